@@ -1,0 +1,26 @@
+"""Edit Hugging Face tokenizer files. `__all__` is the public Python surface; see docs/python.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+__all__ = [
+    "AddedToken",
+    "Editor",
+    "EditorError",
+    "Encoding",
+    "Problem",
+    "RefusedError",
+    "UnreadableError",
+    "open",
+]
+
+if TYPE_CHECKING:
+    from .api import AddedToken, Editor, EditorError, Encoding, Problem, RefusedError, UnreadableError, open
+else:
+
+    def __getattr__(name: str) -> object:
+        # Imported on first use, so that a command can start its child process before anything slow.
+        if name in __all__:
+            return getattr(import_module(".api", __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

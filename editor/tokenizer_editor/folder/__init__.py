@@ -1,0 +1,1 @@
+"""The immutable snapshot of a folder, and reading and committing it."""

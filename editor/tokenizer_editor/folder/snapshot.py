@@ -1,0 +1,223 @@
+"""What every file of a tokenizer folder says at one moment, and what follows from that."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import TypeVar
+
+from ..formats import names
+from ..formats.base import BrokenFile, File
+from ..formats.json_values import Json
+from ..formats.model_config import ModelConfigFile
+from ..formats.role_files import ConfigFile, RoleFile
+from ..formats.sentencepiece_model import SentencePieceFile
+from ..formats.tokenizer_json import TokenizerFile
+from ..formats.vocabulary_files import AddedTokensFile, MergesFile, VocabJsonFile, VocabTextFile
+from ..model.changes import Change
+from ..model.vocabulary import Vocabulary
+from .families import Family, declared_class, guessed_class
+from .table import Table, merge_tokens
+
+F = TypeVar("F", bound=File)
+_BYTES = ["<pad>", "</s>", "<unk>", *map(chr, range(256))]
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Immutable. Files may disagree, and a disagreement that no edit touches survives a save."""
+
+    files: Mapping[str, File]
+    # What is wrong with a file on disk that saving puts right, such as a byte order mark.
+    flaws: Mapping[str, str] = field(default_factory=dict)
+    # Side effects of the edits so far that the user should hear of.
+    notes: tuple[str, ...] = ()
+
+    def apply(self, *changes: Change) -> "Snapshot":
+        files = dict(self.files)
+        for change in changes:
+            files = {name: file.apply(change) for name, file in files.items()}
+        return self.with_files(*files.values())
+
+    def with_files(self, *files: File) -> "Snapshot":
+        if all(self.files.get(file.name) is file for file in files):
+            return self
+        return replace(self, files={**self.files, **{file.name: file for file in files}})
+
+    def with_note(self, note: str) -> "Snapshot":
+        return replace(self, notes=(*self.notes, note))
+
+    def file(self, name: str, kind: type[F]) -> F | None:
+        file = self.files.get(name)
+        return file if isinstance(file, kind) else None
+
+    def files_of(self, kind: type[F]) -> list[F]:
+        return [file for file in self.files.values() if isinstance(file, kind)]
+
+    def contents(self) -> dict[str, bytes]:
+        return {name: file.data for name, file in self.files.items()}
+
+    @property
+    def tokenizer(self) -> TokenizerFile | None:
+        return self.file(names.TOKENIZER, TokenizerFile)
+
+    @property
+    def config(self) -> ConfigFile | None:
+        return self.file(names.CONFIG, ConfigFile)
+
+    @property
+    def specials(self) -> RoleFile | None:
+        return self.file(names.SPECIALS, RoleFile)
+
+    @property
+    def legacy_added(self) -> AddedTokensFile | None:
+        return self.file(names.ADDED, AddedTokensFile)
+
+    @property
+    def model_config(self) -> ModelConfigFile | None:
+        return self.file(names.MODEL_CONFIG, ModelConfigFile)
+
+    @property
+    def settings(self) -> Json:
+        return self.config.value if self.config else {}
+
+    @property
+    def has_decoder(self) -> bool:
+        """Whether `added_tokens_decoder` exists. Then loaders ignore the two legacy files."""
+        return self.config is not None and self.config.tokens is not None
+
+    @property
+    def embedding_rows(self) -> int | None:
+        return self.model_config.embedding_rows if self.model_config else None
+
+    @property
+    def notices(self) -> list[str]:
+        """What the user should be told on opening."""
+        return [
+            *(
+                f"{name} {flaw}. Loaders reject that, so it will be saved as plain UTF-8."
+                for name, flaw in self.flaws.items()
+            ),
+            *(f"{file.error} It is left as it is." for file in self.files_of(BrokenFile)),
+        ]
+
+    @cached_property
+    def declared_class(self) -> str | None:
+        return declared_class(self.settings, self.model_config.value if self.model_config else {})
+
+    @cached_property
+    def class_name(self) -> str:
+        present = (name for name in names.VOCABULARY_FILES if name in self.files)
+        return self.declared_class or guessed_class(next(present, ""))
+
+    @cached_property
+    def family(self) -> Family:
+        return Family(self.class_name.removesuffix("Fast"))
+
+    @cached_property
+    def written_roles(self) -> Mapping[str, str | None]:
+        roles = dict(self.config.roles) if self.config else {}
+        if self.specials and not self.has_decoder:
+            roles |= self.specials.roles
+        if self.tokenizer and isinstance(pad := self.tokenizer.padding.get("pad_token"), str):
+            return (
+                roles
+                if "pad_token" in roles or "pad_token" in self.family.default_roles
+                else {**roles, "pad_token": pad}
+            )
+        return roles
+
+    @cached_property
+    def roles(self) -> Mapping[str, str]:
+        """The roles that load: those written, and the class's defaults where such a token exists."""
+        written = self.written_roles
+        defaults = {
+            role: name
+            for role, name in self.family.default_roles.items()
+            if role not in written and self.id_of(name) is not None
+        }
+        return defaults | {role: name for role, name in written.items() if name is not None}
+
+    @cached_property
+    def written_list(self) -> list[str] | None:
+        sources = (self.config, None if self.has_decoder else self.specials)
+        lists = [file.listed for file in sources if file and file.listed is not None]
+        if len(lists) == 2:
+            first = set(lists[0])
+            return lists[0] + [name for name in lists[1] if name not in first]
+        return lists[0] if lists else None
+
+    @cached_property
+    def listed(self) -> list[str]:
+        """The additional special tokens."""
+        if self.written_list is not None:
+            return self.written_list
+        return [name for name in self.family.generated_list(self.settings) if self.id_of(name) is not None]
+
+    @cached_property
+    def table(self) -> Table:
+        return Table(
+            merge_tokens(
+                self.tokenizer.tokens if self.tokenizer else (),
+                self.config.tokens if self.config else None,
+                self.legacy_added.value if self.legacy_added else {},
+                [*self.written_roles.values(), *(self.written_list or ())],
+            )
+        )
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary | None:
+        if self.tokenizer:
+            return self.tokenizer.vocabulary
+        if ids := self.file(names.VOCAB_JSON, VocabJsonFile):
+            merges = self.file(names.MERGES, MergesFile)
+            return ids.vocabulary(merges.merges if merges else ())
+        if lines := self.file(names.VOCAB_TXT, VocabTextFile):
+            return lines.vocabulary
+        for model in self.files_of(SentencePieceFile):
+            if model.pieces:
+                roles = {**self.family.default_roles, **self.written_roles}
+                key = (
+                    self.family,
+                    self.settings.get("extra_ids"),
+                    self.settings.get("offset"),
+                    *roles.items(),
+                )
+                return model.vocabulary(key, partial(self.family.lay_out, config=self.settings, roles=roles))
+        if self.family.name == "ByT5Tokenizer":
+            return Vocabulary.of_list("Bytes", names.CONFIG, _BYTES)
+        return None
+
+    @property
+    def base_ids(self) -> Mapping[str, int]:
+        return self.vocabulary.ids if self.vocabulary else {}
+
+    @cached_property
+    def size(self) -> int:
+        """One past the highest id known: the next free id, where there is a vocabulary."""
+        tokens = self.table.tokens
+        return max(self.vocabulary.size if self.vocabulary else 0, tokens[-1].id + 1 if tokens else 0)
+
+    @cached_property
+    def templates(self) -> Mapping[str, str]:
+        """The chat templates that load, by name. Any .jinja file displaces all of the config's."""
+        from_files = {
+            n: t for f in self.files.values() if f.name.endswith(".jinja") for n, t in f.templates.items()
+        }
+        return from_files or (self.config.templates if self.config else {})
+
+    def id_of(self, content: str) -> int | None:
+        token = self.table.by_content.get(content)
+        return token.id if token else self.base_ids.get(content)
+
+    def name_of(self, token_id: int) -> str | None:
+        token = self.table.by_id.get(token_id)
+        return token.content if token else self.vocabulary.names.get(token_id) if self.vocabulary else None
+
+    def roles_of(self, content: str) -> list[str]:
+        return [role for role, name in self.roles.items() if name == content]
+
+    def ids_of(self, contents: Iterable[str]) -> list[int]:
+        return [token_id for token_id in map(self.id_of, contents) if token_id is not None]
+
+
+Edit = Callable[[Snapshot], Snapshot]

@@ -1,0 +1,1 @@
+"""One module per file format. Each applies primitive changes to itself."""

@@ -1,0 +1,128 @@
+"""What every file in a folder can do."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from ..model import limits
+from ..model.changes import Change
+from ..model.errors import UnreadableError
+from ..model.token import AddedToken, make_token
+from .json_text import JsonText
+from .json_values import Json
+
+_TYPE_NAMES = {
+    dict: "an object",
+    list: "a list",
+    str: "a string",
+    int: "a whole number",
+    bool: "true or false",
+}
+
+
+class File:
+    """An immutable file. This base class carries bytes that the editor never changes."""
+
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name = name
+        self._data = data
+
+    @property
+    def data(self) -> bytes:
+        """The bytes that would be saved."""
+        return self._data
+
+    @property
+    def templates(self) -> Mapping[str, str]:
+        """The chat templates in this file, by name."""
+        return {}
+
+    def apply(self, change: Change) -> Self:
+        return self
+
+
+class BrokenFile(File):
+    """An optional file that could not be read. It is reported, and exported as it is."""
+
+    def __init__(self, name: str, data: bytes, error: UnreadableError) -> None:
+        super().__init__(name, data)
+        self.error = error
+
+
+class JsonSource:
+    """A file as it was read, shared by all its edited versions."""
+
+    def __init__(self, json_text: JsonText, data: bytes) -> None:
+        self.json = json_text
+        self._data = data
+        # Only the latest rendering is kept: one for each undo step would hold a copy of the file each.
+        self._latest = (json_text.value, data)
+
+    def render(self, value: Any) -> bytes:
+        if value is self.json.value:
+            return self._data
+        latest = self._latest
+        if latest[0] is not value:
+            latest = self._latest = (value, self.json.render(value).encode())
+        return latest[1]
+
+
+class JsonFile(File):
+    """A file that holds one JSON object."""
+
+    def __init__(self, name: str, source: JsonSource, value: Json, previous: Self | None = None) -> None:
+        self.name = name
+        self.source = source
+        self.value = self.expect(value, dict, ())
+        self.read(previous)
+
+    @classmethod
+    def create(cls, name: str, value: Json) -> Self:
+        text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+        return cls(name, JsonSource(JsonText(text, value), text.encode()), value)
+
+    @property
+    def data(self) -> bytes:
+        return self.source.render(self.value)
+
+    def read(self, previous: Self | None) -> None:
+        """Check the file's shape and derive what it says, reusing work done for its previous version."""
+
+    def with_value(self, value: Json) -> Self:
+        return self if value is self.value else type(self)(self.name, self.source, value, self)
+
+    def error_at(self, path: Sequence[str | int], cause: str) -> UnreadableError:
+        line = self.source.json.line_of(path) if self.value is self.source.json.value else None
+        return UnreadableError(self.name, cause, line)
+
+    def expect(self, value: Any, kind: type, path: Sequence[str | int]) -> Any:
+        if type(value) is kind:
+            return value
+        if not path:
+            raise UnreadableError(self.name, "wrong type: the file must hold a JSON object.", 1)
+        found = json.dumps(value, ensure_ascii=False)[:40]
+        raise self.error_at(path, f"wrong type: {_spell(path)} must be {_TYPE_NAMES[kind]}, not {found}.")
+
+    def expect_few_enough(self, tokens: int) -> None:
+        if tokens > limits.ADDED_TOKENS:
+            raise UnreadableError(
+                self.name, f"it has {tokens:,} added tokens; the limit is {limits.ADDED_TOKENS:,}."
+            )
+
+    def token_at(self, path: Sequence[str | int], token_id: Any, entry: Any) -> AddedToken:
+        self.expect(entry, dict, path)
+        try:
+            return make_token(token_id, entry.get("content"), entry)
+        except ValidationError as error:
+            first = error.errors()[-1]
+            # Positional arguments are reported by index.
+            field = list(AddedToken.__dataclass_fields__)[int(first["loc"][0])]
+            kind = "wrong type" if first["type"].endswith("_type") else "past the limit"
+            where = (*path, field)
+            raise self.error_at(where, f"{kind}: {_spell(where)}: {first['msg']}.") from None
+
+
+def _spell(path: Sequence[str | int]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")

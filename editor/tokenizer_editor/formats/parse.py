@@ -1,0 +1,114 @@
+"""Choosing the format for a file."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..model.errors import UnreadableError
+from ..model.roles import STANDARD_ROLES
+from . import names, page_copy
+from .base import File, JsonFile, JsonSource
+from .json_reader import parse_json
+from .json_text import JsonText
+from .model_config import ModelConfigFile
+from .role_files import DECODER, LIST, ConfigFile, RoleFile
+from .sentencepiece_model import SentencePieceFile
+from .templates import ProcessorTemplateFile, TemplateFile
+from .text import decode, refuse_stand_in
+from .tokenizer_json import TokenizerFile
+from .vocabulary_files import AddedTokensFile, MergesFile, VocabJsonFile, VocabTextFile
+
+_JSON_FORMATS: dict[str, type[JsonFile]] = {
+    names.TOKENIZER: TokenizerFile,
+    names.CONFIG: ConfigFile,
+    names.SPECIALS: RoleFile,
+    names.ADDED: AddedTokensFile,
+    names.VOCAB_JSON: VocabJsonFile,
+    names.MODEL_CONFIG: ModelConfigFile,
+    names.GENERATION_CONFIG: ModelConfigFile,
+    names.TEMPLATE_JSON: ProcessorTemplateFile,
+}
+_TEXT_FORMATS: dict[str, type[File]] = {names.VOCAB_TXT: VocabTextFile, names.MERGES: MergesFile}
+_CONFIG_KEYS = {
+    DECODER,
+    LIST,
+    "tokenizer_class",
+    "model_max_length",
+    "chat_template",
+    "do_lower_case",
+    *STANDARD_ROLES,
+}
+
+# A file, and what was wrong with it on disk that saving puts right.
+Parsed = tuple[File, str | None]
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes no cycles, and collecting among a vocabulary's objects doubles its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def parse_file(name: str, data: bytes) -> Parsed:
+    """Read one of a folder's files by its standard name."""
+    refuse_stand_in(name, data)
+    if name in names.SENTENCEPIECE:
+        return SentencePieceFile(name, data), None
+    if name in _JSON_FORMATS:
+        with _collector_paused():
+            source, flaw = _json_source(name, data)
+            return _JSON_FORMATS[name](name, source, source.json.value), flaw
+    text_format = TemplateFile if name.endswith(".jinja") else _TEXT_FORMATS.get(name)
+    if text_format is None:
+        return File(name, data), None
+    text, flaw = decode(name, data)
+    if not text and name == names.VOCAB_TXT:
+        raise UnreadableError(name, "the file is empty.")
+    return text_format(name, text.encode() if flaw else data), flaw
+
+
+def parse_lone(label: str, data: bytes) -> Parsed | None:
+    """Read a tokenizer.json or tokenizer_config.json under any name. None if it is other JSON."""
+    refuse_stand_in(label, data)
+    with _collector_paused():
+        source, flaw = _json_source(label, data)
+        name = standard_name(source.json.value)
+        if name is None:
+            return None
+        try:
+            return _JSON_FORMATS[name](name, source, source.json.value), flaw
+        except UnreadableError as error:
+            raise UnreadableError(label, error.cause, error.line) from None
+
+
+def standard_name(value: Any) -> str | None:
+    """The tokenizer file that a JSON value is, by its keys."""
+    if not isinstance(value, dict):
+        return None
+    if (
+        "model" in value
+        and ("added_tokens" in value or "version" in value)
+        and not isinstance(value["model"], int)
+    ):
+        return names.TOKENIZER
+    is_id_map = all(type(item) is int for item in value.values()) and "model_max_length" not in value
+    return names.CONFIG if _CONFIG_KEYS & value.keys() and not is_id_map else None
+
+
+def _json_source(name: str, data: bytes) -> tuple[JsonSource, str | None]:
+    text, flaw = decode(name, data)
+    try:
+        value = parse_json(name, text)
+    except UnreadableError:
+        if (extracted := page_copy.extract(name, text)) is None:
+            raise
+        text, flaw = extracted, "was copied from a web page"
+        value = parse_json(name, text)
+    return JsonSource(JsonText(text, value), text.encode() if flaw else data), flaw

@@ -1,0 +1,70 @@
+"""A SentencePiece model. It is parsed on first use, since tokenizer.json usually makes it redundant."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, Self
+
+from ..model.changes import Change, Rename
+from ..model.errors import RefusedError, UnreadableError
+from ..model.escapes import quote
+from ..model.vocabulary import Vocabulary
+from .base import File
+
+_NORMAL, _BYTE = 1, 6
+_BPE = 2
+
+
+class SentencePieceFile(File):
+    _laid_out: tuple[Hashable, Vocabulary] | None = None
+
+    def parse(self) -> Any:
+        from google.protobuf.message import DecodeError
+        from sentencepiece import sentencepiece_model_pb2
+
+        model = sentencepiece_model_pb2.ModelProto()
+        try:
+            model.ParseFromString(self.data)
+        except DecodeError:
+            model.Clear()
+        if not model.pieces:
+            raise UnreadableError(self.name, "this is not a SentencePiece model, or it is cut off.")
+        return model
+
+    @cached_property
+    def _summary(self) -> tuple[str, list[str]]:
+        try:
+            model = self.parse()
+        except UnreadableError:
+            # Llama 3 ships a tiktoken file under this name, beside its tokenizer.json.
+            return "Unigram", []
+        return "BPE" if model.trainer_spec.model_type == _BPE else "Unigram", [p.piece for p in model.pieces]
+
+    @property
+    def pieces(self) -> list[str]:
+        return self._summary[1]
+
+    def vocabulary(self, key: Hashable, lay_out: Callable[[list[str]], list[str]]) -> Vocabulary:
+        """The pieces in the order that a class gives them; `key` identifies that order."""
+        if self._laid_out is None or self._laid_out[0] != key:
+            self._laid_out = key, Vocabulary.of_list(self._summary[0], self.name, lay_out(self.pieces))
+        return self._laid_out[1]
+
+    def apply(self, change: Change) -> Self:
+        if not isinstance(change, Rename):
+            return self
+        names = change.names
+        if len(names) < 50 and not any(old.encode() in self.data for old in names):
+            return self
+        indexes = [index for index, piece in enumerate(self.pieces) if piece in names]
+        if not indexes:
+            return self
+        model = self.parse()
+        for index in indexes:
+            piece = model.pieces[index]
+            if piece.type == _BYTE or (piece.type == _NORMAL and model.trainer_spec.model_type == _BPE):
+                raise RefusedError(f"{self.name} needs {quote(piece.piece)} to spell ordinary text.")
+            piece.piece = names[piece.piece]
+        for field in ("unk_piece", "bos_piece", "eos_piece", "pad_piece"):
+            if (old := getattr(model.trainer_spec, field)) in names:
+                setattr(model.trainer_spec, field, names[old])
+        return type(self)(self.name, model.SerializeToString())

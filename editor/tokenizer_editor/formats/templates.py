@@ -1,0 +1,84 @@
+"""Chat templates: in a .jinja file, or under a JSON file's `chat_template` key."""
+
+from collections.abc import Callable, Mapping
+from pathlib import PurePosixPath
+from typing import Any, Self
+
+from ..model.changes import Change, Rename, SetTemplate
+from ..model.template import DEFAULT
+from .base import File, JsonFile
+from .json_values import Json, map_items, map_values, with_key
+from .names import TEMPLATE
+
+KEY = "chat_template"
+
+
+def _is_named(item: Any) -> bool:
+    return (
+        isinstance(item, dict) and isinstance(item.get("name"), str) and isinstance(item.get("template"), str)
+    )
+
+
+def stored_templates(value: Json) -> dict[str, str]:
+    stored = value.get(KEY)
+    if isinstance(stored, str):
+        return {DEFAULT: stored}
+    if isinstance(stored, list):
+        return {item["name"]: item["template"] for item in stored if _is_named(item)}
+    if isinstance(stored, dict):
+        return {name: text for name, text in stored.items() if isinstance(text, str)}
+    return {}
+
+
+def _editor(change: Change) -> Callable[[str, str], str] | None:
+    """What a change does to a template, given its name and text."""
+    if isinstance(change, Rename):
+        return lambda _, text: change.in_template(text)
+    if isinstance(change, SetTemplate):
+        return lambda name, text: change.text if name == change.name else text
+    return None
+
+
+def edited_templates(value: Json, change: Change) -> Json:
+    edit, stored = _editor(change), value.get(KEY)
+    if edit and isinstance(stored, str):
+        return with_key(value, KEY, edit(DEFAULT, stored))
+    if edit and isinstance(stored, list):
+        items = map_items(
+            stored, lambda i: with_key(i, "template", edit(i["name"], i["template"])) if _is_named(i) else i
+        )
+        return with_key(value, KEY, items)
+    if edit and isinstance(stored, dict):
+        return with_key(
+            value, KEY, map_values(stored, lambda n, text: edit(n, text) if isinstance(text, str) else text)
+        )
+    return value
+
+
+class TemplateFile(File):
+    """chat_template.jinja, or a named template in additional_chat_templates/."""
+
+    @property
+    def templates(self) -> Mapping[str, str]:
+        name = DEFAULT if self.name == TEMPLATE else PurePosixPath(self.name).stem
+        return {name: self.data.decode().replace("\r\n", "\n")}
+
+    def apply(self, change: Change) -> Self:
+        edit = _editor(change)
+        ((name, text),) = self.templates.items()
+        if edit is None or (edited := edit(name, text)) == text:
+            return self
+        return type(self)(
+            self.name, (edited.replace("\n", "\r\n") if b"\r\n" in self.data else edited).encode()
+        )
+
+
+class ProcessorTemplateFile(JsonFile):
+    """chat_template.json: ignored by tokenizers but read by processors, so it is kept equal."""
+
+    @property
+    def templates(self) -> Mapping[str, str]:
+        return stored_templates(self.value)
+
+    def apply(self, change: Change) -> Self:
+        return self.with_value(edited_templates(self.value, change))

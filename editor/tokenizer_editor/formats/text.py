@@ -1,0 +1,45 @@
+"""Turning a file's bytes into text, or saying what the file is instead."""
+
+import json
+from pathlib import Path
+
+from ..model import limits
+from ..model.errors import UnreadableError
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise UnreadableError(path.name, "this is not a regular file.")
+        if (size := path.stat().st_size) > limits.FILE_BYTES:
+            raise UnreadableError(
+                path.name, f"it has {size >> 20:,} MB; the limit is {limits.FILE_BYTES >> 20} MB."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableError(str(path), f"{error.strerror}.") from None
+
+
+def refuse_stand_in(name: str, data: bytes) -> None:
+    """Raise for what a failed download leaves in a file's place."""
+    head = data[:200].lstrip().lower()
+    if head.startswith(b"version https://git-lfs"):
+        raise UnreadableError(
+            name, "this is a Git LFS pointer, not the file. Run “git lfs pull” to fetch it."
+        )
+    if head.startswith((b"<!doctype html", b"<html")) and b"</" in data[:20_000]:
+        raise UnreadableError(
+            name, "this is an HTML page, not the file. Download it with the page's “raw” link."
+        )
+
+
+def decode(name: str, data: bytes) -> tuple[str, str | None]:
+    """The text, and what its encoding was if that is not plain UTF-8."""
+    encoding = json.detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UnreadableError(name, "this is not UTF-8 text. Save it as UTF-8.", line) from None
+    flaws = {"utf-8": None, "utf-8-sig": "starts with a byte order mark (BOM)"}
+    return text, flaws.get(encoding, f"is in {encoding.upper()}")

@@ -1,0 +1,159 @@
+"""tokenizer.json: the whole pipeline, as the tokenizers library stores it."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from ..model.changes import Change, MoveIds, Rename, SetRole
+from ..model.token import FLAGS, AddedToken
+from ..model.vocabulary import Vocabulary
+from . import post_processor
+from .base import JsonFile
+from .json_values import Json, find_typed, map_items, with_key, with_present, with_renamed_keys
+from .token_entries import changed_entries, key_order
+
+STAGES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
+KEYS = ("version", "truncation", "padding", "added_tokens", *STAGES)
+
+
+class TokenizerFile(JsonFile):
+    tokens: list[AddedToken]
+    vocabulary: Vocabulary
+
+    def read(self, previous: Self | None) -> None:
+        version = self.value.get("version", "1.0")
+        if version != "1.0":
+            raise self.error_at(
+                ["version"],
+                f"it is in format {version}, which transformers cannot read. Format 2.0 is written by "
+                "tokenizers 1; save it with tokenizers 0.23 instead.",
+            )
+        self.expect_few_enough(len(self.expect(self.entries, list, ["added_tokens"])))
+        known = dict(zip(map(id, previous.entries), previous.tokens, strict=True)) if previous else {}
+        self.tokens = [
+            known.get(id(entry))
+            or self.token_at(("added_tokens", index), entry.get("id") if type(entry) is dict else None, entry)
+            for index, entry in enumerate(self.entries)
+        ]
+        unchanged = previous and previous.model is self.value.get("model")
+        self.vocabulary = previous.vocabulary if previous and unchanged else self._read_vocabulary()
+        for key in ("padding", "truncation", "normalizer", "pre_tokenizer", "post_processor", "decoder"):
+            if self.value.get(key) is not None:
+                self.expect(self.value[key], dict, [key])
+        if not post_processor.is_well_formed(self.processor):
+            raise self.error_at(
+                ["post_processor"], "wrong type: post_processor does not pair tokens with ids."
+            )
+
+    def _read_vocabulary(self) -> Vocabulary:
+        model = self.expect(self.value.get("model"), dict, ["model"])
+        vocab = model.get("vocab")
+        if isinstance(vocab, list):
+            for index, piece in enumerate(vocab):
+                if type(piece) is not list or len(piece) != 2 or type(piece[0]) is not str:
+                    cause = f"wrong type: model.vocab[{index}] must be a piece and its score."
+                    raise self.error_at(["model", "vocab", index], cause)
+            return Vocabulary(
+                "Unigram", self.name, len(vocab), lambda: {p[0]: i for i, p in enumerate(vocab)}
+            )
+        for name, index in self.expect(vocab, dict, ["model", "vocab"]).items():
+            if type(index) is not int:
+                self.expect(index, int, ["model", "vocab", name])
+        merges = self.expect(model.get("merges", []), list, ["model", "merges"])
+        for index, merge in enumerate(merges):
+            if type(merge) is not str and not (type(merge) is list and set(map(type, merge)) == {str}):
+                self.expect(merge, str, ["model", "merges", index])
+        # Old files name no type.
+        guess = (
+            "BPE"
+            if "merges" in model
+            else "WordPiece"
+            if "max_input_chars_per_word" in model
+            else "WordLevel"
+        )
+        prefix = str(model.get("continuing_subword_prefix") or "")
+        return Vocabulary(str(model.get("type", guess)), self.name, len(vocab), lambda: vocab, merges, prefix)
+
+    @property
+    def entries(self) -> list[Json]:
+        entries: list[Json] = self.value.get("added_tokens", [])
+        return entries
+
+    @property
+    def model(self) -> Json:
+        model: Json = self.value["model"]
+        return model
+
+    @property
+    def processor(self) -> Any:
+        return self.value.get("post_processor")
+
+    @property
+    def padding(self) -> Json:
+        return self.value.get("padding") or {}
+
+    @property
+    def truncation(self) -> Json:
+        return self.value.get("truncation") or {}
+
+    @property
+    def is_byte_level(self) -> bool:
+        return bool(find_typed([self.value.get("pre_tokenizer"), self.value.get("decoder")], "ByteLevel"))
+
+    @property
+    def unknown_token(self) -> str | None:
+        """What the model itself emits for text that it cannot spell."""
+        index = self.model.get("unk_id")
+        if type(index) is int and self.vocabulary.kind == "Unigram" and 0 <= index < self.vocabulary.size:
+            return str(self.model["vocab"][index][0])
+        name = self.model.get("unk_token")
+        return name if isinstance(name, str) and name else None
+
+    def apply(self, change: Change) -> Self:
+        value = self.value
+        entries = [(entry["id"], entry) for entry in self.entries]
+        changed = changed_entries(entries, change, key_order(entries, ("id", "content", *FLAGS)))
+        if changed is not None:
+            value = {**value, "added_tokens": [entry for _, entry in changed]}
+        processor, padding, model = self.processor, self.padding, self.model
+        match change:
+            case Rename(names):
+                processor = post_processor.renamed(processor, names)
+                if (pad := str(padding.get("pad_token"))) in names:
+                    padding = with_present(padding, {"pad_token": names[pad]})
+                model = self._renamed_model(names)
+            case MoveIds(ids):
+                processor = post_processor.map_references(processor, lambda name, i: (name, ids.get(i, i)))
+                if isinstance(padding.get("pad_id"), int) and padding["pad_id"] in ids:
+                    padding = with_key(padding, "pad_id", ids[padding["pad_id"]])
+            case SetRole(role, token, old, _, side):
+                if side and old is not None:
+                    processor = post_processor.replaced(processor, side, old, token)
+                if token and role == "pad_token":
+                    padding = with_present(padding, {"pad_id": token.id, "pad_token": token.content})
+                if (
+                    token
+                    and role == "unk_token"
+                    and self.unknown_token
+                    and token.content in self.vocabulary.ids
+                ):
+                    model = with_present(model, {"unk_id": token.id, "unk_token": token.content})
+        for key, old_part, part in (
+            ("post_processor", self.processor, processor),
+            ("padding", self.padding, padding),
+            ("model", self.model, model),
+        ):
+            if part is not old_part and (part or old_part):
+                value = {**value, key: part}
+        return self.with_value(value)
+
+    def _renamed_model(self, names: Mapping[str, str]) -> Json:
+        model, vocab = self.model, self.model["vocab"]
+        if any(old in self.vocabulary.ids for old in names):
+            if isinstance(vocab, list):
+                vocab = map_items(vocab, lambda p: [names[p[0]], p[1]] if p[0] in names else p)
+            else:
+                vocab = with_renamed_keys(vocab, names)
+            model = {**model, "vocab": vocab}
+        if self.unknown_token and self.unknown_token in names:
+            model = with_present(model, {"unk_token": names[self.unknown_token]})
+        return model

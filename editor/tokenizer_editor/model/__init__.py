@@ -1,0 +1,1 @@
+"""Validated shapes and pure logic. No I/O."""

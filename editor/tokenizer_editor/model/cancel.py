@@ -1,0 +1,11 @@
+"""A flag that one thread raises and a long job in another obeys."""
+
+from threading import Event
+
+from .errors import CancelledError
+
+
+class Cancel(Event):
+    def check(self) -> None:
+        if self.is_set():
+            raise CancelledError

@@ -1,0 +1,34 @@
+"""Errors whose text is meant for the user."""
+
+
+class EditorError(Exception):
+    """Anything the editor can explain in a sentence."""
+
+
+class RefusedError(EditorError):
+    """An edit or a save was refused, and nothing changed."""
+
+
+class NeedsFirstIdError(RefusedError):
+    """There is no vocabulary to tell the next free id."""
+
+
+class UnreadableError(EditorError):
+    """Input that cannot be read."""
+
+    def __init__(self, file: str, cause: str, line: int | None = None) -> None:
+        super().__init__(f"{file}, line {line}: {cause}" if line else f"{file}: {cause}")
+        self.file = file
+        self.cause = cause
+        self.line = line
+
+
+class LoaderError(EditorError):
+    """A loader raised, crashed or ran out of time."""
+
+
+class CancelledError(EditorError):
+    """The user stopped a long job."""
+
+    def __init__(self) -> None:
+        super().__init__("Cancelled.")

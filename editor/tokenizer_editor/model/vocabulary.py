@@ -1,0 +1,110 @@
+"""A base vocabulary: the entries that the tokenizer's model holds, before any added token."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+
+Merge = str | Sequence[str]
+_RESERVED = re.compile(
+    r"""[<\[]\|?
+    (?: unused | reserved(?:_special)?(?:_token)? | control | dummy | unk | placeholder | spare
+      | special | extra | pad | extra_token | custom_token )
+    [_-]?\d+ \|?[>\]] | madeupword\d+""",
+    re.VERBOSE | re.IGNORECASE,
+)
+MARKER = re.compile(r"<[|｜][^\s<>]{1,60}[|｜]>|</?[A-Za-z][\w-]{0,60}>|\[/?[A-Z][A-Z0-9_]{1,60}\]")
+
+
+def is_reserved(content: str) -> bool:
+    """Whether a name is one that model makers give to spare slots."""
+    return _RESERVED.fullmatch(content) is not None
+
+
+def merge_parts(merge: Merge) -> Sequence[str]:
+    return merge.split(" ") if isinstance(merge, str) else merge
+
+
+class Vocabulary:
+    """Look-ups are built on first use: most commands never need them."""
+
+    def __init__(
+        self,
+        kind: str,
+        file: str,
+        size: int,
+        ids: Callable[[], Mapping[str, int]],
+        merges: Sequence[Merge] = (),
+        prefix: str = "",
+    ) -> None:
+        self.kind = kind
+        self.file = file
+        self.size = size
+        self.merges = merges
+        self._ids = ids
+        self._prefix = prefix
+
+    @classmethod
+    def of_list(cls, kind: str, file: str, names: Sequence[str]) -> "Vocabulary":
+        return cls(kind, file, len(names), lambda: {name: index for index, name in enumerate(names)})
+
+    @cached_property
+    def ids(self) -> Mapping[str, int]:
+        return self._ids()
+
+    @cached_property
+    def names(self) -> Mapping[int, str]:
+        return {index: name for name, index in self.ids.items()}
+
+    @cached_property
+    def reserved(self) -> list[str]:
+        return [name for name in self.ids if name[:1] in "<[m" and is_reserved(name)]
+
+    @cached_property
+    def markers(self) -> list[str]:
+        """Entries that look like control tokens and are not spare slots."""
+        return [n for n in self.ids if n[:1] in "<[" and MARKER.fullmatch(n) and not is_reserved(n)]
+
+    @cached_property
+    def holes(self) -> list[int]:
+        return [index for index in range(self.size) if index not in self.names]
+
+    @cached_property
+    def orphaned_merges(self) -> list[tuple[int, str]]:
+        """Each merge that needs an entry which is not there: its index, and that entry."""
+        ids = self.ids
+        return [(i, name) for i, names in self._merge_names() for name in names if name not in ids]
+
+    def merge_needing(self, contents: Collection[str]) -> tuple[Merge, str] | None:
+        for index, names in self._merge_names():
+            for name in names:
+                if name in contents:
+                    return self.merges[index], name
+        return None
+
+    def _merge_names(self) -> Iterator[tuple[int, Sequence[str]]]:
+        skip = len(self._prefix)
+        for index, merge in enumerate(self.merges):
+            parts = merge_parts(merge)
+            yield index, (*parts, parts[0] + parts[1][skip:]) if len(parts) == 2 else (" ".join(parts),)
+
+
+def _byte_alphabet() -> dict[str, int]:
+    printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
+    others = [byte for byte in range(256) if byte not in printable]
+    return {chr(byte): byte for byte in printable} | {chr(256 + i): byte for i, byte in enumerate(others)}
+
+
+_BYTES = _byte_alphabet()
+_BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
+
+
+def piece_text(piece: str, byte_level: bool) -> str:
+    """The text that a vocabulary entry stands for. Part of a character reads as \\xNN."""
+    if byte_level:
+        try:
+            return bytes(map(_BYTES.__getitem__, piece)).decode(errors="backslashreplace")
+        except KeyError:
+            return piece
+    if piece.startswith("<0x") and (match := _BYTE_PIECE.fullmatch(piece)):
+        return bytes.fromhex(match[1]).decode(errors="backslashreplace")
+    return piece.replace("▁", " ")

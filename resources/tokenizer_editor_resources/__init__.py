@@ -1,0 +1,1 @@
+"""Icons, range presets, sample tokenizers and the table of tokenizer classes."""
