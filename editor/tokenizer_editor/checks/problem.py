@@ -1,0 +1,119 @@
+"""Problems, their fixes, and the decorators that make a function a rule."""
+
+import inspect
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..encoding.loaders import Loaders
+from ..folder.snapshot import Edit, Snapshot
+from ..model.errors import RefusedError
+
+Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A safe fix has one sensible outcome: it keeps every written id and discards nothing."""
+
+    title: str
+    safe: bool
+    edit: Edit = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a rule yields. `key` tells apart a rule's findings on the same tokens."""
+
+    file: str
+    message: str
+    tokens: Sequence[str] = ()
+    fixes: Sequence[Fix] = ()
+    key: Hashable = None
+    severity: Severity | None = None
+    setting: str | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One problem of a folder. `inherited` is false if edits since opening brought it."""
+
+    rule: str
+    severity: Severity
+    file: str
+    message: str
+    tokens: tuple[str, ...] = field(default=(), repr=False)
+    fixes: tuple[Fix, ...] = ()
+    inherited: bool = True
+    key: Hashable = field(default=None, repr=False)
+    setting: str | None = field(default=None, repr=False)
+
+    @property
+    def fix(self) -> Fix | None:
+        return self.fixes[0] if self.fixes else None
+
+    def as_dict(self) -> dict[str, Any]:
+        fix = self.fix and {"title": self.fix.title, "safe": self.fix.safe}
+        return {
+            "rule": self.rule,
+            "severity": self.severity,
+            "file": self.file,
+            "message": self.message,
+            "fix": fix,
+        }
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule that `runs` needs the loaders. One that `blocks` stops a save that introduces it, even as a warning."""
+
+    name: str
+    severity: Severity
+    find: Callable[..., Iterable[Finding]]
+    runs: bool
+    blocks: bool
+
+    @property
+    def explanation(self) -> str:
+        return " ".join((inspect.getdoc(self.find) or "").split())
+
+    def problems(self, *subject: Any) -> list[Problem]:
+        return [
+            Problem(
+                self.name,
+                f.severity or self.severity,
+                f.file,
+                f.message,
+                tuple(f.tokens),
+                tuple(f.fixes),
+                True,
+                f.key,
+                f.setting,
+            )
+            for f in self.find(*subject)
+        ]
+
+
+def reads(severity: Severity) -> Callable[[Callable[[Snapshot], Iterable[Finding]]], Rule]:
+    """A rule that only reads the files. It is named after its function, and explained by its docstring."""
+    return lambda find: Rule(find.__name__.replace("_", "-"), severity, find, runs=False, blocks=False)
+
+
+def runs(
+    severity: Severity, blocks: bool = False
+) -> Callable[[Callable[[Snapshot, Loaders], Iterable[Finding]]], Rule]:
+    """A rule that runs the tokenizer."""
+    return lambda find: Rule(find.__name__.replace("_", "-"), severity, find, runs=True, blocks=blocks)
+
+
+def possible(snapshot: Snapshot, *fixes: Fix) -> list[Fix]:
+    """Those of the fixes that would not be refused."""
+    found = []
+    for fix in fixes:
+        try:
+            fix.edit(snapshot)
+        except RefusedError:
+            continue
+        found.append(fix)
+    return found

@@ -1,0 +1,120 @@
+"""Running the rules, telling new problems from inherited ones, and applying fixes until none is left."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable
+from dataclasses import replace
+
+from ..encoding.loaders import Loaders
+from ..folder.snapshot import Snapshot
+from ..formats import names
+from ..model.errors import LoaderError, RefusedError
+from . import agreement, behaviour, chat, ids, loading, portability, references, settings
+from .problem import SEVERITIES, Problem, Rule
+
+# In the order that fixes are applied: causes before their symptoms.
+GROUPS = {
+    title: [value for value in vars(module).values() if isinstance(value, Rule)]
+    for title, module in (
+        ("Portability", portability),
+        ("Files that disagree", agreement),
+        ("Ids", ids),
+        ("References", references),
+        ("Settings", settings),
+        ("Loaders", loading),
+        ("Behaviour", behaviour),
+        ("Chat", chat),
+    )
+}
+RULES = {rule.name: rule for rules in GROUPS.values() for rule in rules}
+_DRIFT = (loading.loads_with_other_id.name, ids.id_gap.name)
+_MOST_FIXES = 200
+
+
+def read_problems(snapshot: Snapshot) -> list[Problem]:
+    """The problems that reading the files shows."""
+    return [problem for rule in RULES.values() if not rule.runs for problem in rule.problems(snapshot)]
+
+
+def run_problems(loaders: Loaders) -> list[Problem]:
+    """The problems that running the tokenizer shows."""
+    problems: list[Problem] = []
+    skipped: list[str] = []
+    cause = ""
+    for rule in RULES.values():
+        if not rule.runs:
+            continue
+        # After a crash or a time-out, each further probe would cost as much again.
+        if cause and not rule.blocks and rule.severity != "error":
+            skipped.append(rule.name)
+            continue
+        try:
+            problems += rule.problems(loaders.snapshot, loaders)
+        except LoaderError as error:
+            skipped.append(rule.name)
+            cause = str(error)
+    if skipped:
+        message = f"These rules could not run: {', '.join(skipped)}. {cause}"
+        problems.append(
+            Problem(loading.check_not_run.name, "warning", names.TOKENIZER, message, key="failed")
+        )
+    return problems
+
+
+def by_severity(problems: Iterable[Problem]) -> list[Problem]:
+    return sorted(problems, key=lambda problem: (SEVERITIES.index(problem.severity), problem.inherited))
+
+
+def can_block(problem: Problem) -> bool:
+    return problem.severity == "error" or RULES[problem.rule].blocks
+
+
+def with_origins(
+    problems: Iterable[Problem], snapshot: Snapshot, old_problems: Iterable[Problem], old: Snapshot
+) -> list[Problem]:
+    """A problem is inherited if the folder had it, on these tokens, under this name or at this id."""
+    known: dict[tuple[str, Hashable], set[str | int]] = {}
+    for problem in old_problems:
+        known.setdefault((problem.rule, problem.key), set()).update(
+            problem.tokens, old.ids_of(problem.tokens)
+        )
+    base = old.vocabulary.size if old.vocabulary else 0
+
+    def is_inherited(problem: Problem) -> bool:
+        subjects = known.get((problem.rule, problem.key))
+        if subjects is None:
+            # A loader that could not load the folder before hid whatever else was wrong.
+            loader = problem.key[0] if isinstance(problem.key, tuple) else problem.key
+            return RULES[problem.rule].runs and (loading.load_fails.name, loader) in known
+        # Where ids had already drifted, a token added after them drifts for the same old reason.
+        drifted = problem.rule in _DRIFT and any(isinstance(s, int) and s >= base - 1 for s in subjects)
+        return all(
+            name in subjects or snapshot.id_of(name) in subjects or (drifted and old.id_of(name) is None)
+            for name in problem.tokens
+        )
+
+    return [replace(problem, inherited=is_inherited(problem)) for problem in problems]
+
+
+def apply_fixes(
+    snapshot: Snapshot, rules: Collection[str], load: Callable[[Snapshot], Loaders]
+) -> tuple[Snapshot, list[Problem]]:
+    """Apply every safe fix or, if `rules` names any, those rules' fixes. Returns what was fixed too."""
+    if unknown := [name for name in rules if name not in RULES]:
+        raise RefusedError(f"There is no rule named “{unknown[0]}”. docs/rules.md lists them.")
+    fixed: list[Problem] = []
+    tried = set()
+
+    def next_fixable(problems: list[Problem]) -> Problem | None:
+        fixable = (p for p in problems if p.fix and (p.rule in rules if rules else p.fix.safe))
+        return next((problem for problem in fixable if (problem.rule, problem.message) not in tried), None)
+
+    for _ in range(_MOST_FIXES):
+        problem = next_fixable(read_problems(snapshot))
+        if problem is None and (not rules or any(RULES[name].runs for name in rules)):
+            with load(snapshot) as loaders:
+                problem = next_fixable(run_problems(loaders))
+        if problem is None or problem.fix is None:
+            break
+        tried.add((problem.rule, problem.message))
+        snapshot = problem.fix.edit(snapshot)
+        fixed.append(problem)
+    return snapshot, fixed

@@ -1,0 +1,1 @@
+"""Edits: functions from a snapshot to a new one, or a refusal that says why."""

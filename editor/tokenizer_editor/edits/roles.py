@@ -1,0 +1,119 @@
+"""Giving a role to a token, and making the encoding add BOS or EOS."""
+
+from ..folder.snapshot import Snapshot
+from ..formats import post_processor
+from ..model.changes import SetRole, Side
+from ..model.errors import RefusedError
+from ..model.escapes import quote
+from ..model.roles import role_key, role_label
+from ..model.token import AddedToken, NewToken, check_content, make_token
+from .adding import Placement, add
+from .family_rules import keep_family_rules
+from .files import with_config, with_config_key, with_ids_written, with_tokenizer_key
+from .flags import make_special
+
+FRAME_SETTINGS: dict[str, tuple[Side, str]] = {
+    "add_bos_token": ("start", "bos_token"),
+    "add_eos_token": ("end", "eos_token"),
+}
+
+
+def framed_by(snapshot: Snapshot, side: Side) -> list[str]:
+    """The tokens that the post-processor adds at one side of a sequence."""
+    return (
+        [name for name, _ in post_processor.frame(snapshot.tokenizer.processor)[side]]
+        if snapshot.tokenizer
+        else []
+    )
+
+
+def _framed_side(snapshot: Snapshot, role: str) -> Side | None:
+    for side, _ in FRAME_SETTINGS.values():
+        framing = framed_by(snapshot, side)
+        owner = next(
+            (r for r in snapshot.family.framing_roles(side) if snapshot.roles.get(r) in framing), None
+        )
+        if owner == role:
+            return side
+    return None
+
+
+def set_role(snapshot: Snapshot, name: str, content: str | None, first_id: int | None = None) -> Snapshot:
+    """Give a role to a token, which is added if it is new. None unsets the role."""
+    role = role_key(name, [*snapshot.written_roles, *snapshot.family.default_roles])
+    old = snapshot.roles.get(role)
+    if content is None and old is None and role not in snapshot.family.default_roles:
+        return snapshot
+    result = with_config(with_ids_written(snapshot) if content != old else snapshot)
+    token = None
+    if content is not None:
+        result, token = _role_token(result, role, content, first_id)
+    elif role == "pad_token" and snapshot.tokenizer and snapshot.tokenizer.padding:
+        raise RefusedError("The stored padding needs a pad token. Turn it off in the settings first.")
+    old_id = snapshot.id_of(old) if old else None
+    result = result.apply(SetRole(role, token, old, old_id, _framed_side(snapshot, role)))
+    return keep_family_rules(snapshot, result)
+
+
+def _role_token(
+    snapshot: Snapshot, role: str, content: str, first_id: int | None
+) -> tuple[Snapshot, AddedToken]:
+    check_content(content)
+    uses_unknown = (
+        snapshot.tokenizer.unknown_token
+        if snapshot.tokenizer
+        else snapshot.vocabulary and snapshot.vocabulary.kind != "BPE"
+    )
+    if role == "unk_token" and uses_unknown and content not in snapshot.base_ids:
+        raise RefusedError(
+            f"The unknown token must be in the base vocabulary, and {quote(content)} is not. "
+            "Rename the current one, or take over a reserved slot."
+        )
+    if snapshot.id_of(content) is None:
+        snapshot = add(snapshot, [NewToken(content, {"special": True})], Placement(first_id=first_id))
+        snapshot = snapshot.with_note(f"{quote(content)} is a new token, id {snapshot.id_of(content)}.")
+    snapshot = make_special(snapshot, [content])
+    return snapshot, snapshot.table.by_content[content]
+
+
+def adds_token(snapshot: Snapshot, setting: str) -> bool:
+    """Whether encodings really start with bos, or end with eos."""
+    side, role = FRAME_SETTINGS[setting]
+    if snapshot.tokenizer:
+        return snapshot.roles.get(role) in framed_by(snapshot, side)
+    by_class = {
+        "add_bos_token": snapshot.family.name in ("LlamaTokenizer", "GemmaTokenizer"),
+        "add_eos_token": _always_ends(snapshot),
+    }
+    return bool(snapshot.settings.get(setting, by_class[setting]))
+
+
+def _always_ends(snapshot: Snapshot) -> bool:
+    return snapshot.family.is_t5 or snapshot.family.is_pegasus
+
+
+def set_framing(snapshot: Snapshot, setting: str, wanted: bool) -> Snapshot:
+    """Edit the post-processor as well as the flag: most loaders ignore the flag."""
+    side, role = FRAME_SETTINGS[setting]
+    content = snapshot.roles.get(role)
+    if wanted and content is None:
+        raise RefusedError(
+            f"There is no {role_label(role)} token to add. Pick one under Special tokens first."
+        )
+    if _always_ends(snapshot) and wanted != (side == "end"):
+        raise RefusedError(
+            f"{snapshot.class_name} always ends a text with eos, and adds nothing else. "
+            "Change the class to PreTrainedTokenizerFast first."
+        )
+    result = with_config_key(snapshot, setting, wanted)
+    if snapshot.tokenizer is None or content is None:
+        return result
+    processor = snapshot.tokenizer.processor
+    if not wanted:
+        return with_tokenizer_key(
+            result, "post_processor", post_processor.replaced(processor, side, content, None)
+        )
+    if (token_id := snapshot.id_of(content)) is None:
+        raise RefusedError(f"The {role_label(role)} role names {quote(content)}, which is not a token.")
+    token = make_token(token_id, content, {})
+    return with_tokenizer_key(result, "post_processor", post_processor.with_added(processor, side, token))

@@ -1,0 +1,1 @@
+"""The real loaders, run in child processes on staged files."""

@@ -1,0 +1,41 @@
+"""Telling when an edit touched only added tokens, so that a loaded model object can be used again."""
+
+from typing import Any
+
+from ..folder.snapshot import Snapshot
+from ..formats import names
+from ..formats.json_values import Json, same
+from ..formats.role_files import DECODER, EXTRA, LIST
+from ..formats.templates import KEY as TEMPLATE_KEY
+from ..model.token import AddedToken
+
+_TOKEN_KEYS = {"added_tokens", DECODER, LIST, EXTRA, "extra_ids", TEMPLATE_KEY, "model_max_length"}
+
+
+def row_of(token: AddedToken) -> list[Any]:
+    return [token.id, token.content, *token.flag_values]
+
+
+def _agree(one: Json, other: Json, ignored: set[str]) -> bool:
+    return all(same(one.get(key), other.get(key)) for key in (one.keys() | other.keys()) - ignored)
+
+
+def only_tokens_differ(loaded: Snapshot, edited: Snapshot) -> bool:
+    if loaded.roles != edited.roles or loaded.class_name != edited.class_name:
+        return False
+    if not _agree(loaded.settings, edited.settings, _TOKEN_KEYS | edited.roles.keys()):
+        return False
+    if loaded.tokenizer and edited.tokenizer:
+        one, other = loaded.tokenizer, edited.tokenizer
+        return one.model is other.model and _agree(one.value, other.value, _TOKEN_KEYS)
+    return all(loaded.files.get(name) is edited.files.get(name) for name in names.VOCABULARY_FILES)
+
+
+def token_difference(loaded: Snapshot, edited: Snapshot) -> dict[str, Any]:
+    """The arguments of the worker's `patch`."""
+    old, new = loaded.table.by_content, edited.table.by_content
+    changed = [token for name, token in new.items() if old.get(name) is not token and old.get(name) != token]
+    return {
+        "dropped": [name for name in old if name not in new],
+        "rows": [row_of(token) for token in changed],
+    }

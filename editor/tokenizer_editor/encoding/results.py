@@ -1,0 +1,65 @@
+"""What is asked of a loader, and what it answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ..model import limits
+from ..model.errors import RefusedError
+from ..model.token import check_text
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    pair: str | None = None
+    special_tokens: bool = True
+    pad_truncate: bool = False
+
+    def check(self) -> None:
+        if (size := len(self.text) + len(self.pair or "")) > limits.PREVIEW_CHARACTERS:
+            raise RefusedError(
+                f"The text has {size:,} characters; the limit is {limits.PREVIEW_CHARACTERS:,}."
+            )
+        check_text(self.text + (self.pair or ""))
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Offsets count code points. An id is None where there is no vocabulary to tell it."""
+
+    loader: str
+    ids: list[int | None]
+    tokens: list[str]
+    offsets: list[list[int]]
+    decoded: str
+    decoded_without_special: str
+    # Which text of a pair each token came from; None for added special tokens and padding.
+    sequences: list[int | None]
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a loader made of a folder. A row is an id, a name and the five flags."""
+
+    class_name: str | None
+    rows: Sequence[Sequence[Any]]
+    roles: Mapping[str, str] | None
+    ids: Mapping[str, int | None]
+    has_backend: bool
+
+    @cached_property
+    def by_content(self) -> Mapping[str, Sequence[Any]]:
+        return {row[1]: row for row in self.rows}
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """A chat template's output or its error. `broken` is false where it only declined the conversation."""
+
+    text: str = ""
+    error: str | None = None
+    line: int | None = None
+    broken: bool = False
+    syntax: bool = False

@@ -1,0 +1,54 @@
+"""Writing a snapshot to a private folder for the loaders to read."""
+
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+from typing import Any
+
+from ..edits.files import with_config_key
+from ..folder.snapshot import Snapshot
+from ..formats.base import JsonFile
+from ..model.errors import LoaderError
+
+_PATH_KEYS = ("vocab", "merges", "source_spm", "target_spm", "init_inputs")
+
+
+def path_keys(config: dict[str, Any]) -> list[str]:
+    """The keys whose values a loader would open as paths."""
+    return [
+        key
+        for key, value in config.items()
+        if (
+            value
+            and (key.endswith(("_file", "_files")) or (key in _PATH_KEYS and not isinstance(value, dict)))
+        )
+        or (key == "sp_model_kwargs" and isinstance(value, dict) and "model_file" in value)
+    ]
+
+
+class Stage:
+    """The bytes that would be saved, less any code and any path in a config. Deleted with the object."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        if snapshot.vocabulary and not snapshot.tokenizer and not snapshot.declared_class:
+            snapshot = with_config_key(snapshot, "tokenizer_class", snapshot.class_name)
+        configs: list[JsonFile] = [
+            file for file in (snapshot.config, snapshot.specials, snapshot.model_config) if file
+        ]
+        for file in configs:
+            if unsafe := path_keys(file.value):
+                snapshot = snapshot.with_files(
+                    file.with_value({k: v for k, v in file.value.items() if k not in unsafe})
+                )
+        try:
+            self.path = Path(tempfile.mkdtemp(prefix="tokenizer-editor-"))
+            self.remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+            for name, data in snapshot.contents().items():
+                if not name.endswith(".py"):
+                    (self.path / name).parent.mkdir(exist_ok=True)
+                    (self.path / name).write_bytes(data)
+        except OSError as error:
+            raise LoaderError(
+                f"The files could not be staged in the temporary folder: {error.strerror}."
+            ) from None

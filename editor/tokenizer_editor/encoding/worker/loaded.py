@@ -1,0 +1,165 @@
+"""A loaded tokenizer of each kind, behind the same few methods."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+Row = list[Any]  # id, content, then the five flags
+
+
+def _rows(decoder: dict[int, Any]) -> list[Row]:
+    return [
+        [i, t.content, t.single_word, t.lstrip, t.rstrip, t.normalized, t.special]
+        for i, t in sorted(decoder.items())
+    ]
+
+
+def _add_rows(backend: Any, rows: list[Row]) -> None:
+    from tokenizers import AddedToken
+
+    backend.add_tokens(
+        [
+            AddedToken(r[1], single_word=r[2], lstrip=r[3], rstrip=r[4], normalized=r[5], special=r[6])
+            for r in rows
+        ]
+    )
+
+
+class Raw:
+    """The tokenizers library on tokenizer.json alone."""
+
+    def __init__(self, backend: Any) -> None:
+        self.backend = backend
+        self.padding: Any = backend.padding if backend else None
+        self.truncation: Any = backend.truncation if backend else None
+        if backend:
+            backend.no_padding()
+            backend.no_truncation()
+
+    def rows(self) -> list[Row]:
+        return _rows(self.backend.get_added_tokens_decoder())
+
+    def roles(self) -> dict[str, str] | None:
+        return None
+
+    def id_of(self, name: str) -> Any:
+        return self.backend.token_to_id(name)
+
+    def decode(self, ids: list[Any], skip_special: bool) -> str:
+        return str(self.backend.decode(ids, skip_special_tokens=skip_special))
+
+    def encode(self, text: str, pair: str | None, special: bool, stored: bool) -> dict[str, Any]:
+        try:
+            if stored and self.truncation:
+                self.backend.enable_truncation(**self.truncation)
+            if stored and self.padding:
+                self.backend.enable_padding(**self.padding)
+            return self._describe(self.backend.encode(text, pair, add_special_tokens=special))
+        finally:
+            self.backend.no_padding()
+            self.backend.no_truncation()
+
+    def _describe(self, encoding: Any) -> dict[str, Any]:
+        ids = encoding.ids
+        return {
+            "ids": ids,
+            # An encoding's own `tokens` holds the matched text, not the entry, for unknown and stripped tokens.
+            "tokens": [self.backend.id_to_token(i) or token for i, token in zip(ids, encoding.tokens)],  # noqa: B905
+            "offsets": encoding.offsets,
+            "sequences": encoding.sequence_ids,
+        }
+
+    def with_rows(self, rows: list[Row]) -> Raw:
+        """The same model object and pipeline with other added tokens: far quicker than a load."""
+        from tokenizers import Tokenizer
+
+        backend = Tokenizer(self.backend.model)
+        for stage in ("normalizer", "pre_tokenizer", "post_processor", "decoder"):
+            if getattr(self.backend, stage) is not None:
+                setattr(backend, stage, getattr(self.backend, stage))
+        backend.encode_special_tokens = self.backend.encode_special_tokens
+        _add_rows(backend, rows)
+        other = copy.copy(self)
+        other.backend = backend
+        return other
+
+
+class Auto(Raw):
+    """AutoTokenizer. Pure-Python classes have no backend, and so no offsets."""
+
+    def __init__(self, auto: Any) -> None:
+        super().__init__(getattr(auto, "backend_tokenizer", None))
+        self.auto = auto
+
+    def rows(self) -> list[Row]:
+        return _rows(self.auto.added_tokens_decoder)
+
+    def roles(self) -> dict[str, str] | None:
+        return {role: name for role, name in self.auto.special_tokens_map.items() if isinstance(name, str)}
+
+    def id_of(self, name: str) -> Any:
+        return super().id_of(name) if self.backend else self.auto.convert_tokens_to_ids(name)
+
+    def decode(self, ids: list[Any], skip_special: bool) -> str:
+        return str(self.auto.decode(ids, skip_special_tokens=skip_special))
+
+    def encode(self, text: str, pair: str | None, special: bool, stored: bool) -> dict[str, Any]:
+        if self.backend and stored and (self.padding or self.truncation):
+            return super().encode(text, pair, special, stored)
+        batch = self.auto(text, pair, add_special_tokens=special, verbose=False)
+        ids = batch["input_ids"]
+        if batch.encodings and batch.encodings[0].ids == ids:
+            return self._describe(batch.encodings[0])
+        tokens = self.auto.convert_ids_to_tokens(ids)
+        return {"ids": ids, "tokens": tokens, "offsets": [(0, 0)] * len(ids), "sequences": [None] * len(ids)}
+
+    def with_rows(self, rows: list[Row]) -> Raw:
+        other = super().with_rows(rows)
+        assert isinstance(other, Auto)
+        # copy.copy would go through __getstate__, which some classes use to rebuild themselves.
+        other.auto = object.__new__(type(self.auto))
+        other.auto.__dict__.update(self.auto.__dict__, _tokenizer=other.backend)
+        return other
+
+
+class AddedOnly(Raw):
+    """Where there is no vocabulary: real matching of the added tokens, and the rest unknown."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        from tokenizers import Tokenizer, models
+
+        unknown = "\0unknown\0"
+        super().__init__(Tokenizer(models.WordLevel({unknown: 0}, unk_token=unknown)))
+        _add_rows(self.backend, rows)
+        self._rows = rows
+        self._by_content = {row[1]: row for row in rows}
+        self._last: dict[str, Any] = {}
+
+    def rows(self) -> list[Row]:
+        return self._rows
+
+    def id_of(self, name: str) -> Any:
+        return self._by_content[name][0] if name in self._by_content else None
+
+    def encode(self, text: str, pair: str | None, special: bool, stored: bool) -> dict[str, Any]:
+        found = super().encode(text, pair, False, False)
+        texts = (text, pair or "")
+        for index, (start, end) in enumerate(found["offsets"]):
+            known = found["ids"][index] != 0
+            if not known:
+                found["tokens"][index] = texts[found["sequences"][index] or 0][start:end]
+            found["ids"][index] = self.id_of(found["tokens"][index]) if known else None
+        self._last = found
+        return found
+
+    def decode(self, ids: list[Any], skip_special: bool) -> str:
+        """Unknown stretches have no ids, so this spells out the text last encoded."""
+        pieces = zip(self._last["ids"], self._last["tokens"])  # noqa: B905
+        return "".join(
+            name for i, name in pieces if not (skip_special and i is not None and self._by_content[name][6])
+        )
+
+    def with_rows(self, rows: list[Row]) -> Raw:
+        return AddedOnly(rows)

@@ -1,0 +1,64 @@
+"""The child's loop: one JSON request a line in, one JSON reply a line out."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import faulthandler
+import gc
+import json
+import os
+import signal
+import sys
+
+from .session import Session
+
+_PR_SET_PDEATHSIG = 1
+_UNANSWERED = ("warm", "unload")
+
+
+def _confine(memory_bytes: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with contextlib.suppress(ValueError, OSError):  # A lower limit is already in force.
+            resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
+
+
+def _release_memory() -> None:
+    gc.collect()
+    if sys.platform == "linux":
+        with contextlib.suppress(AttributeError):  # Only glibc has it.
+            ctypes.CDLL(None).malloc_trim(0)
+
+
+def main() -> None:
+    _confine(int(sys.argv[2]))
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Libraries print; that must not reach the replies.
+    # Collecting while transformers imports and parses costs more than the work itself.
+    gc.disable()
+    session = Session()
+    for line in sys.stdin.buffer:
+        operation, arguments, seconds = json.loads(line)
+        # This watchdog needs no interpreter lock, so it ends an orphan that is stuck in native code.
+        faulthandler.dump_traceback_later(seconds + 5, exit=True)
+        try:
+            reply = {"result": getattr(session, operation)(**arguments)}
+        except BaseException as error:  # A Rust panic is not an Exception.
+            reply = {"error": str(error)[:600], "type": type(error).__name__}
+        if operation not in _UNANSWERED:
+            replies.write(json.dumps(reply).encode() + b"\n")
+            replies.flush()
+        faulthandler.cancel_dump_traceback_later()
+        if operation == "warm":
+            gc.freeze()
+        elif operation in ("load", "unload"):
+            _release_memory()
+        else:
+            gc.collect(0)
+    os._exit(0)

@@ -1,0 +1,181 @@
+"""The operations that the parent can ask for."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import signal
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .loaded import AddedOnly, Auto, Raw, Row
+
+_TEMPLATE_SECONDS = 3
+_STAGE_CHARACTERS = 2000
+
+
+class _TemplateTimeout(BaseException):
+    """Not an Exception, so that nothing in Jinja catches it."""
+
+
+@contextlib.contextmanager
+def _interrupted_after(seconds: float) -> Iterator[None]:
+    """Stop a looping template without losing the process. On Windows the parent's limit does it."""
+    if sys.platform == "win32":
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise _TemplateTimeout
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+class Session:
+    def __init__(self) -> None:
+        self.unload()
+
+    def unload(self) -> None:
+        self._exact: Any = None
+        self._quick: Any = None
+        self._rows: list[Row] = []
+
+    def warm(self) -> str:
+        import transformers
+        from transformers import AutoTokenizer, PreTrainedTokenizerFast  # noqa: F401
+
+        return str(transformers.__version__)
+
+    def version(self, kind: str) -> str:
+        import tokenizers
+
+        return self.warm() if kind == "transformers" else str(tokenizers.__version__)
+
+    def load(self, kind: str, folder: str, rows: list[Row], names: list[str]) -> dict[str, Any]:
+        """Load, and report what was loaded. `names` are entries whose ids the parent wants to compare."""
+        self.unload()
+        loaded: Raw
+        if kind == "transformers":
+            from transformers import AutoTokenizer
+
+            loaded = Auto(
+                AutoTokenizer.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
+            )
+        elif kind == "tokenizers":
+            from tokenizers import Tokenizer
+
+            loaded = Raw(Tokenizer.from_file(str(Path(folder) / "tokenizer.json")))
+        else:
+            loaded = AddedOnly(rows)
+        self._exact, self._rows = loaded, loaded.rows()
+        return {
+            "class_name": type(loaded.auto).__name__ if isinstance(loaded, Auto) else None,
+            "rows": self._rows,
+            "roles": loaded.roles(),
+            "ids": {name: loaded.id_of(name) for name in names},
+            "has_backend": loaded.backend is not None,
+        }
+
+    def patch(self, dropped: list[str], rows: list[Row]) -> None:
+        """Prepare the quick tokenizer: the loaded tokens, less `dropped`, with `rows` added or replaced."""
+        gone = {*dropped, *(row[1] for row in rows)}
+        merged = [row for row in self._rows if row[1] not in gone] + rows
+        self._quick = self._exact.with_rows(sorted(merged, key=lambda row: row[0]))
+
+    def encode(self, text: str, pair: str | None, special: bool, stored: bool, quick: bool) -> dict[str, Any]:
+        loaded = self._quick if quick else self._exact
+        found: dict[str, Any] = loaded.encode(text, pair, special, stored)
+        found["decoded"] = loaded.decode(found["ids"], False)
+        found["decoded_without_special"] = loaded.decode(found["ids"], True)
+        return found
+
+    def ids(self, texts: list[str], special: bool) -> list[list[int]]:
+        if self._exact.backend is None or isinstance(self._exact, AddedOnly):
+            return [self._exact.encode(text, None, special, False)["ids"] for text in texts]
+        return [
+            encoding.ids for encoding in self._exact.backend.encode_batch(texts, add_special_tokens=special)
+        ]
+
+    def texts(self, ids: list[list[int]], skip_special: bool) -> list[str]:
+        """Decode with the pipeline alone, before any class tidies the result."""
+        return [Raw.decode(self._exact, sequence, skip_special) for sequence in ids]
+
+    def normalized(self, texts: list[str]) -> list[str]:
+        normalizer = self._exact.backend.normalizer
+        return [normalizer.normalize_str(text) for text in texts] if normalizer else texts
+
+    def stages(self, text: str, quick: bool) -> list[list[Any]]:
+        """Each stage's name, its kind, and its output for the start of the text."""
+        loaded = self._quick if quick else self._exact
+        backend, text = loaded.backend, text[:_STAGE_CHARACTERS]
+        normal = backend.normalizer.normalize_str(text) if backend.normalizer else text
+        words = (
+            [word for word, _ in backend.pre_tokenizer.pre_tokenize_str(normal)]
+            if backend.pre_tokenizer
+            else [normal]
+        )
+        framed = loaded.encode(text, None, True, False)
+        outputs = {
+            "normalizer": [normal],
+            "pre_tokenizer": words,
+            "model": loaded.encode(text, None, False, False)["tokens"],
+            "post_processor": framed["tokens"],
+            "decoder": [Raw.decode(loaded, framed["ids"], False)],
+        }
+        return [[name, _kind(getattr(backend, name), name), output] for name, output in outputs.items()]
+
+    def render(
+        self, template: str, messages: list[Any], prompt: bool, roles: dict[str, str]
+    ) -> dict[str, Any]:
+        """Render in transformers' own sandbox. A template's error is a result, with its line."""
+        renderer = self._exact.auto if isinstance(self._exact, Auto) else _bare_tokenizer()
+        try:
+            with _interrupted_after(_TEMPLATE_SECONDS):
+                text = renderer.apply_chat_template(
+                    messages, chat_template=template, tokenize=False, add_generation_prompt=prompt, **roles
+                )
+        except _TemplateTimeout:
+            return {
+                "error": f"The template was still running after {_TEMPLATE_SECONDS} seconds.",
+                "broken": True,
+            }
+        except Exception as error:
+            frames = [
+                f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == "<template>"
+            ]
+            return {
+                "error": str(getattr(error, "message", None) or error)[:300] or type(error).__name__,
+                "line": getattr(error, "lineno", None) or (frames[-1] if frames else None),
+                # raise_exception() is how a sound template turns down a conversation.
+                "broken": type(error).__name__ != "TemplateError",
+                "syntax": hasattr(error, "lineno"),
+            }
+        return {"text": text}
+
+
+def _bare_tokenizer() -> Any:
+    from transformers import PreTrainedTokenizerFast
+
+    return PreTrainedTokenizerFast(tokenizer_object=AddedOnly([]).backend)
+
+
+def _kind(stage: Any, name: str) -> str:
+    if stage is None:
+        return "none"
+    if name == "model":
+        return type(stage).__name__
+    state = json.loads(stage.__getstate__())
+    steps = (
+        next((value for value in state.values() if isinstance(value, list)), [])
+        if state["type"] == "Sequence"
+        else [state]
+    )
+    return " → ".join(step["type"] for step in steps) or "none"
