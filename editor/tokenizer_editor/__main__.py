@@ -1,0 +1,31 @@
+"""The entry point: a command if the first argument names one, and otherwise the window."""
+
+import os
+import sys
+
+from .cli.arguments import parse
+from .encoding.engine import Pool
+
+
+def main() -> int:
+    arguments = parse(sys.argv[1:])
+    with Pool() as pool:
+        # transformers takes seconds to import, so its process starts before this one does anything slow.
+        if arguments.uses_transformers and getattr(arguments, "loader", None) != "tokenizers":
+            pool.warm_up()
+        if arguments.command is None:
+            from .gui.launch import launch
+
+            return launch(arguments.path, pool)
+        from .cli.run import run
+
+        try:
+            return run(arguments, pool)
+        except BrokenPipeError:
+            # Python flushes standard output again on exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

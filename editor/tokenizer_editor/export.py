@@ -1,0 +1,139 @@
+"""The one way to disk: check, stage, reload with the real loaders, and only then commit."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from .checks.problem import Problem
+from .checks.run import by_severity, can_block, read_problems, run_problems, with_origins
+from .encoding.engine import Pool
+from .encoding.loaders import Loaders
+from .folder import commit
+from .folder.reading import Progress, quietly
+from .folder.snapshot import Snapshot
+from .folder.source import Source, digest
+from .model.cancel import Cancel
+from .model.errors import LoaderError, RefusedError
+from .model.escapes import count, id_spans
+from .model.vocabulary import is_reserved
+
+
+class BlockedError(RefusedError):
+    """The edits introduced errors."""
+
+    def __init__(self, problems: list[Problem]) -> None:
+        causes = "".join(f"\n• {problem.message} [{problem.rule}]" for problem in problems)
+        super().__init__(f"Nothing was written, because the edits would break the tokenizer:{causes}")
+        self.problems = problems
+
+
+@dataclass(frozen=True)
+class Context:
+    """How a long job runs: its child processes, the user's own Python, progress and cancelling."""
+
+    pool: Pool
+    python: str | None = None
+    progress: Progress = quietly
+    cancel: Cancel | None = None
+
+    def load(self, snapshot: Snapshot) -> Loaders:
+        loaders = Loaders(snapshot, self.pool, self.python, self.cancel)
+        if loaders.environment and loaders.environment.label == self.python:
+            loaders.close()
+            raise LoaderError(f"{self.python} cannot run transformers: {loaders.environment.error}")
+        return loaders
+
+    def check_cancelled(self) -> None:
+        if self.cancel:
+            self.cancel.check()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`advice` is what is left for the user to do. `source` is where the files now are."""
+
+    problems: list[Problem]
+    loaders: list[str]
+    advice: list[str]
+    source: Source | None = None
+    notices: tuple[str, ...] = ()
+
+
+def verify(original: Snapshot, edited: Snapshot, context: Context) -> Outcome:
+    """Raise if the edits introduced an error. A fault that the folder already had never blocks."""
+    context.progress("Checking the files…")
+    commit.check_sizes(edited.contents())
+    read = read_problems(edited)
+    if edited is not original and read:
+        read = with_origins(read, edited, read_problems(original), original)
+        _refuse_new_errors(read)
+    context.check_cancelled()
+    context.progress("Loading them with the real loaders…")
+    with context.load(edited) as loaders:
+        context.progress("Trying the tokens…")
+        ran, labels = run_problems(loaders), [loader.label for loader in loaders.real]
+    if edited is not original and any(map(can_block, ran)):
+        context.progress("Loading the original, to tell old faults from new…")
+        with context.load(original) as loaders:
+            ran = with_origins(ran, edited, run_problems(loaders), original)
+        _refuse_new_errors(ran)
+    else:
+        # Loading the original only to label warnings would double the time.
+        old, new = original.table.by_content, edited.table.by_content
+        ran = [replace(p, inherited=all(old.get(name) == new.get(name) for name in p.tokens)) for p in ran]
+    context.check_cancelled()
+    return Outcome(by_severity([*read, *ran]), labels, advice(original, edited))
+
+
+def _refuse_new_errors(problems: list[Problem]) -> None:
+    if blocking := [problem for problem in problems if can_block(problem) and not problem.inherited]:
+        raise BlockedError(blocking)
+
+
+def export(original: Snapshot, edited: Snapshot, target: Path, context: Context) -> Outcome:
+    commit.check_target(target)
+    outcome = verify(original, edited, context)
+    context.progress("Writing…")
+    contents = edited.contents()
+    commit.write_new_folder(target, contents)
+    folder = target.resolve()
+    digests = {name: digest(data) for name, data in contents.items()}
+    return replace(outcome, source=Source(str(folder), folder.name, folder, None, digests))
+
+
+def save(original: Snapshot, edited: Snapshot, source: Source, context: Context) -> Outcome:
+    contents = edited.contents()
+    commit.check_in_place(source, contents)
+    outcome = verify(original, edited, context)
+    context.progress("Writing…")
+    saved, notices = commit.write_in_place(source, contents)
+    return replace(outcome, source=saved, notices=tuple(notices))
+
+
+def advice(original: Snapshot, edited: Snapshot) -> list[str]:
+    """The rows that the model now needs, and the ids that it has not learnt."""
+    lines, rows = [], edited.embedding_rows
+    resize = f"model.resize_token_embeddings({edited.size})"
+    if edited.size > original.size and rows is None:
+        lines.append(f"The model needs at least {edited.size} embedding rows. If it has fewer, run: {resize}")
+    elif rows is not None and edited.size > max(rows, original.size):
+        lines.append(f"The model has {rows} embedding rows and now needs {edited.size}. Run: {resize}")
+    elif edited.size > original.size:
+        lines.append(f"The model's {rows} embedding rows are enough; it needs no resize.")
+    untrained, moved = [], []
+    for token in edited.table.tokens:
+        old_id = original.id_of(token.content)
+        if old_id is None and token.id < original.size:
+            was = original.name_of(token.id)
+            if (was is None or is_reserved(was)) and not is_reserved(token.content):
+                untrained.append(token.id)
+        elif old_id is None:
+            untrained.append(token.id)
+        elif old_id != token.id:
+            moved.append(token.id)
+    if untrained:
+        lines.append(f"{count(len(untrained), 'id')} to train: {id_spans(untrained)}.")
+    if moved:
+        lines.append(
+            f"{count(len(moved), 'token')} moved, to id {id_spans(moved)}. Move their embedding rows too, or retrain them."
+        )
+    return lines
