@@ -247,6 +247,8 @@ def compare_on_text(lines: list[str], a: Loaders, b: Loaders, progress: Progress
         end, size = start, 0
         while end < len(lines) and size < _BATCH_CHARACTERS:
             size, end = size + len(lines[end]) + 1, end + 1
+        if a.working.cancel:
+            a.working.cancel.check()
         progress(f"Tokenizing line {start + 1:,} of {len(lines):,}…")
         batch = lines[start:end]
         for number, (line, old, now) in enumerate(

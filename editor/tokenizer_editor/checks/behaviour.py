@@ -16,6 +16,7 @@ from .problem import Finding, Fix, runs
 
 MOST_KINDS = 2000
 _MOST_WORDS = 500
+_LEFTOVERS = ("<S>", "<T>", "<|endoftext|>")
 _DIGITS = str.maketrans("", "", "0123456789")
 Kind = list[AddedToken]
 
@@ -175,8 +176,7 @@ def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
         return
     words = _words(
         snapshot.vocabulary,
-        bool(snapshot.tokenizer and snapshot.tokenizer.is_byte_level)
-        or snapshot.vocabulary.file == "vocab.json",
+        snapshot.is_byte_level,
     )
     trials = []
     for (_, token, token_id), normal in zip(
@@ -292,12 +292,14 @@ def marker_not_registered(snapshot: Snapshot, loaders: Loaders) -> Iterator[Find
     loader, vocabulary = prober(loaders), snapshot.vocabulary
     if not (loader and loader.report and vocabulary) or vocabulary.kind == "WordLevel":
         return
-    # <S> and <T> are leftovers in Google's BERT vocabularies.
+    # Nothing to register: leftovers in the BERT and RoBERTa vocabularies, and text that BPE merges spell.
     markers = [
         m
         for m in vocabulary.markers[:MOST_KINDS]
-        if m not in loader.report.by_content and m not in ("<S>", "<T>")
+        if m not in loader.report.by_content and m not in _LEFTOVERS
     ]
+    merged = vocabulary.made_by_merges(set(markers)) if markers else set()
+    markers = [name for name in markers if name not in merged]
     results = zip(markers, loader.ids(markers), strict=True)
     if found := [(name, ids) for name, ids in results if vocabulary.ids[name] not in ids]:
         contents = [name for name, _ in found]

@@ -11,14 +11,14 @@ from ..model.errors import NeedsFirstIdError, RefusedError
 from ..model.escapes import count, quote
 from ..model.ranges import Range, pattern_matcher
 from ..model.roles import STANDARD_ROLES
-from ..model.token import Flags, NewToken, check_content, check_flags, make_token
+from ..model.token import AddedToken, Flags, NewToken, check_content, check_flags, make_token
 from ..model.vocabulary import is_reserved
 from .family_rules import keep_family_rules, with_listed
 from .files import as_special, with_ids_written, with_token_store
 from .renaming import rename_everywhere
 from .uses import tokens_in_use
 
-Outcome = Literal["new", "in vocabulary", "takes slot", "already added", "repeated"]
+Outcome = Literal["new", "in vocabulary", "takes slot", "already added", "repeated", "kept"]
 SKIPPED = ("already added", "repeated")
 
 
@@ -173,12 +173,12 @@ def _write(snapshot: Snapshot, fresh: list[Planned], forced: Flags) -> Snapshot:
     return result.apply(Add(new, result.base_ids))
 
 
-def sibling_flags(snapshot: Snapshot, spec: Range) -> Flags | None:
-    """The flags of the tokens that a range continues, if the table has any."""
+def sibling(snapshot: Snapshot, spec: Range) -> AddedToken | None:
+    """The last token of the range that `spec` continues, if the table has one."""
     if spec.repeat:
         return None
     matches = pattern_matcher(spec.pattern).fullmatch
-    return next((token.flags for token in reversed(snapshot.table.tokens) if matches(token.content)), None)
+    return next((token for token in reversed(snapshot.table.tokens) if matches(token.content)), None)
 
 
 def named(contents: Iterable[str], flags: Flags) -> list[NewToken]:
@@ -187,4 +187,5 @@ def named(contents: Iterable[str], flags: Flags) -> list[NewToken]:
 
 def range_tokens(snapshot: Snapshot, spec: Range, flags: Flags) -> list[NewToken]:
     """With no flags given, a range that continues an existing one takes its flags."""
-    return named(spec.names(), flags or sibling_flags(snapshot, spec) or {})
+    like = None if flags else sibling(snapshot, spec)
+    return named(spec.names(), like.flags if like else flags)

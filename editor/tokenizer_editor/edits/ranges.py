@@ -10,7 +10,7 @@ from ..model.errors import RefusedError
 from ..model.ranges import Range, Run
 from ..model.token import Flags
 from .adding import Placement, add, named
-from .flags import set_flags
+from .flags import set_flags, set_listed
 from .removing import remove
 from .renaming import rename
 
@@ -32,7 +32,9 @@ def presets() -> list[Preset]:
     ]
 
 
-def reshape(snapshot: Snapshot, run: Run, spec: Range, flags: Flags, placement: Placement) -> Snapshot:
+def reshape(
+    snapshot: Snapshot, run: Run, spec: Range, flags: Flags, placement: Placement, unlist: bool = False
+) -> Snapshot:
     """Make an existing range into `spec`. A token whose name stays keeps its id, so no id changes meaning."""
     old, new = [token.content for token in run.tokens], spec.names()
     names = renames(run, spec)
@@ -46,7 +48,8 @@ def reshape(snapshot: Snapshot, run: Run, spec: Range, flags: Flags, placement: 
     kept = set(names.values()) if names is not None else set(old) - set(surplus)
     if kept:
         result = set_flags(result, kept, flags)
-    return add(result, named(new, flags), placement)
+    result = add(result, named(new, flags), placement)
+    return set_listed(result, new, False) if unlist else result
 
 
 def renames(run: Run, spec: Range) -> dict[str, str] | None:

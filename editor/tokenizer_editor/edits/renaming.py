@@ -80,10 +80,3 @@ def rename_everywhere(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
         snapshot = with_listed(snapshot, snapshot.listed)
     in_template = partial(rename_in_template, names=names, tokens=snapshot.table.by_content)
     return snapshot.apply(Rename(names, in_template))
-
-
-def replace_in_names(snapshot: Snapshot, contents: list[str], find: str, replacement: str) -> Snapshot:
-    """Find and replace over a selection. Both are plain text."""
-    if not find:
-        raise RefusedError("Type the text to find.")
-    return rename(snapshot, {content: content.replace(find, replacement) for content in contents})

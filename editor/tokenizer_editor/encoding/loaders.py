@@ -1,5 +1,6 @@
 """One snapshot, loaded by each real loader in a child process of its own."""
 
+import json
 import threading
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -37,6 +38,7 @@ class Loader:
         self._lock = threading.RLock()
         self._engine: Engine | None = None
         self._patched_for: Snapshot | None = None
+        self._rendered: dict[str, Rendered] = {}
         self._released = False
 
     @property
@@ -145,14 +147,16 @@ class Loader:
     def render(self, snapshot: Snapshot, template: str, messages: Sequence[Any], prompt: bool) -> Rendered:
         if not template:
             return Rendered()
-        try:
-            return Rendered(
-                **self._ask(
-                    "render", template=template, messages=messages, prompt=prompt, roles=snapshot.roles
-                )
-            )
-        except EngineDiedError as error:
-            return Rendered(error=str(error), broken=True)
+        arguments = {"template": template, "messages": messages, "prompt": prompt, "roles": snapshot.roles}
+        key = json.dumps(arguments)
+        # Several rules render the same conversation, and an endless template costs seconds each time.
+        if (result := self._rendered.get(key)) is None:
+            try:
+                result = Rendered(**self._ask("render", 0, **arguments))
+            except EngineDiedError as error:
+                result = Rendered(error=str(error), broken=True)
+            self._rendered = {**dict(list(self._rendered.items())[-8:]), key: result}
+        return result
 
     def release(self) -> None:
         """Safe while another thread waits for an answer: that child is killed."""

@@ -31,9 +31,9 @@ class History:
     def last_step(self) -> Step | None:
         return self.steps[self.position - 1] if self.position else None
 
-    def do(self, title: str, edit: Edit) -> bool:
-        """Apply an edit. One that raises, or changes nothing, leaves no step."""
-        result = edit(self.current)
+    def do(self, title: str, edit: Edit, result: Snapshot | None = None) -> bool:
+        """Apply an edit, unless its `result` is known. One that raises, or changes nothing, leaves no step."""
+        result = result or edit(self.current)
         if result is self.current:
             return False
         del self.steps[self.position :]

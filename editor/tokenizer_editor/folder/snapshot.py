@@ -188,6 +188,10 @@ class Snapshot:
         return None
 
     @property
+    def is_byte_level(self) -> bool:
+        return self.tokenizer.is_byte_level if self.tokenizer else names.MERGES in self.files
+
+    @property
     def base_ids(self) -> Mapping[str, int]:
         return self.vocabulary.ids if self.vocabulary else {}
 

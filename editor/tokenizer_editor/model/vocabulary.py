@@ -81,6 +81,9 @@ class Vocabulary:
                     return self.merges[index], name
         return None
 
+    def made_by_merges(self, contents: Collection[str]) -> set[str]:
+        return {names[-1] for _, names in self._merge_names() if names[-1] in contents}
+
     def _merge_names(self) -> Iterator[tuple[int, Sequence[str]]]:
         skip = len(self._prefix)
         for index, merge in enumerate(self.merges):

@@ -1,0 +1,102 @@
+"""The ids from zero to the last embedding row, as stretches of one kind."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Literal
+
+from ..model.escapes import count
+from ..model.vocabulary import is_reserved
+from .snapshot import Snapshot
+
+Kind = Literal["base", "added", "reserved", "unsaved", "spare", "unknown"]
+KIND_NAMES: dict[Kind, str] = {
+    "base": "base vocabulary",
+    "added": "added",
+    "reserved": "reserved slots",
+    "unsaved": "unsaved",
+    "spare": "spare rows",
+    "unknown": "unknown",
+}
+_MOST_STRETCHES = 150
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start: int
+    end: int
+    kind: Kind
+    label: str = ""
+    overflows: bool = False
+
+    def explain(self) -> str:
+        ids = (
+            f"Id {self.start}"
+            if self.end - self.start == 1
+            else f"Ids {self.start}–{self.end - 1} ({self.end - self.start:,})"
+        )
+        text = f"{ids}: {KIND_NAMES[self.kind]}{', ' + self.label if self.label else ''}."
+        return text + (" Past the model's embedding rows: it needs a resize." if self.overflows else "")
+
+
+def _consecutive(ids: Sequence[int]) -> list[tuple[int, int]]:
+    groups = (
+        [i for _, i in group] for _, group in groupby(enumerate(sorted(ids)), lambda pair: pair[1] - pair[0])
+    )
+    return [(group[0], group[-1] + 1) for group in groups]
+
+
+def _marked(snapshot: Snapshot, saved: Snapshot) -> list[Stretch]:
+    found, old = [], saved.table.by_content
+    for run in snapshot.table.runs:
+        for is_new, group in groupby(run.tokens, lambda token: token.content not in old):
+            tokens = list(group)
+            kind: Kind = "unsaved" if is_new else "reserved" if is_reserved(tokens[0].content) else "added"
+            label = run.label() if len(tokens) == len(run.tokens) else f"part of {run.label()}"
+            found.append(Stretch(tokens[0].id, tokens[-1].id + 1, kind, label))
+    if vocabulary := snapshot.vocabulary:
+        spare = [
+            vocabulary.ids[name] for name in vocabulary.reserved if name not in snapshot.table.by_content
+        ]
+        found += [Stretch(start, end, "reserved") for start, end in _consecutive(spare)]
+    return found
+
+
+def id_space(snapshot: Snapshot, saved: Snapshot, planned: Sequence[int] = ()) -> list[Stretch]:
+    """`planned` ids, which a dialog is about to take, are shown as unsaved."""
+    rows, base = snapshot.embedding_rows, snapshot.vocabulary.size if snapshot.vocabulary else 0
+    marked = _marked(snapshot, saved)
+    if len(marked) > _MOST_STRETCHES:
+        marked = _merged(marked)
+    on_top = [Stretch(start, end, "unsaved", "to be added") for start, end in _consecutive(planned)]
+    layers = [
+        on_top,
+        marked,
+        [Stretch(0, base, "base")],
+        [Stretch(snapshot.size, rows, "spare")] if rows and base else [],
+    ]
+    edges = sorted({0, rows or 0, *(edge for layer in layers for s in layer for edge in (s.start, s.end))})
+    owners: dict[int, Stretch] = {}
+    position = {edge: index for index, edge in enumerate(edges)}
+    for stretch in (stretch for layer in reversed(layers) for stretch in layer):
+        owners |= dict.fromkeys(range(position[stretch.start], position[stretch.end]), stretch)
+    return [
+        replace(
+            owners.get(index, Stretch(0, 0, "unknown")),
+            start=start,
+            end=edges[index + 1],
+            overflows=bool(rows and start >= rows),
+        )
+        for index, start in enumerate(edges[:-1])
+    ]
+
+
+def _merged(stretches: list[Stretch]) -> list[Stretch]:
+    """Join neighbours of one kind, where there are more than a strip can show."""
+    joined: list[Stretch] = []
+    for stretch in sorted(stretches, key=lambda stretch: stretch.start):
+        if joined and joined[-1].kind == stretch.kind and joined[-1].end == stretch.start:
+            start = joined.pop().start
+            stretch = Stretch(start, stretch.end, stretch.kind, count(stretch.end - start, "token"))
+        joined.append(stretch)
+    return joined

@@ -1,0 +1,42 @@
+"""What the dialogs share: a message line, and an OK button that stays open on a refusal."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLayout, QWidget
+
+from ...model.errors import CancelledError, EditorError
+from ..widgets import Message, column
+
+
+class Dialog(QDialog):
+    def __init__(
+        self, parent: QWidget, title: str, accept: str | None, width: int = 460, height: int = 0
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(min(width, 640))
+        self.resize(width, height)
+        self.message = Message()
+        self.buttons = QDialogButtonBox()
+        self.ok = self.buttons.addButton(accept or "Close", QDialogButtonBox.ButtonRole.AcceptRole)
+        self.ok.setDefault(True)
+        if accept:
+            self.buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole).setAutoDefault(False)
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(self.reject)
+
+    def set_body(self, *items: QWidget | QLayout | None, grow: QWidget | None = None) -> None:
+        self.setLayout(column(*items, self.message, self.buttons, margin=12, grow=grow))
+
+    def apply(self) -> None:
+        """Do the dialog's job, or raise to keep it open."""
+
+    def accept(self) -> None:
+        try:
+            self.apply()
+        except CancelledError:
+            return
+        except EditorError as error:
+            self.message.say(str(error))
+            return
+        super().accept()

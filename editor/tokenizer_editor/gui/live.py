@@ -1,0 +1,209 @@
+"""Keeping real loaders, and the list of problems, in step with the document."""
+
+import threading
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from ..checks.loading import loaded_ids
+from ..checks.problem import Problem
+from ..checks.run import by_severity, read_problems, run_problems, with_origins
+from ..encoding.engine import Pool
+from ..encoding.loaders import Loaders
+from ..folder.snapshot import Snapshot
+from ..model.cancel import Cancel
+from .background import Latest
+from .document import Document
+
+_PAUSE_MS = 500
+_CHECK_MS = 150
+
+
+def _close_in_background(loaders: Loaders | None) -> None:
+    if loaders:
+        threading.Thread(target=loaders.close, daemon=True).start()
+
+
+class Track(QObject):
+    """Loads the latest snapshot in fresh children, while the previous ones go on answering."""
+
+    changed = Signal()
+
+    def __init__(self, parent: QObject, pool: Pool) -> None:
+        super().__init__(parent)
+        self.loaders: Loaders | None = None
+        self.error = ""
+        self.python: str | None = None
+        self.target: Snapshot | None = None
+        self._pool = pool
+        self._cancel = Cancel()
+        self._jobs = Latest(self, keep_overtaken=True)
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._load)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.loaders is not None and self.loaders.snapshot is self.target
+
+    def follow(self, snapshot: Snapshot | None, again: bool = False) -> None:
+        if snapshot is self.target and not again:
+            return
+        self.target = snapshot
+        if snapshot is None:
+            _close_in_background(self.loaders)
+            self.loaders = None
+        # While the quick way keeps the preview right, the real load can wait for a pause in the edits.
+        is_quick = snapshot and self.loaders and not again and self.loaders.working.can_preview(snapshot)
+        if again or not self.is_exact:
+            self._timer.start(_PAUSE_MS if is_quick else 0)
+        else:
+            self._timer.stop()
+        self.changed.emit()
+
+    def _load(self) -> None:
+        snapshot, pool, python, cancel = self.target, self._pool, self.python, self._cancel
+
+        def load() -> Loaders:
+            assert snapshot
+            loaders = Loaders(snapshot, pool, python, cancel)
+            if cancel.is_set():
+                loaders.close()
+            return loaders
+
+        if snapshot:
+            self._jobs.submit(load, self._loaded, self._failed)
+
+    def _loaded(self, loaders: Loaders) -> None:
+        if self.target is None or (self.is_exact and loaders.snapshot is not self.target):
+            _close_in_background(loaders)
+            return
+        _close_in_background(self.loaders)
+        self.loaders, self.error = loaders, ""
+        self.changed.emit()
+
+    def _failed(self, message: str) -> None:
+        self.error = message
+        self.changed.emit()
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.target = None
+        if not self._jobs.is_idle:
+            self._cancel.set()
+        self._jobs.drop()
+        if self.loaders:
+            self.loaders.close()
+        self.loaders = None
+
+
+@dataclass(frozen=True)
+class _Findings:
+    snapshot: Snapshot | None
+    problems: list[Problem]
+    # For each token that some loader numbers differently, what to say beside its id.
+    drift: dict[str, str]
+
+
+class Monitor(QObject):
+    """Rules that read the files answer at once; those that run the tokenizer follow each real load."""
+
+    changed = Signal()
+
+    def __init__(self, document: Document, track: Track, pool: Pool) -> None:
+        super().__init__(document)
+        self._document, self._track, self._pool = document, track, pool
+        self._read = self._ran = _Findings(None, [], {})
+        self._saved_read = self._saved_ran = _Findings(None, [], {})
+        self._checked: Loaders | None = None
+        self._cancel = Cancel()
+        self._reading, self._running = Latest(self), Latest(self)
+        self._timer = QTimer(self, singleShot=True, interval=_CHECK_MS)
+        self._timer.timeout.connect(self._check_files)
+        document.changed.connect(self._on_edit)
+        track.changed.connect(self._check_loaders)
+        self._timer.start()
+
+    @property
+    def problems(self) -> list[Problem]:
+        return by_severity([*self._read.problems, *self._ran.problems])
+
+    @property
+    def drift(self) -> dict[str, str]:
+        return self._ran.drift
+
+    @property
+    def is_current(self) -> bool:
+        return self._read.snapshot is self._ran.snapshot is self._document.snapshot
+
+    def can_fix(self, problem: Problem) -> bool:
+        """A fix is worked out for one snapshot, and may not suit a later one."""
+        snapshot = self._document.snapshot
+        return any(
+            found.snapshot is snapshot and problem in found.problems for found in (self._read, self._ran)
+        )
+
+    def _on_edit(self) -> None:
+        if self._document.saved is self._document.snapshot:
+            self._checked = None  # Saving makes every problem an inherited one.
+            self._check_loaders()
+        self._timer.start()
+        self.changed.emit()
+
+    def _check_files(self) -> None:
+        snapshot, saved = self._document.snapshot, self._document.saved
+
+        def check() -> _Findings:
+            problems = read_problems(snapshot)
+            if self._saved_read.snapshot is not saved:
+                self._saved_read = _Findings(
+                    saved, problems if snapshot is saved else read_problems(saved), {}
+                )
+            return _Findings(snapshot, with_origins(problems, snapshot, self._saved_read.problems, saved), {})
+
+        self._reading.submit(check, self._show_read)
+
+    def _check_loaders(self) -> None:
+        loaders, saved = self._track.loaders, self._document.saved
+        if loaders is None or loaders is self._checked:
+            return
+        self._checked, python = loaders, self._track.python
+
+        def check() -> _Findings:
+            snapshot, problems = loaders.snapshot, run_problems(loaders)
+            if snapshot is saved:
+                self._saved_ran = _Findings(saved, problems, {})
+            elif problems and self._saved_ran.snapshot is not saved:
+                with Loaders(saved, self._pool, python, self._cancel) as original:
+                    self._saved_ran = _Findings(saved, run_problems(original), {})
+            drift = {
+                name: f"written {snapshot.id_of(name)}, {'missing' if i is None else f'loads as {i}'} in {loader.label}"
+                for loader in reversed(loaders.real)
+                for name, i in loaded_ids(snapshot, loader).items()
+            }
+            return _Findings(
+                snapshot, with_origins(problems, snapshot, self._saved_ran.problems, saved), drift
+            )
+
+        self._running.submit(
+            check, self._show_ran, lambda message: self._show_ran(_not_run(loaders.snapshot, message))
+        )
+
+    def _show_read(self, findings: _Findings) -> None:
+        self._read = findings
+        self.changed.emit()
+
+    def _show_ran(self, findings: _Findings) -> None:
+        self._ran = findings
+        self.changed.emit()
+
+    def close(self) -> None:
+        self._timer.stop()
+        self._cancel.set()
+        self._reading.drop()
+        self._running.drop()
+
+
+def _not_run(snapshot: Snapshot, cause: str) -> _Findings:
+    return _Findings(
+        snapshot, [Problem("check-not-run", "warning", "", f"The loaders could not be run. {cause}")], {}
+    )

@@ -1,0 +1,1 @@
+"""The tabs and panes of the window."""

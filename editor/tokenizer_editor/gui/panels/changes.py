@@ -1,0 +1,106 @@
+"""The Changes and History panes."""
+
+from functools import partial
+
+from PySide6.QtGui import QColor, QSyntaxHighlighter
+from PySide6.QtWidgets import QAbstractItemView, QPlainTextEdit, QSplitter
+
+from ...folder.differences import changed_files, file_diff
+from ...folder.snapshot import Snapshot
+from .. import theme
+from ..background import Latest
+from ..document import Document
+from ..tables.base import RowsModel, Table
+from ..widgets import column
+from .page import Page
+
+_MOST_LINES = 1500
+
+
+class _DiffColours(QSyntaxHighlighter):
+    def highlightBlock(self, text: str) -> None:
+        shade = theme.colours()
+        if colour := {"+": shade.good, "-": shade.error, "@": shade.muted}.get(text[:1]):
+            self.setFormat(0, self.currentBlock().length(), QColor(colour))
+
+
+def _diffs(saved: Snapshot, snapshot: Snapshot) -> list[tuple[str, str, str]]:
+    found = []
+    for name in changed_files(saved, snapshot):
+        lines = file_diff(saved, snapshot, name).split("\n")[2:]
+        added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
+        rest = [f"… and {len(lines) - _MOST_LINES:,} more lines"] if len(lines) > _MOST_LINES else []
+        found.append(
+            (name, f"+{added:,} −{removed:,}", "\n".join([line[:500] for line in lines[:_MOST_LINES]] + rest))
+        )
+    return found
+
+
+class ChangesPanel(Page):
+    """The diff of each file that a save would write."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._jobs = Latest(self)
+        model = RowsModel[tuple[str, str, str]](("file", "lines"), lambda entry: entry[:2])
+        self.files = Table("Changed files", model, (None, "+00,000 −000"))
+        self.files.horizontalHeader().hide()
+        self.files.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.files.selectionModel().selectionChanged.connect(self._show_diff)
+        self.diff = QPlainTextEdit(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
+        self.diff.setAccessibleName("Diff")
+        self.diff.setFont(theme.monospace())
+        self._colours = _DiffColours(self.diff.document())
+        splitter = QSplitter(childrenCollapsible=False)
+        splitter.addWidget(self.files)
+        splitter.addWidget(self.diff)
+        splitter.setSizes([280, 520])
+        self.setLayout(column(splitter, margin=4))
+
+    def refresh(self) -> None:
+        self.files.empty_text = "Comparing…"
+        self._jobs.submit(partial(_diffs, self.document.saved, self.document.snapshot), self._show)
+
+    def _show(self, diffs: list[tuple[str, str, str]]) -> None:
+        chosen = self.files.current()
+        self.files.empty_text = "No file differs from what is on disk."
+        self.files.show_rows(diffs)
+        self.files.select_rows(
+            [next((i for i, entry in enumerate(diffs) if chosen and entry[0] == chosen[0]), 0)]
+            if diffs
+            else []
+        )
+        self._show_diff()
+
+    def _show_diff(self) -> None:
+        chosen = self.files.current()
+        self.diff.setPlainText(chosen[2] if chosen else "")
+
+
+class HistoryPanel(Page):
+    """Every edit. Choosing one goes back, or forward, to it."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.table = Table(
+            "History", RowsModel[int](("step", "state"), self._cells), (None, "current, saved")
+        )
+        self.table.horizontalHeader().hide()
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        for signal in (self.table.clicked, self.table.activated):
+            signal.connect(lambda index: document.go_to(index.row()))
+        self.setLayout(column(self.table, margin=4))
+
+    def _cells(self, position: int) -> tuple[str, str]:
+        history = self.document.history
+        states = {
+            "current": position == history.position,
+            "undone": position > history.position,
+            "saved": position == self.document.saved_position,
+        }
+        steps = ["Opened", *(step.title for step in history.steps[position - 1 : position])]
+        return steps[-1] if position else steps[0], ", ".join(name for name, holds in states.items() if holds)
+
+    def refresh(self) -> None:
+        self.table.show_rows(range(len(self.document.history.steps) + 1))
+        self.table.select_rows([self.document.history.position])

@@ -1,0 +1,301 @@
+"""The live preview: what the real loader makes of a text, with the unsaved edits."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtWidgets import QSplitter, QTabBar, QTabWidget, QWidget
+
+from ...encoding.results import Encoding, Query
+from ...folder.snapshot import Snapshot
+from ...model.escapes import count, visible
+from .. import theme
+from ..background import Latest
+from ..document import Document
+from ..live import Track
+from ..tables.base import RowsModel, Table
+from ..widgets import STRETCH, Choice, Message, checkbox, column, holding, label, row
+from .preview_job import Chat, Request, Result, Side, work_out
+from .tinted_text import TintedText, Utf16
+
+TEXT, PAIR, CHAT = range(3)
+BESIDE = ("nothing", "tokenizers", "your Python", "saved state", "compared tokenizer")
+_CONVERSATION = "user: What is a token?\nassistant: A piece of text.\nuser: Thanks!"
+_STAGE_NAMES = {"pre_tokenizer": "pre-tokenizer", "post_processor": "post-processor"}
+
+
+class PreviewPanel(QWidget):
+    piece_chosen = Signal(object)
+    shown = Signal()
+
+    def __init__(
+        self, document: Document, track: Track, reference: Track, template_name: Callable[[], str]
+    ) -> None:
+        super().__init__()
+        self.result: Result | None = None
+        self.compared: Snapshot | None = None
+        self._document, self._track, self._reference, self._template_name = (
+            document,
+            track,
+            reference,
+            template_name,
+        )
+        self._jobs = Latest(self)
+        self._build_inputs()
+        self._build_outputs()
+        self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        switches = row(self.special, self.chat_special, self.prompt, self.stored, STRETCH)
+        self.splitter.addWidget(
+            holding(column(self.text, self.pair, self.conversation, self.rendered, switches))
+        )
+        summary = row(self.count, STRETCH, label("Beside"), self.beside)
+        self.splitter.addWidget(holding(column(summary, self.message, self.details, grow=self.details)))
+        self.splitter.addWidget(
+            holding(column(row(label("Decoded", bold=True), STRETCH, self.skip_special), self.decoded))
+        )
+        self.splitter.setSizes([190, 330, 100])
+        self.setLayout(
+            column(row(self.modes, STRETCH, self.loader), self.splitter, margin=6, grow=self.splitter)
+        )
+        for signal in (document.changed, track.changed, reference.changed, self.details.currentChanged):
+            signal.connect(self.refresh)
+        self._switch_mode()
+
+    def _build_inputs(self) -> None:
+        self.modes = QTabBar(drawBase=False)
+        self.modes.setAccessibleName("Preview mode")
+        for name in ("Text", "Pair", "Chat"):
+            self.modes.addTab(name)
+        self.modes.currentChanged.connect(self._switch_mode)
+        self.loader = label(muted=True)
+        self.text = TintedText("Preview text", "Type a text to see its tokens.")
+        self.text.setPlainText("Hello, world! Type here to see your own text as tokens.")
+        self.pair = TintedText("Second text", "The second text of the pair.")
+        self.conversation = TintedText("Conversation", "user: …")
+        self.conversation.setPlainText(_CONVERSATION)
+        self.rendered = TintedText("Rendered conversation", read_only=True)
+        adds = "add_special_tokens: put bos, eos and the like around the text."
+        self.special = checkbox("Special tokens", adds, True)
+        self.chat_special = checkbox(
+            "Special tokens",
+            f"{adds}\nOff is apply_chat_template(tokenize=True); on is rendering and then encoding.",
+        )
+        self.prompt = checkbox(
+            "Generation prompt", "add_generation_prompt: end with the start of the assistant's turn.", True
+        )
+        self.stored = checkbox(
+            "Stored padding and truncation", "Apply the padding and truncation stored in tokenizer.json."
+        )
+        self.skip_special = checkbox(
+            "Skip special tokens", "skip_special_tokens: leave special tokens out of the decoded text."
+        )
+        for switch in (self.special, self.chat_special, self.prompt, self.stored, self.skip_special):
+            switch.toggled.connect(self.refresh)
+        for editor in (self.text, self.pair, self.conversation):
+            editor.textChanged.connect(self.refresh)
+
+    def _build_outputs(self) -> None:
+        self.count, self.message = label(bold=True), Message()
+        self.beside = Choice(
+            "Show beside",
+            BESIDE,
+            "Show another loader, or another state, next to this one. ≠ marks where they part.",
+        )
+        self.beside.currentIndexChanged.connect(self.refresh)
+        model = RowsModel[int](
+            ("piece", "id", "", "beside", "id"), self._piece_cells, mono=(0, 1, 3, 4), tint=self._piece_tint
+        )
+        self.pieces = Table("Pieces", model, (None, "000000", "", None, "000000"))
+        self.pieces.setMouseTracking(True)
+        self.pieces.entered.connect(lambda index: self._light(self._token_of(index.row())))
+        self.pieces.selectionModel().currentRowChanged.connect(
+            lambda index: self._light(self._token_of(index.row()))
+        )
+        self.pieces.clicked.connect(self._on_piece)
+        self.pieces.activated.connect(self._on_piece)
+        self._lit: int | None = None
+        stages = RowsModel[tuple[str, str, list[str]]](("stage", "output"), self._stage_cells, mono=(1,))
+        self.stages = Table(
+            "Pipeline",
+            stages,
+            ("WhitespaceSplit → Meta", None),
+            "There is no pipeline to show without a vocabulary.",
+        )
+        self.stages.setWordWrap(True)
+        self.stages.verticalHeader().setDefaultSectionSize(3 * self.fontMetrics().height() + 6)
+        self.details = QTabWidget(documentMode=True)
+        self.details.addTab(self.pieces, "Pieces")
+        self.details.addTab(self.stages, "Pipeline")
+        self.decoded = TintedText("Decoded text", read_only=True)
+        for editor in (self.text, self.pair, self.rendered, self.conversation):
+            editor.hovered.connect(self._on_hover)
+            editor.token_clicked.connect(self._choose)
+            editor.refused.connect(self.message.say)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether what is on screen comes from a real load of the current snapshot."""
+        is_waiting = self._reference.target is not None and not self._reference.is_exact
+        return self._jobs.is_idle and self._track.is_exact and not is_waiting
+
+    def focus_input(self) -> None:
+        (self.conversation if self.modes.currentIndex() == CHAT else self.text).setFocus()
+
+    def _switch_mode(self) -> None:
+        mode = self.modes.currentIndex()
+        for widget in (self.text, self.special, self.stored):
+            widget.setVisible(mode != CHAT)
+        for each in (self.conversation, self.rendered, self.chat_special, self.prompt):
+            each.setVisible(mode == CHAT)
+        self.pair.setVisible(mode == PAIR)
+        self.refresh()
+
+    def _side(self, snapshot: Snapshot) -> Side | str | None:
+        """What to show beside the preview, or why it cannot be shown."""
+        choice, loaders = self.beside.currentText(), self._track.loaders
+        wanted = {"saved state": self._document.saved, "compared tokenizer": self.compared}.get(choice)
+        if self._reference.target is not wanted:
+            self._reference.follow(wanted)
+        if wanted:
+            theirs = self._reference.loaders
+            return (
+                Side(choice, theirs.working, wanted)
+                if theirs and self._reference.is_exact
+                else f"Loading the {choice}…"
+            )
+        loader = loaders and {"tokenizers": loaders.raw, "your Python": loaders.environment}.get(choice)
+        if loader:
+            return (
+                Side(loader.label, loader, snapshot)
+                if loader.can_preview(snapshot)
+                else f"Loading {loader.label}…"
+            )
+        return {
+            "tokenizers": "The tokenizers library needs a tokenizer.json, and this folder has none.",
+            "your Python": "Name your training environment under File → Training environment.",
+            "compared tokenizer": "Choose a tokenizer in the Compare tab.",
+        }.get(choice)
+
+    def refresh(self) -> None:
+        snapshot, loaders, mode = self._document.snapshot, self._track.loaders, self.modes.currentIndex()
+        side = self._side(snapshot)
+        if loaders is None or not loaders.working.can_preview(snapshot):
+            self._jobs.drop()
+            self.loader.setText("Loading…")
+            self.pieces.setEnabled(False)
+            self.message.say(self._track.error)
+            return
+        templates = snapshot.templates
+        template = templates.get(self._template_name()) or next(iter(templates.values()), "")
+        chat = Chat(self.conversation.text(), template, self.prompt.isChecked()) if mode == CHAT else None
+        query = Query("", None, self.chat_special.isChecked())
+        if chat is None:
+            query = Query(
+                self.text.text(),
+                self.pair.text() if mode == PAIR else None,
+                self.special.isChecked(),
+                self.stored.isChecked(),
+            )
+        beside, stages = side if isinstance(side, Side) else None, self.details.currentWidget() is self.stages
+        request = Request(snapshot, loaders, query, chat, beside, self.skip_special.isChecked(), stages)
+        self._jobs.submit(
+            partial(work_out, request), partial(self._show, side if isinstance(side, str) else ""), self._fail
+        )
+
+    def _show(self, hint: str, result: Result) -> None:
+        self.result, self._lit = result, None
+        request, encoding = result.request, result.encoding
+        self.loader.setText(
+            encoding.loader + ("" if request.loaders.snapshot is request.snapshot else " · confirming…")
+        )
+        if request.chat:
+            self.rendered.show_text(result.text)
+        (self.rendered if request.chat else self.text).set_spans(result.spans[0], result.units[0])
+        self.pair.set_spans(result.spans[1], result.units[1])
+        self.decoded.show_text(result.decoded)
+        self.decoded.set_spans(result.decoded_spans, result.units[2])
+        self.count.setText(self._count_text(result))
+        self.message.say(hint or result.remark, "note" if hint else "warning")
+        for index in (2, 3, 4):
+            self.pieces.setColumnHidden(index, result.other is None)
+        self.pieces.source.set_headers(
+            ("piece", "id", "", request.beside.title if request.beside else "", "id")
+        )
+        self.pieces.setEnabled(True)
+        self.pieces.show_rows(range(len(encoding.ids if result.rows is None else result.rows)))
+        self.stages.show_rows(result.stages)
+        self.shown.emit()
+
+    @staticmethod
+    def _count_text(result: Result) -> str:
+        ids = result.encoding.ids
+        if None in ids:
+            return count(len(ids) - ids.count(None), "added token")
+        return count(len(ids), "token") + (f" ({len(result.other.ids):,} beside)" if result.other else "")
+
+    def _fail(self, message: str) -> None:
+        self.result = None
+        for editor in (self.text, self.pair, self.rendered, self.decoded):
+            editor.set_spans((), Utf16(""))
+        self.rendered.clear()
+        self.decoded.clear()
+        self.pieces.show_rows(())
+        self.stages.show_rows(())
+        self.count.setText("No tokens")
+        self.loader.setText(self._track.loaders.working.label if self._track.loaders else "")
+        self.message.say(message)
+        self.shown.emit()
+
+    def _token_of(self, row_number: int) -> int | None:
+        if self.result is None or row_number < 0:
+            return None
+        return row_number if self.result.rows is None else self.result.rows[row_number][0]
+
+    def _piece_cells(self, row_number: int) -> tuple[str, ...]:
+        def cells(encoding: Encoding | None, index: int | None) -> tuple[str, str]:
+            if encoding is None or index is None:
+                return "", ""
+            return visible(encoding.tokens[index]), "unknown" if encoding.ids[index] is None else str(
+                encoding.ids[index]
+            )
+
+        if self.result is None:
+            return ("",) * 5
+        mine, theirs, differs = (
+            (row_number, None, False) if self.result.rows is None else self.result.rows[row_number]
+        )
+        return *cells(self.result.encoding, mine), "≠" if differs else "", *cells(self.result.other, theirs)
+
+    def _piece_tint(self, row_number: int) -> str | None:
+        if self._lit is not None and self._token_of(row_number) == self._lit:
+            return theme.colours().hover_tint
+        differs = self.result and self.result.rows and self.result.rows[row_number][2]
+        return theme.colours().difference_tint if differs else None
+
+    @staticmethod
+    def _stage_cells(stage: tuple[str, str, list[str]]) -> tuple[str, str]:
+        name, kind, output = stage
+        return f"{_STAGE_NAMES.get(name, name)}\n{kind}", " ".join(map(visible, output[:200]))
+
+    def _light(self, token: int | None) -> None:
+        self._lit = token
+        for editor in (self.text, self.pair, self.rendered):
+            editor.highlight(token)
+        self.pieces.viewport().update()
+
+    def _on_hover(self, token: int | None) -> None:
+        if token != self._lit and self.result:
+            self._light(token)
+            if token is not None:
+                rows = self.result.rows
+                number = (
+                    token if rows is None else next(i for i in range(token, len(rows)) if rows[i][0] == token)
+                )
+                self.pieces.scrollTo(self.pieces.source.index(number, 0))
+
+    def _on_piece(self, index: QModelIndex) -> None:
+        self._choose(self._token_of(index.row()))
+
+    def _choose(self, token: int | None) -> None:
+        if self.result and token is not None:
+            self.piece_chosen.emit(self.result.encoding.tokens[token])

@@ -1,0 +1,130 @@
+"""Working out one state of the preview, off the window's thread."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ...encoding.loaders import Loader, Loaders
+from ...encoding.results import Encoding, Query
+from ...folder.snapshot import Snapshot
+from ...model.alignment import Row, align, changed_spans
+from ...model.conversation import parse_conversation
+from ...model.errors import LoaderError, RefusedError
+from .tinted_text import Span, Utf16
+
+# Beyond this, the text is not encoded a second time unasked, and decoded text is cut and not compared.
+SHORT_TEXT = 20_000
+
+
+@dataclass(frozen=True)
+class Chat:
+    conversation: str
+    template: str
+    generation_prompt: bool
+
+
+@dataclass(frozen=True)
+class Side:
+    """What the preview is compared with."""
+
+    title: str
+    loader: Loader
+    snapshot: Snapshot
+
+
+@dataclass(frozen=True)
+class Request:
+    snapshot: Snapshot
+    loaders: Loaders
+    query: Query
+    chat: Chat | None
+    beside: Side | None
+    skip_special: bool
+    wants_stages: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    request: Request
+    text: str
+    encoding: Encoding
+    rows: Sequence[Row] | None = None
+    other: Encoding | None = None
+    spans: tuple[list[Span], list[Span]] = field(default_factory=lambda: ([], []))
+    decoded: str = ""
+    decoded_spans: Sequence[Span] = ()
+    units: Sequence[Utf16] = ()
+    stages: Sequence[tuple[str, str, list[str]]] = ()
+    remark: str = ""
+
+
+def _chat_text(request: Request, chat: Chat) -> str:
+    if not chat.template:
+        raise RefusedError("This tokenizer has no chat template. Write one under Chat template.")
+    messages = parse_conversation(chat.conversation)
+    rendered = request.loaders.main.render(request.snapshot, chat.template, messages, chat.generation_prompt)
+    if rendered.error:
+        raise RefusedError(
+            f"The template stopped{f' on line {rendered.line}' if rendered.line else ''}: {rendered.error}"
+        )
+    return rendered.text
+
+
+def _remark(request: Request, query: Query, encoding: Encoding) -> str:
+    loaders, snapshot = request.loaders, request.snapshot
+    if not loaders.default.report:
+        return f"{loaders.default.label} cannot load this folder. See Problems."
+    if request.chat and len(encoding.ids) > 1 and encoding.ids[0] == encoding.ids[1] is not None:
+        return "The first token appears twice: the template and the encoding both add it."
+    if request.beside is None and len(query.text) <= SHORT_TEXT:
+        for other in loaders.real:
+            try:
+                if (
+                    other is not loaders.working
+                    and other.can_preview(snapshot)
+                    and other.encode(query, snapshot).ids != encoding.ids
+                ):
+                    return (
+                        f"{other.label} gives other ids for this text. Choose it under “Beside” to see where."
+                    )
+            except LoaderError as error:
+                return f"{other.label} fails on this text: {error}"
+    return ""
+
+
+def work_out(request: Request) -> Result:
+    snapshot, loader = request.snapshot, request.loaders.working
+    query = replace(request.query, text=_chat_text(request, request.chat)) if request.chat else request.query
+    encoding = loader.encode(query, snapshot)
+    other = request.beside.loader.encode(query, request.beside.snapshot) if request.beside else None
+    rows = align(*(list(zip(e.ids, e.tokens, strict=True)) for e in (encoding, other))) if other else None
+    differing = {index for index, _, differs in rows or () if differs}
+    added = snapshot.table.by_content
+    spans: tuple[list[Span], list[Span]] = ([], [])
+    for index, (sequence, (start, end), piece) in enumerate(
+        zip(encoding.sequences, encoding.offsets, encoding.tokens, strict=True)
+    ):
+        if sequence is not None and end > start and encoding.ids[index] is not None:
+            spans[sequence].append(
+                Span(
+                    start, end, index, "differs" if index in differing else "added" if piece in added else ""
+                )
+            )
+    decoded = encoding.decoded_without_special if request.skip_special else encoding.decoded
+    changes = changed_spans(query.text + (query.pair or ""), decoded) if len(decoded) <= SHORT_TEXT else []
+    decoded = decoded if len(decoded) <= SHORT_TEXT else decoded[:SHORT_TEXT] + "…"
+    has_pipeline = (
+        request.wants_stages and loader.kind != "added" and loader.report and loader.report.has_backend
+    )
+    return Result(
+        request,
+        query.text,
+        encoding,
+        rows,
+        other,
+        spans,
+        decoded,
+        [Span(start, end, index, "differs") for index, (start, end) in enumerate(changes)],
+        [Utf16(text) for text in (query.text, query.pair or "", decoded)],
+        loader.stages(query.text, snapshot) if has_pipeline else (),
+        _remark(request, query, encoding),
+    )

@@ -1,0 +1,124 @@
+"""The Problems pane."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QAbstractItemView, QMenu, QPlainTextEdit, QSplitter, QWidget
+
+from ...checks.problem import Fix, Problem
+from ...checks.run import RULES, apply_fixes
+from ...encoding.engine import Pool
+from ...encoding.loaders import Loaders
+from ...model.errors import EditorError
+from ..background import wait_for
+from ..document import Document
+from ..live import Monitor
+from ..tables.base import RowsModel, Table
+from ..widgets import Message, button, column, holding, label, menu_text, row
+
+
+def _cells(problem: Problem) -> tuple[str, ...]:
+    return problem.severity, "" if problem.inherited else "new", problem.message
+
+
+class ProblemsPanel(QWidget):
+    chosen = Signal(object)
+
+    def __init__(self, document: Document, monitor: Monitor, pool: Pool) -> None:
+        super().__init__()
+        self._document, self._monitor, self._pool = document, monitor, pool
+        self._menu = QMenu(self)
+        model = RowsModel(
+            ("severity", "", "problem"),
+            _cells,
+            icon=lambda problem, index: None if index else problem.severity,
+        )
+        self.table = Table("Problems", model, ("warning    ", "new", None))
+        self.table.horizontalHeader().hide()
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.table.selectionModel().selectionChanged.connect(self._show_current)
+        for signal in (self.table.clicked, self.table.activated):
+            signal.connect(lambda index: self.chosen.emit(model.rows[index.row()]))
+        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.table.customContextMenuRequested.connect(
+            lambda point: self._menu.popup(self.table.viewport().mapToGlobal(point))
+        )
+        self.details = QPlainTextEdit(
+            readOnly=True, placeholderText="Select a problem to read it in full and fix it."
+        )
+        self.details.setAccessibleName("Problem details")
+        self.details.setTabChangesFocus(True)
+        self.status, self.message = label(muted=True), Message()
+        self.fix = button("Fix", self._fix_current)
+        self.more = button("Other fixes", lambda: None)
+        self.more.setMenu(self._menu)
+        self.fix_all = button(
+            "Apply safe fixes",
+            self.apply_safe_fixes,
+            "A safe fix keeps every written id and discards nothing.",
+        )
+        splitter = QSplitter(childrenCollapsible=False)
+        splitter.addWidget(holding(column(self.table, row(self.status, self.fix_all, grow=self.status))))
+        splitter.addWidget(holding(column(self.details, row(self.fix, self.more, grow=self.fix))))
+        splitter.setSizes([400, 400])
+        self.setLayout(column(splitter, self.message, margin=4, grow=splitter))
+        monitor.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        problems, chosen = self._monitor.problems, self.table.current()
+        self.table.empty_text = "No problems found." if self._monitor.is_current else "Checking…"
+        self.table.show_rows(problems)
+        same = [i for i, p in enumerate(problems) if chosen and (p.rule, p.key) == (chosen.rule, chosen.key)]
+        self.table.select_rows(same[:1])
+        self.status.setText("" if self._monitor.is_current else "Checking…")
+        self.fix_all.setEnabled(any(problem.fix and problem.fix.safe for problem in problems))
+        self._show_current()
+
+    def _show_current(self) -> None:
+        problem = self.table.current()
+        fixes = problem.fixes if problem and self._monitor.can_fix(problem) else ()
+        text = ""
+        if problem:
+            origin = "The folder already had it." if problem.inherited else "Your edits introduced it."
+            safety = (
+                ""
+                if not problem.fix
+                else " The fix is safe."
+                if problem.fix.safe
+                else " The fix is not marked safe: it is your call."
+            )
+            text = f"{problem.message}\n\n{origin}{safety}\n{problem.rule}, in {problem.file}: {RULES[problem.rule].explanation}"
+        if text != self.details.toPlainText():
+            self.details.setPlainText(text)
+        self.fix.setEnabled(bool(fixes))
+        title = problem.fix.title if problem and problem.fix else "No automatic fix" if problem else "Fix"
+        self.fix.setText(menu_text(title if len(title) < 64 else title[:62] + "…"))
+        self.fix.setMinimumWidth(1)
+        self.more.setVisible(len(fixes) > 1)
+        self._menu.clear()
+        for fix in fixes:
+            action = QAction(menu_text(fix.title + (" (safe)" if fix.safe else "")), self._menu)
+            action.triggered.connect(partial(self._apply, fix), Qt.ConnectionType.QueuedConnection)
+            self._menu.addAction(action)
+
+    def _fix_current(self) -> None:
+        if (problem := self.table.current()) and problem.fix:
+            self._apply(problem.fix)
+
+    def _apply(self, fix: Fix) -> None:
+        self.message.say(self._document.attempt(fix.title, fix.edit))
+
+    def apply_safe_fixes(self) -> None:
+        snapshot = self._document.snapshot
+        try:
+            result, fixed = wait_for(
+                self,
+                "Applying safe fixes",
+                lambda _, cancel: apply_fixes(snapshot, (), partial(Loaders, pool=self._pool, cancel=cancel)),
+            )
+            self._document.edit("Apply safe fixes", lambda _: result)
+            self.message.say("" if fixed else "There is nothing that a safe fix mends.", "note")
+        except EditorError as error:
+            self.message.say(str(error))

@@ -1,0 +1,182 @@
+"""A text box that tints each token. Only the tokens on screen are tinted, so its cost does not grow with the text."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from PySide6.QtCore import QEvent, QMimeData, QPoint, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QResizeEvent, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
+
+from ...model import limits
+from .. import theme
+
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+_MOST_TINTS = 4000
+
+
+def plain_text(editor: QPlainTextEdit) -> str:
+    """toPlainText() would turn no-break spaces into spaces."""
+    return editor.document().toRawText().replace("\u2029", "\n")
+
+
+class Utf16:
+    """Offsets count code points; Qt counts UTF-16 units."""
+
+    def __init__(self, text: str) -> None:
+        self._points = [] if text.isascii() else [match.start() for match in _ASTRAL.finditer(text)]
+        self._units = [point + index for index, point in enumerate(self._points)]
+
+    def of(self, point: int) -> int:
+        return point + bisect_left(self._points, point)
+
+    def point_at(self, unit: int) -> int:
+        return unit - bisect_left(self._units, unit)
+
+
+class Span(NamedTuple):
+    """`token` is the token's place in the encoding. `mark` is "added", "differs" or empty."""
+
+    start: int
+    end: int
+    token: int
+    mark: str
+
+
+class TintedText(QPlainTextEdit):
+    hovered = Signal(object)
+    token_clicked = Signal(int)
+    refused = Signal(str)
+
+    def __init__(self, name: str, placeholder: str = "", read_only: bool = False) -> None:
+        super().__init__()
+        self.spans: Sequence[Span] = ()
+        self._units = Utf16("")
+        self._highlighted: int | None = None
+        self._tints: list[QTextEdit.ExtraSelection] = []
+        self.setAccessibleName(name)
+        self.setPlaceholderText(placeholder)
+        self.setReadOnly(read_only)
+        self.setTabChangesFocus(True)
+        self.setFont(theme.monospace())
+        self.setMouseTracking(True)
+        self.setAcceptDrops(False)  # A dropped file is for the window to open.
+        self.setMinimumHeight(2 * self.fontMetrics().height() + 12)
+        self.verticalScrollBar().valueChanged.connect(self._tint)
+
+    def text(self) -> str:
+        return plain_text(self)
+
+    def show_text(self, text: str) -> None:
+        if text != self.text():
+            self.setPlainText(text)
+
+    def set_spans(self, spans: Sequence[Span], units: Utf16) -> None:
+        self.spans, self._units, self._highlighted = spans, units, None
+        self._tint()
+
+    def highlight(self, token: int | None) -> None:
+        if token != self._highlighted:
+            self._highlighted = token
+            self._apply()
+
+    def _selection(self, span: Span, style: QTextCharFormat) -> QTextEdit.ExtraSelection:
+        last = self.document().characterCount() - 1
+        cursor = QTextCursor(self.document())
+        cursor.setPosition(min(self._units.of(span.start), last))
+        cursor.setPosition(min(self._units.of(span.end), last), QTextCursor.MoveMode.KeepAnchor)
+        selection = QTextEdit.ExtraSelection()
+        selection.cursor, selection.format = cursor, style
+        return selection
+
+    @staticmethod
+    def _style(colour: str, underline: QTextCharFormat.UnderlineStyle | None = None) -> QTextCharFormat:
+        style = QTextCharFormat()
+        style.setBackground(QColor(colour))
+        if underline:
+            style.setUnderlineStyle(underline)
+        return style
+
+    def _tint(self) -> None:
+        shade, lines, area = theme.colours(), QTextCharFormat.UnderlineStyle, self.viewport().rect()
+        plain = [self._style(colour) for colour in shade.tints]
+        marked = {
+            "added": self._style(shade.added_tint, lines.SingleUnderline),
+            "differs": self._style(shade.difference_tint, lines.WaveUnderline),
+        }
+        # Both corners of a line are asked, since right-to-left text starts at the other one.
+        corners = (
+            [QPoint(x, y) for x in (0, area.right()) for y in (0, area.bottom())]
+            if self.spans
+            else [QPoint()]
+        )
+        points = [self._units.point_at(self.cursorForPosition(corner).position()) for corner in corners]
+        first = max(bisect_left(self.spans, min(points), key=lambda span: span.start) - 1, 0)
+        last = min(
+            bisect_right(self.spans, max(points) + 200, key=lambda span: span.start), first + _MOST_TINTS
+        )
+        self._tints = [
+            self._selection(s, marked.get(s.mark) or plain[s.token % len(plain)])
+            for s in self.spans[first:last]
+        ]
+        self._apply()
+
+    def _apply(self) -> None:
+        lit = []
+        if self._highlighted is not None:
+            index = bisect_left(self.spans, self._highlighted, key=lambda span: span.token)
+            style = self._style(theme.colours().hover_tint, QTextCharFormat.UnderlineStyle.DotLine)
+            lit = [
+                self._selection(span, style)
+                for span in self.spans[index : index + 1]
+                if span.token == self._highlighted
+            ]
+        self.setExtraSelections([*self._tints, *lit])
+
+    def token_at(self, point: QPoint) -> int | None:
+        cursor = self.cursorForPosition(point)
+        caret = self.cursorRect(cursor)
+        if not caret.top() <= point.y() <= caret.bottom():
+            return None
+        # The nearest caret position lies on either side of the character under the pointer.
+        position = self._units.point_at(cursor.position()) - (point.x() < caret.x())
+        index = bisect_right(self.spans, position, key=lambda span: span.start) - 1
+        return self.spans[index].token if index >= 0 and position < self.spans[index].end else None
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.hovered.emit(self.token_at(event.position().toPoint()))
+        super().mouseMoveEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        # A plain click in editable text only places the caret.
+        asks = self.isReadOnly() or event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        if (
+            asks
+            and not self.textCursor().hasSelection()
+            and (token := self.token_at(event.position().toPoint())) is not None
+        ):
+            self.token_clicked.emit(token)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.hovered.emit(None)
+        super().leaveEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._tint()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and hasattr(self, "_tints"):
+            self._tint()
+        super().changeEvent(event)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        kept = len(self.text()) - len(self.textCursor().selectedText())
+        if (size := kept + len(source.text())) > limits.PREVIEW_CHARACTERS:
+            self.refused.emit(
+                f"That would be {size:,} characters; the preview takes {limits.PREVIEW_CHARACTERS:,}."
+            )
+        else:
+            super().insertFromMimeData(source)

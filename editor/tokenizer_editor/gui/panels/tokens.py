@@ -1,0 +1,225 @@
+"""The Added tokens tab."""
+
+from collections.abc import Collection
+from functools import partial
+
+from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
+from PySide6.QtWidgets import QAbstractItemDelegate, QAbstractItemView, QWidget
+
+from ...edits.flags import set_flags
+from ...edits.renaming import rename
+from ...model.errors import RefusedError
+from ...model.escapes import count, quote
+from ...model.ranges import Run
+from ...model.token import AddedToken, check_content
+from ..document import Document
+from ..live import Monitor
+from ..tables.base import Table
+from ..tables.delegates import ContentDelegate, FlagDelegate
+from ..tables.token_model import CONTENT, FLAG_COLUMNS, HEADERS, ID, KINDS, STATUS, TokenModel, tokens_in
+from ..widgets import Choice, Message, checkbox, column, label, line_edit, row
+
+
+class TokensPanel(QWidget):
+    selection_changed = Signal()
+    range_activated = Signal()
+
+    def __init__(self, document: Document, monitor: Monitor, grouped: bool) -> None:
+        super().__init__()
+        self._document, self._monitor = document, monitor
+        self._pending: list[tuple[str, str]] = []
+        self.model = TokenModel(document.snapshot)
+        self.filter = line_edit("Filter tokens", "Filter by text or id")
+        self.filter.setClearButtonEnabled(True)
+        self.kind = Choice("Show", KINDS)
+        self.grouped = checkbox(
+            "Group ranges", "Fold each range, such as <extra_id_99..0>, into one row.", grouped
+        )
+        self.shown = label(muted=True)
+        self.message = Message()
+        widths = ["0" * 6, None, *HEADERS[2:7], "bos, eos, pad", "⚠ reserved "]
+        self.table = Table("Added tokens", self.model, widths)
+        self._set_up_table()
+        self.setLayout(
+            column(
+                row(self.filter, self.kind, self.grouped, self.shown, grow=self.filter),
+                self.table,
+                self.message,
+                margin=6,
+            )
+        )
+        for signal in (self.filter.textChanged, self.kind.currentIndexChanged, self.grouped.toggled):
+            signal.connect(self._rearrange)
+        document.changed.connect(self._on_edit)
+        monitor.changed.connect(self._on_problems)
+        self._rearrange()
+
+    def _set_up_table(self) -> None:
+        table, header = self.table, self.table.horizontalHeader()
+        self._editing = ContentDelegate(table, self._check_name)
+        self._editing.objected.connect(self.message.say)
+        self._editing.renamed.connect(self._rename_soon)
+        table.setItemDelegateForColumn(CONTENT, self._editing)
+        self._flags = FlagDelegate(table)
+        for index in FLAG_COLUMNS:
+            table.setItemDelegateForColumn(index, self._flags)
+        table.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked)
+        header.setSectionsClickable(True)
+        header.setSortIndicatorShown(True)
+        header.setSortIndicator(ID, Qt.SortOrder.AscendingOrder)
+        header.sortIndicatorChanged.connect(self._rearrange)
+        # Without this, a click on a header selects the whole column as well as sorting it.
+        header.sectionPressed.disconnect()
+        table.clicked.connect(self._on_click)
+        table.doubleClicked.connect(self._on_double_click)
+        table.selectionModel().selectionChanged.connect(self.selection_changed)
+        self.model.modelReset.connect(self.selection_changed)
+        self.model.flag_clicked.connect(self._on_flag, Qt.ConnectionType.QueuedConnection)
+
+    def selected_tokens(self) -> list[AddedToken]:
+        rows = self.table.selected()
+        return list({token.content: token for each in rows for token in tokens_in(each)}.values())
+
+    def selected_range(self) -> Run | None:
+        """The range that the current row is, or belongs to."""
+        current = self.table.current()
+        if current is None or isinstance(current, Run):
+            return current
+        runs = self._document.snapshot.table.runs
+        return next(
+            (run for run in runs if run.spec and run.tokens[0].id <= current.id <= run.tokens[-1].id), None
+        )
+
+    def reveal(self, contents: Collection[str]) -> None:
+        """Select these tokens, lifting any filter or fold that hides them."""
+        wanted = set(contents)
+        self.filter.clear()
+        self.kind.setCurrentIndex(0)
+        if self.model.view.grouped:
+            for run in self._document.snapshot.table.runs:
+                if run.spec and 0 < sum(token.content in wanted for token in run.tokens) < len(run.tokens):
+                    self.model.unfolded.add(run.tokens[0].id)
+            self._refresh()
+        rows = [
+            i
+            for i, each in enumerate(self.model.rows)
+            if all(token.content in wanted for token in tokens_in(each))
+        ]
+        self.table.select_rows(rows, CONTENT)
+        self.table.setFocus()
+
+    def edit_current(self) -> None:
+        self.table.setFocus()
+        self.table.edit(self.model.index(self.table.currentIndex().row(), CONTENT))
+
+    def set_flag(self, tokens: list[AddedToken], flag: str, value: bool) -> None:
+        subject = quote(tokens[0].content) if len(tokens) == 1 else count(len(tokens), "token")
+        edit = partial(set_flags, contents=[token.content for token in tokens], flags={flag: value})
+        self.message.say(
+            self._document.attempt(f"Turn {flag} {'on' if value else 'off'} for {subject}", edit)
+        )
+
+    def commit(self) -> bool:
+        """Finish what is being typed. False if it is refused."""
+        if editor := self._editing.editor:
+            if objection := self._editing.objection():
+                self.message.say(objection)
+                return False
+            self._editing.commitData.emit(editor)
+            self._editing.closeEditor.emit(editor, QAbstractItemDelegate.EndEditHint.NoHint)
+        return self._rename_pending()
+
+    def toggle_fold(self) -> None:
+        if self.model.view.grouped and (run := self.selected_range()):
+            self.model.unfolded ^= {run.tokens[0].id}
+            self._refresh()
+            self.table.select_rows([i for i, each in enumerate(self.model.rows) if each is run], CONTENT)
+
+    def _check_name(self, old: str, new: str) -> None:
+        check_content(new)
+        if new != old and (taken := self._document.snapshot.id_of(new)) is not None:
+            raise RefusedError(f"{quote(new)} is already id {taken}.")
+
+    def _rename_soon(self, old: str, new: str) -> None:
+        # A long edit spins the event loop, which the view does not expect while it closes an editor.
+        self._pending.append((old, new))
+        QTimer.singleShot(0, self, self._rename_pending)
+
+    def _rename_pending(self) -> bool:
+        refusal = ""
+        while self._pending:
+            old, new = self._pending.pop(0)
+            refusal = self._document.attempt(
+                f"Rename {quote(old)} to {quote(new)}", partial(rename, names={old: new})
+            )
+            self.message.say(refusal)
+        return not refusal
+
+    def _on_flag(self, row_number: int, flag: str, value: bool) -> None:
+        in_selection = self.table.selectionModel().isSelected(self.model.index(row_number, ID))
+        self.set_flag(
+            self.selected_tokens() if in_selection else list(tokens_in(self.model.rows[row_number])),
+            flag,
+            value,
+        )
+
+    def _on_click(self, index: QModelIndex) -> None:
+        if index.column() == ID and isinstance(self.model.rows[index.row()], Run):
+            self.toggle_fold()
+
+    def _on_double_click(self, index: QModelIndex) -> None:
+        if index.column() == CONTENT and isinstance(self.model.rows[index.row()], Run):
+            self.range_activated.emit()
+
+    def _rearrange(self) -> None:
+        view, header = self.model.view, self.table.horizontalHeader()
+        view.text, view.kind, view.grouped = (
+            self.filter.text(),
+            self.kind.currentText(),
+            self.grouped.isChecked(),
+        )
+        view.column, view.descending = (
+            header.sortIndicatorSection(),
+            header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
+        )
+        self.table.clearSelection()
+        self._refresh()
+
+    def _on_edit(self) -> None:
+        self.message.say("")
+        self.model.set_snapshots(self._document.snapshot, self._document.saved)
+        # In another order than by id, an edit can move rows from under the selection.
+        chosen = {token.id for token in self.selected_tokens()} if self.model.view.column != ID else set()
+        self._refresh()
+        if chosen:
+            self.table.select_rows(
+                [i for i, each in enumerate(self.model.rows) if tokens_in(each)[0].id in chosen], CONTENT
+            )
+
+    def _on_problems(self) -> None:
+        self.model.set_problems(self._monitor.problems, self._monitor.drift)
+        if self._monitor.drift:
+            width = self.fontMetrics().horizontalAdvance("written 000000, loads as 000000")
+            self.table.setColumnWidth(STATUS, max(width, self.table.columnWidth(STATUS)))
+        if self.model.view.kind == "With problems":
+            self._refresh()
+        self.model.repaint()
+
+    def _refresh(self) -> None:
+        snapshot, rows = self._document.snapshot, self.model.visible_rows()
+        total = len(snapshot.table.tokens)
+        self.table.empty_text = (
+            "No token matches the filter." if total else "No added tokens yet. Use Add or Generate range."
+        )
+        self.table.show_rows(rows)
+        self.shown.setText(
+            count(total, "token") if len(rows) == total else f"{count(len(rows), 'row')} of {total:,}"
+        )
+        digits = max(len(str(snapshot.size)), 4)
+        self.table.setColumnWidth(
+            ID,
+            self.fontMetrics().horizontalAdvance(
+                "0" * (2 * digits + 3 if self.model.view.grouped else digits)
+            )
+            + 22,
+        )

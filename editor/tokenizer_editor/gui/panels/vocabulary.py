@@ -1,0 +1,138 @@
+"""The Vocabulary tab: search every entry by text or id."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
+
+from ...edits.adding import add, named
+from ...folder.snapshot import Snapshot
+from ...model.escapes import count, visible
+from ...model.vocabulary import Vocabulary, is_reserved, piece_text
+from ..background import Latest
+from ..document import Document
+from ..tables.base import RowsModel, Table
+from ..widgets import Message, button, column, label, line_edit, row
+from .page import Page
+
+
+@lru_cache(maxsize=1)
+def _in_id_order(vocabulary: Vocabulary) -> list[str]:
+    return sorted(vocabulary.ids, key=vocabulary.ids.__getitem__)
+
+
+@lru_cache(maxsize=1)
+def _texts(vocabulary: Vocabulary, byte_level: bool) -> list[str]:
+    return [piece_text(name, byte_level).casefold() for name in _in_id_order(vocabulary)]
+
+
+def _search(snapshot: Snapshot, query: str) -> Sequence[str]:
+    vocabulary = snapshot.vocabulary
+    if vocabulary is None or not query:
+        return _in_id_order(vocabulary) if vocabulary else ()
+    text = query.casefold().replace("␣", " ")
+    pairs = zip(_in_id_order(vocabulary), _texts(vocabulary, snapshot.is_byte_level), strict=True)
+    found = [
+        (name, meaning.strip() != text.strip()) for name, meaning in pairs if text in meaning or query in name
+    ]
+    by_id = vocabulary.names.get(int(query)) if query.isdecimal() and len(query) < 12 else None
+    # The id, then exact matches, then the rest.
+    return list(
+        dict.fromkeys(
+            [
+                *([] if by_id is None else [by_id]),
+                *(name for name, _ in sorted(found, key=lambda hit: hit[1])),
+            ]
+        )
+    )
+
+
+class VocabularyPanel(Page):
+    attach_requested = Signal()
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._jobs = Latest(self)
+        self._wanted: str | None = None
+        self.search = line_edit("Search the vocabulary", "Search by text or id")
+        self.search.setClearButtonEnabled(True)
+        self.found, self.message = label(muted=True), Message()
+        model = RowsModel[str](("id", "entry", "stands for", "kind"), self._cells, mono=(0, 1, 2))
+        self.table = Table("Base vocabulary", model, ("00000000", None, None, "added token  "))
+        self.promote = button(
+            "Make added token", self._promote, "Always match the selected entries whole. They keep their ids."
+        )
+        self.attach = button("Attach vocabulary…", self.attach_requested.emit)
+        action = QAction("Make added token", self.table)
+        action.triggered.connect(self.promote.click)
+        self.table.addAction(action)
+        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.setLayout(
+            column(
+                row(self.search, self.found, self.promote, self.attach, grow=self.search),
+                self.table,
+                self.message,
+                margin=6,
+            )
+        )
+        self.search.textChanged.connect(self.refresh)
+        self.table.selectionModel().selectionChanged.connect(self._enable)
+
+    def _cells(self, name: str) -> tuple[str, ...]:
+        snapshot = self.document.snapshot
+        is_added = name in snapshot.table.by_content
+        text = name if is_added else piece_text(name, snapshot.is_byte_level)
+        kind = "added token" if is_added else "reserved" if is_reserved(name) else ""
+        return str(snapshot.base_ids.get(name, "")), visible(name), visible(text), kind
+
+    def refresh(self) -> None:
+        snapshot = self.document.snapshot
+        self.attach.setVisible(snapshot.vocabulary is None)
+        self.table.empty_text = (
+            "No entry matches."
+            if snapshot.vocabulary
+            else "This config has no vocabulary. Attach one to search it, and to make the preview exact."
+        )
+        self._jobs.submit(partial(_search, snapshot, self.search.text()), self._show)
+
+    def _show(self, names: Sequence[str]) -> None:
+        if names is not self.table.source.rows and names[:1] != self.table.source.rows[:1]:
+            self.table.clearSelection()
+            self.table.scrollToTop()
+        self.table.show_rows(names)
+        self.found.setText(f"{len(names):,} {'entry' if len(names) == 1 else 'entries'}")
+        if (
+            self._wanted is not None
+            and self._wanted in self.document.snapshot.base_ids
+            and not self.search.text()
+        ):
+            self.table.select_rows([names.index(self._wanted)], 1)
+        self._wanted = None
+        self._enable()
+
+    def _enable(self) -> None:
+        self.promote.setEnabled(self.table.selectionModel().hasSelection())
+
+    def reveal(self, name: str) -> None:
+        self._wanted = name
+        self.search.clear()
+        self.refresh()
+
+    def _promote(self) -> None:
+        snapshot = self.document.snapshot
+        chosen = [name for name in self.table.selected() if name not in snapshot.table.by_content]
+        refusal = self.document.attempt(
+            f"Make {count(len(chosen), 'added token')}",
+            partial(add, tokens=named(chosen, {"normalized": False})),
+        )
+        spelt = next((name for name in chosen if piece_text(name, snapshot.is_byte_level) != name), None)
+        if refusal or not chosen:
+            self.message.say(refusal or "Those are added tokens already.", "error" if refusal else "note")
+        elif spelt:
+            self.message.say(
+                f"An added token matches its own spelling, {visible(spelt)}, and not the text that the entry stands for.",
+                "warning",
+            )
+        else:
+            self.message.say("")

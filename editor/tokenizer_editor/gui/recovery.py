@@ -1,0 +1,111 @@
+"""Keeping unsaved edits on disk, and finding those that a crashed window left."""
+
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from ..folder.differences import changed_files
+from ..folder.store import RECOVERY
+from .background import Latest
+from .document import Document
+
+_DELAY_MS = 300
+
+
+def _lock_for(path: Path) -> FileLock:
+    return FileLock(path.with_suffix(".lock"), timeout=0, thread_local=False)
+
+
+def discard(path: Path) -> None:
+    for suffix in (".zip", ".partial", ".lock"):
+        with suppress(OSError):
+            path.with_suffix(suffix).unlink()
+
+
+def set_aside(path: Path) -> Path:
+    """Stop offering a bundle, without destroying it."""
+    kept = path.parent / "not-restored" / path.name
+    with suppress(OSError):
+        kept.parent.mkdir(exist_ok=True)
+        path.replace(kept)
+        discard(path)
+    return kept
+
+
+def orphans() -> Iterator[Path]:
+    """A living window holds the lock on its own file."""
+    for path in RECOVERY.paths():
+        try:
+            with _lock_for(path):
+                pass
+        except (Timeout, OSError):
+            continue
+        yield path
+
+
+class Keeper(QObject):
+    failed = Signal(str)
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.path = RECOVERY.folder / f"{uuid.uuid4().hex}.zip"
+        self._document = document
+        self._owner = _lock_for(self.path)
+        self._writing = threading.Lock()
+        self._closed = False
+        self._jobs = Latest(self)
+        self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
+        self._timer.timeout.connect(lambda: self._jobs.submit(self._writer(), self._report))
+        # Not restarted by each edit, or steady work would never be kept.
+        document.changed.connect(lambda: None if self._timer.isActive() else self._timer.start())
+
+    def keep_now(self) -> bool:
+        return not self._writer()()
+
+    def _writer(self) -> Callable[[], str]:
+        document = self._document
+        snapshot, saved, source, is_modified = (
+            document.snapshot,
+            document.saved,
+            document.source,
+            document.is_modified,
+        )
+
+        def write() -> str:
+            with self._writing:
+                try:
+                    if self._closed or not is_modified:
+                        self.path.unlink(missing_ok=True)
+                        return ""
+                    # Pasted text has no source to read again.
+                    changed = changed_files(saved, snapshot) if source.address else list(snapshot.files)
+                    RECOVERY.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                    if not self._owner.is_locked:
+                        self._owner.acquire()
+                    files = {
+                        name: snapshot.files[name].data if name in snapshot.files else None
+                        for name in changed
+                    }
+                    RECOVERY.keep(source, files, self.path)
+                except OSError as error:
+                    return f"Unsaved edits cannot be kept for crash recovery: {error.strerror}."
+                return ""
+
+        return write
+
+    def _report(self, message: str) -> None:
+        if message:
+            self.failed.emit(message)
+
+    def close(self) -> None:
+        self._timer.stop()
+        self._jobs.drop()
+        with self._writing:
+            self._closed = True
+            self._owner.release(force=True)
+            discard(self.path)

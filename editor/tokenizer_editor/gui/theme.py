@@ -1,0 +1,99 @@
+"""Light and dark colours, the monospaced font, and icons tinted to match."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPainter, QPalette, QPixmap
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QApplication
+
+from .preferences import Scheme
+
+
+@dataclass(frozen=True)
+class Colours:
+    window: str
+    base: str
+    alternate: str
+    button: str
+    text: str
+    muted: str
+    line: str
+    accent: str
+    error: str
+    warning: str
+    good: str
+    tints: tuple[str, ...]
+    added_tint: str
+    hover_tint: str
+    difference_tint: str
+
+
+LIGHT = Colours(
+    "#f2f3f5", "#ffffff", "#f6f7f9", "#fbfbfc", "#1b1f24", "#5b6470", "#c5cad1", "#1f63c6", "#b3261e", "#8a5a00", "#1a6b35",
+    ("#d5e5fb", "#e3f1d3", "#eadff7", "#d3f0ee"), "#ffdf9e", "#8fbcf7", "#fbd5d2",
+)  # fmt: skip
+DARK = Colours(
+    "#26292e", "#1a1c20", "#202328", "#33373d", "#e6e8eb", "#a0a8b3", "#4a5058", "#3572cf", "#ff9b93", "#f0c060", "#7fd49a",
+    ("#27405f", "#31472a", "#45355c", "#1f4a48"), "#6a4c0c", "#2f62ad", "#652b28",
+)  # fmt: skip
+
+
+def colours() -> Colours:
+    return DARK if QGuiApplication.palette().window().color().lightness() < 128 else LIGHT
+
+
+def apply(scheme: Scheme) -> None:
+    dark = scheme == "dark" or (
+        scheme == "system" and QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    )
+    chosen, role = DARK if dark else LIGHT, QPalette.ColorRole
+    palette = QPalette(QColor(chosen.button), QColor(chosen.window))
+    for roles, colour in (
+        ((role.WindowText, role.Text, role.ButtonText, role.ToolTipText), chosen.text),
+        ((role.Base, role.ToolTipBase), chosen.base),
+        ((role.AlternateBase,), chosen.alternate),
+        ((role.PlaceholderText,), chosen.muted),
+        ((role.Highlight, role.Accent, role.Link), chosen.accent),
+        ((role.HighlightedText,), "#ffffff"),
+        ((role.Mid,), chosen.line),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    faded = QColor(chosen.muted)
+    faded.setAlpha(150)
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, faded)
+    if QApplication.style().name() != "fusion":
+        QApplication.setStyle("Fusion")
+    QApplication.setPalette(palette)
+
+
+def monospace() -> QFont:
+    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font.setPointSizeF(QApplication.font().pointSizeF())
+    return font
+
+
+def icon(name: str) -> QIcon:
+    shade = colours()
+    return _icon(
+        name, {"error": shade.error, "warning": shade.warning, "note": shade.muted}.get(name, shade.text)
+    )
+
+
+@cache
+def _icon(name: str, colour: str) -> QIcon:
+    source = files("tokenizer_editor_resources").joinpath("icons").joinpath(f"{name}.svg").read_bytes()
+    renderer = QSvgRenderer(QByteArray(source.replace(b"currentColor", colour.encode())))
+    result = QIcon()
+    for size in (16, 32, 64, 256) if name == "app" else (16, 32, 48):
+        pixmap = QPixmap(size, size)
+        pixmap.fill(Qt.GlobalColor.transparent)
+        painter = QPainter(pixmap)
+        renderer.render(painter)
+        painter.end()
+        result.addPixmap(pixmap)
+    return result

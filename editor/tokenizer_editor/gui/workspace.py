@@ -1,0 +1,184 @@
+"""Everything shown for one open document, and how its parts lead to each other."""
+
+from functools import partial
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
+
+from ..checks.problem import Problem
+from ..encoding.engine import Pool
+from ..folder.id_space import Stretch, id_space
+from ..folder.reading import Opened
+from ..folder.snapshot import Snapshot
+from ..formats.templates import KEY as TEMPLATE_KEY
+from .background import Latest
+from .document import Document
+from .live import Monitor, Track
+from .panels.changes import ChangesPanel, HistoryPanel
+from .panels.compare import ComparePanel
+from .panels.id_strip import IdStrip
+from .panels.preview import CHAT, PreviewPanel
+from .panels.problems import ProblemsPanel
+from .panels.roles import RolesPanel
+from .panels.settings import SettingsPanel
+from .panels.template import TemplatePanel
+from .panels.tokens import TokensPanel
+from .panels.vocabulary import VocabularyPanel
+from .preferences import Preferences
+from .recovery import Keeper
+from .widgets import Message, column, holding, single_shot
+
+
+class Workspace(QWidget):
+    def __init__(self, opened: Opened, pool: Pool, preferences: Preferences) -> None:
+        super().__init__()
+        self._preferences = preferences
+        self.document = document = Document(opened, self)
+        self.track, self._reference = Track(self, pool), Track(self, pool)
+        self.track.python = preferences.python
+        # Connected first, so that everyone else hears of an edit with the loaders already following it.
+        document.changed.connect(lambda: self.track.follow(document.snapshot))
+        self.monitor = Monitor(document, self.track, pool)
+        self.keeper = Keeper(document)
+        self.banner = Message(closable=True)
+        self.tokens = TokensPanel(document, self.monitor, preferences.group_ranges)
+        self.roles, self.settings = RolesPanel(document), SettingsPanel(document)
+        self.template, self.vocabulary = TemplatePanel(document, self.track), VocabularyPanel(document)
+        self.compare = ComparePanel(document, pool)
+        self.preview = PreviewPanel(document, self.track, self._reference, lambda: self.template.current_name)
+        self.problems, self.changes = ProblemsPanel(document, self.monitor, pool), ChangesPanel(document)
+        self.history = HistoryPanel(document)
+        self.strip, self._strip_jobs = IdStrip(), Latest(self)
+        self._lay_out()
+        self._connect()
+        self.track.follow(document.snapshot)
+        self.banner.say("\n".join((*opened.notices, *opened.snapshot.notices)), "warning")
+
+    def _lay_out(self) -> None:
+        self.tabs, self.panes = QTabWidget(documentMode=True), QTabWidget(documentMode=True)
+        pages = (self.tokens, self.roles, self.settings, self.template, self.vocabulary, self.compare)
+        for page, title in zip(
+            pages,
+            ("Added tokens", "Special tokens", "Settings", "Chat template", "Vocabulary", "Compare"),
+            strict=True,
+        ):
+            self.tabs.addTab(page, title)
+        for pane, title in (
+            (self.problems, "Problems"),
+            (self.changes, "Changes"),
+            (self.history, "History"),
+        ):
+            self.panes.addTab(pane, title)
+        strip = column(self.strip)
+        strip.setContentsMargins(6, 0, 6, 0)
+        left = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        left.addWidget(holding(column(self.tabs, strip)))
+        left.addWidget(self.panes)
+        left.setStretchFactor(0, 1)
+        left.setSizes([480, 180])
+        halves = QSplitter(childrenCollapsible=False)
+        halves.addWidget(left)
+        halves.addWidget(self.preview)
+        halves.setSizes([840, 440])
+        self._splitters = {"halves": halves, "left": left, "preview": self.preview.splitter}
+        for name, splitter in self._splitters.items():
+            if state := self._preferences.layout.get(name):
+                splitter.restoreState(QByteArray.fromBase64(state.encode()))
+        self.setLayout(column(self.banner, halves, grow=halves))
+
+    def _connect(self) -> None:
+        self._strip_timer = single_shot(self, 100, self._draw_strip)
+        self._strip_timer.start()
+        self.document.changed.connect(self._strip_timer.start)
+        self.document.changed.connect(lambda: self.banner.say(""))
+        self.document.noted.connect(partial(self.banner.say, level="note"))
+        self.keeper.failed.connect(partial(self.banner.say, level="warning"))
+        self.monitor.changed.connect(self._count_problems)
+        self.problems.chosen.connect(self._show_problem)
+        self.preview.piece_chosen.connect(self._show_piece)
+        self.strip.chosen.connect(self._show_stretch)
+        self.compare.other_changed.connect(self._compare_with)
+        self.compare.preview_requested.connect(self._preview_both)
+        self.tabs.currentChanged.connect(self._on_tab)
+
+    def commit(self) -> bool:
+        """Finish whatever is being typed. If it is refused, show where, and return False."""
+        for page in (self.tokens, self.roles, self.settings, self.template):
+            if not page.commit():
+                self.tabs.setCurrentWidget(page)
+                self.banner.say("An entry here is not valid. Correct it, or press Escape in it to revert.")
+                return False
+        return True
+
+    def reveal(self, contents: list[str]) -> None:
+        self.tabs.setCurrentWidget(self.tokens)
+        self.tokens.reveal(contents)
+
+    def use_python(self, python: str | None) -> None:
+        self.track.python = python
+        self.track.follow(self.document.snapshot, again=True)
+
+    def shut_down(self) -> None:
+        self._preferences.group_ranges = self.tokens.grouped.isChecked()
+        for name, splitter in self._splitters.items():
+            self._preferences.layout[name] = bytes(splitter.saveState().toBase64().data()).decode()
+        for jobs in self.findChildren(Latest):
+            jobs.drop()
+        for part in (self.monitor, self.keeper, self.track, self._reference):
+            part.close()
+
+    def _draw_strip(self) -> None:
+        snapshot = self.document.snapshot
+        self._strip_jobs.submit(
+            partial(id_space, snapshot, self.document.saved),
+            partial(self.strip.show_stretches, rows=snapshot.embedding_rows),
+        )
+
+    def _count_problems(self) -> None:
+        number = sum(problem.severity != "note" for problem in self.monitor.problems)
+        self.panes.setTabText(0, f"Problems ({number})" if number else "Problems")
+
+    def _on_tab(self) -> None:
+        if self.tabs.currentWidget() is self.template and self.document.snapshot.templates:
+            self.preview.modes.setCurrentIndex(CHAT)
+
+    def _show_problem(self, problem: Problem) -> None:
+        snapshot, key = self.document.snapshot, problem.setting
+        if added := [name for name in problem.tokens if name in snapshot.table.by_content]:
+            self.reveal(added)
+        elif key == TEMPLATE_KEY:
+            self.tabs.setCurrentWidget(self.template)
+        elif key and key.endswith(("_token", "_token_sent")):
+            self.tabs.setCurrentWidget(self.roles)
+            self.roles.focus_setting(key)
+        elif key:
+            self.tabs.setCurrentWidget(self.settings)
+            self.settings.focus_setting(key)
+        elif problem.tokens:
+            self._show_piece(problem.tokens[0])
+
+    def _show_piece(self, name: str) -> None:
+        snapshot = self.document.snapshot
+        if name in snapshot.table.by_content:
+            self.reveal([name])
+        elif name in snapshot.base_ids:
+            self.tabs.setCurrentWidget(self.vocabulary)
+            self.vocabulary.reveal(name)
+
+    def _show_stretch(self, stretch: Stretch) -> None:
+        snapshot = self.document.snapshot
+        if added := [
+            token.content for token in snapshot.table.tokens if stretch.start <= token.id < stretch.end
+        ]:
+            self.reveal(added)
+        elif (name := snapshot.name_of(stretch.start)) is not None:
+            self._show_piece(name)
+        else:
+            self.banner.say(stretch.explain(), "note")
+
+    def _compare_with(self, other: Snapshot | None) -> None:
+        self.preview.compared = other
+        self.preview.refresh()
+
+    def _preview_both(self) -> None:
+        self.preview.beside.setCurrentText("compared tokenizer" if self.compare.other else "saved state")
