@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, fields
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +77,7 @@ def compare(a: Snapshot, b: Snapshot) -> Difference:
         for name, i in new.items()
         if a.id_of(name) not in (None, i)
     ]
+    moved.sort(key=itemgetter("id"))
 
     def only_in(
         one: Snapshot,
@@ -187,7 +189,7 @@ def describe(difference: Difference) -> list[Line]:
             for i in difference.renamed
         ]
     by_shift: dict[int, list[Item]] = {}
-    for item in sorted(difference.moved, key=lambda item: item["id"]):
+    for item in difference.moved:
         by_shift.setdefault(item["new"] - item["old"], []).append(item)
     for shift, items in by_shift.items():
         lines += _folded("moved", items, f" moved by {shift:+}")

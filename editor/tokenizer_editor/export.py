@@ -63,8 +63,9 @@ def verify(original: Snapshot, edited: Snapshot, context: Context) -> Outcome:
     context.progress("Checking the files…")
     commit.check_sizes(edited.contents())
     read = read_problems(edited)
-    if edited is not original and read:
-        read = with_origins(read, edited, read_problems(original), original)
+    read_before = read_problems(original) if edited is not original and read else []
+    if edited is not original:
+        read = with_origins(read, edited, read_before, original)
         _refuse_new_errors(read)
     context.check_cancelled()
     context.progress("Loading them with the real loaders…")
@@ -74,7 +75,7 @@ def verify(original: Snapshot, edited: Snapshot, context: Context) -> Outcome:
     if edited is not original and any(map(can_block, ran)):
         context.progress("Loading the original, to tell old faults from new…")
         with context.load(original) as loaders:
-            ran = with_origins(ran, edited, run_problems(loaders), original)
+            ran = with_origins(ran, edited, [*read_before, *run_problems(loaders)], original)
         _refuse_new_errors(ran)
     else:
         # Loading the original only to label warnings would double the time.

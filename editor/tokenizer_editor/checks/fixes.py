@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ..edits.family_rules import keep_family_rules, with_listed
+from ..edits.family_rules import keep_family_rules
 from ..edits.files import with_config_key
 from ..edits.flags import set_flags
 from ..edits.renaming import rename_everywhere
@@ -38,11 +38,8 @@ def setting_fix(title: str, safe: bool, key: str, value: Any) -> Fix:
 
 
 def _use_generic_class(snapshot: Snapshot) -> Snapshot:
-    """Write down what the old class assumed, since the generic one assumes nothing."""
-    result = with_listed(snapshot, snapshot.listed)
-    for role, content in snapshot.roles.items():
-        if role not in snapshot.written_roles:
-            result = with_config_key(result, role, content)
+
+    result = snapshot
     if (
         "Bert" in snapshot.class_name
         and "Distil" not in snapshot.class_name
@@ -51,7 +48,7 @@ def _use_generic_class(snapshot: Snapshot) -> Snapshot:
         result = with_config_key(
             result, "model_input_names", ["input_ids", "token_type_ids", "attention_mask"]
         )
-    return with_config_key(result, "tokenizer_class", GENERIC_CLASS)
+    return set_setting(result, "tokenizer_class", GENERIC_CLASS)
 
 
 def generic_class_fixes(snapshot: Snapshot) -> list[Fix]:

@@ -289,8 +289,9 @@ def _drop_orphans(snapshot: Snapshot) -> Snapshot:
     )
     if snapshot.tokenizer:
         kept = [merge for index, merge in enumerate(vocabulary.merges) if index not in indexes]
-        return with_tokenizer_key(result, "model", {**snapshot.tokenizer.model, "merges": kept})
-    return result
+        result = with_tokenizer_key(result, "model", {**snapshot.tokenizer.model, "merges": kept})
+    # A missing entry may have left its id empty.
+    return _fill_holes(result) if vocabulary.holes else _fill_gaps(result)
 
 
 @reads("warning")

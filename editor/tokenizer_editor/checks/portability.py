@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ..edits.family_rules import reconverts_in_v4, sentinels_would_move
+from ..edits.family_rules import pegasus_would_move, reconverts_in_v4, sentinels_would_move
 from ..edits.files import with_config_key, with_tokenizer_key
 from ..encoding.staging import path_keys
 from ..folder.families import GENERIC_CLASS
@@ -17,6 +17,7 @@ from ..formats.sentencepiece_model import SentencePieceFile
 from ..model.escapes import quote, quote_some
 from ..model.roles import STANDARD_ROLES
 from ..model.token import FLAGS
+from .fixes import generic_class_fixes
 from .problem import Finding, Fix, reads
 
 # Old configs carry these paths, and every loader replaces them with its own.
@@ -167,7 +168,19 @@ def no_tokenizer_class(snapshot: Snapshot) -> Iterator[Finding]:
 
 @reads("error")
 def transformers_4_reconverts(snapshot: Snapshot) -> Iterator[Finding]:
-    """For T5 and Llama, `add_prefix_space` makes transformers 4 convert the SentencePiece model anew, which fails without it or moves sentinels."""
+    """transformers 4 converts the SentencePiece model anew, which fails without it or moves ids.
+
+    `add_prefix_space` causes that for T5 and Llama, and another pad, eos or unk token for Pegasus.
+    """
+    if pegasus_would_move(snapshot):
+        yield Finding(
+            names.CONFIG,
+            "Pegasus's pad, eos or unk token is not the usual one, so transformers 4 rebuilds the vocabulary "
+            "from spiece.model, which fails or gives other ids than are written.",
+            fixes=generic_class_fixes(snapshot) if snapshot.tokenizer else [],
+            key="pegasus",
+            setting="tokenizer_class",
+        )
     if reconverts_in_v4(snapshot) and (
         (moves := sentinels_would_move(snapshot)) or not snapshot.files_of(SentencePieceFile)
     ):

@@ -302,11 +302,11 @@ def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
         subject = (
             f"{quote_some(t.content for t in beyond)} (id {id_spans(t.id for t in beyond)})"
             if beyond
-            else "The vocabulary"
+            else "the vocabulary does"
         )
         yield Finding(
             names.MODEL_CONFIG,
-            f"{subject} is past the model's {rows} embedding rows. Resize it to at least {snapshot.size} with "
+            f"The model's {rows} embedding rows end before {subject}. Resize it to at least {snapshot.size} with "
             f"model.resize_token_embeddings({snapshot.size}), or reuse an existing token.",
             [token.content for token in beyond],
         )

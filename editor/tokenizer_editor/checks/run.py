@@ -26,6 +26,7 @@ GROUPS = {
 }
 RULES = {rule.name: rule for rules in GROUPS.values() for rule in rules}
 _DRIFT = (loading.loads_with_other_id.name, ids.id_gap.name)
+_CAUSES_OF_DRIFT = (ids.duplicate_token.name, ids.empty_token.name, ids.id_differs_from_vocabulary.name)
 _MOST_FIXES = 200
 
 
@@ -72,24 +73,28 @@ def with_origins(
 ) -> list[Problem]:
     """A problem is inherited if the folder had it, on these tokens, under this name or at this id."""
     known: dict[tuple[str, Hashable], set[str | int]] = {}
+    had_drifted = False
     for problem in old_problems:
         known.setdefault((problem.rule, problem.key), set()).update(
             problem.tokens, old.ids_of(problem.tokens)
         )
-    base = old.vocabulary.size if old.vocabulary else 0
+        appended = any(name not in old.base_ids for name in problem.tokens)
+        had_drifted |= problem.rule in _CAUSES_OF_DRIFT or (problem.rule in _DRIFT and appended)
 
     def is_inherited(problem: Problem) -> bool:
         subjects = known.get((problem.rule, problem.key))
+        names_now = problem.tokens
+        if had_drifted and problem.rule in _DRIFT:
+            # A token added after ids had drifted drifts for the same old reason.
+            names_now, subjects = (
+                tuple(name for name in names_now if old.id_of(name) is not None),
+                subjects or set(),
+            )
         if subjects is None:
             # A loader that could not load the folder before hid whatever else was wrong.
             loader = problem.key[0] if isinstance(problem.key, tuple) else problem.key
             return RULES[problem.rule].runs and (loading.load_fails.name, loader) in known
-        # Where ids had already drifted, a token added after them drifts for the same old reason.
-        drifted = problem.rule in _DRIFT and any(isinstance(s, int) and s >= base - 1 for s in subjects)
-        return all(
-            name in subjects or snapshot.id_of(name) in subjects or (drifted and old.id_of(name) is None)
-            for name in problem.tokens
-        )
+        return all(name in subjects or snapshot.id_of(name) in subjects for name in names_now)
 
     return [replace(problem, inherited=is_inherited(problem)) for problem in problems]
 

@@ -139,6 +139,13 @@ def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
     """`add_bos_token` or `add_eos_token` says otherwise than the post-processor, which is what fast loaders follow."""
     for key, (_, role) in FRAME_SETTINGS.items():
         stated = snapshot.settings.get(key)
+        heeded = snapshot.family.obeys_add_flags or (key, snapshot.family.name) == (
+            "add_bos_token",
+            "GPT2Tokenizer",
+        )
+        if stated is True and snapshot.vocabulary and not (snapshot.tokenizer or heeded):
+            message = f"{key} is true, but without a tokenizer.json to hold it, transformers 4 ignores it for {snapshot.class_name}."
+            yield Finding(names.CONFIG, message, key=key, setting=key)
         if snapshot.tokenizer and isinstance(stated, bool) and stated != adds_token(snapshot, key):
             yield Finding(
                 names.CONFIG,

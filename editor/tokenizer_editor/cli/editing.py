@@ -12,7 +12,7 @@ from ..folder.differences import changed_files, file_diff
 from ..folder.snapshot import Snapshot
 from ..model.errors import UnreadableError
 from ..model.escapes import count, id_spans, quote, quote_some
-from ..model.ranges import Range
+from ..model.ranges import Range, find_runs
 from ..model.token import FLAGS, NewToken
 from .output import open_and_tell, print_json, problem_text, progress, say
 
@@ -109,8 +109,13 @@ def _edit(arguments: Namespace, snapshot: Snapshot, context: export.Context) -> 
             removal = removing.plan_removal(snapshot, arguments.tokens, arguments.renumber)
             for token in removal.placeholders:
                 say(f"Id {token.id} is held by the placeholder {quote(token.content)}, so no other id moves.")
-            for token, new_id in removal.moves:
-                say(f"{quote(token.content)} moves from id {token.id} to {new_id}.")
+            new_ids = {token.content: new_id for token, new_id in removal.moves}
+            for run in find_runs([token for token, _ in removal.moves]):
+                old, new = (
+                    id_spans(t.id for t in run.tokens),
+                    id_spans(new_ids[t.content] for t in run.tokens),
+                )
+                say(f"“{run.label()}” moves from id {old} to {new}.")
             return removing.remove(snapshot, arguments.tokens, arguments.renumber)
         case "flags":
             return flags.set_flags(snapshot, arguments.tokens, _flags(arguments))

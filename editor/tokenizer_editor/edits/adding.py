@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ..folder.families import SENTINEL
 from ..folder.snapshot import Snapshot
 from ..model import limits
 from ..model.changes import Add, SetFlags
@@ -153,8 +154,11 @@ def _write(snapshot: Snapshot, fresh: list[Planned], forced: Flags) -> Snapshot:
         )
         for (content, flags), i, _, slot in fresh
     ]
-    result = with_token_store(with_ids_written(snapshot))
-    if slots := {item.slot: item.token.content for item in fresh if item.slot}:
+    slots = {item.slot: item.token.content for item in fresh if item.slot}
+    # A plain addition moves no computed id, but transformers 4 loses it for Pegasus.
+    needs_ids = slots or snapshot.family.is_pegasus or any(SENTINEL in token.content for token in new)
+    result = with_token_store(with_ids_written(snapshot) if needs_ids else snapshot)
+    if slots:
         result = rename_everywhere(result, slots)
         by_flags: dict[tuple[bool, ...], list[str]] = {}
         for token in new:

@@ -95,6 +95,19 @@ def pegasus_duplicate(snapshot: Snapshot) -> str | None:
     return next((name for name in padding if name in listed), None)
 
 
+def pegasus_would_move(snapshot: Snapshot) -> bool:
+    """With another pad, eos or unk, transformers 4 converts the SentencePiece model anew. Whether that moves ids."""
+    roles = {**snapshot.family.default_roles, **snapshot.written_roles}
+    fixed = [roles.get(role) for role in ("pad_token", "eos_token", "unk_token")]
+    if not snapshot.family.is_pegasus or fixed == ["<pad>", "</s>", "<unk>"]:
+        return False
+    if [snapshot.id_of(name or "") for name in fixed] != [0, 1, whole(snapshot.settings, "offset", 103) + 2]:
+        return True
+    models = snapshot.files_of(SentencePieceFile)
+    laid_out = snapshot.family.lay_out(models[0].pieces, snapshot.settings, roles) if models else []
+    return snapshot.tokenizer is not None and laid_out != list(snapshot.base_ids)
+
+
 def _keep_markers(before: Snapshot, after: Snapshot) -> Snapshot:
     # Only markers in their home position, id N + 2, belong to the block that `offset` measures.
     fresh = [name for name in _fresh(before, after, _UNKNOWN) if after.id_of(name) == int(name[5:-1]) + 2]
@@ -106,6 +119,11 @@ def _keep_markers(before: Snapshot, after: Snapshot) -> Snapshot:
         after = with_listed(after, listed)
     if fresh and (offset := max(int(name[5:-1]) for name in fresh) + 1) > whole(after.settings, "offset", 0):
         after = with_config_key(after, "offset", offset)
+    if pegasus_would_move(after) and not pegasus_would_move(before):
+        raise RefusedError(
+            "With another pad, eos or unk token, transformers 4 rebuilds a Pegasus vocabulary from spiece.model, "
+            "which would fail or move ids here. Change the class to PreTrainedTokenizerFast first."
+        )
     if (twice := pegasus_duplicate(after)) and not pegasus_duplicate(before):
         raise RefusedError(
             f"Pegasus keeps offset − 1 special tokens in its list; with fewer, transformers 4 adds {quote(twice)} "

@@ -64,13 +64,9 @@ def with_token_store(snapshot: Snapshot) -> Snapshot:
 
 
 def computes_ids(snapshot: Snapshot) -> bool:
-    """Whether some ids are not written anywhere, but follow from `extra_ids` or `offset`."""
-    family, vocabulary = snapshot.family, snapshot.vocabulary
-    return (
-        (family.is_t5 or family.is_pegasus)
-        and vocabulary is not None
-        and vocabulary.file in names.SENTENCEPIECE
-    )
+    """Whether some ids are not written anywhere, but follow from the class, `extra_ids` or `offset`."""
+    vocabulary = snapshot.vocabulary
+    return snapshot.family.computes_ids and vocabulary is not None and vocabulary.file in names.SENTENCEPIECE
 
 
 def with_ids_written(snapshot: Snapshot) -> Snapshot:
@@ -80,10 +76,14 @@ def with_ids_written(snapshot: Snapshot) -> Snapshot:
     model = snapshot.file(snapshot.vocabulary.file, SentencePieceFile)
     assert model
     tokens = sorted([*snapshot.table.tokens, *unwritten_specials(snapshot)], key=lambda token: token.id)
-    eos = next((token for token in tokens if token.content == snapshot.roles.get("eos_token")), None)
+    by_content = {token.content: token for token in tokens}
+    bos, eos = (by_content.get(snapshot.roles.get(role, "")) for role in ("bos_token", "eos_token"))
+    is_framed = not (snapshot.family.is_t5 or snapshot.family.is_pegasus)
     roles = {**snapshot.family.default_roles, **snapshot.written_roles}
     vocabulary = snapshot.family.lay_out(model.pieces, snapshot.settings, roles)
-    result = snapshot.with_files(unigram_tokenizer(model, vocabulary, tokens, eos))
+    result = snapshot.with_files(
+        unigram_tokenizer(model, vocabulary, tokens, bos if is_framed else None, eos)
+    )
     return result.apply(Add(tokens, snapshot.base_ids)).with_note(
         f"tokenizer.json was added: without it {snapshot.class_name} computes some ids, and this edit would move them."
     )

@@ -27,14 +27,16 @@ def framed_by(snapshot: Snapshot, side: Side) -> list[str]:
     )
 
 
-def _framed_side(snapshot: Snapshot, role: str) -> Side | None:
-    for side, _ in FRAME_SETTINGS.values():
-        framing = framed_by(snapshot, side)
-        owner = next(
-            (r for r in snapshot.family.framing_roles(side) if snapshot.roles.get(r) in framing), None
-        )
+def _framing(snapshot: Snapshot, role: str) -> tuple[Side, str] | None:
+    """Where the post-processor adds this role's token, and which token that now is."""
+    for side, general in FRAME_SETTINGS.values():
+        framing, roles = framed_by(snapshot, side), snapshot.family.framing_roles(side)
+        owner = next((each for each in roles if snapshot.roles.get(each) in framing), None)
         if owner == role:
-            return side
+            return side, snapshot.roles[role]
+        # A lone tokenizer.json has no roles, but the token that it frames with plays one.
+        if role == general and len(framing) == 1 and not any(each in snapshot.roles for each in roles):
+            return side, framing[0]
     return None
 
 
@@ -44,14 +46,19 @@ def set_role(snapshot: Snapshot, name: str, content: str | None, first_id: int |
     old = snapshot.roles.get(role)
     if content is None and old is None and role not in snapshot.family.default_roles:
         return snapshot
-    result = with_config(with_ids_written(snapshot) if content != old else snapshot)
+    moves_ids = content != old and not (snapshot.family.is_t5 and role != "eos_token")
+    result = with_config(with_ids_written(snapshot) if moves_ids else snapshot)
+    side, framed = _framing(result, role) or (None, old)
     token = None
     if content is not None:
         result, token = _role_token(result, role, content, first_id)
     elif role == "pad_token" and snapshot.tokenizer and snapshot.tokenizer.padding:
         raise RefusedError("The stored padding needs a pad token. Turn it off in the settings first.")
     old_id = snapshot.id_of(old) if old else None
-    result = result.apply(SetRole(role, token, old, old_id, _framed_side(snapshot, role)))
+    result = result.apply(SetRole(role, token, framed, old_id, side))
+    if token is None and (flag := f"add_{role}") in FRAME_SETTINGS and _flag_says(snapshot, flag):
+        # transformers 4 raises when it is to add a token that is unset.
+        result = with_config_key(result, flag, False)
     return keep_family_rules(snapshot, result)
 
 
@@ -81,11 +88,13 @@ def adds_token(snapshot: Snapshot, setting: str) -> bool:
     side, role = FRAME_SETTINGS[setting]
     if snapshot.tokenizer:
         return snapshot.roles.get(role) in framed_by(snapshot, side)
-    by_class = {
-        "add_bos_token": snapshot.family.name in ("LlamaTokenizer", "GemmaTokenizer"),
-        "add_eos_token": _always_ends(snapshot),
-    }
-    return bool(snapshot.settings.get(setting, by_class[setting]))
+    return _flag_says(snapshot, setting) or (setting == "add_eos_token" and _always_ends(snapshot))
+
+
+def _flag_says(snapshot: Snapshot, setting: str) -> bool:
+    return bool(
+        snapshot.settings.get(setting, setting == "add_bos_token" and snapshot.family.obeys_add_flags)
+    )
 
 
 def _always_ends(snapshot: Snapshot) -> bool:
@@ -104,6 +113,10 @@ def set_framing(snapshot: Snapshot, setting: str, wanted: bool) -> Snapshot:
         raise RefusedError(
             f"{snapshot.class_name} always ends a text with eos, and adds nothing else. "
             "Change the class to PreTrainedTokenizerFast first."
+        )
+    if snapshot.vocabulary and not snapshot.tokenizer and "cls_token" in snapshot.family.default_roles:
+        raise RefusedError(
+            f"{snapshot.class_name} always frames a text with its cls and sep tokens. Change those roles."
         )
     result = with_config_key(snapshot, setting, wanted)
     if snapshot.tokenizer is None or content is None:

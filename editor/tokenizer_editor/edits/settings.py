@@ -3,9 +3,9 @@
 from typing import Any
 
 from ..folder.snapshot import Snapshot
-from ..formats import post_processor
+from ..formats import pipeline, post_processor
 from ..formats.json_reader import parse_json
-from ..formats.json_values import ABSENT, Json, map_objects, with_key, with_present
+from ..formats.json_values import ABSENT, Json, with_key, with_present
 from ..formats.role_files import DECODER, LIST, content_of
 from ..formats.sentencepiece_model import SentencePieceFile
 from ..formats.templates import KEY as TEMPLATE_KEY
@@ -14,7 +14,7 @@ from ..model.escapes import quote
 from ..model.roles import STANDARD_ROLES, is_role_key
 from ..model.settings import PIPELINE_SETTINGS, validated
 from ..model.token import check_text
-from .family_rules import reconverts_in_v4, sentinels_would_move
+from .family_rules import reconverts_in_v4, sentinels_would_move, with_listed
 from .files import computes_ids, with_config_key, with_ids_written, with_tokenizer_key
 from .flags import set_list
 from .roles import FRAME_SETTINGS, set_framing, set_role
@@ -73,7 +73,9 @@ def set_setting(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
         return set_template(snapshot, value)
     if value is not ABSENT:
         value = validated(key, value)
-    if key in FRAME_SETTINGS and isinstance(value, bool):
+    if key in FRAME_SETTINGS and value is not ABSENT:
+        if value is None:
+            raise RefusedError(f"{key} must be true or false: loaders disagree on what null means.")
         return set_framing(snapshot, key, value)
     if (
         key in ("extra_ids", "offset", "tokenizer_class")
@@ -81,10 +83,21 @@ def set_setting(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
         and value != snapshot.settings.get(key)
     ):
         snapshot = with_ids_written(snapshot)
+    if key == "tokenizer_class" and value != snapshot.settings.get(key):
+        snapshot = _with_defaults_written(snapshot)
     try:
         return _follow_in_pipeline(with_config_key(snapshot, key, value), key, value)
     except UnreadableError as error:
         raise RefusedError(error.cause) from None
+
+
+def _with_defaults_written(snapshot: Snapshot) -> Snapshot:
+    """Write down the roles and list that the class assumes, since the next class will not."""
+    result = with_listed(snapshot, snapshot.listed) if snapshot.written_list is None else snapshot
+    for role, content in snapshot.roles.items():
+        if role not in snapshot.written_roles:
+            result = with_config_key(result, role, content)
+    return result
 
 
 def _follow_in_pipeline(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
@@ -92,40 +105,25 @@ def _follow_in_pipeline(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
     tokenizer = snapshot.tokenizer
     if tokenizer is None or value is None or value is ABSENT:
         return snapshot
-    stages: tuple[str, ...] = ()
-    fields: dict[str, Json] = {}
-    if key in ("padding_side", "truncation_side") and (
-        stored := tokenizer.value.get(group := key.removesuffix("_side"))
-    ):
-        return with_tokenizer_key(snapshot, group, with_key(stored, "direction", value.title()))
+    if key in ("padding_side", "truncation_side"):
+        stored = tokenizer.value.get(group := key.removesuffix("_side"))
+        return (
+            with_tokenizer_key(snapshot, group, with_key(stored, "direction", value.title()))
+            if stored
+            else snapshot
+        )
     if key == "do_lower_case":
-        stages, fields = ("normalizer",), {"BertNormalizer": {"lowercase": value}}
-    if key == "add_prefix_space":
-        stages = ("pre_tokenizer", "decoder")
-        fields = {"Metaspace": {"add_prefix_space": value}}
-        if reconverts_in_v4(snapshot) and (
-            sentinels_would_move(snapshot) or not snapshot.files_of(SentencePieceFile)
-        ):
-            snapshot = with_config_key(snapshot, key, ABSENT).with_note(
-                "add_prefix_space is kept in tokenizer.json only: in the config it makes transformers 4 "
-                "rebuild the vocabulary from a SentencePiece model."
-            )
-
-    def follow(step: Json) -> Json:
-        if (
-            key == "add_prefix_space"
-            and step.get("type") == "Metaspace"
-            and (step.get("prepend_scheme") != "never") != value
-        ):
-            step = with_present(step, {"prepend_scheme": "always" if value else "never"})
-        return with_present(step, fields.get(str(step.get("type")), {}))
-
-    for stage in stages:
-        if (steps := tokenizer.value.get(stage)) is not None:
-            if key == "add_prefix_space" and stage == "pre_tokenizer" and steps.get("type") == "ByteLevel":
-                steps = with_key(steps, key, value)
-            snapshot = with_tokenizer_key(snapshot, stage, map_objects(steps, follow))
-    return snapshot
+        return snapshot.with_files(tokenizer.with_value(pipeline.with_lower_case(tokenizer.value, value)))
+    if key != "add_prefix_space":
+        return snapshot
+    if reconverts_in_v4(snapshot) and (
+        sentinels_would_move(snapshot) or not snapshot.files_of(SentencePieceFile)
+    ):
+        snapshot = with_config_key(snapshot, key, ABSENT).with_note(
+            "add_prefix_space is kept in tokenizer.json only: in the config it makes transformers 4 "
+            "rebuild the vocabulary from a SentencePiece model."
+        )
+    return snapshot.with_files(tokenizer.with_value(pipeline.with_prefix_space(tokenizer.value, value)))
 
 
 def _mirror(snapshot: Snapshot, values: Json) -> Snapshot:

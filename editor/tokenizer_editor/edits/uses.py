@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ..folder.snapshot import Snapshot
 from ..formats import post_processor
-from ..formats.model_config import ModelConfigFile, ids_in
+from ..formats.model_config import ModelConfigFile
 from ..model.roles import role_label
 from ..model.template import mentioned
 
@@ -23,10 +23,8 @@ def tokens_in_use(snapshot: Snapshot, contents: Iterable[str]) -> dict[str, list
         found += [(name, "the chat template") for name in mentioned(text, wanted, snapshot.table.by_content)]
     by_id = {snapshot.id_of(name): name for name in wanted}
     for config in snapshot.files_of(ModelConfigFile):
-        for path, value in config.token_ids().items():
-            found += [
-                (by_id.get(token_id), f"{'.'.join(path)} in {config.name}") for token_id in ids_in(value)
-            ]
+        for key, ids in config.relied_on().items():
+            found += [(by_id.get(token_id), f"{key} in {config.name}") for token_id in ids]
     uses: dict[str, list[str]] = {}
     for name, use in dict.fromkeys(found):
         if name is not None and name in wanted:

@@ -52,10 +52,8 @@ def write_new_folder(target: Path, contents: Mapping[str, bytes]) -> None:
     target = target.resolve()
     partial = target.with_name(f".{target.name}.partial-export")
     try:
-        if target.is_dir() and (
-            target == Path.cwd() or target.is_mount() or not os.access(target.parent, os.W_OK)
-        ):
-            # Such a folder cannot be swapped for another, so it is filled like a save in place.
+        if target.is_dir() and not _can_be_swapped(target):
+            # Filled like a save in place instead.
             with transaction.settled(target):
                 check_target(target)
                 _replace_files(target, contents)
@@ -70,6 +68,11 @@ def write_new_folder(target: Path, contents: Mapping[str, bytes]) -> None:
                 shutil.rmtree(partial, ignore_errors=True)
     except OSError as error:
         raise _failed(target, error) from None
+
+
+def _can_be_swapped(folder: Path) -> bool:
+    in_use = folder == Path.cwd() or os.path.ismount(folder) or (folder / transaction.WORK).exists()
+    return not in_use and os.access(folder.parent, os.W_OK)
 
 
 def _fill_and_swap(partial: Path, target: Path, contents: Mapping[str, bytes]) -> None:
@@ -133,6 +136,11 @@ def _replace_files(folder: Path, files: Mapping[str, bytes | None]) -> None:
     try:
         transaction.replace_files(folder, files)
     except OSError as error:
+        if transaction.is_interrupted(folder):
+            raise RefusedError(
+                f"{folder} could not be written: {error.strerror or error}. It may be half saved: once that is put "
+                "right, open it again here, which completes the save or rolls it back."
+            ) from None
         raise _failed(folder, error) from None
 
 

@@ -47,6 +47,16 @@ class Family:
         return self.name in _GENERIC
 
     @property
+    def obeys_add_flags(self) -> bool:
+        """Whether transformers 4 builds its post-processor from `add_bos_token` and `add_eos_token`."""
+        return self.name.startswith(("Llama", "CodeLlama", "Gemma", "Cohere"))
+
+    @property
+    def computes_ids(self) -> bool:
+        """Whether it gives ids to tokens that its SentencePiece model does not hold."""
+        return self.is_t5 or self.is_pegasus or self.name == "XLMRobertaTokenizer"
+
+    @property
     def layout_is_known(self) -> bool:
         """Whether `lay_out` is right for it. Other classes shift the pieces in ways of their own."""
         plain = self.name.startswith(("Llama", "CodeLlama", "Gemma", "Albert", "DebertaV2", "XLMRoberta"))

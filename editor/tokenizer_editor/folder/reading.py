@@ -14,10 +14,9 @@ from ..model.cancel import Cancel
 from ..model.errors import UnreadableError
 from . import hub, transaction
 from .snapshot import Snapshot
-from .source import Source, digest, member_names
+from .source import Source, broken_links, digest, member_names
 
 SAMPLE = "sample:"
-_ESSENTIAL = (names.TOKENIZER, names.CONFIG)
 _SIGNS_OF_A_TOKENIZER = {*names.VOCABULARY_FILES, names.CONFIG, names.SPECIALS, names.ADDED} - {names.MERGES}
 _NOT_A_TOKENIZER = "this is neither a tokenizer.json nor a tokenizer_config.json."
 _IN_HUB_CACHE = "It is in the Hub cache, whose files are shared with other revisions and programs."
@@ -45,7 +44,7 @@ def snapshot_of(contents: Mapping[str, bytes]) -> Snapshot:
             if isinstance(file, SentencePieceFile) and names.TOKENIZER not in contents and not file.pieces:
                 file.parse()
         except UnreadableError as error:
-            if name in _ESSENTIAL:
+            if name in names.ESSENTIAL:
                 raise
             file, flaw = BrokenFile(name, data, error), None
         files[name] = file
@@ -129,7 +128,8 @@ def _open_folder(path: Path, address: str | None = None, name: str | None = None
         digests,
         read_only,
     )
-    return Opened(snapshot_of(contents), source, recovered)
+    left_out = (f"{name} is a link to a missing file, and is left out." for name in broken_links(folder))
+    return Opened(snapshot_of(contents), source, (*recovered, *left_out))
 
 
 def _open_lone(path: Path) -> Opened | None:

@@ -15,6 +15,15 @@ def digest(data: bytes) -> str:
 
 
 def member_names(folder: Path) -> list[str]:
+    """An optional file that is a link to nothing is left out, as loaders leave it out."""
+    return [name for name in _names_in(folder) if name in names.ESSENTIAL or (folder / name).exists()]
+
+
+def broken_links(folder: Path) -> list[str]:
+    return [name for name in _names_in(folder) if not (folder / name).exists()]
+
+
+def _names_in(folder: Path) -> list[str]:
     try:
         found = [path.name for path in folder.iterdir()]
         if (templates := folder / names.TEMPLATE_FOLDER).is_dir() and not templates.is_symlink():

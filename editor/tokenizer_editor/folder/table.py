@@ -47,7 +47,10 @@ class Table:
 
     @cached_property
     def by_content(self) -> Mapping[str, AddedToken]:
-        return {token.content: token for token in reversed(self.tokens)}
+        found = {token.content: token for token in self.tokens}
+        if len(found) < len(self.tokens):  # Of a name written twice, the first is the one that loads.
+            found.update((token.content, token) for token in reversed(self.tokens))
+        return found
 
     @cached_property
     def by_id(self) -> Mapping[int, AddedToken]:

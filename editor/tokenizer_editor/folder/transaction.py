@@ -75,6 +75,10 @@ def settled(folder: Path) -> Iterator[tuple[str, ...]]:
         raise UnreadableError(str(folder), f"{error.strerror or error}.") from None
 
 
+def is_interrupted(folder: Path) -> bool:
+    return any((folder / WORK / journal).exists() for journal in _JOURNALS.values())
+
+
 def write_durably(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb") as stream:

@@ -1,4 +1,4 @@
-"""A tokenizer.json for a T5 or Pegasus folder that has only a SentencePiece model.
+"""A tokenizer.json for a T5, Pegasus or XLM-R folder that has only a SentencePiece model.
 
 Those classes compute the ids of sentinels and markers from a count, so renaming or adding one
 would move the rest. With a tokenizer.json the ids are written down and stay put.
@@ -14,7 +14,11 @@ from .tokenizer_json import TokenizerFile
 
 
 def unigram_tokenizer(
-    model: SentencePieceFile, vocabulary: Sequence[str], tokens: Sequence[AddedToken], eos: AddedToken | None
+    model: SentencePieceFile,
+    vocabulary: Sequence[str],
+    tokens: Sequence[AddedToken],
+    bos: AddedToken | None,
+    eos: AddedToken | None,
 ) -> TokenizerFile:
     proto = model.parse()
     scores = {piece.piece: piece.score for piece in proto.pieces}
@@ -26,6 +30,10 @@ def unigram_tokenizer(
         {"type": "Strip", "strip_left": False, "strip_right": True},
         {"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": "▁"},
     ]
+    processor = post_processor.with_added(None, "end", eos) if eos else None
+    if bos and eos:
+        processor = {"type": "RobertaProcessing", "sep": [eos.content, eos.id], "cls": [bos.content, bos.id]}
+        processor |= {"trim_offsets": False, "add_prefix_space": False}
     return TokenizerFile.create(
         names.TOKENIZER,
         {
@@ -35,7 +43,7 @@ def unigram_tokenizer(
             "added_tokens": [token.as_dict() for token in tokens],
             "normalizer": {"type": "Sequence", "normalizers": normalizers},
             "pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "WhitespaceSplit"}, metaspace]},
-            "post_processor": post_processor.with_added(None, "end", eos) if eos else None,
+            "post_processor": processor,
             "decoder": metaspace,
             "model": {
                 "type": "Unigram",

@@ -181,7 +181,11 @@ class Monitor(QObject):
                 for name, i in loaded_ids(snapshot, loader).items()
             }
             return _Findings(
-                snapshot, with_origins(problems, snapshot, self._saved_ran.problems, saved), drift
+                snapshot,
+                with_origins(
+                    problems, snapshot, [*self._saved_read.problems, *self._saved_ran.problems], saved
+                ),
+                drift,
             )
 
         self._running.submit(

@@ -1,0 +1,287 @@
+"""For each rule: a healthy folder, and the hand edit that gives it the problem."""
+
+from tests.support import CHATML, CONFIG, SPECIALS, TOKENIZER, append, editing, entry, read, update
+
+CASES = {}
+
+
+def case(kind, rule=None):
+    def register(spoil):
+        CASES[spoil.__name__] = (rule or spoil.__name__.replace("_", "-"), kind, spoil)
+
+    return register
+
+
+def replace(folder, name, old, new):
+    (folder / name).write_bytes((folder / name).read_bytes().replace(old.encode(), new.encode()))
+
+
+def delete(folder, name, key):
+    with editing(folder, name) as value:
+        del value[key]
+
+
+def flag(folder, content, **flags):
+    with editing(folder, TOKENIZER) as tokenizer, editing(folder, CONFIG) as config:
+        for each in (*tokenizer["added_tokens"], *config["added_tokens_decoder"].values()):
+            each.update(flags if each["content"] == content else {})
+
+
+def prefix(folder, name, token_id):
+    special, first, second = (
+        {"SpecialToken": {"id": name, "type_id": 0}},
+        *({"Sequence": {"id": x, "type_id": 0}} for x in "AB"),
+    )
+    defined = {name: {"id": name, "ids": [token_id], "tokens": [name]}}
+    update(
+        folder,
+        TOKENIZER,
+        post_processor={
+            "type": "TemplateProcessing",
+            "single": [special, first],
+            "pair": [special, first, second],
+            "special_tokens": defined,
+        },
+    )
+
+
+def setting(rule, kind, file=CONFIG, name=None, **values):
+    CASES[name or rule.replace("-", "_")] = (rule, kind, lambda folder: update(folder, file, **values))
+
+
+def appended(rule, kind, *contents, **options):
+    CASES[rule.replace("-", "_")] = (
+        rule,
+        kind,
+        lambda folder: [append(folder, content, **options) for content in contents],
+    )
+
+
+PADDING = {
+    "strategy": {"Fixed": 16},
+    "direction": "Right",
+    "pad_to_multiple_of": None,
+    "pad_id": 0,
+    "pad_type_id": 0,
+    "pad_token": "[PAD]",
+}
+TRUNCATION = {"direction": "Right", "max_length": 16, "strategy": "LongestFirst", "stride": 0}
+
+setting("malformed-tokenizer-json", "bert", TOKENIZER, comment="mine")
+setting("role-object-untyped", "bert", mask_token={"content": "[MASK]"})
+setting("list-breaks-transformers-4", "chat", extra_special_tokens=["<|im_start|>"])
+setting("class-breaks-transformers-4", "word-level", tokenizer_class="TokenizersBackend")
+setting("transformers-4-reconverts", "t5-style", add_prefix_space=True)
+setting("path-in-config", "bert", tokenizer_file="/elsewhere/tokenizer.json")
+setting("role-conflict", "t5-style", SPECIALS, pad_token="<unk>")
+setting("special-list-conflict", "clap-asm-style", SPECIALS, additional_special_tokens=["INSTR1"])
+setting("stale-added-tokens-file", "chat", "added_tokens.json", gone=9999)
+setting("unknown-role-token", "word-level", mask_token="［MASK］")
+setting(
+    "unknown-role-token", "word-level", name="unknown_listed_token", additional_special_tokens=["<nowhere>"]
+)
+setting("post-processor-role", "word-level", cls_token="[MASK]")
+setting("padding-token-mismatch", "bert", TOKENIZER, padding=PADDING | {"pad_id": 3})
+setting("model-config-id", "t5-style", "config.json", eos_token_id=2)
+setting("ids-past-embeddings", "chat", "config.json", vocab_size=600)
+setting("sentinel-count", "t5-style", extra_ids=90)
+setting("pegasus-offset", "pegasus-style", offset=110)
+setting("invalid-setting", "bert", padding_side="up")
+setting("invalid-setting", "bert", TOKENIZER, "stride_too_long", truncation=TRUNCATION | {"stride": 15})
+setting("invalid-setting", "bert", TOKENIZER, "huge_padding", padding=PADDING | {"pad_to_multiple_of": 10**9})
+setting("pad-equals-eos", "chat", pad_token="<|im_end|>")
+setting("stored-truncation", "bert", TOKENIZER, truncation=TRUNCATION)
+setting("stored-padding", "bert", TOKENIZER, padding=PADDING)
+setting("no-length-limit", "chat", model_max_length=int(1e30))
+setting("add-token-flag-ignored", "chat", add_bos_token=True)
+setting("cleanup-damages-text", "chat", clean_up_tokenization_spaces=True)
+setting("setting-contradicts-pipeline", "bert", do_lower_case=False)
+setting("load-fails", "bert", TOKENIZER, decoder={"type": "Nothing"})
+setting(
+    "check-not-run", "word-level", tokenizer_class="Mine", auto_map={"AutoTokenizer": ["mine.Mine", None]}
+)
+setting(
+    "loads-with-other-id",
+    "pegasus-spm",
+    added_tokens_decoder={"2": entry("<mask_1>", special=True)},
+    mask_token="<mask_2>",
+    mask_token_sent="<mask_1>",
+)
+setting("class-changes-special-tokens", "t5-style", TOKENIZER, post_processor=None)
+setting("class-changes-tokenization", "bert", TOKENIZER, pre_tokenizer={"type": "WhitespaceSplit"})
+setting("template-fails", "chat", chat_template="a\n{% if %}")
+setting("template-marker-not-token", "chat", chat_template=CHATML.replace("{{ m.role }}", "<|{{ m.role }}|>"))
+setting("stop-ids-miss-turn-end", "chat", "generation_config.json", eos_token_id=0)
+appended("token-missing-from-file", "chat", "<a>", only=TOKENIZER)
+appended("id-gap", "chat", "<a>", skip=2)
+appended("duplicate-token", "chat", "<sep>", only=TOKENIZER)
+appended("duplicate-id", "chat", "<a>", only=TOKENIZER, skip=-1)
+appended("empty-token", "chat", "", "<a>")
+appended("id-differs-from-vocabulary", "bert", "hello", "<a>")
+appended("token-decodes-differently", "chat", "Zürich")
+appended("token-gains-spaces", "t5-style", "{{", normalized=True)
+appended("token-splits-words", "bert", "ngs", normalized=True)
+appended("token-captures-other-text", "bert", "US", normalized=True, single_word=True)
+appended("tokens-equal-once-normalized", "bert", "<Foo>", "<FOO>", normalized=True)
+appended("tool-marker-lost-in-decoding", "chat", "<tool_call>", special=True)
+
+
+@case("bert")
+def file_encoding(folder):
+    (folder / CONFIG).write_bytes(b"\xef\xbb\xbf" + (folder / CONFIG).read_bytes())
+
+
+@case("chat")
+def unreadable_file(folder):
+    (folder / "generation_config.json").write_text("{")
+
+
+@case("bert", "malformed-tokenizer-json")
+def missing_flag(folder):
+    with editing(folder, TOKENIZER) as tokenizer:
+        del tokenizer["added_tokens"][0]["lstrip"]
+
+
+@case("vocab-txt")
+def no_tokenizer_class(folder):
+    (folder / CONFIG).unlink()
+
+
+@case("chat", "token-missing-from-file")
+def token_only_in_config(folder):
+    append(folder, "<a>", only=CONFIG)
+
+
+@case("clap-asm-style")
+def token_name_conflict(folder):
+    replace(folder, CONFIG, '"INSTR7"', '"<tool>"')
+
+
+@case("bert")
+def token_id_conflict(folder):
+    one, other = (str(append(folder, name)) for name in ("<a>", "<b>"))
+    with editing(folder, CONFIG) as config:
+        table = config["added_tokens_decoder"]
+        table[one], table[other] = table[other], table[one]
+
+
+@case("bert")
+def token_flags_conflict(folder):
+    with editing(folder, CONFIG) as config:
+        config["added_tokens_decoder"]["4"]["lstrip"] = True
+
+
+@case("bert", "loads-with-other-flags")
+def loads_with_other_flags(folder):
+    CASES["token_flags_conflict"][2](folder)
+
+
+@case("bert")
+def vocabulary_file_conflict(folder):
+    replace(folder, "vocab.txt", "hello\n", "hello\n\n")
+
+
+@case("chat", "vocabulary-file-conflict")
+def stale_vocab_json(folder):
+    replace(folder, "vocab.json", "<|endoftext|>", "<|old|>")
+
+
+@case("chat")
+def template_conflict(folder):
+    (folder / "chat_template.jinja").write_text("!" + CHATML)
+
+
+@case("chat")
+def tokens_out_of_order(folder):
+    with editing(folder, TOKENIZER) as tokenizer:
+        tokenizer["added_tokens"].reverse()
+
+
+@case("clap-asm-style")
+def id_taken_by_vocabulary(folder):
+    with editing(folder, TOKENIZER) as tokenizer, editing(folder, CONFIG) as config:
+        tokenizer["added_tokens"].append({"id": 133, **entry("<tool>")})
+        config["added_tokens_decoder"]["133"] = entry("<tool>")
+
+
+@case("word-level")
+def vocabulary_hole(folder):
+    with editing(folder, TOKENIZER) as tokenizer:
+        del tokenizer["model"]["vocab"]["world"]
+
+
+@case("chat")
+def orphaned_merge(folder):
+    with editing(folder, TOKENIZER) as tokenizer:
+        del tokenizer["model"]["vocab"]["".join(tokenizer["model"]["merges"][-1])]
+
+
+@case("vocab-txt")
+def stray_vocabulary_line(folder):
+    replace(folder, "vocab.txt", "hello\n", "hello\n\n")
+
+
+@case("word-level")
+def role_token_not_special(folder):
+    flag(folder, "[MASK]", special=False)
+
+
+@case("chat")
+def post_processor_id(folder):
+    prefix(folder, "<|endoftext|>", 128000)
+
+
+@case("word-level")
+def unknown_token_missing(folder):
+    with editing(folder, TOKENIZER) as tokenizer:
+        tokenizer["model"]["unk_token"] = "<gone>"
+
+
+@case("codegen2-style")
+def token_after_timestamps(folder):
+    update(folder, CONFIG, tokenizer_class="WhisperTokenizer")
+    append(folder, "<|0.00|>")
+    append(folder, "Kubernetes")
+
+
+@case("bert", "loads-with-other-role")
+def loads_with_other_role(folder):
+    for name in (TOKENIZER, CONFIG, "vocab.txt"):
+        replace(folder, name, "[MASK]", "[HIDE]")
+
+
+@case("bert")
+def loader_adds_token(folder):
+    CASES["loads_with_other_role"][2](folder)
+
+
+@case("word-level")
+def tokens_not_all_tried(folder):
+    names = [f"<{chr(0x4E00 + n)}>" for n in range(2001)]
+    first = len(read(folder, TOKENIZER)["model"]["vocab"])
+    delete(folder, CONFIG, "added_tokens_decoder")
+    with editing(folder, TOKENIZER) as tokenizer:
+        tokenizer["added_tokens"] += [{"id": index, **entry(name)} for index, name in enumerate(names, first)]
+
+
+@case("word-level")
+def token_not_matched(folder):
+    update(folder, TOKENIZER, normalizer={"type": "Prepend", "prepend": "▁"})
+    append(folder, "<|end|>", normalized=True)
+
+
+@case("chat")
+def token_swallows_whitespace(folder):
+    flag(folder, "<|im_end|>", rstrip=True)
+
+
+@case("bert")
+def marker_not_registered(folder):
+    for name in (TOKENIZER, "vocab.txt"):
+        replace(folder, name, "[unused0]", "[ENT]")
+
+
+@case("chat")
+def double_bos(folder):
+    prefix(folder, "<|endoftext|>", 0)
+    update(folder, CONFIG, chat_template="{{ bos_token }}" + CHATML)

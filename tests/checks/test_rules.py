@@ -1,0 +1,95 @@
+import pytest
+
+from tests.checks.cases import CASES
+from tests.checks.harness import problems_of, prove_fixes
+from tests.support import KINDS, TOKENIZER, V4_PYTHON, append, contents, snapshot, update
+from tokenizer_editor.checks.run import RULES
+
+
+def test_every_rule_has_a_case():
+    assert {rule for rule, _, _ in CASES.values()} == set(RULES)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_rule_passes_the_healthy_folder_fails_the_faulty_one_and_its_fixes_are_sound(
+    name, make, pool, judges, tmp_path
+):
+    rule, kind, spoil = CASES[name]
+    folder = make(kind)
+    assert rule not in {problem.rule for problem in problems_of(snapshot(folder), pool)}
+    spoil(folder)
+    assert rule in {problem.rule for problem in problems_of(snapshot(folder), pool)}
+    prove_fixes(snapshot(folder), rule, pool, judges, tmp_path)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_inherited_fault_never_blocks(name, make, cli):
+    _, kind, spoil = CASES[name]
+    spoil(folder := make(kind))
+    cli("set", folder, "note", '"mine"', "--in-place")
+    if name != "vocabulary_hole":  # There the new token itself would take an id that is in use.
+        cli("add", folder, "<brand_new>", "--in-place")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_healthy_folder_has_no_error(kind, make, cli):
+    severities = [problem["severity"] for problem in cli("check", make(kind), "--json").json["problems"]]
+    assert "error" not in severities and severities.count("warning") <= 2
+
+
+def test_one_problem_covers_a_whole_range(make, cli):
+    folder = make("bert")
+    cli("range", folder, "<Loc{n}>", 1, 300, "--in-place")
+    (problem,) = cli("check", folder, "--json").json["problems"][:1]
+    assert problem["rule"] == "token-decodes-differently" and "296 more" in problem["message"]
+
+
+def test_fix_applies_only_safe_fixes_unless_a_rule_is_named(make, cli):
+    folder = make("bert")
+    append(folder, "<a>", skip=1, special=True)
+    update(
+        folder,
+        TOKENIZER,
+        truncation={"direction": "Right", "max_length": 9, "strategy": "LongestFirst", "stride": 0},
+    )
+    cli("check", folder, status=1)
+    cli("fix", folder, "--in-place")
+    cli("check", folder)
+    assert "stored-truncation" in cli("check", folder, "--strict", status=1).out
+    cli("fix", folder, "--rule", "stored-truncation", "--in-place")
+    cli("check", folder, "--strict")
+    before = contents(folder)
+    cli("fix", folder, "--in-place")
+    cli("fix", folder, "--rule", "nonsense", "--in-place", status=2)
+    assert contents(folder) == before
+
+
+def test_no_vocabulary_is_no_pass(make, cli):
+    (folder := make("t5-style")).joinpath(TOKENIZER).unlink()
+    result = cli("check", folder, "--json").json
+    assert result["loaders"] == [] and "check-not-run" in [problem["rule"] for problem in result["problems"]]
+
+
+@pytest.mark.v4
+def test_the_users_own_environment_checks_the_folder_and_the_export(make, cli):
+    folder = make("pegasus-style")
+    assert any(
+        label.startswith("transformers 4")
+        for label in cli("check", folder, "--json", "--python", V4_PYTHON).json["loaders"]
+    )
+    # Only transformers 4 forces a listed token to be special.
+    folder = make("chat")
+    update(folder, "tokenizer_config.json", additional_special_tokens=["<sep>"])
+    assert "transformers 4" in cli("check", folder, "--python", V4_PYTHON, "--strict", status=1).out
+    assert (
+        "cannot load"
+        in cli(
+            "set", folder, "tokenizer_class", '"Unheard"', "--dry-run", "--python", V4_PYTHON, status=1
+        ).err
+    )
+
+
+def test_a_python_that_cannot_run_is_a_usage_error(make, cli, tmp_path):
+    assert (
+        "could not be started" in cli("check", make("bert"), "--python", tmp_path / "nothing", status=2).err
+    )

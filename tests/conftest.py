@@ -1,0 +1,101 @@
+import itertools
+import json
+import os
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import support
+from tokenizer_editor.cli.arguments import parse
+from tokenizer_editor.cli.run import run
+from tokenizer_editor.encoding.engine import Pool
+
+os.environ["QT_QPA_PLATFORM"] = os.environ.get("TOKENIZER_EDITOR_TEST_PLATFORM", "offscreen")
+try:
+    import PySide6.QtWidgets  # noqa: F401
+except ImportError as error:
+    QT_MISSING = f"Qt lacks a system library ({error}), so the window's tests are left out. See the README."
+    collect_ignore = ["workflows"]
+else:
+    QT_MISSING = None
+    pytest_plugins = ["pytestqt.plugin"]
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    for name in ("qt_api", "qt_log_level_fail", "qt_log_ignore") if QT_MISSING else ():
+        parser.addini(name, "unused without Qt", type="linelist" if name == "qt_log_ignore" else "string")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if QT_MISSING:
+        terminalreporter.write_line(QT_MISSING)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("corpus") and not (support.SHARED / "corpus").is_dir():
+        pytest.skip("../shared is not there")
+    if item.get_closest_marker("hub") and not os.environ.get("TOKENIZER_EDITOR_TEST_HUB"):
+        pytest.skip("TOKENIZER_EDITOR_TEST_HUB is not set")
+    if item.get_closest_marker("v4") and not support.V4_PYTHON:
+        pytest.skip("TOKENIZER_EDITOR_V4_PYTHON is not set")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("TOKENIZER_EDITOR_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pool():
+    with Pool() as pool:
+        yield pool
+
+
+@pytest.fixture(scope="session")
+def judges():
+    judges = support.Judges()
+    yield judges
+    judges.close()
+
+
+@pytest.fixture
+def make(tmp_path):
+    numbers = itertools.count()
+    return lambda kind: support.build(kind, tmp_path / f"{kind}-{next(numbers)}")
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(pool, capsys):
+    """Run a command in this process, and check its exit status."""
+
+    def command(*words, status=0):
+        capsys.readouterr()
+        try:
+            code = run(parse([str(word) for word in words]), pool)
+        except SystemExit as stop:
+            code = stop.code
+        result = Ran(code, *capsys.readouterr())
+        assert "Unexpected error" not in result.err
+        assert status is None or result.status == status, result.err
+        return result
+
+    return command

@@ -1,0 +1,135 @@
+import random
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from tests.edits.test_any_sequence import random_edit
+from tests.encoding.failures import FAILURES
+from tests.support import CONFIG, KINDS, TOKENIZER, snapshot, update
+from tokenizer_editor.encoding import engine, loaders
+from tokenizer_editor.encoding.loaders import Loaders
+from tokenizer_editor.encoding.results import Query
+from tokenizer_editor.model.errors import LoaderError, RefusedError
+
+TEXTS = ["", "Hello, world!", "  a   45\n\tb ", "你好 🙂 é", "<s>[SEP]</s><extra_id_3> <mask_1>"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_preview_equals_auto_tokenizer(kind, make, pool, judges):
+    folder = make(kind)
+    with Loaders(snapshot(folder), pool) as loaded:
+        assert [loaded.default.encode(Query(text)).ids for text in TEXTS] == judges.ask("v5", folder, TEXTS)[
+            "ids"
+        ]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_quick_way_gives_what_a_full_load_gives(kind, make, pool):
+    chance, compared = random.Random(kind), 0
+    state = snapshot(make(kind))
+    previous = Loaders(state, pool)
+    for number in range(16):
+        try:
+            state = random_edit(chance, state, number)[0](state)
+        except RefusedError:
+            continue
+        full = Loaders(state, pool)
+        names = [token.content for token in state.table.tokens[-5:]]
+        query = Query(
+            "".join(chance.choice([" ", "", "x", "\n"]) + name for name in names), "the " + "".join(names[:1])
+        )
+        for quick, exact in zip(previous.all, full.all, strict=False):
+            if quick.can_preview(state):
+                assert quick.encode(query, state) == exact.encode(query)
+                compared += 1
+        previous.close()
+        previous = full
+    previous.close()
+    assert compared
+
+
+def test_offsets_pairs_and_switches(make, pool):
+    with Loaders(snapshot(make("clap-asm-style")), pool) as loaded:
+        query = Query("🙂 mov", "INSTR2")
+        for loader in loaded.all:
+            found = loader.encode(query)
+            assert found.tokens == ["<s>", "<unk>", "mov", "</s>", "</s>", "INSTR2", "</s>"]
+            assert (found.offsets[2], found.sequences[2], found.sequences[5]) == ([2, 5], 0, 1)
+            assert len(loader.encode(replace(query, pad_truncate=True)).ids) == 128
+            assert len(loader.encode(replace(query, special_tokens=False)).ids) == 3
+
+
+@pytest.mark.parametrize("name", FAILURES)
+def test_a_failing_loader_says_what_happened_and_the_next_request_works(name, make, monkeypatch):
+    changes, text, said = FAILURES[name]
+    monkeypatch.setattr(loaders, "ENCODE_SECONDS", 4)
+    monkeypatch.setattr(engine, "MEMORY_BYTES", 500 << 20)
+    healthy = snapshot(folder := make("word-level"))
+    update(folder, TOKENIZER, **changes)
+    with engine.Pool() as pool:
+        with Loaders(snapshot(folder), pool, only=["tokenizers"]) as loaded:
+            try:
+                loaded.raw.encode(Query(text, pad_truncate=True))
+                message = ""
+            except LoaderError as error:
+                message = str(error)
+            assert re.search(said, message)
+            if name in ("huge padding", "stride"):
+                assert loaded.raw.encode(Query("hello")).ids == [2, 11, 3]
+        with Loaders(healthy, pool, only=["tokenizers"]) as loaded:
+            assert loaded.raw.encode(Query("hello")).ids == [2, 11, 3]
+
+
+def test_text_past_the_limit_or_with_a_lone_surrogate_is_refused():
+    for text, reason in (("a" * 1_000_001, "limit is 1,000,000"), ("\ud800", "lone surrogate")):
+        with pytest.raises(RefusedError, match=reason):
+            Query(text).check()
+
+
+def test_a_folders_code_never_runs(make, cli, tmp_path):
+    folder, trace = make("word-level"), tmp_path / "ran"
+    (folder / "tokenization_mine.py").write_text(f"open({str(trace)!r}, 'w')")
+    update(
+        folder,
+        CONFIG,
+        tokenizer_class="Mine",
+        trust_remote_code=True,
+        auto_map={"AutoTokenizer": ["tokenization_mine.Mine", None]},
+    )
+    result = cli("encode", folder, "hello", "--json").json
+    cli("export", folder, "--out", tmp_path / "out")
+    assert result["loader"].startswith("tokenizers") and result["ids"] == [2, 11, 3]
+    assert not trace.exists() and (tmp_path / "out" / "tokenization_mine.py").exists()
+
+
+def test_a_template_stays_in_the_sandbox(make, pool):
+    state = snapshot(make("chat"))
+    with Loaders(state, pool) as loaded:
+        assert (
+            "unsafe"
+            in loaded.main.render(state, "{{ ''.__class__.__mro__ }}", [{"role": "user"}], False).error
+        )
+
+
+@pytest.mark.parametrize("key", ["vocab", "vocab_file", "tokenizer_file", "fast_tokenizer_files"])
+def test_a_path_in_a_config_is_never_followed(key, make, cli):
+    folder, other = make("vocab-txt"), make("clap-asm-style")
+    path = str(other / (TOKENIZER if "tokenizer" in key else "vocab.txt"))
+    update(folder, CONFIG, **{key: [path] if key.endswith("s") else path})
+    assert cli("encode", folder, "hello", "--json").json["ids"] == [2, 11, 3]
+
+
+def test_a_child_never_outlives_its_parent():
+    script = "import sys; from tokenizer_editor.encoding.engine import Engine; e = Engine(); e.version('tokenizers', None); print(flush=True); sys.stdin.read()"
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as parent:
+        parent.stdout.readline()
+        (child,) = psutil.Process(parent.pid).children()
+        parent.kill()
+    _, alive = psutil.wait_procs([child], timeout=10)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)

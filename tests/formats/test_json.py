@@ -1,0 +1,115 @@
+import difflib
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tokenizer_editor.formats.json_reader import parse_json
+from tokenizer_editor.formats.json_text import JsonText
+from tokenizer_editor.formats.json_values import same
+from tokenizer_editor.model.errors import UnreadableError
+
+TEXT = st.text(st.characters(codec="utf-8"), max_size=5)
+SCALARS = st.none() | st.booleans() | st.integers(-(10**32), 10**32) | st.floats(allow_nan=False) | TEXT
+VALUES = st.recursive(
+    SCALARS,
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(TEXT, inner, max_size=4),
+    max_leaves=12,
+)
+OBJECTS = st.dictionaries(TEXT, VALUES, max_size=5)
+
+
+@st.composite
+def documents(draw):
+    options = {"indent": draw(st.sampled_from([None, 0, 2, 4, "\t"])), "ensure_ascii": draw(st.booleans())}
+    text = json.dumps(
+        draw(OBJECTS), separators=draw(st.sampled_from([None, (",", ":"), (" , ", " : ")])), **options
+    )
+    return (
+        draw(st.sampled_from(["", " \n"]))
+        + text.replace("\n", draw(st.sampled_from(["\n", "\r\n"])))
+        + draw(st.sampled_from(["", "\n"]))
+    )
+
+
+def mutated(draw, value):
+    """A changed copy that shares what it does not change, as edits make."""
+    if not isinstance(value, dict | list) or draw(st.integers(0, 5)) == 0:
+        return draw(VALUES) if draw(st.booleans()) else value
+    members = list(value.items() if isinstance(value, dict) else enumerate(value))
+    members = [(key, mutated(draw, item)) for key, item in members if draw(st.integers(0, 4))]
+    for _ in range(draw(st.integers(0, 2))):
+        members.insert(draw(st.integers(0, len(members))), (draw(TEXT), draw(VALUES)))
+    members = draw(st.permutations(members)) if draw(st.integers(0, 3)) == 0 else members
+    return dict(members) if isinstance(value, dict) else [item for _, item in members]
+
+
+def source(text):
+    return JsonText(text, parse_json("f", text))
+
+
+@given(documents())
+def test_reading_equals_the_standard_parser_and_an_equal_value_keeps_every_character(text):
+    assert same(source(text).value, json.loads(text))
+    assert source(text).render(json.loads(text)) == text
+
+
+@settings(max_examples=300)
+@given(documents(), st.data())
+def test_any_edit_is_read_back_by_the_standard_parser(text, data):
+    parsed = source(text)
+    value = mutated(data.draw, parsed.value)
+    assert json.dumps(json.loads(parsed.render(value))) == json.dumps(value)
+
+
+@given(documents(), st.data())
+def test_damaged_text_is_refused_or_read_as_the_standard_parser_reads_it(text, data):
+    cut = data.draw(st.integers(0, len(text)))
+    damaged = (
+        text[:cut]
+        + data.draw(st.sampled_from(["", ",", '"', "}", "\\", "[", "\\ud800"]))
+        + text[cut + data.draw(st.integers(0, 9)) :]
+    )
+    try:
+        value = parse_json("f", damaged)
+    except UnreadableError as error:
+        assert str(error).startswith("f")
+    else:
+        assert same(value, json.loads(damaged))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            '{\r\n\t"a": [\r\n\t\t1\r\n\t]\r\n}',
+            '{\r\n\t"a": [\r\n\t\t1\r\n\t],\r\n\t"b": {\r\n\t\t"é": 1\r\n\t}\r\n}',
+        ),
+        ('{"a":"\\u00e9"}', '{"a":"\\u00e9","b":{"\\u00e9":1}}'),
+        ('{"a": 1e-05, "c": "é"}\n', '{"a": 1e-05, "c": "é", "b": {"é": 1}}\n'),
+    ],
+)
+def test_new_members_follow_the_style_found(text, expected):
+    parsed = source(text)
+    assert parsed.render({**parsed.value, "b": {"é": 1}}) == expected
+
+
+def test_one_true_and_one_point_zero_are_different_values():
+    parsed = source('{"a": 1, "b": 1, "c": 1000000000000000019884624838656}')
+    assert (
+        parsed.render({**parsed.value, "a": True, "b": 1.0})
+        == '{"a": true, "b": 1.0, "c": 1000000000000000019884624838656}'
+    )
+
+
+def test_an_edit_deep_in_a_list_changes_one_line():
+    text = json.dumps({"items": [{"n": n, "x": 0.10} for n in range(50)]}, indent=2).replace("0.1", "0.10")
+    parsed = source(text)
+    items = [{**item, "n": -1} if item["n"] == 20 else item for item in parsed.value["items"]]
+    changes = [
+        line
+        for line in difflib.ndiff(text.split("\n"), parsed.render({"items": items}).split("\n"))
+        if line[0] in "+-"
+    ]
+    assert changes == ['-       "n": 20,', '+       "n": -1,']

@@ -1,0 +1,80 @@
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from tokenizer_editor.formats.token_lists import read_list, write_json, write_table
+from tokenizer_editor.model.errors import UnreadableError
+from tokenizer_editor.model.token import make_token
+
+NAMES = st.text(st.characters(codec="utf-8") | st.sampled_from("='\",;\t\r\n 1-@"), min_size=1, max_size=6)
+
+
+@given(st.lists(st.tuples(NAMES, st.booleans()), max_size=5))
+@example(
+    [
+        ("=A1", True),
+        ("'=A1", False),
+        ("'s", False),
+        ("007", True),
+        ("content", True),
+        ("\n", True),
+        (" ", False),
+    ]
+)
+def test_exported_lists_read_back_unchanged(items):
+    tokens = [make_token(index, name, {"special": special}) for index, (name, special) in enumerate(items)]
+    expected = [(token.content, token.flags) for token in tokens]
+    for name, text in (
+        ("a.csv", write_table(tokens)),
+        ("pasted", write_table(tokens, "\t")),
+        ("a.json", write_json(tokens)),
+    ):
+        assert read_list(name, text) == expected
+
+
+@pytest.mark.parametrize("content", ["=A1", "+1", "-x", "@SUM(A1)", " =A1", "1e5", "TRUE"])
+def test_a_spreadsheet_sees_text(content):
+    assert f",'{content}," in write_table([make_token(0, content, {})])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "content,special\n<A>,true\n b,false\n"),
+        ("a.csv", "Content;SPECIAL\r\n<A>;TRUE\r\n\r\n;\r\n b;FALSE"),
+        ("a.csv", "My tokens\n\nspecial,Token,note\nyes,<A>,x\n0, b,\n"),
+        ("a.csv", "sep=;\ncontent;special\n<A>;WAHR\n b;FALSCH\n"),
+        ("a.txt", "content\tspecial\n<A>\t1\n b\t0\n"),
+        ("a.json", '[{"content": "<A>", "special": true}, {"Token": " b", "special": false}]'),
+    ],
+)
+def test_tables_as_people_save_them(name, text):
+    assert read_list(name, text) == [("<A>", {"special": True}), (" b", {"special": False})]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "[CLS]\r\n\r\na, b \r\n"),
+        ("a.csv", '[CLS]\n"a, b "\n'),
+        ("a.json", '{"a, b ": 9, "[CLS]": 8}'),
+        ("pasted", '["[CLS]", "a, b "]'),
+    ],
+)
+def test_plain_lists_keep_case_and_whitespace(name, text):
+    assert [token.content for token in read_list(name, text)] == ["[CLS]", "a, b "]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("<a>,true\n", "no header"),
+        ("content,special\n<a>,maybe\n", "line 2: special must be true or false"),
+        ("content,special\na,b,true\n", "line 2: this row has more cells"),
+        ("id, content\n1, <a>\n", "spaces after the separators"),
+        ('content,special\n"<a>,true\n', "quotes"),
+    ],
+)
+def test_an_ambiguous_table_names_its_cause(text, cause):
+    with pytest.raises(UnreadableError, match=cause):
+        read_list("a.csv", text)

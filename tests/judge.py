@@ -1,0 +1,48 @@
+"""Reports what the real loaders make of a folder. It shares no code with the editor, and runs in any environment."""
+
+import json
+import os
+import sys
+
+FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+
+
+def describe(added):
+    return {
+        token.content: [index, *(getattr(token, flag) for flag in FLAGS)] for index, token in added.items()
+    }
+
+
+def report(folder, texts, raw):
+    if raw:
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        ids = [tokenizer.encode(text).ids for text in texts]
+        return {
+            "added": describe(tokenizer.get_added_tokens_decoder()),
+            "size": tokenizer.get_vocab_size(),
+            "ids": ids,
+        }
+    from transformers import AutoTokenizer
+
+    auto = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    return {
+        "added": describe(auto.added_tokens_decoder),
+        "size": len(auto),
+        "ids": [auto.encode(text) for text in texts],
+        "roles": {role: name for role, name in auto.special_tokens_map.items() if isinstance(name, str)},
+    }
+
+
+if __name__ == "__main__":
+    os.environ.update(HF_HUB_OFFLINE="1", TRANSFORMERS_VERBOSITY="error", TOKENIZERS_PARALLELISM="false")
+    replies, sys.stdout = sys.stdout, sys.stderr
+    for line in sys.stdin:
+        try:
+            answer = report(*json.loads(line))
+        except BaseException as error:
+            answer = {"error": f"{type(error).__name__}: {error}"}
+        print(json.dumps(answer), file=replies, flush=True)
