@@ -8,9 +8,7 @@ FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
 def describe(added):
-    return {
-        token.content: [index, *(getattr(token, flag) for flag in FLAGS)] for index, token in added.items()
-    }
+    return {token.content: [index, *(getattr(token, flag) for flag in FLAGS)] for index, token in added.items()}
 
 
 def report(folder, texts, raw):

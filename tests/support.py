@@ -70,9 +70,7 @@ def snapshot(path):
 
 
 def contents(folder):
-    return {
-        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
-    }
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def dump(state, folder):
@@ -145,16 +143,12 @@ def _build_by_words(kind, folder):
         *"[]<>|_.,!",
     ]
     if kind == "word-level":
-        tokenizer = Tokenizer(
-            models.WordLevel({word: index for index, word in enumerate(words)}, unk_token="[UNK]")
-        )
+        tokenizer = Tokenizer(models.WordLevel({word: index for index, word in enumerate(words)}, unk_token="[UNK]"))
         tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     else:
         words += [f"##{letter}" for letter in letters]
         (folder / "vocab.txt").write_bytes("".join(f"{word}\n" for word in words).encode())
-        tokenizer = Tokenizer(
-            models.WordPiece({word: index for index, word in enumerate(words)}, unk_token="[UNK]")
-        )
+        tokenizer = Tokenizer(models.WordPiece({word: index for index, word in enumerate(words)}, unk_token="[UNK]"))
         tokenizer.normalizer, tokenizer.decoder = normalizers.BertNormalizer(), decoders.WordPiece()
         tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     tokenizer.post_processor = processors.TemplateProcessing(
@@ -166,9 +160,7 @@ def _build_by_words(kind, folder):
     config = {"tokenizer_class": "BertTokenizer", "model_max_length": 64}
     if kind != "vocab-txt":
         tokenizer.save(str(folder / TOKENIZER))
-        config["added_tokens_decoder"] = {
-            str(i): entry(name, special=True) for i, name in enumerate(roles.values())
-        }
+        config["added_tokens_decoder"] = {str(i): entry(name, special=True) for i, name in enumerate(roles.values())}
     write(
         folder,
         CONFIG,

@@ -20,9 +20,7 @@ def test_open_edit_check_encode_export(make, judges, tmp_path):
         with pytest.raises(tokenizer_editor.RefusedError):
             editor.add("x", specail=True)
         assert editor.encode("[E2]").ids == [2, 6, 3] and editor.roles["bos"] == "<c>"
-        assert [(p.rule, p.inherited) for p in editor.check() if p.severity != "note"] == [
-            ("stored-truncation", False)
-        ]
+        assert [(p.rule, p.inherited) for p in editor.check() if p.severity != "note"] == [("stored-truncation", False)]
         assert [problem.rule for problem in editor.fix(["stored-truncation"])] == ["stored-truncation"]
         editor.undo()
         assert editor.get("truncation")["max_length"] == 9
@@ -36,5 +34,8 @@ def test_open_edit_check_encode_export(make, judges, tmp_path):
 
 
 def test_it_imports_no_qt_and_offers_what_it_lists():
-    script = "import sys; from tokenizer_editor import *; open('sample:t5-style').tokens[0].id; assert 'PySide6' not in sys.modules"
+    script = (
+        "import sys; from tokenizer_editor import *; "
+        "open('sample:t5-style').tokens[0].id; assert 'PySide6' not in sys.modules"
+    )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -100,9 +100,7 @@ class Editor:
             Range.of(pattern, first, last, step, repeat),
             adding.Placement(listed, into, first_id),
         )
-        self._edit(
-            lambda snapshot: adding.add(snapshot, adding.range_tokens(snapshot, spec, flag_values), placement)
-        )
+        self._edit(lambda snapshot: adding.add(snapshot, adding.range_tokens(snapshot, spec, flag_values), placement))
 
     def rename(self, old: str, new: str) -> None:
         self._edit(lambda snapshot: renaming.rename(snapshot, {old: new}))

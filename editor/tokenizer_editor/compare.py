@@ -1,5 +1,6 @@
 """How two tokenizers differ: in their tables and settings, and in what they do to a text."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from operator import itemgetter
@@ -68,10 +69,7 @@ def compare(a: Snapshot, b: Snapshot) -> Difference:
     old, new = _ids(a, with_base), _ids(b, with_base)
     gone = {i: name for name, i in old.items() if b.id_of(name) is None}
     came = {i: name for name, i in new.items() if a.id_of(name) is None}
-    renamed = [
-        {"id": i, "content": came[i], "old": gone[i], "new": came[i]}
-        for i in sorted(gone.keys() & came.keys())
-    ]
+    renamed = [{"id": i, "content": came[i], "old": gone[i], "new": came[i]} for i in sorted(gone.keys() & came.keys())]
     moved = [
         {"id": i, "content": name, "old": a.id_of(name), "new": i}
         for name, i in new.items()
@@ -99,8 +97,7 @@ def compare(a: Snapshot, b: Snapshot) -> Difference:
     flags = [
         {"id": token.id, "content": name, "flag": flag, "old": was, "new": now}
         for name, token in b.table.by_content.items()
-        if (before := a.table.by_content.get(former.get(name, name)))
-        and before.flag_values != token.flag_values
+        if (before := a.table.by_content.get(former.get(name, name))) and before.flag_values != token.flag_values
         for flag, was, now in zip(FLAGS, before.flag_values, token.flag_values, strict=True)
         if was != now
     ]
@@ -113,8 +110,7 @@ def compare(a: Snapshot, b: Snapshot) -> Difference:
     settings = [
         {"key": key, "old": one.get(key), "new": other.get(key)}
         for key in dict.fromkeys([*one, *other])
-        if not same(one.get(key), other.get(key))
-        and ((key in one and key in other) or not key.startswith(_OPTIONAL))
+        if not same(one.get(key), other.get(key)) and ((key in one and key in other) or not key.startswith(_OPTIONAL))
     ]
     return Difference(
         only_in(b, a, new, came, gone), only_in(a, b, old, gone, came), renamed, moved, flags, roles, settings
@@ -130,8 +126,7 @@ def _settings(snapshot: Snapshot) -> dict[str, Any]:
     found = {key: value for key, value in snapshot.settings.items() if key not in hidden}
     found[LIST] = snapshot.listed
     found |= {
-        TEMPLATE_KEY + ("" if name == "default" else f".{name}"): text
-        for name, text in snapshot.templates.items()
+        TEMPLATE_KEY + ("" if name == "default" else f".{name}"): text for name, text in snapshot.templates.items()
     }
     if tokenizer := snapshot.tokenizer:
         found |= {key: tokenizer.value.get(key) for key in PIPELINE_SETTINGS}
@@ -146,14 +141,8 @@ def _settings(snapshot: Snapshot) -> dict[str, Any]:
 def _brief(value: Any) -> str:
     if isinstance(value, list) and len(value) > 4:
         return count(len(value), "item")
-    text = (
-        "unset"
-        if value is None
-        else str(value).lower()
-        if isinstance(value, bool)
-        else " ".join(str(value).split())
-    )
-    return text if len(text) <= 60 else text[:59] + "…"
+    text = "unset" if value is None else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 100 else text[:99] + "…"
 
 
 def _folded(kind: str, items: list[Item], describe: str = "") -> list[Line]:
@@ -203,9 +192,7 @@ def describe(difference: Difference) -> list[Line]:
         lines.append(Line("role", "", f"{item['role']}: {was} → {now}"))
     for item in difference.settings:
         was, now = _brief(item["old"]), _brief(item["new"])
-        lines.append(
-            Line("setting", "", f"{item['key']}: " + (f"{was} → {now}" if was != now else "changed"))
-        )
+        lines.append(Line("setting", "", f"{item['key']}: " + (f"{was} → {now}" if was != now else "changed")))
     return lines
 
 
@@ -237,11 +224,7 @@ def compare_on_text(lines: list[str], a: Loaders, b: Loaders, progress: Progress
     for loaders in (a, b):
         if not loaders.real:
             raise LoaderError(loaders.default.error or "Counting tokens needs a vocabulary on both sides.")
-    new = {
-        t.id: name
-        for name, t in b.snapshot.table.by_content.items()
-        if name not in a.snapshot.table.by_content
-    }
+    new = {t.id: name for name, t in b.snapshot.table.by_content.items() if name not in a.snapshot.table.by_content}
     uses: Counter[int] = Counter()
     before = after = changed_lines = start = 0
     changed: list[tuple[int, str, int, int]] = []

@@ -57,6 +57,14 @@ class Outcome:
     source: Source | None = None
     notices: tuple[str, ...] = ()
 
+    @property
+    def remaining(self) -> list[Problem]:
+        """The errors and warnings that the advice does not already cover."""
+        covered = [
+            problem for problem in self.problems if problem.rule == "ids-past-embeddings" and not problem.inherited
+        ]
+        return [problem for problem in self.problems if problem.severity != "note" and problem not in covered]
+
 
 def verify(original: Snapshot, edited: Snapshot, context: Context) -> Outcome:
     """Raise if the edits introduced an error. A fault that the folder already had never blocks."""
@@ -135,6 +143,7 @@ def advice(original: Snapshot, edited: Snapshot) -> list[str]:
         lines.append(f"{count(len(untrained), 'id')} to train: {id_spans(untrained)}.")
     if moved:
         lines.append(
-            f"{count(len(moved), 'token')} moved, to id {id_spans(moved)}. Move their embedding rows too, or retrain them."
+            f"{count(len(moved), 'token')} moved, to id {id_spans(moved)}. "
+            "Move their embedding rows too, or retrain them."
         )
     return lines

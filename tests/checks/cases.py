@@ -77,9 +77,7 @@ setting("role-conflict", "t5-style", SPECIALS, pad_token="<unk>")
 setting("special-list-conflict", "clap-asm-style", SPECIALS, additional_special_tokens=["INSTR1"])
 setting("stale-added-tokens-file", "chat", "added_tokens.json", gone=9999)
 setting("unknown-role-token", "word-level", mask_token="［MASK］")
-setting(
-    "unknown-role-token", "word-level", name="unknown_listed_token", additional_special_tokens=["<nowhere>"]
-)
+setting("unknown-role-token", "word-level", name="unknown_listed_token", additional_special_tokens=["<nowhere>"])
 setting("post-processor-role", "word-level", cls_token="[MASK]")
 setting("padding-token-mismatch", "bert", TOKENIZER, padding=PADDING | {"pad_id": 3})
 setting("model-config-id", "t5-style", "config.json", eos_token_id=2)
@@ -97,9 +95,7 @@ setting("add-token-flag-ignored", "chat", add_bos_token=True)
 setting("cleanup-damages-text", "chat", clean_up_tokenization_spaces=True)
 setting("setting-contradicts-pipeline", "bert", do_lower_case=False)
 setting("load-fails", "bert", TOKENIZER, decoder={"type": "Nothing"})
-setting(
-    "check-not-run", "word-level", tokenizer_class="Mine", auto_map={"AutoTokenizer": ["mine.Mine", None]}
-)
+setting("check-not-run", "word-level", tokenizer_class="Mine", auto_map={"AutoTokenizer": ["mine.Mine", None]})
 setting(
     "loads-with-other-id",
     "pegasus-spm",

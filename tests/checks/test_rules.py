@@ -83,13 +83,9 @@ def test_the_users_own_environment_checks_the_folder_and_the_export(make, cli):
     assert "transformers 4" in cli("check", folder, "--python", V4_PYTHON, "--strict", status=1).out
     assert (
         "cannot load"
-        in cli(
-            "set", folder, "tokenizer_class", '"Unheard"', "--dry-run", "--python", V4_PYTHON, status=1
-        ).err
+        in cli("set", folder, "tokenizer_class", '"Unheard"', "--dry-run", "--python", V4_PYTHON, status=1).err
     )
 
 
 def test_a_python_that_cannot_run_is_a_usage_error(make, cli, tmp_path):
-    assert (
-        "could not be started" in cli("check", make("bert"), "--python", tmp_path / "nothing", status=2).err
-    )
+    assert "could not be started" in cli("check", make("bert"), "--python", tmp_path / "nothing", status=2).err

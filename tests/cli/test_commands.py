@@ -69,10 +69,7 @@ def test_a_dry_run_prints_the_diff_and_writes_nothing(make, cli):
 def test_a_save_says_what_is_left_to_do(make, cli, tmp_path):
     size = snapshot(folder := make("t5-style")).size
     said = cli("range", folder, "<extra_id_{n}>", 100, 149, "--out", tmp_path / "out").err
-    assert (
-        f"model.resize_token_embeddings({size + 50})" in said
-        and f"50 ids to train: {size}–{size + 49}" in said
-    )
+    assert f"model.resize_token_embeddings({size + 50})" in said and f"50 ids to train: {size}–{size + 49}" in said
     assert snapshot(tmp_path / "out").table.tokens[-1].special
 
 
@@ -92,8 +89,7 @@ def test_diff(make, cli, tmp_path):
     assert [(item["old"], item["new"]) for item in found["renamed"]] == [("<sep>", "<cut>")]
     assert [item["content"] for item in found["moved"]] == ["<|im_start|>", "<|im_end|>"]
     assert (
-        found["removed"] == [{"id": snapshot(a).id_of("<mask_1>"), "content": "<mask_1>"}]
-        and len(found["added"]) == 5
+        found["removed"] == [{"id": snapshot(a).id_of("<mask_1>"), "content": "<mask_1>"}] and len(found["added"]) == 5
     )
     assert {(item["content"], item["flag"]) for item in found["flags"]} == {
         ("<eom>", "lstrip"),

@@ -23,7 +23,7 @@ def random_edit(chance, state, number):
     known = [*state.table.by_content][-4:] + [*state.table.by_content][:6] + [*state.roles.values()]
     some, fresh = (
         chance.choice(known),
-        chance.choice(["<n{}>", "[N {}]", 'q"{}\\', "<extra_id_9{}0>"]).format(number),
+        chance.choice(["<n{}>", "[N_{}]", 'q"{}\\', "<extra_id_9{}0>"]).format(number),
     )
     flags = {flag: chance.random() < 0.5 for flag in chance.sample(FLAGS, 2)}
     slot = next(iter(free_slots(state)), "<none{n}>")
@@ -62,9 +62,7 @@ def test_any_sequence_of_edits(kind, seed, make, judges, tmp_path):
         except RefusedError:
             continue
         others = {*before.base_ids, *before.table.by_content} - set(named_by_edit)
-        assert {name: history.current.id_of(name) for name in others} == {
-            name: before.id_of(name) for name in others
-        }
+        assert {name: history.current.id_of(name) for name in others} == {name: before.id_of(name) for name in others}
     print(*(step.title for step in history.steps), sep="\n")
     assert len(history.steps) > 4
     judges.assert_agree(dump(history.current, tmp_path / "edited"))

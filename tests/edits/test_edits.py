@@ -38,9 +38,7 @@ def test_a_rename_reaches_every_file_and_keeps_the_id(kind, old, make, cli, judg
     after = snapshot(folder)
     assert (after.id_of("<|new|>"), after.size) == (before.id_of(old), before.size)
     assert [name for name, data in contents(folder).items() if old.encode() in data] == []
-    assert all(
-        before.id_of(old) in report["ids"][0] for report in judges.load(folder, ["a <|new|>"]).values()
-    )
+    assert all(before.id_of(old) in report["ids"][0] for report in judges.load(folder, ["a <|new|>"]).values())
     judges.assert_agree(folder)
 
 
@@ -158,9 +156,7 @@ def test_an_unset_role_stays_unset_although_the_class_has_a_default(make, cli, j
 def test_a_role_of_the_models_own_loads_in_both_majors(make, cli, judges):
     folder = make("chat")
     cli("role", folder, "image_token", "<image>", "--in-place")
-    assert {report["roles"]["image_token"] for report in judges.load(folder, skip=["raw"]).values()} == {
-        "<image>"
-    }
+    assert {report["roles"]["image_token"] for report in judges.load(folder, skip=["raw"]).values()} == {"<image>"}
 
 
 def test_add_bos_and_add_eos_really_change_the_encoding(make, cli, judges):
@@ -194,10 +190,7 @@ def test_generated_names_keep_base_ids_and_skip_added_tokens(make, cli):
     folder = make("bert")
     size = snapshot(folder).size
     cli("add", folder, "[unused4]", "--lstrip", "--in-place")
-    assert (
-        "Skipped 1 token (already added)"
-        in cli("range", folder, "[unused{n}]", 4, 6, "--special", "--in-place").err
-    )
+    assert "Skipped 1 token (already added)" in cli("range", folder, "[unused{n}]", 4, 6, "--special", "--in-place").err
     assert [(t.id, t.lstrip, t.special) for t in snapshot(folder).table.tokens[5:]] == [
         (9, True, False),
         (10, False, True),
@@ -221,22 +214,16 @@ def test_a_token_that_only_a_role_made_keeps_its_id(make, cli, judges):
         (("<m{n:03}>", 99, 1), {}, [f"<m{n:03}>" for n in range(99, 0, -1)]),
     ],
 )
-def test_a_range_is_shortened_extended_renamed_or_reflagged_as_a_whole(
-    spec, flags, expected, make, judges, tmp_path
-):
+def test_a_range_is_shortened_extended_renamed_or_reflagged_as_a_whole(spec, flags, expected, make, judges, tmp_path):
     before = snapshot(make("codegen2-style"))
     run = before.table.runs[-1]
     after = reshape(before, run, Range.of(*spec), {**run.tokens[0].flags, **flags}, APPEND)
     tail = [token for token in after.table.tokens if token.id >= run.tokens[0].id]
-    assert [token.content for token in tail] == expected and {token.special for token in tail} == {
-        bool(flags)
-    }
+    assert [token.content for token in tail] == expected and {token.special for token in tail} == {bool(flags)}
     judges.assert_agree(dump(after, tmp_path / "out"))
 
 
-def test_a_config_without_vocabulary_asks_for_the_first_id_and_takes_a_vocabulary(
-    make, cli, judges, tmp_path
-):
+def test_a_config_without_vocabulary_asks_for_the_first_id_and_takes_a_vocabulary(make, cli, judges, tmp_path):
     full, alone = make("t5-style"), tmp_path / "alone"
     alone.mkdir()
     write(alone, CONFIG, read(full, CONFIG))

@@ -22,9 +22,7 @@ TEXTS = ["", "Hello, world!", "  a   45\n\tb ", "你好 🙂 é", "<s>[SEP]</s><
 def test_the_preview_equals_auto_tokenizer(kind, make, pool, judges):
     folder = make(kind)
     with Loaders(snapshot(folder), pool) as loaded:
-        assert [loaded.default.encode(Query(text)).ids for text in TEXTS] == judges.ask("v5", folder, TEXTS)[
-            "ids"
-        ]
+        assert [loaded.default.encode(Query(text)).ids for text in TEXTS] == judges.ask("v5", folder, TEXTS)["ids"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -109,10 +107,7 @@ def test_a_folders_code_never_runs(make, cli, tmp_path):
 def test_a_template_stays_in_the_sandbox(make, pool):
     state = snapshot(make("chat"))
     with Loaders(state, pool) as loaded:
-        assert (
-            "unsafe"
-            in loaded.main.render(state, "{{ ''.__class__.__mro__ }}", [{"role": "user"}], False).error
-        )
+        assert "unsafe" in loaded.main.render(state, "{{ ''.__class__.__mro__ }}", [{"role": "user"}], False).error
 
 
 @pytest.mark.parametrize("key", ["vocab", "vocab_file", "tokenizer_file", "fast_tokenizer_files"])
@@ -124,10 +119,11 @@ def test_a_path_in_a_config_is_never_followed(key, make, cli):
 
 
 def test_a_child_never_outlives_its_parent():
-    script = "import sys; from tokenizer_editor.encoding.engine import Engine; e = Engine(); e.version('tokenizers', None); print(flush=True); sys.stdin.read()"
-    with subprocess.Popen(
-        [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as parent:
+    script = (
+        "import sys; from tokenizer_editor.encoding.engine import Engine; e = Engine(); "
+        "e.version('tokenizers', None); print(flush=True); sys.stdin.read()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
         parent.stdout.readline()
         (child,) = psutil.Process(parent.pid).children()
         parent.kill()

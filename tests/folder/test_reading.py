@@ -19,9 +19,7 @@ def test_an_unedited_export_is_byte_identical_and_has_no_weights(kind, make, cli
     assert contents(tmp_path / "out") == expected
 
 
-@pytest.mark.parametrize(
-    "name", [TOKENIZER, "config.json", "merges.txt", "model.safetensors", "trainer_state.json"]
-)
+@pytest.mark.parametrize("name", [TOKENIZER, "config.json", "merges.txt", "model.safetensors", "trainer_state.json"])
 def test_any_file_opens_its_folder(name, make):
     folder = make("codegen2-style")
     (folder / "model.safetensors").write_bytes(b"\xff\0")
@@ -136,9 +134,9 @@ def test_text_copied_from_a_web_page_opens_if_it_is_whole(style, make):
 
 
 def test_a_page_copy_that_lost_whitespace_is_refused(make):
-    text = " ".join(
-        page_copies((make("codegen2-style") / CONFIG).read_text().strip())["header"].split(" ")
-    ).replace(" " * 31, " ")
+    text = " ".join(page_copies((make("codegen2-style") / CONFIG).read_text().strip())["header"].split(" ")).replace(
+        " " * 31, " "
+    )
     with pytest.raises(UnreadableError, match="collapses whitespace"):
         open_text(text)
 

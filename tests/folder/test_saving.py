@@ -96,9 +96,9 @@ def test_an_interrupted_save_leaves_the_folder_all_old_or_all_new(how, change, t
         source = open_address(str(folder)).source
         reached, failed = interrupt(how, number, lambda source=source: commit.write_in_place(source, new))
         if how == "fail once":
-            assert {
-                name: data for name, data in contents(folder).items() if transaction.WORK not in name
-            } == (old if failed else new)
+            assert {name: data for name, data in contents(folder).items() if transaction.WORK not in name} == (
+                old if failed else new
+            )
         open_address(str(folder))
         assert contents(folder) in (old, new)
         outcomes.add(contents(folder) == new)

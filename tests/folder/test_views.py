@@ -53,7 +53,7 @@ def test_the_id_space_is_covered_once_with_overflow_marked(make):
     saved = snapshot(make("t5-style"))
     edited = add(saved, named([f"<n{n}>" for n in range(30)], {}))
     found = [(s.kind, s.end - s.start, s.overflows) for s in id_space(edited, saved)]
-    assert found[3:] == [
+    assert found[1:] == [
         ("base", saved.size - 103, False),
         ("added", 100, False),
         ("unsaved", 28, False),

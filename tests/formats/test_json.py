@@ -23,9 +23,7 @@ OBJECTS = st.dictionaries(TEXT, VALUES, max_size=5)
 @st.composite
 def documents(draw):
     options = {"indent": draw(st.sampled_from([None, 0, 2, 4, "\t"])), "ensure_ascii": draw(st.booleans())}
-    text = json.dumps(
-        draw(OBJECTS), separators=draw(st.sampled_from([None, (",", ":"), (" , ", " : ")])), **options
-    )
+    text = json.dumps(draw(OBJECTS), separators=draw(st.sampled_from([None, (",", ":"), (" , ", " : ")])), **options)
     return (
         draw(st.sampled_from(["", " \n"]))
         + text.replace("\n", draw(st.sampled_from(["\n", "\r\n"])))
@@ -108,8 +106,6 @@ def test_an_edit_deep_in_a_list_changes_one_line():
     parsed = source(text)
     items = [{**item, "n": -1} if item["n"] == 20 else item for item in parsed.value["items"]]
     changes = [
-        line
-        for line in difflib.ndiff(text.split("\n"), parsed.render({"items": items}).split("\n"))
-        if line[0] in "+-"
+        line for line in difflib.ndiff(text.split("\n"), parsed.render({"items": items}).split("\n")) if line[0] in "+-"
     ]
     assert changes == ['-       "n": 20,', '+       "n": -1,']

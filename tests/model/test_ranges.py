@@ -26,9 +26,7 @@ def test_names(arguments, names):
 
 
 def test_decimal_steps_are_exact():
-    assert Range.of("<|{n:.2f}|>", 0, 30, "0.02").names() == [
-        f"<|{i // 50}.{i % 50 * 2:02}|>" for i in range(1501)
-    ]
+    assert Range.of("<|{n:.2f}|>", 0, 30, "0.02").names() == [f"<|{i // 50}.{i % 50 * 2:02}|>" for i in range(1501)]
 
 
 @pytest.mark.parametrize(
@@ -67,9 +65,7 @@ def test_every_preset_is_recognised_as_one_range(preset):
 @given(st.lists(st.text("a01.<> {n}", min_size=1, max_size=4), max_size=12, unique=True))
 def test_runs_cover_the_table_and_regenerate_their_names(names):
     runs = list(find_runs(table(names)))
-    assert [
-        name for run in runs for name in (run.spec.names() if run.spec else [run.tokens[0].content])
-    ] == names
+    assert [name for run in runs for name in (run.spec.names() if run.spec else [run.tokens[0].content])] == names
 
 
 def test_a_gap_or_another_flag_ends_a_range():

@@ -98,8 +98,7 @@ def write(name, tokenizer, roles, config, model_type, spare_rows=0, single_file=
     added = sorted(tokenizer.get_added_tokens_decoder().items())
     decoder = {str(i): {"content": t.content, **{flag: getattr(t, flag) for flag in FLAGS}} for i, t in added}
     roles = {
-        key if key.startswith(("additional", "mask_token")) else f"{key}_token": value
-        for key, value in roles.items()
+        key if key.startswith(("additional", "mask_token")) else f"{key}_token": value for key, value in roles.items()
     }
     dump(
         "tokenizer_config.json",
@@ -129,9 +128,7 @@ def main():
     write("t5-style", t5, roles, {"tokenizer_class": "T5Tokenizer", "extra_ids": 100}, "t5", spare_rows=28)
 
     markers = [f"<unk_{n}>" for n in range(2, 103)]
-    pegasus = unigram(
-        ["<pad>", "</s>", "<mask_1>", "<mask_2>", *markers, "<unk>"], [], split_on_whitespace=False
-    )
+    pegasus = unigram(["<pad>", "</s>", "<mask_1>", "<mask_2>", *markers, "<unk>"], [], split_on_whitespace=False)
     roles |= {
         "mask": "<mask_2>",
         "mask_token_sent": "<mask_1>",
@@ -179,11 +176,7 @@ def main():
     positions = [f"INSTR{n}" for n in range(1, 129)]
     first = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *positions]
     words = sorted(
-        {
-            word
-            for word in (ASSEMBLY + PROSE).lower().replace(",", " ").split()
-            if word.isalnum() and len(word) > 1
-        }
+        {word for word in (ASSEMBLY + PROSE).lower().replace(",", " ").split() if word.isalnum() and len(word) > 1}
     )
     letters = [c for c in ASCII if not c.isupper()]
     entries = [

@@ -19,9 +19,7 @@ from ..model.token import FLAGS, AddedToken
 from .fixes import change_fix, rename_fix, rewrite_fix
 from .problem import Finding, Fix, possible, reads
 
-_WHO_WINS = (
-    "tokenizers and transformers 4 follow tokenizer.json; most transformers 5 classes follow the config."
-)
+_WHO_WINS = "tokenizers and transformers 4 follow tokenizer.json; most transformers 5 classes follow the config."
 
 
 def _both_stores(snapshot: Snapshot) -> tuple[Sequence[AddedToken], Sequence[AddedToken]]:
@@ -49,22 +47,16 @@ def token_missing_from_file(snapshot: Snapshot) -> Iterator[Finding]:
     """A token is in only one of tokenizer.json and the config, so only some loaders have it."""
     tokenizer, config = snapshot.tokenizer, snapshot.config
     stores = [
-        (file.name, file.tokens)
-        for file in (tokenizer, config)
-        if tokenizer and file and file.tokens is not None
+        (file.name, file.tokens) for file in (tokenizer, config) if tokenizer and file and file.tokens is not None
     ]
     for file, tokens in stores:
         contents, ids = {token.content for token in tokens}, {token.id for token in tokens}
-        missing = [
-            t for t in snapshot.table.tokens if t.content not in contents and t.id not in ids and t.content
-        ]
+        missing = [t for t in snapshot.table.tokens if t.content not in contents and t.id not in ids and t.content]
         if not missing:
             continue
         lacking = [token.content for token in missing]
         fixes = [
-            change_fix(
-                f"Write {count(len(missing), 'token')} to {file} too", True, Add(missing, snapshot.base_ids)
-            )
+            change_fix(f"Write {count(len(missing), 'token')} to {file} too", True, Add(missing, snapshot.base_ids))
         ]
         effect = "most transformers 5 classes drop it and shift later ids, while tokenizers and transformers 4 keep it"
         if file == names.TOKENIZER:
@@ -131,9 +123,7 @@ def token_flags_conflict(snapshot: Snapshot) -> Iterator[Finding]:
                     f"obeys, but {str(not value).lower()} in tokenizer.json, which the tokenizers library obeys.",
                     contents,
                     [
-                        change_fix(
-                            "Use the config's flag everywhere", True, SetFlags(set(contents), {flag: value})
-                        ),
+                        change_fix("Use the config's flag everywhere", True, SetFlags(set(contents), {flag: value})),
                         change_fix(
                             "Use tokenizer.json's flag everywhere",
                             False,
@@ -147,9 +137,7 @@ def token_flags_conflict(snapshot: Snapshot) -> Iterator[Finding]:
 def _winner(snapshot: Snapshot) -> str:
     if snapshot.has_decoder:
         return f"{names.CONFIG} wins in both transformers majors, because it has added_tokens_decoder"
-    return (
-        f"{names.SPECIALS} wins in both transformers majors, because the config has no added_tokens_decoder"
-    )
+    return f"{names.SPECIALS} wins in both transformers majors, because the config has no added_tokens_decoder"
 
 
 @reads("warning")
@@ -174,7 +162,8 @@ def role_conflict(snapshot: Snapshot) -> Iterator[Finding]:
         ]
         yield Finding(
             names.SPECIALS if snapshot.has_decoder else names.CONFIG,
-            f"The {role_label(role)} token is {said[0]} in {names.CONFIG} but {said[1]} in {names.SPECIALS}. {_winner(snapshot)}.",
+            f"The {role_label(role)} token is {said[0]} in {names.CONFIG} "
+            f"but {said[1]} in {names.SPECIALS}. {_winner(snapshot)}.",
             fixes=possible(snapshot, *fixes),
             key=role,
             setting=role,
@@ -203,9 +192,7 @@ def special_list_conflict(snapshot: Snapshot) -> Iterator[Finding]:
             False,
             lambda s: with_listed(s, s.listed).apply(SetListed(s.listed)),
         )
-        message = (
-            f"Only one of {names.CONFIG} and {names.SPECIALS} lists {quote_some(odd)} as special. {effect}."
-        )
+        message = f"Only one of {names.CONFIG} and {names.SPECIALS} lists {quote_some(odd)} as special. {effect}."
         yield Finding(names.SPECIALS, message, odd, [fix])
 
 
@@ -213,9 +200,7 @@ def special_list_conflict(snapshot: Snapshot) -> Iterator[Finding]:
 def stale_added_tokens_file(snapshot: Snapshot) -> Iterator[Finding]:
     """added_tokens.json names tokens or ids that the newer files do not. Converters and old loaders read it."""
     legacy = snapshot.legacy_added
-    if legacy and (
-        stale := [name for name, written in legacy.value.items() if snapshot.id_of(name) != written]
-    ):
+    if legacy and (stale := [name for name, written in legacy.value.items() if snapshot.id_of(name) != written]):
         now = snapshot.id_of(stale[0])
         yield Finding(
             names.ADDED,
@@ -236,7 +221,10 @@ def _rewrite_legacy(snapshot: Snapshot) -> Snapshot:
 
 @reads("warning")
 def vocabulary_file_conflict(snapshot: Snapshot) -> Iterator[Finding]:
-    """vocab.json, vocab.txt or the SentencePiece model differs from tokenizer.json. Slow loaders and converters read those."""
+    """vocab.json, vocab.txt or the SentencePiece model differs from tokenizer.json.
+
+    Slow loaders and converters read those.
+    """
     if not snapshot.tokenizer:
         return
     vocabulary = snapshot.tokenizer.vocabulary
@@ -254,7 +242,10 @@ def vocabulary_file_conflict(snapshot: Snapshot) -> Iterator[Finding]:
         right = snapshot.name_of(index)
         yield Finding(
             file.name,
-            f"Id {index} is {quote(name)} in {file.name} but {'not' if right is None else quote(right)} in tokenizer.json"
+            (
+                f"Id {index} is {quote(name)} in {file.name} but "
+                f"{'not' if right is None else quote(right)} in tokenizer.json"
+            )
             + (f", and {len(wrong) - 1:,} more entries differ" if len(wrong) > 1 else "")
             + f". Fast loaders follow tokenizer.json; slow ones and converters follow {file.name}.",
             [] if right is None else [right],

@@ -78,9 +78,7 @@ def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
         trials += [(kind, token_id, text) for text in contexts]
     results = loader.ids([text for _, _, text in trials]) if loader else []
     failed = {
-        kind[0].content: (kind, text, ids)
-        for (kind, i, text), ids in zip(trials, results, strict=True)
-        if i not in ids
+        kind[0].content: (kind, text, ids) for (kind, i, text), ids in zip(trials, results, strict=True) if i not in ids
     }
     for normalized in (True, False):
         if found := [item for item in failed.values() if item[0][0].normalized == normalized]:
@@ -100,7 +98,10 @@ def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
 
 @runs("warning")
 def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """The token's id does not decode to its text. Byte-level decoders corrupt accented letters; normalized tokens lose their case."""
+    """The token's id does not decode to its text.
+
+    Byte-level decoders corrupt accented letters; normalized tokens lose their case.
+    """
     loader = prober(loaders)
     probes = _probes(snapshot, loader)
     decoded = loader.texts([[token_id] for _, _, token_id in probes]) if loader else []
@@ -111,15 +112,12 @@ def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[
     ]
     normal = loader.normalized([kind[0].content for kind, _ in wrong]) if loader and wrong else []
     by_normalizer = [
-        k[0].normalized and t.strip() == n.replace("▁", " ").strip()
-        for (k, t), n in zip(wrong, normal, strict=True)
+        k[0].normalized and t.strip() == n.replace("▁", " ").strip() for (k, t), n in zip(wrong, normal, strict=True)
     ]
     for cause in (True, False):
         if found := [item for item, is_cause in zip(wrong, by_normalizer, strict=True) if is_cause == cause]:
             contents = _contents([kind for kind, _ in found])
-            fixes = (
-                [flags_fix("Keep its spelling (normalized off)", contents, normalized=False)] if cause else []
-            )
+            fixes = [flags_fix("Keep its spelling (normalized off)", contents, normalized=False)] if cause else []
             also = f" {quote_some(contents[1:])} also change." if len(contents) > 1 else ""
             yield Finding(
                 token_file(snapshot),
@@ -150,7 +148,8 @@ def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
         contents = _contents([kind for kind, _, _ in found])
         yield Finding(
             token_file(snapshot),
-            f"{quote(found[0][1])} decodes as {quote(found[0][2])}: text after {quote_some(contents)} starts a new word.",
+            f"{quote(found[0][1])} decodes as {quote(found[0][2])}: "
+            f"text after {quote_some(contents)} starts a new word.",
             contents,
             # Word-based models never keep spacing, so it is no surprise there.
             severity="note" if snapshot.vocabulary.kind in ("WordPiece", "WordLevel") else None,
@@ -169,9 +168,7 @@ def _words(vocabulary: Vocabulary, byte_level: bool) -> str:
 def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The token matches inside words that the vocabulary has whole, and breaks them up."""
     loader = prober(loaders)
-    probes = [p for p in _probes(snapshot, loader) if p[1].content.isalpha() and not p[1].single_word][
-        -_MOST_WORDS:
-    ]
+    probes = [p for p in _probes(snapshot, loader) if p[1].content.isalpha() and not p[1].single_word][-_MOST_WORDS:]
     if not (loader and probes and snapshot.vocabulary):
         return
     words = _words(
@@ -179,24 +176,21 @@ def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
         snapshot.is_byte_level,
     )
     trials = []
-    for (_, token, token_id), normal in zip(
-        probes, loader.normalized([t.content for _, t, _ in probes]), strict=True
-    ):
+    for (_, token, token_id), normal in zip(probes, loader.normalized([t.content for _, t, _ in probes]), strict=True):
         sought = normal.strip("▁ ") if token.normalized else token.content
         for match, _ in zip(re.finditer(re.escape(sought or token.content), words), range(6), strict=False):
             word = words[words.rfind("\n", 0, match.start()) + 1 : words.find("\n", match.end())]
             if word != sought:
                 trials.append((token.content, token_id, word))
     broken: dict[str, list[str]] = {}
-    for (content, token_id, word), ids in zip(
-        trials, loader.ids([word for _, _, word in trials]), strict=True
-    ):
+    for (content, token_id, word), ids in zip(trials, loader.ids([word for _, _, word in trials]), strict=True):
         if token_id in ids and len(ids) > 1:
             broken.setdefault(content, []).append(word)
     if contents := list(broken):
         yield Finding(
             token_file(snapshot),
-            f"{quote(contents[0])} matches inside words and splits them: {', '.join(map(quote, broken[contents[0]]))}.{_also(contents)}",
+            f"{quote(contents[0])} matches inside words and splits them: "
+            f"{', '.join(map(quote, broken[contents[0]]))}.{_also(contents)}",
             contents,
             [flags_fix("Match whole words only (single_word)", contents, single_word=True)],
         )
@@ -214,20 +208,17 @@ def token_captures_other_text(snapshot: Snapshot, loaders: Loaders) -> Iterator[
     trials = [
         (token.content, token_id, text)
         for (_, token, token_id), text in zip(probes, normal, strict=True)
-        if text
-        and text != token.content.strip("▁ ")
-        and any(prefix + text in base for prefix in ("", "▁", "Ġ"))
+        if text and text != token.content.strip("▁ ") and any(prefix + text in base for prefix in ("", "▁", "Ġ"))
     ]
     results = loader.ids([text for _, _, text in trials])
     if found := [
-        (content, text)
-        for (content, token_id, text), ids in zip(trials, results, strict=True)
-        if token_id in ids
+        (content, text) for (content, token_id, text), ids in zip(trials, results, strict=True) if token_id in ids
     ]:
         contents = [content for content, _ in found]
         yield Finding(
             token_file(snapshot),
-            f"{quote(contents[0])} is normalized to {quote(found[0][1])}, and so captures that ordinary text too.{_also(contents)}",
+            f"{quote(contents[0])} is normalized to {quote(found[0][1])}, "
+            f"and so captures that ordinary text too.{_also(contents)}",
             contents,
             [flags_fix("Match it in the raw text (normalized off)", contents, normalized=False)],
         )
@@ -255,7 +246,10 @@ def tokens_equal_once_normalized(snapshot: Snapshot, loaders: Loaders) -> Iterat
 
 @runs("warning")
 def token_swallows_whitespace(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """lstrip or rstrip removes a newline beside the token. It is a warning where the chat template writes that token, and otherwise a note."""
+    """lstrip or rstrip removes a newline beside the token.
+
+    It is a warning where the chat template writes that token, and otherwise a note.
+    """
     loader = prober(loaders)
     if loader is None or len(set(map(tuple, loader.ids(["q\nq", "q q"])))) == 1:
         return
@@ -269,9 +263,7 @@ def token_swallows_whitespace(snapshot: Snapshot, loaders: Loaders) -> Iterator[
         ]
         texts = [spaced.replace("{}", kind[0].content) for kind in kinds]
         without = loader.ids([spaced.replace("\n", "").replace("{}", kind[0].content) for kind in kinds])
-        contents = _contents(
-            [kind for kind, a, b in zip(kinds, loader.ids(texts), without, strict=True) if a == b]
-        )
+        contents = _contents([kind for kind, a, b in zip(kinds, loader.ids(texts), without, strict=True) if a == b])
         written = [name for name in contents if name in template or name in in_template]
         if contents:
             chosen = written or contents
@@ -293,11 +285,7 @@ def marker_not_registered(snapshot: Snapshot, loaders: Loaders) -> Iterator[Find
     if not (loader and loader.report and vocabulary) or vocabulary.kind == "WordLevel":
         return
     # Nothing to register: leftovers in the BERT and RoBERTa vocabularies, and text that BPE merges spell.
-    markers = [
-        m
-        for m in vocabulary.markers[:MOST_KINDS]
-        if m not in loader.report.by_content and m not in _LEFTOVERS
-    ]
+    markers = [m for m in vocabulary.markers[:MOST_KINDS] if m not in loader.report.by_content and m not in _LEFTOVERS]
     merged = vocabulary.made_by_merges(set(markers)) if markers else set()
     markers = [name for name in markers if name not in merged]
     results = zip(markers, loader.ids(markers), strict=True)

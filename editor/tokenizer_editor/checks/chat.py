@@ -67,9 +67,7 @@ def template_marker_not_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[
     ]
     markers = [name for name in dict.fromkeys(written) if name not in snapshot.table.by_content]
     if found := [
-        (name, ids)
-        for name, ids in zip(markers, loader.ids(markers), strict=True)
-        if snapshot.id_of(name) not in ids
+        (name, ids) for name, ids in zip(markers, loader.ids(markers), strict=True) if snapshot.id_of(name) not in ids
     ]:
         contents = [name for name, _ in found]
         yield Finding(
@@ -96,9 +94,7 @@ def double_bos(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
         return
     (bare,), (framed,) = loader.ids([text]), loader.ids([text], special=True)
     if len(framed) > 1 and framed[0] == framed[1] and bare[:2] != framed[:2]:
-        fix = Fix(
-            "Stop adding it when encoding", False, partial(set_framing, setting="add_bos_token", wanted=False)
-        )
+        fix = Fix("Stop adding it when encoding", False, partial(set_framing, setting="add_bos_token", wanted=False))
         name = snapshot.name_of(framed[0]) or ""
         yield Finding(
             template_file(snapshot),
@@ -116,18 +112,12 @@ def stop_ids_miss_turn_end(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
     if not found or not loaders.working.report:
         return
     added = snapshot.table.by_id
-    end = next(
-        (added[i] for i in loaders.working.ids([ending])[0] if i in added and added[i].content.strip()), None
-    )
+    end = next((added[i] for i in loaders.working.ids([ending])[0] if i in added and added[i].content.strip()), None)
     if end is None:
         return
     configs = (snapshot.file(name, ModelConfigFile) for name in (names.GENERATION_CONFIG, names.MODEL_CONFIG))
     config = next((file for file in configs if file and "eos_token_id" in file.value), None)
-    stops = (
-        ids_in(config.value["eos_token_id"])
-        if config
-        else snapshot.ids_of([snapshot.roles.get("eos_token", "")])
-    )
+    stops = ids_in(config.value["eos_token_id"]) if config else snapshot.ids_of([snapshot.roles.get("eos_token", "")])
     if end.id not in stops:
         if config:
             widen = partial(with_model_key, file=config.name, path=("eos_token_id",), value=[*stops, end.id])
@@ -154,7 +144,9 @@ def stop_ids_miss_turn_end(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
 
 @runs("warning")
 def tool_marker_lost_in_decoding(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """A tool-call or reasoning marker is special, so decoding with skip_special_tokens removes it before any parser sees it."""
+    """A tool-call or reasoning marker is special, so decoding with skip_special_tokens removes it before any parser
+    sees it.
+    """
     loader = prober(loaders)
     markers = [
         t

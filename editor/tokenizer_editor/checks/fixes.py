@@ -45,9 +45,7 @@ def _use_generic_class(snapshot: Snapshot) -> Snapshot:
         and "Distil" not in snapshot.class_name
         and "model_input_names" not in snapshot.settings
     ):
-        result = with_config_key(
-            result, "model_input_names", ["input_ids", "token_type_ids", "attention_mask"]
-        )
+        result = with_config_key(result, "model_input_names", ["input_ids", "token_type_ids", "attention_mask"])
     return set_setting(result, "tokenizer_class", GENERIC_CLASS)
 
 

@@ -51,9 +51,7 @@ def id_gap(snapshot: Snapshot) -> Iterator[Finding]:
     if vocabulary is None or vocabulary.holes:
         return
     appended = [token for token in snapshot.table.tokens if token.id >= vocabulary.size]
-    ranks = {
-        written: index for index, written in enumerate(sorted({t.id for t in appended}), vocabulary.size)
-    }
+    ranks = {written: index for index, written in enumerate(sorted({t.id for t in appended}), vocabulary.size)}
     if moves := [(token, ranks[token.id]) for token in appended if ranks[token.id] != token.id]:
         first, loaded = moves[0]
         fixes = [Fix("Renumber to the ids that load", False, partial(move_tokens, moves=moves))]
@@ -96,11 +94,11 @@ def tokens_out_of_order(snapshot: Snapshot) -> Iterator[Finding]:
 def duplicate_token(snapshot: Snapshot) -> Iterator[Finding]:
     """A name is written twice in one file. Loaders merge the two, and later ids shift."""
     for file, tokens in _stores(snapshot):
-        if twice := [
-            name for name, times in Counter(t.content for t in tokens).items() if times > 1 and name
-        ]:
+        if twice := [name for name, times in Counter(t.content for t in tokens).items() if times > 1 and name]:
             ids = id_spans(token.id for token in tokens if token.content == twice[0])
-            message = f"{quote_some(twice)} is written more than once (ids {ids}). Loaders keep one, and shift later ids."
+            message = (
+                f"{quote_some(twice)} is written more than once (ids {ids}). Loaders keep one, and shift later ids."
+            )
             fix = Fix(
                 "Keep the first, and hold the other ids with placeholders",
                 True,
@@ -163,21 +161,15 @@ def id_taken_by_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
         return
     conflicts = {token.content for pair in name_conflicts(snapshot) for token in pair}
     outside = [
-        t
-        for t in snapshot.table.tokens
-        if t.content not in vocabulary.ids and t.content not in conflicts and t.content
+        t for t in snapshot.table.tokens if t.content not in vocabulary.ids and t.content not in conflicts and t.content
     ]
     if taken := [token for token in outside if token.id in vocabulary.names]:
         renames = {vocabulary.names[token.id]: token.content for token in taken}
         first, owner = taken[0], vocabulary.names[taken[0].id]
         fixes = (
-            [Fix("Give it the next free id", False, partial(_to_the_end, tokens=taken))]
-            if not vocabulary.holes
-            else []
+            [Fix("Give it the next free id", False, partial(_to_the_end, tokens=taken))] if not vocabulary.holes else []
         )
-        if not merge_obstacle(snapshot, renames) and not any(
-            name in snapshot.table.by_content for name in renames
-        ):
+        if not merge_obstacle(snapshot, renames) and not any(name in snapshot.table.by_content for name in renames):
             spare = all(is_reserved(name) or MARKER.fullmatch(name) for name in renames)
             fixes.insert(
                 0 if spare else len(fixes),
@@ -215,15 +207,8 @@ def id_differs_from_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
 def vocabulary_hole(snapshot: Snapshot) -> Iterator[Finding]:
     """The base vocabulary skips an id, so the next added token takes an id that is in use."""
     vocabulary = known_vocabulary(snapshot)
-    if (
-        vocabulary
-        and vocabulary.file != names.VOCAB_TXT
-        and vocabulary.holes
-        and not vocabulary.orphaned_merges
-    ):
-        fixable = (
-            vocabulary.kind != "Unigram" and max(vocabulary.names) - vocabulary.size < _MOST_PLACEHOLDERS
-        )
+    if vocabulary and vocabulary.file != names.VOCAB_TXT and vocabulary.holes and not vocabulary.orphaned_merges:
+        fixable = vocabulary.kind != "Unigram" and max(vocabulary.names) - vocabulary.size < _MOST_PLACEHOLDERS
         yield Finding(
             vocabulary.file,
             f"The base vocabulary has no entry for id {id_spans(vocabulary.holes)}. Loaders count entries, so the next "
@@ -301,9 +286,7 @@ def stray_vocabulary_line(snapshot: Snapshot) -> Iterator[Finding]:
     if file is None or snapshot.tokenizer:
         return
     first: dict[str, int] = {}
-    if stray := [
-        index for index, line in enumerate(file.lines) if first.setdefault(line, index) != index or not line
-    ]:
+    if stray := [index for index, line in enumerate(file.lines) if first.setdefault(line, index) != index or not line]:
         line = file.lines[stray[0]]
         kept = [entry for entry in first if entry]
         yield Finding(

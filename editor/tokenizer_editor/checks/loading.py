@@ -37,9 +37,7 @@ def loaded_ids(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
     }
     # A base entry that a loader does not treat as added keeps its id; another rule reports the missing entry.
     found = {name: i for name, i in found.items() if i is not None or name not in snapshot.base_ids}
-    return found | {
-        name: i for name, i in loader.report.ids.items() if i != snapshot.id_of(name) and name not in found
-    }
+    return found | {name: i for name, i in loader.report.ids.items() if i != snapshot.id_of(name) and name not in found}
 
 
 @runs("error")
@@ -62,7 +60,8 @@ def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     if snapshot.vocabulary is None:
         yield Finding(
             names.CONFIG,
-            "There is no vocabulary, so no loader was run: ids and behaviour are not checked. Attach a vocabulary to check them.",
+            "There is no vocabulary, so no loader was run: "
+            "ids and behaviour are not checked. Attach a vocabulary to check them.",
             key="vocabulary",
         )
     elif loaders.main.needs_custom_code or loaders.main.kind == "added":
@@ -90,11 +89,7 @@ def loads_with_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[Findin
             yield Finding(
                 token_file(snapshot),
                 f"{quote(name)} is written {snapshot.id_of(name)} but "
-                + (
-                    f"is missing in {loader.label}"
-                    if loaded is None
-                    else f"loads as {loaded} in {loader.label}"
-                )
+                + (f"is missing in {loader.label}" if loaded is None else f"loads as {loaded} in {loader.label}")
                 + (f"; {count(len(wrong) - 1, 'more token')} too." if len(wrong) > 1 else "."),
                 list(wrong),
                 [Fix("Write the ids down in a tokenizer.json", False, with_ids_written)]
@@ -110,15 +105,14 @@ def loads_with_other_flags(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
     tokens = snapshot.table.by_content
     for loader in loaders.real:
         assert loader.report
-        rows = [
-            row
-            for row in loader.report.rows
-            if row[1] in tokens and tuple(row[2:]) != tokens[row[1]].flag_values
-        ]
+        rows = [row for row in loader.report.rows if row[1] in tokens and tuple(row[2:]) != tokens[row[1]].flag_values]
         for index, flag in enumerate(FLAGS, 2):
             if wrong := [row for row in rows if row[index] != getattr(tokens[row[1]], flag)]:
                 contents = [row[1] for row in wrong]
-                message = f"{quote_some(contents)} loads with {flag} {str(wrong[0][index]).lower()} in {loader.label}, unlike the table."
+                message = (
+                    f"{quote_some(contents)} loads with {flag} "
+                    f"{str(wrong[0][index]).lower()} in {loader.label}, unlike the table."
+                )
                 yield Finding(token_file(snapshot), message, contents, key=(loader.key, flag))
 
 
@@ -142,9 +136,7 @@ def loader_adds_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
     named = {*snapshot.roles.values(), *snapshot.listed}
     for loader in loaders.real:
         assert loader.report
-        if extra := [
-            row for row in loader.report.rows if snapshot.id_of(row[1]) is None and row[1] not in named
-        ]:
+        if extra := [row for row in loader.report.rows if snapshot.id_of(row[1]) is None and row[1] not in named]:
             contents = [row[1] for row in extra]
             message = f"{loader.label} adds {quote_some(contents)} at id {extra[0][0]}, which no file has as a token."
             yield Finding(names.CONFIG, message, contents, key=loader.key)
@@ -152,9 +144,7 @@ def loader_adds_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
 
 def _others(loaders: Loaders) -> list[Loader]:
     return (
-        [loader for loader in loaders.real if loader is not loaders.raw]
-        if loaders.raw and loaders.raw.report
-        else []
+        [loader for loader in loaders.real if loader is not loaders.raw] if loaders.raw and loaders.raw.report else []
     )
 
 
@@ -172,10 +162,12 @@ def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterat
         assert loaders.raw
         if (written := _frame(loaders.raw)) != (real := _frame(loader)):
             shown = [
-                " ".join("text" if i is None else snapshot.name_of(i) or str(i) for i in ids)
-                for ids in (written, real)
+                " ".join("text" if i is None else snapshot.name_of(i) or str(i) for i in ids) for ids in (written, real)
             ]
-            message = f"tokenizer.json encodes “{shown[0]}”, but {snapshot.class_name} in {loader.label} encodes “{shown[1]}”."
+            message = (
+                f"tokenizer.json encodes “{shown[0]}”, "
+                f"but {snapshot.class_name} in {loader.label} encodes “{shown[1]}”."
+            )
             yield Finding(
                 names.CONFIG,
                 message,

@@ -63,12 +63,8 @@ def malformed_tokenizer_json(snapshot: Snapshot) -> Iterator[Finding]:
                 key=key,
             )
     flags = set(FLAGS)
-    if partial_entries := [
-        entry["content"] for entry in snapshot.tokenizer.entries if not flags <= entry.keys()
-    ]:
-        message = (
-            f"{quote_some(partial_entries)} lacks some of the five flags, so no loader accepts the file."
-        )
+    if partial_entries := [entry["content"] for entry in snapshot.tokenizer.entries if not flags <= entry.keys()]:
+        message = f"{quote_some(partial_entries)} lacks some of the five flags, so no loader accepts the file."
         yield Finding(
             names.TOKENIZER, message, partial_entries, [Fix("Write the missing flags", True, _complete_flags)]
         )
@@ -117,13 +113,9 @@ def list_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _move_list(snapshot: Snapshot) -> Snapshot:
-    items = {
-        content_of(item): item for item in [*(snapshot.settings.get(LIST) or ()), *snapshot.settings[EXTRA]]
-    }
+    items = {content_of(item): item for item in [*(snapshot.settings.get(LIST) or ()), *snapshot.settings[EXTRA]]}
     own_roles = {
-        role: name
-        for role, name in snapshot.roles.items()
-        if role not in (*STANDARD_ROLES, "mask_token_sent")
+        role: name for role, name in snapshot.roles.items() if role not in (*STANDARD_ROLES, "mask_token_sent")
     }
     return with_config_key(with_config_key(snapshot, EXTRA, own_roles or ABSENT), LIST, list(items.values()))
 
@@ -187,11 +179,7 @@ def transformers_4_reconverts(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(
             names.CONFIG,
             "add_prefix_space makes transformers 4 rebuild the vocabulary from the SentencePiece model, "
-            + (
-                "which gives the sentinels other ids than tokenizer.json."
-                if moves
-                else "and this folder has none."
-            ),
+            + ("which gives the sentinels other ids than tokenizer.json." if moves else "and this folder has none."),
             fixes=[
                 Fix(
                     "Remove add_prefix_space from the config",
@@ -205,12 +193,16 @@ def transformers_4_reconverts(snapshot: Snapshot) -> Iterator[Finding]:
 
 @reads("warning")
 def path_in_config(snapshot: Snapshot) -> Iterator[Finding]:
-    """The config holds a file path. Some loaders follow it and load another file, or fail; the editor never follows it."""
+    """The config holds a file path.
+
+    Some loaders follow it and load another file, or fail; the editor never follows it.
+    """
     for key in path_keys(snapshot.settings):
         if key not in _HARMLESS_PATHS:
             yield Finding(
                 names.CONFIG,
-                f"{key} points to {quote(str(snapshot.settings[key]))}. A loader that follows it reads another file than "
+                f"{key} points to {quote(str(snapshot.settings[key]))}. "
+                "A loader that follows it reads another file than "
                 "you edit here, or fails if it is gone. The preview and checks leave it out.",
                 fixes=[
                     Fix(

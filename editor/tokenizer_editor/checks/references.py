@@ -28,9 +28,7 @@ _TIMESTAMP = re.compile(r"<\|\d+\.\d\d\|>")
 
 
 def _skeleton(name: str) -> str:
-    return "".join(
-        c for c in unicodedata.normalize("NFKC", name).lower().replace("▁", "_") if c.isprintable()
-    ).strip()
+    return "".join(c for c in unicodedata.normalize("NFKC", name).lower().replace("▁", "_") if c.isprintable()).strip()
 
 
 def lookalike(snapshot: Snapshot, name: str) -> str | None:
@@ -48,9 +46,7 @@ def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
         unknown = [name for name in dict.fromkeys(snapshot.roles.values()) if snapshot.id_of(name) is None]
     for index, name in enumerate(unknown, snapshot.size):
         if roles := snapshot.roles_of(name):
-            fixes = [
-                Fix("Add it as a new token", False, partial(add, tokens=named([name], {"special": True})))
-            ]
+            fixes = [Fix("Add it as a new token", False, partial(add, tokens=named([name], {"special": True})))]
             similar = lookalike(snapshot, name)
             if similar:
                 fixes.insert(
@@ -61,11 +57,7 @@ def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
                         partial(_repoint, old=name, new=similar),
                     ),
                 )
-            odd = [
-                f"U+{ord(c):04X}"
-                for c in dict.fromkeys(name)
-                if not c.isascii() and similar and c not in similar
-            ]
+            odd = [f"U+{ord(c):04X}" for c in dict.fromkeys(name) if not c.isascii() and similar and c not in similar]
             yield Finding(
                 names.CONFIG,
                 f"The {' and '.join(map(role_label, roles))} role names {quote(name)}, which is not a token. "
@@ -84,7 +76,8 @@ def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
     if listed := [name for name in unknown if not snapshot.roles_of(name)]:
         yield Finding(
             names.CONFIG,
-            f"The special list names {quote_some(listed)}, which no file has as a token. transformers adds it; tokenizers does not.",
+            f"The special list names {quote_some(listed)}, which no file has as a token. "
+            "transformers adds it; tokenizers does not.",
             listed,
             possible(
                 snapshot,
@@ -119,13 +112,19 @@ def role_token_not_special(snapshot: Snapshot) -> Iterator[Finding]:
         for name in dict.fromkeys(snapshot.written_roles.values())
         if name and name in added and not added[name].special
     ]:
-        message = f"{quote_some(plain)} has a role but is not special, so decoding skips it in transformers and not in tokenizers."
+        message = (
+            f"{quote_some(plain)} has a role but is not special, "
+            "so decoding skips it in transformers and not in tokenizers."
+        )
         yield Finding(names.CONFIG, message, plain, [flags_fix("Make it special", plain, special=True)])
 
 
 @reads("error")
 def post_processor_id(snapshot: Snapshot) -> Iterator[Finding]:
-    """The post-processor pairs a token with another id, or names a token that it does not define. No loader checks this."""
+    """The post-processor pairs a token with another id, or names a token that it does not define.
+
+    No loader checks this.
+    """
     if snapshot.tokenizer is None:
         return
     processor = snapshot.tokenizer.processor
@@ -152,7 +151,8 @@ def post_processor_id(snapshot: Snapshot) -> Iterator[Finding]:
             )
             yield Finding(
                 names.TOKENIZER,
-                f"The post-processor adds id {written} for {quote(name)}, which {'is no token' if real is None else f'is id {real}'}. "
+                f"The post-processor adds id {written} for {quote(name)}, "
+                f"which {'is no token' if real is None else f'is id {real}'}. "
                 f"Every encoding gets {'an id that no token has' if owner is None else quote(owner)} instead.",
                 [name],
                 fixes,
@@ -172,17 +172,14 @@ def post_processor_role(snapshot: Snapshot) -> Iterator[Finding]:
     """The post-processor frames a sequence with another token than the role names."""
     for side, _ in FRAME_SETTINGS.values():
         framing = framed_by(snapshot, side)
-        roles = {
-            role: snapshot.roles[role]
-            for role in snapshot.family.framing_roles(side)
-            if role in snapshot.roles
-        }
+        roles = {role: snapshot.roles[role] for role in snapshot.family.framing_roles(side) if role in snapshot.roles}
         if len(framing) == 1 and roles and framing[0] not in roles.values():
             role, name = next(iter(roles.items()))
             if snapshot.id_of(name) is not None:
                 yield Finding(
                     names.TOKENIZER,
-                    f"The post-processor {side}s a sequence with {quote(framing[0])}, but the {role_label(role)} token is "
+                    f"The post-processor {side}s a sequence with {quote(framing[0])}, "
+                    f"but the {role_label(role)} token is "
                     f"{quote(name)}. tokenizers and transformers 4 add the first; transformers 5 may add the second.",
                     fixes=[
                         Fix(
@@ -216,7 +213,8 @@ def padding_token_mismatch(snapshot: Snapshot) -> Iterator[Finding]:
     ):
         yield Finding(
             names.TOKENIZER,
-            f"The stored padding uses {quote(str(padding.get('pad_token')))} with id {padding.get('pad_id')}, but the pad token "
+            f"The stored padding uses {quote(str(padding.get('pad_token')))} "
+            f"with id {padding.get('pad_id')}, but the pad token "
             f"is {quote(pad)}, id {real}. tokenizers and transformers pad with different tokens.",
             fixes=[
                 Fix(
@@ -273,7 +271,8 @@ def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
                 right = [*value, real] if isinstance(value, list) else real
                 yield Finding(
                     config.name,
-                    f"{'.'.join(path)} is {value}{f' ({quote(name)})' if name else ''}, but the {role_label(role)} token is "
+                    f"{'.'.join(path)} is {value}{f' ({quote(name)})' if name else ''}, "
+                    f"but the {role_label(role)} token is "
                     f"{quote(snapshot.roles[role])}, id {real}. The model and the tokenizer will disagree.",
                     fixes=[
                         Fix(
@@ -319,7 +318,8 @@ def sentinel_count(snapshot: Snapshot) -> Iterator[Finding]:
     if snapshot.family.is_t5 and snapshot.written_list is not None and listed and stated and listed != stated:
         yield Finding(
             names.CONFIG,
-            f"extra_ids is {stated}, but the special list has {count(listed, 'sentinel')}. transformers 4 refuses to load this.",
+            f"extra_ids is {stated}, but the special list has {count(listed, 'sentinel')}. "
+            "transformers 4 refuses to load this.",
             fixes=[setting_fix(f"Set extra_ids to {listed}", True, "extra_ids", listed)],
             setting="extra_ids",
         )
@@ -356,7 +356,8 @@ def pegasus_offset(snapshot: Snapshot) -> Iterator[Finding]:
         )
         yield Finding(
             names.CONFIG,
-            f"The special list is shorter than offset − 1 = {offset - 1}. transformers 4 pads it, lists {quote(twice)} twice, and fails.",
+            f"The special list is shorter than offset − 1 = {offset - 1}. "
+            f"transformers 4 pads it, lists {quote(twice)} twice, and fails.",
             fixes=[] if pegasus_duplicate(fix.edit(snapshot)) else [fix],
             setting="offset",
         )
@@ -367,13 +368,13 @@ def token_after_timestamps(snapshot: Snapshot) -> Iterator[Finding]:
     """Whisper reads every id after its timestamps as a time."""
     if snapshot.family.name != "WhisperTokenizer":
         return
-    last = max(
-        (token.id for token in snapshot.table.tokens if _TIMESTAMP.fullmatch(token.content)), default=None
-    )
+    last = max((token.id for token in snapshot.table.tokens if _TIMESTAMP.fullmatch(token.content)), default=None)
     if last is not None and (after := [token for token in snapshot.table.tokens if token.id > last]):
         yield Finding(
             names.TOKENIZER,
-            f"{quote_some(t.content for t in after)} (id {after[0].id}) comes after the timestamps. Whisper reads every "
-            "such id as a time, so decoding with timestamps prints one and shifts the next. Rename a token you do not use instead.",
+            f"{quote_some(t.content for t in after)} (id {after[0].id}) "
+            "comes after the timestamps. Whisper reads every "
+            "such id as a time, so decoding with timestamps prints one and shifts the next. "
+            "Rename a token you do not use instead.",
             [token.content for token in after],
         )

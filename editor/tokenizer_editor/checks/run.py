@@ -54,9 +54,7 @@ def run_problems(loaders: Loaders) -> list[Problem]:
             cause = str(error)
     if skipped:
         message = f"These rules could not run: {', '.join(skipped)}. {cause}"
-        problems.append(
-            Problem(loading.check_not_run.name, "warning", names.TOKENIZER, message, key="failed")
-        )
+        problems.append(Problem(loading.check_not_run.name, "warning", names.TOKENIZER, message, key="failed"))
     return problems
 
 
@@ -75,9 +73,7 @@ def with_origins(
     known: dict[tuple[str, Hashable], set[str | int]] = {}
     had_drifted = False
     for problem in old_problems:
-        known.setdefault((problem.rule, problem.key), set()).update(
-            problem.tokens, old.ids_of(problem.tokens)
-        )
+        known.setdefault((problem.rule, problem.key), set()).update(problem.tokens, old.ids_of(problem.tokens))
         appended = any(name not in old.base_ids for name in problem.tokens)
         had_drifted |= problem.rule in _CAUSES_OF_DRIFT or (problem.rule in _DRIFT and appended)
 

@@ -64,9 +64,7 @@ def pad_equals_eos(snapshot: Snapshot) -> Iterator[Finding]:
     if pad is None or pad != snapshot.roles.get("eos_token"):
         return
     existing = [
-        name
-        for name in ("<pad>", "<|pad|>", "[PAD]", "<|finetune_right_pad_id|>")
-        if snapshot.id_of(name) is not None
+        name for name in ("<pad>", "<|pad|>", "[PAD]", "<|finetune_right_pad_id|>") if snapshot.id_of(name) is not None
     ]
     choices = [name for name in (*existing, *free_slots(snapshot)[:1], "<|pad|>") if name != pad]
     fixes = [
@@ -118,7 +116,10 @@ def stored_padding(snapshot: Snapshot) -> Iterator[Finding]:
 
 @reads("warning")
 def no_length_limit(snapshot: Snapshot) -> Iterator[Finding]:
-    """There is no `model_max_length`, so truncation=True cuts nothing. It is a note unless config.json gives the model's limit."""
+    """There is no `model_max_length`, so truncation=True cuts nothing.
+
+    It is a note unless config.json gives the model's limit.
+    """
     if not is_unlimited(snapshot.settings.get("model_max_length", snapshot.settings.get("max_len"))):
         return
     positions = snapshot.model_config.positions if snapshot.model_config else None
@@ -126,9 +127,7 @@ def no_length_limit(snapshot: Snapshot) -> Iterator[Finding]:
         names.CONFIG,
         "model_max_length sets no limit, so truncation=True cuts nothing"
         + (f", but the model has {positions} positions." if positions else "."),
-        fixes=[setting_fix(f"Set it to {positions}", True, "model_max_length", positions)]
-        if positions
-        else [],
+        fixes=[setting_fix(f"Set it to {positions}", True, "model_max_length", positions)] if positions else [],
         severity=None if positions else "note",
         setting="model_max_length",
     )
@@ -144,7 +143,10 @@ def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
             "GPT2Tokenizer",
         )
         if stated is True and snapshot.vocabulary and not (snapshot.tokenizer or heeded):
-            message = f"{key} is true, but without a tokenizer.json to hold it, transformers 4 ignores it for {snapshot.class_name}."
+            message = (
+                f"{key} is true, but without a tokenizer.json to hold it, "
+                f"transformers 4 ignores it for {snapshot.class_name}."
+            )
             yield Finding(names.CONFIG, message, key=key, setting=key)
         if snapshot.tokenizer and isinstance(stated, bool) and stated != adds_token(snapshot, key):
             yield Finding(
@@ -172,7 +174,8 @@ def cleanup_damages_text(snapshot: Snapshot) -> Iterator[Finding]:
     if snapshot.settings.get(key) is True and snapshot.vocabulary and snapshot.vocabulary.kind == "BPE":
         yield Finding(
             names.CONFIG,
-            f"{key} is on for a BPE tokenizer. transformers 4 decodes “cd ./x” as “cd./x”; transformers 5 ignores the setting.",
+            f"{key} is on for a BPE tokenizer. transformers 4 decodes “cd ./x” as “cd./x”; "
+            "transformers 5 ignores the setting.",
             fixes=[setting_fix("Turn it off", True, key, False)],
             setting=key,
         )
@@ -180,7 +183,10 @@ def cleanup_damages_text(snapshot: Snapshot) -> Iterator[Finding]:
 
 @reads("warning")
 def setting_contradicts_pipeline(snapshot: Snapshot) -> Iterator[Finding]:
-    """`do_lower_case` or `add_prefix_space` says otherwise than tokenizer.json. transformers follows the config, and tokenizers the file."""
+    """`do_lower_case` or `add_prefix_space` says otherwise than tokenizer.json.
+
+    transformers follows the config, and tokenizers the file.
+    """
     if snapshot.tokenizer is None or snapshot.config is None:
         return
     pipeline, pairs = snapshot.tokenizer.value, []
@@ -195,8 +201,10 @@ def setting_contradicts_pipeline(snapshot: Snapshot) -> Iterator[Finding]:
         if isinstance(stated, bool) and isinstance(actual, bool) and stated != actual:
             yield Finding(
                 names.CONFIG,
-                f"{key} is {str(stated).lower()}{'' if key in snapshot.settings else ' by default'}, but tokenizer.json's "
-                f"{stage} has it {str(actual).lower()}. transformers follows the config, and tokenizers follows tokenizer.json.",
+                f"{key} is {str(stated).lower()}{'' if key in snapshot.settings else ' by default'}, "
+                "but tokenizer.json's "
+                f"{stage} has it {str(actual).lower()}. "
+                "transformers follows the config, and tokenizers follows tokenizer.json.",
                 fixes=[
                     setting_fix(f"Set it to {str(value).lower()} in both files", False, key, value)
                     for value in (actual, stated)

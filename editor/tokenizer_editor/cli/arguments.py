@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from .. import __version__
 
-_PATH_HELP = "a tokenizer folder, a file in one, a lone tokenizer.json or tokenizer_config.json, or hf://OWNER/NAME[@REVISION]"
+_PATH_HELP = (
+    "a tokenizer folder, a file in one, a lone tokenizer.json or tokenizer_config.json, or hf://OWNER/NAME[@REVISION]"
+)
 _MASK = "\0"  # No argument can hold it.
 _FLAGS = {
     "special": "a control token, skipped when decoding with skip_special_tokens",
@@ -16,7 +18,7 @@ _FLAGS = {
 }
 
 
-def _command_parsers() -> dict[str, argparse.ArgumentParser]:
+def command_parsers() -> dict[str, argparse.ArgumentParser]:
     parsers: dict[str, argparse.ArgumentParser] = {}
 
     def command(
@@ -30,23 +32,17 @@ def _command_parsers() -> dict[str, argparse.ArgumentParser]:
         if name != "tokens":
             parser.add_argument("--json", action="store_true", help="print the result as JSON")
         if edits or name == "check":
-            parser.add_argument(
-                "--python", metavar="EXE", help="also load it with this interpreter's transformers"
-            )
+            parser.add_argument("--python", metavar="EXE", help="also load it with this interpreter's transformers")
         if edits:
             target = parser.add_mutually_exclusive_group(required=True)
             target.add_argument("--out", metavar="DIR", help="write to a new or empty folder")
             target.add_argument("--in-place", action="store_true", help="overwrite the files, all or nothing")
-            target.add_argument(
-                "--dry-run", action="store_true", help="verify and print the diff; write nothing"
-            )
+            target.add_argument("--dry-run", action="store_true", help="verify and print the diff; write nothing")
         for flag, meaning in _FLAGS.items() if flags else ():
             parser.add_argument(f"--{flag}", action=argparse.BooleanOptionalAction, help=meaning)
         if places:
             parser.add_argument("--listed", action="store_true", help="put them in additional_special_tokens")
-            parser.add_argument(
-                "--into", metavar="PATTERN", help="take over reserved slots, such as '[unused{n}]'"
-            )
+            parser.add_argument("--into", metavar="PATTERN", help="take over reserved slots, such as '[unused{n}]'")
         if places or name == "role":
             parser.add_argument(
                 "--first-id", type=int, metavar="N", help="the next free id, where there is no vocabulary"
@@ -91,18 +87,12 @@ def _command_parsers() -> dict[str, argparse.ArgumentParser]:
 
     remove = command("remove", "Remove tokens. No other id moves.", edits=True)
     remove.add_argument("tokens", metavar="TOKEN", nargs="+")
-    remove.add_argument(
-        "--renumber", action="store_true", help="close the gaps instead of leaving placeholders"
-    )
+    remove.add_argument("--renumber", action="store_true", help="close the gaps instead of leaving placeholders")
 
-    command("flags", "Change tokens' flags.", edits=True, flags=True).add_argument(
-        "tokens", metavar="TOKEN", nargs="+"
-    )
+    command("flags", "Change tokens' flags.", edits=True, flags=True).add_argument("tokens", metavar="TOKEN", nargs="+")
 
     role = command("role", "Give a role to a token, which is added if it is new.", edits=True)
-    role.add_argument(
-        "role", metavar="ROLE", help="bos, eos, unk, sep, pad, cls, mask, or a model's own role"
-    )
+    role.add_argument("role", metavar="ROLE", help="bos, eos, unk, sep, pad, cls, mask, or a model's own role")
     role.add_argument("token", metavar="TOKEN", nargs="?")
     role.add_argument("--unset", action="store_true")
 
@@ -148,7 +138,7 @@ def _parse_intermixed(parser: argparse.ArgumentParser, words: list[str]) -> argp
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
-    commands = _command_parsers()
+    commands = command_parsers()
     if not words or words[0] not in commands:
         window = _window_parser(commands)
         if len(words) > 1 and not any(word.startswith("-") for word in words[:2]):

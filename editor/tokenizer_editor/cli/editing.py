@@ -60,15 +60,10 @@ def run(arguments: Namespace, pool: Pool) -> bool:
 
 
 def _summarise(arguments: Namespace, outcome: export.Outcome, changed: list[str]) -> None:
-    for problem in outcome.problems:
-        if problem.severity != "note":
-            say(("Already in the folder: " if problem.inherited and changed else "") + problem_text(problem))
-    where = (
-        "Nothing was written" if arguments.dry_run else f"Wrote {arguments.out}" if arguments.out else "Saved"
-    )
-    proof = (
-        f"Verified with {' and '.join(outcome.loaders)}" if outcome.loaders else "No loader could verify it"
-    )
+    for problem in outcome.remaining:
+        say(("Already in the folder: " if problem.inherited and changed else "") + problem_text(problem))
+    where = "Nothing was written" if arguments.dry_run else f"Wrote {arguments.out}" if arguments.out else "Saved"
+    proof = f"Verified with {' and '.join(outcome.loaders)}" if outcome.loaders else "No loader could verify it"
     say(f"{where}. {'Changed: ' + ', '.join(changed) if changed else 'No file changed'}. {proof}.")
     for line in (*outcome.notices, *outcome.advice):
         say(line)
@@ -87,9 +82,7 @@ def _add(arguments: Namespace, snapshot: Snapshot, spec: Range | None) -> Snapsh
         tokens = adding.range_tokens(snapshot, spec, chosen)
     else:
         listed = importing.read_tokens(arguments.source, progress) if arguments.source else []
-        tokens = adding.named(arguments.tokens, chosen) + [
-            NewToken(name, {**own, **chosen}) for name, own in listed
-        ]
+        tokens = adding.named(arguments.tokens, chosen) + [NewToken(name, {**own, **chosen}) for name, own in listed]
         if padded := [name for name, _ in listed if name.strip() and name != name.strip()]:
             say(f"Kept the whitespace around {quote_some(padded)}: it is part of the token.")
     planned = adding.plan(snapshot, tokens, placement)

@@ -62,9 +62,7 @@ def implied_tokens(snapshot: Snapshot) -> list[str]:
     if snapshot.vocabulary is None:
         return []
     roles = [snapshot.roles.get(role) for role in (*STANDARD_ROLES, *snapshot.roles)]
-    return [
-        name for name in dict.fromkeys([*roles, *snapshot.listed]) if name and snapshot.id_of(name) is None
-    ]
+    return [name for name in dict.fromkeys([*roles, *snapshot.listed]) if name and snapshot.id_of(name) is None]
 
 
 def _free_ids(snapshot: Snapshot, first_id: int | None) -> Iterator[int]:
@@ -93,11 +91,7 @@ def plan(snapshot: Snapshot, tokens: Sequence[NewToken], placement: Placement) -
     wanted = {token.content for token in tokens}
     if len(added) + len(wanted - added.keys()) > limits.ADDED_TOKENS:
         raise RefusedError(f"That would pass the limit of {limits.ADDED_TOKENS:,} added tokens.")
-    slots = (
-        [slot for slot in free_slots(snapshot, placement.into) if slot not in wanted]
-        if placement.into
-        else []
-    )
+    slots = [slot for slot in free_slots(snapshot, placement.into) if slot not in wanted] if placement.into else []
     free_ids, next_slot = _free_ids(snapshot, placement.first_id), iter(slots)
     seen: dict[str, int] = {}
     planned = []
@@ -148,9 +142,7 @@ def _write(snapshot: Snapshot, fresh: list[Planned], forced: Flags) -> Snapshot:
         make_token(
             i,
             content,
-            {**flags, **forced, "special": True}
-            if forced or content in special or slot in special
-            else flags,
+            {**flags, **forced, "special": True} if forced or content in special or slot in special else flags,
         )
         for (content, flags), i, _, slot in fresh
     ]
@@ -169,9 +161,7 @@ def _write(snapshot: Snapshot, fresh: list[Planned], forced: Flags) -> Snapshot:
         # Loaders count ids, so a file that lacks an earlier token would give the new ones the wrong ids.
         named = {token.content for token in new}
         implied = [
-            as_special(snapshot, n, i)
-            for i, n in enumerate(implied_tokens(snapshot), snapshot.size)
-            if n not in named
+            as_special(snapshot, n, i) for i, n in enumerate(implied_tokens(snapshot), snapshot.size) if n not in named
         ]
         new = [*(t for t in snapshot.table.tokens if t.id >= snapshot.vocabulary.size), *implied, *new]
     return result.apply(Add(new, result.base_ids))

@@ -9,6 +9,7 @@ from ..formats.sentencepiece_model import SentencePieceFile
 from ..model.changes import SetListed
 from ..model.errors import RefusedError
 from ..model.escapes import quote
+from ..model.token import make_token
 from .files import with_config, with_config_key
 
 _NUMBERED_SENTINEL = re.compile(r"<extra_id_(\d{1,12})>")
@@ -38,9 +39,7 @@ def sentinels_in(contents: list[str]) -> list[str]:
 def reconverts_in_v4(snapshot: Snapshot) -> bool:
     """Whether transformers 4 ignores tokenizer.json's vocabulary and converts the SentencePiece model anew."""
     by_class = snapshot.family.is_t5 or snapshot.family.name == "LlamaTokenizer"
-    return (
-        by_class and snapshot.tokenizer is not None and snapshot.settings.get("add_prefix_space") is not None
-    )
+    return by_class and snapshot.tokenizer is not None and snapshot.settings.get("add_prefix_space") is not None
 
 
 def sentinels_would_move(snapshot: Snapshot) -> bool:
@@ -49,9 +48,9 @@ def sentinels_would_move(snapshot: Snapshot) -> bool:
     if not (snapshot.family.is_t5 and reconverts_in_v4(snapshot) and models):
         return False
     generated = snapshot.family.generated_list(snapshot.settings)[::-1]
-    return any(
-        snapshot.id_of(name) != index for index, name in enumerate(generated, len(models[0].pieces))
-    ) or (len(models[0].pieces) + len(generated) != (snapshot.vocabulary.size if snapshot.vocabulary else 0))
+    return any(snapshot.id_of(name) != index for index, name in enumerate(generated, len(models[0].pieces))) or (
+        len(models[0].pieces) + len(generated) != (snapshot.vocabulary.size if snapshot.vocabulary else 0)
+    )
 
 
 def _fresh(before: Snapshot, after: Snapshot, pattern: re.Pattern[str]) -> list[str]:
@@ -73,9 +72,7 @@ def _keep_sentinels(before: Snapshot, after: Snapshot) -> Snapshot:
         return after
     numbers = {name: int(match[1]) for name in listed if (match := _NUMBERED_SENTINEL.fullmatch(name))}
     ascending = iter(sorted(numbers, key=numbers.__getitem__))
-    after = with_listed(
-        after, [next(ascending) if name in numbers else name for name in dict.fromkeys(listed)]
-    )
+    after = with_listed(after, [next(ascending) if name in numbers else name for name in dict.fromkeys(listed)])
     after = with_config_key(after, "extra_ids", len(sentinels_in(after.listed)))
     if sentinels_would_move(after) and not sentinels_would_move(before):
         after = with_config_key(after, "add_prefix_space", ABSENT).with_note(
@@ -105,7 +102,10 @@ def pegasus_would_move(snapshot: Snapshot) -> bool:
         return True
     models = snapshot.files_of(SentencePieceFile)
     laid_out = snapshot.family.lay_out(models[0].pieces, snapshot.settings, roles) if models else []
-    return snapshot.tokenizer is not None and laid_out != list(snapshot.base_ids)
+    plain = make_token(0, "", {"special": True}).flag_values
+    # The conversion knows nothing of appended tokens, or of flags.
+    loses = any(token.id >= len(laid_out) or token.flag_values != plain for token in snapshot.table.tokens)
+    return snapshot.tokenizer is not None and (loses or laid_out != list(snapshot.base_ids))
 
 
 def _keep_markers(before: Snapshot, after: Snapshot) -> Snapshot:

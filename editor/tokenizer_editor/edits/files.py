@@ -81,9 +81,7 @@ def with_ids_written(snapshot: Snapshot) -> Snapshot:
     is_framed = not (snapshot.family.is_t5 or snapshot.family.is_pegasus)
     roles = {**snapshot.family.default_roles, **snapshot.written_roles}
     vocabulary = snapshot.family.lay_out(model.pieces, snapshot.settings, roles)
-    result = snapshot.with_files(
-        unigram_tokenizer(model, vocabulary, tokens, bos if is_framed else None, eos)
-    )
+    result = snapshot.with_files(unigram_tokenizer(model, vocabulary, tokens, bos if is_framed else None, eos))
     return result.apply(Add(tokens, snapshot.base_ids)).with_note(
         f"tokenizer.json was added: without it {snapshot.class_name} computes some ids, and this edit would move them."
     )

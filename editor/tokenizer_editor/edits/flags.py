@@ -23,14 +23,13 @@ def set_flags(snapshot: Snapshot, contents: Collection[str], flags: Flags) -> Sn
     unspecial = flags.get("special") is False
     for role, content in snapshot.roles.items():
         if unspecial and content in chosen:
-            raise RefusedError(
-                f"{quote(content)} is the {role_label(role)} token, which loaders always make special."
-            )
+            raise RefusedError(f"{quote(content)} is the {role_label(role)} token, which loaders always make special.")
     if all(getattr(token, flag) == value for token in tokens for flag, value in flags.items()):
         return snapshot.apply(SetFlags(chosen, flags))
     result = with_token_store(with_ids_written(snapshot))
     # Unless the role is written down, transformers 4 gives the mask its class's flags.
-    if (mask := snapshot.roles.get("mask_token")) in chosen and "mask_token" not in snapshot.written_roles:
+    mask, is_bert = snapshot.roles.get("mask_token"), snapshot.family.name.endswith("BertTokenizer")
+    if mask in chosen and "mask_token" not in snapshot.written_roles and not is_bert:
         result = with_config_key(result, "mask_token", mask)
     result = result.apply(Add(tokens, result.base_ids), SetFlags(chosen, flags))
     if unspecial and chosen & set(result.listed):
@@ -41,11 +40,7 @@ def set_flags(snapshot: Snapshot, contents: Collection[str], flags: Flags) -> Sn
 def make_special(snapshot: Snapshot, contents: Collection[str]) -> Snapshot:
     """Turn existing tokens, added or not, into special added tokens."""
     added = snapshot.table.by_content
-    new = [
-        make_token(require_known(snapshot, name), name, {"special": True})
-        for name in contents
-        if name not in added
-    ]
+    new = [make_token(require_known(snapshot, name), name, {"special": True}) for name in contents if name not in added]
     ordinary = {name for name in contents if name in added and not added[name].special}
     if not new and not ordinary:
         return snapshot

@@ -30,9 +30,7 @@ def read_tokens(address: str, progress: Progress = quietly, cancel: Cancel | Non
     refuse_stand_in(path.name, data)
     text, _ = decode(path.name, data)
     value = parse_json(path.name, text) if path.suffix.lower() == ".json" else {}
-    if standard_name(value) and (
-        "model" in value or "added_tokens_decoder" in value or path.name == names.CONFIG
-    ):
+    if standard_name(value) and ("model" in value or "added_tokens_decoder" in value or path.name == names.CONFIG):
         return tokens_of(open_address(address).snapshot)
     tokens = token_lists.read_list(path.name, text)
     if not tokens:
@@ -44,11 +42,7 @@ def attach_vocabulary(snapshot: Snapshot, other: Snapshot) -> Snapshot:
     """Copy another folder's vocabulary files, provided that this config's ids hold with them."""
     if snapshot.vocabulary is not None:
         raise RefusedError("This tokenizer already has a vocabulary.")
-    files = [
-        f
-        for name, f in other.files.items()
-        if name in names.VOCABULARY_FILES and not isinstance(f, BrokenFile)
-    ]
+    files = [f for name, f in other.files.items() if name in names.VOCABULARY_FILES and not isinstance(f, BrokenFile)]
     if other.vocabulary is None or not files:
         raise RefusedError("That folder has no vocabulary either.")
     if (tokenizer := other.tokenizer) and snapshot.has_decoder:
@@ -65,7 +59,10 @@ def attach_vocabulary(snapshot: Snapshot, other: Snapshot) -> Snapshot:
         if loaded != token.id:
             owner = result.vocabulary.names.get(token.id)
             raise RefusedError(
-                f"That vocabulary does not fit: {quote(token.content)} is id {token.id} here, but would load as {loaded}"
+                (
+                    "That vocabulary does not fit: "
+                    f"{quote(token.content)} is id {token.id} here, but would load as {loaded}"
+                )
                 + (f", because id {token.id} is {quote(owner)}." if owner else ".")
             )
     return result

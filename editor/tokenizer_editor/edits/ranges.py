@@ -1,12 +1,11 @@
 """Range presets, and editing an existing range as a whole."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 
 from ..folder.snapshot import Snapshot
-from ..model.errors import RefusedError
 from ..model.ranges import Range, Run
 from ..model.token import Flags
 from .adding import Placement, add, named
@@ -35,30 +34,15 @@ def presets() -> list[Preset]:
 def reshape(
     snapshot: Snapshot, run: Run, spec: Range, flags: Flags, placement: Placement, unlist: bool = False
 ) -> Snapshot:
-    """Make an existing range into `spec`. A token whose name stays keeps its id, so no id changes meaning."""
+    """Make an existing range into `spec`. A token whose number stays keeps its id."""
+    assert run.spec
     old, new = [token.content for token in run.tokens], spec.names()
-    names = renames(run, spec)
-    if names is None:
-        wanted = set(new)
-        surplus = [name for name in old if name not in wanted]
-    else:
-        surplus = old[len(new) :]
-    result = remove(snapshot, surplus) if surplus else snapshot
-    result = rename(result, names or {})
-    kept = set(names.values()) if names is not None else set(old) - set(surplus)
-    if kept:
-        result = set_flags(result, kept, flags)
+    same_numbers = replace(run.spec, pattern=spec.pattern).names() if spec.repeat == run.spec.repeat else old
+    wanted = set(new)
+    # With no number in common, the range is being renumbered: first to first, and so on.
+    pairs = zip(old, new if wanted.isdisjoint(same_numbers) else same_numbers, strict=False)
+    names = {before: after for before, after in pairs if after in wanted}
+    result = remove(snapshot, surplus) if (surplus := [name for name in old if name not in names]) else snapshot
+    result = set_flags(rename(result, names), names.values(), flags)
     result = add(result, named(new, flags), placement)
     return set_listed(result, new, False) if unlist else result
-
-
-def renames(run: Run, spec: Range) -> dict[str, str] | None:
-    """Old to new names, by position, if `spec` renames the range. None if it extends or shortens it."""
-    old, new = [token.content for token in run.tokens], spec.names()
-    if set(old).isdisjoint(new):
-        return dict(zip(old, new, strict=False))
-    if run.spec and (spec.pattern, spec.repeat) != (run.spec.pattern, run.spec.repeat):
-        if spec.first != run.spec.first:
-            raise RefusedError("Change the pattern and the first number in separate steps.")
-        return dict(zip(old, new, strict=False))
-    return None

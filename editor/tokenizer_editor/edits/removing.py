@@ -12,6 +12,8 @@ from .family_rules import keep_family_rules, with_listed
 from .files import with_ids_written
 from .uses import tokens_in_use
 
+PLACEHOLDER = "<|unused_"
+
 
 @dataclass(frozen=True)
 class Removal:
@@ -26,18 +28,14 @@ def require_added(snapshot: Snapshot, contents: Iterable[str]) -> list[AddedToke
     for content in (contents := list(contents)):
         if content not in added:
             known = f"{quote(content)} is id {snapshot.id_of(content)} of the base vocabulary, not an added token."
-            raise RefusedError(
-                known if content in snapshot.base_ids else f"There is no token {quote(content)}."
-            )
+            raise RefusedError(known if content in snapshot.base_ids else f"There is no token {quote(content)}.")
     return [added[content] for content in dict.fromkeys(contents)]
 
 
 def placeholder(snapshot: Snapshot, token_id: int) -> AddedToken:
     """A special token that only holds an id. It is a reserved slot for later additions."""
-    candidates = (f"<|unused_{'0' * zeros}{token_id}|>" for zeros in range(100))
-    return make_token(
-        token_id, next(name for name in candidates if snapshot.id_of(name) is None), {"special": True}
-    )
+    candidates = (f"{PLACEHOLDER}{'0' * zeros}{token_id}|>" for zeros in range(100))
+    return make_token(token_id, next(name for name in candidates if snapshot.id_of(name) is None), {"special": True})
 
 
 def _first_appended_id(snapshot: Snapshot) -> int:
@@ -53,9 +51,7 @@ def _first_appended_id(snapshot: Snapshot) -> int:
 def plan_removal(snapshot: Snapshot, contents: Collection[str], renumber: bool) -> Removal:
     removed = require_added(snapshot, contents)
     for content, uses in tokens_in_use(snapshot, contents).items():
-        raise RefusedError(
-            f"{quote(content)} is in use by {', '.join(uses)}. Change that first, or rename the token."
-        )
+        raise RefusedError(f"{quote(content)} is in use by {', '.join(uses)}. Change that first, or rename the token.")
     gone = {token.content for token in removed}
     first = _first_appended_id(snapshot)
     appended = [token for token in snapshot.table.tokens if token.id >= first]
@@ -85,6 +81,4 @@ def move_tokens(snapshot: Snapshot, moves: Collection[tuple[AddedToken, int]]) -
     if not moves:
         return snapshot
     moved = [make_token(new_id, token.content, token.flags) for token, new_id in moves]
-    return snapshot.apply(
-        Add(moved, snapshot.base_ids, overwrite=True), MoveIds({token.id: i for token, i in moves})
-    )
+    return snapshot.apply(Add(moved, snapshot.base_ids, overwrite=True), MoveIds({token.id: i for token, i in moves}))

@@ -43,9 +43,7 @@ def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
     ]
     special = {*result.roles.values(), *result.listed}
     ordinary = [
-        make_token(token.id, token.content, {"special": True})
-        if result.name_of(token.id) in special
-        else token
+        make_token(token.id, token.content, {"special": True}) if result.name_of(token.id) in special else token
         for token in ordinary
     ]
     result = rename_everywhere(with_token_store(result) if ordinary else result, names)

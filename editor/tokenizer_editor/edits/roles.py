@@ -20,11 +20,7 @@ FRAME_SETTINGS: dict[str, tuple[Side, str]] = {
 
 def framed_by(snapshot: Snapshot, side: Side) -> list[str]:
     """The tokens that the post-processor adds at one side of a sequence."""
-    return (
-        [name for name, _ in post_processor.frame(snapshot.tokenizer.processor)[side]]
-        if snapshot.tokenizer
-        else []
-    )
+    return [name for name, _ in post_processor.frame(snapshot.tokenizer.processor)[side]] if snapshot.tokenizer else []
 
 
 def _framing(snapshot: Snapshot, role: str) -> tuple[Side, str] | None:
@@ -62,9 +58,7 @@ def set_role(snapshot: Snapshot, name: str, content: str | None, first_id: int |
     return keep_family_rules(snapshot, result)
 
 
-def _role_token(
-    snapshot: Snapshot, role: str, content: str, first_id: int | None
-) -> tuple[Snapshot, AddedToken]:
+def _role_token(snapshot: Snapshot, role: str, content: str, first_id: int | None) -> tuple[Snapshot, AddedToken]:
     check_content(content)
     uses_unknown = (
         snapshot.tokenizer.unknown_token
@@ -92,9 +86,7 @@ def adds_token(snapshot: Snapshot, setting: str) -> bool:
 
 
 def _flag_says(snapshot: Snapshot, setting: str) -> bool:
-    return bool(
-        snapshot.settings.get(setting, setting == "add_bos_token" and snapshot.family.obeys_add_flags)
-    )
+    return bool(snapshot.settings.get(setting, setting == "add_bos_token" and snapshot.family.obeys_add_flags))
 
 
 def _always_ends(snapshot: Snapshot) -> bool:
@@ -106,9 +98,7 @@ def set_framing(snapshot: Snapshot, setting: str, wanted: bool) -> Snapshot:
     side, role = FRAME_SETTINGS[setting]
     content = snapshot.roles.get(role)
     if wanted and content is None:
-        raise RefusedError(
-            f"There is no {role_label(role)} token to add. Pick one under Special tokens first."
-        )
+        raise RefusedError(f"There is no {role_label(role)} token to add. Pick one under Special tokens first.")
     if _always_ends(snapshot) and wanted != (side == "end"):
         raise RefusedError(
             f"{snapshot.class_name} always ends a text with eos, and adds nothing else. "
@@ -123,9 +113,7 @@ def set_framing(snapshot: Snapshot, setting: str, wanted: bool) -> Snapshot:
         return result
     processor = snapshot.tokenizer.processor
     if not wanted:
-        return with_tokenizer_key(
-            result, "post_processor", post_processor.replaced(processor, side, content, None)
-        )
+        return with_tokenizer_key(result, "post_processor", post_processor.replaced(processor, side, content, None))
     if (token_id := snapshot.id_of(content)) is None:
         raise RefusedError(f"The {role_label(role)} role names {quote(content)}, which is not a token.")
     token = make_token(token_id, content, {})

@@ -28,12 +28,8 @@ def parse_value(text: str) -> Any:
     try:
         return parse_json("The value", text)
     except UnreadableError as error:
-        hint = (
-            f' Write text in double quotes: "{text}".' if text[:1].isalpha() or text.startswith("<") else ""
-        )
-        raise UnreadableError(
-            quote(text), f"this is not a JSON value ({error.cause.rstrip('.')}).{hint}"
-        ) from None
+        hint = f' Write text in double quotes: "{text}".' if text[:1].isalpha() or text.startswith("<") else ""
+        raise UnreadableError(quote(text), f"this is not a JSON value ({error.cause.rstrip('.')}).{hint}") from None
 
 
 def get_setting(snapshot: Snapshot, key: str) -> Any:
@@ -46,21 +42,11 @@ def set_setting(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
     """ABSENT deletes a key. `truncation.stride` and the like change one field."""
     group, _, field = key.partition(".")
     if group in PIPELINE_SETTINGS:
-        value = (
-            {**(get_setting(snapshot, group) or {}), field: value}
-            if field
-            else None
-            if value is ABSENT
-            else value
-        )
+        value = {**(get_setting(snapshot, group) or {}), field: value} if field else None if value is ABSENT else value
         return _set_truncation(snapshot, value) if group == "truncation" else _set_padding(snapshot, value)
     if not key or key == DECODER:
         raise RefusedError("Added tokens are edited in their table." if key else "A setting needs a name.")
-    if (
-        key in STANDARD_ROLES
-        or key in snapshot.written_roles
-        or (is_role_key(key) and isinstance(value, str))
-    ):
+    if key in STANDARD_ROLES or key in snapshot.written_roles or (is_role_key(key) and isinstance(value, str)):
         if value is not None and value is not ABSENT and content_of(value) is None:
             raise RefusedError(f"{key} must be a token's name, or null.")
         return set_role(snapshot, key, content_of(value))
@@ -107,18 +93,12 @@ def _follow_in_pipeline(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
         return snapshot
     if key in ("padding_side", "truncation_side"):
         stored = tokenizer.value.get(group := key.removesuffix("_side"))
-        return (
-            with_tokenizer_key(snapshot, group, with_key(stored, "direction", value.title()))
-            if stored
-            else snapshot
-        )
+        return with_tokenizer_key(snapshot, group, with_key(stored, "direction", value.title())) if stored else snapshot
     if key == "do_lower_case":
         return snapshot.with_files(tokenizer.with_value(pipeline.with_lower_case(tokenizer.value, value)))
     if key != "add_prefix_space":
         return snapshot
-    if reconverts_in_v4(snapshot) and (
-        sentinels_would_move(snapshot) or not snapshot.files_of(SentencePieceFile)
-    ):
+    if reconverts_in_v4(snapshot) and (sentinels_would_move(snapshot) or not snapshot.files_of(SentencePieceFile)):
         snapshot = with_config_key(snapshot, key, ABSENT).with_note(
             "add_prefix_space is kept in tokenizer.json only: in the config it makes transformers 4 "
             "rebuild the vocabulary from a SentencePiece model."
@@ -140,9 +120,7 @@ def truncation_obstacle(snapshot: Snapshot, rule: Json) -> str | None:
     specials = sum(map(len, post_processor.frame(snapshot.tokenizer.processor).values()))
     room = rule["max_length"] - specials
     if room < 1:
-        return (
-            f"max_length {rule['max_length']} leaves no room for text beside the {specials} special tokens."
-        )
+        return f"max_length {rule['max_length']} leaves no room for text beside the {specials} special tokens."
     if rule.get("stride", 0) >= room:
         return f"The stride must be below {room} (max_length less the special tokens), or encoding a long text panics."
     return None

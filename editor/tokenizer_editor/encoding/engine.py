@@ -57,9 +57,7 @@ class Engine:
         self._lock = threading.Lock()
         worker = Path(__file__).with_name("worker") / "__init__.py"
         executable = (
-            str(Path(python).expanduser().absolute())
-            if python and os.sep in python
-            else python or sys.executable
+            str(Path(python).expanduser().absolute()) if python and os.sep in python else python or sys.executable
         )
         try:
             self._process = _STARTER.submit(
@@ -90,9 +88,7 @@ class Engine:
         with self._lock:
             self._send(operation, {}, _IMPORT_SECONDS)
 
-    def ask(
-        self, operation: str, arguments: dict[str, Any], seconds: float, cancel: Cancel | None = None
-    ) -> Any:
+    def ask(self, operation: str, arguments: dict[str, Any], seconds: float, cancel: Cancel | None = None) -> Any:
         with self._lock:
             answered = threading.Event()
             deadline = time.monotonic() + seconds
@@ -119,9 +115,7 @@ class Engine:
         if "error" in reply:
             kind = {"PanicException": "The loader panicked", "MemoryError": "The loader ran out of memory"}
             prefix = kind.get(reply["type"], reply["type"])
-            raise LoaderError(
-                reply["error"] if prefix == "Exception" else f"{prefix}: {reply['error']}".rstrip(": ")
-            )
+            raise LoaderError(reply["error"] if prefix == "Exception" else f"{prefix}: {reply['error']}".rstrip(": "))
         return reply["result"]
 
     def version(self, kind: str, cancel: Cancel | None) -> str:

@@ -23,9 +23,7 @@ _LOAD_SECONDS = 60.0
 class Loader:
     """If its child dies, the next request starts another and loads again."""
 
-    def __init__(
-        self, kind: Kind, snapshot: Snapshot, stage: Stage, pool: Pool, python: str | None = None
-    ) -> None:
+    def __init__(self, kind: Kind, snapshot: Snapshot, stage: Stage, pool: Pool, python: str | None = None) -> None:
         self.kind = kind
         self.snapshot = snapshot
         self.python = python
@@ -104,20 +102,14 @@ class Loader:
         """Whether it can answer for a later snapshot without loading it."""
         if snapshot is self.snapshot:
             return True
-        return bool(
-            self.report and self.report.has_backend and quick.only_tokens_differ(self.snapshot, snapshot)
-        )
+        return bool(self.report and self.report.has_backend and quick.only_tokens_differ(self.snapshot, snapshot))
 
     def _ask_about(self, snapshot: Snapshot | None, operation: str, **arguments: Any) -> Any:
         if self.report is None:
             raise LoaderError(f"{self.label} cannot load this folder: {self.error}")
         is_quick = snapshot is not None and snapshot is not self.snapshot
         with self._lock:
-            if (
-                snapshot
-                and is_quick
-                and not (self._patched_for is snapshot and self._engine and self._engine.is_alive)
-            ):
+            if snapshot and is_quick and not (self._patched_for is snapshot and self._engine and self._engine.is_alive):
                 self._ask("patch", **quick.token_difference(self.snapshot, snapshot))
                 self._patched_for = snapshot
             return self._ask(operation, quick=is_quick, **arguments)
@@ -236,9 +228,7 @@ class Loaders:
         if name != "tokenizers":
             raise RefusedError(f"The loader is “transformers” or “tokenizers”, not “{name}”.")
         if self.raw is None:
-            raise UnreadableError(
-                names.TOKENIZER, "the tokenizers library needs this file, and there is none."
-            )
+            raise UnreadableError(names.TOKENIZER, "the tokenizers library needs this file, and there is none.")
         return self.raw
 
     def close(self) -> None:

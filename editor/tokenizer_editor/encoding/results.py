@@ -19,9 +19,7 @@ class Query:
 
     def check(self) -> None:
         if (size := len(self.text) + len(self.pair or "")) > limits.PREVIEW_CHARACTERS:
-            raise RefusedError(
-                f"The text has {size:,} characters; the limit is {limits.PREVIEW_CHARACTERS:,}."
-            )
+            raise RefusedError(f"The text has {size:,} characters; the limit is {limits.PREVIEW_CHARACTERS:,}.")
         check_text(self.text + (self.pair or ""))
 
 

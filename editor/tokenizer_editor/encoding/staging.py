@@ -19,10 +19,7 @@ def path_keys(config: dict[str, Any]) -> list[str]:
     return [
         key
         for key, value in config.items()
-        if (
-            value
-            and (key.endswith(("_file", "_files")) or (key in _PATH_KEYS and not isinstance(value, dict)))
-        )
+        if (value and (key.endswith(("_file", "_files")) or (key in _PATH_KEYS and not isinstance(value, dict))))
         or (key == "sp_model_kwargs" and isinstance(value, dict) and "model_file" in value)
     ]
 
@@ -33,9 +30,7 @@ class Stage:
     def __init__(self, snapshot: Snapshot) -> None:
         if snapshot.vocabulary and not snapshot.tokenizer and not snapshot.declared_class:
             snapshot = with_config_key(snapshot, "tokenizer_class", snapshot.class_name)
-        configs: list[JsonFile] = [
-            file for file in (snapshot.config, snapshot.specials, snapshot.model_config) if file
-        ]
+        configs: list[JsonFile] = [file for file in (snapshot.config, snapshot.specials, snapshot.model_config) if file]
         for file in configs:
             if unsafe := path_keys(file.value):
                 snapshot = snapshot.with_files(
@@ -49,6 +44,4 @@ class Stage:
                     (self.path / name).parent.mkdir(exist_ok=True)
                     (self.path / name).write_bytes(data)
         except OSError as error:
-            raise LoaderError(
-                f"The files could not be staged in the temporary folder: {error.strerror}."
-            ) from None
+            raise LoaderError(f"The files could not be staged in the temporary folder: {error.strerror}.") from None

@@ -21,26 +21,20 @@ class ExportInsteadError(RefusedError):
     """The source cannot be written to."""
 
     def __init__(self, reason: str) -> None:
-        super().__init__(
-            f"This tokenizer cannot be saved in place. {reason} Export it to a new folder instead."
-        )
+        super().__init__(f"This tokenizer cannot be saved in place. {reason} Export it to a new folder instead.")
 
 
 def check_sizes(contents: Mapping[str, bytes]) -> None:
     for name, data in contents.items():
         if len(data) > limits.FILE_BYTES:
-            raise RefusedError(
-                f"{name} would have {len(data) >> 20} MB; the limit is {limits.FILE_BYTES >> 20} MB."
-            )
+            raise RefusedError(f"{name} would have {len(data) >> 20} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
 
 
 def check_target(target: Path) -> None:
     if hub.is_cached(target.resolve()):
         raise RefusedError(f"{target} is inside the Hub cache. Choose a folder of your own.")
     try:
-        if target.exists() and not (
-            target.is_dir() and all(p.name == transaction.WORK for p in target.iterdir())
-        ):
+        if target.exists() and not (target.is_dir() and all(p.name == transaction.WORK for p in target.iterdir())):
             raise RefusedError(f"{target} is not empty. Choose a new or empty folder.")
     except OSError as error:
         raise _failed(target, error) from None
@@ -115,9 +109,7 @@ def write_in_place(source: Source, contents: Mapping[str, bytes]) -> tuple[Sourc
                 f"{', '.join(changed)} changed on disk after this tokenizer was opened. Nothing was written."
             )
         files = {
-            name: contents.get(name)
-            for name in sorted({*before, *contents})
-            if before.get(name) != contents.get(name)
+            name: contents.get(name) for name in sorted({*before, *contents}) if before.get(name) != contents.get(name)
         }
         after = replace(source, digests={name: digest(data) for name, data in contents.items()})
         if files:

@@ -15,9 +15,7 @@ Block = tuple[int, int, int, int]
 def changed_files(before: Snapshot, after: Snapshot) -> list[str]:
     def differs(name: str) -> bool:
         old, new = before.files.get(name), after.files.get(name)
-        return name in before.flaws or (
-            old is not new and (old is None or new is None or old.data != new.data)
-        )
+        return name in before.flaws or (old is not new and (old is None or new is None or old.data != new.data))
 
     return [name for name in sorted({*before.files, *after.files}) if differs(name)]
 
@@ -61,9 +59,7 @@ def _blocks(old: Sequence[str], new: Sequence[str]) -> Iterator[Block]:
         i, j = i + skip_old, j + skip_new
 
 
-def _resync(
-    old: Sequence[str], new: Sequence[str], i: int, j: int, end_old: int, end_new: int
-) -> tuple[int, int]:
+def _resync(old: Sequence[str], new: Sequence[str], i: int, j: int, end_old: int, end_new: int) -> tuple[int, int]:
     """How many lines to skip on each side before they agree again."""
     if i == end_old or j == end_new:
         return end_old - i, end_new - j

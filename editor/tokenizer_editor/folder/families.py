@@ -81,9 +81,7 @@ class Family:
             return [*([sentence] if isinstance(sentence, str) else []), *_unknowns(config)]
         return []
 
-    def lay_out(
-        self, pieces: list[str], config: Mapping[str, Any], roles: Mapping[str, str | None]
-    ) -> list[str]:
+    def lay_out(self, pieces: list[str], config: Mapping[str, Any], roles: Mapping[str, str | None]) -> list[str]:
         """The base vocabulary that the class makes of a SentencePiece model's pieces."""
         if self.is_t5:
             return pieces + self.generated_list(config)[::-1]

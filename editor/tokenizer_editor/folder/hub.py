@@ -48,9 +48,7 @@ def fetch(address: str, progress: Callable[[str], None], cancel: Cancel) -> Path
         cause = str(error)
     except errors.HfHubHTTPError as error:
         status = error.response.status_code
-        cause = (
-            "the Hub has no such model." if status == 404 else f"the Hub refused the request (HTTP {status})."
-        )
+        cause = "the Hub has no such model." if status == 404 else f"the Hub refused the request (HTTP {status})."
     except Exception as error:
         # The HTTP client's own errors share no base with OSError, and the client varies by version.
         if not isinstance(error, ConnectionError | errors.LocalEntryNotFoundError) and not type(
@@ -79,18 +77,14 @@ def _download(repository: str, revision: str | None, progress: Callable[[str], N
             if int(self.received) >> 20 > int(before) >> 20:
                 progress(f"Fetching {name}: {int(self.received) >> 20} MB…")
 
-    siblings = (
-        HfApi().model_info(repository, revision=revision, files_metadata=True, timeout=30).siblings or []
-    )
+    siblings = HfApi().model_info(repository, revision=revision, files_metadata=True, timeout=30).siblings or []
     wanted = {file.rfilename: file.size or 0 for file in siblings if names.belongs(file.rfilename)}
     if not wanted:
         raise UnreadableError(SCHEME + repository, "this model has no tokenizer files.")
     for number, (name, size) in enumerate(wanted.items(), 1):
         cancel.check()
         if size > limits.FILE_BYTES:
-            raise UnreadableError(
-                name, f"it has {size >> 20:,} MB; the limit is {limits.FILE_BYTES >> 20} MB."
-            )
+            raise UnreadableError(name, f"it has {size >> 20:,} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
         progress(f"Fetching {name} ({number} of {len(wanted)})…")
         path = Path(hf_hub_download(repository, name, revision=revision, tqdm_class=Reporter))
     return path.parents[name.count("/")]
@@ -100,7 +94,6 @@ def _from_cache(repository: str, revision: str | None) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     found = (
-        try_to_load_from_cache(repository, name, revision=revision)
-        for name in (names.CONFIG, *names.VOCABULARY_FILES)
+        try_to_load_from_cache(repository, name, revision=revision) for name in (names.CONFIG, *names.VOCABULARY_FILES)
     )
     return next((Path(path).parent for path in found if isinstance(path, str)), None)

@@ -18,7 +18,7 @@ KIND_NAMES: dict[Kind, str] = {
     "spare": "spare rows",
     "unknown": "unknown",
 }
-_MOST_STRETCHES = 150
+_MOST_STRETCHES = 40
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,7 @@ class Stretch:
 
 
 def _consecutive(ids: Sequence[int]) -> list[tuple[int, int]]:
-    groups = (
-        [i for _, i in group] for _, group in groupby(enumerate(sorted(ids)), lambda pair: pair[1] - pair[0])
-    )
+    groups = ([i for _, i in group] for _, group in groupby(enumerate(sorted(ids)), lambda pair: pair[1] - pair[0]))
     return [(group[0], group[-1] + 1) for group in groups]
 
 
@@ -55,9 +53,7 @@ def _marked(snapshot: Snapshot, saved: Snapshot) -> list[Stretch]:
             label = run.label() if len(tokens) == len(run.tokens) else f"part of {run.label()}"
             found.append(Stretch(tokens[0].id, tokens[-1].id + 1, kind, label))
     if vocabulary := snapshot.vocabulary:
-        spare = [
-            vocabulary.ids[name] for name in vocabulary.reserved if name not in snapshot.table.by_content
-        ]
+        spare = [vocabulary.ids[name] for name in vocabulary.reserved if name not in snapshot.table.by_content]
         found += [Stretch(start, end, "reserved") for start, end in _consecutive(spare)]
     return found
 
@@ -65,9 +61,9 @@ def _marked(snapshot: Snapshot, saved: Snapshot) -> list[Stretch]:
 def id_space(snapshot: Snapshot, saved: Snapshot, planned: Sequence[int] = ()) -> list[Stretch]:
     """`planned` ids, which a dialog is about to take, are shown as unsaved."""
     rows, base = snapshot.embedding_rows, snapshot.vocabulary.size if snapshot.vocabulary else 0
-    marked = _marked(snapshot, saved)
+    marked = _merged(_marked(snapshot, saved), keep_ranges=True)
     if len(marked) > _MOST_STRETCHES:
-        marked = _merged(marked)
+        marked = _merged(marked, keep_ranges=False)
     on_top = [Stretch(start, end, "unsaved", "to be added") for start, end in _consecutive(planned)]
     layers = [
         on_top,
@@ -91,12 +87,15 @@ def id_space(snapshot: Snapshot, saved: Snapshot, planned: Sequence[int] = ()) -
     ]
 
 
-def _merged(stretches: list[Stretch]) -> list[Stretch]:
-    """Join neighbours of one kind, where there are more than a strip can show."""
+def _merged(stretches: list[Stretch], keep_ranges: bool) -> list[Stretch]:
+    """Join neighbours of one kind: lone tokens always, and ranges where there are more than a strip can show."""
     joined: list[Stretch] = []
+    is_open = False
     for stretch in sorted(stretches, key=lambda stretch: stretch.start):
-        if joined and joined[-1].kind == stretch.kind and joined[-1].end == stretch.start:
+        may_join = not keep_ranges or stretch.end - stretch.start == 1
+        if is_open and may_join and joined[-1].kind == stretch.kind and joined[-1].end == stretch.start:
             start = joined.pop().start
             stretch = Stretch(start, stretch.end, stretch.kind, count(stretch.end - start, "token"))
         joined.append(stretch)
+        is_open = may_join
     return joined

@@ -94,9 +94,7 @@ def open_text(text: str) -> Opened:
 
 
 def sample_names() -> list[str]:
-    return sorted(
-        path.name for path in resource_files("tokenizer_editor_resources").joinpath("samples").iterdir()
-    )
+    return sorted(path.name for path in resource_files("tokenizer_editor_resources").joinpath("samples").iterdir())
 
 
 def _open_sample(address: str) -> Opened:
@@ -106,9 +104,7 @@ def _open_sample(address: str) -> Opened:
     folder = resource_files("tokenizer_editor_resources").joinpath("samples").joinpath(name)
     contents = {path.name: path.read_bytes() for path in sorted(folder.iterdir(), key=lambda path: path.name)}
     digests = {name: digest(data) for name, data in contents.items()}
-    return Opened(
-        snapshot_of(contents), Source(address, name, None, None, digests, "It is a bundled sample.")
-    )
+    return Opened(snapshot_of(contents), Source(address, name, None, None, digests, "It is a bundled sample."))
 
 
 def _open_folder(path: Path, address: str | None = None, name: str | None = None) -> Opened:

@@ -204,9 +204,7 @@ class Snapshot:
     @cached_property
     def templates(self) -> Mapping[str, str]:
         """The chat templates that load, by name. Any .jinja file displaces all of the config's."""
-        from_files = {
-            n: t for f in self.files.values() if f.name.endswith(".jinja") for n, t in f.templates.items()
-        }
+        from_files = {n: t for f in self.files.values() if f.name.endswith(".jinja") for n, t in f.templates.items()}
         return from_files or (self.config.templates if self.config else {})
 
     def id_of(self, content: str) -> int | None:

@@ -22,9 +22,7 @@ def merge_tokens(
         specials = set(special)
         written = {token.content for token in in_tokenizer} if in_legacy else set()
         others = [
-            make_token(i, name, {"special": name in specials})
-            for name, i in in_legacy.items()
-            if name not in written
+            make_token(i, name, {"special": name in specials}) for name, i in in_legacy.items() if name not in written
         ]
         merged = [*in_tokenizer, *others]
     elif not in_tokenizer:

@@ -159,10 +159,7 @@ def _read_journal(folder: Path, side: str) -> dict[str, dict[str, str | None]]:
         entries = {name: {s: entry[s] for s in _JOURNALS} for name, entry in journal["files"].items()}
         inside = all(
             names.belongs(name)
-            and all(
-                (parent := (root / name).parent).resolve() == parent
-                for root in (folder, folder / WORK / side)
-            )
+            and all((parent := (root / name).parent).resolve() == parent for root in (folder, folder / WORK / side))
             and not (folder / WORK / side / name).is_symlink()
             for name in entries
         )
@@ -170,9 +167,7 @@ def _read_journal(folder: Path, side: str) -> dict[str, dict[str, str | None]]:
             return entries
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         pass
-    raise UnreadableError(
-        str(path), f"this record of an interrupted save is not valid. Delete {WORK} to go on."
-    )
+    raise UnreadableError(str(path), f"this record of an interrupted save is not valid. Delete {WORK} to go on.")
 
 
 def _finish(folder: Path, side: str) -> None:

@@ -107,9 +107,7 @@ class JsonFile(File):
 
     def expect_few_enough(self, tokens: int) -> None:
         if tokens > limits.ADDED_TOKENS:
-            raise UnreadableError(
-                self.name, f"it has {tokens:,} added tokens; the limit is {limits.ADDED_TOKENS:,}."
-            )
+            raise UnreadableError(self.name, f"it has {tokens:,} added tokens; the limit is {limits.ADDED_TOKENS:,}.")
 
     def token_at(self, path: Sequence[str | int], token_id: Any, entry: Any) -> AddedToken:
         self.expect(entry, dict, path)

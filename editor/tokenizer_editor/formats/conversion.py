@@ -49,10 +49,7 @@ def unigram_tokenizer(
                 "type": "Unigram",
                 "unk_id": vocabulary.index(unknown),
                 "byte_fallback": False,
-                "vocab": [
-                    [name, scores.get(name, -100.0 if name.startswith("<unk_") else 0.0)]
-                    for name in vocabulary
-                ],
+                "vocab": [[name, scores.get(name, -100.0 if name.startswith("<unk_") else 0.0)] for name in vocabulary],
             },
         },
     )

@@ -90,11 +90,7 @@ class JsonText:
         """The line of the deepest member on `path` that exists."""
         value, start, end = self.value, self._start, self._end
         for step in path:
-            keys = (
-                list(value)
-                if isinstance(value, dict)
-                else range(len(value) if isinstance(value, list) else 0)
-            )
+            keys = list(value) if isinstance(value, dict) else range(len(value) if isinstance(value, list) else 0)
             if step not in keys:
                 break
             index = keys.index(step)  # type: ignore[arg-type]
@@ -153,9 +149,7 @@ class JsonText:
             value, previous = new[key], index
             if index is None:
                 is_item = isinstance(key, int)
-                parts.append(
-                    style.dump(value, fresh_margin) if is_item else style.member(key, value, fresh_margin)
-                )
+                parts.append(style.dump(value, fresh_margin) if is_item else style.member(key, value, fresh_margin))
             elif value is old_values[index]:
                 parts.append(text[spans[3 * index] : spans[3 * index + 2]])
             else:

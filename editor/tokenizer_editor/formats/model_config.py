@@ -43,9 +43,7 @@ class ModelConfigFile(JsonFile):
         found = {".".join(path): ids_in(value) for path, value in self.token_ids().items()}
         for key in _TABLES:
             table = self.value.get(key)
-            rows = (
-                list(table.items()) if isinstance(table, dict) else table if isinstance(table, list) else []
-            )
+            rows = list(table.items()) if isinstance(table, dict) else table if isinstance(table, list) else []
             found[key] = ids_in([row[-1] for row in rows if isinstance(row, tuple | list) and row])
         return found
 
@@ -114,7 +112,6 @@ def _moved(value: Any, ids: Mapping[int, int], paired: bool = False) -> Any:
         return {key: _moved(item, ids) for key, item in value.items()}
     if isinstance(value, list):
         return [
-            [*row[:1], *_moved(row[1:], ids)] if paired and isinstance(row, list) else _moved(row, ids)
-            for row in value
+            [*row[:1], *_moved(row[1:], ids)] if paired and isinstance(row, list) else _moved(row, ids) for row in value
         ]
     return ids.get(value, value) if type(value) is int else value

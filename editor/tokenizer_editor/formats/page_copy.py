@@ -17,11 +17,7 @@ def extract(name: str, text: str) -> str | None:
     if in_table:
         text = _TABLE_ROW.sub(r"\1", text)
     start = _START.search(text)
-    if (
-        not start
-        or not _KEYS.search(text)
-        or not (in_table or start[1] or _is_furniture(text[: start.start()]))
-    ):
+    if not start or not _KEYS.search(text) or not (in_table or start[1] or _is_furniture(text[: start.start()])):
         return None
     body = text[start.start() :]
     if start[1]:
@@ -31,9 +27,7 @@ def extract(name: str, text: str) -> str | None:
     except (ValueError, RecursionError):
         raise UnreadableError(name, f"this text was copied from a web page and is cut off. {_HOW}") from None
     if re.search(r'"content": " "', body):
-        raise UnreadableError(
-            name, f"this text was copied from a web page, which collapses whitespace tokens. {_HOW}"
-        )
+        raise UnreadableError(name, f"this text was copied from a web page, which collapses whitespace tokens. {_HOW}")
     return body[:end] + "\n"
 
 

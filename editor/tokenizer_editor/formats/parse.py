@@ -92,11 +92,7 @@ def standard_name(value: Any) -> str | None:
     """The tokenizer file that a JSON value is, by its keys."""
     if not isinstance(value, dict):
         return None
-    if (
-        "model" in value
-        and ("added_tokens" in value or "version" in value)
-        and not isinstance(value["model"], int)
-    ):
+    if "model" in value and ("added_tokens" in value or "version" in value) and not isinstance(value["model"], int):
         return names.TOKENIZER
     is_id_map = all(type(item) is int for item in value.values()) and "model_max_length" not in value
     return names.CONFIG if _CONFIG_KEYS & value.keys() and not is_id_map else None

@@ -33,9 +33,7 @@ def with_prefix_space(value: Json, wanted: bool) -> Json:
             return with_present(step, {"add_prefix_space": wanted})
         # Llama 2 files prepend in the normalizer, and strip in the decoder.
         if not has_metaspace and _SPACE_TO_MARKER in (steps := step.get("normalizers") or []):
-            return with_key(
-                step, "normalizers", [_PREPEND] * wanted + [each for each in steps if each != _PREPEND]
-            )
+            return with_key(step, "normalizers", [_PREPEND] * wanted + [each for each in steps if each != _PREPEND])
         if step.get("type") == "Strip" and step.get("content") == " ":
             return with_key(step, "start", int(wanted))
         return step

@@ -97,9 +97,7 @@ def replaced(processor: Any, side: Side, old: str, token: AddedToken | None) -> 
     def visit(step: Json) -> Json:
         if step.get("type") in _PAIRED and step[_FIELDS[side]][0] == old:
             if token is None:
-                raise RefusedError(
-                    f"The post-processor ({step['type']}) always adds a {_FIELDS[side]} token."
-                )
+                raise RefusedError(f"The post-processor ({step['type']}) always adds a {_FIELDS[side]} token.")
             return with_key(step, _FIELDS[side], [token.content, token.id])
         if step.get("type") != TEMPLATE:
             return step
@@ -165,7 +163,5 @@ def _with_items(step: Json, edit: Callable[[list[Json]], list[Json]], token: Add
     after = set(map(_special_name, step["single"] + step["pair"]))
     defined = {name: value for name, value in step["special_tokens"].items() if name not in before - after}
     if token and token.content in after:
-        defined = with_key(
-            defined, token.content, {"id": token.content, "ids": [token.id], "tokens": [token.content]}
-        )
+        defined = with_key(defined, token.content, {"id": token.content, "ids": [token.id], "tokens": [token.content]})
     return with_key(step, "special_tokens", defined)

@@ -51,9 +51,7 @@ class RoleFile(JsonFile):
         self.listed = None
         if isinstance(items, list):
             self.listed = [
-                item
-                if type(item) is str
-                else content_of(item) or self.expect(item, str, [self.list_key, index])
+                item if type(item) is str else content_of(item) or self.expect(item, str, [self.list_key, index])
                 for index, item in enumerate(items)
             ]
 
@@ -157,17 +155,11 @@ class ConfigFile(RoleFile):
 
     def _changed(self, value: Json, change: Change) -> Json:
         if self.tokens is not None:
-            entries = [
-                (token.id, entry) for token, entry in zip(self.tokens, value[DECODER].values(), strict=True)
-            ]
+            entries = [(token.id, entry) for token, entry in zip(self.tokens, value[DECODER].values(), strict=True)]
             changed = changed_entries(entries, change, key_order(entries, ("content", *sorted(FLAGS))))
             if changed is not None:
                 value = {**value, DECODER: {str(token_id): entry for token_id, entry in changed}}
-        if (
-            isinstance(change, SetTemplate)
-            and change.name != template.DEFAULT
-            and change.name not in self.templates
-        ):
+        if isinstance(change, SetTemplate) and change.name != template.DEFAULT and change.name not in self.templates:
             return value
         return edited_templates(super()._changed(value, change), change)
 

@@ -14,9 +14,7 @@ KEY = "chat_template"
 
 
 def _is_named(item: Any) -> bool:
-    return (
-        isinstance(item, dict) and isinstance(item.get("name"), str) and isinstance(item.get("template"), str)
-    )
+    return isinstance(item, dict) and isinstance(item.get("name"), str) and isinstance(item.get("template"), str)
 
 
 def stored_templates(value: Json) -> dict[str, str]:
@@ -68,9 +66,7 @@ class TemplateFile(File):
         ((name, text),) = self.templates.items()
         if edit is None or (edited := edit(name, text)) == text:
             return self
-        return type(self)(
-            self.name, (edited.replace("\n", "\r\n") if b"\r\n" in self.data else edited).encode()
-        )
+        return type(self)(self.name, (edited.replace("\n", "\r\n") if b"\r\n" in self.data else edited).encode())
 
 
 class ProcessorTemplateFile(JsonFile):

@@ -12,9 +12,7 @@ def read_bytes(path: Path) -> bytes:
         if path.exists() and not path.is_file():
             raise UnreadableError(path.name, "this is not a regular file.")
         if (size := path.stat().st_size) > limits.FILE_BYTES:
-            raise UnreadableError(
-                path.name, f"it has {size >> 20:,} MB; the limit is {limits.FILE_BYTES >> 20} MB."
-            )
+            raise UnreadableError(path.name, f"it has {size >> 20:,} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
         return path.read_bytes()
     except OSError as error:
         raise UnreadableError(str(path), f"{error.strerror}.") from None
@@ -24,13 +22,9 @@ def refuse_stand_in(name: str, data: bytes) -> None:
     """Raise for what a failed download leaves in a file's place."""
     head = data[:200].lstrip().lower()
     if head.startswith(b"version https://git-lfs"):
-        raise UnreadableError(
-            name, "this is a Git LFS pointer, not the file. Run “git lfs pull” to fetch it."
-        )
+        raise UnreadableError(name, "this is a Git LFS pointer, not the file. Run “git lfs pull” to fetch it.")
     if head.startswith((b"<!doctype html", b"<html")) and b"</" in data[:20_000]:
-        raise UnreadableError(
-            name, "this is an HTML page, not the file. Download it with the page's “raw” link."
-        )
+        raise UnreadableError(name, "this is an HTML page, not the file. Download it with the page's “raw” link.")
 
 
 def decode(name: str, data: bytes) -> tuple[str, str | None]:

@@ -26,20 +26,12 @@ def changed_entries(entries: list[Entry], change: Change, key_order: Sequence[st
         case Rename(names):
             return _replaced(
                 entries,
-                {
-                    i: {**e, "content": names[e["content"]]}
-                    for i, (_, e) in enumerate(entries)
-                    if e["content"] in names
-                },
+                {i: {**e, "content": names[e["content"]]} for i, (_, e) in enumerate(entries) if e["content"] in names},
             )
         case SetFlags(contents, flags):
             return _replaced(
                 entries,
-                {
-                    i: with_flags(e, dict(flags))
-                    for i, (_, e) in enumerate(entries)
-                    if e["content"] in contents
-                },
+                {i: with_flags(e, dict(flags)) for i, (_, e) in enumerate(entries) if e["content"] in contents},
             )
     return None
 

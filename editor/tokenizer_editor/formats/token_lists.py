@@ -78,16 +78,10 @@ def _from_json(name: str, value: Any) -> list[NewToken]:
         raise UnreadableError(name, "expected a list of tokens, or an object from tokens to ids.")
     tokens = []
     for number, item in enumerate(value, 1):
-        fields = (
-            {_column(key): field for key, field in item.items()}
-            if isinstance(item, dict)
-            else {"content": item}
-        )
+        fields = {_column(key): field for key, field in item.items()} if isinstance(item, dict) else {"content": item}
         content = fields.get("content", fields.get("token"))
         if not isinstance(content, str):
-            raise UnreadableError(
-                name, f"item {number} must be a string, or an object with a “content” string."
-            )
+            raise UnreadableError(name, f"item {number} must be a string, or an object with a “content” string.")
         cells = {flag: str(fields[flag]) for flag in FLAGS if fields.get(flag) is not None}
         tokens.append(NewToken(content, _flags(name, cells, None)))
     return tokens
@@ -129,16 +123,12 @@ def _find_table(text: str, certain: bool) -> tuple[str, int] | None:
 def _from_table(name: str, text: str, table: tuple[str, int]) -> list[NewToken]:
     separator, start = table
     # Blank lines stand in for the title, so that line numbers stay true.
-    rows = (
-        row for row in _rows(name, "\n" * text.count("\n", 0, start) + text[start:], separator) if any(row[1])
-    )
+    rows = (row for row in _rows(name, "\n" * text.count("\n", 0, start) + text[start:], separator) if any(row[1]))
     header_line, header = next(rows)
     columns = [_column(cell) for cell in header]
     known = [column for column in columns if column in _CONTENT_COLUMNS | _OTHER_COLUMNS]
     if len(set(known)) < len(known) or len(_CONTENT_COLUMNS & set(known)) != 1:
-        raise UnreadableError(
-            name, "the header must name the token's column, and each flag's, once.", header_line
-        )
+        raise UnreadableError(name, "the header must name the token's column, and each flag's, once.", header_line)
     content_column = next(column for column in columns if column in _CONTENT_COLUMNS)
     if any(cell.startswith(" ") for cell in header[1:]) and columns[0] != content_column:
         cause = "there are spaces after the separators, which cannot be told from a token's own. Remove them."
@@ -160,9 +150,7 @@ def _from_table(name: str, text: str, table: tuple[str, int]) -> list[NewToken]:
             )
         if not content:
             raise UnreadableError(name, "this row has no token.", line)
-        tokens.append(
-            NewToken(_unguarded(content), _flags(name, {f: cells[f] for f in FLAGS if f in cells}, line))
-        )
+        tokens.append(NewToken(_unguarded(content), _flags(name, {f: cells[f] for f in FLAGS if f in cells}, line)))
     return tokens
 
 

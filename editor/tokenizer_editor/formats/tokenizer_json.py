@@ -40,9 +40,7 @@ class TokenizerFile(JsonFile):
             if self.value.get(key) is not None:
                 self.expect(self.value[key], dict, [key])
         if not post_processor.is_well_formed(self.processor):
-            raise self.error_at(
-                ["post_processor"], "wrong type: post_processor does not pair tokens with ids."
-            )
+            raise self.error_at(["post_processor"], "wrong type: post_processor does not pair tokens with ids.")
 
     def _read_vocabulary(self) -> Vocabulary:
         model = self.expect(self.value.get("model"), dict, ["model"])
@@ -52,9 +50,7 @@ class TokenizerFile(JsonFile):
                 if type(piece) is not list or len(piece) != 2 or type(piece[0]) is not str:
                     cause = f"wrong type: model.vocab[{index}] must be a piece and its score."
                     raise self.error_at(["model", "vocab", index], cause)
-            return Vocabulary(
-                "Unigram", self.name, len(vocab), lambda: {p[0]: i for i, p in enumerate(vocab)}
-            )
+            return Vocabulary("Unigram", self.name, len(vocab), lambda: {p[0]: i for i, p in enumerate(vocab)})
         for name, index in self.expect(vocab, dict, ["model", "vocab"]).items():
             if type(index) is not int:
                 self.expect(index, int, ["model", "vocab", name])
@@ -63,13 +59,7 @@ class TokenizerFile(JsonFile):
             if type(merge) is not str and not (type(merge) is list and set(map(type, merge)) == {str}):
                 self.expect(merge, str, ["model", "merges", index])
         # Old files name no type.
-        guess = (
-            "BPE"
-            if "merges" in model
-            else "WordPiece"
-            if "max_input_chars_per_word" in model
-            else "WordLevel"
-        )
+        guess = "BPE" if "merges" in model else "WordPiece" if "max_input_chars_per_word" in model else "WordLevel"
         prefix = str(model.get("continuing_subword_prefix") or "")
         return Vocabulary(str(model.get("type", guess)), self.name, len(vocab), lambda: vocab, merges, prefix)
 
@@ -130,12 +120,7 @@ class TokenizerFile(JsonFile):
                     processor = post_processor.replaced(processor, side, old, token)
                 if token and role == "pad_token":
                     padding = with_present(padding, {"pad_id": token.id, "pad_token": token.content})
-                if (
-                    token
-                    and role == "unk_token"
-                    and self.unknown_token
-                    and token.content in self.vocabulary.ids
-                ):
+                if token and role == "unk_token" and self.unknown_token and token.content in self.vocabulary.ids:
                     model = with_present(model, {"unk_id": token.id, "unk_token": token.content})
         for key, old_part, part in (
             ("post_processor", self.processor, processor),

@@ -69,11 +69,7 @@ class VocabJsonFile(_IdFile):
         return self._vocabulary
 
     def apply(self, change: Change) -> Self:
-        return (
-            self.with_value(with_renamed_keys(self.value, change.names))
-            if isinstance(change, Rename)
-            else self
-        )
+        return self.with_value(with_renamed_keys(self.value, change.names)) if isinstance(change, Rename) else self
 
 
 class LinesFile(File):

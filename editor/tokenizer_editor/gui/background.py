@@ -36,9 +36,7 @@ class Latest(QObject):
     def __init__(self, parent: QObject, keep_overtaken: bool = False) -> None:
         super().__init__(parent)
         self._keep_overtaken = keep_overtaken
-        self._waiting: (
-            tuple[Callable[[], Any], Callable[[Any], object], Callable[[str], object] | None] | None
-        ) = None
+        self._waiting: tuple[Callable[[], Any], Callable[[Any], object], Callable[[str], object] | None] | None = None
         self._running = False
         self._wanted = True
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -99,9 +97,7 @@ class _ProgressDialog(QDialog):
         bar.setAccessibleName("Progress")
         self._button = button("Cancel", self.reject)
         self.setLayout(
-            column(
-                label(title, wrap=True, bold=True), self.status, bar, row(STRETCH, self._button), margin=14
-            )
+            column(label(title, wrap=True, bold=True), self.status, bar, row(STRETCH, self._button), margin=14)
         )
 
     def reject(self) -> None:
@@ -120,9 +116,7 @@ def wait_for(parent: QWidget, title: str, work: Callable[[Progress, Cancel], T],
     """
     future: Future[T] = Future()
     cancel, messages = Cancel(), [""]
-    thread = threading.Thread(
-        target=_settle, args=(future, lambda: work(messages.append, cancel)), daemon=True
-    )
+    thread = threading.Thread(target=_settle, args=(future, lambda: work(messages.append, cancel)), daemon=True)
     started = time.monotonic()
     thread.start()
     thread.join(_BLOCK_SECONDS)

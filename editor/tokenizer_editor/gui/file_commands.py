@@ -122,10 +122,7 @@ class FileCommands:
                 writes=True,
             )
         except commit.ExportInsteadError as error:
-            return (
-                ask(window, "Cannot save here", str(error), "Export…", "Cancel") == "Export…"
-                and self.export()
-            )
+            return ask(window, "Cannot save here", str(error), "Export…", "Cancel") == "Export…" and self.export()
         except commit.ChangedOnDiskError as error:
             choice = ask(
                 window,
@@ -164,15 +161,16 @@ class FileCommands:
                 writes=True,
             )
 
-        question = "A new or empty folder for the tokenizer's and the model's config files. Weights are not copied, and the original stays as it is."
+        question = (
+            "A new or empty folder for the tokenizer's and the model's config files. "
+            "Weights are not copied, and the original stays as it is."
+        )
         prompt = Prompt(self._window, "Export", question, write, "Export")
         prompt.add_browser(
             "Browse…", lambda: _free_folder(QFileDialog.getExistingDirectory(prompt, "Export into"), source)
         )
         prompt.input.setText(
-            _free_folder(
-                str(source.folder.parent if source.folder and not source.read_only else Path.home()), source
-            )
+            _free_folder(str(source.folder.parent if source.folder and not source.read_only else Path.home()), source)
         )
         prompt.input.selectAll()
         outcome = prompt.answer()
@@ -201,18 +199,19 @@ class FileCommands:
         path = store.PREVIOUS.path_for(document.source)
         try:
             if not path.exists():
-                raise RefusedError(
-                    "This tokenizer has not been saved in place here, so there is no previous version."
-                )
+                raise RefusedError("This tokenizer has not been saved in place here, so there is no previous version.")
             bundle = store.read_bundle(path)
             if bundle.digests != document.source.digests:
                 raise RefusedError(
-                    f"Something else has changed the folder since it was last saved here. The files that save replaced are in {path}."
+                    "Something else has changed the folder since it was last saved here. "
+                    f"The files that save replaced are in {path}."
                 )
             self._apply_bundle("Restore the previous version", bundle)
             files = ", ".join(changed_files(document.saved, document.snapshot))
             space.banner.say(
-                f"Restored the previous {files}. Review it under Changes, and save to keep it.", "note"
+                f"Restored the previous {files}. Review it under Changes and save to keep it; "
+                "Undo brings back what you had.",
+                "note",
             )
         except EditorError as error:
             space.banner.say(str(error))
@@ -232,7 +231,10 @@ class FileCommands:
             except CancelledError:
                 break
             except EditorError as error:
-                text = f"Unsaved edits from an earlier run cannot be restored. {error}\n\nThe edited files are kept in {recovery.set_aside(path)}."
+                text = (
+                    "Unsaved edits from an earlier run cannot be restored. "
+                    f"{error}\n\nThe edited files are kept in {recovery.set_aside(path)}."
+                )
                 ask(self._window, "Unsaved edits", text, warn=True)
         return False
 
@@ -260,12 +262,13 @@ class FileCommands:
         def check(text: str) -> tuple[str | None]:
             python = text.strip() or None
             if python:
-                wait_for(
-                    prompt, "Importing transformers there", lambda _, cancel: self._try_python(python, cancel)
-                )
+                wait_for(prompt, "Importing transformers there", lambda _, cancel: self._try_python(python, cancel))
             return (python,)
 
-        question = "The Python of your training environment, with transformers 4 or 5. The preview, the checks and every save then use it too. Leave it empty for none."
+        question = (
+            "The Python of your training environment, with transformers 4 or 5. "
+            "The preview, the checks and every save then use it too. Leave it empty for none."
+        )
         prompt = Prompt(self._window, "Training environment", question, check)
         options = QFileDialog.Option.DontResolveSymlinks  # A virtual environment's python is a link.
         prompt.add_browser(
@@ -292,7 +295,5 @@ def _free_folder(chosen: str, source: Source) -> str:
     if not chosen or not any(Path(chosen).glob("*")):
         return chosen
     name = source.name.rpartition("/")[2].removesuffix(".json")
-    candidates = (
-        Path(chosen) / f"{name}-edited{'' if number == 1 else f'-{number}'}" for number in range(1, 1000)
-    )
+    candidates = (Path(chosen) / f"{name}-edited{'' if number == 1 else f'-{number}'}" for number in range(1, 1000))
     return str(next((path for path in candidates if not path.exists()), chosen))

@@ -5,8 +5,12 @@ import os
 import signal
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..encoding.engine import Pool
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
 
 _LIBRARIES = (
     "On Debian or Ubuntu, install them with:\n  sudo apt-get install libegl1 libgl1 libglib2.0-0 libdbus-1-3 "
@@ -14,9 +18,7 @@ _LIBRARIES = (
     "libxcb-render-util0 libxcb-shape0"
 )
 _COMMANDS = "The commands need no window: see tokenizer-editor --help."
-_NO_DISPLAY = (
-    f"There is no display to open a window on. Run it from a desktop session, or over “ssh -X”.\n{_COMMANDS}"
-)
+_NO_DISPLAY = f"There is no display to open a window on. Run it from a desktop session, or over “ssh -X”.\n{_COMMANDS}"
 
 
 def _lacks_library(error: Exception) -> str:
@@ -35,18 +37,17 @@ def _platform_failure() -> str:
     return _NO_DISPLAY
 
 
-def launch(address: str | None, pool: Pool) -> int:
-    if sys.platform == "linux" and not any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
-    ):
+def start_application(pool: Pool) -> "QApplication | None":
+    """None, with the reason on standard error, if Qt cannot start."""
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         print(_NO_DISPLAY, file=sys.stderr)
-        return 2
+        return None
     try:
-        from PySide6.QtCore import QTimer, QtMsgType, qInstallMessageHandler
+        from PySide6.QtCore import QtMsgType, qInstallMessageHandler
         from PySide6.QtWidgets import QApplication
     except ImportError as error:
         print(_lacks_library(error), file=sys.stderr)
-        return 2
+        return None
 
     def explain_instead_of_aborting(kind: QtMsgType, _context: object, _text: str) -> None:
         if kind == QtMsgType.QtFatalMsg:
@@ -61,6 +62,13 @@ def launch(address: str | None, pool: Pool) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Background threads do Python work too; the window should never wait long for its turn.
     sys.setswitchinterval(0.001)
+    return application
+
+
+def launch(address: str | None, pool: Pool) -> int:
+    if (application := start_application(pool)) is None:
+        return 2
+    from PySide6.QtCore import QTimer
 
     from .window import Window
 

@@ -138,9 +138,7 @@ class Monitor(QObject):
     def can_fix(self, problem: Problem) -> bool:
         """A fix is worked out for one snapshot, and may not suit a later one."""
         snapshot = self._document.snapshot
-        return any(
-            found.snapshot is snapshot and problem in found.problems for found in (self._read, self._ran)
-        )
+        return any(found.snapshot is snapshot and problem in found.problems for found in (self._read, self._ran))
 
     def _on_edit(self) -> None:
         if self._document.saved is self._document.snapshot:
@@ -155,9 +153,7 @@ class Monitor(QObject):
         def check() -> _Findings:
             problems = read_problems(snapshot)
             if self._saved_read.snapshot is not saved:
-                self._saved_read = _Findings(
-                    saved, problems if snapshot is saved else read_problems(saved), {}
-                )
+                self._saved_read = _Findings(saved, problems if snapshot is saved else read_problems(saved), {})
             return _Findings(snapshot, with_origins(problems, snapshot, self._saved_read.problems, saved), {})
 
         self._reading.submit(check, self._show_read)
@@ -182,15 +178,11 @@ class Monitor(QObject):
             }
             return _Findings(
                 snapshot,
-                with_origins(
-                    problems, snapshot, [*self._saved_read.problems, *self._saved_ran.problems], saved
-                ),
+                with_origins(problems, snapshot, [*self._saved_read.problems, *self._saved_ran.problems], saved),
                 drift,
             )
 
-        self._running.submit(
-            check, self._show_ran, lambda message: self._show_ran(_not_run(loaders.snapshot, message))
-        )
+        self._running.submit(check, self._show_ran, lambda message: self._show_ran(_not_run(loaders.snapshot, message)))
 
     def _show_read(self, findings: _Findings) -> None:
         self._read = findings
@@ -208,6 +200,4 @@ class Monitor(QObject):
 
 
 def _not_run(snapshot: Snapshot, cause: str) -> _Findings:
-    return _Findings(
-        snapshot, [Problem("check-not-run", "warning", "", f"The loaders could not be run. {cause}")], {}
-    )
+    return _Findings(snapshot, [Problem("check-not-run", "warning", "", f"The loaders could not be run. {cause}")], {})

@@ -43,9 +43,7 @@ class Menus:
         self._tokens(bar.addMenu("&Tokens"))
         self._view(bar.addMenu("&View"))
         help_menu = bar.addMenu("&Help")
-        self._add(
-            help_menu, "&Quick start", lambda: ask(window, "Quick start", _QUICK_START), Keys.HelpContents
-        )
+        self._add(help_menu, "&Quick start", lambda: ask(window, "Quick start", _QUICK_START), Keys.HelpContents)
         self._add(
             help_menu,
             "&About",
@@ -71,11 +69,7 @@ class Menus:
         action.triggered.connect(lambda: run())
         name = text.replace("&", "").rstrip("…")
         action.setToolTip(
-            tooltip(
-                f"{name} ({action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})"
-                if keys
-                else name
-            )
+            tooltip(f"{name} ({action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})" if keys else name)
         )
         self.actions[name], self._needs[action] = action, needs
         if icon:
@@ -176,9 +170,7 @@ class Menus:
             (self._role, token_commands.fill_role_menu),
         ):
             submenu.aboutToShow.connect(
-                lambda submenu=submenu, fill=fill: (
-                    self._window.workspace and fill(self._window.workspace, submenu)
-                )
+                lambda submenu=submenu, fill=fill: self._window.workspace and fill(self._window.workspace, submenu)
             )
             self._needs[submenu.menuAction()] = "selection"
             self._table_actions.append(submenu.menuAction())
@@ -188,9 +180,7 @@ class Menus:
     def _view(self, menu: QMenu) -> None:
         def show(index: int) -> None:
             if space := self._window.workspace:
-                tabs, position = (
-                    (space.tabs, index) if index < len(_TABS) else (space.panes, index - len(_TABS))
-                )
+                tabs, position = (space.tabs, index) if index < len(_TABS) else (space.panes, index - len(_TABS))
                 tabs.setCurrentIndex(position)
                 tabs.tabBar().setFocus()
                 tabs.focusNextChild()
@@ -235,21 +225,15 @@ class Menus:
     def update(self) -> None:
         space = self._window.workspace
         has_selection = bool(
-            space
-            and space.tabs.currentWidget() is space.tokens
-            and space.tokens.table.selectionModel().hasSelection()
+            space and space.tabs.currentWidget() is space.tokens and space.tokens.table.selectionModel().hasSelection()
         )
         met = {"nothing": True, "document": space is not None, "selection": has_selection}
         for action, needs in self._needs.items():
             action.setEnabled(met[needs])
-        steps, position = (
-            (space.document.history.steps, space.document.history.position) if space else ([], 0)
-        )
+        steps, position = (space.document.history.steps, space.document.history.position) if space else ([], 0)
         for name, index in (("Undo", position - 1), ("Redo", position)):
             title = steps[index].title if 0 <= index < len(steps) else ""
             self.actions[name].setEnabled(bool(title))
             self.actions[name].setText(f"&{name}{': ' if title else ''}{menu_text(title)}")
             self.actions[name].setToolTip(tooltip(f"{name}: {title}" if title else name))
-        self.actions["Attach vocabulary"].setEnabled(
-            bool(space and space.document.snapshot.vocabulary is None)
-        )
+        self.actions["Attach vocabulary"].setEnabled(bool(space and space.document.snapshot.vocabulary is None))

@@ -87,10 +87,7 @@ class Keeper(QObject):
                     RECOVERY.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
                     if not self._owner.is_locked:
                         self._owner.acquire()
-                    files = {
-                        name: snapshot.files[name].data if name in snapshot.files else None
-                        for name in changed
-                    }
+                    files = {name: snapshot.files[name].data if name in snapshot.files else None for name in changed}
                     RECOVERY.keep(source, files, self.path)
                 except OSError as error:
                     return f"Unsaved edits cannot be kept for crash recovery: {error.strerror}."

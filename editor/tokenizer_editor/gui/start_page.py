@@ -35,9 +35,7 @@ class StartPage(QWidget):
         font = title.font()
         font.setPointSizeF(font.pointSizeF() * 2)
         title.setFont(font)
-        tagline = label(
-            "Edit added tokens and special tokens, and save files that are proven to load.", muted=True
-        )
+        tagline = label("Edit added tokens and special tokens, and save files that are proven to load.", muted=True)
         self.buttons = [button(action.text().replace("&", ""), action.trigger) for action in actions]
         self.recent = self._list(
             "Recent", RowsModel[str](("name", "where"), _recent_cells), "What you open is listed here.", ""
@@ -45,9 +43,7 @@ class StartPage(QWidget):
         samples = RowsModel[str](("name", "what"), lambda name: (name, _SAMPLES.get(name, "")))
         self.samples = self._list("Samples", samples, "", SAMPLE)
         self.samples.show_rows(sample_names())
-        lists = row(
-            column(label("Recent", bold=True), self.recent), column(label("Samples", bold=True), self.samples)
-        )
+        lists = row(column(label("Recent", bold=True), self.recent), column(label("Samples", bold=True), self.samples))
         lists.setSpacing(16)
         opening = row(*self.buttons, label("or drop a folder or file here", muted=True), STRETCH)
         card = holding(column(row(logo, column(title, tagline), STRETCH), opening, lists))

@@ -32,13 +32,39 @@ class Colours:
 
 
 LIGHT = Colours(
-    "#f2f3f5", "#ffffff", "#f6f7f9", "#fbfbfc", "#1b1f24", "#5b6470", "#c5cad1", "#1f63c6", "#b3261e", "#8a5a00", "#1a6b35",
-    ("#d5e5fb", "#e3f1d3", "#eadff7", "#d3f0ee"), "#ffdf9e", "#8fbcf7", "#fbd5d2",
-)  # fmt: skip
+    window="#f2f3f5",
+    base="#ffffff",
+    alternate="#f6f7f9",
+    button="#fbfbfc",
+    text="#1b1f24",
+    muted="#5b6470",
+    line="#c5cad1",
+    accent="#1f63c6",
+    error="#b3261e",
+    warning="#8a5a00",
+    good="#1a6b35",
+    tints=("#d5e5fb", "#e3f1d3", "#eadff7", "#d3f0ee"),
+    added_tint="#ffdf9e",
+    hover_tint="#8fbcf7",
+    difference_tint="#fbd5d2",
+)
 DARK = Colours(
-    "#26292e", "#1a1c20", "#202328", "#33373d", "#e6e8eb", "#a0a8b3", "#4a5058", "#3572cf", "#ff9b93", "#f0c060", "#7fd49a",
-    ("#27405f", "#31472a", "#45355c", "#1f4a48"), "#6a4c0c", "#2f62ad", "#652b28",
-)  # fmt: skip
+    window="#26292e",
+    base="#1a1c20",
+    alternate="#202328",
+    button="#33373d",
+    text="#e6e8eb",
+    muted="#a0a8b3",
+    line="#4a5058",
+    accent="#3572cf",
+    error="#ff9b93",
+    warning="#f0c060",
+    good="#7fd49a",
+    tints=("#27405f", "#31472a", "#45355c", "#1f4a48"),
+    added_tint="#6a4c0c",
+    hover_tint="#2f62ad",
+    difference_tint="#652b28",
+)
 
 
 def colours() -> Colours:
@@ -69,6 +95,9 @@ def apply(scheme: Scheme) -> None:
     if QApplication.style().name() != "fusion":
         QApplication.setStyle("Fusion")
     QApplication.setPalette(palette)
+    if dark:  # Fusion outlines a check box darker than the window, which vanishes here.
+        palette.setColor(role.Base, QColor(chosen.line))
+    QApplication.setPalette(palette, "QCheckBox")  # type: ignore[arg-type]  # The stub says bytes.
 
 
 def monospace() -> QFont:
@@ -79,21 +108,20 @@ def monospace() -> QFont:
 
 def icon(name: str) -> QIcon:
     shade = colours()
-    return _icon(
-        name, {"error": shade.error, "warning": shade.warning, "note": shade.muted}.get(name, shade.text)
-    )
+    return _icon(name, {"error": shade.error, "warning": shade.warning, "note": shade.muted}.get(name, shade.text))
 
 
 @cache
 def _icon(name: str, colour: str) -> QIcon:
     source = files("tokenizer_editor_resources").joinpath("icons").joinpath(f"{name}.svg").read_bytes()
-    renderer = QSvgRenderer(QByteArray(source.replace(b"currentColor", colour.encode())))
     result = QIcon()
-    for size in (16, 32, 64, 256) if name == "app" else (16, 32, 48):
-        pixmap = QPixmap(size, size)
-        pixmap.fill(Qt.GlobalColor.transparent)
-        painter = QPainter(pixmap)
-        renderer.render(painter)
-        painter.end()
-        result.addPixmap(pixmap)
+    for mode, ink in ((QIcon.Mode.Normal, colour), (QIcon.Mode.Selected, "#ffffff")):
+        renderer = QSvgRenderer(QByteArray(source.replace(b"currentColor", ink.encode())))
+        for size in (16, 32, 64, 256) if name == "app" else (16, 32):
+            pixmap = QPixmap(size, size)
+            pixmap.fill(Qt.GlobalColor.transparent)
+            painter = QPainter(pixmap)
+            renderer.render(painter)
+            painter.end()
+            result.addPixmap(pixmap, mode)
     return result

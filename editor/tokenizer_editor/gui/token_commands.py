@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 from ..edits.flags import set_listed
 from ..edits.importing import attach_vocabulary
 from ..edits.roles import set_role
+from ..folder.reading import Opened
 from ..formats import token_lists
 from ..model.escapes import count, quote
 from ..model.ranges import Run
@@ -71,9 +72,7 @@ def remove(space: Workspace) -> None:
 def copy(space: Workspace) -> None:
     """A lone token as it is; several as a table, which a spreadsheet and Paste both take."""
     tokens = space.tokens.selected_tokens()
-    QApplication.clipboard().setText(
-        tokens[0].content if len(tokens) == 1 else token_lists.write_table(tokens, "\t")
-    )
+    QApplication.clipboard().setText(tokens[0].content if len(tokens) == 1 else token_lists.write_table(tokens, "\t"))
 
 
 def export_selection(space: Workspace) -> None:
@@ -100,10 +99,11 @@ def export_selection(space: Workspace) -> None:
 
 
 def attach(space: Workspace) -> None:
-    if opened := pick_tokenizer(space, "Attach a vocabulary"):
+    def use(opened: Opened) -> None:
         edit = partial(attach_vocabulary, other=opened.snapshot)
-        if refusal := space.document.attempt(f"Attach the vocabulary of {opened.source.name}", edit):
-            space.banner.say(refusal)
+        space.document.edit(f"Attach the vocabulary of {opened.source.name}", edit)
+
+    pick_tokenizer(space, "Attach a vocabulary", use)
 
 
 def fill_flags_menu(space: Workspace, menu: QMenu) -> None:
@@ -124,13 +124,10 @@ def fill_flags_menu(space: Workspace, menu: QMenu) -> None:
         action.setCheckable(True)
         action.setEnabled(bool(tokens))
         action.setChecked(
-            bool(tokens)
-            and all(t.content in listed if flag == "listed" else getattr(t, flag) for t in tokens)
+            bool(tokens) and all(t.content in listed if flag == "listed" else getattr(t, flag) for t in tokens)
         )
         action.triggered.connect(
-            lambda on, flag=flag: (
-                set_listing(on) if flag == "listed" else space.tokens.set_flag(tokens, flag, on)
-            )
+            lambda on, flag=flag: set_listing(on) if flag == "listed" else space.tokens.set_flag(tokens, flag, on)
         )
 
 

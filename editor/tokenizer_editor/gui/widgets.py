@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Literal
 
 from PySide6.QtCore import QEvent, Qt, QTimer
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -92,9 +92,7 @@ class Choice(QComboBox):
         event.ignore()
 
 
-def _fill(
-    layout: QBoxLayout, items: Iterable[QWidget | QLayout | None], margin: int, grow: QWidget | None
-) -> None:
+def _fill(layout: QBoxLayout, items: Iterable[QWidget | QLayout | None], margin: int, grow: QWidget | None) -> None:
     layout.setContentsMargins(margin, margin, margin, margin)
     for item in items:
         if item is STRETCH:
@@ -128,6 +126,13 @@ def single_shot(parent: QWidget, milliseconds: int, action: Callable[[], object]
     timer = QTimer(parent, singleShot=True, interval=milliseconds)
     timer.timeout.connect(action)
     return timer
+
+
+def claims_undo_key(event: QEvent) -> bool:
+    """Whether a text box is about to keep Undo or Redo for itself."""
+    if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+        return False
+    return event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
 
 
 class Message(QWidget):
@@ -175,11 +180,7 @@ def ask(parent: QWidget, title: str, text: str, *choices: str, details: str = ""
     box = QMessageBox(parent)
     box.setWindowTitle(title)
     box.setIcon(
-        QMessageBox.Icon.Warning
-        if warn
-        else QMessageBox.Icon.Question
-        if choices
-        else QMessageBox.Icon.Information
+        QMessageBox.Icon.Warning if warn else QMessageBox.Icon.Question if choices else QMessageBox.Icon.Information
     )
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)

@@ -43,7 +43,8 @@ class Window(QMainWindow):
         self.statusBar().addWidget(self.facts, 1)
         self.setWindowIcon(theme.icon("app"))
         self.setAcceptDrops(True)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1280, 800)))
+        # Leave room for the frame, whose size is not known before the window shows.
+        self.resize((self.screen().availableSize() - QSize(8, 36)).boundedTo(QSize(1320, 840)))
         self.restoreGeometry(QByteArray.fromBase64(self.preferences.layout.get("window", "").encode()))
         self.menus.paint_icons()
         self.show_document(None)
@@ -75,11 +76,7 @@ class Window(QMainWindow):
         document = self.workspace.document
         snapshot, rows = document.snapshot, document.snapshot.embedding_rows
         self.setWindowTitle(f"{document.source.name}{'*' if document.is_modified else ''} — {_NAME}")
-        size = (
-            [snapshot.vocabulary.kind, count(snapshot.size, "token")]
-            if snapshot.vocabulary
-            else ["no vocabulary"]
-        )
+        size = [snapshot.vocabulary.kind, count(snapshot.size, "token")] if snapshot.vocabulary else ["no vocabulary"]
         self.facts.setText(
             " · ".join([snapshot.class_name[:60], *size, *([count(rows, "embedding row")] if rows else [])])
         )
@@ -92,9 +89,7 @@ class Window(QMainWindow):
         theme.apply(self.preferences.theme)
         self.menus.paint_icons()
 
-    def report_exception(
-        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
-    ) -> None:
+    def report_exception(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         """Snapshots are immutable, so the document is whole whatever went wrong."""
         if self._reporting:
             return

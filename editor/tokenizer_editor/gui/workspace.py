@@ -84,7 +84,7 @@ class Workspace(QWidget):
         for name, splitter in self._splitters.items():
             if state := self._preferences.layout.get(name):
                 splitter.restoreState(QByteArray.fromBase64(state.encode()))
-        self.setLayout(column(self.banner, halves, grow=halves))
+        self.setLayout(column(halves, self.banner, grow=halves))
 
     def _connect(self) -> None:
         self._strip_timer = single_shot(self, 100, self._draw_strip)
@@ -135,7 +135,7 @@ class Workspace(QWidget):
         )
 
     def _count_problems(self) -> None:
-        number = sum(problem.severity != "note" for problem in self.monitor.problems)
+        number = len(self.monitor.problems)
         self.panes.setTabText(0, f"Problems ({number})" if number else "Problems")
 
     def _on_tab(self) -> None:
@@ -167,9 +167,7 @@ class Workspace(QWidget):
 
     def _show_stretch(self, stretch: Stretch) -> None:
         snapshot = self.document.snapshot
-        if added := [
-            token.content for token in snapshot.table.tokens if stretch.start <= token.id < stretch.end
-        ]:
+        if added := [token.content for token in snapshot.table.tokens if stretch.start <= token.id < stretch.end]:
             self.reveal(added)
         elif (name := snapshot.name_of(stretch.start)) is not None:
             self._show_piece(name)

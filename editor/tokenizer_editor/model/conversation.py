@@ -21,8 +21,6 @@ def parse_conversation(text: str) -> list[Any]:
         return list(messages)
     before, *turns = _SPEAKER.split(text)
     if before.strip() or not turns:
-        raise RefusedError(
-            "Start each message with system:, user:, assistant: or tool:, or type a JSON list."
-        )
+        raise RefusedError("Start each message with system:, user:, assistant: or tool:, or type a JSON list.")
     pairs = zip(turns[::2], turns[1::2], strict=True)
     return [{"role": role.lower(), "content": content.removesuffix("\n")} for role, content in pairs]

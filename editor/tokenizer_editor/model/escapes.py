@@ -46,9 +46,7 @@ def unescape(text: str) -> str:
             return _LONG[written]
         if len(written) > 2 and (code := int(written[2:], 16)) <= 0x10FFFF:
             return chr(code)
-        raise RefusedError(
-            f"“{written}” is not an escape. Use \\n, \\t, \\r or \\uXXXX, and \\\\ for a backslash."
-        )
+        raise RefusedError(f"“{written}” is not an escape. Use \\n, \\t, \\r or \\uXXXX, and \\\\ for a backslash.")
 
     return _ESCAPE.sub(replace, text)
 

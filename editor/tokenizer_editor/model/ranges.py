@@ -25,9 +25,7 @@ _TOTAL_CHARACTERS = limits.FILE_BYTES // 2
 def parse_number(value: Number, what: str) -> Decimal:
     text = f"{value:f}" if isinstance(value, Decimal) else str(value).strip()
     if not _NUMBER.fullmatch(text):
-        raise RefusedError(
-            f"{what} must be a number such as 100 or 0.02 (12 digits at most), not {quote(text)}."
-        )
+        raise RefusedError(f"{what} must be a number such as 100 or 0.02 (12 digits at most), not {quote(text)}.")
     return Decimal(text) + 0
 
 
@@ -63,9 +61,7 @@ class Range:
         names = [self.name(index) for index in range(self.size)]
         if len(set(names)) < len(names):
             twice = next(a for a, b in pairwise(names) if a == b)
-            raise RefusedError(
-                f"The pattern gives {quote(twice)} twice. Show more decimals, as in {{n:.2f}}."
-            )
+            raise RefusedError(f"The pattern gives {quote(twice)} twice. Show more decimals, as in {{n:.2f}}.")
         return names
 
     def label(self) -> str:
@@ -78,9 +74,7 @@ class Range:
 
     @property
     def _places(self) -> int:
-        return max(
-            -int(number.normalize().as_tuple().exponent) for number in (self.first, self.step, Decimal(1))
-        )
+        return max(-int(number.normalize().as_tuple().exponent) for number in (self.first, self.step, Decimal(1)))
 
     def _check(self) -> None:
         if self.size > limits.ADDED_TOKENS:
@@ -96,9 +90,7 @@ class Range:
         longest = max(self.name(0), self.name(self.size - 1), key=len)
         check_content(longest)
         if len(longest) * self.size > _TOTAL_CHARACTERS:
-            raise RefusedError(
-                f"These tokens would not fit the limit of {limits.FILE_BYTES >> 20} MB a file."
-            )
+            raise RefusedError(f"These tokens would not fit the limit of {limits.FILE_BYTES >> 20} MB a file.")
 
     @cached_property
     def _write(self) -> Callable[[Decimal], str]:
@@ -125,9 +117,7 @@ def pattern_matcher(pattern: str) -> re.Pattern[str]:
     head, *rest = _FIELD.split(pattern)
     parts = [re.escape(head)]
     for spec, text in zip(rest[::2], rest[1::2], strict=True):
-        digits = (
-            "[0-9a-fA-F]{1,24}" if (spec or "").endswith(("x", "X")) else r"[0-9]{1,24}(?:\.[0-9]{1,24})?"
-        )
+        digits = "[0-9a-fA-F]{1,24}" if (spec or "").endswith(("x", "X")) else r"[0-9]{1,24}(?:\.[0-9]{1,24})?"
         parts += [f"(?>{digits})", re.escape(text)]
     return re.compile("".join(parts))
 
@@ -178,9 +168,7 @@ def _guesses(first: str, second: str) -> Iterator[tuple[str, Decimal, Decimal, b
         yield first[0], Decimal(len(first)), Decimal(len(second) - len(first)), True
 
 
-def _follow(
-    tokens: Sequence[AddedToken], start: int, pattern: str, first: Decimal, step: Decimal, repeat: bool
-) -> Run:
+def _follow(tokens: Sequence[AddedToken], start: int, pattern: str, first: Decimal, step: Decimal, repeat: bool) -> Run:
     guess = Range(pattern, first, first + step, abs(step), repeat)
     head, flags, size = tokens[start], tokens[start].flag_values, 0
     for index in range(start, len(tokens)):

@@ -72,9 +72,7 @@ SETTINGS = {
     "truncation_side": _side("Which end is cut from a long text.\nExample: left keeps the end of a chat."),
     "add_bos_token": _switch("Start every encoding with the bos token.\nExample: “Hi” becomes <s> Hi."),
     "add_eos_token": _switch("End every encoding with the eos token.\nExample: “Hi” becomes Hi </s>."),
-    "add_prefix_space": _switch(
-        "Treat the first word as if a space came before it.\nExample: “Hi” becomes ĠHi."
-    ),
+    "add_prefix_space": _switch("Treat the first word as if a space came before it.\nExample: “Hi” becomes ĠHi."),
     "clean_up_tokenization_spaces": _switch(
         "Remove spaces before punctuation when decoding.\nExample: “cd ./x” becomes “cd./x”."
     ),

@@ -22,9 +22,7 @@ def _map_text(template: str, change: Callable[[str, str], str]) -> str:
 
 def _spelling(name: str, quote: str) -> str:
     if quote:
-        return (
-            name.replace("\\", "\\\\").replace(quote, "\\" + quote).replace("\n", "\\n").replace("\r", "\\r")
-        )
+        return name.replace("\\", "\\\\").replace(quote, "\\" + quote).replace("\n", "\\n").replace("\r", "\\r")
     if re.search(r"\{[{%#]|\{\Z|\r|\A\s|\s\Z", name):
         return "{{ '" + _spelling(name, "'") + "' }}"
     return name

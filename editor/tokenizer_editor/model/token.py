@@ -13,8 +13,7 @@ FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 Flags = Mapping[str, bool]
 
 FLAG_HELP = {
-    "special": "A control token: dropped when decoding with skip_special_tokens.\n"
-    "Example: “Hi</s>” decodes as “Hi”.",
+    "special": "A control token: dropped when decoding with skip_special_tokens.\nExample: “Hi</s>” decodes as “Hi”.",
     "normalized": "Matched after the normalizer has run, not in the raw text.\n"
     "Example: with lower-casing, [ent] also matches “[ENT]”.",
     "lstrip": "Swallows the whitespace before it.\nExample: in “a <mask>”, the space goes with <mask>.",
@@ -80,9 +79,7 @@ def check_content(content: str) -> None:
     if not content:
         raise RefusedError("A token cannot be empty: loaders drop it and shift every later id.")
     if len(content) > limits.TOKEN_CHARACTERS:
-        raise RefusedError(
-            f"A token has {len(content):,} characters; the limit is {limits.TOKEN_CHARACTERS:,}."
-        )
+        raise RefusedError(f"A token has {len(content):,} characters; the limit is {limits.TOKEN_CHARACTERS:,}.")
     check_text(content)
 
 

@@ -11,8 +11,7 @@ Row = list[Any]  # id, content, then the five flags
 
 def _rows(decoder: dict[int, Any]) -> list[Row]:
     return [
-        [i, t.content, t.single_word, t.lstrip, t.rstrip, t.normalized, t.special]
-        for i, t in sorted(decoder.items())
+        [i, t.content, t.single_word, t.lstrip, t.rstrip, t.normalized, t.special] for i, t in sorted(decoder.items())
     ]
 
 
@@ -20,10 +19,7 @@ def _add_rows(backend: Any, rows: list[Row]) -> None:
     from tokenizers import AddedToken
 
     backend.add_tokens(
-        [
-            AddedToken(r[1], single_word=r[2], lstrip=r[3], rstrip=r[4], normalized=r[5], special=r[6])
-            for r in rows
-        ]
+        [AddedToken(r[1], single_word=r[2], lstrip=r[3], rstrip=r[4], normalized=r[5], special=r[6]) for r in rows]
     )
 
 
@@ -66,7 +62,7 @@ class Raw:
         return {
             "ids": ids,
             # An encoding's own `tokens` holds the matched text, not the entry, for unknown and stripped tokens.
-            "tokens": [self.backend.id_to_token(i) or token for i, token in zip(ids, encoding.tokens)],  # noqa: B905
+            "tokens": [self.backend.id_to_token(i) or token for i, token in zip(ids, encoding.tokens)],
             "offsets": encoding.offsets,
             "sequences": encoding.sequence_ids,
         }
@@ -156,10 +152,8 @@ class AddedOnly(Raw):
 
     def decode(self, ids: list[Any], skip_special: bool) -> str:
         """Unknown stretches have no ids, so this spells out the text last encoded."""
-        pieces = zip(self._last["ids"], self._last["tokens"])  # noqa: B905
-        return "".join(
-            name for i, name in pieces if not (skip_special and i is not None and self._by_content[name][6])
-        )
+        pieces = zip(self._last["ids"], self._last["tokens"])
+        return "".join(name for i, name in pieces if not (skip_special and i is not None and self._by_content[name][6]))
 
     def with_rows(self, rows: list[Row]) -> Raw:
         return AddedOnly(rows)

@@ -66,9 +66,7 @@ class Session:
         if kind == "transformers":
             from transformers import AutoTokenizer
 
-            loaded = Auto(
-                AutoTokenizer.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
-            )
+            loaded = Auto(AutoTokenizer.from_pretrained(folder, trust_remote_code=False, local_files_only=True))
         elif kind == "tokenizers":
             from tokenizers import Tokenizer
 
@@ -100,9 +98,7 @@ class Session:
     def ids(self, texts: list[str], special: bool) -> list[list[int]]:
         if self._exact.backend is None or isinstance(self._exact, AddedOnly):
             return [self._exact.encode(text, None, special, False)["ids"] for text in texts]
-        return [
-            encoding.ids for encoding in self._exact.backend.encode_batch(texts, add_special_tokens=special)
-        ]
+        return [encoding.ids for encoding in self._exact.backend.encode_batch(texts, add_special_tokens=special)]
 
     def texts(self, ids: list[list[int]], skip_special: bool) -> list[str]:
         """Decode with the pipeline alone, before any class tidies the result."""
@@ -116,25 +112,40 @@ class Session:
         """Each stage's name, its kind, and its output for the start of the text."""
         loaded = self._quick if quick else self._exact
         backend, text = loaded.backend, text[:_STAGE_CHARACTERS]
-        normal = backend.normalizer.normalize_str(text) if backend.normalizer else text
-        words = (
-            [word for word, _ in backend.pre_tokenizer.pre_tokenize_str(normal)]
-            if backend.pre_tokenizer
-            else [normal]
-        )
+        # Added tokens are cut out first, and the stages see only the text between them.
+        plain, added = loaded.encode(text, None, False, False), backend.get_added_tokens_decoder()
+        spans = [
+            span
+            for i, span in zip(plain["ids"], plain["offsets"])
+            if i in added and added[i].content in text[span[0] : span[1]]
+        ]
+        normal: list[str] = []
+        words: list[str] = []
+        position = 0
+        for start, end in [*spans, (len(text), len(text))]:
+            if between := text[position:start]:
+                normal.append(backend.normalizer.normalize_str(between) if backend.normalizer else between)
+                split = (
+                    backend.pre_tokenizer.pre_tokenize_str(normal[-1])
+                    if backend.pre_tokenizer
+                    else [(normal[-1], None)]
+                )
+                words += [word for word, _ in split]
+            if end > start:
+                normal.append(text[start:end])
+                words.append(text[start:end])
+            position = end
         framed = loaded.encode(text, None, True, False)
         outputs = {
-            "normalizer": [normal],
+            "normalizer": normal,
             "pre_tokenizer": words,
-            "model": loaded.encode(text, None, False, False)["tokens"],
+            "model": plain["tokens"],
             "post_processor": framed["tokens"],
             "decoder": [Raw.decode(loaded, framed["ids"], False)],
         }
         return [[name, _kind(getattr(backend, name), name), output] for name, output in outputs.items()]
 
-    def render(
-        self, template: str, messages: list[Any], prompt: bool, roles: dict[str, str]
-    ) -> dict[str, Any]:
+    def render(self, template: str, messages: list[Any], prompt: bool, roles: dict[str, str]) -> dict[str, Any]:
         """Render in transformers' own sandbox. A template's error is a result, with its line."""
         renderer = self._exact.auto if isinstance(self._exact, Auto) else _bare_tokenizer()
         try:
@@ -148,9 +159,7 @@ class Session:
                 "broken": True,
             }
         except Exception as error:
-            frames = [
-                f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == "<template>"
-            ]
+            frames = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == "<template>"]
             return {
                 "error": str(getattr(error, "message", None) or error)[:300] or type(error).__name__,
                 "line": getattr(error, "lineno", None) or (frames[-1] if frames else None),

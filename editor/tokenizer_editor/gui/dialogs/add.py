@@ -10,6 +10,7 @@ from ...formats import token_lists
 from ...model.errors import EditorError
 from ...model.escapes import count, escape, unescape
 from ...model.token import Flags, NewToken
+from ...model.vocabulary import MARKER
 from .. import theme
 from ..background import wait_for
 from ..document import Document
@@ -33,9 +34,7 @@ def _read(text: str, imported: list[NewToken], flags: Flags) -> list[NewToken]:
 
 def _merged(defaults: Flags, own: Flags) -> Flags:
     implied = (
-        {"normalized": not own["special"]}
-        if own.get("special", defaults["special"]) != defaults["special"]
-        else {}
+        {"normalized": not own["special"]} if own.get("special", defaults["special"]) != defaults["special"] else {}
     )
     return {**defaults, **implied, **own}
 
@@ -57,11 +56,9 @@ class AddDialog(AdditionDialog):
             else "\n".join(map(escape, pasted.replace("\r\n", "\n").split("\n")))
         )
         self.input.setPlainText(as_typed)
-        self.input.textChanged.connect(self.update_forecast)
+        self.input.textChanged.connect(self._on_typing)
         self.origin, self.forget = label(wrap=True), button("Clear", lambda: self._take([], ""))
-        self.from_file = button(
-            "From a file…", self.import_file, "Text with one token a line, CSV, TSV or JSON."
-        )
+        self.from_file = button("From a file…", self.import_file, "Text with one token a line, CSV, TSV or JSON.")
         from_tokenizer = button(
             "From a tokenizer…", self._import_tokenizer, "Another tokenizer's added tokens, with their flags."
         )
@@ -76,7 +73,15 @@ class AddDialog(AdditionDialog):
             )
         )
         self._take([], "")
+        self._on_typing()
         self.input.setFocus()
+
+    def _on_typing(self) -> None:
+        """Until the user picks flags, names such as <|im_start|> and [ENT] are made special."""
+        if not self.flags_touched:
+            names = plain_text(self.input)[:2000].split()
+            self.show_flags({"special": bool(names) and all(map(MARKER.fullmatch, names[:20]))}, listed=False)
+        self.update_forecast()
 
     def import_file(self) -> None:
         path, _ = QFileDialog.getOpenFileName(
@@ -84,9 +89,7 @@ class AddDialog(AdditionDialog):
         )
         try:
             if path:
-                self._take(
-                    wait_for(self, "Reading the list", partial(read_tokens, path)), path.rpartition("/")[2]
-                )
+                self._take(wait_for(self, "Reading the list", partial(read_tokens, path)), path.rpartition("/")[2])
         except EditorError as error:
             self.message.say(str(error))
 

@@ -54,18 +54,23 @@ def _warning(snapshot: Snapshot, names: Sequence[str]) -> str:
     return ""
 
 
+def rows_needed(snapshot: Snapshot, needed: int) -> str:
+    if (rows := snapshot.embedding_rows) is None:
+        return ""
+    return f" The model has {rows:,} embedding rows" + (
+        f" and will need {needed:,}." if needed > rows else ", which is enough."
+    )
+
+
 def forecast(snapshot: Snapshot, saved: Snapshot, tokens: Tokens, placement: Placement) -> Forecast:
     planned = adding.plan(snapshot, tokens(), placement)
     fresh = [item for item in planned if item.outcome not in SKIPPED]
-    ids, rows = [item.id for item in fresh], snapshot.embedding_rows
+    ids = [item.id for item in fresh]
     summary = f"{count(len(ids), 'token')} to add, id {id_spans(ids)}." if ids else "Nothing to add."
     if skipped := len(planned) - len(fresh):
         summary += f" {skipped:,} skipped."
-    if ids and rows:
-        needed = max(snapshot.size, max(ids) + 1)
-        summary += f" The model has {rows:,} embedding rows" + (
-            f" and will need {needed:,}." if needed > rows else ", which is enough."
-        )
+    if ids:
+        summary += rows_needed(snapshot, max(snapshot.size, max(ids) + 1))
     warning = _warning(snapshot, [item.token.content for item in fresh])
     return Forecast(
         planned,
@@ -94,9 +99,7 @@ class AdditionDialog(Dialog):
         self.document, self._added = document, added
         self._jobs = Latest(self)
         self.finished.connect(self._jobs.drop)
-        self.flag_boxes = {
-            flag: checkbox(flag, text, flag == "normalized") for flag, text in FLAG_HELP.items()
-        }
+        self.flag_boxes = {flag: checkbox(flag, text, flag == "normalized") for flag, text in FLAG_HELP.items()}
         self.listed = checkbox(
             "listed", "Also put them in additional_special_tokens, so that all_special_tokens has them."
         )
@@ -156,7 +159,9 @@ class AdditionDialog(Dialog):
             box.setChecked(flags.get(flag, flag == "normalized" and not flags.get("special")))
         self.listed.setChecked(listed)
 
-    def _on_flag(self, flag: str, checked: bool) -> None:
+    def _on_flag(self, flag: str) -> None:
+        checked = self.flag_boxes.get(flag, self.listed).isChecked()
+
         special, normalized = self.flag_boxes["special"], self.flag_boxes["normalized"]
         if flag == "listed" and checked and not special.isChecked():
             special.click()

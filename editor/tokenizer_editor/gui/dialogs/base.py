@@ -1,6 +1,7 @@
 """What the dialogs share: a message line, and an OK button that stays open on a refusal."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLayout, QWidget
 
 from ...model.errors import CancelledError, EditorError
@@ -8,9 +9,7 @@ from ..widgets import Message, column
 
 
 class Dialog(QDialog):
-    def __init__(
-        self, parent: QWidget, title: str, accept: str | None, width: int = 460, height: int = 0
-    ) -> None:
+    def __init__(self, parent: QWidget, title: str, accept: str | None, width: int = 460, height: int = 0) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -24,6 +23,13 @@ class Dialog(QDialog):
             self.buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole).setAutoDefault(False)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
+        QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.ok.click)
+
+    def event(self, event: QEvent) -> bool:
+        # Qt does not grow a window for text that wraps.
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show) and (layout := self.layout()):
+            self.resize(self.width(), max(self.height(), layout.totalMinimumHeightForWidth(self.width())))
+        return super().event(event)
 
     def set_body(self, *items: QWidget | QLayout | None, grow: QWidget | None = None) -> None:
         self.setLayout(column(*items, self.message, self.buttons, margin=12, grow=grow))

@@ -16,9 +16,7 @@ from ..widgets import STRETCH, button, label, line_edit, row
 from .base import Dialog
 
 T = TypeVar("T")
-FIRST_ID_HELP = (
-    "This config has no vocabulary, so the next free id is unknown. It is usually the vocabulary's size."
-)
+FIRST_ID_HELP = "This config has no vocabulary, so the next free id is unknown. It is usually the vocabulary's size."
 
 
 class Prompt(Dialog, Generic[T]):
@@ -80,7 +78,9 @@ def hub_address(text: str) -> str:
     return SCHEME + repository.strip("/") + (f"@{revision.strip('/')}" if revision else "")
 
 
-def pick_tokenizer(parent: QWidget, title: str) -> Opened | None:
+def pick_tokenizer(parent: QWidget, title: str, use: Callable[[Opened], None] | None = None) -> Opened | None:
+    """If `use` refuses the tokenizer, the dialog stays open for another."""
+
     def read(text: str) -> Opened:
         address = text.strip()
         if not address:
@@ -92,7 +92,10 @@ def pick_tokenizer(parent: QWidget, title: str) -> Opened | None:
             and address[0].isalnum()
             and ":" not in address
         )
-        return open_with_progress(prompt, hub_address(address) if is_name else address)
+        opened = open_with_progress(prompt, hub_address(address) if is_name else address)
+        if use:
+            use(opened)
+        return opened
 
     prompt = Prompt(
         parent,
@@ -117,14 +120,10 @@ class HubDialog(Dialog):
             wrap=True,
             muted=True,
         )
-        self.set_body(
-            row(label("Model"), self.name, label("Revision"), self.revision, grow=self.name), hint, STRETCH
-        )
+        self.set_body(row(label("Model"), self.name, label("Revision"), self.revision, grow=self.name), hint, STRETCH)
         self.accepted.connect(lambda: self._opened and done(self._opened))
         self.name.setFocus()
 
     def apply(self) -> None:
         revision = self.revision.text().strip()
-        self._opened = open_with_progress(
-            self, hub_address(self.name.text()) + (f"@{revision}" if revision else "")
-        )
+        self._opened = open_with_progress(self, hub_address(self.name.text()) + (f"@{revision}" if revision else ""))

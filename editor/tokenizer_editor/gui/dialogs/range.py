@@ -18,7 +18,7 @@ from ...model.token import NewToken
 from ..document import Document
 from ..tables.delegates import ESCAPES_HELP
 from ..widgets import STRETCH, Choice, checkbox, column, label, line_edit
-from .additions import AdditionDialog, Forecast, Tokens
+from .additions import AdditionDialog, Forecast, Tokens, rows_needed
 
 _PATTERN_HELP = "{n} is the number. {n:04} pads it to 0007, and {n:.2f} gives 0.02."
 
@@ -130,16 +130,20 @@ def _reshaped(snapshot: Snapshot, saved: Snapshot, run: Run, spec: Range, edit: 
     ids = {item.id for item in planned}
     renamed, added = (sum(item.outcome == outcome for item in planned) for outcome in ("takes slot", "new"))
     removed = sum(token.id not in ids for token in run.tokens)
-    summary = f"{count(len(planned), 'token')}: {added:,} added, {renamed:,} renamed, {removed:,} removed. No other id moves."
+    summary = (
+        f"{count(len(planned), 'token')}: {added:,} added, {renamed:,} renamed, {removed:,} removed. No other id moves."
+    )
+    if held := sum(token.id not in ids and token.id in after.table.by_id for token in run.tokens):
+        summary += f" Placeholders hold {count(held, 'id')}."
+    if after.size > snapshot.size:
+        summary += rows_needed(snapshot, after.size)
     return Forecast(planned, summary, "", id_space(after, saved), after is not snapshot)
 
 
 class EditRangeDialog(RangeDialog):
     """Change Last to extend or shorten the range, the pattern to rename it, or its flags."""
 
-    def __init__(
-        self, parent: QWidget, document: Document, added: Callable[[list[str]], None], run: Run
-    ) -> None:
+    def __init__(self, parent: QWidget, document: Document, added: Callable[[list[str]], None], run: Run) -> None:
         self._run = run
         super().__init__(parent, document, added, "Edit range", "Apply")
         self.form.setRowVisible(self.preset, False)
@@ -154,14 +158,10 @@ class EditRangeDialog(RangeDialog):
     def _edit(self) -> Edit:
         unlist = self._was_listed and not self.listed.isChecked()
         placement = replace(self.placement(), listed=self.listed.isChecked() and self.flags["special"])
-        return partial(
-            reshape, run=self._run, spec=self.spec(), flags=self.flags, placement=placement, unlist=unlist
-        )
+        return partial(reshape, run=self._run, spec=self.spec(), flags=self.flags, placement=placement, unlist=unlist)
 
     def forecaster(self) -> Callable[[], Forecast]:
-        return partial(
-            _reshaped, self.document.snapshot, self.document.saved, self._run, self.spec(), self._edit()
-        )
+        return partial(_reshaped, self.document.snapshot, self.document.saved, self._run, self.spec(), self._edit())
 
     def apply(self) -> None:
         self.document.edit(f"Change {self._run.label()} to {self.spec().label()}", self._edit())

@@ -22,7 +22,7 @@ class SavedDialog(Dialog):
         parts = [*outcome.notices]
         if outcome.advice:
             parts.append("Left for you to do:\n" + "\n".join(f"• {line}" for line in outcome.advice))
-        if remaining := [problem for problem in outcome.problems if problem.severity != "note"]:
+        if remaining := outcome.remaining:
             lines = (f"• {problem.severity}: {problem.message}" for problem in remaining)
             parts.append(f"It still has {count(len(remaining), 'problem')}:\n" + "\n".join(lines))
         self.details = QPlainTextEdit("\n\n".join(parts) or "Nothing is left for you to do.", readOnly=True)

@@ -64,11 +64,11 @@ class RemoveDialog(Dialog):
         self.table.show_rows(
             lines + [(token.id, token.content, f"moves to {new_id}") for token, new_id in removal.moves]
         )
-        moves = (
-            f"{count(len(removal.moves), 'id')} will move. A model trained on the old ids will misread them."
-        )
+        hint = " A base entry cannot be deleted; to make it a spare slot again, rename it."
+        stays = hint if any(content in snapshot.base_ids for content in self._contents) else ""
+        moves = f"{count(len(removal.moves), 'id')} will move. A model trained on the old ids will misread them."
         self.message.say(
-            moves if removal.moves else "No other id moves.", "warning" if removal.moves else "note"
+            moves if removal.moves else f"No other id moves.{stays}", "warning" if removal.moves else "note"
         )
 
     def apply(self) -> None:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtCore import QEvent
 from PySide6.QtGui import QColor, QSyntaxHighlighter
 from PySide6.QtWidgets import QAbstractItemView, QPlainTextEdit, QSplitter
 
@@ -30,9 +31,7 @@ def _diffs(saved: Snapshot, snapshot: Snapshot) -> list[tuple[str, str, str]]:
         lines = file_diff(saved, snapshot, name).split("\n")[2:]
         added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
         rest = [f"… and {len(lines) - _MOST_LINES:,} more lines"] if len(lines) > _MOST_LINES else []
-        found.append(
-            (name, f"+{added:,} −{removed:,}", "\n".join([line[:500] for line in lines[:_MOST_LINES]] + rest))
-        )
+        found.append((name, f"+{added:,} −{removed:,}", "\n".join([line[:500] for line in lines[:_MOST_LINES]] + rest)))
     return found
 
 
@@ -66,11 +65,14 @@ class ChangesPanel(Page):
         self.files.empty_text = "No file differs from what is on disk."
         self.files.show_rows(diffs)
         self.files.select_rows(
-            [next((i for i, entry in enumerate(diffs) if chosen and entry[0] == chosen[0]), 0)]
-            if diffs
-            else []
+            [next((i for i, entry in enumerate(diffs) if chosen and entry[0] == chosen[0]), 0)] if diffs else []
         )
         self._show_diff()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and hasattr(self, "_colours"):
+            self._colours.rehighlight()
+        super().changeEvent(event)
 
     def _show_diff(self) -> None:
         chosen = self.files.current()
@@ -82,9 +84,7 @@ class HistoryPanel(Page):
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.table = Table(
-            "History", RowsModel[int](("step", "state"), self._cells), (None, "current, saved")
-        )
+        self.table = Table("History", RowsModel[int](("step", "state"), self._cells), (None, "current, saved"))
         self.table.horizontalHeader().hide()
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         for signal in (self.table.clicked, self.table.activated):

@@ -6,8 +6,6 @@ from PySide6.QtCore import QEvent, QRect, Qt
 from PySide6.QtGui import (
     QColor,
     QFont,
-    QKeyEvent,
-    QKeySequence,
     QPainter,
     QPaintEvent,
     QResizeEvent,
@@ -21,6 +19,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 from ...model.template import STRING
 from ...model.vocabulary import MARKER
 from .. import theme
+from ..widgets import claims_undo_key
 from .tinted_text import Utf16, plain_text
 
 _OPENING = re.compile(r"\{[{%#]")
@@ -84,15 +83,12 @@ class _Gutter(QWidget):
         block = editor.firstVisibleBlock()
         while (
             block.isValid()
-            and (top := editor.blockBoundingGeometry(block).translated(editor.contentOffset()).top())
-            < self.height()
+            and (top := editor.blockBoundingGeometry(block).translated(editor.contentOffset()).top()) < self.height()
         ):
             number = block.blockNumber() + 1
             painter.setPen(QColor(shade.error if number == editor.error_line else shade.muted))
             area = QRect(0, round(top), self.width() - 5, editor.fontMetrics().height())
-            painter.drawText(
-                area, Qt.AlignmentFlag.AlignRight, f"{'✕' if number == editor.error_line else ''}{number}"
-            )
+            painter.drawText(area, Qt.AlignmentFlag.AlignRight, f"{'✕' if number == editor.error_line else ''}{number}")
             block = block.next()
         painter.end()
 
@@ -132,13 +128,7 @@ class CodeEdit(QPlainTextEdit):
         self._gutter.setGeometry(area.left(), area.top(), self.viewportMargins().left(), area.height())
 
     def event(self, event: QEvent) -> bool:
-        keys = QKeySequence.StandardKey
-        is_override = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride
-        if (
-            is_override
-            and isinstance(event, QKeyEvent)
-            and (event.matches(keys.Undo) or event.matches(keys.Redo))
-        ):
+        if claims_undo_key(event):
             event.ignore()
             return False
         if event.type() == QEvent.Type.PaletteChange and hasattr(self, "_gutter"):

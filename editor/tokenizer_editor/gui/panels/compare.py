@@ -40,7 +40,7 @@ class ComparePanel(Page):
         self.against.currentIndexChanged.connect(self._on_choice)
         self.summary, self.message = label(wrap=True), Message()
         model = RowsModel[Line](
-            ("change", "ids", "from there to here"),
+            ("change", "ids", "before → after"),
             lambda line: (line.kind, line.ids, line.text),
             mono=(1, 2),
             icon=lambda line, index: "warning" if index == 0 and line.kind in _MEANING_CHANGED else None,
@@ -100,7 +100,10 @@ class ComparePanel(Page):
         self.table.show_rows(lines)
         changed = sum(len(line.tokens) for line in lines if line.kind in _MEANING_CHANGED)
         self.summary.setText(
-            f"{count(changed, 'id')} changed meaning: a model trained on the other side knows {'it' if changed == 1 else 'them'} as something else."
+            (
+                f"{count(changed, 'id')} changed meaning: a model trained on the other "
+                f"side knows {'it' if changed == 1 else 'them'} as something else."
+            )
             if changed
             else "No id changed its meaning."
         )

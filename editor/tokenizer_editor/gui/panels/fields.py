@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import chain, islice
 
-from PySide6.QtCore import QEvent, QStringListModel, Qt
+from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
 
@@ -12,15 +12,16 @@ from ...model.escapes import escape
 from .. import theme
 from ..document import Document
 from ..tables.delegates import ESCAPES_HELP
-from ..widgets import Message, line_edit
+from ..widgets import Message, claims_undo_key, line_edit
 
 _SUGGESTIONS = 200
 
 
-class Field:
+class Field(QObject):
     """`apply` gets the typed text, and raises to refuse it. The text then stays, with the reason, until Escape."""
 
     def __init__(self, edit: QLineEdit, message: Message, apply: Callable[[str], None]) -> None:
+        super().__init__(edit)
         self.edit, self.message = edit, message
         self._apply = apply
         self._shown = ""
@@ -34,6 +35,11 @@ class Field:
         revert.triggered.connect(lambda: self.show(self._shown, force=True))
         edit.textChanged.connect(lambda text: revert.setVisible(text != self._shown))
         self._revert = revert
+        edit.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        # With nothing typed, Undo is meant for the document.
+        return claims_undo_key(event) and self.edit.text() == self._shown
 
     def show(self, text: str, force: bool = False) -> None:
         if force or self._busy or text != self._shown:

@@ -14,7 +14,7 @@ from ..background import Latest
 from ..document import Document
 from ..live import Track
 from ..tables.base import RowsModel, Table
-from ..widgets import STRETCH, Choice, Message, checkbox, column, holding, label, row
+from ..widgets import STRETCH, Choice, Message, checkbox, column, holding, label, row, tooltip
 from .preview_job import Chat, Request, Result, Side, work_out
 from .tinted_text import TintedText, Utf16
 
@@ -28,9 +28,7 @@ class PreviewPanel(QWidget):
     piece_chosen = Signal(object)
     shown = Signal()
 
-    def __init__(
-        self, document: Document, track: Track, reference: Track, template_name: Callable[[], str]
-    ) -> None:
+    def __init__(self, document: Document, track: Track, reference: Track, template_name: Callable[[], str]) -> None:
         super().__init__()
         self.result: Result | None = None
         self.compared: Snapshot | None = None
@@ -45,18 +43,14 @@ class PreviewPanel(QWidget):
         self._build_outputs()
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         switches = row(self.special, self.chat_special, self.prompt, self.stored, STRETCH)
-        self.splitter.addWidget(
-            holding(column(self.text, self.pair, self.conversation, self.rendered, switches))
-        )
+        self.splitter.addWidget(holding(column(self.text, self.pair, self.conversation, self.rendered, switches)))
         summary = row(self.count, STRETCH, label("Beside"), self.beside)
         self.splitter.addWidget(holding(column(summary, self.message, self.details, grow=self.details)))
         self.splitter.addWidget(
             holding(column(row(label("Decoded", bold=True), STRETCH, self.skip_special), self.decoded))
         )
         self.splitter.setSizes([190, 330, 100])
-        self.setLayout(
-            column(row(self.modes, STRETCH, self.loader), self.splitter, margin=6, grow=self.splitter)
-        )
+        self.setLayout(column(row(self.modes, STRETCH, self.loader), self.splitter, margin=6, grow=self.splitter))
         for signal in (document.changed, track.changed, reference.changed, self.details.currentChanged):
             signal.connect(self.refresh)
         self._switch_mode()
@@ -103,14 +97,15 @@ class PreviewPanel(QWidget):
         )
         self.beside.currentIndexChanged.connect(self.refresh)
         model = RowsModel[int](
-            ("piece", "id", "", "beside", "id"), self._piece_cells, mono=(0, 1, 3, 4), tint=self._piece_tint
+            ("piece", "id", "", "beside", "id", "text"),
+            self._piece_cells,
+            mono=(0, 1, 3, 4, 5),
+            tint=self._piece_tint,
         )
-        self.pieces = Table("Pieces", model, (None, "000000", "", None, "000000"))
+        self.pieces = Table("Pieces", model, (None, "0000000", "", None, "0000000", None))
         self.pieces.setMouseTracking(True)
         self.pieces.entered.connect(lambda index: self._light(self._token_of(index.row())))
-        self.pieces.selectionModel().currentRowChanged.connect(
-            lambda index: self._light(self._token_of(index.row()))
-        )
+        self.pieces.selectionModel().currentRowChanged.connect(lambda index: self._light(self._token_of(index.row())))
         self.pieces.clicked.connect(self._on_piece)
         self.pieces.activated.connect(self._on_piece)
         self._lit: int | None = None
@@ -127,6 +122,7 @@ class PreviewPanel(QWidget):
         self.details.addTab(self.pieces, "Pieces")
         self.details.addTab(self.stages, "Pipeline")
         self.decoded = TintedText("Decoded text", read_only=True)
+        self.decoded.setToolTip(tooltip("What decoding gives back. A wavy line marks what your text did not have."))
         for editor in (self.text, self.pair, self.rendered, self.conversation):
             editor.hovered.connect(self._on_hover)
             editor.token_clicked.connect(self._choose)
@@ -165,11 +161,7 @@ class PreviewPanel(QWidget):
             )
         loader = loaders and {"tokenizers": loaders.raw, "your Python": loaders.environment}.get(choice)
         if loader:
-            return (
-                Side(loader.label, loader, snapshot)
-                if loader.can_preview(snapshot)
-                else f"Loading {loader.label}…"
-            )
+            return Side(loader.label, loader, snapshot) if loader.can_preview(snapshot) else f"Loading {loader.label}…"
         return {
             "tokenizers": "The tokenizers library needs a tokenizer.json, and this folder has none.",
             "your Python": "Name your training environment under File → Training environment.",
@@ -218,9 +210,9 @@ class PreviewPanel(QWidget):
         self.message.say(hint or result.remark, "note" if hint else "warning")
         for index in (2, 3, 4):
             self.pieces.setColumnHidden(index, result.other is None)
-        self.pieces.source.set_headers(
-            ("piece", "id", "", request.beside.title if request.beside else "", "id")
-        )
+        self.pieces.setColumnHidden(5, result.other is not None)
+        self.pieces.source.set_headers(("piece", "id", "", self.beside.currentText(), "id", "text"))
+        self.pieces.source.header_tips[3] = request.beside.title if request.beside else ""
         self.pieces.setEnabled(True)
         self.pieces.show_rows(range(len(encoding.ids if result.rows is None else result.rows)))
         self.stages.show_rows(result.stages)
@@ -231,7 +223,11 @@ class PreviewPanel(QWidget):
         ids = result.encoding.ids
         if None in ids:
             return count(len(ids) - ids.count(None), "added token")
-        return count(len(ids), "token") + (f" ({len(result.other.ids):,} beside)" if result.other else "")
+        if result.other is None:
+            return count(len(ids), "token")
+        return count(len(ids), "token") + (
+            ", the same beside" if result.other.ids == ids else f" ≠ {len(result.other.ids):,} beside"
+        )
 
     def _fail(self, message: str) -> None:
         self.result = None
@@ -260,11 +256,15 @@ class PreviewPanel(QWidget):
             )
 
         if self.result is None:
-            return ("",) * 5
-        mine, theirs, differs = (
-            (row_number, None, False) if self.result.rows is None else self.result.rows[row_number]
+            return ("",) * 6
+        mine, theirs, differs = (row_number, None, False) if self.result.rows is None else self.result.rows[row_number]
+        covered = "" if mine is None else self.result.text_of(mine)
+        return (
+            *cells(self.result.encoding, mine),
+            "≠" if differs else "",
+            *cells(self.result.other, theirs),
+            visible(covered),
         )
-        return *cells(self.result.encoding, mine), "≠" if differs else "", *cells(self.result.other, theirs)
 
     def _piece_tint(self, row_number: int) -> str | None:
         if self._lit is not None and self._token_of(row_number) == self._lit:
@@ -288,9 +288,7 @@ class PreviewPanel(QWidget):
             self._light(token)
             if token is not None:
                 rows = self.result.rows
-                number = (
-                    token if rows is None else next(i for i in range(token, len(rows)) if rows[i][0] == token)
-                )
+                number = token if rows is None else next(i for i in range(token, len(rows)) if rows[i][0] == token)
                 self.pieces.scrollTo(self.pieces.source.index(number, 0))
 
     def _on_piece(self, index: QModelIndex) -> None:

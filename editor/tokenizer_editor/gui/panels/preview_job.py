@@ -1,5 +1,6 @@
 """Working out one state of the preview, off the window's thread."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -56,6 +57,11 @@ class Result:
     stages: Sequence[tuple[str, str, list[str]]] = ()
     remark: str = ""
 
+    def text_of(self, token: int) -> str:
+        """The text that a token covers. The pieces of one character all cover it."""
+        sequence, (start, end) = self.encoding.sequences[token], self.encoding.offsets[token]
+        return "" if sequence is None else (self.text, self.request.query.pair or "")[sequence][start:end]
+
 
 def _chat_text(request: Request, chat: Chat) -> str:
     if not chat.template:
@@ -83,12 +89,18 @@ def _remark(request: Request, query: Query, encoding: Encoding) -> str:
                     and other.can_preview(snapshot)
                     and other.encode(query, snapshot).ids != encoding.ids
                 ):
-                    return (
-                        f"{other.label} gives other ids for this text. Choose it under “Beside” to see where."
-                    )
+                    return f"{other.label} gives other ids for this text. Choose it under “Beside” to see where."
             except LoaderError as error:
                 return f"{other.label} fails on this text: {error}"
     return ""
+
+
+def _unexpected(query: Query, encoding: Encoding, decoded: str) -> list[tuple[int, int]]:
+    """What decoding brought that the text did not have, apart from the special tokens put around it."""
+    framing = {piece for piece, sequence in zip(encoding.tokens, encoding.sequences, strict=True) if sequence is None}
+    found = re.finditer("|".join(f" ?{re.escape(piece)} ?" for piece in framing), decoded) if framing else ()
+    expected = {position for match in found for position in range(*match.span())}
+    return [span for span in changed_spans(query.text + (query.pair or ""), decoded) if span[0] not in expected]
 
 
 def work_out(request: Request) -> Result:
@@ -105,16 +117,12 @@ def work_out(request: Request) -> Result:
     ):
         if sequence is not None and end > start and encoding.ids[index] is not None:
             spans[sequence].append(
-                Span(
-                    start, end, index, "differs" if index in differing else "added" if piece in added else ""
-                )
+                Span(start, end, index, "differs" if index in differing else "added" if piece in added else "")
             )
     decoded = encoding.decoded_without_special if request.skip_special else encoding.decoded
-    changes = changed_spans(query.text + (query.pair or ""), decoded) if len(decoded) <= SHORT_TEXT else []
+    changes = _unexpected(query, encoding, decoded) if len(decoded) <= SHORT_TEXT else []
     decoded = decoded if len(decoded) <= SHORT_TEXT else decoded[:SHORT_TEXT] + "…"
-    has_pipeline = (
-        request.wants_stages and loader.kind != "added" and loader.report and loader.report.has_backend
-    )
+    has_pipeline = request.wants_stages and loader.kind != "added" and loader.report and loader.report.has_backend
     return Result(
         request,
         query.text,

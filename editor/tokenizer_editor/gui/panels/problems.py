@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractItemView, QMenu, QPlainTextEdit, QSplitter, QWidget
 
@@ -15,7 +15,7 @@ from ..background import wait_for
 from ..document import Document
 from ..live import Monitor
 from ..tables.base import RowsModel, Table
-from ..widgets import Message, button, column, holding, label, menu_text, row
+from ..widgets import STRETCH, Message, button, column, label, menu_text, row
 
 
 def _cells(problem: Problem) -> tuple[str, ...]:
@@ -38,15 +38,13 @@ class ProblemsPanel(QWidget):
         self.table.horizontalHeader().hide()
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._show_current)
-        for signal in (self.table.clicked, self.table.activated):
-            signal.connect(lambda index: self.chosen.emit(model.rows[index.row()]))
+        self.table.activated.connect(lambda index: self.chosen.emit(model.rows[index.row()]))
+        self.table.clicked.connect(self._on_click)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.customContextMenuRequested.connect(
             lambda point: self._menu.popup(self.table.viewport().mapToGlobal(point))
         )
-        self.details = QPlainTextEdit(
-            readOnly=True, placeholderText="Select a problem to read it in full and fix it."
-        )
+        self.details = QPlainTextEdit(readOnly=True)
         self.details.setAccessibleName("Problem details")
         self.details.setTabChangesFocus(True)
         self.status, self.message = label(muted=True), Message()
@@ -59,12 +57,17 @@ class ProblemsPanel(QWidget):
             "A safe fix keeps every written id and discards nothing.",
         )
         splitter = QSplitter(childrenCollapsible=False)
-        splitter.addWidget(holding(column(self.table, row(self.status, self.fix_all, grow=self.status))))
-        splitter.addWidget(holding(column(self.details, row(self.fix, self.more, grow=self.fix))))
-        splitter.setSizes([400, 400])
-        self.setLayout(column(splitter, self.message, margin=4, grow=splitter))
+        splitter.addWidget(self.table)
+        splitter.addWidget(self.details)
+        splitter.setSizes([330, 470])
+        buttons = row(self.fix_all, self.status, STRETCH, self.fix, self.more)
+        self.setLayout(column(splitter, self.message, buttons, margin=4, grow=splitter))
         monitor.changed.connect(self._refresh)
         self._refresh()
+
+    def _on_click(self, index: QModelIndex) -> None:
+        self.chosen.emit(self.table.source.rows[index.row()])
+        self.table.setFocus()  # So that the arrow keys go on to the next problem.
 
     def _refresh(self) -> None:
         problems, chosen = self._monitor.problems, self.table.current()
@@ -81,7 +84,7 @@ class ProblemsPanel(QWidget):
         fixes = problem.fixes if problem and self._monitor.can_fix(problem) else ()
         text = ""
         if problem:
-            origin = "The folder already had it." if problem.inherited else "Your edits introduced it."
+            origin = "It was there before your edits." if problem.inherited else "Your edits introduced it."
             safety = (
                 ""
                 if not problem.fix
@@ -89,12 +92,17 @@ class ProblemsPanel(QWidget):
                 if problem.fix.safe
                 else " The fix is not marked safe: it is your call."
             )
-            text = f"{problem.message}\n\n{origin}{safety}\n{problem.rule}, in {problem.file}: {RULES[problem.rule].explanation}"
+            text = (
+                f"{problem.message}\n{origin}{safety}\n{problem.rule}, "
+                f"in {problem.file}: {RULES[problem.rule].explanation}"
+            )
         if text != self.details.toPlainText():
             self.details.setPlainText(text)
+        for widget in (self.details, self.fix):
+            widget.setVisible(problem is not None)
         self.fix.setEnabled(bool(fixes))
-        title = problem.fix.title if problem and problem.fix else "No automatic fix" if problem else "Fix"
-        self.fix.setText(menu_text(title if len(title) < 64 else title[:62] + "…"))
+        title = f"Fix: {problem.fix.title}" if problem and problem.fix else "No automatic fix"
+        self.fix.setText(menu_text(title if len(title) < 74 else title[:72] + "…"))
         self.fix.setMinimumWidth(1)
         self.more.setVisible(len(fixes) > 1)
         self._menu.clear()
@@ -119,6 +127,7 @@ class ProblemsPanel(QWidget):
                 lambda _, cancel: apply_fixes(snapshot, (), partial(Loaders, pool=self._pool, cancel=cancel)),
             )
             self._document.edit("Apply safe fixes", lambda _: result)
-            self.message.say("" if fixed else "There is nothing that a safe fix mends.", "note")
+            titles = "; ".join(problem.fixes[0].title for problem in fixed)
+            self._document.noted.emit(f"Applied: {titles}." if fixed else "There is nothing that a safe fix mends.")
         except EditorError as error:
             self.message.say(str(error))

@@ -101,9 +101,7 @@ class RolesPanel(Page):
             self.message,
             STRETCH,
         )
-        right = column(
-            self._list_title, self.new_listed, self.list_message, self.listed, row(STRETCH, self.unlist)
-        )
+        right = column(self._list_title, self.new_listed, self.list_message, self.listed, row(STRETCH, self.unlist))
         layout = row(holding(left), holding(right), margin=10)
         layout.setSpacing(18)
         layout.setStretch(0, 3)
@@ -142,7 +140,9 @@ class RolesPanel(Page):
             widget.setFocus()
         return widget is not None
 
-    def _set_framing(self, key: str, wanted: bool) -> None:
+    def _set_framing(self, key: str) -> None:
+        wanted = self.switches[key].isChecked()
+
         title = f"Turn {self.switches[key].text()} {'on' if wanted else 'off'}"
         refusal = self.document.attempt(title, partial(set_framing, setting=key, wanted=wanted))
         self.refresh()
@@ -178,6 +178,4 @@ class RolesPanel(Page):
     def _unlist(self) -> None:
         chosen = self.listed.selected()
         edit = partial(set_listed, contents=chosen, listed=False)
-        self.list_message.say(
-            self.document.attempt(f"Take {count(len(chosen), 'token')} off the special list", edit)
-        )
+        self.list_message.say(self.document.attempt(f"Take {count(len(chosen), 'token')} off the special list", edit))

@@ -27,7 +27,9 @@ _DIRECTIONS = ("Right", "Left")
 _FIELD_HELP = {
     "truncation.max_length": "The most tokens that a text keeps, special tokens included.\nExample: 512.",
     "truncation.stride": "How many tokens each overflowing window repeats.\nExample: 32.",
-    "truncation.strategy": "Which text of a pair is cut.\nExample: OnlySecond keeps a question whole and cuts its context.",
+    "truncation.strategy": (
+        "Which text of a pair is cut.\nExample: OnlySecond keeps a question whole and cuts its context."
+    ),
     "truncation.direction": "Which end is cut.\nExample: Left keeps the end of the text.",
     "padding.strategy": "The length to pad to; empty for the longest text of the batch.\nExample: 128.",
     "padding.pad_to_multiple_of": "Round the padded length up.\nExample: with 8, 13 tokens become 16.",
@@ -41,7 +43,7 @@ def _whole(text: str, empty: Any) -> Any:
     if not digits:
         return empty
     if not re.fullmatch(r"[0-9]{1,40}", digits):
-        raise RefusedError("Type a whole number.")
+        raise RefusedError("Type a whole number, with no sign.")
     return int(digits)
 
 
@@ -127,9 +129,7 @@ class SettingsPanel(Page):
         self._updates.append(show_token)
         return box
 
-    def _pipeline_box(
-        self, key: str, caption: str, default: Callable[[], Any]
-    ) -> tuple[QGroupBox, QFormLayout]:
+    def _pipeline_box(self, key: str, caption: str, default: Callable[[], Any]) -> tuple[QGroupBox, QFormLayout]:
         box, form, message, details = (
             QGroupBox(f"Stored {key} (tokenizer.json)"),
             self._form(),
@@ -150,12 +150,8 @@ class SettingsPanel(Page):
         self._updates.append(update)
         return box, form
 
-    def _add_row(
-        self, form: QFormLayout, key: str, widget: QWidget, message: Message, caption: str | None
-    ) -> None:
-        name = label(
-            caption or key.rpartition(".")[2].replace("clean_up_tokenization_spaces", "clean up spaces")
-        )
+    def _add_row(self, form: QFormLayout, key: str, widget: QWidget, message: Message, caption: str | None) -> None:
+        name = label(caption or key.rpartition(".")[2].replace("clean_up_tokenization_spaces", "clean up spaces"))
         name.setToolTip(widget.toolTip())
         form.addRow(name, column(widget, message))
         self.inputs[key] = widget
@@ -179,18 +175,14 @@ class SettingsPanel(Page):
 
     def _choice(self, form: QFormLayout, key: str, values: Sequence[Any]) -> None:
         choice, message = (
-            Choice(
-                key, ["not set" if value is ABSENT else _spelt(value) for value in values], self._help(key)
-            ),
+            Choice(key, ["not set" if value is ABSENT else _spelt(value) for value in values], self._help(key)),
             Message(),
         )
         choice.activated.connect(lambda index: self._attempt(key, values[index], message))
         self._add_row(form, key, choice, message, None)
 
         def update() -> None:
-            choice.setCurrentIndex(
-                next((i for i, value in enumerate(values) if same(value, self._value(key))), 0)
-            )
+            choice.setCurrentIndex(next((i for i, value in enumerate(values) if same(value, self._value(key))), 0))
             message.say("")
 
         self._updates.append(update)
@@ -206,9 +198,7 @@ class SettingsPanel(Page):
         return get_setting(self.document.snapshot, key)
 
     def _set(self, key: str, value: Any) -> None:
-        self.document.edit(
-            f"{'Clear' if value is ABSENT else 'Set'} {key}", partial(set_setting, key=key, value=value)
-        )
+        self.document.edit(f"{'Clear' if value is ABSENT else 'Set'} {key}", partial(set_setting, key=key, value=value))
 
     def _attempt(self, key: str, value: Any, message: Message) -> None:
         refusal = self.document.attempt(f"Set {key}", partial(set_setting, key=key, value=value))

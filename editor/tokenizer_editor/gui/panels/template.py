@@ -29,9 +29,7 @@ class TemplatePanel(Page):
         self._name, self._shown = DEFAULT, ""
         self.names, self.where, self.message = Choice("Template"), label(muted=True), Message()
         self.editor = CodeEdit("Chat template")
-        self.editor.setPlaceholderText(
-            "This tokenizer has no chat template. Type one here, or start from ChatML."
-        )
+        self.editor.setPlaceholderText("This tokenizer has no chat template. Type one here, or start from ChatML.")
         self.starter = button(
             "Start from ChatML",
             lambda: self.editor.setPlainText(_CHATML),
@@ -74,9 +72,7 @@ class TemplatePanel(Page):
             key=lambda name: not name.endswith(".jinja"),
         )
         also = f"; edits also go to {', '.join(copies[1:])}" if copies[1:] else ""
-        self.where.setText(
-            f"Loaded from {copies[0]}{also}. See it run under Chat in the preview." if copies else ""
-        )
+        self.where.setText(f"Stored in {copies[0]}{also}. See it run under Chat in the preview." if copies else "")
         self.starter.setVisible(not text)
         if text != self._shown and text != self.editor.text():
             position = self.editor.verticalScrollBar().value()
@@ -92,9 +88,7 @@ class TemplatePanel(Page):
         # The editor spells every line break as a line feed; that alone is no edit.
         if text == self._shown.replace("\r\n", "\n").replace("\r", "\n").replace("\u2029", "\n"):
             return True
-        refusal = self.document.attempt(
-            "Edit the chat template", partial(set_template, text=text, name=self._name)
-        )
+        refusal = self.document.attempt("Edit the chat template", partial(set_template, text=text, name=self._name))
         if refusal:
             self.message.say(refusal)
         return not refusal

@@ -106,19 +106,12 @@ class TintedText(QPlainTextEdit):
             "differs": self._style(shade.difference_tint, lines.WaveUnderline),
         }
         # Both corners of a line are asked, since right-to-left text starts at the other one.
-        corners = (
-            [QPoint(x, y) for x in (0, area.right()) for y in (0, area.bottom())]
-            if self.spans
-            else [QPoint()]
-        )
+        corners = [QPoint(x, y) for x in (0, area.right()) for y in (0, area.bottom())] if self.spans else [QPoint()]
         points = [self._units.point_at(self.cursorForPosition(corner).position()) for corner in corners]
         first = max(bisect_left(self.spans, min(points), key=lambda span: span.start) - 1, 0)
-        last = min(
-            bisect_right(self.spans, max(points) + 200, key=lambda span: span.start), first + _MOST_TINTS
-        )
+        last = min(bisect_right(self.spans, max(points) + 200, key=lambda span: span.start), first + _MOST_TINTS)
         self._tints = [
-            self._selection(s, marked.get(s.mark) or plain[s.token % len(plain)])
-            for s in self.spans[first:last]
+            self._selection(s, marked.get(s.mark) or plain[s.token % len(plain)]) for s in self.spans[first:last]
         ]
         self._apply()
 
@@ -175,8 +168,6 @@ class TintedText(QPlainTextEdit):
     def insertFromMimeData(self, source: QMimeData) -> None:
         kept = len(self.text()) - len(self.textCursor().selectedText())
         if (size := kept + len(source.text())) > limits.PREVIEW_CHARACTERS:
-            self.refused.emit(
-                f"That would be {size:,} characters; the preview takes {limits.PREVIEW_CHARACTERS:,}."
-            )
+            self.refused.emit(f"That would be {size:,} characters; the preview takes {limits.PREVIEW_CHARACTERS:,}.")
         else:
             super().insertFromMimeData(source)

@@ -32,12 +32,10 @@ class TokensPanel(QWidget):
         self.filter = line_edit("Filter tokens", "Filter by text or id")
         self.filter.setClearButtonEnabled(True)
         self.kind = Choice("Show", KINDS)
-        self.grouped = checkbox(
-            "Group ranges", "Fold each range, such as <extra_id_99..0>, into one row.", grouped
-        )
+        self.grouped = checkbox("Group ranges", "Fold each range, such as <extra_id_99..0>, into one row.", grouped)
         self.shown = label(muted=True)
         self.message = Message()
-        widths = ["0" * 6, None, *HEADERS[2:7], "bos, eos, pad", "⚠ reserved "]
+        widths = ["0" * 6, None, *HEADERS[2:7], "bos, eos, pad", "placeholder   "]
         self.table = Table("Added tokens", self.model, widths)
         self._set_up_table()
         self.setLayout(
@@ -74,7 +72,7 @@ class TokensPanel(QWidget):
         table.doubleClicked.connect(self._on_double_click)
         table.selectionModel().selectionChanged.connect(self.selection_changed)
         self.model.modelReset.connect(self.selection_changed)
-        self.model.flag_clicked.connect(self._on_flag, Qt.ConnectionType.QueuedConnection)
+        self.model.flag_clicked.connect(self._on_flag)
 
     def selected_tokens(self) -> list[AddedToken]:
         rows = self.table.selected()
@@ -86,9 +84,7 @@ class TokensPanel(QWidget):
         if current is None or isinstance(current, Run):
             return current
         runs = self._document.snapshot.table.runs
-        return next(
-            (run for run in runs if run.spec and run.tokens[0].id <= current.id <= run.tokens[-1].id), None
-        )
+        return next((run for run in runs if run.spec and run.tokens[0].id <= current.id <= run.tokens[-1].id), None)
 
     def reveal(self, contents: Collection[str]) -> None:
         """Select these tokens, lifting any filter or fold that hides them."""
@@ -101,9 +97,7 @@ class TokensPanel(QWidget):
                     self.model.unfolded.add(run.tokens[0].id)
             self._refresh()
         rows = [
-            i
-            for i, each in enumerate(self.model.rows)
-            if all(token.content in wanted for token in tokens_in(each))
+            i for i, each in enumerate(self.model.rows) if all(token.content in wanted for token in tokens_in(each))
         ]
         self.table.select_rows(rows, CONTENT)
         self.table.setFocus()
@@ -115,9 +109,7 @@ class TokensPanel(QWidget):
     def set_flag(self, tokens: list[AddedToken], flag: str, value: bool) -> None:
         subject = quote(tokens[0].content) if len(tokens) == 1 else count(len(tokens), "token")
         edit = partial(set_flags, contents=[token.content for token in tokens], flags={flag: value})
-        self.message.say(
-            self._document.attempt(f"Turn {flag} {'on' if value else 'off'} for {subject}", edit)
-        )
+        self.message.say(self._document.attempt(f"Turn {flag} {'on' if value else 'off'} for {subject}", edit))
 
     def commit(self) -> bool:
         """Finish what is being typed. False if it is refused."""
@@ -149,19 +141,21 @@ class TokensPanel(QWidget):
         refusal = ""
         while self._pending:
             old, new = self._pending.pop(0)
-            refusal = self._document.attempt(
-                f"Rename {quote(old)} to {quote(new)}", partial(rename, names={old: new})
-            )
+            refusal = self._document.attempt(f"Rename {quote(old)} to {quote(new)}", partial(rename, names={old: new}))
             self.message.say(refusal)
         return not refusal
 
     def _on_flag(self, row_number: int, flag: str, value: bool) -> None:
-        in_selection = self.table.selectionModel().isSelected(self.model.index(row_number, ID))
-        self.set_flag(
-            self.selected_tokens() if in_selection else list(tokens_in(self.model.rows[row_number])),
-            flag,
-            value,
-        )
+        selection = self.table.selectionModel()
+        in_selection, kept = selection.isSelected(self.model.index(row_number, ID)), selection.selection()
+        tokens = self.selected_tokens() if in_selection else list(tokens_in(self.model.rows[row_number]))
+
+        def apply() -> None:
+            if in_selection:  # The view narrows the selection to the clicked row once this click is over.
+                selection.select(kept, selection.SelectionFlag.ClearAndSelect)
+            self.set_flag(tokens, flag, value)
+
+        QTimer.singleShot(0, self, apply)
 
     def _on_click(self, index: QModelIndex) -> None:
         if index.column() == ID and isinstance(self.model.rows[index.row()], Run):
@@ -212,14 +206,9 @@ class TokensPanel(QWidget):
             "No token matches the filter." if total else "No added tokens yet. Use Add or Generate range."
         )
         self.table.show_rows(rows)
-        self.shown.setText(
-            count(total, "token") if len(rows) == total else f"{count(len(rows), 'row')} of {total:,}"
-        )
+        self.shown.setText(count(total, "token") if len(rows) == total else f"{count(len(rows), 'row')} of {total:,}")
         digits = max(len(str(snapshot.size)), 4)
         self.table.setColumnWidth(
             ID,
-            self.fontMetrics().horizontalAdvance(
-                "0" * (2 * digits + 3 if self.model.view.grouped else digits)
-            )
-            + 22,
+            self.fontMetrics().horizontalAdvance("0" * (2 * digits + 3 if self.model.view.grouped else digits)) + 22,
         )

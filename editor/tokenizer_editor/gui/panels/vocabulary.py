@@ -33,9 +33,7 @@ def _search(snapshot: Snapshot, query: str) -> Sequence[str]:
         return _in_id_order(vocabulary) if vocabulary else ()
     text = query.casefold().replace("␣", " ")
     pairs = zip(_in_id_order(vocabulary), _texts(vocabulary, snapshot.is_byte_level), strict=True)
-    found = [
-        (name, meaning.strip() != text.strip()) for name, meaning in pairs if text in meaning or query in name
-    ]
+    found = [(name, meaning.strip() != text.strip()) for name, meaning in pairs if text in meaning or query in name]
     by_id = vocabulary.names.get(int(query)) if query.isdecimal() and len(query) < 12 else None
     # The id, then exact matches, then the rest.
     return list(
@@ -102,11 +100,7 @@ class VocabularyPanel(Page):
             self.table.scrollToTop()
         self.table.show_rows(names)
         self.found.setText(f"{len(names):,} {'entry' if len(names) == 1 else 'entries'}")
-        if (
-            self._wanted is not None
-            and self._wanted in self.document.snapshot.base_ids
-            and not self.search.text()
-        ):
+        if self._wanted is not None and self._wanted in self.document.snapshot.base_ids and not self.search.text():
             self.table.select_rows([names.index(self._wanted)], 1)
         self._wanted = None
         self._enable()
@@ -131,7 +125,8 @@ class VocabularyPanel(Page):
             self.message.say(refusal or "Those are added tokens already.", "error" if refusal else "note")
         elif spelt:
             self.message.say(
-                f"An added token matches its own spelling, {visible(spelt)}, and not the text that the entry stands for.",
+                f"An added token matches its own spelling, {visible(spelt)}, "
+                "and not the text that the entry stands for.",
                 "warning",
             )
         else:

@@ -151,11 +151,7 @@ class Table(QTableView, Generic[T]):
 
     def current(self) -> T | None:
         index = self.currentIndex()
-        return (
-            self.source.rows[index.row()]
-            if index.isValid() and self.selectionModel().hasSelection()
-            else None
-        )
+        return self.source.rows[index.row()] if index.isValid() and self.selectionModel().hasSelection() else None
 
     def select_rows(self, rows: Sequence[int], column: int = 0) -> None:
         selection, last_column = QItemSelection(), self.source.columnCount() - 1

@@ -46,16 +46,10 @@ class FlagDelegate(QStyledItemDelegate):
             painter.drawLine(x + 6, y + 10, x + 11, y + 4)
         painter.restore()
 
-    def editorEvent(
-        self, event: QEvent, model: QAbstractItemModel, option: QStyleOptionViewItem, index: Index
-    ) -> bool:
+    def editorEvent(self, event: QEvent, model: QAbstractItemModel, option: QStyleOptionViewItem, index: Index) -> bool:
         if isinstance(event, QMouseEvent):
             on_box = self._box(option.rect).adjusted(-4, -4, 4, 4).contains(event.position().toPoint())
-            if (
-                not on_box
-                or event.button() != Qt.MouseButton.LeftButton
-                or event.type() == QEvent.Type.MouseMove
-            ):
+            if not on_box or event.button() != Qt.MouseButton.LeftButton or event.type() == QEvent.Type.MouseMove:
                 return False
             if event.type() != QEvent.Type.MouseButtonRelease:
                 return True

@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 
 from ...checks.problem import Problem
+from ...edits.removing import PLACEHOLDER
 from ...folder.snapshot import Snapshot
 from ...model.escapes import escape, visible
 from ...model.ranges import Run
@@ -132,7 +133,8 @@ class TokenModel(RowsModel[Row]):
             return drift
         old = self._saved.table.by_content.get(token.content)
         if old is None:
-            return "renamed" if token.id in self._saved.table.by_id else "new"
+            is_placeholder = token.content.startswith(PLACEHOLDER)
+            return "placeholder" if is_placeholder else "renamed" if token.id in self._saved.table.by_id else "new"
         if old != token:
             return "changed" if old.id == token.id else f"was {old.id}"
         problem = self._problems.get(token.content)
@@ -165,11 +167,7 @@ class TokenModel(RowsModel[Row]):
             return Qt.ItemFlag.NoItemFlags
         if index.column() in FLAG_COLUMNS:
             return _CHECKABLE
-        return (
-            _EDITABLE
-            if index.column() == CONTENT and not isinstance(self.rows[index.row()], Run)
-            else _SELECTABLE
-        )
+        return _EDITABLE if index.column() == CONTENT and not isinstance(self.rows[index.row()], Run) else _SELECTABLE
 
     def setData(self, index: Index, value: Any, role: int = EDIT) -> bool:
         if role == CHECK and index.column() in FLAG_COLUMNS:

@@ -1,0 +1,193 @@
+"""One measurement of the real window, in a process of its own. Prints JSON. Run by `python -m tests.benchmarks`."""
+
+import json
+import sys
+import time
+
+from tokenizer_editor.encoding.engine import Pool
+
+
+def start(folder):
+    """The steps of the real entry point, up to a painted table."""
+    pool = Pool()
+    pool.warm_up()
+    from tokenizer_editor.gui.launch import start_application
+
+    application = start_application(pool)
+    from tests.workflows.user import User
+
+    user = User(None, pool)
+    user.window.files.start(folder)
+    application.processEvents()
+    user.window.repaint()
+    return user, pool
+
+
+class Stalls:
+    """The longest time between two turns of the event loop."""
+
+    def __init__(self):
+        from PySide6.QtCore import QTimer
+
+        self.longest, self._last = 0.0, time.perf_counter()
+        self._timer = QTimer(interval=1)
+        self._timer.timeout.connect(self._tick)
+        self._timer.start()
+
+    def _tick(self):
+        now = time.perf_counter()
+        self.longest, self._last = max(self.longest, now - self._last), now
+
+    def during(self, action, until):
+        self.longest, self._last = 0.0, time.perf_counter()
+        action()
+        spin(until)
+        self._tick()
+        return self.longest
+
+
+def spin(until, at_least=0.0):
+    from PySide6.QtCore import QEventLoop, QTimer
+
+    end, loop, timer = time.perf_counter() + at_least, QEventLoop(), QTimer(interval=1)
+    timer.timeout.connect(lambda: loop.quit() if time.perf_counter() >= end and until() else None)
+    timer.start()
+    loop.exec()
+
+
+def settled(user):
+    return lambda: user.space.preview.is_settled and user.space.monitor.is_current
+
+
+def memory(children=False):
+    import psutil
+
+    me = psutil.Process()
+    return sum(process.memory_info().rss for process in (me.children() if children else [me])) / 2**20
+
+
+def peak():
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def to_repainted_preview(user, action):
+    preview, started = user.space.preview, time.perf_counter()
+    before = preview.result
+    action()
+    spin(lambda: preview.result is not before and preview.result.request.snapshot is user.space.document.snapshot)
+    preview.repaint()
+    return time.perf_counter() - started
+
+
+def add(user, names):
+    from tokenizer_editor.edits import adding
+
+    tokens = adding.named(names, {"normalized": False})
+    user.space.document.edit("Add", lambda snapshot: adding.add(snapshot, tokens))
+
+
+def flag(user, number):
+    token = user.space.document.snapshot.table.tokens[-1 - number]
+    user.space.tokens.set_flag([token], "lstrip", not token.lstrip)
+
+
+def prose(characters):
+    from tests.tools.make_samples import PROSE
+
+    return (PROSE * (characters // len(PROSE) + 1))[:characters]
+
+
+def launch(user):
+    ready = time.time()
+    spin(settled(user))
+    return {"ready_at": ready, "window_mib": peak(), "engines_mib": memory(children=True)}
+
+
+def latency(user):
+    user.space.preview.text.setPlainText(prose(2000))
+    user.space.preview.text.setFocus()
+    spin(settled(user), 0.5)
+    keys, edits = [], []
+    for letter in "the quick brown fox " * 5:
+        keys.append(to_repainted_preview(user, lambda letter=letter: user.type(letter)))
+        spin(lambda: True, 0.03)
+    for number in range(20):
+        edits.append(to_repainted_preview(user, lambda n=number: flag(user, 0) if n % 2 else add(user, [f"<t{n}>"])))
+        spin(lambda: True, 0.3 + 0.3 * (number % 2))
+    return {"keystroke_p95": sorted(keys)[94], "edit_median": sorted(edits)[10], "edit_worst": max(edits)}
+
+
+def stalls(user):
+    from PySide6.QtCore import Qt
+    from PySide6.QtWidgets import QApplication
+
+    add(user, [f"<t{n}>" for n in range(10_000)])
+    spin(settled(user), 0.5)
+    panel, watch = user.space.tokens, Stalls()
+    bar, header = panel.table.verticalScrollBar(), panel.table.horizontalHeader()
+
+    def pause():
+        end = time.perf_counter() + 0.2
+        return lambda: time.perf_counter() > end
+
+    def save():
+        from PySide6.QtCore import QTimer
+
+        closer = QTimer(interval=50)
+        closer.timeout.connect(
+            lambda: (d := QApplication.activeModalWidget()) and d.windowTitle() == "Saved" and d.accept()
+        )
+        closer.start()
+        assert user.window.files.save()
+
+    steps = {
+        "scroll": lambda: bar.setValue(bar.maximum() // 2),
+        "filter": lambda: panel.filter.setText("t1"),
+        "unfilter": panel.filter.clear,
+        "sort": lambda: header.setSortIndicator(1, Qt.SortOrder.DescendingOrder),
+        "select all": panel.table.selectAll,
+        "edit all": lambda: panel.set_flag(panel.selected_tokens(), "rstrip", True),
+        "undo": lambda: user.menu("Undo"),
+    }
+    found = {name: watch.during(action, pause()) for name, action in steps.items()}
+    found["check"] = watch.during(lambda: flag(user, 3), settled(user))
+    found["save"] = watch.during(save, settled(user))
+    return found
+
+
+def tokens(user, number):
+    spin(settled(user))
+    before, started = memory(), time.perf_counter()
+    add(user, [f"<t{n}>" for n in range(int(number))])
+    spin(settled(user))
+    return {"seconds": time.perf_counter() - started, "mib": memory() - before}
+
+
+def text(user, characters):
+    spin(settled(user))
+    before, content = memory(), prose(int(characters))
+    return {
+        "seconds": to_repainted_preview(user, lambda: user.space.preview.text.setPlainText(content)),
+        "mib": memory() - before,
+    }
+
+
+def endurance(user):
+    add(user, [f"<t{n}>" for n in range(100_000)])
+    found = {}
+    for number in range(1, 1001):
+        flag(user, number)
+        spin(lambda: True)
+        if number % 250 == 0:
+            found[number] = round(memory())
+    return found
+
+
+if __name__ == "__main__":
+    name, folder, *arguments = sys.argv[1:]
+    user, pool = start(folder)
+    print(json.dumps(globals()[name](user, *arguments)), flush=True)
+    user.leave()
+    pool.close()

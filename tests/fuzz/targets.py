@@ -1,0 +1,50 @@
+"""What the fuzzer checks. Each target takes any text, and may raise only the editor's own errors."""
+
+import json
+from contextlib import suppress
+
+from tokenizer_editor.formats.json_reader import parse_json
+from tokenizer_editor.formats.json_text import JsonText
+from tokenizer_editor.formats.parse import parse_lone
+from tokenizer_editor.formats.token_lists import read_list
+from tokenizer_editor.model.errors import EditorError
+from tokenizer_editor.model.escapes import escape, unescape, visible
+from tokenizer_editor.model.ranges import Range, find_runs, pattern_matcher
+from tokenizer_editor.model.token import make_token
+
+
+def reader(text):
+    with suppress(EditorError):
+        parse_lone("f", text.encode(errors="surrogatepass"))
+    with suppress(EditorError):
+        read_list("f.csv", text)
+    with suppress(EditorError):
+        value = parse_json("f", text)
+        assert json.dumps(value) == json.dumps(json.loads(text))
+        if isinstance(value, dict):
+            edited = {key: [item] if len(key) % 2 else item for key, item in list(value.items())[1:]} | {
+                "new": {"a": [1]}
+            }
+            assert json.dumps(json.loads(JsonText(text, value).render(edited))) == json.dumps(edited)
+
+
+def escapes(text):
+    assert unescape(escape(text)) == text and visible(text).isprintable()
+    with suppress(EditorError):
+        assert unescape(escape(token := unescape(text))) == token
+
+
+def pattern(text):
+    """The pattern, first, last and step, one a line."""
+    parts = [*text.split("\n"), "0", "3", "1"][:4]
+    with suppress(EditorError):
+        spec = Range.of(*parts, repeat=text.endswith("\n"))
+        spec.label()
+        pattern_matcher(spec.pattern)
+        if spec.size < 40:
+            tokens = [make_token(index, name, {}) for index, name in enumerate(spec.names())]
+            for run in find_runs(tokens):
+                assert run.label() and (run.spec is None or run.spec.names() == [token.content for token in run.tokens])
+
+
+TARGETS = {target.__name__: target for target in (reader, escapes, pattern)}

@@ -1,0 +1,32 @@
+"""Other people's folders: the shared corpus, and public models by name. None is part of this project."""
+
+import importlib.util
+import shutil
+
+from tests.support import SHARED
+from tokenizer_editor.folder.reading import open_address
+
+CORPUS = SHARED / "corpus"
+CORPUS_NAMES = sorted(path.name for path in CORPUS.glob("*") if path.is_dir())
+
+
+def copy(name, target):
+    target.mkdir()
+    for path in (CORPUS / name).iterdir():
+        shutil.copyfile(path, target / path.name)
+    return target
+
+
+def download(model, target):
+    target.mkdir()
+    for name, data in open_address(f"hf://{model}").source.read().items():
+        (target / name).write_bytes(data)
+    return target
+
+
+def fault_builders():
+    if not (path := SHARED / "faults" / "faults.py").exists():
+        return None
+    module = importlib.util.module_from_spec(spec := importlib.util.spec_from_file_location("faults", path))
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,51 @@
+import re
+import shlex
+
+import pytest
+
+from tests.support import ROOT
+from tests.tools import make_rules_page
+from tokenizer_editor.cli.arguments import command_parsers
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(language, start):
+    return [
+        pytest.param(code, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, code in enumerate(
+            re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+        )
+        if code.startswith(start)
+    ]
+
+
+@pytest.mark.parametrize("code", examples("sh", "tokenizer-editor"))
+def test_the_command_examples_run(code, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert [cli(*shlex.split(line)[1:]).status for line in code.splitlines()] == [0] * code.count("\n")
+
+
+@pytest.mark.parametrize("code", examples("python", "import"))
+def test_the_python_examples_run(code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    assert list(tmp_path.glob("*/tokenizer.json"))
+
+
+def test_the_rules_page_is_in_step_with_the_code():
+    assert make_rules_page.PAGE.read_text(encoding="utf-8") == make_rules_page.page()
+
+
+def test_every_command_and_option_is_documented():
+    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    for name, parser in command_parsers().items():
+        options = {option.replace("--no-", "--") for option in re.findall(r"--[a-z-]+", parser.format_usage())}
+        assert f"`{name} " in page and [option for option in options if option[2:] not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []

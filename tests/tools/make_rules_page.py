@@ -1,0 +1,32 @@
+"""Write docs/rules.md from the rules themselves: python -m tests.tools.make_rules_page"""
+
+from tests.support import ROOT
+from tokenizer_editor.checks.run import GROUPS
+
+PAGE = ROOT / "docs" / "rules.md"
+INTRODUCTION = """# Rules
+
+The Problems pane and `tokenizer-editor check` report these. The severity is the usual one; a rule may give a
+lower one where the harm is less.
+
+- An **error** means that some loader fails, or loads other ids than are written. One that your edits introduce
+  blocks a save, and so does a warning marked *blocks*.
+- A **safe** fix keeps every written id and discards nothing; `fix` and **Apply safe fixes** apply only those. Where
+  there are several ways to mend a problem, the window offers all, and `fix --rule` applies the first.
+- The rules under Loaders, Behaviour and Chat run the tokenizer. The others read the files.
+"""
+
+
+def page():
+    parts = [INTRODUCTION]
+    for title, rules in GROUPS.items():
+        rows = [
+            f"| `{r.name}` | {r.severity}{', blocks' if r.blocks else ''} | {r.explanation.replace('<', '&lt;')} |"
+            for r in rules
+        ]
+        parts.append("\n".join([f"## {title}", "", "| Rule | Severity | Meaning |", "|---|---|---|", *rows, ""]))
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

@@ -1,0 +1,63 @@
+"""Write docs/images from the real window: python -m tests.tools.make_screenshots (under a display, or xvfb-run)."""
+
+import os
+import tempfile
+
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from tests.benchmarks.window import settled, spin
+from tests.support import ROOT
+from tests.workflows.user import User
+from tokenizer_editor.encoding.engine import Pool
+
+
+def shoot(user, name, widget=None):
+    spin(settled(user), 1)
+    (widget or user.window).grab().save(str(ROOT / "docs" / "images" / f"{name}.png"))
+
+
+def start(user, sample):
+    user.window.show_document(None)
+    user.window.files.open(f"sample:{sample}")
+
+
+def main(user):
+    user.window.resize(1240, 660)
+    start(user, "t5-style")
+    user.fill(user.space.preview.text, "The <extra_id_0> fox jumps over the <extra_id_120> dog.")
+    user.click(user.space.tokens.grouped)
+    user.press("Ctrl+G")
+    user.type("<extra_id_{n}>\t100\t149")
+    shoot(user, "range", QApplication.activeModalWidget())
+    user.press("Return")
+    shoot(user, "window")
+
+    start(user, "codegen2-style")
+    user.tab("Special tokens")
+    user.fill(user.space.roles.rows["pad_token"].picker, "<|endoftext|>\n")
+    spin(settled(user), 1)
+    user.click_cell(user.space.problems.table, 0, 2)
+    shoot(user, "problems")
+
+    user.menu("Dark")
+    user.tool("Undo")
+    user.tool("Add")
+    user.type("<|im_start|>\n<|im_end|>")
+    user.press("Ctrl+Return")
+    user.tab("Special tokens")
+    user.fill(user.space.roles.rows["eos_token"].picker, "<|im_end|>\n")
+    user.tab("Chat template")
+    user.click(user.space.template.starter)
+    user.tab("Chat")
+    user.tab("Changes")
+    QTest.qWait(1000)
+    shoot(user, "chat")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home, Pool() as pool:
+        os.environ["TOKENIZER_EDITOR_HOME"] = home
+        application = QApplication([])
+        main(person := User(None, pool))
+        person.leave()

@@ -1,0 +1,183 @@
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication
+
+from tests.support import CONFIG, ROOT, contents, snapshot, update
+from tokenizer_editor.folder.reading import sample_names
+from tokenizer_editor.folder.store import RECOVERY
+from tokenizer_editor.gui.background import wait_for
+from tokenizer_editor.gui.preferences import Preferences
+from tokenizer_editor.model.errors import CancelledError
+
+
+@pytest.mark.parametrize("row", range(len(sample_names())))
+def test_each_sample_opens_from_the_start_page_and_tokenizes(row, user):
+    user.click_cell(user.window.start_page.samples, row, 0)
+    assert len(user.pieces()) > 5 and user.window.windowTitle().startswith(sample_names()[row])
+
+
+def test_drop_a_file_close_and_reopen_from_recent(user, make):
+    data, folder = QMimeData(), make("bert")
+    data.setUrls([QUrl.fromLocalFile(str(folder / CONFIG))])
+    details = (Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+    QApplication.sendEvent(user.window, QDragEnterEvent(QPointF(99, 99), *details))
+    QApplication.sendEvent(user.window, QDropEvent(QPointF(99, 99), *details))
+    user.wait(lambda: user.space)
+    user.menu("Close")
+    user.click_cell(user.window.start_page.recent, 0, 0)
+    assert user.space.document.source.folder == folder
+
+
+def test_unreadable_input_is_explained_and_pasted_text_opens(user, make):
+    folder = make("t5-style")
+    QApplication.clipboard().setText("owner/model\nraw\n" + (folder / CONFIG).read_text())
+    (folder / CONFIG).write_text('{\n"a": 1,\n}')
+    with user.answering("OK") as texts:
+        user.window.files.open(str(folder))
+    assert texts[0].startswith(f"{CONFIG}, line 2: JSON allows no trailing comma")
+    user.press("Ctrl+Shift+V")
+    assert len(user.token_ids()) == 103 and "copied from a web page" in user.space.banner.text()
+
+
+def edit(user):
+    user.click_token("[MASK]", column=4)
+    user.wait(lambda: user.space.document.is_modified)
+
+
+def test_closing_asks(user, make):
+    user.open(folder := make("bert"))
+    edit(user)
+    with user.answering("Cancel"):
+        user.window.close()
+    assert user.window.isVisible()
+    with user.answering("Save"):
+        user.window.close()
+    assert not user.window.isVisible() and snapshot(folder).table.by_content["[MASK]"].lstrip
+    assert list(RECOVERY.paths()) == []
+
+
+def test_review_the_changes_save_and_restore_the_previous_version(user, make):
+    user.open(folder := make("bert"))
+    before = contents(folder)
+    edit(user)
+    user.tab("Changes")
+    user.wait(lambda: user.column(user.space.changes.files, 1) == ["+1 −1", "+1 −1"])
+    assert '+      "lstrip": true,' in user.space.changes.diff.toPlainText()
+    user.press("Ctrl+S")
+    assert contents(folder) != before
+    user.menu("Restore previous version")
+    user.press("Ctrl+S")
+    assert contents(folder) == before
+    user.tab("History")
+    user.click_cell(user.space.history.table, 1, 0)
+    assert user.space.document.is_modified and user.space.document.snapshot.table.by_content["[MASK]"].lstrip
+
+
+def test_a_change_on_disk_offers_export_or_reload(user, make, tmp_path):
+    user.open(folder := make("bert"))
+    edit(user)
+    update(folder, CONFIG, theirs=1)
+    theirs = contents(folder)
+    with user.answering("Reload and lose my edits") as texts:
+        user.press("Ctrl+S")
+    assert CONFIG in texts[0] and contents(folder) == theirs and user.space.document.snapshot.settings["theirs"] == 1
+    edit(user)
+    update(folder, CONFIG, theirs=2)
+    with user.answering("Export elsewhere…", tmp_path / "mine", "Close"):
+        user.press("Ctrl+S")
+    assert snapshot(tmp_path / "mine").table.by_content["[MASK]"].lstrip and snapshot(folder).settings["theirs"] == 2
+
+
+def test_saving_a_sample_offers_export(user, tmp_path):
+    user.open("sample:pegasus-style")
+    with user.answering("Export…", tmp_path / "out", "Close"):
+        user.press("Ctrl+S")
+    assert len(snapshot(tmp_path / "out").table.tokens) == 106
+
+
+VICTIM = """
+import sys
+from PySide6.QtWidgets import QApplication
+from tests.workflows.user import User
+from tokenizer_editor.encoding.engine import Pool
+application = QApplication([])
+user = User(None, Pool())
+user.window.files.open(sys.argv[1])
+user.click_token("[MASK]", column=4)
+assert "transformers" not in sys.modules
+application.exec()
+"""
+
+
+def crash_with_an_unsaved_edit(folder):
+    with subprocess.Popen([sys.executable, "-c", VICTIM, str(folder)], cwd=ROOT) as victim:
+        while not list(RECOVERY.paths()):
+            assert victim.poll() is None
+            time.sleep(0.05)
+        children = psutil.Process(victim.pid).children()
+        victim.kill()
+    _, alive = psutil.wait_procs(children, timeout=1)
+    return alive
+
+
+def test_edits_survive_a_kill_and_the_children_do_not(user, make):
+    before = contents(folder := make("bert"))
+    alive = crash_with_an_unsaved_edit(folder)
+    user.wait(lambda: all(not child.is_running() or child.status() == psutil.STATUS_ZOMBIE for child in alive))
+    with user.answering("Restore"):
+        user.window.files.start(None)
+    assert user.column(user.space.tokens.table, 8)[-1] == "changed" and contents(folder) == before
+    user.press("Ctrl+S")
+    assert snapshot(folder).table.by_content["[MASK]"].lstrip
+    user.wait(lambda: not list(RECOVERY.paths()))
+
+
+def test_edits_are_not_restored_over_a_source_that_has_changed(user, make):
+    crash_with_an_unsaved_edit(folder := make("bert"))
+    update(folder, CONFIG, theirs=1)
+    with user.answering("OK") as texts:
+        user.window.files.start(None)
+    assert "has changed since" in texts[0] and user.space is None and len(list(RECOVERY.folder.rglob("*.zip"))) == 1
+
+
+def test_an_unexpected_exception_shows_a_message_and_keeps_the_document(user, make, monkeypatch):
+    user.open(make("bert"))
+    edit(user)
+    monkeypatch.setattr(sys, "excepthook", user.window.report_exception)
+    monkeypatch.setattr("tokenizer_editor.gui.token_commands.RangeDialog", None)
+    with user.answering("OK") as texts:
+        user.press("Ctrl+G")
+    assert "TypeError" in texts[0] and user.space.document.snapshot.table.by_content["[MASK]"].lstrip
+
+
+def test_a_long_job_shows_progress_and_can_be_cancelled(user):
+    def job(progress, cancel):
+        progress("Halfway")
+        cancel.wait()
+
+    def cancel_once_shown():
+        if (dialog := QApplication.activeModalWidget()) and dialog.status.text() == "Halfway":
+            user.press("Escape")
+
+    timer = QTimer(interval=20)
+    timer.timeout.connect(cancel_once_shown)
+    timer.start()
+    with pytest.raises(CancelledError):
+        wait_for(user.window, "Long job", job)
+    timer.stop()
+
+
+def test_the_program_opens_the_folder_it_is_given(make, home):
+    folder = make("bert")
+    with subprocess.Popen([sys.executable, "-m", "tokenizer_editor", str(folder)], stderr=subprocess.PIPE) as program:
+        while not (home / "preferences.json").exists():
+            assert program.poll() is None, program.stderr.read()
+            time.sleep(0.05)
+        program.kill()
+    assert Preferences.load().recent == [str(folder)]
