@@ -43,20 +43,24 @@ def mutated(draw, value):
     return dict(members) if isinstance(value, dict) else [item for _, item in members]
 
 
-def source(text):
-    return JsonText(text, parse_json("f", text))
+class Source(JsonText):
+    def __init__(self, text):
+        super().__init__(text.encode(), parse_json("f", text))
+
+    def render(self, value):
+        return super().render(value).decode()
 
 
 @given(documents())
 def test_reading_equals_the_standard_parser_and_an_equal_value_keeps_every_character(text):
-    assert same(source(text).value, json.loads(text))
-    assert source(text).render(json.loads(text)) == text
+    assert same(Source(text).value, json.loads(text))
+    assert Source(text).render(json.loads(text)) == text
 
 
 @settings(max_examples=300)
 @given(documents(), st.data())
 def test_any_edit_is_read_back_by_the_standard_parser(text, data):
-    parsed = source(text)
+    parsed = Source(text)
     value = mutated(data.draw, parsed.value)
     assert json.dumps(json.loads(parsed.render(value))) == json.dumps(value)
 
@@ -89,12 +93,12 @@ def test_damaged_text_is_refused_or_read_as_the_standard_parser_reads_it(text, d
     ],
 )
 def test_new_members_follow_the_style_found(text, expected):
-    parsed = source(text)
+    parsed = Source(text)
     assert parsed.render({**parsed.value, "b": {"é": 1}}) == expected
 
 
 def test_one_true_and_one_point_zero_are_different_values():
-    parsed = source('{"a": 1, "b": 1, "c": 1000000000000000019884624838656}')
+    parsed = Source('{"a": 1, "b": 1, "c": 1000000000000000019884624838656}')
     assert (
         parsed.render({**parsed.value, "a": True, "b": 1.0})
         == '{"a": true, "b": 1.0, "c": 1000000000000000019884624838656}'
@@ -103,7 +107,7 @@ def test_one_true_and_one_point_zero_are_different_values():
 
 def test_an_edit_deep_in_a_list_changes_one_line():
     text = json.dumps({"items": [{"n": n, "x": 0.10} for n in range(50)]}, indent=2).replace("0.1", "0.10")
-    parsed = source(text)
+    parsed = Source(text)
     items = [{**item, "n": -1} if item["n"] == 20 else item for item in parsed.value["items"]]
     changes = [
         line for line in difflib.ndiff(text.split("\n"), parsed.render({"items": items}).split("\n")) if line[0] in "+-"

@@ -25,7 +25,7 @@ def reader(text):
             edited = {key: [item] if len(key) % 2 else item for key, item in list(value.items())[1:]} | {
                 "new": {"a": [1]}
             }
-            assert json.dumps(json.loads(JsonText(text, value).render(edited))) == json.dumps(edited)
+            assert json.dumps(json.loads(JsonText(text.encode(), value).render(edited))) == json.dumps(edited)
 
 
 def escapes(text):

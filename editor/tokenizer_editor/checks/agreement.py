@@ -263,7 +263,7 @@ def vocabulary_file_conflict(snapshot: Snapshot) -> Iterator[Finding]:
 
 def _renamed_pieces(snapshot: Snapshot, model: SentencePieceFile) -> dict[str, int]:
     base = snapshot.base_ids
-    if all(piece in base for piece in model.pieces):
+    if snapshot.vocabulary is None or model.fits(snapshot.vocabulary):
         return {}
     laid_out = snapshot.family.lay_out(model.pieces, snapshot.settings, snapshot.roles)
     pieces = set(model.pieces)

@@ -64,8 +64,10 @@ class Loader:
         tokens, vocabulary = self.snapshot.table.tokens, self.snapshot.vocabulary
         # A few base entries, to notice a loader that lays the vocabulary out differently.
         sample = []
-        if vocabulary and vocabulary.file not in names.SENTENCEPIECE and vocabulary.ids:
-            sample = [next(iter(vocabulary.ids)), next(reversed(list(vocabulary.ids)))]
+        if vocabulary and vocabulary.file not in names.SENTENCEPIECE:
+            sample = [
+                vocabulary.names[i] for i in (0, vocabulary.size // 2, vocabulary.size - 1) if i in vocabulary.names
+            ]
         arguments = {
             "kind": self.kind,
             "folder": str(self._stage.path),
@@ -121,6 +123,7 @@ class Loader:
             "pair": query.pair,
             "special": query.special_tokens,
             "stored": query.pad_truncate,
+            "decode_at_most": query.decode_at_most,
         }
         return Encoding(self.label, **self._ask_about(snapshot, "encode", **arguments))
 
@@ -174,7 +177,9 @@ class Loaders:
         python: str | None = None,
         cancel: Cancel | None = None,
         only: Collection[Kind] = ("transformers", "tokenizers"),
+        one_at_a_time: bool = False,
     ) -> None:
+        self._threads = 1 if one_at_a_time else 3
         self.snapshot = snapshot
         self._stage = stage = Stage(snapshot)
         # Without a vocabulary transformers 5 "loads" a made-up one, which proves nothing.
@@ -198,7 +203,7 @@ class Loaders:
     def _load(self, loaders: list[Loader], cancel: Cancel | None) -> None:
         for loader in loaders:
             loader.cancel = cancel
-        threads = ThreadPoolExecutor(3, "load")
+        threads = ThreadPoolExecutor(self._threads, "load")
         try:
             list(threads.map(Loader.load, loaders))
         finally:

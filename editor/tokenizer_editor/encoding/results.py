@@ -16,6 +16,7 @@ class Query:
     pair: str | None = None
     special_tokens: bool = True
     pad_truncate: bool = False
+    decode_at_most: int | None = None
 
     def check(self) -> None:
         if (size := len(self.text) + len(self.pair or "")) > limits.PREVIEW_CHARACTERS:

@@ -54,18 +54,18 @@ class BrokenFile(File):
 class JsonSource:
     """A file as it was read, shared by all its edited versions."""
 
-    def __init__(self, json_text: JsonText, data: bytes) -> None:
-        self.json = json_text
+    def __init__(self, data: bytes, value: Any) -> None:
+        self.json = JsonText(data, value)
         self._data = data
         # Only the latest rendering is kept: one for each undo step would hold a copy of the file each.
-        self._latest = (json_text.value, data)
+        self._latest = (value, data)
 
     def render(self, value: Any) -> bytes:
         if value is self.json.value:
             return self._data
         latest = self._latest
         if latest[0] is not value:
-            latest = self._latest = (value, self.json.render(value).encode())
+            latest = self._latest = (value, self.json.render(value))
         return latest[1]
 
 
@@ -80,8 +80,8 @@ class JsonFile(File):
 
     @classmethod
     def create(cls, name: str, value: Json) -> Self:
-        text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-        return cls(name, JsonSource(JsonText(text, value), text.encode()), value)
+        data = (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode()
+        return cls(name, JsonSource(data, value), value)
 
     @property
     def data(self) -> bytes:

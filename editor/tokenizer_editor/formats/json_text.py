@@ -40,7 +40,7 @@ class _Style:
     def _encoder(self, comma: str) -> Callable[[Any], str]:
         if comma not in self._encoders:
             encoder = json.JSONEncoder(ensure_ascii=self._ascii, separators=(comma, self.colon))
-            self._encoders[comma] = encoder.encode
+            self._encoders[comma] = lambda value: encoder.encode(value).encode().decode("latin-1")
         return self._encoders[comma]
 
     def dump(self, value: Any, margin: str | None) -> str:
@@ -65,10 +65,11 @@ class _Style:
 
 
 class JsonText:
-    """Valid JSON text and the value parsed from it."""
+    """Valid UTF-8 JSON and the value parsed from it."""
 
-    def __init__(self, text: str, value: Any) -> None:
-        self.text = text
+    def __init__(self, data: bytes, value: Any) -> None:
+        # One character a byte. A single emoji would otherwise make Python store four bytes for each.
+        self.text = text = data.decode("latin-1")
         self.value = value
         self._start = _skip(_SPACE, text, 0)
         self._end = len(text)
@@ -80,11 +81,11 @@ class JsonText:
     def _style(self) -> _Style:
         return _Style(self.text)
 
-    def render(self, value: Any) -> str:
+    def render(self, value: Any) -> bytes:
         parts = [self.text[: self._start]]
         self._patch(self.value, value, self._start, self._end, "", parts)
         parts.append(self.text[self._end :])
-        return "".join(parts)
+        return "".join(parts).encode("latin-1")
 
     def line_of(self, path: Sequence[str | int]) -> int:
         """The line of the deepest member on `path` that exists."""

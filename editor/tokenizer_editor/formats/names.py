@@ -38,8 +38,9 @@ _EDITED = {
 _CARRIED = re.compile(
     r"""(?:normalizer|tekken|entity_vocab|target_vocab|emoji|(?:video_)?(?:pre)?processor_config)\.json
     | tokenizer\.[\w.]+\.json | tokenizer\.model\.v\d+ | tiktoken\.model | [\w-]+\.(?:tiktoken|spm)
-    | (?:spm|spiece|sentencepiece|tokenizer|vocab)[\w.-]*\.model | (?:vocab-(?:src|tgt)|byte_maps|word_\w+)\.json
-    | prophetnet\.tokenizer | bpe\.codes | dict\.txt | tokenization_\w+\.py | additional_chat_templates/\w[\w .-]*\.jinja""",
+    | (?:spm|spiece|sentencepiece|tokenizer|vocab)[\w.-]*\.model
+    | (?:vocab-(?:src|tgt)|byte_maps|word_\w+)\.json | prophetnet\.tokenizer | bpe\.codes | dict\.txt
+    | tokenization_\w+\.py | additional_chat_templates/\w[\w .-]*\.jinja""",
     re.VERBOSE,
 )
 

@@ -10,7 +10,6 @@ from ..model.roles import STANDARD_ROLES
 from . import names, page_copy
 from .base import File, JsonFile, JsonSource
 from .json_reader import parse_json
-from .json_text import JsonText
 from .model_config import ModelConfigFile
 from .role_files import DECODER, LIST, ConfigFile, RoleFile
 from .sentencepiece_model import SentencePieceFile
@@ -107,4 +106,4 @@ def _json_source(name: str, data: bytes) -> tuple[JsonSource, str | None]:
             raise
         text, flaw = extracted, "was copied from a web page"
         value = parse_json(name, text)
-    return JsonSource(JsonText(text, value), text.encode() if flaw else data), flaw
+    return JsonSource(text.encode() if flaw else data, value), flaw

@@ -16,6 +16,7 @@ _BPE = 2
 
 class SentencePieceFile(File):
     _laid_out: tuple[Hashable, Vocabulary] | None = None
+    _fits: tuple[Vocabulary, bool] | None = None
 
     def parse(self) -> Any:
         from google.protobuf.message import DecodeError
@@ -42,6 +43,15 @@ class SentencePieceFile(File):
     @property
     def pieces(self) -> list[str]:
         return self._summary[1]
+
+    def fits(self, vocabulary: Vocabulary) -> bool:
+        """Whether the vocabulary has every piece. It keeps the answer, not the pieces."""
+        if self._fits is None or self._fits[0] is not vocabulary:
+            try:
+                self._fits = vocabulary, all(piece.piece in vocabulary.ids for piece in self.parse().pieces)
+            except UnreadableError:
+                self._fits = vocabulary, True
+        return self._fits[1]
 
     def vocabulary(self, key: Hashable, lay_out: Callable[[list[str]], list[str]]) -> Vocabulary:
         """The pieces in the order that a class gives them; `key` identifies that order."""

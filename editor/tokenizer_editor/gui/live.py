@@ -63,9 +63,12 @@ class Track(QObject):
     def _load(self) -> None:
         snapshot, pool, python, cancel = self.target, self._pool, self.python, self._cancel
 
+        # A load that only confirms the quick way leaves a core free for the preview.
+        is_confirming = bool(snapshot and self.loaders and self.loaders.working.can_preview(snapshot))
+
         def load() -> Loaders:
             assert snapshot
-            loaders = Loaders(snapshot, pool, python, cancel)
+            loaders = Loaders(snapshot, pool, python, cancel, one_at_a_time=is_confirming)
             if cancel.is_set():
                 loaders.close()
             return loaders

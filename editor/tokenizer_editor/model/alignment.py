@@ -2,27 +2,31 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from difflib import SequenceMatcher
 from itertools import accumulate, zip_longest
 
-_LONGEST_EXACT = 1500
+_LOOK_AHEAD = 40
 Row = tuple[int | None, int | None, bool]
 
 
 def align(one: Sequence[Hashable], other: Sequence[Hashable]) -> list[Row]:
-    """Rows of an index into each side, and whether they differ. A long differing middle is paired by position."""
-    shortest = min(len(one), len(other))
-    head = next((i for i in range(shortest) if one[i] != other[i]), shortest)
-    tail = next((i for i in range(shortest - head) if one[-1 - i] != other[-1 - i]), shortest - head)
-    a, b = one[head : len(one) - tail], other[head : len(other) - tail]
-    blocks = [(0, len(a), 0, len(b))]
-    if max(len(a), len(b)) <= _LONGEST_EXACT:
-        blocks = [code[1:] for code in SequenceMatcher(None, a, b, autojunk=False).get_opcodes()]
-    rows: list[Row] = [(i, i, False) for i in range(head)]
-    for a_start, a_end, b_start, b_end in blocks:
-        pairs = zip_longest(range(head + a_start, head + a_end), range(head + b_start, head + b_end))
-        rows += [(i, j, i is None or j is None or one[i] != other[j]) for i, j in pairs]
-    return rows + [(len(one) - i, len(other) - i, False) for i in range(tail, 0, -1)]
+    """Rows of an index into each side, and whether they differ. Greedy, since difflib is too slow for a keystroke."""
+    rows: list[Row] = []
+    i = j = 0
+    while i < len(one) or j < len(other):
+        if i < len(one) and j < len(other) and one[i] == other[j]:
+            rows.append((i, j, False))
+            i, j = i + 1, j + 1
+            continue
+        skip_one, skip_other = _nearest_match(one[i : i + _LOOK_AHEAD], other[j : j + _LOOK_AHEAD])
+        rows += [(a, b, True) for a, b in zip_longest(range(i, i + skip_one), range(j, j + skip_other))]
+        i, j = i + skip_one, j + skip_other
+    return rows
+
+
+def _nearest_match(one: Sequence[Hashable], other: Sequence[Hashable]) -> tuple[int, int]:
+    first_seen = {item: index for index, item in reversed(list(enumerate(other)))}
+    matches = [(index, first_seen[item]) for index, item in enumerate(one) if item in first_seen]
+    return min(matches, key=sum, default=(len(one), len(other)))
 
 
 def changed_spans(original: str, result: str) -> list[tuple[int, int]]:

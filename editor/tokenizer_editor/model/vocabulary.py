@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from operator import eq
 
 Merge = str | Sequence[str]
 _RESERVED = re.compile(
@@ -22,6 +23,24 @@ def is_reserved(content: str) -> bool:
 
 def merge_parts(merge: Merge) -> Sequence[str]:
     return merge.split(" ") if isinstance(merge, str) else merge
+
+
+class _Dense(Mapping[int, str]):
+    """Names by id where the ids are 0, 1, 2…, in a fifth of a dictionary's memory."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._names = names
+
+    def __getitem__(self, index: int) -> str:
+        if not 0 <= index < len(self._names):
+            raise KeyError(index)
+        return self._names[index]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(len(self._names)))
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 class Vocabulary:
@@ -53,6 +72,8 @@ class Vocabulary:
 
     @cached_property
     def names(self) -> Mapping[int, str]:
+        if all(map(eq, self.ids.values(), range(len(self.ids)))):
+            return _Dense(list(self.ids))
         return {index: name for name, index in self.ids.items()}
 
     @cached_property
@@ -66,6 +87,8 @@ class Vocabulary:
 
     @cached_property
     def holes(self) -> list[int]:
+        if isinstance(self.names, _Dense):
+            return list(range(len(self.names), self.size))
         return [index for index in range(self.size) if index not in self.names]
 
     @cached_property

@@ -88,11 +88,13 @@ class Session:
         merged = [row for row in self._rows if row[1] not in gone] + rows
         self._quick = self._exact.with_rows(sorted(merged, key=lambda row: row[0]))
 
-    def encode(self, text: str, pair: str | None, special: bool, stored: bool, quick: bool) -> dict[str, Any]:
+    def encode(
+        self, text: str, pair: str | None, special: bool, stored: bool, decode_at_most: int | None, quick: bool
+    ) -> dict[str, Any]:
         loaded = self._quick if quick else self._exact
         found: dict[str, Any] = loaded.encode(text, pair, special, stored)
-        found["decoded"] = loaded.decode(found["ids"], False)
-        found["decoded_without_special"] = loaded.decode(found["ids"], True)
+        found["decoded"] = loaded.decode(found["ids"][:decode_at_most], False)
+        found["decoded_without_special"] = loaded.decode(found["ids"][:decode_at_most], True)
         return found
 
     def ids(self, texts: list[str], special: bool) -> list[list[int]]:

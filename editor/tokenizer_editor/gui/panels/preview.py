@@ -39,6 +39,7 @@ class PreviewPanel(QWidget):
             template_name,
         )
         self._jobs = Latest(self)
+        self._asked: tuple[Request, str] | None = None
         self._build_inputs()
         self._build_outputs()
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
@@ -173,6 +174,7 @@ class PreviewPanel(QWidget):
         side = self._side(snapshot)
         if loaders is None or not loaders.working.can_preview(snapshot):
             self._jobs.drop()
+            self._asked = None
             self.loader.setText("Loading…")
             self.pieces.setEnabled(False)
             self.message.say(self._track.error)
@@ -190,9 +192,10 @@ class PreviewPanel(QWidget):
             )
         beside, stages = side if isinstance(side, Side) else None, self.details.currentWidget() is self.stages
         request = Request(snapshot, loaders, query, chat, beside, self.skip_special.isChecked(), stages)
-        self._jobs.submit(
-            partial(work_out, request), partial(self._show, side if isinstance(side, str) else ""), self._fail
-        )
+        hint = side if isinstance(side, str) else ""
+        if self._asked != (request, hint):  # One edit arrives by several signals.
+            self._asked = (request, hint)
+            self._jobs.submit(partial(work_out, request), partial(self._show, hint), self._fail)
 
     def _show(self, hint: str, result: Result) -> None:
         self.result, self._lit = result, None

@@ -81,7 +81,7 @@ def _remark(request: Request, query: Query, encoding: Encoding) -> str:
         return f"{loaders.default.label} cannot load this folder. See Problems."
     if request.chat and len(encoding.ids) > 1 and encoding.ids[0] == encoding.ids[1] is not None:
         return "The first token appears twice: the template and the encoding both add it."
-    if request.beside is None and len(query.text) <= SHORT_TEXT:
+    if request.beside is None and loaders.snapshot is snapshot and len(query.text) <= SHORT_TEXT:
         for other in loaders.real:
             try:
                 if (
@@ -106,6 +106,7 @@ def _unexpected(query: Query, encoding: Encoding, decoded: str) -> list[tuple[in
 def work_out(request: Request) -> Result:
     snapshot, loader = request.snapshot, request.loaders.working
     query = replace(request.query, text=_chat_text(request, request.chat)) if request.chat else request.query
+    query = replace(query, decode_at_most=SHORT_TEXT)
     encoding = loader.encode(query, snapshot)
     other = request.beside.loader.encode(query, request.beside.snapshot) if request.beside else None
     rows = align(*(list(zip(e.ids, e.tokens, strict=True)) for e in (encoding, other))) if other else None
