@@ -1,5 +1,6 @@
 """The entry point: a command if the first argument names one, and otherwise the window."""
 
+import gc
 import os
 import sys
 
@@ -17,10 +18,13 @@ def main() -> int:
             from .gui.launch import launch
 
             return launch(arguments.path, pool)
+        gc.disable()  # A command ends soon, and collecting among a vocabulary's objects is slow.
         from .cli.run import run
 
         try:
-            return run(arguments, pool)
+            status = run(arguments, pool)
+            gc.freeze()  # Or the interpreter walks every object once more on its way out.
+            return status
         except BrokenPipeError:
             # Python flushes standard output again on exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,5 +1,8 @@
 """The one way to disk: check, stage, reload with the real loaders, and only then commit."""
 
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -66,18 +69,30 @@ class Outcome:
         return [problem for problem in self.problems if problem.severity != "note" and problem not in covered]
 
 
+@contextmanager
+def _loading(snapshot: Snapshot, context: Context) -> Iterator["Future[Loaders]"]:
+    """The children load while this process reads the rules. They are released when both are done."""
+    threads = ThreadPoolExecutor(1, "verify")
+    future = threads.submit(context.load, snapshot)
+    threads.shutdown(wait=False)
+    try:
+        yield future
+    finally:
+        future.add_done_callback(lambda done: None if done.exception() else done.result().close())
+
+
 def verify(original: Snapshot, edited: Snapshot, context: Context) -> Outcome:
     """Raise if the edits introduced an error. A fault that the folder already had never blocks."""
     context.progress("Checking the files…")
     commit.check_sizes(edited.contents())
-    read = read_problems(edited)
-    read_before = read_problems(original) if edited is not original and read else []
-    if edited is not original:
-        read = with_origins(read, edited, read_before, original)
-        _refuse_new_errors(read)
-    context.check_cancelled()
-    context.progress("Loading them with the real loaders…")
-    with context.load(edited) as loaders:
+    with _loading(edited, context) as loading:
+        read = read_problems(edited)
+        read_before = read_problems(original) if edited is not original and read else []
+        if edited is not original:
+            read = with_origins(read, edited, read_before, original)
+            _refuse_new_errors(read)
+        context.progress("Loading them with the real loaders…")
+        loaders = loading.result()
         context.progress("Trying the tokens…")
         ran, labels = run_problems(loaders), [loader.label for loader in loaders.real]
     if edited is not original and any(map(can_block, ran)):

@@ -71,10 +71,14 @@ def test_plain_lists_keep_case_and_whitespace(name, text):
         ("<a>,true\n", "no header"),
         ("content,special\n<a>,maybe\n", "line 2: special must be true or false"),
         ("content,special\na,b,true\n", "line 2: this row has more cells"),
-        ("id, content\n1, <a>\n", "spaces after the separators"),
+        ("id, content\n1, <a>\n", "spaces around the separators"),
         ('content,special\n"<a>,true\n', "quotes"),
     ],
 )
 def test_an_ambiguous_table_names_its_cause(text, cause):
     with pytest.raises(UnreadableError, match=cause):
         read_list("a.csv", text)
+
+
+def test_spaces_in_the_header_alone_do_no_harm():
+    assert read_list("a.csv", " content , special \n<a>,true\n") == [("<a>", {"special": True})]

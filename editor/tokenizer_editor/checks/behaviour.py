@@ -26,6 +26,7 @@ def prober(loaders: Loaders) -> Loader | None:
     return next((loader for loader in loaders.real if loader.report and loader.report.has_backend), None)
 
 
+@lru_cache(maxsize=1)
 def token_kinds(snapshot: Snapshot) -> list[Kind]:
     """Tokens that differ only in their digits behave alike, so one of each kind is tried. The newest come first."""
     kinds: dict[tuple[str, tuple[bool, ...]], Kind] = {}

@@ -83,15 +83,15 @@ def _add(arguments: Namespace, snapshot: Snapshot, spec: Range | None) -> Snapsh
     else:
         listed = importing.read_tokens(arguments.source, progress) if arguments.source else []
         tokens = adding.named(arguments.tokens, chosen) + [NewToken(name, {**own, **chosen}) for name, own in listed]
-        if padded := [name for name, _ in listed if name.strip() and name != name.strip()]:
-            say(f"Kept the whitespace around {quote_some(padded)}: it is part of the token.")
+        if padded := [name for name, _ in listed if name != name.strip()]:
+            say(f"Kept the whitespace in {quote_some(padded)}: it is part of the token.")
     planned = adding.plan(snapshot, tokens, placement)
     for outcome, number in Counter(item.outcome for item in planned).items():
         items = [item for item in planned if item.outcome == outcome]
         verb = "Skipped" if outcome in adding.SKIPPED else "Added"
         names = quote_some(item.token.content for item in items)
         say(f"{verb} {count(number, 'token')} ({outcome}), id {id_spans(item.id for item in items)}: {names}")
-    return adding.add(snapshot, tokens, placement)
+    return adding.carry_out(snapshot, planned, placement)
 
 
 def _edit(arguments: Namespace, snapshot: Snapshot, context: export.Context) -> Snapshot:

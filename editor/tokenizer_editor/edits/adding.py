@@ -122,11 +122,14 @@ def plan(snapshot: Snapshot, tokens: Sequence[NewToken], placement: Placement) -
 
 def add(snapshot: Snapshot, tokens: Sequence[NewToken], placement: Placement = APPEND) -> Snapshot:
     """Tokens that are already added keep their flags."""
-    for flags in {id(token.flags): token.flags for token in tokens}.values():
+    return carry_out(snapshot, plan(snapshot, tokens, placement), placement)
+
+
+def carry_out(snapshot: Snapshot, planned: Sequence[Planned], placement: Placement) -> Snapshot:
+    for flags in {id(item.token.flags): item.token.flags for item in planned}.values():
         check_flags(flags)
         if placement.listed and flags.get("special") is False:
             raise RefusedError("A token in the special list has to be special: transformers 4 makes it so.")
-    planned = plan(snapshot, tokens, placement)
     fresh = [item for item in planned if item.outcome not in SKIPPED]
     result = _write(snapshot, fresh, {"special": True} if placement.listed else {}) if fresh else snapshot
     if placement.listed:

@@ -31,7 +31,10 @@ def set_flags(snapshot: Snapshot, contents: Collection[str], flags: Flags) -> Sn
     mask, is_bert = snapshot.roles.get("mask_token"), snapshot.family.name.endswith("BertTokenizer")
     if mask in chosen and "mask_token" not in snapshot.written_roles and not is_bert:
         result = with_config_key(result, "mask_token", mask)
-    result = result.apply(Add(tokens, result.base_ids), SetFlags(chosen, flags))
+    stores = [file.tokens for file in (result.tokenizer, result.config) if file and file.tokens is not None]
+    if unwritten or any(len(store) < len(result.table.tokens) for store in stores):
+        result = result.apply(Add(tokens, result.base_ids))  # A file that lacks the token cannot hold its flags.
+    result = result.apply(SetFlags(chosen, flags))
     if unspecial and chosen & set(result.listed):
         result = with_listed(result, [content for content in result.listed if content not in chosen])
     return keep_family_rules(snapshot, result)

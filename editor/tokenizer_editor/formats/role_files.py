@@ -10,7 +10,7 @@ from ..model.token import FLAGS, AddedToken
 from .base import JsonFile
 from .json_values import ABSENT, Json, map_items, map_values, with_key, with_present
 from .templates import edited_templates, stored_templates
-from .token_entries import changed_entries, key_order
+from .token_entries import TOKEN_CHANGES, changed_entries, key_order
 
 DECODER = "added_tokens_decoder"
 LIST = "additional_special_tokens"
@@ -154,7 +154,7 @@ class ConfigFile(RoleFile):
         return stored_templates(self.value)
 
     def _changed(self, value: Json, change: Change) -> Json:
-        if self.tokens is not None:
+        if self.tokens is not None and isinstance(change, TOKEN_CHANGES):
             entries = [(token.id, entry) for token, entry in zip(self.tokens, value[DECODER].values(), strict=True)]
             changed = changed_entries(entries, change, key_order(entries, ("content", *sorted(FLAGS))))
             if changed is not None:

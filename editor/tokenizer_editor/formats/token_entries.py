@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from ..model.changes import Add, Change, Drop, Rename, SetFlags
-from ..model.token import AddedToken
+from ..model.token import FLAGS, AddedToken
 from .json_values import Json, with_key
 
 Entry = tuple[int, Json]
+TOKEN_CHANGES = (Add, Drop, Rename, SetFlags)
 
 
 def with_flags(entry: Json, flags: Json) -> Json:
@@ -48,9 +49,11 @@ def _replaced(entries: list[Entry], updates: dict[int, Json]) -> list[Entry] | N
 def _added(entries: list[Entry], change: Add, key_order: Sequence[str]) -> list[Entry] | None:
     present = {entry["content"]: entry for _, entry in entries}
 
+    is_usual_order = tuple(key_order) == ("id", "content", *FLAGS)
+
     def fresh(token: AddedToken) -> Entry:
         values = token.as_dict()
-        return token.id, {key: values[key] for key in key_order}
+        return token.id, values if is_usual_order else {key: values[key] for key in key_order}
 
     if change.overwrite:
         contents, ids = {t.content for t in change.tokens}, {t.id for t in change.tokens}

@@ -130,12 +130,6 @@ def _from_table(name: str, text: str, table: tuple[str, int]) -> list[NewToken]:
     if len(set(known)) < len(known) or len(_CONTENT_COLUMNS & set(known)) != 1:
         raise UnreadableError(name, "the header must name the token's column, and each flag's, once.", header_line)
     content_column = next(column for column in columns if column in _CONTENT_COLUMNS)
-    if any(cell.startswith(" ") for cell in header[1:]) and columns[0] != content_column:
-        cause = "there are spaces after the separators, which cannot be told from a token's own. Remove them."
-        raise UnreadableError(name, cause, header_line)
-    if header[columns.index(content_column)].endswith(" "):
-        cause = "the cells are padded with spaces, which cannot be told from a token's own. Remove them."
-        raise UnreadableError(name, cause, header_line)
     tokens = []
     for line, row in rows:
         cells = dict(zip(columns, row, strict=False))
@@ -151,6 +145,10 @@ def _from_table(name: str, text: str, table: tuple[str, int]) -> list[NewToken]:
         if not content:
             raise UnreadableError(name, "this row has no token.", line)
         tokens.append(NewToken(_unguarded(content), _flags(name, {f: cells[f] for f in FLAGS if f in cells}, line)))
+    heading = header[columns.index(content_column)]
+    if heading != heading.strip() and any(content != content.strip() for content, _ in tokens):
+        cause = "there are spaces around the separators, which cannot be told from a token's own. Remove them."
+        raise UnreadableError(name, cause, header_line)
     return tokens
 
 

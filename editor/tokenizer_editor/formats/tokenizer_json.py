@@ -9,7 +9,7 @@ from ..model.vocabulary import Vocabulary
 from . import post_processor
 from .base import JsonFile
 from .json_values import Json, find_typed, map_items, with_key, with_present, with_renamed_keys
-from .token_entries import changed_entries, key_order
+from .token_entries import TOKEN_CHANGES, changed_entries, key_order
 
 STAGES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 KEYS = ("version", "truncation", "padding", "added_tokens", *STAGES)
@@ -100,7 +100,7 @@ class TokenizerFile(JsonFile):
 
     def apply(self, change: Change) -> Self:
         value = self.value
-        entries = [(entry["id"], entry) for entry in self.entries]
+        entries = [(entry["id"], entry) for entry in self.entries] if isinstance(change, TOKEN_CHANGES) else []
         changed = changed_entries(entries, change, key_order(entries, ("id", "content", *FLAGS)))
         if changed is not None:
             value = {**value, "added_tokens": [entry for _, entry in changed]}

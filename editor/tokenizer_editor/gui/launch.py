@@ -1,6 +1,7 @@
 """Starting Qt, or saying what it lacks."""
 
 import ctypes
+import gc
 import os
 import signal
 import sys
@@ -62,6 +63,8 @@ def start_application(pool: Pool) -> "QApplication | None":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Background threads do Python work too; the window should never wait long for its turn.
     sys.setswitchinterval(0.001)
+    # An edit of a large table makes an object a token; by default that sets off full collections.
+    gc.set_threshold(200_000, 10, 10)
     return application
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from . import limits
 from .errors import RefusedError
@@ -58,7 +58,8 @@ class Range:
         return self._write(self.first + index * (self.step if self.last >= self.first else -self.step))
 
     def names(self) -> list[str]:
-        names = [self.name(index) for index in range(self.size)]
+        step = self.step if self.last >= self.first else -self.step
+        names = list(map(self._write, accumulate([step] * (self.size - 1), initial=self.first)))
         if len(set(names)) < len(names):
             twice = next(a for a, b in pairwise(names) if a == b)
             raise RefusedError(f"The pattern gives {quote(twice)} twice. Show more decimals, as in {{n:.2f}}.")
@@ -98,6 +99,9 @@ class Range:
             return lambda number: self.pattern * int(number)
         head, *rest = _FIELD.split(self.pattern)
         fields = [(self._number_writer(spec), text) for spec, text in zip(rest[::2], rest[1::2], strict=True)]
+        if len(fields) == 1:
+            write_number, tail = fields[0]
+            return lambda number: head + write_number(number) + tail
         return lambda number: head + "".join([write(number) + text for write, text in fields])
 
     def _number_writer(self, spec: str | None) -> Callable[[Decimal], str]:
@@ -109,7 +113,8 @@ class Range:
         if match["places"] or self._places:
             decimal = f"{match['width'] or ''}.{match['places'] or self._places}f"
             return lambda number: format(number, decimal)
-        return lambda number: format(int(number), match[0])
+        whole = match[0]
+        return lambda number: format(int(number), whole)
 
 
 def pattern_matcher(pattern: str) -> re.Pattern[str]:

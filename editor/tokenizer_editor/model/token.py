@@ -44,7 +44,15 @@ class AddedToken:
         return dict(zip(FLAGS, self.flag_values, strict=True))
 
     def as_dict(self) -> dict[str, Any]:
-        return {"id": self.id, "content": self.content, **self.flags}
+        return {
+            "id": self.id,
+            "content": self.content,
+            "single_word": self.single_word,
+            "lstrip": self.lstrip,
+            "rstrip": self.rstrip,
+            "normalized": self.normalized,
+            "special": self.special,
+        }
 
 
 class NewToken(NamedTuple):

@@ -84,11 +84,7 @@ def _remark(request: Request, query: Query, encoding: Encoding) -> str:
     if request.beside is None and loaders.snapshot is snapshot and len(query.text) <= SHORT_TEXT:
         for other in loaders.real:
             try:
-                if (
-                    other is not loaders.working
-                    and other.can_preview(snapshot)
-                    and other.encode(query, snapshot).ids != encoding.ids
-                ):
+                if other is not loaders.working and other.encode(query).ids != encoding.ids:
                     return f"{other.label} gives other ids for this text. Choose it under “Beside” to see where."
             except LoaderError as error:
                 return f"{other.label} fails on this text: {error}"
