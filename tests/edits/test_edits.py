@@ -280,3 +280,16 @@ def test_template_copies_stay_equal(make, cli):
     cli("rename", folder, "<|im_start|>", "<|go|>", "--in-place")
     assert (folder / "chat_template.jinja").read_text() == "<|go|>!"
     assert [item["template"] for item in read(folder, CONFIG)["chat_template"]] == ["<|go|>!", "<|go|>"]
+
+
+def test_a_config_with_no_ids_takes_roles_and_renames_by_name(cli, tmp_path):
+    write(tmp_path, CONFIG, {"eos_token": "<e>", "chat_template": "<e>", "tokenizer_class": "LlamaTokenizer"})
+    assert "only its name is written" in cli("role", tmp_path, "pad", "<p>", "--in-place").err
+    cli("rename", tmp_path, "<e>", "<end>", "--in-place")
+    assert "already a token" in cli("rename", tmp_path, "<end>", "<p>", "--in-place", status=1).err
+    assert read(tmp_path, CONFIG) == {
+        "eos_token": "<end>",
+        "chat_template": "<end>",
+        "tokenizer_class": "LlamaTokenizer",
+        "pad_token": "<p>",
+    }

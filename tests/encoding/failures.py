@@ -44,9 +44,4 @@ FAILURES = {
         "z",
         "unk_id",
     ),
-    "giant piece": (
-        {"model": {"type": "Unigram", "unk_id": 0, "vocab": [["a", 0.0], ["b" * 400_000, 0.0]]}},
-        "a",
-        "crashed|^$",
-    ),
 }

@@ -9,7 +9,7 @@ import pytest
 
 from tests.edits.test_any_sequence import random_edit
 from tests.encoding.failures import FAILURES
-from tests.support import CONFIG, KINDS, TOKENIZER, snapshot, update
+from tests.support import CONFIG, KINDS, TOKENIZER, editing, snapshot, update
 from tokenizer_editor.encoding import engine, loaders
 from tokenizer_editor.encoding.loaders import Loaders
 from tokenizer_editor.encoding.results import Query
@@ -80,6 +80,16 @@ def test_a_failing_loader_says_what_happened_and_the_next_request_works(name, ma
                 assert loaded.raw.encode(Query("hello")).ids == [2, 11, 3]
         with Loaders(healthy, pool, only=["tokenizers"]) as loaded:
             assert loaded.raw.encode(Query("hello")).ids == [2, 11, 3]
+
+
+def test_a_segfault_is_reported_and_the_next_load_works(make, pool):
+    healthy = snapshot(folder := make("t5-style"))
+    with editing(folder, TOKENIZER) as tokenizer:
+        tokenizer["model"]["vocab"].append(["b" * 400_000, 0.0])
+    with Loaders(snapshot(folder), pool, only=["transformers"]) as loaded:
+        assert "crashed" in loaded.main.error
+    with Loaders(healthy, pool) as loaded:
+        assert loaded.main.encode(Query("")).ids == [1]
 
 
 def test_text_past_the_limit_or_with_a_lone_surrogate_is_refused():

@@ -181,3 +181,13 @@ def test_the_program_opens_the_folder_it_is_given(make, home):
             time.sleep(0.05)
         program.kill()
     assert Preferences.load().recent == [str(folder)]
+
+
+@pytest.mark.hub
+def test_open_from_the_hub_by_name_and_revision(user):
+    user.press("Ctrl+Shift+H")
+    dialog = user.dialog()
+    user.type("not a name\n")
+    assert "hf://OWNER/NAME" in dialog.message.text()
+    user.fill(dialog.name, "google-t5/t5-small\tmain\n")
+    assert user.pieces()[0] == "▁Hello" and user.window.windowTitle().startswith("google-t5/t5-small@main")

@@ -23,7 +23,7 @@ def require_known(snapshot: Snapshot, content: str) -> int:
 
 def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
     """A base entry that was not an added token becomes one, or text would not produce it."""
-    ids = {old: require_known(snapshot, old) for old in names}
+    ids = {old: require_known(snapshot, old) for old in names if not snapshot.knows_by_name_only(old)}
     names = {old: new for old, new in names.items() if old != new}
     if not names:
         return snapshot
@@ -34,12 +34,14 @@ def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
             raise RefusedError(f"Two tokens would both be named {quote(new)}.")
         if new not in names and (taken := snapshot.id_of(new)) is not None:
             raise RefusedError(f"{quote(new)} is already id {taken}.")
+        if new not in names and snapshot.knows_by_name_only(new):
+            raise RefusedError(f"{quote(new)} is already a token.")
         seen.add(new)
     result = with_ids_written(snapshot)
     ordinary = [
         make_token(ids[old], new, {"normalized": False})
         for old, new in names.items()
-        if old not in result.table.by_content
+        if old in ids and old not in result.table.by_content
     ]
     special = {*result.roles.values(), *result.listed}
     ordinary = [

@@ -2,6 +2,7 @@
 
 from ..folder.snapshot import Snapshot
 from ..formats import post_processor
+from ..formats.role_files import RoleFile
 from ..model.changes import SetRole, Side
 from ..model.errors import RefusedError
 from ..model.escapes import quote
@@ -42,6 +43,8 @@ def set_role(snapshot: Snapshot, name: str, content: str | None, first_id: int |
     old = snapshot.roles.get(role)
     if content is None and old is None and role not in snapshot.family.default_roles:
         return snapshot
+    if content is not None and first_id is None and takes_name_alone(snapshot, content):
+        return _set_by_name(snapshot, role, content)
     moves_ids = content != old and not (snapshot.family.is_t5 and role != "eos_token")
     result = with_config(with_ids_written(snapshot) if moves_ids else snapshot)
     side, framed = _framing(result, role) or (None, old)
@@ -56,6 +59,20 @@ def set_role(snapshot: Snapshot, name: str, content: str | None, first_id: int |
         # transformers 4 raises when it is to add a token that is unset.
         result = with_config_key(result, flag, False)
     return keep_family_rules(snapshot, result)
+
+
+def takes_name_alone(snapshot: Snapshot, content: str) -> bool:
+    """A config that has no ids can name any token of the vocabulary that it will be used with."""
+    has_no_ids = snapshot.vocabulary is None and not snapshot.table.tokens
+    return has_no_ids or snapshot.knows_by_name_only(content)
+
+
+def _set_by_name(snapshot: Snapshot, role: str, content: str) -> Snapshot:
+    check_content(content)
+    change = SetRole(role, make_token(0, content, {"special": True}))
+    result = with_config(snapshot)
+    result = result.with_files(*(file.apply(change) for file in result.files_of(RoleFile)))
+    return result.with_note(f"With no vocabulary the id of {quote(content)} is unknown, so only its name is written.")
 
 
 def _role_token(snapshot: Snapshot, role: str, content: str, first_id: int | None) -> tuple[Snapshot, AddedToken]:

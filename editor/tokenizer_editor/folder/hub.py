@@ -67,7 +67,7 @@ def _download(repository: str, revision: str | None, progress: Callable[[str], N
     from tqdm import tqdm
 
     class Reporter(tqdm):  # type: ignore[misc]
-        def __init__(self, *args: Any, **options: Any) -> None:
+        def __init__(self, *_: Any, **options: Any) -> None:
             self.received = 0.0
             super().__init__(total=options.get("total"), file=io.StringIO(), disable=True)
 

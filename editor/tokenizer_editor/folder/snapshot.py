@@ -211,6 +211,11 @@ class Snapshot:
         token = self.table.by_content.get(content)
         return token.id if token else self.base_ids.get(content)
 
+    def knows_by_name_only(self, content: str) -> bool:
+        """Whether a config without a vocabulary mentions a token, but gives it no id."""
+        is_named = content in self.written_roles.values() or content in self.listed
+        return is_named and self.vocabulary is None and self.id_of(content) is None
+
     def name_of(self, token_id: int) -> str | None:
         token = self.table.by_id.get(token_id)
         return token.content if token else self.vocabulary.names.get(token_id) if self.vocabulary else None

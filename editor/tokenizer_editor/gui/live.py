@@ -81,6 +81,8 @@ class Track(QObject):
             _close_in_background(loaders)
             return
         _close_in_background(self.loaders)
+        if self.loaders is None:
+            self._pool.warm_up()  # The first edit's load should not wait for an import.
         self.loaders, self.error = loaders, ""
         self.changed.emit()
 
@@ -175,7 +177,7 @@ class Monitor(QObject):
                 with Loaders(saved, self._pool, python, self._cancel) as original:
                     self._saved_ran = _Findings(saved, run_problems(original), {})
             drift = {
-                name: f"written {snapshot.id_of(name)}, {'missing' if i is None else f'loads as {i}'} in {loader.label}"
+                name: f"written {snapshot.id_of(name)}, {'not loaded' if i is None else f'loads as {i}'}"
                 for loader in reversed(loaders.real)
                 for name, i in loaded_ids(snapshot, loader).items()
             }

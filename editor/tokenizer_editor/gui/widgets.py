@@ -66,16 +66,16 @@ def checkbox(text: str, tip: str, checked: bool = False) -> QCheckBox:
     return widget
 
 
-def line_edit(name: str, placeholder: str = "", tip: str = "", mono: bool = False) -> QLineEdit:
-    widget = QLineEdit()
-    widget.setAccessibleName(name)
-    widget.setPlaceholderText(placeholder)
-    widget.setToolTip(tooltip(tip))
-    # The default of 32,767 would silently cut a long token in its escaped form.
-    widget.setMaxLength(20 * limits.TOKEN_CHARACTERS)
-    if mono:
-        widget.setFont(theme.monospace())
-    return widget
+class LineEdit(QLineEdit):
+    def __init__(self, name: str, placeholder: str = "", tip: str = "", mono: bool = False) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setPlaceholderText(placeholder)
+        self.setToolTip(tooltip(tip))
+        # The default of 32,767 would silently cut a long token in its escaped form.
+        self.setMaxLength(20 * limits.TOKEN_CHARACTERS)
+        if mono:
+            self.setFont(theme.monospace())
 
 
 class Choice(QComboBox):

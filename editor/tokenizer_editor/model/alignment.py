@@ -31,6 +31,6 @@ def _nearest_match(one: Sequence[Hashable], other: Sequence[Hashable]) -> tuple[
 
 def changed_spans(original: str, result: str) -> list[tuple[int, int]]:
     """The stretches of `result` that `original` does not have."""
-    before, after = (re.findall(r"\w+|.", text, re.DOTALL) for text in (original, result))
+    before, after = (re.findall(r"<[^<>\s]+>|\w+|.", text, re.DOTALL) for text in (original, result))
     starts = [0, *accumulate(map(len, after))]
     return [(starts[j], starts[j + 1]) for _, j, differs in align(before, after) if differs and j is not None]

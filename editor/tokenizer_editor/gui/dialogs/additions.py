@@ -21,7 +21,7 @@ from ..background import Latest
 from ..document import Document
 from ..panels.id_strip import IdStrip
 from ..tables.base import RowsModel, Table
-from ..widgets import Choice, checkbox, column, holding, label, line_edit, row
+from ..widgets import Choice, LineEdit, checkbox, column, holding, label, row
 from .base import Dialog
 from .prompts import FIRST_ID_HELP, parse_id
 
@@ -112,7 +112,7 @@ class AdditionDialog(Dialog):
         slots = Counter(pattern_of(name) for name in adding.free_slots(document.snapshot))
         for pattern, number in slots.most_common(12):
             self.place.addItem(f"Into {visible(pattern)} ({number:,} free)", pattern)
-        self.first_id = line_edit("First id", "required", FIRST_ID_HELP)
+        self.first_id = LineEdit("First id", "required", FIRST_ID_HELP)
         model = RowsModel(
             ("id", "token", "result"),
             _cells,

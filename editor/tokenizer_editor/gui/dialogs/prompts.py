@@ -12,7 +12,7 @@ from ...model.cancel import Cancel
 from ...model.errors import CancelledError, RefusedError
 from ..background import wait_for
 from ..document import prepared
-from ..widgets import STRETCH, button, label, line_edit, row
+from ..widgets import STRETCH, LineEdit, button, label, row
 from .base import Dialog
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class Prompt(Dialog, Generic[T]):
         super().__init__(parent, title, accept, 540)
         self._read = read
         self._answers: list[T] = []
-        self.input = line_edit(title)
+        self.input = LineEdit(title)
         self.line = row(self.input)
         self.set_body(label(question, wrap=True), self.line, STRETCH)
         self.input.setFocus()
@@ -113,8 +113,8 @@ class HubDialog(Dialog):
     def __init__(self, parent: QWidget, done: Callable[[Opened], None]) -> None:
         super().__init__(parent, "Open from the Hub", "Open", 520)
         self._opened: Opened | None = None
-        self.name = line_edit("Model name", "google-t5/t5-small")
-        self.revision = line_edit("Revision", "main")
+        self.name = LineEdit("Model name", "google-t5/t5-small")
+        self.revision = LineEdit("Revision", "main")
         hint = label(
             "Only tokenizer and config files are fetched, with your own Hub login and cache.",
             wrap=True,

@@ -17,7 +17,7 @@ from ...model.ranges import Range, Run
 from ...model.token import NewToken
 from ..document import Document
 from ..tables.delegates import ESCAPES_HELP
-from ..widgets import STRETCH, Choice, checkbox, column, label, line_edit
+from ..widgets import STRETCH, Choice, LineEdit, checkbox, column, label
 from .additions import AdditionDialog, Forecast, Tokens, rows_needed
 
 _PATTERN_HELP = "{n} is the number. {n:04} pads it to 0007, and {n:.2f} gives 0.02."
@@ -35,8 +35,8 @@ class RangeDialog(AdditionDialog):
         super().__init__(parent, title, accept, document, added)
         self.preset = Choice("Preset", ["Custom", *(preset.title for preset in presets())])
         self.preset.activated.connect(self._use_preset)
-        self.pattern = line_edit("Pattern", "<extra_id_{n}>", f"{_PATTERN_HELP}\n{ESCAPES_HELP}", mono=True)
-        self.first, self.last, self.step = (line_edit(name) for name in ("First", "Last", "Step"))
+        self.pattern = LineEdit("Pattern", "<extra_id_{n}>", f"{_PATTERN_HELP}\n{ESCAPES_HELP}", mono=True)
+        self.first, self.last, self.step = (LineEdit(name) for name in ("First", "Last", "Step"))
         self.repeat = checkbox(
             "Repeat the pattern n times",
             "For runs of whitespace: ␣ from 31 to 2 gives 31 spaces, then 30, and so on.",

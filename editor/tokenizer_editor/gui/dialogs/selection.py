@@ -12,7 +12,7 @@ from ...model.token import AddedToken
 from ..document import Document
 from ..tables.base import RowsModel, Table
 from ..tables.delegates import ESCAPES_HELP
-from ..widgets import checkbox, label, line_edit
+from ..widgets import LineEdit, checkbox, label
 from .base import Dialog
 
 Line = tuple[int, str, str]
@@ -82,7 +82,7 @@ class ReplaceDialog(Dialog):
         self._document, self._tokens = document, tokens
         self._names: dict[str, str] = {}
         self.sought, self.replacement = (
-            line_edit(name, tip=ESCAPES_HELP, mono=True) for name in ("Find", "Replace with")
+            LineEdit(name, tip=ESCAPES_HELP, mono=True) for name in ("Find", "Replace with")
         )
         form = QFormLayout()
         form.addRow("&Find", self.sought)

@@ -12,7 +12,7 @@ from ...model.escapes import escape
 from .. import theme
 from ..document import Document
 from ..tables.delegates import ESCAPES_HELP
-from ..widgets import Message, claims_undo_key, line_edit
+from ..widgets import LineEdit, Message, claims_undo_key
 
 _SUGGESTIONS = 200
 
@@ -64,17 +64,11 @@ class Field(QObject):
         return True
 
 
-class TokenPicker(QLineEdit):
+class TokenPicker(LineEdit):
     """A token's name in escaped form, completed from the added tokens and then the base vocabulary."""
 
     def __init__(self, name: str, placeholder: str, tip: str, document: Document) -> None:
-        super().__init__()
-        template = line_edit(name, tip=f"{tip}\n{ESCAPES_HELP}")
-        self.setAccessibleName(name)
-        self.setPlaceholderText(placeholder)
-        self.setToolTip(template.toolTip())
-        self.setMaxLength(template.maxLength())
-        self.setFont(theme.monospace())
+        super().__init__(name, placeholder, f"{tip}\n{ESCAPES_HELP}", mono=True)
         self._document = document
         self._names = QStringListModel(self)
         self._completer = QCompleter(self._names, self)

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from ...edits.flags import set_listed
-from ...edits.roles import FRAME_SETTINGS, adds_token, set_framing, set_role
+from ...edits.roles import FRAME_SETTINGS, adds_token, set_framing, set_role, takes_name_alone
 from ...model.errors import EditorError, RefusedError
 from ...model.escapes import count, escape, quote, unescape, visible
 from ...model.roles import ROLE_HELP, STANDARD_ROLES, role_key, role_label
@@ -46,7 +46,8 @@ class _RoleRow:
 
     def _apply(self, text: str) -> None:
         content = unescape(text) or None
-        if content and self._document.snapshot.id_of(content) is None:
+        snapshot = self._document.snapshot
+        if content and snapshot.id_of(content) is None and not takes_name_alone(snapshot, content):
             self.create.show()
             raise RefusedError(f"There is no token {quote(content)}. Pick one from the list, or add it.")
         self._set(content, None)

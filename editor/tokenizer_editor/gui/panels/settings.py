@@ -18,7 +18,7 @@ from ...model.escapes import visible
 from ...model.settings import NO_LIMIT, PIPELINE_SETTINGS, SETTINGS, is_unlimited
 from ..dialogs.prompts import ask_text
 from ..document import Document
-from ..widgets import STRETCH, Choice, Message, button, checkbox, column, label, line_edit, row, tooltip
+from ..widgets import STRETCH, Choice, LineEdit, Message, button, checkbox, column, label, row, tooltip
 from .fields import Field
 from .page import Page
 
@@ -168,7 +168,7 @@ class SettingsPanel(Page):
         write: Callable[[Any], str],
         caption: str | None = None,
     ) -> None:
-        edit = line_edit(key, "not set", self._help(key))
+        edit = LineEdit(key, "not set", self._help(key))
         field = self.fields[key] = Field(edit, Message(), lambda text: self._set(key, read(text)))
         self._add_row(form, key, edit, field.message, caption)
         self._updates.append(lambda: field.show(write(self._value(key))))
@@ -221,7 +221,7 @@ class SettingsPanel(Page):
 
     def _other_field(self, key: str) -> Field:
         if key not in self.fields:
-            edit = line_edit(key, "not set", self._help(key), mono=True)
+            edit = LineEdit(key, "not set", self._help(key), mono=True)
             edit.setMaxLength(2**31 - 1)
             self.fields[key] = Field(
                 edit, Message(), lambda text: self._set(key, parse_value(text) if text.strip() else ABSENT)

@@ -17,7 +17,7 @@ from ..live import Monitor
 from ..tables.base import Table
 from ..tables.delegates import ContentDelegate, FlagDelegate
 from ..tables.token_model import CONTENT, FLAG_COLUMNS, HEADERS, ID, KINDS, STATUS, TokenModel, tokens_in
-from ..widgets import Choice, Message, checkbox, column, label, line_edit, row
+from ..widgets import Choice, LineEdit, Message, checkbox, column, label, row
 
 
 class TokensPanel(QWidget):
@@ -29,7 +29,7 @@ class TokensPanel(QWidget):
         self._document, self._monitor = document, monitor
         self._pending: list[tuple[str, str]] = []
         self.model = TokenModel(document.snapshot)
-        self.filter = line_edit("Filter tokens", "Filter by text or id")
+        self.filter = LineEdit("Filter tokens", "Filter by text or id")
         self.filter.setClearButtonEnabled(True)
         self.kind = Choice("Show", KINDS)
         self.grouped = checkbox("Group ranges", "Fold each range, such as <extra_id_99..0>, into one row.", grouped)
@@ -193,7 +193,7 @@ class TokensPanel(QWidget):
     def _on_problems(self) -> None:
         self.model.set_problems(self._monitor.problems, self._monitor.drift)
         if self._monitor.drift:
-            width = self.fontMetrics().horizontalAdvance("written 000000, loads as 000000")
+            width = self.fontMetrics().horizontalAdvance(max(self._monitor.drift.values(), key=len)) + 36
             self.table.setColumnWidth(STATUS, max(width, self.table.columnWidth(STATUS)))
         if self.model.view.kind == "With problems":
             self._refresh()

@@ -13,7 +13,7 @@ from ...model.vocabulary import Vocabulary, is_reserved, piece_text
 from ..background import Latest
 from ..document import Document
 from ..tables.base import RowsModel, Table
-from ..widgets import Message, button, column, label, line_edit, row
+from ..widgets import LineEdit, Message, button, column, label, row
 from .page import Page
 
 
@@ -53,7 +53,7 @@ class VocabularyPanel(Page):
         super().__init__(document)
         self._jobs = Latest(self)
         self._wanted: str | None = None
-        self.search = line_edit("Search the vocabulary", "Search by text or id")
+        self.search = LineEdit("Search the vocabulary", "Search by text or id")
         self.search.setClearButtonEnabled(True)
         self.found, self.message = label(muted=True), Message()
         model = RowsModel[str](("id", "entry", "stands for", "kind"), self._cells, mono=(0, 1, 2))

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QStyle, QStyledItemDelegate, QStyleOpti
 from ...model.errors import RefusedError
 from ...model.escapes import unescape
 from .. import theme
-from ..widgets import line_edit
+from ..widgets import LineEdit
 from .base import CHECK, EDIT, Index
 
 ESCAPES_HELP = (
@@ -81,7 +81,7 @@ class ContentDelegate(QStyledItemDelegate):
         return ""
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
-        self.editor = line_edit("Token", tip=ESCAPES_HELP)
+        self.editor = LineEdit("Token", tip=ESCAPES_HELP)
         self.editor.setParent(parent)
         self.editor.setText(text := index.data(EDIT))
         self.editor.setFont(theme.monospace())
