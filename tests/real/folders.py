@@ -1,7 +1,8 @@
 """Other people's folders: the shared corpus, and public models by name. None is part of this project."""
 
-import importlib.util
+import runpy
 import shutil
+from types import SimpleNamespace
 
 from tests.support import SHARED
 from tokenizer_editor.folder.reading import open_address
@@ -25,8 +26,5 @@ def download(model, target):
 
 
 def fault_builders():
-    if not (path := SHARED / "faults" / "faults.py").exists():
-        return None
-    module = importlib.util.module_from_spec(spec := importlib.util.spec_from_file_location("faults", path))
-    spec.loader.exec_module(module)
-    return module
+    path = SHARED / "faults" / "faults.py"
+    return SimpleNamespace(**runpy.run_path(str(path))) if path.exists() else None

@@ -85,7 +85,8 @@ class JsonText:
         parts = [self.text[: self._start]]
         self._patch(self.value, value, self._start, self._end, "", parts)
         parts.append(self.text[self._end :])
-        return "".join(parts).encode("latin-1")
+        # Joining bytes lets other threads run; joining a 9 MB string would not.
+        return b"".join([part.encode("latin-1") for part in parts])
 
     def line_of(self, path: Sequence[str | int]) -> int:
         """The line of the deepest member on `path` that exists."""

@@ -61,8 +61,8 @@ def start_application(pool: Pool) -> "QApplication | None":
     qInstallMessageHandler(None)
     # Python would not see Ctrl+C while Qt runs. Unsaved edits are in the recovery file.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Background threads do Python work too; the window should never wait long for its turn.
-    sys.setswitchinterval(0.001)
+    # Every call into Qt gives up the interpreter lock, and waits this long for it if a job is running.
+    sys.setswitchinterval(0.0001)
     # An edit of a large table makes an object a token; by default that sets off full collections.
     gc.set_threshold(200_000, 10, 10)
     return application
