@@ -180,7 +180,7 @@ def endurance(user):
     for number in range(1, 1001):
         flag(user, number)
         spin(lambda: True)
-        if number % 250 == 0:
+        if number % 100 == 0:
             found[number] = round(memory())
     return found
 
