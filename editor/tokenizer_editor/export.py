@@ -13,7 +13,7 @@ from .encoding.loaders import Loaders
 from .folder import commit
 from .folder.reading import Progress, quietly
 from .folder.snapshot import Snapshot
-from .folder.source import Source, digest
+from .folder.source import Source, digests_of
 from .model.cancel import Cancel
 from .model.errors import LoaderError, RefusedError
 from .model.escapes import count, id_spans
@@ -26,7 +26,6 @@ class BlockedError(RefusedError):
     def __init__(self, problems: list[Problem]) -> None:
         causes = "".join(f"\n• {problem.message} [{problem.rule}]" for problem in problems)
         super().__init__(f"Nothing was written, because the edits would break the tokenizer:{causes}")
-        self.problems = problems
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ def export(original: Snapshot, edited: Snapshot, target: Path, context: Context)
     contents = edited.contents()
     commit.write_new_folder(target, contents)
     folder = target.resolve()
-    digests = {name: digest(data) for name, data in contents.items()}
+    digests = digests_of(contents)
     return replace(outcome, source=Source(str(folder), folder.name, folder, None, digests))
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..model import limits
 from ..model.errors import RefusedError
 from . import hub, store, transaction
-from .source import Source, digest
+from .source import Source, digest, digests_of
 
 
 class ChangedOnDiskError(RefusedError):
@@ -111,7 +111,7 @@ def write_in_place(source: Source, contents: Mapping[str, bytes]) -> tuple[Sourc
         files = {
             name: contents.get(name) for name in sorted({*before, *contents}) if before.get(name) != contents.get(name)
         }
-        after = replace(source, digests={name: digest(data) for name, data in contents.items()})
+        after = replace(source, digests=digests_of(contents))
         if files:
             if source.lone:
                 _replace_lone(folder / source.lone[1], contents[source.lone[0]])

@@ -14,7 +14,7 @@ from ..model.cancel import Cancel
 from ..model.errors import UnreadableError
 from . import hub, transaction
 from .snapshot import Snapshot
-from .source import Source, broken_links, digest, member_names
+from .source import Source, broken_links, digest, digests_of, member_names
 
 SAMPLE = "sample:"
 _SIGNS_OF_A_TOKENIZER = {*names.VOCABULARY_FILES, names.CONFIG, names.SPECIALS, names.ADDED} - {names.MERGES}
@@ -103,7 +103,7 @@ def _open_sample(address: str) -> Opened:
         raise UnreadableError(address, f"there is no such sample. There are {', '.join(sample_names())}.")
     folder = resource_files("tokenizer_editor_resources").joinpath("samples").joinpath(name)
     contents = {path.name: path.read_bytes() for path in sorted(folder.iterdir(), key=lambda path: path.name)}
-    digests = {name: digest(data) for name, data in contents.items()}
+    digests = digests_of(contents)
     return Opened(snapshot_of(contents), Source(address, name, None, None, digests, "It is a bundled sample."))
 
 
@@ -114,7 +114,7 @@ def _open_folder(path: Path, address: str | None = None, name: str | None = None
     if not _SIGNS_OF_A_TOKENIZER & contents.keys():
         cause = "there is no tokenizer here (no tokenizer.json, tokenizer_config.json or vocabulary file)."
         raise UnreadableError(str(path), cause)
-    digests = {name: digest(data) for name, data in contents.items()}
+    digests = digests_of(contents)
     read_only = _IN_HUB_CACHE if hub.is_cached(folder) else None
     source = Source(
         address or str(folder),

@@ -14,6 +14,10 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def digests_of(contents: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: digest(data) for name, data in contents.items()}
+
+
 def member_names(folder: Path) -> list[str]:
     """An optional file that is a link to nothing is left out, as loaders leave it out."""
     return [name for name in _names_in(folder) if name in names.ESSENTIAL or (folder / name).exists()]
@@ -59,6 +63,6 @@ class Source:
 
     def changed_in(self, on_disk: Mapping[str, bytes]) -> list[str]:
         """The files that someone else has changed, added or removed."""
-        now = {name: digest(data) for name, data in on_disk.items()}
+        now = digests_of(on_disk)
         changed = {name for name, _ in now.items() ^ self.digests.items()}
         return sorted(map(self.disk_name, changed))

@@ -11,15 +11,13 @@ from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 from .. import __version__
 from . import theme, token_commands
 from .widgets import ask, menu_text, tooltip
-from .workspace import Workspace
+from .workspace import PANES, TABS, Workspace
 
 if TYPE_CHECKING:
     from .window import Window
 
 Needs = Literal["nothing", "document", "selection"]
 Keys = QKeySequence.StandardKey
-_TABS = ("Added tokens", "Special tokens", "Settings", "Chat template", "Vocabulary", "Compare")
-_PANES = ("Problems", "Changes", "History")
 _QUICK_START = """1. Open a tokenizer folder, or a sample.
 2. Add tokens or generate a range. Double-click a name to rename it; click a box to change a flag.
 3. Type in the preview to see the result. Click a piece to find its row.
@@ -180,12 +178,12 @@ class Menus:
     def _view(self, menu: QMenu) -> None:
         def show(index: int) -> None:
             if space := self._window.workspace:
-                tabs, position = (space.tabs, index) if index < len(_TABS) else (space.panes, index - len(_TABS))
+                tabs, position = (space.tabs, index) if index < len(TABS) else (space.panes, index - len(TABS))
                 tabs.setCurrentIndex(position)
                 tabs.tabBar().setFocus()
                 tabs.focusNextChild()
 
-        for index, name in enumerate((*_TABS, *_PANES)):
+        for index, name in enumerate((*TABS, *PANES)):
             self._add(menu, name, partial(show, index), f"Ctrl+{index + 1}", needs="document")
         self._on_document(menu, "Preview", lambda space: space.preview.focus_input(), "Ctrl+0")
         menu.addSeparator()

@@ -28,6 +28,9 @@ from .preferences import Preferences
 from .recovery import Keeper
 from .widgets import Message, column, holding, single_shot
 
+TABS = ("Added tokens", "Special tokens", "Settings", "Chat template", "Vocabulary", "Compare")
+PANES = ("Problems", "Changes", "History")
+
 
 class Workspace(QWidget):
     def __init__(self, opened: Opened, pool: Pool, preferences: Preferences) -> None:
@@ -59,15 +62,11 @@ class Workspace(QWidget):
         pages = (self.tokens, self.roles, self.settings, self.template, self.vocabulary, self.compare)
         for page, title in zip(
             pages,
-            ("Added tokens", "Special tokens", "Settings", "Chat template", "Vocabulary", "Compare"),
+            TABS,
             strict=True,
         ):
             self.tabs.addTab(page, title)
-        for pane, title in (
-            (self.problems, "Problems"),
-            (self.changes, "Changes"),
-            (self.history, "History"),
-        ):
+        for pane, title in zip((self.problems, self.changes, self.history), PANES, strict=True):
             self.panes.addTab(pane, title)
         strip = column(self.strip)
         strip.setContentsMargins(6, 0, 6, 0)

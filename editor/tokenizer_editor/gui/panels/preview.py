@@ -26,7 +26,6 @@ _STAGE_NAMES = {"pre_tokenizer": "pre-tokenizer", "post_processor": "post-proces
 
 class PreviewPanel(QWidget):
     piece_chosen = Signal(object)
-    shown = Signal()
 
     def __init__(self, document: Document, track: Track, reference: Track, template_name: Callable[[], str]) -> None:
         super().__init__()
@@ -219,7 +218,6 @@ class PreviewPanel(QWidget):
         self.pieces.setEnabled(True)
         self.pieces.show_rows(range(len(encoding.ids if result.rows is None else result.rows)))
         self.stages.show_rows(result.stages)
-        self.shown.emit()
 
     @staticmethod
     def _count_text(result: Result) -> str:
@@ -243,7 +241,6 @@ class PreviewPanel(QWidget):
         self.count.setText("No tokens")
         self.loader.setText(self._track.loaders.working.label if self._track.loaders else "")
         self.message.say(message)
-        self.shown.emit()
 
     def _token_of(self, row_number: int) -> int | None:
         if self.result is None or row_number < 0:
