@@ -73,3 +73,13 @@ def test_alignment_keeps_both_sides_whole_and_marks_only_real_differences(one, o
 
 def test_inserted_spaces_are_found():
     assert changed_spans("x{name}y", "x{ name} y") == [(2, 3), (8, 9)]
+
+
+def test_one_changed_word_does_not_mark_those_after_it():
+    result = "hello UNK world! type here to see"
+    assert [result[a:b] for a, b in changed_spans("Hello, world! Type here to see", result)] == [
+        "hello",
+        " ",
+        "UNK",
+        "type",
+    ]

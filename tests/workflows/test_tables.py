@@ -237,3 +237,10 @@ def test_every_model_keeps_qts_rules(user, make, qtmodeltester):
     assert len(tables) >= 10
     for table in tables:
         qtmodeltester.check(table.model())
+
+
+def test_the_switches_show_what_a_class_adds_without_tokenizer_json(user, make):
+    user.open(make("codereviewer-style"))
+    user.tab("Special tokens")
+    assert (user.pieces()[0], user.pieces()[-1]) == ("<s>", "</s>")
+    assert all(switch.isChecked() for switch in user.space.roles.switches.values())

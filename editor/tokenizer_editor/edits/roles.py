@@ -99,6 +99,9 @@ def adds_token(snapshot: Snapshot, setting: str) -> bool:
     side, role = FRAME_SETTINGS[setting]
     if snapshot.tokenizer:
         return snapshot.roles.get(role) in framed_by(snapshot, side)
+    if "cls_token" in snapshot.family.default_roles:  # Such a class frames every text itself.
+        framing = snapshot.roles.get(snapshot.family.framing_roles(side)[0])
+        return framing is not None and framing == snapshot.roles.get(role)
     return _flag_says(snapshot, setting) or (setting == "add_eos_token" and _always_ends(snapshot))
 
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 _LOOK_AHEAD = 40
+_WORD = re.compile(r"(\s*)(<[^<>\s]+>|\w+|\S|\Z)")
 Row = tuple[int | None, int | None, bool]
 
 
@@ -31,6 +32,14 @@ def _nearest_match(one: Sequence[Hashable], other: Sequence[Hashable]) -> tuple[
 
 def changed_spans(original: str, result: str) -> list[tuple[int, int]]:
     """The stretches of `result` that `original` does not have."""
-    before, after = (re.findall(r"<[^<>\s]+>|\w+|.", text, re.DOTALL) for text in (original, result))
-    starts = [0, *accumulate(map(len, after))]
-    return [(starts[j], starts[j + 1]) for _, j, differs in align(before, after) if differs and j is not None]
+    # Words are aligned without their spaces, which would match anywhere and pull the two sides apart.
+    before, after = (list(_WORD.finditer(text)) for text in (original, result))
+    spans = []
+    for i, j, differs in align([word[2] for word in before], [word[2] for word in after]):
+        if j is None:
+            continue
+        if after[j][1] and (i is None or before[i][1] != after[j][1]):
+            spans.append(after[j].span(1))
+        if differs and after[j][2]:
+            spans.append(after[j].span(2))
+    return spans
