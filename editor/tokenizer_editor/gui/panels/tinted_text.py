@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QMimeData, QPoint, Qt, Signal
@@ -81,14 +81,16 @@ class TintedText(QPlainTextEdit):
             self._highlighted = token
             self._apply()
 
-    def _selection(self, span: Span, style: QTextCharFormat) -> QTextEdit.ExtraSelection:
-        last = self.document().characterCount() - 1
-        cursor = QTextCursor(self.document())
-        cursor.setPosition(min(self._units.of(span.start), last))
-        cursor.setPosition(min(self._units.of(span.end), last), QTextCursor.MoveMode.KeepAnchor)
-        selection = QTextEdit.ExtraSelection()
-        selection.cursor, selection.format = cursor, style
-        return selection
+    def _selections(self, styled: Iterable[tuple[Span, QTextCharFormat]]) -> list[QTextEdit.ExtraSelection]:
+        document, keep_anchor, found = self.document(), QTextCursor.MoveMode.KeepAnchor, []
+        last, cursor = document.characterCount() - 1, QTextCursor(document)
+        for span, style in styled:
+            cursor.setPosition(min(self._units.of(span.start), last))
+            cursor.setPosition(min(self._units.of(span.end), last), keep_anchor)
+            selection = QTextEdit.ExtraSelection()
+            selection.cursor, selection.format = cursor, style
+            found.append(selection)
+        return found
 
     @staticmethod
     def _style(colour: str, underline: QTextCharFormat.UnderlineStyle | None = None) -> QTextCharFormat:
@@ -110,9 +112,9 @@ class TintedText(QPlainTextEdit):
         points = [self._units.point_at(self.cursorForPosition(corner).position()) for corner in corners]
         first = max(bisect_left(self.spans, min(points), key=lambda span: span.start) - 1, 0)
         last = min(bisect_right(self.spans, max(points) + 200, key=lambda span: span.start), first + _MOST_TINTS)
-        self._tints = [
-            self._selection(s, marked.get(s.mark) or plain[s.token % len(plain)]) for s in self.spans[first:last]
-        ]
+        self._tints = self._selections(
+            (s, marked.get(s.mark) or plain[s.token % len(plain)]) for s in self.spans[first:last]
+        )
         self._apply()
 
     def _apply(self) -> None:
@@ -120,11 +122,9 @@ class TintedText(QPlainTextEdit):
         if self._highlighted is not None:
             index = bisect_left(self.spans, self._highlighted, key=lambda span: span.token)
             style = self._style(theme.colours().hover_tint, QTextCharFormat.UnderlineStyle.DotLine)
-            lit = [
-                self._selection(span, style)
-                for span in self.spans[index : index + 1]
-                if span.token == self._highlighted
-            ]
+            lit = self._selections(
+                (span, style) for span in self.spans[index : index + 1] if span.token == self._highlighted
+            )
         self.setExtraSelections([*self._tints, *lit])
 
     def token_at(self, point: QPoint) -> int | None:

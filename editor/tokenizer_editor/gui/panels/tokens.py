@@ -58,7 +58,7 @@ class TokensPanel(QWidget):
         self._editing.objected.connect(self.message.say)
         self._editing.renamed.connect(self._rename_soon)
         table.setItemDelegateForColumn(CONTENT, self._editing)
-        self._flags = FlagDelegate(table)
+        self._flags = FlagDelegate(self.model)
         for index in FLAG_COLUMNS:
             table.setItemDelegateForColumn(index, self._flags)
         table.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked)
@@ -191,7 +191,8 @@ class TokensPanel(QWidget):
             )
 
     def _on_problems(self) -> None:
-        self.model.set_problems(self._monitor.problems, self._monitor.drift)
+        if not self.model.set_problems(self._monitor.problems, self._monitor.drift):
+            return
         if self._monitor.drift:
             width = self.fontMetrics().horizontalAdvance(max(self._monitor.drift.values(), key=len)) + 36
             self.table.setColumnWidth(STATUS, max(width, self.table.columnWidth(STATUS)))

@@ -29,6 +29,7 @@ BACKGROUND = int(Qt.ItemDataRole.BackgroundRole)
 FONT = int(Qt.ItemDataRole.FontRole)
 CHECK = int(Qt.ItemDataRole.CheckStateRole)
 ACCESSIBLE = int(Qt.ItemDataRole.AccessibleTextRole)
+_NEVER_SET = (int(Qt.ItemDataRole.ForegroundRole), int(Qt.ItemDataRole.TextAlignmentRole))
 HORIZONTAL = Qt.Orientation.Horizontal
 _SHOWN_CHARACTERS = 400
 
@@ -90,20 +91,23 @@ class RowsModel(QAbstractTableModel, Generic[T]):
         return self._last[1][column]
 
     def data(self, index: Index, role: int = DISPLAY) -> Any:
-        if not index.isValid():
+        if role in _NEVER_SET or (row := index.row()) < 0:
             return None
+        return self.cell_data(row, index.column(), role)
+
+    def cell_data(self, row: int, column: int, role: int) -> Any:
         if role == DISPLAY:
-            return self.text(index.row(), index.column())[:_SHOWN_CHARACTERS]
+            return self.text(row, column)[:_SHOWN_CHARACTERS]
         if role == FONT:
-            return self._font if index.column() in self._mono else None
+            return self._font if column in self._mono else None
         if role == DECORATION and self._icon:
-            name = self._icon(self.rows[index.row()], index.column())
+            name = self._icon(self.rows[row], column)
             return QIcon(theme.icon(name)) if name else None
         if role == BACKGROUND and self._tint:
-            colour = self._tint(self.rows[index.row()])
+            colour = self._tint(self.rows[row])
             return QColor(colour) if colour else None
         if role == TOOLTIP:
-            text = self.text(index.row(), index.column())
+            text = self.text(row, column)
             return tooltip(text) if len(text) > 16 else None
         return None
 
@@ -170,6 +174,7 @@ class Table(QTableView, Generic[T]):
         """Replace the rows without jumping back to the top."""
         position = self.verticalScrollBar().value()
         self.source.set_rows(rows)
+        self.executeDelayedItemsLayout()  # Left for later, it would paint the table a second time.
         if position:
             self.updateGeometries()
             self.verticalScrollBar().setValue(position)

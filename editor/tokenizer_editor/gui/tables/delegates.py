@@ -1,9 +1,11 @@
 """Cell painting and editing for the token table."""
 
 from collections.abc import Callable
+from functools import cache
+from math import ceil
 
-from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QRect, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPen
+from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QLineEdit, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from ...model.errors import RefusedError
@@ -11,40 +13,65 @@ from ...model.escapes import unescape
 from .. import theme
 from ..widgets import LineEdit
 from .base import CHECK, EDIT, Index
+from .token_model import TokenModel
 
 ESCAPES_HELP = (
     "Type \\n for a newline, \\t for a tab, \\uXXXX for any character and \\\\ for a backslash. ␣ is a space."
 )
 
 
+_SELECTED, _FOCUSED = QStyle.StateFlag.State_Selected, QStyle.StateFlag.State_HasFocus
+_BOX = 13
+
+
+@cache
+def _check_box(is_on: bool, ink: int, edge: int, scale: float) -> QImage:
+    """Drawn once: five boxes a row would otherwise be half of the table's repaint."""
+    side = ceil((_BOX + 1) * scale)
+    image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(scale)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QColor.fromRgba(edge))
+        painter.drawRect(QRectF(0.5, 0.5, _BOX, _BOX))
+        if is_on:
+            painter.setPen(QPen(QColor.fromRgba(ink), 2))
+            painter.drawLine(3, 7, 6, 10)
+            painter.drawLine(6, 10, 11, 4)
+    return image
+
+
 class FlagDelegate(QStyledItemDelegate):
     """A centred check box. A click on it leaves the selection alone, so that it can apply to all of it."""
 
+    def __init__(self, model: TokenModel) -> None:
+        super().__init__(model)
+        self._model = model
+
     @staticmethod
     def _box(cell: QRect) -> QRect:
-        box = QRect(0, 0, 13, 13)
+        box = QRect(0, 0, _BOX, _BOX)
         box.moveCenter(cell.center())
         return box
 
+    def _is_on(self, index: Index) -> bool:
+        return self._model.is_on(index.row(), index.column())
+
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        palette, box = option.palette, self._box(option.rect)
-        selected = bool(option.state & QStyle.StateFlag.State_Selected)
-        painter.save()
-        if selected:
-            painter.fillRect(option.rect, palette.highlight())
-        ink = (palette.highlightedText() if selected else palette.text()).color()
-        painter.setPen(ink if selected else palette.mid().color())
-        painter.drawRect(box)
-        if option.state & QStyle.StateFlag.State_HasFocus:
+        palette, state, cell = option.palette, option.state, option.rect
+        if _SELECTED in state:
+            painter.fillRect(cell, palette.highlight())
+            ink = edge = palette.highlightedText().color()
+        else:
+            ink, edge = palette.text().color(), palette.mid().color()
+        box = _check_box(self._is_on(index), ink.rgba(), edge.rgba(), painter.device().devicePixelRatioF())
+        painter.drawImage(self._box(cell).topLeft(), box)
+        if _FOCUSED in state:
+            painter.save()
             painter.setPen(QPen(ink, 1, Qt.PenStyle.DotLine))
-            painter.drawRect(option.rect.adjusted(1, 1, -2, -2))
-        if index.data(CHECK) in (Qt.CheckState.Checked, Qt.CheckState.Checked.value):
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QPen(ink, 2))
-            x, y = box.x(), box.y()
-            painter.drawLine(x + 3, y + 7, x + 6, y + 10)
-            painter.drawLine(x + 6, y + 10, x + 11, y + 4)
-        painter.restore()
+            painter.drawRect(cell.adjusted(1, 1, -2, -2))
+            painter.restore()
 
     def editorEvent(self, event: QEvent, model: QAbstractItemModel, option: QStyleOptionViewItem, index: Index) -> bool:
         if isinstance(event, QMouseEvent):
@@ -55,8 +82,7 @@ class FlagDelegate(QStyledItemDelegate):
                 return True
         elif not (isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Space):
             return False
-        is_on = index.data(CHECK) in (Qt.CheckState.Checked, Qt.CheckState.Checked.value)
-        model.setData(index, Qt.CheckState.Unchecked if is_on else Qt.CheckState.Checked, CHECK)
+        model.setData(index, Qt.CheckState.Unchecked if self._is_on(index) else Qt.CheckState.Checked, CHECK)
         return True
 
 

@@ -15,7 +15,7 @@ from ...model.roles import role_label
 from ...model.token import FLAG_HELP, AddedToken
 from ...model.vocabulary import is_reserved
 from ..widgets import tooltip
-from .base import ACCESSIBLE, CHECK, DISPLAY, EDIT, TOOLTIP, Index, RowsModel
+from .base import ACCESSIBLE, CHECK, EDIT, TOOLTIP, Index, RowsModel
 
 ID, CONTENT, ROLE, STATUS = 0, 1, 7, 8
 FLAG_COLUMNS = {2: "special", 3: "normalized", 4: "lstrip", 5: "rstrip", 6: "single_word"}
@@ -54,6 +54,7 @@ class TokenModel(RowsModel[Row]):
         self.view = View()
         # The first ids of ranges that the user has opened.
         self.unfolded: set[int] = set()
+        self._marking: list[Problem] = []
         self._problems: dict[str, Problem] = {}
         self._drift: Mapping[str, str] = {}
         self.set_snapshots(snapshot, snapshot)
@@ -62,12 +63,15 @@ class TokenModel(RowsModel[Row]):
         self._snapshot, self._saved = snapshot, saved
         self._listed = set(snapshot.listed)
 
-    def set_problems(self, problems: Sequence[Problem], drift: Mapping[str, str]) -> None:
-        self._problems = {}
-        for problem in reversed(problems):
-            if problem.severity != "note":
-                self._problems |= dict.fromkeys(problem.tokens, problem)
-        self._drift = drift
+    def set_problems(self, problems: Sequence[Problem], drift: Mapping[str, str]) -> bool:
+        """Whether any row is marked otherwise than before."""
+        marking = [problem for problem in problems if problem.tokens and problem.severity != "note"]
+        if (marking, drift) == (self._marking, self._drift):
+            return False
+        self._marking, self._drift, self._problems = marking, drift, {}
+        for problem in reversed(marking):
+            self._problems |= dict.fromkeys(problem.tokens, problem)
+        return True
 
     def visible_rows(self) -> list[Row]:
         view, table = self.view, self._snapshot.table
@@ -140,27 +144,29 @@ class TokenModel(RowsModel[Row]):
         problem = self._problems.get(token.content)
         return problem.severity if problem else "reserved" if is_reserved(token.content) else ""
 
+    def _problem_of(self, row: Row) -> Problem | None:
+        return self._problems.get(self._subject(row).content)
+
     def _row_icon(self, row: Row, column: int) -> str | None:
-        problem = self._problems.get(self._subject(row).content) if column == STATUS else None
+        problem = self._problem_of(row) if column == STATUS else None
         return problem.severity if problem else None
 
-    def data(self, index: Index, role: int = DISPLAY) -> Any:
-        if not index.isValid():
-            return None
-        if role in (CHECK, ACCESSIBLE, TOOLTIP, EDIT):
-            token, column = self._subject(self.rows[index.row()]), index.column()
-            if flag := FLAG_COLUMNS.get(column):
-                value = getattr(token, flag)
-                texts = {
-                    ACCESSIBLE: f"{flag} {'on' if value else 'off'}",
-                    TOOLTIP: tooltip(self.header_tips[column]),
-                }
-                return _STATES[value] if role == CHECK else texts.get(role)
-            if role == EDIT:
-                return escape(token.content) if column == CONTENT else None
-            if role == TOOLTIP and column == STATUS and (problem := self._problems.get(token.content)):
-                return tooltip(problem.message)
-        return super().data(index, role)
+    def is_on(self, row: int, column: int) -> bool:
+        return bool(getattr(tokens_in(self.rows[row])[0], FLAG_COLUMNS[column]))
+
+    def cell_data(self, row: int, column: int, role: int) -> Any:
+        if flag := FLAG_COLUMNS.get(column):
+            if role == CHECK:
+                return _STATES[self.is_on(row, column)]
+            if role == ACCESSIBLE:
+                return f"{flag} {'on' if self.is_on(row, column) else 'off'}"
+            if role == TOOLTIP:
+                return tooltip(self.header_tips[column])
+        elif role == EDIT and column == CONTENT:
+            return escape(self._subject(self.rows[row]).content)
+        elif role == TOOLTIP and column == STATUS and (problem := self._problem_of(self.rows[row])):
+            return tooltip(problem.message)
+        return super().cell_data(row, column, role)
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         if not index.isValid():
