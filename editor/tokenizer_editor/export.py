@@ -85,7 +85,7 @@ def verify(original: Snapshot, edited: Snapshot, context: Context) -> Outcome:
     context.progress("Checking the files…")
     commit.check_sizes(edited.contents())
     with _loading(edited, context) as loading:
-        read = read_problems(edited)
+        read = read_problems(edited, context.cancel)
         read_before = read_problems(original) if edited is not original and read else []
         if edited is not original:
             read = with_origins(read, edited, read_before, original)
@@ -93,7 +93,7 @@ def verify(original: Snapshot, edited: Snapshot, context: Context) -> Outcome:
         context.progress("Loading them with the real loaders…")
         loaders = loading.result()
         context.progress("Trying the tokens…")
-        ran, labels = run_problems(loaders), [loader.label for loader in loaders.real]
+        ran, labels = run_problems(loaders, context.cancel), [loader.label for loader in loaders.real]
     if edited is not original and any(map(can_block, ran)):
         context.progress("Loading the original, to tell old faults from new…")
         with context.load(original) as loaders:

@@ -73,10 +73,14 @@ def peak():
 
 
 def to_repainted_preview(user, action):
+    from PySide6.QtCore import QEventLoop
+    from PySide6.QtWidgets import QApplication
+
     preview, started = user.space.preview, time.perf_counter()
     before = preview.result
     action()
-    spin(lambda: preview.result is not before and preview.result.request.snapshot is user.space.document.snapshot)
+    while preview.result is before or preview.result.request.snapshot is not user.space.document.snapshot:
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
     preview.repaint()
     return time.perf_counter() - started
 

@@ -1,11 +1,12 @@
 """Running the rules, telling new problems from inherited ones, and applying fixes until none is left."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
 
 from ..encoding.loaders import Loaders
 from ..folder.snapshot import Snapshot
 from ..formats import names
+from ..model.cancel import Cancel
 from ..model.errors import LoaderError, RefusedError
 from . import agreement, behaviour, chat, ids, loading, portability, references, settings
 from .problem import SEVERITIES, Problem, Rule
@@ -30,19 +31,25 @@ _CAUSES_OF_DRIFT = (ids.duplicate_token.name, ids.empty_token.name, ids.id_diffe
 _MOST_FIXES = 200
 
 
-def read_problems(snapshot: Snapshot) -> list[Problem]:
+def _rules(runs: bool, cancel: Cancel | None) -> Iterator[Rule]:
+    for rule in RULES.values():
+        if cancel:
+            cancel.check()
+        if rule.runs == runs:
+            yield rule
+
+
+def read_problems(snapshot: Snapshot, cancel: Cancel | None = None) -> list[Problem]:
     """The problems that reading the files shows."""
-    return [problem for rule in RULES.values() if not rule.runs for problem in rule.problems(snapshot)]
+    return [problem for rule in _rules(False, cancel) for problem in rule.problems(snapshot)]
 
 
-def run_problems(loaders: Loaders) -> list[Problem]:
+def run_problems(loaders: Loaders, cancel: Cancel | None = None) -> list[Problem]:
     """The problems that running the tokenizer shows."""
     problems: list[Problem] = []
     skipped: list[str] = []
     cause = ""
-    for rule in RULES.values():
-        if not rule.runs:
-            continue
+    for rule in _rules(True, cancel):
         # After a crash or a time-out, each further probe would cost as much again.
         if cause and not rule.blocks and rule.severity != "error":
             skipped.append(rule.name)

@@ -21,6 +21,8 @@ from ..model.errors import LoaderError
 
 MEMORY_BYTES = 4 << 30
 _IMPORT_SECONDS = 180
+_MOST_SPARES = 2
+_HOLD_SECONDS = 0.05
 # The worker is loaded by path under a name of its own: the user's Python does not have this package.
 _BOOTSTRAP = """
 import sys
@@ -43,6 +45,8 @@ _ENVIRONMENT = {
 }
 # Linux kills a child when the thread that started it ends, so one lasting thread starts them all.
 _STARTER = ThreadPoolExecutor(1, "engine-starter")
+# Starting a thread for each request would cost a keystroke several turns of the scheduler.
+_WATCHERS = ThreadPoolExecutor(64, "engine-watcher")
 
 
 class EngineDiedError(LoaderError):
@@ -53,6 +57,7 @@ class Engine:
     def __init__(self, python: str | None = None, warm: bool = False) -> None:
         self.python = python
         self.is_warm = warm
+        self._operation = ""
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._lock = threading.Lock()
         worker = Path(__file__).with_name("worker") / "__init__.py"
@@ -83,6 +88,13 @@ class Engine:
     def is_busy(self) -> bool:
         return self._lock.locked()
 
+    @property
+    def is_loading(self) -> bool:
+        return self.is_busy and self._operation in ("version", "load")
+
+    def send_signal(self, number: int) -> None:
+        self._process.send_signal(number)
+
     def tell(self, operation: str) -> None:
         """Send an operation that has no reply."""
         with self._lock:
@@ -92,7 +104,7 @@ class Engine:
         with self._lock:
             answered = threading.Event()
             deadline = time.monotonic() + seconds
-            threading.Thread(target=self._watch, args=(answered, deadline, cancel), daemon=True).start()
+            _WATCHERS.submit(self._watch, answered, deadline, cancel)
             try:
                 self._send(operation, arguments, seconds)
                 line = self._receive()
@@ -132,6 +144,7 @@ class Engine:
 
     def _send(self, operation: str, arguments: dict[str, Any], seconds: float) -> None:
         assert self._process.stdin
+        self._operation = operation
         with suppress(OSError, ValueError):  # A dead child shows as a missing reply.
             self._process.stdin.write(json.dumps([operation, arguments, seconds]).encode() + b"\n")
             self._process.stdin.flush()
@@ -159,17 +172,41 @@ class Engine:
 
 
 class Pool:
-    """Importing transformers takes seconds, so children that have done it are used again."""
+    """Children are used again: a `warm` one has spent seconds importing transformers."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self._holding = threading.Lock()
         self._idle: list[Engine] = []
         self._taken: set[Engine] = set()
         self._closed = False
 
+    def _spares(self, python: str | None, warm: bool) -> list[Engine]:
+        return [engine for engine in self._idle if (engine.python, engine.is_warm) == (python, warm)]
+
+    def give_way(self) -> None:
+        """Hold the children that are importing, loading or unloading for a moment, so that a preview has the cores.
+
+        A lower priority could not be taken back, and would starve them on a machine that is busy training.
+        """
+        # Only on Linux is a stopped child sure to die with its parent.
+        if sys.platform != "linux" or not self._holding.acquire(blocking=False):
+            return
+        held = [*self._idle, *(engine for engine in list(self._taken) if engine.is_loading)]
+        for engine in held:
+            engine.send_signal(signal.SIGSTOP)
+
+        def let_go() -> None:
+            time.sleep(_HOLD_SECONDS)
+            for engine in held:
+                engine.send_signal(signal.SIGCONT)
+            self._holding.release()
+
+        _WATCHERS.submit(let_go)
+
     def warm_up(self, python: str | None = None) -> None:
         with self._lock:
-            if not self._closed and not any(engine.python == python for engine in self._idle):
+            if not self._closed and not self._spares(python, warm=True):
                 self._idle.append(Engine(python, warm=True))
 
     def take(self, python: str | None = None, warm: bool = True) -> Engine:
@@ -179,7 +216,7 @@ class Pool:
             for dead in [engine for engine in self._idle if not engine.is_alive]:
                 self._idle.remove(dead)
                 dead.close()
-            engine = next((e for e in self._idle if warm and e.python == python), None)
+            engine = next(iter(self._spares(python, warm)), None)
             if engine:
                 self._idle.remove(engine)
             else:
@@ -190,8 +227,8 @@ class Pool:
     def give_back(self, engine: Engine) -> None:
         with self._lock:
             self._taken.discard(engine)
-            spare = sum(other.python == engine.python for other in self._idle)
-            if engine.is_warm and engine.is_alive and not engine.is_busy and spare < 2 and not self._closed:
+            has_room = len(self._spares(engine.python, engine.is_warm)) < _MOST_SPARES and not self._closed
+            if has_room and engine.is_alive and not engine.is_busy:
                 engine.tell("unload")
                 self._idle.append(engine)
                 return

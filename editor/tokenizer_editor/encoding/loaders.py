@@ -111,10 +111,13 @@ class Loader:
             raise LoaderError(f"{self.label} cannot load this folder: {self.error}")
         is_quick = snapshot is not None and snapshot is not self.snapshot
         with self._lock:
+            patch = None
             if snapshot and is_quick and not (self._patched_for is snapshot and self._engine and self._engine.is_alive):
-                self._ask("patch", **quick.token_difference(self.snapshot, snapshot))
+                patch, self._patched_for = quick.token_difference(self.snapshot, snapshot), None
+            answer = self._ask(operation, quick=is_quick, patch=patch, **arguments)
+            if patch:
                 self._patched_for = snapshot
-            return self._ask(operation, quick=is_quick, **arguments)
+            return answer
 
     def encode(self, query: Query, snapshot: Snapshot | None = None) -> Encoding:
         query.check()

@@ -32,7 +32,7 @@ def only_tokens_differ(loaded: Snapshot, edited: Snapshot) -> bool:
 
 
 def token_difference(loaded: Snapshot, edited: Snapshot) -> dict[str, Any]:
-    """The arguments of the worker's `patch`."""
+    """The worker's `patch`."""
     old, new = loaded.table.by_content, edited.table.by_content
     changed = [token for name, token in new.items() if old.get(name) is not token and old.get(name) != token]
     return {

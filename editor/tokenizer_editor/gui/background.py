@@ -18,7 +18,10 @@ from .widgets import STRETCH, button, column, label, row
 
 T = TypeVar("T")
 _BLOCK_SECONDS = 0.03
-_DIALOG_AFTER_SECONDS = 0.4
+PROGRESS_AFTER_SECONDS = 0.4
+_RETRY_MS = 100
+# The jobs that the user is waiting for. Any other job would take the interpreter lock from them.
+_awaited: "set[Future[Any]]" = set()
 
 
 def _settle(future: "Future[T]", work: Callable[[], T]) -> None:
@@ -86,6 +89,28 @@ class Latest(QObject):
             done(future.result())
 
 
+class Pause(QObject):
+    """Runs an action that can wait: once it has not been restarted for a while, and no job is being waited for."""
+
+    def __init__(self, parent: QObject, milliseconds: int, action: Callable[[], object]) -> None:
+        super().__init__(parent)
+        self._milliseconds, self._action = milliseconds, action
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._fire)
+
+    def restart(self) -> None:
+        self._timer.start(self._milliseconds)
+
+    def stop(self) -> None:
+        self._timer.stop()
+
+    def _fire(self) -> None:
+        if _awaited:
+            self._timer.start(_RETRY_MS)
+        else:
+            self._action()
+
+
 class _ProgressDialog(QDialog):
     def __init__(self, parent: QWidget, title: str, cancel: Cancel) -> None:
         super().__init__(parent)
@@ -117,7 +142,7 @@ def wait_for(parent: QWidget, title: str, work: Callable[[Progress, Cancel], T],
     future: Future[T] = Future()
     cancel, messages = Cancel(), [""]
     thread = threading.Thread(target=_settle, args=(future, lambda: work(messages.append, cancel)), daemon=True)
-    started = time.monotonic()
+    late = time.monotonic() + PROGRESS_AFTER_SECONDS
     thread.start()
     thread.join(_BLOCK_SECONDS)
 
@@ -125,17 +150,15 @@ def wait_for(parent: QWidget, title: str, work: Callable[[Progress, Cancel], T],
         loop, timer = QEventLoop(), QTimer(interval=5)
         timer.timeout.connect(lambda: loop.quit() if is_over() else None)
         timer.start()
+        _awaited.add(future)
         while not is_over():
             loop.exec(flags)
             thread.join(0.001)
+        _awaited.remove(future)
         timer.stop()
 
     if not future.done():
-        late = started + _DIALOG_AFTER_SECONDS
-        spin(
-            lambda: future.done() or time.monotonic() > late,
-            QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents,
-        )
+        spin(lambda: future.done() or time.monotonic() > late, QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
     if not future.done():
         dialog = _ProgressDialog(parent, title, cancel)
 

@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from ..checks.loading import loaded_ids
 from ..checks.problem import Problem
@@ -12,7 +12,7 @@ from ..encoding.engine import Pool
 from ..encoding.loaders import Loaders
 from ..folder.snapshot import Snapshot
 from ..model.cancel import Cancel
-from .background import Latest
+from .background import Latest, Pause
 from .document import Document
 
 _PAUSE_MS = 500
@@ -38,12 +38,15 @@ class Track(QObject):
         self._pool = pool
         self._cancel = Cancel()
         self._jobs = Latest(self, keep_overtaken=True)
-        self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._load)
+        self._pause = Pause(self, _PAUSE_MS, self._load)
 
     @property
     def is_exact(self) -> bool:
         return self.loaders is not None and self.loaders.snapshot is self.target
+
+    @property
+    def _can_preview(self) -> bool:
+        return bool(self.target and self.loaders and self.loaders.working.can_preview(self.target))
 
     def follow(self, snapshot: Snapshot | None, again: bool = False) -> None:
         if snapshot is self.target and not again:
@@ -52,19 +55,20 @@ class Track(QObject):
         if snapshot is None:
             _close_in_background(self.loaders)
             self.loaders = None
-        # While the quick way keeps the preview right, the real load can wait for a pause in the edits.
-        is_quick = snapshot and self.loaders and not again and self.loaders.working.can_preview(snapshot)
-        if again or not self.is_exact:
-            self._timer.start(_PAUSE_MS if is_quick else 0)
-        else:
-            self._timer.stop()
+        self._pause.stop()
+        if again or not self._can_preview:
+            self._load()
+        elif not self.is_exact:
+            self._pause.restart()  # While the quick way keeps the preview right, the real load can wait.
         self.changed.emit()
+
+    def give_way(self) -> None:
+        self._pool.give_way()
 
     def _load(self) -> None:
         snapshot, pool, python, cancel = self.target, self._pool, self.python, self._cancel
-
-        # A load that only confirms the quick way leaves a core free for the preview.
-        is_confirming = bool(snapshot and self.loaders and self.loaders.working.can_preview(snapshot))
+        # A load that only confirms the quick way leaves a core free for the window.
+        is_confirming = self._can_preview
 
         def load() -> Loaders:
             assert snapshot
@@ -77,7 +81,8 @@ class Track(QObject):
             self._jobs.submit(load, self._loaded, self._failed)
 
     def _loaded(self, loaders: Loaders) -> None:
-        if self.target is None or (self.is_exact and loaders.snapshot is not self.target):
+        # Changing over to a load that edits have overtaken would only hold up the preview of those edits.
+        if self.target is None or (self._can_preview and loaders.snapshot is not self.target):
             _close_in_background(loaders)
             return
         _close_in_background(self.loaders)
@@ -91,7 +96,7 @@ class Track(QObject):
         self.changed.emit()
 
     def close(self) -> None:
-        self._timer.stop()
+        self._pause.stop()
         self.target = None
         if not self._jobs.is_idle:
             self._cancel.set()
@@ -122,11 +127,11 @@ class Monitor(QObject):
         self._checked: Loaders | None = None
         self._cancel = Cancel()
         self._reading, self._running = Latest(self), Latest(self)
-        self._timer = QTimer(self, singleShot=True, interval=_CHECK_MS)
-        self._timer.timeout.connect(self._check_files)
+        self._overtaken = Cancel()
+        self._pause = Pause(self, _CHECK_MS, self._check_files)
         document.changed.connect(self._on_edit)
         track.changed.connect(self._check_loaders)
-        self._timer.start()
+        self._pause.restart()
 
     @property
     def problems(self) -> list[Problem]:
@@ -146,17 +151,18 @@ class Monitor(QObject):
         return any(found.snapshot is snapshot and problem in found.problems for found in (self._read, self._ran))
 
     def _on_edit(self) -> None:
-        if self._document.saved is self._document.snapshot:
-            self._checked = None  # Saving makes every problem an inherited one.
-            self._check_loaders()
-        self._timer.start()
+        self._overtaken.set()
+        # Even with the same loaders: their check may just have been stopped, and saving makes problems inherited.
+        self._overtaken, self._checked = Cancel(), None
+        self._check_loaders()
+        self._pause.restart()
         self.changed.emit()
 
     def _check_files(self) -> None:
-        snapshot, saved = self._document.snapshot, self._document.saved
+        snapshot, saved, overtaken = self._document.snapshot, self._document.saved, self._overtaken
 
         def check() -> _Findings:
-            problems = read_problems(snapshot)
+            problems = read_problems(snapshot, overtaken)
             if self._saved_read.snapshot is not saved:
                 self._saved_read = _Findings(saved, problems if snapshot is saved else read_problems(saved), {})
             return _Findings(snapshot, with_origins(problems, snapshot, self._saved_read.problems, saved), {})
@@ -167,10 +173,14 @@ class Monitor(QObject):
         loaders, saved = self._track.loaders, self._document.saved
         if loaders is None or loaders is self._checked:
             return
-        self._checked, python = loaders, self._track.python
+        # What the saved state has is worth knowing after any edit: it tells old problems from new.
+        is_baseline = loaders.snapshot is saved and self._saved_ran.snapshot is not saved
+        if not (self._track.is_exact or is_baseline):
+            return
+        self._checked, python, overtaken = loaders, self._track.python, None if is_baseline else self._overtaken
 
         def check() -> _Findings:
-            snapshot, problems = loaders.snapshot, run_problems(loaders)
+            snapshot, problems = loaders.snapshot, run_problems(loaders, overtaken)
             if snapshot is saved:
                 self._saved_ran = _Findings(saved, problems, {})
             elif problems and self._saved_ran.snapshot is not saved:
@@ -198,8 +208,9 @@ class Monitor(QObject):
         self.changed.emit()
 
     def close(self) -> None:
-        self._timer.stop()
+        self._pause.stop()
         self._cancel.set()
+        self._overtaken.set()
         self._reading.drop()
         self._running.drop()
 

@@ -11,10 +11,12 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..folder.differences import changed_files
 from ..folder.store import RECOVERY
-from .background import Latest
+from .background import Latest, Pause
 from .document import Document
 
-_DELAY_MS = 300
+_PAUSE_MS = 300
+# Edits that never pause are kept this often. Writing a large table takes much of that time.
+_AT_LEAST_EVERY_MS = 2000
 
 
 def _lock_for(path: Path) -> FileLock:
@@ -59,10 +61,23 @@ class Keeper(QObject):
         self._writing = threading.Lock()
         self._closed = False
         self._jobs = Latest(self)
-        self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
-        self._timer.timeout.connect(lambda: self._jobs.submit(self._writer(), self._report))
-        # Not restarted by each edit, or steady work would never be kept.
-        document.changed.connect(lambda: None if self._timer.isActive() else self._timer.start())
+        self._pause = Pause(self, _PAUSE_MS, self._keep)
+        self._deadline = QTimer(self, singleShot=True, interval=_AT_LEAST_EVERY_MS)
+        self._deadline.timeout.connect(self._keep)
+        document.changed.connect(self._on_edit)
+
+    def _on_edit(self) -> None:
+        self._pause.restart()
+        if not self._deadline.isActive():
+            self._deadline.start()
+
+    def _stop_timers(self) -> None:
+        self._pause.stop()
+        self._deadline.stop()
+
+    def _keep(self) -> None:
+        self._stop_timers()
+        self._jobs.submit(self._writer(), self._report)
 
     def keep_now(self) -> bool:
         return not self._writer()()
@@ -100,7 +115,7 @@ class Keeper(QObject):
             self.failed.emit(message)
 
     def close(self) -> None:
-        self._timer.stop()
+        self._stop_timers()
         self._jobs.drop()
         with self._writing:
             self._closed = True

@@ -11,7 +11,7 @@ from ..folder.id_space import Stretch, id_space
 from ..folder.reading import Opened
 from ..folder.snapshot import Snapshot
 from ..formats.templates import KEY as TEMPLATE_KEY
-from .background import Latest
+from .background import Latest, Pause
 from .document import Document
 from .live import Monitor, Track
 from .panels.changes import ChangesPanel, HistoryPanel
@@ -26,7 +26,7 @@ from .panels.tokens import TokensPanel
 from .panels.vocabulary import VocabularyPanel
 from .preferences import Preferences
 from .recovery import Keeper
-from .widgets import Message, column, holding, single_shot
+from .widgets import Message, column, holding
 
 TABS = ("Added tokens", "Special tokens", "Settings", "Chat template", "Vocabulary", "Compare")
 PANES = ("Problems", "Changes", "History")
@@ -86,9 +86,9 @@ class Workspace(QWidget):
         self.setLayout(column(halves, self.banner, grow=halves))
 
     def _connect(self) -> None:
-        self._strip_timer = single_shot(self, 100, self._draw_strip)
-        self._strip_timer.start()
-        self.document.changed.connect(self._strip_timer.start)
+        strip_pause = Pause(self, 100, self._draw_strip)
+        strip_pause.restart()
+        self.document.changed.connect(strip_pause.restart)
         self.document.changed.connect(lambda: self.banner.say(""))
         self.document.noted.connect(partial(self.banner.say, level="note"))
         self.keeper.failed.connect(partial(self.banner.say, level="warning"))

@@ -82,16 +82,22 @@ class Session:
             "has_backend": loaded.backend is not None,
         }
 
-    def patch(self, dropped: list[str], rows: list[Row]) -> None:
+    def _patch(self, dropped: list[str], rows: list[Row]) -> None:
         """Prepare the quick tokenizer: the loaded tokens, less `dropped`, with `rows` added or replaced."""
         gone = {*dropped, *(row[1] for row in rows)}
         merged = [row for row in self._rows if row[1] not in gone] + rows
         self._quick = self._exact.with_rows(sorted(merged, key=lambda row: row[0]))
 
+    def _chosen(self, quick: bool, patch: dict[str, Any] | None) -> Any:
+        """A patch comes with the request that needs it, to save a round trip."""
+        if patch:
+            self._patch(**patch)
+        return self._quick if quick else self._exact
+
     def encode(
-        self, text: str, pair: str | None, special: bool, stored: bool, decode_at_most: int | None, quick: bool
+        self, text: str, pair: str | None, special: bool, stored: bool, decode_at_most: int | None, **which: Any
     ) -> dict[str, Any]:
-        loaded = self._quick if quick else self._exact
+        loaded = self._chosen(**which)
         found: dict[str, Any] = loaded.encode(text, pair, special, stored)
         found["decoded"] = loaded.decode(found["ids"][:decode_at_most], False)
         found["decoded_without_special"] = loaded.decode(found["ids"][:decode_at_most], True)
@@ -110,9 +116,9 @@ class Session:
         normalizer = self._exact.backend.normalizer
         return [normalizer.normalize_str(text) for text in texts] if normalizer else texts
 
-    def stages(self, text: str, quick: bool) -> list[list[Any]]:
+    def stages(self, text: str, **which: Any) -> list[list[Any]]:
         """Each stage's name, its kind, and its output for the start of the text."""
-        loaded = self._quick if quick else self._exact
+        loaded = self._chosen(**which)
         backend, text = loaded.backend, text[:_STAGE_CHARACTERS]
         # Added tokens are cut out first, and the stages see only the text between them.
         plain, added = loaded.encode(text, None, False, False), backend.get_added_tokens_decoder()

@@ -10,12 +10,12 @@ from ...encoding.results import Encoding, Query
 from ...folder.snapshot import Snapshot
 from ...model.escapes import count, visible
 from .. import theme
-from ..background import Latest
+from ..background import PROGRESS_AFTER_SECONDS, Latest
 from ..document import Document
 from ..live import Track
 from ..tables.base import RowsModel, Table
-from ..widgets import STRETCH, Choice, Message, checkbox, column, holding, label, row, tooltip
-from .preview_job import Chat, Request, Result, Side, work_out
+from ..widgets import STRETCH, Choice, Message, checkbox, column, holding, label, row, single_shot, tooltip
+from .preview_job import Chat, Request, Result, Side, remark_on, work_out
 from .tinted_text import TintedText, Utf16
 
 TEXT, PAIR, CHAT = range(3)
@@ -37,7 +37,8 @@ class PreviewPanel(QWidget):
             reference,
             template_name,
         )
-        self._jobs = Latest(self)
+        self._jobs, self._remarks = Latest(self), Latest(self)
+        self._slow = single_shot(self, round(1000 * PROGRESS_AFTER_SECONDS), lambda: self.loader.setText("Tokenizing…"))
         self._asked: tuple[Request, str] | None = None
         self._build_inputs()
         self._build_outputs()
@@ -132,7 +133,7 @@ class PreviewPanel(QWidget):
     def is_settled(self) -> bool:
         """Whether what is on screen comes from a real load of the current snapshot."""
         is_waiting = self._reference.target is not None and not self._reference.is_exact
-        return self._jobs.is_idle and self._track.is_exact and not is_waiting
+        return self._jobs.is_idle and self._remarks.is_idle and self._track.is_exact and not is_waiting
 
     def focus_input(self) -> None:
         (self.conversation if self.modes.currentIndex() == CHAT else self.text).setFocus()
@@ -173,6 +174,8 @@ class PreviewPanel(QWidget):
         side = self._side(snapshot)
         if loaders is None or not loaders.working.can_preview(snapshot):
             self._jobs.drop()
+            self._remarks.drop()
+            self._slow.stop()
             self._asked = None
             self.loader.setText("Loading…")
             self.pieces.setEnabled(False)
@@ -194,9 +197,14 @@ class PreviewPanel(QWidget):
         hint = side if isinstance(side, str) else ""
         if self._asked != (request, hint):  # One edit arrives by several signals.
             self._asked = (request, hint)
+            self._track.give_way()
+            self._remarks.drop()
             self._jobs.submit(partial(work_out, request), partial(self._show, hint), self._fail)
+            if not self._slow.isActive():
+                self._slow.start()
 
     def _show(self, hint: str, result: Result) -> None:
+        self._slow.stop()
         self.result, self._lit = result, None
         request, encoding = result.request, result.encoding
         self.loader.setText(
@@ -209,7 +217,8 @@ class PreviewPanel(QWidget):
         self.decoded.show_text(result.decoded)
         self.decoded.set_spans(result.decoded_spans, result.units[2])
         self.count.setText(self._count_text(result))
-        self.message.say(hint or result.remark, "note" if hint else "warning")
+        if hint or self.message.level != "warning":  # A remark stays until the next, or it would blink at each key.
+            self.message.say(hint, "note")
         for index in (2, 3, 4):
             self.pieces.setColumnHidden(index, result.other is None)
         self.pieces.setColumnHidden(5, result.other is not None)
@@ -218,6 +227,8 @@ class PreviewPanel(QWidget):
         self.pieces.setEnabled(True)
         self.pieces.show_rows(range(len(encoding.ids if result.rows is None else result.rows)))
         self.stages.show_rows(result.stages)
+        if not hint:
+            self._remarks.submit(partial(remark_on, result), partial(self.message.say, level="warning"))
 
     @staticmethod
     def _count_text(result: Result) -> str:
@@ -231,6 +242,7 @@ class PreviewPanel(QWidget):
         )
 
     def _fail(self, message: str) -> None:
+        self._slow.stop()
         self.result = None
         for editor in (self.text, self.pair, self.rendered, self.decoded):
             editor.set_spans((), Utf16(""))

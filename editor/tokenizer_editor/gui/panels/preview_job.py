@@ -55,7 +55,6 @@ class Result:
     decoded_spans: Sequence[Span] = ()
     units: Sequence[Utf16] = ()
     stages: Sequence[tuple[str, str, list[str]]] = ()
-    remark: str = ""
 
     def text_of(self, token: int) -> str:
         """The text that a token covers. The pieces of one character all cover it."""
@@ -75,8 +74,14 @@ def _chat_text(request: Request, chat: Chat) -> str:
     return rendered.text
 
 
-def _remark(request: Request, query: Query, encoding: Encoding) -> str:
-    loaders, snapshot = request.loaders, request.snapshot
+def remark_on(result: Result) -> str:
+    """A warning about a result. It may ask the other loaders, so the result is shown first."""
+    request, encoding = result.request, result.encoding
+    loaders, snapshot, query = (
+        request.loaders,
+        request.snapshot,
+        replace(request.query, text=result.text, decode_at_most=0),
+    )
     if not loaders.default.report:
         return f"{loaders.default.label} cannot load this folder. See Problems."
     if request.chat and len(encoding.ids) > 1 and encoding.ids[0] == encoding.ids[1] is not None:
@@ -131,5 +136,4 @@ def work_out(request: Request) -> Result:
         [Span(start, end, index, "differs") for index, (start, end) in enumerate(changes)],
         [Utf16(text) for text in (query.text, query.pair or "", decoded)],
         loader.stages(query.text, snapshot) if has_pipeline else (),
-        _remark(request, query, encoding),
     )
