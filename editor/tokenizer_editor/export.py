@@ -90,6 +90,7 @@ def verify(original: Snapshot, edited: Snapshot, context: Context) -> Outcome:
         if edited is not original:
             read = with_origins(read, edited, read_before, original)
             _refuse_new_errors(read)
+        to_do = advice(original, edited)
         context.progress("Loading them with the real loaders…")
         loaders = loading.result()
         context.progress("Trying the tokens…")
@@ -104,7 +105,7 @@ def verify(original: Snapshot, edited: Snapshot, context: Context) -> Outcome:
         old, new = original.table.by_content, edited.table.by_content
         ran = [replace(p, inherited=all(old.get(name) == new.get(name) for name in p.tokens)) for p in ran]
     context.check_cancelled()
-    return Outcome(by_severity([*read, *ran]), labels, advice(original, edited))
+    return Outcome(by_severity([*read, *ran]), labels, to_do)
 
 
 def _refuse_new_errors(problems: list[Problem]) -> None:

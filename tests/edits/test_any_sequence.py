@@ -13,6 +13,7 @@ from tokenizer_editor.edits.renaming import rename
 from tokenizer_editor.edits.roles import set_role
 from tokenizer_editor.edits.settings import set_setting
 from tokenizer_editor.folder.history import History
+from tokenizer_editor.folder.reading import snapshot_of
 from tokenizer_editor.model.errors import RefusedError
 from tokenizer_editor.model.ranges import pattern_of
 from tokenizer_editor.model.token import FLAGS
@@ -49,6 +50,10 @@ def random_edit(chance, state, number):
     )
 
 
+def stored_tokens(state):
+    return [file and file.tokens for file in (state.tokenizer, state.config)]
+
+
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_sequence_of_edits(kind, seed, make, judges, tmp_path):
@@ -61,6 +66,8 @@ def test_any_sequence_of_edits(kind, seed, make, judges, tmp_path):
             history.do(repr(edit), edit)
         except RefusedError:
             continue
+        reread = snapshot_of(history.current.contents())
+        assert stored_tokens(history.current) == stored_tokens(reread)
         others = {*before.base_ids, *before.table.by_content} - set(named_by_edit)
         assert {name: history.current.id_of(name) for name in others} == {name: before.id_of(name) for name in others}
     print(*(step.title for step in history.steps), sep="\n")

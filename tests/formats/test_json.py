@@ -113,3 +113,19 @@ def test_an_edit_deep_in_a_list_changes_one_line():
         line for line in difflib.ndiff(text.split("\n"), parsed.render({"items": items}).split("\n")) if line[0] in "+-"
     ]
     assert changes == ['-       "n": 20,', '+       "n": -1,']
+
+
+BRACES = st.text('{}[],:"\\\n é', max_size=4)
+
+
+@given(st.lists(st.dictionaries(BRACES, BRACES | SCALARS, max_size=3), min_size=1), st.sampled_from([None, 2]))
+def test_many_new_objects_are_written_as_the_standard_writer_writes_them(objects, indent):
+    def written(value):
+        return json.dumps(value, indent=indent, ensure_ascii=False)
+
+    parsed, objects = Source(written({"list": [{"a": 1}], "object": {"a": {"b": 1}}})), objects * 120
+    value = {
+        "list": parsed.value["list"] + objects,
+        "object": parsed.value["object"] | {str(number): item for number, item in enumerate(objects)},
+    }
+    assert parsed.render(value) == written(value)

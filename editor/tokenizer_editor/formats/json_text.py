@@ -7,20 +7,28 @@ Edits never mutate a parsed value: they copy the containers on the way to the ch
 import json
 import re
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from .json_reader import line_at
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _PUNCTUATION = re.compile(r"[ \t\r\n]*[,:][ \t\r\n]*")
+# The encoder holds the interpreter lock for a whole batch.
+_BATCH = 500
 _decode = json.JSONDecoder().raw_decode
 
 
 def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
     match = pattern.match(text, position)
     return match.end() if match else position
+
+
+def _are_flat_objects(values: Sequence[Any]) -> bool:
+    are_objects = set(map(type, values)) == {dict} and all(values)
+    return are_objects and {dict, list}.isdisjoint(map(type, chain.from_iterable(map(dict.values, values))))
 
 
 class _Style:
@@ -53,15 +61,32 @@ class _Style:
         if {dict, list}.isdisjoint(map(type, members)):
             # json's own indent option gives up the C encoder.
             body = self._encoder("," + lead)(value)[1:-1]
-        elif isinstance(value, dict):
-            body = ("," + lead).join(self.member(key, item, inner) for key, item in value.items())
         else:
-            body = ("," + lead).join(self.dump(item, inner) for item in value)
+            keys = list(value) if isinstance(value, dict) else range(len(value))
+            body = ("," + lead).join(self.members(value, keys, inner))
         opening, closing = "{}" if isinstance(value, dict) else "[]"
         return opening + lead + body + self.newline + margin + closing
 
-    def member(self, key: str, value: Any, margin: str | None) -> str:
-        return self.dump(key, None) + self.colon + self.dump(value, margin)
+    def dump_all(self, values: list[Any], margin: str | None) -> Iterator[str]:
+        """As `dump` of each, but several times quicker for many objects such as tokens."""
+        opening, comma, closing = "{", self.comma, "}"
+        if margin is not None and self.indent is not None:
+            lead = self.newline + margin + self.indent
+            opening, comma, closing = "{" + lead, "," + lead, self.newline + margin + "}"
+        for start in range(0, len(values), _BATCH):
+            if _are_flat_objects(batch := values[start : start + _BATCH]):
+                # No string holds a bare line break, so one can stand for each comma.
+                bodies = self._encoder("\n")(batch)[2:-2].split("}\n{")
+                yield from (opening + body.replace("\n", comma) + closing for body in bodies)
+            else:
+                yield from (self.dump(value, margin) for value in batch)
+
+    def members(self, container: Any, keys: Sequence[Any], margin: str | None) -> Iterator[str]:
+        """Some items of a list, or members of an object."""
+        values = self.dump_all([container[key] for key in keys], margin)
+        if isinstance(container, list):
+            return values
+        return (self.dump(key, None) + self.colon + value for key, value in zip(keys, values, strict=True))
 
 
 class JsonText:
@@ -144,14 +169,15 @@ class JsonText:
 
         parts.append(text[start : spans[0]])
         previous: int | None = None
-        for position, (key, index) in enumerate(_pair_up(old, new)):
+        pairs = _pair_up(old, new)
+        fresh = style.members(new, [key for key, index in pairs if index is None], fresh_margin)
+        for position, (key, index) in enumerate(pairs):
             if position:
                 follows = index is not None and previous == index - 1
                 parts.append(text[spans[3 * index - 1] : spans[3 * index]] if follows and index else comma)
             value, previous = new[key], index
             if index is None:
-                is_item = isinstance(key, int)
-                parts.append(style.dump(value, fresh_margin) if is_item else style.member(key, value, fresh_margin))
+                parts.append(next(fresh))
             elif value is old_values[index]:
                 parts.append(text[spans[3 * index] : spans[3 * index + 2]])
             else:

@@ -1,7 +1,8 @@
 """Copy-on-write updates of parsed JSON. What is unchanged keeps its identity."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+from itertools import compress, count, pairwise
+from operator import is_not
 from typing import Any
 
 Json = dict[str, Any]
@@ -17,6 +18,14 @@ def same(one: Any, other: Any) -> bool:
     if isinstance(one, dict):
         return all(same(value, other[key]) for key, value in one.items())
     return not isinstance(one, list) or all(map(same, one, other))
+
+
+def shared_ends(one: Sequence[Any], other: Sequence[Any]) -> tuple[int, int]:
+    """How many of the very same items two lists start with, and how many of the rest they end with."""
+    shorter = min(len(one), len(other))
+    head = next(compress(count(), map(is_not, one, other)), shorter)
+    tail = next(compress(count(), map(is_not, reversed(one), reversed(other))), shorter)
+    return head, min(tail, shorter - head)
 
 
 def with_key(members: Json, key: str, value: Any) -> Json:

@@ -1,6 +1,7 @@
 """tokenizer_config.json and special_tokens_map.json: roles, the special list and `added_tokens_decoder`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any, Self
 
 from ..model import template
@@ -8,9 +9,9 @@ from ..model.changes import Change, Drop, Rename, SetFlags, SetListed, SetRole, 
 from ..model.roles import STANDARD_ROLES, is_role_key
 from ..model.token import FLAGS, AddedToken
 from .base import JsonFile
-from .json_values import ABSENT, Json, map_items, map_values, with_key, with_present
+from .json_values import ABSENT, Json, map_items, map_values, shared_ends, with_key, with_present
 from .templates import edited_templates, stored_templates
-from .token_entries import TOKEN_CHANGES, changed_entries, key_order
+from .token_entries import TokenEntries
 
 DECODER = "added_tokens_decoder"
 LIST = "additional_special_tokens"
@@ -137,28 +138,32 @@ class ConfigFile(RoleFile):
             return
         decoder = self.expect(self.value[DECODER], dict, [DECODER])
         self.expect_few_enough(len(decoder))
-        if previous and previous.value.get(DECODER) is decoder:
-            self.tokens = previous.tokens
-            return
-        old = previous.value.get(DECODER, {}) if previous else {}
-        known = dict(zip(old, (previous and previous.tokens) or (), strict=True))
-        self.tokens = [
+        old, tokens = (previous.value.get(DECODER, {}), previous.tokens or []) if previous else ({}, [])
+        self.tokens = tokens if old is decoder else self._read_tokens(decoder, old, tokens)
+
+    def _read_tokens(self, decoder: Json, old: Json, tokens: list[AddedToken]) -> list[AddedToken]:
+        ends = shared_ends(list(old), list(decoder)), shared_ends(list(old.values()), list(decoder.values()))
+        head, tail = map(min, *ends)
+        known = dict(zip(islice(old, head, None), tokens[head : len(old) - tail], strict=False))
+        between = [
             known[key]
-            if key in old and old[key] is entry
+            if key in known and old[key] is entry
             else self.token_at((DECODER, key), int(key) if key.isdecimal() and len(key) < 20 else key, entry)
-            for key, entry in decoder.items()
+            for key, entry in islice(decoder.items(), head, len(decoder) - tail)
         ]
+        return [*tokens[:head], *between, *tokens[len(old) - tail :]]
 
     @property
     def templates(self) -> Mapping[str, str]:
         return stored_templates(self.value)
 
     def _changed(self, value: Json, change: Change) -> Json:
-        if self.tokens is not None and isinstance(change, TOKEN_CHANGES):
-            entries = [(token.id, entry) for token, entry in zip(self.tokens, value[DECODER].values(), strict=True)]
-            changed = changed_entries(entries, change, key_order(entries, ("content", *sorted(FLAGS))))
-            if changed is not None:
-                value = {**value, DECODER: {str(token_id): entry for token_id, entry in changed}}
+        old = value.get(DECODER, {})
+        entries = TokenEntries(self.tokens or (), list(old.values()), ("content", *sorted(FLAGS)))
+        if self.tokens is not None and (splice := entries.splice_for(change)):
+            between = ((str(token_id), entry) for token_id, entry in splice.entries)
+            members = chain(islice(old.items(), splice.start), between, islice(old.items(), splice.stop, None))
+            value = {**value, DECODER: dict(members)}
         if isinstance(change, SetTemplate) and change.name != template.DEFAULT and change.name not in self.templates:
             return value
         return edited_templates(super()._changed(value, change), change)

@@ -1,13 +1,22 @@
 """Changes to a list of token objects, shared by tokenizer.json and `added_tokens_decoder`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
+from typing import NamedTuple
 
 from ..model.changes import Add, Change, Drop, Rename, SetFlags
 from ..model.token import FLAGS, AddedToken
 from .json_values import Json, with_key
 
 Entry = tuple[int, Json]
-TOKEN_CHANGES = (Add, Drop, Rename, SetFlags)
+TOKENIZER_KEYS = ("id", "content", *FLAGS)
+
+
+class Splice(NamedTuple):
+    """`entries` replace those from `start` to `stop`, so that a small edit of a long list is quick."""
+
+    start: int
+    stop: int
+    entries: list[Entry]
 
 
 def with_flags(entry: Json, flags: Json) -> Json:
@@ -16,71 +25,71 @@ def with_flags(entry: Json, flags: Json) -> Json:
     return entry
 
 
-def changed_entries(entries: list[Entry], change: Change, key_order: Sequence[str]) -> list[Entry] | None:
-    """The entries after a change, or None if it concerns none of them."""
-    match change:
-        case Add():
-            return _added(entries, change, key_order)
-        case Drop(contents):
-            kept = [entry for entry in entries if entry[1]["content"] not in contents]
-            return kept if len(kept) < len(entries) else None
-        case Rename(names):
-            return _replaced(
-                entries,
-                {i: {**e, "content": names[e["content"]]} for i, (_, e) in enumerate(entries) if e["content"] in names},
-            )
-        case SetFlags(contents, flags):
-            return _replaced(
-                entries,
-                {i: with_flags(e, dict(flags)) for i, (_, e) in enumerate(entries) if e["content"] in contents},
-            )
-    return None
+class TokenEntries:
+    """A file's `objects`, and the `tokens` that were read from them. `keys` are those of a whole object."""
 
+    def __init__(self, tokens: Sequence[AddedToken], objects: Sequence[Json], keys: Sequence[str]) -> None:
+        self._tokens, self._objects = tokens, objects
+        # New entries spell their keys in the order that the file already uses.
+        self._keys = tuple(objects[0] if objects and set(objects[0]) == set(keys) else keys)
 
-def _replaced(entries: list[Entry], updates: dict[int, Json]) -> list[Entry] | None:
-    if all(entries[index][1] is entry for index, entry in updates.items()):
+    def splice_for(self, change: Change) -> Splice | None:
+        """None if the change leaves every entry as it is."""
+        match change:
+            case Add(tokens, _, overwrite):
+                return self._overwritten(tokens) if overwrite else self._added(tokens)
+            case Drop(contents):
+                return self._mapped(contents, lambda _: None)
+            case Rename(names):
+                return self._mapped(names, lambda entry: {**entry, "content": names[entry["content"]]})
+            case SetFlags(contents, flags):
+                values = dict(flags)
+                return self._mapped(contents, lambda entry: with_flags(entry, values))
         return None
-    result = entries.copy()
-    for index, entry in updates.items():
-        result[index] = (entries[index][0], entry)
-    return result
 
+    def _entries(self, start: int, stop: int) -> list[Entry]:
+        return [(self._tokens[index].id, self._objects[index]) for index in range(start, stop)]
 
-def _added(entries: list[Entry], change: Add, key_order: Sequence[str]) -> list[Entry] | None:
-    present = {entry["content"]: entry for _, entry in entries}
-
-    is_usual_order = tuple(key_order) == ("id", "content", *FLAGS)
-
-    def fresh(token: AddedToken) -> Entry:
+    def _fresh(self, token: AddedToken) -> Json:
         values = token.as_dict()
-        return token.id, values if is_usual_order else {key: values[key] for key in key_order}
+        return values if self._keys == TOKENIZER_KEYS else {key: values[key] for key in self._keys}
 
-    if change.overwrite:
-        contents, ids = {t.content for t in change.tokens}, {t.id for t in change.tokens}
+    def _mapped(self, contents: Container[str], change: Callable[[Json], Json | None]) -> Splice | None:
+        objects = self._objects
+        concerned = [index for index, token in enumerate(self._tokens) if token.content in contents]
+        updates = {index: new for index in concerned if (new := change(objects[index])) is not objects[index]}
+        if not updates:
+            return None
+        start, stop = min(updates), max(updates) + 1
+        entries = ((self._tokens[index].id, updates.get(index, objects[index])) for index in range(start, stop))
+        return Splice(start, stop, [(token_id, entry) for token_id, entry in entries if entry is not None])
+
+    def _overwritten(self, tokens: Sequence[AddedToken]) -> Splice | None:
+        entries = self._entries(0, len(self._tokens))
+        present = {entry["content"]: entry for entry in self._objects}
+        contents, ids = {t.content for t in tokens}, {t.id for t in tokens}
         result = [(i, entry) for i, entry in entries if entry["content"] not in contents and i not in ids]
-        for token in change.tokens:
-            _, entry = fresh(token)
+        for token in tokens:
+            entry = self._fresh(token)
             result.append((token.id, with_flags(present.get(token.content, entry), entry)))
         result.sort(key=lambda entry: entry[0])
         unchanged = len(result) == len(entries) and all(
             a[0] == b[0] and a[1] is b[1] for a, b in zip(result, entries, strict=True)
         )
-        return None if unchanged else result
+        return None if unchanged else Splice(0, len(entries), result)
 
-    missing = [token for token in change.tokens if token.content not in present]
-    taken = {token_id for token_id, _ in entries}
-    new = sorted((fresh(token) for token in missing if token.id not in taken), key=lambda entry: -entry[0])
-    if not new:
-        return None
-    # Merged by id without re-sorting: the order of what is there decides ids, so it is not ours to change.
-    result = []
-    for old in entries:
-        while new and new[-1][0] < old[0]:
-            result.append(new.pop())
-        result.append(old)
-    return result + new[::-1]
-
-
-def key_order(entries: list[Entry], default: Sequence[str]) -> Sequence[str]:
-    """New entries spell their keys in the order that the file already uses."""
-    return list(entries[0][1]) if entries and set(entries[0][1]) == set(default) else default
+    def _added(self, tokens: Sequence[AddedToken]) -> Splice | None:
+        present, taken = {t.content for t in self._tokens}, {t.id for t in self._tokens}
+        new = [(t.id, self._fresh(t)) for t in tokens if t.content not in present and t.id not in taken]
+        if not new:
+            return None
+        new.sort(key=lambda entry: -entry[0])
+        lowest, stop = new[-1][0], len(self._tokens)
+        start = next((index for index, token in enumerate(self._tokens) if token.id > lowest), stop)
+        # Merged by id without re-sorting: the order of what is there decides ids, so it is not ours to change.
+        result = []
+        for old in self._entries(start, stop):
+            while new and new[-1][0] < old[0]:
+                result.append(new.pop())
+            result.append(old)
+        return Splice(start, stop, result + new[::-1])

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from ..model.changes import Change, MoveIds, Rename, SetRole
-from ..model.token import FLAGS, AddedToken
+from ..model.token import AddedToken
 from ..model.vocabulary import Vocabulary
 from . import post_processor
 from .base import JsonFile
-from .json_values import Json, find_typed, map_items, with_key, with_present, with_renamed_keys
-from .token_entries import TOKEN_CHANGES, changed_entries, key_order
+from .json_values import Json, find_typed, map_items, shared_ends, with_key, with_present, with_renamed_keys
+from .token_entries import TOKENIZER_KEYS, TokenEntries
 
 STAGES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 KEYS = ("version", "truncation", "padding", "added_tokens", *STAGES)
@@ -28,12 +28,7 @@ class TokenizerFile(JsonFile):
                 "tokenizers 1; save it with tokenizers 0.23 instead.",
             )
         self.expect_few_enough(len(self.expect(self.entries, list, ["added_tokens"])))
-        known = dict(zip(map(id, previous.entries), previous.tokens, strict=True)) if previous else {}
-        self.tokens = [
-            known.get(id(entry))
-            or self.token_at(("added_tokens", index), entry.get("id") if type(entry) is dict else None, entry)
-            for index, entry in enumerate(self.entries)
-        ]
+        self.tokens = self._read_tokens(previous)
         unchanged = previous and previous.model is self.value.get("model")
         self.vocabulary = previous.vocabulary if previous and unchanged else self._read_vocabulary()
         for key in ("padding", "truncation", "normalizer", "pre_tokenizer", "post_processor", "decoder"):
@@ -41,6 +36,19 @@ class TokenizerFile(JsonFile):
                 self.expect(self.value[key], dict, [key])
         if not post_processor.is_well_formed(self.processor):
             raise self.error_at(["post_processor"], "wrong type: post_processor does not pair tokens with ids.")
+
+    def _read_tokens(self, previous: Self | None) -> list[AddedToken]:
+        entries, (old, tokens) = self.entries, (previous.entries, previous.tokens) if previous else ([], [])
+        if previous and old is entries:
+            return tokens
+        head, tail = shared_ends(old, entries)
+        known = {id(old[index]): tokens[index] for index in range(head, len(old) - tail)}
+        between = [
+            known.get(id(entry))
+            or self.token_at(("added_tokens", index), entry.get("id") if type(entry) is dict else None, entry)
+            for index, entry in enumerate(entries[head : len(entries) - tail], head)
+        ]
+        return [*tokens[:head], *between, *tokens[len(old) - tail :]]
 
     def _read_vocabulary(self) -> Vocabulary:
         model = self.expect(self.value.get("model"), dict, ["model"])
@@ -100,10 +108,9 @@ class TokenizerFile(JsonFile):
 
     def apply(self, change: Change) -> Self:
         value = self.value
-        entries = [(entry["id"], entry) for entry in self.entries] if isinstance(change, TOKEN_CHANGES) else []
-        changed = changed_entries(entries, change, key_order(entries, ("id", "content", *FLAGS)))
-        if changed is not None:
-            value = {**value, "added_tokens": [entry for _, entry in changed]}
+        if splice := TokenEntries(self.tokens, self.entries, TOKENIZER_KEYS).splice_for(change):
+            between = (entry for _, entry in splice.entries)
+            value = {**value, "added_tokens": [*self.entries[: splice.start], *between, *self.entries[splice.stop :]]}
         processor, padding, model = self.processor, self.padding, self.model
         match change:
             case Rename(names):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, cycle, islice, pairwise
 
 from . import limits
 from .errors import RefusedError
@@ -57,9 +57,12 @@ class Range:
     def name(self, index: int) -> str:
         return self._write(self.first + index * (self.step if self.last >= self.first else -self.step))
 
-    def names(self) -> list[str]:
+    def endless_names(self) -> Iterator[str]:
         step = self.step if self.last >= self.first else -self.step
-        names = list(map(self._write, accumulate([step] * (self.size - 1), initial=self.first)))
+        return map(self._write, accumulate(cycle([step]), initial=self.first))
+
+    def names(self) -> list[str]:
+        names = list(islice(self.endless_names(), self.size))
         if len(set(names)) < len(names):
             twice = next(a for a, b in pairwise(names) if a == b)
             raise RefusedError(f"The pattern gives {quote(twice)} twice. Show more decimals, as in {{n:.2f}}.")
@@ -175,10 +178,10 @@ def _guesses(first: str, second: str) -> Iterator[tuple[str, Decimal, Decimal, b
 
 def _follow(tokens: Sequence[AddedToken], start: int, pattern: str, first: Decimal, step: Decimal, repeat: bool) -> Run:
     guess = Range(pattern, first, first + step, abs(step), repeat)
-    head, flags, size = tokens[start], tokens[start].flag_values, 0
-    for index in range(start, len(tokens)):
+    first_id, flags, size = tokens[start].id, tokens[start].flag_values, 0
+    for index, name in zip(range(start, len(tokens)), guess.endless_names(), strict=False):
         token = tokens[index]
-        if token.id != head.id + size or token.flag_values != flags or token.content != guess.name(size):
+        if token.id != first_id + size or token.content != name or token.flag_values != flags:
             break
         size += 1
     last = first + step * (size - 1)
