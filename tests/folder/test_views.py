@@ -3,6 +3,7 @@
 import gc
 import re
 import weakref
+from functools import partial
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -26,6 +27,19 @@ def test_every_step_can_be_reached_while_few_snapshots_are_kept():
     for position in (999, 998, 500, 3, 0, 1000, 777):
         history.go_to(position)
         assert history.current.notes == tuple(map(str, range(position)))
+
+
+def test_only_the_last_few_snapshots_keep_their_tables(make):
+    history, tables = History(first := snapshot(make("bert"))), weakref.WeakSet()
+    for number in range(100):
+        history.do("add", partial(add, tokens=named([f"<t{number}>"], {})))
+        tables.add(history.current.table)
+    assert len(tables) == 3
+    for position in (37, 64, 0, 99):
+        history.go_to(position)
+        tables.add(history.current.table)
+        assert len(history.current.table.tokens) == len(first.table.tokens) + position
+    assert len(tables) <= 4
 
 
 LINES = st.lists(st.sampled_from(["a", "b", "c: 1", "c: 2", "{", "}"]), max_size=30)

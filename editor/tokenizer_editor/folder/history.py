@@ -1,8 +1,13 @@
 """Undo and redo without keeping a copy of the table for every step."""
 
+from collections import deque
 from dataclasses import dataclass
 
+from ..model.cancel import Cancel
+from .reading import Progress, quietly
 from .snapshot import Edit, Snapshot
+
+_WITH_TABLES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -11,17 +16,22 @@ class Step:
     edit: Edit
 
 
+def _is_worth_keeping(index: int, position: int) -> bool:
+    return index % (1 << max(abs(position - index).bit_length() - 2, 0)) == 0
+
+
 class History:
     """Edits are pure, so a snapshot that was let go is rebuilt by replaying from an earlier one.
 
-    Snapshots are kept densely near the current step and ever more sparsely away from it, so
-    memory grows with the logarithm of the number of edits.
+    Snapshots are kept densely near the current step and ever more sparsely away from it, so their
+    number grows with the logarithm of the number of edits. Only the last few visited keep their tables.
     """
 
     def __init__(self, first: Snapshot) -> None:
         self.steps: list[Step] = []
         self.position = 0
         self._kept = {0: first}
+        self._visited = deque([first])
 
     @property
     def current(self) -> Snapshot:
@@ -36,26 +46,35 @@ class History:
         result = result or edit(self.current)
         if result is self.current:
             return False
-        del self.steps[self.position :]
+        self.steps = [*self.steps[: self.position], Step(title, edit)]
         self._kept = {index: kept for index, kept in self._kept.items() if index <= self.position}
-        self.steps.append(Step(title, edit))
-        self.position += 1
-        self._keep(self.position, result)
+        self.go_to(self.position + 1, {self.position + 1: result})
         return True
 
-    def go_to(self, position: int) -> None:
-        self.position = max(0, min(position, len(self.steps)))
-        index = max(index for index in self._kept if index <= self.position)
-        snapshot = self._kept[index]
-        while index < self.position:
-            snapshot = self.steps[index].edit(snapshot)
-            index += 1
-            self._keep(index, snapshot)
+    def replay(self, position: int, progress: Progress = quietly, cancel: Cancel | None = None) -> dict[int, Snapshot]:
+        """The snapshot at a position, and those on the way that are worth keeping. It changes nothing."""
+        kept, steps = self._kept, self.steps
+        start = max(index for index in kept if index <= position)
+        snapshot = kept[start]
+        found = {start: snapshot}
+        for index in range(start + 1, position + 1):
+            if cancel:
+                cancel.check()
+            progress(f"Step {index - start:,} of {position - start:,}")
+            before, snapshot = snapshot, steps[index - 1].edit(snapshot)
+            if index > start + 1:
+                before.forget_table()
+            if _is_worth_keeping(index, position):
+                found[index] = snapshot
+        return found
 
-    def _keep(self, index: int, snapshot: Snapshot) -> None:
-        def is_worth_keeping(other: int) -> bool:
-            spacing = 1 << max(abs(self.position - other).bit_length() - 2, 0)
-            return other % spacing == 0
-
-        self._kept[index] = snapshot
-        self._kept = {other: kept for other, kept in self._kept.items() if is_worth_keeping(other)}
+    def go_to(self, position: int, replayed: dict[int, Snapshot] | None = None) -> None:
+        """A position outside the history is left alone."""
+        if not 0 <= position <= len(self.steps):
+            return
+        known = self._kept | (replayed or self.replay(position))
+        self._kept = {index: kept for index, kept in known.items() if _is_worth_keeping(index, position)}
+        self.position = position
+        self._visited.append(self.current)
+        if len(self._visited) > _WITH_TABLES and (old := self._visited.popleft()) not in self._visited:
+            old.forget_table()

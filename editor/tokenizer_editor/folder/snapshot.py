@@ -164,6 +164,10 @@ class Snapshot:
             )
         )
 
+    def forget_table(self) -> None:
+        """Its look-ups take several times the memory that an edit does. It is derived again on demand."""
+        self.__dict__.pop("table", None)
+
     @cached_property
     def vocabulary(self) -> Vocabulary | None:
         if self.tokenizer:

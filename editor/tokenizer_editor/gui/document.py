@@ -6,10 +6,11 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
 from ..folder.history import History, Step
-from ..folder.reading import Opened
+from ..folder.reading import Opened, Progress
 from ..folder.snapshot import Edit, Snapshot
 from ..folder.source import Source
-from ..model.errors import EditorError
+from ..model.cancel import Cancel
+from ..model.errors import CancelledError, EditorError
 from .background import wait_for
 
 
@@ -45,11 +46,14 @@ class Document(QObject):
         steps = [None, *self.history.steps]
         return steps.index(self._saved_step) if self._saved_step in steps else None
 
+    @property
+    def _parent(self) -> QWidget:
+        return QApplication.activeModalWidget() or self._window
+
     def edit(self, title: str, edit: Edit) -> None:
         """One undo step. Raises, with nothing changed, if the edit is refused or cancelled."""
         before = self.snapshot
-        parent = QApplication.activeModalWidget() or self._window
-        after = wait_for(parent, title, lambda *_: prepared(edit(before)))
+        after = wait_for(self._parent, title, lambda *_: prepared(edit(before)))
         if self.snapshot is not before:  # Another edit slipped in while this one was worked out.
             return self.edit(title, edit)
         if self.history.do(title, edit, after):
@@ -67,8 +71,22 @@ class Document(QObject):
         return ""
 
     def go_to(self, position: int) -> None:
-        if position != self.history.position:
-            self.history.go_to(position)
+        """Undo or redo. Going far may replay many edits; cancelling that leaves the document where it is."""
+        history, before = self.history, self.snapshot
+        if position == history.position or not 0 <= position <= len(history.steps):
+            return
+
+        def replay(progress: Progress, cancel: Cancel) -> dict[int, Snapshot]:
+            found = history.replay(position, progress, cancel)
+            prepared(found[position])
+            return found
+
+        try:
+            replayed = wait_for(self._parent, "Undoing" if position < history.position else "Redoing", replay)
+        except CancelledError:
+            return
+        if self.snapshot is before:  # Otherwise an edit slipped in, and the position means something else.
+            history.go_to(position, replayed)
             self.changed.emit()
 
     def mark_saved(self, source: Source) -> None:
