@@ -1,8 +1,13 @@
+import os
 import random
 import re
 import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -139,3 +144,33 @@ def test_a_child_never_outlives_its_parent():
         parent.kill()
     _, alive = psutil.wait_procs([child], timeout=10)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+def children():
+    return set(psutil.Process().children())
+
+
+def test_children_are_used_again(make):
+    state, before = snapshot(make("bert")), children()
+    with engine.Pool() as pool:
+        Loaders(state, pool).close()
+        started = children() - before
+        with Loaders(state, pool) as loaded:
+            assert len(loaded.real) == len(started) == 2 and children() - before == started
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="children are held only on Linux")
+def test_a_loading_child_gives_way_and_then_finishes(make, monkeypatch):
+    state, go_on = snapshot(make("bert")), threading.Event()
+    monkeypatch.setattr(engine, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: go_on.wait(60)))
+    with engine.Pool() as pool, ThreadPoolExecutor() as threads, Loaders(state, pool, only=["tokenizers"]) as shown:
+        before, loading = children(), pool.take()
+        (child,) = children() - before
+        version = threads.submit(loading.version, "transformers", None)
+        while not loading.is_loading:
+            time.sleep(0.001)
+        pool.give_way()
+        assert shown.raw.encode(Query("hello")).ids
+        assert os.waitid(os.P_PID, child.pid, os.WSTOPPED | os.WNOWAIT).si_code == os.CLD_STOPPED
+        go_on.set()
+        assert version.result().startswith("5.")
