@@ -1,6 +1,8 @@
 """One measurement of the real window, in a process of its own. Prints JSON. Run by `python -m tests.benchmarks`."""
 
 import json
+import random
+import statistics
 import sys
 import time
 
@@ -178,15 +180,30 @@ def text(user, characters):
     }
 
 
-def endurance(user):
+def endurance(user, edits=1000):
+    """Edits by keyboard with no pause, all over the table. For each hundred: median memory, and time an edit."""
+    user.space.preview.text.setPlainText(prose(2000))
     add(user, [f"<t{n}>" for n in range(100_000)])
-    found = {}
-    for number in range(1, 1001):
-        flag(user, number)
-        spin(lambda: True)
+    spin(settled(user))
+    table, history, chance = user.space.tokens.table, user.space.document.history, random.Random(0)
+    readings, found = [], {}
+    for number in range(1, int(edits) + 1):
+        started, position = time.perf_counter(), history.position
+        keys = {0: ("Ctrl+N", "Ctrl+Return"), 3: ("F2", "Return"), 6: ("Delete", "Return")}.get(number % 10)
+        table.setFocus()
+        table.select_rows([chance.randrange(10, 100_000)], 1 if keys else 4)
+        if keys:
+            user.press(keys[0])
+            user.type("" if keys[0] == "Delete" else f"<{number}>")
+        user.press(keys[1] if keys else "Space")
+        spin(lambda position=position: history.position > position)
+        readings.append((memory(), memory(children=True), time.perf_counter() - started))
         if number % 100 == 0:
-            found[number] = round(memory())
-    return found
+            window, children, seconds = zip(*readings[-100:], strict=True)
+            found[number] = statistics.median(window), statistics.median(children), statistics.mean(seconds)
+            print(number, found[number], file=sys.stderr)
+    spin(settled(user))
+    return {"hundreds": found, "peak": peak(), "settled": memory()}
 
 
 if __name__ == "__main__":

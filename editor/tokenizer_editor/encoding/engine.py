@@ -185,7 +185,7 @@ class Pool:
         return [engine for engine in self._idle if (engine.python, engine.is_warm) == (python, warm)]
 
     def give_way(self) -> None:
-        """Hold the children that are importing, loading or unloading for a moment, so that a preview has the cores.
+        """Hold the children that are importing, loading or unloading for a moment, so that the window has the cores.
 
         A lower priority could not be taken back, and would starve them on a machine that is busy training.
         """

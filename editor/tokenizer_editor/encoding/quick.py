@@ -36,6 +36,6 @@ def token_difference(loaded: Snapshot, edited: Snapshot) -> dict[str, Any]:
     old, new = loaded.table.by_content, edited.table.by_content
     changed = [token for name, token in new.items() if old.get(name) is not token and old.get(name) != token]
     return {
-        "dropped": [name for name in old if name not in new],
+        "dropped": list(old.keys() - new.keys()),
         "rows": [row_of(token) for token in changed],
     }

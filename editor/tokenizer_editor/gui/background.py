@@ -12,14 +12,16 @@ from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QDialog, QProgressBar, QWidget
 
 from ..folder.reading import Progress
+from ..folder.snapshot import Snapshot
 from ..model.cancel import Cancel
 from ..model.errors import CancelledError, EditorError
 from .widgets import STRETCH, button, column, label, row
 
 T = TypeVar("T")
-_BLOCK_SECONDS = 0.03
+_BLOCK_SECONDS = 0.015
 PROGRESS_AFTER_SECONDS = 0.4
 _RETRY_MS = 100
+_TOKENS_A_MILLISECOND = 100
 # The jobs that the user is waiting for. Any other job would take the interpreter lock from them.
 _awaited: "set[Future[Any]]" = set()
 
@@ -98,8 +100,9 @@ class Pause(QObject):
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._fire)
 
-    def restart(self) -> None:
-        self._timer.start(self._milliseconds)
+    def restart(self, snapshot: Snapshot) -> None:
+        """The larger the table, the longer the action would get in the way of a next edit, so the longer it waits."""
+        self._timer.start(self._milliseconds + len(snapshot.table.tokens) // _TOKENS_A_MILLISECOND)
 
     def stop(self) -> None:
         self._timer.stop()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import QEventLoop
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from .. import export
@@ -188,6 +189,8 @@ class FileCommands:
         self._remember(outcome.source)
         self._window.workspace.banner.say(f"{headline} {proof(outcome)}", "note")
         if always_tell or outcome.advice or outcome.notices:
+            # Repainting the window and opening a dialog in one turn would be the longest stall of a save.
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
             SavedDialog(self._window, headline, outcome).exec()
 
     def restore_previous(self) -> None:

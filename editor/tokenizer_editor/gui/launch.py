@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from ..encoding.engine import Pool
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
+_M_ARENA_MAX = -8
 _LIBRARIES = (
     "On Debian or Ubuntu, install them with:\n  sudo apt-get install libegl1 libgl1 libglib2.0-0 libdbus-1-3 "
     "libfontconfig1 libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 "
@@ -38,6 +40,17 @@ def _platform_failure() -> str:
     return _NO_DISPLAY
 
 
+def _tune_interpreter() -> None:
+    # Every call into Qt gives up the interpreter lock, and waits this long for it if a job is running.
+    sys.setswitchinterval(0.0001)
+    # An edit of a large table makes an object a token; by default that sets off full collections.
+    gc.set_threshold(200_000, 10, 10)
+    if sys.platform == "linux":
+        # glibc gives each job's thread a heap of its own, and each would grow to the size of the largest job.
+        with suppress(AttributeError):
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
 def start_application(pool: Pool) -> "QApplication | None":
     """None, with the reason on standard error, if Qt cannot start."""
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
@@ -61,10 +74,7 @@ def start_application(pool: Pool) -> "QApplication | None":
     qInstallMessageHandler(None)
     # Python would not see Ctrl+C while Qt runs. Unsaved edits are in the recovery file.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Every call into Qt gives up the interpreter lock, and waits this long for it if a job is running.
-    sys.setswitchinterval(0.0001)
-    # An edit of a large table makes an object a token; by default that sets off full collections.
-    gc.set_threshold(200_000, 10, 10)
+    _tune_interpreter()
     return application
 
 

@@ -58,8 +58,8 @@ class Track(QObject):
         self._pause.stop()
         if again or not self._can_preview:
             self._load()
-        elif not self.is_exact:
-            self._pause.restart()  # While the quick way keeps the preview right, the real load can wait.
+        elif snapshot and not self.is_exact:
+            self._pause.restart(snapshot)  # While the quick way keeps the preview right, the real load can wait.
         self.changed.emit()
 
     def give_way(self) -> None:
@@ -125,13 +125,14 @@ class Monitor(QObject):
         self._read = self._ran = _Findings(None, [], {})
         self._saved_read = self._saved_ran = _Findings(None, [], {})
         self._checked: Loaders | None = None
+        self._are_files_checked = False
         self._cancel = Cancel()
         self._reading, self._running = Latest(self), Latest(self)
         self._overtaken = Cancel()
-        self._pause = Pause(self, _CHECK_MS, self._check_files)
+        self._pause = Pause(self, _CHECK_MS, self._check)
         document.changed.connect(self._on_edit)
-        track.changed.connect(self._check_loaders)
-        self._pause.restart()
+        track.changed.connect(lambda: self._pause.restart(document.snapshot))
+        self._pause.restart(document.snapshot)
 
     @property
     def problems(self) -> list[Problem]:
@@ -152,11 +153,16 @@ class Monitor(QObject):
 
     def _on_edit(self) -> None:
         self._overtaken.set()
-        # Even with the same loaders: their check may just have been stopped, and saving makes problems inherited.
-        self._overtaken, self._checked = Cancel(), None
-        self._check_loaders()
-        self._pause.restart()
+        # Even with the same files: their check may just have been stopped, and saving makes problems inherited.
+        self._overtaken, self._checked, self._are_files_checked = Cancel(), None, False
+        self._pause.restart(self._document.snapshot)
         self.changed.emit()
+
+    def _check(self) -> None:
+        if not self._are_files_checked:
+            self._are_files_checked = True
+            self._check_files()
+        self._check_loaders()
 
     def _check_files(self) -> None:
         snapshot, saved, overtaken = self._document.snapshot, self._document.saved, self._overtaken

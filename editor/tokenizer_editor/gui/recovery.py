@@ -67,7 +67,7 @@ class Keeper(QObject):
         document.changed.connect(self._on_edit)
 
     def _on_edit(self) -> None:
-        self._pause.restart()
+        self._pause.restart(self._document.snapshot)
         if not self._deadline.isActive():
             self._deadline.start()
 

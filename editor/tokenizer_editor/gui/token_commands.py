@@ -1,5 +1,6 @@
 """The commands on tokens, shared by the menus, the toolbar and the table's context menu."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,10 +11,12 @@ from ..edits.importing import attach_vocabulary
 from ..edits.roles import set_role
 from ..folder.reading import Opened
 from ..formats import token_lists
+from ..model.errors import CancelledError
 from ..model.escapes import count, quote
 from ..model.ranges import Run
 from ..model.roles import STANDARD_ROLES, role_label
 from ..model.token import FLAG_HELP
+from .background import wait_for
 from .dialogs.add import AddDialog
 from .dialogs.prompts import pick_tokenizer
 from .dialogs.range import EditRangeDialog, RangeDialog
@@ -22,18 +25,18 @@ from .widgets import menu_text, tooltip
 from .workspace import Workspace
 
 
-def add(space: Workspace, pasted: str = "") -> None:
-    AddDialog(space, space.document, space.reveal, pasted).open()
+def add(space: Workspace) -> AddDialog:
+    dialog = AddDialog(space, space.document, space.reveal)
+    dialog.open()
+    return dialog
 
 
 def paste(space: Workspace) -> None:
-    add(space, QApplication.clipboard().text())
+    add(space).paste(QApplication.clipboard().text())
 
 
 def import_list(space: Workspace) -> None:
-    dialog = AddDialog(space, space.document, space.reveal)
-    dialog.open()
-    dialog.import_file()
+    add(space).import_file()
 
 
 def generate_range(space: Workspace) -> None:
@@ -72,7 +75,9 @@ def remove(space: Workspace) -> None:
 def copy(space: Workspace) -> None:
     """A lone token as it is; several as a table, which a spreadsheet and Paste both take."""
     tokens = space.tokens.selected_tokens()
-    QApplication.clipboard().setText(tokens[0].content if len(tokens) == 1 else token_lists.write_table(tokens, "\t"))
+    with suppress(CancelledError):
+        table = wait_for(space, "Copying", lambda *_: token_lists.write_table(tokens, "\t"))
+        QApplication.clipboard().setText(tokens[0].content if len(tokens) == 1 else table)
 
 
 def export_selection(space: Workspace) -> None:
@@ -84,14 +89,17 @@ def export_selection(space: Workspace) -> None:
         return
     path = Path(name)
     form = path.suffix.lower().lstrip(".") or kind.split()[0].lower()
-    text = (
-        token_lists.write_json(tokens)
-        if form == "json"
-        else token_lists.write_table(tokens, "\t" if form == "tsv" else ",")
-    )
-    try:
+
+    def encoded() -> bytes:
+        if form == "json":
+            return token_lists.write_json(tokens).encode()
         # Without a byte order mark, Excel misreads UTF-8.
-        path.write_bytes(text.encode("utf-8" if form == "json" else "utf-8-sig"))
+        return token_lists.write_table(tokens, "\t" if form == "tsv" else ",").encode("utf-8-sig")
+
+    try:
+        path.write_bytes(wait_for(space, "Exporting the selection", lambda *_: encoded()))
+    except CancelledError:
+        return
     except OSError as error:
         space.banner.say(f"{name} could not be written: {error.strerror}.")
     else:

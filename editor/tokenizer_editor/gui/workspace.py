@@ -40,6 +40,7 @@ class Workspace(QWidget):
         self.track, self._reference = Track(self, pool), Track(self, pool)
         self.track.python = preferences.python
         # Connected first, so that everyone else hears of an edit with the loaders already following it.
+        document.changed.connect(pool.give_way)
         document.changed.connect(lambda: self.track.follow(document.snapshot))
         self.monitor = Monitor(document, self.track, pool)
         self.keeper = Keeper(document)
@@ -87,8 +88,8 @@ class Workspace(QWidget):
 
     def _connect(self) -> None:
         strip_pause = Pause(self, 100, self._draw_strip)
-        strip_pause.restart()
-        self.document.changed.connect(strip_pause.restart)
+        strip_pause.restart(self.document.snapshot)
+        self.document.changed.connect(lambda: strip_pause.restart(self.document.snapshot))
         self.document.changed.connect(lambda: self.banner.say(""))
         self.document.noted.connect(partial(self.banner.say, level="note"))
         self.keeper.failed.connect(partial(self.banner.say, level="warning"))

@@ -6,7 +6,9 @@ from functools import partial
 from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 
 from ...edits.importing import read_tokens, tokens_of
+from ...folder.reading import Progress
 from ...formats import token_lists
+from ...model.cancel import Cancel
 from ...model.errors import EditorError
 from ...model.escapes import count, escape, unescape
 from ...model.token import Flags, NewToken
@@ -21,6 +23,8 @@ from .additions import AdditionDialog, Tokens
 from .prompts import pick_tokenizer
 
 _PASTED = "The pasted text"
+# A longer list is read as a file would be: the text box would freeze the window while it took it in.
+_MOST_PASTED_CHARACTERS = 500_000
 
 
 def _read(text: str, imported: list[NewToken], flags: Flags) -> list[NewToken]:
@@ -40,22 +44,13 @@ def _merged(defaults: Flags, own: Flags) -> Flags:
 
 
 class AddDialog(AdditionDialog):
-    def __init__(
-        self, parent: QWidget, document: Document, added: Callable[[list[str]], None], pasted: str = ""
-    ) -> None:
+    def __init__(self, parent: QWidget, document: Document, added: Callable[[list[str]], None]) -> None:
         super().__init__(parent, "Add tokens", "Add", document, added)
         self._imported: list[NewToken] = []
         self.input = QPlainTextEdit(placeholderText="One token a line, or paste a CSV table or a JSON list.")
         self.input.setAccessibleName("Tokens to add")
         self.input.setFont(theme.monospace())
         self.input.setTabChangesFocus(True)
-        # Pasted lines are tokens as they stand, so a backslash in them is no escape.
-        as_typed = (
-            pasted
-            if token_lists.is_structured(pasted)
-            else "\n".join(map(escape, pasted.replace("\r\n", "\n").split("\n")))
-        )
-        self.input.setPlainText(as_typed)
         self.input.textChanged.connect(self._on_typing)
         self.origin, self.forget = label(wrap=True), button("Clear", lambda: self._take([], ""))
         self.from_file = button("From a file…", self.import_file, "Text with one token a line, CSV, TSV or JSON.")
@@ -83,13 +78,25 @@ class AddDialog(AdditionDialog):
             self.show_flags({"special": bool(names) and all(map(MARKER.fullmatch, names[:20]))}, listed=False)
         self.update_forecast()
 
+    def paste(self, text: str) -> None:
+        if len(text) > _MOST_PASTED_CHARACTERS:
+            self._import("the clipboard", lambda *_: token_lists.read_list(_PASTED, text))
+        elif token_lists.is_structured(text):
+            self.input.setPlainText(text)
+        else:
+            # Pasted lines are tokens as they stand, so a backslash in them is no escape.
+            self.input.setPlainText("\n".join(map(escape, text.replace("\r\n", "\n").split("\n"))))
+
     def import_file(self) -> None:
         path, _ = QFileDialog.getOpenFileName(
             self, "Import tokens", "", "Token lists (*.txt *.csv *.tsv *.json);;All files (*)"
         )
+        if path:
+            self._import(path.rpartition("/")[2], partial(read_tokens, path))
+
+    def _import(self, origin: str, read: Callable[[Progress, Cancel], list[NewToken]]) -> None:
         try:
-            if path:
-                self._take(wait_for(self, "Reading the list", partial(read_tokens, path)), path.rpartition("/")[2])
+            self._take(wait_for(self, "Reading the list", read), origin)
         except EditorError as error:
             self.message.say(str(error))
 

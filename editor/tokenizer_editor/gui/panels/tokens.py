@@ -1,6 +1,6 @@
 """The Added tokens tab."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import partial
 
 from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
@@ -16,8 +16,12 @@ from ..document import Document
 from ..live import Monitor
 from ..tables.base import Table
 from ..tables.delegates import ContentDelegate, FlagDelegate
-from ..tables.token_model import CONTENT, FLAG_COLUMNS, HEADERS, ID, KINDS, STATUS, TokenModel, tokens_in
+from ..tables.token_model import CONTENT, FLAG_COLUMNS, HEADERS, ID, KINDS, STATUS, Row, TokenModel, tokens_in
 from ..widgets import Choice, LineEdit, Message, checkbox, column, label, row
+
+
+def _first_ids(rows: Iterable[Row]) -> list[int]:
+    return [each.tokens[0].id if isinstance(each, Run) else each.id for each in rows]
 
 
 class TokensPanel(QWidget):
@@ -183,12 +187,12 @@ class TokensPanel(QWidget):
         self.message.say("")
         self.model.set_snapshots(self._document.snapshot, self._document.saved)
         # In another order than by id, an edit can move rows from under the selection.
-        chosen = {token.id for token in self.selected_tokens()} if self.model.view.column != ID else set()
-        self._refresh()
+        rows = self.model.visible_rows()
+        have_moved = self.model.view.column != ID and _first_ids(rows) != _first_ids(self.model.rows)
+        chosen = {token.id for token in self.selected_tokens()} if have_moved else set()
+        self._show(rows)
         if chosen:
-            self.table.select_rows(
-                [i for i, each in enumerate(self.model.rows) if tokens_in(each)[0].id in chosen], CONTENT
-            )
+            self.table.select_rows([i for i, first in enumerate(_first_ids(rows)) if first in chosen], CONTENT)
 
     def _on_problems(self) -> None:
         if not self.model.set_problems(self._monitor.problems, self._monitor.drift):
@@ -201,7 +205,10 @@ class TokensPanel(QWidget):
         self.model.repaint()
 
     def _refresh(self) -> None:
-        snapshot, rows = self._document.snapshot, self.model.visible_rows()
+        self._show(self.model.visible_rows())
+
+    def _show(self, rows: list[Row]) -> None:
+        snapshot = self._document.snapshot
         total = len(snapshot.table.tokens)
         self.table.empty_text = (
             "No token matches the filter." if total else "No added tokens yet. Use Add or Generate range."
