@@ -14,6 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
+
 from tests.real.folders import download
 
 RUNS = 3
@@ -74,7 +76,7 @@ def report(what, value, unit, peer=None, most=None):
         if most
         else ""
     )
-    print(f"{what:46}{value:9.3f} {unit}{verdict}", flush=True)
+    print(f"{what:56}{value:9.3f} {unit}{verdict}", flush=True)
 
 
 def commands(bench):
@@ -115,8 +117,11 @@ def window(bench):
     report("window's peak memory", launches[0]["window_mib"], "MiB", bench.load_mib, 0.5)
     report("engines' memory once settled", launches[0]["engines_mib"], "MiB")
     for name, limit in (("latency", 0.05), ("stalls", 0.1)):
-        for what, seconds in list(bench.window(name).items())[:-1]:
-            report(f"{name}: {what}", seconds, "s", bench.from_str, limit)
+        runs = [bench.window(name) for _ in range(RUNS)]
+        for what in list(runs[0])[:-1]:
+            times = [run[what] for run in runs]
+            each = ", ".join(f"{1000 * seconds:.0f}" for seconds in times)
+            report(f"{name}: {what} ({each} ms)", statistics.median(times), "s", bench.from_str, limit)
 
 
 def scaling(bench):
@@ -127,8 +132,17 @@ def scaling(bench):
 
 
 def endurance(bench):
-    for edits, mib in list(bench.window("endurance").items())[:-1]:
-        report(f"memory after {edits} edits of 100,000 tokens", mib, "MiB")
+    found = bench.window("endurance")
+    for edits, (mib, children, seconds) in found["hundreds"].items():
+        report(f"up to edit {edits}: {seconds:.2f} s each, children {children:.0f} MiB, window", mib, "MiB")
+    report("window's peak memory", found["peak"], "MiB")
+    # Level means that the second 500 edits add less than a twentieth.
+    report("last hundred against the fifth", found["hundreds"]["1000"][0], "MiB", found["hundreds"]["500"][0], 1.05)
+
+
+def stolen_seconds():
+    """For how long a virtual machine's host has run something else in its place."""
+    return psutil.cpu_times().steal / psutil.cpu_count()
 
 
 if __name__ == "__main__":
@@ -139,4 +153,7 @@ if __name__ == "__main__":
         report("Tokenizer.from_str", bench.from_str, "s")
         for part in (commands, window, scaling, endurance):
             if part.__name__ in sys.argv or len(sys.argv) == 1:
+                started, stolen = time.perf_counter(), stolen_seconds()
                 part(bench)
+                share = (stolen_seconds() - stolen) / (time.perf_counter() - started)
+                report(f"{part.__name__}: time that the host took away", 100 * share, "%")

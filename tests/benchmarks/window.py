@@ -5,6 +5,7 @@ import random
 import statistics
 import sys
 import time
+from functools import partial
 
 from tokenizer_editor.encoding.engine import Pool
 
@@ -112,17 +113,24 @@ def launch(user):
 
 
 def latency(user):
-    user.space.preview.text.setPlainText(prose(2000))
+    """Each edit changes the text's pieces. Uneven pauses land edits in every phase of the confirming loads."""
+    names, chance = [f"<t{n}>" for n in range(20)], random.Random(0)
+    user.space.preview.text.setPlainText((" ".join(names) + prose(2000))[:2000])
     user.space.preview.text.setFocus()
     spin(settled(user), 0.5)
     keys, edits = [], []
     for letter in "the quick brown fox " * 5:
-        keys.append(to_repainted_preview(user, lambda letter=letter: user.type(letter)))
+        keys.append(to_repainted_preview(user, partial(user.type, letter)))
         spin(lambda: True, 0.03)
-    for number in range(20):
-        edits.append(to_repainted_preview(user, lambda n=number: flag(user, 0) if n % 2 else add(user, [f"<t{n}>"])))
-        spin(lambda: True, 0.3 + 0.3 * (number % 2))
-    return {"keystroke_p95": sorted(keys)[94], "edit_median": sorted(edits)[10], "edit_worst": max(edits)}
+    for name in names:
+        for edit in (partial(add, user, [name]), partial(flag, user, 0)):
+            edits.append(to_repainted_preview(user, edit))
+            spin(lambda: True, chance.uniform(0.1, 0.9))
+    return {
+        "keystroke, 95th percentile": sorted(keys)[94],
+        "edit, median": statistics.median(edits),
+        "edit, slowest of 40": max(edits),
+    }
 
 
 def stalls(user):
@@ -201,7 +209,6 @@ def endurance(user, edits=1000):
         if number % 100 == 0:
             window, children, seconds = zip(*readings[-100:], strict=True)
             found[number] = statistics.median(window), statistics.median(children), statistics.mean(seconds)
-            print(number, found[number], file=sys.stderr)
     spin(settled(user))
     return {"hundreds": found, "peak": peak(), "settled": memory()}
 

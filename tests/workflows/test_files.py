@@ -4,16 +4,14 @@ import time
 
 import psutil
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from tests.support import CONFIG, ROOT, contents, snapshot, update
 from tokenizer_editor.folder.reading import sample_names
 from tokenizer_editor.folder.store import RECOVERY
-from tokenizer_editor.gui.background import wait_for
 from tokenizer_editor.gui.preferences import Preferences
-from tokenizer_editor.model.errors import CancelledError
 
 
 @pytest.mark.parametrize("row", range(len(sample_names())))
@@ -154,23 +152,6 @@ def test_an_unexpected_exception_shows_a_message_and_keeps_the_document(user, ma
     with user.answering("OK") as texts:
         user.press("Ctrl+G")
     assert "TypeError" in texts[0] and user.space.document.snapshot.table.by_content["[MASK]"].lstrip
-
-
-def test_a_long_job_shows_progress_and_can_be_cancelled(user):
-    def job(progress, cancel):
-        progress("Halfway")
-        cancel.wait()
-
-    def cancel_once_shown():
-        if (dialog := QApplication.activeModalWidget()) and dialog.status.text() == "Halfway":
-            user.press("Escape")
-
-    timer = QTimer(interval=20)
-    timer.timeout.connect(cancel_once_shown)
-    timer.start()
-    with pytest.raises(CancelledError):
-        wait_for(user.window, "Long job", job)
-    timer.stop()
 
 
 def test_the_program_opens_the_folder_it_is_given(make, home):

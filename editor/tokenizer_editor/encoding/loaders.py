@@ -88,13 +88,13 @@ class Loader:
             )
         return self._engine
 
-    def _ask(self, operation: str, seconds: float = 0, **arguments: Any) -> Any:
+    def _ask(self, operation: str, seconds: float = 0, cancel: Cancel | None = None, **arguments: Any) -> Any:
         with self._lock:
             if self.report and not (self._engine and self._engine.is_alive):
                 self._load()
             engine = self._running_engine()
             try:
-                return engine.ask(operation, arguments, ENCODE_SECONDS + seconds, self.cancel)
+                return engine.ask(operation, arguments, ENCODE_SECONDS + seconds, cancel or self.cancel)
             except EngineDiedError:
                 if self._released:
                     raise CancelledError from None
@@ -119,7 +119,7 @@ class Loader:
                 self._patched_for = snapshot
             return answer
 
-    def encode(self, query: Query, snapshot: Snapshot | None = None) -> Encoding:
+    def encode(self, query: Query, snapshot: Snapshot | None = None, cancel: Cancel | None = None) -> Encoding:
         query.check()
         arguments = {
             "text": query.text,
@@ -128,7 +128,7 @@ class Loader:
             "stored": query.pad_truncate,
             "decode_at_most": query.decode_at_most,
         }
-        return Encoding(self.label, **self._ask_about(snapshot, "encode", **arguments))
+        return Encoding(self.label, **self._ask_about(snapshot, "encode", cancel=cancel, **arguments))
 
     def stages(self, text: str, snapshot: Snapshot | None = None) -> list[tuple[str, str, list[str]]]:
         return [(name, kind, output) for name, kind, output in self._ask_about(snapshot, "stages", text=text)]
@@ -150,7 +150,7 @@ class Loader:
         # Several rules render the same conversation, and an endless template costs seconds each time.
         if (result := self._rendered.get(key)) is None:
             try:
-                result = Rendered(**self._ask("render", 0, **arguments))
+                result = Rendered(**self._ask("render", 0, None, **arguments))
             except EngineDiedError as error:
                 result = Rendered(error=str(error), broken=True)
             self._rendered = {**dict(list(self._rendered.items())[-8:]), key: result}

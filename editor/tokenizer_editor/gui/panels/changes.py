@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, QModelIndex
 from PySide6.QtGui import QColor, QSyntaxHighlighter
 from PySide6.QtWidgets import QAbstractItemView, QPlainTextEdit, QSplitter
 
@@ -88,8 +88,12 @@ class HistoryPanel(Page):
         self.table.horizontalHeader().hide()
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         for signal in (self.table.clicked, self.table.activated):
-            signal.connect(lambda index: document.go_to(index.row()))
+            signal.connect(self._go_to)
         self.setLayout(column(self.table, margin=4))
+
+    def _go_to(self, index: QModelIndex) -> None:
+        self.document.go_to(index.row())
+        self.refresh()  # If that was cancelled, the selection goes back.
 
     def _cells(self, position: int) -> tuple[str, str]:
         history = self.document.history

@@ -3,18 +3,32 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSplitter, QTabBar, QTabWidget, QWidget
 
-from ...encoding.results import Encoding, Query
+from ...encoding.results import Query
 from ...folder.snapshot import Snapshot
+from ...model.cancel import Cancel
 from ...model.escapes import count, visible
-from .. import theme
 from ..background import PROGRESS_AFTER_SECONDS, Latest
 from ..document import Document
 from ..live import Track
 from ..tables.base import RowsModel, Table
-from ..widgets import STRETCH, Choice, Message, checkbox, column, holding, label, row, single_shot, tooltip
+from ..widgets import (
+    STRETCH,
+    Choice,
+    Level,
+    Message,
+    button,
+    checkbox,
+    column,
+    holding,
+    label,
+    row,
+    single_shot,
+    tooltip,
+)
+from .pieces import PiecesTable
 from .preview_job import Chat, Request, Result, Side, remark_on, work_out
 from .tinted_text import TintedText, Utf16
 
@@ -38,7 +52,8 @@ class PreviewPanel(QWidget):
             template_name,
         )
         self._jobs, self._remarks = Latest(self), Latest(self)
-        self._slow = single_shot(self, round(1000 * PROGRESS_AFTER_SECONDS), lambda: self.loader.setText("Tokenizing…"))
+        self._slow = single_shot(self, round(1000 * PROGRESS_AFTER_SECONDS), self._show_progress)
+        self._cancel = Cancel()
         self._asked: tuple[Request, str] | None = None
         self._build_inputs()
         self._build_outputs()
@@ -51,7 +66,9 @@ class PreviewPanel(QWidget):
             holding(column(row(label("Decoded", bold=True), STRETCH, self.skip_special), self.decoded))
         )
         self.splitter.setSizes([190, 330, 100])
-        self.setLayout(column(row(self.modes, STRETCH, self.loader), self.splitter, margin=6, grow=self.splitter))
+        self.setLayout(
+            column(row(self.modes, STRETCH, self.loader, self.stop), self.splitter, margin=6, grow=self.splitter)
+        )
         for signal in (document.changed, track.changed, reference.changed, self.details.currentChanged):
             signal.connect(self.refresh)
         self._switch_mode()
@@ -62,7 +79,8 @@ class PreviewPanel(QWidget):
         for name in ("Text", "Pair", "Chat"):
             self.modes.addTab(name)
         self.modes.currentChanged.connect(self._switch_mode)
-        self.loader = label(muted=True)
+        self.loader, self.stop = label(muted=True), button("Stop", self._stop, "Stop tokenizing this text.")
+        self.stop.hide()
         self.text = TintedText("Preview text", "Type a text to see its tokens.")
         self.text.setPlainText("Hello, world! Type here to see your own text as tokens.")
         self.pair = TintedText("Second text", "The second text of the pair.")
@@ -97,19 +115,9 @@ class PreviewPanel(QWidget):
             "Show another loader, or another state, next to this one. ≠ marks where they part.",
         )
         self.beside.currentIndexChanged.connect(self.refresh)
-        model = RowsModel[int](
-            ("piece", "id", "", "beside", "id", "text"),
-            self._piece_cells,
-            mono=(0, 1, 3, 4, 5),
-            tint=self._piece_tint,
-        )
-        self.pieces = Table("Pieces", model, (None, "0000000", "", None, "0000000", None))
-        self.pieces.setMouseTracking(True)
-        self.pieces.entered.connect(lambda index: self._light(self._token_of(index.row())))
-        self.pieces.selectionModel().currentRowChanged.connect(lambda index: self._light(self._token_of(index.row())))
-        self.pieces.clicked.connect(self._on_piece)
-        self.pieces.activated.connect(self._on_piece)
-        self._lit: int | None = None
+        self.pieces = PiecesTable()
+        self.pieces.pointed_at.connect(self._light)
+        self.pieces.chosen.connect(self._choose)
         stages = RowsModel[tuple[str, str, list[str]]](("stage", "output"), self._stage_cells, mono=(1,))
         self.stages = Table(
             "Pipeline",
@@ -175,7 +183,7 @@ class PreviewPanel(QWidget):
         if loaders is None or not loaders.working.can_preview(snapshot):
             self._jobs.drop()
             self._remarks.drop()
-            self._slow.stop()
+            self._end_progress()
             self._asked = None
             self.loader.setText("Loading…")
             self.pieces.setEnabled(False)
@@ -199,13 +207,28 @@ class PreviewPanel(QWidget):
             self._asked = (request, hint)
             self._track.give_way()
             self._remarks.drop()
-            self._jobs.submit(partial(work_out, request), partial(self._show, hint), self._fail)
+            self._jobs.submit(partial(work_out, request, self._cancel), partial(self._show, hint), self._fail)
             if not self._slow.isActive():
                 self._slow.start()
 
-    def _show(self, hint: str, result: Result) -> None:
+    def _show_progress(self) -> None:
+        self.loader.setText("Tokenizing…")
+        self.stop.show()
+
+    def _end_progress(self) -> None:
         self._slow.stop()
-        self.result, self._lit = result, None
+        self.stop.hide()
+
+    def _stop(self) -> None:
+        self._cancel.set()
+        self._cancel = Cancel()
+        self._jobs.drop()
+        self._fail("Stopped. Change the text to go on.", "note")
+        self.focus_input()
+
+    def _show(self, hint: str, result: Result) -> None:
+        self._end_progress()
+        self.result = result
         request, encoding = result.request, result.encoding
         self.loader.setText(
             encoding.loader + ("" if request.loaders.snapshot is request.snapshot else " · confirming…")
@@ -219,13 +242,7 @@ class PreviewPanel(QWidget):
         self.count.setText(self._count_text(result))
         if hint or self.message.level != "warning":  # A remark stays until the next, or it would blink at each key.
             self.message.say(hint, "note")
-        for index in (2, 3, 4):
-            self.pieces.setColumnHidden(index, result.other is None)
-        self.pieces.setColumnHidden(5, result.other is not None)
-        self.pieces.source.set_headers(("piece", "id", "", self.beside.currentText(), "id", "text"))
-        self.pieces.source.header_tips[3] = request.beside.title if request.beside else ""
-        self.pieces.setEnabled(True)
-        self.pieces.show_rows(range(len(encoding.ids if result.rows is None else result.rows)))
+        self.pieces.show_result(result, self.beside.currentText())
         self.stages.show_rows(result.stages)
         if not hint:
             self._remarks.submit(partial(remark_on, result), partial(self.message.say, level="warning"))
@@ -241,48 +258,18 @@ class PreviewPanel(QWidget):
             ", the same beside" if result.other.ids == ids else f" ≠ {len(result.other.ids):,} beside"
         )
 
-    def _fail(self, message: str) -> None:
-        self._slow.stop()
+    def _fail(self, message: str, level: Level = "error") -> None:
+        self._end_progress()
         self.result = None
         for editor in (self.text, self.pair, self.rendered, self.decoded):
             editor.set_spans((), Utf16(""))
         self.rendered.clear()
         self.decoded.clear()
-        self.pieces.show_rows(())
+        self.pieces.show_nothing()
         self.stages.show_rows(())
         self.count.setText("No tokens")
         self.loader.setText(self._track.loaders.working.label if self._track.loaders else "")
-        self.message.say(message)
-
-    def _token_of(self, row_number: int) -> int | None:
-        if self.result is None or row_number < 0:
-            return None
-        return row_number if self.result.rows is None else self.result.rows[row_number][0]
-
-    def _piece_cells(self, row_number: int) -> tuple[str, ...]:
-        def cells(encoding: Encoding | None, index: int | None) -> tuple[str, str]:
-            if encoding is None or index is None:
-                return "", ""
-            return visible(encoding.tokens[index]), "unknown" if encoding.ids[index] is None else str(
-                encoding.ids[index]
-            )
-
-        if self.result is None:
-            return ("",) * 6
-        mine, theirs, differs = (row_number, None, False) if self.result.rows is None else self.result.rows[row_number]
-        covered = "" if mine is None else self.result.text_of(mine)
-        return (
-            *cells(self.result.encoding, mine),
-            "≠" if differs else "",
-            *cells(self.result.other, theirs),
-            visible(covered),
-        )
-
-    def _piece_tint(self, row_number: int) -> str | None:
-        if self._lit is not None and self._token_of(row_number) == self._lit:
-            return theme.colours().hover_tint
-        differs = self.result and self.result.rows and self.result.rows[row_number][2]
-        return theme.colours().difference_tint if differs else None
+        self.message.say(message, level)
 
     @staticmethod
     def _stage_cells(stage: tuple[str, str, list[str]]) -> tuple[str, str]:
@@ -290,21 +277,15 @@ class PreviewPanel(QWidget):
         return f"{_STAGE_NAMES.get(name, name)}\n{kind}", " ".join(map(visible, output[:200]))
 
     def _light(self, token: int | None) -> None:
-        self._lit = token
         for editor in (self.text, self.pair, self.rendered):
             editor.highlight(token)
-        self.pieces.viewport().update()
+        self.pieces.light(token)
 
     def _on_hover(self, token: int | None) -> None:
-        if token != self._lit and self.result:
+        if token != self.pieces.lit and self.result:
             self._light(token)
             if token is not None:
-                rows = self.result.rows
-                number = token if rows is None else next(i for i in range(token, len(rows)) if rows[i][0] == token)
-                self.pieces.scrollTo(self.pieces.source.index(number, 0))
-
-    def _on_piece(self, index: QModelIndex) -> None:
-        self._choose(self._token_of(index.row()))
+                self.pieces.scroll_to_token(token)
 
     def _choose(self, token: int | None) -> None:
         if self.result and token is not None:

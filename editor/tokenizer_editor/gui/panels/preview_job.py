@@ -8,6 +8,7 @@ from ...encoding.loaders import Loader, Loaders
 from ...encoding.results import Encoding, Query
 from ...folder.snapshot import Snapshot
 from ...model.alignment import Row, align, changed_spans
+from ...model.cancel import Cancel
 from ...model.conversation import parse_conversation
 from ...model.errors import LoaderError, RefusedError
 from .tinted_text import Span, Utf16
@@ -104,12 +105,12 @@ def _unexpected(query: Query, encoding: Encoding, decoded: str) -> list[tuple[in
     return [span for span in changed_spans(query.text + (query.pair or ""), decoded) if span[0] not in expected]
 
 
-def work_out(request: Request) -> Result:
+def work_out(request: Request, cancel: Cancel) -> Result:
     snapshot, loader = request.snapshot, request.loaders.working
     query = replace(request.query, text=_chat_text(request, request.chat)) if request.chat else request.query
     query = replace(query, decode_at_most=SHORT_TEXT)
-    encoding = loader.encode(query, snapshot)
-    other = request.beside.loader.encode(query, request.beside.snapshot) if request.beside else None
+    encoding = loader.encode(query, snapshot, cancel)
+    other = request.beside.loader.encode(query, request.beside.snapshot, cancel) if request.beside else None
     rows = align(*(list(zip(e.ids, e.tokens, strict=True)) for e in (encoding, other))) if other else None
     differing = {index for index, _, differs in rows or () if differs}
     added = snapshot.table.by_content

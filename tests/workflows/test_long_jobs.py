@@ -1,0 +1,159 @@
+"""What the window does while work takes long. The tests hold the work up themselves, and time nothing."""
+
+import threading
+from contextlib import contextmanager
+
+import pytest
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from tests.encoding.failures import FAILURES
+from tests.support import CONFIG, TOKENIZER, update
+from tokenizer_editor.edits.adding import add, named
+from tokenizer_editor.folder.store import RECOVERY
+from tokenizer_editor.gui import live, recovery
+from tokenizer_editor.gui.background import wait_for
+from tokenizer_editor.model.errors import CancelledError
+
+
+@contextmanager
+def cancelling_at(user, status):
+    def cancel_once_shown():
+        if (dialog := QApplication.activeModalWidget()) and dialog.status.text() == status:
+            user.press("Escape")
+
+    timer = QTimer(interval=20)
+    timer.timeout.connect(cancel_once_shown)
+    timer.start()
+    yield
+    timer.stop()
+
+
+def hold_up_loads(monkeypatch):
+    loading, go_on, load = threading.Event(), threading.Event(), live.Loaders
+
+    def held_up(*arguments, **options):
+        loading.set()
+        go_on.wait(60)
+        return load(*arguments, **options)
+
+    monkeypatch.setattr(live, "Loaders", held_up)
+    return loading, go_on
+
+
+def add_token(user, name):
+    user.tool("Add")
+    dialog = user.dialog()
+    user.type(name)
+    user.click(dialog.ok)
+
+
+def test_a_long_job_shows_progress_and_can_be_cancelled(user):
+    def job(progress, cancel):
+        progress("Halfway")
+        cancel.wait()
+
+    with cancelling_at(user, "Halfway"), pytest.raises(CancelledError):
+        wait_for(user.window, "Long job", job)
+
+
+def test_a_real_load_replaces_a_quick_preview_that_it_contradicts(user, make, monkeypatch):
+    # Only the list names this token, so transformers makes it up, and the quick way cannot know that it goes.
+    update(folder := make("bert"), CONFIG, additional_special_tokens=["<ghost>"])
+    user.open(folder)
+    preview = user.space.preview
+    user.fill(preview.text, "<ghost>")
+    assert "<ghost>" in user.pieces()
+    loading, go_on = hold_up_loads(monkeypatch)
+    user.tab("Special tokens")
+    user.click_cell(user.space.roles.listed, 0, 1)
+    user.click(user.space.roles.unlist)
+    user.wait(lambda: loading.is_set() and preview.loader.text().endswith("confirming…"))
+    assert "<ghost>" in user.column(preview.pieces, 0)
+    go_on.set()
+    assert "<ghost>" not in user.pieces() and "confirming" not in preview.loader.text()
+
+
+def test_a_load_that_edits_have_overtaken_is_never_shown(user, make, monkeypatch):
+    user.open(make("bert"))
+    user.fill(user.space.preview.text, "<one><two>")
+    track, shown = user.space.track, set()
+    track.changed.connect(lambda: shown.add(track.loaders.snapshot))
+    loading, go_on = hold_up_loads(monkeypatch)
+    add_token(user, "<one>")
+    user.wait(loading.is_set)
+    add_token(user, "<two>")
+    go_on.set()
+    assert user.pieces() == ["[CLS]", "<one>", "<two>", "[SEP]"]
+    assert shown == {user.space.document.saved, user.space.document.snapshot}
+
+
+def test_a_check_that_an_edit_stopped_is_run_again_after_undo(user, make, monkeypatch):
+    user.open(make("bert"))
+    checking, go_on, check = threading.Event(), threading.Event(), live.run_problems
+
+    def held_up(*arguments):
+        checking.set()
+        go_on.wait(60)
+        return check(*arguments)
+
+    monkeypatch.setattr(live, "run_problems", held_up)
+    add_token(user, "<one>")
+    user.wait(checking.is_set)
+    add_token(user, "<two>")
+    user.tool("Undo")
+    go_on.set()
+    user.settle()
+    assert user.space.problems.status.text() == "" and list(user.token_ids())[-1] == "<one>"
+
+
+def test_a_far_undo_shows_progress_and_cancelling_it_changes_nothing(user, make):
+    user.open(make("bert"))
+    document, go_on = user.space.document, threading.Event()
+    go_on.set()
+    for number in range(40):
+        document.edit("Add", lambda state, n=number: go_on.wait(60) and add(state, named([f"<t{n}>"], {})))
+    go_on.clear()
+    user.tab("History")
+    with cancelling_at(user, "Step 1 of 3"):
+        user.click_cell(user.space.history.table, 3, 0)
+    go_on.set()
+    assert list(user.token_ids())[-1] == "<t39>" and user.space.history.table.selected() == [40]
+    user.click_cell(user.space.history.table, 3, 0)
+    assert list(user.token_ids())[-1] == "<t2>"
+
+
+def test_edits_that_never_pause_are_still_kept_for_recovery(user, make, monkeypatch):
+    monkeypatch.setattr(recovery, "_PAUSE_MS", 10**9)
+    user.open(make("bert"))
+    user.click_token("[MASK]", column=4)
+    user.wait(lambda: user.press("Space") or list(RECOVERY.paths()))
+    assert len(list(RECOVERY.paths())) == 1
+
+
+def test_a_slow_preview_says_so_and_can_be_stopped(user, make):
+    changes, text, _ = FAILURES["runaway regex"]
+    update(folder := make("word-level"), TOKENIZER, **changes)
+    user.open(folder)
+    preview, report = user.space.preview, user.space.track.loaders.main.report
+    user.paste_into(preview.text, text.replace("a" * 31, "a" * 24))
+    user.wait(preview.stop.isVisible)
+    assert preview.loader.text() == "Tokenizing…"
+    user.click(preview.stop)
+    assert preview.message.text().startswith("Stopped") and not preview.stop.isVisible()
+    user.fill(preview.text, "hello")
+    assert user.pieces() == ["[CLS]", "hello", "[SEP]"] and not preview.message.isVisible()
+    assert user.space.track.loaders.main.report is not report, "the child was waited for, not stopped"
+
+
+def test_a_long_paste_is_read_as_a_list(user, make):
+    user.open(make("word-level"))
+    names = [f"{number}\\n{'x' * 300}" for number in range(2000)]
+    QApplication.clipboard().setText("\r\n".join(names))
+    user.click_token("[PAD]")
+    user.press("Ctrl+V")
+    user.wait(lambda: QApplication.activeModalWidget().windowTitle() == "Add tokens")
+    dialog = user.dialog()
+    assert dialog.origin.text() == "2,000 tokens from the clipboard"
+    user.click(dialog.ok)
+    assert [token.content for token in user.space.document.snapshot.table.tokens[5:]] == names
