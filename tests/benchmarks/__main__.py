@@ -14,8 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
-
+from tests.benchmarks.window import stolen_seconds
 from tests.real.folders import download
 
 RUNS = 3
@@ -138,11 +137,6 @@ def endurance(bench):
     report("window's peak memory", found["peak"], "MiB")
     # Level means that the second 500 edits add less than a twentieth.
     report("last hundred against the fifth", found["hundreds"]["1000"][0], "MiB", found["hundreds"]["500"][0], 1.05)
-
-
-def stolen_seconds():
-    """For how long a virtual machine's host has run something else in its place."""
-    return psutil.cpu_times().steal / psutil.cpu_count()
 
 
 if __name__ == "__main__":

@@ -69,6 +69,13 @@ def memory(children=False):
     return sum(process.memory_info().rss for process in (me.children() if children else [me])) / 2**20
 
 
+def stolen_seconds():
+    """For how long a virtual machine's host has run something else in its place."""
+    import psutil
+
+    return psutil.cpu_times().steal / psutil.cpu_count()
+
+
 def peak():
     import resource
 
@@ -118,18 +125,21 @@ def latency(user):
     user.space.preview.text.setPlainText((" ".join(names) + prose(2000))[:2000])
     user.space.preview.text.setFocus()
     spin(settled(user), 0.5)
-    keys, edits = [], []
+    keys, edits, undisturbed = [], [], []
     for letter in "the quick brown fox " * 5:
         keys.append(to_repainted_preview(user, partial(user.type, letter)))
         spin(lambda: True, 0.03)
     for name in names:
         for edit in (partial(add, user, [name]), partial(flag, user, 0)):
+            stolen = stolen_seconds()
             edits.append(to_repainted_preview(user, edit))
+            undisturbed += edits[-1:] if stolen_seconds() == stolen else []
             spin(lambda: True, chance.uniform(0.1, 0.9))
     return {
         "keystroke, 95th percentile": sorted(keys)[94],
         "edit, median": statistics.median(edits),
         "edit, slowest of 40": max(edits),
+        "edit, slowest that the host let run": max(undisturbed, default=max(edits)),
     }
 
 

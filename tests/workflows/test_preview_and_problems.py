@@ -210,3 +210,18 @@ def test_compare_bring_over_and_measure(user, make, cli, tmp_path):
 
     with user.answering(tmp_path / "text.txt", read_report):
         user.click(panel.measure)
+
+
+@pytest.mark.parametrize("words", ["hello world ", "שלום hello עולם ", "hello\n"])
+def test_every_token_on_screen_is_tinted_wherever_a_long_text_is_scrolled_to(words, user, make):
+    user.open(make("bert"))
+    text = user.space.preview.text
+    user.paste_into(text, words * 300)
+    user.settle()
+    area = text.viewport().rect()
+    for position in (0, text.verticalScrollBar().maximum() // 2, text.verticalScrollBar().maximum()):
+        text.verticalScrollBar().setValue(position)
+        points = [QPoint(x, y) for x in range(0, area.width(), 7) for y in range(0, area.height(), 5)]
+        on_screen = {text.spans[token - 1].start for token in map(text.token_at, points) if token is not None}
+        tinted = {selection.cursor.selectionStart() for selection in text.extraSelections()}
+        assert on_screen and on_screen <= tinted and len(tinted) < len(text.spans) / 2

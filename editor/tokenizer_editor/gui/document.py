@@ -21,6 +21,8 @@ def prepared(snapshot: Snapshot) -> Snapshot:
 
 
 class Document(QObject):
+    # An edit is about to be worked out. It may yet be refused.
+    started = Signal()
     changed = Signal()
     # An edit had a side effect that the user should hear of.
     noted = Signal(str)
@@ -53,6 +55,7 @@ class Document(QObject):
     def edit(self, title: str, edit: Edit) -> None:
         """One undo step. Raises, with nothing changed, if the edit is refused or cancelled."""
         before = self.snapshot
+        self.started.emit()
         after = wait_for(self._parent, title, lambda *_: prepared(edit(before)))
         if self.snapshot is not before:  # Another edit slipped in while this one was worked out.
             return self.edit(title, edit)

@@ -39,8 +39,9 @@ class Workspace(QWidget):
         self.document = document = Document(opened, self)
         self.track, self._reference = Track(self, pool), Track(self, pool)
         self.track.python = preferences.python
+        for signal in (document.started, document.changed):
+            signal.connect(pool.give_way)
         # Connected first, so that everyone else hears of an edit with the loaders already following it.
-        document.changed.connect(pool.give_way)
         document.changed.connect(lambda: self.track.follow(document.snapshot))
         self.monitor = Monitor(document, self.track, pool)
         self.keeper = Keeper(document)

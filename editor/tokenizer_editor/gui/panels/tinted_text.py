@@ -100,18 +100,25 @@ class TintedText(QPlainTextEdit):
             style.setUnderlineStyle(underline)
         return style
 
+    def _points_on_screen(self) -> tuple[int, int]:
+        """Whole lines, since with right-to-left text a line's ends need not be at its corners."""
+        area = self.viewport().rect()
+        corners = [self.cursorForPosition(QPoint(x, y)) for x in (0, area.right()) for y in (0, area.bottom())]
+        top, bottom = (QTextCursor(pick(corners, key=QTextCursor.position)) for pick in (min, max))
+        top.movePosition(QTextCursor.MoveOperation.StartOfLine)
+        bottom.movePosition(QTextCursor.MoveOperation.EndOfLine)
+        return self._units.point_at(top.position()), self._units.point_at(bottom.position())
+
     def _tint(self) -> None:
-        shade, lines, area = theme.colours(), QTextCharFormat.UnderlineStyle, self.viewport().rect()
+        shade, lines = theme.colours(), QTextCharFormat.UnderlineStyle
         plain = [self._style(colour) for colour in shade.tints]
         marked = {
             "added": self._style(shade.added_tint, lines.SingleUnderline),
             "differs": self._style(shade.difference_tint, lines.WaveUnderline),
         }
-        # Both corners of a line are asked, since right-to-left text starts at the other one.
-        corners = [QPoint(x, y) for x in (0, area.right()) for y in (0, area.bottom())] if self.spans else [QPoint()]
-        points = [self._units.point_at(self.cursorForPosition(corner).position()) for corner in corners]
-        first = max(bisect_left(self.spans, min(points), key=lambda span: span.start) - 1, 0)
-        last = min(bisect_right(self.spans, max(points) + 200, key=lambda span: span.start), first + _MOST_TINTS)
+        start, end = self._points_on_screen() if self.spans else (0, 0)
+        first = max(bisect_left(self.spans, start, key=lambda span: span.start) - 1, 0)
+        last = min(bisect_right(self.spans, end, key=lambda span: span.start), first + _MOST_TINTS)
         self._tints = self._selections(
             (s, marked.get(s.mark) or plain[s.token % len(plain)]) for s in self.spans[first:last]
         )
