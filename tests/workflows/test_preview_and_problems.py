@@ -26,11 +26,11 @@ def test_tints_follow_the_text_past_emoji_and_hover_links_both_ways(user, make):
     ]
     assert preview.count.text() == "5 tokens" and preview.decoded.text() == "<s> <unk> mov INSTR2 </s>"
     QTest.mouseMove(preview.pieces.viewport(), preview.pieces.visualRect(preview.pieces.model().index(2, 0)).center())
-    assert preview.text.extraSelections()[-1].cursor.selectedText() == "mov"
+    user.wait(lambda: preview.text.extraSelections()[-1].cursor.selectedText() == "mov")
     cursor = QTextCursor(preview.text.document())
     cursor.setPosition(9)
     QTest.mouseMove(preview.text.viewport(), preview.text.cursorRect(cursor).center() + QPoint(2, 0))
-    assert preview.pieces.model().index(3, 0).data(Qt.ItemDataRole.BackgroundRole) is not None
+    user.wait(lambda: preview.pieces.model().index(3, 0).data(Qt.ItemDataRole.BackgroundRole) is not None)
     user.click(preview.special)
     user.tab("Pair")
     user.fill(preview.pair, "ret")
@@ -221,7 +221,19 @@ def test_every_token_on_screen_is_tinted_wherever_a_long_text_is_scrolled_to(wor
     area = text.viewport().rect()
     for position in (0, text.verticalScrollBar().maximum() // 2, text.verticalScrollBar().maximum()):
         text.verticalScrollBar().setValue(position)
+        QTest.qWait(1)
         points = [QPoint(x, y) for x in range(0, area.width(), 7) for y in range(0, area.height(), 5)]
         on_screen = {text.spans[token - 1].start for token in map(text.token_at, points) if token is not None}
         tinted = {selection.cursor.selectionStart() for selection in text.extraSelections()}
         assert on_screen and on_screen <= tinted and len(tinted) < len(text.spans) / 2
+
+
+@pytest.mark.parametrize("lines", [30, 3000])
+def test_a_long_text_can_be_pasted_over_a_tinted_one(lines, user, make):
+    user.open(make("bert"))
+    preview = user.space.preview
+    for line in ("hello world " * 9, "hello"):
+        user.paste_into(preview.text, f"{line}\n" * lines)
+        user.settle()
+        assert preview.count.text() == f"{len(line.split()) * lines + 2:,} tokens"
+        assert preview.text.extraSelections()[-1].cursor.selectedText() == line.split()[-1]

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
 from ...model import limits
 from .. import theme
+from ..widgets import single_shot
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _MOST_TINTS = 4000
@@ -63,7 +64,9 @@ class TintedText(QPlainTextEdit):
         self.setMouseTracking(True)
         self.setAcceptDrops(False)  # A dropped file is for the window to open.
         self.setMinimumHeight(2 * self.fontMetrics().height() + 12)
-        self.verticalScrollBar().valueChanged.connect(self._tint)
+        # Setting the tints can itself scroll or resize the view, and Qt crashes if they are set again meanwhile.
+        self._tint_soon = single_shot(self, 0, self._tint)
+        self.verticalScrollBar().valueChanged.connect(lambda: self._tint_soon.start())
 
     def text(self) -> str:
         return plain_text(self)
@@ -110,6 +113,7 @@ class TintedText(QPlainTextEdit):
         return self._units.point_at(top.position()), self._units.point_at(bottom.position())
 
     def _tint(self) -> None:
+        self._tint_soon.stop()
         shade, lines = theme.colours(), QTextCharFormat.UnderlineStyle
         plain = [self._style(colour) for colour in shade.tints]
         marked = {
@@ -165,11 +169,11 @@ class TintedText(QPlainTextEdit):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        self._tint()
+        self._tint_soon.start()
 
     def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange and hasattr(self, "_tints"):
-            self._tint()
+        if event.type() == QEvent.Type.PaletteChange and hasattr(self, "_tint_soon"):
+            self._tint_soon.start()
         super().changeEvent(event)
 
     def insertFromMimeData(self, source: QMimeData) -> None:
