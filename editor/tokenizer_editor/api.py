@@ -46,7 +46,7 @@ class Editor:
 
     def __init__(self, path: PathLike, *, python: str | None = None) -> None:
         opened = open_address(os.fspath(path))
-        self._source, self._saved = opened.source, opened.snapshot
+        self._source = opened.source
         self._history = History(opened.snapshot)
         self._context = export.Context(Pool(), python)
         self._loaders: Loaders | None = None
@@ -55,6 +55,10 @@ class Editor:
     @property
     def _snapshot(self) -> Snapshot:
         return self._history.current
+
+    @property
+    def _saved(self) -> Snapshot:
+        return self._history.saved
 
     @property
     def tokens(self) -> list[AddedToken]:
@@ -179,7 +183,7 @@ class Editor:
     def save(self) -> list[str]:
         """Verify, then write in place. Returns what is left to do for the model."""
         outcome = export.save(self._saved, self._snapshot, self._source, self._context)
-        self._source, self._saved = outcome.source or self._source, self._snapshot
+        self._source, self._history.saved = outcome.source or self._source, self._snapshot
         return outcome.advice
 
     def close(self) -> None:

@@ -133,12 +133,21 @@ def test_a_path_in_a_config_is_never_followed(key, make, cli):
     assert cli("encode", folder, "hello", "--json").json["ids"] == [2, 11, 3]
 
 
-def test_a_child_never_outlives_its_parent():
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "c = e.Engine(); c.version('tokenizers', None)",
+        "e._HOLD_SECONDS = 99; p = e.Pool(); p.warm_up(); p.give_way(); sleep(0.2)",
+    ],
+    ids=["answering", "held as it starts"],
+)
+def test_a_child_never_outlives_its_parent(steps):
     script = (
-        "import sys; from tokenizer_editor.encoding.engine import Engine; e = Engine(); "
-        "e.version('tokenizers', None); print(flush=True); sys.stdin.read()"
+        "import sys; from time import sleep; from tokenizer_editor.encoding import engine as e; "
+        f"{steps}; print(flush=True); sys.stdin.read()"
     )
-    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+    command = [sys.executable, "-c", script]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as parent:
         parent.stdout.readline()
         (child,) = psutil.Process(parent.pid).children()
         parent.kill()
@@ -159,7 +168,7 @@ def test_children_are_used_again(make):
             assert len(loaded.real) == len(started) == 2 and children() - before == started
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="children are held only on Linux")
+@pytest.mark.skipif(not hasattr(os, "waitid"), reason="needs waitid")
 def test_a_loading_child_gives_way_and_then_finishes(make, monkeypatch):
     state, go_on = snapshot(make("bert")), threading.Event()
     monkeypatch.setattr(engine, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: go_on.wait(60)))

@@ -31,10 +31,11 @@ def test_every_step_can_be_reached_while_few_snapshots_are_kept():
 
 def test_only_the_last_few_snapshots_keep_their_tables(make):
     history, tables = History(first := snapshot(make("bert"))), weakref.WeakSet()
+    saved_table = first.table
     for number in range(100):
         history.do("add", partial(add, tokens=named([f"<t{number}>"], {})))
         tables.add(history.current.table)
-    assert len(tables) == 3
+    assert len(tables) == 3 and first.table is saved_table
     for position in (37, 64, 0, 99):
         history.go_to(position)
         tables.add(history.current.table)

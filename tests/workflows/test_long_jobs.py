@@ -1,5 +1,6 @@
 """What the window does while work takes long. The tests hold the work up themselves, and time nothing."""
 
+import sys
 import threading
 from contextlib import contextmanager
 
@@ -11,7 +12,7 @@ from tests.encoding.failures import FAILURES
 from tests.support import CONFIG, TOKENIZER, update
 from tokenizer_editor.edits.adding import add, named
 from tokenizer_editor.folder.store import RECOVERY
-from tokenizer_editor.gui import live, recovery
+from tokenizer_editor.gui import live
 from tokenizer_editor.gui.background import wait_for
 from tokenizer_editor.model.errors import CancelledError
 
@@ -88,6 +89,22 @@ def test_a_load_that_edits_have_overtaken_is_never_shown(user, make, monkeypatch
     assert shown == {user.space.document.saved, user.space.document.snapshot}
 
 
+def test_a_new_training_environment_is_loaded_even_if_an_edit_overtook_it_and_was_undone(user, make, monkeypatch):
+    user.open(make("bert"))
+    monkeypatch.setattr(user.space.track._pause, "_milliseconds", 10**9)
+    loading, go_on = hold_up_loads(monkeypatch)
+    user.space.use_python(sys.executable)
+    user.wait(loading.is_set)
+    add_token(user, "<one>")
+    go_on.set()
+    user.wait(lambda: user.space.track._jobs.is_idle)
+    monkeypatch.setattr(user.space.track._pause, "_milliseconds", 0)
+    user.tool("Undo")
+    user.choose(user.space.preview.beside, "your Python")
+    user.settle()
+    assert user.space.preview.count.text().endswith("the same beside")
+
+
 def test_a_check_that_an_edit_stopped_is_run_again_after_undo(user, make, monkeypatch):
     user.open(make("bert"))
     checking, go_on, check = threading.Event(), threading.Event(), live.run_problems
@@ -123,8 +140,7 @@ def test_a_far_undo_shows_progress_and_cancelling_it_changes_nothing(user, make)
     assert list(user.token_ids())[-1] == "<t2>"
 
 
-def test_edits_that_never_pause_are_still_kept_for_recovery(user, make, monkeypatch):
-    monkeypatch.setattr(recovery, "_PAUSE_MS", 10**9)
+def test_edits_that_never_pause_are_still_kept_for_recovery(user, make):
     user.open(make("bert"))
     user.click_token("[MASK]", column=4)
     user.wait(lambda: user.press("Space") or list(RECOVERY.paths()))
@@ -146,14 +162,27 @@ def test_a_slow_preview_says_so_and_can_be_stopped(user, make):
     assert user.space.track.loaders.main.report is not report, "the child was waited for, not stopped"
 
 
+def test_a_stopped_preview_stays_stopped_when_the_confirming_load_arrives(user, make, monkeypatch):
+    changes, text, _ = FAILURES["runaway regex"]
+    update(folder := make("word-level"), TOKENIZER, **changes)
+    user.open(folder)
+    preview, (_, go_on) = user.space.preview, hold_up_loads(monkeypatch)
+    add_token(user, "<one>")
+    user.paste_into(preview.text, text.replace("a" * 31, "a" * 24))
+    user.wait(preview.stop.isVisible)
+    user.click(preview.stop)
+    go_on.set()
+    assert user.pieces() == [] and preview.message.text().startswith("Stopped")
+
+
 def test_a_long_paste_is_read_as_a_list(user, make):
     user.open(make("word-level"))
-    names = [f"{number}\\n{'x' * 300}" for number in range(2000)]
+    names = [f"<|{number}\\n{'x' * 50}|>" for number in range(9000)]
     QApplication.clipboard().setText("\r\n".join(names))
     user.click_token("[PAD]")
     user.press("Ctrl+V")
     user.wait(lambda: QApplication.activeModalWidget().windowTitle() == "Add tokens")
     dialog = user.dialog()
-    assert dialog.origin.text() == "2,000 tokens from the clipboard"
+    assert dialog.origin.text() == "9,000 tokens from the clipboard"
     user.click(dialog.ok)
-    assert [token.content for token in user.space.document.snapshot.table.tokens[5:]] == names
+    assert [token.content for token in user.space.document.snapshot.table.tokens[5:] if token.special] == names

@@ -26,7 +26,7 @@ def test_tints_follow_the_text_past_emoji_and_hover_links_both_ways(user, make):
     ]
     assert preview.count.text() == "5 tokens" and preview.decoded.text() == "<s> <unk> mov INSTR2 </s>"
     QTest.mouseMove(preview.pieces.viewport(), preview.pieces.visualRect(preview.pieces.model().index(2, 0)).center())
-    user.wait(lambda: preview.text.extraSelections()[-1].cursor.selectedText() == "mov")
+    user.wait(lambda: [each.cursor.selectedText() for each in preview.text.extraSelections()][-1] == "mov")
     cursor = QTextCursor(preview.text.document())
     cursor.setPosition(9)
     QTest.mouseMove(preview.text.viewport(), preview.text.cursorRect(cursor).center() + QPoint(2, 0))
@@ -236,4 +236,4 @@ def test_a_long_text_can_be_pasted_over_a_tinted_one(lines, user, make):
         user.paste_into(preview.text, f"{line}\n" * lines)
         user.settle()
         assert preview.count.text() == f"{len(line.split()) * lines + 2:,} tokens"
-        assert preview.text.extraSelections()[-1].cursor.selectedText() == line.split()[-1]
+        assert [each.cursor.selectedText() for each in preview.text.extraSelections()][-1] == line.split()[-1]

@@ -73,6 +73,8 @@ class Engine:
                 stderr=self._log,
                 cwd=worker.parent,
                 env=os.environ | _ENVIRONMENT,
+                # If the parent dies while a child is held, the system hangs up the child's orphaned group.
+                process_group=0,
             ).result()
         except OSError as error:
             self._log.close()
@@ -189,8 +191,7 @@ class Pool:
 
         A lower priority could not be taken back, and would starve them on a machine that is busy training.
         """
-        # Only on Linux is a stopped child sure to die with its parent.
-        if sys.platform != "linux" or not self._holding.acquire(blocking=False):
+        if sys.platform == "win32" or not self._holding.acquire(blocking=False):
             return
         held = [*self._idle, *(engine for engine in list(self._taken) if engine.is_loading)]
         for engine in held:

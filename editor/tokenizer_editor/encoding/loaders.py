@@ -88,7 +88,7 @@ class Loader:
             )
         return self._engine
 
-    def _ask(self, operation: str, seconds: float = 0, cancel: Cancel | None = None, **arguments: Any) -> Any:
+    def _ask(self, operation: str, *, seconds: float = 0, cancel: Cancel | None = None, **arguments: Any) -> Any:
         with self._lock:
             if self.report and not (self._engine and self._engine.is_alive):
                 self._load()
@@ -130,8 +130,9 @@ class Loader:
         }
         return Encoding(self.label, **self._ask_about(snapshot, "encode", cancel=cancel, **arguments))
 
-    def stages(self, text: str, snapshot: Snapshot | None = None) -> list[tuple[str, str, list[str]]]:
-        return [(name, kind, output) for name, kind, output in self._ask_about(snapshot, "stages", text=text)]
+    def stages(self, text: str, snapshot: Snapshot, cancel: Cancel) -> list[tuple[str, str, list[str]]]:
+        found = self._ask_about(snapshot, "stages", cancel=cancel, text=text)
+        return [(name, kind, output) for name, kind, output in found]
 
     def ids(self, texts: Sequence[str], special: bool = False) -> list[list[int]]:
         return list(self._ask("ids", texts=texts, special=special))
@@ -140,17 +141,24 @@ class Loader:
         return list(self._ask("texts", ids=ids, skip_special=skip_special))
 
     def normalized(self, texts: Sequence[str]) -> list[str]:
-        return list(self._ask("normalized", len(texts) / 10_000, texts=texts))
+        return list(self._ask("normalized", seconds=len(texts) / 10_000, texts=texts))
 
-    def render(self, snapshot: Snapshot, template: str, messages: Sequence[Any], prompt: bool) -> Rendered:
+    def render(
+        self, snapshot: Snapshot, template: str, messages: Sequence[Any], prompt: bool, cancel: Cancel | None = None
+    ) -> Rendered:
         if not template:
             return Rendered()
-        arguments = {"template": template, "messages": messages, "prompt": prompt, "roles": snapshot.roles}
+        arguments: dict[str, Any] = {
+            "template": template,
+            "messages": messages,
+            "prompt": prompt,
+            "roles": snapshot.roles,
+        }
         key = json.dumps(arguments)
         # Several rules render the same conversation, and an endless template costs seconds each time.
         if (result := self._rendered.get(key)) is None:
             try:
-                result = Rendered(**self._ask("render", 0, None, **arguments))
+                result = Rendered(**self._ask("render", cancel=cancel, **arguments))
             except EngineDiedError as error:
                 result = Rendered(error=str(error), broken=True)
             self._rendered = {**dict(list(self._rendered.items())[-8:]), key: result}
@@ -183,7 +191,7 @@ class Loaders:
         one_at_a_time: bool = False,
     ) -> None:
         self._threads = 1 if one_at_a_time else 3
-        self.snapshot = snapshot
+        self.snapshot, self.python = snapshot, python
         self._stage = stage = Stage(snapshot)
         # Without a vocabulary transformers 5 "loads" a made-up one, which proves nothing.
         self.main = Loader("transformers" if snapshot.vocabulary else "added", snapshot, stage, pool)

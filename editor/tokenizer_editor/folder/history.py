@@ -24,12 +24,14 @@ class History:
     """Edits are pure, so a snapshot that was let go is rebuilt by replaying from an earlier one.
 
     Snapshots are kept densely near the current step and ever more sparsely away from it, so their
-    number grows with the logarithm of the number of edits. Only the last few visited keep their tables.
+    number grows with the logarithm of the number of edits. Few of them keep their tables.
     """
 
     def __init__(self, first: Snapshot) -> None:
         self.steps: list[Step] = []
         self.position = 0
+        # What is on disk. It is compared with at every turn, so it keeps its table.
+        self.saved = first
         self._kept = {0: first}
         self._visited = deque([first])
 
@@ -76,5 +78,5 @@ class History:
         self._kept = {index: kept for index, kept in known.items() if _is_worth_keeping(index, position)}
         self.position = position
         self._visited.append(self.current)
-        if len(self._visited) > _WITH_TABLES and (old := self._visited.popleft()) not in self._visited:
+        if len(self._visited) > _WITH_TABLES and (old := self._visited.popleft()) not in (*self._visited, self.saved):
             old.forget_table()

@@ -154,11 +154,13 @@ def wait_for(parent: QWidget, title: str, work: Callable[[Progress, Cancel], T],
         timer.timeout.connect(lambda: loop.quit() if is_over() else None)
         timer.start()
         _awaited.add(future)
-        while not is_over():
-            loop.exec(flags)
-            thread.join(0.001)
-        _awaited.remove(future)
-        timer.stop()
+        try:
+            while not is_over():
+                loop.exec(flags)
+                thread.join(0.001)
+        finally:
+            _awaited.remove(future)
+            timer.stop()
 
     if not future.done():
         spin(lambda: future.done() or time.monotonic() > late, QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)

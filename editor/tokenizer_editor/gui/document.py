@@ -32,12 +32,15 @@ class Document(QObject):
         self._window = parent
         self.history = History(opened.snapshot)
         self.source = opened.source
-        self.saved = opened.snapshot
         self._saved_step: Step | None = None
 
     @property
     def snapshot(self) -> Snapshot:
         return self.history.current
+
+    @property
+    def saved(self) -> Snapshot:
+        return self.history.saved
 
     @property
     def is_modified(self) -> bool:
@@ -95,5 +98,5 @@ class Document(QObject):
     def mark_saved(self, source: Source) -> None:
         if self.snapshot.flaws:
             self.history.do("Save as plain UTF-8", lambda snapshot: replace(snapshot, flaws={}))
-        self.source, self.saved, self._saved_step = source, self.snapshot, self.history.last_step
+        self.source, self.history.saved, self._saved_step = source, self.snapshot, self.history.last_step
         self.changed.emit()

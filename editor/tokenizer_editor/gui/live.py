@@ -1,7 +1,7 @@
 """Keeping real loaders, and the list of problems, in step with the document."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from PySide6.QtCore import QObject, Signal
 
@@ -42,7 +42,7 @@ class Track(QObject):
 
     @property
     def is_exact(self) -> bool:
-        return self.loaders is not None and self.loaders.snapshot is self.target
+        return self.loaders is not None and (self.loaders.snapshot, self.loaders.python) == (self.target, self.python)
 
     @property
     def _can_preview(self) -> bool:
@@ -61,9 +61,6 @@ class Track(QObject):
         elif snapshot and not self.is_exact:
             self._pause.restart(snapshot)  # While the quick way keeps the preview right, the real load can wait.
         self.changed.emit()
-
-    def give_way(self) -> None:
-        self._pool.give_way()
 
     def _load(self) -> None:
         snapshot, pool, python, cancel = self.target, self._pool, self.python, self._cancel
@@ -114,6 +111,15 @@ class _Findings:
     drift: dict[str, str]
 
 
+@dataclass
+class _Round:
+    """The checks begun since the last change to the document. The next change stops them."""
+
+    overtaken: Cancel = field(default_factory=Cancel)
+    has_read: bool = False
+    loaders: Loaders | None = None
+
+
 class Monitor(QObject):
     """Rules that read the files answer at once; those that run the tokenizer follow each real load."""
 
@@ -124,11 +130,9 @@ class Monitor(QObject):
         self._document, self._track, self._pool = document, track, pool
         self._read = self._ran = _Findings(None, [], {})
         self._saved_read = self._saved_ran = _Findings(None, [], {})
-        self._checked: Loaders | None = None
-        self._are_files_checked = False
+        self._round = _Round()
         self._cancel = Cancel()
         self._reading, self._running = Latest(self), Latest(self)
-        self._overtaken = Cancel()
         self._pause = Pause(self, _CHECK_MS, self._check)
         document.changed.connect(self._on_edit)
         track.changed.connect(lambda: self._pause.restart(document.snapshot))
@@ -152,20 +156,19 @@ class Monitor(QObject):
         return any(found.snapshot is snapshot and problem in found.problems for found in (self._read, self._ran))
 
     def _on_edit(self) -> None:
-        self._overtaken.set()
-        # Even with the same files: their check may just have been stopped, and saving makes problems inherited.
-        self._overtaken, self._checked, self._are_files_checked = Cancel(), None, False
+        self._round.overtaken.set()
+        self._round = _Round()
         self._pause.restart(self._document.snapshot)
         self.changed.emit()
 
     def _check(self) -> None:
-        if not self._are_files_checked:
-            self._are_files_checked = True
+        if not self._round.has_read:
+            self._round.has_read = True
             self._check_files()
         self._check_loaders()
 
     def _check_files(self) -> None:
-        snapshot, saved, overtaken = self._document.snapshot, self._document.saved, self._overtaken
+        snapshot, saved, overtaken = self._document.snapshot, self._document.saved, self._round.overtaken
 
         def check() -> _Findings:
             problems = read_problems(snapshot, overtaken)
@@ -177,13 +180,17 @@ class Monitor(QObject):
 
     def _check_loaders(self) -> None:
         loaders, saved = self._track.loaders, self._document.saved
-        if loaders is None or loaders is self._checked:
+        if loaders is None or loaders is self._round.loaders:
             return
         # What the saved state has is worth knowing after any edit: it tells old problems from new.
         is_baseline = loaders.snapshot is saved and self._saved_ran.snapshot is not saved
         if not (self._track.is_exact or is_baseline):
             return
-        self._checked, python, overtaken = loaders, self._track.python, None if is_baseline else self._overtaken
+        self._round.loaders, python, overtaken = (
+            loaders,
+            self._track.python,
+            None if is_baseline else self._round.overtaken,
+        )
 
         def check() -> _Findings:
             snapshot, problems = loaders.snapshot, run_problems(loaders, overtaken)
@@ -216,7 +223,7 @@ class Monitor(QObject):
     def close(self) -> None:
         self._pause.stop()
         self._cancel.set()
-        self._overtaken.set()
+        self._round.overtaken.set()
         self._reading.drop()
         self._running.drop()
 

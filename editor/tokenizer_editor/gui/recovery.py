@@ -11,12 +11,12 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..folder.differences import changed_files
 from ..folder.store import RECOVERY
-from .background import Latest, Pause
+from .background import Latest
 from .document import Document
 
-_PAUSE_MS = 300
-# Edits that never pause are kept this often. Writing a large table takes much of that time.
-_AT_LEAST_EVERY_MS = 2000
+_DELAY_MS = 300
+# Writing a large table takes long, so it is done less often.
+_TOKENS_A_MILLISECOND = 50
 
 
 def _lock_for(path: Path) -> FileLock:
@@ -61,23 +61,14 @@ class Keeper(QObject):
         self._writing = threading.Lock()
         self._closed = False
         self._jobs = Latest(self)
-        self._pause = Pause(self, _PAUSE_MS, self._keep)
-        self._deadline = QTimer(self, singleShot=True, interval=_AT_LEAST_EVERY_MS)
-        self._deadline.timeout.connect(self._keep)
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(lambda: self._jobs.submit(self._writer(), self._report))
         document.changed.connect(self._on_edit)
 
     def _on_edit(self) -> None:
-        self._pause.restart(self._document.snapshot)
-        if not self._deadline.isActive():
-            self._deadline.start()
-
-    def _stop_timers(self) -> None:
-        self._pause.stop()
-        self._deadline.stop()
-
-    def _keep(self) -> None:
-        self._stop_timers()
-        self._jobs.submit(self._writer(), self._report)
+        # Not restarted by each edit, or steady work would never be kept.
+        if not self._timer.isActive():
+            self._timer.start(_DELAY_MS + len(self._document.snapshot.table.tokens) // _TOKENS_A_MILLISECOND)
 
     def keep_now(self) -> bool:
         return not self._writer()()
@@ -115,7 +106,7 @@ class Keeper(QObject):
             self.failed.emit(message)
 
     def close(self) -> None:
-        self._stop_timers()
+        self._timer.stop()
         self._jobs.drop()
         with self._writing:
             self._closed = True

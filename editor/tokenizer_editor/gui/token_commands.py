@@ -75,9 +75,12 @@ def remove(space: Workspace) -> None:
 def copy(space: Workspace) -> None:
     """A lone token as it is; several as a table, which a spreadsheet and Paste both take."""
     tokens = space.tokens.selected_tokens()
+
+    def text() -> str:
+        return tokens[0].content if len(tokens) == 1 else token_lists.write_table(tokens, "\t")
+
     with suppress(CancelledError):
-        table = wait_for(space, "Copying", lambda *_: token_lists.write_table(tokens, "\t"))
-        QApplication.clipboard().setText(tokens[0].content if len(tokens) == 1 else table)
+        QApplication.clipboard().setText(wait_for(space, "Copying", lambda *_: text()))
 
 
 def export_selection(space: Workspace) -> None:

@@ -39,8 +39,6 @@ class Workspace(QWidget):
         self.document = document = Document(opened, self)
         self.track, self._reference = Track(self, pool), Track(self, pool)
         self.track.python = preferences.python
-        for signal in (document.started, document.changed):
-            signal.connect(pool.give_way)
         # Connected first, so that everyone else hears of an edit with the loaders already following it.
         document.changed.connect(lambda: self.track.follow(document.snapshot))
         self.monitor = Monitor(document, self.track, pool)
@@ -56,6 +54,8 @@ class Workspace(QWidget):
         self.strip, self._strip_jobs = IdStrip(), Latest(self)
         self._lay_out()
         self._connect()
+        for signal in (document.started, document.changed, self.preview.started):
+            signal.connect(pool.give_way)
         self.track.follow(document.snapshot)
         self.banner.say("\n".join((*opened.notices, *opened.snapshot.notices)), "warning")
 

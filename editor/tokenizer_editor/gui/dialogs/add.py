@@ -74,13 +74,15 @@ class AddDialog(AdditionDialog):
     def _on_typing(self) -> None:
         """Until the user picks flags, names such as <|im_start|> and [ENT] are made special."""
         if not self.flags_touched:
-            names = plain_text(self.input)[:2000].split()
+            names = (self._long_paste or plain_text(self.input))[:2000].split()
             self.show_flags({"special": bool(names) and all(map(MARKER.fullmatch, names[:20]))}, listed=False)
         self.update_forecast()
 
     def paste(self, text: str) -> None:
         if len(text) > _MOST_PASTED_CHARACTERS:
             self._import("the clipboard", lambda *_: token_lists.read_list(_PASTED, text))
+            self._long_paste = text[:2000] if self._imported else ""
+            self._on_typing()
         elif token_lists.is_structured(text):
             self.input.setPlainText(text)
         else:
@@ -105,7 +107,7 @@ class AddDialog(AdditionDialog):
             self._take(tokens_of(opened.snapshot), opened.source.name)
 
     def _take(self, tokens: list[NewToken], origin: str) -> None:
-        self._imported = tokens
+        self._imported, self._long_paste = tokens, ""
         self.origin.setText(f"{count(len(tokens), 'token')} from {origin}")
         for widget in (self.origin, self.forget):
             widget.setVisible(bool(origin))

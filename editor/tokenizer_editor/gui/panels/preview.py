@@ -39,6 +39,7 @@ _STAGE_NAMES = {"pre_tokenizer": "pre-tokenizer", "post_processor": "post-proces
 
 
 class PreviewPanel(QWidget):
+    started = Signal()
     piece_chosen = Signal(object)
 
     def __init__(self, document: Document, track: Track, reference: Track, template_name: Callable[[], str]) -> None:
@@ -54,6 +55,7 @@ class PreviewPanel(QWidget):
         self._jobs, self._remarks = Latest(self), Latest(self)
         self._slow = single_shot(self, round(1000 * PROGRESS_AFTER_SECONDS), self._show_progress)
         self._cancel = Cancel()
+        self._stopped: Request | None = None
         self._asked: tuple[Request, str] | None = None
         self._build_inputs()
         self._build_outputs()
@@ -184,7 +186,7 @@ class PreviewPanel(QWidget):
             self._jobs.drop()
             self._remarks.drop()
             self._end_progress()
-            self._asked = None
+            self._asked = self._stopped = None
             self.loader.setText("Loading…")
             self.pieces.setEnabled(False)
             self.message.say(self._track.error)
@@ -203,9 +205,11 @@ class PreviewPanel(QWidget):
         beside, stages = side if isinstance(side, Side) else None, self.details.currentWidget() is self.stages
         request = Request(snapshot, loaders, query, chat, beside, self.skip_special.isChecked(), stages)
         hint = side if isinstance(side, str) else ""
+        if (stopped := self._stopped) and (stopped.snapshot, stopped.query, stopped.chat) == (snapshot, query, chat):
+            return
         if self._asked != (request, hint):  # One edit arrives by several signals.
-            self._asked = (request, hint)
-            self._track.give_way()
+            self._asked, self._stopped = (request, hint), None
+            self.started.emit()
             self._remarks.drop()
             self._jobs.submit(partial(work_out, request, self._cancel), partial(self._show, hint), self._fail)
             if not self._slow.isActive():
@@ -222,6 +226,7 @@ class PreviewPanel(QWidget):
     def _stop(self) -> None:
         self._cancel.set()
         self._cancel = Cancel()
+        self._stopped = self._asked[0] if self._asked else None
         self._jobs.drop()
         self._fail("Stopped. Change the text to go on.", "note")
         self.focus_input()

@@ -63,11 +63,11 @@ class Result:
         return "" if sequence is None else (self.text, self.request.query.pair or "")[sequence][start:end]
 
 
-def _chat_text(request: Request, chat: Chat) -> str:
+def _chat_text(request: Request, chat: Chat, cancel: Cancel) -> str:
     if not chat.template:
         raise RefusedError("This tokenizer has no chat template. Write one under Chat template.")
     messages = parse_conversation(chat.conversation)
-    rendered = request.loaders.main.render(request.snapshot, chat.template, messages, chat.generation_prompt)
+    rendered = request.loaders.main.render(request.snapshot, chat.template, messages, chat.generation_prompt, cancel)
     if rendered.error:
         raise RefusedError(
             f"The template stopped{f' on line {rendered.line}' if rendered.line else ''}: {rendered.error}"
@@ -107,7 +107,7 @@ def _unexpected(query: Query, encoding: Encoding, decoded: str) -> list[tuple[in
 
 def work_out(request: Request, cancel: Cancel) -> Result:
     snapshot, loader = request.snapshot, request.loaders.working
-    query = replace(request.query, text=_chat_text(request, request.chat)) if request.chat else request.query
+    query = replace(request.query, text=_chat_text(request, request.chat, cancel)) if request.chat else request.query
     query = replace(query, decode_at_most=SHORT_TEXT)
     encoding = loader.encode(query, snapshot, cancel)
     other = request.beside.loader.encode(query, request.beside.snapshot, cancel) if request.beside else None
@@ -136,5 +136,5 @@ def work_out(request: Request, cancel: Cancel) -> Result:
         decoded,
         [Span(start, end, index, "differs") for index, (start, end) in enumerate(changes)],
         [Utf16(text) for text in (query.text, query.pair or "", decoded)],
-        loader.stages(query.text, snapshot) if has_pipeline else (),
+        loader.stages(query.text, snapshot, cancel) if has_pipeline else (),
     )
