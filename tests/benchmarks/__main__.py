@@ -3,17 +3,20 @@
 The parts are commands, window, scaling and endurance. It needs Linux, and skeletoken for that peer.
 """
 
+import compileall
 import importlib.util
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+from statistics import median
 
+import tokenizer_editor
 from tests.benchmarks.window import stolen_seconds
 from tests.real.folders import download
 
@@ -31,6 +34,8 @@ FROM_STR = (
 
 class Bench:
     def __init__(self, scratch):
+        # As pip does for the peers on installing them; a checkout may be run without ever keeping its bytecode.
+        compileall.compile_dir(Path(tokenizer_editor.__file__).parent, quiet=1)
         self.scratch = scratch
         self.folder = download("FacebookAI/xlm-roberta-base", scratch / "model")
         self.environment = os.environ | {
@@ -38,8 +43,6 @@ class Bench:
             "HF_HUB_OFFLINE": "1",
         }
         self.environment.setdefault("QT_QPA_PLATFORM", "xcb" if "DISPLAY" in os.environ else "offscreen")
-        self.load, self.load_mib = self.median("-c", LOAD, self.folder)
-        self.from_str = statistics.median(float(self.run("-c", FROM_STR, self.folder)[2]) for _ in range(RUNS))
 
     def run(self, *words):
         """Seconds, peak MiB and output of a whole Python process."""
@@ -56,9 +59,11 @@ class Bench:
             assert status == 0, log.read().decode()
         return time.perf_counter() - started, usage.ru_maxrss / 1024, output
 
-    def median(self, *words):
-        runs = [self.run(*words) for _ in range(RUNS)]
-        return statistics.median(run[0] for run in runs), statistics.median(run[1] for run in runs)
+    def timer(self, *words):
+        return lambda: self.run(*words)[0]
+
+    def from_str(self):
+        return float(self.run("-c", FROM_STR, self.folder)[2])
 
     def window(self, name, *arguments):
         shutil.rmtree(copy := self.scratch / "copy", ignore_errors=True)
@@ -78,49 +83,42 @@ def report(what, value, unit, peer=None, most=None):
     print(f"{what:56}{value:9.3f} {unit}{verdict}", flush=True)
 
 
+def in_turn(*measures):
+    """Each one's results. A machine's speed drifts, so a peer is measured next to what it is compared with."""
+    return list(zip(*([measure() for measure in measures] for _ in range(RUNS)), strict=True))
+
+
 def commands(bench):
-    report(
-        "json.load",
-        bench.median("-c", "import json, sys; json.load(open(sys.argv[1]))", bench.folder / "tokenizer.json")[0],
-        "s",
-    )
+    folder, out = bench.folder, bench.scratch / "out"
+    peers = {"json.load": "import json, sys; json.load(open(sys.argv[1] + '/tokenizer.json'))"}
     if importlib.util.find_spec("skeletoken"):
-        script = "import sys; from skeletoken import TokenizerModel as M; M.from_pretrained(sys.argv[1])"
-        report("skeletoken load", bench.median("-c", script, bench.folder)[0], "s")
-    report("tokens", bench.median("-m", "tokenizer_editor", "tokens", bench.folder)[0], "s", bench.load, 0.25)
-    for number in (1000, 100_000):
-        peer, _ = bench.median("-c", EDIT, bench.folder, number, bench.scratch / "out")
-        ours, _ = bench.median(
-            "-m",
-            "tokenizer_editor",
-            "range",
-            bench.folder,
-            "<t{n}>",
-            1,
-            number,
-            "--out",
-            bench.scratch / "out",
+        peers["skeletoken load"] = (
+            "import sys; from skeletoken import TokenizerModel as M; M.from_pretrained(sys.argv[1])"
         )
+    scripts = [bench.timer("-c", script, folder) for script in (LOAD, *peers.values())]
+    ours, load, *others = map(median, in_turn(bench.timer("-m", "tokenizer_editor", "tokens", folder), *scripts))
+    for name, seconds in zip(peers, others, strict=True):
+        report(name, seconds, "s")
+    report("tokens", ours, "s", load, 0.25)
+    for number in (1000, 100_000):
+        command = bench.timer("-m", "tokenizer_editor", "range", folder, "<t{n}>", 1, number, "--out", out)
+        ours, peer = map(median, in_turn(command, bench.timer("-c", EDIT, folder, number, out)))
         report(f"range of {number:,}, verified", ours, "s", peer, 0.8)
 
 
 def window(bench):
-    launches = [bench.window("launch") for _ in range(RUNS)]
-    report(
-        "launch to an editable table",
-        statistics.median(run["ready_at"] - run["started_at"] for run in launches),
-        "s",
-        bench.load,
-        0.4,
-    )
-    report("window's peak memory", launches[0]["window_mib"], "MiB", bench.load_mib, 0.5)
-    report("engines' memory once settled", launches[0]["engines_mib"], "MiB")
+    launches, loads = in_turn(partial(bench.window, "launch"), partial(bench.run, "-c", LOAD, bench.folder))
+    seconds = median(run["ready_at"] - run["started_at"] for run in launches)
+    report("launch to an editable table", seconds, "s", median(load[0] for load in loads), 0.4)
+    mib = max(run["window_mib"] for run in launches)
+    report("window's peak memory", mib, "MiB", median(load[1] for load in loads), 0.5)
+    report("engines' memory once settled", median(run["engines_mib"] for run in launches), "MiB")
     for name, limit in (("latency", 0.05), ("stalls", 0.1)):
-        runs = [bench.window(name) for _ in range(RUNS)]
+        runs, from_str = in_turn(partial(bench.window, name), bench.from_str)
         for what in list(runs[0])[:-1]:
             times = [run[what] for run in runs]
             each = ", ".join(f"{1000 * seconds:.0f}" for seconds in times)
-            report(f"{name}: {what} ({each} ms)", statistics.median(times), "s", bench.from_str, limit)
+            report(f"{name}: {what} ({each} ms)", median(times), "s", median(from_str), limit)
 
 
 def scaling(bench):
@@ -142,9 +140,6 @@ def endurance(bench):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
-        report("transformers script: load", bench.load, "s")
-        report("transformers script: peak memory", bench.load_mib, "MiB")
-        report("Tokenizer.from_str", bench.from_str, "s")
         for part in (commands, window, scaling, endurance):
             if part.__name__ in sys.argv or len(sys.argv) == 1:
                 started, stolen = time.perf_counter(), stolen_seconds()

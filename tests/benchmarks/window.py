@@ -198,23 +198,39 @@ def text(user, characters):
     }
 
 
+def give(user, command, name):
+    """Through the command's own dialog or cell editor. With no command, toggle the flag under the cursor."""
+    from PySide6.QtCore import Qt
+    from PySide6.QtTest import QTest
+    from PySide6.QtWidgets import QApplication, QLineEdit
+
+    panel = user.space.tokens
+    if command is None:
+        return QTest.keyClick(panel.table, Qt.Key.Key_Space)
+    user.window.menus.actions[command].trigger()
+    if command == "Rename":
+        QTest.keyClicks(panel.table.findChildren(QLineEdit)[-1], name)
+        return panel.commit()
+    dialog = QApplication.activeModalWidget()
+    if command == "Add":
+        QTest.keyClicks(dialog.input, name)
+    return dialog.ok.click()
+
+
 def endurance(user, edits=1000):
-    """Edits by keyboard with no pause, all over the table. For each hundred: median memory, and time an edit."""
+    """Edits with no pause, all over the table. For each hundred: median memory, and the time an edit."""
     user.space.preview.text.setPlainText(prose(2000))
     add(user, [f"<t{n}>" for n in range(100_000)])
     spin(settled(user))
-    table, history, chance = user.space.tokens.table, user.space.document.history, random.Random(0)
+    panel, history, chance = user.space.tokens, user.space.document.history, random.Random(0)
     readings, found = [], {}
     for number in range(1, int(edits) + 1):
         started, position = time.perf_counter(), history.position
-        keys = {0: ("Ctrl+N", "Ctrl+Return"), 3: ("F2", "Return"), 6: ("Delete", "Return")}.get(number % 10)
-        table.setFocus()
-        table.select_rows([chance.randrange(10, 100_000)], 1 if keys else 4)
-        if keys:
-            user.press(keys[0])
-            user.type("" if keys[0] == "Delete" else f"<{number}>")
-        user.press(keys[1] if keys else "Space")
-        spin(lambda position=position: history.position > position)
+        command = {0: "Add", 3: "Rename", 6: "Remove"}.get(number % 10)
+        panel.table.select_rows([chance.randrange(10, 100_000)], 4)
+        give(user, command, f"<{number}>")
+        spin(lambda: True)
+        assert history.position == position + 1
         readings.append((memory(), memory(children=True), time.perf_counter() - started))
         if number % 100 == 0:
             window, children, seconds = zip(*readings[-100:], strict=True)

@@ -129,3 +129,12 @@ def test_many_new_objects_are_written_as_the_standard_writer_writes_them(objects
         "object": parsed.value["object"] | {str(number): item for number, item in enumerate(objects)},
     }
     assert parsed.render(value) == written(value)
+
+
+@pytest.mark.parametrize("innermost", ["[]", "{}", '[1, "a"]', '{"a": null}'])
+@pytest.mark.parametrize(("opening", "closing"), [("[0, ", "]"), ('{"a": ', "}")])
+def test_nesting_is_refused_just_past_the_limit(opening, closing, innermost):
+    at_the_limit = opening * 99 + innermost + closing * 99
+    assert parse_json("f", at_the_limit) == json.loads(at_the_limit)
+    with pytest.raises(UnreadableError, match="more than 100 deep"):
+        parse_json("f", opening + at_the_limit + closing)

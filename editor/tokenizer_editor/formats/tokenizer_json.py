@@ -1,6 +1,8 @@
 """tokenizer.json: the whole pipeline, as the tokenizers library stores it."""
 
 from collections.abc import Mapping
+from itertools import count
+from operator import itemgetter
 from typing import Any, Self
 
 from ..model.changes import Change, MoveIds, Rename, SetRole
@@ -58,7 +60,7 @@ class TokenizerFile(JsonFile):
                 if type(piece) is not list or len(piece) != 2 or type(piece[0]) is not str:
                     cause = f"wrong type: model.vocab[{index}] must be a piece and its score."
                     raise self.error_at(["model", "vocab", index], cause)
-            return Vocabulary("Unigram", self.name, len(vocab), lambda: {p[0]: i for i, p in enumerate(vocab)})
+            return Vocabulary("Unigram", self.name, len(vocab), lambda: dict(zip(map(itemgetter(0), vocab), count())))
         for name, index in self.expect(vocab, dict, ["model", "vocab"]).items():
             if type(index) is not int:
                 self.expect(index, int, ["model", "vocab", name])
