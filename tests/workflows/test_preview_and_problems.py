@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QTextCursor
@@ -237,3 +239,19 @@ def test_a_long_text_can_be_pasted_over_a_tinted_one(lines, user, make):
         user.settle()
         assert preview.count.text() == f"{len(line.split()) * lines + 2:,} tokens"
         assert [each.cursor.selectedText() for each in preview.text.extraSelections()][-1] == line.split()[-1]
+
+
+def test_neighbours_differ_in_tint_and_typing_leaves_far_tints_alone(user, make):
+    user.open(make("bert"))
+    text = user.space.preview.text
+
+    def tints():
+        user.settle()
+        return [selection.format.background().color().name() for selection in text.extraSelections()]
+
+    user.fill(text, "hello hello hello, the quick brown fox jumps over the lazy dog")
+    before = tints()
+    assert all(one != other for one, other in pairwise(before))
+    user.press("Home")
+    user.type("hello ")
+    assert len(tints()) == len(before) + 1 and tints()[-5:] == before[-5:]

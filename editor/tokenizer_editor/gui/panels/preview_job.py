@@ -11,7 +11,7 @@ from ...model.alignment import Row, align, changed_spans
 from ...model.cancel import Cancel
 from ...model.conversation import parse_conversation
 from ...model.errors import LoaderError, RefusedError
-from .tinted_text import Span, Utf16
+from .tinted_text import Span, Utf16, next_tint
 
 # Beyond this, the text is not encoded a second time unasked, and decoded text is cut and not compared.
 SHORT_TEXT = 20_000
@@ -115,13 +115,14 @@ def work_out(request: Request, cancel: Cancel) -> Result:
     differing = {index for index, _, differs in rows or () if differs}
     added = snapshot.table.by_content
     spans: tuple[list[Span], list[Span]] = ([], [])
-    for index, (sequence, (start, end), piece) in enumerate(
-        zip(encoding.sequences, encoding.offsets, encoding.tokens, strict=True)
+    tint = 0
+    for index, (sequence, (start, end), piece, token_id) in enumerate(
+        zip(encoding.sequences, encoding.offsets, encoding.tokens, encoding.ids, strict=True)
     ):
-        if sequence is not None and end > start and encoding.ids[index] is not None:
-            spans[sequence].append(
-                Span(start, end, index, "differs" if index in differing else "added" if piece in added else "")
-            )
+        if sequence is not None and end > start and token_id is not None:
+            mark = "differs" if index in differing else "added" if piece in added else ""
+            tint = next_tint(token_id, tint)
+            spans[sequence].append(Span(start, end, index, mark, tint))
     decoded = encoding.decoded_without_special if request.skip_special else encoding.decoded
     changes = _unexpected(query, encoding, decoded) if len(decoded) <= SHORT_TEXT else []
     decoded = decoded if len(decoded) <= SHORT_TEXT else decoded[:SHORT_TEXT] + "…"

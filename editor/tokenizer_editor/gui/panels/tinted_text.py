@@ -43,6 +43,13 @@ class Span(NamedTuple):
     end: int
     token: int
     mark: str
+    tint: int = 0
+
+
+def next_tint(token_id: int, previous: int) -> int:
+    """It follows the id and not the place, so an edit recolours, and repaints, only the tokens that it changes."""
+    tints = len(theme.LIGHT.tints)
+    return (token_id + (token_id % tints == previous)) % tints
 
 
 class TintedText(QPlainTextEdit):
@@ -123,9 +130,7 @@ class TintedText(QPlainTextEdit):
         start, end = self._points_on_screen() if self.spans else (0, 0)
         first = max(bisect_left(self.spans, start, key=lambda span: span.start) - 1, 0)
         last = min(bisect_right(self.spans, end, key=lambda span: span.start), first + _MOST_TINTS)
-        self._tints = self._selections(
-            (s, marked.get(s.mark) or plain[s.token % len(plain)]) for s in self.spans[first:last]
-        )
+        self._tints = self._selections((s, marked.get(s.mark) or plain[s.tint]) for s in self.spans[first:last])
         self._apply()
 
     def _apply(self) -> None:
