@@ -14,7 +14,10 @@ from ..encoding.engine import Pool
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
-_M_ARENA_MAX = -8
+# glibc's mallopt settings. Left alone, each job's thread gets a heap that grows to the size of the largest job,
+# and the copies of a large table that every edit makes leave holes in it that are never given back.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_HEAP_SETTINGS = {_M_ARENA_MAX: 1, _M_MMAP_THRESHOLD: 2 << 20, _M_TRIM_THRESHOLD: 8 << 20}
 _LIBRARIES = (
     "On Debian or Ubuntu, install them with:\n  sudo apt-get install libegl1 libgl1 libglib2.0-0 libdbus-1-3 "
     "libfontconfig1 libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 "
@@ -46,9 +49,9 @@ def _tune_interpreter() -> None:
     # An edit of a large table makes an object a token; by default that sets off full collections.
     gc.set_threshold(200_000, 10, 10)
     if sys.platform == "linux":
-        # glibc gives each job's thread a heap of its own, and each would grow to the size of the largest job.
-        with suppress(AttributeError):
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        with suppress(AttributeError):  # Only glibc has it.
+            for setting, value in _HEAP_SETTINGS.items():
+                ctypes.CDLL(None).mallopt(setting, value)
 
 
 def start_application(pool: Pool) -> "QApplication | None":
