@@ -138,3 +138,9 @@ def test_nesting_is_refused_just_past_the_limit(opening, closing, innermost):
     assert parse_json("f", at_the_limit) == json.loads(at_the_limit)
     with pytest.raises(UnreadableError, match="more than 100 deep"):
         parse_json("f", opening + at_the_limit + closing)
+
+
+def test_a_long_untouched_member_is_copied_whole():
+    text = json.dumps({"a": 1, "vocab": [f"é{number}" for number in range(30_000)]}, ensure_ascii=False)
+    parsed = Source(text)
+    assert parsed.render(parsed.value | {"a": 2}) == text.replace('"a": 1', '"a": 2')

@@ -18,6 +18,7 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _PUNCTUATION = re.compile(r"[ \t\r\n]*[,:][ \t\r\n]*")
 # The encoder holds the interpreter lock for a whole batch.
 _BATCH = 500
+_PIECE = 1 << 16
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -147,12 +148,19 @@ class JsonText:
             self._spans[start] = spans
         return self._spans[start]
 
+    def _copy(self, start: int, end: int, parts: list[str]) -> None:
+        """In pieces: copying a whole vocabulary at once would keep the window's thread waiting for 20 ms."""
+        while end - start > _PIECE:
+            parts.append(self.text[start : start + _PIECE])
+            start += _PIECE
+        parts.append(self.text[start:end])
+
     def _patch(self, old: Any, new: Any, start: int, end: int, margin: str | None, parts: list[str]) -> None:
         alike = type(old) is type(new)
         if old is not new and alike and old and new and isinstance(old, dict | list):
             self._patch_members(old, new, start, end, parts)
         elif old is new or (alike and old == new and repr(old) == repr(new)):
-            parts.append(self.text[start:end])
+            self._copy(start, end, parts)
         else:
             parts.append(self._style.dump(new, margin))
 
@@ -179,7 +187,7 @@ class JsonText:
             if index is None:
                 parts.append(next(fresh))
             elif value is old_values[index]:
-                parts.append(text[spans[3 * index] : spans[3 * index + 2]])
+                self._copy(spans[3 * index], spans[3 * index + 2], parts)
             else:
                 member, value_start, value_end = spans[3 * index : 3 * index + 3]
                 parts.append(text[member:value_start])
