@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # glibc's mallopt settings. Left alone, each job's thread gets a heap that grows to the size of the largest job,
 # and the copies of a large table that every edit makes leave holes in it that are never given back.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_HEAP_SETTINGS = {_M_ARENA_MAX: 1, _M_MMAP_THRESHOLD: 2 << 20, _M_TRIM_THRESHOLD: 8 << 20}
+_HEAP_SETTINGS = {_M_ARENA_MAX: 1, _M_MMAP_THRESHOLD: 256 << 10, _M_TRIM_THRESHOLD: 8 << 20}
 _LIBRARIES = (
     "On Debian or Ubuntu, install them with:\n  sudo apt-get install libegl1 libgl1 libglib2.0-0 libdbus-1-3 "
     "libfontconfig1 libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 "
