@@ -15,7 +15,7 @@ from ..folder.reading import Progress
 from ..folder.snapshot import Snapshot
 from ..model.cancel import Cancel
 from ..model.errors import CancelledError, EditorError
-from .widgets import STRETCH, button, column, label, row
+from .widgets import STRETCH, button, column, label, row, single_shot
 
 T = TypeVar("T")
 _BLOCK_SECONDS = 0.015
@@ -97,8 +97,7 @@ class Pause(QObject):
     def __init__(self, parent: QObject, milliseconds: int, action: Callable[[], object]) -> None:
         super().__init__(parent)
         self._milliseconds, self._action = milliseconds, action
-        self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._fire)
+        self._timer = single_shot(self, milliseconds, self._fire)
 
     def restart(self, snapshot: Snapshot) -> None:
         """The larger the table, the longer the action would get in the way of a next edit, so the longer it waits."""

@@ -121,7 +121,7 @@ class _Round:
 
 
 class Monitor(QObject):
-    """Rules that read the files answer at once; those that run the tokenizer follow each real load."""
+    """Rules that read the files follow a pause in the edits; those that run the tokenizer, a real load."""
 
     changed = Signal()
 
@@ -186,11 +186,8 @@ class Monitor(QObject):
         is_baseline = loaders.snapshot is saved and self._saved_ran.snapshot is not saved
         if not (self._track.is_exact or is_baseline):
             return
-        self._round.loaders, python, overtaken = (
-            loaders,
-            self._track.python,
-            None if is_baseline else self._round.overtaken,
-        )
+        self._round.loaders, python = loaders, self._track.python
+        overtaken = None if is_baseline else self._round.overtaken
 
         def check() -> _Findings:
             snapshot, problems = loaders.snapshot, run_problems(loaders, overtaken)

@@ -7,12 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from ..folder.differences import changed_files
 from ..folder.store import RECOVERY
 from .background import Latest
 from .document import Document
+from .widgets import single_shot
 
 _DELAY_MS = 300
 # Writing a large table takes long, so it is done less often.
@@ -61,8 +62,7 @@ class Keeper(QObject):
         self._writing = threading.Lock()
         self._closed = False
         self._jobs = Latest(self)
-        self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(lambda: self._jobs.submit(self._writer(), self._report))
+        self._timer = single_shot(self, _DELAY_MS, lambda: self._jobs.submit(self._writer(), self._report))
         document.changed.connect(self._on_edit)
 
     def _on_edit(self) -> None:

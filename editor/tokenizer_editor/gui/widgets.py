@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Iterable
 from typing import Literal
 
-from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -121,7 +121,7 @@ def holding(layout: QLayout) -> QWidget:
     return widget
 
 
-def single_shot(parent: QWidget, milliseconds: int, action: Callable[[], object]) -> QTimer:
+def single_shot(parent: QObject, milliseconds: int, action: Callable[[], object]) -> QTimer:
     """A timer to restart on every change, so that `action` runs once they pause."""
     timer = QTimer(parent, singleShot=True, interval=milliseconds)
     timer.timeout.connect(action)

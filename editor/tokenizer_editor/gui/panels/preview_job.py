@@ -78,11 +78,8 @@ def _chat_text(request: Request, chat: Chat, cancel: Cancel) -> str:
 def remark_on(result: Result) -> str:
     """A warning about a result. It may ask the other loaders, so the result is shown first."""
     request, encoding = result.request, result.encoding
-    loaders, snapshot, query = (
-        request.loaders,
-        request.snapshot,
-        replace(request.query, text=result.text, decode_at_most=0),
-    )
+    loaders, snapshot = request.loaders, request.snapshot
+    query = replace(request.query, text=result.text, decode_at_most=0)
     if not loaders.default.report:
         return f"{loaders.default.label} cannot load this folder. See Problems."
     if request.chat and len(encoding.ids) > 1 and encoding.ids[0] == encoding.ids[1] is not None:
