@@ -7,9 +7,10 @@ Edits never mutate a parsed value: they copy the containers on the way to the ch
 import json
 import re
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from io import BytesIO
+from itertools import chain, islice
 from typing import Any
 
 from .json_reader import line_at
@@ -25,6 +26,10 @@ _decode = json.JSONDecoder().raw_decode
 def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
     match = pattern.match(text, position)
     return match.end() if match else position
+
+
+def _keys(container: Any) -> Iterable[Any]:
+    return container if isinstance(container, dict) else range(len(container))
 
 
 def _are_flat_objects(values: Sequence[Any]) -> bool:
@@ -63,31 +68,30 @@ class _Style:
             # json's own indent option gives up the C encoder.
             body = self._encoder("," + lead)(value)[1:-1]
         else:
-            keys = list(value) if isinstance(value, dict) else range(len(value))
-            body = ("," + lead).join(self.members(value, keys, inner))
+            body = ("," + lead).join(self.members(value, _keys(value), inner))
         opening, closing = "{}" if isinstance(value, dict) else "[]"
         return opening + lead + body + self.newline + margin + closing
 
-    def dump_all(self, values: list[Any], margin: str | None) -> Iterator[str]:
+    def _dump_all(self, values: list[Any], margin: str | None) -> Iterator[str]:
         """As `dump` of each, but several times quicker for many objects such as tokens."""
+        if not _are_flat_objects(values):
+            return (self.dump(value, margin) for value in values)
         opening, comma, closing = "{", self.comma, "}"
         if margin is not None and self.indent is not None:
             lead = self.newline + margin + self.indent
             opening, comma, closing = "{" + lead, "," + lead, self.newline + margin + "}"
-        for start in range(0, len(values), _BATCH):
-            if _are_flat_objects(batch := values[start : start + _BATCH]):
-                # No string holds a bare line break, so one can stand for each comma.
-                bodies = self._encoder("\n")(batch)[2:-2].split("}\n{")
-                yield from (opening + body.replace("\n", comma) + closing for body in bodies)
-            else:
-                yield from (self.dump(value, margin) for value in batch)
+        # No string holds a bare line break, so one can stand for each comma.
+        bodies = self._encoder("\n")(values)[2:-2].split("}\n{")
+        return (opening + body.replace("\n", comma) + closing for body in bodies)
 
-    def members(self, container: Any, keys: Sequence[Any], margin: str | None) -> Iterator[str]:
+    def members(self, container: Any, keys: Iterable[Any], margin: str | None) -> Iterator[str]:
         """Some items of a list, or members of an object."""
-        values = self.dump_all([container[key] for key in keys], margin)
-        if isinstance(container, list):
-            return values
-        return (self.dump(key, None) + self.colon + value for key, value in zip(keys, values, strict=True))
+        remaining = iter(keys)
+        while batch := list(islice(remaining, _BATCH)):
+            values = self._dump_all([container[key] for key in batch], margin)
+            if isinstance(container, dict):
+                values = (self.dump(key, None) + self.colon + value for key, value in zip(batch, values, strict=True))
+            yield from values
 
 
 class JsonText:
@@ -97,6 +101,7 @@ class JsonText:
         # One character a byte. A single emoji would otherwise make Python store four bytes for each.
         self.text = text = data.decode("latin-1")
         self.value = value
+        self._bytes = memoryview(data)
         self._start = _skip(_SPACE, text, 0)
         self._end = len(text)
         while text[self._end - 1] in " \t\r\n":
@@ -108,11 +113,12 @@ class JsonText:
         return _Style(self.text)
 
     def render(self, value: Any) -> bytes:
-        parts = [self.text[: self._start]]
-        self._patch(self.value, value, self._start, self._end, "", parts)
-        parts.append(self.text[self._end :])
-        # Joining bytes lets other threads run; joining a 9 MB string would not.
-        return b"".join([part.encode("latin-1") for part in parts])
+        # Into one buffer: parts kept for a join would leave holes in the heap, more of them at each rendering.
+        out = BytesIO()
+        self._copy(0, self._start, out)
+        self._patch(self.value, value, self._start, self._end, "", out)
+        self._copy(self._end, len(self.text), out)
+        return out.getvalue()
 
     def line_of(self, path: Sequence[str | int]) -> int:
         """The line of the deepest member on `path` that exists."""
@@ -148,23 +154,23 @@ class JsonText:
             self._spans[start] = spans
         return self._spans[start]
 
-    def _copy(self, start: int, end: int, parts: list[str]) -> None:
+    def _copy(self, start: int, end: int, out: BytesIO) -> None:
         """In pieces: copying a whole vocabulary at once would keep the window's thread waiting for 20 ms."""
         while end - start > _PIECE:
-            parts.append(self.text[start : start + _PIECE])
+            out.write(self._bytes[start : start + _PIECE])
             start += _PIECE
-        parts.append(self.text[start:end])
+        out.write(self._bytes[start:end])
 
-    def _patch(self, old: Any, new: Any, start: int, end: int, margin: str | None, parts: list[str]) -> None:
+    def _patch(self, old: Any, new: Any, start: int, end: int, margin: str | None, out: BytesIO) -> None:
         alike = type(old) is type(new)
         if old is not new and alike and old and new and isinstance(old, dict | list):
-            self._patch_members(old, new, start, end, parts)
+            self._patch_members(old, new, start, end, out)
         elif old is new or (alike and old == new and repr(old) == repr(new)):
-            self._copy(start, end, parts)
+            self._copy(start, end, out)
         else:
-            parts.append(self._style.dump(new, margin))
+            out.write(self._style.dump(new, margin).encode("latin-1"))
 
-    def _patch_members(self, old: Any, new: Any, start: int, end: int, parts: list[str]) -> None:
+    def _patch_members(self, old: Any, new: Any, start: int, end: int, out: BytesIO) -> None:
         text, style, spans = self.text, self._style, self._members(old, start, end)
         lead = text[start + 1 : spans[0]]
         margin = lead.rpartition("\n")[2] if "\n" in lead else None
@@ -175,41 +181,40 @@ class JsonText:
         inline = inline and bool(old_values[0]) and text.find("\n", spans[1], spans[2]) < 0
         fresh_margin = None if inline else margin
 
-        parts.append(text[start : spans[0]])
-        previous: int | None = None
-        pairs = _pair_up(old, new)
-        fresh = style.members(new, [key for key, index in pairs if index is None], fresh_margin)
-        for position, (key, index) in enumerate(pairs):
-            if position:
-                follows = index is not None and previous == index - 1
-                parts.append(text[spans[3 * index - 1] : spans[3 * index]] if follows and index else comma)
-            value, previous = new[key], index
+        self._copy(start, spans[0], out)
+        separator, indexes = comma.encode(), _pair_up(old, new)
+        fresh_keys = (key for key, index in zip(_keys(new), indexes, strict=True) if index is None)
+        fresh = style.members(new, fresh_keys, fresh_margin)
+        for position, (key, index) in enumerate(zip(_keys(new), indexes, strict=True)):
+            if position and index and indexes[position - 1] == index - 1:
+                out.write(self._bytes[spans[3 * index - 1] : spans[3 * index]])
+            elif position:
+                out.write(separator)
             if index is None:
-                parts.append(next(fresh))
-            elif value is old_values[index]:
-                self._copy(spans[3 * index], spans[3 * index + 2], parts)
+                out.write(next(fresh).encode("latin-1"))
+            elif new[key] is old_values[index]:
+                self._copy(spans[3 * index], spans[3 * index + 2], out)
             else:
                 member, value_start, value_end = spans[3 * index : 3 * index + 3]
-                parts.append(text[member:value_start])
-                self._patch(old_values[index], value, value_start, value_end, margin, parts)
-        parts.append(text[spans[-1] : end])
+                self._copy(member, value_start, out)
+                self._patch(old_values[index], new[key], value_start, value_end, margin, out)
+        self._copy(spans[-1], end, out)
 
 
-def _pair_up(old: Any, new: Any) -> list[tuple[Any, int | None]]:
-    """Each new key or position, with the old member that it is most like. Any pairing is correct."""
+def _pair_up(old: Any, new: Any) -> list[int | None]:
+    """For each new member, the place of the old one that it is most like. Any pairing is correct."""
     if isinstance(old, dict):
-        indexes = {key: index for index, key in enumerate(old)}
-        return [(key, indexes.get(key)) for key in new]
+        return list(map({key: index for index, key in enumerate(old)}.get, new))
     by_identity = {id(item): index for index, item in enumerate(old)}
-    kept = {id(item) for item in new}
-    pairs: list[tuple[Any, int | None]] = []
+    kept = {identity for identity in map(id, new) if identity in by_identity}
+    indexes: list[int | None] = []
     expected = 0
-    for position, item in enumerate(new):
+    for item in new:
         in_place = expected < len(old) and (
             old[expected] is item or (id(item) not in by_identity and id(old[expected]) not in kept)
         )
         index = expected if in_place else by_identity.get(id(item))
-        pairs.append((position, index))
+        indexes.append(index)
         if index is not None:
             expected = index + 1
-    return pairs
+    return indexes
