@@ -43,6 +43,15 @@ def test_only_the_last_few_snapshots_keep_their_tables(make):
     assert len(tables) <= 4
 
 
+def test_a_table_that_was_derived_again_is_let_go_again(make):
+    history, tables, held = History(snapshot(make("bert"))), weakref.WeakSet(), []
+    for number in range(100):
+        history.do("add", partial(add, tokens=named([f"<t{number}>"], {})))
+        held = [*held[-4:], history.current]
+        tables.add(held[0].table)
+    assert len(tables) == 1
+
+
 LINES = st.lists(st.sampled_from(["a", "b", "c: 1", "c: 2", "{", "}"]), max_size=30)
 
 

@@ -31,6 +31,8 @@ class Loader:
         self.report: Report | None = None
         self.error: str | None = None
         self.cancel: Cancel | None = None
+        # Every later edit is compared with it, long after the snapshot has let it go.
+        self._table = snapshot.table
         self._stage = stage
         self._pool = pool
         self._lock = threading.RLock()
@@ -61,7 +63,7 @@ class Loader:
             self.label = f"{self.kind} {engine.version(self.kind, self.cancel)}" + (
                 " (your Python)" if self.python else ""
             )
-        tokens, vocabulary = self.snapshot.table.tokens, self.snapshot.vocabulary
+        tokens, vocabulary = self._table.tokens, self.snapshot.vocabulary
         # A few base entries, to notice a loader that lays the vocabulary out differently.
         sample = []
         if vocabulary and vocabulary.file not in names.SENTENCEPIECE:
@@ -113,7 +115,7 @@ class Loader:
         with self._lock:
             patch = None
             if snapshot and is_quick and not (self._patched_for is snapshot and self._engine and self._engine.is_alive):
-                patch, self._patched_for = quick.token_difference(self.snapshot, snapshot), None
+                patch, self._patched_for = quick.token_difference(self._table, snapshot.table), None
             answer = self._ask(operation, quick=is_quick, patch=patch, **arguments)
             if patch:
                 self._patched_for = snapshot

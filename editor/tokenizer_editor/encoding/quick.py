@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..folder.snapshot import Snapshot
+from ..folder.table import Table
 from ..formats import names
 from ..formats.json_values import Json, same
 from ..formats.role_files import DECODER, EXTRA, LIST
@@ -31,11 +32,11 @@ def only_tokens_differ(loaded: Snapshot, edited: Snapshot) -> bool:
     return all(loaded.files.get(name) is edited.files.get(name) for name in names.VOCABULARY_FILES)
 
 
-def token_difference(loaded: Snapshot, edited: Snapshot) -> dict[str, Any]:
+def token_difference(loaded: Table, edited: Table) -> dict[str, Any]:
     """The worker's `patch`."""
-    old, new = loaded.table.by_content, edited.table.by_content
+    old, new = loaded.by_content, edited.by_content
     changed = [token for name, token in new.items() if old.get(name) is not token and old.get(name) != token]
     return {
-        "dropped": list(old.keys() - new.keys()),
+        "dropped": [name for name in old if name not in new],
         "rows": [row_of(token) for token in changed],
     }

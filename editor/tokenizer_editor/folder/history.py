@@ -33,7 +33,7 @@ class History:
         # What is on disk. It is compared with at every turn, so it keeps its table.
         self.saved = first
         self._kept = {0: first}
-        self._visited = deque([first])
+        self._visited = deque([first], _WITH_TABLES)
 
     @property
     def current(self) -> Snapshot:
@@ -77,6 +77,8 @@ class History:
         known = self._kept | (replayed or self.replay(position))
         self._kept = {index: kept for index, kept in known.items() if _is_worth_keeping(index, position)}
         self.position = position
+        left = self._visited[0]
         self._visited.append(self.current)
-        if len(self._visited) > _WITH_TABLES and (old := self._visited.popleft()) not in (*self._visited, self.saved):
+        # All of them at every step: a background job may have derived an old snapshot's table again.
+        for old in {left, *known.values()} - {*self._visited, self.saved}:
             old.forget_table()
