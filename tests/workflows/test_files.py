@@ -65,7 +65,7 @@ def test_review_the_changes_save_and_restore_the_previous_version(user, make):
     before = contents(folder)
     edit(user)
     user.tab("Changes")
-    user.wait(lambda: user.column(user.space.changes.files, 1) == ["+1 −1", "+1 −1"])
+    user.wait(lambda: user.column(user.space.changes.table, 1) == ["+1 −1", "+1 −1"])
     assert '+      "lstrip": true,' in user.space.changes.diff.toPlainText()
     user.press("Ctrl+S")
     assert contents(folder) != before

@@ -1,45 +1,21 @@
 """What the window does while work takes long. The tests hold the work up themselves, and time nothing."""
 
 import sys
+import tempfile
 import threading
-from contextlib import contextmanager
 
 import pytest
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from tests.encoding.failures import FAILURES
 from tests.support import CONFIG, TOKENIZER, update
+from tests.workflows.holding_up import cancelling_at, hold_up
 from tokenizer_editor.edits.adding import add, named
 from tokenizer_editor.folder.store import RECOVERY
 from tokenizer_editor.gui import live
 from tokenizer_editor.gui.background import wait_for
+from tokenizer_editor.gui.panels import changes, compare, vocabulary
 from tokenizer_editor.model.errors import CancelledError
-
-
-@contextmanager
-def cancelling_at(user, status):
-    def cancel_once_shown():
-        if (dialog := QApplication.activeModalWidget()) and dialog.status.text() == status:
-            user.press("Escape")
-
-    timer = QTimer(interval=20)
-    timer.timeout.connect(cancel_once_shown)
-    timer.start()
-    yield
-    timer.stop()
-
-
-def hold_up_loads(monkeypatch):
-    loading, go_on, load = threading.Event(), threading.Event(), live.Loaders
-
-    def held_up(*arguments, **options):
-        loading.set()
-        go_on.wait(60)
-        return load(*arguments, **options)
-
-    monkeypatch.setattr(live, "Loaders", held_up)
-    return loading, go_on
 
 
 def add_token(user, name):
@@ -65,7 +41,7 @@ def test_a_real_load_replaces_a_quick_preview_that_it_contradicts(user, make, mo
     preview = user.space.preview
     user.fill(preview.text, "<ghost>")
     assert "<ghost>" in user.pieces()
-    loading, go_on = hold_up_loads(monkeypatch)
+    loading, go_on = hold_up(monkeypatch, live, "Loaders")
     user.tab("Special tokens")
     user.click_cell(user.space.roles.listed, 0, 1)
     user.click(user.space.roles.unlist)
@@ -80,7 +56,7 @@ def test_a_load_that_edits_have_overtaken_is_never_shown(user, make, monkeypatch
     user.fill(user.space.preview.text, "<one><two>")
     track, shown = user.space.track, set()
     track.changed.connect(lambda: shown.add(track.loaders.snapshot))
-    loading, go_on = hold_up_loads(monkeypatch)
+    loading, go_on = hold_up(monkeypatch, live, "Loaders")
     add_token(user, "<one>")
     user.wait(loading.is_set)
     add_token(user, "<two>")
@@ -92,7 +68,7 @@ def test_a_load_that_edits_have_overtaken_is_never_shown(user, make, monkeypatch
 def test_a_new_training_environment_is_loaded_even_if_an_edit_overtook_it_and_was_undone(user, make, monkeypatch):
     user.open(make("bert"))
     monkeypatch.setattr(user.space.track._pause, "_milliseconds", 10**9)
-    loading, go_on = hold_up_loads(monkeypatch)
+    loading, go_on = hold_up(monkeypatch, live, "Loaders")
     user.space.use_python(sys.executable)
     user.wait(loading.is_set)
     add_token(user, "<one>")
@@ -107,14 +83,7 @@ def test_a_new_training_environment_is_loaded_even_if_an_edit_overtook_it_and_wa
 
 def test_a_check_that_an_edit_stopped_is_run_again_after_undo(user, make, monkeypatch):
     user.open(make("bert"))
-    checking, go_on, check = threading.Event(), threading.Event(), live.run_problems
-
-    def held_up(*arguments):
-        checking.set()
-        go_on.wait(60)
-        return check(*arguments)
-
-    monkeypatch.setattr(live, "run_problems", held_up)
+    checking, go_on = hold_up(monkeypatch, live, "run_problems")
     add_token(user, "<one>")
     user.wait(checking.is_set)
     add_token(user, "<two>")
@@ -148,29 +117,29 @@ def test_edits_that_never_pause_are_still_kept_for_recovery(user, make):
 
 
 def test_a_slow_preview_says_so_and_can_be_stopped(user, make):
-    changes, text, _ = FAILURES["runaway regex"]
-    update(folder := make("word-level"), TOKENIZER, **changes)
+    parts, text, _ = FAILURES["runaway regex"]
+    update(folder := make("word-level"), TOKENIZER, **parts)
     user.open(folder)
     preview, report = user.space.preview, user.space.track.loaders.main.report
     user.paste_into(preview.text, text.replace("a" * 31, "a" * 24))
-    user.wait(preview.stop.isVisible)
+    user.wait(preview.busy.button.isVisible)
     assert preview.loader.text() == "Tokenizing…"
-    user.click(preview.stop)
-    assert preview.message.text().startswith("Stopped") and not preview.stop.isVisible()
+    user.click(preview.busy.button)
+    assert preview.message.text().startswith("Stopped") and preview.busy.button.text() == "Resume"
     user.fill(preview.text, "hello")
     assert user.pieces() == ["[CLS]", "hello", "[SEP]"] and not preview.message.isVisible()
     assert user.space.track.loaders.main.report is not report, "the child was waited for, not stopped"
 
 
 def test_a_stopped_preview_stays_stopped_when_the_confirming_load_arrives(user, make, monkeypatch):
-    changes, text, _ = FAILURES["runaway regex"]
-    update(folder := make("word-level"), TOKENIZER, **changes)
+    parts, text, _ = FAILURES["runaway regex"]
+    update(folder := make("word-level"), TOKENIZER, **parts)
     user.open(folder)
-    preview, (_, go_on) = user.space.preview, hold_up_loads(monkeypatch)
+    preview, (_, go_on) = user.space.preview, hold_up(monkeypatch, live, "Loaders")
     add_token(user, "<one>")
     user.paste_into(preview.text, text.replace("a" * 31, "a" * 24))
-    user.wait(preview.stop.isVisible)
-    user.click(preview.stop)
+    user.wait(preview.busy.button.isVisible)
+    user.click(preview.busy.button)
     go_on.set()
     assert user.pieces() == [] and preview.message.text().startswith("Stopped")
 
@@ -186,3 +155,85 @@ def test_a_long_paste_is_read_as_a_list(user, make):
     assert dialog.origin.text() == "9,000 tokens from the clipboard"
     user.click(dialog.ok)
     assert [token.content for token in user.space.document.snapshot.table.tokens[5:] if token.special] == names
+
+
+def test_the_first_load_can_be_stopped_and_resumed(user, make, monkeypatch):
+    _, go_on = hold_up(monkeypatch, live, "Loaders")
+    user.window.files.open(str(make("bert")))
+    preview, problems = user.space.preview, user.space.problems
+    user.wait(preview.busy.bar.isVisible)
+    assert preview.loader.text() == "Loading…"
+    user.click(preview.busy.button)
+    go_on.set()
+    user.wait(lambda: user.space.track._jobs.is_idle)
+    assert (preview.loader.text(), problems.status.text()) == ("Not loaded", "Checks stopped.")
+    assert user.column(preview.pieces, 0) == [] and not preview.busy.bar.isVisible()
+    user.click(preview.busy.button)
+    assert user.pieces()[0] == "[CLS]" and not preview.busy.isVisible() and not problems.busy.isVisible()
+
+
+@pytest.mark.parametrize("going_on", ["Resume", "an edit"])
+def test_stopped_checks_leave_the_preview_working_and_say_that_it_is_not_confirmed(user, make, monkeypatch, going_on):
+    user.open(make("bert"))
+    preview, problems = user.space.preview, user.space.problems
+    loading, go_on = hold_up(monkeypatch, live, "Loaders")
+    add_token(user, "<one>")
+    user.wait(lambda: loading.is_set() and problems.busy.isVisible())
+    user.click(problems.busy.button)
+    go_on.set()
+    user.fill(preview.text, "<one>")
+    user.wait(lambda: user.column(preview.pieces, 0) == ["[CLS]", "<one>", "[SEP]"] and user.space.track._jobs.is_idle)
+    assert preview.loader.text().endswith("not confirmed") and problems.status.text() == "Checks stopped."
+    if going_on == "Resume":
+        user.click(problems.busy.button)
+    else:
+        add_token(user, "<two>")
+    user.settle()
+    assert "confirm" not in preview.loader.text() and problems.status.text() == "" and not problems.busy.isVisible()
+
+
+def test_the_first_checks_can_be_stopped_and_resumed(user, make, monkeypatch):
+    update(folder := make("bert"), CONFIG, additional_special_tokens=["<ghost>"])
+    user.open(folder)
+    expected = list(user.problems())
+    checking, go_on = hold_up(monkeypatch, live, "run_problems")
+    user.window.files.open(str(folder))
+    problems = user.space.problems
+    user.wait(lambda: checking.is_set() and problems.busy.isVisible())
+    user.click(problems.busy.button)
+    go_on.set()
+    user.wait(lambda: user.space.monitor._running.is_idle)
+    assert problems.status.text() == "Checks stopped."
+    user.click(problems.busy.button)
+    assert list(user.problems()) == expected != []
+
+
+def test_a_load_that_cannot_start_says_why_and_can_be_tried_again(user, make, monkeypatch, tmp_path):
+    folder, missing = make("bert"), tmp_path / "missing"
+    monkeypatch.setattr(tempfile, "tempdir", str(missing))
+    user.window.files.open(str(folder))
+    preview = user.space.preview
+    user.wait(lambda: "temporary folder" in preview.message.text())
+    assert user.space.problems.status.text() == "Checks stopped."
+    monkeypatch.undo()
+    user.click(preview.busy.button)
+    assert user.pieces()[0] == "[CLS]" and not preview.message.isVisible()
+
+
+@pytest.mark.parametrize(
+    ("tab", "module", "job"),
+    [("Vocabulary", vocabulary, "_search"), ("Compare", compare, "compare"), ("Changes", changes, "_diffs")],
+)
+def test_a_slow_tab_shows_progress_and_can_be_stopped_and_resumed(user, make, monkeypatch, tab, module, job):
+    user.open(make("bert"))
+    add_token(user, "<one>")
+    page, (_, go_on) = getattr(user.space, tab.lower()), hold_up(monkeypatch, module, job)
+    user.tab(tab)
+    user.wait(page.busy.bar.isVisible)
+    user.click(page.busy.button)
+    go_on.set()
+    user.wait(lambda: page.jobs.is_idle)
+    assert user.column(page.table, 0) == [] and page.table.empty_text == "Stopped."
+    user.click(page.busy.button)
+    user.wait(lambda: user.column(page.table, 0))
+    assert not page.busy.isVisible()

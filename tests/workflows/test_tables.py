@@ -83,15 +83,16 @@ def test_remove_says_what_uses_a_token_and_lists_moves_before_renumbering(user, 
     user.open(make("chat"))
     user.click_token("<|im_end|>")
     user.press("Delete")
-    dialog = user.dialog()
+    dialog = user.forecast()
     assert "the eos role" in dialog.message.text() and not dialog.ok.isEnabled()
     user.press("Escape")
     last = user.token_ids()["<mask_1>"]
     user.click_token("<mask_1>")
     user.press("Delete")
-    dialog = user.dialog()
+    dialog = user.forecast()
     assert user.column(dialog.table, 2) == [f"placeholder <|unused_{last}|>"]
     user.click(dialog.renumber)
+    user.forecast()
     assert user.column(dialog.table, 2) == ["removed", f"moves to {last}", f"moves to {last + 1}"]
     user.click(dialog.ok)
     assert user.token_ids()["<|im_start|>"] == last

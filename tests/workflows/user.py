@@ -53,6 +53,11 @@ class User:
         self._activate(dialog := QApplication.activeModalWidget())
         return dialog
 
+    def forecast(self):
+        """The open dialog, once it shows what its OK button would do."""
+        self.wait(lambda: self.dialog().forecasts.is_idle)
+        return self.dialog()
+
     def focus(self):
         QApplication.processEvents()
         top = QApplication.activeModalWidget() or self.window

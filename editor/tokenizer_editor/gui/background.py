@@ -19,7 +19,9 @@ from .widgets import STRETCH, button, column, label, row, single_shot
 
 T = TypeVar("T")
 _BLOCK_SECONDS = 0.015
-PROGRESS_AFTER_SECONDS = 0.4
+PROGRESS_AFTER_MS = 400
+# Any pass over this many tokens is done within the time that the window may stall.
+_FEW_TOKENS = 12_000
 _RETRY_MS = 100
 _TOKENS_A_MILLISECOND = 100
 # The jobs that the user is waiting for. Any other job would take the interpreter lock from them.
@@ -36,6 +38,8 @@ def _settle(future: "Future[T]", work: Callable[[], T]) -> None:
 class Latest(QObject):
     """Runs one job at a time. A job that a newer one has overtaken is skipped, or its result dropped."""
 
+    # Whether a result is on its way.
+    working = Signal(bool)
     _finished = Signal(object)
 
     def __init__(self, parent: QObject, keep_overtaken: bool = False) -> None:
@@ -60,9 +64,11 @@ class Latest(QObject):
         self._wanted = self._keep_overtaken
         if not self._running:
             self._start()
+        self.working.emit(True)
 
     def drop(self) -> None:
         self._waiting, self._wanted = None, False
+        self.working.emit(False)
 
     def _start(self) -> None:
         assert self._waiting
@@ -82,6 +88,8 @@ class Latest(QObject):
         wanted, self._running = self._wanted, False
         if self._waiting:
             self._start()
+        elif wanted:
+            self.working.emit(False)
         error = future.exception()
         if not wanted or isinstance(error, CancelledError):
             return
@@ -144,7 +152,7 @@ def wait_for(parent: QWidget, title: str, work: Callable[[Progress, Cancel], T],
     future: Future[T] = Future()
     cancel, messages = Cancel(), [""]
     thread = threading.Thread(target=_settle, args=(future, lambda: work(messages.append, cancel)), daemon=True)
-    late = time.monotonic() + PROGRESS_AFTER_SECONDS
+    late = time.monotonic() + PROGRESS_AFTER_MS / 1000
     thread.start()
     thread.join(_BLOCK_SECONDS)
 
@@ -177,3 +185,8 @@ def wait_for(parent: QWidget, title: str, work: Callable[[Progress, Cancel], T],
     if not writes:
         cancel.check()
     return future.result()
+
+
+def over_tokens(parent: QWidget, title: str, tokens: int, work: Callable[[], T]) -> T:
+    """Do a pass over a table: at once if it is small, and otherwise as `wait_for` does."""
+    return work() if tokens <= _FEW_TOKENS else wait_for(parent, title, lambda *_: work())

@@ -12,10 +12,11 @@ from ..encoding.engine import Pool
 from ..encoding.loaders import Loaders
 from ..folder.snapshot import Snapshot
 from ..model.cancel import Cancel
+from ..model.errors import CancelledError
 from .background import Latest, Pause
 from .document import Document
 
-_PAUSE_MS = 500
+CONFIRM_AFTER_MS = 500
 _CHECK_MS = 150
 
 
@@ -28,17 +29,20 @@ class Track(QObject):
     """Loads the latest snapshot in fresh children, while the previous ones go on answering."""
 
     changed = Signal()
+    stopped_or_resumed = Signal()
 
     def __init__(self, parent: QObject, pool: Pool) -> None:
         super().__init__(parent)
         self.loaders: Loaders | None = None
         self.error = ""
+        # By the user or by an error. It lasts until `resume` or the next edit.
+        self.is_stopped = False
         self.python: str | None = None
         self.target: Snapshot | None = None
         self._pool = pool
         self._cancel = Cancel()
         self._jobs = Latest(self, keep_overtaken=True)
-        self._pause = Pause(self, _PAUSE_MS, self._load)
+        self._pause = Pause(self, CONFIRM_AFTER_MS, self._load)
 
     @property
     def is_exact(self) -> bool:
@@ -52,6 +56,7 @@ class Track(QObject):
         if snapshot is self.target and not again:
             return
         self.target = snapshot
+        self._set_stopped(False)
         if snapshot is None:
             _close_in_background(self.loaders)
             self.loaders = None
@@ -62,6 +67,24 @@ class Track(QObject):
             self._pause.restart(snapshot)  # While the quick way keeps the preview right, the real load can wait.
         self.changed.emit()
 
+    def stop(self) -> None:
+        self._pause.stop()
+        self._cancel.set()
+        self._cancel = Cancel()
+        self._set_stopped(True)
+        self.changed.emit()
+
+    def resume(self) -> None:
+        self._set_stopped(False)
+        if not self.is_exact:
+            self._load()
+        self.changed.emit()
+
+    def _set_stopped(self, is_stopped: bool) -> None:
+        if is_stopped != self.is_stopped:
+            self.is_stopped, self.error = is_stopped, self.error if is_stopped else ""
+            self.stopped_or_resumed.emit()
+
     def _load(self) -> None:
         snapshot, pool, python, cancel = self.target, self._pool, self.python, self._cancel
         # A load that only confirms the quick way leaves a core free for the window.
@@ -69,9 +92,13 @@ class Track(QObject):
 
         def load() -> Loaders:
             assert snapshot
+            cancel.check()
             loaders = Loaders(snapshot, pool, python, cancel, one_at_a_time=is_confirming)
+            for loader in loaders.all:
+                loader.cancel = None  # They must go on answering when a later load is stopped.
             if cancel.is_set():
                 loaders.close()
+                raise CancelledError
             return loaders
 
         if snapshot:
@@ -90,13 +117,13 @@ class Track(QObject):
 
     def _failed(self, message: str) -> None:
         self.error = message
-        self.changed.emit()
+        if self._jobs.is_idle:
+            self.stop()
 
     def close(self) -> None:
         self._pause.stop()
         self.target = None
-        if not self._jobs.is_idle:
-            self._cancel.set()
+        self._cancel.set()
         self._jobs.drop()
         if self.loaders:
             self.loaders.close()
@@ -134,7 +161,8 @@ class Monitor(QObject):
         self._cancel = Cancel()
         self._reading, self._running = Latest(self), Latest(self)
         self._pause = Pause(self, _CHECK_MS, self._check)
-        document.changed.connect(self._on_edit)
+        document.changed.connect(self._start_over)
+        track.stopped_or_resumed.connect(self._on_stop_or_resume)
         track.changed.connect(lambda: self._pause.restart(document.snapshot))
         self._pause.restart(document.snapshot)
 
@@ -155,13 +183,20 @@ class Monitor(QObject):
         snapshot = self._document.snapshot
         return any(found.snapshot is snapshot and problem in found.problems for found in (self._read, self._ran))
 
-    def _on_edit(self) -> None:
+    def _on_stop_or_resume(self) -> None:
+        self._cancel.set()
+        self._cancel = Cancel()
+        self._start_over()
+
+    def _start_over(self) -> None:
         self._round.overtaken.set()
         self._round = _Round()
         self._pause.restart(self._document.snapshot)
         self.changed.emit()
 
     def _check(self) -> None:
+        if self._track.is_stopped:
+            return
         if not self._round.has_read:
             self._round.has_read = True
             self._check_files()
@@ -186,15 +221,15 @@ class Monitor(QObject):
         is_baseline = loaders.snapshot is saved and self._saved_ran.snapshot is not saved
         if not (self._track.is_exact or is_baseline):
             return
-        self._round.loaders, python = loaders, self._track.python
-        overtaken = None if is_baseline else self._round.overtaken
+        self._round.loaders, python, cancel = loaders, self._track.python, self._cancel
+        overtaken = cancel if is_baseline else self._round.overtaken
 
         def check() -> _Findings:
             snapshot, problems = loaders.snapshot, run_problems(loaders, overtaken)
             if snapshot is saved:
                 self._saved_ran = _Findings(saved, problems, {})
             elif problems and self._saved_ran.snapshot is not saved:
-                with Loaders(saved, self._pool, python, self._cancel) as original:
+                with Loaders(saved, self._pool, python, cancel) as original:
                     self._saved_ran = _Findings(saved, run_problems(original), {})
             drift = {
                 name: f"written {snapshot.id_of(name)}, {'not loaded' if i is None else f'loads as {i}'}"

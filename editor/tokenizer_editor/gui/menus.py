@@ -1,6 +1,7 @@
 """The menus, the toolbar and their shortcuts."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
@@ -9,6 +10,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from .. import __version__
+from ..model.errors import CancelledError
 from . import theme, token_commands
 from .widgets import ask, menu_text, tooltip
 from .workspace import PANES, TABS, Workspace
@@ -85,7 +87,8 @@ class Menus:
     ) -> QAction:
         def run_if_open() -> None:
             if (space := self._window.workspace) and space.commit():
-                run(space)
+                with suppress(CancelledError):
+                    run(space)
 
         return self._add(menu, text, run_if_open, keys, icon, needs)
 

@@ -1,6 +1,5 @@
 """The commands on tokens, shared by the menus, the toolbar and the table's context menu."""
 
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from ..edits.importing import attach_vocabulary
 from ..edits.roles import set_role
 from ..folder.reading import Opened
 from ..formats import token_lists
-from ..model.errors import CancelledError
 from ..model.escapes import count, quote
 from ..model.ranges import Run
 from ..model.roles import STANDARD_ROLES, role_label
@@ -79,8 +77,7 @@ def copy(space: Workspace) -> None:
     def text() -> str:
         return tokens[0].content if len(tokens) == 1 else token_lists.write_table(tokens, "\t")
 
-    with suppress(CancelledError):
-        QApplication.clipboard().setText(wait_for(space, "Copying", lambda *_: text()))
+    QApplication.clipboard().setText(wait_for(space, "Copying", lambda *_: text()))
 
 
 def export_selection(space: Workspace) -> None:
@@ -101,8 +98,6 @@ def export_selection(space: Workspace) -> None:
 
     try:
         path.write_bytes(wait_for(space, "Exporting the selection", lambda *_: encoded()))
-    except CancelledError:
-        return
     except OSError as error:
         space.banner.say(f"{name} could not be written: {error.strerror}.")
     else:
@@ -119,9 +114,9 @@ def attach(space: Workspace) -> None:
 
 def fill_flags_menu(space: Workspace, menu: QMenu) -> None:
     tokens, listed = space.tokens.selected_tokens(), set(space.document.snapshot.listed)
-    contents = [token.content for token in tokens]
 
     def set_listing(wanted: bool) -> None:
+        contents = [token.content for token in tokens]
         edit = partial(set_listed, contents=contents, listed=wanted)
         space.tokens.message.say(
             space.document.attempt(f"{'List' if wanted else 'Unlist'} {count(len(contents), 'token')}", edit)

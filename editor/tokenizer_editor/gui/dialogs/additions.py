@@ -17,7 +17,7 @@ from ...model.ranges import pattern_of
 from ...model.token import FLAG_HELP, Flags, NewToken
 from ...model.vocabulary import piece_text
 from .. import theme
-from ..background import Latest
+from ..background import over_tokens
 from ..document import Document
 from ..panels.id_strip import IdStrip
 from ..tables.base import RowsModel, Table
@@ -81,6 +81,11 @@ def forecast(snapshot: Snapshot, saved: Snapshot, tokens: Tokens, placement: Pla
     )
 
 
+def _spare(snapshot: Snapshot) -> list[tuple[str, int]]:
+    """The commonest patterns of free slots, and how many each has."""
+    return Counter(map(pattern_of, adding.free_slots(snapshot))).most_common(12)
+
+
 def _cells(item: Planned) -> tuple[str, ...]:
     return (
         str(item.id),
@@ -95,10 +100,10 @@ class AdditionDialog(Dialog):
     def __init__(
         self, parent: QWidget, title: str, accept: str, document: Document, added: Callable[[list[str]], None]
     ) -> None:
+        snapshot = document.snapshot
+        slots = over_tokens(parent, "Looking for spare tokens", len(snapshot.table.tokens), partial(_spare, snapshot))
         super().__init__(parent, title, accept, 900, 560)
         self.document, self._added = document, added
-        self._jobs = Latest(self)
-        self.finished.connect(self._jobs.drop)
         self.flag_boxes = {flag: checkbox(flag, text, flag == "normalized") for flag, text in FLAG_HELP.items()}
         self.listed = checkbox(
             "listed", "Also put them in additional_special_tokens, so that all_special_tokens has them."
@@ -109,8 +114,7 @@ class AdditionDialog(Dialog):
             ["After the last id"],
             "Taking over spare tokens needs no resize of the model.",
         )
-        slots = Counter(pattern_of(name) for name in adding.free_slots(document.snapshot))
-        for pattern, number in slots.most_common(12):
+        for pattern, number in slots:
             self.place.addItem(f"Into {visible(pattern)} ({number:,} free)", pattern)
         self.first_id = LineEdit("First id", "required", FIRST_ID_HELP)
         model = RowsModel(
@@ -186,9 +190,9 @@ class AdditionDialog(Dialog):
         # Enter must work straight after typing, before the list has caught up; `apply` checks again.
         self.ok.setEnabled(True)
         try:
-            self._jobs.submit(self.forecaster(), self._show, self._refuse)
+            self.forecasts.submit(self.forecaster(), self._show, self._refuse)
         except EditorError as error:
-            self._jobs.drop()
+            self.forecasts.drop()
             self._refuse(str(error))
 
     def _show(self, result: Forecast) -> None:

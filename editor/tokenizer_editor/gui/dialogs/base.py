@@ -5,7 +5,9 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLayout, QWidget
 
 from ...model.errors import CancelledError, EditorError
-from ..widgets import Message, column
+from ..background import Latest
+from ..busy import Busy
+from ..widgets import Message, column, row
 
 
 class Dialog(QDialog):
@@ -16,6 +18,10 @@ class Dialog(QDialog):
         self.setMinimumWidth(min(width, 640))
         self.resize(width, height)
         self.message = Message()
+        # For working out what OK would do. Cancel gives that up too.
+        self.forecasts, self.busy = Latest(self), Busy()
+        self.forecasts.working.connect(self.busy.set_working)
+        self.finished.connect(self.forecasts.drop)
         self.buttons = QDialogButtonBox()
         self.ok = self.buttons.addButton(accept or "Close", QDialogButtonBox.ButtonRole.AcceptRole)
         self.ok.setDefault(True)
@@ -32,7 +38,7 @@ class Dialog(QDialog):
         return super().event(event)
 
     def set_body(self, *items: QWidget | QLayout | None, grow: QWidget | None = None) -> None:
-        self.setLayout(column(*items, self.message, self.buttons, margin=12, grow=grow))
+        self.setLayout(column(*items, self.message, row(self.busy, self.buttons), margin=12, grow=grow))
 
     def apply(self) -> None:
         """Do the dialog's job, or raise to keep it open."""

@@ -9,11 +9,10 @@ from PySide6.QtWidgets import QAbstractItemView, QPlainTextEdit, QSplitter
 from ...folder.differences import changed_files, file_diff
 from ...folder.snapshot import Snapshot
 from .. import theme
-from ..background import Latest
 from ..document import Document
 from ..tables.base import RowsModel, Table
-from ..widgets import column
-from .page import Page
+from ..widgets import STRETCH, column, row
+from .page import JobPage, Page
 
 _MOST_LINES = 1500
 
@@ -35,36 +34,39 @@ def _diffs(saved: Snapshot, snapshot: Snapshot) -> list[tuple[str, str, str]]:
     return found
 
 
-class ChangesPanel(Page):
+class ChangesPanel(JobPage):
     """The diff of each file that a save would write."""
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self._jobs = Latest(self)
         model = RowsModel[tuple[str, str, str]](("file", "lines"), lambda entry: entry[:2])
-        self.files = Table("Changed files", model, (None, "+00,000 −000"))
-        self.files.horizontalHeader().hide()
-        self.files.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.files.selectionModel().selectionChanged.connect(self._show_diff)
+        self.table = Table("Changed files", model, (None, "+00,000 −000"))
+        self.table.horizontalHeader().hide()
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.table.selectionModel().selectionChanged.connect(self._show_diff)
         self.diff = QPlainTextEdit(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
         self.diff.setAccessibleName("Diff")
         self.diff.setFont(theme.monospace())
         self._colours = _DiffColours(self.diff.document())
         splitter = QSplitter(childrenCollapsible=False)
-        splitter.addWidget(self.files)
+        splitter.addWidget(self.table)
         splitter.addWidget(self.diff)
         splitter.setSizes([280, 520])
-        self.setLayout(column(splitter, margin=4))
+        self.setLayout(column(splitter, row(self.busy, STRETCH), margin=4, grow=splitter))
 
     def refresh(self) -> None:
-        self.files.empty_text = "Comparing…"
-        self._jobs.submit(partial(_diffs, self.document.saved, self.document.snapshot), self._show)
+        self.table.empty_text = "Comparing…"
+        self.jobs.submit(partial(_diffs, self.document.saved, self.document.snapshot), self._show)
+
+    def stop(self) -> None:
+        super().stop()
+        self._show_diff()
 
     def _show(self, diffs: list[tuple[str, str, str]]) -> None:
-        chosen = self.files.current()
-        self.files.empty_text = "No file differs from what is on disk."
-        self.files.show_rows(diffs)
-        self.files.select_rows(
+        chosen = self.table.current()
+        self.table.empty_text = "No file differs from what is on disk."
+        self.table.show_rows(diffs)
+        self.table.select_rows(
             [next((i for i, entry in enumerate(diffs) if chosen and entry[0] == chosen[0]), 0)] if diffs else []
         )
         self._show_diff()
@@ -75,7 +77,7 @@ class ChangesPanel(Page):
         super().changeEvent(event)
 
     def _show_diff(self) -> None:
-        chosen = self.files.current()
+        chosen = self.table.current()
         self.diff.setPlainText(chosen[2] if chosen else "")
 
 

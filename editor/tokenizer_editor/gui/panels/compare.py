@@ -16,25 +16,25 @@ from ...model.cancel import Cancel
 from ...model.errors import CancelledError, EditorError
 from ...model.escapes import count
 from ...model.token import NewToken
-from ..background import Latest, wait_for
+from ..background import wait_for
 from ..dialogs.prompts import ask_first_id, pick_tokenizer
 from ..dialogs.reports import TextReportDialog
 from ..document import Document
 from ..tables.base import RowsModel, Table
 from ..widgets import STRETCH, Choice, Message, button, column, label, row
-from .page import Page
+from .page import JobPage
 
 _MEANING_CHANGED = ("renamed", "moved")
 
 
-class ComparePanel(Page):
+class ComparePanel(JobPage):
     # The other tokenizer, or None for the saved state.
     other_changed = Signal(object)
     preview_requested = Signal()
 
     def __init__(self, document: Document, pool: Pool) -> None:
         super().__init__(document)
-        self._pool, self._jobs = pool, Latest(self)
+        self._pool = pool
         self._others: list[Opened] = []
         self.against = Choice("Compare with", ["the saved state"])
         self.against.currentIndexChanged.connect(self._on_choice)
@@ -66,7 +66,7 @@ class ComparePanel(Page):
                 self.summary,
                 self.table,
                 self.message,
-                row(self.bring, STRETCH, self.side_by_side, self.measure),
+                row(self.bring, self.busy, STRETCH, self.side_by_side, self.measure),
                 margin=6,
                 grow=self.table,
             )
@@ -91,7 +91,12 @@ class ComparePanel(Page):
     def refresh(self) -> None:
         before, after = self.other or self.document.saved, self.document.snapshot
         self.table.empty_text = "Comparing…"
-        self._jobs.submit(lambda: describe(compare(before, after)), self._show)
+        self.jobs.submit(lambda: describe(compare(before, after)), self._show)
+
+    def stop(self) -> None:
+        super().stop()
+        self.summary.setText("")
+        self._enable()
 
     def _show(self, lines: list[Line]) -> None:
         self.table.empty_text = "No differences." + (

@@ -10,24 +10,12 @@ from ...encoding.results import Query
 from ...folder.snapshot import Snapshot
 from ...model.cancel import Cancel
 from ...model.escapes import count, visible
-from ..background import PROGRESS_AFTER_SECONDS, Latest
+from ..background import Latest
+from ..busy import Busy
 from ..document import Document
 from ..live import Track
 from ..tables.base import RowsModel, Table
-from ..widgets import (
-    STRETCH,
-    Choice,
-    Level,
-    Message,
-    button,
-    checkbox,
-    column,
-    holding,
-    label,
-    row,
-    single_shot,
-    tooltip,
-)
+from ..widgets import STRETCH, Choice, Level, Message, checkbox, column, holding, label, row, tooltip
 from .pieces import PiecesTable
 from .preview_job import Chat, Request, Result, Side, remark_on, work_out
 from .tinted_text import TintedText, Utf16
@@ -53,7 +41,6 @@ class PreviewPanel(QWidget):
             template_name,
         )
         self._jobs, self._remarks = Latest(self), Latest(self)
-        self._slow = single_shot(self, round(1000 * PROGRESS_AFTER_SECONDS), self._show_progress)
         self._cancel = Cancel()
         self._stopped: Request | None = None
         self._asked: tuple[Request, str] | None = None
@@ -69,10 +56,11 @@ class PreviewPanel(QWidget):
         )
         self.splitter.setSizes([190, 330, 100])
         self.setLayout(
-            column(row(self.modes, STRETCH, self.loader, self.stop), self.splitter, margin=6, grow=self.splitter)
+            column(row(self.modes, STRETCH, self.loader, self.busy), self.splitter, margin=6, grow=self.splitter)
         )
         for signal in (document.changed, track.changed, reference.changed, self.details.currentChanged):
             signal.connect(self.refresh)
+        track.stopped_or_resumed.connect(self._name_the_loader)
         self._switch_mode()
 
     def _build_inputs(self) -> None:
@@ -81,8 +69,8 @@ class PreviewPanel(QWidget):
         for name in ("Text", "Pair", "Chat"):
             self.modes.addTab(name)
         self.modes.currentChanged.connect(self._switch_mode)
-        self.loader, self.stop = label(muted=True), button("Stop", self._stop, "Stop tokenizing this text.")
-        self.stop.hide()
+        self.loader, self.busy = label(muted=True), Busy(self._stop, self._resume)
+        self.busy.appeared.connect(self._name_the_work)
         self.text = TintedText("Preview text", "Type a text to see its tokens.")
         self.text.setPlainText("Hello, world! Type here to see your own text as tokens.")
         self.pair = TintedText("Second text", "The second text of the pair.")
@@ -183,13 +171,7 @@ class PreviewPanel(QWidget):
         snapshot, loaders, mode = self._document.snapshot, self._track.loaders, self.modes.currentIndex()
         side = self._side(snapshot)
         if loaders is None or not loaders.working.can_preview(snapshot):
-            self._jobs.drop()
-            self._remarks.drop()
-            self._end_progress()
-            self._asked = self._stopped = None
-            self.loader.setText("Loading…")
-            self.pieces.setEnabled(False)
-            self.message.say(self._track.error)
+            self._await_load()
             return
         templates = snapshot.templates
         template = templates.get(self._template_name()) or next(iter(templates.values()), "")
@@ -212,32 +194,46 @@ class PreviewPanel(QWidget):
             self.started.emit()
             self._remarks.drop()
             self._jobs.submit(partial(work_out, request, self._cancel), partial(self._show, hint), self._fail)
-            if not self._slow.isActive():
-                self._slow.start()
+            self.busy.set_state("working")
 
-    def _show_progress(self) -> None:
-        self.loader.setText("Tokenizing…")
-        self.stop.show()
+    def _await_load(self) -> None:
+        self._jobs.drop()
+        self._remarks.drop()
+        self._asked = self._stopped = None
+        is_stopped = self._track.is_stopped
+        self.busy.set_state("stopped" if is_stopped else "working")
+        self.loader.setText("Not loaded" if is_stopped else "Loading…")
+        self.pieces.setEnabled(False)
+        self.message.say(self._track.error)
 
-    def _end_progress(self) -> None:
-        self._slow.stop()
-        self.stop.hide()
+    def _name_the_work(self) -> None:
+        if self._asked:
+            self.loader.setText("Tokenizing…")
 
     def _stop(self) -> None:
+        if self._asked is None:
+            self._track.stop()
+            return
         self._cancel.set()
         self._cancel = Cancel()
-        self._stopped = self._asked[0] if self._asked else None
+        self._stopped = self._asked[0]
         self._jobs.drop()
-        self._fail("Stopped. Change the text to go on.", "note")
+        self._fail("Stopped. Change the text, or resume.", "note")
+        self.busy.set_state("stopped")
         self.focus_input()
 
+    def _resume(self) -> None:
+        if self._asked is None:
+            self._track.resume()
+        else:
+            self._asked = self._stopped = None
+            self.refresh()
+
     def _show(self, hint: str, result: Result) -> None:
-        self._end_progress()
+        self.busy.set_state("idle")
         self.result = result
-        request, encoding = result.request, result.encoding
-        self.loader.setText(
-            encoding.loader + ("" if request.loaders.snapshot is request.snapshot else " · confirming…")
-        )
+        request = result.request
+        self._name_the_loader()
         if request.chat:
             self.rendered.show_text(result.text)
         (self.rendered if request.chat else self.text).set_spans(result.spans[0], result.units[0])
@@ -252,6 +248,12 @@ class PreviewPanel(QWidget):
         if not hint:
             self._remarks.submit(partial(remark_on, result), partial(self.message.say, level="warning"))
 
+    def _name_the_loader(self) -> None:
+        if result := self.result:
+            is_exact = result.request.loaders.snapshot is result.request.snapshot
+            doubt = " · not confirmed" if self._track.is_stopped else " · confirming…"
+            self.loader.setText(result.encoding.loader + ("" if is_exact else doubt))
+
     @staticmethod
     def _count_text(result: Result) -> str:
         ids = result.encoding.ids
@@ -264,7 +266,7 @@ class PreviewPanel(QWidget):
         )
 
     def _fail(self, message: str, level: Level = "error") -> None:
-        self._end_progress()
+        self.busy.set_state("idle")
         self.result = None
         for editor in (self.text, self.pair, self.rendered, self.decoded):
             editor.set_spans((), Utf16(""))

@@ -11,11 +11,14 @@ from ...checks.run import RULES, apply_fixes
 from ...encoding.engine import Pool
 from ...encoding.loaders import Loaders
 from ...model.errors import EditorError
-from ..background import wait_for
+from ..background import PROGRESS_AFTER_MS, wait_for
+from ..busy import Busy, State
 from ..document import Document
-from ..live import Monitor
+from ..live import CONFIRM_AFTER_MS, Monitor, Track
 from ..tables.base import RowsModel, Table
 from ..widgets import STRETCH, Message, button, column, label, menu_text, row
+
+_STATUS = {"idle": "", "working": "Checking…", "stopped": "Checks stopped."}
 
 
 def _cells(problem: Problem) -> tuple[str, ...]:
@@ -25,9 +28,9 @@ def _cells(problem: Problem) -> tuple[str, ...]:
 class ProblemsPanel(QWidget):
     chosen = Signal(object)
 
-    def __init__(self, document: Document, monitor: Monitor, pool: Pool) -> None:
+    def __init__(self, document: Document, track: Track, monitor: Monitor, pool: Pool) -> None:
         super().__init__()
-        self._document, self._monitor, self._pool = document, monitor, pool
+        self._document, self._track, self._monitor, self._pool = document, track, monitor, pool
         self._menu = QMenu(self)
         model = RowsModel(
             ("severity", "", "problem"),
@@ -48,6 +51,7 @@ class ProblemsPanel(QWidget):
         self.details.setAccessibleName("Problem details")
         self.details.setTabChangesFocus(True)
         self.status, self.message = label(muted=True), Message()
+        self.busy = Busy(track.stop, track.resume, CONFIRM_AFTER_MS + PROGRESS_AFTER_MS)
         self.fix = button("Fix", self._fix_current)
         self.more = button("Other fixes", lambda: None)
         self.more.setMenu(self._menu)
@@ -60,7 +64,7 @@ class ProblemsPanel(QWidget):
         splitter.addWidget(self.table)
         splitter.addWidget(self.details)
         splitter.setSizes([330, 470])
-        buttons = row(self.fix_all, self.status, STRETCH, self.fix, self.more)
+        buttons = row(self.fix_all, self.status, self.busy, STRETCH, self.fix, self.more)
         self.setLayout(column(splitter, self.message, buttons, margin=4, grow=splitter))
         monitor.changed.connect(self._refresh)
         self._refresh()
@@ -71,11 +75,13 @@ class ProblemsPanel(QWidget):
 
     def _refresh(self) -> None:
         problems, chosen = self._monitor.problems, self.table.current()
-        self.table.empty_text = "No problems found." if self._monitor.is_current else "Checking…"
+        state: State = "idle" if self._monitor.is_current else "stopped" if self._track.is_stopped else "working"
+        self.busy.set_state(state)
+        self.status.setText(_STATUS[state])
+        self.table.empty_text = _STATUS[state] or "No problems found."
         self.table.show_rows(problems)
         same = [i for i, p in enumerate(problems) if chosen and (p.rule, p.key) == (chosen.rule, chosen.key)]
         self.table.select_rows(same[:1])
-        self.status.setText("" if self._monitor.is_current else "Checking…")
         self.fix_all.setEnabled(any(problem.fix and problem.fix.safe for problem in problems))
         self._show_current()
 

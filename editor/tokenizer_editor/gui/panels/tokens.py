@@ -1,27 +1,50 @@
 """The Added tokens tab."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import chain
+from typing import cast
 
 from PySide6.QtCore import QModelIndex, Qt, QTimer, Signal
 from PySide6.QtWidgets import QAbstractItemDelegate, QAbstractItemView, QWidget
 
 from ...edits.flags import set_flags
 from ...edits.renaming import rename
-from ...model.errors import RefusedError
+from ...model.errors import CancelledError, RefusedError
 from ...model.escapes import count, quote
 from ...model.ranges import Run
 from ...model.token import AddedToken, check_content
+from ..background import over_tokens
 from ..document import Document
 from ..live import Monitor
 from ..tables.base import Table
 from ..tables.delegates import ContentDelegate, FlagDelegate
-from ..tables.token_model import CONTENT, FLAG_COLUMNS, HEADERS, ID, KINDS, STATUS, Row, TokenModel, tokens_in
+from ..tables.token_model import CONTENT, FLAG_COLUMNS, HEADERS, ID, KINDS, STATUS, Row, TokenModel, View, tokens_in
 from ..widgets import Choice, LineEdit, Message, checkbox, column, label, row
+
+# Given the rows about to be shown, the places of those to select.
+Pick = Callable[[Sequence[Row]], list[int]]
 
 
 def _first_ids(rows: Iterable[Row]) -> list[int]:
     return [each.tokens[0].id if isinstance(each, Run) else each.id for each in rows]
+
+
+def _holding_only(names: Collection[str], rows: Sequence[Row]) -> list[int]:
+    return [
+        index
+        for index, each in enumerate(rows)
+        if (all(token.content in names for token in each.tokens) if isinstance(each, Run) else each.content in names)
+    ]
+
+
+def _following(selected: Sequence[Row], old: Sequence[Row], rows: Sequence[Row]) -> list[int]:
+    """Where the selected rows went, if any row moved."""
+    if (ids := _first_ids(rows)) == _first_ids(old):
+        return []
+    chosen = {token.id for each in selected for token in tokens_in(each)}
+    return [index for index, first in enumerate(ids) if first in chosen]
 
 
 class TokensPanel(QWidget):
@@ -32,6 +55,8 @@ class TokensPanel(QWidget):
         super().__init__()
         self._document, self._monitor = document, monitor
         self._pending: list[tuple[str, str]] = []
+        self._arrangements = 0
+        self._is_setting_controls = False
         self.model = TokenModel(document.snapshot)
         self.filter = LineEdit("Filter tokens", "Filter by text or id")
         self.filter.setClearButtonEnabled(True)
@@ -80,30 +105,33 @@ class TokensPanel(QWidget):
 
     def selected_tokens(self) -> list[AddedToken]:
         rows = self.table.selected()
-        return list({token.content: token for each in rows for token in tokens_in(each)}.values())
+        if not self.model.view.grouped:
+            return cast(list[AddedToken], rows)
+        # An unfolded range and its tokens may both be selected.
+        tokens = list(chain.from_iterable(map(tokens_in, rows)))
+        return list(dict(zip(map(id, tokens), tokens, strict=True)).values())
 
     def selected_range(self) -> Run | None:
         """The range that the current row is, or belongs to."""
         current = self.table.current()
         if current is None or isinstance(current, Run):
             return current
-        runs = self._document.snapshot.table.runs
+        table = self._document.snapshot.table
+        runs = over_tokens(self, "Looking for ranges", len(table.tokens), lambda: table.runs)
         return next((run for run in runs if run.spec and run.tokens[0].id <= current.id <= run.tokens[-1].id), None)
 
     def reveal(self, contents: Collection[str]) -> None:
         """Select these tokens, lifting any filter or fold that hides them."""
-        wanted = set(contents)
-        self.filter.clear()
-        self.kind.setCurrentIndex(0)
-        if self.model.view.grouped:
-            for run in self._document.snapshot.table.runs:
+        wanted, table = set(contents), self._document.snapshot.table
+        self._set_controls(replace(self.model.view, text="", kind=KINDS[0]))
+
+        def unfold() -> None:
+            for run in table.runs if self.model.view.grouped else ():
                 if run.spec and 0 < sum(token.content in wanted for token in run.tokens) < len(run.tokens):
                     self.model.unfolded.add(run.tokens[0].id)
-            self._refresh()
-        rows = [
-            i for i, each in enumerate(self.model.rows) if all(token.content in wanted for token in tokens_in(each))
-        ]
-        self.table.select_rows(rows, CONTENT)
+
+        self.table.clearSelection()
+        self._refresh(partial(_holding_only, wanted), unfold)
         self.table.setFocus()
 
     def edit_current(self) -> None:
@@ -128,8 +156,7 @@ class TokensPanel(QWidget):
     def toggle_fold(self) -> None:
         if self.model.view.grouped and (run := self.selected_range()):
             self.model.unfolded ^= {run.tokens[0].id}
-            self._refresh()
-            self.table.select_rows([i for i, each in enumerate(self.model.rows) if each is run], CONTENT)
+            self._refresh(lambda rows: [index for index, each in enumerate(rows) if each is run])
 
     def _check_name(self, old: str, new: str) -> None:
         check_content(new)
@@ -170,29 +197,35 @@ class TokensPanel(QWidget):
             self.range_activated.emit()
 
     def _rearrange(self) -> None:
-        view, header = self.model.view, self.table.horizontalHeader()
-        view.text, view.kind, view.grouped = (
+        if self._is_setting_controls:
+            return
+        header = self.table.horizontalHeader()
+        self.model.view = View(
             self.filter.text(),
             self.kind.currentText(),
             self.grouped.isChecked(),
-        )
-        view.column, view.descending = (
             header.sortIndicatorSection(),
             header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
         )
         self.table.clearSelection()
         self._refresh()
 
+    def _set_controls(self, view: View) -> None:
+        """All at once, and leaving the arranging to the caller."""
+        self.model.view, self._is_setting_controls = view, True
+        self.filter.setText(view.text)
+        self.kind.setCurrentText(view.kind)
+        self.grouped.setChecked(view.grouped)
+        order = Qt.SortOrder.DescendingOrder if view.descending else Qt.SortOrder.AscendingOrder
+        self.table.horizontalHeader().setSortIndicator(view.column, order)
+        self._is_setting_controls = False
+
     def _on_edit(self) -> None:
         self.message.say("")
         self.model.set_snapshots(self._document.snapshot, self._document.saved)
         # In another order than by id, an edit can move rows from under the selection.
-        rows = self.model.visible_rows()
-        have_moved = self.model.view.column != ID and _first_ids(rows) != _first_ids(self.model.rows)
-        chosen = {token.id for token in self.selected_tokens()} if have_moved else set()
-        self._show(rows)
-        if chosen:
-            self.table.select_rows([i for i, first in enumerate(_first_ids(rows)) if first in chosen], CONTENT)
+        selected = self.table.selected() if self.model.view.column != ID else []
+        self._refresh(partial(_following, selected, self.model.rows) if selected else None)
 
     def _on_problems(self) -> None:
         if not self.model.set_problems(self._monitor.problems, self._monitor.drift):
@@ -204,10 +237,27 @@ class TokensPanel(QWidget):
             self._refresh()
         self.model.repaint()
 
-    def _refresh(self) -> None:
-        self._show(self.model.visible_rows())
+    def _refresh(self, pick: Pick | None = None, prepare: Callable[[], None] = lambda: None) -> None:
+        def arrange() -> tuple[Sequence[Row], list[int]]:
+            prepare()
+            rows = self.model.visible_rows()
+            return rows, pick(rows) if pick else []
 
-    def _show(self, rows: list[Row]) -> None:
+        self._arrangements = turn = self._arrangements + 1
+        tokens = 0 if self.model.view.is_plain and not pick else len(self._document.snapshot.table.tokens)
+        try:
+            rows, picked = over_tokens(self, "Arranging the tokens", tokens, arrange)
+        except CancelledError:
+            self._set_controls(View())
+            self._rearrange()
+            self.message.say("Cancelled, so every token is shown, by id.", "note")
+            return
+        if turn == self._arrangements:  # Otherwise a later one was shown while this one was worked out.
+            self._show(rows)
+            if picked:
+                self.table.select_rows(picked, CONTENT)
+
+    def _show(self, rows: Sequence[Row]) -> None:
         snapshot = self._document.snapshot
         total = len(snapshot.table.tokens)
         self.table.empty_text = (

@@ -10,11 +10,10 @@ from ...edits.adding import add, named
 from ...folder.snapshot import Snapshot
 from ...model.escapes import count, visible
 from ...model.vocabulary import Vocabulary, is_reserved, piece_text
-from ..background import Latest
 from ..document import Document
 from ..tables.base import RowsModel, Table
 from ..widgets import LineEdit, Message, button, column, label, row
-from .page import Page
+from .page import JobPage
 
 
 @lru_cache(maxsize=1)
@@ -46,12 +45,11 @@ def _search(snapshot: Snapshot, query: str) -> Sequence[str]:
     )
 
 
-class VocabularyPanel(Page):
+class VocabularyPanel(JobPage):
     attach_requested = Signal()
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self._jobs = Latest(self)
         self._wanted: str | None = None
         self.search = LineEdit("Search the vocabulary", "Search by text or id")
         self.search.setClearButtonEnabled(True)
@@ -68,7 +66,7 @@ class VocabularyPanel(Page):
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.setLayout(
             column(
-                row(self.search, self.found, self.promote, self.attach, grow=self.search),
+                row(self.search, self.found, self.busy, self.promote, self.attach, grow=self.search),
                 self.table,
                 self.message,
                 margin=6,
@@ -87,14 +85,20 @@ class VocabularyPanel(Page):
     def refresh(self) -> None:
         snapshot = self.document.snapshot
         self.attach.setVisible(snapshot.vocabulary is None)
-        self.table.empty_text = (
-            "No entry matches."
-            if snapshot.vocabulary
-            else "This config has no vocabulary. Attach one to search it, and to make the preview exact."
-        )
-        self._jobs.submit(partial(_search, snapshot, self.search.text()), self._show)
+        self.table.empty_text = "Searching…"
+        self.jobs.submit(partial(_search, snapshot, self.search.text()), self._show)
+
+    def stop(self) -> None:
+        super().stop()
+        self.found.setText("")
+        self._enable()
 
     def _show(self, names: Sequence[str]) -> None:
+        self.table.empty_text = (
+            "No entry matches."
+            if self.document.snapshot.vocabulary
+            else "This config has no vocabulary. Attach one to search it, and to make the preview exact."
+        )
         if names is not self.table.source.rows and names[:1] != self.table.source.rows[:1]:
             self.table.clearSelection()
             self.table.scrollToTop()

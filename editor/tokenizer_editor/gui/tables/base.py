@@ -145,9 +145,12 @@ class Table(QTableView, Generic[T]):
 
     def selected(self) -> list[T]:
         """From the selection's ranges: selectedRows() visits every cell."""
-        spans = sorted((span.top(), span.bottom()) for span in self._ranges())
-        rows = dict.fromkeys(row for top, bottom in spans for row in range(top, bottom + 1))
-        return [self.source.rows[row] for row in rows]
+        rows: list[T] = []
+        end = 0
+        for top, bottom in sorted((span.top(), span.bottom()) for span in self._ranges()):
+            rows += self.source.rows[max(top, end) : bottom + 1]
+            end = max(end, bottom + 1)
+        return rows
 
     def _ranges(self) -> list[Any]:
         selection = self.selectionModel().selection()

@@ -42,6 +42,10 @@ class View:
     column: int = ID
     descending: bool = False
 
+    @property
+    def is_plain(self) -> bool:
+        return self == View()
+
 
 class TokenModel(RowsModel[Row]):
     flag_clicked = Signal(int, str, bool)
@@ -73,8 +77,10 @@ class TokenModel(RowsModel[Row]):
             self._problems |= dict.fromkeys(problem.tokens, problem)
         return True
 
-    def visible_rows(self) -> list[Row]:
+    def visible_rows(self) -> Sequence[Row]:
         view, table = self.view, self._snapshot.table
+        if view.is_plain:
+            return table.tokens
         keep = self._kind_filter()
         rows: list[Row] = []
         if view.grouped and not view.text:
