@@ -12,7 +12,7 @@ from tests.support import CONFIG, TOKENIZER, update
 from tests.workflows.holding_up import cancelling_at, hold_up
 from tokenizer_editor.edits.adding import add, named
 from tokenizer_editor.folder.store import RECOVERY
-from tokenizer_editor.gui import live
+from tokenizer_editor.gui import live, recovery
 from tokenizer_editor.gui.background import wait_for
 from tokenizer_editor.gui.panels import changes, compare, vocabulary
 from tokenizer_editor.model.errors import CancelledError
@@ -114,6 +114,21 @@ def test_edits_that_never_pause_are_still_kept_for_recovery(user, make):
     user.click_token("[MASK]", column=4)
     user.wait(lambda: user.press("Space") or list(RECOVERY.paths()))
     assert len(list(RECOVERY.paths())) == 1
+
+
+def test_closing_neither_waits_for_a_recovery_file_nor_leaves_one(user, make, monkeypatch):
+    user.open(make("bert"))
+    rendering, go_on = hold_up(monkeypatch, recovery, "changed_files")
+    running = set(threading.enumerate())
+    add_token(user, "<one>")
+    user.wait(rendering.is_set)
+    writers = [thread for thread in set(threading.enumerate()) - running if thread.daemon]
+    with user.answering("Discard"):
+        user.menu("Close")
+    assert user.space is None and any(thread.is_alive() for thread in writers)
+    go_on.set()
+    user.wait(lambda: not any(thread.is_alive() for thread in writers))
+    assert list(RECOVERY.paths()) == []
 
 
 def test_a_slow_preview_says_so_and_can_be_stopped(user, make):

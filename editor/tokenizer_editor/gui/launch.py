@@ -46,8 +46,9 @@ def _platform_failure() -> str:
 def _tune_interpreter() -> None:
     # Every call into Qt gives up the interpreter lock, and waits this long for it if a job is running.
     sys.setswitchinterval(0.0001)
-    # An edit of a large table makes an object a token; by default that sets off full collections.
-    gc.set_threshold(200_000, 10, 10)
+    # An edit of a large table makes an object a token. A collection stops every thread, so the young
+    # generations stay small and a full one is rare.
+    gc.set_threshold(100_000, 1, 100)
     if sys.platform == "linux":
         with suppress(AttributeError):  # Only glibc has it.
             for setting, value in _HEAP_SETTINGS.items():

@@ -2,14 +2,17 @@
 
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from PySide6.QtCore import QObject, Signal
 
 from ..folder.differences import changed_files
+from ..folder.source import Source
 from ..folder.store import RECOVERY
 from .background import Latest
 from .document import Document
@@ -60,7 +63,8 @@ class Keeper(QObject):
         self._document = document
         self._owner = _lock_for(self.path)
         self._writing = threading.Lock()
-        self._closed = False
+        # So that an earlier state is never written after a later one, or after closing.
+        self._turns, self._last_turn = count(), 0
         self._jobs = Latest(self)
         self._timer = single_shot(self, _DELAY_MS, lambda: self._jobs.submit(self._writer(), self._report))
         document.changed.connect(self._on_edit)
@@ -74,32 +78,36 @@ class Keeper(QObject):
         return not self._writer()()
 
     def _writer(self) -> Callable[[], str]:
-        document = self._document
-        snapshot, saved, source, is_modified = (
-            document.snapshot,
-            document.saved,
-            document.source,
-            document.is_modified,
-        )
+        document, turn = self._document, next(self._turns)
+        snapshot, saved, source = document.snapshot, document.saved, document.source
+        if not document.is_modified:
+            return partial(self._write, turn, source, None)
 
-        def write() -> str:
-            with self._writing:
-                try:
-                    if self._closed or not is_modified:
-                        self.path.unlink(missing_ok=True)
-                        return ""
-                    # Pasted text has no source to read again.
-                    changed = changed_files(saved, snapshot) if source.address else list(snapshot.files)
-                    RECOVERY.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-                    if not self._owner.is_locked:
-                        self._owner.acquire()
-                    files = {name: snapshot.files[name].data if name in snapshot.files else None for name in changed}
-                    RECOVERY.keep(source, files, self.path)
-                except OSError as error:
-                    return f"Unsaved edits cannot be kept for crash recovery: {error.strerror}."
+        def render_and_write() -> str:
+            # Pasted text has no source to read again.
+            changed = changed_files(saved, snapshot) if source.address else list(snapshot.files)
+            files = {name: snapshot.files[name].data if name in snapshot.files else None for name in changed}
+            return self._write(turn, source, files)
+
+        return render_and_write
+
+    def _write(self, turn: int, source: Source, files: Mapping[str, bytes | None] | None) -> str:
+        """Only this part makes closing wait. Rendering a large table takes far longer."""
+        with self._writing:
+            if turn < self._last_turn:
                 return ""
-
-        return write
+            self._last_turn = turn
+            try:
+                if files is None:
+                    self.path.unlink(missing_ok=True)
+                    return ""
+                RECOVERY.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                if not self._owner.is_locked:
+                    self._owner.acquire()
+                RECOVERY.keep(source, files, self.path)
+            except OSError as error:
+                return f"Unsaved edits cannot be kept for crash recovery: {error.strerror}."
+            return ""
 
     def _report(self, message: str) -> None:
         if message:
@@ -109,6 +117,6 @@ class Keeper(QObject):
         self._timer.stop()
         self._jobs.drop()
         with self._writing:
-            self._closed = True
+            self._last_turn = next(self._turns)
             self._owner.release(force=True)
             discard(self.path)

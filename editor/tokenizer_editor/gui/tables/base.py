@@ -165,7 +165,7 @@ class Table(QTableView, Generic[T]):
         start = 0
         for position, row in enumerate(rows):
             if position + 1 == len(rows) or rows[position + 1] != row + 1:
-                selection.select(self.source.index(rows[start], 0), self.source.index(row, last_column))
+                selection.select(self.source.createIndex(rows[start], 0), self.source.createIndex(row, last_column))
                 start = position + 1
         if rows:
             first = self.source.index(rows[0], column)
