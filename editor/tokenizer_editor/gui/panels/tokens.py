@@ -18,9 +18,9 @@ from ...model.token import AddedToken, check_content
 from ..background import over_tokens
 from ..document import Document
 from ..live import Monitor
-from ..tables.base import Table
 from ..tables.delegates import ContentDelegate, FlagDelegate
-from ..tables.token_model import CONTENT, FLAG_COLUMNS, HEADERS, ID, KINDS, STATUS, Row, TokenModel, View, tokens_in
+from ..tables.token_model import CONTENT, FLAG_COLUMNS, ID, KINDS, STATUS, Row, TokenModel, View, tokens_in
+from ..tables.token_table import TokenTable
 from ..widgets import Choice, LineEdit, Message, checkbox, column, label, row
 
 # Given the rows about to be shown, the places of those to select.
@@ -64,8 +64,7 @@ class TokensPanel(QWidget):
         self.grouped = checkbox("Group ranges", "Fold each range, such as <extra_id_99..0>, into one row.", grouped)
         self.shown = label(muted=True)
         self.message = Message()
-        widths = ["0" * 6, None, *HEADERS[2:7], "bos, eos, pad", "placeholder   "]
-        self.table = Table("Added tokens", self.model, widths)
+        self.table = TokenTable(self.model)
         self._set_up_table()
         self.setLayout(
             column(

@@ -31,7 +31,7 @@ CHECK = int(Qt.ItemDataRole.CheckStateRole)
 ACCESSIBLE = int(Qt.ItemDataRole.AccessibleTextRole)
 _NEVER_SET = (int(Qt.ItemDataRole.ForegroundRole), int(Qt.ItemDataRole.TextAlignmentRole))
 HORIZONTAL = Qt.Orientation.Horizontal
-_SHOWN_CHARACTERS = 400
+SHOWN_CHARACTERS = 400
 
 
 class RowsModel(QAbstractTableModel, Generic[T]):
@@ -97,7 +97,7 @@ class RowsModel(QAbstractTableModel, Generic[T]):
 
     def cell_data(self, row: int, column: int, role: int) -> Any:
         if role == DISPLAY:
-            return self.text(row, column)[:_SHOWN_CHARACTERS]
+            return self.text(row, column)[:SHOWN_CHARACTERS]
         if role == FONT:
             return self._font if column in self._mono else None
         if role == DECORATION and self._icon:

@@ -1,12 +1,10 @@
-"""Cell painting and editing for the token table."""
+"""Editing the cells of the token table."""
 
 from collections.abc import Callable
-from functools import cache
-from math import ceil
 
-from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPen
-from PySide6.QtWidgets import QLineEdit, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QRect, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from ...model.errors import RefusedError
 from ...model.escapes import unescape
@@ -20,26 +18,13 @@ ESCAPES_HELP = (
 )
 
 
-_SELECTED, _FOCUSED = QStyle.StateFlag.State_Selected, QStyle.StateFlag.State_HasFocus
-_BOX = 13
+BOX = 13
 
 
-@cache
-def _check_box(is_on: bool, ink: int, edge: int, scale: float) -> QImage:
-    """Drawn once: five boxes a row would otherwise be half of the table's repaint."""
-    side = ceil((_BOX + 1) * scale)
-    image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
-    image.setDevicePixelRatio(scale)
-    image.fill(Qt.GlobalColor.transparent)
-    with QPainter(image) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QColor.fromRgba(edge))
-        painter.drawRect(QRectF(0.5, 0.5, _BOX, _BOX))
-        if is_on:
-            painter.setPen(QPen(QColor.fromRgba(ink), 2))
-            painter.drawLine(3, 7, 6, 10)
-            painter.drawLine(6, 10, 11, 4)
-    return image
+def box_in(cell: QRect) -> QRect:
+    box = QRect(0, 0, BOX, BOX)
+    box.moveCenter(cell.center())
+    return box
 
 
 class FlagDelegate(QStyledItemDelegate):
@@ -49,40 +34,17 @@ class FlagDelegate(QStyledItemDelegate):
         super().__init__(model)
         self._model = model
 
-    @staticmethod
-    def _box(cell: QRect) -> QRect:
-        box = QRect(0, 0, _BOX, _BOX)
-        box.moveCenter(cell.center())
-        return box
-
-    def _is_on(self, index: Index) -> bool:
-        return self._model.is_on(index.row(), index.column())
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        palette, state, cell = option.palette, option.state, option.rect
-        if _SELECTED in state:
-            painter.fillRect(cell, palette.highlight())
-            ink = edge = palette.highlightedText().color()
-        else:
-            ink, edge = palette.text().color(), palette.mid().color()
-        box = _check_box(self._is_on(index), ink.rgba(), edge.rgba(), painter.device().devicePixelRatioF())
-        painter.drawImage(self._box(cell).topLeft(), box)
-        if _FOCUSED in state:
-            painter.save()
-            painter.setPen(QPen(ink, 1, Qt.PenStyle.DotLine))
-            painter.drawRect(cell.adjusted(1, 1, -2, -2))
-            painter.restore()
-
     def editorEvent(self, event: QEvent, model: QAbstractItemModel, option: QStyleOptionViewItem, index: Index) -> bool:
         if isinstance(event, QMouseEvent):
-            on_box = self._box(option.rect).adjusted(-4, -4, 4, 4).contains(event.position().toPoint())
+            on_box = box_in(option.rect).adjusted(-4, -4, 4, 4).contains(event.position().toPoint())
             if not on_box or event.button() != Qt.MouseButton.LeftButton or event.type() == QEvent.Type.MouseMove:
                 return False
             if event.type() != QEvent.Type.MouseButtonRelease:
                 return True
         elif not (isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Space):
             return False
-        model.setData(index, Qt.CheckState.Unchecked if self._is_on(index) else Qt.CheckState.Checked, CHECK)
+        is_on = self._model.is_on(index.row(), index.column())
+        model.setData(index, Qt.CheckState.Unchecked if is_on else Qt.CheckState.Checked, CHECK)
         return True
 
 

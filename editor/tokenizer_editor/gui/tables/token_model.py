@@ -51,7 +51,7 @@ class TokenModel(RowsModel[Row]):
     flag_clicked = Signal(int, str, bool)
 
     def __init__(self, snapshot: Snapshot) -> None:
-        super().__init__(HEADERS, self._row_cells, mono=(ID, CONTENT), icon=self._row_icon)
+        super().__init__(HEADERS, self._row_cells)
         self.header_tips = {column: f"{flag}: {FLAG_HELP[flag]}" for column, flag in FLAG_COLUMNS.items()}
         self.header_tips[ID] = "Ids follow from the order of tokens, so they cannot be typed."
         self.header_tips[ROLE] = "The token's roles. “listed” means it is in additional_special_tokens."
@@ -153,8 +153,8 @@ class TokenModel(RowsModel[Row]):
     def _problem_of(self, row: Row) -> Problem | None:
         return self._problems.get(self._subject(row).content)
 
-    def _row_icon(self, row: Row, column: int) -> str | None:
-        problem = self._problem_of(row) if column == STATUS else None
+    def severity(self, row: int) -> str | None:
+        problem = self._problem_of(self.rows[row])
         return problem.severity if problem else None
 
     def is_on(self, row: int, column: int) -> bool:
