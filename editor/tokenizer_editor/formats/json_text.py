@@ -19,7 +19,7 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _PUNCTUATION = re.compile(r"[ \t\r\n]*[,:][ \t\r\n]*")
 # The encoder holds the interpreter lock for a whole batch.
 _BATCH = 500
-_PIECE = 1 << 16
+_PIECE = 1 << 14
 _decode = json.JSONDecoder().raw_decode
 
 
