@@ -130,6 +130,7 @@ class AdditionDialog(Dialog):
             "The tokens and their ids appear here.",
         )
         self.summary, self.strip = label(wrap=True), IdStrip()
+        self.busy.appeared.connect(lambda: self.summary.setText("Working out the ids…"))
         self.strip.chosen.connect(self._show_stretch)
         for flag, box in self.flag_boxes.items():
             box.clicked.connect(partial(self._on_flag, flag))

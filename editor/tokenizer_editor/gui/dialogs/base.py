@@ -38,7 +38,8 @@ class Dialog(QDialog):
         return super().event(event)
 
     def set_body(self, *items: QWidget | QLayout | None, grow: QWidget | None = None) -> None:
-        self.setLayout(column(*items, self.message, row(self.busy, self.buttons), margin=12, grow=grow))
+        foot = row(self.busy, self.buttons, grow=self.buttons)
+        self.setLayout(column(*items, self.message, foot, margin=12, grow=grow))
 
     def apply(self) -> None:
         """Do the dialog's job, or raise to keep it open."""

@@ -33,16 +33,20 @@ class PiecesTable(Table[int]):
         self.lit: int | None = None
         self._result: Result | None = None
         self.setMouseTracking(True)
+        self._show_columns(has_other=False)
         for signal in (self.entered, self.selectionModel().currentRowChanged):
             signal.connect(self._on_point)
         for signal in (self.clicked, self.activated):
             signal.connect(self._on_choice)
 
+    def _show_columns(self, has_other: bool) -> None:
+        for index in _BESIDE_COLUMNS:
+            self.setColumnHidden(index, not has_other)
+        self.setColumnHidden(_TEXT_COLUMN, has_other)
+
     def show_result(self, result: Result, beside: str) -> None:
         self._result, self.lit = result, None
-        for index in _BESIDE_COLUMNS:
-            self.setColumnHidden(index, result.other is None)
-        self.setColumnHidden(_TEXT_COLUMN, result.other is not None)
+        self._show_columns(has_other=result.other is not None)
         self.source.set_headers(_headers(beside))
         self.source.header_tips[3] = result.request.beside.title if result.request.beside else ""
         self.setEnabled(True)

@@ -242,6 +242,7 @@ class TokensPanel(QWidget):
             rows = self.model.visible_rows()
             return rows, pick(rows) if pick else []
 
+        self._fit_ids()
         self._arrangements = turn = self._arrangements + 1
         tokens = 0 if self.model.view.is_plain and not pick else len(self._document.snapshot.table.tokens)
         try:
@@ -257,14 +258,15 @@ class TokensPanel(QWidget):
                 self.table.select_rows(picked, CONTENT)
 
     def _show(self, rows: Sequence[Row]) -> None:
-        snapshot = self._document.snapshot
-        total = len(snapshot.table.tokens)
+        total = len(self._document.snapshot.table.tokens)
         self.table.empty_text = (
             "No token matches the filter." if total else "No added tokens yet. Use Add or Generate range."
         )
         self.table.show_rows(rows)
         self.shown.setText(count(total, "token") if len(rows) == total else f"{count(len(rows), 'row')} of {total:,}")
-        digits = max(len(str(snapshot.size)), 4)
+
+    def _fit_ids(self) -> None:
+        digits = max(len(str(self._document.snapshot.size)), 4)
         self.table.setColumnWidth(
             ID,
             self.fontMetrics().horizontalAdvance("0" * (2 * digits + 3 if self.model.view.grouped else digits)) + 22,
