@@ -1,13 +1,18 @@
 """A large table is filtered, grouped and forecast off the window's thread. Here every table counts as large."""
 
+from functools import partial
+
 import pytest
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from tests.workflows.holding_up import cancelling_at, hold_up
+from tokenizer_editor.checks.problem import Problem
 from tokenizer_editor.edits.adding import add, named
 from tokenizer_editor.gui import background
 from tokenizer_editor.gui.dialogs import additions, selection
+from tokenizer_editor.gui.live import Monitor
+from tokenizer_editor.gui.tables.token_model import TokenModel
 
 NAMES = [f"<t{number}>" for number in range(12)]
 
@@ -87,3 +92,57 @@ def test_replacing_uses_what_was_typed_and_not_the_list_that_lags_behind(user, p
     monkeypatch.setattr(dialog.forecasts, "submit", lambda *_: None)
     user.type("v\n")
     assert [name for name in user.token_ids() if name.startswith("<u")] == ["<uv>", "<uv0>", "<uv1>"]
+
+
+def test_cancelling_after_a_double_click_on_a_range_is_no_error(user, panel, monkeypatch):
+    user.click(panel.grouped)
+    _, go_on = hold_up(monkeypatch, additions, "_spare")
+    with cancelling_at(user, ""):
+        user.click_token("<t0..11>  (12)", double=True)
+    go_on.set()
+    assert QApplication.activeModalWidget() is None
+
+
+def test_an_edit_whose_arrangement_is_cancelled_is_made_and_says_why_the_filter_went(user, panel, monkeypatch):
+    user.fill(panel.filter, "<t3")
+    _, go_on = hold_up(monkeypatch, panel.model, "_kind_filter")
+    with cancelling_at(user, ""):
+        user.click_token("<t3>", column=4)
+        user.wait(lambda: not panel.filter.text())
+    go_on.set()
+    assert panel.message.text().startswith("Cancelled") and user.space.document.snapshot.table.by_content["<t3>"].lstrip
+
+
+def test_the_selection_follows_its_token_when_problems_arrive_during_an_arrangement(user, panel, monkeypatch):
+    def find_problems(names):
+        problems = [Problem("id-gap", "warning", "", "", tokens=tuple(names))]
+        monkeypatch.setattr(Monitor, "problems", problems)
+        user.space.monitor.changed.emit()
+
+    def meanwhile():
+        if arranging.is_set():
+            poll.stop()
+            panel.model._kind_filter = partial(TokenModel._kind_filter, panel.model)
+            find_problems(["<t2>", "<t1>"])
+            go_on.set()
+
+    find_problems(["<t1>", "<t2>"])
+    user.choose(panel.kind, "With problems")
+    panel.table.horizontalHeader().setSortIndicator(4, Qt.SortOrder.AscendingOrder)
+    user.click_token("<t1>")
+    arranging, go_on = hold_up(monkeypatch, panel.model, "_kind_filter")
+    poll = QTimer(interval=10)
+    poll.timeout.connect(meanwhile)
+    poll.start()
+    user.click_token("<t1>", column=4)
+    user.wait(lambda: user.column(panel.table, 1) == ["<t2>", "<t1>"])
+    assert [token.content for token in panel.selected_tokens()] == ["<t1>"]
+
+
+def test_remembered_grouping_is_worked_out_once_the_window_shows_the_document(user, make, monkeypatch):
+    monkeypatch.setattr(background, "_FEW_TOKENS", 0)
+    user.window.preferences.group_ranges = True
+    shown, kind_filter = [], TokenModel._kind_filter
+    monkeypatch.setattr(TokenModel, "_kind_filter", lambda model: shown.append(user.space) or kind_filter(model))
+    user.open(make("codegen2-style"))
+    assert shown == [user.space] and any("×" in name for name in user.column(user.space.tokens.table, 1))

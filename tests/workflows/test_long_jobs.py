@@ -15,7 +15,7 @@ from tokenizer_editor.folder.store import RECOVERY
 from tokenizer_editor.gui import live, recovery
 from tokenizer_editor.gui.background import wait_for
 from tokenizer_editor.gui.panels import changes, compare, vocabulary
-from tokenizer_editor.model.errors import CancelledError
+from tokenizer_editor.model.errors import CancelledError, LoaderError
 
 
 def add_token(user, name):
@@ -223,16 +223,42 @@ def test_the_first_checks_can_be_stopped_and_resumed(user, make, monkeypatch):
     assert list(user.problems()) == expected != []
 
 
-def test_a_load_that_cannot_start_says_why_and_can_be_tried_again(user, make, monkeypatch, tmp_path):
-    folder, missing = make("bert"), tmp_path / "missing"
-    monkeypatch.setattr(tempfile, "tempdir", str(missing))
+def test_a_load_that_cannot_start_says_why_leaves_the_file_rules_on_and_is_tried_again(user, make, monkeypatch):
+    update(folder := make("bert"), CONFIG, pad_token="<nope>")
+    monkeypatch.setattr(tempfile, "tempdir", str(folder / "missing"))
     user.window.files.open(str(folder))
-    preview = user.space.preview
-    user.wait(lambda: "temporary folder" in preview.message.text())
-    assert user.space.problems.status.text() == "Checks stopped."
+    preview, problems = user.space.preview, user.space.problems
+    user.wait(lambda: "temporary folder" in preview.message.text() and "<nope>" in str(user.column(problems.table, 2)))
+    assert problems.status.text() == "Checks stopped." and problems.failure.text() == preview.message.text()
     monkeypatch.undo()
     user.click(preview.busy.button)
-    assert user.pieces()[0] == "[CLS]" and not preview.message.isVisible()
+    assert user.pieces()[0] == "[CLS]" and not problems.failure.isVisible()
+
+
+def test_the_failure_of_an_overtaken_load_stops_nothing(user, make, monkeypatch):
+    def fail(*_, **__):
+        raise LoaderError("No room.")
+
+    user.open(make("bert"))
+    monkeypatch.setattr(live, "Loaders", fail)
+    loading, go_on = hold_up(monkeypatch, live, "Loaders")
+    add_token(user, "<one>")
+    user.wait(loading.is_set)
+    monkeypatch.undo()
+    add_token(user, "<two>")
+    go_on.set()
+    user.settle()
+    assert user.space.problems.status.text() == user.space.problems.failure.text() == ""
+
+
+def test_loading_in_a_new_training_environment_shows_progress(user, make, monkeypatch):
+    user.open(make("bert"))
+    _, go_on = hold_up(monkeypatch, live, "Loaders")
+    user.space.use_python(sys.executable)
+    user.wait(user.space.problems.busy.bar.isVisible)
+    go_on.set()
+    user.wait(lambda: user.space.problems.status.text() == "")
+    assert user.space.track.loaders.environment.report
 
 
 @pytest.mark.parametrize(

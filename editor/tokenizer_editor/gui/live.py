@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
@@ -34,9 +35,8 @@ class Track(QObject):
     def __init__(self, parent: QObject, pool: Pool) -> None:
         super().__init__(parent)
         self.loaders: Loaders | None = None
-        self.error = ""
-        # By the user or by an error. It lasts until `resume` or the next edit.
-        self.is_stopped = False
+        # A load that could not start, and the user's Stop. Both last until `resume` or the next edit.
+        self.error, self.is_stopped = "", False
         self.python: str | None = None
         self.target: Snapshot | None = None
         self._pool = pool
@@ -49,13 +49,17 @@ class Track(QObject):
         return self.loaders is not None and (self.loaders.snapshot, self.loaders.python) == (self.target, self.python)
 
     @property
+    def is_halted(self) -> bool:
+        return self.is_stopped or bool(self.error)
+
+    @property
     def _can_preview(self) -> bool:
         return bool(self.target and self.loaders and self.loaders.working.can_preview(self.target))
 
     def follow(self, snapshot: Snapshot | None, again: bool = False) -> None:
         if snapshot is self.target and not again:
             return
-        self.target = snapshot
+        self.target, self.error = snapshot, ""
         self._set_stopped(False)
         if snapshot is None:
             _close_in_background(self.loaders)
@@ -69,12 +73,12 @@ class Track(QObject):
 
     def stop(self) -> None:
         self._pause.stop()
-        self._cancel.set()
-        self._cancel = Cancel()
+        self._cancel = self._cancel.renewed()
         self._set_stopped(True)
         self.changed.emit()
 
     def resume(self) -> None:
+        self.error = ""
         self._set_stopped(False)
         if not self.is_exact:
             self._load()
@@ -82,7 +86,7 @@ class Track(QObject):
 
     def _set_stopped(self, is_stopped: bool) -> None:
         if is_stopped != self.is_stopped:
-            self.is_stopped, self.error = is_stopped, self.error if is_stopped else ""
+            self.is_stopped = is_stopped
             self.stopped_or_resumed.emit()
 
     def _load(self) -> None:
@@ -102,7 +106,7 @@ class Track(QObject):
             return loaders
 
         if snapshot:
-            self._jobs.submit(load, self._loaded, self._failed)
+            self._jobs.submit(load, self._loaded, partial(self._failed, snapshot, python))
 
     def _loaded(self, loaders: Loaders) -> None:
         # Changing over to a load that edits have overtaken would only hold up the preview of those edits.
@@ -115,10 +119,10 @@ class Track(QObject):
         self.loaders, self.error = loaders, ""
         self.changed.emit()
 
-    def _failed(self, message: str) -> None:
-        self.error = message
-        if self._jobs.is_idle:
-            self.stop()
+    def _failed(self, snapshot: Snapshot, python: str | None, message: str) -> None:
+        if (snapshot, python) == (self.target, self.python):
+            self.error = message
+            self.changed.emit()
 
     def close(self) -> None:
         self._pause.stop()
@@ -184,8 +188,7 @@ class Monitor(QObject):
         return any(found.snapshot is snapshot and problem in found.problems for found in (self._read, self._ran))
 
     def _on_stop_or_resume(self) -> None:
-        self._cancel.set()
-        self._cancel = Cancel()
+        self._cancel = self._cancel.renewed()
         self._start_over()
 
     def _start_over(self) -> None:

@@ -1,5 +1,6 @@
 """Keeping unsaved edits on disk, and finding those that a crashed window left."""
 
+import sys
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -117,6 +118,6 @@ class Keeper(QObject):
         self._timer.stop()
         self._jobs.drop()
         with self._writing:
-            self._last_turn = next(self._turns)
+            self._last_turn = sys.maxsize
             self._owner.release(force=True)
             discard(self.path)

@@ -118,9 +118,7 @@ def fill_flags_menu(space: Workspace, menu: QMenu) -> None:
     def set_listing(wanted: bool) -> None:
         contents = [token.content for token in tokens]
         edit = partial(set_listed, contents=contents, listed=wanted)
-        space.tokens.message.say(
-            space.document.attempt(f"{'List' if wanted else 'Unlist'} {count(len(contents), 'token')}", edit)
-        )
+        space.tokens.attempt(f"{'List' if wanted else 'Unlist'} {count(len(contents), 'token')}", edit)
 
     menu.clear()
     menu.setToolTipsVisible(True)
@@ -143,9 +141,7 @@ def fill_role_menu(space: Workspace, menu: QMenu) -> None:
     def assign(role: str, wanted: bool) -> None:
         content, name = tokens[0].content, role_label(role)
         title = f"Make {quote(content)} the {name} token" if wanted else f"Unset the {name} token"
-        space.tokens.message.say(
-            space.document.attempt(title, partial(set_role, name=role, content=content if wanted else None))
-        )
+        space.tokens.attempt(title, partial(set_role, name=role, content=content if wanted else None))
 
     menu.clear()
     for role in dict.fromkeys([*STANDARD_ROLES, *roles]):

@@ -61,7 +61,7 @@ class Window(QMainWindow):
             space.document.changed.connect(self._describe)
             space.tokens.selection_changed.connect(self.menus.update)
             space.tabs.currentChanged.connect(self.menus.update)
-            space.tokens.range_activated.connect(lambda: token_commands.edit_range(space))
+            space.tokens.range_activated.connect(self.menus.actions["Edit range"].trigger)
             space.vocabulary.attach_requested.connect(lambda: token_commands.attach(space))
             space.tokens.table.setFocus()
         self.start_page.recent.show_rows(list(self.preferences.recent))

@@ -9,3 +9,8 @@ class Cancel(Event):
     def check(self) -> None:
         if self.is_set():
             raise CancelledError
+
+    def renewed(self) -> "Cancel":
+        """Stop the jobs that obey this flag, and give another for those to come."""
+        self.set()
+        return Cancel()

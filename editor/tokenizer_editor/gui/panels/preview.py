@@ -60,7 +60,6 @@ class PreviewPanel(QWidget):
         )
         for signal in (document.changed, track.changed, reference.changed, self.details.currentChanged):
             signal.connect(self.refresh)
-        track.stopped_or_resumed.connect(self._name_the_loader)
         self._switch_mode()
 
     def _build_inputs(self) -> None:
@@ -195,14 +194,16 @@ class PreviewPanel(QWidget):
             self._remarks.drop()
             self._jobs.submit(partial(work_out, request, self._cancel), partial(self._show, hint), self._fail)
             self.busy.set_state("working")
+        elif self._jobs.is_idle:
+            self._name_the_loader()
 
     def _await_load(self) -> None:
         self._jobs.drop()
         self._remarks.drop()
         self._asked = self._stopped = None
-        is_stopped = self._track.is_stopped
-        self.busy.set_state("stopped" if is_stopped else "working")
-        self.loader.setText("Not loaded" if is_stopped else "Loading…")
+        is_halted = self._track.is_halted
+        self.busy.set_state("stopped" if is_halted else "working")
+        self.loader.setText("Not loaded" if is_halted else "Loading…")
         self.pieces.setEnabled(False)
         self.message.say(self._track.error)
 
@@ -214,8 +215,7 @@ class PreviewPanel(QWidget):
         if self._asked is None:
             self._track.stop()
             return
-        self._cancel.set()
-        self._cancel = Cancel()
+        self._cancel = self._cancel.renewed()
         self._stopped = self._asked[0]
         self._jobs.drop()
         self._fail("Stopped. Change the text, or resume.", "note")
@@ -251,7 +251,7 @@ class PreviewPanel(QWidget):
     def _name_the_loader(self) -> None:
         if result := self.result:
             is_exact = result.request.loaders.snapshot is result.request.snapshot
-            doubt = " · not confirmed" if self._track.is_stopped else " · confirming…"
+            doubt = " · not confirmed" if self._track.is_halted else " · confirming…"
             self.loader.setText(result.encoding.loader + ("" if is_exact else doubt))
 
     @staticmethod

@@ -50,7 +50,7 @@ class ProblemsPanel(QWidget):
         self.details = QPlainTextEdit(readOnly=True)
         self.details.setAccessibleName("Problem details")
         self.details.setTabChangesFocus(True)
-        self.status, self.message = label(muted=True), Message()
+        self.status, self.message, self.failure = label(muted=True), Message(), Message()
         self.busy = Busy(track.stop, track.resume, CONFIRM_AFTER_MS + PROGRESS_AFTER_MS)
         self.fix = button("Fix", self._fix_current)
         self.more = button("Other fixes", lambda: None)
@@ -65,20 +65,28 @@ class ProblemsPanel(QWidget):
         splitter.addWidget(self.details)
         splitter.setSizes([330, 470])
         buttons = row(self.fix_all, self.status, self.busy, STRETCH, self.fix, self.more)
-        self.setLayout(column(splitter, self.message, buttons, margin=4, grow=splitter))
+        self.setLayout(column(splitter, self.failure, self.message, buttons, margin=4, grow=splitter))
         monitor.changed.connect(self._refresh)
+        track.changed.connect(self._show_state)
         self._refresh()
 
     def _on_click(self, index: QModelIndex) -> None:
         self.chosen.emit(self.table.source.rows[index.row()])
         self.table.setFocus()  # So that the arrow keys go on to the next problem.
 
-    def _refresh(self) -> None:
-        problems, chosen = self._monitor.problems, self.table.current()
-        state: State = "idle" if self._monitor.is_current else "stopped" if self._track.is_stopped else "working"
+    def _show_state(self) -> None:
+        track = self._track
+        is_done = self._monitor.is_current and track.is_exact
+        state: State = "idle" if is_done else "stopped" if track.is_halted else "working"
         self.busy.set_state(state)
         self.status.setText(_STATUS[state])
+        self.failure.say(track.error)
         self.table.empty_text = _STATUS[state] or "No problems found."
+        self.table.viewport().update()
+
+    def _refresh(self) -> None:
+        problems, chosen = self._monitor.problems, self.table.current()
+        self._show_state()
         self.table.show_rows(problems)
         same = [i for i, p in enumerate(problems) if chosen and (p.rule, p.key) == (chosen.rule, chosen.key)]
         self.table.select_rows(same[:1])

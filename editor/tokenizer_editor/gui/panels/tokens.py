@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QAbstractItemDelegate, QAbstractItemView, QWidget
 
 from ...edits.flags import set_flags
 from ...edits.renaming import rename
+from ...folder.snapshot import Edit
 from ...model.errors import CancelledError, RefusedError
 from ...model.escapes import count, quote
 from ...model.ranges import Run
@@ -23,8 +24,8 @@ from ..tables.token_model import CONTENT, FLAG_COLUMNS, ID, KINDS, STATUS, Row, 
 from ..tables.token_table import TokenTable
 from ..widgets import Choice, LineEdit, Message, checkbox, column, label, row
 
-# Given the rows about to be shown, the places of those to select.
-Pick = Callable[[Sequence[Row]], list[int]]
+# Given the rows about to be shown, the places of those to select. None leaves the selection alone.
+Pick = Callable[[Sequence[Row]], list[int] | None]
 
 
 def _first_ids(rows: Iterable[Row]) -> list[int]:
@@ -39,10 +40,10 @@ def _holding_only(names: Collection[str], rows: Sequence[Row]) -> list[int]:
     ]
 
 
-def _following(selected: Sequence[Row], old: Sequence[Row], rows: Sequence[Row]) -> list[int]:
+def _following(selected: Sequence[Row], old: Sequence[Row], rows: Sequence[Row]) -> list[int] | None:
     """Where the selected rows went, if any row moved."""
     if (ids := _first_ids(rows)) == _first_ids(old):
-        return []
+        return None
     chosen = {token.id for each in selected for token in tokens_in(each)}
     return [index for index, first in enumerate(ids) if first in chosen]
 
@@ -78,7 +79,9 @@ class TokensPanel(QWidget):
             signal.connect(self._rearrange)
         document.changed.connect(self._on_edit)
         monitor.changed.connect(self._on_problems)
-        self._rearrange()
+        self._refresh()
+        if grouped:  # That may be a job to wait for, which needs the window to be whole.
+            QTimer.singleShot(0, self, self._rearrange)
 
     def _set_up_table(self) -> None:
         table, header = self.table, self.table.horizontalHeader()
@@ -123,14 +126,12 @@ class TokensPanel(QWidget):
         """Select these tokens, lifting any filter or fold that hides them."""
         wanted, table = set(contents), self._document.snapshot.table
         self._set_controls(replace(self.model.view, text="", kind=KINDS[0]))
-
-        def unfold() -> None:
-            for run in table.runs if self.model.view.grouped else ():
-                if run.spec and 0 < sum(token.content in wanted for token in run.tokens) < len(run.tokens):
-                    self.model.unfolded.add(run.tokens[0].id)
-
-        self.table.clearSelection()
-        self._refresh(partial(_holding_only, wanted), unfold)
+        if self.model.view.grouped:
+            self._refresh()  # It finds the runs as a job. If that is cancelled, nothing is grouped.
+        for run in table.runs if self.model.view.grouped else ():
+            if run.spec and 0 < sum(token.content in wanted for token in run.tokens) < len(run.tokens):
+                self.model.unfolded.add(run.tokens[0].id)
+        self._refresh(partial(_holding_only, wanted))
         self.table.setFocus()
 
     def edit_current(self) -> None:
@@ -140,7 +141,14 @@ class TokensPanel(QWidget):
     def set_flag(self, tokens: list[AddedToken], flag: str, value: bool) -> None:
         subject = quote(tokens[0].content) if len(tokens) == 1 else count(len(tokens), "token")
         edit = partial(set_flags, contents=[token.content for token in tokens], flags={flag: value})
-        self.message.say(self._document.attempt(f"Turn {flag} {'on' if value else 'off'} for {subject}", edit))
+        self.attempt(f"Turn {flag} {'on' if value else 'off'} for {subject}", edit)
+
+    def attempt(self, title: str, edit: Edit) -> bool:
+        """False, with the reason under the table, if the edit is refused."""
+        self.message.say("")
+        if refusal := self._document.attempt(title, edit):
+            self.message.say(refusal)
+        return not refusal
 
     def commit(self) -> bool:
         """Finish what is being typed. False if it is refused."""
@@ -168,12 +176,11 @@ class TokensPanel(QWidget):
         QTimer.singleShot(0, self, self._rename_pending)
 
     def _rename_pending(self) -> bool:
-        refusal = ""
+        is_done = True
         while self._pending:
             old, new = self._pending.pop(0)
-            refusal = self._document.attempt(f"Rename {quote(old)} to {quote(new)}", partial(rename, names={old: new}))
-            self.message.say(refusal)
-        return not refusal
+            is_done = self.attempt(f"Rename {quote(old)} to {quote(new)}", partial(rename, names={old: new}))
+        return is_done
 
     def _on_flag(self, row_number: int, flag: str, value: bool) -> None:
         selection = self.table.selectionModel()
@@ -222,9 +229,7 @@ class TokensPanel(QWidget):
     def _on_edit(self) -> None:
         self.message.say("")
         self.model.set_snapshots(self._document.snapshot, self._document.saved)
-        # In another order than by id, an edit can move rows from under the selection.
-        selected = self.table.selected() if self.model.view.column != ID else []
-        self._refresh(partial(_following, selected, self.model.rows) if selected else None)
+        self._refresh_with_selection()
 
     def _on_problems(self) -> None:
         if not self.model.set_problems(self._monitor.problems, self._monitor.drift):
@@ -233,20 +238,25 @@ class TokensPanel(QWidget):
             width = self.fontMetrics().horizontalAdvance(max(self._monitor.drift.values(), key=len)) + 36
             self.table.setColumnWidth(STATUS, max(width, self.table.columnWidth(STATUS)))
         if self.model.view.kind == "With problems":
-            self._refresh()
+            self._refresh_with_selection()
         self.model.repaint()
 
-    def _refresh(self, pick: Pick | None = None, prepare: Callable[[], None] = lambda: None) -> None:
-        def arrange() -> tuple[Sequence[Row], list[int]]:
-            prepare()
+    def _refresh_with_selection(self) -> None:
+        """In another order than by id, or of one kind only, rows can move from under the selection."""
+        view = self.model.view
+        selected = self.table.selected() if view.column != ID or view.kind != KINDS[0] else []
+        self._refresh(partial(_following, selected, self.model.rows) if selected else None)
+
+    def _refresh(self, pick: Pick | None = None) -> None:
+        def arrange() -> tuple[Sequence[Row], list[int] | None]:
             rows = self.model.visible_rows()
-            return rows, pick(rows) if pick else []
+            return rows, pick(rows) if pick else None
 
         self._fit_ids()
         self._arrangements = turn = self._arrangements + 1
-        tokens = 0 if self.model.view.is_plain and not pick else len(self._document.snapshot.table.tokens)
+        is_instant, size = self.model.view.is_plain and not pick, len(self._document.snapshot.table.tokens)
         try:
-            rows, picked = over_tokens(self, "Arranging the tokens", tokens, arrange)
+            rows, picked = arrange() if is_instant else over_tokens(self, "Arranging the tokens", size, arrange)
         except CancelledError:
             self._set_controls(View())
             self._rearrange()
@@ -254,7 +264,7 @@ class TokensPanel(QWidget):
             return
         if turn == self._arrangements:  # Otherwise a later one was shown while this one was worked out.
             self._show(rows)
-            if picked:
+            if picked is not None:
                 self.table.select_rows(picked, CONTENT)
 
     def _show(self, rows: Sequence[Row]) -> None:

@@ -40,12 +40,13 @@ class TokenTable(Table[Row]):
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self._model.rows:
             super().paintEvent(event)
-            return
+        # Below the last row, rowAt gives -1.
         first, last = self.rowAt(event.rect().top()), self.rowAt(event.rect().bottom())
+        if first < 0:
+            return
         columns = [(self.columnViewportPosition(index), self.columnWidth(index)) for index in range(len(HEADERS))]
         with QPainter(self.viewport()) as painter:
-            # Below the last row, rowAt gives -1.
-            for row in range(first, last + 1 if last >= 0 else len(self._model.rows)) if first >= 0 else ():
+            for row in range(first, last + 1 if last >= 0 else len(self._model.rows)):
                 top, height = self.rowViewportPosition(row), self.rowHeight(row)
                 self._paint_row(painter, row, [QRect(left, top, width, height) for left, width in columns])
 
