@@ -123,9 +123,10 @@ def window(bench):
 
 def scaling(bench):
     for name, small in (("tokens", 10_000), ("text", 100_000)):
-        one, ten = bench.window(name, small), bench.window(name, 10 * small)
+        sizes = in_turn(partial(bench.window, name, small), partial(bench.window, name, 10 * small))
         for key, unit in (("seconds", "s"), ("mib", "MiB")):
-            report(f"{name}: {10 * small:,} against {small:,}", ten[key], unit, max(one[key], 0.001), 12)
+            one, ten = (median(run[key] for run in runs) for runs in sizes)
+            report(f"{name}: {10 * small:,} against {small:,}", ten, unit, max(one, 0.001), 12)
 
 
 def endurance(bench):
