@@ -66,6 +66,14 @@ def test_offsets_pairs_and_switches(make, pool):
             assert len(loader.encode(replace(query, special_tokens=False)).ids) == 3
 
 
+def test_padding_with_an_id_that_has_no_entry_is_shown_by_its_stored_name(make, pool):
+    padding = {"strategy": {"Fixed": 3}, "direction": "Right", "pad_id": 9999, "pad_type_id": 0, "pad_token": "<none>"}
+    update(folder := make("clap-asm-style"), TOKENIZER, padding=padding)
+    with Loaders(snapshot(folder), pool) as loaded:
+        found = loaded.raw.encode(Query("🙂 mov", special_tokens=False, pad_truncate=True))
+    assert (found.tokens, found.ids[-1]) == (["<unk>", "mov", "<none>"], 9999)
+
+
 @pytest.mark.parametrize("name", FAILURES)
 def test_a_failing_loader_says_what_happened_and_the_next_request_works(name, make, monkeypatch):
     changes, text, said = FAILURES[name]

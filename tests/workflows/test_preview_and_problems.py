@@ -225,9 +225,9 @@ def test_every_token_on_screen_is_tinted_wherever_a_long_text_is_scrolled_to(wor
         text.verticalScrollBar().setValue(position)
         QTest.qWait(1)
         points = [QPoint(x, y) for x in range(0, area.width(), 7) for y in range(0, area.height(), 5)]
-        on_screen = {text.spans[token - 1].start for token in map(text.token_at, points) if token is not None}
+        on_screen = {text.spans.start_of(token) for token in map(text.token_at, points) if token is not None}
         tinted = {selection.cursor.selectionStart() for selection in text.extraSelections()}
-        assert on_screen and on_screen <= tinted and len(tinted) < len(text.spans) / 2
+        assert on_screen and on_screen <= tinted and len(tinted) < len(text.spans.tokens) / 2
 
 
 @pytest.mark.parametrize("lines", [30, 3000])

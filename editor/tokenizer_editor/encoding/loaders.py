@@ -130,7 +130,9 @@ class Loader:
             "stored": query.pad_truncate,
             "decode_at_most": query.decode_at_most,
         }
-        return Encoding(self.label, **self._ask_about(snapshot, "encode", cancel=cancel, **arguments))
+        found = self._ask_about(snapshot, "encode", cancel=cancel, **arguments)
+        flat = iter(found.pop("offsets"))
+        return Encoding(self.label, offsets=[[start, end] for start, end in zip(flat, flat, strict=True)], **found)
 
     def stages(self, text: str, snapshot: Snapshot, cancel: Cancel) -> list[tuple[str, str, list[str]]]:
         found = self._ask_about(snapshot, "stages", cancel=cancel, text=text)

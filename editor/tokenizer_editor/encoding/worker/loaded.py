@@ -59,13 +59,12 @@ class Raw:
 
     def _describe(self, encoding: Any) -> dict[str, Any]:
         ids = encoding.ids
-        return {
-            "ids": ids,
-            # An encoding's own `tokens` holds the matched text, not the entry, for unknown and stripped tokens.
-            "tokens": [self.backend.id_to_token(i) or token for i, token in zip(ids, encoding.tokens)],
-            "offsets": encoding.offsets,
-            "sequences": encoding.sequence_ids,
-        }
+        # An encoding's own `tokens` holds the matched text, not the entry, for unknown and stripped tokens.
+        entries = {i: self.backend.id_to_token(i) for i in set(ids)}
+        tokens = [entries[i] for i in ids]
+        if not all(entries.values()):
+            tokens = [entry or token for entry, token in zip(tokens, encoding.tokens)]
+        return {"ids": ids, "tokens": tokens, "offsets": encoding.offsets, "sequences": encoding.sequence_ids}
 
     def with_rows(self, rows: list[Row]) -> Raw:
         """The same model object and pipeline with other added tokens: far quicker than a load."""

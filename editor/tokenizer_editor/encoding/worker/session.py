@@ -8,6 +8,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +102,8 @@ class Session:
         found: dict[str, Any] = loaded.encode(text, pair, special, stored)
         found["decoded"] = loaded.decode(found["ids"][:decode_at_most], False)
         found["decoded_without_special"] = loaded.decode(found["ids"][:decode_at_most], True)
+        # Flat, since parsing a list for each token of a long text would hold up the parent's window.
+        found["offsets"] = list(chain.from_iterable(found["offsets"]))
         return found
 
     def ids(self, texts: list[str], special: bool) -> list[list[int]]:

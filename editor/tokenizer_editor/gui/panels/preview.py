@@ -18,7 +18,7 @@ from ..tables.base import RowsModel, Table
 from ..widgets import STRETCH, Choice, Level, Message, checkbox, column, holding, label, row, tooltip
 from .pieces import PiecesTable
 from .preview_job import Chat, Request, Result, Side, remark_on, work_out
-from .tinted_text import TintedText, Utf16
+from .tinted_text import Spans, TintedText, Utf16
 
 TEXT, PAIR, CHAT = range(3)
 BESIDE = ("nothing", "tokenizers", "your Python", "saved state", "compared tokenizer")
@@ -269,7 +269,7 @@ class PreviewPanel(QWidget):
         self.busy.set_state("idle")
         self.result = None
         for editor in (self.text, self.pair, self.rendered, self.decoded):
-            editor.set_spans((), Utf16(""))
+            editor.set_spans(Spans(), Utf16(""))
         self.rendered.clear()
         self.decoded.clear()
         self.pieces.show_nothing()

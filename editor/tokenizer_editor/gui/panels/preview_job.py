@@ -1,8 +1,8 @@
 """Working out one state of the preview, off the window's thread."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
 
 from ...encoding.loaders import Loader, Loaders
 from ...encoding.results import Encoding, Query
@@ -11,7 +11,7 @@ from ...model.alignment import Row, align, changed_spans
 from ...model.cancel import Cancel
 from ...model.conversation import parse_conversation
 from ...model.errors import LoaderError, RefusedError
-from .tinted_text import Span, Utf16, next_tint
+from .tinted_text import ADDED, DIFFERS, Spans, Utf16, next_tint
 
 # Beyond this, the text is not encoded a second time unasked, and decoded text is cut and not compared.
 SHORT_TEXT = 20_000
@@ -49,13 +49,13 @@ class Result:
     request: Request
     text: str
     encoding: Encoding
-    rows: Sequence[Row] | None = None
-    other: Encoding | None = None
-    spans: tuple[list[Span], list[Span]] = field(default_factory=lambda: ([], []))
-    decoded: str = ""
-    decoded_spans: Sequence[Span] = ()
-    units: Sequence[Utf16] = ()
-    stages: Sequence[tuple[str, str, list[str]]] = ()
+    rows: Sequence[Row] | None
+    other: Encoding | None
+    spans: Sequence[Spans]
+    decoded: str
+    decoded_spans: Spans
+    units: Sequence[Utf16]
+    stages: Sequence[tuple[str, str, list[str]]]
 
     def text_of(self, token: int) -> str:
         """The text that a token covers. The pieces of one character all cover it."""
@@ -102,6 +102,21 @@ def _unexpected(query: Query, encoding: Encoding, decoded: str) -> list[tuple[in
     return [span for span in changed_spans(query.text + (query.pair or ""), decoded) if span[0] not in expected]
 
 
+def _spans(encoding: Encoding, added: Container[str], differing: Container[int | None]) -> list[Spans]:
+    """For each text of a pair."""
+    tokens: tuple[list[int], list[int]] = ([], [])
+    looks: tuple[list[int], list[int]] = ([], [])
+    tint = 0
+    for index, (sequence, (start, end), piece, token_id) in enumerate(
+        zip(encoding.sequences, encoding.offsets, encoding.tokens, encoding.ids, strict=True)
+    ):
+        if sequence is not None and end > start and token_id is not None:
+            tint = next_tint(token_id, tint)
+            tokens[sequence].append(index)
+            looks[sequence].append(DIFFERS if index in differing else ADDED if piece in added else tint)
+    return [Spans(encoding.offsets, *each) for each in zip(tokens, looks, strict=True)]
+
+
 def work_out(request: Request, cancel: Cancel) -> Result:
     snapshot, loader = request.snapshot, request.loaders.working
     query = replace(request.query, text=_chat_text(request, request.chat, cancel)) if request.chat else request.query
@@ -110,16 +125,6 @@ def work_out(request: Request, cancel: Cancel) -> Result:
     other = request.beside.loader.encode(query, request.beside.snapshot, cancel) if request.beside else None
     rows = align(*(list(zip(e.ids, e.tokens, strict=True)) for e in (encoding, other))) if other else None
     differing = {index for index, _, differs in rows or () if differs}
-    added = snapshot.table.by_content
-    spans: tuple[list[Span], list[Span]] = ([], [])
-    tint = 0
-    for index, (sequence, (start, end), piece, token_id) in enumerate(
-        zip(encoding.sequences, encoding.offsets, encoding.tokens, encoding.ids, strict=True)
-    ):
-        if sequence is not None and end > start and token_id is not None:
-            mark = "differs" if index in differing else "added" if piece in added else ""
-            tint = next_tint(token_id, tint)
-            spans[sequence].append(Span(start, end, index, mark, tint))
     decoded = encoding.decoded_without_special if request.skip_special else encoding.decoded
     changes = _unexpected(query, encoding, decoded) if len(decoded) <= SHORT_TEXT else []
     decoded = decoded if len(decoded) <= SHORT_TEXT else decoded[:SHORT_TEXT] + "…"
@@ -130,9 +135,9 @@ def work_out(request: Request, cancel: Cancel) -> Result:
         encoding,
         rows,
         other,
-        spans,
+        _spans(encoding, snapshot.table.by_content, differing),
         decoded,
-        [Span(start, end, index, "differs") for index, (start, end) in enumerate(changes)],
+        Spans(changes, range(len(changes)), [DIFFERS] * len(changes)),
         [Utf16(text) for text in (query.text, query.pair or "", decoded)],
         loader.stages(query.text, snapshot, cancel) if has_pipeline else (),
     )

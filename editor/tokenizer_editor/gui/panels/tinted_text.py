@@ -15,6 +15,7 @@ from ..widgets import single_shot
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _MOST_TINTS = 4000
+ADDED, DIFFERS = -1, -2
 
 
 def plain_text(editor: QPlainTextEdit) -> str:
@@ -36,14 +37,25 @@ class Utf16:
         return unit - bisect_left(self._units, unit)
 
 
-class Span(NamedTuple):
-    """`token` is the token's place in the encoding. `mark` is "added", "differs" or empty."""
+class Spans(NamedTuple):
+    """The stretches to tint. A long text has too many to make an object of each.
 
-    start: int
-    end: int
-    token: int
-    mark: str
-    tint: int = 0
+    `tokens` are places in `offsets`, in the text's order. `looks` has, for each, a tint's number, ADDED or DIFFERS.
+    """
+
+    offsets: Sequence[Sequence[int]] = ()
+    tokens: Sequence[int] = ()
+    looks: Sequence[int] = ()
+
+    def start_of(self, token: int) -> int:
+        return self.offsets[token][0]
+
+    def holds(self, token: int) -> bool:
+        return bisect_left(self.tokens, token) < bisect_right(self.tokens, token)
+
+    def token_over(self, position: int) -> int | None:
+        index = bisect_right(self.tokens, position, key=self.start_of) - 1
+        return self.tokens[index] if index >= 0 and position < self.offsets[self.tokens[index]][1] else None
 
 
 def next_tint(token_id: int, previous: int) -> int:
@@ -59,7 +71,7 @@ class TintedText(QPlainTextEdit):
 
     def __init__(self, name: str, placeholder: str = "", read_only: bool = False) -> None:
         super().__init__()
-        self.spans: Sequence[Span] = ()
+        self.spans = Spans()
         self._units = Utf16("")
         self._highlighted: int | None = None
         self._tints: list[QTextEdit.ExtraSelection] = []
@@ -82,7 +94,7 @@ class TintedText(QPlainTextEdit):
         if text != self.text():
             self.setPlainText(text)
 
-    def set_spans(self, spans: Sequence[Span], units: Utf16) -> None:
+    def set_spans(self, spans: Spans, units: Utf16) -> None:
         self.spans, self._units, self._highlighted = spans, units, None
         self._tint()
 
@@ -91,12 +103,13 @@ class TintedText(QPlainTextEdit):
             self._highlighted = token
             self._apply()
 
-    def _selections(self, styled: Iterable[tuple[Span, QTextCharFormat]]) -> list[QTextEdit.ExtraSelection]:
+    def _selections(self, styled: Iterable[tuple[int, QTextCharFormat]]) -> list[QTextEdit.ExtraSelection]:
         document, keep_anchor, found = self.document(), QTextCursor.MoveMode.KeepAnchor, []
         last, cursor = document.characterCount() - 1, QTextCursor(document)
-        for span, style in styled:
-            cursor.setPosition(min(self._units.of(span.start), last))
-            cursor.setPosition(min(self._units.of(span.end), last), keep_anchor)
+        for token, style in styled:
+            start, end = self.spans.offsets[token]
+            cursor.setPosition(min(self._units.of(start), last))
+            cursor.setPosition(min(self._units.of(end), last), keep_anchor)
             selection = QTextEdit.ExtraSelection()
             selection.cursor, selection.format = cursor, style
             found.append(selection)
@@ -121,26 +134,22 @@ class TintedText(QPlainTextEdit):
 
     def _tint(self) -> None:
         self._tint_soon.stop()
-        shade, lines = theme.colours(), QTextCharFormat.UnderlineStyle
-        plain = [self._style(colour) for colour in shade.tints]
-        marked = {
-            "added": self._style(shade.added_tint, lines.SingleUnderline),
-            "differs": self._style(shade.difference_tint, lines.WaveUnderline),
+        spans, shade, lines = self.spans, theme.colours(), QTextCharFormat.UnderlineStyle
+        styles = dict(enumerate(map(self._style, shade.tints))) | {
+            ADDED: self._style(shade.added_tint, lines.SingleUnderline),
+            DIFFERS: self._style(shade.difference_tint, lines.WaveUnderline),
         }
-        start, end = self._points_on_screen() if self.spans else (0, 0)
-        first = max(bisect_left(self.spans, start, key=lambda span: span.start) - 1, 0)
-        last = min(bisect_right(self.spans, end, key=lambda span: span.start), first + _MOST_TINTS)
-        self._tints = self._selections((s, marked.get(s.mark) or plain[s.tint]) for s in self.spans[first:last])
+        start, end = self._points_on_screen() if spans.tokens else (0, 0)
+        first = max(bisect_left(spans.tokens, start, key=spans.start_of) - 1, 0)
+        last = min(bisect_right(spans.tokens, end, key=spans.start_of), first + _MOST_TINTS)
+        self._tints = self._selections((spans.tokens[i], styles[spans.looks[i]]) for i in range(first, last))
         self._apply()
 
     def _apply(self) -> None:
-        lit = []
-        if self._highlighted is not None:
-            index = bisect_left(self.spans, self._highlighted, key=lambda span: span.token)
+        lit, token = [], self._highlighted
+        if token is not None and self.spans.holds(token):
             style = self._style(theme.colours().hover_tint, QTextCharFormat.UnderlineStyle.DotLine)
-            lit = self._selections(
-                (span, style) for span in self.spans[index : index + 1] if span.token == self._highlighted
-            )
+            lit = self._selections([(token, style)])
         self.setExtraSelections([*self._tints, *lit])
 
     def token_at(self, point: QPoint) -> int | None:
@@ -149,9 +158,7 @@ class TintedText(QPlainTextEdit):
         if not caret.top() <= point.y() <= caret.bottom():
             return None
         # The nearest caret position lies on either side of the character under the pointer.
-        position = self._units.point_at(cursor.position()) - (point.x() < caret.x())
-        index = bisect_right(self.spans, position, key=lambda span: span.start) - 1
-        return self.spans[index].token if index >= 0 and position < self.spans[index].end else None
+        return self.spans.token_over(self._units.point_at(cursor.position()) - (point.x() < caret.x()))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.hovered.emit(self.token_at(event.position().toPoint()))
