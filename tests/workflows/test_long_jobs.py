@@ -14,7 +14,7 @@ from tokenizer_editor.edits.adding import add, named
 from tokenizer_editor.folder.store import RECOVERY
 from tokenizer_editor.gui import live, recovery
 from tokenizer_editor.gui.background import wait_for
-from tokenizer_editor.gui.panels import changes, compare, vocabulary
+from tokenizer_editor.gui.panels import changes, compare, id_panel, vocabulary
 from tokenizer_editor.model.errors import CancelledError, LoaderError
 
 
@@ -278,3 +278,44 @@ def test_a_slow_tab_shows_progress_and_can_be_stopped_and_resumed(user, make, mo
     user.click(page.busy.button)
     user.wait(lambda: user.column(page.table, 0))
     assert not page.busy.isVisible()
+
+
+def test_a_slow_id_strip_shows_progress_and_nothing_out_of_date_once_stopped(user, make, monkeypatch):
+    user.open(make("bert"))
+    ids = user.space.ids
+    user.wait(lambda: ids.strip.stretches)
+    _, go_on = hold_up(monkeypatch, id_panel, "id_space")
+    add_token(user, "<one>")
+    user.wait(ids.busy.bar.isVisible)
+    user.click(ids.busy.button)
+    go_on.set()
+    user.wait(lambda: ids._jobs.is_idle)
+    assert ids.strip.stretches == [] and ids.busy.button.text() == "Resume"
+    user.click(ids.busy.button)
+    user.wait(lambda: ids.strip.stretches)
+    assert "unsaved" in [stretch.kind for stretch in ids.strip.stretches] and not ids.busy.isVisible()
+
+
+def test_loading_what_goes_beside_the_preview_can_be_stopped_and_asked_for_again(user, make, monkeypatch):
+    user.open(make("bert"))
+    preview, cancels, load = user.space.preview, [], live.Loaders
+    monkeypatch.setattr(live, "Loaders", lambda *given, **options: cancels.append(given[-1]) or load(*given, **options))
+    _, go_on = hold_up(monkeypatch, live, "Loaders")
+    user.choose(preview.beside, "saved state")
+    user.wait(preview.beside_busy.bar.isVisible)
+    user.click(preview.beside_busy.button)
+    go_on.set()
+    user.wait(lambda: cancels and not preview.message.isVisible())
+    assert cancels[0].is_set() and preview.beside.currentText() == "nothing" and not preview.beside_busy.isVisible()
+    user.choose(preview.beside, "saved state")
+    user.settle()
+    assert preview.count.text().endswith("the same beside") and not preview.beside_busy.isVisible()
+
+
+def test_a_load_beside_the_preview_that_cannot_start_says_why(user, make, monkeypatch):
+    user.open(folder := make("bert"))
+    preview = user.space.preview
+    monkeypatch.setattr(tempfile, "tempdir", str(folder / "missing"))
+    user.choose(preview.beside, "saved state")
+    user.wait(lambda: "temporary folder" in preview.message.text())
+    assert user.column(preview.pieces, 0)[0] == "[CLS]" and not preview.beside_busy.isVisible()

@@ -62,7 +62,7 @@ def test_a_piece_leads_to_its_row_and_an_entry_becomes_an_added_token(user, make
 
 def test_the_id_strip_explains_and_selects(user, make):
     user.open(make("t5-style"))
-    strip = user.space.strip
+    strip = user.space.ids.strip
     user.wait(lambda: strip.stretches)
     assert "<extra_id_99..0>" in strip.stretches[2].explain()
     QTest.mouseClick(strip, Qt.MouseButton.LeftButton, pos=strip.boxes()[2].center().toPoint())

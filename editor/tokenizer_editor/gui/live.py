@@ -62,6 +62,7 @@ class Track(QObject):
         self.target, self.error = snapshot, ""
         self._set_stopped(False)
         if snapshot is None:
+            self._cancel = self._cancel.renewed()
             _close_in_background(self.loaders)
             self.loaders = None
         self._pause.stop()

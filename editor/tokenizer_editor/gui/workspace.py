@@ -7,16 +7,16 @@ from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from ..checks.problem import Problem
 from ..encoding.engine import Pool
-from ..folder.id_space import Stretch, id_space
+from ..folder.id_space import Stretch
 from ..folder.reading import Opened
 from ..folder.snapshot import Snapshot
 from ..formats.templates import KEY as TEMPLATE_KEY
-from .background import Latest, Pause
+from .background import Latest
 from .document import Document
 from .live import Monitor, Track
 from .panels.changes import ChangesPanel, HistoryPanel
 from .panels.compare import ComparePanel
-from .panels.id_strip import IdStrip
+from .panels.id_panel import IdPanel
 from .panels.preview import CHAT, PreviewPanel
 from .panels.problems import ProblemsPanel
 from .panels.roles import RolesPanel
@@ -51,7 +51,7 @@ class Workspace(QWidget):
         self.preview = PreviewPanel(document, self.track, self._reference, lambda: self.template.current_name)
         self.problems = ProblemsPanel(document, self.track, self.monitor, pool)
         self.changes, self.history = ChangesPanel(document), HistoryPanel(document)
-        self.strip, self._strip_jobs = IdStrip(), Latest(self)
+        self.ids = IdPanel(document)
         self._lay_out()
         self._connect()
         for signal in (document.started, document.changed, self.preview.started):
@@ -70,10 +70,8 @@ class Workspace(QWidget):
             self.tabs.addTab(page, title)
         for pane, title in zip((self.problems, self.changes, self.history), PANES, strict=True):
             self.panes.addTab(pane, title)
-        strip = column(self.strip)
-        strip.setContentsMargins(6, 0, 6, 0)
         left = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        left.addWidget(holding(column(self.tabs, strip)))
+        left.addWidget(holding(column(self.tabs, self.ids, grow=self.tabs)))
         left.addWidget(self.panes)
         left.setStretchFactor(0, 1)
         left.setSizes([480, 180])
@@ -88,16 +86,13 @@ class Workspace(QWidget):
         self.setLayout(column(halves, self.banner, grow=halves))
 
     def _connect(self) -> None:
-        strip_pause = Pause(self, 100, self._draw_strip)
-        strip_pause.restart(self.document.snapshot)
-        self.document.changed.connect(lambda: strip_pause.restart(self.document.snapshot))
         self.document.changed.connect(lambda: self.banner.say(""))
         self.document.noted.connect(partial(self.banner.say, level="note"))
         self.keeper.failed.connect(partial(self.banner.say, level="warning"))
         self.monitor.changed.connect(self._count_problems)
         self.problems.chosen.connect(self._show_problem)
         self.preview.piece_chosen.connect(self._show_piece)
-        self.strip.chosen.connect(self._show_stretch)
+        self.ids.strip.chosen.connect(self._show_stretch)
         self.compare.other_changed.connect(self._compare_with)
         self.compare.preview_requested.connect(self._preview_both)
         self.tabs.currentChanged.connect(self._on_tab)
@@ -127,13 +122,6 @@ class Workspace(QWidget):
             jobs.drop()
         for part in (self.monitor, self.keeper, self.track, self._reference):
             part.close()
-
-    def _draw_strip(self) -> None:
-        snapshot = self.document.snapshot
-        self._strip_jobs.submit(
-            partial(id_space, snapshot, self.document.saved),
-            partial(self.strip.show_stretches, rows=snapshot.embedding_rows),
-        )
 
     def _count_problems(self) -> None:
         number = len(self.monitor.problems)

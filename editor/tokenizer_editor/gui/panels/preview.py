@@ -50,7 +50,8 @@ class PreviewPanel(QWidget):
         switches = row(self.special, self.chat_special, self.prompt, self.stored, STRETCH)
         self.splitter.addWidget(holding(column(self.text, self.pair, self.conversation, self.rendered, switches)))
         summary = row(self.count, STRETCH, label("Beside"), self.beside)
-        self.splitter.addWidget(holding(column(summary, self.message, self.details, grow=self.details)))
+        remark = row(self.message, self.beside_busy, grow=self.message)
+        self.splitter.addWidget(holding(column(summary, remark, self.details, grow=self.details)))
         self.splitter.addWidget(
             holding(column(row(label("Decoded", bold=True), STRETCH, self.skip_special), self.decoded))
         )
@@ -104,6 +105,7 @@ class PreviewPanel(QWidget):
             "Show another loader, or another state, next to this one. ≠ marks where they part.",
         )
         self.beside.currentIndexChanged.connect(self.refresh)
+        self.beside_busy = Busy(partial(self.beside.setCurrentText, "nothing"))
         self.pieces = PiecesTable()
         self.pieces.pointed_at.connect(self._light)
         self.pieces.chosen.connect(self._choose)
@@ -148,15 +150,13 @@ class PreviewPanel(QWidget):
         """What to show beside the preview, or why it cannot be shown."""
         choice, loaders = self.beside.currentText(), self._track.loaders
         wanted = {"saved state": self._document.saved, "compared tokenizer": self.compared}.get(choice)
-        if self._reference.target is not wanted:
-            self._reference.follow(wanted)
+        reference = self._reference
+        reference.follow(wanted)
+        self.beside_busy.set_working(bool(wanted) and not (reference.is_exact or reference.error))
+        if wanted and reference.loaders and reference.is_exact:
+            return Side(choice, reference.loaders.working, wanted)
         if wanted:
-            theirs = self._reference.loaders
-            return (
-                Side(choice, theirs.working, wanted)
-                if theirs and self._reference.is_exact
-                else f"Loading the {choice}…"
-            )
+            return reference.error or f"Loading the {choice}…"
         loader = loaders and {"tokenizers": loaders.raw, "your Python": loaders.environment}.get(choice)
         if loader:
             return Side(loader.label, loader, snapshot) if loader.can_preview(snapshot) else f"Loading {loader.label}…"
