@@ -280,11 +280,13 @@ def test_a_slow_tab_shows_progress_and_can_be_stopped_and_resumed(user, make, mo
     assert not page.busy.isVisible()
 
 
-def test_a_slow_id_strip_shows_progress_and_nothing_out_of_date_once_stopped(user, make, monkeypatch):
+@pytest.mark.parametrize("pause", [0, 10**9])
+def test_a_slow_id_strip_shows_progress_and_nothing_out_of_date_once_stopped(user, make, monkeypatch, pause):
     user.open(make("bert"))
     ids = user.space.ids
     user.wait(lambda: ids.strip.stretches)
     _, go_on = hold_up(monkeypatch, id_panel, "id_space")
+    monkeypatch.setattr(ids._pause, "_milliseconds", pause)
     add_token(user, "<one>")
     user.wait(ids.busy.bar.isVisible)
     user.click(ids.busy.button)

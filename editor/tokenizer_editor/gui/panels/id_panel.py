@@ -27,6 +27,8 @@ class IdPanel(QWidget):
         self._draw_soon()
 
     def _draw_soon(self) -> None:
+        self._jobs.drop()
+        self.busy.set_state("working")  # For a large table the pause alone is long.
         self._pause.restart(self._document.snapshot)
 
     def _draw(self) -> None:
