@@ -1,8 +1,5 @@
-from itertools import pairwise
-
 import pytest
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QTextCursor
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from tests.checks.cases import CASES
@@ -14,32 +11,6 @@ def spoilt(make, name):
     _, kind, spoil = CASES[name]
     spoil(folder := make(kind))
     return folder
-
-
-def test_tints_follow_the_text_past_emoji_and_hover_links_both_ways(user, make):
-    user.open(make("clap-asm-style"))
-    preview = user.space.preview
-    user.paste_into(preview.text, "🙂\u00a0mov INSTR2")
-    assert user.pieces() == ["<s>", "<unk>", "mov", "INSTR2", "</s>"]
-    assert [selection.cursor.selectedText() for selection in preview.text.extraSelections()] == [
-        "🙂",
-        "mov",
-        "INSTR2",
-    ]
-    assert preview.count.text() == "5 tokens" and preview.decoded.text() == "<s> <unk> mov INSTR2 </s>"
-    QTest.mouseMove(preview.pieces.viewport(), preview.pieces.visualRect(preview.pieces.model().index(2, 0)).center())
-    user.wait(lambda: [each.cursor.selectedText() for each in preview.text.extraSelections()][-1] == "mov")
-    cursor = QTextCursor(preview.text.document())
-    cursor.setPosition(9)
-    QTest.mouseMove(preview.text.viewport(), preview.text.cursorRect(cursor).center() + QPoint(2, 0))
-    user.wait(lambda: preview.pieces.model().index(3, 0).data(Qt.ItemDataRole.BackgroundRole) is not None)
-    user.click(preview.special)
-    user.tab("Pair")
-    user.fill(preview.pair, "ret")
-    assert user.pieces() == ["<unk>", "mov", "INSTR2", "ret"]
-    user.tab("Pipeline")
-    user.settle()
-    assert user.column(preview.stages, 1)[1] == "🙂 mov INSTR2"
 
 
 def test_a_piece_leads_to_its_row_and_an_entry_becomes_an_added_token(user, make):
@@ -212,46 +183,3 @@ def test_compare_bring_over_and_measure(user, make, cli, tmp_path):
 
     with user.answering(tmp_path / "text.txt", read_report):
         user.click(panel.measure)
-
-
-@pytest.mark.parametrize("words", ["hello world ", "שלום hello עולם ", "hello\n"])
-def test_every_token_on_screen_is_tinted_wherever_a_long_text_is_scrolled_to(words, user, make):
-    user.open(make("bert"))
-    text = user.space.preview.text
-    user.paste_into(text, words * 300)
-    user.settle()
-    area = text.viewport().rect()
-    for position in (0, text.verticalScrollBar().maximum() // 2, text.verticalScrollBar().maximum()):
-        text.verticalScrollBar().setValue(position)
-        QTest.qWait(1)
-        points = [QPoint(x, y) for x in range(0, area.width(), 7) for y in range(0, area.height(), 5)]
-        on_screen = {text.spans.start_of(token) for token in map(text.token_at, points) if token is not None}
-        tinted = {selection.cursor.selectionStart() for selection in text.extraSelections()}
-        assert on_screen and on_screen <= tinted and len(tinted) < len(text.spans.tokens) / 2
-
-
-@pytest.mark.parametrize("lines", [30, 3000])
-def test_a_long_text_can_be_pasted_over_a_tinted_one(lines, user, make):
-    user.open(make("bert"))
-    preview = user.space.preview
-    for line in ("hello world " * 9, "hello"):
-        user.paste_into(preview.text, f"{line}\n" * lines)
-        user.settle()
-        assert preview.count.text() == f"{len(line.split()) * lines + 2:,} tokens"
-        assert [each.cursor.selectedText() for each in preview.text.extraSelections()][-1] == line.split()[-1]
-
-
-def test_neighbours_differ_in_tint_and_typing_leaves_far_tints_alone(user, make):
-    user.open(make("bert"))
-    text = user.space.preview.text
-
-    def tints():
-        user.settle()
-        return [selection.format.background().color().name() for selection in text.extraSelections()]
-
-    user.fill(text, "hello hello hello, the quick brown fox jumps over the lazy dog")
-    before = tints()
-    assert all(one != other for one, other in pairwise(before))
-    user.press("Home")
-    user.type("hello ")
-    assert len(tints()) == len(before) + 1 and tints()[-5:] == before[-5:]

@@ -20,7 +20,8 @@ from ...model.template import STRING
 from ...model.vocabulary import MARKER
 from .. import theme
 from ..widgets import claims_undo_key
-from .tinted_text import Utf16, plain_text
+from .spans import Utf16
+from .tinted_text import plain_text
 
 _OPENING = re.compile(r"\{[{%#]")
 _INSIDE = re.compile(

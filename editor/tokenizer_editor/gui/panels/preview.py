@@ -18,7 +18,8 @@ from ..tables.base import RowsModel, Table
 from ..widgets import STRETCH, Choice, Level, Message, checkbox, column, holding, label, row, tooltip
 from .pieces import PiecesTable
 from .preview_job import Chat, Request, Result, Side, remark_on, work_out
-from .tinted_text import Spans, TintedText, Utf16
+from .spans import Spans, Utf16
+from .tinted_text import TintedText
 
 TEXT, PAIR, CHAT = range(3)
 BESIDE = ("nothing", "tokenizers", "your Python", "saved state", "compared tokenizer")

@@ -11,7 +11,7 @@ from ...model.alignment import Row, align, changed_spans
 from ...model.cancel import Cancel
 from ...model.conversation import parse_conversation
 from ...model.errors import LoaderError, RefusedError
-from .tinted_text import ADDED, DIFFERS, Spans, Utf16, next_tint
+from .spans import ADDED, DIFFERS, Spans, Utf16, next_tint
 
 # Beyond this, the text is not encoded a second time unasked, and decoded text is cut and not compared.
 SHORT_TEXT = 20_000

@@ -1,21 +1,17 @@
 """A text box that tints each token. Only the tokens on screen are tinted, so its cost does not grow with the text."""
 
-import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from PySide6.QtCore import QEvent, QMimeData, QPoint, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QResizeEvent, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QPlainTextEdit
 
 from ...model import limits
 from .. import theme
-from ..widgets import single_shot
+from .spans import ADDED, DIFFERS, PlacedSpans, Spans, Utf16
+from .text_lines import lines_between
 
-_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
-_MOST_TINTS = 4000
-ADDED, DIFFERS = -1, -2
+_LIT = -3
 
 
 def plain_text(editor: QPlainTextEdit) -> str:
@@ -23,58 +19,27 @@ def plain_text(editor: QPlainTextEdit) -> str:
     return editor.document().toRawText().replace("\u2029", "\n")
 
 
-class Utf16:
-    """Offsets count code points; Qt counts UTF-16 units."""
-
-    def __init__(self, text: str) -> None:
-        self._points = [] if text.isascii() else [match.start() for match in _ASTRAL.finditer(text)]
-        self._units = [point + index for index, point in enumerate(self._points)]
-
-    def of(self, point: int) -> int:
-        return point + bisect_left(self._points, point)
-
-    def point_at(self, unit: int) -> int:
-        return unit - bisect_left(self._units, unit)
-
-
-class Spans(NamedTuple):
-    """The stretches to tint. A long text has too many to make an object of each.
-
-    `tokens` are places in `offsets`, in the text's order. `looks` has, for each, a tint's number, ADDED or DIFFERS.
-    """
-
-    offsets: Sequence[Sequence[int]] = ()
-    tokens: Sequence[int] = ()
-    looks: Sequence[int] = ()
-
-    def start_of(self, token: int) -> int:
-        return self.offsets[token][0]
-
-    def holds(self, token: int) -> bool:
-        return bisect_left(self.tokens, token) < bisect_right(self.tokens, token)
-
-    def token_over(self, position: int) -> int | None:
-        index = bisect_right(self.tokens, position, key=self.start_of) - 1
-        return self.tokens[index] if index >= 0 and position < self.offsets[self.tokens[index]][1] else None
-
-
-def next_tint(token_id: int, previous: int) -> int:
-    """It follows the id and not the place, so an edit recolours, and repaints, only the tokens that it changes."""
-    tints = len(theme.LIGHT.tints)
-    return (token_id + (token_id % tints == previous)) % tints
+def _underline(painter: QPainter, box: QRect, look: int) -> None:
+    """So that colour is not the only sign."""
+    left, right, floor = box.left(), box.right(), box.bottom()
+    if look == ADDED:
+        painter.drawLine(left, floor - 1, right, floor - 1)
+    elif look == DIFFERS:
+        painter.drawPoints([QPoint(x, floor - abs(x % 4 - 2)) for x in range(left, right + 1)])
+    else:
+        painter.drawPoints([QPoint(x, floor - 1) for x in range(left, right + 1, 2)])
 
 
 class TintedText(QPlainTextEdit):
+    """It paints the tints itself, since Qt draws a whole line again for each of its own extra selections."""
+
     hovered = Signal(object)
     token_clicked = Signal(int)
     refused = Signal(str)
 
     def __init__(self, name: str, placeholder: str = "", read_only: bool = False) -> None:
         super().__init__()
-        self.spans = Spans()
-        self._units = Utf16("")
-        self._highlighted: int | None = None
-        self._tints: list[QTextEdit.ExtraSelection] = []
+        self.set_spans(Spans(), Utf16(""))
         self.setAccessibleName(name)
         self.setPlaceholderText(placeholder)
         self.setReadOnly(read_only)
@@ -83,9 +48,7 @@ class TintedText(QPlainTextEdit):
         self.setMouseTracking(True)
         self.setAcceptDrops(False)  # A dropped file is for the window to open.
         self.setMinimumHeight(2 * self.fontMetrics().height() + 12)
-        # Setting the tints can itself scroll or resize the view, and Qt crashes if they are set again meanwhile.
-        self._tint_soon = single_shot(self, 0, self._tint)
-        self.verticalScrollBar().valueChanged.connect(lambda: self._tint_soon.start())
+        self.document().contentsChange.connect(self._follow_edit)
 
     def text(self) -> str:
         return plain_text(self)
@@ -95,70 +58,44 @@ class TintedText(QPlainTextEdit):
             self.setPlainText(text)
 
     def set_spans(self, spans: Spans, units: Utf16) -> None:
-        self.spans, self._units, self._highlighted = spans, units, None
-        self._tint()
+        self._spans = PlacedSpans(spans, units, self.document().characterCount() - 1)
+        self._tinted_text = self.text()
+        self._highlighted: int | None = None
+        self.viewport().update()
 
     def highlight(self, token: int | None) -> None:
         if token != self._highlighted:
             self._highlighted = token
-            self._apply()
+            self.viewport().update()
 
-    def _selections(self, styled: Iterable[tuple[int, QTextCharFormat]]) -> list[QTextEdit.ExtraSelection]:
-        document, keep_anchor, found = self.document(), QTextCursor.MoveMode.KeepAnchor, []
-        last, cursor = document.characterCount() - 1, QTextCursor(document)
-        for token, style in styled:
-            start, end = self.spans.offsets[token]
-            cursor.setPosition(min(self._units.of(start), last))
-            cursor.setPosition(min(self._units.of(end), last), keep_anchor)
-            selection = QTextEdit.ExtraSelection()
-            selection.cursor, selection.format = cursor, style
-            found.append(selection)
-        return found
+    def _follow_edit(self, position: int, _removed: int, added: int) -> None:
+        if self.text() == self._tinted_text:  # The same text brings no new spans.
+            self._spans.forget_edits()
+        else:
+            self._spans.follow_edit(position, added, self.document().characterCount() - 1)
 
-    @staticmethod
-    def _style(colour: str, underline: QTextCharFormat.UnderlineStyle | None = None) -> QTextCharFormat:
-        style = QTextCharFormat()
-        style.setBackground(QColor(colour))
-        if underline:
-            style.setUnderlineStyle(underline)
-        return style
+    def _boxes(self, top: int, bottom: int) -> Iterator[tuple[int, int, QRect]]:
+        for line in lines_between(self, top, bottom):
+            for token, look, start, end in self._spans.between(line.start, line.end):
+                for box in line.boxes(start, end):
+                    yield token, _LIT if token == self._highlighted else look, box
 
-    def _points_on_screen(self) -> tuple[int, int]:
-        """Whole lines, since with right-to-left text a line's ends need not be at its corners."""
-        area = self.viewport().rect()
-        corners = [self.cursorForPosition(QPoint(x, y)) for x in (0, area.right()) for y in (0, area.bottom())]
-        top, bottom = (QTextCursor(pick(corners, key=QTextCursor.position)) for pick in (min, max))
-        top.movePosition(QTextCursor.MoveOperation.StartOfLine)
-        bottom.movePosition(QTextCursor.MoveOperation.EndOfLine)
-        return self._units.point_at(top.position()), self._units.point_at(bottom.position())
-
-    def _tint(self) -> None:
-        self._tint_soon.stop()
-        spans, shade, lines = self.spans, theme.colours(), QTextCharFormat.UnderlineStyle
-        styles = dict(enumerate(map(self._style, shade.tints))) | {
-            ADDED: self._style(shade.added_tint, lines.SingleUnderline),
-            DIFFERS: self._style(shade.difference_tint, lines.WaveUnderline),
-        }
-        start, end = self._points_on_screen() if spans.tokens else (0, 0)
-        first = max(bisect_left(spans.tokens, start, key=spans.start_of) - 1, 0)
-        last = min(bisect_right(spans.tokens, end, key=spans.start_of), first + _MOST_TINTS)
-        self._tints = self._selections((spans.tokens[i], styles[spans.looks[i]]) for i in range(first, last))
-        self._apply()
-
-    def _apply(self) -> None:
-        lit, token = [], self._highlighted
-        if token is not None and self.spans.holds(token):
-            style = self._style(theme.colours().hover_tint, QTextCharFormat.UnderlineStyle.DotLine)
-            lit = self._selections([(token, style)])
-        self.setExtraSelections([*self._tints, *lit])
+    def paintEvent(self, event: QPaintEvent) -> None:
+        shade = theme.colours()
+        marked = {ADDED: shade.added_tint, DIFFERS: shade.difference_tint, _LIT: shade.hover_tint}
+        colours = {look: QColor(name) for look, name in (*enumerate(shade.tints), *marked.items())}
+        # The pieces of one character share its box, so the lit one goes on top.
+        boxes = sorted(self._boxes(event.rect().top(), event.rect().bottom()), key=lambda each: each[1] == _LIT)
+        with QPainter(self.viewport()) as painter:
+            painter.setPen(self.palette().text().color())
+            for _, look, box in boxes:
+                painter.fillRect(box, colours[look])
+                if look in marked:
+                    _underline(painter, box, look)
+        super().paintEvent(event)
 
     def token_at(self, point: QPoint) -> int | None:
-        cursor = self.cursorForPosition(point)
-        caret = self.cursorRect(cursor)
-        if not caret.top() <= point.y() <= caret.bottom():
-            return None
-        # The nearest caret position lies on either side of the character under the pointer.
-        return self.spans.token_over(self._units.point_at(cursor.position()) - (point.x() < caret.x()))
+        return max((token for token, _, box in self._boxes(point.y(), point.y()) if box.contains(point)), default=None)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.hovered.emit(self.token_at(event.position().toPoint()))
@@ -178,15 +115,6 @@ class TintedText(QPlainTextEdit):
     def leaveEvent(self, event: QEvent) -> None:
         self.hovered.emit(None)
         super().leaveEvent(event)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._tint_soon.start()
-
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange and hasattr(self, "_tint_soon"):
-            self._tint_soon.start()
-        super().changeEvent(event)
 
     def insertFromMimeData(self, source: QMimeData) -> None:
         kept = len(self.text()) - len(self.textCursor().selectedText())
