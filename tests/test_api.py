@@ -20,6 +20,7 @@ def test_open_edit_check_encode_export(make, judges, tmp_path):
         with pytest.raises(tokenizer_editor.RefusedError):
             editor.add("x", specail=True)
         assert editor.encode("[E2]").ids == [2, 6, 3] and editor.roles["bos"] == "<c>"
+        assert editor.encode("[E2]").offsets == [[0, 0], [0, 4], [0, 0]]
         assert [(p.rule, p.inherited) for p in editor.check() if p.severity != "note"] == [("stored-truncation", False)]
         assert [problem.rule for problem in editor.fix(["stored-truncation"])] == ["stored-truncation"]
         editor.undo()

@@ -169,7 +169,7 @@ class Editor:
         pad_truncate: bool = False,
         loader: Literal["transformers", "tokenizers"] = "transformers",
     ) -> Encoding:
-        return self._loaded().named(loader).encode(Query(text, pair, special_tokens, pad_truncate))
+        return self._loaded().named(loader).encode(Query(text, pair, special_tokens, pad_truncate)).in_plain_lists()
 
     def diff(self, other: PathLike | None = None) -> dict[str, list[dict[str, Any]]]:
         """The changes from the saved state, or from another tokenizer, as the `diff` command gives them."""

@@ -61,7 +61,7 @@ def test_offsets_pairs_and_switches(make, pool):
         for loader in loaded.all:
             found = loader.encode(query)
             assert found.tokens == ["<s>", "<unk>", "mov", "</s>", "</s>", "INSTR2", "</s>"]
-            assert (found.offsets[2], found.sequences[2], found.sequences[5]) == ([2, 5], 0, 1)
+            assert (found.offsets[2], found.sequences[2], found.sequences[5]) == ((2, 5), 0, 1)
             assert len(loader.encode(replace(query, pad_truncate=True)).ids) == 128
             assert len(loader.encode(replace(query, special_tokens=False)).ids) == 3
 

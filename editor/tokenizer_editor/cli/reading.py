@@ -55,7 +55,7 @@ def encode(arguments: Namespace, pool: Pool) -> bool:
     except RefusedError as error:
         raise UnreadableError("TEXT", str(error)) from None
     with Loaders(open_and_tell(arguments.path).snapshot, pool, only=[arguments.loader]) as loaders:
-        result = loaders.named(arguments.loader).encode(query)
+        result = loaders.named(arguments.loader).encode(query).in_plain_lists()
     if arguments.json:
         print_json({key: getattr(result, key) for key in ("loader", "ids", "tokens", "offsets", "decoded")})
     else:

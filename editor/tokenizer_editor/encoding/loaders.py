@@ -2,6 +2,7 @@
 
 import json
 import threading
+from array import array
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, Self
@@ -12,7 +13,7 @@ from ..model.cancel import Cancel
 from ..model.errors import CancelledError, LoaderError, RefusedError, UnreadableError
 from . import quick
 from .engine import Engine, EngineDiedError, Pool
-from .results import Encoding, Query, Rendered, Report
+from .results import Encoding, Offsets, Query, Rendered, Report
 from .staging import Stage
 
 Kind = Literal["transformers", "tokenizers", "added"]
@@ -131,8 +132,9 @@ class Loader:
             "decode_at_most": query.decode_at_most,
         }
         found = self._ask_about(snapshot, "encode", cancel=cancel, **arguments)
-        flat = iter(found.pop("offsets"))
-        return Encoding(self.label, offsets=[[start, end] for start, end in zip(flat, flat, strict=True)], **found)
+        places, bounds = (array("I", bytes.fromhex(found.pop(key))) for key in ("tokens", "offsets"))
+        tokens = list(map(found.pop("pieces").__getitem__, places))
+        return Encoding(self.label, tokens=tokens, offsets=Offsets(bounds[::2], bounds[1::2]), **found)
 
     def stages(self, text: str, snapshot: Snapshot, cancel: Cancel) -> list[tuple[str, str, list[str]]]:
         found = self._ask_about(snapshot, "stages", cancel=cancel, text=text)

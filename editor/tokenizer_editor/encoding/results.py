@@ -1,9 +1,9 @@
 """What is asked of a loader, and what it answers."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from ..model import limits
 from ..model.errors import RefusedError
@@ -25,17 +25,37 @@ class Query:
 
 
 @dataclass(frozen=True)
+class Offsets(Sequence[tuple[int, int]]):
+    """Each token's start and end. A long text has too many to keep an object for each."""
+
+    starts: Sequence[int]
+    ends: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, token: Any) -> Any:
+        return self.starts[token], self.ends[token]
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return zip(self.starts, self.ends, strict=True)
+
+
+@dataclass(frozen=True)
 class Encoding:
     """Offsets count code points. An id is None where there is no vocabulary to tell it."""
 
     loader: str
     ids: list[int | None]
     tokens: list[str]
-    offsets: list[list[int]]
+    offsets: Sequence[Sequence[int]]
     decoded: str
     decoded_without_special: str
     # Which text of a pair each token came from; None for added special tokens and padding.
     sequences: list[int | None]
+
+    def in_plain_lists(self) -> Self:
+        return replace(self, offsets=list(map(list, self.offsets)))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ import json
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,10 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _packed(numbers: Iterable[int]) -> str:
+    return array("I", numbers).tobytes().hex()
 
 
 class Session:
@@ -102,8 +107,11 @@ class Session:
         found: dict[str, Any] = loaded.encode(text, pair, special, stored)
         found["decoded"] = loaded.decode(found["ids"][:decode_at_most], False)
         found["decoded_without_special"] = loaded.decode(found["ids"][:decode_at_most], True)
-        # Flat, since parsing a list for each token of a long text would hold up the parent's window.
-        found["offsets"] = list(chain.from_iterable(found["offsets"]))
+        # Packed, since parsing objects for each token of a long text would hold up the parent's window.
+        pieces = {piece: place for place, piece in enumerate(set(found["tokens"]))}
+        found["pieces"] = list(pieces)
+        found["tokens"] = _packed(map(pieces.__getitem__, found["tokens"]))
+        found["offsets"] = _packed(chain.from_iterable(found["offsets"]))
         return found
 
     def ids(self, texts: list[str], special: bool) -> list[list[int]]:
