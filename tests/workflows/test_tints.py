@@ -33,10 +33,17 @@ def tinted(text, start=0, length=None):
     picture, letters, whole = text.viewport().grab().toImage(), [], text.text()
     units = Utf16(whole)
     for point in range(start, len(whole) if length is None else start + length):
-        box = caret(text, units.of(point)).united(caret(text, units.of(point + 1)))
-        letters.append((whole[point], tint_in(picture, box)))
+        before, after = caret(text, units.of(point)), caret(text, units.of(point + 1))
+        letters.append((whole[point], tint_in(picture, before.united(after)) if before.y() == after.y() else None))
     runs = groupby(letters, lambda each: each[1])
     return [("".join(letter for letter, _ in run), tint) for tint, run in runs if tint]
+
+
+def typed_and_tinted(user, make, words):
+    user.open(make("bert"))
+    user.fill(text := user.space.preview.text, words)
+    user.settle()
+    return text, tinted(text)
 
 
 def columns_in(text, colour):
@@ -115,6 +122,7 @@ def test_every_letter_on_screen_is_tinted_wherever_a_long_text_is_scrolled_to(wo
         inside_words = [caret(text, at) for at in range(1, len(whole)) if whole[at - 1 : at + 1].isalpha()]
         on_screen = [QRect(box.x(), box.y(), 1, box.height()) for box in inside_words if area.contains(box)]
         assert on_screen and all(tint_in(picture, box) for box in on_screen)
+        assert sum(line.end - line.start for line in lines_between(text, 0, area.bottom())) < len(whole) / 2
 
 
 @pytest.mark.parametrize("lines", [30, 3000])
@@ -130,24 +138,16 @@ def test_a_long_text_can_be_pasted_over_a_tinted_one(lines, user, make):
 
 
 def test_neighbours_differ_in_tint_and_typing_leaves_far_tints_alone(user, make):
-    user.open(make("bert"))
-    text = user.space.preview.text
-    user.fill(text, "hello hello hello, the quick fox")
-    user.settle()
-    before = tinted(text)
+    text, before = typed_and_tinted(user, make, "hello hello hello, the quick brown fox jumps over the lazy dog")
     assert len(before) == len(user.pieces()) - 2 and all(one[1] != other[1] for one, other in pairwise(before))
     user.press("Home")
     user.type("hello ")
     user.settle()
-    assert len(tinted(text)) == len(before) + 1 and tinted(text)[-3:] == before[-3:]
+    assert len(tinted(text)) == len(before) + 1 and tinted(text)[-5:] == before[-5:]
 
 
 def test_tints_stay_on_their_letters_until_the_next_result(user, make, monkeypatch):
-    user.open(make("bert"))
-    text = user.space.preview.text
-    user.fill(text, "hello world hello world")
-    user.settle()
-    before = tinted(text)
+    text, before = typed_and_tinted(user, make, "hello world hello world")
     _, go_on = hold_up(monkeypatch, preview_module, "work_out")
     user.press("Home", "Ctrl+Right")
     user.type("the ")
@@ -162,11 +162,7 @@ def test_tints_stay_on_their_letters_until_the_next_result(user, make, monkeypat
 
 
 def test_a_draft_of_an_input_method_is_not_tinted_and_giving_it_up_brings_the_tints_back(user, make):
-    user.open(make("bert"))
-    text = user.space.preview.text
-    user.fill(text, "hello world")
-    user.settle()
-    before = tinted(text)
+    text, before = typed_and_tinted(user, make, "hello world")
     user.press("Ctrl+Left")
     QApplication.sendEvent(text, QInputMethodEvent("draft", []))
     assert tinted(text) == before[:1]
