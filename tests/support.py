@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
-from tokenizer_editor.folder.reading import open_address, sample_names
 from tokenizer_editor.model.roles import STANDARD_ROLES
+from tokenizer_editor.storage.reading import open_address, sample_names
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"

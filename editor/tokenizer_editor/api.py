@@ -8,20 +8,21 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from . import compare, export
+from . import export
 from .checks.problem import Problem
-from .checks.run import apply_fixes, by_severity, read_problems, run_problems, with_origins
-from .edits import adding, flags, importing, removing, renaming, roles, settings
+from .checks.runner import apply_fixes, by_severity, read_problems, run_problems, with_origins
+from .compare.differences import compare
 from .encoding.engine import Pool
 from .encoding.loaders import Loaders
 from .encoding.results import Encoding, Query
-from .folder.history import History
-from .folder.reading import open_address
-from .folder.snapshot import Edit, Snapshot
 from .model.errors import EditorError, RefusedError, UnreadableError
 from .model.ranges import Number, Range
 from .model.roles import role_label
 from .model.token import AddedToken
+from .operations import adding, flags, importing, removing, renaming, roles, settings
+from .snapshot.history import History
+from .snapshot.snapshot import Edit, Snapshot
+from .storage.reading import open_address
 
 __all__ = [
     "AddedToken",
@@ -174,7 +175,7 @@ class Editor:
     def diff(self, other: PathLike | None = None) -> dict[str, list[dict[str, Any]]]:
         """The changes from the saved state, or from another tokenizer, as the `diff` command gives them."""
         start = self._saved if other is None else open_address(os.fspath(other)).snapshot
-        return deepcopy(compare.compare(start, self._snapshot).as_dict())
+        return deepcopy(compare(start, self._snapshot).as_dict())
 
     def export(self, folder: PathLike) -> list[str]:
         """Verify, then write to a new or empty folder. Returns what is left to do for the model."""

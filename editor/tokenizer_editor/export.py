@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .checks.problem import Problem
-from .checks.run import by_severity, can_block, read_problems, run_problems, with_origins
+from .checks.runner import by_severity, can_block, read_problems, run_problems, with_origins
 from .encoding.engine import Pool
 from .encoding.loaders import Loaders
-from .folder import commit
-from .folder.reading import Progress, quietly
-from .folder.snapshot import Snapshot
-from .folder.source import Source, digests_of
 from .model.cancel import Cancel
 from .model.errors import LoaderError, RefusedError
 from .model.escapes import count, id_spans
+from .model.progress import Progress, quietly
 from .model.vocabulary import is_reserved
+from .snapshot.snapshot import Snapshot
+from .storage import commit
+from .storage.source import Source, digests_of
 
 
 class BlockedError(RefusedError):

@@ -96,7 +96,7 @@ def to_repainted_preview(user, action):
 
 
 def add(user, names):
-    from tokenizer_editor.edits import adding
+    from tokenizer_editor.operations import adding
 
     tokens = adding.named(names, {"normalized": False})
     user.space.document.edit("Add", lambda snapshot: adding.add(snapshot, tokens))

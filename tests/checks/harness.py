@@ -1,7 +1,7 @@
 """The one proof that a fix is sound."""
 
 from tests.support import dump
-from tokenizer_editor.checks.run import apply_fixes, read_problems, run_problems
+from tokenizer_editor.checks.runner import apply_fixes, read_problems, run_problems
 from tokenizer_editor.encoding.loaders import Loaders
 
 

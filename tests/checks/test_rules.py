@@ -3,7 +3,7 @@ import pytest
 from tests.checks.cases import CASES
 from tests.checks.harness import problems_of, prove_fixes
 from tests.support import KINDS, TOKENIZER, V4_PYTHON, append, contents, snapshot, update
-from tokenizer_editor.checks.run import RULES
+from tokenizer_editor.checks.runner import RULES
 
 
 def test_every_rule_has_a_case():

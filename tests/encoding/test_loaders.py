@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from tests.edits.test_any_sequence import random_edit
+from tests.operations.test_any_sequence import random_edit
 from tests.encoding.failures import FAILURES
 from tests.support import CONFIG, KINDS, TOKENIZER, editing, snapshot, update
 from tokenizer_editor.encoding import engine, loaders

@@ -3,7 +3,7 @@ import pytest
 from tests.checks.harness import problems_of, prove_fixes
 from tests.real.folders import CORPUS, download, fault_builders
 from tests.support import TOKENIZER, contents, read, snapshot
-from tokenizer_editor.folder.reading import open_address
+from tokenizer_editor.storage.reading import open_address
 
 pytestmark = pytest.mark.hub
 FAULTS = fault_builders()

@@ -1,7 +1,7 @@
 """Write docs/rules.md from the rules themselves: python -m tests.tools.make_rules_page"""
 
 from tests.support import ROOT
-from tokenizer_editor.checks.run import GROUPS
+from tokenizer_editor.checks.runner import GROUPS
 
 PAGE = ROOT / "docs" / "rules.md"
 INTRODUCTION = """# Rules

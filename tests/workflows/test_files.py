@@ -9,9 +9,9 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from tests.support import CONFIG, ROOT, contents, snapshot, update
-from tokenizer_editor.folder.reading import sample_names
-from tokenizer_editor.folder.store import RECOVERY
 from tokenizer_editor.gui.preferences import Preferences
+from tokenizer_editor.storage.backups import RECOVERY
+from tokenizer_editor.storage.reading import sample_names
 
 
 @pytest.mark.parametrize("row", range(len(sample_names())))

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QApplication
 
 from tests.workflows.holding_up import cancelling_at, hold_up
 from tokenizer_editor.checks.problem import Problem
-from tokenizer_editor.edits.adding import add, named
 from tokenizer_editor.gui import background
 from tokenizer_editor.gui.dialogs import additions, selection
 from tokenizer_editor.gui.live import Monitor
 from tokenizer_editor.gui.tables.token_model import TokenModel
+from tokenizer_editor.operations.adding import add, named
 
 NAMES = [f"<t{number}>" for number in range(12)]
 

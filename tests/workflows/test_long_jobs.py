@@ -10,12 +10,12 @@ from PySide6.QtWidgets import QApplication
 from tests.encoding.failures import FAILURES
 from tests.support import CONFIG, TOKENIZER, update
 from tests.workflows.holding_up import cancelling_at, hold_up
-from tokenizer_editor.edits.adding import add, named
-from tokenizer_editor.folder.store import RECOVERY
 from tokenizer_editor.gui import live, recovery
 from tokenizer_editor.gui.background import wait_for
 from tokenizer_editor.gui.panels import changes, compare, id_panel, vocabulary
 from tokenizer_editor.model.errors import CancelledError, LoaderError
+from tokenizer_editor.operations.adding import add, named
+from tokenizer_editor.storage.backups import RECOVERY
 
 
 def add_token(user, name):

@@ -2,8 +2,8 @@
 
 from PySide6.QtCore import Qt
 
-from tokenizer_editor.edits.adding import add, named
 from tokenizer_editor.gui.tables.token_model import CONTENT, FLAG_COLUMNS, HEADERS, STATUS
+from tokenizer_editor.operations.adding import add, named
 
 
 def cell_picture(table, row, column):

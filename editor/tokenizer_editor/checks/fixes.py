@@ -4,15 +4,15 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ..edits.family_rules import keep_family_rules
-from ..edits.files import with_config_key
-from ..edits.flags import set_flags
-from ..edits.renaming import rename_everywhere
-from ..edits.settings import set_setting
-from ..folder.families import GENERIC_CLASS
-from ..folder.snapshot import Snapshot
 from ..model.changes import Add, Change
 from ..model.token import AddedToken
+from ..operations.family_rules import keep_family_rules
+from ..operations.files import with_config_key
+from ..operations.flags import set_flags
+from ..operations.renaming import rename_everywhere
+from ..operations.settings import set_setting
+from ..snapshot.families import GENERIC_CLASS
+from ..snapshot.snapshot import Snapshot
 from .problem import Fix
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..encoding.loaders import Loaders
-from ..folder.snapshot import Edit, Snapshot
 from ..model.errors import RefusedError
+from ..snapshot.snapshot import Edit, Snapshot
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")

@@ -5,15 +5,15 @@ from collections import Counter
 from pathlib import Path
 
 from .. import export
-from ..checks.run import RULES, apply_fixes
-from ..edits import adding, flags, importing, removing, renaming, roles, settings
+from ..checks.runner import RULES, apply_fixes
+from ..compare.file_diffs import changed_files, file_diff
 from ..encoding.engine import Pool
-from ..folder.differences import changed_files, file_diff
-from ..folder.snapshot import Snapshot
 from ..model.errors import UnreadableError
 from ..model.escapes import count, id_spans, quote, quote_some
 from ..model.ranges import Range, find_runs
 from ..model.token import FLAGS, NewToken
+from ..operations import adding, flags, importing, removing, renaming, roles, settings
+from ..snapshot.snapshot import Snapshot
 from .output import open_and_tell, print_json, problem_text, progress, say
 
 

@@ -4,7 +4,7 @@ import json
 import sys
 from typing import TYPE_CHECKING, Any
 
-from ..folder.reading import Opened, open_address
+from ..storage.reading import Opened, open_address
 
 if TYPE_CHECKING:
     from ..checks.problem import Problem

@@ -67,7 +67,7 @@ def encode(arguments: Namespace, pool: Pool) -> bool:
 
 def check(arguments: Namespace, pool: Pool) -> bool:
     from ..checks.problem import SEVERITIES
-    from ..checks.run import by_severity, read_problems, run_problems
+    from ..checks.runner import by_severity, read_problems, run_problems
     from ..export import Context
 
     snapshot = open_and_tell(arguments.path).snapshot
@@ -87,7 +87,7 @@ def check(arguments: Namespace, pool: Pool) -> bool:
 
 
 def diff(arguments: Namespace, pool: Pool) -> bool:
-    from ..compare import compare, compare_on_text, describe, read_lines
+    from ..compare.differences import compare, compare_on_text, describe, read_lines
     from ..encoding.loaders import Loaders
 
     a, b = open_and_tell(arguments.path).snapshot, open_and_tell(arguments.other).snapshot

@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, Self
 
-from ..folder.snapshot import Snapshot
 from ..formats import names
 from ..model.cancel import Cancel
 from ..model.errors import CancelledError, LoaderError, RefusedError, UnreadableError
+from ..snapshot.snapshot import Snapshot
 from . import quick
 from .engine import Engine, EngineDiedError, Pool
 from .results import Encoding, Offsets, Query, Rendered, Report

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ..folder.snapshot import Snapshot
-from ..folder.table import Table
 from ..formats import names
 from ..formats.json_values import Json, same
 from ..formats.role_files import DECODER, EXTRA, LIST
 from ..formats.templates import KEY as TEMPLATE_KEY
 from ..model.token import AddedToken
+from ..snapshot.snapshot import Snapshot
+from ..snapshot.table import Table
 
 _TOKEN_KEYS = {"added_tokens", DECODER, LIST, EXTRA, "extra_ids", TEMPLATE_KEY, "model_max_length"}
 

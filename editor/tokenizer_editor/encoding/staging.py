@@ -6,10 +6,10 @@ import weakref
 from pathlib import Path
 from typing import Any
 
-from ..edits.files import with_config_key
-from ..folder.snapshot import Snapshot
 from ..formats.base import JsonFile
 from ..model.errors import LoaderError
+from ..operations.files import with_config_key
+from ..snapshot.snapshot import Snapshot
 
 _PATH_KEYS = ("vocab", "merges", "source_spm", "target_spm", "init_inputs")
 

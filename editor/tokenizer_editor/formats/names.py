@@ -45,6 +45,6 @@ _CARRIED = re.compile(
 )
 
 
-def belongs(name: str) -> bool:
+def is_member(name: str) -> bool:
     """Whether a relative path names a tokenizer or config file. Weights and outside paths never do."""
     return name in _EDITED or _CARRIED.fullmatch(name) is not None

@@ -11,10 +11,10 @@ from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QDialog, QProgressBar, QWidget
 
-from ..folder.reading import Progress
-from ..folder.snapshot import Snapshot
 from ..model.cancel import Cancel
 from ..model.errors import CancelledError, EditorError
+from ..model.progress import Progress
+from ..snapshot.snapshot import Snapshot
 from .widgets import STRETCH, button, column, label, row, single_shot
 
 T = TypeVar("T")

@@ -5,12 +5,13 @@ from dataclasses import replace
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
-from ..folder.history import History, Step
-from ..folder.reading import Opened, Progress
-from ..folder.snapshot import Edit, Snapshot
-from ..folder.source import Source
 from ..model.cancel import Cancel
 from ..model.errors import CancelledError, EditorError
+from ..model.progress import Progress
+from ..snapshot.history import History, Step
+from ..snapshot.snapshot import Edit, Snapshot
+from ..storage.reading import Opened
+from ..storage.source import Source
 from .background import wait_for
 
 

@@ -9,14 +9,15 @@ from PySide6.QtCore import QEventLoop
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from .. import export
+from ..compare.file_diffs import changed_files
 from ..encoding.engine import Pool
 from ..export import Context, Outcome
-from ..folder import commit, store
-from ..folder.differences import changed_files
-from ..folder.reading import SAMPLE, Opened, Progress, open_text, snapshot_of
-from ..folder.source import Source
 from ..model.cancel import Cancel
 from ..model.errors import CancelledError, EditorError, RefusedError
+from ..model.progress import Progress
+from ..storage import backups, commit
+from ..storage.reading import SAMPLE, Opened, open_text, snapshot_of
+from ..storage.source import Source
 from . import recovery
 from .background import wait_for
 from .dialogs.prompts import HubDialog, Prompt, open_with_progress
@@ -199,11 +200,11 @@ class FileCommands:
         if space is None or not space.commit():
             return
         document = space.document
-        path = store.PREVIOUS.path_for(document.source)
+        path = backups.PREVIOUS.path_for(document.source)
         try:
             if not path.exists():
                 raise RefusedError("This tokenizer has not been saved in place here, so there is no previous version.")
-            bundle = store.read_bundle(path)
+            bundle = backups.read_bundle(path)
             if bundle.digests != document.source.digests:
                 raise RefusedError(
                     "Something else has changed the folder since it was last saved here. "
@@ -219,7 +220,7 @@ class FileCommands:
         except EditorError as error:
             space.banner.say(str(error))
 
-    def _apply_bundle(self, title: str, bundle: store.Bundle) -> None:
+    def _apply_bundle(self, title: str, bundle: backups.Bundle) -> None:
         assert self._window.workspace
         document = self._window.workspace.document
         contents = bundle.over(document.saved.contents())
@@ -229,7 +230,7 @@ class FileCommands:
     def _offer_recovery(self) -> bool:
         for path in recovery.orphans():
             try:
-                if self._recover(store.read_bundle(path)):
+                if self._recover(backups.read_bundle(path)):
                     return True
             except CancelledError:
                 break
@@ -241,7 +242,7 @@ class FileCommands:
                 ask(self._window, "Unsaved edits", text, warn=True)
         return False
 
-    def _recover(self, bundle: store.Bundle) -> bool:
+    def _recover(self, bundle: backups.Bundle) -> bool:
         if bundle.address:
             opened = open_with_progress(self._window, bundle.address)
         else:

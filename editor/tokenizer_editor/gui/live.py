@@ -6,14 +6,14 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from ..checks.loading import loaded_ids
 from ..checks.problem import Problem
-from ..checks.run import by_severity, read_problems, run_problems, with_origins
+from ..checks.rules.loading import loaded_ids
+from ..checks.runner import by_severity, read_problems, run_problems, with_origins
 from ..encoding.engine import Pool
 from ..encoding.loaders import Loaders
-from ..folder.snapshot import Snapshot
 from ..model.cancel import Cancel
 from ..model.errors import CancelledError
+from ..snapshot.snapshot import Snapshot
 from .background import Latest, Pause
 from .document import Document
 

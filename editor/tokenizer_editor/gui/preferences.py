@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ..folder import store
+from ..storage import backups
 
 Scheme = Literal["system", "light", "dark"]
 _RECENT = 10
@@ -25,14 +25,14 @@ class Preferences(BaseModel):
     @classmethod
     def load(cls) -> Self:
         try:
-            return cls.model_validate_json((store.home() / "preferences.json").read_bytes())
+            return cls.model_validate_json((backups.home() / "preferences.json").read_bytes())
         except (OSError, ValidationError):
             return cls()
 
     def save(self) -> None:
         with suppress(OSError, ValueError):  # Preferences are not worth interrupting the user for.
-            store.home().mkdir(parents=True, exist_ok=True)
-            partial = store.home() / "preferences.partial"
+            backups.home().mkdir(parents=True, exist_ok=True)
+            partial = backups.home() / "preferences.partial"
             partial.write_text(self.model_dump_json(indent=2), encoding="utf-8")
             partial.replace(partial.with_suffix(".json"))
 

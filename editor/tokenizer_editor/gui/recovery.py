@@ -12,9 +12,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from PySide6.QtCore import QObject, Signal
 
-from ..folder.differences import changed_files
-from ..folder.source import Source
-from ..folder.store import RECOVERY
+from ..compare.file_diffs import changed_files
+from ..storage.backups import RECOVERY
+from ..storage.source import Source
 from .background import Latest
 from .document import Document
 from .widgets import single_shot

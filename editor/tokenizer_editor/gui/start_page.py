@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractItemView, QLabel, QWidget
 
-from ..folder.reading import SAMPLE, sample_names
+from ..storage.reading import SAMPLE, sample_names
 from . import theme
 from .tables.base import RowsModel, Table
 from .widgets import STRETCH, button, column, holding, label, row

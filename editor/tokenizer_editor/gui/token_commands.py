@@ -5,15 +5,15 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 
-from ..edits.flags import set_listed
-from ..edits.importing import attach_vocabulary
-from ..edits.roles import set_role
-from ..folder.reading import Opened
 from ..formats import token_lists
 from ..model.escapes import count, quote
 from ..model.ranges import Run
 from ..model.roles import STANDARD_ROLES, role_label
 from ..model.token import FLAG_HELP
+from ..operations.flags import set_listed
+from ..operations.importing import attach_vocabulary
+from ..operations.roles import set_role
+from ..storage.reading import Opened
 from .background import wait_for
 from .dialogs.add import AddDialog
 from .dialogs.prompts import pick_tokenizer

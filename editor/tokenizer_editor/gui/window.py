@@ -8,8 +8,8 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from ..encoding.engine import Pool
-from ..folder.reading import Opened
 from ..model.escapes import count
+from ..storage.reading import Opened
 from . import theme, token_commands
 from .file_commands import FileCommands
 from .menus import Menus

@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from ..checks.problem import Problem
 from ..encoding.engine import Pool
-from ..folder.id_space import Stretch
-from ..folder.reading import Opened
-from ..folder.snapshot import Snapshot
 from ..formats.templates import KEY as TEMPLATE_KEY
+from ..snapshot.id_space import Stretch
+from ..snapshot.snapshot import Snapshot
+from ..storage.reading import Opened
 from .background import Latest
 from .document import Document
 from .live import Monitor, Track

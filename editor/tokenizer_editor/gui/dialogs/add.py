@@ -5,14 +5,14 @@ from functools import partial
 
 from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 
-from ...edits.importing import read_tokens, tokens_of
-from ...folder.reading import Progress
 from ...formats import token_lists
 from ...model.cancel import Cancel
 from ...model.errors import EditorError
 from ...model.escapes import count, escape, unescape
+from ...model.progress import Progress
 from ...model.token import Flags, NewToken
 from ...model.vocabulary import MARKER
+from ...operations.importing import read_tokens, tokens_of
 from .. import theme
 from ..background import wait_for
 from ..document import Document

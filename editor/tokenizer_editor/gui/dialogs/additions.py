@@ -7,15 +7,15 @@ from functools import partial
 
 from PySide6.QtWidgets import QFormLayout, QGridLayout, QLayout, QWidget
 
-from ...edits import adding
-from ...edits.adding import SKIPPED, Placement, Planned
-from ...folder.id_space import Stretch, id_space
-from ...folder.snapshot import Snapshot
 from ...model.errors import EditorError
 from ...model.escapes import count, id_spans, quote, visible
 from ...model.ranges import pattern_of
 from ...model.token import FLAG_HELP, Flags, NewToken
 from ...model.vocabulary import piece_text
+from ...operations import adding
+from ...operations.adding import SKIPPED, Placement, Planned
+from ...snapshot.id_space import Stretch, id_space
+from ...snapshot.snapshot import Snapshot
 from .. import theme
 from ..background import over_tokens
 from ..document import Document

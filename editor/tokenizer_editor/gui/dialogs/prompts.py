@@ -6,10 +6,11 @@ from typing import Generic, TypeVar
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from ...folder.hub import SCHEME
-from ...folder.reading import Opened, Progress, open_address
 from ...model.cancel import Cancel
 from ...model.errors import CancelledError, RefusedError
+from ...model.progress import Progress
+from ...storage.hub import SCHEME
+from ...storage.reading import Opened, open_address
 from ..background import wait_for
 from ..document import prepared
 from ..widgets import STRETCH, LineEdit, button, label, row

@@ -6,15 +6,15 @@ from functools import partial
 
 from PySide6.QtWidgets import QFormLayout, QWidget
 
-from ...edits import adding
-from ...edits.adding import Planned
-from ...edits.ranges import presets, reshape
-from ...folder.id_space import id_space
-from ...folder.snapshot import Edit, Snapshot
 from ...model.errors import EditorError
 from ...model.escapes import count, escape, unescape
 from ...model.ranges import Range, Run
 from ...model.token import NewToken
+from ...operations import adding
+from ...operations.adding import Planned
+from ...operations.ranges import presets, reshape
+from ...snapshot.id_space import id_space
+from ...snapshot.snapshot import Edit, Snapshot
 from ..document import Document
 from ..tables.delegates import ESCAPES_HELP
 from ..widgets import STRETCH, Choice, LineEdit, checkbox, column, label

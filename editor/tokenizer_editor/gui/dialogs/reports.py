@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QPlainTextEdit, QTabWidget, QWidget
 
-from ...compare import TextReport
+from ...compare.differences import TextReport
 from ...export import Outcome
 from ...model.escapes import count, visible
 from ..tables.base import RowsModel, Table

@@ -5,12 +5,12 @@ from functools import partial
 
 from PySide6.QtWidgets import QFormLayout, QWidget
 
-from ...edits.removing import plan_removal, remove
-from ...edits.renaming import rename
-from ...folder.snapshot import Snapshot
 from ...model.errors import RefusedError
 from ...model.escapes import count, quote_some, unescape, visible
 from ...model.token import AddedToken
+from ...operations.removing import plan_removal, remove
+from ...operations.renaming import rename
+from ...snapshot.snapshot import Snapshot
 from ..background import over_tokens
 from ..document import Document
 from ..tables.base import RowsModel, Table

@@ -6,8 +6,8 @@ from PySide6.QtCore import QEvent, QModelIndex
 from PySide6.QtGui import QColor, QSyntaxHighlighter
 from PySide6.QtWidgets import QAbstractItemView, QPlainTextEdit, QSplitter
 
-from ...folder.differences import changed_files, file_diff
-from ...folder.snapshot import Snapshot
+from ...compare.file_diffs import changed_files, file_diff
+from ...snapshot.snapshot import Snapshot
 from .. import theme
 from ..document import Document
 from ..tables.base import RowsModel, Table

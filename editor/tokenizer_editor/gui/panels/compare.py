@@ -6,16 +6,17 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog
 
-from ...compare import Line, TextReport, compare, compare_on_text, describe, read_lines
-from ...edits.adding import Placement, add
+from ...compare.differences import Line, TextReport, compare, compare_on_text, describe, read_lines
 from ...encoding.engine import Pool
 from ...encoding.loaders import Loaders
-from ...folder.reading import Opened, Progress
-from ...folder.snapshot import Snapshot
 from ...model.cancel import Cancel
 from ...model.errors import CancelledError, EditorError
 from ...model.escapes import count
+from ...model.progress import Progress
 from ...model.token import NewToken
+from ...operations.adding import Placement, add
+from ...snapshot.snapshot import Snapshot
+from ...storage.reading import Opened
 from ..background import wait_for
 from ..dialogs.prompts import ask_first_id, pick_tokenizer
 from ..dialogs.reports import TextReportDialog

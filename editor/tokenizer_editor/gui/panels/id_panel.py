@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from ...folder.id_space import id_space
+from ...snapshot.id_space import id_space
 from ..background import Latest, Pause
 from ..busy import Busy
 from ..document import Document

@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QRectF, Qt, Signal
 from PySide6.QtGui import QBrush, QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from ...folder.id_space import KIND_NAMES, Kind, Stretch
+from ...snapshot.id_space import KIND_NAMES, Kind, Stretch
 from .. import theme
 from ..widgets import tooltip
 

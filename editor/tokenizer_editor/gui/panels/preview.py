@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSplitter, QTabBar, QTabWidget, QWidget
 
 from ...encoding.results import Query
-from ...folder.snapshot import Snapshot
 from ...model.cancel import Cancel
 from ...model.escapes import count, visible
+from ...snapshot.snapshot import Snapshot
 from ..background import Latest
 from ..busy import Busy
 from ..document import Document

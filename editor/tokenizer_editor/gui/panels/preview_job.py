@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from ...encoding.loaders import Loader, Loaders
 from ...encoding.results import Encoding, Query
-from ...folder.snapshot import Snapshot
 from ...model.alignment import Row, align, changed_spans
 from ...model.cancel import Cancel
 from ...model.conversation import parse_conversation
 from ...model.errors import LoaderError, RefusedError
+from ...snapshot.snapshot import Snapshot
 from .spans import ADDED, DIFFERS, Spans, Utf16, next_tint
 
 # Beyond this, the text is not encoded a second time unasked, and decoded text is cut and not compared.

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractItemView, QMenu, QPlainTextEdit, QSplitter, QWidget
 
 from ...checks.problem import Fix, Problem
-from ...checks.run import RULES, apply_fixes
+from ...checks.runner import RULES, apply_fixes
 from ...encoding.engine import Pool
 from ...encoding.loaders import Loaders
 from ...model.errors import EditorError

@@ -4,12 +4,12 @@ from functools import partial
 
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from ...edits.flags import set_listed
-from ...edits.roles import FRAME_SETTINGS, adds_token, set_framing, set_role, takes_name_alone
 from ...model.errors import EditorError, RefusedError
 from ...model.escapes import count, escape, quote, unescape, visible
 from ...model.roles import ROLE_HELP, STANDARD_ROLES, role_key, role_label
 from ...model.settings import SETTINGS
+from ...operations.flags import set_listed
+from ...operations.roles import FRAME_SETTINGS, adds_token, set_framing, set_role, takes_name_alone
 from ..dialogs.prompts import ask_first_id, ask_text
 from ..document import Document
 from ..tables.base import RowsModel, Table

@@ -8,14 +8,14 @@ from typing import Any
 
 from PySide6.QtWidgets import QFormLayout, QGroupBox, QWidget
 
-from ...edits.roles import FRAME_SETTINGS
-from ...edits.settings import get_setting, parse_value, set_setting
 from ...formats.json_values import ABSENT, same
 from ...formats.role_files import DECODER, LIST
 from ...formats.templates import KEY as TEMPLATE_KEY
 from ...model.errors import RefusedError
 from ...model.escapes import visible
 from ...model.settings import NO_LIMIT, PIPELINE_SETTINGS, SETTINGS, is_unlimited
+from ...operations.roles import FRAME_SETTINGS
+from ...operations.settings import get_setting, parse_value, set_setting
 from ..dialogs.prompts import ask_text
 from ..document import Document
 from ..widgets import STRETCH, Choice, LineEdit, Message, button, checkbox, column, label, row, tooltip

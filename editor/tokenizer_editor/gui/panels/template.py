@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from ...edits.templates import set_template
 from ...encoding.results import Rendered
 from ...model.template import DEFAULT
+from ...operations.templates import set_template
 from ..background import Latest
 from ..document import Document
 from ..live import Track

@@ -5,13 +5,13 @@ from functools import partial
 from PySide6.QtCore import QModelIndex, QTimer, Signal
 from PySide6.QtWidgets import QAbstractItemDelegate, QAbstractItemView
 
-from ...edits.flags import set_flags
-from ...edits.renaming import rename
-from ...folder.snapshot import Edit
 from ...model.errors import RefusedError
 from ...model.escapes import count, quote
 from ...model.ranges import Run
 from ...model.token import AddedToken, check_content
+from ...operations.flags import set_flags
+from ...operations.renaming import rename
+from ...snapshot.snapshot import Edit
 from ..document import Document
 from ..live import Monitor
 from ..tables.delegates import ContentDelegate, FlagDelegate

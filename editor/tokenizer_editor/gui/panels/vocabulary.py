@@ -6,10 +6,10 @@ from functools import lru_cache, partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 
-from ...edits.adding import add, named
-from ...folder.snapshot import Snapshot
 from ...model.escapes import count, visible
 from ...model.vocabulary import Vocabulary, is_reserved, piece_text
+from ...operations.adding import add, named
+from ...snapshot.snapshot import Snapshot
 from ..document import Document
 from ..tables.base import RowsModel, Table
 from ..widgets import LineEdit, Message, button, column, label, row

@@ -7,13 +7,13 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 
 from ...checks.problem import Problem
-from ...edits.removing import PLACEHOLDER
-from ...folder.snapshot import Snapshot
 from ...model.escapes import escape, visible
 from ...model.ranges import Run
 from ...model.roles import role_label
 from ...model.token import FLAG_HELP, AddedToken
 from ...model.vocabulary import is_reserved
+from ...operations.removing import PLACEHOLDER
+from ...snapshot.snapshot import Snapshot
 from ..widgets import tooltip
 from .base import ACCESSIBLE, CHECK, EDIT, TOOLTIP, Index, RowsModel
 

@@ -1,0 +1,311 @@
+"""Files that disagree."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+from ...formats import names
+from ...formats.base import JsonFile
+from ...formats.json_values import with_renamed_keys
+from ...formats.sentencepiece_model import SentencePieceFile
+from ...formats.vocabulary_files import VocabJsonFile, VocabTextFile
+from ...model.changes import Add, Drop, Rename, SetFlags, SetListed, SetRole
+from ...model.escapes import count, quote, quote_some, some
+from ...model.roles import role_label
+from ...model.token import FLAGS, AddedToken
+from ...operations.family_rules import with_listed
+from ...operations.roles import set_role
+from ...operations.templates import set_template
+from ...snapshot.snapshot import Snapshot
+from ..fixes import change_fix, rename_fix, rewrite_fix
+from ..problem import Finding, Fix, possible, reads
+
+_WHO_WINS = "tokenizers and transformers 4 follow tokenizer.json; most transformers 5 classes follow the config."
+
+
+def _both_stores(snapshot: Snapshot) -> tuple[Sequence[AddedToken], Sequence[AddedToken]]:
+    if snapshot.tokenizer and snapshot.config and snapshot.config.tokens is not None:
+        return snapshot.tokenizer.tokens, snapshot.config.tokens
+    return (), ()
+
+
+def _pairs(snapshot: Snapshot) -> list[tuple[AddedToken, AddedToken]]:
+    """Each token as tokenizer.json and as the config has it."""
+    in_tokenizer, in_config = _both_stores(snapshot)
+    by_content = {token.content: token for token in reversed(in_tokenizer)}
+    return [(by_content[token.content], token) for token in in_config if token.content in by_content]
+
+
+def name_conflicts(snapshot: Snapshot) -> list[tuple[AddedToken, AddedToken]]:
+    in_tokenizer, in_config = _both_stores(snapshot)
+    one, other = ({token.content for token in tokens} for tokens in (in_tokenizer, in_config))
+    by_id = {token.id: token for token in in_tokenizer if token.content not in other}
+    return [(by_id[token.id], token) for token in in_config if token.id in by_id and token.content not in one]
+
+
+@reads("error")
+def token_missing_from_file(snapshot: Snapshot) -> Iterator[Finding]:
+    """A token is in only one of tokenizer.json and the config, so only some loaders have it."""
+    tokenizer, config = snapshot.tokenizer, snapshot.config
+    stores = [
+        (file.name, file.tokens) for file in (tokenizer, config) if tokenizer and file and file.tokens is not None
+    ]
+    for file, tokens in stores:
+        contents, ids = {token.content for token in tokens}, {token.id for token in tokens}
+        missing = [t for t in snapshot.table.tokens if t.content not in contents and t.id not in ids and t.content]
+        if not missing:
+            continue
+        lacking = [token.content for token in missing]
+        fixes = [
+            change_fix(f"Write {count(len(missing), 'token')} to {file} too", True, Add(missing, snapshot.base_ids))
+        ]
+        effect = "most transformers 5 classes drop it and shift later ids, while tokenizers and transformers 4 keep it"
+        if file == names.TOKENIZER:
+            effect = "transformers adds it, while the tokenizers library splits it into pieces"
+            fixes.append(change_fix("Remove from every file", False, Drop(set(lacking))))
+        harmless = all(name in snapshot.base_ids for name in lacking) or (
+            file == names.CONFIG and (snapshot.family.is_generic or "auto_map" in snapshot.settings)
+        )
+        message = f"{file} lacks {quote_some(lacking)} (id {missing[0].id}): {effect}."
+        yield Finding(file, message, lacking, fixes, file, "warning" if harmless else None)
+
+
+@reads("error")
+def token_name_conflict(snapshot: Snapshot) -> Iterator[Finding]:
+    """One id has different names in tokenizer.json and the config: usually a rename made in one file."""
+    if conflicts := name_conflicts(snapshot):
+        one, other = conflicts[0]
+        forward = rename_fix(
+            f"Use the config's name, {quote(other.content)}",
+            False,
+            {a.content: b.content for a, b in conflicts},
+        )
+        backward = rename_fix(
+            f"Use tokenizer.json's name, {quote(one.content)}",
+            False,
+            {b.content: a.content for a, b in conflicts},
+        )
+        config_is_older = other.content in snapshot.base_ids
+        yield Finding(
+            names.CONFIG,
+            f"Id {one.id} is {quote(one.content)} in tokenizer.json but {quote(other.content)} in {names.CONFIG}"
+            + (f", and {count(len(conflicts) - 1, 'more id')} differ" if len(conflicts) > 1 else "")
+            + ". tokenizers knows only the first name; transformers gives the second a new id, or loses the first.",
+            [token.content for pair in conflicts for token in pair],
+            possible(snapshot, *((backward, forward) if config_is_older else (forward, backward))),
+        )
+
+
+@reads("error")
+def token_id_conflict(snapshot: Snapshot) -> Iterator[Finding]:
+    """A token has different ids in tokenizer.json and the config."""
+    if pairs := [(one, other) for one, other in _pairs(snapshot) if one.id != other.id]:
+        details = some(
+            [f"{quote(a.content)} is {a.id} in tokenizer.json but {b.id} in {names.CONFIG}" for a, b in pairs]
+        )
+        merged = [snapshot.table.by_content[one.content] for one, _ in pairs]
+        fixes = [
+            rewrite_fix("Write tokenizer.json's ids to every file", False, merged),
+            rewrite_fix("Write the config's ids to every file", False, [other for _, other in pairs]),
+        ]
+        yield Finding(names.CONFIG, f"{details}. {_WHO_WINS}", [one.content for one, _ in pairs], fixes)
+
+
+@reads("warning")
+def token_flags_conflict(snapshot: Snapshot) -> Iterator[Finding]:
+    """A flag differs between tokenizer.json, which tokenizers obeys, and the config, which transformers obeys."""
+    pairs = [(one, other) for one, other in _pairs(snapshot) if one.flag_values != other.flag_values]
+    for flag in FLAGS:
+        for value in (True, False):
+            if contents := [a.content for a, b in pairs if getattr(b, flag) == value != getattr(a, flag)]:
+                yield Finding(
+                    names.TOKENIZER,
+                    f"{flag} of {quote_some(contents)} is {str(value).lower()} in {names.CONFIG}, which transformers "
+                    f"obeys, but {str(not value).lower()} in tokenizer.json, which the tokenizers library obeys.",
+                    contents,
+                    [
+                        change_fix("Use the config's flag everywhere", True, SetFlags(set(contents), {flag: value})),
+                        change_fix(
+                            "Use tokenizer.json's flag everywhere",
+                            False,
+                            SetFlags(set(contents), {flag: not value}),
+                        ),
+                    ],
+                    flag,
+                )
+
+
+def _winner(snapshot: Snapshot) -> str:
+    if snapshot.has_decoder:
+        return f"{names.CONFIG} wins in both transformers majors, because it has added_tokens_decoder"
+    return f"{names.SPECIALS} wins in both transformers majors, because the config has no added_tokens_decoder"
+
+
+@reads("warning")
+def role_conflict(snapshot: Snapshot) -> Iterator[Finding]:
+    """The config and special_tokens_map.json give a role to different tokens, and one of them is ignored."""
+    if not (snapshot.config and snapshot.specials):
+        return
+    for role, mapped in snapshot.specials.roles.items():
+        # A role that the config leaves out takes the class's default, if the map is switched off.
+        configured = snapshot.config.roles.get(role, snapshot.roles.get(role))
+        if configured == mapped:
+            continue
+        ignored, loaded = (mapped, configured) if snapshot.has_decoder else (configured, mapped)
+        said = [quote(name) if name else "unset" for name in (configured, mapped)]
+        fixes = [
+            Fix(
+                f"Use {quote(name) if name else 'no token'}, {state}, in both files",
+                False,
+                partial(_write_role, role=role, content=name),
+            )
+            for name, state in ((ignored, "now ignored"), (loaded, "which loads now"))
+        ]
+        yield Finding(
+            names.SPECIALS if snapshot.has_decoder else names.CONFIG,
+            f"The {role_label(role)} token is {said[0]} in {names.CONFIG} "
+            f"but {said[1]} in {names.SPECIALS}. {_winner(snapshot)}.",
+            fixes=possible(snapshot, *fixes),
+            key=role,
+            setting=role,
+        )
+
+
+def _write_role(snapshot: Snapshot, role: str, content: str | None) -> Snapshot:
+    result = set_role(snapshot, role, content)
+    return result if content else result.apply(SetRole(role, None))
+
+
+@reads("warning")
+def special_list_conflict(snapshot: Snapshot) -> Iterator[Finding]:
+    """The config and special_tokens_map.json list different additional special tokens."""
+    config, specials = snapshot.config, snapshot.specials
+    if not (config and specials and specials.listed is not None and (config.listed or snapshot.has_decoder)):
+        return
+    if odd := sorted(set(config.listed or snapshot.listed) ^ set(specials.listed)):
+        effect = (
+            _winner(snapshot)
+            if snapshot.has_decoder
+            else "transformers 4 merges the lists; transformers 5 uses the config's"
+        )
+        fix = Fix(
+            "Write the list that loads to both files",
+            False,
+            lambda s: with_listed(s, s.listed).apply(SetListed(s.listed)),
+        )
+        message = f"Only one of {names.CONFIG} and {names.SPECIALS} lists {quote_some(odd)} as special. {effect}."
+        yield Finding(names.SPECIALS, message, odd, [fix])
+
+
+@reads("warning")
+def stale_added_tokens_file(snapshot: Snapshot) -> Iterator[Finding]:
+    """added_tokens.json names tokens or ids that the newer files do not. Converters and old loaders read it."""
+    legacy = snapshot.legacy_added
+    if legacy and (stale := [name for name, written in legacy.value.items() if snapshot.id_of(name) != written]):
+        now = snapshot.id_of(stale[0])
+        yield Finding(
+            names.ADDED,
+            f"{names.ADDED} has {quote_some(stale)} at id {legacy.value[stale[0]]}, but the other files "
+            f"{'do not have it' if now is None else f'say {now}'}. Loaders follow the others; converters may not.",
+            stale,
+            [Fix(f"Rewrite {names.ADDED} from the table", True, _rewrite_legacy)],
+        )
+
+
+def _rewrite_legacy(snapshot: Snapshot) -> Snapshot:
+    assert snapshot.legacy_added
+    kept = {name: i for name in snapshot.legacy_added.value if (i := snapshot.id_of(name)) is not None}
+    return snapshot.with_files(
+        snapshot.legacy_added.with_value(kept).apply(Add(snapshot.table.tokens, snapshot.base_ids))
+    )
+
+
+@reads("warning")
+def vocabulary_file_conflict(snapshot: Snapshot) -> Iterator[Finding]:
+    """vocab.json, vocab.txt or the SentencePiece model differs from tokenizer.json.
+
+    Slow loaders and converters read those.
+    """
+    if not snapshot.tokenizer:
+        return
+    vocabulary = snapshot.tokenizer.vocabulary
+    for file in snapshot.files.values():
+        wrong: dict[str, int] = {}
+        if isinstance(file, VocabJsonFile) and file.value != vocabulary.ids:
+            wrong = {name: i for name, i in file.value.items() if snapshot.id_of(name) != i}
+        elif isinstance(file, VocabTextFile) and file.vocabulary.ids != vocabulary.ids:
+            wrong = {name: i for i, name in enumerate(file.lines) if snapshot.id_of(name) != i}
+        elif isinstance(file, SentencePieceFile) and snapshot.family.layout_is_known:
+            wrong = _renamed_pieces(snapshot, file)
+        if not wrong:
+            continue
+        name, index = next(iter(wrong.items()))
+        right = snapshot.name_of(index)
+        yield Finding(
+            file.name,
+            (
+                f"Id {index} is {quote(name)} in {file.name} but "
+                f"{'not' if right is None else quote(right)} in tokenizer.json"
+            )
+            + (f", and {len(wrong) - 1:,} more entries differ" if len(wrong) > 1 else "")
+            + f". Fast loaders follow tokenizer.json; slow ones and converters follow {file.name}.",
+            [] if right is None else [right],
+            possible(
+                snapshot,
+                Fix(
+                    f"Make {file.name} follow tokenizer.json",
+                    True,
+                    partial(_follow, name=file.name, wrong=wrong),
+                ),
+            ),
+            file.name,
+        )
+
+
+def _renamed_pieces(snapshot: Snapshot, model: SentencePieceFile) -> dict[str, int]:
+    base = snapshot.base_ids
+    if snapshot.vocabulary is None or model.fits(snapshot.vocabulary):
+        return {}
+    laid_out = snapshot.family.lay_out(model.pieces, snapshot.settings, snapshot.roles)
+    pieces = set(model.pieces)
+    return {
+        name: index
+        for index, name in enumerate(laid_out)
+        if name not in base and name in pieces and (now := snapshot.name_of(index)) and now not in pieces
+    }
+
+
+def _follow(snapshot: Snapshot, name: str, wrong: Mapping[str, int]) -> Snapshot:
+    file, base = snapshot.files[name], snapshot.base_ids
+    renames = {old: new for old, index in wrong.items() if (new := snapshot.name_of(index)) is not None}
+    if isinstance(file, VocabTextFile):
+        return snapshot.with_files(file.with_lines(sorted(base, key=base.__getitem__)))
+    if isinstance(file, JsonFile):
+        renamed = with_renamed_keys(file.value, renames)
+        agrees = all(snapshot.id_of(entry) == index for entry, index in renamed.items())
+        return snapshot.with_files(file.with_value(renamed if agrees else dict(base)))
+    return snapshot.with_files(file.apply(Rename(renames, str)))
+
+
+@reads("warning")
+def template_conflict(snapshot: Snapshot) -> Iterator[Finding]:
+    """Copies of a chat template differ. A .jinja file wins, and the copy in a JSON file is ignored."""
+    for file in snapshot.files.values():
+        for name, text in file.templates.items():
+            used = snapshot.templates.get(name)
+            if used is not None and used.rstrip("\n") != text.rstrip("\n"):
+                winner = next(f.name for f in snapshot.files.values() if f.templates.get(name) == used)
+                yield Finding(
+                    file.name,
+                    f"The chat template in {file.name} differs from the one in {winner}, and is ignored: "
+                    f"transformers uses {winner}.",
+                    fixes=[
+                        Fix(
+                            f"Use the template in {source} everywhere",
+                            False,
+                            partial(set_template, text=body, name=name),
+                        )
+                        for source, body in ((winner, used), (file.name, text))
+                    ],
+                    key=(file.name, name),
+                    setting="chat_template",
+                )

@@ -1,0 +1,301 @@
+"""How added tokens really behave, found by running the tokenizer."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ...encoding.loaders import Loader, Loaders
+from ...model.escapes import count, quote, quote_some
+from ...model.token import AddedToken
+from ...model.vocabulary import Vocabulary, piece_text
+from ...operations.flags import make_special
+from ...snapshot.snapshot import Snapshot
+from ..fixes import flags_fix
+from ..problem import Finding, Fix, runs
+from .ids import token_file
+
+MOST_KINDS = 2000
+_MOST_WORDS = 500
+_LEFTOVERS = ("<S>", "<T>", "<|endoftext|>")
+_DIGITS = str.maketrans("", "", "0123456789")
+Kind = list[AddedToken]
+
+
+def prober(loaders: Loaders) -> Loader | None:
+    """The loader whose pipeline is probed."""
+    return next((loader for loader in loaders.real if loader.report and loader.report.has_backend), None)
+
+
+@lru_cache(maxsize=1)
+def token_kinds(snapshot: Snapshot) -> list[Kind]:
+    """Tokens that differ only in their digits behave alike, so one of each kind is tried. The newest come first."""
+    kinds: dict[tuple[str, tuple[bool, ...]], Kind] = {}
+    for token in reversed(snapshot.table.tokens):
+        if token.content:
+            kinds.setdefault((token.content.translate(_DIGITS), token.flag_values), []).append(token)
+    return [kind[::-1] for kind in kinds.values()]
+
+
+def _probes(snapshot: Snapshot, loader: Loader | None) -> list[tuple[Kind, AddedToken, int]]:
+    """Each kind, its first token, and that token's loaded id."""
+    loaded = loader.report.by_content if loader and loader.report else {}
+    hidden = snapshot.settings.get("split_special_tokens")
+    return [
+        (kind, kind[0], loaded[kind[0].content][0])
+        for kind in token_kinds(snapshot)[:MOST_KINDS]
+        if kind[0].content in loaded and not (hidden and kind[0].special)
+    ][::-1]
+
+
+def _contents(kinds: list[Kind]) -> list[str]:
+    return [token.content for kind in kinds for token in kind]
+
+
+def _also(contents: list[str]) -> str:
+    return f" So do {quote_some(contents[1:])}." if len(contents) > 1 else ""
+
+
+@runs("note")
+def tokens_not_all_tried(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """There are more kinds of token than the behaviour rules try."""
+    if len(snapshot.table.tokens) > MOST_KINDS and (kinds := len(token_kinds(snapshot))) > MOST_KINDS:
+        yield Finding(
+            token_file(snapshot),
+            f"Behaviour was checked for the last {MOST_KINDS:,} of {kinds:,} kinds of token.",
+        )
+
+
+@runs("warning")
+def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """Text that holds the token does not give its id: alone, between letters or between spaces."""
+    loader, trials = prober(loaders), []
+    for kind, token, token_id in _probes(snapshot, loader):
+        name = token.content
+        contexts = [
+            name,
+            *([] if token.single_word else [f"q{name}q"]),
+            *([f"q {name} q"] if name == name.strip() else []),
+        ]
+        trials += [(kind, token_id, text) for text in contexts]
+    results = loader.ids([text for _, _, text in trials]) if loader else []
+    failed = {
+        kind[0].content: (kind, text, ids) for (kind, i, text), ids in zip(trials, results, strict=True) if i not in ids
+    }
+    for normalized in (True, False):
+        if found := [item for item in failed.values() if item[0][0].normalized == normalized]:
+            contents, (_, text, ids) = _contents([kind for kind, _, _ in found]), found[0]
+            yield Finding(
+                token_file(snapshot),
+                f"{quote(contents[0])} is not found in {quote(text)}, which gives {count(len(ids), 'other piece')}"
+                + (", because it is matched after normalizing." if normalized else ".")
+                + _also(contents),
+                contents,
+                [flags_fix("Match it in the raw text (normalized off)", contents, normalized=False)]
+                if normalized
+                else [],
+                normalized,
+            )
+
+
+@runs("warning")
+def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """The token's id does not decode to its text.
+
+    Byte-level decoders corrupt accented letters; normalized tokens lose their case.
+    """
+    loader = prober(loaders)
+    probes = _probes(snapshot, loader)
+    decoded = loader.texts([[token_id] for _, _, token_id in probes]) if loader else []
+    wrong = [
+        (kind, text)
+        for (kind, token, _), text in zip(probes, decoded, strict=True)
+        if text.strip() not in (token.content.strip(), token.content.replace("▁", " ").strip())
+    ]
+    normal = loader.normalized([kind[0].content for kind, _ in wrong]) if loader and wrong else []
+    by_normalizer = [
+        k[0].normalized and t.strip() == n.replace("▁", " ").strip() for (k, t), n in zip(wrong, normal, strict=True)
+    ]
+    for cause in (True, False):
+        if found := [item for item, is_cause in zip(wrong, by_normalizer, strict=True) if is_cause == cause]:
+            contents = _contents([kind for kind, _ in found])
+            fixes = [flags_fix("Keep its spelling (normalized off)", contents, normalized=False)] if cause else []
+            also = f" {quote_some(contents[1:])} also change." if len(contents) > 1 else ""
+            yield Finding(
+                token_file(snapshot),
+                f"{quote(contents[0])} decodes as {quote(found[0][1])}.{also}",
+                contents,
+                fixes,
+                cause,
+            )
+
+
+@runs("warning")
+def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """Encoding and decoding puts a space beside an ordinary added token that the text did not have."""
+    loader = prober(loaders)
+    kinds = [
+        kind
+        for kind, token, _ in _probes(snapshot, loader)
+        if not (token.special or token.single_word) and token.content.strip()
+    ]
+    texts = [f"x{kind[0].content}y" for kind in kinds]
+    decoded = loader.texts(loader.ids(texts)) if loader and texts else []
+    found = [
+        (kind, text, back.strip())
+        for kind, text, back in zip(kinds, texts, decoded, strict=True)
+        if back.strip() != text and back.replace(" ", "") == text.replace(" ", "")
+    ]
+    if found and snapshot.vocabulary:
+        contents = _contents([kind for kind, _, _ in found])
+        yield Finding(
+            token_file(snapshot),
+            f"{quote(found[0][1])} decodes as {quote(found[0][2])}: "
+            f"text after {quote_some(contents)} starts a new word.",
+            contents,
+            # Word-based models never keep spacing, so it is no surprise there.
+            severity="note" if snapshot.vocabulary.kind in ("WordPiece", "WordLevel") else None,
+        )
+
+
+@lru_cache(maxsize=1)
+def _words(vocabulary: Vocabulary, byte_level: bool) -> str:
+    """The vocabulary's whole words, commonest first, one a line."""
+    marked = vocabulary.kind in ("BPE", "Unigram")
+    texts = (piece_text(piece, byte_level) for piece in vocabulary.ids if not marked or piece[:1] in "Ġ▁")
+    return "\n" + "\n".join(word for text in texts if (word := text.strip()).isalpha()) + "\n"
+
+
+@runs("warning")
+def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """The token matches inside words that the vocabulary has whole, and breaks them up."""
+    loader = prober(loaders)
+    probes = [p for p in _probes(snapshot, loader) if p[1].content.isalpha() and not p[1].single_word][-_MOST_WORDS:]
+    if not (loader and probes and snapshot.vocabulary):
+        return
+    words = _words(
+        snapshot.vocabulary,
+        snapshot.is_byte_level,
+    )
+    trials = []
+    for (_, token, token_id), normal in zip(probes, loader.normalized([t.content for _, t, _ in probes]), strict=True):
+        sought = normal.strip("▁ ") if token.normalized else token.content
+        for match, _ in zip(re.finditer(re.escape(sought or token.content), words), range(6), strict=False):
+            word = words[words.rfind("\n", 0, match.start()) + 1 : words.find("\n", match.end())]
+            if word != sought:
+                trials.append((token.content, token_id, word))
+    broken: dict[str, list[str]] = {}
+    for (content, token_id, word), ids in zip(trials, loader.ids([word for _, _, word in trials]), strict=True):
+        if token_id in ids and len(ids) > 1:
+            broken.setdefault(content, []).append(word)
+    if contents := list(broken):
+        yield Finding(
+            token_file(snapshot),
+            f"{quote(contents[0])} matches inside words and splits them: "
+            f"{', '.join(map(quote, broken[contents[0]]))}.{_also(contents)}",
+            contents,
+            [flags_fix("Match whole words only (single_word)", contents, single_word=True)],
+        )
+
+
+@runs("warning")
+def token_captures_other_text(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """Once normalized, the token equals an ordinary vocabulary entry, and takes that text from it."""
+    loader = prober(loaders)
+    probes = [probe for probe in _probes(snapshot, loader) if probe[1].normalized]
+    if not (loader and probes):
+        return
+    normal = [text.strip("▁ ") for text in loader.normalized([token.content for _, token, _ in probes])]
+    base = snapshot.base_ids
+    trials = [
+        (token.content, token_id, text)
+        for (_, token, token_id), text in zip(probes, normal, strict=True)
+        if text and text != token.content.strip("▁ ") and any(prefix + text in base for prefix in ("", "▁", "Ġ"))
+    ]
+    results = loader.ids([text for _, _, text in trials])
+    if found := [
+        (content, text) for (content, token_id, text), ids in zip(trials, results, strict=True) if token_id in ids
+    ]:
+        contents = [content for content, _ in found]
+        yield Finding(
+            token_file(snapshot),
+            f"{quote(contents[0])} is normalized to {quote(found[0][1])}, "
+            f"and so captures that ordinary text too.{_also(contents)}",
+            contents,
+            [flags_fix("Match it in the raw text (normalized off)", contents, normalized=False)],
+        )
+
+
+@runs("warning")
+def tokens_equal_once_normalized(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """Two normalized tokens become the same text. tokenizers picks the winner at random on every load."""
+    loader = prober(loaders)
+    contents = [name for name, token in snapshot.table.by_content.items() if token.normalized]
+    groups: dict[str, list[str]] = {}
+    for name, normal in zip(contents, loader.normalized(contents) if loader else contents, strict=True):
+        groups.setdefault(normal, []).append(name)
+    if twins := [(normal, group) for normal, group in groups.items() if len(group) > 1]:
+        affected = [name for _, group in twins for name in group]
+        yield Finding(
+            token_file(snapshot),
+            f"{quote_some(twins[0][1])} all become {quote(twins[0][0])} when normalized. Which id the text gets "
+            "changes from one load to the next."
+            + (f" {count(len(twins) - 1, 'more group')} too." if len(twins) > 1 else ""),
+            affected,
+            [flags_fix("Match them in the raw text (normalized off)", affected, normalized=False)],
+        )
+
+
+@runs("warning")
+def token_swallows_whitespace(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """lstrip or rstrip removes a newline beside the token.
+
+    It is a warning where the chat template writes that token, and otherwise a note.
+    """
+    loader = prober(loaders)
+    if loader is None or len(set(map(tuple, loader.ids(["q\nq", "q q"])))) == 1:
+        return
+    template = "\n".join(snapshot.templates.values())
+    in_template = {name for role, name in snapshot.roles.items() if role in template}
+    for flag, side, spaced in (("lstrip", "before", "q\n{}"), ("rstrip", "after", "{}\nq")):
+        kinds = [
+            k
+            for k, token, _ in _probes(snapshot, loader)
+            if getattr(token, flag) and token.content != snapshot.roles.get("mask_token")
+        ]
+        texts = [spaced.replace("{}", kind[0].content) for kind in kinds]
+        without = loader.ids([spaced.replace("\n", "").replace("{}", kind[0].content) for kind in kinds])
+        contents = _contents([kind for kind, a, b in zip(kinds, loader.ids(texts), without, strict=True) if a == b])
+        written = [name for name in contents if name in template or name in in_template]
+        if contents:
+            chosen = written or contents
+            yield Finding(
+                token_file(snapshot),
+                f"{quote_some(chosen)} has {flag}, so a newline {side} it never reaches the model"
+                + (", although the chat template writes that token." if written else "."),
+                chosen,
+                [flags_fix(f"Turn {flag} off", chosen, **{flag: False})],
+                (flag, bool(written)),
+                None if written else "note",
+            )
+
+
+@runs("warning")
+def marker_not_registered(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """A vocabulary entry looks like a control token but is not an added token, so text never gives its id."""
+    loader, vocabulary = prober(loaders), snapshot.vocabulary
+    if not (loader and loader.report and vocabulary) or vocabulary.kind == "WordLevel":
+        return
+    # Nothing to register: leftovers in the BERT and RoBERTa vocabularies, and text that BPE merges spell.
+    markers = [m for m in vocabulary.markers[:MOST_KINDS] if m not in loader.report.by_content and m not in _LEFTOVERS]
+    merged = vocabulary.made_by_merges(set(markers)) if markers else set()
+    markers = [name for name in markers if name not in merged]
+    results = zip(markers, loader.ids(markers), strict=True)
+    if found := [(name, ids) for name, ids in results if vocabulary.ids[name] not in ids]:
+        contents = [name for name, _ in found]
+        yield Finding(
+            vocabulary.file,
+            f"{quote(contents[0])} is id {vocabulary.ids[contents[0]]} in the vocabulary, but text splits it into "
+            f"{count(len(found[0][1]), 'piece')}, because it is not an added token.{_also(contents)}",
+            contents,
+            [Fix("Make it an added token, keeping its id", True, lambda s: make_special(s, contents))],
+        )

@@ -1,0 +1,196 @@
+"""The table against what each real loader made of the files."""
+
+from collections.abc import Iterator
+
+from ...encoding.loaders import Loader, Loaders
+from ...formats import names
+from ...model.errors import LoaderError
+from ...model.escapes import count, quote, quote_some
+from ...model.roles import STANDARD_ROLES, role_label
+from ...model.token import FLAGS
+from ...operations.files import computes_ids, with_ids_written
+from ...snapshot.snapshot import Snapshot
+from ..fixes import generic_class_fixes
+from ..problem import Finding, Fix, runs
+from .ids import token_file
+
+# Whitespace, digits, case and scripts: where classes part from tokenizer.json.
+_VARIED_TEXTS = (
+    "a   45",
+    "Hello, World! It's 2024.",
+    " leading and trailing ",
+    "line one\n\nline two\tend",
+    "def f(x):\n    return x ** 2",
+    "Café naïve Zürich",
+    "你好, мир 🙂",
+)
+
+
+def loaded_ids(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
+    """The tokens that this loader gives another id than the table, or with None does not have."""
+    assert loader.report
+    loaded = loader.report.by_content
+    found = {
+        name: loaded[name][0] if name in loaded else None
+        for name, token in snapshot.table.by_content.items()
+        if name not in loaded or loaded[name][0] != token.id
+    }
+    # A base entry that a loader does not treat as added keeps its id; another rule reports the missing entry.
+    found = {name: i for name, i in found.items() if i is not None or name not in snapshot.base_ids}
+    return found | {name: i for name, i in loader.report.ids.items() if i != snapshot.id_of(name) and name not in found}
+
+
+@runs("error")
+def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """A loader raises, crashes or runs out of time, on loading the folder or on encoding ordinary text."""
+    for loader in loaders.all:
+        file = names.TOKENIZER if loader.kind == "tokenizers" or not snapshot.config else names.CONFIG
+        if loader.error and not loader.needs_custom_code:
+            yield Finding(file, f"{loader.label} cannot load this folder: {loader.error}", key=loader.key)
+        elif loader.report:
+            try:
+                loader.ids(_VARIED_TEXTS, special=True)
+            except LoaderError as error:
+                yield Finding(file, f"{loader.label} fails on ordinary text: {error}", key=loader.key)
+
+
+@runs("note")
+def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """Some checks could not run, so silence is no pass."""
+    if snapshot.vocabulary is None:
+        yield Finding(
+            names.CONFIG,
+            "There is no vocabulary, so no loader was run: "
+            "ids and behaviour are not checked. Attach a vocabulary to check them.",
+            key="vocabulary",
+        )
+    elif loaders.main.needs_custom_code or loaders.main.kind == "added":
+        ran = "Only tokenizer.json was checked" if loaders.raw else "Ids and behaviour are not checked"
+        yield Finding(
+            names.CONFIG,
+            f"{snapshot.class_name} needs the folder's own code, which is never run. {ran}.",
+            key="code",
+        )
+    elif not any(loader.report and loader.report.has_backend for loader in loaders.real):
+        why = (
+            f"{snapshot.class_name} is written in Python and has no pipeline to probe"
+            if loaders.real
+            else "Nothing could load it"
+        )
+        yield Finding(names.CONFIG, f"{why}, so its tokens' behaviour is not checked.", key="behaviour")
+
+
+@runs("error")
+def loads_with_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """A loader gives a token another id than the table shows, or loses it."""
+    for loader in loaders.real:
+        if wrong := loaded_ids(snapshot, loader):
+            name, loaded = next(iter(wrong.items()))
+            yield Finding(
+                token_file(snapshot),
+                f"{quote(name)} is written {snapshot.id_of(name)} but "
+                + (f"is missing in {loader.label}" if loaded is None else f"loads as {loaded} in {loader.label}")
+                + (f"; {count(len(wrong) - 1, 'more token')} too." if len(wrong) > 1 else "."),
+                list(wrong),
+                [Fix("Write the ids down in a tokenizer.json", False, with_ids_written)]
+                if computes_ids(snapshot)
+                else [],
+                loader.key,
+            )
+
+
+@runs("warning", blocks=True)
+def loads_with_other_flags(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """A loader gives a token other flags than the table shows."""
+    tokens = snapshot.table.by_content
+    for loader in loaders.real:
+        assert loader.report
+        rows = [row for row in loader.report.rows if row[1] in tokens and tuple(row[2:]) != tokens[row[1]].flag_values]
+        for index, flag in enumerate(FLAGS, 2):
+            if wrong := [row for row in rows if row[index] != getattr(tokens[row[1]], flag)]:
+                contents = [row[1] for row in wrong]
+                message = (
+                    f"{quote_some(contents)} loads with {flag} "
+                    f"{str(wrong[0][index]).lower()} in {loader.label}, unlike the table."
+                )
+                yield Finding(token_file(snapshot), message, contents, key=(loader.key, flag))
+
+
+@runs("warning", blocks=True)
+def loads_with_other_role(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """A loader gives a role to another token than the editor shows."""
+    for loader in loaders.real:
+        loaded = loader.report.roles if loader.report else None
+        for role in dict.fromkeys([*STANDARD_ROLES, *snapshot.roles]) if loaded is not None else ():
+            assert loaded is not None
+            shown, real = snapshot.roles.get(role), loaded.get(role)
+            if shown != real and (role in STANDARD_ROLES or real is not None):
+                said = [quote(name) if name else "unset" for name in (shown, real)]
+                message = f"The {role_label(role)} role is {said[0]} here, but {said[1]} in {loader.label}."
+                yield Finding(names.CONFIG, message, key=(loader.key, role), setting=role)
+
+
+@runs("warning", blocks=True)
+def loader_adds_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """A loader makes up tokens that no file has, from its class's defaults."""
+    named = {*snapshot.roles.values(), *snapshot.listed}
+    for loader in loaders.real:
+        assert loader.report
+        if extra := [row for row in loader.report.rows if snapshot.id_of(row[1]) is None and row[1] not in named]:
+            contents = [row[1] for row in extra]
+            message = f"{loader.label} adds {quote_some(contents)} at id {extra[0][0]}, which no file has as a token."
+            yield Finding(names.CONFIG, message, contents, key=loader.key)
+
+
+def _others(loaders: Loaders) -> list[Loader]:
+    return (
+        [loader for loader in loaders.real if loader is not loaders.raw] if loaders.raw and loaders.raw.report else []
+    )
+
+
+def _frame(loader: Loader) -> list[int | None]:
+    """The ids that special-token handling adds, with None where the text goes."""
+    (bare,), (framed,) = loader.ids(["a"]), loader.ids(["a"], special=True)
+    start = next((i for i in range(len(framed) + 1) if framed[i : i + len(bare)] == bare), 0)
+    return [*framed[:start], None, *framed[start + len(bare) :]]
+
+
+@runs("warning", blocks=True)
+def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """The class puts other tokens around a text than tokenizer.json's post-processor does."""
+    for loader in _others(loaders):
+        assert loaders.raw
+        if (written := _frame(loaders.raw)) != (real := _frame(loader)):
+            shown = [
+                " ".join("text" if i is None else snapshot.name_of(i) or str(i) for i in ids) for ids in (written, real)
+            ]
+            message = (
+                f"tokenizer.json encodes “{shown[0]}”, "
+                f"but {snapshot.class_name} in {loader.label} encodes “{shown[1]}”."
+            )
+            yield Finding(
+                names.CONFIG,
+                message,
+                (),
+                generic_class_fixes(snapshot),
+                loader.key,
+                setting="tokenizer_class",
+            )
+
+
+@runs("warning")
+def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """The class rebuilds the pipeline, and splits text otherwise than tokenizer.json says."""
+    for loader in _others(loaders):
+        assert loaders.raw
+        results = zip(_VARIED_TEXTS, loaders.raw.ids(_VARIED_TEXTS), loader.ids(_VARIED_TEXTS), strict=True)
+        if differing := next(((text, a, b) for text, a, b in results if a != b), None):
+            text, written, real = differing
+            yield Finding(
+                names.CONFIG,
+                f"{quote(text)} is {written} by tokenizer.json, but {real} in {loader.label}, "
+                f"where {snapshot.class_name} sets up a pipeline of its own.",
+                fixes=generic_class_fixes(snapshot),
+                key=loader.key,
+                setting="tokenizer_class",
+            )

@@ -1,0 +1,380 @@
+"""Names and ids that refer to tokens: roles, the post-processor, padding and the model's configs."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import partial
+
+from ...formats import names, post_processor
+from ...formats.json_values import with_path
+from ...formats.model_config import ModelConfigFile, ids_in
+from ...model.changes import Side
+from ...model.escapes import count, id_spans, quote, quote_some
+from ...model.roles import role_label
+from ...model.token import make_token
+from ...operations.adding import add, implied_tokens, named
+from ...operations.family_rules import pegasus_duplicate, sentinels_in, with_listed
+from ...operations.files import with_config_key, with_tokenizer_key
+from ...operations.renaming import rename_everywhere
+from ...operations.roles import FRAME_SETTINGS, framed_by, set_role
+from ...snapshot.families import whole
+from ...snapshot.snapshot import Snapshot
+from ..fixes import flags_fix, setting_fix
+from ..problem import Finding, Fix, possible, reads
+from .ids import known_vocabulary
+
+_TIMESTAMP = re.compile(r"<\|\d+\.\d\d\|>")
+
+
+def _skeleton(name: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKC", name).lower().replace("▁", "_") if c.isprintable()).strip()
+
+
+def lookalike(snapshot: Snapshot, name: str) -> str | None:
+    markers = snapshot.vocabulary.markers if snapshot.vocabulary else []
+    known = {_skeleton(other): other for other in (*markers, *list(snapshot.table.by_content)[:5000])}
+    close = difflib.get_close_matches(_skeleton(name), known, n=1, cutoff=0.8)
+    return known[close[0]] if close else None
+
+
+@reads("error")
+def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
+    """A role or the special list names no token. transformers silently makes up a new, untrained one."""
+    unknown = implied_tokens(snapshot) if known_vocabulary(snapshot) else []
+    if snapshot.vocabulary is None and snapshot.table.tokens and snapshot.has_decoder:
+        unknown = [name for name in dict.fromkeys(snapshot.roles.values()) if snapshot.id_of(name) is None]
+    for index, name in enumerate(unknown, snapshot.size):
+        if roles := snapshot.roles_of(name):
+            fixes = [Fix("Add it as a new token", False, partial(add, tokens=named([name], {"special": True})))]
+            similar = lookalike(snapshot, name)
+            if similar:
+                fixes.insert(
+                    0,
+                    Fix(
+                        f"Use {quote(similar)}",
+                        _skeleton(similar) == _skeleton(name),
+                        partial(_repoint, old=name, new=similar),
+                    ),
+                )
+            odd = [f"U+{ord(c):04X}" for c in dict.fromkeys(name) if not c.isascii() and similar and c not in similar]
+            yield Finding(
+                names.CONFIG,
+                f"The {' and '.join(map(role_label, roles))} role names {quote(name)}, which is not a token. "
+                + (
+                    f"transformers makes up a new one at id {index}."
+                    if snapshot.vocabulary
+                    else "transformers may make up a new one."
+                )
+                + (f" Did you mean {quote(similar)}?" if similar else "")
+                + (f" The name holds {', '.join(odd)}." if odd else ""),
+                fixes=possible(snapshot, *fixes),
+                key=roles[0],
+                severity=None if snapshot.vocabulary else "warning",
+                setting=roles[0],
+            )
+    if listed := [name for name in unknown if not snapshot.roles_of(name)]:
+        yield Finding(
+            names.CONFIG,
+            f"The special list names {quote_some(listed)}, which no file has as a token. "
+            "transformers adds it; tokenizers does not.",
+            listed,
+            possible(
+                snapshot,
+                Fix(
+                    "Add to every file, with the ids that load",
+                    True,
+                    partial(add, tokens=named(listed, {"special": True})),
+                ),
+                Fix(
+                    "Take off the list",
+                    False,
+                    lambda s: with_listed(s, [name for name in s.listed if name not in listed]),
+                ),
+            ),
+            severity="warning",
+        )
+
+
+def _repoint(snapshot: Snapshot, old: str, new: str) -> Snapshot:
+    result = rename_everywhere(snapshot, {old: new})
+    for role in snapshot.roles_of(old):
+        result = set_role(result, role, new)
+    return result
+
+
+@reads("warning")
+def role_token_not_special(snapshot: Snapshot) -> Iterator[Finding]:
+    """A role's token is not marked special. transformers makes it special; the tokenizers library does not."""
+    added = snapshot.table.by_content
+    if plain := [
+        name
+        for name in dict.fromkeys(snapshot.written_roles.values())
+        if name and name in added and not added[name].special
+    ]:
+        message = (
+            f"{quote_some(plain)} has a role but is not special, "
+            "so decoding skips it in transformers and not in tokenizers."
+        )
+        yield Finding(names.CONFIG, message, plain, [flags_fix("Make it special", plain, special=True)])
+
+
+@reads("error")
+def post_processor_id(snapshot: Snapshot) -> Iterator[Finding]:
+    """The post-processor pairs a token with another id, or names a token that it does not define.
+
+    No loader checks this.
+    """
+    if snapshot.tokenizer is None:
+        return
+    processor = snapshot.tokenizer.processor
+    for name in post_processor.undefined_names(processor):
+        yield Finding(
+            names.TOKENIZER,
+            f"The post-processor uses {quote(name)} but does not define it, so encoding panics.",
+            key=name,
+        )
+    for name, written in dict.fromkeys(post_processor.references(processor)):
+        if (real := snapshot.id_of(name)) != written:
+            owner = snapshot.name_of(written)
+            right = (name, real) if real is not None else (owner, written) if owner is not None else None
+            fixes = (
+                [
+                    Fix(
+                        f"Use {quote(right[0])}, id {right[1]}",
+                        True,
+                        partial(_repair_reference, wrong=(name, written), right=right),
+                    )
+                ]
+                if right
+                else []
+            )
+            yield Finding(
+                names.TOKENIZER,
+                f"The post-processor adds id {written} for {quote(name)}, "
+                f"which {'is no token' if real is None else f'is id {real}'}. "
+                f"Every encoding gets {'an id that no token has' if owner is None else quote(owner)} instead.",
+                [name],
+                fixes,
+            )
+
+
+def _repair_reference(snapshot: Snapshot, wrong: tuple[str, int], right: tuple[str, int]) -> Snapshot:
+    assert snapshot.tokenizer
+    repaired = post_processor.map_references(
+        snapshot.tokenizer.processor, lambda *pair: right if pair == wrong else pair
+    )
+    return with_tokenizer_key(snapshot, "post_processor", repaired)
+
+
+@reads("warning")
+def post_processor_role(snapshot: Snapshot) -> Iterator[Finding]:
+    """The post-processor frames a sequence with another token than the role names."""
+    for side, _ in FRAME_SETTINGS.values():
+        framing = framed_by(snapshot, side)
+        roles = {role: snapshot.roles[role] for role in snapshot.family.framing_roles(side) if role in snapshot.roles}
+        if len(framing) == 1 and roles and framing[0] not in roles.values():
+            role, name = next(iter(roles.items()))
+            if snapshot.id_of(name) is not None:
+                yield Finding(
+                    names.TOKENIZER,
+                    f"The post-processor {side}s a sequence with {quote(framing[0])}, "
+                    f"but the {role_label(role)} token is "
+                    f"{quote(name)}. tokenizers and transformers 4 add the first; transformers 5 may add the second.",
+                    fixes=[
+                        Fix(
+                            f"Add {quote(name)} instead",
+                            False,
+                            partial(_reframe, side=side, old=framing[0], new=name),
+                        )
+                    ],
+                    key=side,
+                    setting=role,
+                )
+
+
+def _reframe(snapshot: Snapshot, side: Side, old: str, new: str) -> Snapshot:
+    assert snapshot.tokenizer
+    token = make_token(snapshot.id_of(new), new, {})
+    return with_tokenizer_key(
+        snapshot, "post_processor", post_processor.replaced(snapshot.tokenizer.processor, side, old, token)
+    )
+
+
+@reads("error")
+def padding_token_mismatch(snapshot: Snapshot) -> Iterator[Finding]:
+    """The stored padding uses another token or id than the pad role."""
+    padding = snapshot.tokenizer.padding if snapshot.tokenizer else {}
+    pad = snapshot.roles.get("pad_token", str(padding.get("pad_token")))
+    if (
+        padding
+        and (real := snapshot.id_of(pad)) is not None
+        and (padding.get("pad_token"), padding.get("pad_id")) != (pad, real)
+    ):
+        yield Finding(
+            names.TOKENIZER,
+            f"The stored padding uses {quote(str(padding.get('pad_token')))} "
+            f"with id {padding.get('pad_id')}, but the pad token "
+            f"is {quote(pad)}, id {real}. tokenizers and transformers pad with different tokens.",
+            fixes=[
+                Fix(
+                    "Pad with the pad token",
+                    True,
+                    lambda s: with_tokenizer_key(s, "padding", {**padding, "pad_id": real, "pad_token": pad}),
+                )
+            ],
+            setting="padding",
+        )
+
+
+@reads("error")
+def unknown_token_missing(snapshot: Snapshot) -> Iterator[Finding]:
+    """The model's unknown token is not in its vocabulary, so text that it cannot spell raises an error."""
+    tokenizer = snapshot.tokenizer
+    if tokenizer is None or tokenizer.is_byte_level or tokenizer.model.get("byte_fallback"):
+        return
+    name, kind, role = tokenizer.unknown_token, tokenizer.vocabulary.kind, snapshot.roles.get("unk_token")
+    if name not in snapshot.base_ids:
+        field = {"unk_id": snapshot.base_ids.get(role or "")} if kind == "Unigram" else {"unk_token": role}
+        fix = Fix(
+            f"Use {quote(role or '')}",
+            True,
+            lambda s: with_tokenizer_key(s, "model", {**tokenizer.model, **field}),
+        )
+        dropped = kind == "BPE" and name is None
+        yield Finding(
+            names.TOKENIZER,
+            (
+                f"The model's unknown token, {quote(name)}, is not in its vocabulary"
+                if name
+                else "The model has no unknown token"
+            )
+            + (
+                ", so text that it cannot spell is silently dropped."
+                if dropped
+                else ", so encoding text that it cannot spell fails."
+            ),
+            fixes=[fix] if role in snapshot.base_ids else [],
+            severity="warning" if dropped else None,
+        )
+
+
+@reads("warning")
+def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
+    """A `*_token_id` in config.json or generation_config.json is not the id of that role's token."""
+    for config in snapshot.files_of(ModelConfigFile):
+        for path, value in config.token_ids().items():
+            role, written = path[-1].removesuffix("_id"), ids_in(value)
+            real = snapshot.id_of(snapshot.roles[role]) if role in snapshot.roles else None
+            if written and real is not None and real not in written:
+                name = snapshot.name_of(written[0])
+                right = [*value, real] if isinstance(value, list) else real
+                yield Finding(
+                    config.name,
+                    f"{'.'.join(path)} is {value}{f' ({quote(name)})' if name else ''}, "
+                    f"but the {role_label(role)} token is "
+                    f"{quote(snapshot.roles[role])}, id {real}. The model and the tokenizer will disagree.",
+                    fixes=[
+                        Fix(
+                            f"Set it to {right}",
+                            False,
+                            partial(with_model_key, file=config.name, path=path, value=right),
+                        )
+                    ],
+                    key=(config.name, path),
+                    setting=role,
+                )
+
+
+def with_model_key(snapshot: Snapshot, file: str, path: tuple[str, ...], value: object) -> Snapshot:
+    config = snapshot.file(file, ModelConfigFile)
+    assert config
+    return snapshot.with_files(config.with_value(with_path(config.value, path, value)))
+
+
+@reads("warning")
+def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
+    """Some ids are past the model's embedding rows. Using one is an index error until the model is resized."""
+    rows = snapshot.embedding_rows
+    if rows and snapshot.size > rows:
+        beyond = [token for token in snapshot.table.tokens if token.id >= rows]
+        subject = (
+            f"{quote_some(t.content for t in beyond)} (id {id_spans(t.id for t in beyond)})"
+            if beyond
+            else "the vocabulary does"
+        )
+        yield Finding(
+            names.MODEL_CONFIG,
+            f"The model's {rows} embedding rows end before {subject}. Resize it to at least {snapshot.size} with "
+            f"model.resize_token_embeddings({snapshot.size}), or reuse an existing token.",
+            [token.content for token in beyond],
+        )
+
+
+@reads("error")
+def sentinel_count(snapshot: Snapshot) -> Iterator[Finding]:
+    """T5's `extra_ids` is not the number of sentinels in the special list, so transformers 4 refuses to load."""
+    listed, stated = len(sentinels_in(snapshot.listed)), whole(snapshot.settings, "extra_ids", 100)
+    if snapshot.family.is_t5 and snapshot.written_list is not None and listed and stated and listed != stated:
+        yield Finding(
+            names.CONFIG,
+            f"extra_ids is {stated}, but the special list has {count(listed, 'sentinel')}. "
+            "transformers 4 refuses to load this.",
+            fixes=[setting_fix(f"Set extra_ids to {listed}", True, "extra_ids", listed)],
+            setting="extra_ids",
+        )
+
+
+@reads("error")
+def pegasus_offset(snapshot: Snapshot) -> Iterator[Finding]:
+    """Pegasus's `offset` does not fit its special list or its unknown token's id."""
+    if not snapshot.family.is_pegasus:
+        return
+    offset = whole(snapshot.settings, "offset", 103)
+    unknown = snapshot.id_of(snapshot.roles.get("unk_token", ""))
+    twice = pegasus_duplicate(snapshot)
+    if unknown is not None and unknown > 2 and unknown != offset + 2:
+        yield Finding(
+            names.CONFIG,
+            f"offset is {offset}, which puts the unknown token at id {offset + 2}, but it is {unknown}. Slow loaders "
+            "shift every piece by the difference, and others make up or lose <unk_N> tokens.",
+            fixes=[
+                Fix(
+                    f"Set offset to {unknown - 2}",
+                    True,
+                    partial(with_config_key, key="offset", value=unknown - 2),
+                )
+            ],
+            setting="offset",
+        )
+    elif twice:
+        markers = [token.content for token in snapshot.table.tokens if 4 <= token.id < offset + 2]
+        fix = Fix(
+            "List the markers again",
+            True,
+            lambda s: with_listed(s, list(dict.fromkeys([*s.listed[:1], *markers, *s.listed]))),
+        )
+        yield Finding(
+            names.CONFIG,
+            f"The special list is shorter than offset − 1 = {offset - 1}. "
+            f"transformers 4 pads it, lists {quote(twice)} twice, and fails.",
+            fixes=[] if pegasus_duplicate(fix.edit(snapshot)) else [fix],
+            setting="offset",
+        )
+
+
+@reads("warning")
+def token_after_timestamps(snapshot: Snapshot) -> Iterator[Finding]:
+    """Whisper reads every id after its timestamps as a time."""
+    if snapshot.family.name != "WhisperTokenizer":
+        return
+    last = max((token.id for token in snapshot.table.tokens if _TIMESTAMP.fullmatch(token.content)), default=None)
+    if last is not None and (after := [token for token in snapshot.table.tokens if token.id > last]):
+        yield Finding(
+            names.TOKENIZER,
+            f"{quote_some(t.content for t in after)} (id {after[0].id}) "
+            "comes after the timestamps. Whisper reads every "
+            "such id as a time, so decoding with timestamps prints one and shifts the next. "
+            "Rename a token you do not use instead.",
+            [token.content for token in after],
+        )

@@ -1,0 +1,214 @@
+"""Settings that harm training or serving, are ignored, or contradict the pipeline."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ...formats import names
+from ...formats.json_values import ABSENT, find_typed
+from ...model.errors import RefusedError
+from ...model.escapes import quote
+from ...model.roles import role_label
+from ...model.settings import PIPELINE_SETTINGS, SETTINGS, is_unlimited, validated
+from ...operations.adding import free_slots
+from ...operations.files import with_config_key
+from ...operations.roles import FRAME_SETTINGS, adds_token, set_role
+from ...operations.settings import get_setting, truncation_obstacle
+from ...snapshot.snapshot import Snapshot
+from ..fixes import setting_fix
+from ..problem import Finding, Fix, possible, reads
+
+_LARGEST_PADDING = 1_000_000
+
+
+def _refusal(snapshot: Snapshot, key: str) -> str | None:
+    try:
+        validated(key, get_setting(snapshot, key))
+    except RefusedError as error:
+        return str(error)
+    return None
+
+
+@reads("error")
+def invalid_setting(snapshot: Snapshot) -> Iterator[Finding]:
+    """A setting has the wrong type, or a value at which the loaders panic or run out of memory."""
+    for key in SETTINGS:
+        value, file = (
+            get_setting(snapshot, key),
+            snapshot.tokenizer if key in PIPELINE_SETTINGS else snapshot.config,
+        )
+        if value is None or file is None:
+            continue
+        cause = _refusal(snapshot, key)
+        if cause and key in file.source.json.value:
+            cause = f"Line {file.source.json.line_of([key])}: {cause}"
+        elif not cause and key == "truncation":
+            cause = truncation_obstacle(snapshot, value)
+        elif not cause and key == "padding":
+            fixed = value["strategy"]["Fixed"] if isinstance(value.get("strategy"), dict) else 0
+            if (length := max(fixed, value.get("pad_to_multiple_of") or 0)) > _LARGEST_PADDING:
+                cause = f"Padding to {length:,} tokens exhausts memory, and the loader aborts."
+        if cause:
+            yield Finding(
+                file.name,
+                cause,
+                fixes=[setting_fix(f"Clear {key}", False, key, ABSENT)],
+                key=key,
+                setting=key,
+            )
+
+
+@reads("warning")
+def pad_equals_eos(snapshot: Snapshot) -> Iterator[Finding]:
+    """The pad token is the eos token. Collators mask padding, so the model never learns to stop."""
+    pad = snapshot.roles.get("pad_token")
+    if pad is None or pad != snapshot.roles.get("eos_token"):
+        return
+    existing = [
+        name for name in ("<pad>", "<|pad|>", "[PAD]", "<|finetune_right_pad_id|>") if snapshot.id_of(name) is not None
+    ]
+    choices = [name for name in (*existing, *free_slots(snapshot)[:1], "<|pad|>") if name != pad]
+    fixes = [
+        Fix(
+            f"Pad with {quote(name)}" + (", a new token" if snapshot.id_of(name) is None else ""),
+            False,
+            partial(set_role, name="pad", content=name),
+        )
+        for name in dict.fromkeys(choices)
+        if snapshot.vocabulary or snapshot.id_of(name) is not None
+    ]
+    yield Finding(
+        names.CONFIG,
+        f"{quote(pad)} is both the pad and the eos token. Collators that mask padding also mask every real "
+        "end of text, so a fine-tuned model may never stop.",
+        fixes=fixes,
+        setting="pad_token",
+    )
+
+
+@reads("warning")
+def stored_truncation(snapshot: Snapshot) -> Iterator[Finding]:
+    """tokenizer.json cuts every text. The tokenizers library obeys; a plain transformers call does not."""
+    if rule := get_setting(snapshot, "truncation"):
+        yield Finding(
+            names.TOKENIZER,
+            f"tokenizer.json stores truncation at {rule.get('max_length')} tokens. The tokenizers library, and servers "
+            "built on it, silently cut every text there; a plain transformers call does not.",
+            fixes=[setting_fix("Clear the stored truncation", False, "truncation", None)],
+            setting="truncation",
+        )
+
+
+@reads("warning")
+def stored_padding(snapshot: Snapshot) -> Iterator[Finding]:
+    """tokenizer.json pads every text. The tokenizers library obeys; a plain transformers call does not."""
+    if rule := get_setting(snapshot, "padding"):
+        strategy = rule.get("strategy")
+        fixed = strategy.get("Fixed") if isinstance(strategy, dict) else None
+        yield Finding(
+            names.TOKENIZER,
+            f"tokenizer.json stores padding to {f'{fixed} tokens' if fixed else 'the longest text of a batch'}. The "
+            "tokenizers library pads every text so, which distorts counts; a plain transformers call does not.",
+            fixes=[setting_fix("Clear the stored padding", False, "padding", None)],
+            severity=None if fixed else "note",
+            setting="padding",
+        )
+
+
+@reads("warning")
+def no_length_limit(snapshot: Snapshot) -> Iterator[Finding]:
+    """There is no `model_max_length`, so truncation=True cuts nothing.
+
+    It is a note unless config.json gives the model's limit.
+    """
+    if not is_unlimited(snapshot.settings.get("model_max_length", snapshot.settings.get("max_len"))):
+        return
+    positions = snapshot.model_config.positions if snapshot.model_config else None
+    yield Finding(
+        names.CONFIG,
+        "model_max_length sets no limit, so truncation=True cuts nothing"
+        + (f", but the model has {positions} positions." if positions else "."),
+        fixes=[setting_fix(f"Set it to {positions}", True, "model_max_length", positions)] if positions else [],
+        severity=None if positions else "note",
+        setting="model_max_length",
+    )
+
+
+@reads("warning")
+def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
+    """`add_bos_token` or `add_eos_token` says otherwise than the post-processor, which is what fast loaders follow."""
+    for key, (_, role) in FRAME_SETTINGS.items():
+        stated = snapshot.settings.get(key)
+        heeded = snapshot.family.obeys_add_flags or (key, snapshot.family.name) == (
+            "add_bos_token",
+            "GPT2Tokenizer",
+        )
+        if stated is True and snapshot.vocabulary and not (snapshot.tokenizer or heeded):
+            message = (
+                f"{key} is true, but without a tokenizer.json to hold it, "
+                f"transformers 4 ignores it for {snapshot.class_name}."
+            )
+            yield Finding(names.CONFIG, message, key=key, setting=key)
+        if snapshot.tokenizer and isinstance(stated, bool) and stated != adds_token(snapshot, key):
+            yield Finding(
+                names.CONFIG,
+                f"{key} is {str(stated).lower()}, but the post-processor {'does not add' if stated else 'adds'} the "
+                f"{role_label(role)} token. tokenizers and transformers 5 ignore the flag.",
+                fixes=possible(
+                    snapshot,
+                    setting_fix("Make the post-processor follow the flag", False, key, stated),
+                    Fix(
+                        "Make the flag follow the post-processor",
+                        False,
+                        partial(with_config_key, key=key, value=not stated),
+                    ),
+                ),
+                key=key,
+                setting=key,
+            )
+
+
+@reads("warning")
+def cleanup_damages_text(snapshot: Snapshot) -> Iterator[Finding]:
+    """`clean_up_tokenization_spaces` is on for a BPE tokenizer, which has no spaces to clean up."""
+    key = "clean_up_tokenization_spaces"
+    if snapshot.settings.get(key) is True and snapshot.vocabulary and snapshot.vocabulary.kind == "BPE":
+        yield Finding(
+            names.CONFIG,
+            f"{key} is on for a BPE tokenizer. transformers 4 decodes “cd ./x” as “cd./x”; "
+            "transformers 5 ignores the setting.",
+            fixes=[setting_fix("Turn it off", True, key, False)],
+            setting=key,
+        )
+
+
+@reads("warning")
+def setting_contradicts_pipeline(snapshot: Snapshot) -> Iterator[Finding]:
+    """`do_lower_case` or `add_prefix_space` says otherwise than tokenizer.json.
+
+    transformers follows the config, and tokenizers the file.
+    """
+    if snapshot.tokenizer is None or snapshot.config is None:
+        return
+    pipeline, pairs = snapshot.tokenizer.value, []
+    if snapshot.family.name.endswith("BertTokenizer") and (
+        found := find_typed(pipeline.get("normalizer"), "BertNormalizer")
+    ):
+        pairs.append(("do_lower_case", True, "normalizer", found[0].get("lowercase")))
+    if (pre_tokenizer := pipeline.get("pre_tokenizer") or {}).get("type") == "ByteLevel":
+        pairs.append(("add_prefix_space", False, "pre-tokenizer", pre_tokenizer.get("add_prefix_space")))
+    for key, default, stage, actual in pairs:
+        stated = snapshot.settings.get(key, default)
+        if isinstance(stated, bool) and isinstance(actual, bool) and stated != actual:
+            yield Finding(
+                names.CONFIG,
+                f"{key} is {str(stated).lower()}{'' if key in snapshot.settings else ' by default'}, "
+                "but tokenizer.json's "
+                f"{stage} has it {str(actual).lower()}. "
+                "transformers follows the config, and tokenizers follows tokenizer.json.",
+                fixes=[
+                    setting_fix(f"Set it to {str(value).lower()} in both files", False, key, value)
+                    for value in (actual, stated)
+                ],
+                key=key,
+                setting=key,
+            )

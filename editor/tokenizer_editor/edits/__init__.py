@@ -1,1 +1,0 @@
-"""Edits: functions from a snapshot to a new one, or a refusal that says why."""

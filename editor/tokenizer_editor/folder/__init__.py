@@ -1,1 +1,0 @@
-"""The immutable snapshot of a folder, and reading and committing it."""

@@ -1,0 +1,161 @@
+"""Changing a setting, and whatever else has to change for it to take effect."""
+
+from typing import Any
+
+from ..formats import pipeline, post_processor
+from ..formats.json_reader import parse_json
+from ..formats.json_values import ABSENT, Json, with_key, with_present
+from ..formats.role_files import DECODER, LIST, content_of
+from ..formats.sentencepiece_model import SentencePieceFile
+from ..formats.templates import KEY as TEMPLATE_KEY
+from ..model.errors import RefusedError, UnreadableError
+from ..model.escapes import quote
+from ..model.roles import STANDARD_ROLES, is_role_key
+from ..model.settings import PIPELINE_SETTINGS, validated
+from ..model.token import check_text
+from ..snapshot.snapshot import Snapshot
+from .family_rules import reconverts_in_v4, sentinels_would_move, with_listed
+from .files import computes_ids, with_config_key, with_ids_written, with_tokenizer_key
+from .flags import set_list
+from .roles import FRAME_SETTINGS, set_framing, set_role
+from .templates import set_template
+
+_STRATEGIES = {"LongestFirst": "longest_first", "OnlyFirst": "only_first", "OnlySecond": "only_second"}
+
+
+def parse_value(text: str) -> Any:
+    check_text(text)
+    try:
+        return parse_json("The value", text)
+    except UnreadableError as error:
+        hint = f' Write text in double quotes: "{text}".' if text[:1].isalpha() or text.startswith("<") else ""
+        raise UnreadableError(quote(text), f"this is not a JSON value ({error.cause.rstrip('.')}).{hint}") from None
+
+
+def get_setting(snapshot: Snapshot, key: str) -> Any:
+    if key in PIPELINE_SETTINGS:
+        return snapshot.tokenizer.value.get(key) if snapshot.tokenizer else None
+    return snapshot.settings.get(key)
+
+
+def set_setting(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
+    """ABSENT deletes a key. `truncation.stride` and the like change one field."""
+    group, _, field = key.partition(".")
+    if group in PIPELINE_SETTINGS:
+        value = {**(get_setting(snapshot, group) or {}), field: value} if field else None if value is ABSENT else value
+        return _set_truncation(snapshot, value) if group == "truncation" else _set_padding(snapshot, value)
+    if not key or key == DECODER:
+        raise RefusedError("Added tokens are edited in their table." if key else "A setting needs a name.")
+    if key in STANDARD_ROLES or key in snapshot.written_roles or (is_role_key(key) and isinstance(value, str)):
+        if value is not None and value is not ABSENT and content_of(value) is None:
+            raise RefusedError(f"{key} must be a token's name, or null.")
+        return set_role(snapshot, key, content_of(value))
+    if key == LIST:
+        contents = [] if value is None or value is ABSENT else value
+        if not isinstance(contents, list) or not all(isinstance(item, str) for item in contents):
+            raise RefusedError(f"{key} must be a list of token names.")
+        return set_list(snapshot, contents)
+    if key == TEMPLATE_KEY and isinstance(value, str):
+        return set_template(snapshot, value)
+    if value is not ABSENT:
+        value = validated(key, value)
+    if key in FRAME_SETTINGS and value is not ABSENT:
+        if value is None:
+            raise RefusedError(f"{key} must be true or false: loaders disagree on what null means.")
+        return set_framing(snapshot, key, value)
+    if (
+        key in ("extra_ids", "offset", "tokenizer_class")
+        and computes_ids(snapshot)
+        and value != snapshot.settings.get(key)
+    ):
+        snapshot = with_ids_written(snapshot)
+    if key == "tokenizer_class" and value != snapshot.settings.get(key):
+        snapshot = _with_defaults_written(snapshot)
+    try:
+        return _follow_in_pipeline(with_config_key(snapshot, key, value), key, value)
+    except UnreadableError as error:
+        raise RefusedError(error.cause) from None
+
+
+def _with_defaults_written(snapshot: Snapshot) -> Snapshot:
+    """Write down the roles and list that the class assumes, since the next class will not."""
+    result = with_listed(snapshot, snapshot.listed) if snapshot.written_list is None else snapshot
+    for role, content in snapshot.roles.items():
+        if role not in snapshot.written_roles:
+            result = with_config_key(result, role, content)
+    return result
+
+
+def _follow_in_pipeline(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
+    """Loaders read some settings from the config and some from tokenizer.json, so both must say the same."""
+    tokenizer = snapshot.tokenizer
+    if tokenizer is None or value is None or value is ABSENT:
+        return snapshot
+    if key in ("padding_side", "truncation_side"):
+        stored = tokenizer.value.get(group := key.removesuffix("_side"))
+        return with_tokenizer_key(snapshot, group, with_key(stored, "direction", value.title())) if stored else snapshot
+    if key == "do_lower_case":
+        return snapshot.with_files(tokenizer.with_value(pipeline.with_lower_case(tokenizer.value, value)))
+    if key != "add_prefix_space":
+        return snapshot
+    if reconverts_in_v4(snapshot) and (sentinels_would_move(snapshot) or not snapshot.files_of(SentencePieceFile)):
+        snapshot = with_config_key(snapshot, key, ABSENT).with_note(
+            "add_prefix_space is kept in tokenizer.json only: in the config it makes transformers 4 "
+            "rebuild the vocabulary from a SentencePiece model."
+        )
+    return snapshot.with_files(tokenizer.with_value(pipeline.with_prefix_space(tokenizer.value, value)))
+
+
+def _mirror(snapshot: Snapshot, values: Json) -> Snapshot:
+    """transformers copies stored padding and truncation into the config, and then prefers those copies."""
+    return (
+        snapshot.with_files(snapshot.config.with_value(with_present(snapshot.settings, values)))
+        if snapshot.config
+        else snapshot
+    )
+
+
+def truncation_obstacle(snapshot: Snapshot, rule: Json) -> str | None:
+    assert snapshot.tokenizer
+    specials = sum(map(len, post_processor.frame(snapshot.tokenizer.processor).values()))
+    room = rule["max_length"] - specials
+    if room < 1:
+        return f"max_length {rule['max_length']} leaves no room for text beside the {specials} special tokens."
+    if rule.get("stride", 0) >= room:
+        return f"The stride must be below {room} (max_length less the special tokens), or encoding a long text panics."
+    return None
+
+
+def _set_truncation(snapshot: Snapshot, value: Any) -> Snapshot:
+    rule = validated("truncation", value)
+    result = with_tokenizer_key(snapshot, "truncation", rule)
+    if rule is None:
+        return result
+    if obstacle := truncation_obstacle(result, rule):
+        raise RefusedError(obstacle)
+    copies = {
+        "truncation_side": rule["direction"].lower(),
+        "truncation_strategy": _STRATEGIES[rule["strategy"]],
+    }
+    return _mirror(result, copies | {"max_length": rule["max_length"], "stride": rule["stride"]})
+
+
+def _set_padding(snapshot: Snapshot, value: Any) -> Snapshot:
+    if isinstance(value, dict):
+        pad = value.get("pad_token", snapshot.roles.get("pad_token"))
+        if pad is None:
+            raise RefusedError("Padding needs a pad token. Pick one under Special tokens first.")
+        pad_id = snapshot.id_of(pad) if isinstance(pad, str) else None
+        if pad_id is None:
+            raise RefusedError(f"There is no token {quote(str(pad))} to pad with.")
+        if value.get("pad_id", pad_id) != pad_id:
+            raise RefusedError(f"padding.pad_id must be {pad_id}, the id of {quote(pad)}.")
+        value = {**value, "pad_token": pad, "pad_id": pad_id}
+    rule = validated("padding", value)
+    result = with_tokenizer_key(snapshot, "padding", rule)
+    if rule is None:
+        return result
+    if rule["pad_token"] != snapshot.roles.get("pad_token"):
+        result = set_role(result, "pad_token", rule["pad_token"])
+    copies = {"padding_side": rule["direction"].lower(), "pad_token_type_id": rule["pad_type_id"]}
+    return _mirror(result, copies | {"pad_to_multiple_of": rule["pad_to_multiple_of"]})

@@ -1,0 +1,1 @@
+"""What a folder's files say at one moment, and what follows from that. No I/O."""

@@ -1,0 +1,1 @@
+"""Reading a tokenizer from wherever it is, and writing it all or nothing."""

@@ -1,0 +1,94 @@
+"""Versions of a folder that the editor keeps for the user: unsaved work, and what a save replaced.
+
+A bundle is a zip file: manifest.json, and under files/ each file that differs from the source.
+"""
+
+import json
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..formats import names
+from ..model.errors import UnreadableError
+from .source import Source, digest
+
+BUNDLE_VERSION = 1
+
+
+def home() -> Path:
+    if chosen := os.environ.get("TOKENIZER_EDITOR_HOME"):
+        return Path(chosen)
+    from platformdirs import user_data_path
+
+    return user_data_path("tokenizer-editor", appauthor=False)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """`files` replace, or with None delete, those of a source whose contents had `digests`."""
+
+    path: Path
+    address: str
+    name: str
+    digests: Mapping[str, str]
+    files: Mapping[str, bytes | None]
+
+    def over(self, contents: Mapping[str, bytes]) -> dict[str, bytes]:
+        return {name: data for name, data in {**contents, **self.files}.items() if data is not None}
+
+
+@dataclass(frozen=True)
+class BackupStore:
+    kind: str
+
+    @property
+    def folder(self) -> Path:
+        return home() / self.kind
+
+    def path_for(self, source: Source) -> Path:
+        return self.folder / f"{digest(os.fsencode(source.address))[:24]}.zip"
+
+    def keep(self, source: Source, files: Mapping[str, bytes | None], path: Path | None = None) -> None:
+        path = path or self.path_for(source)
+        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        manifest = {
+            "version": BUNDLE_VERSION,
+            "address": source.address,
+            "name": source.name,
+            "digests": dict(source.digests),
+            "deleted": [name for name, data in files.items() if data is None],
+        }
+        partial = path.with_suffix(".partial")
+        with partial.open("wb") as stream:
+            with zipfile.ZipFile(stream, "w") as archive:
+                archive.writestr("manifest.json", json.dumps(manifest))
+                for name, data in files.items():
+                    if data is not None:
+                        archive.writestr(f"files/{name}", data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+
+    def paths(self) -> Iterator[Path]:
+        return iter(sorted(self.folder.glob("*.zip")))
+
+
+def read_bundle(path: Path) -> Bundle:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = json.loads(archive.read("manifest.json"))
+            if manifest["version"] != BUNDLE_VERSION:
+                raise UnreadableError(str(path), "it was written by a newer Tokenizer Editor.")
+            files: dict[str, bytes | None] = dict.fromkeys(manifest["deleted"])
+            for member in archive.namelist():
+                if names.is_member(name := member.removeprefix("files/")):
+                    files[name] = archive.read(member)
+            return Bundle(path, manifest["address"], manifest["name"], manifest["digests"], files)
+    except (OSError, zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
+        raise UnreadableError(str(path), f"this stored version is damaged ({error}).") from None
+
+
+PREVIOUS = BackupStore("previous")
+RECOVERY = BackupStore("recovery")

@@ -1,0 +1,154 @@
+"""Writing a snapshot to disk: into a new folder, or over the files that it came from."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ..model import limits
+from ..model.errors import RefusedError
+from . import backups, hub, transaction
+from .source import Source, digest, digests_of
+
+
+class ChangedOnDiskError(RefusedError):
+    """Someone else has written to the folder since it was read."""
+
+
+class ExportInsteadError(RefusedError):
+    """The source cannot be written to."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"This tokenizer cannot be saved in place. {reason} Export it to a new folder instead.")
+
+
+def check_sizes(contents: Mapping[str, bytes]) -> None:
+    for name, data in contents.items():
+        if len(data) > limits.FILE_BYTES:
+            raise RefusedError(f"{name} would have {len(data) >> 20} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
+
+
+def check_target(target: Path) -> None:
+    if hub.is_cached(target.resolve()):
+        raise RefusedError(f"{target} is inside the Hub cache. Choose a folder of your own.")
+    try:
+        if target.exists() and not (target.is_dir() and all(p.name == transaction.WORK for p in target.iterdir())):
+            raise RefusedError(f"{target} is not empty. Choose a new or empty folder.")
+    except OSError as error:
+        raise _failed(target, error) from None
+
+
+def write_new_folder(target: Path, contents: Mapping[str, bytes]) -> None:
+    """The folder appears whole or not at all."""
+    check_target(target)
+    target = target.resolve()
+    partial = target.with_name(f".{target.name}.partial-export")
+    try:
+        if target.is_dir() and not _can_be_swapped(target):
+            # Filled like a save in place instead.
+            with transaction.locked_and_whole(target):
+                check_target(target)
+                _replace_files(target, contents)
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with transaction.locked(target.parent):
+            check_target(target)
+            shutil.rmtree(partial, ignore_errors=True)
+            try:
+                _fill_and_swap(partial, target, contents)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    except OSError as error:
+        raise _failed(target, error) from None
+
+
+def _can_be_swapped(folder: Path) -> bool:
+    in_use = folder == Path.cwd() or os.path.ismount(folder) or (folder / transaction.WORK).exists()
+    return not in_use and os.access(folder.parent, os.W_OK)
+
+
+def _fill_and_swap(partial: Path, target: Path, contents: Mapping[str, bytes]) -> None:
+    partial.mkdir()
+    for name, data in contents.items():
+        transaction.write_durably(partial / name, data)
+    if target.is_dir():
+        shutil.copymode(target, partial)
+        if os.name == "nt":
+            target.rmdir()
+    transaction.sync_folder(partial)
+    partial.replace(target)
+    transaction.sync_folder(target.parent)
+
+
+def check_in_place(source: Source, contents: Mapping[str, bytes]) -> Path:
+    """Refuse early what `write_in_place` would refuse."""
+    if source.read_only or source.folder is None:
+        raise ExportInsteadError(source.read_only or "It has no folder.")
+    if source.lone and (others := sorted(contents.keys() - {source.lone[0]})):
+        raise ExportInsteadError(f"It is a lone file, and these edits also need {', '.join(others)}.")
+    for name, data in contents.items():
+        path = source.folder / source.disk_name(name)
+        if digest(data) != source.digests.get(name):
+            if path.is_symlink() or path.parent.is_symlink():
+                raise ExportInsteadError(f"{name} is a link to a file that others may share.")
+            if not os.access(path if path.exists() else source.folder, os.W_OK):
+                raise ExportInsteadError(f"{name} is read-only.")
+    return source.folder
+
+
+def write_in_place(source: Source, contents: Mapping[str, bytes]) -> tuple[Source, list[str]]:
+    """Returns the source as it now is, and what the user should be told."""
+    folder = check_in_place(source, contents)
+    notices = []
+    with transaction.locked_and_whole(folder):
+        before = source.read()
+        if changed := source.changed_in(before):
+            raise ChangedOnDiskError(
+                f"{', '.join(changed)} changed on disk after this tokenizer was opened. Nothing was written."
+            )
+        files = {
+            name: contents.get(name) for name in sorted({*before, *contents}) if before.get(name) != contents.get(name)
+        }
+        after = replace(source, digests=digests_of(contents))
+        if files:
+            if source.lone:
+                _replace_lone(folder / source.lone[1], contents[source.lone[0]])
+            else:
+                _replace_files(folder, files)
+            try:
+                backups.PREVIOUS.keep(after, {name: before.get(name) for name in files})
+            except OSError as error:
+                notices.append(f"The previous version could not be kept: {error.strerror}.")
+    return after, notices
+
+
+def _replace_files(folder: Path, files: Mapping[str, bytes | None]) -> None:
+    try:
+        transaction.replace_files(folder, files)
+    except OSError as error:
+        if transaction.is_interrupted(folder):
+            raise RefusedError(
+                f"{folder} could not be written: {error.strerror or error}. It may be half saved: once that is put "
+                "right, open it again here, which completes the save or rolls it back."
+            ) from None
+        raise _failed(folder, error) from None
+
+
+def _replace_lone(path: Path, data: bytes) -> None:
+    """One rename is atomic by itself."""
+    partial = path.with_name(f".{path.name}.partial-save")
+    try:
+        partial.unlink(missing_ok=True)
+        transaction.write_durably(partial, data)
+        transaction.copy_permissions(path, partial)
+        partial.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        raise _failed(path, error) from None
+
+
+def _failed(path: Path, error: OSError) -> RefusedError:
+    return RefusedError(f"{path} could not be written: {error.strerror or error}. Nothing was changed.")

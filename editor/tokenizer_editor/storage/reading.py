@@ -1,0 +1,143 @@
+"""Opening a folder, a file in one, a lone file, pasted text, a bundled sample or a Hub name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources import files as resource_files
+from pathlib import Path
+
+from ..formats import names
+from ..formats.base import BrokenFile, File
+from ..formats.parse import parse_file, parse_lone
+from ..formats.sentencepiece_model import SentencePieceFile
+from ..formats.text import read_bytes
+from ..model.cancel import Cancel
+from ..model.errors import UnreadableError
+from ..model.progress import Progress, quietly
+from ..snapshot.snapshot import Snapshot
+from . import hub, transaction
+from .source import Source, broken_links, digest, digests_of, member_names
+
+SAMPLE = "sample:"
+_SIGNS_OF_A_TOKENIZER = {*names.VOCABULARY_FILES, names.CONFIG, names.SPECIALS, names.ADDED} - {names.MERGES}
+_NOT_A_TOKENIZER = "this is neither a tokenizer.json nor a tokenizer_config.json."
+_IN_HUB_CACHE = "It is in the Hub cache, whose files are shared with other revisions and programs."
+
+
+@dataclass(frozen=True)
+class Opened:
+    snapshot: Snapshot
+    source: Source
+    notices: tuple[str, ...] = ()
+
+
+def snapshot_of(contents: Mapping[str, bytes]) -> Snapshot:
+    """Parse files. Only tokenizer.json and tokenizer_config.json have to be readable."""
+    files: dict[str, File] = {}
+    flaws = {}
+    for name, data in contents.items():
+        try:
+            file, flaw = parse_file(name, data)
+            if isinstance(file, SentencePieceFile) and names.TOKENIZER not in contents and not file.pieces:
+                file.parse()
+        except UnreadableError as error:
+            if name in names.ESSENTIAL:
+                raise
+            file, flaw = BrokenFile(name, data, error), None
+        files[name] = file
+        if flaw:
+            flaws[name] = flaw
+    if all(isinstance(files[name], BrokenFile) for name in _SIGNS_OF_A_TOKENIZER & files.keys()):
+        for file in files.values():
+            if isinstance(file, BrokenFile):
+                raise file.error
+    return Snapshot(files, flaws)
+
+
+def open_address(address: str, progress: Progress = quietly, cancel: Cancel | None = None) -> Opened:
+    if address.startswith(hub.SCHEME):
+        folder = hub.fetch(address, progress, cancel or Cancel())
+        return _open_folder(folder, address, address.removeprefix(hub.SCHEME))
+    if address.startswith(SAMPLE):
+        return _open_sample(address)
+    path = Path(address).expanduser().absolute()
+    if path.is_dir():
+        return _open_folder(path)
+    try:
+        path.stat()
+    except OSError as error:
+        raise UnreadableError(address, f"{error.strerror}.") from None
+    folder = path.parent.parent if path.parent.name == names.TEMPLATE_FOLDER else path.parent
+    in_folder = bool(_SIGNS_OF_A_TOKENIZER & set(member_names(folder)))
+    if in_folder and names.is_member(path.relative_to(folder).as_posix()):
+        return _open_folder(folder)
+    # Beside a tokenizer's files, only a file that says it is JSON may be a tokenizer of its own.
+    if not in_folder or ".json" in path.name.lower():
+        if lone := _open_lone(path):
+            return lone
+        if not in_folder:
+            raise UnreadableError(path.name, _NOT_A_TOKENIZER)
+    return _open_folder(folder)
+
+
+def open_text(text: str) -> Opened:
+    label = "The pasted text"
+    parsed = parse_lone(label, text.encode(errors="replace"))
+    if parsed is None:
+        raise UnreadableError(label, _NOT_A_TOKENIZER)
+    file, flaw = parsed
+    snapshot = Snapshot({file.name: file}, {file.name: flaw} if flaw else {})
+    return Opened(snapshot, Source("", f"Pasted {file.name}", read_only="It was pasted, and has no folder."))
+
+
+def sample_names() -> list[str]:
+    return sorted(path.name for path in resource_files("tokenizer_editor_resources").joinpath("samples").iterdir())
+
+
+def _open_sample(address: str) -> Opened:
+    name = address.removeprefix(SAMPLE)
+    if name not in sample_names():
+        raise UnreadableError(address, f"there is no such sample. There are {', '.join(sample_names())}.")
+    folder = resource_files("tokenizer_editor_resources").joinpath("samples").joinpath(name)
+    contents = {path.name: path.read_bytes() for path in sorted(folder.iterdir(), key=lambda path: path.name)}
+    digests = digests_of(contents)
+    return Opened(snapshot_of(contents), Source(address, name, None, None, digests, "It is a bundled sample."))
+
+
+def _open_folder(path: Path, address: str | None = None, name: str | None = None) -> Opened:
+    folder = path.resolve()
+    with transaction.locked_and_whole(folder) as recovered:
+        contents = {name: read_bytes(folder / name) for name in member_names(folder)}
+    if not _SIGNS_OF_A_TOKENIZER & contents.keys():
+        cause = "there is no tokenizer here (no tokenizer.json, tokenizer_config.json or vocabulary file)."
+        raise UnreadableError(str(path), cause)
+    digests = digests_of(contents)
+    read_only = _IN_HUB_CACHE if hub.is_cached(folder) else None
+    source = Source(
+        address or str(folder),
+        name or hub.cached_name(folder) or folder.name,
+        folder,
+        None,
+        digests,
+        read_only,
+    )
+    left_out = (f"{name} is a link to a missing file, and is left out." for name in broken_links(folder))
+    return Opened(snapshot_of(contents), source, (*recovered, *left_out))
+
+
+def _open_lone(path: Path) -> Opened | None:
+    folder = path.parent.resolve()
+    data = read_bytes(path)
+    parsed = parse_lone(path.name, data)
+    if parsed is None:
+        return None
+    file, flaw = parsed
+    read_only = _IN_HUB_CACHE if hub.is_cached(folder) else None
+    source = Source(
+        str(folder / path.name),
+        path.name,
+        folder,
+        (file.name, path.name),
+        {file.name: digest(data)},
+        read_only,
+    )
+    return Opened(Snapshot({file.name: file}, {file.name: flaw} if flaw else {}), source)

@@ -1,0 +1,68 @@
+"""Where a document lives on disk, and what was there when it was read."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..formats import names
+from ..formats.text import read_bytes
+from ..model.errors import UnreadableError
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def digests_of(contents: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: digest(data) for name, data in contents.items()}
+
+
+def member_names(folder: Path) -> list[str]:
+    """An optional file that is a link to nothing is left out, as loaders leave it out."""
+    return [name for name in _names_in(folder) if name in names.ESSENTIAL or (folder / name).exists()]
+
+
+def broken_links(folder: Path) -> list[str]:
+    return [name for name in _names_in(folder) if not (folder / name).exists()]
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        found = [path.name for path in folder.iterdir()]
+        if (templates := folder / names.TEMPLATE_FOLDER).is_dir() and not templates.is_symlink():
+            found += [f"{names.TEMPLATE_FOLDER}/{path.name}" for path in templates.iterdir()]
+    except OSError as error:
+        raise UnreadableError(str(folder), f"{error.strerror}.") from None
+    return sorted(name for name in found if names.is_member(name) and not (folder / name).is_dir())
+
+
+@dataclass(frozen=True)
+class Source:
+    """`address` opens it again. A lone file is known by `lone`: its standard name and its name on disk."""
+
+    address: str
+    name: str
+    folder: Path | None = None
+    lone: tuple[str, str] | None = None
+    digests: Mapping[str, str] = field(default_factory=dict)
+    # Why it cannot be saved in place.
+    read_only: str | None = None
+
+    def disk_name(self, name: str) -> str:
+        return self.lone[1] if self.lone and name == self.lone[0] else name
+
+    def read(self) -> dict[str, bytes]:
+        """What is on disk now, by standard name."""
+        if self.folder is None:
+            return {}
+        if self.lone:
+            path = self.folder / self.lone[1]
+            return {self.lone[0]: read_bytes(path)} if path.exists() else {}
+        return {name: read_bytes(self.folder / name) for name in member_names(self.folder)}
+
+    def changed_in(self, on_disk: Mapping[str, bytes]) -> list[str]:
+        """The files that someone else has changed, added or removed."""
+        now = digests_of(on_disk)
+        changed = {name for name, _ in now.items() ^ self.digests.items()}
+        return sorted(map(self.disk_name, changed))

@@ -1,0 +1,213 @@
+"""Replacing several files in a folder, all or nothing.
+
+New and old copies are first written to a work folder. Renaming the journal into place is the
+point of no return: from then on, whoever next opens the folder finishes the job. A save that
+meets an error renames the journal again, which turns the same procedure into a rollback.
+"""
+
+import json
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ..formats import names
+from ..model.errors import RefusedError, UnreadableError
+from .source import digest
+
+WORK = ".tokenizer-editor-save"
+JOURNAL_VERSION = 1
+_JOURNALS = {"new": "forward.json", "old": "backward.json"}
+_LOCK_SECONDS = 10
+_BUSY = "Another editor is saving this folder. Try again in a moment."
+
+if sys.platform == "win32":
+
+    @contextmanager
+    def locked(folder: Path) -> Iterator[None]:
+        import tempfile
+
+        from filelock import FileLock, Timeout
+
+        name = f"tokenizer-editor-{digest(str(folder).lower().encode())[:16]}.lock"
+        try:
+            with FileLock(Path(tempfile.gettempdir()) / name, timeout=_LOCK_SECONDS):
+                yield
+        except Timeout:
+            raise RefusedError(_BUSY) from None
+
+else:
+
+    @contextmanager
+    def locked(folder: Path) -> Iterator[None]:
+        """Lock the folder itself: that leaves no file behind, and a killed process lets go."""
+        import fcntl
+
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            deadline = time.monotonic() + _LOCK_SECONDS
+            while True:
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    if time.monotonic() > deadline:
+                        raise RefusedError(_BUSY) from None
+                    time.sleep(0.02)
+                    continue
+                except OSError:
+                    pass  # Some network file systems have no locks.
+                break
+            yield
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def locked_and_whole(folder: Path) -> Iterator[tuple[str, ...]]:
+    """Hold the folder's lock, with any interrupted save dealt with. Yields what the user should be told."""
+    try:
+        with locked(folder):
+            yield _recover(folder)
+    except OSError as error:
+        raise UnreadableError(str(folder), f"{error.strerror or error}.") from None
+
+
+def is_interrupted(folder: Path) -> bool:
+    return any((folder / WORK / journal).exists() for journal in _JOURNALS.values())
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as stream:
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    # Windows and some file systems cannot sync a folder.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def replace_files(folder: Path, files: Mapping[str, bytes | None]) -> None:
+    """Write, or with None delete, every file or none. The caller holds the lock."""
+    work = folder / WORK
+    try:
+        _prepare(folder, files)
+    except BaseException:
+        with suppress(OSError):
+            (work / _JOURNALS["new"]).unlink(missing_ok=True)
+            shutil.rmtree(work)
+        raise
+    try:
+        _finish(folder, "new")
+    except BaseException:
+        with suppress(OSError):
+            (work / _JOURNALS["new"]).replace(work / _JOURNALS["old"])
+            _finish(folder, "old")
+            _clear(work)
+        raise
+    with suppress(OSError):
+        _clear(work)
+
+
+def _prepare(folder: Path, files: Mapping[str, bytes | None]) -> None:
+    work = folder / WORK
+    work.mkdir()
+    entries = {}
+    for name, new in files.items():
+        target = folder / name
+        old = target.read_bytes() if target.exists() else None
+        for side, data in (("old", old), ("new", new)):
+            if data is not None:
+                write_durably(work / side / name, data)
+                if old is not None:
+                    copy_permissions(target, work / side / name)
+        entries[name] = {
+            "old": None if old is None else digest(old),
+            "new": None if new is None else digest(new),
+        }
+    write_durably(work / "draft.json", json.dumps({"version": JOURNAL_VERSION, "files": entries}).encode())
+    for side in _JOURNALS:
+        sync_folder(work / side)
+    (work / "draft.json").replace(work / _JOURNALS["new"])
+    sync_folder(work)
+
+
+def copy_permissions(original: Path, copy: Path) -> None:
+    if sys.platform != "win32":
+        status = original.stat()
+        with suppress(PermissionError):  # Only root may give a file away.
+            os.chown(copy, -1, status.st_gid)
+            os.chown(copy, status.st_uid, -1)
+    shutil.copymode(original, copy)
+
+
+def _read_journal(folder: Path, side: str) -> dict[str, dict[str, str | None]]:
+    """The journal came with the folder, so it is trusted no more than any other file in it."""
+    path = folder / WORK / _JOURNALS[side]
+    try:
+        journal = json.loads(path.read_bytes())
+        entries = {name: {s: entry[s] for s in _JOURNALS} for name, entry in journal["files"].items()}
+        inside = all(
+            names.is_member(name)
+            and all((parent := (root / name).parent).resolve() == parent for root in (folder, folder / WORK / side))
+            and not (folder / WORK / side / name).is_symlink()
+            for name in entries
+        )
+        if journal["version"] == JOURNAL_VERSION and inside:
+            return entries
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        pass
+    raise UnreadableError(str(path), f"this record of an interrupted save is not valid. Delete {WORK} to go on.")
+
+
+def _finish(folder: Path, side: str) -> None:
+    """Bring every file to its `side` version. Doing it twice is harmless."""
+    pending = {}
+    for name, entry in _read_journal(folder, side).items():
+        target = folder / name
+        now = digest(target.read_bytes()) if target.exists() else None
+        if now not in entry.values():
+            raise UnreadableError(
+                name,
+                f"a save was interrupted, and this file has changed since. The old and new files are in {WORK}; "
+                "keep those you want, then delete that folder.",
+            )
+        if now != entry[side]:
+            pending[name] = entry[side]
+    for name, wanted in pending.items():
+        if wanted is None:
+            (folder / name).unlink()
+        else:
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / WORK / side / name).replace(folder / name)
+    sync_folder(folder)
+
+
+def _clear(work: Path) -> None:
+    for journal in _JOURNALS.values():
+        (work / journal).unlink(missing_ok=True)
+    shutil.rmtree(work)
+
+
+def _recover(folder: Path) -> tuple[str, ...]:
+    work = folder / WORK
+    if work.is_symlink() or not work.is_dir():
+        return ()
+    side = next((side for side, journal in _JOURNALS.items() if (work / journal).is_file()), None)
+    if side:
+        _finish(folder, side)
+    with suppress(OSError):
+        _clear(work)
+    if side == "new":
+        return ("A save of this folder had been interrupted, and has now been completed.",)
+    return ("A save of this folder had been interrupted, and has been rolled back.",) if side else ()

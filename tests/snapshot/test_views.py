@@ -1,0 +1,88 @@
+"""What is derived from snapshots: history, diffs and the id space."""
+
+import gc
+import re
+import weakref
+from functools import partial
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import snapshot
+from tokenizer_editor.compare.file_diffs import file_diff
+from tokenizer_editor.formats.base import File
+from tokenizer_editor.operations.adding import add, named
+from tokenizer_editor.snapshot.history import History
+from tokenizer_editor.snapshot.id_space import id_space
+from tokenizer_editor.snapshot.snapshot import Snapshot
+
+
+def test_every_step_can_be_reached_while_few_snapshots_are_kept():
+    history, made = History(Snapshot({})), weakref.WeakSet()
+    for number in range(1000):
+        history.do("note", lambda state, number=number: state.with_note(str(number)))
+        made.add(history.current)
+    gc.collect()
+    assert len(made) < 25
+    for position in (999, 998, 500, 3, 0, 1000, 777):
+        history.go_to(position)
+        assert history.current.notes == tuple(map(str, range(position)))
+
+
+def test_only_the_last_few_snapshots_keep_their_tables(make):
+    history, tables = History(first := snapshot(make("bert"))), weakref.WeakSet()
+    saved_table = first.table
+    for number in range(100):
+        history.do("add", partial(add, tokens=named([f"<t{number}>"], {})))
+        tables.add(history.current.table)
+    assert len(tables) == 3 and first.table is saved_table
+    for position in (37, 64, 0, 99):
+        history.go_to(position)
+        tables.add(history.current.table)
+        assert len(history.current.table.tokens) == len(first.table.tokens) + position
+    assert len(tables) <= 4
+
+
+def test_a_table_that_was_derived_again_is_let_go_again(make):
+    history, tables, held = History(snapshot(make("bert"))), weakref.WeakSet(), []
+    for number in range(100):
+        history.do("add", partial(add, tokens=named([f"<t{number}>"], {})))
+        held = [*held[-4:], history.current]
+        tables.add(held[0].table)
+    assert len(tables) == 1
+
+
+LINES = st.lists(st.sampled_from(["a", "b", "c: 1", "c: 2", "{", "}"]), max_size=30)
+
+
+@given(LINES, LINES)
+def test_a_diff_turns_the_old_file_into_the_new(old, new):
+    before, after = (
+        Snapshot({"f": File("f", "".join(f"{line}\n" for line in lines).encode())}) for lines in (old, new)
+    )
+    result, position = [], 0
+    for line in file_diff(before, after, "f").splitlines()[2:]:
+        if hunk := re.match(r"@@ -(\d+),(\d+)", line):
+            start = int(hunk[1]) - (hunk[2] != "0")
+            result, position = result + old[position:start], start
+            continue
+        if line[0] != "+":
+            assert old[position] == line[1:]
+            position += 1
+        result += [line[1:]] if line[0] != "-" else []
+    assert result + old[position:] == new
+
+
+def test_the_id_space_is_covered_once_with_overflow_marked(make):
+    saved = snapshot(make("t5-style"))
+    edited = add(saved, named([f"<n{n}>" for n in range(30)], {}))
+    found = [(s.kind, s.end - s.start, s.overflows) for s in id_space(edited, saved)]
+    assert found[1:] == [
+        ("base", saved.size - 103, False),
+        ("added", 100, False),
+        ("unsaved", 28, False),
+        ("unsaved", 2, True),
+    ]
+    assert [(s.kind, s.end - s.start) for s in id_space(saved, saved)][-1] == ("spare", 28)
+    clap = snapshot(make("clap-asm-style"))
+    assert [s.end - s.start for s in id_space(clap, clap) if s.kind == "reserved"] == [20]
