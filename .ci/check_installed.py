@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 import tokenizer_editor
 from tokenizer_editor.encoding.engine import Pool
 from tokenizer_editor.gui.window import Window
-from tokenizer_editor.operations.ranges import presets
+from tokenizer_editor.operations.presets import presets
 
 assert tokenizer_editor.__file__.startswith(sys.prefix)
 with tempfile.TemporaryDirectory() as home, Pool() as pool:

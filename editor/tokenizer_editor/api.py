@@ -12,6 +12,7 @@ from . import export
 from .checks.problem import Problem
 from .checks.runner import apply_fixes, by_severity, read_problems, run_problems, with_origins
 from .compare.differences import compare
+from .encoding.context import Context
 from .encoding.engine import Pool
 from .encoding.loaders import Loaders
 from .encoding.results import Encoding, Query
@@ -19,7 +20,13 @@ from .model.errors import EditorError, RefusedError, UnreadableError
 from .model.ranges import Number, Range
 from .model.roles import role_label
 from .model.token import AddedToken
-from .operations import adding, flags, importing, removing, renaming, roles, settings
+from .operations import renaming, roles, settings
+from .operations.adding import AddTokens
+from .operations.attaching import AttachOpened
+from .operations.flags import ChangeFlags
+from .operations.ranges import AddRange, range_fields
+from .operations.removing import RemoveTokens
+from .operations.settings import ChangeSetting
 from .snapshot.history import History
 from .snapshot.snapshot import Edit, Snapshot
 from .storage.reading import open_address
@@ -49,7 +56,7 @@ class Editor:
         opened = open_address(os.fspath(path))
         self._source = opened.source
         self._history = History(opened.snapshot)
-        self._context = export.Context(Pool(), python)
+        self._context = Context(Pool(), python)
         self._loaders: Loaders | None = None
         self._close = weakref.finalize(self, self._context.pool.close)
 
@@ -83,10 +90,9 @@ class Editor:
         listed: bool = False,
         into: str | None = None,
         first_id: int | None = None,
-        **flag_values: bool,
+        **flag_values: Any,
     ) -> None:
-        new, placement = adding.named(tokens, flag_values), adding.Placement(listed, into, first_id)
-        self._edit(lambda snapshot: adding.add(snapshot, new, placement))
+        self._edit(AddTokens(tokens=list(tokens), listed=listed, into=into, first_id=first_id, **flag_values).edit)
 
     def add_range(
         self,
@@ -99,22 +105,19 @@ class Editor:
         listed: bool = False,
         into: str | None = None,
         first_id: int | None = None,
-        **flag_values: bool,
+        **flag_values: Any,
     ) -> None:
-        spec, placement = (
-            Range.of(pattern, first, last, step, repeat),
-            adding.Placement(listed, into, first_id),
-        )
-        self._edit(lambda snapshot: adding.add(snapshot, adding.range_tokens(snapshot, spec, flag_values), placement))
+        spec = range_fields(Range.of(pattern, first, last, step, repeat))
+        self._edit(AddRange(**spec, listed=listed, into=into, first_id=first_id, **flag_values).edit)
 
     def rename(self, old: str, new: str) -> None:
         self._edit(lambda snapshot: renaming.rename(snapshot, {old: new}))
 
     def remove(self, *tokens: str, renumber: bool = False) -> None:
-        self._edit(lambda snapshot: removing.remove(snapshot, tokens, renumber))
+        self._edit(RemoveTokens(tokens=list(tokens), renumber=renumber).edit)
 
-    def set_flags(self, *tokens: str, **flag_values: bool) -> None:
-        self._edit(lambda snapshot: flags.set_flags(snapshot, tokens, flag_values))
+    def set_flags(self, *tokens: str, **flag_values: Any) -> None:
+        self._edit(ChangeFlags(tokens=list(tokens), **flag_values).edit)
 
     def set_role(self, role: str, token: str | None, *, first_id: int | None = None) -> None:
         self._edit(lambda snapshot: roles.set_role(snapshot, role, token, first_id))
@@ -124,11 +127,11 @@ class Editor:
             stored = settings.parse_value(json.dumps(value))
         except (TypeError, ValueError) as error:
             raise RefusedError(f"{key} must be a JSON value: {error}.") from None
-        self._edit(lambda snapshot: settings.set_setting(snapshot, key, stored))
+        self._edit(ChangeSetting.of(key, stored).edit)
 
     def attach_vocabulary(self, path: PathLike) -> None:
-        other = open_address(os.fspath(path)).snapshot
-        self._edit(lambda snapshot: importing.attach_vocabulary(snapshot, other))
+        other = open_address(os.fspath(path))
+        self._edit(AttachOpened(opened=other).edit)
 
     def fix(self, rules: Iterable[str] = ()) -> list[Problem]:
         """Apply every safe fix, or the named rules' fixes whether safe or not. Returns what was fixed."""

@@ -8,12 +8,10 @@ from pathlib import Path
 
 from .checks.problem import Problem
 from .checks.runner import by_severity, can_block, read_problems, run_problems, with_origins
-from .encoding.engine import Pool
+from .encoding.context import Context
 from .encoding.loaders import Loaders
-from .model.cancel import Cancel
-from .model.errors import LoaderError, RefusedError
+from .model.errors import RefusedError
 from .model.escapes import count, id_spans
-from .model.progress import Progress, quietly
 from .model.vocabulary import is_reserved
 from .snapshot.snapshot import Snapshot
 from .storage import commit
@@ -26,27 +24,6 @@ class BlockedError(RefusedError):
     def __init__(self, problems: list[Problem]) -> None:
         causes = "".join(f"\n• {problem.message} [{problem.rule}]" for problem in problems)
         super().__init__(f"Nothing was written, because the edits would break the tokenizer:{causes}")
-
-
-@dataclass(frozen=True)
-class Context:
-    """How a long job runs: its child processes, the user's own Python, progress and cancelling."""
-
-    pool: Pool
-    python: str | None = None
-    progress: Progress = quietly
-    cancel: Cancel | None = None
-
-    def load(self, snapshot: Snapshot) -> Loaders:
-        loaders = Loaders(snapshot, self.pool, self.python, self.cancel)
-        if loaders.environment and loaders.environment.label == self.python:
-            loaders.close()
-            raise LoaderError(f"{self.python} cannot run transformers: {loaders.environment.error}")
-        return loaders
-
-    def check_cancelled(self) -> None:
-        if self.cancel:
-            self.cancel.check()
 
 
 @dataclass(frozen=True)

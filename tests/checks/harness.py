@@ -19,7 +19,7 @@ def prove_fixes(state, rule, pool, judges, scratch):
     before = problems_of(state, pool)
     problem = next(problem for problem in before if problem.rule == rule)
     for number, fix in enumerate(problem.fixes):
-        fixed = fix.edit(state)
+        fixed = fix.operation.apply(state).snapshot
         after = problems_of(fixed, pool)
         assert (rule, problem.key) not in {(each.rule, each.key) for each in after}, fix.title
         assert errors(after) <= errors(before), fix.title

@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from tests.operations.test_any_sequence import random_edit
 from tests.encoding.failures import FAILURES
+from tests.operations.test_any_sequence import random_edit
 from tests.support import CONFIG, KINDS, TOKENIZER, editing, snapshot, update
 from tokenizer_editor.encoding import engine, loaders
 from tokenizer_editor.encoding.loaders import Loaders
@@ -37,7 +37,7 @@ def test_the_quick_way_gives_what_a_full_load_gives(kind, make, pool):
     previous = Loaders(state, pool)
     for number in range(16):
         try:
-            state = random_edit(chance, state, number)[0](state)
+            state = random_edit(chance, state, number)[0].apply(state).snapshot
         except RefusedError:
             continue
         full = Loaders(state, pool)

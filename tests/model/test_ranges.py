@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from tokenizer_editor.model.errors import RefusedError
 from tokenizer_editor.model.ranges import Range, find_runs
 from tokenizer_editor.model.token import make_token
-from tokenizer_editor.operations.ranges import presets
+from tokenizer_editor.operations.presets import presets
 
 
 @pytest.mark.parametrize(

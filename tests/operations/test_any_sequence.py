@@ -1,7 +1,6 @@
 """After any sequence of edits the loaders agree with the table, other ids stand still, and undo restores the bytes."""
 
 import random
-from functools import partial
 
 import pytest
 
@@ -9,12 +8,13 @@ from tests.support import KINDS, contents, dump, snapshot
 from tokenizer_editor.model.errors import RefusedError
 from tokenizer_editor.model.ranges import pattern_of
 from tokenizer_editor.model.token import FLAGS
-from tokenizer_editor.operations.adding import Placement, add, free_slots, named
-from tokenizer_editor.operations.flags import set_flags, set_listed
-from tokenizer_editor.operations.removing import remove
-from tokenizer_editor.operations.renaming import rename
-from tokenizer_editor.operations.roles import set_role
-from tokenizer_editor.operations.settings import set_setting
+from tokenizer_editor.operations.adding import AddTokens
+from tokenizer_editor.operations.flags import ChangeFlags, ListTokens
+from tokenizer_editor.operations.placing import free_slots
+from tokenizer_editor.operations.removing import RemoveTokens
+from tokenizer_editor.operations.renaming import RenameTokens
+from tokenizer_editor.operations.roles import AssignRole
+from tokenizer_editor.operations.settings import ChangeSetting
 from tokenizer_editor.snapshot.history import History
 from tokenizer_editor.storage.reading import snapshot_of
 
@@ -28,24 +28,18 @@ def random_edit(chance, state, number):
     )
     flags = {flag: chance.random() < 0.5 for flag in chance.sample(FLAGS, 2)}
     slot = next(iter(free_slots(state)), "<none{n}>")
+    role = chance.choice(["pad", "eos", "sep", "mask", "bos"])
     return chance.choice(
         [
-            (partial(add, tokens=named([fresh, fresh + "b"], flags)), []),
-            (partial(add, tokens=named([fresh], {}), placement=Placement(listed=True)), []),
-            (partial(add, tokens=named([fresh], flags), placement=Placement(into=pattern_of(slot))), [slot]),
-            (partial(rename, names={some: fresh}), [some]),
-            (partial(remove, contents=[some]), [some]),
-            (partial(set_flags, contents=[some], flags=flags), []),
-            (partial(set_listed, contents=[some], listed=chance.random() < 0.5), []),
-            (
-                partial(
-                    set_role,
-                    name=chance.choice(["pad", "eos", "sep", "mask", "bos"]),
-                    content=chance.choice([some, fresh]),
-                ),
-                [],
-            ),
-            (partial(set_setting, key="model_max_length", value=number + 1), []),
+            (AddTokens(tokens=[fresh, fresh + "b"], **flags), []),
+            (AddTokens(tokens=[fresh], listed=True), []),
+            (AddTokens(tokens=[fresh], into=pattern_of(slot), **flags), [slot]),
+            (RenameTokens(old=some, new=fresh), [some]),
+            (RemoveTokens(tokens=[some]), [some]),
+            (ChangeFlags(tokens=[some], **flags), []),
+            (ListTokens(tokens=[some], unset=chance.random() < 0.5), []),
+            (AssignRole.of(role, chance.choice([some, fresh])), []),
+            (ChangeSetting.of("model_max_length", number + 1), []),
         ]
     )
 
@@ -63,7 +57,7 @@ def test_any_sequence_of_edits(kind, seed, make, judges, tmp_path):
         before = history.current
         edit, named_by_edit = random_edit(chance, before, number)
         try:
-            history.do(repr(edit), edit)
+            history.do(edit.title, edit.edit)
         except RefusedError:
             continue
         reread = snapshot_of(history.current.contents())

@@ -4,8 +4,7 @@ import pytest
 
 from tests.support import CONFIG, SPECIALS, TOKENIZER, contents, dump, editing, read, snapshot, update, write
 from tokenizer_editor.model.ranges import Range
-from tokenizer_editor.operations.adding import APPEND
-from tokenizer_editor.operations.ranges import reshape
+from tokenizer_editor.operations.ranges import EditRange, range_fields
 
 
 def ids(folder):
@@ -217,7 +216,7 @@ def test_a_token_that_only_a_role_made_keeps_its_id(make, cli, judges):
 def test_a_range_is_shortened_extended_renamed_or_reflagged_as_a_whole(spec, flags, expected, make, judges, tmp_path):
     before = snapshot(make("codegen2-style"))
     run = before.table.runs[-1]
-    after = reshape(before, run, Range.of(*spec), {**run.tokens[0].flags, **flags}, APPEND)
+    after = EditRange(**range_fields(run.spec), **range_fields(Range.of(*spec), "new_"), **flags).apply(before).snapshot
     tail = [token for token in after.table.tokens if token.id >= run.tokens[0].id]
     assert [token.content for token in tail] == expected and {token.special for token in tail} == {bool(flags)}
     judges.assert_agree(dump(after, tmp_path / "out"))

@@ -26,7 +26,7 @@ def test_every_step_can_be_reached_while_few_snapshots_are_kept():
     assert len(made) < 25
     for position in (999, 998, 500, 3, 0, 1000, 777):
         history.go_to(position)
-        assert history.current.notes == tuple(map(str, range(position)))
+        assert [note.text for note in history.current.notes] == list(map(str, range(position)))
 
 
 def test_only_the_last_few_snapshots_keep_their_tables(make):

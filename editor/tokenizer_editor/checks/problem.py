@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from ..encoding.loaders import Loaders
 from ..model.errors import RefusedError
-from ..snapshot.snapshot import Edit, Snapshot
+from ..operations.base import Compound, Operation
+from ..snapshot.snapshot import Snapshot
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
@@ -19,7 +20,11 @@ class Fix:
 
     title: str
     safe: bool
-    edit: Edit = field(repr=False, compare=False)
+    operations: Sequence[Operation] = field(repr=False, compare=False)
+
+    @property
+    def operation(self) -> Operation:
+        return Compound(name=self.title, operations=self.operations)
 
 
 @dataclass(frozen=True)
@@ -66,12 +71,12 @@ class Problem:
 
 @dataclass(frozen=True)
 class Rule:
-    """A rule that `runs` needs the loaders. One that `blocks` stops a save that introduces it, even as a warning."""
+    """A rule that `blocks` stops a save that introduces it, even as a warning."""
 
     name: str
     severity: Severity
     find: Callable[..., Iterable[Finding]]
-    runs: bool
+    needs_loaders: bool
     blocks: bool
 
     @property
@@ -95,24 +100,24 @@ class Rule:
         ]
 
 
-def reads(severity: Severity) -> Callable[[Callable[[Snapshot], Iterable[Finding]]], Rule]:
+def file_rule(severity: Severity) -> Callable[[Callable[[Snapshot], Iterable[Finding]]], Rule]:
     """A rule that only reads the files. It is named after its function, and explained by its docstring."""
-    return lambda find: Rule(find.__name__.replace("_", "-"), severity, find, runs=False, blocks=False)
+    return lambda find: Rule(find.__name__.replace("_", "-"), severity, find, needs_loaders=False, blocks=False)
 
 
-def runs(
+def loader_rule(
     severity: Severity, blocks: bool = False
 ) -> Callable[[Callable[[Snapshot, Loaders], Iterable[Finding]]], Rule]:
     """A rule that runs the tokenizer."""
-    return lambda find: Rule(find.__name__.replace("_", "-"), severity, find, runs=True, blocks=blocks)
+    return lambda find: Rule(find.__name__.replace("_", "-"), severity, find, needs_loaders=True, blocks=blocks)
 
 
-def possible(snapshot: Snapshot, *fixes: Fix) -> list[Fix]:
+def applicable(snapshot: Snapshot, *fixes: Fix) -> list[Fix]:
     """Those of the fixes that would not be refused."""
     found = []
     for fix in fixes:
         try:
-            fix.edit(snapshot)
+            fix.operation.apply(snapshot)
         except RefusedError:
             continue
         found.append(fix)

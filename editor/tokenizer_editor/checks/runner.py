@@ -35,7 +35,7 @@ def _rules(runs: bool, cancel: Cancel | None) -> Iterator[Rule]:
     for rule in RULES.values():
         if cancel:
             cancel.check()
-        if rule.runs == runs:
+        if rule.needs_loaders == runs:
             yield rule
 
 
@@ -96,7 +96,7 @@ def with_origins(
         if subjects is None:
             # A loader that could not load the folder before hid whatever else was wrong.
             loader = problem.key[0] if isinstance(problem.key, tuple) else problem.key
-            return RULES[problem.rule].runs and (loading.load_fails.name, loader) in known
+            return RULES[problem.rule].needs_loaders and (loading.load_fails.name, loader) in known
         return all(name in subjects or snapshot.id_of(name) in subjects for name in names_now)
 
     return [replace(problem, inherited=is_inherited(problem)) for problem in problems]
@@ -117,12 +117,12 @@ def apply_fixes(
 
     for _ in range(_MOST_FIXES):
         problem = next_fixable(read_problems(snapshot))
-        if problem is None and (not rules or any(RULES[name].runs for name in rules)):
+        if problem is None and (not rules or any(RULES[name].needs_loaders for name in rules)):
             with load(snapshot) as loaders:
                 problem = next_fixable(run_problems(loaders))
         if problem is None or problem.fix is None:
             break
         tried.add((problem.rule, problem.message))
-        snapshot = problem.fix.edit(snapshot)
+        snapshot = problem.fix.operation.apply(snapshot).snapshot
         fixed.append(problem)
     return snapshot, fixed

@@ -68,7 +68,7 @@ def encode(arguments: Namespace, pool: Pool) -> bool:
 def check(arguments: Namespace, pool: Pool) -> bool:
     from ..checks.problem import SEVERITIES
     from ..checks.runner import by_severity, read_problems, run_problems
-    from ..export import Context
+    from ..encoding.context import Context
 
     snapshot = open_and_tell(arguments.path).snapshot
     problems = read_problems(snapshot)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from ..encoding.loaders import Loaders
-from ..formats.json_values import same
 from ..formats.model_config import ModelConfigFile
 from ..formats.role_files import DECODER, LIST, ROLE_GROUPS
 from ..formats.templates import KEY as TEMPLATE_KEY
@@ -21,6 +20,7 @@ from ..model.ranges import find_runs
 from ..model.roles import role_label
 from ..model.settings import PIPELINE_SETTINGS
 from ..model.token import FLAGS, AddedToken, make_token
+from ..model.values import same
 from ..snapshot.snapshot import Snapshot
 
 Item = dict[str, Any]

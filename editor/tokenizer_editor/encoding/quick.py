@@ -3,10 +3,10 @@
 from typing import Any
 
 from ..formats import names
-from ..formats.json_values import Json, same
 from ..formats.role_files import DECODER, EXTRA, LIST
 from ..formats.templates import KEY as TEMPLATE_KEY
 from ..model.token import AddedToken
+from ..model.values import Json, same
 from ..snapshot.snapshot import Snapshot
 from ..snapshot.table import Table
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..formats.base import JsonFile
 from ..model.errors import LoaderError
-from ..operations.files import with_config_key
+from ..model.values import ABSENT
 from ..snapshot.snapshot import Snapshot
 
 _PATH_KEYS = ("vocab", "merges", "source_spm", "target_spm", "init_inputs")
@@ -29,13 +29,11 @@ class Stage:
 
     def __init__(self, snapshot: Snapshot) -> None:
         if snapshot.vocabulary and not snapshot.tokenizer and not snapshot.declared_class:
-            snapshot = with_config_key(snapshot, "tokenizer_class", snapshot.class_name)
+            snapshot = snapshot.with_setting("tokenizer_class", snapshot.class_name)
         configs: list[JsonFile] = [file for file in (snapshot.config, snapshot.specials, snapshot.model_config) if file]
         for file in configs:
-            if unsafe := path_keys(file.value):
-                snapshot = snapshot.with_files(
-                    file.with_value({k: v for k, v in file.value.items() if k not in unsafe})
-                )
+            for key in path_keys(file.value):
+                snapshot = snapshot.with_key(file.name, [key], ABSENT)
         try:
             self.path = Path(tempfile.mkdtemp(prefix="tokenizer-editor-"))
             self.remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)

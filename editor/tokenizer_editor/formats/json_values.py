@@ -1,31 +1,10 @@
 """Copy-on-write updates of parsed JSON. What is unchanged keeps its identity."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import compress, count, pairwise
-from operator import is_not
+from itertools import pairwise
 from typing import Any
 
-Json = dict[str, Any]
-ABSENT: Any = object()
-
-
-def same(one: Any, other: Any) -> bool:
-    """Equality that tells 1, 1.0 and true apart."""
-    if one is other:
-        return True
-    if type(one) is not type(other) or one != other:
-        return False
-    if isinstance(one, dict):
-        return all(same(value, other[key]) for key, value in one.items())
-    return not isinstance(one, list) or all(map(same, one, other))
-
-
-def shared_ends(one: Sequence[Any], other: Sequence[Any]) -> tuple[int, int]:
-    """How many of the very same items two lists start with, and how many of the rest they end with."""
-    shorter = min(len(one), len(other))
-    head = next(compress(count(), map(is_not, one, other)), shorter)
-    tail = next(compress(count(), map(is_not, reversed(one), reversed(other))), shorter)
-    return head, min(tail, shorter - head)
+from ..model.values import ABSENT, Json, same
 
 
 def with_key(members: Json, key: str, value: Any) -> Json:
@@ -92,3 +71,7 @@ def find_typed(value: Any, *types: str) -> list[Json]:
 
     map_objects(value, collect)
     return found
+
+
+def in_id_order(ids: Mapping[str, int]) -> Json:
+    return dict(sorted(ids.items(), key=lambda entry: entry[1]))

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 from ..model.changes import Change, MoveIds, Rename, SetRole
+from ..model.values import Json
 from .base import JsonFile
-from .json_values import Json, with_key, with_path, with_renamed_keys
+from .json_values import with_key, with_path, with_renamed_keys
 
 _TEXT_SECTIONS = ("text_config", "llm_config", "language_config", "thinker_config", "decoder", "encoder")
 _ID_KEYS = ("_token_id", "_token_ids", "_token_index")
@@ -89,7 +90,7 @@ class ModelConfigFile(JsonFile):
                     value = with_key(value, forced, token.id if token else None)
                 if token and not written and role == "pad_token" and self._takes_pad(token.id):
                     value = with_key(value, "pad_token_id", token.id)
-        return self.with_value(value)
+        return self._with_value(value)
 
     def _takes_pad(self, token_id: int) -> bool:
         # A model whose pad id is past its rows fails to load, before it can be resized.

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from .json_values import Json, find_typed, map_objects, with_key, with_present
+from ..model.values import Json
+from .json_values import find_typed, map_objects, with_key, with_present
 
 _PREPEND = {"type": "Prepend", "prepend": "▁"}
 _SPACE_TO_MARKER = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}

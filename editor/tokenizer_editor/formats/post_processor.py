@@ -6,7 +6,8 @@ from typing import Any
 from ..model.changes import Side
 from ..model.errors import RefusedError
 from ..model.token import AddedToken
-from .json_values import Json, find_typed, map_objects, with_key, with_renamed_keys
+from ..model.values import Json
+from .json_values import find_typed, map_objects, with_key, with_renamed_keys
 
 TEMPLATE = "TemplateProcessing"
 _PAIRED = ("BertProcessing", "RobertaProcessing")

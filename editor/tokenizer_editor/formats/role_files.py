@@ -8,8 +8,9 @@ from ..model import template
 from ..model.changes import Change, Drop, Rename, SetFlags, SetListed, SetRole, SetTemplate
 from ..model.roles import STANDARD_ROLES, is_role_key
 from ..model.token import FLAGS, AddedToken
+from ..model.values import ABSENT, Json, shared_ends
 from .base import JsonFile
-from .json_values import ABSENT, Json, map_items, map_values, shared_ends, with_key, with_present
+from .json_values import map_items, map_values, with_key, with_present
 from .templates import edited_templates, stored_templates
 from .token_entries import TokenEntries
 
@@ -65,7 +66,7 @@ class RoleFile(JsonFile):
         return [group for group in ROLE_GROUPS if isinstance(self.value.get(group), dict)]
 
     def apply(self, change: Change) -> Self:
-        return self.with_value(self._changed(self.value, change))
+        return self._with_value(self._changed(self.value, change))
 
     def _changed(self, value: Json, change: Change) -> Json:
         match change:
@@ -156,6 +157,13 @@ class ConfigFile(RoleFile):
     @property
     def templates(self) -> Mapping[str, str]:
         return stored_templates(self.value)
+
+    def with_list_for_both_majors(self, own_roles: Mapping[str, str]) -> Self:
+        """Move transformers 5's list to the key that transformers 4 reads, which keeps named roles in its place."""
+        if not isinstance(self.value.get(EXTRA), list):
+            return self
+        items = {content_of(item): item for item in [*(self.value.get(LIST) or ()), *self.value[EXTRA]]}
+        return self.with_key([EXTRA], dict(own_roles) or ABSENT).with_key([LIST], list(items.values()))
 
     def _changed(self, value: Json, change: Change) -> Json:
         old = value.get(DECODER, {})

@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping
 from pathlib import PurePosixPath
 from typing import Any, Self
 
-from ..model.changes import Change, Rename, SetTemplate
+from ..model.changes import Change, DropTemplate, Rename, SetTemplate
 from ..model.template import DEFAULT
+from ..model.values import ABSENT, Json
 from .base import File, JsonFile
-from .json_values import Json, map_items, map_values, with_key
-from .names import TEMPLATE
+from .json_values import map_items, map_values, with_key
+from .names import TEMPLATE, TEMPLATE_FOLDER
 
 KEY = "chat_template"
 
@@ -28,6 +29,13 @@ def stored_templates(value: Json) -> dict[str, str]:
     return {}
 
 
+def stored_form(templates: Mapping[str, str]) -> Any:
+    """The value of the key that holds these templates."""
+    if list(templates) == [DEFAULT]:
+        return templates[DEFAULT]
+    return [{"name": name, "template": text} for name, text in templates.items()] or ABSENT
+
+
 def _editor(change: Change) -> Callable[[str, str], str] | None:
     """What a change does to a template, given its name and text."""
     if isinstance(change, Rename):
@@ -39,6 +47,8 @@ def _editor(change: Change) -> Callable[[str, str], str] | None:
 
 def edited_templates(value: Json, change: Change) -> Json:
     edit, stored = _editor(change), value.get(KEY)
+    if isinstance(change, DropTemplate) and change.name in (templates := stored_templates(value)):
+        return with_key(value, KEY, stored_form({n: text for n, text in templates.items() if n != change.name}))
     if edit and isinstance(stored, str):
         return with_key(value, KEY, edit(DEFAULT, stored))
     if edit and isinstance(stored, list):
@@ -55,6 +65,10 @@ def edited_templates(value: Json, change: Change) -> Json:
 
 class TemplateFile(File):
     """chat_template.jinja, or a named template in additional_chat_templates/."""
+
+    @staticmethod
+    def path_for(name: str) -> str:
+        return TEMPLATE if name == DEFAULT else f"{TEMPLATE_FOLDER}/{name}.jinja"
 
     @property
     def templates(self) -> Mapping[str, str]:
@@ -77,4 +91,4 @@ class ProcessorTemplateFile(JsonFile):
         return stored_templates(self.value)
 
     def apply(self, change: Change) -> Self:
-        return self.with_value(edited_templates(self.value, change))
+        return self._with_value(edited_templates(self.value, change))

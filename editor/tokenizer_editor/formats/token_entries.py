@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ..model.changes import Add, Change, Drop, Rename, SetFlags
 from ..model.token import FLAGS, AddedToken
-from .json_values import Json, with_key
+from ..model.values import Json
+from .json_values import with_key
 
 Entry = tuple[int, Json]
 TOKENIZER_KEYS = ("id", "content", *FLAGS)

@@ -1,16 +1,17 @@
 """tokenizer.json: the whole pipeline, as the tokenizers library stores it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
 from itertools import count
 from operator import itemgetter
 from typing import Any, Self
 
-from ..model.changes import Change, MoveIds, Rename, SetRole
-from ..model.token import AddedToken
+from ..model.changes import Change, MoveIds, Rename, SetRole, Side
+from ..model.token import FLAGS, AddedToken
+from ..model.values import Json, shared_ends
 from ..model.vocabulary import Vocabulary
-from . import post_processor
+from . import pipeline, post_processor
 from .base import JsonFile
-from .json_values import Json, find_typed, map_items, shared_ends, with_key, with_present, with_renamed_keys
+from .json_values import find_typed, in_id_order, map_items, with_key, with_present, with_renamed_keys
 from .token_entries import TOKENIZER_KEYS, TokenEntries
 
 STAGES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
@@ -108,6 +109,62 @@ class TokenizerFile(JsonFile):
         name = self.model.get("unk_token")
         return name if isinstance(name, str) and name else None
 
+    @property
+    def frame(self) -> dict[Side, list[post_processor.Reference]]:
+        """What the post-processor adds before and after a single sequence."""
+        return post_processor.frame(self.processor)
+
+    @property
+    def processor_references(self) -> list[post_processor.Reference]:
+        return post_processor.references(self.processor)
+
+    @property
+    def undefined_processor_names(self) -> list[str]:
+        return post_processor.undefined_names(self.processor)
+
+    def steps(self, stage: str, kind: str) -> list[Json]:
+        """A stage's steps of one type, however deep in Sequences."""
+        return find_typed(self.value.get(stage), kind)
+
+    def with_frame_token(self, side: Side, token: AddedToken) -> Self:
+        return self.with_key(["post_processor"], post_processor.with_added(self.processor, side, token))
+
+    def with_frame_token_replaced(self, side: Side, old: str, token: AddedToken | None) -> Self:
+        return self.with_key(["post_processor"], post_processor.replaced(self.processor, side, old, token))
+
+    def with_processor_references(self, corrected: Callable[[str, int], post_processor.Reference]) -> Self:
+        return self.with_key(["post_processor"], post_processor.map_references(self.processor, corrected))
+
+    def with_lower_case(self, lower: bool) -> Self:
+        return self._with_value(pipeline.with_lower_case(self.value, lower))
+
+    def with_prefix_space(self, wanted: bool) -> Self:
+        return self._with_value(pipeline.with_prefix_space(self.value, wanted))
+
+    def with_pad_token(self, content: str, token_id: int) -> Self:
+        if not self.padding:
+            return self
+        return self.with_key(["padding"], {**self.padding, "pad_id": token_id, "pad_token": content})
+
+    def with_unknown_token(self, content: str) -> Self:
+        is_by_id = self.vocabulary.kind == "Unigram"
+        field = {"unk_id": self.vocabulary.ids[content]} if is_by_id else {"unk_token": content}
+        return self.with_key(["model"], {**self.model, **field})
+
+    def with_complete_flags(self, known: Mapping[str, AddedToken]) -> Self:
+        def complete(entry: Json) -> Json:
+            return entry if set(FLAGS) <= entry.keys() else {**known[entry["content"]].as_dict(), **entry}
+
+        return self.with_key(["added_tokens"], map_items(self.entries, complete))
+
+    def with_entries(self, ids: Mapping[str, int]) -> Self:
+        """Put entries into a vocabulary that maps names to ids."""
+        return self.with_key(["model", "vocab"], in_id_order({**self.vocabulary.ids, **ids}))
+
+    def without_merges(self, indexes: Container[int]) -> Self:
+        kept = [merge for index, merge in enumerate(self.vocabulary.merges) if index not in indexes]
+        return self.with_key(["model", "merges"], kept)
+
     def apply(self, change: Change) -> Self:
         value = self.value
         if splice := TokenEntries(self.tokens, self.entries, TOKENIZER_KEYS).splice_for(change):
@@ -138,7 +195,7 @@ class TokenizerFile(JsonFile):
         ):
             if part is not old_part and (part or old_part):
                 value = {**value, key: part}
-        return self.with_value(value)
+        return self._with_value(value)
 
     def _renamed_model(self, names: Mapping[str, str]) -> Json:
         model, vocab = self.model, self.model["vocab"]

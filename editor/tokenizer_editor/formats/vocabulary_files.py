@@ -1,15 +1,15 @@
 """The slow loaders' files: added_tokens.json, vocab.json, vocab.txt and merges.txt."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
 from ..model.changes import Add, Change, Drop, Rename
 from ..model.errors import RefusedError
 from ..model.escapes import quote
-from ..model.vocabulary import Vocabulary
+from ..model.vocabulary import Merge, Vocabulary, merge_parts
 from .base import File, JsonFile
-from .json_values import is_sorted, with_renamed_keys
+from .json_values import in_id_order, is_sorted, with_renamed_keys
 
 
 class _IdFile(JsonFile):
@@ -30,6 +30,11 @@ class AddedTokensFile(_IdFile):
         if previous is None:
             for name, index in self.value.items():
                 self.token_at([name], index, {"content": name})
+
+    def with_ids_from(self, id_of: Callable[[str], int | None]) -> Self:
+        """Correct each name's id, and drop the names that have none."""
+        kept = {name: token_id for name in self.value if (token_id := id_of(name)) is not None}
+        return self if kept == self.value else self._with_value(kept)
 
     def apply(self, change: Change) -> Self:
         value = self.value
@@ -54,7 +59,7 @@ class AddedTokensFile(_IdFile):
                 value = {name: index for name, index in value.items() if name not in contents}
             case Rename(names):
                 value = with_renamed_keys(value, names)
-        return self if value == self.value else self.with_value(value)
+        return self if value == self.value else self._with_value(value)
 
 
 class VocabJsonFile(_IdFile):
@@ -68,8 +73,11 @@ class VocabJsonFile(_IdFile):
             )
         return self._vocabulary
 
+    def with_ids(self, ids: Mapping[str, int]) -> Self:
+        return self._with_value(in_id_order(ids))
+
     def apply(self, change: Change) -> Self:
-        return self.with_value(with_renamed_keys(self.value, change.names)) if isinstance(change, Rename) else self
+        return self._with_value(with_renamed_keys(self.value, change.names)) if isinstance(change, Rename) else self
 
 
 class LinesFile(File):
@@ -80,7 +88,9 @@ class LinesFile(File):
         text = self.data.decode()
         return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
 
-    def with_lines(self, lines: Sequence[str]) -> Self:
+    def _with_lines(self, lines: Sequence[str]) -> Self:
+        if lines == self.lines:
+            return self
         newline = "\r\n" if self.data.partition(b"\n")[0].endswith(b"\r") else "\n"
         ending = newline if self.data.endswith(b"\n") else ""
         return type(self)(self.name, (newline.join(lines) + ending).encode())
@@ -92,6 +102,13 @@ class VocabTextFile(LinesFile):
         ids = {name: index for index, name in enumerate(self.lines)}
         return Vocabulary("WordPiece", self.name, len(ids), lambda: ids)
 
+    def with_ids(self, ids: Mapping[str, int]) -> Self:
+        return self._with_lines(list(in_id_order(ids)))
+
+    def without_stray_lines(self) -> Self:
+        """Less the blank and the repeated ones."""
+        return self._with_lines([line for line in dict.fromkeys(self.lines) if line])
+
     def apply(self, change: Change) -> Self:
         if not isinstance(change, Rename):
             return self
@@ -99,10 +116,14 @@ class VocabTextFile(LinesFile):
         for new in names.values():
             if "\n" in new or "\r" in new or new != new.rstrip():
                 raise RefusedError(f"{self.name} has one entry a line, and cannot hold {quote(new)}.")
-        return self.with_lines([names.get(line, line) for line in self.lines]) if names else self
+        return self._with_lines([names.get(line, line) for line in self.lines]) if names else self
 
 
 class MergesFile(LinesFile):
     @cached_property
     def merges(self) -> list[str]:
         return [line for line in self.lines if line and not line.startswith("#version")]
+
+    def without(self, merges: Iterable[Merge]) -> Self:
+        unwanted = {" ".join(merge_parts(merge)) for merge in merges}
+        return self._with_lines([line for line in self.lines if line not in unwanted])

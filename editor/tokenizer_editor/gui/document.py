@@ -65,7 +65,7 @@ class Document(QObject):
             return self.edit(title, edit)
         if self.history.do(title, edit, after):
             self.changed.emit()
-            if notes := after.notes[len(before.notes) :]:
+            if notes := [note.text for note in after.notes[len(before.notes) :] if not note.is_routine]:
                 self.noted.emit(" ".join(notes))
         return None
 

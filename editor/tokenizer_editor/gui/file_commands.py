@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from .. import export
 from ..compare.file_diffs import changed_files
+from ..encoding.context import Context
 from ..encoding.engine import Pool
-from ..export import Context, Outcome
+from ..export import Outcome
 from ..model.cancel import Cancel
 from ..model.errors import CancelledError, EditorError, RefusedError
 from ..model.progress import Progress

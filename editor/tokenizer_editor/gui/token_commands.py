@@ -10,8 +10,8 @@ from ..model.escapes import count, quote
 from ..model.ranges import Run
 from ..model.roles import STANDARD_ROLES, role_label
 from ..model.token import FLAG_HELP
-from ..operations.flags import set_listed
-from ..operations.importing import attach_vocabulary
+from ..operations.attaching import AttachOpened
+from ..operations.flags import ListTokens
 from ..operations.roles import set_role
 from ..storage.reading import Opened
 from .background import wait_for
@@ -106,7 +106,7 @@ def export_selection(space: Workspace) -> None:
 
 def attach(space: Workspace) -> None:
     def use(opened: Opened) -> None:
-        edit = partial(attach_vocabulary, other=opened.snapshot)
+        edit = AttachOpened(opened=opened).edit
         space.document.edit(f"Attach the vocabulary of {opened.source.name}", edit)
 
     pick_tokenizer(space, "Attach a vocabulary", use)
@@ -117,7 +117,7 @@ def fill_flags_menu(space: Workspace, menu: QMenu) -> None:
 
     def set_listing(wanted: bool) -> None:
         contents = [token.content for token in tokens]
-        edit = partial(set_listed, contents=contents, listed=wanted)
+        edit = ListTokens(tokens=contents, unset=not wanted).edit
         space.tokens.attempt(f"{'List' if wanted else 'Unlist'} {count(len(contents), 'token')}", edit)
 
     menu.clear()

@@ -68,4 +68,9 @@ class SetTemplate:
     text: str
 
 
-Change = Add | Drop | Rename | SetFlags | MoveIds | SetRole | SetListed | SetTemplate
+@dataclass(frozen=True)
+class DropTemplate:
+    name: str
+
+
+Change = Add | Drop | Rename | SetFlags | MoveIds | SetRole | SetListed | SetTemplate | DropTemplate

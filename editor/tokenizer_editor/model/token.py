@@ -77,12 +77,6 @@ def make_token(token_id: Any, content: Any, flags: Mapping[str, Any]) -> AddedTo
     )
 
 
-def check_flags(flags: Flags) -> None:
-    for name, value in flags.items():
-        if name not in FLAGS or not isinstance(value, bool):
-            raise RefusedError(f"{name}={value!r} is not a flag. {', '.join(FLAGS)} are true or false.")
-
-
 def check_content(content: str) -> None:
     if not content:
         raise RefusedError("A token cannot be empty: loaders drop it and shift every later id.")

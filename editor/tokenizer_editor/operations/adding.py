@@ -1,133 +1,138 @@
-"""Adding tokens: planning which id each would get, then writing them."""
+"""Adding tokens."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import asdict
+from typing import Annotated, Any, NotRequired, Self, cast
 
-from ..model import limits
+from pydantic import ConfigDict, Field, with_config
+from typing_extensions import TypedDict
+
+from ..encoding.context import Context
 from ..model.changes import Add, SetFlags
-from ..model.errors import NeedsFirstIdError, RefusedError
-from ..model.escapes import count, quote
-from ..model.ranges import Range, pattern_matcher
-from ..model.roles import STANDARD_ROLES
-from ..model.token import AddedToken, Flags, NewToken, check_content, check_flags, make_token
-from ..model.vocabulary import is_reserved
-from ..snapshot.families import SENTINEL
+from ..model.errors import RefusedError
+from ..model.escapes import count, id_spans, quote_some
+from ..model.token import Flags, NewToken, make_token
 from ..snapshot.snapshot import Snapshot
-from .family_rules import keep_family_rules, with_listed
-from .files import as_special, with_ids_written, with_token_store
+from ..storage.token_sources import read_tokens
+from .base import InvalidFieldError, Operation, Option, Positional, WithFlags
+from .files import as_special, keep_family_rules, with_ids_written, with_token_store
+from .placing import APPEND, SKIPPED, Placement, Planned, implied_tokens, plan_additions
 from .renaming import rename_everywhere
-from .uses import tokens_in_use
-
-Outcome = Literal["new", "in vocabulary", "takes slot", "already added", "repeated", "kept"]
-SKIPPED = ("already added", "repeated")
 
 
-@dataclass(frozen=True)
-class Placement:
-    """`into` is a pattern of reserved slots to take over. `first_id` stands in for a missing vocabulary."""
+@with_config(ConfigDict(strict=True, extra="forbid"))
+class FlaggedToken(TypedDict):
+    """A token with flags of its own, as in the output of `tokens --json`."""
 
-    listed: bool = False
-    into: str | None = None
-    first_id: int | None = None
-
-
-APPEND = Placement()
-
-
-class Planned(NamedTuple):
-    token: NewToken
-    id: int
-    outcome: Outcome
-    slot: str | None = None
+    content: str
+    single_word: NotRequired[bool]
+    lstrip: NotRequired[bool]
+    rstrip: NotRequired[bool]
+    normalized: NotRequired[bool]
+    special: NotRequired[bool]
 
 
-def free_slots(snapshot: Snapshot, pattern: str | None = None) -> list[str]:
-    """Spare tokens that nothing uses, in id order: those that match a pattern, or all that look reserved."""
-    vocabulary = snapshot.vocabulary
-    if pattern is None:
-        found = [
-            *filter(is_reserved, snapshot.table.by_content),
-            *(vocabulary.reserved if vocabulary else ()),
+FirstId = Annotated[
+    int | None, Field(strict=False), Option("the next free id, where there is no vocabulary", "N", read=int)
+]
+
+
+class Addition(WithFlags):
+    listed: Annotated[bool, Option("put them in additional_special_tokens")] = False
+    into: Annotated[str | None, Option("take over reserved slots, such as '[unused{n}]'", "PATTERN")] = None
+    first_id: FirstId = None
+
+    @property
+    def placement(self) -> Placement:
+        return Placement(self.listed, self.into, self.first_id)
+
+    def new_tokens(self, snapshot: Snapshot) -> list[NewToken]:
+        raise NotImplementedError
+
+    def plan(self, snapshot: Snapshot) -> list[Planned]:
+        return plan_additions(snapshot, self.new_tokens(snapshot), self.placement)
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        planned = self.plan(snapshot)
+        result = _carry_out(snapshot, planned, self.placement)
+        for outcome in dict.fromkeys(item.outcome for item in planned):
+            items = [item for item in planned if item.outcome == outcome]
+            verb, ids = "Skipped" if outcome in SKIPPED else "Added", id_spans(item.id for item in items)
+            contents = quote_some(item.token.content for item in items)
+            note = f"{verb} {count(len(items), 'token')} ({outcome}), id {ids}: {contents}"
+            result = result.with_note(note, is_routine=True)
+        return result
+
+
+class AddTokens(Addition):
+    """Append tokens.
+
+    Flags given for all win over a token's own.
+    """
+
+    op = "add"
+
+    tokens: Annotated[list[str | FlaggedToken], Positional("TOKEN", count="*")] = []
+    source: Annotated[str | None, Option("a text, CSV, TSV or JSON list, or another tokenizer", "FILE", "from")] = None
+
+    @classmethod
+    def of(cls, tokens: Sequence[NewToken], placement: Placement = APPEND) -> Self:
+        if all(flags == tokens[0].flags for _, flags in tokens):
+            shared: dict[str, Any] = dict(tokens[0].flags) if tokens else {}
+            return cls(tokens=[content for content, _ in tokens], **shared, **asdict(placement))
+        return cls(tokens=list(map(_entry, tokens)), **asdict(placement))
+
+    @property
+    def title(self) -> str:
+        return f"Add {quote_some(self.introduced())}"
+
+    def check_complete(self) -> None:
+        if not (self.tokens or self.source):
+            raise InvalidFieldError("tokens", "give some tokens, or a list to take them from.")
+
+    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+        if self.source is None:
+            return self
+        listed = read_tokens(self.source, context.progress, context.cancel)
+        return self.model_copy(update={"tokens": [*self.tokens, *map(_entry, listed)], "source": None})
+
+    def new_tokens(self, snapshot: Snapshot) -> list[NewToken]:
+        shared = self.flags
+        return [
+            NewToken(item, shared) if isinstance(item, str) else NewToken(item["content"], _own_flags(item) | shared)
+            for item in self.tokens
         ]
-    else:
-        matches = pattern_matcher(pattern).fullmatch
-        found = [*filter(matches, snapshot.table.by_content), *filter(matches, snapshot.base_ids)]
-    used = tokens_in_use(snapshot, found)
-    return sorted(set(found) - used.keys(), key=lambda name: snapshot.id_of(name) or 0)
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        result = super().edit(snapshot)
+        if padded := [name for name in self.introduced() if name != name.strip()]:
+            note = f"Kept the whitespace in {quote_some(padded)}: it is part of the token."
+            return result.with_note(note, is_routine=True)
+        return result
+
+    def introduced(self) -> list[str]:
+        return [item if isinstance(item, str) else item["content"] for item in self.tokens]
+
+    def without(self, contents: Container[str]) -> Operation | None:
+        rest = [item for item, name in zip(self.tokens, self.introduced(), strict=True) if name not in contents]
+        return self.model_copy(update={"tokens": rest})
 
 
-def implied_tokens(snapshot: Snapshot) -> list[str]:
-    """Names that only a role or the list mentions. Loaders give them the ids after the last token."""
-    if snapshot.vocabulary is None:
-        return []
-    roles = [snapshot.roles.get(role) for role in (*STANDARD_ROLES, *snapshot.roles)]
-    return [name for name in dict.fromkeys([*roles, *snapshot.listed]) if name and snapshot.id_of(name) is None]
+def _entry(token: NewToken) -> str | FlaggedToken:
+    return cast(FlaggedToken, {"content": token.content, **token.flags}) if token.flags else token.content
 
 
-def _free_ids(snapshot: Snapshot, first_id: int | None) -> Iterator[int]:
-    if snapshot.vocabulary is not None:
-        following = snapshot.size + len(implied_tokens(snapshot))
-        if first_id not in (None, following):
-            raise RefusedError(f"The next free id is {following}, not {first_id}: loaders leave no gaps.")
-        first_id = following
-    elif first_id is None:
-        raise NeedsFirstIdError(
-            "This config has no vocabulary, so the next free id is unknown. Give the first id, or attach a vocabulary."
-        )
-    if first_id < 0:
-        raise RefusedError("An id cannot be negative.")
-    taken = snapshot.table.by_id if first_id < snapshot.size else {}
-    for token_id in range(first_id, limits.LARGEST_ID + 1):
-        if token_id in taken:
-            raise RefusedError(f"Id {token_id} already belongs to {quote(taken[token_id].content)}.")
-        yield token_id
-    raise RefusedError(f"An id cannot pass {limits.LARGEST_ID}.")
-
-
-def plan(snapshot: Snapshot, tokens: Sequence[NewToken], placement: Placement) -> list[Planned]:
-    added, base = snapshot.table.by_content, snapshot.base_ids
-    implied = {name: index for index, name in enumerate(implied_tokens(snapshot), snapshot.size)}
-    wanted = {token.content for token in tokens}
-    if len(added) + len(wanted - added.keys()) > limits.ADDED_TOKENS:
-        raise RefusedError(f"That would pass the limit of {limits.ADDED_TOKENS:,} added tokens.")
-    slots = [slot for slot in free_slots(snapshot, placement.into) if slot not in wanted] if placement.into else []
-    free_ids, next_slot = _free_ids(snapshot, placement.first_id), iter(slots)
-    seen: dict[str, int] = {}
-    planned = []
-    for token in tokens:
-        content = token.content
-        check_content(content)
-        if content in seen:
-            item = Planned(token, seen[content], "repeated")
-        elif content in added:
-            item = Planned(token, added[content].id, "already added")
-        elif content in base:
-            item = Planned(token, base[content], "in vocabulary")
-        elif content in implied:
-            item = Planned(token, implied[content], "new")
-        elif not placement.into:
-            item = Planned(token, next(free_ids), "new")
-        elif slot := next(next_slot, None):
-            item = Planned(token, snapshot.id_of(slot) or 0, "takes slot", slot)
-        else:
-            needed = sum(snapshot.id_of(name) is None for name in wanted)
-            raise RefusedError(
-                f"{quote(placement.into)} matches {count(len(slots), 'free slot')}, too few for {needed:,}."
-            )
-        seen[content] = item.id
-        planned.append(item)
-    return planned
+def _own_flags(token: FlaggedToken) -> dict[str, bool]:
+    return {flag: value for flag, value in token.items() if isinstance(value, bool)}
 
 
 def add(snapshot: Snapshot, tokens: Sequence[NewToken], placement: Placement = APPEND) -> Snapshot:
     """Tokens that are already added keep their flags."""
-    return carry_out(snapshot, plan(snapshot, tokens, placement), placement)
+    return _carry_out(snapshot, plan_additions(snapshot, tokens, placement), placement)
 
 
-def carry_out(snapshot: Snapshot, planned: Sequence[Planned], placement: Placement) -> Snapshot:
+def _carry_out(snapshot: Snapshot, planned: Sequence[Planned], placement: Placement) -> Snapshot:
     for flags in {id(item.token.flags): item.token.flags for item in planned}.values():
-        check_flags(flags)
         if placement.listed and flags.get("special") is False:
             raise RefusedError("A token in the special list has to be special: transformers 4 makes it so.")
     fresh = [item for item in planned if item.outcome not in SKIPPED]
@@ -135,7 +140,7 @@ def carry_out(snapshot: Snapshot, planned: Sequence[Planned], placement: Placeme
     if placement.listed:
         known = result.table.by_content
         special = (item.token.content for item in planned if known[item.token.content].special)
-        result = with_listed(result, list(dict.fromkeys([*result.listed, *special])))
+        result = result.with_listed(list(dict.fromkeys([*result.listed, *special])))
     return keep_family_rules(snapshot, result)
 
 
@@ -150,8 +155,7 @@ def _write(snapshot: Snapshot, fresh: list[Planned], forced: Flags) -> Snapshot:
         for (content, flags), i, _, slot in fresh
     ]
     slots = {item.slot: item.token.content for item in fresh if item.slot}
-    # A plain addition moves no computed id, but transformers 4 loses it for Pegasus.
-    needs_ids = slots or snapshot.family.is_pegasus or any(SENTINEL in token.content for token in new)
+    needs_ids = slots or snapshot.family.adding_moves_ids(token.content for token in new)
     result = with_token_store(with_ids_written(snapshot) if needs_ids else snapshot)
     if slots:
         result = rename_everywhere(result, slots)
@@ -170,19 +174,5 @@ def _write(snapshot: Snapshot, fresh: list[Planned], forced: Flags) -> Snapshot:
     return result.apply(Add(new, result.base_ids))
 
 
-def sibling(snapshot: Snapshot, spec: Range) -> AddedToken | None:
-    """The last token of the range that `spec` continues, if the table has one."""
-    if spec.repeat:
-        return None
-    matches = pattern_matcher(spec.pattern).fullmatch
-    return next((token for token in reversed(snapshot.table.tokens) if matches(token.content)), None)
-
-
 def named(contents: Iterable[str], flags: Flags) -> list[NewToken]:
     return [NewToken(content, flags) for content in contents]
-
-
-def range_tokens(snapshot: Snapshot, spec: Range, flags: Flags) -> list[NewToken]:
-    """With no flags given, a range that continues an existing one takes its flags."""
-    like = None if flags else sibling(snapshot, spec)
-    return named(spec.names(), like.flags if like else flags)

@@ -1,35 +1,11 @@
-"""Giving a folder the files that an edit needs to write to."""
+"""Giving a folder the files that an edit needs to write to, and what its class demands afterwards."""
 
-from typing import Any
-
-from ..formats import names
 from ..formats.conversion import unigram_tokenizer
-from ..formats.json_values import with_key
-from ..formats.role_files import DECODER, ConfigFile
+from ..formats.role_files import DECODER
 from ..formats.sentencepiece_model import SentencePieceFile
 from ..model.changes import Add, SetListed
-from ..model.errors import RefusedError
 from ..model.token import AddedToken, make_token
 from ..snapshot.snapshot import Snapshot
-
-
-def with_config(snapshot: Snapshot) -> Snapshot:
-    if snapshot.config:
-        return snapshot
-    value = {} if snapshot.declared_class else {"tokenizer_class": snapshot.class_name}
-    return snapshot.with_files(ConfigFile.create(names.CONFIG, value))
-
-
-def with_config_key(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
-    snapshot = with_config(snapshot)
-    assert snapshot.config
-    return snapshot.with_files(snapshot.config.with_value(with_key(snapshot.settings, key, value)))
-
-
-def with_tokenizer_key(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
-    if not snapshot.tokenizer:
-        raise RefusedError(f"{key} is stored in tokenizer.json, and this folder has none.")
-    return snapshot.with_files(snapshot.tokenizer.with_value(with_key(snapshot.tokenizer.value, key, value)))
 
 
 def as_special(snapshot: Snapshot, content: str, token_id: int) -> AddedToken:
@@ -57,20 +33,14 @@ def with_token_store(snapshot: Snapshot) -> Snapshot:
     result = snapshot
     for role, content in snapshot.written_roles.items():
         if not snapshot.config or snapshot.config.roles.get(role) != content:
-            result = with_config_key(result, role, content)
-    result = with_config_key(result, DECODER, {})
+            result = result.with_setting(role, content)
+    result = result.with_setting(DECODER, {})
     tokens = [*snapshot.table.tokens, *unwritten_specials(snapshot)]
     return result.apply(Add(tokens, snapshot.base_ids), SetListed(snapshot.written_list or ()))
 
 
-def computes_ids(snapshot: Snapshot) -> bool:
-    """Whether some ids are not written anywhere, but follow from the class, `extra_ids` or `offset`."""
-    vocabulary = snapshot.vocabulary
-    return snapshot.family.computes_ids and vocabulary is not None and vocabulary.file in names.SENTENCEPIECE
-
-
 def with_ids_written(snapshot: Snapshot) -> Snapshot:
-    if not computes_ids(snapshot):
+    if not snapshot.computes_ids:
         return snapshot
     assert snapshot.vocabulary
     model = snapshot.file(snapshot.vocabulary.file, SentencePieceFile)
@@ -78,10 +48,14 @@ def with_ids_written(snapshot: Snapshot) -> Snapshot:
     tokens = sorted([*snapshot.table.tokens, *unwritten_specials(snapshot)], key=lambda token: token.id)
     by_content = {token.content: token for token in tokens}
     bos, eos = (by_content.get(snapshot.roles.get(role, "")) for role in ("bos_token", "eos_token"))
-    is_framed = not (snapshot.family.is_t5 or snapshot.family.is_pegasus)
+    is_framed = not snapshot.family.always_ends
     roles = {**snapshot.family.default_roles, **snapshot.written_roles}
     vocabulary = snapshot.family.lay_out(model.pieces, snapshot.settings, roles)
     result = snapshot.with_files(unigram_tokenizer(model, vocabulary, tokens, bos if is_framed else None, eos))
     return result.apply(Add(tokens, snapshot.base_ids)).with_note(
         f"tokenizer.json was added: without it {snapshot.class_name} computes some ids, and this edit would move them."
     )
+
+
+def keep_family_rules(before: Snapshot, after: Snapshot) -> Snapshot:
+    return after if after is before else after.family.restore_rules(before, after)

@@ -1,22 +1,60 @@
 """Changing flags, and membership of the special list."""
 
 from collections.abc import Collection
+from typing import Annotated
 
 from ..model.changes import Add, SetFlags
 from ..model.errors import RefusedError
 from ..model.escapes import quote
 from ..model.roles import role_label
-from ..model.token import Flags, check_flags, make_token
+from ..model.token import Flags, make_token
 from ..snapshot.snapshot import Snapshot
-from .family_rules import keep_family_rules, with_listed
-from .files import unwritten_specials, with_config_key, with_ids_written, with_token_store
-from .removing import require_added
-from .renaming import require_known
+from .base import InvalidFieldError, Option, TokensOperation, WithFlags
+from .files import keep_family_rules, unwritten_specials, with_ids_written, with_token_store
+from .uses import require_added, require_known
 
 
-def set_flags(snapshot: Snapshot, contents: Collection[str], flags: Flags) -> Snapshot:
-    """A token that stops being special leaves the special list."""
-    check_flags(flags)
+class ChangeFlags(WithFlags, TokensOperation):
+    """Change tokens' flags.
+
+    A token that stops being special leaves the special list.
+    """
+
+    op = "flags"
+
+    @property
+    def title(self) -> str:
+        changes = ", ".join(f"{flag} {'on' if value else 'off'}" for flag, value in self.flags.items())
+        return f"Turn {changes} for {self.subject}"
+
+    def check_complete(self) -> None:
+        super().check_complete()
+        if not self.flags:
+            raise InvalidFieldError("flags", "give a flag to change, such as special or lstrip.")
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return _set_flags(snapshot, self.tokens, self.flags)
+
+
+class ListTokens(TokensOperation):
+    """Put tokens on the list of additional special tokens, which makes them special."""
+
+    op = "list"
+
+    unset: Annotated[bool, Option("take them off the list instead")] = False
+
+    @property
+    def title(self) -> str:
+        return f"Take {self.subject} off the special list" if self.unset else f"List {self.subject} as special"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        if not self.unset:
+            return set_list(snapshot, [*snapshot.listed, *self.tokens])
+        chosen = set(self.tokens)
+        return set_list(snapshot, [name for name in snapshot.listed if name not in chosen])
+
+
+def _set_flags(snapshot: Snapshot, contents: Collection[str], flags: Flags) -> Snapshot:
     chosen = set(contents)
     unwritten = [token for token in unwritten_specials(snapshot) if token.content in chosen]
     tokens = require_added(snapshot, chosen - {token.content for token in unwritten}) + unwritten
@@ -27,16 +65,15 @@ def set_flags(snapshot: Snapshot, contents: Collection[str], flags: Flags) -> Sn
     if all(getattr(token, flag) == value for token in tokens for flag, value in flags.items()):
         return snapshot.apply(SetFlags(chosen, flags))
     result = with_token_store(with_ids_written(snapshot))
-    # Unless the role is written down, transformers 4 gives the mask its class's flags.
-    mask, is_bert = snapshot.roles.get("mask_token"), snapshot.family.name.endswith("BertTokenizer")
-    if mask in chosen and "mask_token" not in snapshot.written_roles and not is_bert:
-        result = with_config_key(result, "mask_token", mask)
+    mask = snapshot.roles.get("mask_token")
+    if mask in chosen and "mask_token" not in snapshot.written_roles and snapshot.family.forces_mask_flags:
+        result = result.with_setting("mask_token", mask)
     stores = [file.tokens for file in (result.tokenizer, result.config) if file and file.tokens is not None]
     if unwritten or any(len(store) < len(result.table.tokens) for store in stores):
         result = result.apply(Add(tokens, result.base_ids))  # A file that lacks the token cannot hold its flags.
     result = result.apply(SetFlags(chosen, flags))
     if unspecial and chosen & set(result.listed):
-        result = with_listed(result, [content for content in result.listed if content not in chosen])
+        result = result.with_listed([content for content in result.listed if content not in chosen])
     return keep_family_rules(snapshot, result)
 
 
@@ -60,11 +97,4 @@ def set_list(snapshot: Snapshot, contents: list[str]) -> Snapshot:
     if contents == snapshot.listed:
         return snapshot
     result = make_special(with_ids_written(snapshot), [content for content in contents if content not in old])
-    return keep_family_rules(snapshot, with_listed(result, contents))
-
-
-def set_listed(snapshot: Snapshot, contents: Collection[str], listed: bool) -> Snapshot:
-    chosen = set(contents)
-    return set_list(
-        snapshot, [*snapshot.listed, *contents] if listed else [c for c in snapshot.listed if c not in chosen]
-    )
+    return keep_family_rules(snapshot, result.with_listed(contents))

@@ -1,48 +1,165 @@
-"""Range presets, and editing an existing range as a whole."""
+"""Generating a range of tokens, and editing an existing one as a whole."""
 
-import json
-from dataclasses import dataclass, replace
-from functools import cache
-from importlib.resources import files
+import re
+from collections.abc import Container, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from decimal import Decimal
+from typing import Annotated, Any
 
-from ..model.ranges import Range, Run
-from ..model.token import Flags
+from pydantic import PlainValidator
+
+from ..model.errors import RefusedError
+from ..model.ranges import Number, Range, parse_number, pattern_matcher
+from ..model.token import AddedToken, NewToken
 from ..snapshot.snapshot import Snapshot
-from .adding import Placement, add, named
-from .flags import set_flags, set_listed
-from .removing import remove
-from .renaming import rename
+from .adding import Addition, AddTokens, FirstId, named
+from .base import Applied, Compound, InvalidFieldError, Operation, Option, Positional, WithFlags
+from .flags import ChangeFlags, ListTokens
+from .placing import Placement
+from .removing import RemoveTokens
+from .renaming import RenameTokens
+from .uses import require_added
 
 
-@dataclass(frozen=True)
-class Preset:
-    title: str
-    spec: Range
-    flags: Flags
-    listed: bool
+def _plain_number(value: Any) -> Any:
+    """As a recipe spells it. Text that is no number is left for `Range.of` to explain."""
+    if isinstance(value, bool):
+        raise ValueError("expected a number")
+    text = f"{value:f}" if isinstance(value, Decimal) else str(value).strip()
+    if re.fullmatch(r"-?[0-9]{1,12}", text):
+        return int(text)
+    return float(text) if re.fullmatch(r"[0-9]{1,6}\.[0-9]{1,4}", text) else text
 
 
-@cache
-def presets() -> list[Preset]:
-    stored = json.loads(files("tokenizer_editor_resources").joinpath("presets.json").read_bytes())
-    return [
-        Preset(item["title"], Range.of(**item["range"]), item["flags"], item.get("listed", False))
-        for item in stored["presets"]
-    ]
+RangeNumber = Annotated[Number, PlainValidator(_plain_number)]
 
 
-def reshape(
-    snapshot: Snapshot, run: Run, spec: Range, flags: Flags, placement: Placement, unlist: bool = False
-) -> Snapshot:
-    """Make an existing range into `spec`. A token whose number stays keeps its id."""
-    assert run.spec
-    old, new = [token.content for token in run.tokens], spec.names()
-    same_numbers = replace(run.spec, pattern=spec.pattern).names() if spec.repeat == run.spec.repeat else old
-    wanted = set(new)
-    # With no number in common, the range is being renumbered: first to first, and so on.
-    pairs = zip(old, new if wanted.isdisjoint(same_numbers) else same_numbers, strict=False)
-    names = {before: after for before, after in pairs if after in wanted}
-    result = remove(snapshot, surplus) if (surplus := [name for name in old if name not in names]) else snapshot
-    result = set_flags(rename(result, names), names.values(), flags)
-    result = add(result, named(new, flags), placement)
-    return set_listed(result, new, False) if unlist else result
+class _Ranged(Operation):
+    pattern: Annotated[str, Positional("PATTERN", "a name with {n}, {n:04} or {n:.2f} in it")]
+    first: Annotated[RangeNumber, Positional("FIRST")]
+    last: Annotated[RangeNumber, Positional("LAST", "inclusive; below FIRST to count down")]
+    step: Annotated[RangeNumber, Option("the distance between two numbers", "S")] = 1
+    repeat: Annotated[bool, Option("repeat PATTERN n times instead")] = False
+
+    def model_post_init(self, _: Any) -> None:
+        """A range past the limit is refused before any file is read."""
+        for name in ("first", "last", "step"):
+            with _blaming(name):
+                parse_number(getattr(self, name), "this")
+        with _blaming("step" if parse_number(self.step, "this") <= 0 else "pattern"):
+            _ = self.spec
+
+    @property
+    def spec(self) -> Range:
+        return Range.of(self.pattern, self.first, self.last, self.step, self.repeat)
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except RefusedError as error:
+        raise InvalidFieldError(name, str(error)) from None
+
+
+def range_fields(spec: Range, prefix: str = "") -> dict[str, Any]:
+    return {prefix + name: value for name, value in asdict(spec).items()}
+
+
+class AddRange(Addition, _Ranged):
+    """Append a range of tokens.
+
+    With no flags given, a range that continues an existing one takes its flags.
+    """
+
+    op = "range"
+
+    @property
+    def title(self) -> str:
+        return f"Generate {self.spec.label()}"
+
+    def new_tokens(self, snapshot: Snapshot) -> list[NewToken]:
+        like = None if self.flags else sibling_of(snapshot, self.spec)
+        return named(self.spec.names(), like.flags if like else self.flags)
+
+    def introduced(self) -> list[str]:
+        return self.spec.names()
+
+    def without(self, contents: Container[str]) -> Operation | None:
+        rest = [name for name in self.spec.names() if name not in contents]
+        return self if len(rest) == self.spec.size else AddTokens.of(named(rest, self.flags), self.placement)
+
+
+class EditRange(WithFlags, _Ranged):
+    """Rename, extend or shorten an existing range.
+
+    A token whose number stays keeps its id.
+    """
+
+    op = "edit-range"
+
+    new_pattern: Annotated[str | None, Option("the pattern to rename it to", "PATTERN")] = None
+    new_first: Annotated[RangeNumber | None, Option("its first number afterwards", "N")] = None
+    new_last: Annotated[RangeNumber | None, Option("its last number afterwards", "N")] = None
+    new_step: Annotated[RangeNumber | None, Option("its step afterwards", "S")] = None
+    new_repeat: Annotated[bool | None, Option("whether the new pattern is repeated")] = None
+    listed: Annotated[bool | None, Option("have it in additional_special_tokens")] = None
+    into: Annotated[str | None, Option("put new tokens into these reserved slots", "PATTERN")] = None
+    first_id: FirstId = None
+
+    def model_post_init(self, context: Any) -> None:
+        super().model_post_init(context)
+        with _blaming("new_pattern"):
+            _ = self.new_spec
+
+    @property
+    def new_spec(self) -> Range:
+        given = {name: getattr(self, f"new_{name}") for name in range_fields(self.spec)}
+        return Range.of(**range_fields(self.spec) | {name: v for name, v in given.items() if v is not None})
+
+    @property
+    def title(self) -> str:
+        return f"Change {self.spec.label()} to {self.new_spec.label()}"
+
+    def _successors(self) -> dict[str, str]:
+        """The new name of each token that stays."""
+        old, new = self.spec, self.new_spec
+        same_numbers = replace(old, pattern=new.pattern) if new.repeat == old.repeat else old
+        wanted, kept = set(new.names()), same_numbers.names()
+        # With no number in common, the range is being renumbered: first to first, and so on.
+        pairs = zip(old.names(), new.names() if wanted.isdisjoint(kept) else kept, strict=False)
+        return {before: after for before, after in pairs if after in wanted}
+
+    def apply(self, snapshot: Snapshot) -> Applied:
+        successors, new = self._successors(), self.new_spec.names()
+        flags: dict[str, Any] = self.flags
+        first = require_added(snapshot, successors)[0]
+        is_listed = set(successors) <= set(snapshot.listed) if self.listed is None else self.listed
+        placement = Placement(is_listed and flags.get("special", first.special), self.into, self.first_id)
+        parts = [
+            RemoveTokens(tokens=[name for name in self.removed() if name in snapshot.table.by_content]),
+            RenameTokens(names=successors),
+            ChangeFlags(tokens=list(successors.values()), **flags),
+            AddTokens.of(named(new, first.flags | flags), placement),
+            *([ListTokens(tokens=new, unset=True)] if self.listed is False else []),
+        ]
+        return replace(Compound(name=self.title, operations=parts).apply(snapshot), operation=self)
+
+    def introduced(self) -> list[str]:
+        return self.new_spec.names()
+
+    def removed(self) -> list[str]:
+        successors = self._successors()
+        return [name for name in self.spec.names() if name not in successors]
+
+    def renamed_in(self, result: Snapshot) -> Mapping[str, str]:
+        return {old: new for old, new in self._successors().items() if old != new}
+
+
+def sibling_of(snapshot: Snapshot, spec: Range) -> AddedToken | None:
+    """The last token of the range that `spec` continues, if the table has one."""
+    if spec.repeat:
+        return None
+    matches = pattern_matcher(spec.pattern).fullmatch
+    return next((token for token in reversed(snapshot.table.tokens) if matches(token.content)), None)

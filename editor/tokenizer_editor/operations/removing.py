@@ -1,18 +1,48 @@
 """Removing tokens without moving any other id, or renumbering on request."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Annotated
 
 from ..model.changes import Add, Drop, MoveIds
 from ..model.errors import RefusedError
-from ..model.escapes import quote
+from ..model.escapes import id_spans, quote, quote_some
+from ..model.ranges import find_runs
 from ..model.token import AddedToken, make_token
 from ..snapshot.snapshot import Snapshot
-from .family_rules import keep_family_rules, with_listed
-from .files import with_ids_written
-from .uses import tokens_in_use
+from .base import Option, TokensOperation
+from .files import keep_family_rules, with_ids_written
+from .uses import require_added, tokens_in_use
 
 PLACEHOLDER = "<|unused_"
+
+
+class RemoveTokens(TokensOperation):
+    """Remove tokens. No other id moves.
+
+    A token inside the base vocabulary stays there, as an ordinary entry.
+    """
+
+    op = "remove"
+
+    renumber: Annotated[bool, Option("close the gaps instead of leaving placeholders")] = False
+
+    @property
+    def title(self) -> str:
+        return f"Remove {quote_some(self.tokens)}"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        removal, gone = plan_removal(snapshot, self.tokens, self.renumber), set(self.tokens)
+        result = with_ids_written(snapshot) if gone & snapshot.base_ids.keys() else snapshot
+        if result.written_list is None and gone & set(result.listed):
+            result = result.with_listed(result.listed)
+        result = move_tokens(result.apply(Drop(gone), Add(removal.placeholders, result.base_ids)), removal.moves)
+        result = keep_family_rules(snapshot, result)
+        lines = removal.explain()
+        return result.with_note("\n".join(lines), is_routine=True) if lines else result
+
+    def removed(self) -> list[str]:
+        return self.tokens
 
 
 @dataclass(frozen=True)
@@ -22,14 +52,15 @@ class Removal:
     placeholders: list[AddedToken]
     moves: list[tuple[AddedToken, int]]
 
-
-def require_added(snapshot: Snapshot, contents: Iterable[str]) -> list[AddedToken]:
-    added = snapshot.table.by_content
-    for content in (contents := list(contents)):
-        if content not in added:
-            known = f"{quote(content)} is id {snapshot.id_of(content)} of the base vocabulary, not an added token."
-            raise RefusedError(known if content in snapshot.base_ids else f"There is no token {quote(content)}.")
-    return [added[content] for content in dict.fromkeys(contents)]
+    def explain(self) -> list[str]:
+        lines, new_ids = [], {token.id: new_id for token, new_id in self.moves}
+        if held := self.placeholders:
+            names, ids = quote_some(token.content for token in held), id_spans(token.id for token in held)
+            lines.append(f"Id {ids} is held by the placeholder {names}, so no other id moves.")
+        for run in find_runs([token for token, _ in self.moves]):
+            old = [token.id for token in run.tokens]
+            lines.append(f"“{run.label()}” moves from id {id_spans(old)} to {id_spans(map(new_ids.__getitem__, old))}.")
+        return lines
 
 
 def placeholder(snapshot: Snapshot, token_id: int) -> AddedToken:
@@ -65,16 +96,6 @@ def plan_removal(snapshot: Snapshot, contents: Collection[str], renumber: bool) 
         return Removal([], moves)
     last_kept = max((token.id for token in appended if token.content not in gone), default=-1)
     return Removal([placeholder(snapshot, t.id) for t in removed if first <= t.id < last_kept], [])
-
-
-def remove(snapshot: Snapshot, contents: Collection[str], renumber: bool = False) -> Snapshot:
-    """A token inside the base vocabulary stays there, as an ordinary entry."""
-    removal, gone = plan_removal(snapshot, contents, renumber), set(contents)
-    result = with_ids_written(snapshot) if gone & snapshot.base_ids.keys() else snapshot
-    if result.written_list is None and gone & set(result.listed):
-        result = with_listed(result, result.listed)
-    result = move_tokens(result.apply(Drop(gone), Add(removal.placeholders, result.base_ids)), removal.moves)
-    return keep_family_rules(snapshot, result)
 
 
 def move_tokens(snapshot: Snapshot, moves: Collection[tuple[AddedToken, int]]) -> Snapshot:

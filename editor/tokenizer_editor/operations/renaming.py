@@ -1,24 +1,113 @@
 """Renaming tokens in every file, keeping their ids."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Container, Mapping
 from functools import partial
+from typing import Annotated, Any, Self
 
 from ..model.changes import Add, Rename
 from ..model.errors import RefusedError
-from ..model.escapes import quote
+from ..model.escapes import count, quote, quote_some
 from ..model.template import rename_in_template
-from ..model.token import check_content, make_token
+from ..model.token import AddedToken, check_content, make_token
 from ..model.vocabulary import merge_parts
 from ..snapshot.snapshot import Snapshot
-from .family_rules import keep_family_rules, with_listed
-from .files import with_config_key, with_ids_written, with_token_store
+from .base import InvalidFieldError, Operation, Positional
+from .files import keep_family_rules, with_ids_written, with_token_store
+from .uses import require_added, require_known
 
 
-def require_known(snapshot: Snapshot, content: str) -> int:
-    token_id = snapshot.id_of(content)
-    if token_id is None:
-        raise RefusedError(f"There is no token {quote(content)}.")
-    return token_id
+class RenameTokens(Operation):
+    """Rename a token everywhere, keeping its id.
+
+    `names` renames several at once, so that they can also change places.
+    """
+
+    op = "rename"
+    succession = "renamed"
+
+    old: Annotated[str | None, Positional("OLD")] = None
+    new: Annotated[str | None, Positional("NEW")] = None
+    names: dict[str, str] = {}
+
+    def model_post_init(self, _: Any) -> None:
+        if (self.old is None) != (self.new is None):
+            raise InvalidFieldError("old" if self.old is None else "new", "this is missing.")
+
+    @classmethod
+    def of(cls, names: Mapping[str, str]) -> Self:
+        if len(names) != 1:
+            return cls(names=dict(names))
+        ((old, new),) = names.items()
+        return cls(old=old, new=new)
+
+    @property
+    def pairs(self) -> dict[str, str]:
+        return self.names if self.old is None or self.new is None else {self.old: self.new, **self.names}
+
+    @property
+    def title(self) -> str:
+        if len(self.pairs) != 1:
+            return f"Rename {count(len(self.pairs), 'token')}"
+        return "Rename " + " to ".join(map(quote, next(iter(self.pairs.items()))))
+
+    def check_complete(self) -> None:
+        if not self.pairs:
+            raise InvalidFieldError("old", "this is missing.")
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return rename(snapshot, self.pairs)
+
+    def introduced(self) -> Collection[str]:
+        return self.pairs.values()
+
+    def renamed_in(self, result: Snapshot) -> Mapping[str, str]:
+        return self.pairs
+
+    def without(self, contents: Container[str]) -> Operation | None:
+        rest = {old: new for old, new in self.pairs.items() if old not in contents}
+        return self.of(rest) if rest else None
+
+
+class ReplaceInNames(Operation):
+    """Find and replace in the added tokens' names, keeping their ids.
+
+    Where the replacement holds the text sought, it is not replaced a second time.
+    """
+
+    op = "replace"
+    succession = "renamed"
+
+    old: Annotated[str, Positional("OLD", "the text to find")]
+    new: Annotated[str, Positional("NEW", "the text to put in its place")]
+    tokens: Annotated[list[str], Positional("TOKEN", "only in these tokens", "*")] = []
+
+    def model_post_init(self, _: Any) -> None:
+        if not self.old:
+            raise InvalidFieldError("old", "give the text to find.")
+
+    @property
+    def title(self) -> str:
+        return f"Replace {quote(self.old)} with {quote(self.new)}"
+
+    def _replaced(self, name: str) -> str:
+        parts = name.split(self.new) if self.old in self.new else [name]
+        return self.new.join(part.replace(self.old, self.new) for part in parts)
+
+    def matches(self, snapshot: Snapshot) -> list[tuple[AddedToken, str]]:
+        """Each token that holds the text, and its name afterwards."""
+        among = require_added(snapshot, self.tokens) if self.tokens else snapshot.table.tokens
+        return [(token, self._replaced(token.content)) for token in among if self.old in token.content]
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        names = {token.content: new for token, new in self.matches(snapshot) if new != token.content}
+        if not names:
+            return snapshot.with_note(f"No name changes: no token has {quote(self.old)} left to replace.")
+        return rename(snapshot, names).with_note(f"Renamed {quote_some(names)}.", is_routine=True)
+
+    def renamed_in(self, result: Snapshot) -> Mapping[str, str]:
+        guesses = (name.replace(self.new, self.old) for name in result.table.by_content if self.new in name)
+        olds = self.tokens or (guesses if self.new else ())
+        return {old: new for old in olds if (new := self._replaced(old)) != old}
 
 
 def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
@@ -75,8 +164,8 @@ def rename_everywhere(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
             and not (snapshot.config and role in snapshot.config.roles)
             and role in snapshot.family.default_roles
         ):
-            snapshot = with_config_key(snapshot, role, content)
+            snapshot = snapshot.with_setting(role, content)
     if snapshot.written_list is None and any(content in names for content in snapshot.listed):
-        snapshot = with_listed(snapshot, snapshot.listed)
+        snapshot = snapshot.with_listed(snapshot.listed)
     in_template = partial(rename_in_template, names=names, tokens=snapshot.table.by_content)
     return snapshot.apply(Rename(names, in_template))

@@ -1,6 +1,8 @@
 """Giving a role to a token, and making the encoding add BOS or EOS."""
 
-from ..formats import post_processor
+from collections.abc import Container
+from typing import Annotated, Self
+
 from ..formats.role_files import RoleFile
 from ..model.changes import SetRole, Side
 from ..model.errors import RefusedError
@@ -8,10 +10,11 @@ from ..model.escapes import quote
 from ..model.roles import role_key, role_label
 from ..model.token import AddedToken, NewToken, check_content, make_token
 from ..snapshot.snapshot import Snapshot
-from .adding import Placement, add
-from .family_rules import keep_family_rules
-from .files import with_config, with_config_key, with_ids_written, with_tokenizer_key
+from .adding import FirstId, add
+from .base import InvalidFieldError, Operation, Option, Positional
+from .files import keep_family_rules, with_ids_written
 from .flags import make_special
+from .placing import Placement
 
 FRAME_SETTINGS: dict[str, tuple[Side, str]] = {
     "add_bos_token": ("start", "bos_token"),
@@ -19,9 +22,42 @@ FRAME_SETTINGS: dict[str, tuple[Side, str]] = {
 }
 
 
+class AssignRole(Operation):
+    """Give a role to a token, which is added if it is new."""
+
+    op = "role"
+
+    role: Annotated[str, Positional("ROLE", "bos, eos, unk, sep, pad, cls, mask, or a model's own role")]
+    token: Annotated[str | None, Positional("TOKEN", count="?")] = None
+    unset: Annotated[bool, Option("leave the role without a token")] = False
+    first_id: FirstId = None
+
+    @classmethod
+    def of(cls, role: str, token: str | None, first_id: int | None = None) -> Self:
+        return cls(role=role, token=token, unset=token is None, first_id=first_id)
+
+    @property
+    def title(self) -> str:
+        name = role_label(self.role)
+        return f"Unset the {name} token" if self.token is None else f"Make {quote(self.token)} the {name} token"
+
+    def check_complete(self) -> None:
+        if (self.token is None) != self.unset:
+            raise InvalidFieldError("token", "give either a token or unset.")
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return set_role(snapshot, self.role, self.token, self.first_id)
+
+    def introduced(self) -> list[str]:
+        return [] if self.token is None else [self.token]
+
+    def without(self, contents: Container[str]) -> Operation | None:
+        return None if self.token is not None and self.token in contents else self
+
+
 def framed_by(snapshot: Snapshot, side: Side) -> list[str]:
     """The tokens that the post-processor adds at one side of a sequence."""
-    return [name for name, _ in post_processor.frame(snapshot.tokenizer.processor)[side]] if snapshot.tokenizer else []
+    return [name for name, _ in snapshot.tokenizer.frame[side]] if snapshot.tokenizer else []
 
 
 def _framing(snapshot: Snapshot, role: str) -> tuple[Side, str] | None:
@@ -42,11 +78,13 @@ def set_role(snapshot: Snapshot, name: str, content: str | None, first_id: int |
     role = role_key(name, [*snapshot.written_roles, *snapshot.family.default_roles])
     old = snapshot.roles.get(role)
     if content is None and old is None and role not in snapshot.family.default_roles:
-        return snapshot
+        # Only a file that loaders ignore can still name it.
+        ignored = [file for file in snapshot.files_of(RoleFile) if file.roles.get(role)]
+        return snapshot.with_files(*(file.apply(SetRole(role, None)) for file in ignored))
     if content is not None and first_id is None and takes_name_alone(snapshot, content):
         return _set_by_name(snapshot, role, content)
-    moves_ids = content != old and not (snapshot.family.is_t5 and role != "eos_token")
-    result = with_config(with_ids_written(snapshot) if moves_ids else snapshot)
+    moves_ids = content != old and snapshot.family.role_moves_ids(role)
+    result = (with_ids_written(snapshot) if moves_ids else snapshot).with_config()
     side, framed = _framing(result, role) or (None, old)
     token = None
     if content is not None:
@@ -57,7 +95,7 @@ def set_role(snapshot: Snapshot, name: str, content: str | None, first_id: int |
     result = result.apply(SetRole(role, token, framed, old_id, side))
     if token is None and (flag := f"add_{role}") in FRAME_SETTINGS and _flag_says(snapshot, flag):
         # transformers 4 raises when it is to add a token that is unset.
-        result = with_config_key(result, flag, False)
+        result = result.with_setting(flag, False)
     return keep_family_rules(snapshot, result)
 
 
@@ -70,7 +108,7 @@ def takes_name_alone(snapshot: Snapshot, content: str) -> bool:
 def _set_by_name(snapshot: Snapshot, role: str, content: str) -> Snapshot:
     check_content(content)
     change = SetRole(role, make_token(0, content, {"special": True}))
-    result = with_config(snapshot)
+    result = snapshot.with_config()
     result = result.with_files(*(file.apply(change) for file in result.files_of(RoleFile)))
     return result.with_note(f"With no vocabulary the id of {quote(content)} is unknown, so only its name is written.")
 
@@ -102,15 +140,11 @@ def adds_token(snapshot: Snapshot, setting: str) -> bool:
     if "cls_token" in snapshot.family.default_roles:  # Such a class frames every text itself.
         framing = snapshot.roles.get(snapshot.family.framing_roles(side)[0])
         return framing is not None and framing == snapshot.roles.get(role)
-    return _flag_says(snapshot, setting) or (setting == "add_eos_token" and _always_ends(snapshot))
+    return _flag_says(snapshot, setting) or (setting == "add_eos_token" and snapshot.family.always_ends)
 
 
 def _flag_says(snapshot: Snapshot, setting: str) -> bool:
-    return bool(snapshot.settings.get(setting, setting == "add_bos_token" and snapshot.family.obeys_add_flags))
-
-
-def _always_ends(snapshot: Snapshot) -> bool:
-    return snapshot.family.is_t5 or snapshot.family.is_pegasus
+    return bool(snapshot.settings.get(setting, setting in snapshot.family.framing_flags_on))
 
 
 def set_framing(snapshot: Snapshot, setting: str, wanted: bool) -> Snapshot:
@@ -119,7 +153,7 @@ def set_framing(snapshot: Snapshot, setting: str, wanted: bool) -> Snapshot:
     content = snapshot.roles.get(role)
     if wanted and content is None:
         raise RefusedError(f"There is no {role_label(role)} token to add. Pick one under Special tokens first.")
-    if _always_ends(snapshot) and wanted != (side == "end"):
+    if snapshot.family.always_ends and wanted != (side == "end"):
         raise RefusedError(
             f"{snapshot.class_name} always ends a text with eos, and adds nothing else. "
             "Change the class to PreTrainedTokenizerFast first."
@@ -128,13 +162,12 @@ def set_framing(snapshot: Snapshot, setting: str, wanted: bool) -> Snapshot:
         raise RefusedError(
             f"{snapshot.class_name} always frames a text with its cls and sep tokens. Change those roles."
         )
-    result = with_config_key(snapshot, setting, wanted)
+    result = snapshot.with_setting(setting, wanted)
     if snapshot.tokenizer is None or content is None:
         return result
-    processor = snapshot.tokenizer.processor
     if not wanted:
-        return with_tokenizer_key(result, "post_processor", post_processor.replaced(processor, side, content, None))
+        return result.with_files(snapshot.tokenizer.with_frame_token_replaced(side, content, None))
     if (token_id := snapshot.id_of(content)) is None:
         raise RefusedError(f"The {role_label(role)} role names {quote(content)}, which is not a token.")
     token = make_token(token_id, content, {})
-    return with_tokenizer_key(result, "post_processor", post_processor.with_added(processor, side, token))
+    return result.with_files(snapshot.tokenizer.with_frame_token(side, token))

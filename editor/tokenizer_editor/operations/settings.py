@@ -1,21 +1,20 @@
 """Changing a setting, and whatever else has to change for it to take effect."""
 
-from typing import Any
+from typing import Annotated, Any, Self
 
-from ..formats import pipeline, post_processor
+from ..formats import names
 from ..formats.json_reader import parse_json
-from ..formats.json_values import ABSENT, Json, with_key, with_present
 from ..formats.role_files import DECODER, LIST, content_of
-from ..formats.sentencepiece_model import SentencePieceFile
 from ..formats.templates import KEY as TEMPLATE_KEY
 from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import quote
-from ..model.roles import STANDARD_ROLES, is_role_key
+from ..model.roles import STANDARD_ROLES, is_role_key, role_label
 from ..model.settings import PIPELINE_SETTINGS, validated
 from ..model.token import check_text
+from ..model.values import ABSENT, Json
 from ..snapshot.snapshot import Snapshot
-from .family_rules import reconverts_in_v4, sentinels_would_move, with_listed
-from .files import computes_ids, with_config_key, with_ids_written, with_tokenizer_key
+from .base import InvalidFieldError, Operation, Option, Positional
+from .files import with_ids_written
 from .flags import set_list
 from .roles import FRAME_SETTINGS, set_framing, set_role
 from .templates import set_template
@@ -32,17 +31,51 @@ def parse_value(text: str) -> Any:
         raise UnreadableError(quote(text), f"this is not a JSON value ({error.cause.rstrip('.')}).{hint}") from None
 
 
+class ChangeSetting(Operation):
+    """Change a setting.
+
+    `truncation.stride` and the like change one field.
+    """
+
+    op = "set"
+
+    key: Annotated[str, Positional("KEY")]
+    value: Annotated[Any, Positional("JSON", count="?", read=parse_value)] = ABSENT
+    unset: Annotated[bool, Option("delete the key")] = False
+
+    @classmethod
+    def of(cls, key: str, value: Any) -> Self:
+        """ABSENT deletes the key."""
+        return cls(key=key, value=value, unset=value is ABSENT)
+
+    @property
+    def title(self) -> str:
+        if self.key in FRAME_SETTINGS and isinstance(self.value, bool):
+            return f"Turn Add {role_label(FRAME_SETTINGS[self.key][1]).upper()} {'on' if self.value else 'off'}"
+        return f"{'Clear' if self.unset else 'Set'} {self.key}"
+
+    def check_complete(self) -> None:
+        if (self.value is ABSENT) != self.unset:
+            raise InvalidFieldError("value", "give either a value or unset.")
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        check_text(self.key)
+        return _set_setting(snapshot, self.key, self.value)
+
+
 def get_setting(snapshot: Snapshot, key: str) -> Any:
     if key in PIPELINE_SETTINGS:
         return snapshot.tokenizer.value.get(key) if snapshot.tokenizer else None
     return snapshot.settings.get(key)
 
 
-def set_setting(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
-    """ABSENT deletes a key. `truncation.stride` and the like change one field."""
+def _set_setting(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
     group, _, field = key.partition(".")
     if group in PIPELINE_SETTINGS:
-        value = {**(get_setting(snapshot, group) or {}), field: value} if field else None if value is ABSENT else value
+        if field:
+            fields = {**(get_setting(snapshot, group) or {}), field: value}
+            value = {name: each for name, each in fields.items() if each is not ABSENT}
+        value = None if value is ABSENT else value
         return _set_truncation(snapshot, value) if group == "truncation" else _set_padding(snapshot, value)
     if not key or key == DECODER:
         raise RefusedError("Added tokens are edited in their table." if key else "A setting needs a name.")
@@ -64,25 +97,22 @@ def set_setting(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
             raise RefusedError(f"{key} must be true or false: loaders disagree on what null means.")
         return set_framing(snapshot, key, value)
     if (
-        key in ("extra_ids", "offset", "tokenizer_class")
-        and computes_ids(snapshot)
+        key in (*snapshot.family.layout_settings, "tokenizer_class")
+        and snapshot.computes_ids
         and value != snapshot.settings.get(key)
     ):
         snapshot = with_ids_written(snapshot)
     if key == "tokenizer_class" and value != snapshot.settings.get(key):
         snapshot = _with_defaults_written(snapshot)
-    try:
-        return _follow_in_pipeline(with_config_key(snapshot, key, value), key, value)
-    except UnreadableError as error:
-        raise RefusedError(error.cause) from None
+    return _follow_in_pipeline(snapshot.with_setting(key, value), key, value)
 
 
 def _with_defaults_written(snapshot: Snapshot) -> Snapshot:
     """Write down the roles and list that the class assumes, since the next class will not."""
-    result = with_listed(snapshot, snapshot.listed) if snapshot.written_list is None else snapshot
+    result = snapshot.with_listed(snapshot.listed) if snapshot.written_list is None else snapshot
     for role, content in snapshot.roles.items():
         if role not in snapshot.written_roles:
-            result = with_config_key(result, role, content)
+            result = result.with_setting(role, content)
     return result
 
 
@@ -92,32 +122,28 @@ def _follow_in_pipeline(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
     if tokenizer is None or value is None or value is ABSENT:
         return snapshot
     if key in ("padding_side", "truncation_side"):
-        stored = tokenizer.value.get(group := key.removesuffix("_side"))
-        return with_tokenizer_key(snapshot, group, with_key(stored, "direction", value.title())) if stored else snapshot
+        is_stored = tokenizer.value.get(group := key.removesuffix("_side"))
+        return snapshot.with_key(names.TOKENIZER, [group, "direction"], value.title()) if is_stored else snapshot
     if key == "do_lower_case":
-        return snapshot.with_files(tokenizer.with_value(pipeline.with_lower_case(tokenizer.value, value)))
+        return snapshot.with_files(tokenizer.with_lower_case(value))
     if key != "add_prefix_space":
         return snapshot
-    if reconverts_in_v4(snapshot) and (sentinels_would_move(snapshot) or not snapshot.files_of(SentencePieceFile)):
-        snapshot = with_config_key(snapshot, key, ABSENT).with_note(
+    if snapshot.family.prefix_space_harm(snapshot):
+        snapshot = snapshot.with_setting(key, ABSENT).with_note(
             "add_prefix_space is kept in tokenizer.json only: in the config it makes transformers 4 "
             "rebuild the vocabulary from a SentencePiece model."
         )
-    return snapshot.with_files(tokenizer.with_value(pipeline.with_prefix_space(tokenizer.value, value)))
+    return snapshot.with_files(tokenizer.with_prefix_space(value))
 
 
 def _mirror(snapshot: Snapshot, values: Json) -> Snapshot:
     """transformers copies stored padding and truncation into the config, and then prefers those copies."""
-    return (
-        snapshot.with_files(snapshot.config.with_value(with_present(snapshot.settings, values)))
-        if snapshot.config
-        else snapshot
-    )
+    return snapshot.with_files(snapshot.config.with_present(values)) if snapshot.config else snapshot
 
 
 def truncation_obstacle(snapshot: Snapshot, rule: Json) -> str | None:
     assert snapshot.tokenizer
-    specials = sum(map(len, post_processor.frame(snapshot.tokenizer.processor).values()))
+    specials = sum(map(len, snapshot.tokenizer.frame.values()))
     room = rule["max_length"] - specials
     if room < 1:
         return f"max_length {rule['max_length']} leaves no room for text beside the {specials} special tokens."
@@ -128,7 +154,7 @@ def truncation_obstacle(snapshot: Snapshot, rule: Json) -> str | None:
 
 def _set_truncation(snapshot: Snapshot, value: Any) -> Snapshot:
     rule = validated("truncation", value)
-    result = with_tokenizer_key(snapshot, "truncation", rule)
+    result = snapshot.with_key(names.TOKENIZER, ["truncation"], rule)
     if rule is None:
         return result
     if obstacle := truncation_obstacle(result, rule):
@@ -152,7 +178,7 @@ def _set_padding(snapshot: Snapshot, value: Any) -> Snapshot:
             raise RefusedError(f"padding.pad_id must be {pad_id}, the id of {quote(pad)}.")
         value = {**value, "pad_token": pad, "pad_id": pad_id}
     rule = validated("padding", value)
-    result = with_tokenizer_key(snapshot, "padding", rule)
+    result = snapshot.with_key(names.TOKENIZER, ["padding"], rule)
     if rule is None:
         return result
     if rule["pad_token"] != snapshot.roles.get("pad_token"):

@@ -1,11 +1,13 @@
-"""What relies on a token."""
+"""Finding a token by its name, and what relies on it."""
 
 from collections.abc import Iterable
 
-from ..formats import post_processor
 from ..formats.model_config import ModelConfigFile
+from ..model.errors import RefusedError
+from ..model.escapes import quote
 from ..model.roles import role_label
 from ..model.template import mentioned
+from ..model.token import AddedToken
 from ..snapshot.snapshot import Snapshot
 
 
@@ -16,7 +18,7 @@ def tokens_in_use(snapshot: Snapshot, contents: Iterable[str]) -> dict[str, list
         (name, f"the {role_label(role)} role") for role, name in snapshot.roles.items()
     ]
     if tokenizer := snapshot.tokenizer:
-        found += [(name, "the post-processor") for name, _ in post_processor.references(tokenizer.processor)]
+        found += [(name, "the post-processor") for name, _ in tokenizer.processor_references]
         found += [(str(tokenizer.padding.get("pad_token", "")), "the stored padding")]
         found += [(tokenizer.unknown_token, "the model, as its unknown token")]
     for text in snapshot.templates.values():
@@ -30,3 +32,19 @@ def tokens_in_use(snapshot: Snapshot, contents: Iterable[str]) -> dict[str, list
         if name is not None and name in wanted:
             uses.setdefault(name, []).append(use)
     return uses
+
+
+def require_added(snapshot: Snapshot, contents: Iterable[str]) -> list[AddedToken]:
+    added = snapshot.table.by_content
+    for content in (contents := list(contents)):
+        if content not in added:
+            known = f"{quote(content)} is id {snapshot.id_of(content)} of the base vocabulary, not an added token."
+            raise RefusedError(known if content in snapshot.base_ids else f"There is no token {quote(content)}.")
+    return [added[content] for content in dict.fromkeys(contents)]
+
+
+def require_known(snapshot: Snapshot, content: str) -> int:
+    token_id = snapshot.id_of(content)
+    if token_id is None:
+        raise RefusedError(f"There is no token {quote(content)}.")
+    return token_id

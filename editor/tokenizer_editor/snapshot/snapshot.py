@@ -1,25 +1,35 @@
 """What every file of a tokenizer folder says at one moment, and what follows from that."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ..formats import names
-from ..formats.base import BrokenFile, File
-from ..formats.json_values import Json
+from ..formats.base import BrokenFile, File, JsonFile
 from ..formats.model_config import ModelConfigFile
-from ..formats.role_files import ConfigFile, RoleFile
+from ..formats.role_files import LIST, ConfigFile, RoleFile
 from ..formats.sentencepiece_model import SentencePieceFile
 from ..formats.tokenizer_json import TokenizerFile
 from ..formats.vocabulary_files import AddedTokensFile, MergesFile, VocabJsonFile, VocabTextFile
-from ..model.changes import Change
+from ..model.changes import Change, SetListed
+from ..model.errors import RefusedError
+from ..model.values import Json
 from ..model.vocabulary import Vocabulary
-from .families import Family, declared_class, guessed_class
+from .families import family_of
+from .families.base import Family
+from .families.classes import declared_class, guessed_class
 from .table import Table, merge_tokens
 
 F = TypeVar("F", bound=File)
-_BYTES = ["<pad>", "</s>", "<unk>", *map(chr, range(256))]
+
+
+class Note(NamedTuple):
+    """Something that an edit did. A routine note says what the window's tables show anyway."""
+
+    text: str
+    is_routine: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +39,8 @@ class Snapshot:
     files: Mapping[str, File]
     # What is wrong with a file on disk that saving puts right, such as a byte order mark.
     flaws: Mapping[str, str] = field(default_factory=dict)
-    # Side effects of the edits so far that the user should hear of.
-    notes: tuple[str, ...] = ()
+    # What the edit under way has to tell. The operation takes them off again.
+    notes: tuple[Note, ...] = ()
 
     def apply(self, *changes: Change) -> "Snapshot":
         files = dict(self.files)
@@ -43,8 +53,49 @@ class Snapshot:
             return self
         return replace(self, files={**self.files, **{file.name: file for file in files}})
 
-    def with_note(self, note: str) -> "Snapshot":
-        return replace(self, notes=(*self.notes, note))
+    def with_key(self, name: str, path: Sequence[str], value: Any) -> "Snapshot":
+        """Set, or with ABSENT delete, one key of one JSON file. No other file follows."""
+        if (file := self.file(name, JsonFile)) is None:
+            raise RefusedError(f"{path[0]} is stored in {name}, and this folder has none.")
+        return self.with_files(file.with_key(path, value))
+
+    def with_config(self) -> "Snapshot":
+        if self.config:
+            return self
+        value = {} if self.declared_class else {"tokenizer_class": self.class_name}
+        return self.with_files(ConfigFile.create(names.CONFIG, value))
+
+    def with_setting(self, key: str, value: Any) -> "Snapshot":
+        """Set a key of tokenizer_config.json, which is created if need be."""
+        return self.with_config().with_key(names.CONFIG, [key], value)
+
+    def with_listed(self, contents: list[str]) -> "Snapshot":
+        if contents == self.written_list or not (contents or self.listed):
+            return self
+        if not contents and self.written_list is None:
+            return self.with_setting(LIST, [])
+        return self.with_config().apply(SetListed(contents))
+
+    def without_file(self, name: str) -> "Snapshot":
+        files = {other: file for other, file in self.files.items() if other != name}
+        return replace(self.without_flaws([name]), files=files)
+
+    def with_note(self, text: str, is_routine: bool = False) -> "Snapshot":
+        return self._same_files(notes=(*self.notes, Note(text, is_routine)))
+
+    def without_notes(self) -> "Snapshot":
+        return self._same_files(notes=()) if self.notes else self
+
+    def without_flaws(self, names: Container[str] | None = None) -> "Snapshot":
+        """As it is once these files, or all, have been written."""
+        flaws = {name: flaw for name, flaw in self.flaws.items() if names is not None and name not in names}
+        return self if flaws == self.flaws else self._same_files(flaws=flaws)
+
+    def _same_files(self, **fields: Any) -> "Snapshot":
+        """A copy that shares all that has been derived from the files."""
+        other = copy(self)
+        other.__dict__.update(fields)
+        return other
 
     def file(self, name: str, kind: type[F]) -> F | None:
         file = self.files.get(name)
@@ -111,7 +162,7 @@ class Snapshot:
 
     @cached_property
     def family(self) -> Family:
-        return Family(self.class_name.removesuffix("Fast"))
+        return family_of(self.class_name)
 
     @cached_property
     def written_roles(self) -> Mapping[str, str | None]:
@@ -180,16 +231,15 @@ class Snapshot:
         for model in self.files_of(SentencePieceFile):
             if model.pieces:
                 roles = {**self.family.default_roles, **self.written_roles}
-                key = (
-                    self.family,
-                    self.settings.get("extra_ids"),
-                    self.settings.get("offset"),
-                    *roles.items(),
-                )
+                key = (self.family, *map(self.settings.get, self.family.layout_settings), *roles.items())
                 return model.vocabulary(key, partial(self.family.lay_out, config=self.settings, roles=roles))
-        if self.family.name == "ByT5Tokenizer":
-            return Vocabulary.of_list("Bytes", names.CONFIG, _BYTES)
-        return None
+        built_in = self.family.built_in_vocabulary
+        return Vocabulary.of_list("Bytes", names.CONFIG, built_in) if built_in else None
+
+    @property
+    def computes_ids(self) -> bool:
+        """Whether some ids are not written anywhere, but follow from the class and its settings."""
+        return self.family.computes_ids and self.vocabulary is not None and self.vocabulary.file in names.SENTENCEPIECE
 
     @property
     def is_byte_level(self) -> bool:

@@ -29,6 +29,11 @@ class Opened:
     source: Source
     notices: tuple[str, ...] = ()
 
+    @property
+    def all_notices(self) -> list[str]:
+        """What the user should be told on opening."""
+        return [*self.notices, *self.snapshot.notices]
+
 
 def snapshot_of(contents: Mapping[str, bytes]) -> Snapshot:
     """Parse files. Only tokenizer.json and tokenizer_config.json have to be readable."""

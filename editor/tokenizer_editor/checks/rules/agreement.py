@@ -1,23 +1,17 @@
 """Files that disagree."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 from ...formats import names
-from ...formats.base import JsonFile
-from ...formats.json_values import with_renamed_keys
-from ...formats.sentencepiece_model import SentencePieceFile
-from ...formats.vocabulary_files import VocabJsonFile, VocabTextFile
-from ...model.changes import Add, Drop, Rename, SetFlags, SetListed, SetRole
 from ...model.escapes import count, quote, quote_some, some
 from ...model.roles import role_label
 from ...model.token import FLAGS, AddedToken
-from ...operations.family_rules import with_listed
-from ...operations.roles import set_role
-from ...operations.templates import set_template
+from ...operations.repairs.agreement import CopyTokens, DropTokens, SyncFile, UnifyNames, WriteFlags, misplaced_entries
+from ...operations.repairs.ids import TakeIds
+from ...operations.roles import AssignRole
+from ...operations.templates import ChangeTemplate
 from ...snapshot.snapshot import Snapshot
-from ..fixes import change_fix, rename_fix, rewrite_fix
-from ..problem import Finding, Fix, possible, reads
+from ..problem import Finding, Fix, applicable, file_rule
 
 _WHO_WINS = "tokenizers and transformers 4 follow tokenizer.json; most transformers 5 classes follow the config."
 
@@ -42,7 +36,7 @@ def name_conflicts(snapshot: Snapshot) -> list[tuple[AddedToken, AddedToken]]:
     return [(by_id[token.id], token) for token in in_config if token.id in by_id and token.content not in one]
 
 
-@reads("error")
+@file_rule("error")
 def token_missing_from_file(snapshot: Snapshot) -> Iterator[Finding]:
     """A token is in only one of tokenizer.json and the config, so only some loaders have it."""
     tokenizer, config = snapshot.tokenizer, snapshot.config
@@ -55,13 +49,11 @@ def token_missing_from_file(snapshot: Snapshot) -> Iterator[Finding]:
         if not missing:
             continue
         lacking = [token.content for token in missing]
-        fixes = [
-            change_fix(f"Write {count(len(missing), 'token')} to {file} too", True, Add(missing, snapshot.base_ids))
-        ]
+        fixes = [Fix(f"Write {count(len(missing), 'token')} to {file} too", True, [CopyTokens(tokens=lacking)])]
         effect = "most transformers 5 classes drop it and shift later ids, while tokenizers and transformers 4 keep it"
         if file == names.TOKENIZER:
             effect = "transformers adds it, while the tokenizers library splits it into pieces"
-            fixes.append(change_fix("Remove from every file", False, Drop(set(lacking))))
+            fixes.append(Fix("Remove from every file", False, [DropTokens(tokens=lacking)]))
         harmless = all(name in snapshot.base_ids for name in lacking) or (
             file == names.CONFIG and (snapshot.family.is_generic or "auto_map" in snapshot.settings)
         )
@@ -69,20 +61,20 @@ def token_missing_from_file(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(file, message, lacking, fixes, file, "warning" if harmless else None)
 
 
-@reads("error")
+@file_rule("error")
 def token_name_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """One id has different names in tokenizer.json and the config: usually a rename made in one file."""
     if conflicts := name_conflicts(snapshot):
         one, other = conflicts[0]
-        forward = rename_fix(
+        forward = Fix(
             f"Use the config's name, {quote(other.content)}",
             False,
-            {a.content: b.content for a, b in conflicts},
+            [UnifyNames(names={a.content: b.content for a, b in conflicts})],
         )
-        backward = rename_fix(
+        backward = Fix(
             f"Use tokenizer.json's name, {quote(one.content)}",
             False,
-            {b.content: a.content for a, b in conflicts},
+            [UnifyNames(names={b.content: a.content for a, b in conflicts})],
         )
         config_is_older = other.content in snapshot.base_ids
         yield Finding(
@@ -91,26 +83,30 @@ def token_name_conflict(snapshot: Snapshot) -> Iterator[Finding]:
             + (f", and {count(len(conflicts) - 1, 'more id')} differ" if len(conflicts) > 1 else "")
             + ". tokenizers knows only the first name; transformers gives the second a new id, or loses the first.",
             [token.content for pair in conflicts for token in pair],
-            possible(snapshot, *((backward, forward) if config_is_older else (forward, backward))),
+            applicable(snapshot, *((backward, forward) if config_is_older else (forward, backward))),
         )
 
 
-@reads("error")
+@file_rule("error")
 def token_id_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """A token has different ids in tokenizer.json and the config."""
     if pairs := [(one, other) for one, other in _pairs(snapshot) if one.id != other.id]:
         details = some(
             [f"{quote(a.content)} is {a.id} in tokenizer.json but {b.id} in {names.CONFIG}" for a, b in pairs]
         )
-        merged = [snapshot.table.by_content[one.content] for one, _ in pairs]
+        contents = [one.content for one, _ in pairs]
         fixes = [
-            rewrite_fix("Write tokenizer.json's ids to every file", False, merged),
-            rewrite_fix("Write the config's ids to every file", False, [other for _, other in pairs]),
+            Fix("Write tokenizer.json's ids to every file", False, [TakeIds(tokens=contents, source="tokenizer.json")]),
+            Fix(
+                "Write the config's ids to every file",
+                False,
+                [TakeIds(tokens=contents, source="tokenizer_config.json")],
+            ),
         ]
-        yield Finding(names.CONFIG, f"{details}. {_WHO_WINS}", [one.content for one, _ in pairs], fixes)
+        yield Finding(names.CONFIG, f"{details}. {_WHO_WINS}", contents, fixes)
 
 
-@reads("warning")
+@file_rule("warning")
 def token_flags_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """A flag differs between tokenizer.json, which tokenizers obeys, and the config, which transformers obeys."""
     pairs = [(one, other) for one, other in _pairs(snapshot) if one.flag_values != other.flag_values]
@@ -123,12 +119,8 @@ def token_flags_conflict(snapshot: Snapshot) -> Iterator[Finding]:
                     f"obeys, but {str(not value).lower()} in tokenizer.json, which the tokenizers library obeys.",
                     contents,
                     [
-                        change_fix("Use the config's flag everywhere", True, SetFlags(set(contents), {flag: value})),
-                        change_fix(
-                            "Use tokenizer.json's flag everywhere",
-                            False,
-                            SetFlags(set(contents), {flag: not value}),
-                        ),
+                        Fix(f"Use {source}'s flag everywhere", safe, [WriteFlags(tokens=contents, **{flag: wanted})])
+                        for source, safe, wanted in (("the config", True, value), ("tokenizer.json", False, not value))
                     ],
                     flag,
                 )
@@ -140,7 +132,7 @@ def _winner(snapshot: Snapshot) -> str:
     return f"{names.SPECIALS} wins in both transformers majors, because the config has no added_tokens_decoder"
 
 
-@reads("warning")
+@file_rule("warning")
 def role_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """The config and special_tokens_map.json give a role to different tokens, and one of them is ignored."""
     if not (snapshot.config and snapshot.specials):
@@ -156,7 +148,7 @@ def role_conflict(snapshot: Snapshot) -> Iterator[Finding]:
             Fix(
                 f"Use {quote(name) if name else 'no token'}, {state}, in both files",
                 False,
-                partial(_write_role, role=role, content=name),
+                [AssignRole.of(role, name)],
             )
             for name, state in ((ignored, "now ignored"), (loaded, "which loads now"))
         ]
@@ -164,18 +156,13 @@ def role_conflict(snapshot: Snapshot) -> Iterator[Finding]:
             names.SPECIALS if snapshot.has_decoder else names.CONFIG,
             f"The {role_label(role)} token is {said[0]} in {names.CONFIG} "
             f"but {said[1]} in {names.SPECIALS}. {_winner(snapshot)}.",
-            fixes=possible(snapshot, *fixes),
+            fixes=applicable(snapshot, *fixes),
             key=role,
             setting=role,
         )
 
 
-def _write_role(snapshot: Snapshot, role: str, content: str | None) -> Snapshot:
-    result = set_role(snapshot, role, content)
-    return result if content else result.apply(SetRole(role, None))
-
-
-@reads("warning")
+@file_rule("warning")
 def special_list_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """The config and special_tokens_map.json list different additional special tokens."""
     config, specials = snapshot.config, snapshot.specials
@@ -187,16 +174,12 @@ def special_list_conflict(snapshot: Snapshot) -> Iterator[Finding]:
             if snapshot.has_decoder
             else "transformers 4 merges the lists; transformers 5 uses the config's"
         )
-        fix = Fix(
-            "Write the list that loads to both files",
-            False,
-            lambda s: with_listed(s, s.listed).apply(SetListed(s.listed)),
-        )
+        fix = Fix("Write the list that loads to both files", False, [SyncFile(file=names.SPECIALS)])
         message = f"Only one of {names.CONFIG} and {names.SPECIALS} lists {quote_some(odd)} as special. {effect}."
         yield Finding(names.SPECIALS, message, odd, [fix])
 
 
-@reads("warning")
+@file_rule("warning")
 def stale_added_tokens_file(snapshot: Snapshot) -> Iterator[Finding]:
     """added_tokens.json names tokens or ids that the newer files do not. Converters and old loaders read it."""
     legacy = snapshot.legacy_added
@@ -207,36 +190,18 @@ def stale_added_tokens_file(snapshot: Snapshot) -> Iterator[Finding]:
             f"{names.ADDED} has {quote_some(stale)} at id {legacy.value[stale[0]]}, but the other files "
             f"{'do not have it' if now is None else f'say {now}'}. Loaders follow the others; converters may not.",
             stale,
-            [Fix(f"Rewrite {names.ADDED} from the table", True, _rewrite_legacy)],
+            [Fix(f"Rewrite {names.ADDED} from the table", True, [SyncFile(file=names.ADDED)])],
         )
 
 
-def _rewrite_legacy(snapshot: Snapshot) -> Snapshot:
-    assert snapshot.legacy_added
-    kept = {name: i for name in snapshot.legacy_added.value if (i := snapshot.id_of(name)) is not None}
-    return snapshot.with_files(
-        snapshot.legacy_added.with_value(kept).apply(Add(snapshot.table.tokens, snapshot.base_ids))
-    )
-
-
-@reads("warning")
+@file_rule("warning")
 def vocabulary_file_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """vocab.json, vocab.txt or the SentencePiece model differs from tokenizer.json.
 
     Slow loaders and converters read those.
     """
-    if not snapshot.tokenizer:
-        return
-    vocabulary = snapshot.tokenizer.vocabulary
     for file in snapshot.files.values():
-        wrong: dict[str, int] = {}
-        if isinstance(file, VocabJsonFile) and file.value != vocabulary.ids:
-            wrong = {name: i for name, i in file.value.items() if snapshot.id_of(name) != i}
-        elif isinstance(file, VocabTextFile) and file.vocabulary.ids != vocabulary.ids:
-            wrong = {name: i for i, name in enumerate(file.lines) if snapshot.id_of(name) != i}
-        elif isinstance(file, SentencePieceFile) and snapshot.family.layout_is_known:
-            wrong = _renamed_pieces(snapshot, file)
-        if not wrong:
+        if not (wrong := misplaced_entries(snapshot, file)):
             continue
         name, index = next(iter(wrong.items()))
         right = snapshot.name_of(index)
@@ -249,44 +214,15 @@ def vocabulary_file_conflict(snapshot: Snapshot) -> Iterator[Finding]:
             + (f", and {len(wrong) - 1:,} more entries differ" if len(wrong) > 1 else "")
             + f". Fast loaders follow tokenizer.json; slow ones and converters follow {file.name}.",
             [] if right is None else [right],
-            possible(
+            applicable(
                 snapshot,
-                Fix(
-                    f"Make {file.name} follow tokenizer.json",
-                    True,
-                    partial(_follow, name=file.name, wrong=wrong),
-                ),
+                Fix(f"Make {file.name} follow tokenizer.json", True, [SyncFile(file=file.name)]),
             ),
             file.name,
         )
 
 
-def _renamed_pieces(snapshot: Snapshot, model: SentencePieceFile) -> dict[str, int]:
-    base = snapshot.base_ids
-    if snapshot.vocabulary is None or model.fits(snapshot.vocabulary):
-        return {}
-    laid_out = snapshot.family.lay_out(model.pieces, snapshot.settings, snapshot.roles)
-    pieces = set(model.pieces)
-    return {
-        name: index
-        for index, name in enumerate(laid_out)
-        if name not in base and name in pieces and (now := snapshot.name_of(index)) and now not in pieces
-    }
-
-
-def _follow(snapshot: Snapshot, name: str, wrong: Mapping[str, int]) -> Snapshot:
-    file, base = snapshot.files[name], snapshot.base_ids
-    renames = {old: new for old, index in wrong.items() if (new := snapshot.name_of(index)) is not None}
-    if isinstance(file, VocabTextFile):
-        return snapshot.with_files(file.with_lines(sorted(base, key=base.__getitem__)))
-    if isinstance(file, JsonFile):
-        renamed = with_renamed_keys(file.value, renames)
-        agrees = all(snapshot.id_of(entry) == index for entry, index in renamed.items())
-        return snapshot.with_files(file.with_value(renamed if agrees else dict(base)))
-    return snapshot.with_files(file.apply(Rename(renames, str)))
-
-
-@reads("warning")
+@file_rule("warning")
 def template_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """Copies of a chat template differ. A .jinja file wins, and the copy in a JSON file is ignored."""
     for file in snapshot.files.values():
@@ -302,7 +238,7 @@ def template_conflict(snapshot: Snapshot) -> Iterator[Finding]:
                         Fix(
                             f"Use the template in {source} everywhere",
                             False,
-                            partial(set_template, text=body, name=name),
+                            [ChangeTemplate(text=body, name=name)],
                         )
                         for source, body in ((winner, used), (file.name, text))
                     ],

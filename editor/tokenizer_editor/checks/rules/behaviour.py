@@ -8,11 +8,10 @@ from ...encoding.loaders import Loader, Loaders
 from ...model.escapes import count, quote, quote_some
 from ...model.token import AddedToken
 from ...model.vocabulary import Vocabulary, piece_text
-from ...operations.flags import make_special
+from ...operations.adding import AddTokens
 from ...snapshot.snapshot import Snapshot
-from ..fixes import flags_fix
-from ..problem import Finding, Fix, runs
-from .ids import token_file
+from ..problem import Finding, Fix, loader_rule
+from .shared import flags_fix, token_file
 
 MOST_KINDS = 2000
 _MOST_WORDS = 500
@@ -55,7 +54,7 @@ def _also(contents: list[str]) -> str:
     return f" So do {quote_some(contents[1:])}." if len(contents) > 1 else ""
 
 
-@runs("note")
+@loader_rule("note")
 def tokens_not_all_tried(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """There are more kinds of token than the behaviour rules try."""
     if len(snapshot.table.tokens) > MOST_KINDS and (kinds := len(token_kinds(snapshot))) > MOST_KINDS:
@@ -65,7 +64,7 @@ def tokens_not_all_tried(snapshot: Snapshot, loaders: Loaders) -> Iterator[Findi
         )
 
 
-@runs("warning")
+@loader_rule("warning")
 def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Text that holds the token does not give its id: alone, between letters or between spaces."""
     loader, trials = prober(loaders), []
@@ -97,7 +96,7 @@ def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
             )
 
 
-@runs("warning")
+@loader_rule("warning")
 def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The token's id does not decode to its text.
 
@@ -129,7 +128,7 @@ def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[
             )
 
 
-@runs("warning")
+@loader_rule("warning")
 def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Encoding and decoding puts a space beside an ordinary added token that the text did not have."""
     loader = prober(loaders)
@@ -165,7 +164,7 @@ def _words(vocabulary: Vocabulary, byte_level: bool) -> str:
     return "\n" + "\n".join(word for text in texts if (word := text.strip()).isalpha()) + "\n"
 
 
-@runs("warning")
+@loader_rule("warning")
 def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The token matches inside words that the vocabulary has whole, and breaks them up."""
     loader = prober(loaders)
@@ -197,7 +196,7 @@ def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
         )
 
 
-@runs("warning")
+@loader_rule("warning")
 def token_captures_other_text(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Once normalized, the token equals an ordinary vocabulary entry, and takes that text from it."""
     loader = prober(loaders)
@@ -225,7 +224,7 @@ def token_captures_other_text(snapshot: Snapshot, loaders: Loaders) -> Iterator[
         )
 
 
-@runs("warning")
+@loader_rule("warning")
 def tokens_equal_once_normalized(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Two normalized tokens become the same text. tokenizers picks the winner at random on every load."""
     loader = prober(loaders)
@@ -245,7 +244,7 @@ def tokens_equal_once_normalized(snapshot: Snapshot, loaders: Loaders) -> Iterat
         )
 
 
-@runs("warning")
+@loader_rule("warning")
 def token_swallows_whitespace(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """lstrip or rstrip removes a newline beside the token.
 
@@ -279,7 +278,7 @@ def token_swallows_whitespace(snapshot: Snapshot, loaders: Loaders) -> Iterator[
             )
 
 
-@runs("warning")
+@loader_rule("warning")
 def marker_not_registered(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A vocabulary entry looks like a control token but is not an added token, so text never gives its id."""
     loader, vocabulary = prober(loaders), snapshot.vocabulary
@@ -297,5 +296,5 @@ def marker_not_registered(snapshot: Snapshot, loaders: Loaders) -> Iterator[Find
             f"{quote(contents[0])} is id {vocabulary.ids[contents[0]]} in the vocabulary, but text splits it into "
             f"{count(len(found[0][1]), 'piece')}, because it is not an added token.{_also(contents)}",
             contents,
-            [Fix("Make it an added token, keeping its id", True, lambda s: make_special(s, contents))],
+            [Fix("Make it an added token, keeping its id", True, [AddTokens(tokens=list(contents), special=True)])],
         )

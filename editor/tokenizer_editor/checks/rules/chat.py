@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from ...encoding.loaders import Loaders
 from ...encoding.results import Rendered
@@ -11,14 +10,13 @@ from ...formats.model_config import ModelConfigFile, ids_in
 from ...model.escapes import count, quote, quote_some
 from ...model.template import DEFAULT
 from ...model.vocabulary import MARKER
-from ...operations.adding import add, named
-from ...operations.roles import set_framing, set_role
+from ...operations.adding import AddTokens
+from ...operations.repairs.references import WriteTokenIds
+from ...operations.roles import AssignRole
 from ...snapshot.snapshot import Snapshot
-from ..fixes import flags_fix
-from ..problem import Finding, Fix, possible, runs
+from ..problem import Finding, Fix, applicable, loader_rule
 from .behaviour import prober
-from .ids import token_file
-from .references import with_model_key
+from .shared import flags_fix, setting_fix, token_file
 
 _ANSWER = "Certainly"
 _CONVERSATION = ({"role": "user", "content": "Hello"}, {"role": "assistant", "content": _ANSWER})
@@ -37,7 +35,7 @@ def _render(snapshot: Snapshot, loaders: Loaders, name: str = DEFAULT) -> Render
     return loaders.main.render(snapshot, snapshot.templates.get(name, ""), _CONVERSATION, prompt=False)
 
 
-@runs("error")
+@loader_rule("error")
 def template_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A chat template has a syntax error, or fails on a plain two-turn conversation."""
     for name in snapshot.templates:
@@ -55,7 +53,7 @@ def template_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
             )
 
 
-@runs("warning")
+@loader_rule("warning")
 def template_marker_not_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The chat template writes a marker that is not a token, so the model sees ordinary pieces."""
     loader = prober(loaders)
@@ -79,14 +77,14 @@ def template_marker_not_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[
                 Fix(
                     f"Add as special {'token' if len(found) == 1 else 'tokens'}",
                     False,
-                    partial(add, tokens=named(contents, {"special": True})),
+                    [AddTokens(tokens=list(contents), special=True)],
                 )
             ],
             setting="chat_template",
         )
 
 
-@runs("warning")
+@loader_rule("warning")
 def double_bos(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The template and the post-processor both add the first token, so rendering and then encoding gives it twice."""
     loader = prober(loaders)
@@ -94,18 +92,18 @@ def double_bos(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
         return
     (bare,), (framed,) = loader.ids([text]), loader.ids([text], special=True)
     if len(framed) > 1 and framed[0] == framed[1] and bare[:2] != framed[:2]:
-        fix = Fix("Stop adding it when encoding", False, partial(set_framing, setting="add_bos_token", wanted=False))
+        fix = setting_fix("Stop adding it when encoding", False, "add_bos_token", False)
         name = snapshot.name_of(framed[0]) or ""
         yield Finding(
             template_file(snapshot),
             f"Rendering a chat and then encoding it starts with {quote(name)} twice (ids {framed[0]}, {framed[1]}). "
             "Use apply_chat_template(tokenize=True), or encode with add_special_tokens=False.",
-            fixes=possible(snapshot, fix) if name == snapshot.roles.get("bos_token") else [],
+            fixes=applicable(snapshot, fix) if name == snapshot.roles.get("bos_token") else [],
             setting="chat_template",
         )
 
 
-@runs("warning")
+@loader_rule("warning")
 def stop_ids_miss_turn_end(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The token that ends the assistant's turn is not a stop id, so generation runs on."""
     _, found, ending = _render(snapshot, loaders).text.rpartition(_ANSWER)
@@ -120,13 +118,13 @@ def stop_ids_miss_turn_end(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
     stops = ids_in(config.value["eos_token_id"]) if config else snapshot.ids_of([snapshot.roles.get("eos_token", "")])
     if end.id not in stops:
         if config:
-            widen = partial(with_model_key, file=config.name, path=("eos_token_id",), value=[*stops, end.id])
-            fix = Fix(f"Add {end.id} to the stop ids", True, widen)
+            widen = WriteTokenIds(tokens=[end.content], file=config.name, key="eos_token_id", append=True)
+            fix = Fix(f"Add {end.id} to the stop ids", True, [widen])
         else:
             fix = Fix(
                 f"Make {quote(end.content)} the eos token",
                 False,
-                partial(set_role, name="eos", content=end.content),
+                [AssignRole.of("eos", end.content)],
             )
         yield Finding(
             config.name if config else names.CONFIG,
@@ -142,7 +140,7 @@ def stop_ids_miss_turn_end(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
         )
 
 
-@runs("warning")
+@loader_rule("warning")
 def tool_marker_lost_in_decoding(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A tool-call or reasoning marker is special, so decoding with skip_special_tokens removes it before any parser
     sees it.

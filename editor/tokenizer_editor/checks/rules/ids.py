@@ -2,35 +2,38 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 
 from ...formats import names
-from ...formats.vocabulary_files import MergesFile, VocabJsonFile, VocabTextFile
-from ...model.changes import Add, Drop
+from ...formats.vocabulary_files import VocabTextFile
 from ...model.escapes import count, id_spans, quote, quote_some
 from ...model.token import AddedToken
-from ...model.vocabulary import MARKER, Vocabulary, is_reserved, merge_parts
-from ...operations.files import with_tokenizer_key
-from ...operations.removing import move_tokens, placeholder
+from ...model.vocabulary import MARKER, is_reserved, merge_parts
 from ...operations.renaming import merge_obstacle
+from ...operations.repairs.agreement import UnifyNames
+from ...operations.repairs.ids import (
+    MOST_PLACEHOLDERS,
+    CloseGaps,
+    Deduplicate,
+    DropEmptyToken,
+    FillGaps,
+    MoveToEnd,
+    SortTokens,
+    TakeIds,
+    closing_moves,
+)
+from ...operations.repairs.vocabulary import (
+    DropOrphanedMerges,
+    DropStrayLines,
+    FillHoles,
+    RestoreEntry,
+    can_fill_holes,
+    only_free_id,
+)
 from ...snapshot.snapshot import Snapshot
-from ..fixes import rename_fix, rewrite_fix
-from ..problem import Finding, Fix, reads
+from ..problem import Finding, Fix, file_rule
 from .agreement import name_conflicts
-
-_MOST_PLACEHOLDERS = 100_000
-
-
-def known_vocabulary(snapshot: Snapshot) -> Vocabulary | None:
-    vocabulary = snapshot.vocabulary
-    guessed = vocabulary and vocabulary.file in names.SENTENCEPIECE and not snapshot.family.layout_is_known
-    return None if guessed else vocabulary
-
-
-def token_file(snapshot: Snapshot) -> str:
-    return names.TOKENIZER if snapshot.tokenizer else names.CONFIG if snapshot.config else names.ADDED
+from .shared import known_vocabulary, token_file
 
 
 def _stores(snapshot: Snapshot) -> Iterator[tuple[str, list[AddedToken]]]:
@@ -39,24 +42,17 @@ def _stores(snapshot: Snapshot) -> Iterator[tuple[str, list[AddedToken]]]:
             yield file.name, file.tokens
 
 
-def _to_the_end(snapshot: Snapshot, tokens: list[AddedToken]) -> Snapshot:
-    moved = [replace(token, id=index) for index, token in enumerate(tokens, snapshot.size)]
-    return snapshot.apply(Add(moved, snapshot.base_ids, overwrite=True))
-
-
-@reads("error")
+@file_rule("error")
 def id_gap(snapshot: Snapshot) -> Iterator[Finding]:
     """No token has some id. Fast loaders close the gap, so every later token loads with a lower id than is written."""
     vocabulary = known_vocabulary(snapshot)
     if vocabulary is None or vocabulary.holes:
         return
-    appended = [token for token in snapshot.table.tokens if token.id >= vocabulary.size]
-    ranks = {written: index for index, written in enumerate(sorted({t.id for t in appended}), vocabulary.size)}
-    if moves := [(token, ranks[token.id]) for token in appended if ranks[token.id] != token.id]:
+    if moves := closing_moves(snapshot):
         first, loaded = moves[0]
-        fixes = [Fix("Renumber to the ids that load", False, partial(move_tokens, moves=moves))]
-        if snapshot.size - vocabulary.size - len(ranks) <= _MOST_PLACEHOLDERS:
-            fixes.insert(0, Fix("Fill the gap with placeholders", True, _fill_gaps))
+        fixes = [Fix("Renumber to the ids that load", False, [CloseGaps()])]
+        if moves[-1][0].id - moves[-1][1] <= MOST_PLACEHOLDERS:
+            fixes.insert(0, Fix("Fill the gap with placeholders", True, [FillGaps()]))
         yield Finding(
             token_file(snapshot),
             f"No token has id {loaded}, so {quote(first.content)} is written {first.id} but loads as {loaded}"
@@ -67,13 +63,7 @@ def id_gap(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-def _fill_gaps(snapshot: Snapshot) -> Snapshot:
-    assert snapshot.vocabulary
-    free = [i for i in range(snapshot.vocabulary.size, snapshot.size) if i not in snapshot.table.by_id]
-    return snapshot.apply(Add([placeholder(snapshot, token_id) for token_id in free], snapshot.base_ids))
-
-
-@reads("error")
+@file_rule("error")
 def tokens_out_of_order(snapshot: Snapshot) -> Iterator[Finding]:
     """Tokens beyond the base vocabulary are not in id order in tokenizer.json, and load in the order written."""
     if snapshot.tokenizer is None:
@@ -86,11 +76,11 @@ def tokens_out_of_order(snapshot: Snapshot) -> Iterator[Finding]:
             f"{quote(one.content)} (id {one.id}) is written before {quote(other.content)} (id {other.id}). "
             "tokenizers and transformers 4 number them in that order, and transformers 5 may not.",
             [token.content for pair in swapped for token in pair],
-            [Fix("Sort by id", True, lambda s: s.apply(Add((), (), overwrite=True)))],
+            [Fix("Sort by id", True, [SortTokens()])],
         )
 
 
-@reads("error")
+@file_rule("error")
 def duplicate_token(snapshot: Snapshot) -> Iterator[Finding]:
     """A name is written twice in one file. Loaders merge the two, and later ids shift."""
     for file, tokens in _stores(snapshot):
@@ -102,23 +92,12 @@ def duplicate_token(snapshot: Snapshot) -> Iterator[Finding]:
             fix = Fix(
                 "Keep the first, and hold the other ids with placeholders",
                 True,
-                partial(_deduplicate, contents=twice),
+                [Deduplicate(tokens=twice)],
             )
             yield Finding(file, message, twice, [fix], file)
 
 
-def _deduplicate(snapshot: Snapshot, contents: list[str]) -> Snapshot:
-    first = [snapshot.table.by_content[content] for content in contents]
-    return _hold_ids(snapshot, snapshot.apply(Add(first, snapshot.base_ids, overwrite=True)))
-
-
-def _hold_ids(before: Snapshot, after: Snapshot) -> Snapshot:
-    base = after.vocabulary.size if after.vocabulary else 0
-    freed = [i for i in before.table.by_id if i not in after.table.by_id and base <= i < after.size]
-    return after.apply(Add([placeholder(after, token_id) for token_id in freed], after.base_ids))
-
-
-@reads("error")
+@file_rule("error")
 def duplicate_id(snapshot: Snapshot) -> Iterator[Finding]:
     """Two tokens are written with one id. Loaders renumber or drop one of them."""
     conflicts = {token.content for pair in name_conflicts(snapshot) for token in pair}
@@ -129,7 +108,7 @@ def duplicate_id(snapshot: Snapshot) -> Iterator[Finding]:
         fix = Fix(
             f"Give {quote_some(t.content for t in movable)} the next free id",
             False,
-            partial(_to_the_end, tokens=movable),
+            [MoveToEnd(tokens=[token.content for token in movable])],
         )
         yield Finding(
             token_file(snapshot),
@@ -140,11 +119,11 @@ def duplicate_id(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@reads("error")
+@file_rule("error")
 def empty_token(snapshot: Snapshot) -> Iterator[Finding]:
     """A token has no content. Loaders drop it, and later ids shift."""
     if token := snapshot.table.by_content.get(""):
-        fix = Fix("Replace it with a placeholder", True, lambda s: _hold_ids(s, s.apply(Drop({""}))))
+        fix = Fix("Replace it with a placeholder", True, [DropEmptyToken()])
         yield Finding(
             token_file(snapshot),
             f"Id {token.id} is empty. Loaders drop it and shift every later id.",
@@ -153,7 +132,7 @@ def empty_token(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@reads("error")
+@file_rule("error")
 def id_taken_by_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
     """A token's id belongs to another entry of the base vocabulary: usually a rename that missed it."""
     vocabulary = known_vocabulary(snapshot)
@@ -167,13 +146,15 @@ def id_taken_by_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
         renames = {vocabulary.names[token.id]: token.content for token in taken}
         first, owner = taken[0], vocabulary.names[taken[0].id]
         fixes = (
-            [Fix("Give it the next free id", False, partial(_to_the_end, tokens=taken))] if not vocabulary.holes else []
+            [Fix("Give it the next free id", False, [MoveToEnd(tokens=list(renames.values()))])]
+            if not vocabulary.holes
+            else []
         )
         if not merge_obstacle(snapshot, renames) and not any(name in snapshot.table.by_content for name in renames):
             spare = all(is_reserved(name) or MARKER.fullmatch(name) for name in renames)
             fixes.insert(
                 0 if spare else len(fixes),
-                rename_fix(f"Rename {quote(owner)} in the vocabulary too", spare, renames),
+                Fix(f"Rename {quote(owner)} in the vocabulary too", spare, [UnifyNames(names=renames)]),
             )
         yield Finding(
             vocabulary.file,
@@ -184,7 +165,7 @@ def id_taken_by_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@reads("error")
+@file_rule("error")
 def id_differs_from_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
     """The base vocabulary has the token under another id. That id loads, and later ids shift."""
     vocabulary = known_vocabulary(snapshot)
@@ -192,46 +173,30 @@ def id_differs_from_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
     if wrong := [
         token for token in snapshot.table.by_content.values() if base.get(token.content, token.id) != token.id
     ]:
-        right = [replace(token, id=base[token.content]) for token in wrong]
-        rewrite = rewrite_fix("Write the vocabulary's id", False, right)
+        contents = [token.content for token in wrong]
         yield Finding(
             token_file(snapshot),
-            f"{quote_some(t.content for t in wrong)} is written with id {wrong[0].id}, but loads as {right[0].id}, "
+            f"{quote_some(contents)} is written with id {wrong[0].id}, but loads as {base[contents[0]]}, "
             "its id in the base vocabulary.",
-            [token.content for token in wrong],
-            [replace(rewrite, edit=lambda s: _hold_ids(s, rewrite.edit(s)))],
+            contents,
+            [Fix("Write the vocabulary's id", False, [TakeIds(tokens=contents, source="vocabulary")])],
         )
 
 
-@reads("warning")
+@file_rule("warning")
 def vocabulary_hole(snapshot: Snapshot) -> Iterator[Finding]:
     """The base vocabulary skips an id, so the next added token takes an id that is in use."""
     vocabulary = known_vocabulary(snapshot)
     if vocabulary and vocabulary.file != names.VOCAB_TXT and vocabulary.holes and not vocabulary.orphaned_merges:
-        fixable = vocabulary.kind != "Unigram" and max(vocabulary.names) - vocabulary.size < _MOST_PLACEHOLDERS
         yield Finding(
             vocabulary.file,
             f"The base vocabulary has no entry for id {id_spans(vocabulary.holes)}. Loaders count entries, so the next "
             f"added token would take id {vocabulary.size}, which may be in use.",
-            fixes=[Fix("Fill the holes with placeholders", True, _fill_holes)] if fixable else [],
+            fixes=[Fix("Fill the holes with placeholders", True, [FillHoles()])] if can_fill_holes(vocabulary) else [],
         )
 
 
-def _with_entries(snapshot: Snapshot, entries: dict[str, int]) -> Snapshot:
-    ordered = dict(sorted({**snapshot.base_ids, **entries}.items(), key=lambda entry: entry[1]))
-    if snapshot.tokenizer:
-        return with_tokenizer_key(snapshot, "model", {**snapshot.tokenizer.model, "vocab": ordered})
-    return snapshot.with_files(*(file.with_value(ordered) for file in snapshot.files_of(VocabJsonFile)))
-
-
-def _fill_holes(snapshot: Snapshot) -> Snapshot:
-    assert snapshot.vocabulary
-    taken, added = snapshot.vocabulary.names, snapshot.table.by_id
-    free = [index for index in range(max(taken)) if index not in taken]
-    return _with_entries(snapshot, {(added.get(i) or placeholder(snapshot, i)).content: i for i in free})
-
-
-@reads("error")
+@file_rule("error")
 def orphaned_merge(snapshot: Snapshot) -> Iterator[Finding]:
     """A BPE merge needs an entry that the vocabulary lacks. Loaders fail with an error that names no token."""
     vocabulary = snapshot.vocabulary
@@ -239,21 +204,9 @@ def orphaned_merge(snapshot: Snapshot) -> Iterator[Finding]:
         return
     index, name = orphans[0]
     missing = {entry for _, entry in orphans}
-    fixes = [Fix(f"Delete {count(len({i for i, _ in orphans}), 'merge')}", False, _drop_orphans)]
-    free = [i for i in range(vocabulary.size + 1) if i not in vocabulary.names]
-    if (
-        len(missing) == len(free) == 1
-        and (vocabulary.holes or snapshot.size > vocabulary.size)
-        and free[0] not in snapshot.table.by_id
-    ):
-        fixes.insert(
-            0,
-            Fix(
-                f"Put {quote(name)} back at id {free[0]}",
-                True,
-                partial(_with_entries, entries={name: free[0]}),
-            ),
-        )
+    fixes = [Fix(f"Delete {count(len({i for i, _ in orphans}), 'merge')}", False, [DropOrphanedMerges()])]
+    if len(missing) == 1 and (free := only_free_id(snapshot)) is not None:
+        fixes.insert(0, Fix(f"Put {quote(name)} back at id {free}", True, [RestoreEntry(token=name)]))
     merge = " + ".join(map(quote, merge_parts(vocabulary.merges[index])))
     yield Finding(
         names.TOKENIZER if snapshot.tokenizer else names.MERGES,
@@ -264,22 +217,7 @@ def orphaned_merge(snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-def _drop_orphans(snapshot: Snapshot) -> Snapshot:
-    vocabulary = snapshot.vocabulary
-    assert vocabulary
-    indexes = {index for index, _ in vocabulary.orphaned_merges}
-    lines = {" ".join(merge_parts(vocabulary.merges[index])) for index in indexes}
-    result = snapshot.with_files(
-        *(f.with_lines([x for x in f.lines if x not in lines]) for f in snapshot.files_of(MergesFile))
-    )
-    if snapshot.tokenizer:
-        kept = [merge for index, merge in enumerate(vocabulary.merges) if index not in indexes]
-        result = with_tokenizer_key(result, "model", {**snapshot.tokenizer.model, "merges": kept})
-    # A missing entry may have left its id empty.
-    return _fill_holes(result) if vocabulary.holes else _fill_gaps(result)
-
-
-@reads("warning")
+@file_rule("warning")
 def stray_vocabulary_line(snapshot: Snapshot) -> Iterator[Finding]:
     """vocab.txt has a blank or repeated line. An entry's id is its line number, so it shifts all later ones."""
     file = snapshot.file(names.VOCAB_TXT, VocabTextFile)
@@ -288,11 +226,10 @@ def stray_vocabulary_line(snapshot: Snapshot) -> Iterator[Finding]:
     first: dict[str, int] = {}
     if stray := [index for index, line in enumerate(file.lines) if first.setdefault(line, index) != index or not line]:
         line = file.lines[stray[0]]
-        kept = [entry for entry in first if entry]
         yield Finding(
             file.name,
             f"Line {stray[0] + 1} {f'repeats {quote(line)}' if line else 'is blank'}"
             + (f", as do {len(stray) - 1:,} more" if len(stray) > 1 else "")
             + ". It takes an id, so every later entry and added token is off by one.",
-            fixes=[Fix("Delete the stray lines", False, lambda s: s.with_files(file.with_lines(kept)))],
+            fixes=[Fix("Delete the stray lines", False, [DropStrayLines()])],
         )

@@ -8,11 +8,10 @@ from ...model.errors import LoaderError
 from ...model.escapes import count, quote, quote_some
 from ...model.roles import STANDARD_ROLES, role_label
 from ...model.token import FLAGS
-from ...operations.files import computes_ids, with_ids_written
+from ...operations.repairs.ids import WriteIds
 from ...snapshot.snapshot import Snapshot
-from ..fixes import generic_class_fixes
-from ..problem import Finding, Fix, runs
-from .ids import token_file
+from ..problem import Finding, Fix, loader_rule
+from .shared import generic_class_fixes, token_file
 
 # Whitespace, digits, case and scripts: where classes part from tokenizer.json.
 _VARIED_TEXTS = (
@@ -40,7 +39,7 @@ def loaded_ids(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
     return found | {name: i for name, i in loader.report.ids.items() if i != snapshot.id_of(name) and name not in found}
 
 
-@runs("error")
+@loader_rule("error")
 def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader raises, crashes or runs out of time, on loading the folder or on encoding ordinary text."""
     for loader in loaders.all:
@@ -54,7 +53,7 @@ def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
                 yield Finding(file, f"{loader.label} fails on ordinary text: {error}", key=loader.key)
 
 
-@runs("note")
+@loader_rule("note")
 def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Some checks could not run, so silence is no pass."""
     if snapshot.vocabulary is None:
@@ -80,7 +79,7 @@ def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
         yield Finding(names.CONFIG, f"{why}, so its tokens' behaviour is not checked.", key="behaviour")
 
 
-@runs("error")
+@loader_rule("error")
 def loads_with_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader gives a token another id than the table shows, or loses it."""
     for loader in loaders.real:
@@ -92,14 +91,12 @@ def loads_with_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[Findin
                 + (f"is missing in {loader.label}" if loaded is None else f"loads as {loaded} in {loader.label}")
                 + (f"; {count(len(wrong) - 1, 'more token')} too." if len(wrong) > 1 else "."),
                 list(wrong),
-                [Fix("Write the ids down in a tokenizer.json", False, with_ids_written)]
-                if computes_ids(snapshot)
-                else [],
+                [Fix("Write the ids down in a tokenizer.json", False, [WriteIds()])] if snapshot.computes_ids else [],
                 loader.key,
             )
 
 
-@runs("warning", blocks=True)
+@loader_rule("warning", blocks=True)
 def loads_with_other_flags(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader gives a token other flags than the table shows."""
     tokens = snapshot.table.by_content
@@ -116,7 +113,7 @@ def loads_with_other_flags(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
                 yield Finding(token_file(snapshot), message, contents, key=(loader.key, flag))
 
 
-@runs("warning", blocks=True)
+@loader_rule("warning", blocks=True)
 def loads_with_other_role(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader gives a role to another token than the editor shows."""
     for loader in loaders.real:
@@ -130,7 +127,7 @@ def loads_with_other_role(snapshot: Snapshot, loaders: Loaders) -> Iterator[Find
                 yield Finding(names.CONFIG, message, key=(loader.key, role), setting=role)
 
 
-@runs("warning", blocks=True)
+@loader_rule("warning", blocks=True)
 def loader_adds_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader makes up tokens that no file has, from its class's defaults."""
     named = {*snapshot.roles.values(), *snapshot.listed}
@@ -155,7 +152,7 @@ def _frame(loader: Loader) -> list[int | None]:
     return [*framed[:start], None, *framed[start + len(bare) :]]
 
 
-@runs("warning", blocks=True)
+@loader_rule("warning", blocks=True)
 def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The class puts other tokens around a text than tokenizer.json's post-processor does."""
     for loader in _others(loaders):
@@ -178,7 +175,7 @@ def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterat
             )
 
 
-@runs("warning")
+@loader_rule("warning")
 def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The class rebuilds the pipeline, and splits text otherwise than tokenizer.json says."""
     for loader in _others(loaders):

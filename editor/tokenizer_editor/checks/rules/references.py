@@ -1,30 +1,33 @@
 """Names and ids that refer to tokens: roles, the post-processor, padding and the model's configs."""
 
 import difflib
-import re
 import unicodedata
 from collections.abc import Iterator
-from functools import partial
 
-from ...formats import names, post_processor
-from ...formats.json_values import with_path
+from ...formats import names
 from ...formats.model_config import ModelConfigFile, ids_in
-from ...model.changes import Side
+from ...formats.role_files import LIST
 from ...model.escapes import count, id_spans, quote, quote_some
 from ...model.roles import role_label
-from ...model.token import make_token
-from ...operations.adding import add, implied_tokens, named
-from ...operations.family_rules import pegasus_duplicate, sentinels_in, with_listed
-from ...operations.files import with_config_key, with_tokenizer_key
-from ...operations.renaming import rename_everywhere
-from ...operations.roles import FRAME_SETTINGS, framed_by, set_role
-from ...snapshot.families import whole
+from ...operations.adding import AddTokens
+from ...operations.flags import ListTokens
+from ...operations.placing import implied_tokens
+from ...operations.repairs.agreement import UnifyNames
+from ...operations.repairs.references import (
+    CorrectPadding,
+    CorrectPostProcessor,
+    CorrectUnknownToken,
+    Reframe,
+    WriteTokenIds,
+    right_reference,
+)
+from ...operations.roles import FRAME_SETTINGS, AssignRole, framed_by
+from ...snapshot.families.pegasus import Pegasus
+from ...snapshot.families.t5 import T5
+from ...snapshot.families.whisper import Whisper
 from ...snapshot.snapshot import Snapshot
-from ..fixes import flags_fix, setting_fix
-from ..problem import Finding, Fix, possible, reads
-from .ids import known_vocabulary
-
-_TIMESTAMP = re.compile(r"<\|\d+\.\d\d\|>")
+from ..problem import Finding, Fix, applicable, file_rule
+from .shared import flags_fix, key_fix, known_vocabulary, setting_fix
 
 
 def _skeleton(name: str) -> str:
@@ -38,7 +41,7 @@ def lookalike(snapshot: Snapshot, name: str) -> str | None:
     return known[close[0]] if close else None
 
 
-@reads("error")
+@file_rule("error")
 def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
     """A role or the special list names no token. transformers silently makes up a new, untrained one."""
     unknown = implied_tokens(snapshot) if known_vocabulary(snapshot) else []
@@ -46,7 +49,7 @@ def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
         unknown = [name for name in dict.fromkeys(snapshot.roles.values()) if snapshot.id_of(name) is None]
     for index, name in enumerate(unknown, snapshot.size):
         if roles := snapshot.roles_of(name):
-            fixes = [Fix("Add it as a new token", False, partial(add, tokens=named([name], {"special": True})))]
+            fixes = [Fix("Add it as a new token", False, [AddTokens(tokens=[name], special=True)])]
             similar = lookalike(snapshot, name)
             if similar:
                 fixes.insert(
@@ -54,7 +57,7 @@ def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
                     Fix(
                         f"Use {quote(similar)}",
                         _skeleton(similar) == _skeleton(name),
-                        partial(_repoint, old=name, new=similar),
+                        [UnifyNames(names={name: similar}), *(AssignRole.of(role, similar) for role in roles)],
                     ),
                 )
             odd = [f"U+{ord(c):04X}" for c in dict.fromkeys(name) if not c.isascii() and similar and c not in similar]
@@ -68,7 +71,7 @@ def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
                 )
                 + (f" Did you mean {quote(similar)}?" if similar else "")
                 + (f" The name holds {', '.join(odd)}." if odd else ""),
-                fixes=possible(snapshot, *fixes),
+                fixes=applicable(snapshot, *fixes),
                 key=roles[0],
                 severity=None if snapshot.vocabulary else "warning",
                 setting=roles[0],
@@ -79,31 +82,20 @@ def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
             f"The special list names {quote_some(listed)}, which no file has as a token. "
             "transformers adds it; tokenizers does not.",
             listed,
-            possible(
+            applicable(
                 snapshot,
                 Fix(
                     "Add to every file, with the ids that load",
                     True,
-                    partial(add, tokens=named(listed, {"special": True})),
+                    [AddTokens(tokens=list(listed), special=True)],
                 ),
-                Fix(
-                    "Take off the list",
-                    False,
-                    lambda s: with_listed(s, [name for name in s.listed if name not in listed]),
-                ),
+                Fix("Take off the list", False, [ListTokens(tokens=listed, unset=True)]),
             ),
             severity="warning",
         )
 
 
-def _repoint(snapshot: Snapshot, old: str, new: str) -> Snapshot:
-    result = rename_everywhere(snapshot, {old: new})
-    for role in snapshot.roles_of(old):
-        result = set_role(result, role, new)
-    return result
-
-
-@reads("warning")
+@file_rule("warning")
 def role_token_not_special(snapshot: Snapshot) -> Iterator[Finding]:
     """A role's token is not marked special. transformers makes it special; the tokenizers library does not."""
     added = snapshot.table.by_content
@@ -119,7 +111,7 @@ def role_token_not_special(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(names.CONFIG, message, plain, [flags_fix("Make it special", plain, special=True)])
 
 
-@reads("error")
+@file_rule("error")
 def post_processor_id(snapshot: Snapshot) -> Iterator[Finding]:
     """The post-processor pairs a token with another id, or names a token that it does not define.
 
@@ -127,25 +119,18 @@ def post_processor_id(snapshot: Snapshot) -> Iterator[Finding]:
     """
     if snapshot.tokenizer is None:
         return
-    processor = snapshot.tokenizer.processor
-    for name in post_processor.undefined_names(processor):
+    for name in snapshot.tokenizer.undefined_processor_names:
         yield Finding(
             names.TOKENIZER,
             f"The post-processor uses {quote(name)} but does not define it, so encoding panics.",
             key=name,
         )
-    for name, written in dict.fromkeys(post_processor.references(processor)):
+    for name, written in dict.fromkeys(snapshot.tokenizer.processor_references):
         if (real := snapshot.id_of(name)) != written:
             owner = snapshot.name_of(written)
-            right = (name, real) if real is not None else (owner, written) if owner is not None else None
+            right = right_reference(snapshot, name, written)
             fixes = (
-                [
-                    Fix(
-                        f"Use {quote(right[0])}, id {right[1]}",
-                        True,
-                        partial(_repair_reference, wrong=(name, written), right=right),
-                    )
-                ]
+                [Fix(f"Use {quote(right[0])}, id {right[1]}", True, [CorrectPostProcessor(token=name)])]
                 if right
                 else []
             )
@@ -159,15 +144,7 @@ def post_processor_id(snapshot: Snapshot) -> Iterator[Finding]:
             )
 
 
-def _repair_reference(snapshot: Snapshot, wrong: tuple[str, int], right: tuple[str, int]) -> Snapshot:
-    assert snapshot.tokenizer
-    repaired = post_processor.map_references(
-        snapshot.tokenizer.processor, lambda *pair: right if pair == wrong else pair
-    )
-    return with_tokenizer_key(snapshot, "post_processor", repaired)
-
-
-@reads("warning")
+@file_rule("warning")
 def post_processor_role(snapshot: Snapshot) -> Iterator[Finding]:
     """The post-processor frames a sequence with another token than the role names."""
     for side, _ in FRAME_SETTINGS.values():
@@ -185,7 +162,7 @@ def post_processor_role(snapshot: Snapshot) -> Iterator[Finding]:
                         Fix(
                             f"Add {quote(name)} instead",
                             False,
-                            partial(_reframe, side=side, old=framing[0], new=name),
+                            [Reframe(side=side, old=framing[0], new=name)],
                         )
                     ],
                     key=side,
@@ -193,15 +170,7 @@ def post_processor_role(snapshot: Snapshot) -> Iterator[Finding]:
                 )
 
 
-def _reframe(snapshot: Snapshot, side: Side, old: str, new: str) -> Snapshot:
-    assert snapshot.tokenizer
-    token = make_token(snapshot.id_of(new), new, {})
-    return with_tokenizer_key(
-        snapshot, "post_processor", post_processor.replaced(snapshot.tokenizer.processor, side, old, token)
-    )
-
-
-@reads("error")
+@file_rule("error")
 def padding_token_mismatch(snapshot: Snapshot) -> Iterator[Finding]:
     """The stored padding uses another token or id than the pad role."""
     padding = snapshot.tokenizer.padding if snapshot.tokenizer else {}
@@ -216,18 +185,12 @@ def padding_token_mismatch(snapshot: Snapshot) -> Iterator[Finding]:
             f"The stored padding uses {quote(str(padding.get('pad_token')))} "
             f"with id {padding.get('pad_id')}, but the pad token "
             f"is {quote(pad)}, id {real}. tokenizers and transformers pad with different tokens.",
-            fixes=[
-                Fix(
-                    "Pad with the pad token",
-                    True,
-                    lambda s: with_tokenizer_key(s, "padding", {**padding, "pad_id": real, "pad_token": pad}),
-                )
-            ],
+            fixes=[Fix("Pad with the pad token", True, [CorrectPadding(token=pad)])],
             setting="padding",
         )
 
 
-@reads("error")
+@file_rule("error")
 def unknown_token_missing(snapshot: Snapshot) -> Iterator[Finding]:
     """The model's unknown token is not in its vocabulary, so text that it cannot spell raises an error."""
     tokenizer = snapshot.tokenizer
@@ -235,12 +198,7 @@ def unknown_token_missing(snapshot: Snapshot) -> Iterator[Finding]:
         return
     name, kind, role = tokenizer.unknown_token, tokenizer.vocabulary.kind, snapshot.roles.get("unk_token")
     if name not in snapshot.base_ids:
-        field = {"unk_id": snapshot.base_ids.get(role or "")} if kind == "Unigram" else {"unk_token": role}
-        fix = Fix(
-            f"Use {quote(role or '')}",
-            True,
-            lambda s: with_tokenizer_key(s, "model", {**tokenizer.model, **field}),
-        )
+        fix = Fix(f"Use {quote(role or '')}", True, [CorrectUnknownToken(token=role or "")])
         dropped = kind == "BPE" and name is None
         yield Finding(
             names.TOKENIZER,
@@ -259,7 +217,7 @@ def unknown_token_missing(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@reads("warning")
+@file_rule("warning")
 def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
     """A `*_token_id` in config.json or generation_config.json is not the id of that role's token."""
     for config in snapshot.files_of(ModelConfigFile):
@@ -278,7 +236,14 @@ def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
                         Fix(
                             f"Set it to {right}",
                             False,
-                            partial(with_model_key, file=config.name, path=path, value=right),
+                            [
+                                WriteTokenIds(
+                                    tokens=[snapshot.roles[role]],
+                                    file=config.name,
+                                    key=".".join(path),
+                                    append=isinstance(value, list),
+                                )
+                            ],
                         )
                     ],
                     key=(config.name, path),
@@ -286,13 +251,7 @@ def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
                 )
 
 
-def with_model_key(snapshot: Snapshot, file: str, path: tuple[str, ...], value: object) -> Snapshot:
-    config = snapshot.file(file, ModelConfigFile)
-    assert config
-    return snapshot.with_files(config.with_value(with_path(config.value, path, value)))
-
-
-@reads("warning")
+@file_rule("warning")
 def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
     """Some ids are past the model's embedding rows. Using one is an index error until the model is resized."""
     rows = snapshot.embedding_rows
@@ -311,11 +270,13 @@ def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@reads("error")
+@file_rule("error")
 def sentinel_count(snapshot: Snapshot) -> Iterator[Finding]:
     """T5's `extra_ids` is not the number of sentinels in the special list, so transformers 4 refuses to load."""
-    listed, stated = len(sentinels_in(snapshot.listed)), whole(snapshot.settings, "extra_ids", 100)
-    if snapshot.family.is_t5 and snapshot.written_list is not None and listed and stated and listed != stated:
+    if not isinstance(family := snapshot.family, T5):
+        return
+    listed, stated = len(family.sentinels_in(snapshot.listed)), family.stated_sentinels(snapshot.settings)
+    if snapshot.written_list is not None and listed and stated and listed != stated:
         yield Finding(
             names.CONFIG,
             f"extra_ids is {stated}, but the special list has {count(listed, 'sentinel')}. "
@@ -325,51 +286,39 @@ def sentinel_count(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@reads("error")
+@file_rule("error")
 def pegasus_offset(snapshot: Snapshot) -> Iterator[Finding]:
     """Pegasus's `offset` does not fit its special list or its unknown token's id."""
-    if not snapshot.family.is_pegasus:
+    if not isinstance(family := snapshot.family, Pegasus):
         return
-    offset = whole(snapshot.settings, "offset", 103)
+    offset = family.offset(snapshot.settings)
     unknown = snapshot.id_of(snapshot.roles.get("unk_token", ""))
-    twice = pegasus_duplicate(snapshot)
+    twice = family.listed_twice(snapshot)
     if unknown is not None and unknown > 2 and unknown != offset + 2:
         yield Finding(
             names.CONFIG,
             f"offset is {offset}, which puts the unknown token at id {offset + 2}, but it is {unknown}. Slow loaders "
             "shift every piece by the difference, and others make up or lose <unk_N> tokens.",
-            fixes=[
-                Fix(
-                    f"Set offset to {unknown - 2}",
-                    True,
-                    partial(with_config_key, key="offset", value=unknown - 2),
-                )
-            ],
+            fixes=[key_fix(f"Set offset to {unknown - 2}", True, "offset", unknown - 2)],
             setting="offset",
         )
     elif twice:
         markers = [token.content for token in snapshot.table.tokens if 4 <= token.id < offset + 2]
-        fix = Fix(
-            "List the markers again",
-            True,
-            lambda s: with_listed(s, list(dict.fromkeys([*s.listed[:1], *markers, *s.listed]))),
-        )
+        listed = list(dict.fromkeys([*snapshot.listed[:1], *markers, *snapshot.listed]))
+        fix = setting_fix("List the markers again", True, LIST, listed)
         yield Finding(
             names.CONFIG,
             f"The special list is shorter than offset − 1 = {offset - 1}. "
             f"transformers 4 pads it, lists {quote(twice)} twice, and fails.",
-            fixes=[] if pegasus_duplicate(fix.edit(snapshot)) else [fix],
+            fixes=[] if family.listed_twice(snapshot.with_listed(listed)) else applicable(snapshot, fix),
             setting="offset",
         )
 
 
-@reads("warning")
+@file_rule("warning")
 def token_after_timestamps(snapshot: Snapshot) -> Iterator[Finding]:
     """Whisper reads every id after its timestamps as a time."""
-    if snapshot.family.name != "WhisperTokenizer":
-        return
-    last = max((token.id for token in snapshot.table.tokens if _TIMESTAMP.fullmatch(token.content)), default=None)
-    if last is not None and (after := [token for token in snapshot.table.tokens if token.id > last]):
+    if isinstance(snapshot.family, Whisper) and (after := snapshot.family.after_timestamps(snapshot.table.tokens)):
         yield Finding(
             names.TOKENIZER,
             f"{quote_some(t.content for t in after)} (id {after[0].id}) "

@@ -1,21 +1,19 @@
 """Settings that harm training or serving, are ignored, or contradict the pipeline."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from ...formats import names
-from ...formats.json_values import ABSENT, find_typed
 from ...model.errors import RefusedError
 from ...model.escapes import quote
 from ...model.roles import role_label
 from ...model.settings import PIPELINE_SETTINGS, SETTINGS, is_unlimited, validated
-from ...operations.adding import free_slots
-from ...operations.files import with_config_key
-from ...operations.roles import FRAME_SETTINGS, adds_token, set_role
+from ...model.values import ABSENT
+from ...operations.placing import free_slots
+from ...operations.roles import FRAME_SETTINGS, AssignRole, adds_token
 from ...operations.settings import get_setting, truncation_obstacle
 from ...snapshot.snapshot import Snapshot
-from ..fixes import setting_fix
-from ..problem import Finding, Fix, possible, reads
+from ..problem import Finding, Fix, applicable, file_rule
+from .shared import key_fix, setting_fix
 
 _LARGEST_PADDING = 1_000_000
 
@@ -28,7 +26,7 @@ def _refusal(snapshot: Snapshot, key: str) -> str | None:
     return None
 
 
-@reads("error")
+@file_rule("error")
 def invalid_setting(snapshot: Snapshot) -> Iterator[Finding]:
     """A setting has the wrong type, or a value at which the loaders panic or run out of memory."""
     for key in SETTINGS:
@@ -57,7 +55,7 @@ def invalid_setting(snapshot: Snapshot) -> Iterator[Finding]:
             )
 
 
-@reads("warning")
+@file_rule("warning")
 def pad_equals_eos(snapshot: Snapshot) -> Iterator[Finding]:
     """The pad token is the eos token. Collators mask padding, so the model never learns to stop."""
     pad = snapshot.roles.get("pad_token")
@@ -71,7 +69,7 @@ def pad_equals_eos(snapshot: Snapshot) -> Iterator[Finding]:
         Fix(
             f"Pad with {quote(name)}" + (", a new token" if snapshot.id_of(name) is None else ""),
             False,
-            partial(set_role, name="pad", content=name),
+            [AssignRole.of("pad", name)],
         )
         for name in dict.fromkeys(choices)
         if snapshot.vocabulary or snapshot.id_of(name) is not None
@@ -85,7 +83,7 @@ def pad_equals_eos(snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-@reads("warning")
+@file_rule("warning")
 def stored_truncation(snapshot: Snapshot) -> Iterator[Finding]:
     """tokenizer.json cuts every text. The tokenizers library obeys; a plain transformers call does not."""
     if rule := get_setting(snapshot, "truncation"):
@@ -98,7 +96,7 @@ def stored_truncation(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@reads("warning")
+@file_rule("warning")
 def stored_padding(snapshot: Snapshot) -> Iterator[Finding]:
     """tokenizer.json pads every text. The tokenizers library obeys; a plain transformers call does not."""
     if rule := get_setting(snapshot, "padding"):
@@ -114,7 +112,7 @@ def stored_padding(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@reads("warning")
+@file_rule("warning")
 def no_length_limit(snapshot: Snapshot) -> Iterator[Finding]:
     """There is no `model_max_length`, so truncation=True cuts nothing.
 
@@ -133,15 +131,12 @@ def no_length_limit(snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-@reads("warning")
+@file_rule("warning")
 def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
     """`add_bos_token` or `add_eos_token` says otherwise than the post-processor, which is what fast loaders follow."""
     for key, (_, role) in FRAME_SETTINGS.items():
         stated = snapshot.settings.get(key)
-        heeded = snapshot.family.obeys_add_flags or (key, snapshot.family.name) == (
-            "add_bos_token",
-            "GPT2Tokenizer",
-        )
+        heeded = key in snapshot.family.framing_flags
         if stated is True and snapshot.vocabulary and not (snapshot.tokenizer or heeded):
             message = (
                 f"{key} is true, but without a tokenizer.json to hold it, "
@@ -153,21 +148,17 @@ def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
                 names.CONFIG,
                 f"{key} is {str(stated).lower()}, but the post-processor {'does not add' if stated else 'adds'} the "
                 f"{role_label(role)} token. tokenizers and transformers 5 ignore the flag.",
-                fixes=possible(
+                fixes=applicable(
                     snapshot,
                     setting_fix("Make the post-processor follow the flag", False, key, stated),
-                    Fix(
-                        "Make the flag follow the post-processor",
-                        False,
-                        partial(with_config_key, key=key, value=not stated),
-                    ),
+                    key_fix("Make the flag follow the post-processor", False, key, not stated),
                 ),
                 key=key,
                 setting=key,
             )
 
 
-@reads("warning")
+@file_rule("warning")
 def cleanup_damages_text(snapshot: Snapshot) -> Iterator[Finding]:
     """`clean_up_tokenization_spaces` is on for a BPE tokenizer, which has no spaces to clean up."""
     key = "clean_up_tokenization_spaces"
@@ -181,7 +172,7 @@ def cleanup_damages_text(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@reads("warning")
+@file_rule("warning")
 def setting_contradicts_pipeline(snapshot: Snapshot) -> Iterator[Finding]:
     """`do_lower_case` or `add_prefix_space` says otherwise than tokenizer.json.
 
@@ -190,9 +181,7 @@ def setting_contradicts_pipeline(snapshot: Snapshot) -> Iterator[Finding]:
     if snapshot.tokenizer is None or snapshot.config is None:
         return
     pipeline, pairs = snapshot.tokenizer.value, []
-    if snapshot.family.name.endswith("BertTokenizer") and (
-        found := find_typed(pipeline.get("normalizer"), "BertNormalizer")
-    ):
+    if snapshot.family.lower_cases_by_default and (found := snapshot.tokenizer.steps("normalizer", "BertNormalizer")):
         pairs.append(("do_lower_case", True, "normalizer", found[0].get("lowercase")))
     if (pre_tokenizer := pipeline.get("pre_tokenizer") or {}).get("type") == "ByteLevel":
         pairs.append(("add_prefix_space", False, "pre-tokenizer", pre_tokenizer.get("add_prefix_space")))

@@ -12,7 +12,7 @@ from ...model.escapes import count, escape, unescape
 from ...model.progress import Progress
 from ...model.token import Flags, NewToken
 from ...model.vocabulary import MARKER
-from ...operations.importing import read_tokens, tokens_of
+from ...storage.token_sources import read_tokens, tokens_of
 from .. import theme
 from ..background import wait_for
 from ..document import Document

@@ -13,7 +13,7 @@ from ...model.ranges import pattern_of
 from ...model.token import FLAG_HELP, Flags, NewToken
 from ...model.vocabulary import piece_text
 from ...operations import adding
-from ...operations.adding import SKIPPED, Placement, Planned
+from ...operations.placing import SKIPPED, Placement, Planned, free_slots, plan_additions
 from ...snapshot.id_space import Stretch, id_space
 from ...snapshot.snapshot import Snapshot
 from .. import theme
@@ -63,7 +63,7 @@ def rows_needed(snapshot: Snapshot, needed: int) -> str:
 
 
 def forecast(snapshot: Snapshot, saved: Snapshot, tokens: Tokens, placement: Placement) -> Forecast:
-    planned = adding.plan(snapshot, tokens(), placement)
+    planned = plan_additions(snapshot, tokens(), placement)
     fresh = [item for item in planned if item.outcome not in SKIPPED]
     ids = [item.id for item in fresh]
     summary = f"{count(len(ids), 'token')} to add, id {id_spans(ids)}." if ids else "Nothing to add."
@@ -83,7 +83,7 @@ def forecast(snapshot: Snapshot, saved: Snapshot, tokens: Tokens, placement: Pla
 
 def _spare(snapshot: Snapshot) -> list[tuple[str, int]]:
     """The commonest patterns of free slots, and how many each has."""
-    return Counter(map(pattern_of, adding.free_slots(snapshot))).most_common(12)
+    return Counter(map(pattern_of, free_slots(snapshot))).most_common(12)
 
 
 def _cells(item: Planned) -> tuple[str, ...]:

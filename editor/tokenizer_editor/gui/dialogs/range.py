@@ -1,8 +1,8 @@
 """Generate a range, or edit an existing one as a whole."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from PySide6.QtWidgets import QFormLayout, QWidget
 
@@ -11,8 +11,9 @@ from ...model.escapes import count, escape, unescape
 from ...model.ranges import Range, Run
 from ...model.token import NewToken
 from ...operations import adding
-from ...operations.adding import Planned
-from ...operations.ranges import presets, reshape
+from ...operations.placing import Planned
+from ...operations.presets import presets
+from ...operations.ranges import EditRange, range_fields, sibling_of
 from ...snapshot.id_space import id_space
 from ...snapshot.snapshot import Edit, Snapshot
 from ..document import Document
@@ -96,7 +97,7 @@ class RangeDialog(AdditionDialog):
         """Until the user picks flags, a range that continues an existing one is made like it."""
         snapshot = self.document.snapshot
         try:
-            sibling = None if self.flags_touched else adding.sibling(snapshot, self.spec())
+            sibling = None if self.flags_touched else sibling_of(snapshot, self.spec())
         except EditorError:
             return
         if not self.flags_touched:
@@ -156,9 +157,12 @@ class EditRangeDialog(RangeDialog):
         return self._run.spec
 
     def _edit(self) -> Edit:
-        unlist = self._was_listed and not self.listed.isChecked()
-        placement = replace(self.placement(), listed=self.listed.isChecked() and self.flags["special"])
-        return partial(reshape, run=self._run, spec=self.spec(), flags=self.flags, placement=placement, unlist=unlist)
+        assert self._run.spec
+        placement = self.placement()
+        listed = True if placement.listed else False if self._was_listed else None
+        fields: dict[str, Any] = range_fields(self._run.spec) | range_fields(self.spec(), "new_") | dict(self.flags)
+        operation = EditRange(**fields, listed=listed, into=placement.into, first_id=placement.first_id)
+        return lambda snapshot: operation.apply(snapshot).snapshot
 
     def forecaster(self) -> Callable[[], Forecast]:
         return partial(_reshaped, self.document.snapshot, self.document.saved, self._run, self.spec(), self._edit())

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFormLayout, QWidget
 from ...model.errors import RefusedError
 from ...model.escapes import count, quote_some, unescape, visible
 from ...model.token import AddedToken
-from ...operations.removing import plan_removal, remove
+from ...operations.removing import RemoveTokens, plan_removal
 from ...operations.renaming import rename
 from ...snapshot.snapshot import Snapshot
 from ..background import over_tokens
@@ -92,7 +92,7 @@ class RemoveDialog(Dialog):
             widget.setEnabled(False)
 
     def apply(self) -> None:
-        edit = partial(remove, contents=self._contents, renumber=self.renumber.isChecked())
+        edit = RemoveTokens(tokens=self._contents, renumber=self.renumber.isChecked()).edit
         self._document.edit(f"Remove {quote_some(self._contents)}", edit)
 
 

@@ -14,7 +14,8 @@ from ...model.errors import CancelledError, EditorError
 from ...model.escapes import count
 from ...model.progress import Progress
 from ...model.token import NewToken
-from ...operations.adding import Placement, add
+from ...operations.adding import add
+from ...operations.placing import Placement
 from ...snapshot.snapshot import Snapshot
 from ...storage.reading import Opened
 from ..background import wait_for

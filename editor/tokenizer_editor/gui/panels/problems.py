@@ -130,7 +130,7 @@ class ProblemsPanel(QWidget):
             self._apply(problem.fix)
 
     def _apply(self, fix: Fix) -> None:
-        self.message.say(self._document.attempt(fix.title, fix.edit))
+        self.message.say(self._document.attempt(fix.title, lambda snapshot: fix.operation.apply(snapshot).snapshot))
 
     def apply_safe_fixes(self) -> None:
         snapshot = self._document.snapshot

@@ -8,7 +8,7 @@ from ...model.errors import EditorError, RefusedError
 from ...model.escapes import count, escape, quote, unescape, visible
 from ...model.roles import ROLE_HELP, STANDARD_ROLES, role_key, role_label
 from ...model.settings import SETTINGS
-from ...operations.flags import set_listed
+from ...operations.flags import ListTokens
 from ...operations.roles import FRAME_SETTINGS, adds_token, set_framing, set_role, takes_name_alone
 from ..dialogs.prompts import ask_first_id, ask_text
 from ..document import Document
@@ -167,9 +167,7 @@ class RolesPanel(Page):
         self.new_listed.clear()
         try:
             content = unescape(text)
-            self.document.edit(
-                f"List {quote(content)} as special", partial(set_listed, contents=[content], listed=True)
-            )
+            self.document.edit(f"List {quote(content)} as special", ListTokens(tokens=[content]).edit)
             self.list_message.say("")
             self.listed.scrollToBottom()
         except EditorError as error:
@@ -178,5 +176,5 @@ class RolesPanel(Page):
 
     def _unlist(self) -> None:
         chosen = self.listed.selected()
-        edit = partial(set_listed, contents=chosen, listed=False)
+        edit = ListTokens(tokens=chosen, unset=True).edit
         self.list_message.say(self.document.attempt(f"Take {count(len(chosen), 'token')} off the special list", edit))

@@ -8,14 +8,14 @@ from typing import Any
 
 from PySide6.QtWidgets import QFormLayout, QGroupBox, QWidget
 
-from ...formats.json_values import ABSENT, same
 from ...formats.role_files import DECODER, LIST
 from ...formats.templates import KEY as TEMPLATE_KEY
 from ...model.errors import RefusedError
 from ...model.escapes import visible
 from ...model.settings import NO_LIMIT, PIPELINE_SETTINGS, SETTINGS, is_unlimited
+from ...model.values import ABSENT, same
 from ...operations.roles import FRAME_SETTINGS
-from ...operations.settings import get_setting, parse_value, set_setting
+from ...operations.settings import ChangeSetting, get_setting, parse_value
 from ..dialogs.prompts import ask_text
 from ..document import Document
 from ..widgets import STRETCH, Choice, LineEdit, Message, button, checkbox, column, label, row, tooltip
@@ -198,10 +198,10 @@ class SettingsPanel(Page):
         return get_setting(self.document.snapshot, key)
 
     def _set(self, key: str, value: Any) -> None:
-        self.document.edit(f"{'Clear' if value is ABSENT else 'Set'} {key}", partial(set_setting, key=key, value=value))
+        self.document.edit(f"{'Clear' if value is ABSENT else 'Set'} {key}", ChangeSetting.of(key, value).edit)
 
     def _attempt(self, key: str, value: Any, message: Message) -> None:
-        refusal = self.document.attempt(f"Set {key}", partial(set_setting, key=key, value=value))
+        refusal = self.document.attempt(f"Set {key}", ChangeSetting.of(key, value).edit)
         self.refresh()
         message.say(refusal)
 

@@ -9,7 +9,7 @@ from ...model.errors import RefusedError
 from ...model.escapes import count, quote
 from ...model.ranges import Run
 from ...model.token import AddedToken, check_content
-from ...operations.flags import set_flags
+from ...operations.flags import ChangeFlags
 from ...operations.renaming import rename
 from ...snapshot.snapshot import Edit
 from ..document import Document
@@ -43,7 +43,7 @@ class TokensPanel(TokenBrowser):
 
     def set_flag(self, tokens: list[AddedToken], flag: str, value: bool) -> None:
         subject = quote(tokens[0].content) if len(tokens) == 1 else count(len(tokens), "token")
-        edit = partial(set_flags, contents=[token.content for token in tokens], flags={flag: value})
+        edit = ChangeFlags(tokens=[token.content for token in tokens], **{flag: value}).edit
         self.attempt(f"Turn {flag} {'on' if value else 'off'} for {subject}", edit)
 
     def attempt(self, title: str, edit: Edit) -> bool:

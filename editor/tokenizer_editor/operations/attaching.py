@@ -1,45 +1,54 @@
-"""Taking things from elsewhere: tokens from a list or another tokenizer, or a whole vocabulary."""
+"""Giving a config the vocabulary of another folder."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from typing import Annotated
 
-from ..formats import names, token_lists
+from pydantic import InstanceOf
+
+from ..encoding.context import Context
+from ..formats import names
 from ..formats.base import BrokenFile
-from ..formats.json_reader import parse_json
-from ..formats.parse import standard_name
-from ..formats.text import decode, read_bytes, refuse_stand_in
-from ..model.cancel import Cancel
 from ..model.changes import Add, Drop
-from ..model.errors import RefusedError, UnreadableError
+from ..model.errors import RefusedError
 from ..model.escapes import quote
-from ..model.progress import Progress, quietly
-from ..model.token import NewToken
 from ..snapshot.snapshot import Snapshot
-from ..storage.hub import SCHEME
-from ..storage.reading import SAMPLE, open_address
+from ..storage.reading import Opened, open_address
+from .base import Operation, Positional
 
 
-def tokens_of(snapshot: Snapshot) -> list[NewToken]:
-    return [NewToken(token.content, token.flags) for token in snapshot.table.tokens]
+class AttachVocabulary(Operation):
+    """Give a config the vocabulary of another folder."""
+
+    op = "attach"
+
+    other: Annotated[str, Positional("OTHER")]
+
+    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+        return AttachOpened(opened=open_address(self.other, context.progress, context.cancel))
 
 
-def read_tokens(address: str, progress: Progress = quietly, cancel: Cancel | None = None) -> list[NewToken]:
-    """The tokens in a list file, or the added tokens of another tokenizer."""
-    path = Path(address).expanduser()
-    if address.startswith((SCHEME, SAMPLE)) or path.is_dir():
-        return tokens_of(open_address(address, progress, cancel).snapshot)
-    data = read_bytes(path)
-    refuse_stand_in(path.name, data)
-    text, _ = decode(path.name, data)
-    value = parse_json(path.name, text) if path.suffix.lower() == ".json" else {}
-    if standard_name(value) and ("model" in value or "added_tokens_decoder" in value or path.name == names.CONFIG):
-        return tokens_of(open_address(address).snapshot)
-    tokens = token_lists.read_list(path.name, text)
-    if not tokens:
-        raise UnreadableError(path.name, "there are no tokens in it.")
-    return tokens
+class AttachOpened(Operation):
+    """`AttachVocabulary`, once the other folder has been read."""
+
+    opened: InstanceOf[Opened]
+
+    @property
+    def title(self) -> str:
+        return f"Attach the vocabulary of {self.opened.source.name}"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        other = self.opened.snapshot
+        if snapshot.vocabulary and snapshot.base_ids == other.base_ids:
+            return snapshot.with_note("This tokenizer has that vocabulary already.")
+        result = _attach(snapshot, other)
+        notices = self.opened.all_notices
+        return result.with_note(" ".join(notices)) if notices else result
+
+    def steps(self) -> Sequence[Operation]:
+        return [AttachVocabulary(other=self.opened.source.address)]
 
 
-def attach_vocabulary(snapshot: Snapshot, other: Snapshot) -> Snapshot:
+def _attach(snapshot: Snapshot, other: Snapshot) -> Snapshot:
     """Copy another folder's vocabulary files, provided that this config's ids hold with them."""
     if snapshot.vocabulary is not None:
         raise RefusedError("This tokenizer already has a vocabulary.")

@@ -1,0 +1,39 @@
+"""What became of each id in an edit, or in many."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class IdMap:
+    """`moved` and `dropped` are in the old ids, and `new` in the new ones. Any other id keeps its meaning.
+
+    A renamed token keeps its id. A slot that is taken over is dropped, and is new.
+    """
+
+    moved: Mapping[int, int] = field(default_factory=dict)
+    dropped: frozenset[int] = frozenset()
+    new: frozenset[int] = frozenset()
+
+    def __bool__(self) -> bool:
+        return bool(self.moved or self.dropped or self.new)
+
+    def follow(self, old_id: int) -> int | None:
+        return None if old_id in self.dropped else self.moved.get(old_id, old_id)
+
+    def inverse(self) -> "IdMap":
+        return IdMap({new: old for old, new in self.moved.items()}, self.new, self.dropped)
+
+    def then(self, later: "IdMap") -> "IdMap":
+        if not (self and later):
+            return self or later
+        back = self.inverse()
+        touched = {*self.moved, *map(back.follow, (*later.moved, *later.dropped))}
+        ends = {old: later.follow(self.moved.get(old, old)) for old in touched if old is not None}
+        changed = {*later.moved, *later.dropped} & self.new
+        carried = (end for end in map(later.follow, changed) if end is not None)
+        return IdMap(
+            {old: end for old, end in ends.items() if end is not None and end != old},
+            self.dropped.union(old for old, end in ends.items() if end is None),
+            (self.new - changed).union(later.new, carried),
+        )

@@ -1,0 +1,228 @@
+"""What every edit is: a validated value, declared once.
+
+Its fields are the arguments of its command and the keys of its recipe step, its docstring is the command's
+help, and its title is the entry in the history.
+"""
+
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, InstanceOf, ValidationError
+
+from ..encoding.context import Context
+from ..model.errors import RefusedError, UnreadableError
+from ..model.escapes import count, quote
+from ..model.id_map import IdMap
+from ..model.token import FLAGS
+from ..snapshot.id_changes import Succession, id_map_between
+from ..snapshot.snapshot import Note, Snapshot
+
+
+@dataclass(frozen=True)
+class Positional:
+    """Marks a field as a word of the command. `count` is argparse's `nargs`, and `read` turns it into a value."""
+
+    metavar: str
+    help: str | None = None
+    count: Literal["?", "*", "+"] | None = None
+    read: Callable[[str], Any] | None = None
+
+
+@dataclass(frozen=True)
+class Option:
+    """Marks a field as an option of the command. One with no `metavar` is a switch. `name` is not the field's."""
+
+    help: str
+    metavar: str | None = None
+    name: str | None = None
+    read: Callable[[str], Any] = str
+    repeats: bool = False
+
+
+class InvalidFieldError(RefusedError):
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(f"{field}: {cause}")
+        self.field, self.cause = field, cause
+
+
+@dataclass(frozen=True)
+class Applied:
+    """`snapshot` is the very one that went in if nothing changed."""
+
+    operation: "Operation"
+    snapshot: Snapshot
+    id_map: IdMap
+    notes: tuple[Note, ...]
+
+
+class Operation(BaseModel):
+    """It names tokens, not ids, so that it also applies to another folder."""
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", defer_build=True)
+
+    # The name of its command and of its recipe step.
+    op: ClassVar[str]
+    succession: ClassVar[Succession] = "replaced"
+
+    def __init__(self, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            raise _invalid(error) from None
+
+    @property
+    def title(self) -> str:
+        return self.summary().removesuffix(".")
+
+    @classmethod
+    def summary(cls) -> str:
+        return (cls.__doc__ or "").partition("\n")[0]
+
+    def check_complete(self) -> None:
+        """Raise InvalidFieldError if a command or a step says too little to mean anything."""
+
+    def resolve(self, snapshot: Snapshot, context: Context) -> "Operation":
+        """Do whatever reads a file or runs a loader. The result is pure, so undo and redo never repeat that."""
+        return self
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        """Pure. Raises RefusedError with the reason."""
+        raise NotImplementedError
+
+    def apply(self, snapshot: Snapshot) -> Applied:
+        try:
+            result = self.edit(snapshot)
+        except UnreadableError as error:  # A file could not be read back with this value in it.
+            raise RefusedError(error.cause) from None
+        if result.files is snapshot.files and result.flaws == snapshot.flaws:
+            return Applied(self, snapshot, IdMap(), result.notes)
+        after = result.without_notes()
+        return Applied(self, after, id_map_between(snapshot, after, self.succession), result.notes)
+
+    def steps(self) -> Sequence["Operation"] | None:
+        """How a recipe records it. None where only its effect can be recorded."""
+        return (self,)
+
+    # A recipe asks these to tell how much of it a folder has had already.
+
+    def introduced(self) -> Collection[str]:
+        """The names that it makes tokens of."""
+        return ()
+
+    def removed(self) -> Collection[str]:
+        return ()
+
+    def renamed_in(self, result: Snapshot) -> Mapping[str, str]:
+        """The old and new names, supposing that it has been applied."""
+        return {}
+
+    def without(self, contents: Container[str]) -> "Operation | None":
+        """The part of it that concerns other tokens than these."""
+        return self
+
+
+def _invalid(error: ValidationError) -> InvalidFieldError:
+    # Of a union's complaints, the one that got furthest is about what was meant.
+    first = max((each for each in error.errors() if each["loc"][:1] == error.errors()[0]["loc"][:1]), key=_depth)
+    field, *inner = first["loc"]
+    place = "".join(f", item {part + 1}" for part in inner if isinstance(part, int))
+    if first["type"] == "missing":
+        return InvalidFieldError(f"{field}{place}", f"{inner[-1] if inner else 'this'} is missing.")
+    if first["type"] == "extra_forbidden":
+        return InvalidFieldError(f"{field}{place}", f"there is no such key{f' as {inner[-1]}' if inner else ''}.")
+    expected = first["msg"].replace("Input should be a valid", "expected a").replace("Input should be", "expected")
+    expected = expected.removeprefix("Value error, ")
+    given = repr(first["input"])
+    return InvalidFieldError(f"{field}{place}", f"{expected.replace('a integer', 'an integer')}, not {given[:60]}.")
+
+
+def _depth(detail: Mapping[str, Any]) -> int:
+    return len(detail["loc"])
+
+
+class TokensOperation(Operation):
+    """An edit of some existing tokens."""
+
+    tokens: Annotated[list[str], Positional("TOKEN", count="+")]
+
+    @property
+    def subject(self) -> str:
+        return quote(self.tokens[0]) if len(self.tokens) == 1 else count(len(self.tokens), "token")
+
+    def check_complete(self) -> None:
+        if not self.tokens:
+            raise InvalidFieldError("tokens", "give at least one token.")
+
+    def without(self, contents: Container[str]) -> Operation | None:
+        rest = [name for name in self.tokens if name not in contents]
+        return self.model_copy(update={"tokens": rest}) if rest else None
+
+
+class WithFlags(Operation):
+    special: Annotated[bool | None, Option("a control token, skipped when decoding with skip_special_tokens")] = None
+    normalized: Annotated[bool | None, Option("matched after the normalizer has run")] = None
+    lstrip: Annotated[bool | None, Option("swallows the whitespace before it")] = None
+    rstrip: Annotated[bool | None, Option("swallows the whitespace after it")] = None
+    single_word: Annotated[bool | None, Option("matches only as a whole word")] = None
+
+    @property
+    def flags(self) -> dict[str, bool]:
+        """Those that are given."""
+        return {flag: value for flag in FLAGS if (value := getattr(self, flag)) is not None}
+
+
+class Compound(Operation):
+    """Several pure operations as one step of the history. `recorded` stands for them in a recipe."""
+
+    name: str
+    operations: Sequence[Operation]
+    recorded: Sequence[Operation] | None = None
+
+    @property
+    def title(self) -> str:
+        return self.name
+
+    def apply(self, snapshot: Snapshot) -> Applied:
+        id_map, notes = IdMap(), list[Note]()
+        for operation in self.operations:
+            applied = operation.apply(snapshot)
+            snapshot, id_map = applied.snapshot, id_map.then(applied.id_map)
+            notes += applied.notes
+        return Applied(self, snapshot, id_map, tuple(notes))
+
+    def steps(self) -> Sequence[Operation]:
+        if self.recorded is not None:
+            return self.recorded
+        return [step for operation in self.operations for step in operation.steps() or ()]
+
+
+class NoEdit(Operation):
+    """Verify and write with no edit."""
+
+    op = "export"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return snapshot
+
+    def steps(self) -> Sequence[Operation]:
+        return ()
+
+
+class Restore(Operation):
+    """Put a stored version in the place of all the files."""
+
+    succession = "unknown"
+
+    name: str
+    version: InstanceOf[Snapshot]
+
+    @property
+    def title(self) -> str:
+        return self.name
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return self.version
+
+    def steps(self) -> None:
+        return None

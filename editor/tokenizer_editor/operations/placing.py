@@ -1,0 +1,115 @@
+"""Planning which id each new token would get."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ..model import limits
+from ..model.errors import NeedsFirstIdError, RefusedError
+from ..model.escapes import count, quote
+from ..model.ranges import pattern_matcher
+from ..model.roles import STANDARD_ROLES
+from ..model.token import NewToken, check_content
+from ..model.vocabulary import is_reserved
+from ..snapshot.snapshot import Snapshot
+from .uses import tokens_in_use
+
+Fate = Literal["new", "in vocabulary", "takes slot", "already added", "repeated", "kept"]
+SKIPPED = ("already added", "repeated")
+
+
+@dataclass(frozen=True)
+class Placement:
+    """`into` is a pattern of reserved slots to take over. `first_id` stands in for a missing vocabulary."""
+
+    listed: bool = False
+    into: str | None = None
+    first_id: int | None = None
+
+
+APPEND = Placement()
+
+
+class Planned(NamedTuple):
+    token: NewToken
+    id: int
+    outcome: Fate
+    slot: str | None = None
+
+
+def free_slots(snapshot: Snapshot, pattern: str | None = None) -> list[str]:
+    """Spare tokens that nothing uses, in id order: those that match a pattern, or all that look reserved."""
+    vocabulary = snapshot.vocabulary
+    if pattern is None:
+        found = [
+            *filter(is_reserved, snapshot.table.by_content),
+            *(vocabulary.reserved if vocabulary else ()),
+        ]
+    else:
+        matches = pattern_matcher(pattern).fullmatch
+        found = [*filter(matches, snapshot.table.by_content), *filter(matches, snapshot.base_ids)]
+    used = tokens_in_use(snapshot, found)
+    return sorted(set(found) - used.keys(), key=lambda name: snapshot.id_of(name) or 0)
+
+
+def implied_tokens(snapshot: Snapshot) -> list[str]:
+    """Names that only a role or the list mentions. Loaders give them the ids after the last token."""
+    if snapshot.vocabulary is None:
+        return []
+    roles = [snapshot.roles.get(role) for role in (*STANDARD_ROLES, *snapshot.roles)]
+    return [name for name in dict.fromkeys([*roles, *snapshot.listed]) if name and snapshot.id_of(name) is None]
+
+
+def _free_ids(snapshot: Snapshot, first_id: int | None) -> Iterator[int]:
+    if snapshot.vocabulary is not None:
+        following = snapshot.size + len(implied_tokens(snapshot))
+        if first_id not in (None, following):
+            raise RefusedError(f"The next free id is {following}, not {first_id}: loaders leave no gaps.")
+        first_id = following
+    elif first_id is None:
+        raise NeedsFirstIdError(
+            "This config has no vocabulary, so the next free id is unknown. Give the first id, or attach a vocabulary."
+        )
+    if first_id < 0:
+        raise RefusedError("An id cannot be negative.")
+    taken = snapshot.table.by_id if first_id < snapshot.size else {}
+    for token_id in range(first_id, limits.LARGEST_ID + 1):
+        if token_id in taken:
+            raise RefusedError(f"Id {token_id} already belongs to {quote(taken[token_id].content)}.")
+        yield token_id
+    raise RefusedError(f"An id cannot pass {limits.LARGEST_ID}.")
+
+
+def plan_additions(snapshot: Snapshot, tokens: Sequence[NewToken], placement: Placement) -> list[Planned]:
+    added, base = snapshot.table.by_content, snapshot.base_ids
+    implied = {name: index for index, name in enumerate(implied_tokens(snapshot), snapshot.size)}
+    wanted = {token.content for token in tokens}
+    if len(added) + len(wanted - added.keys()) > limits.ADDED_TOKENS:
+        raise RefusedError(f"That would pass the limit of {limits.ADDED_TOKENS:,} added tokens.")
+    slots = [slot for slot in free_slots(snapshot, placement.into) if slot not in wanted] if placement.into else []
+    free_ids, next_slot = _free_ids(snapshot, placement.first_id), iter(slots)
+    seen: dict[str, int] = {}
+    planned = []
+    for token in tokens:
+        content = token.content
+        check_content(content)
+        if content in seen:
+            item = Planned(token, seen[content], "repeated")
+        elif content in added:
+            item = Planned(token, added[content].id, "already added")
+        elif content in base:
+            item = Planned(token, base[content], "in vocabulary")
+        elif content in implied:
+            item = Planned(token, implied[content], "new")
+        elif not placement.into:
+            item = Planned(token, next(free_ids), "new")
+        elif slot := next(next_slot, None):
+            item = Planned(token, snapshot.id_of(slot) or 0, "takes slot", slot)
+        else:
+            needed = sum(snapshot.id_of(name) is None for name in wanted)
+            raise RefusedError(
+                f"{quote(placement.into)} matches {count(len(slots), 'free slot')}, too few for {needed:,}."
+            )
+        seen[content] = item.id
+        planned.append(item)
+    return planned

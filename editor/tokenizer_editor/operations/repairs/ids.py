@@ -1,0 +1,130 @@
+"""Making the written ids the ids that load."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Literal
+
+from ...formats import names
+from ...model.changes import Add, Drop
+from ...model.errors import RefusedError
+from ...model.token import AddedToken
+from ...snapshot.snapshot import Snapshot
+from ..base import TokensOperation
+from ..files import with_ids_written
+from ..removing import move_tokens, placeholder
+from .base import Repair, present
+
+MOST_PLACEHOLDERS = 100_000
+
+
+def _rewritten(snapshot: Snapshot, tokens: Sequence[AddedToken]) -> Snapshot:
+    return snapshot.apply(Add(tokens, snapshot.base_ids, overwrite=True)) if tokens else snapshot
+
+
+def _holding(snapshot: Snapshot, ids: Iterable[int]) -> Snapshot:
+    free = list(islice((i for i in ids if i not in snapshot.table.by_id), MOST_PLACEHOLDERS + 1))
+    if len(free) > MOST_PLACEHOLDERS:
+        raise RefusedError(f"That would take more than {MOST_PLACEHOLDERS:,} placeholders.")
+    return snapshot.apply(Add([placeholder(snapshot, i) for i in free], snapshot.base_ids)) if free else snapshot
+
+
+def _with_freed_ids_held(before: Snapshot, after: Snapshot) -> Snapshot:
+    base = after.vocabulary.size if after.vocabulary else 0
+    return _holding(after, (i for i in before.table.by_id if base <= i < after.size))
+
+
+def closing_moves(snapshot: Snapshot) -> list[tuple[AddedToken, int]]:
+    """Each token after a gap in the ids, and the id that it loads with."""
+    base = snapshot.vocabulary.size if snapshot.vocabulary else snapshot.size
+    appended = [token for token in snapshot.table.tokens if token.id >= base]
+    ranks = {written: index for index, written in enumerate(sorted({token.id for token in appended}), base)}
+    return [(token, ranks[token.id]) for token in appended if ranks[token.id] != token.id]
+
+
+class FillGaps(Repair):
+    """Hold each id that no token has with a placeholder."""
+
+    op = "fill-gaps"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return _holding(snapshot, range(snapshot.vocabulary.size, snapshot.size)) if snapshot.vocabulary else snapshot
+
+
+class CloseGaps(Repair):
+    """Renumber the tokens after a gap to the ids that load."""
+
+    op = "close-gaps"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return move_tokens(snapshot, closing_moves(snapshot))
+
+
+class SortTokens(Repair):
+    """Write the tokens in id order."""
+
+    op = "sort-tokens"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return snapshot.apply(Add((), (), overwrite=True))
+
+
+class Deduplicate(Repair, TokensOperation):
+    """Keep the first entry of each of these names, and hold the others' ids with placeholders."""
+
+    op = "deduplicate"
+    succession = "replaced"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return _with_freed_ids_held(snapshot, _rewritten(snapshot, present(snapshot, self.tokens)))
+
+
+class DropEmptyToken(Repair):
+    """Replace a token that has no content with a placeholder."""
+
+    op = "drop-empty-token"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return _with_freed_ids_held(snapshot, snapshot.apply(Drop({""})))
+
+
+class MoveToEnd(Repair, TokensOperation):
+    """Give the next free ids to those of these tokens whose id belongs to another."""
+
+    op = "move-to-end"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        owners = snapshot.vocabulary.names if snapshot.vocabulary else {}
+        users = Counter(token.id for token in snapshot.table.tokens)
+        tokens = [
+            t for t in present(snapshot, self.tokens) if users[t.id] > 1 or owners.get(t.id, t.content) != t.content
+        ]
+        return _rewritten(snapshot, [replace(token, id=index) for index, token in enumerate(tokens, snapshot.size)])
+
+
+class TakeIds(Repair, TokensOperation):
+    """Write the ids that these tokens have in one `source` to every file."""
+
+    op = "take-ids"
+
+    source: Literal["tokenizer.json", "tokenizer_config.json", "vocabulary"]
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        tokens = present(snapshot, self.tokens)
+        if self.source == "vocabulary":
+            right = [replace(t, id=snapshot.base_ids[t.content]) for t in tokens if t.content in snapshot.base_ids]
+            return _with_freed_ids_held(snapshot, _rewritten(snapshot, right))
+        if self.source == names.CONFIG:
+            wanted = set(self.tokens)
+            tokens = [t for t in (snapshot.config.tokens or () if snapshot.config else ()) if t.content in wanted]
+        return _rewritten(snapshot, tokens)
+
+
+class WriteIds(Repair):
+    """Add a tokenizer.json that writes down the ids which the class computes."""
+
+    op = "write-ids"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return with_ids_written(snapshot)

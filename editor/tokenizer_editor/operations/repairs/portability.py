@@ -1,0 +1,58 @@
+"""Writing what the files say in a form that every loader takes."""
+
+from typing import Any, Literal
+
+from ...formats import names
+from ...model.roles import STANDARD_ROLES
+from ...model.values import ABSENT
+from ...snapshot.snapshot import Snapshot
+from .base import Repair
+
+
+class SaveAsUtf8(Repair):
+    """Write a file as plain UTF-8."""
+
+    op = "save-as-utf8"
+
+    file: str
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return snapshot.without_flaws([self.file])
+
+
+class WriteKey(Repair):
+    """Set one key of one file, with nothing else following. With no `value`, delete it."""
+
+    op = "write-key"
+
+    key: str
+    value: Any = ABSENT
+    file: Literal["tokenizer_config.json", "tokenizer.json"] = "tokenizer_config.json"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        if self.value is ABSENT and self.file not in snapshot.files:
+            return snapshot
+        result = snapshot.with_config() if self.file == names.CONFIG else snapshot
+        return result.with_key(self.file, [self.key], self.value)
+
+
+class CompleteFlags(Repair):
+    """Write all five flags for each token of tokenizer.json."""
+
+    op = "complete-flags"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        tokenizer = snapshot.tokenizer
+        if tokenizer is None or not tokenizer.entries:
+            return snapshot
+        return snapshot.with_files(tokenizer.with_complete_flags(snapshot.table.by_content))
+
+
+class StoreListPortably(Repair):
+    """Store a list in `extra_special_tokens` as `additional_special_tokens`."""
+
+    op = "store-list-portably"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        own = {role: name for role, name in snapshot.roles.items() if role not in (*STANDARD_ROLES, "mask_token_sent")}
+        return snapshot.with_files(snapshot.config.with_list_for_both_majors(own)) if snapshot.config else snapshot

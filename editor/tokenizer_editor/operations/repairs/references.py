@@ -1,0 +1,96 @@
+"""Pointing the pipeline and the model's configs at the right tokens."""
+
+from ...formats.model_config import ModelConfigFile, ids_in
+from ...model.changes import Side
+from ...model.errors import RefusedError
+from ...model.escapes import quote
+from ...model.token import make_token
+from ...snapshot.snapshot import Snapshot
+from ..base import TokensOperation
+from ..uses import require_known
+from .base import Repair
+
+
+class CorrectPostProcessor(Repair):
+    """Make the post-processor pair this token with its id or, if it is no token, its id with the right name."""
+
+    op = "correct-post-processor"
+
+    token: str
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        def corrected(name: str, written: int) -> tuple[str, int]:
+            return (right_reference(snapshot, name, written) if name == self.token else None) or (name, written)
+
+        tokenizer = snapshot.tokenizer
+        return snapshot.with_files(tokenizer.with_processor_references(corrected)) if tokenizer else snapshot
+
+
+def right_reference(snapshot: Snapshot, name: str, written: int) -> tuple[str, int] | None:
+    if (real := snapshot.id_of(name)) is not None:
+        return name, real
+    return None if (owner := snapshot.name_of(written)) is None else (owner, written)
+
+
+class Reframe(Repair):
+    """Make the post-processor add the token `new` where it adds `old`, at one `side` of a text."""
+
+    op = "reframe"
+
+    side: Side
+    old: str
+    new: str
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        if snapshot.tokenizer is None:
+            return snapshot
+        token = make_token(require_known(snapshot, self.new), self.new, {})
+        return snapshot.with_files(snapshot.tokenizer.with_frame_token_replaced(self.side, self.old, token))
+
+
+class CorrectPadding(Repair):
+    """Make the stored padding use this token and its id."""
+
+    op = "correct-padding"
+
+    token: str
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        if snapshot.tokenizer is None:
+            return snapshot
+        return snapshot.with_files(snapshot.tokenizer.with_pad_token(self.token, require_known(snapshot, self.token)))
+
+
+class CorrectUnknownToken(Repair):
+    """Make tokenizer.json's model use this base entry for text that it cannot spell."""
+
+    op = "correct-unknown-token"
+
+    token: str
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        if self.token not in snapshot.base_ids:
+            raise RefusedError(f"{quote(self.token)} is not in the base vocabulary.")
+        return (
+            snapshot.with_files(snapshot.tokenizer.with_unknown_token(self.token)) if snapshot.tokenizer else snapshot
+        )
+
+
+class WriteTokenIds(Repair, TokensOperation):
+    """Set an id `key` that a model's config `file` has to these tokens' ids, or with `append` add those it lacks."""
+
+    op = "write-token-ids"
+
+    file: str
+    key: str
+    append: bool = False
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        config, path = snapshot.file(self.file, ModelConfigFile), tuple(self.key.split("."))
+        if config is None or path not in config.token_ids():
+            return snapshot
+        written = config.token_ids()[path]
+        ids = [require_known(snapshot, name) for name in self.tokens]
+        ids = list(dict.fromkeys([*ids_in(written), *ids])) if self.append else ids
+        value = ids[0] if len(ids) == 1 and not isinstance(written, list) else ids
+        return snapshot.with_key(self.file, path, value)

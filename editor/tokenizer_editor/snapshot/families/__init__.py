@@ -1,0 +1,32 @@
+"""What each family of tokenizer classes assumes and demands. Nothing outside this package branches on a class name."""
+
+import re
+
+from .base import Family
+from .pegasus import Pegasus
+from .plain import GPT2, Bert, ByT5, Camembert, Cohere, DistilBert, Gemma, Generic, Llama, PiecesInOrder, XLMRoberta
+from .t5 import T5
+from .whisper import Whisper
+
+# The first whose `classes` match is the one.
+_FAMILIES = (
+    Generic,
+    T5,
+    Pegasus,
+    XLMRoberta,
+    Camembert,
+    Llama,
+    Gemma,
+    Cohere,
+    PiecesInOrder,
+    DistilBert,
+    Bert,
+    GPT2,
+    ByT5,
+    Whisper,
+)
+
+
+def family_of(class_name: str) -> Family:
+    name = class_name.removesuffix("Fast")
+    return next((family for family in _FAMILIES if re.fullmatch(family.classes, name)), Family)(name)

@@ -1,0 +1,103 @@
+"""What is assumed of a class that is in no family, and what a family may say otherwise."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from ...formats.sentencepiece_model import SentencePieceFile
+from ...model.changes import Side
+from .classes import default_roles
+
+if TYPE_CHECKING:
+    from ..snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Family:
+    """A tokenizer class, named without “Fast”."""
+
+    name: str
+
+    # A pattern for the names of the family's classes.
+    classes: ClassVar[str]
+    # It loads tokenizer.json as written.
+    is_generic: ClassVar[bool] = False
+    # `lay_out` is right for it. Other classes shift a SentencePiece model's pieces in ways of their own.
+    layout_is_known: ClassVar[bool] = False
+    # It gives ids to tokens that its SentencePiece model does not hold, by these settings.
+    computes_ids: ClassVar[bool] = False
+    layout_settings: ClassVar[tuple[str, ...]] = ()
+    built_in_vocabulary: ClassVar[Sequence[str]] = ()
+    # The flags from which transformers 4 builds a post-processor, and those that are on unless set.
+    framing_flags: ClassVar[tuple[str, ...]] = ()
+    framing_flags_on: ClassVar[tuple[str, ...]] = ()
+    # It ends every text with eos, and adds nothing else.
+    always_ends: ClassVar[bool] = False
+    # Where bos and cls share a token, its post-processor means bos.
+    frames_with_bos: ClassVar[bool] = False
+    # Unless the role is written down, transformers 4 gives the mask token this class's flags.
+    forces_mask_flags: ClassVar[bool] = True
+    lower_cases_by_default: ClassVar[bool] = False
+    # What it returns for the model, where that is not what the generic class returns.
+    model_inputs: ClassVar[tuple[str, ...]] = ()
+    # With `add_prefix_space` in the config, transformers 4 converts the SentencePiece model anew.
+    prefix_space_reconverts: ClassVar[bool] = False
+
+    @property
+    def default_roles(self) -> Mapping[str, str]:
+        return default_roles(self.name)
+
+    def framing_roles(self, side: Side) -> tuple[str, str]:
+        """The roles that can frame a sequence. Where both name the token used, the first one is meant."""
+        general, encoder = ("bos_token", "cls_token") if side == "start" else ("eos_token", "sep_token")
+        return (general, encoder) if self.frames_with_bos else (encoder, general)
+
+    def generated_list(self, config: Mapping[str, Any]) -> list[str]:
+        """The additional special tokens that the class makes up when none are written."""
+        return []
+
+    def lay_out(self, pieces: list[str], config: Mapping[str, Any], roles: Mapping[str, str | None]) -> list[str]:
+        """The base vocabulary that the class makes of a SentencePiece model's pieces."""
+        return pieces
+
+    def adding_moves_ids(self, contents: Iterable[str]) -> bool:
+        """Whether appending these tokens would disturb the ids that the class computes."""
+        return False
+
+    def role_moves_ids(self, role: str) -> bool:
+        """Whether giving this role to another token would."""
+        return True
+
+    def prefix_space_harm(self, snapshot: "Snapshot") -> str | None:
+        """What goes wrong when `add_prefix_space` makes transformers 4 convert this folder's model anew."""
+        reconverts = self.prefix_space_reconverts and snapshot.settings.get("add_prefix_space") is not None
+        if not (reconverts and snapshot.tokenizer):
+            return None
+        models = snapshot.files_of(SentencePieceFile)
+        return self._conversion_harm(snapshot, models[0]) if models else "and this folder has none"
+
+    def _conversion_harm(self, snapshot: "Snapshot", model: SentencePieceFile) -> str | None:
+        return None
+
+    def restore_rules(self, before: "Snapshot", after: "Snapshot") -> "Snapshot":
+        """Give the files what the class demands after an edit of tokens or roles, or refuse the edit."""
+        return after
+
+
+def count_setting(config: Mapping[str, Any], key: str, default: int) -> int:
+    value = config.get(key, default)
+    return value if type(value) is int and 0 <= value <= 1_000_000 else default
+
+
+def newly_special(before: "Snapshot", after: "Snapshot", pattern: re.Pattern[str]) -> list[str]:
+    """Special tokens of a family's own kind that an edit brought and did not list."""
+    listed, old = set(after.listed), before.table.by_content
+    return [
+        token.content
+        for token in after.table.tokens
+        if token.special
+        and token.content not in listed
+        and not (token.content in old and old[token.content].special)
+        and pattern.fullmatch(token.content)
+    ]

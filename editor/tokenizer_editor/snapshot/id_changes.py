@@ -1,0 +1,38 @@
+"""Working out the id map between a snapshot and the next."""
+
+from typing import Literal
+
+from ..model.id_map import IdMap
+from ..model.values import shared_ends
+from ..model.vocabulary import is_reserved
+from .snapshot import Snapshot
+
+# What an edit means by giving an id another name. Where that is unknown, a name that is still there has moved.
+Succession = Literal["replaced", "renamed", "unknown"]
+
+
+def id_map_between(before: Snapshot, after: Snapshot, succession: Succession) -> IdMap:
+    head, tail = shared_ends(before.table.tokens, after.table.tokens)
+    old, new = (
+        {token.content: token.id for token in side.table.tokens[head : len(side.table.tokens) - tail]}
+        for side in (before, after)
+    )
+    if before.vocabulary and after.vocabulary and before.vocabulary is not after.vocabulary:
+        old, new = {**before.base_ids, **old}, {**after.base_ids, **new}
+    moved, gone, came = {}, {}, {}
+    for name, _ in old.items() ^ new.items():
+        was, now = before.id_of(name), after.id_of(name)
+        if was is None and now is not None:
+            came[now] = name
+        elif was is not None and now is None:
+            gone[was] = name
+        elif was is not None and now is not None and was != now:
+            moved[was] = now
+    if succession == "renamed":  # A name that turns up at another id was only handed on.
+        gone |= {was: before.name_of(was) or "" for was in moved}
+        came |= {now: after.name_of(now) or "" for now in moved.values()}
+        moved = {}
+    # Naming a spare slot starts a token, and making one spare ends it.
+    shared = () if succession == "replaced" else gone.keys() & came.keys()
+    kept = {token_id for token_id in shared if is_reserved(gone[token_id]) == is_reserved(came[token_id])}
+    return IdMap(moved, frozenset(gone.keys() - kept), frozenset(came.keys() - kept))
