@@ -8,7 +8,7 @@ import time
 from PySide6.QtWidgets import QApplication
 
 import tokenizer_editor
-from tokenizer_editor.encoding.engine import Pool
+from tokenizer_editor.encoding.pool import Pool
 from tokenizer_editor.gui.window import Window
 from tokenizer_editor.operations.presets import presets
 

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from tests import support
 from tokenizer_editor.cli.arguments import parse
 from tokenizer_editor.cli.run import run
-from tokenizer_editor.encoding.engine import Pool
+from tokenizer_editor.encoding.pool import Pool
 
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("TOKENIZER_EDITOR_TEST_PLATFORM", "offscreen")
 try:

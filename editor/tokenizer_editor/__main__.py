@@ -5,7 +5,7 @@ import os
 import sys
 
 from .cli.arguments import parse
-from .encoding.engine import Pool
+from .encoding.pool import Pool
 
 
 def main() -> int:

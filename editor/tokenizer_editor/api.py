@@ -13,8 +13,8 @@ from .checks.problem import Problem
 from .checks.runner import apply_fixes, by_severity, read_problems, run_problems, with_origins
 from .compare.differences import compare
 from .encoding.context import Context
-from .encoding.engine import Pool
 from .encoding.loaders import Loaders
+from .encoding.pool import Pool
 from .encoding.results import Encoding, Query
 from .model.errors import EditorError, RefusedError, UnreadableError
 from .model.ranges import Number, Range

@@ -7,7 +7,7 @@ import sys
 import time
 from functools import partial
 
-from tokenizer_editor.encoding.engine import Pool
+from tokenizer_editor.encoding.pool import Pool
 
 
 def start(folder):

@@ -1,13 +1,8 @@
-import os
 import random
 import re
 import subprocess
 import sys
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -15,8 +10,8 @@ import pytest
 from tests.encoding.failures import FAILURES
 from tests.operations.test_any_sequence import random_edit
 from tests.support import CONFIG, KINDS, TOKENIZER, editing, snapshot, update
-from tokenizer_editor.encoding import engine, loaders
 from tokenizer_editor.encoding.loaders import Loaders
+from tokenizer_editor.encoding.pool import Pool
 from tokenizer_editor.encoding.results import Query
 from tokenizer_editor.model.errors import LoaderError, RefusedError
 
@@ -70,29 +65,29 @@ def test_padding_with_an_id_that_has_no_entry_is_shown_by_its_stored_name(make, 
     padding = {"strategy": {"Fixed": 3}, "direction": "Right", "pad_id": 9999, "pad_type_id": 0, "pad_token": "<none>"}
     update(folder := make("clap-asm-style"), TOKENIZER, padding=padding)
     with Loaders(snapshot(folder), pool) as loaded:
-        found = loaded.raw.encode(Query("🙂 mov", special_tokens=False, pad_truncate=True))
+        found = loaded.as_written.encode(Query("🙂 mov", special_tokens=False, pad_truncate=True))
     assert (found.tokens, found.ids[-1]) == (["<unk>", "mov", "<none>"], 9999)
 
 
 @pytest.mark.parametrize("name", FAILURES)
 def test_a_failing_loader_says_what_happened_and_the_next_request_works(name, make, monkeypatch):
     changes, text, said = FAILURES[name]
-    monkeypatch.setattr(loaders, "ENCODE_SECONDS", 4)
-    monkeypatch.setattr(engine, "MEMORY_BYTES", 500 << 20)
+    monkeypatch.setattr("tokenizer_editor.encoding.loader.ENCODE_SECONDS", 4)
+    monkeypatch.setattr("tokenizer_editor.encoding.child.MEMORY_BYTES", 500 << 20)
     healthy = snapshot(folder := make("word-level"))
     update(folder, TOKENIZER, **changes)
-    with engine.Pool() as pool:
+    with Pool() as pool:
         with Loaders(snapshot(folder), pool, only=["tokenizers"]) as loaded:
             try:
-                loaded.raw.encode(Query(text, pad_truncate=True))
+                loaded.as_written.encode(Query(text, pad_truncate=True))
                 message = ""
             except LoaderError as error:
                 message = str(error)
             assert re.search(said, message)
             if name in ("huge padding", "stride"):
-                assert loaded.raw.encode(Query("hello")).ids == [2, 11, 3]
+                assert loaded.as_written.encode(Query("hello")).ids == [2, 11, 3]
         with Loaders(healthy, pool, only=["tokenizers"]) as loaded:
-            assert loaded.raw.encode(Query("hello")).ids == [2, 11, 3]
+            assert loaded.as_written.encode(Query("hello")).ids == [2, 11, 3]
 
 
 def test_a_segfault_is_reported_and_the_next_load_works(make, pool):
@@ -100,9 +95,9 @@ def test_a_segfault_is_reported_and_the_next_load_works(make, pool):
     with editing(folder, TOKENIZER) as tokenizer:
         tokenizer["model"]["vocab"].append(["b" * 400_000, 0.0])
     with Loaders(snapshot(folder), pool, only=["transformers"]) as loaded:
-        assert "crashed" in loaded.main.error
+        assert "crashed" in loaded.default.error
     with Loaders(healthy, pool) as loaded:
-        assert loaded.main.encode(Query("")).ids == [1]
+        assert loaded.default.encode(Query("")).ids == [1]
 
 
 def test_text_past_the_limit_or_with_a_lone_surrogate_is_refused():
@@ -130,7 +125,7 @@ def test_a_folders_code_never_runs(make, cli, tmp_path):
 def test_a_template_stays_in_the_sandbox(make, pool):
     state = snapshot(make("chat"))
     with Loaders(state, pool) as loaded:
-        assert "unsafe" in loaded.main.render(state, "{{ ''.__class__.__mro__ }}", [{"role": "user"}], False).error
+        assert "unsafe" in loaded.default.render(state, "{{ ''.__class__.__mro__ }}", [{"role": "user"}], False).error
 
 
 @pytest.mark.parametrize("key", ["vocab", "vocab_file", "tokenizer_file", "fast_tokenizer_files"])
@@ -141,18 +136,10 @@ def test_a_path_in_a_config_is_never_followed(key, make, cli):
     assert cli("encode", folder, "hello", "--json").json["ids"] == [2, 11, 3]
 
 
-@pytest.mark.parametrize(
-    "steps",
-    [
-        "c = e.Engine(); c.version('tokenizers', None)",
-        "e._HOLD_SECONDS = 99; p = e.Pool(); p.warm_up(); p.give_way(); sleep(0.2)",
-    ],
-    ids=["answering", "held as it starts"],
-)
-def test_a_child_never_outlives_its_parent(steps):
+def test_a_child_never_outlives_its_parent():
     script = (
-        "import sys; from time import sleep; from tokenizer_editor.encoding import engine as e; "
-        f"{steps}; print(flush=True); sys.stdin.read()"
+        "import sys; from tokenizer_editor.encoding.child import Child; "
+        "child = Child(); child.version('tokenizers', None); print(flush=True); sys.stdin.read()"
     )
     command = [sys.executable, "-c", script]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as parent:
@@ -169,25 +156,8 @@ def children():
 
 def test_children_are_used_again(make):
     state, before = snapshot(make("bert")), children()
-    with engine.Pool() as pool:
+    with Pool() as pool:
         Loaders(state, pool).close()
         started = children() - before
         with Loaders(state, pool) as loaded:
             assert len(loaded.real) == len(started) == 2 and children() - before == started
-
-
-@pytest.mark.skipif(not hasattr(os, "waitid"), reason="needs waitid")
-def test_a_loading_child_gives_way_and_then_finishes(make, monkeypatch):
-    state, go_on = snapshot(make("bert")), threading.Event()
-    monkeypatch.setattr(engine, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: go_on.wait(60)))
-    with engine.Pool() as pool, ThreadPoolExecutor() as threads, Loaders(state, pool, only=["tokenizers"]) as shown:
-        before, loading = children(), pool.take()
-        (child,) = children() - before
-        version = threads.submit(loading.version, "transformers", None)
-        while not loading.is_loading:
-            time.sleep(0.001)
-        pool.give_way()
-        assert shown.raw.encode(Query("hello")).ids
-        assert os.waitid(os.P_PID, child.pid, os.WSTOPPED | os.WNOWAIT).si_code == os.CLD_STOPPED
-        go_on.set()
-        assert version.result().startswith("5.")

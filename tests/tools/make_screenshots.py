@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 from tests.benchmarks.window import settled, spin
 from tests.support import ROOT
 from tests.workflows.user import User
-from tokenizer_editor.encoding.engine import Pool
+from tokenizer_editor.encoding.pool import Pool
 
 
 def shoot(user, name, widget=None):

@@ -13,7 +13,7 @@ from tests.workflows.holding_up import cancelling_at, hold_up
 from tokenizer_editor.gui import live, recovery
 from tokenizer_editor.gui.background import wait_for
 from tokenizer_editor.gui.panels import changes, compare, id_panel, vocabulary
-from tokenizer_editor.model.errors import CancelledError, LoaderError
+from tokenizer_editor.model.errors import CancelledError, LoaderUnavailableError
 from tokenizer_editor.operations.adding import add, named
 from tokenizer_editor.storage.backups import RECOVERY
 
@@ -135,7 +135,7 @@ def test_a_slow_preview_says_so_and_can_be_stopped(user, make):
     parts, text, _ = FAILURES["runaway regex"]
     update(folder := make("word-level"), TOKENIZER, **parts)
     user.open(folder)
-    preview, report = user.space.preview, user.space.track.loaders.main.report
+    preview, report = user.space.preview, user.space.track.loaders.default.report
     user.paste_into(preview.text, text.replace("a" * 31, "a" * 24))
     user.wait(preview.busy.button.isVisible)
     assert preview.loader.text() == "Tokenizing…"
@@ -143,7 +143,7 @@ def test_a_slow_preview_says_so_and_can_be_stopped(user, make):
     assert preview.message.text().startswith("Stopped") and preview.busy.button.text() == "Resume"
     user.fill(preview.text, "hello")
     assert user.pieces() == ["[CLS]", "hello", "[SEP]"] and not preview.message.isVisible()
-    assert user.space.track.loaders.main.report is not report, "the child was waited for, not stopped"
+    assert user.space.track.loaders.default.report is not report, "the child was waited for, not stopped"
 
 
 def test_a_stopped_preview_stays_stopped_when_the_confirming_load_arrives(user, make, monkeypatch):
@@ -237,7 +237,7 @@ def test_a_load_that_cannot_start_says_why_leaves_the_file_rules_on_and_is_tried
 
 def test_the_failure_of_an_overtaken_load_stops_nothing(user, make, monkeypatch):
     def fail(*_, **__):
-        raise LoaderError("No room.")
+        raise LoaderUnavailableError("No room.")
 
     user.open(make("bert"))
     monkeypatch.setattr(live, "Loaders", fail)
@@ -258,7 +258,7 @@ def test_loading_in_a_new_training_environment_shows_progress(user, make, monkey
     user.wait(user.space.problems.busy.bar.isVisible)
     go_on.set()
     user.wait(lambda: user.space.problems.status.text() == "")
-    assert user.space.track.loaders.environment.report
+    assert user.space.track.loaders.all[-1].report
 
 
 @pytest.mark.parametrize(

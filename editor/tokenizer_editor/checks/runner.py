@@ -46,6 +46,7 @@ def read_problems(snapshot: Snapshot, cancel: Cancel | None = None) -> list[Prob
 
 def run_problems(loaders: Loaders, cancel: Cancel | None = None) -> list[Problem]:
     """The problems that running the tokenizer shows."""
+    loaders.require_all_running()
     problems: list[Problem] = []
     skipped: list[str] = []
     cause = ""

@@ -7,7 +7,7 @@ from .. import export
 from ..checks.runner import RULES, apply_fixes
 from ..compare.file_diffs import changed_files, file_diff
 from ..encoding.context import Context
-from ..encoding.engine import Pool
+from ..encoding.pool import Pool
 from ..model.errors import UnreadableError
 from ..model.ranges import Range
 from ..model.token import FLAGS

@@ -8,7 +8,7 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from ..encoding.engine import Pool
+from ..encoding.pool import Pool
 from ..formats import token_lists
 from ..model import limits
 from ..model.errors import RefusedError, UnreadableError

@@ -4,7 +4,7 @@ import io
 import sys
 from argparse import Namespace
 
-from ..encoding.engine import Pool
+from ..encoding.pool import Pool
 from ..model.errors import EditorError, NeedsFirstIdError, RefusedError
 from .output import say
 

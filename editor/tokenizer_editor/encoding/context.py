@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 from ..model.cancel import Cancel
-from ..model.errors import LoaderError
 from ..model.progress import Progress, quietly
 from ..snapshot.snapshot import Snapshot
-from .engine import Pool
 from .loaders import Loaders
+from .pool import Pool
 
 
 @dataclass(frozen=True)
@@ -20,11 +19,8 @@ class Context:
     cancel: Cancel | None = None
 
     def load(self, snapshot: Snapshot) -> Loaders:
-        loaders = Loaders(snapshot, self.pool, self.python, self.cancel)
-        if loaders.environment and loaders.environment.label == self.python:
-            loaders.close()
-            raise LoaderError(f"{self.python} cannot run transformers: {loaders.environment.error}")
-        return loaders
+        self.pool.check_open()
+        return Loaders(snapshot, self.pool, self.python, self.cancel)
 
     def check_cancelled(self) -> None:
         if self.cancel:

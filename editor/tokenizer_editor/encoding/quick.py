@@ -9,12 +9,13 @@ from ..model.token import AddedToken
 from ..model.values import Json, same
 from ..snapshot.snapshot import Snapshot
 from ..snapshot.table import Table
+from .worker.protocol import LoadedToken
 
 _TOKEN_KEYS = {"added_tokens", DECODER, LIST, EXTRA, "extra_ids", TEMPLATE_KEY, "model_max_length"}
 
 
-def row_of(token: AddedToken) -> list[Any]:
-    return [token.id, token.content, *token.flag_values]
+def row_of(token: AddedToken) -> LoadedToken:
+    return LoadedToken(token.id, token.content, *token.flag_values)
 
 
 def _agree(one: Json, other: Json, ignored: set[str]) -> bool:

@@ -1,8 +1,7 @@
 """What is asked of a loader, and what it answers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 from ..model import limits
@@ -19,6 +18,8 @@ class Query:
     decode_at_most: int | None = None
 
     def check(self) -> None:
+        if not isinstance(self.text, str) or not isinstance(self.pair, str | None):
+            raise RefusedError("A text to encode must be one string.")
         if (size := len(self.text) + len(self.pair or "")) > limits.PREVIEW_CHARACTERS:
             raise RefusedError(f"The text has {size:,} characters; the limit is {limits.PREVIEW_CHARACTERS:,}.")
         check_text(self.text + (self.pair or ""))
@@ -56,29 +57,3 @@ class Encoding:
 
     def in_plain_lists(self) -> Self:
         return replace(self, offsets=list(map(list, self.offsets)))
-
-
-@dataclass(frozen=True)
-class Report:
-    """What a loader made of a folder. A row is an id, a name and the five flags."""
-
-    class_name: str | None
-    rows: Sequence[Sequence[Any]]
-    roles: Mapping[str, str] | None
-    ids: Mapping[str, int | None]
-    has_backend: bool
-
-    @cached_property
-    def by_content(self) -> Mapping[str, Sequence[Any]]:
-        return {row[1]: row for row in self.rows}
-
-
-@dataclass(frozen=True)
-class Rendered:
-    """A chat template's output or its error. `broken` is false where it only declined the conversation."""
-
-    text: str = ""
-    error: str | None = None
-    line: int | None = None
-    broken: bool = False
-    syntax: bool = False

@@ -1,15 +1,12 @@
 """Writing a snapshot to a private folder for the loaders to read."""
 
-import shutil
-import tempfile
-import weakref
-from pathlib import Path
 from typing import Any
 
 from ..formats.base import JsonFile
-from ..model.errors import LoaderError
+from ..model.errors import LoaderUnavailableError
 from ..model.values import ABSENT
 from ..snapshot.snapshot import Snapshot
+from .scratch import ScratchFolder
 
 _PATH_KEYS = ("vocab", "merges", "source_spm", "target_spm", "init_inputs")
 
@@ -24,7 +21,7 @@ def path_keys(config: dict[str, Any]) -> list[str]:
     ]
 
 
-class Stage:
+class StagedFiles:
     """The bytes that would be saved, less any code and any path in a config. Deleted with the object."""
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -35,11 +32,16 @@ class Stage:
             for key in path_keys(file.value):
                 snapshot = snapshot.with_key(file.name, [key], ABSENT)
         try:
-            self.path = Path(tempfile.mkdtemp(prefix="tokenizer-editor-"))
-            self.remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+            self._scratch = ScratchFolder()
+            self.path = self._scratch.path / "tokenizer"
+            self.path.mkdir()
             for name, data in snapshot.contents().items():
                 if not name.endswith(".py"):
                     (self.path / name).parent.mkdir(exist_ok=True)
                     (self.path / name).write_bytes(data)
         except OSError as error:
-            raise LoaderError(f"The files could not be staged in the temporary folder: {error.strerror}.") from None
+            cause = f"The files could not be staged in the temporary folder: {error.strerror}."
+            raise LoaderUnavailableError(cause) from None
+
+    def remove(self) -> None:
+        self._scratch.remove()

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 from .. import export
 from ..compare.file_diffs import changed_files
 from ..encoding.context import Context
-from ..encoding.engine import Pool
+from ..encoding.pool import Pool
 from ..export import Outcome
 from ..model.cancel import Cancel
 from ..model.errors import CancelledError, EditorError, RefusedError
@@ -288,11 +288,11 @@ class FileCommands:
                 space.use_python(answer[0])
 
     def _try_python(self, python: str, cancel: Cancel) -> None:
-        engine = self._pool.take(python)
+        child = self._pool.take(python)
         try:
-            engine.version("transformers", cancel)
+            child.version("transformers", cancel)
         finally:
-            self._pool.give_back(engine)
+            self._pool.give_back(child)
 
 
 def _free_folder(chosen: str, source: Source) -> str:

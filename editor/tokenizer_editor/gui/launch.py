@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..encoding.engine import Pool
+from ..encoding.pool import Pool
 
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication

@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, Signal
 from ..checks.problem import Problem
 from ..checks.rules.loading import loaded_ids
 from ..checks.runner import by_severity, read_problems, run_problems, with_origins
-from ..encoding.engine import Pool
 from ..encoding.loaders import Loaders
+from ..encoding.pool import Pool
 from ..model.cancel import Cancel
 from ..model.errors import CancelledError
 from ..snapshot.snapshot import Snapshot
@@ -99,8 +99,7 @@ class Track(QObject):
             assert snapshot
             cancel.check()
             loaders = Loaders(snapshot, pool, python, cancel, one_at_a_time=is_confirming)
-            for loader in loaders.all:
-                loader.cancel = None  # They must go on answering when a later load is stopped.
+            loaders.outlive_cancel()
             if cancel.is_set():
                 loaders.close()
                 raise CancelledError

@@ -7,7 +7,7 @@ from PySide6.QtCore import QByteArray, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
-from ..encoding.engine import Pool
+from ..encoding.pool import Pool
 from ..model.escapes import count
 from ..storage.reading import Opened
 from . import theme, token_commands

@@ -6,7 +6,7 @@ from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from ..checks.problem import Problem
-from ..encoding.engine import Pool
+from ..encoding.pool import Pool
 from ..formats.templates import KEY as TEMPLATE_KEY
 from ..snapshot.id_space import Stretch
 from ..snapshot.snapshot import Snapshot
@@ -54,8 +54,7 @@ class Workspace(QWidget):
         self.ids = IdPanel(document)
         self._lay_out()
         self._connect()
-        for signal in (document.started, document.changed, self.preview.started):
-            signal.connect(pool.give_way)
+
         self.track.follow(document.snapshot)
         self.banner.say("\n".join((*opened.notices, *opened.snapshot.notices)), "warning")
 

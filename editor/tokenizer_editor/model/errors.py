@@ -24,7 +24,11 @@ class UnreadableError(EditorError):
 
 
 class LoaderError(EditorError):
-    """A loader raised, crashed or ran out of time."""
+    """A folder or a text made a loader raise, crash or run out of time."""
+
+
+class LoaderUnavailableError(EditorError):
+    """A loader could not start, or was killed. That says nothing about the folder, for or against."""
 
 
 class CancelledError(EditorError):

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
-from ...encoding.loaders import Loader, Loaders
+from ...encoding.loader import Loader
+from ...encoding.loaders import Loaders
+from ...model.derived import derived
 from ...model.escapes import count, quote, quote_some
 from ...model.token import AddedToken
 from ...model.vocabulary import Vocabulary, piece_text
 from ...operations.adding import AddTokens
 from ...snapshot.snapshot import Snapshot
+from ...snapshot.table import Table
 from ..problem import Finding, Fix, loader_rule
 from .shared import flags_fix, token_file
 
@@ -25,11 +27,11 @@ def prober(loaders: Loaders) -> Loader | None:
     return next((loader for loader in loaders.real if loader.report and loader.report.has_backend), None)
 
 
-@lru_cache(maxsize=1)
-def token_kinds(snapshot: Snapshot) -> list[Kind]:
+@derived
+def token_kinds(table: Table) -> list[Kind]:
     """Tokens that differ only in their digits behave alike, so one of each kind is tried. The newest come first."""
     kinds: dict[tuple[str, tuple[bool, ...]], Kind] = {}
-    for token in reversed(snapshot.table.tokens):
+    for token in reversed(table.tokens):
         if token.content:
             kinds.setdefault((token.content.translate(_DIGITS), token.flag_values), []).append(token)
     return [kind[::-1] for kind in kinds.values()]
@@ -40,8 +42,8 @@ def _probes(snapshot: Snapshot, loader: Loader | None) -> list[tuple[Kind, Added
     loaded = loader.report.by_content if loader and loader.report else {}
     hidden = snapshot.settings.get("split_special_tokens")
     return [
-        (kind, kind[0], loaded[kind[0].content][0])
-        for kind in token_kinds(snapshot)[:MOST_KINDS]
+        (kind, kind[0], loaded[kind[0].content].id)
+        for kind in token_kinds(snapshot.table)[:MOST_KINDS]
         if kind[0].content in loaded and not (hidden and kind[0].special)
     ][::-1]
 
@@ -57,7 +59,7 @@ def _also(contents: list[str]) -> str:
 @loader_rule("note")
 def tokens_not_all_tried(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """There are more kinds of token than the behaviour rules try."""
-    if len(snapshot.table.tokens) > MOST_KINDS and (kinds := len(token_kinds(snapshot))) > MOST_KINDS:
+    if len(snapshot.table.tokens) > MOST_KINDS and (kinds := len(token_kinds(snapshot.table))) > MOST_KINDS:
         yield Finding(
             token_file(snapshot),
             f"Behaviour was checked for the last {MOST_KINDS:,} of {kinds:,} kinds of token.",
@@ -156,7 +158,7 @@ def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
         )
 
 
-@lru_cache(maxsize=1)
+@derived
 def _words(vocabulary: Vocabulary, byte_level: bool) -> str:
     """The vocabulary's whole words, commonest first, one a line."""
     marked = vocabulary.kind in ("BPE", "Unigram")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ...encoding.loaders import Loaders
-from ...encoding.results import Rendered
+from ...encoding.worker.protocol import Rendered
 from ...formats import names
 from ...formats.model_config import ModelConfigFile, ids_in
 from ...model.escapes import count, quote, quote_some
@@ -32,7 +32,7 @@ def template_file(snapshot: Snapshot) -> str:
 
 
 def _render(snapshot: Snapshot, loaders: Loaders, name: str = DEFAULT) -> Rendered:
-    return loaders.main.render(snapshot, snapshot.templates.get(name, ""), _CONVERSATION, prompt=False)
+    return loaders.renderer.render(snapshot, snapshot.templates.get(name, ""), _CONVERSATION, prompt=False)
 
 
 @loader_rule("error")

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...encoding.loaders import Loader, Loaders
+from ...encoding.loader import Loader
+from ...encoding.loaders import Loaders
 from ...formats import names
 from ...model.errors import LoaderError
 from ...model.escapes import count, quote, quote_some
@@ -30,9 +31,9 @@ def loaded_ids(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
     assert loader.report
     loaded = loader.report.by_content
     found = {
-        name: loaded[name][0] if name in loaded else None
+        name: loaded[name].id if name in loaded else None
         for name, token in snapshot.table.by_content.items()
-        if name not in loaded or loaded[name][0] != token.id
+        if name not in loaded or loaded[name].id != token.id
     }
     # A base entry that a loader does not treat as added keeps its id; another rule reports the missing entry.
     found = {name: i for name, i in found.items() if i is not None or name not in snapshot.base_ids}
@@ -43,13 +44,14 @@ def loaded_ids(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
 def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader raises, crashes or runs out of time, on loading the folder or on encoding ordinary text."""
     for loader in loaders.all:
-        file = names.TOKENIZER if loader.kind == "tokenizers" or not snapshot.config else names.CONFIG
+        file = names.TOKENIZER if loader.runtime.reads_as_written or not snapshot.config else names.CONFIG
         if loader.error and not loader.needs_custom_code:
             yield Finding(file, f"{loader.label} cannot load this folder: {loader.error}", key=loader.key)
         elif loader.report:
             try:
                 loader.ids(_VARIED_TEXTS, special=True)
             except LoaderError as error:
+                loader.require_sound_environment()
                 yield Finding(file, f"{loader.label} fails on ordinary text: {error}", key=loader.key)
 
 
@@ -63,8 +65,8 @@ def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
             "ids and behaviour are not checked. Attach a vocabulary to check them.",
             key="vocabulary",
         )
-    elif loaders.main.needs_custom_code or loaders.main.kind == "added":
-        ran = "Only tokenizer.json was checked" if loaders.raw else "Ids and behaviour are not checked"
+    elif loaders.needs_custom_code:
+        ran = "Only tokenizer.json was checked" if loaders.as_written else "Ids and behaviour are not checked"
         yield Finding(
             names.CONFIG,
             f"{snapshot.class_name} needs the folder's own code, which is never run. {ran}.",
@@ -102,13 +104,17 @@ def loads_with_other_flags(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
     tokens = snapshot.table.by_content
     for loader in loaders.real:
         assert loader.report
-        rows = [row for row in loader.report.rows if row[1] in tokens and tuple(row[2:]) != tokens[row[1]].flag_values]
-        for index, flag in enumerate(FLAGS, 2):
-            if wrong := [row for row in rows if row[index] != getattr(tokens[row[1]], flag)]:
-                contents = [row[1] for row in wrong]
+        rows = [
+            row
+            for row in loader.report.tokens
+            if row.content in tokens and row.flag_values != tokens[row.content].flag_values
+        ]
+        for flag in FLAGS:
+            if wrong := [row for row in rows if getattr(row, flag) != getattr(tokens[row.content], flag)]:
+                contents = [row.content for row in wrong]
                 message = (
                     f"{quote_some(contents)} loads with {flag} "
-                    f"{str(wrong[0][index]).lower()} in {loader.label}, unlike the table."
+                    f"{str(getattr(wrong[0], flag)).lower()} in {loader.label}, unlike the table."
                 )
                 yield Finding(token_file(snapshot), message, contents, key=(loader.key, flag))
 
@@ -133,15 +139,19 @@ def loader_adds_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
     named = {*snapshot.roles.values(), *snapshot.listed}
     for loader in loaders.real:
         assert loader.report
-        if extra := [row for row in loader.report.rows if snapshot.id_of(row[1]) is None and row[1] not in named]:
-            contents = [row[1] for row in extra]
-            message = f"{loader.label} adds {quote_some(contents)} at id {extra[0][0]}, which no file has as a token."
+        if extra := [
+            row for row in loader.report.tokens if snapshot.id_of(row.content) is None and row.content not in named
+        ]:
+            contents = [row.content for row in extra]
+            message = f"{loader.label} adds {quote_some(contents)} at id {extra[0].id}, which no file has as a token."
             yield Finding(names.CONFIG, message, contents, key=loader.key)
 
 
 def _others(loaders: Loaders) -> list[Loader]:
     return (
-        [loader for loader in loaders.real if loader is not loaders.raw] if loaders.raw and loaders.raw.report else []
+        [loader for loader in loaders.real if loader is not loaders.as_written]
+        if loaders.as_written and loaders.as_written.report
+        else []
     )
 
 
@@ -156,8 +166,8 @@ def _frame(loader: Loader) -> list[int | None]:
 def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The class puts other tokens around a text than tokenizer.json's post-processor does."""
     for loader in _others(loaders):
-        assert loaders.raw
-        if (written := _frame(loaders.raw)) != (real := _frame(loader)):
+        assert loaders.as_written
+        if (written := _frame(loaders.as_written)) != (real := _frame(loader)):
             shown = [
                 " ".join("text" if i is None else snapshot.name_of(i) or str(i) for i in ids) for ids in (written, real)
             ]
@@ -179,8 +189,8 @@ def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterat
 def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The class rebuilds the pipeline, and splits text otherwise than tokenizer.json says."""
     for loader in _others(loaders):
-        assert loaders.raw
-        results = zip(_VARIED_TEXTS, loaders.raw.ids(_VARIED_TEXTS), loader.ids(_VARIED_TEXTS), strict=True)
+        assert loaders.as_written
+        results = zip(_VARIED_TEXTS, loaders.as_written.ids(_VARIED_TEXTS), loader.ids(_VARIED_TEXTS), strict=True)
         if differing := next(((text, a, b) for text, a, b in results if a != b), None):
             text, written, real = differing
             yield Finding(

@@ -3,27 +3,44 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from typing import Any, NamedTuple
 
-FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
-Row = list[Any]  # id, content, then the five flags
+from .protocol import LoadedToken
 
 
-def _rows(decoder: dict[int, Any]) -> list[Row]:
+class Pieces(NamedTuple):
+    ids: list[Any]
+    tokens: list[str]
+    offsets: list[tuple[int, int]]
+    sequences: list[int | None]
+
+
+def _rows(decoder: dict[int, Any]) -> list[LoadedToken]:
     return [
-        [i, t.content, t.single_word, t.lstrip, t.rstrip, t.normalized, t.special] for i, t in sorted(decoder.items())
+        LoadedToken(i, t.content, t.single_word, t.lstrip, t.rstrip, t.normalized, t.special)
+        for i, t in sorted(decoder.items())
     ]
 
 
-def _add_rows(backend: Any, rows: list[Row]) -> None:
+def _add_tokens(backend: Any, rows: list[LoadedToken]) -> None:
     from tokenizers import AddedToken
 
     backend.add_tokens(
-        [AddedToken(r[1], single_word=r[2], lstrip=r[3], rstrip=r[4], normalized=r[5], special=r[6]) for r in rows]
+        [
+            AddedToken(
+                t.content,
+                single_word=t.single_word,
+                lstrip=t.lstrip,
+                rstrip=t.rstrip,
+                normalized=t.normalized,
+                special=t.special,
+            )
+            for t in rows
+        ]
     )
 
 
-class Raw:
+class LibraryTokenizer:
     """The tokenizers library on tokenizer.json alone."""
 
     def __init__(self, backend: Any) -> None:
@@ -34,7 +51,7 @@ class Raw:
             backend.no_padding()
             backend.no_truncation()
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[LoadedToken]:
         return _rows(self.backend.get_added_tokens_decoder())
 
     def roles(self) -> dict[str, str] | None:
@@ -46,7 +63,7 @@ class Raw:
     def decode(self, ids: list[Any], skip_special: bool) -> str:
         return str(self.backend.decode(ids, skip_special_tokens=skip_special))
 
-    def encode(self, text: str, pair: str | None, special: bool, stored: bool) -> dict[str, Any]:
+    def encode(self, text: str, pair: str | None, special: bool, stored: bool) -> Pieces:
         try:
             if stored and self.truncation:
                 self.backend.enable_truncation(**self.truncation)
@@ -57,16 +74,16 @@ class Raw:
             self.backend.no_padding()
             self.backend.no_truncation()
 
-    def _describe(self, encoding: Any) -> dict[str, Any]:
+    def _describe(self, encoding: Any) -> Pieces:
         ids = encoding.ids
         # An encoding's own `tokens` holds the matched text, not the entry, for unknown and stripped tokens.
         entries = {i: self.backend.id_to_token(i) for i in set(ids)}
         tokens = [entries[i] for i in ids]
         if not all(entries.values()):
             tokens = [entry or token for entry, token in zip(tokens, encoding.tokens)]
-        return {"ids": ids, "tokens": tokens, "offsets": encoding.offsets, "sequences": encoding.sequence_ids}
+        return Pieces(ids, tokens, encoding.offsets, encoding.sequence_ids)
 
-    def with_rows(self, rows: list[Row]) -> Raw:
+    def with_tokens(self, rows: list[LoadedToken]) -> LibraryTokenizer:
         """The same model object and pipeline with other added tokens: far quicker than a load."""
         from tokenizers import Tokenizer
 
@@ -75,20 +92,20 @@ class Raw:
             if getattr(self.backend, stage) is not None:
                 setattr(backend, stage, getattr(self.backend, stage))
         backend.encode_special_tokens = self.backend.encode_special_tokens
-        _add_rows(backend, rows)
+        _add_tokens(backend, rows)
         other = copy.copy(self)
         other.backend = backend
         return other
 
 
-class Auto(Raw):
+class TransformersTokenizer(LibraryTokenizer):
     """AutoTokenizer. Pure-Python classes have no backend, and so no offsets."""
 
     def __init__(self, auto: Any) -> None:
         super().__init__(getattr(auto, "backend_tokenizer", None))
         self.auto = auto
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[LoadedToken]:
         return _rows(self.auto.added_tokens_decoder)
 
     def roles(self) -> dict[str, str] | None:
@@ -100,7 +117,7 @@ class Auto(Raw):
     def decode(self, ids: list[Any], skip_special: bool) -> str:
         return str(self.auto.decode(ids, skip_special_tokens=skip_special))
 
-    def encode(self, text: str, pair: str | None, special: bool, stored: bool) -> dict[str, Any]:
+    def encode(self, text: str, pair: str | None, special: bool, stored: bool) -> Pieces:
         if self.backend and stored and (self.padding or self.truncation):
             return super().encode(text, pair, special, stored)
         batch = self.auto(text, pair, add_special_tokens=special, verbose=False)
@@ -108,51 +125,53 @@ class Auto(Raw):
         if batch.encodings and batch.encodings[0].ids == ids:
             return self._describe(batch.encodings[0])
         tokens = self.auto.convert_ids_to_tokens(ids)
-        return {"ids": ids, "tokens": tokens, "offsets": [(0, 0)] * len(ids), "sequences": [None] * len(ids)}
+        return Pieces(ids, tokens, [(0, 0)] * len(ids), [None] * len(ids))
 
-    def with_rows(self, rows: list[Row]) -> Raw:
-        other = super().with_rows(rows)
-        assert isinstance(other, Auto)
+    def with_tokens(self, rows: list[LoadedToken]) -> LibraryTokenizer:
+        other = super().with_tokens(rows)
+        assert isinstance(other, TransformersTokenizer)
         # copy.copy would go through __getstate__, which some classes use to rebuild themselves.
         other.auto = object.__new__(type(self.auto))
         other.auto.__dict__.update(self.auto.__dict__, _tokenizer=other.backend)
         return other
 
 
-class AddedOnly(Raw):
+class AddedTokensOnly(LibraryTokenizer):
     """Where there is no vocabulary: real matching of the added tokens, and the rest unknown."""
 
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[LoadedToken]) -> None:
         from tokenizers import Tokenizer, models
 
         unknown = "\0unknown\0"
         super().__init__(Tokenizer(models.WordLevel({unknown: 0}, unk_token=unknown)))
-        _add_rows(self.backend, rows)
+        _add_tokens(self.backend, rows)
         self._rows = rows
-        self._by_content = {row[1]: row for row in rows}
-        self._last: dict[str, Any] = {}
+        self._by_content = {row.content: row for row in rows}
+        self._last = Pieces([], [], [], [])
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[LoadedToken]:
         return self._rows
 
     def id_of(self, name: str) -> Any:
-        return self._by_content[name][0] if name in self._by_content else None
+        return self._by_content[name].id if name in self._by_content else None
 
-    def encode(self, text: str, pair: str | None, special: bool, stored: bool) -> dict[str, Any]:
+    def encode(self, text: str, pair: str | None, special: bool, stored: bool) -> Pieces:
         found = super().encode(text, pair, False, False)
         texts = (text, pair or "")
-        for index, (start, end) in enumerate(found["offsets"]):
-            known = found["ids"][index] != 0
+        for index, (start, end) in enumerate(found.offsets):
+            known = found.ids[index] != 0
             if not known:
-                found["tokens"][index] = texts[found["sequences"][index] or 0][start:end]
-            found["ids"][index] = self.id_of(found["tokens"][index]) if known else None
+                found.tokens[index] = texts[found.sequences[index] or 0][start:end]
+            found.ids[index] = self.id_of(found.tokens[index]) if known else None
         self._last = found
         return found
 
     def decode(self, ids: list[Any], skip_special: bool) -> str:
         """Unknown stretches have no ids, so this spells out the text last encoded."""
-        pieces = zip(self._last["ids"], self._last["tokens"])
-        return "".join(name for i, name in pieces if not (skip_special and i is not None and self._by_content[name][6]))
+        pieces = zip(self._last.ids, self._last.tokens)
+        return "".join(
+            name for i, name in pieces if not (skip_special and i is not None and self._by_content[name].special)
+        )
 
-    def with_rows(self, rows: list[Row]) -> Raw:
-        return AddedOnly(rows)
+    def with_tokens(self, rows: list[LoadedToken]) -> LibraryTokenizer:
+        return AddedTokensOnly(rows)

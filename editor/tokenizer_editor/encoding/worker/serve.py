@@ -11,6 +11,7 @@ import os
 import signal
 import sys
 
+from .protocol import Failure
 from .session import Session
 
 _PR_SET_PDEATHSIG = 1
@@ -29,19 +30,10 @@ def _confine(memory_bytes: int) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
 
 
-def _release_memory() -> None:
-    gc.collect()
-    if sys.platform == "linux":
-        with contextlib.suppress(AttributeError):  # Only glibc has it.
-            ctypes.CDLL(None).malloc_trim(0)
-
-
 def main() -> None:
     _confine(int(sys.argv[2]))
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Libraries print; that must not reach the replies.
-    # Collecting while transformers imports and parses costs more than the work itself.
-    gc.disable()
     session = Session()
     for line in sys.stdin.buffer:
         operation, arguments, seconds = json.loads(line)
@@ -50,15 +42,11 @@ def main() -> None:
         try:
             reply = {"result": getattr(session, operation)(**arguments)}
         except BaseException as error:  # A Rust panic is not an Exception.
-            reply = {"error": str(error)[:600], "type": type(error).__name__}
+            reply = {"failure": Failure(type(error).__name__, str(error)[:600])}
         if operation not in _UNANSWERED:
-            replies.write(json.dumps(reply).encode() + b"\n")
+            replies.write(json.dumps(reply, default=vars).encode() + b"\n")
             replies.flush()
         faulthandler.cancel_dump_traceback_later()
-        if operation == "warm":
-            gc.freeze()
-        elif operation in ("load", "unload"):
-            _release_memory()
-        else:
-            gc.collect(0)
+        if operation == "unload":
+            gc.collect()  # transformers' objects are in cycles, and an idle child would never collect them.
     os._exit(0)

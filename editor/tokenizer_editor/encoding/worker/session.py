@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import json
 import signal
 import sys
@@ -13,7 +14,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from .loaded import AddedOnly, Auto, Raw, Row
+from .loaded import AddedTokensOnly, LibraryTokenizer, TransformersTokenizer
+from .protocol import LoadedToken, PackedEncoding, Rendered, Report, StageOutput
 
 _TEMPLATE_SECONDS = 3
 _STAGE_CHARACTERS = 2000
@@ -52,7 +54,7 @@ class Session:
     def unload(self) -> None:
         self._exact: Any = None
         self._quick: Any = None
-        self._rows: list[Row] = []
+        self._rows: list[LoadedToken] = []
 
     def warm(self) -> str:
         import transformers
@@ -65,34 +67,30 @@ class Session:
 
         return self.warm() if kind == "transformers" else str(tokenizers.__version__)
 
-    def load(self, kind: str, folder: str, rows: list[Row], names: list[str]) -> dict[str, Any]:
-        """Load, and report what was loaded. `names` are entries whose ids the parent wants to compare."""
+    def load(self, kind: str, folder: str, rows: list[list[Any]], names: list[str]) -> Report:
+        """`names` are entries whose ids the parent wants to compare."""
         self.unload()
-        loaded: Raw
-        if kind == "transformers":
-            from transformers import AutoTokenizer
-
-            loaded = Auto(AutoTokenizer.from_pretrained(folder, trust_remote_code=False, local_files_only=True))
-        elif kind == "tokenizers":
-            from tokenizers import Tokenizer
-
-            loaded = Raw(Tokenizer.from_file(str(Path(folder) / "tokenizer.json")))
-        else:
-            loaded = AddedOnly(rows)
+        loaded = AddedTokensOnly(list(map(LoadedToken._make, rows))) if kind == "added" else _load(kind, folder)
         self._exact, self._rows = loaded, loaded.rows()
-        return {
-            "class_name": type(loaded.auto).__name__ if isinstance(loaded, Auto) else None,
-            "rows": self._rows,
-            "roles": loaded.roles(),
-            "ids": {name: loaded.id_of(name) for name in names},
-            "has_backend": loaded.backend is not None,
-        }
+        ids = {name: loaded.id_of(name) for name in names}
+        return Report(self._rows, loaded.roles(), ids, loaded.backend is not None)
 
-    def _patch(self, dropped: list[str], rows: list[Row]) -> None:
+    def self_test(self, kind: str, folder: str, modules: list[str]) -> None:
+        """Raise if this environment fails even on a healthy tokenizer, which is written to `folder`."""
+        for module in modules:
+            importlib.import_module(module)
+        Path(folder).mkdir(exist_ok=True)
+        AddedTokensOnly([]).backend.save(str(Path(folder, "tokenizer.json")))
+        Path(folder, "tokenizer_config.json").write_text('{"tokenizer_class": "PreTrainedTokenizerFast"}')
+        _load(kind, folder).backend.encode_batch(["a"])
+
+    def _patch(self, dropped: list[str], rows: list[list[Any]]) -> None:
         """Prepare the quick tokenizer: the loaded tokens, less `dropped`, with `rows` added or replaced."""
-        gone = {*dropped, *(row[1] for row in rows)}
-        merged = [row for row in self._rows if row[1] not in gone] + rows
-        self._quick = self._exact.with_rows(sorted(merged, key=lambda row: row[0]))
+        new = list(map(LoadedToken._make, rows))
+        gone = {*dropped, *(token.content for token in new)}
+        self._quick = self._exact.with_tokens(
+            sorted([token for token in self._rows if token.content not in gone] + new)
+        )
 
     def _chosen(self, quick: bool, patch: dict[str, Any] | None) -> Any:
         """A patch comes with the request that needs it, to save a round trip."""
@@ -102,40 +100,42 @@ class Session:
 
     def encode(
         self, text: str, pair: str | None, special: bool, stored: bool, decode_at_most: int | None, **which: Any
-    ) -> dict[str, Any]:
+    ) -> PackedEncoding:
         loaded = self._chosen(**which)
-        found: dict[str, Any] = loaded.encode(text, pair, special, stored)
-        found["decoded"] = loaded.decode(found["ids"][:decode_at_most], False)
-        found["decoded_without_special"] = loaded.decode(found["ids"][:decode_at_most], True)
-        # Packed, since parsing objects for each token of a long text would hold up the parent's window.
-        pieces = {piece: place for place, piece in enumerate(set(found["tokens"]))}
-        found["pieces"] = list(pieces)
-        found["tokens"] = _packed(map(pieces.__getitem__, found["tokens"]))
-        found["offsets"] = _packed(chain.from_iterable(found["offsets"]))
-        return found
+        found = loaded.encode(text, pair, special, stored)
+        pieces = {piece: place for place, piece in enumerate(set(found.tokens))}
+        return PackedEncoding(
+            found.ids,
+            found.sequences,
+            list(pieces),
+            _packed(map(pieces.__getitem__, found.tokens)),
+            _packed(chain.from_iterable(found.offsets)),
+            loaded.decode(found.ids[:decode_at_most], False),
+            loaded.decode(found.ids[:decode_at_most], True),
+        )
 
     def ids(self, texts: list[str], special: bool) -> list[list[int]]:
-        if self._exact.backend is None or isinstance(self._exact, AddedOnly):
-            return [self._exact.encode(text, None, special, False)["ids"] for text in texts]
+        if self._exact.backend is None or isinstance(self._exact, AddedTokensOnly):
+            return [self._exact.encode(text, None, special, False).ids for text in texts]
         return [encoding.ids for encoding in self._exact.backend.encode_batch(texts, add_special_tokens=special)]
 
     def texts(self, ids: list[list[int]], skip_special: bool) -> list[str]:
         """Decode with the pipeline alone, before any class tidies the result."""
-        return [Raw.decode(self._exact, sequence, skip_special) for sequence in ids]
+        return [LibraryTokenizer.decode(self._exact, sequence, skip_special) for sequence in ids]
 
     def normalized(self, texts: list[str]) -> list[str]:
         normalizer = self._exact.backend.normalizer
         return [normalizer.normalize_str(text) for text in texts] if normalizer else texts
 
-    def stages(self, text: str, **which: Any) -> list[list[Any]]:
-        """Each stage's name, its kind, and its output for the start of the text."""
+    def stages(self, text: str, **which: Any) -> list[StageOutput]:
+        """For the start of the text."""
         loaded = self._chosen(**which)
         backend, text = loaded.backend, text[:_STAGE_CHARACTERS]
         # Added tokens are cut out first, and the stages see only the text between them.
         plain, added = loaded.encode(text, None, False, False), backend.get_added_tokens_decoder()
         spans = [
             span
-            for i, span in zip(plain["ids"], plain["offsets"])
+            for i, span in zip(plain.ids, plain.offsets)
             if i in added and added[i].content in text[span[0] : span[1]]
         ]
         normal: list[str] = []
@@ -158,41 +158,51 @@ class Session:
         outputs = {
             "normalizer": normal,
             "pre_tokenizer": words,
-            "model": plain["tokens"],
-            "post_processor": framed["tokens"],
-            "decoder": [Raw.decode(loaded, framed["ids"], False)],
+            "model": plain.tokens,
+            "post_processor": framed.tokens,
+            "decoder": [LibraryTokenizer.decode(loaded, framed.ids, False)],
         }
-        return [[name, _kind(getattr(backend, name), name), output] for name, output in outputs.items()]
+        return [StageOutput(name, _kind(getattr(backend, name), name), output) for name, output in outputs.items()]
 
-    def render(self, template: str, messages: list[Any], prompt: bool, roles: dict[str, str]) -> dict[str, Any]:
+    def render(self, template: str, messages: list[Any], prompt: bool, roles: dict[str, str]) -> Rendered:
         """Render in transformers' own sandbox. A template's error is a result, with its line."""
-        renderer = self._exact.auto if isinstance(self._exact, Auto) else _bare_tokenizer()
+        renderer = self._exact.auto if isinstance(self._exact, TransformersTokenizer) else _bare_tokenizer()
         try:
             with _interrupted_after(_TEMPLATE_SECONDS):
                 text = renderer.apply_chat_template(
                     messages, chat_template=template, tokenize=False, add_generation_prompt=prompt, **roles
                 )
         except _TemplateTimeout:
-            return {
-                "error": f"The template was still running after {_TEMPLATE_SECONDS} seconds.",
-                "broken": True,
-            }
+            return Rendered(error=f"The template was still running after {_TEMPLATE_SECONDS} seconds.", broken=True)
+        except ImportError:
+            raise  # No fault of the template.
         except Exception as error:
             frames = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == "<template>"]
-            return {
-                "error": str(getattr(error, "message", None) or error)[:300] or type(error).__name__,
-                "line": getattr(error, "lineno", None) or (frames[-1] if frames else None),
+            return Rendered(
+                error=str(getattr(error, "message", None) or error)[:300] or type(error).__name__,
+                line=getattr(error, "lineno", None) or (frames[-1] if frames else None),
                 # raise_exception() is how a sound template turns down a conversation.
-                "broken": type(error).__name__ != "TemplateError",
-                "syntax": hasattr(error, "lineno"),
-            }
-        return {"text": text}
+                broken=type(error).__name__ != "TemplateError",
+                syntax=hasattr(error, "lineno"),
+            )
+        return Rendered(text)
+
+
+def _load(kind: str, folder: str) -> LibraryTokenizer:
+    if kind == "transformers":
+        from transformers import AutoTokenizer
+
+        auto = AutoTokenizer.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
+        return TransformersTokenizer(auto)
+    from tokenizers import Tokenizer
+
+    return LibraryTokenizer(Tokenizer.from_file(str(Path(folder) / "tokenizer.json")))
 
 
 def _bare_tokenizer() -> Any:
     from transformers import PreTrainedTokenizerFast
 
-    return PreTrainedTokenizerFast(tokenizer_object=AddedOnly([]).backend)
+    return PreTrainedTokenizerFast(tokenizer_object=AddedTokensOnly([]).backend)
 
 
 def _kind(stage: Any, name: str) -> str:

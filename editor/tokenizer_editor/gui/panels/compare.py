@@ -7,8 +7,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog
 
 from ...compare.differences import Line, TextReport, compare, compare_on_text, describe, read_lines
-from ...encoding.engine import Pool
 from ...encoding.loaders import Loaders
+from ...encoding.pool import Pool
 from ...model.cancel import Cancel
 from ...model.errors import CancelledError, EditorError
 from ...model.escapes import count

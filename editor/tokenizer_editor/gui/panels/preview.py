@@ -7,6 +7,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSplitter, QTabBar, QTabWidget, QWidget
 
 from ...encoding.results import Query
+from ...encoding.runtimes import TOKENIZERS, USERS_PYTHON
+from ...encoding.worker.protocol import StageOutput
 from ...model.cancel import Cancel
 from ...model.escapes import count, visible
 from ...snapshot.snapshot import Snapshot
@@ -110,7 +112,7 @@ class PreviewPanel(QWidget):
         self.pieces = PiecesTable()
         self.pieces.pointed_at.connect(self._light)
         self.pieces.chosen.connect(self._choose)
-        stages = RowsModel[tuple[str, str, list[str]]](("stage", "output"), self._stage_cells, mono=(1,))
+        stages = RowsModel[StageOutput](("stage", "output"), self._stage_cells, mono=(1,))
         self.stages = Table(
             "Pipeline",
             stages,
@@ -158,7 +160,9 @@ class PreviewPanel(QWidget):
             return Side(choice, reference.loaders.working, wanted)
         if wanted:
             return reference.error or f"Loading the {choice}…"
-        loader = loaders and {"tokenizers": loaders.raw, "your Python": loaders.environment}.get(choice)
+        loader = loaders and {"tokenizers": loaders.find(TOKENIZERS), "your Python": loaders.find(USERS_PYTHON)}.get(
+            choice
+        )
         if loader:
             return Side(loader.label, loader, snapshot) if loader.can_preview(snapshot) else f"Loading {loader.label}…"
         return {
@@ -280,9 +284,8 @@ class PreviewPanel(QWidget):
         self.message.say(message, level)
 
     @staticmethod
-    def _stage_cells(stage: tuple[str, str, list[str]]) -> tuple[str, str]:
-        name, kind, output = stage
-        return f"{_STAGE_NAMES.get(name, name)}\n{kind}", " ".join(map(visible, output[:200]))
+    def _stage_cells(stage: StageOutput) -> tuple[str, str]:
+        return f"{_STAGE_NAMES.get(stage.name, stage.name)}\n{stage.kind}", " ".join(map(visible, stage.pieces[:200]))
 
     def _light(self, token: int | None) -> None:
         for editor in (self.text, self.pair, self.rendered):

@@ -4,12 +4,14 @@ import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
-from ...encoding.loaders import Loader, Loaders
+from ...encoding.loader import Loader
+from ...encoding.loaders import Loaders
 from ...encoding.results import Encoding, Query
+from ...encoding.worker.protocol import StageOutput
 from ...model.alignment import Row, align, changed_spans
 from ...model.cancel import Cancel
 from ...model.conversation import parse_conversation
-from ...model.errors import LoaderError, RefusedError
+from ...model.errors import LoaderError, LoaderUnavailableError, RefusedError
 from ...snapshot.snapshot import Snapshot
 from .spans import ADDED, DIFFERS, Spans, Utf16, next_tint
 
@@ -55,7 +57,7 @@ class Result:
     decoded: str
     decoded_spans: Spans
     units: Sequence[Utf16]
-    stages: Sequence[tuple[str, str, list[str]]]
+    stages: Sequence[StageOutput]
 
     def text_of(self, token: int) -> str:
         """The text that a token covers. The pieces of one character all cover it."""
@@ -67,7 +69,9 @@ def _chat_text(request: Request, chat: Chat, cancel: Cancel) -> str:
     if not chat.template:
         raise RefusedError("This tokenizer has no chat template. Write one under Chat template.")
     messages = parse_conversation(chat.conversation)
-    rendered = request.loaders.main.render(request.snapshot, chat.template, messages, chat.generation_prompt, cancel)
+    rendered = request.loaders.renderer.render(
+        request.snapshot, chat.template, messages, chat.generation_prompt, cancel
+    )
     if rendered.error:
         raise RefusedError(
             f"The template stopped{f' on line {rendered.line}' if rendered.line else ''}: {rendered.error}"
@@ -89,7 +93,7 @@ def remark_on(result: Result) -> str:
             try:
                 if other is not loaders.working and other.encode(query).ids != encoding.ids:
                     return f"{other.label} gives other ids for this text. Choose it under “Beside” to see where."
-            except LoaderError as error:
+            except (LoaderError, LoaderUnavailableError) as error:
                 return f"{other.label} fails on this text: {error}"
     return ""
 
@@ -128,7 +132,7 @@ def work_out(request: Request, cancel: Cancel) -> Result:
     decoded = encoding.decoded_without_special if request.skip_special else encoding.decoded
     changes = _unexpected(query, encoding, decoded) if len(decoded) <= SHORT_TEXT else []
     decoded = decoded if len(decoded) <= SHORT_TEXT else decoded[:SHORT_TEXT] + "…"
-    has_pipeline = request.wants_stages and loader.kind != "added" and loader.report and loader.report.has_backend
+    has_pipeline = request.wants_stages and loader.runtime.is_real and loader.report and loader.report.has_backend
     return Result(
         request,
         query.text,

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QAbstractItemView, QMenu, QPlainTextEdit, QSplitte
 
 from ...checks.problem import Fix, Problem
 from ...checks.runner import RULES, apply_fixes
-from ...encoding.engine import Pool
 from ...encoding.loaders import Loaders
+from ...encoding.pool import Pool
 from ...model.errors import EditorError
 from ..background import PROGRESS_AFTER_MS, wait_for
 from ..busy import Busy, State

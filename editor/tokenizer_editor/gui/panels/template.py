@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ...encoding.results import Rendered
+from ...encoding.worker.protocol import Rendered
 from ...model.template import DEFAULT
 from ...operations.templates import set_template
 from ..background import Latest
@@ -96,7 +96,7 @@ class TemplatePanel(Page):
     def _try_template(self) -> None:
         if (loaders := self._track.loaders) and self.isVisible():
             self._jobs.submit(
-                partial(loaders.main.render, self.document.snapshot, self._shown, _TRIAL, True),
+                partial(loaders.renderer.render, self.document.snapshot, self._shown, _TRIAL, True),
                 self._show_result,
                 self.message.say,
             )

@@ -1,11 +1,12 @@
 """The Vocabulary tab: search every entry by text or id."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 
+from ...model.derived import derived
 from ...model.escapes import count, visible
 from ...model.vocabulary import Vocabulary, is_reserved, piece_text
 from ...operations.adding import add, named
@@ -16,12 +17,12 @@ from ..widgets import LineEdit, Message, button, column, label, row
 from .page import JobPage
 
 
-@lru_cache(maxsize=1)
+@derived
 def _in_id_order(vocabulary: Vocabulary) -> list[str]:
     return sorted(vocabulary.ids, key=vocabulary.ids.__getitem__)
 
 
-@lru_cache(maxsize=1)
+@derived
 def _texts(vocabulary: Vocabulary, byte_level: bool) -> list[str]:
     return [piece_text(name, byte_level).casefold() for name in _in_id_order(vocabulary)]
 

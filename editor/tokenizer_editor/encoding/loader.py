@@ -1,0 +1,229 @@
+"""One snapshot in one runtime, in a child process of its own."""
+
+import json
+import threading
+from array import array
+from collections.abc import Callable, Sequence
+from functools import partial
+from types import NoneType
+from typing import Any, TypeVar
+
+from ..formats import names
+from ..model.cancel import Cancel
+from ..model.errors import CancelledError, LoaderError, LoaderUnavailableError
+from ..snapshot.snapshot import Snapshot
+from . import quick
+from .child import Child, ChildDiedError
+from .pool import Pool
+from .results import Encoding, Offsets, Query
+from .runtimes import TRANSFORMERS, Runtime
+from .staging import StagedFiles
+from .worker.protocol import PackedEncoding, Rendered, Report, StageOutput
+
+T = TypeVar("T")
+ENCODE_SECONDS = 15.0
+_LOAD_SECONDS = 60.0
+# transformers imports these only for the folders that need them. The editor's own install must have them.
+_LATE_IMPORTS = ("sentencepiece", "google.protobuf.descriptor", "jinja2")
+
+
+class Loader:
+    """If its child dies, the next request starts another and loads again."""
+
+    def __init__(self, runtime: Runtime, snapshot: Snapshot, staged: StagedFiles, pool: Pool) -> None:
+        self.runtime, self.snapshot = runtime, snapshot
+        self.label = runtime.label or runtime.python or runtime.kind
+        self.report: Report | None = None
+        # Why it cannot load this folder, and why it cannot run at all.
+        self.error: str | None = None
+        self.outage: str | None = None
+        # Crashes and time-outs, which leave open what the answer would have been.
+        self.crashes: list[str] = []
+        # Stops any request that brings no flag of its own.
+        self.cancel: Cancel | None = None
+        # Every later edit is compared with it, long after the snapshot has let it go.
+        self._table = snapshot.table
+        self._staged = staged
+        self._pool = pool
+        self._lock = threading.RLock()
+        self._child: Child | None = None
+        self._loaded_in: Child | None = None
+        self._patched_for: Snapshot | None = None
+        self._rendered: dict[str, Rendered] = {}
+        self._is_released = False
+
+    @property
+    def key(self) -> str:
+        return self.runtime.key
+
+    @property
+    def needs_custom_code(self) -> bool:
+        return "trust_remote_code" in (self.error or "")
+
+    def load(self) -> None:
+        try:
+            try:
+                self._load()
+            except LoaderError as error:
+                self.error = " ".join(str(error).replace(str(self._staged.path), "the folder").split())
+                self.require_sound_environment()
+        except LoaderUnavailableError as error:
+            self.error, self.outage = None, str(error)
+
+    def require_sound_environment(self) -> None:
+        """A failure is a fact about the folder only if this runtime can load a healthy one."""
+        runtime = self.runtime
+        arguments = {
+            "kind": runtime.kind,
+            "folder": str(self._staged.path.with_name(f"healthy-{self.key}")),
+            "modules": _LATE_IMPORTS if runtime == TRANSFORMERS else (),
+        }
+        try:
+            with self._lock:
+                self._request(NoneType, "self_test", arguments, _LOAD_SECONDS, None)
+        except LoaderError as error:
+            raise LoaderUnavailableError(f"{self.label} fails even on a healthy tokenizer: {error}") from None
+
+    def _load(self) -> None:
+        runtime, child = self.runtime, self._running_child()
+        if runtime.is_real:
+            version = self._unless_released(partial(child.version, runtime.kind, self.cancel))
+            self.label = f"{runtime.kind} {version}" + (" (your Python)" if runtime.python else "")
+        tokens, vocabulary = self._table.tokens, self.snapshot.vocabulary
+        # A few base entries, to notice a loader that lays the vocabulary out differently.
+        sample = []
+        if vocabulary and vocabulary.file not in names.SENTENCEPIECE:
+            places = (0, vocabulary.size // 2, vocabulary.size - 1)
+            sample = [vocabulary.names[place] for place in places if place in vocabulary.names]
+        arguments = {
+            "kind": runtime.kind,
+            "folder": str(self._staged.path),
+            "rows": [] if runtime.is_real else list(map(quick.row_of, tokens)),
+            "names": sample,
+        }
+        self.report = self._request(Report, "load", arguments, _LOAD_SECONDS + len(tokens) / 2000, None)
+        self._loaded_in = self._child
+
+    def _running_child(self) -> Child:
+        if self._is_released:
+            raise CancelledError
+        if self._child is None or not self._child.is_usable:
+            if self._child:
+                self._pool.give_back(self._child)
+            self._child = self._patched_for = None
+            self._child = self._pool.take(self.runtime.python, warm=self.runtime.kind != "tokenizers")
+        return self._child
+
+    def _unless_released(self, ask: Callable[[], T]) -> T:
+        try:
+            return ask()
+        except (ChildDiedError, LoaderUnavailableError) as error:
+            if self._is_released:
+                raise CancelledError from None
+            if isinstance(error, ChildDiedError):
+                self.crashes.append(f"{self.label}: {error}")
+            raise
+
+    def _request(
+        self, reply: type[T], operation: str, arguments: dict[str, Any], seconds: float, cancel: Cancel | None
+    ) -> T:
+        child = self._running_child()
+        return self._unless_released(lambda: child.ask(reply, operation, arguments, seconds, cancel or self.cancel))
+
+    def _ask(
+        self, reply: type[T], operation: str, *, seconds: float = 0, cancel: Cancel | None = None, **arguments: Any
+    ) -> T:
+        with self._lock:
+            self._keep_loaded()
+            return self._request(reply, operation, arguments, ENCODE_SECONDS + seconds, cancel)
+
+    def _keep_loaded(self) -> None:
+        if self.outage:
+            raise LoaderUnavailableError(self.outage)
+        if self.report and self._running_child() is not self._loaded_in:
+            self._load()
+
+    def can_preview(self, snapshot: Snapshot) -> bool:
+        """Whether it can answer for a later snapshot without loading it."""
+        if snapshot is self.snapshot:
+            return True
+        return bool(self.report and self.report.has_backend and quick.only_tokens_differ(self.snapshot, snapshot))
+
+    def _ask_about(self, snapshot: Snapshot | None, reply: type[T], operation: str, **arguments: Any) -> T:
+        is_quick = snapshot is not None and snapshot is not self.snapshot
+        with self._lock:
+            self._keep_loaded()
+            if self.report is None:
+                raise LoaderError(f"{self.label} cannot load this folder: {self.error}")
+            patch = None
+            if snapshot and is_quick and self._patched_for is not snapshot:
+                patch, self._patched_for = quick.token_difference(self._table, snapshot.table), None
+            answer = self._ask(reply, operation, quick=is_quick, patch=patch, **arguments)
+            if patch:
+                self._patched_for = snapshot
+            return answer
+
+    def encode(self, query: Query, snapshot: Snapshot | None = None, cancel: Cancel | None = None) -> Encoding:
+        query.check()
+        arguments = {
+            "text": query.text,
+            "pair": query.pair,
+            "special": query.special_tokens,
+            "stored": query.pad_truncate,
+            "decode_at_most": query.decode_at_most,
+        }
+        found = self._ask_about(snapshot, PackedEncoding, "encode", cancel=cancel, **arguments)
+        places, bounds = (array("I", bytes.fromhex(packed)) for packed in (found.places, found.offsets))
+        tokens, offsets = list(map(found.pieces.__getitem__, places)), Offsets(bounds[::2], bounds[1::2])
+        decoded = found.decoded, found.decoded_without_special
+        return Encoding(self.label, found.ids, tokens, offsets, *decoded, found.sequences)
+
+    def stages(self, text: str, snapshot: Snapshot, cancel: Cancel) -> list[StageOutput]:
+        return self._ask_about(snapshot, list[StageOutput], "stages", cancel=cancel, text=text)
+
+    def ids(self, texts: Sequence[str], special: bool = False) -> list[list[int]]:
+        """With no vocabulary, text between the added tokens is left out."""
+        found = self._ask(list[list[int | None]], "ids", texts=texts, special=special)
+        return [[token_id for token_id in ids if token_id is not None] for ids in found]
+
+    def texts(self, ids: Sequence[Sequence[int]], skip_special: bool = False) -> list[str]:
+        return self._ask(list[str], "texts", ids=ids, skip_special=skip_special)
+
+    def normalized(self, texts: Sequence[str]) -> list[str]:
+        return self._ask(list[str], "normalized", seconds=len(texts) / 10_000, texts=texts)
+
+    def render(
+        self, snapshot: Snapshot, template: str, messages: Sequence[Any], prompt: bool, cancel: Cancel | None = None
+    ) -> Rendered:
+        if not template:
+            return Rendered()
+        arguments: dict[str, Any] = {
+            "template": template,
+            "messages": messages,
+            "prompt": prompt,
+            "roles": snapshot.roles,
+        }
+        key = json.dumps(arguments)
+        # Several rules render the same conversation, and an endless template costs seconds each time.
+        if (result := self._rendered.get(key)) is None:
+            try:
+                result = self._ask(Rendered, "render", cancel=cancel, **arguments)
+            except ChildDiedError as error:
+                result = Rendered(error=str(error), broken=True)
+            except LoaderError as error:  # The child gives a template's own errors as results.
+                raise LoaderUnavailableError(f"{self.label} cannot render templates: {error}") from None
+            self._rendered = {**dict(list(self._rendered.items())[-8:]), key: result}
+        return result
+
+    def release(self) -> None:
+        """Safe while another thread waits for an answer: that child is killed."""
+        self._is_released = True
+        while not self._lock.acquire(timeout=0.2):
+            if child := self._child:
+                child.close()
+        try:
+            if self._child:
+                self._pool.give_back(self._child)
+            self._child = None
+        finally:
+            self._lock.release()

@@ -1,0 +1,42 @@
+"""The programs that load a tokenizer, and which of them a folder gets."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ..snapshot.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """`key` names it across loads, and `kind` tells the child what to load with."""
+
+    key: str
+    kind: Literal["transformers", "tokenizers", "added"]
+    # What it is called, where that is not its library and version.
+    label: str | None = None
+    python: str | None = None
+    # It reads the folder itself, so that its answers prove something.
+    is_real: bool = True
+    # It reads tokenizer.json alone, and follows it to the letter.
+    reads_as_written: bool = False
+    renders_templates: bool = True
+
+
+TRANSFORMERS = Runtime("transformers", "transformers")
+TOKENIZERS = Runtime("tokenizers", "tokenizers", reads_as_written=True, renders_templates=False)
+USERS_PYTHON = Runtime("environment", "transformers")
+
+
+def added_tokens_only(reason: str) -> Runtime:
+    return Runtime("added", "added", f"added tokens only ({reason})", is_real=False)
+
+
+def runtimes_for(snapshot: Snapshot, python: str | None) -> list[Runtime]:
+    """The first is the one that the preview shows."""
+    if snapshot.vocabulary is None:  # transformers 5 would "load" a made-up one, which proves nothing.
+        return [added_tokens_only("no vocabulary")]
+    return [
+        TRANSFORMERS,
+        *([TOKENIZERS] if snapshot.tokenizer else []),
+        *([replace(USERS_PYTHON, python=python)] if python else []),
+    ]

@@ -1,0 +1,79 @@
+"""The records that the child answers with. The parent validates each reply against them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+
+class LoadedToken(NamedTuple):
+    id: int
+    content: str
+    single_word: bool
+    lstrip: bool
+    rstrip: bool
+    normalized: bool
+    special: bool
+
+    @property
+    def flag_values(self) -> tuple[bool, ...]:
+        return self.single_word, self.lstrip, self.rstrip, self.normalized, self.special
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An exception in the child, by the name of its type."""
+
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a loader made of a folder. `ids` are those of the entries that the parent asked about."""
+
+    tokens: list[LoadedToken]
+    roles: dict[str, str] | None
+    ids: dict[str, int | None]
+    has_backend: bool
+
+    @cached_property
+    def by_content(self) -> dict[str, LoadedToken]:
+        return {token.content: token for token in self.tokens}
+
+
+@dataclass(frozen=True)
+class PackedEncoding:
+    """Parsing objects for each token of a long text would hold up the parent's window.
+
+    `places` index `pieces`, and `offsets` are starts and ends in turn. Both are 32-bit numbers in hexadecimal.
+    """
+
+    ids: list[int | None]
+    sequences: list[int | None]
+    pieces: list[str]
+    places: str
+    offsets: str
+    decoded: str
+    decoded_without_special: str
+
+
+@dataclass(frozen=True)
+class StageOutput:
+    """What one stage of the pipeline, of some `kind` such as ByteLevel, makes of a text."""
+
+    name: str
+    kind: str
+    pieces: list[str]
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """A chat template's output or its error. `broken` is false where it only declined the conversation."""
+
+    text: str = ""
+    error: str | None = None
+    line: int | None = None
+    broken: bool = False
+    syntax: bool = False
