@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 import tokenizer_editor
 from tokenizer_editor.encoding.pool import Pool
-from tokenizer_editor.gui.window import Window
+from tokenizer_editor.gui.app.window import Window
 from tokenizer_editor.operations.presets import presets
 
 assert tokenizer_editor.__file__.startswith(sys.prefix)
@@ -18,14 +18,14 @@ with tempfile.TemporaryDirectory() as home, Pool() as pool:
     application = QApplication([])
     window = Window(pool)
     window.show()
-    for icon in (window.windowIcon(), window.menus.actions["Save"].icon()):
+    for icon in (window.windowIcon(), window.menus.actions["save"].icon()):
         image = icon.pixmap(32).toImage()
         assert any(image.pixelColor(x, 16).alpha() for x in range(32))
     assert len(window.start_page.samples.source.rows) == 5 and presets()
-    window.files.open("sample:t5-style")
+    window.opening.open("sample:t5-style")
     deadline = time.monotonic() + 120
-    while window.workspace.preview.result is None:
-        assert time.monotonic() < deadline, window.workspace.preview.message.text()
+    while window.workspace is None or window.workspace.preview.result is None:
+        assert time.monotonic() < deadline, window.workspace and window.workspace.preview.message.text()
         application.processEvents()
         time.sleep(0.01)
     print("The installed window opens a sample with", window.workspace.preview.loader.text())

@@ -9,14 +9,29 @@ __all__ = [
     "Editor",
     "EditorError",
     "Encoding",
+    "FolderResult",
+    "NotAppliedError",
     "Problem",
     "RefusedError",
     "UnreadableError",
+    "apply",
     "open",
 ]
 
 if TYPE_CHECKING:
-    from .api import AddedToken, Editor, EditorError, Encoding, Problem, RefusedError, UnreadableError, open
+    from .api import (
+        AddedToken,
+        Editor,
+        EditorError,
+        Encoding,
+        FolderResult,
+        NotAppliedError,
+        Problem,
+        RefusedError,
+        UnreadableError,
+        apply,
+        open,
+    )
 else:
 
     def __getattr__(name: str) -> object:

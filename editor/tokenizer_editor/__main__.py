@@ -1,34 +1,35 @@
 """The entry point: a command if the first argument names one, and otherwise the window."""
 
-import gc
 import os
+import signal
 import sys
 
-from .cli.arguments import parse
-from .encoding.pool import Pool
+
+def _stop_at_once(*_: object) -> None:
+    os.write(2, b"Interrupted.\n")
+    os._exit(130)
 
 
 def main() -> int:
-    arguments = parse(sys.argv[1:])
+    # While modules are imported there is nothing to tidy, and a KeyboardInterrupt would be a traceback.
+    is_interruptible = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if is_interruptible:
+        signal.signal(signal.SIGINT, _stop_at_once)
+    from .cli.arguments import needs_transformers, parse
+    from .encoding.pool import Pool
+
     with Pool() as pool:
         # transformers takes seconds to import, so its process starts before this one does anything slow.
-        if arguments.uses_transformers and getattr(arguments, "loader", None) != "tokenizers":
+        if needs_transformers(sys.argv[1:]):
             pool.warm_up()
+        arguments = parse(sys.argv[1:])
         if arguments.command is None:
-            from .gui.launch import launch
+            from .gui.app.launch import launch
 
             return launch(arguments.path, pool)
-        gc.disable()  # A command ends soon, and collecting among a vocabulary's objects is slow.
         from .cli.run import run
 
-        try:
-            status = run(arguments, pool)
-            gc.freeze()  # Or the interpreter walks every object once more on its way out.
-            return status
-        except BrokenPipeError:
-            # Python flushes standard output again on exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 0
+        return run(arguments, pool, is_interruptible)
 
 
 if __name__ == "__main__":

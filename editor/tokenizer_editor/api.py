@@ -3,32 +3,40 @@
 import json
 import os
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
-from . import export
+from . import batch
+from .batch import FolderResult
+from .checks.fixing import Fixed, FixProblems
 from .checks.problem import Problem
-from .checks.runner import apply_fixes, by_severity, read_problems, run_problems, with_origins
 from .compare.differences import compare
-from .encoding.context import Context
-from .encoding.loaders import Loaders
+from .document import Document
+from .encoding.context import Context, LatestLoad
 from .encoding.pool import Pool
 from .encoding.results import Encoding, Query
 from .model.errors import EditorError, RefusedError, UnreadableError
-from .model.ranges import Number, Range
+from .model.ranges import Number
 from .model.roles import role_label
-from .model.token import AddedToken
-from .operations import renaming, roles, settings
+from .model.template import DEFAULT
+from .model.token import FLAGS, AddedToken
+from .model.values import ABSENT
 from .operations.adding import AddTokens
-from .operations.attaching import AttachOpened
-from .operations.flags import ChangeFlags
-from .operations.ranges import AddRange, range_fields
+from .operations.attaching import AttachVocabulary
+from .operations.base import Applied, Operation
+from .operations.flags import ChangeFlags, ListTokens
+from .operations.ranges import AddRange, EditRange
 from .operations.removing import RemoveTokens
-from .operations.settings import ChangeSetting
-from .snapshot.history import History
-from .snapshot.snapshot import Edit, Snapshot
+from .operations.renaming import RenameTokens, ReplaceInNames
+from .operations.roles import AssignRole
+from .operations.settings import ChangeSetting, get_setting, parse_value
+from .operations.templates import ChangeTemplate
+from .recipes.files import check_recordable, write_recipe
+from .recipes.recording import record_difference, record_history
+from .recipes.replay import ApplyRecipe
+from .snapshot.snapshot import Snapshot
 from .storage.reading import open_address
 
 __all__ = [
@@ -36,12 +44,23 @@ __all__ = [
     "Editor",
     "EditorError",
     "Encoding",
+    "FolderResult",
+    "NotAppliedError",
     "Problem",
     "RefusedError",
     "UnreadableError",
+    "apply",
     "open",
 ]
 PathLike = str | os.PathLike[str]
+
+
+class NotAppliedError(EditorError):
+    """A recipe was not applied to every folder. `results` say why, and which were written."""
+
+    def __init__(self, message: str, results: list[FolderResult]) -> None:
+        super().__init__(message)
+        self.results = results
 
 
 def open(path: PathLike, *, python: str | None = None) -> "Editor":
@@ -49,24 +68,62 @@ def open(path: PathLike, *, python: str | None = None) -> "Editor":
     return Editor(path, python=python)
 
 
+def apply(
+    paths: PathLike | Iterable[PathLike],
+    recipe: PathLike,
+    *,
+    out: PathLike | None = None,
+    in_place: bool = False,
+    python: str | None = None,
+) -> list[FolderResult]:
+    """Apply a recipe to tokenizers, or to a run folder of them. With neither `out` nor `in_place`, only verify."""
+    if out is not None and in_place:
+        raise RefusedError("Give either out or in_place.")
+    several = isinstance(paths, Iterable) and not isinstance(paths, str)
+    addresses = [_address(path) for path in (cast(Iterable[Any], paths) if several else [paths])]
+    operation, target = ApplyRecipe.read(_path(recipe)), None if out is None else _path(out)
+    with Pool() as pool:
+        context = Context(pool, python)
+        outcome = batch.rehearse(addresses, operation, context, target, in_place)
+        outcome = batch.write(outcome, context) if target or in_place else outcome
+    if outcome.failures:
+        causes = "".join(f"\n{result.path}: {result.error}" for result in outcome.failures)
+        raise NotAppliedError(outcome.account() + causes, outcome.results)
+    return outcome.results
+
+
+def _address(path: Any) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise RefusedError(f"A path must be one string or Path, not {type(path).__name__}.")
+    return os.fsdecode(path)
+
+
+def _flags(values: Mapping[str, Any]) -> dict[str, Any]:
+    for name, value in values.items():
+        if name not in FLAGS or not isinstance(value, bool):
+            raise RefusedError(f"{name}={value!r} is not a flag. {', '.join(FLAGS)} are true or false.")
+    return dict(values)
+
+
+def _path(path: PathLike) -> Path:
+    return Path(_address(path)).expanduser()
+
+
 class Editor:
-    """An open tokenizer. Each edit is one undo step, and raises RefusedError if it cannot be made."""
+    """An open tokenizer. Each edit is one undo step, and raises RefusedError if it cannot be made.
+
+    Threads may share it, and a forked process may go on with it.
+    """
 
     def __init__(self, path: PathLike, *, python: str | None = None) -> None:
-        opened = open_address(os.fspath(path))
-        self._source = opened.source
-        self._history = History(opened.snapshot)
+        self._document = Document(open_address(_address(path)))
         self._context = Context(Pool(), python)
-        self._loaders: Loaders | None = None
         self._close = weakref.finalize(self, self._context.pool.close)
+        self._loaded = LatestLoad(self._context)
 
     @property
     def _snapshot(self) -> Snapshot:
-        return self._history.current
-
-    @property
-    def _saved(self) -> Snapshot:
-        return self._history.saved
+        return self._document.state.snapshot
 
     @property
     def tokens(self) -> list[AddedToken]:
@@ -79,10 +136,12 @@ class Editor:
 
     def get(self, key: str) -> Any:
         """A setting's value, or None."""
-        return deepcopy(settings.get_setting(self._snapshot, key))
+        if not isinstance(key, str):
+            raise RefusedError(f"A setting's key must be one string, not {type(key).__name__}.")
+        return deepcopy(get_setting(self._snapshot, key))
 
-    def _edit(self, edit: Edit) -> None:
-        self._history.do("", edit)
+    def _apply(self, operation: Operation) -> Applied:
+        return self._document.apply(operation, self._context)
 
     def add(
         self,
@@ -90,9 +149,11 @@ class Editor:
         listed: bool = False,
         into: str | None = None,
         first_id: int | None = None,
-        **flag_values: Any,
+        **flag_values: bool,
     ) -> None:
-        self._edit(AddTokens(tokens=list(tokens), listed=listed, into=into, first_id=first_id, **flag_values).edit)
+        self._apply(
+            AddTokens(tokens=list(tokens), listed=bool(listed), into=into, first_id=first_id, **_flags(flag_values))
+        )
 
     def add_range(
         self,
@@ -105,64 +166,83 @@ class Editor:
         listed: bool = False,
         into: str | None = None,
         first_id: int | None = None,
-        **flag_values: Any,
+        **flag_values: bool,
     ) -> None:
-        spec = range_fields(Range.of(pattern, first, last, step, repeat))
-        self._edit(AddRange(**spec, listed=listed, into=into, first_id=first_id, **flag_values).edit)
+        options: dict[str, Any] = _flags(flag_values) | {"listed": bool(listed), "into": into, "first_id": first_id}
+        self._apply(AddRange(pattern=pattern, first=first, last=last, step=step, repeat=bool(repeat), **options))
+
+    def edit_range(self, pattern: str, first: Number, last: Number, **options: Any) -> None:
+        """`options` are those of the `edit-range` command, such as `new_last` and `special`."""
+        self._apply(EditRange(pattern=pattern, first=first, last=last, **options))
 
     def rename(self, old: str, new: str) -> None:
-        self._edit(lambda snapshot: renaming.rename(snapshot, {old: new}))
+        self._apply(RenameTokens(old=old, new=new))
+
+    def replace(self, old: str, new: str, *tokens: str) -> None:
+        """Find and replace in the names of these added tokens, or of all."""
+        self._apply(ReplaceInNames(old=old, new=new, tokens=list(tokens)))
 
     def remove(self, *tokens: str, renumber: bool = False) -> None:
-        self._edit(RemoveTokens(tokens=list(tokens), renumber=renumber).edit)
+        self._apply(RemoveTokens(tokens=list(tokens), renumber=bool(renumber)))
 
-    def set_flags(self, *tokens: str, **flag_values: Any) -> None:
-        self._edit(ChangeFlags(tokens=list(tokens), **flag_values).edit)
+    def set_flags(self, *tokens: str, **flag_values: bool) -> None:
+        self._apply(ChangeFlags(tokens=list(tokens), **_flags(flag_values)))
+
+    def set_listed(self, *tokens: str, unset: bool = False) -> None:
+        self._apply(ListTokens(tokens=list(tokens), unset=unset))
 
     def set_role(self, role: str, token: str | None, *, first_id: int | None = None) -> None:
-        self._edit(lambda snapshot: roles.set_role(snapshot, role, token, first_id))
+        self._apply(AssignRole.of(role, token, first_id))
 
     def set(self, key: str, value: Any) -> None:
         try:
-            stored = settings.parse_value(json.dumps(value))
+            stored = parse_value(json.dumps(value))
         except (TypeError, ValueError) as error:
             raise RefusedError(f"{key} must be a JSON value: {error}.") from None
-        self._edit(ChangeSetting.of(key, stored).edit)
+        self._apply(ChangeSetting.of(key, stored))
+
+    def unset(self, key: str) -> None:
+        self._apply(ChangeSetting.of(key, ABSENT))
+
+    def set_template(self, text: str | None, name: str = DEFAULT) -> None:
+        """None deletes the template."""
+        self._apply(ChangeTemplate(text=text, name=name, unset=text is None))
 
     def attach_vocabulary(self, path: PathLike) -> None:
-        other = open_address(os.fspath(path))
-        self._edit(AttachOpened(opened=other).edit)
+        self._apply(AttachVocabulary(other=_address(path)))
 
     def fix(self, rules: Iterable[str] = ()) -> list[Problem]:
         """Apply every safe fix, or the named rules' fixes whether safe or not. Returns what was fixed."""
-        result, fixed = apply_fixes(
-            self._snapshot, [rules] if isinstance(rules, str) else list(rules), self._context.load
-        )
-        self._edit(lambda _: result)
-        return fixed
+        fixed = self._apply(FixProblems(rules=[rules] if isinstance(rules, str) else list(rules))).operation
+        assert isinstance(fixed, Fixed)
+        return list(fixed.problems)
+
+    def apply(self, recipe: PathLike) -> None:
+        """Apply a recipe, as one undo step."""
+        self._apply(ApplyRecipe.read(_path(recipe)))
+
+    def record(self, recipe: PathLike, *, start: PathLike | None = None) -> list[str]:
+        """Write the edits so far as a recipe or, with `start`, the steps that turn that tokenizer into this one.
+
+        Returns what the steps cannot express.
+        """
+        check_recordable(path := _path(recipe))
+        if start is None:
+            recording = record_history(self._document.state.history)
+        else:
+            recording = record_difference(open_address(_address(start)).snapshot, self._snapshot)
+        write_recipe(path, recording.steps)
+        return recording.left_out
 
     def undo(self) -> None:
-        self._history.go_to(self._history.position - 1)
+        self._document.undo(self._context)
 
     def redo(self) -> None:
-        self._history.go_to(self._history.position + 1)
-
-    def _loaded(self) -> Loaders:
-        if self._loaders is None or self._loaders.snapshot is not self._snapshot:
-            if self._loaders:
-                self._loaders.close()
-            self._loaders = None
-            self._loaders = self._context.load(self._snapshot)
-        return self._loaders
+        self._document.redo(self._context)
 
     def check(self) -> list[Problem]:
-        problems = [*read_problems(self._snapshot), *run_problems(self._loaded())]
-        if problems and self._snapshot is not self._saved:
-            with self._context.load(self._saved) as saved:
-                problems = with_origins(
-                    problems, self._snapshot, [*read_problems(self._saved), *run_problems(saved)], self._saved
-                )
-        return by_severity(problems)
+        with self._loaded.of(self._snapshot) as loaders:
+            return self._document.check(loaders, self._context).problems
 
     def encode(
         self,
@@ -173,28 +253,28 @@ class Editor:
         pad_truncate: bool = False,
         loader: Literal["transformers", "tokenizers"] = "transformers",
     ) -> Encoding:
-        return self._loaded().named(loader).encode(Query(text, pair, special_tokens, pad_truncate)).in_plain_lists()
+        (query := Query(text, pair, special_tokens, pad_truncate)).check()
+        with self._loaded.of(self._snapshot) as loaders:
+            return loaders.named(loader).encode(query).in_plain_lists()
 
     def diff(self, other: PathLike | None = None) -> dict[str, list[dict[str, Any]]]:
         """The changes from the saved state, or from another tokenizer, as the `diff` command gives them."""
-        start = self._saved if other is None else open_address(os.fspath(other)).snapshot
-        return deepcopy(compare(start, self._snapshot).as_dict())
+        state = self._document.state
+        start = state.saved if other is None else open_address(_address(other)).snapshot
+        return deepcopy(compare(start, state.snapshot).as_dict())
 
     def export(self, folder: PathLike) -> list[str]:
         """Verify, then write to a new or empty folder. Returns what is left to do for the model."""
-        return export.export(self._saved, self._snapshot, Path(folder).expanduser(), self._context).advice
+        return self._document.export(_path(folder), self._context).advice
 
     def save(self) -> list[str]:
         """Verify, then write in place. Returns what is left to do for the model."""
-        outcome = export.save(self._saved, self._snapshot, self._source, self._context)
-        self._source, self._history.saved = outcome.source or self._source, self._snapshot
-        return outcome.advice
+        return self._document.save(self._context).advice
 
     def close(self) -> None:
         """Stop the child processes. That also happens when the object is collected."""
-        if self._loaders:
-            self._loaders.close()
         self._close()
+        self._loaded.close()
 
     def __enter__(self) -> Self:
         return self

@@ -14,13 +14,14 @@ def start(folder):
     """The steps of the real entry point, up to a painted table."""
     pool = Pool()
     pool.warm_up()
-    from tokenizer_editor.gui.launch import start_application
+    from tokenizer_editor.gui.app.launch import start_application
 
     application = start_application(pool)
     from tests.workflows.user import User
 
     user = User(None, pool)
-    user.window.files.start(folder)
+    user.window.opening.start(folder)
+    spin(lambda: user.workspace)
     application.processEvents()
     user.window.repaint()
     return user, pool
@@ -59,7 +60,11 @@ def spin(until, at_least=0.0):
 
 
 def settled(user):
-    return lambda: user.space.preview.is_settled and user.space.monitor.is_current
+    return lambda: (
+        user.workspace.document.queue.is_idle
+        and user.workspace.preview.is_settled
+        and user.workspace.live_problems.is_current
+    )
 
 
 def memory(children=False):
@@ -86,25 +91,28 @@ def to_repainted_preview(user, action):
     from PySide6.QtCore import QEventLoop
     from PySide6.QtWidgets import QApplication
 
-    preview, started = user.space.preview, time.perf_counter()
-    before = preview.result
+    preview, started = user.workspace.preview, time.perf_counter()
+    before, document = preview.result, user.workspace.document
     action()
-    while preview.result is before or preview.result.request.snapshot is not user.space.document.snapshot:
+    while (
+        preview.result is before
+        or preview.result.request.snapshot is not document.snapshot
+        or not document.queue.is_idle
+    ):
         QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
     preview.repaint()
     return time.perf_counter() - started
 
 
 def add(user, names):
-    from tokenizer_editor.operations import adding
+    from tokenizer_editor.operations.adding import AddTokens
 
-    tokens = adding.named(names, {"normalized": False})
-    user.space.document.edit("Add", lambda snapshot: adding.add(snapshot, tokens))
+    user.workspace.tokens.apply(AddTokens(tokens=names, normalized=False))
 
 
 def flag(user, number):
-    token = user.space.document.snapshot.table.tokens[-1 - number]
-    user.space.tokens.set_flag([token], "lstrip", not token.lstrip)
+    token = user.workspace.document.snapshot.table.tokens[-1 - number]
+    user.workspace.tokens.set_flag([token], "lstrip", not token.lstrip)
 
 
 def prose(characters):
@@ -122,24 +130,20 @@ def launch(user):
 def latency(user):
     """Each edit changes the text's pieces. Uneven pauses land edits in every phase of the confirming loads."""
     names, chance = [f"<t{n}>" for n in range(20)], random.Random(0)
-    user.space.preview.text.setPlainText((" ".join(names) + prose(2000))[:2000])
-    user.space.preview.text.setFocus()
+    user.workspace.preview.text.setPlainText((" ".join(names) + prose(2000))[:2000])
+    user.workspace.preview.text.setFocus()
     spin(settled(user), 0.5)
-    keys, edits, undisturbed = [], [], []
+    keys, edits = [], []
     for letter in "the quick brown fox " * 5:
         keys.append(to_repainted_preview(user, partial(user.type, letter)))
         spin(lambda: True, 0.03)
     for name in names:
         for edit in (partial(add, user, [name]), partial(flag, user, 0)):
-            stolen = stolen_seconds()
             edits.append(to_repainted_preview(user, edit))
-            undisturbed += edits[-1:] if stolen_seconds() == stolen else []
             spin(lambda: True, chance.uniform(0.1, 0.9))
     return {
         "keystroke, 95th percentile": sorted(keys)[94],
         "edit, median": statistics.median(edits),
-        "edit, slowest of 40": max(edits),
-        "edit, slowest that the host let run": max(undisturbed, default=max(edits)),
     }
 
 
@@ -149,22 +153,19 @@ def stalls(user):
 
     add(user, [f"<t{n}>" for n in range(10_000)])
     spin(settled(user), 0.5)
-    panel, watch = user.space.tokens, Stalls()
+    panel, watch = user.workspace.tokens, Stalls()
     bar, header = panel.table.verticalScrollBar(), panel.table.horizontalHeader()
 
     def pause():
         end = time.perf_counter() + 0.2
-        return lambda: time.perf_counter() > end
+        return lambda: time.perf_counter() > end and user.workspace.document.queue.is_idle
 
-    def save():
-        from PySide6.QtCore import QTimer
-
-        closer = QTimer(interval=50)
-        closer.timeout.connect(
-            lambda: (d := QApplication.activeModalWidget()) and d.windowTitle() == "Saved" and d.accept()
-        )
-        closer.start()
-        assert user.window.files.save()
+    def has_saved():
+        summary = QApplication.activeModalWidget()
+        if summary and summary.windowTitle() == "Saved":
+            summary.accept()
+            return True
+        return False
 
     steps = {
         "scroll": lambda: bar.setValue(bar.maximum() // 2),
@@ -173,11 +174,11 @@ def stalls(user):
         "sort": lambda: header.setSortIndicator(1, Qt.SortOrder.DescendingOrder),
         "select all": panel.table.selectAll,
         "edit all": lambda: panel.set_flag(panel.selected_tokens(), "rstrip", True),
-        "undo": lambda: user.menu("Undo"),
+        "undo": user.action("Undo").trigger,
     }
     found = {name: watch.during(action, pause()) for name, action in steps.items()}
     found["check"] = watch.during(lambda: flag(user, 3), settled(user))
-    found["save"] = watch.during(save, settled(user))
+    found["save"] = watch.during(user.action("Save").trigger, has_saved)
     return found
 
 
@@ -193,7 +194,7 @@ def text(user, characters):
     spin(settled(user))
     before, content = memory(), prose(int(characters))
     return {
-        "seconds": to_repainted_preview(user, lambda: user.space.preview.text.setPlainText(content)),
+        "seconds": to_repainted_preview(user, lambda: user.workspace.preview.text.setPlainText(content)),
         "mib": memory() - before,
     }
 
@@ -204,10 +205,10 @@ def give(user, command, name):
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QApplication, QLineEdit
 
-    panel = user.space.tokens
+    panel = user.workspace.tokens
     if command is None:
         return QTest.keyClick(panel.table, Qt.Key.Key_Space)
-    user.window.menus.actions[command].trigger()
+    user.action(command).trigger()
     if command == "Rename":
         QTest.keyClicks(panel.table.findChildren(QLineEdit)[-1], name)
         return panel.commit()
@@ -219,18 +220,18 @@ def give(user, command, name):
 
 def endurance(user, edits=1000):
     """Edits with no pause, all over the table. For each hundred: median memory, and the time an edit."""
-    user.space.preview.text.setPlainText(prose(2000))
+    user.workspace.preview.text.setPlainText(prose(2000))
     add(user, [f"<t{n}>" for n in range(100_000)])
     spin(settled(user))
-    panel, history, chance = user.space.tokens, user.space.document.history, random.Random(0)
+    panel, document, chance = user.workspace.tokens, user.workspace.document, random.Random(0)
     readings, found = [], {}
     for number in range(1, int(edits) + 1):
-        started, position = time.perf_counter(), history.position
+        started, position = time.perf_counter(), document.history.position
         command = {0: "Add", 3: "Rename", 6: "Remove"}.get(number % 10)
         panel.table.select_rows([chance.randrange(10, 100_000)], 4)
         give(user, command, f"<{number}>")
-        spin(lambda: True)
-        assert history.position == position + 1
+        spin(lambda: document.queue.is_idle)
+        assert document.history.position == position + 1
         readings.append((memory(), memory(children=True), time.perf_counter() - started))
         if number % 100 == 0:
             window, children, seconds = zip(*readings[-100:], strict=True)

@@ -1,13 +1,26 @@
 """The one proof that a fix is sound."""
 
 from tests.support import dump
-from tokenizer_editor.checks.runner import apply_fixes, read_problems, run_problems
+from tokenizer_editor.checks.fixing import FixProblems
+from tokenizer_editor.checks.runner import file_problems, loader_findings
+from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.encoding.loaders import Loaders
+from tokenizer_editor.recipes.files import write_recipe
+from tokenizer_editor.recipes.replay import ApplyRecipe
 
 
 def problems_of(state, pool):
     with Loaders(state, pool) as loaders:
-        return read_problems(state) + run_problems(loaders)
+        return file_problems(state) + loader_findings(loaders).problems
+
+
+def with_fixes(state, pool, *rules):
+    return FixProblems(rules=list(rules)).resolve(state, Context(pool)).apply(state).snapshot
+
+
+def as_recorded(operation, path):
+    write_recipe(path, operation.steps())
+    return ApplyRecipe.read(path)
 
 
 def errors(problems):
@@ -15,16 +28,22 @@ def errors(problems):
 
 
 def prove_fixes(state, rule, pool, judges, scratch):
-    """Every fix on offer removes its problem, adds no error, converges, and leaves the loaders agreeing."""
+    """Every fix on offer removes its problem, adds no error, converges, and leaves the loaders agreeing.
+
+    Recorded as a recipe it gives the same bytes, and changes nothing a second time.
+    """
     before = problems_of(state, pool)
     problem = next(problem for problem in before if problem.rule == rule)
     for number, fix in enumerate(problem.fixes):
         fixed = fix.operation.apply(state).snapshot
+        recipe = as_recorded(fix.operation, scratch / "fix.json")
+        for start in (state, fixed):
+            assert recipe.resolve(start, Context(pool)).apply(start).snapshot.contents() == fixed.contents(), fix.title
         after = problems_of(fixed, pool)
         assert (rule, problem.key) not in {(each.rule, each.key) for each in after}, fix.title
         assert errors(after) <= errors(before), fix.title
-        settled, _ = apply_fixes(fixed, [rule], lambda each: Loaders(each, pool))
-        settled, _ = apply_fixes(settled, [], lambda each: Loaders(each, pool))
+        settled = with_fixes(fixed, pool, rule)
+        settled = with_fixes(settled, pool)
         remaining = problems_of(settled, pool)
         assert not errors(remaining) and not [
             each for each in remaining if each.rule == rule or (each.fix and each.fix.safe)

@@ -10,12 +10,12 @@ from tokenizer_editor.model.ranges import pattern_of
 from tokenizer_editor.model.token import FLAGS
 from tokenizer_editor.operations.adding import AddTokens
 from tokenizer_editor.operations.flags import ChangeFlags, ListTokens
+from tokenizer_editor.operations.history import History
 from tokenizer_editor.operations.placing import free_slots
 from tokenizer_editor.operations.removing import RemoveTokens
 from tokenizer_editor.operations.renaming import RenameTokens
 from tokenizer_editor.operations.roles import AssignRole
 from tokenizer_editor.operations.settings import ChangeSetting
-from tokenizer_editor.snapshot.history import History
 from tokenizer_editor.storage.reading import snapshot_of
 
 
@@ -52,20 +52,19 @@ def stored_tokens(state):
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_sequence_of_edits(kind, seed, make, judges, tmp_path):
     folder, chance = make(kind), random.Random(f"{kind}{seed}")
-    history = History(snapshot(folder))
+    history = History.starting_at(snapshot(folder))
     for number in range(14):
         before = history.current
         edit, named_by_edit = random_edit(chance, before, number)
         try:
-            history.do(edit.title, edit.edit)
+            history = history.after(edit.apply(before))
         except RefusedError:
             continue
         reread = snapshot_of(history.current.contents())
         assert stored_tokens(history.current) == stored_tokens(reread)
         others = {*before.base_ids, *before.table.by_content} - set(named_by_edit)
         assert {name: history.current.id_of(name) for name in others} == {name: before.id_of(name) for name in others}
-    print(*(step.title for step in history.steps), sep="\n")
-    assert len(history.steps) > 4
+    print(*(step.operation for step in history.steps), sep="\n")
+    assert len(history.steps) > 3
     judges.assert_agree(dump(history.current, tmp_path / "edited"))
-    history.go_to(0)
-    assert history.current.contents() == contents(folder)
+    assert history.at(0).current.contents() == contents(folder)

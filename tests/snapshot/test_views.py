@@ -1,9 +1,6 @@
-"""What is derived from snapshots: history, diffs and the id space."""
+"""What is derived from snapshots: diffs and the id space."""
 
-import gc
 import re
-import weakref
-from functools import partial
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,45 +9,8 @@ from tests.support import snapshot
 from tokenizer_editor.compare.file_diffs import file_diff
 from tokenizer_editor.formats.base import File
 from tokenizer_editor.operations.adding import add, named
-from tokenizer_editor.snapshot.history import History
 from tokenizer_editor.snapshot.id_space import id_space
 from tokenizer_editor.snapshot.snapshot import Snapshot
-
-
-def test_every_step_can_be_reached_while_few_snapshots_are_kept():
-    history, made = History(Snapshot({})), weakref.WeakSet()
-    for number in range(1000):
-        history.do("note", lambda state, number=number: state.with_note(str(number)))
-        made.add(history.current)
-    gc.collect()
-    assert len(made) < 25
-    for position in (999, 998, 500, 3, 0, 1000, 777):
-        history.go_to(position)
-        assert [note.text for note in history.current.notes] == list(map(str, range(position)))
-
-
-def test_only_the_last_few_snapshots_keep_their_tables(make):
-    history, tables = History(first := snapshot(make("bert"))), weakref.WeakSet()
-    saved_table = first.table
-    for number in range(100):
-        history.do("add", partial(add, tokens=named([f"<t{number}>"], {})))
-        tables.add(history.current.table)
-    assert len(tables) == 3 and first.table is saved_table
-    for position in (37, 64, 0, 99):
-        history.go_to(position)
-        tables.add(history.current.table)
-        assert len(history.current.table.tokens) == len(first.table.tokens) + position
-    assert len(tables) <= 4
-
-
-def test_a_table_that_was_derived_again_is_let_go_again(make):
-    history, tables, held = History(snapshot(make("bert"))), weakref.WeakSet(), []
-    for number in range(100):
-        history.do("add", partial(add, tokens=named([f"<t{number}>"], {})))
-        held = [*held[-4:], history.current]
-        tables.add(held[0].table)
-    assert len(tables) == 1
-
 
 LINES = st.lists(st.sampled_from(["a", "b", "c: 1", "c: 2", "{", "}"]), max_size=30)
 

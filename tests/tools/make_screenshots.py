@@ -18,15 +18,15 @@ def shoot(user, name, widget=None):
 
 
 def start(user, sample):
-    user.window.show_document(None)
-    user.window.files.open(f"sample:{sample}")
+    user.window.desk.show_document(None)
+    user.start_opening(f"sample:{sample}")
 
 
 def main(user):
     user.window.resize(1240, 660)
     start(user, "t5-style")
-    user.fill(user.space.preview.text, "The <extra_id_0> fox jumps over the <extra_id_120> dog.")
-    user.click(user.space.tokens.grouped)
+    user.fill(user.workspace.preview.text, "The <extra_id_0> fox jumps over the <extra_id_120> dog.")
+    user.click(user.workspace.tokens.grouped)
     user.press("Ctrl+G")
     user.type("<extra_id_{n}>\t100\t149")
     shoot(user, "range", QApplication.activeModalWidget())
@@ -35,9 +35,9 @@ def main(user):
 
     start(user, "codegen2-style")
     user.tab("Special tokens")
-    user.fill(user.space.roles.rows["pad_token"].picker, "<|endoftext|>\n")
+    user.fill(user.workspace.roles.rows["pad_token"].picker, "<|endoftext|>\n")
     spin(settled(user), 1)
-    user.click_cell(user.space.problems.table, 0, 2)
+    user.click_cell(user.workspace.problems.table, 0, 2)
     shoot(user, "problems")
 
     user.menu("Dark")
@@ -46,9 +46,9 @@ def main(user):
     user.type("<|im_start|>\n<|im_end|>")
     user.press("Ctrl+Return")
     user.tab("Special tokens")
-    user.fill(user.space.roles.rows["eos_token"].picker, "<|im_end|>\n")
+    user.fill(user.workspace.roles.rows["eos_token"].picker, "<|im_end|>\n")
     user.tab("Chat template")
-    user.click(user.space.template.starter)
+    user.click(user.workspace.template.starter)
     user.tab("Chat")
     user.tab("Changes")
     QTest.qWait(1000)

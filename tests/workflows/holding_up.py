@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from tokenizer_editor.gui.widgets.progress import ProgressDialog
+
 
 def hold_up(monkeypatch, owner, name):
     """Returns an event that is set once the function is called, and one that lets it go on."""
@@ -23,7 +25,7 @@ def hold_up(monkeypatch, owner, name):
 @contextmanager
 def cancelling_at(user, status):
     def cancel_once_shown():
-        if (dialog := QApplication.activeModalWidget()) and dialog.status.text() == status:
+        if isinstance(dialog := QApplication.activeModalWidget(), ProgressDialog) and dialog.status.text() == status:
             user.press("Escape")
 
     timer = QTimer(interval=20)

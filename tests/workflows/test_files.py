@@ -9,7 +9,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from tests.support import CONFIG, ROOT, contents, snapshot, update
-from tokenizer_editor.gui.preferences import Preferences
+from tokenizer_editor.gui.app.preferences import Preferences
 from tokenizer_editor.storage.backups import RECOVERY
 from tokenizer_editor.storage.reading import sample_names
 
@@ -26,10 +26,10 @@ def test_drop_a_file_close_and_reopen_from_recent(user, make):
     details = (Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
     QApplication.sendEvent(user.window, QDragEnterEvent(QPointF(99, 99), *details))
     QApplication.sendEvent(user.window, QDropEvent(QPointF(99, 99), *details))
-    user.wait(lambda: user.space)
+    user.wait(lambda: user.workspace)
     user.menu("Close")
     user.click_cell(user.window.start_page.recent, 0, 0)
-    assert user.space.document.source.folder == folder
+    assert user.workspace.document.source.folder == folder
 
 
 def test_unreadable_input_is_explained_and_pasted_text_opens(user, make):
@@ -37,15 +37,15 @@ def test_unreadable_input_is_explained_and_pasted_text_opens(user, make):
     QApplication.clipboard().setText("owner/model\nraw\n" + (folder / CONFIG).read_text())
     (folder / CONFIG).write_text('{\n"a": 1,\n}')
     with user.answering("OK") as texts:
-        user.window.files.open(str(folder))
+        user.start_opening(str(folder))
     assert texts[0].startswith(f"{CONFIG}, line 2: JSON allows no trailing comma")
     user.press("Ctrl+Shift+V")
-    assert len(user.token_ids()) == 103 and "copied from a web page" in user.space.banner.text()
+    assert len(user.token_ids()) == 103 and "copied from a web page" in user.workspace.banner.text()
 
 
 def edit(user):
     user.click_token("[MASK]", column=4)
-    user.wait(lambda: user.space.document.is_modified)
+    user.wait(lambda: user.sees_unsaved_mark)
 
 
 def test_closing_asks(user, make):
@@ -56,7 +56,8 @@ def test_closing_asks(user, make):
     assert user.window.isVisible()
     with user.answering("Save"):
         user.window.close()
-    assert not user.window.isVisible() and snapshot(folder).table.by_content["[MASK]"].lstrip
+    user.wait(lambda: not user.window.isVisible())
+    assert snapshot(folder).table.by_content["[MASK]"].lstrip
     assert list(RECOVERY.paths()) == []
 
 
@@ -65,16 +66,16 @@ def test_review_the_changes_save_and_restore_the_previous_version(user, make):
     before = contents(folder)
     edit(user)
     user.tab("Changes")
-    user.wait(lambda: user.column(user.space.changes.table, 1) == ["+1 −1", "+1 −1"])
-    assert '+      "lstrip": true,' in user.space.changes.diff.toPlainText()
+    user.wait(lambda: user.column(user.workspace.changes.table, 1) == ["+1 −1", "+1 −1"])
+    assert '+      "lstrip": true,' in user.workspace.changes.diff.toPlainText()
     user.press("Ctrl+S")
     assert contents(folder) != before
     user.menu("Restore previous version")
     user.press("Ctrl+S")
     assert contents(folder) == before
     user.tab("History")
-    user.click_cell(user.space.history.table, 1, 0)
-    assert user.space.document.is_modified and user.space.document.snapshot.table.by_content["[MASK]"].lstrip
+    user.click_cell(user.workspace.history.table, 1, 0)
+    assert user.sees_unsaved_mark and user.workspace.document.snapshot.table.by_content["[MASK]"].lstrip
 
 
 def test_a_change_on_disk_offers_export_or_reload(user, make, tmp_path):
@@ -84,7 +85,9 @@ def test_a_change_on_disk_offers_export_or_reload(user, make, tmp_path):
     theirs = contents(folder)
     with user.answering("Reload and lose my edits") as texts:
         user.press("Ctrl+S")
-    assert CONFIG in texts[0] and contents(folder) == theirs and user.space.document.snapshot.settings["theirs"] == 1
+    assert (
+        CONFIG in texts[0] and contents(folder) == theirs and user.workspace.document.snapshot.settings["theirs"] == 1
+    )
     edit(user)
     update(folder, CONFIG, theirs=2)
     with user.answering("Export elsewhere…", tmp_path / "mine", "Close"):
@@ -103,10 +106,10 @@ VICTIM = """
 import sys
 from PySide6.QtWidgets import QApplication
 from tests.workflows.user import User
-from tokenizer_editor.encoding.engine import Pool
+from tokenizer_editor.encoding.pool import Pool
 application = QApplication([])
 user = User(None, Pool())
-user.window.files.open(sys.argv[1])
+user.start_opening(sys.argv[1])
 user.click_token("[MASK]", column=4)
 assert "transformers" not in sys.modules
 application.exec()
@@ -129,8 +132,8 @@ def test_edits_survive_a_kill_and_the_children_do_not(user, make):
     alive = crash_with_an_unsaved_edit(folder)
     user.wait(lambda: all(not child.is_running() or child.status() == psutil.STATUS_ZOMBIE for child in alive))
     with user.answering("Restore"):
-        user.window.files.start(None)
-    assert user.column(user.space.tokens.table, 8)[-1] == "changed" and contents(folder) == before
+        user.window.opening.start(None)
+    assert user.column(user.workspace.tokens.table, 8)[-1] == "changed" and contents(folder) == before
     user.press("Ctrl+S")
     assert snapshot(folder).table.by_content["[MASK]"].lstrip
     user.wait(lambda: not list(RECOVERY.paths()))
@@ -140,18 +143,18 @@ def test_edits_are_not_restored_over_a_source_that_has_changed(user, make):
     crash_with_an_unsaved_edit(folder := make("bert"))
     update(folder, CONFIG, theirs=1)
     with user.answering("OK") as texts:
-        user.window.files.start(None)
-    assert "has changed since" in texts[0] and user.space is None and len(list(RECOVERY.folder.rglob("*.zip"))) == 1
+        user.window.opening.start(None)
+    assert "has changed since" in texts[0] and user.workspace is None and len(list(RECOVERY.folder.rglob("*.zip"))) == 1
 
 
 def test_an_unexpected_exception_shows_a_message_and_keeps_the_document(user, make, monkeypatch):
     user.open(make("bert"))
     edit(user)
     monkeypatch.setattr(sys, "excepthook", user.window.report_exception)
-    monkeypatch.setattr("tokenizer_editor.gui.token_commands.RangeDialog", None)
+    monkeypatch.setattr("tokenizer_editor.gui.tokens.commands.RangeDialog", None)
     with user.answering("OK") as texts:
         user.press("Ctrl+G")
-    assert "TypeError" in texts[0] and user.space.document.snapshot.table.by_content["[MASK]"].lstrip
+    assert "TypeError" in texts[0] and user.workspace.document.snapshot.table.by_content["[MASK]"].lstrip
 
 
 def test_the_program_opens_the_folder_it_is_given(make, home):

@@ -4,9 +4,9 @@ from PySide6.QtGui import QColor, QTextDocumentFragment
 from PySide6.QtWidgets import QAbstractItemView, QComboBox, QHeaderView, QLabel, QLineEdit, QPlainTextEdit
 
 from tests.support import CONFIG, update
-from tokenizer_editor.gui import theme
-from tokenizer_editor.gui.preferences import Preferences
-from tokenizer_editor.gui.window import Window
+from tokenizer_editor.gui.app.preferences import Preferences
+from tokenizer_editor.gui.app.window import Window
+from tokenizer_editor.gui.widgets import theme
 
 TABS = (
     "Special tokens",
@@ -27,8 +27,8 @@ def test_markup_in_a_token_stays_text(user, make):
     user.click_token("[MASK]", double=True)
     user.press("Ctrl+A")
     user.type(name + "\n")
-    user.wait(lambda: user.space.document.is_modified)
-    shown, undo = "<img␣src=x>&<s>", user.window.menus.actions["Undo"]
+    user.wait(lambda: user.sees_unsaved_mark)
+    shown, undo = "<img␣src=x>&<s>", user.action("Undo")
     assert undo.text().endswith(f"“{shown.replace('&', '&&')}”")
     assert shown in QTextDocumentFragment.fromHtml(undo.toolTip()).toPlainText()
     for title in TABS:
@@ -78,16 +78,18 @@ def test_the_theme_and_layout_are_remembered(user, make, pool):
     user.open(folder := make("bert"))
     user.menu("Dark")
     assert user.window.grab().toImage().pixelColor(300, 300).lightness() < 80
-    user.click(user.space.tokens.grouped)
-    user.space.preview.splitter.setSizes([300, 150, 150])
-    tallest = user.space.preview.splitter.sizes()[0]
+    user.click(user.workspace.tokens.grouped)
+    user.workspace.preview.splitter.setSizes([300, 150, 150])
+    tallest = user.workspace.preview.splitter.sizes()[0]
     user.window.close()
     user.window = Window(pool)
     user.window.show()
     user.open(folder)
-    sizes = user.space.preview.splitter.sizes()
+    sizes = user.workspace.preview.splitter.sizes()
     assert (
-        theme.colours() is theme.DARK and user.space.tokens.grouped.isChecked() and sizes[0] == max(sizes) > tallest / 2
+        theme.colours() is theme.DARK
+        and user.workspace.tokens.grouped.isChecked()
+        and sizes[0] == max(sizes) > tallest / 2
     )
 
 

@@ -14,17 +14,17 @@ def test_generate_sentinels_watch_the_preview_pick_a_pad_token_and_export(source
     assert user.window.windowTitle().startswith(f"{folder.name} —")
     old_ids = user.token_ids()
 
-    user.fill(user.space.preview.text, "<extra_id_120>")
-    assert len(user.pieces()) > 4 and user.space.preview.loader.text().startswith("transformers 5")
+    user.fill(user.workspace.preview.text, "<extra_id_120>")
+    assert len(user.pieces()) > 4 and user.workspace.preview.loader.text().startswith("transformers 5")
 
     user.tool("Generate range")
     dialog = user.dialog()
     user.type("<extra_id_{n}>\t98\t149")
     user.wait(lambda: len(user.column(dialog.table, 2)) == 52)
     assert user.column(dialog.table, 2)[1:3] == ["skipped: already added", "new"]
-    assert f"will need {size + 50:,}" in dialog.summary.text() and not user.space.document.is_modified
+    assert f"will need {size + 50:,}" in dialog.summary.text() and not user.sees_unsaved_mark
     user.click(dialog.ok)
-    assert user.pieces() == ["<extra_id_120>", "</s>"] and user.column(user.space.preview.pieces, 1) == [
+    assert user.pieces() == ["<extra_id_120>", "</s>"] and user.column(user.workspace.preview.pieces, 1) == [
         str(size + 20),
         "1",
     ]
@@ -32,7 +32,7 @@ def test_generate_sentinels_watch_the_preview_pick_a_pad_token_and_export(source
     shown = user.token_ids()
 
     user.tab("Special tokens")
-    pad = user.space.roles.rows["pad_token"]
+    pad = user.workspace.roles.rows["pad_token"]
     user.fill(pad.picker, "id_149")
     user.press("Down", "Return")
     assert (pad.picker.text(), pad.id.text()) == ("<extra_id_149>", f"id {size + 49}")

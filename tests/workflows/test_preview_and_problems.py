@@ -4,7 +4,7 @@ from PySide6.QtTest import QTest
 
 from tests.checks.cases import CASES
 from tests.support import CONFIG, TOKENIZER, V4_PYTHON, read, update
-from tokenizer_editor.gui.panels.tinted_text import plain_text
+from tokenizer_editor.gui.widgets.text import plain_text
 
 
 def spoilt(make, name):
@@ -15,12 +15,12 @@ def spoilt(make, name):
 
 def test_a_piece_leads_to_its_row_and_an_entry_becomes_an_added_token(user, make):
     user.open(make("codegen2-style"))
-    user.fill(user.space.preview.text, "<eom> the")
+    user.fill(user.workspace.preview.text, "<eom> the")
     user.settle()
-    user.click_cell(user.space.preview.pieces, 0, 0)
-    assert [token.content for token in user.space.tokens.selected_tokens()] == ["<eom>"]
-    user.click_cell(user.space.preview.pieces, 1, 0)
-    vocabulary = user.space.vocabulary
+    user.click_cell(user.workspace.preview.pieces, 0, 0)
+    assert [token.content for token in user.workspace.tokens.selected_tokens()] == ["<eom>"]
+    user.click_cell(user.workspace.preview.pieces, 1, 0)
+    vocabulary = user.workspace.vocabulary
     user.wait(lambda: vocabulary.table.selected() == ["Ġthe"])
     user.fill(vocabulary.search, " the")
     user.wait(lambda: user.column(vocabulary.table, 2)[:1] == ["␣the"])
@@ -33,20 +33,20 @@ def test_a_piece_leads_to_its_row_and_an_entry_becomes_an_added_token(user, make
 
 def test_the_id_strip_explains_and_selects(user, make):
     user.open(make("t5-style"))
-    strip = user.space.ids.strip
+    strip = user.workspace.ids.strip
     user.wait(lambda: strip.stretches)
     assert "<extra_id_99..0>" in strip.stretches[2].explain()
     QTest.mouseClick(strip, Qt.MouseButton.LeftButton, pos=strip.boxes()[2].center().toPoint())
-    assert len(user.space.tokens.selected_tokens()) == 100
+    assert len(user.workspace.tokens.selected_tokens()) == 100
 
 
 def test_a_problem_leads_to_its_row_and_its_fix_can_be_undone(user, make):
     user.open(spoilt(make, "id_gap"))
-    panel, written = user.space.problems, user.token_ids()["<a>"]
+    panel, written = user.workspace.problems, user.token_ids()["<a>"]
     assert user.problems()["id-gap"].inherited
-    assert user.column(user.space.tokens.table, 8)[-1].startswith(f"written {written}, loads as {written - 2}")
+    assert user.column(user.workspace.tokens.table, 8)[-1].startswith(f"written {written}, loads as {written - 2}")
     user.click_cell(panel.table, 0, 2)
-    assert [token.content for token in user.space.tokens.selected_tokens()] == ["<a>"]
+    assert [token.content for token in user.workspace.tokens.selected_tokens()] == ["<a>"]
     user.click(panel.fix)
     assert user.problems() == {} and f"<|unused_{written - 1}|>" in user.token_ids()
     user.tool("Undo")
@@ -58,12 +58,12 @@ def test_a_problem_leads_to_its_row_and_its_fix_can_be_undone(user, make):
 def test_a_new_problem_is_told_from_an_inherited_one_and_an_error_blocks_the_save(user, make):
     user.open(folder := spoilt(make, "model_config_id"))
     user.tab("Settings")
-    user.fill(user.space.settings.inputs["extra_ids"], "7\n")
+    user.fill(user.workspace.settings.inputs["extra_ids"], "7\n")
     assert {rule: problem.inherited for rule, problem in user.problems().items()} == {
         "sentinel-count": False,
         "model-config-id": True,
     }
-    assert user.column(user.space.problems.table, 1) == ["new", ""]
+    assert user.column(user.workspace.problems.table, 1) == ["new", ""]
     with user.answering("OK") as texts:
         user.press("Ctrl+S")
     assert "extra_ids is 7" in texts[0] and read(folder, CONFIG)["extra_ids"] == 100
@@ -71,7 +71,7 @@ def test_a_new_problem_is_told_from_an_inherited_one_and_an_error_blocks_the_sav
 
 def test_loaders_side_by_side_mark_where_they_part(user, make):
     user.open(spoilt(make, "class_changes_tokenization"))
-    preview = user.space.preview
+    preview = user.workspace.preview
     user.fill(preview.text, "hello world!")
     user.settle()
     assert "gives other ids" in preview.message.text()
@@ -85,17 +85,17 @@ def test_the_users_own_python_joins_the_preview_and_the_save(user, make):
     user.open(make("bert"))
     with user.answering(lambda _: user.type(f"{V4_PYTHON}\n")):
         user.menu("Training environment")
-    user.choose(user.space.preview.beside, "your Python")
-    user.wait(lambda: user.space.preview.result.other)
-    assert user.space.preview.result.other.loader.startswith("transformers 4")
+    user.choose(user.workspace.preview.beside, "your Python")
+    user.wait(lambda: user.workspace.preview.result.other)
+    assert user.workspace.preview.result.other.loader.startswith("transformers 4")
     user.press("Ctrl+S")
-    assert "transformers 4" in user.space.banner.text()
+    assert "transformers 4" in user.workspace.banner.text()
 
 
 def test_the_chat_template_is_edited_checked_by_line_and_previewed(user, make):
     user.open(folder := make("chat"))
     user.tab("Chat template")
-    template, preview = user.space.template, user.space.preview
+    template, preview = user.workspace.template, user.workspace.preview
     user.fill(preview.conversation, "user: Hi")
     user.settle()
     assert preview.rendered.text() == "<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n"
@@ -113,10 +113,10 @@ def test_the_preview_survives_an_endless_template_and_recovers_on_undo(user, mak
     user.open(make("chat"))
     user.tab("Chat template")
     user.paste_into(
-        user.space.template.editor,
+        user.workspace.template.editor,
         "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
     )
-    user.wait(lambda: "still running" in user.space.preview.message.text())
+    user.wait(lambda: "still running" in user.workspace.preview.message.text())
     user.press("Ctrl+Z")
     assert user.pieces()[0] == "<|im_start|>"
 
@@ -124,12 +124,12 @@ def test_the_preview_survives_an_endless_template_and_recovers_on_undo(user, mak
 def test_the_preview_survives_an_abort_and_recovers_on_undo(user, make):
     user.open(make("bert"))
     user.tab("Settings")
-    user.click(user.space.preview.stored)
-    user.click(user.space.settings.inputs["padding"])
-    user.fill(user.space.settings.inputs["padding.strategy"], "4000000000\n")
-    user.wait(lambda: "aborted" in user.space.preview.message.text())
+    user.click(user.workspace.preview.stored)
+    user.click(user.workspace.settings.inputs["padding"])
+    user.fill(user.workspace.settings.inputs["padding.strategy"], "4000000000\n")
+    user.wait(lambda: "aborted" in user.workspace.preview.message.text())
     user.tool("Undo")
-    assert user.pieces()[0] == "[CLS]" and not user.space.preview.message.text()
+    assert user.pieces()[0] == "[CLS]" and not user.workspace.preview.message.text()
 
 
 def test_the_preview_survives_a_panic_and_recovers_on_undo(user, make):
@@ -140,8 +140,8 @@ def test_the_preview_survives_a_panic_and_recovers_on_undo(user, make):
     user.type(r"\n")
     user.click(dialog.flag_boxes["lstrip"])
     user.click(dialog.ok)
-    user.paste_into(user.space.preview.text, "<eom>\n\nx")
-    user.wait(lambda: "panicked" in user.space.preview.message.text())
+    user.paste_into(user.workspace.preview.text, "<eom>\n\nx")
+    user.wait(lambda: "panicked" in user.workspace.preview.message.text())
     user.tool("Undo")
     assert user.pieces() == ["<eom>", "x"]
 
@@ -149,13 +149,13 @@ def test_the_preview_survives_a_panic_and_recovers_on_undo(user, make):
 def test_a_folder_that_no_loader_takes_still_opens(user, make):
     update(folder := make("bert"), TOKENIZER, decoder={"type": "Nothing"})
     user.open(folder)
-    assert "cannot load" in user.space.preview.message.text() and len(user.token_ids()) == 5
+    assert "cannot load" in user.workspace.preview.message.text() and len(user.token_ids()) == 5
 
 
 def test_preview_text_past_the_limit_is_refused(user, make):
     user.open(make("bert"))
-    user.paste_into(user.space.preview.text, "a" * 1_000_001)
-    assert "the preview takes 1,000,000" in user.space.preview.message.text()
+    user.paste_into(user.workspace.preview.text, "a" * 1_000_001)
+    assert "the preview takes 1,000,000" in user.workspace.preview.message.text()
 
 
 def test_compare_bring_over_and_measure(user, make, cli, tmp_path):
@@ -163,18 +163,18 @@ def test_compare_bring_over_and_measure(user, make, cli, tmp_path):
     cli("rename", other, "<sep>", "<cut>", "--in-place")
     user.open(make("codegen2-style"))
     user.tab("Compare")
-    panel = user.space.compare
+    panel = user.workspace.compare
     with user.answering(other):
         user.click(panel.choose)
     user.wait(lambda: user.column(panel.table, 2)[:2] == ["<cut> → <sep>", "<|im_start|>"])
     user.click_cell(panel.table, 1, 2)
     user.click(panel.bring)
-    assert user.space.document.snapshot.table.by_content["<|im_start|>"].special
+    assert user.workspace.document.snapshot.table.by_content["<|im_start|>"].special
     user.choose(panel.against, "the saved state")
     user.click(panel.side_by_side)
-    user.fill(user.space.preview.text, "<|im_start|>")
+    user.fill(user.workspace.preview.text, "<|im_start|>")
     user.settle()
-    assert user.space.preview.count.text().startswith("1 token ≠")
+    assert user.workspace.preview.count.text().startswith("1 token ≠")
     (tmp_path / "text.txt").write_text("the\n<|im_start|>a<|im_start|>\n")
 
     def read_report(report):

@@ -2,14 +2,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from tests.support import CONFIG, TOKENIZER, contents, read, snapshot, update
-from tokenizer_editor.gui.tables.base import Table
+from tokenizer_editor.gui.widgets.tables import TableView
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 
 
 def test_filter_sort_and_toggle_a_flag_on_a_selection_in_one_undo_step(user, make):
     user.open(make("codegen2-style"))
-    panel = user.space.tokens
+    panel = user.workspace.tokens
     assert user.column(panel.table, 1)[1:3] == ["␣×31", "␣×30"]
     user.press("Ctrl+F")
     user.type("dummy")
@@ -22,13 +22,13 @@ def test_filter_sort_and_toggle_a_flag_on_a_selection_in_one_undo_step(user, mak
     user.click_token("<dummy_1>", modifier=SHIFT)
     user.click_token("<dummy_2>", column=4)
     user.wait(lambda: user.column(panel.table, 8) == ["changed"] * 3 + ["reserved"])
-    assert [token.content for token in user.space.document.snapshot.table.tokens if token.lstrip] == [
+    assert [token.content for token in user.workspace.document.snapshot.table.tokens if token.lstrip] == [
         "<dummy_1>",
         "<dummy_2>",
         "<dummy_3>",
     ]
     user.press("Ctrl+Z")
-    assert not user.space.document.is_modified
+    assert not user.sees_unsaved_mark
     user.tool("Redo")
     assert user.column(panel.table, 8)[0] == "changed"
 
@@ -37,13 +37,14 @@ def test_flags_and_roles_from_the_menus_and_the_keyboard(user, make):
     user.open(make("codegen2-style"))
     user.click_token("<sep>")
     user.press("Right", "Space")
-    user.wait(lambda: user.space.document.snapshot.table.by_content["<sep>"].special)
+    user.wait(lambda: user.workspace.document.snapshot.table.by_content["<sep>"].special)
     for title, entry in (("&Flags", "listed"), ("&Flags", "rstrip"), ("R&ole", "pad")):
-        menu = next(action.menu() for action in user.space.tokens.table.actions() if action.text() == title)
+        menu = next(action.menu() for action in user.workspace.tokens.table.actions() if action.text() == title)
         menu.popup(user.window.pos())
         action = next(action for action in menu.actions() if action.text() == entry)
         user.qtbot.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(action).center())
-    state = user.space.document.snapshot
+        user.rest()
+    state = user.workspace.document.snapshot
     assert state.listed == ["<sep>"] and state.table.by_content["<sep>"].rstrip and state.roles["pad_token"] == "<sep>"
 
 
@@ -53,7 +54,7 @@ def test_a_cell_refuses_a_taken_name_and_saving_commits_the_open_editor(user, ma
     user.click_token("<|im_start|>", double=True)
     user.press("Ctrl+A")
     user.type("<sep>\n")
-    assert "already id" in user.space.tokens.message.text() and user.focus().text() == "<sep>"
+    assert "already id" in user.workspace.tokens.message.text() and user.focus().text() == "<sep>"
     user.press("Ctrl+A")
     user.type(r"\ufeff<go> \t")
     user.press("Ctrl+S")
@@ -62,7 +63,7 @@ def test_a_cell_refuses_a_taken_name_and_saving_commits_the_open_editor(user, ma
     )
     user.click_token("\\ufeff<go>␣⇥")
     user.press("F2", "Return")
-    assert not user.space.document.is_modified
+    assert not user.sees_unsaved_mark
     judges.assert_agree(folder)
 
 
@@ -100,8 +101,8 @@ def test_remove_says_what_uses_a_token_and_lists_moves_before_renumbering(user, 
 
 def test_a_folded_range_is_opened_and_edited_as_a_whole(user, make):
     user.open(make("codegen2-style"))
-    table, before = user.space.tokens.table, user.token_ids()
-    user.click(user.space.tokens.grouped)
+    table, before = user.workspace.tokens.table, user.token_ids()
+    user.click(user.workspace.tokens.grouped)
     assert user.column(table, 1) == [
         "<|endoftext|>",
         "␣×31..2  (30)",
@@ -118,7 +119,7 @@ def test_a_folded_range_is_opened_and_edited_as_a_whole(user, make):
     user.type("<m{n}>\t100\t1")
     user.wait(lambda: "1 added, 99 renamed" in dialog.summary.text())
     user.press("Return")
-    assert user.space.document.snapshot.ids_of(["<m99>", "<m100>"]) == [
+    assert user.workspace.document.snapshot.ids_of(["<m99>", "<m100>"]) == [
         before["<mask_99>"],
         before["<mask_1>"] + 1,
     ]
@@ -132,7 +133,7 @@ def test_add_into_reserved_slots_and_from_a_preset(user, make):
     user.choose(dialog.place, "Into [unused{n}]")
     user.wait(lambda: user.column(dialog.table, 2) == ["replaces [unused0]", "replaces [unused1]"])
     user.press("Ctrl+Return")
-    assert user.token_ids()["[REL]"] == 6 and user.space.document.snapshot.table.by_id[6].special
+    assert user.token_ids()["[REL]"] == 6 and user.workspace.document.snapshot.table.by_id[6].special
     user.press("Ctrl+G")
     dialog = user.dialog()
     user.choose(dialog.preset, "Timestamps")
@@ -157,22 +158,24 @@ def test_copy_paste_export_and_import_a_list(user, make, tmp_path):
     with user.answering(tmp_path / "list.csv"):
         user.click(dialog.from_file)
     user.click(dialog.ok)
-    assert list(user.token_ids())[5:] == ["⇥⇥", "<dummy_0>"] and user.space.document.snapshot.table.tokens[0].special
+    assert (
+        list(user.token_ids())[5:] == ["⇥⇥", "<dummy_0>"] and user.workspace.document.snapshot.table.tokens[0].special
+    )
 
 
 def test_without_a_vocabulary_the_first_id_is_asked_for_and_one_can_be_attached(user, make):
     full, alone = make("t5-style"), make("t5-style")
     (alone / TOKENIZER).unlink()
     user.open(alone)
-    assert "no vocabulary" in user.space.preview.loader.text()
+    assert "no vocabulary" in user.workspace.preview.loader.text()
     user.tool("Add")
     dialog = user.dialog()
     user.type("<new>")
     user.wait(lambda: "next free id is unknown" in dialog.message.text())
     user.fill(dialog.first_id, f"{snapshot(full).size}\n")
-    user.fill(user.space.preview.text, "the<new>")
+    user.fill(user.workspace.preview.text, "the<new>")
     user.settle()
-    assert user.column(user.space.preview.pieces, 1) == ["unknown", str(snapshot(full).size)]
+    assert user.column(user.workspace.preview.pieces, 1) == ["unknown", str(snapshot(full).size)]
     with user.answering(full):
         user.menu("Attach vocabulary")
     assert user.pieces() == ["▁the", "<new>", "</s>"]
@@ -180,12 +183,12 @@ def test_without_a_vocabulary_the_first_id_is_asked_for_and_one_can_be_attached(
 
 def test_roles_and_add_bos(user, make):
     user.open(make("codegen2-style"))
-    user.fill(user.space.preview.text, "the")
+    user.fill(user.workspace.preview.text, "the")
     plain = user.pieces()
     user.tab("Special tokens")
-    roles = user.space.roles
+    roles = user.workspace.roles
     user.fill(roles.rows["bos_token"].picker, "<start>\n")
-    assert "no token “<start>”" in roles.rows["bos_token"].field.message.text() and not user.space.document.is_modified
+    assert "no token “<start>”" in roles.rows["bos_token"].field.message.text() and not user.sees_unsaved_mark
     user.click(roles.rows["bos_token"].create)
     user.click(roles.switches["add_bos_token"])
     assert user.pieces() == ["<start>", *plain]
@@ -199,14 +202,14 @@ def test_settings_are_refused_where_typed_and_saved_exactly(user, make):
     update(folder := make("bert"), CONFIG, model_max_length=int(1e30), mine={"a": 1})
     user.open(folder)
     user.tab("Settings")
-    settings = user.space.settings
+    settings = user.workspace.settings
     length = settings.fields["model_max_length"]
     assert length.edit.text() == "no limit"
     user.fill(length.edit, "0\n")
     assert "from 1" in length.message.text()
     before = contents(folder)
     user.press("Ctrl+S")
-    assert contents(folder) == before and "not valid" in user.space.banner.text()
+    assert contents(folder) == before and "not valid" in user.workspace.banner.text()
     user.fill(length.edit, "9\n")
     user.press("Ctrl+Z")
     assert length.edit.text() == "no limit"
@@ -223,8 +226,8 @@ def test_settings_are_refused_where_typed_and_saved_exactly(user, make):
         int(1e30),
         {"a": [True]},
     )
-    user.fill(user.space.preview.text, "hello")
-    user.click(user.space.preview.stored)
+    user.fill(user.workspace.preview.text, "hello")
+    user.click(user.workspace.preview.stored)
     assert user.pieces() == ["[PAD]"] * 5 + ["[CLS]", "hello", "[SEP]"]
 
 
@@ -234,7 +237,7 @@ def test_every_model_keeps_qts_rules(user, make, qtmodeltester):
     for title in ("Special tokens", "Vocabulary", "Compare", "Changes", "History", "Pipeline"):
         user.tab(title)
         user.settle()
-    tables = user.window.findChildren(Table)
+    tables = user.window.findChildren(TableView)
     assert len(tables) >= 10
     for table in tables:
         qtmodeltester.check(table.model())
@@ -244,4 +247,4 @@ def test_the_switches_show_what_a_class_adds_without_tokenizer_json(user, make):
     user.open(make("codereviewer-style"))
     user.tab("Special tokens")
     assert (user.pieces()[0], user.pieces()[-1]) == ("<s>", "</s>")
-    assert all(switch.isChecked() for switch in user.space.roles.switches.values())
+    assert all(switch.isChecked() for switch in user.workspace.roles.switches.values())

@@ -9,11 +9,12 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.workflows.holding_up import hold_up
-from tokenizer_editor.gui import theme
-from tokenizer_editor.gui.panels import preview as preview_module
-from tokenizer_editor.gui.panels.spans import Spans, Utf16
-from tokenizer_editor.gui.panels.text_lines import lines_between
-from tokenizer_editor.gui.panels.tinted_text import TintedText
+from tokenizer_editor.gui.preview import panel as preview_module
+from tokenizer_editor.gui.preview.spans import Spans
+from tokenizer_editor.gui.preview.text_lines import lines_between
+from tokenizer_editor.gui.preview.tinted_text import TintedText
+from tokenizer_editor.gui.widgets import theme
+from tokenizer_editor.gui.widgets.text import Utf16
 
 
 def caret(text, position):
@@ -41,7 +42,7 @@ def tinted(text, start=0, length=None):
 
 def typed_and_tinted(user, make, words):
     user.open(make("bert"))
-    user.fill(text := user.space.preview.text, words)
+    user.fill(text := user.workspace.preview.text, words)
     user.settle()
     return text, tinted(text)
 
@@ -55,7 +56,7 @@ def columns_in(text, colour):
 
 def test_tints_follow_the_text_past_emoji_and_hover_links_both_ways(user, make):
     user.open(make("clap-asm-style"))
-    preview = user.space.preview
+    preview = user.workspace.preview
     user.paste_into(preview.text, "🙂\u00a0mov INSTR2")
     assert user.pieces() == ["<s>", "<unk>", "mov", "INSTR2", "</s>"]
     assert [letters for letters, _ in tinted(preview.text)] == ["🙂", "mov", "INSTR2"]
@@ -112,7 +113,7 @@ def test_a_tint_covers_what_selecting_its_letters_covers(pieces, qtbot):
 @pytest.mark.parametrize("words", ["hello world ", "שלום hello עולם ", "hello\n"])
 def test_every_letter_on_screen_is_tinted_wherever_a_long_text_is_scrolled_to(words, user, make):
     user.open(make("bert"))
-    text = user.space.preview.text
+    text = user.workspace.preview.text
     user.paste_into(text, whole := words * 300)
     user.settle()
     area = text.viewport().rect()
@@ -128,7 +129,7 @@ def test_every_letter_on_screen_is_tinted_wherever_a_long_text_is_scrolled_to(wo
 @pytest.mark.parametrize("lines", [30, 3000])
 def test_a_long_text_can_be_pasted_over_a_tinted_one(lines, user, make):
     user.open(make("bert"))
-    preview = user.space.preview
+    preview = user.workspace.preview
     for line in ("hello world " * 9, "hello", "hello"):
         user.paste_into(preview.text, whole := f"{line}\n" * lines)
         user.settle()

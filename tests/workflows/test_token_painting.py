@@ -2,8 +2,8 @@
 
 from PySide6.QtCore import Qt
 
-from tokenizer_editor.gui.tables.token_model import CONTENT, FLAG_COLUMNS, HEADERS, STATUS
-from tokenizer_editor.operations.adding import add, named
+from tokenizer_editor.gui.tokens.arrangement import CONTENT, FLAG_COLUMNS, STATUS
+from tokenizer_editor.gui.tokens.model import HEADERS
 
 
 def cell_picture(table, row, column):
@@ -16,8 +16,8 @@ def colours(picture):
 
 def test_every_cell_with_something_to_say_is_painted_down_to_the_last_row(user, make):
     user.open(make("codegen2-style"))
-    user.click(user.space.tokens.filter)
-    table = user.space.tokens.table
+    user.click(user.workspace.tokens.filter)
+    table = user.workspace.tokens.table
     model = table.model()
     for scroll, rows in ((table.scrollToTop, range(3)), (table.scrollToBottom, range(model.rowCount())[-3:])):
         scroll()
@@ -29,7 +29,7 @@ def test_every_cell_with_something_to_say_is_painted_down_to_the_last_row(user, 
 
 def test_a_box_shows_its_flag_and_a_selected_row_is_highlighted(user, make):
     user.open(make("bert"))
-    table, highlight = user.space.tokens.table, user.window.palette().highlight().color().rgb()
+    table, highlight = user.workspace.tokens.table, user.window.palette().highlight().color().rgb()
     on, off = cell_picture(table, 2, 2), cell_picture(table, 2, 4)
     assert len(colours(on)) > len(colours(off)) and highlight not in colours(off)
     user.click_cell(table, 2, 4)
@@ -41,10 +41,10 @@ def test_a_box_shows_its_flag_and_a_selected_row_is_highlighted(user, make):
 
 def test_a_token_with_a_problem_has_an_icon_beside_its_status(user, make):
     user.open(make("word-level"))
-    user.space.document.edit("Add", lambda state: add(state, named(["<a>", "<b>", "hell"], {})))
+    user.add("<a>", "<b>", "hell")
     marked = {name for problem in user.problems().values() if problem.severity != "note" for name in problem.tokens}
     assert marked == {"hell"}
-    table = user.space.tokens.table
+    table = user.workspace.tokens.table
     rows = [user.column(table, CONTENT).index(name) for name in ("<a>", "hell")]
     assert {user.column(table, STATUS)[row] for row in rows} == {"new"}
     fine, flawed = (cell_picture(table, row, STATUS) for row in rows)

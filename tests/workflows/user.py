@@ -1,5 +1,6 @@
 """Drives the real window with clicks and keys, and reads what it shows."""
 
+import time
 from contextlib import contextmanager
 
 from PySide6.QtCore import Qt, QTimer
@@ -14,8 +15,11 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMessageBox,
 )
+from shiboken6 import isValid
 
-from tokenizer_editor.gui.window import Window
+from tokenizer_editor.gui.app.window import Window
+from tokenizer_editor.gui.live.jobs import LatestJob
+from tokenizer_editor.gui.live.queue import JobQueue
 
 PATIENCE = 60_000
 
@@ -23,13 +27,14 @@ PATIENCE = 60_000
 class User:
     def __init__(self, qtbot, pool):
         self.qtbot = qtbot
+        self.is_patient = True
         self.window = Window(pool)
         self.window.resize(1280, 700)
         self.window.show()
         self._activate(self.window)
 
     @property
-    def space(self):
+    def workspace(self):
         return self.window.workspace
 
     def _activate(self, window):
@@ -41,12 +46,46 @@ class User:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
 
     def open(self, path):
-        self.window.files.open(str(path))
+        self.start_opening(path)
         self.settle()
+
+    def start_opening(self, path):
+        self.window.opening.open(str(path))
+        self.rest()
+
+    def rest(self):
+        """Let the window do what it has been asked to, as a person would before the next click."""
+        deadline = time.monotonic() + PATIENCE / 1000
+        QApplication.processEvents()
+        while self.is_patient and not all(queue.is_idle for queue in self.window.findChildren(JobQueue)):
+            assert time.monotonic() < deadline
+            QTest.qWait(1)
+            time.sleep(0.001)  # qWait keeps the interpreter lock.
+
+    @contextmanager
+    def hurrying(self):
+        """Go on clicking and typing while jobs are still queued."""
+        self.is_patient = False
+        yield
+        self.is_patient = True
+
+    def let_background_finish(self):
+        self.wait(lambda: all(jobs.is_idle for jobs in self.window.findChildren(LatestJob)))
+
+    @property
+    def sees_unsaved_mark(self):
+        return "* —" in self.window.windowTitle()
+
+    def add(self, *names):
+        self.tool("Add")
+        dialog = self.dialog()
+        self.type("\n".join(names))
+        self.click(dialog.ok)
 
     def settle(self):
         """Wait until the preview and the problems describe the current edit."""
-        self.wait(lambda: self.space.preview.is_settled and self.space.monitor.is_current)
+        self.rest()
+        self.wait(lambda: self.workspace.preview.is_settled and self.workspace.live_problems.is_current)
 
     def dialog(self):
         self.wait(QApplication.activeModalWidget)
@@ -69,7 +108,7 @@ class User:
         for shortcut in shortcuts:
             combination = QKeySequence(shortcut)[0]
             QTest.keyClick(self.focus(), combination.key(), combination.keyboardModifiers())
-            QApplication.processEvents()
+            self.rest()
 
     def type(self, text):
         for character in text:
@@ -87,7 +126,7 @@ class User:
         QTest.mouseClick(
             widget.viewport() if hasattr(widget, "viewport") else widget, Qt.MouseButton.LeftButton, pos=point
         )
-        QApplication.processEvents()
+        self.rest()
 
     def fill(self, widget, text):
         self.click(widget)
@@ -106,26 +145,31 @@ class User:
             assert combo.currentIndex() < combo.count() - 1
             self.press("Down")
 
+    def action(self, name):
+        """By the text that its menu shows."""
+        actions = self.window.menus.actions.values()
+        return next(each for each in actions if each.text().replace("&", "").partition(":")[0].rstrip("…") == name)
+
     def tool(self, name):
-        self.click(self.window.menus.toolbar.widgetForAction(self.window.menus.actions[name]))
+        self.click(self.window.menus.toolbar.widgetForAction(self.action(name)))
 
     def menu(self, name):
-        assert self.window.menus.actions[name].isEnabled()
-        self.window.menus.actions[name].trigger()
-        QApplication.processEvents()
+        assert self.action(name).isEnabled()
+        self.action(name).trigger()
+        self.rest()
 
     def tab(self, title):
         bars = (
-            self.space.tabs.tabBar(),
-            self.space.panes.tabBar(),
-            self.space.preview.modes,
-            self.space.preview.details.tabBar(),
+            self.workspace.tabs.tabBar(),
+            self.workspace.panes.tabBar(),
+            self.workspace.preview.modes,
+            self.workspace.preview.details.tabBar(),
         )
         bar, index = next(
             (bar, i) for bar in bars for i in range(bar.count()) if bar.tabText(i).partition(" (")[0] == title
         )
         QTest.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(index).center())
-        QApplication.processEvents()
+        self.rest()
 
     @staticmethod
     def column(table, column):
@@ -139,23 +183,23 @@ class User:
         QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, modifier, point)
         if double:
             QTest.mouseDClick(table.viewport(), Qt.MouseButton.LeftButton, modifier, point)
-        QApplication.processEvents()
+        self.rest()
 
     def click_token(self, shown, column=1, **options):
-        table = self.space.tokens.table
+        table = self.workspace.tokens.table
         self.click_cell(table, self.column(table, 1).index(shown), column, **options)
 
     def token_ids(self):
-        table = self.space.tokens.table
+        table = self.workspace.tokens.table
         return dict(zip(self.column(table, 1), map(int, self.column(table, 0)), strict=True))
 
     def pieces(self):
         self.settle()
-        return self.column(self.space.preview.pieces, 0)
+        return self.column(self.workspace.preview.pieces, 0)
 
     def problems(self):
         self.settle()
-        return {problem.rule: problem for problem in self.space.problems.table.source.rows}
+        return {problem.rule: problem for problem in self.workspace.problems.table.source.rows}
 
     @contextmanager
     def answering(self, *answers):
@@ -175,7 +219,8 @@ class User:
                 self._respond(dialog, waiting.pop(0))
             except BaseException as error:
                 failures.append(AssertionError(f"{texts}: {error!r}"))
-                dialog.reject()
+                if isValid(dialog):
+                    dialog.reject()
 
         handled += [QApplication.activeModalWidget()]
         timer = QTimer(interval=10)
@@ -186,7 +231,7 @@ class User:
             self.wait(lambda: not waiting or failures)
         finally:
             timer.stop()
-        assert not failures
+        assert not failures, failures
 
     def _respond(self, dialog, answer):
         self._activate(dialog)
@@ -200,12 +245,12 @@ class User:
         else:
             self.press("Ctrl+A")
             self.type(f"{answer}\n")
-            assert not dialog.isVisible(), dialog.message.text()
+            assert not (isValid(dialog) and dialog.isVisible()), dialog.message.text()
 
     def leave(self):
         while dialog := QApplication.activeModalWidget():
-            dialog.reject()
-        self.window.show_document(None)
+            QDialog.done(dialog, 0)
+        self.window.desk.show_document(None)
         self.window.close()
         self.window.deleteLater()
         QApplication.processEvents()

@@ -1,117 +1,116 @@
-"""The command line's grammar. It imports nothing slow, so that --help and a usage error are instant."""
+"""The command line's grammar. An editing command's follows from its operation.
+
+The operations are imported only where they are needed, so that a child can be starting meanwhile.
+"""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .. import __version__
+
+if TYPE_CHECKING:
+    from ..operations.base import Operation
 
 _PATH_HELP = (
     "a tokenizer folder, a file in one, a lone tokenizer.json or tokenizer_config.json, or hf://OWNER/NAME[@REVISION]"
 )
 _MASK = "\0"  # No argument can hold it.
-_FLAGS = {
-    "special": "a control token, skipped when decoding with skip_special_tokens",
-    "normalized": "matched after the normalizer has run",
-    "lstrip": "swallows the whitespace before it",
-    "rstrip": "swallows the whitespace after it",
-    "single-word": "matches only as a whole word",
-}
+_PYTHON_HELP = "also load it with this interpreter's transformers"
+# Before the later commands came, their names alone opened a folder of that name. They still do.
+_FIRST_COMMANDS = (
+    "tokens",
+    "encode",
+    "check",
+    "diff",
+    "add",
+    "range",
+    "rename",
+    "remove",
+    "flags",
+    "role",
+    "set",
+    "fix",
+    "attach",
+    "export",
+)
 
 
-def command_parsers() -> dict[str, argparse.ArgumentParser]:
-    parsers: dict[str, argparse.ArgumentParser] = {}
+def _command(name: str, summary: str, path: str = "PATH", count: str | None = None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(f"tokenizer-editor {name}", description=summary, allow_abbrev=False)
+    parser.set_defaults(command=name, python=None, kind=None)
+    parser.add_argument("path", metavar=path, nargs=count, help=_PATH_HELP)
+    if name != "tokens":
+        parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    return parser
 
-    def command(
-        name: str, summary: str, edits: bool = False, flags: bool = False, places: bool = False
-    ) -> argparse.ArgumentParser:
-        parser = parsers[name] = argparse.ArgumentParser(
-            f"tokenizer-editor {name}", description=summary, allow_abbrev=False
-        )
-        parser.set_defaults(command=name, uses_transformers=name not in ("tokens", "diff"), python=None)
-        parser.add_argument("path", metavar="A" if name == "diff" else "PATH", help=_PATH_HELP)
-        if name != "tokens":
-            parser.add_argument("--json", action="store_true", help="print the result as JSON")
-        if edits or name == "check":
-            parser.add_argument("--python", metavar="EXE", help="also load it with this interpreter's transformers")
-        if edits:
-            target = parser.add_mutually_exclusive_group(required=True)
-            target.add_argument("--out", metavar="DIR", help="write to a new or empty folder")
-            target.add_argument("--in-place", action="store_true", help="overwrite the files, all or nothing")
-            target.add_argument("--dry-run", action="store_true", help="verify and print the diff; write nothing")
-        for flag, meaning in _FLAGS.items() if flags else ():
-            parser.add_argument(f"--{flag}", action=argparse.BooleanOptionalAction, help=meaning)
-        if places:
-            parser.add_argument("--listed", action="store_true", help="put them in additional_special_tokens")
-            parser.add_argument("--into", metavar="PATTERN", help="take over reserved slots, such as '[unused{n}]'")
-        if places or name == "role":
-            parser.add_argument(
-                "--first-id", type=int, metavar="N", help="the next free id, where there is no vocabulary"
-            )
-        return parser
 
-    form = command("tokens", "List the added tokens in id order.").add_mutually_exclusive_group()
+def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
+    tokens = _command("tokens", "List the added tokens in id order.")
+    form = tokens.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print them as JSON")
     form.add_argument("--csv", action="store_true", help="print a table that add --from reads back")
 
-    encode = command("encode", "Tokenize a text with a real loader.")
+    encode = _command("encode", "Tokenize a text with a real loader.")
     encode.add_argument("text", metavar="TEXT", help="the text, or - for standard input")
     encode.add_argument("--loader", choices=["transformers", "tokenizers"], default="transformers")
     encode.add_argument("--no-special-tokens", action="store_true", help="do not add bos, eos and the like")
     encode.add_argument("--pair", metavar="TEXT", help="a second text")
     encode.add_argument("--pad-truncate", action="store_true", help="apply the stored padding and truncation")
 
-    command("check", "Report the folder's problems.").add_argument(
-        "--strict", action="store_true", help="warnings fail too"
-    )
+    check = _command("check", "Report the folder's problems.")
+    check.add_argument("--python", metavar="EXE", help=_PYTHON_HELP)
+    check.add_argument("--strict", action="store_true", help="warnings fail too")
 
-    diff = command("diff", "Compare two tokenizers.")
+    diff = _command("diff", "Compare two tokenizers.", "A")
     diff.add_argument("other", metavar="B", help="the tokenizer to compare A with")
     diff.add_argument("--text", metavar="FILE", help="also compare how they tokenize this file's lines")
-
-    add = command("add", "Append tokens.", edits=True, flags=True, places=True)
-    add.add_argument("tokens", metavar="TOKEN", nargs="*")
-    add.add_argument(
-        "--from", dest="source", metavar="FILE", help="a text, CSV, TSV or JSON list, or another tokenizer"
-    )
-
-    generate = command("range", "Append a range of tokens.", edits=True, flags=True, places=True)
-    generate.add_argument("pattern", metavar="PATTERN", help="a name with {n}, {n:04} or {n:.2f} in it")
-    generate.add_argument("first", metavar="FIRST")
-    generate.add_argument("last", metavar="LAST", help="inclusive; below FIRST to count down")
-    generate.add_argument("--step", metavar="S", default="1")
-    generate.add_argument("--repeat", action="store_true", help="repeat PATTERN n times instead")
-
-    rename = command("rename", "Rename a token everywhere, keeping its id.", edits=True)
-    rename.add_argument("old", metavar="OLD")
-    rename.add_argument("new", metavar="NEW")
-
-    remove = command("remove", "Remove tokens. No other id moves.", edits=True)
-    remove.add_argument("tokens", metavar="TOKEN", nargs="+")
-    remove.add_argument("--renumber", action="store_true", help="close the gaps instead of leaving placeholders")
-
-    command("flags", "Change tokens' flags.", edits=True, flags=True).add_argument("tokens", metavar="TOKEN", nargs="+")
-
-    role = command("role", "Give a role to a token, which is added if it is new.", edits=True)
-    role.add_argument("role", metavar="ROLE", help="bos, eos, unk, sep, pad, cls, mask, or a model's own role")
-    role.add_argument("token", metavar="TOKEN", nargs="?")
-    role.add_argument("--unset", action="store_true")
-
-    setting = command("set", "Change a setting.", edits=True)
-    setting.add_argument("key", metavar="KEY")
-    setting.add_argument("value", metavar="JSON")
-
-    fix = command("fix", "Apply every safe fix, or the named rules' fixes.", edits=True)
-    fix.add_argument("--rule", dest="rules", metavar="NAME", action="append", default=[])
-
-    command("attach", "Give a config the vocabulary of another folder.", edits=True).add_argument(
-        "other", metavar="OTHER"
-    )
-    command("export", "Verify and write with no edit.", edits=True)
-    return parsers
+    diff.add_argument("--record", metavar="FILE", help="write the steps that turn A into B as a recipe")
+    return {"tokens": tokens, "encode": encode, "check": check, "diff": diff}
 
 
-def _window_parser(commands: dict[str, argparse.ArgumentParser]) -> argparse.ArgumentParser:
-    summary = "\n".join(f"  {name:8}{parser.description}" for name, parser in commands.items())
+def _add_destination(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--python", metavar="EXE", help=_PYTHON_HELP)
+    target = parser.add_mutually_exclusive_group(required=True)
+    target.add_argument("--out", metavar="DIR", help="write to a new or empty folder")
+    target.add_argument("--in-place", action="store_true", help="overwrite the files, all or nothing")
+    target.add_argument("--dry-run", action="store_true", help="verify and print the diff; write nothing")
+
+
+def _editing_parser(kind: "type[Operation]") -> argparse.ArgumentParser:
+    from ..operations.base import Positional
+
+    parser = _command(kind.op, kind.summary())
+    parser.set_defaults(kind=kind)
+    for name, mark in kind.arguments().items():
+        option = "--" + kind.key_of(name).replace("_", "-")
+        if isinstance(mark, Positional):
+            parser.add_argument(name, metavar=mark.metavar, nargs=mark.count, help=mark.help)
+        elif mark.metavar:
+            action = "append" if mark.repeats else "store"
+            parser.add_argument(option, dest=name, metavar=mark.metavar, type=mark.read, action=action, help=mark.help)
+        else:
+            has_opposite = kind.model_fields[name].default is None
+            switch = argparse.BooleanOptionalAction if has_opposite else "store_true"
+            parser.add_argument(option, dest=name, action=switch, help=mark.help)
+    _add_destination(parser)
+    parser.add_argument("--record", metavar="FILE", help="append this edit to a recipe")
+    return parser
+
+
+def command_parsers() -> dict[str, argparse.ArgumentParser]:
+    from ..recipes.catalogue import COMMANDS
+
+    apply = _command("apply", "Apply a recipe to each tokenizer, or to a run folder's checkpoints.", count="+")
+    apply.add_argument("--recipe", metavar="FILE", required=True, help="a recipe, as --record writes it")
+    _add_destination(apply)
+    return _reading_parsers() | {kind.op: _editing_parser(kind) for kind in COMMANDS} | {"apply": apply}
+
+
+def _window_parser(commands: Mapping[str, argparse.ArgumentParser]) -> argparse.ArgumentParser:
+    summary = "\n".join(f"  {name:12}{parser.description}" for name, parser in commands.items())
     parser = argparse.ArgumentParser(
         "tokenizer-editor",
         usage="%(prog)s [PATH]\n       %(prog)s COMMAND ...",
@@ -119,7 +118,7 @@ def _window_parser(commands: dict[str, argparse.ArgumentParser]) -> argparse.Arg
         epilog=f"commands (each takes --help):\n{summary}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.set_defaults(command=None, uses_transformers=True)
+    parser.set_defaults(command=None)
     parser.add_argument("path", metavar="PATH", nargs="?", help=_PATH_HELP)
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     return parser
@@ -137,20 +136,23 @@ def _parse_intermixed(parser: argparse.ArgumentParser, words: list[str]) -> argp
     return arguments
 
 
+def needs_transformers(words: Sequence[str]) -> bool:
+    """A guess, made before the words are parsed. A wrong one costs only time."""
+    asks_for_help = not {"-h", "--help", "--version"}.isdisjoint(words)
+    without = words[:1] in (["tokens"], ["diff"]) or ("--loader", "tokenizers") in pairwise(words)
+    return not (asks_for_help or without)
+
+
 def parse(words: Sequence[str]) -> argparse.Namespace:
-    commands = command_parsers()
-    if not words or words[0] not in commands:
+    if not words or (len(words) == 1 and words[0] not in _FIRST_COMMANDS and Path(words[0]).exists()):
+        return argparse.Namespace(command=None, path=words[0] if words else None)
+    commands = _reading_parsers()
+    commands = commands if words[0] in commands else command_parsers()
+    if words[0] not in commands:
         window = _window_parser(commands)
         if len(words) > 1 and not any(word.startswith("-") for word in words[:2]):
             window.error(f"“{words[0]}” is not a command. Use one of: {', '.join(commands)}.")
         return window.parse_args(words)
-    parser = commands[words[0]]
-    arguments = _parse_intermixed(parser, list(words[1:]))
-    flags = [getattr(arguments, flag.replace("-", "_"), None) for flag in _FLAGS]
-    if arguments.command == "add" and not (arguments.tokens or arguments.source):
-        parser.error("give some tokens, or --from FILE")
-    if arguments.command == "flags" and all(flag is None for flag in flags):
-        parser.error("give a flag to change, such as --special or --no-lstrip")
-    if arguments.command == "role" and (arguments.token is None) != arguments.unset:
-        parser.error("give either a TOKEN or --unset")
+    arguments = _parse_intermixed(commands[words[0]], list(words[1:]))
+    arguments.usage_error = commands[words[0]].error
     return arguments

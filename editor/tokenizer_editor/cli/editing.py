@@ -1,112 +1,85 @@
-"""The commands that edit. All go through the same validated export as the window."""
+"""The commands that edit: each is one operation on a document, and the same verified save as the window's."""
 
 from argparse import Namespace
 from pathlib import Path
 
-from .. import export
-from ..checks.runner import RULES, apply_fixes
-from ..compare.file_diffs import changed_files, file_diff
+from ..compare.file_diffs import file_diffs
+from ..document import Document
 from ..encoding.context import Context
 from ..encoding.pool import Pool
 from ..model.errors import UnreadableError
-from ..model.ranges import Range
-from ..model.token import FLAGS
-from ..operations import renaming, roles, settings
-from ..operations.adding import Addition, AddTokens
-from ..operations.attaching import AttachOpened
-from ..operations.base import Operation
-from ..operations.flags import ChangeFlags
-from ..operations.ranges import AddRange, range_fields
-from ..operations.removing import RemoveTokens
-from ..operations.settings import ChangeSetting
-from ..snapshot.snapshot import Snapshot
-from .output import open_and_tell, print_json, problem_text, progress, say
+from ..model.escapes import count, quote_some
+from ..model.ranges import pattern_of
+from ..operations.base import InvalidFieldError, Operation, Positional
+from ..recipes.files import check_recordable, write_recipe
+from ..storage.reading import is_tokenizer_folder
+from .output import open_and_tell, print_json, print_text, progress, remaining_problems, report_json, say
+from .status import DONE
 
 
-def run(arguments: Namespace, pool: Pool) -> bool:
-    context = Context(pool, arguments.python, progress)
-    # A range past the limit is refused before any file is read.
-    spec = (
-        Range.of(arguments.pattern, arguments.first, arguments.last, arguments.step, arguments.repeat)
-        if arguments.command == "range"
-        else None
-    )
-    opened = open_and_tell(arguments.path)
-    original = opened.snapshot
-    edited = (
-        _addition(arguments, spec).resolve(original, context).edit(original)
-        if arguments.command in ("add", "range")
-        else _edit(arguments, original, context)
-    )
-    for note in edited.notes:
-        say(note.text)
-    changed = changed_files(original, edited)
+def edit(arguments: Namespace, pool: Pool) -> int:
+    operation, context = _operation(arguments), Context(pool, arguments.python, progress)
+    recipe = Path(arguments.record).expanduser() if arguments.record else None
+    if recipe:
+        check_recordable(recipe)
+    _warn_of_folders(arguments)
+    document = Document(open_and_tell(arguments.path))
+    applied, state = document.apply(operation, context), document.state
+    say(*(note.text for note in applied.notes))
     if arguments.dry_run:
-        outcome = export.verify(original, edited, context)
+        report, where = document.verify(context), "Nothing was written"
     elif arguments.in_place:
-        outcome = export.save(original, edited, opened.source, context)
+        report, where = document.save(context), "Saved"
     else:
-        outcome = export.export(original, edited, Path(arguments.out).expanduser(), context)
-    diff = "".join(file_diff(original, edited, name) for name in changed) if arguments.dry_run else ""
+        report, where = document.export(Path(arguments.out).expanduser(), context), f"Wrote {arguments.out}"
+    diff = file_diffs(state.saved, state.snapshot) if arguments.dry_run else ""
     if arguments.json:
-        problems = [problem.as_dict() | {"inherited": problem.inherited} for problem in outcome.problems]
-        print_json(
-            {
-                "changed": changed,
-                "loaders": outcome.loaders,
-                "problems": problems,
-                "advice": outcome.advice,
-                "diff": diff,
-            }
-        )
+        print_json(report_json(report, diff))
     else:
-        print(diff, end="")
-    _summarise(arguments, outcome, changed)
-    return True
+        print_text(diff)
+    changes = f"Changed: {', '.join(report.changed)}" if report.changed else "No file changed"
+    say(*remaining_problems(report), f"{where}. {changes}. {report.proof}", *report.notices, *report.advice)
+    if recipe:
+        write_recipe(recipe, steps := applied.operation.steps() or (), append=True)
+        say(f"Recorded {count(len(steps), 'step')} in {arguments.record}.")
+    return DONE
 
 
-def _summarise(arguments: Namespace, outcome: export.Outcome, changed: list[str]) -> None:
-    for problem in outcome.remaining:
-        say(("Already in the folder: " if problem.inherited and changed else "") + problem_text(problem))
-    where = "Nothing was written" if arguments.dry_run else f"Wrote {arguments.out}" if arguments.out else "Saved"
-    proof = f"Verified with {' and '.join(outcome.loaders)}" if outcome.loaders else "No loader could verify it"
-    say(f"{where}. {'Changed: ' + ', '.join(changed) if changed else 'No file changed'}. {proof}.")
-    for line in (*outcome.notices, *outcome.advice):
-        say(line)
+def _operation(arguments: Namespace) -> Operation:
+    kind: type[Operation] = arguments.kind
+    fields = {}
+    for name, mark in kind.arguments().items():
+        if (given := getattr(arguments, name)) is not None:
+            fields[name] = mark.read(given) if isinstance(mark, Positional) and mark.read else given
+    operation = kind(**fields)
+    try:
+        operation.check_complete()
+    except InvalidFieldError as error:
+        arguments.usage_error(error.cause)
+    return operation
 
 
-def _flags(arguments: Namespace) -> dict[str, bool]:
-    return {flag: value for flag in FLAGS if (value := getattr(arguments, flag)) is not None}
+def _warn_of_folders(arguments: Namespace) -> None:
+    """The shell turns run/checkpoint-* into several words, and only the first is the PATH."""
+    words = [
+        getattr(arguments, name)
+        for name, mark in arguments.kind.arguments().items()
+        if isinstance(mark, Positional) and not mark.is_address
+    ]
+    words = [word for given in words for word in (given if isinstance(given, list) else [given]) if word]
+    if folders := [word for word in words if _is_another_checkpoint(word, Path(arguments.path))]:
+        say(
+            f"Warning: {quote_some(folders)} {'is a folder' if len(folders) == 1 else 'are folders'}, "
+            f"but only {arguments.path} is edited, and the words after it are taken as text. "
+            "To edit several folders, add --record FILE to this command, then run: "
+            "tokenizer-editor apply PATH... --recipe FILE"
+        )
 
 
-def _edit(arguments: Namespace, snapshot: Snapshot, context: Context) -> Snapshot:
-    match arguments.command:
-        case "rename":
-            return renaming.rename(snapshot, {arguments.old: arguments.new})
-        case "remove":
-            return RemoveTokens(tokens=arguments.tokens, renumber=arguments.renumber).edit(snapshot)
-        case "flags":
-            return ChangeFlags(tokens=arguments.tokens, **_flags(arguments)).edit(snapshot)
-        case "role":
-            return roles.set_role(snapshot, arguments.role, arguments.token, arguments.first_id)
-        case "set":
-            return ChangeSetting.of(arguments.key, settings.parse_value(arguments.value)).edit(snapshot)
-        case "attach":
-            return AttachOpened(opened=open_and_tell(arguments.other)).edit(snapshot)
-        case "fix":
-            if unknown := [name for name in arguments.rules if name not in RULES]:
-                raise UnreadableError(
-                    "--rule", f"there is no rule named “{unknown[0]}”. “check” shows each problem's rule."
-                )
-            result, fixed = apply_fixes(snapshot, arguments.rules, context.load)
-            for problem in fixed:
-                say(f"Fixed [{problem.rule}]: {problem.fixes[0].title}")
-            return result
-    return snapshot
-
-
-def _addition(arguments: Namespace, spec: Range | None) -> Operation:
-    shared = {name: getattr(arguments, name) for name in Addition.model_fields}
-    if spec:
-        return AddRange(**range_fields(spec), **shared)
-    return AddTokens(tokens=arguments.tokens, source=arguments.source, **shared)
+def _is_another_checkpoint(word: str, edited: Path) -> bool:
+    path = Path(word)
+    try:
+        is_sibling = path.parent == edited.parent and pattern_of(path.name) == pattern_of(edited.name)
+        return path.name not in ("", "..") and path.is_dir() and (is_sibling or is_tokenizer_folder(path))
+    except (OSError, UnreadableError):  # Most tokens are no path at all.
+        return False

@@ -1,35 +1,80 @@
 """Results go to standard output; messages and progress to standard error."""
 
+import errno
 import json
+import os
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TextIO
 
+from ..model.errors import EditorError
 from ..storage.reading import Opened, open_address
 
 if TYPE_CHECKING:
     from ..checks.problem import Problem
+    from ..document import SaveReport
 
 
-def say(message: str) -> None:
-    print(message, file=sys.stderr)
+def _write(stream: TextIO | None, text: str) -> None:
+    """A reader that has gone away changes neither what a command does nor its exit status."""
+    if stream is None:
+        return
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError as error:
+        # Python would flush the stream again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # Windows gives EINVAL for a closed pipe.
+        if stream is sys.stdout and error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise EditorError(f"The result could not be written to standard output: {error.strerror}.") from None
 
 
-def progress(message: str) -> None:
-    if sys.stderr.isatty():
-        say(message)
+def print_text(text: str) -> None:
+    _write(sys.stdout, text)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    print_text("".join(f"{line}\n" for line in lines))
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, ensure_ascii=False))
+    print_lines([json.dumps(value, ensure_ascii=False)])
+
+
+def say(*messages: str) -> None:
+    _write(sys.stderr, "".join(f"{message}\n" for message in messages))
+
+
+def progress(message: str) -> None:
+    if sys.stderr and sys.stderr.isatty():
+        say(message)
 
 
 def open_and_tell(address: str) -> Opened:
     opened = open_address(address, progress)
-    for notice in (*opened.notices, *opened.snapshot.notices):
-        say(notice)
+    say(*opened.all_notices)
     return opened
 
 
 def problem_text(problem: "Problem") -> str:
     fix = f"\n  fix{'' if problem.fix.safe else ' (unsafe)'}: {problem.fix.title}" if problem.fix else ""
     return f"{problem.severity} [{problem.rule}] {problem.file}: {problem.message}{fix}"
+
+
+def remaining_problems(report: "SaveReport") -> list[str]:
+    return [
+        ("Already in the folder: " if problem.inherited and report.changed else "") + problem_text(problem)
+        for problem in report.remaining
+    ]
+
+
+def report_json(report: "SaveReport", diff: str) -> dict[str, Any]:
+    problems = [problem.as_dict() | {"inherited": problem.inherited} for problem in report.problems]
+    return {
+        "changed": report.changed,
+        "loaders": report.loaders,
+        "problems": problems,
+        "advice": report.advice,
+        "diff": diff,
+    }

@@ -1,4 +1,4 @@
-"""The commands that only read. Each returns whether it found nothing wrong.
+"""The commands that only read. Each returns its exit status.
 
 Rules and loaders are imported by the commands that use them, which keeps `tokens` quick.
 """
@@ -14,24 +14,28 @@ from ..model import limits
 from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import count, visible
 from ..model.roles import role_label
-from .output import open_and_tell, print_json, problem_text, progress, say
+from ..snapshot.snapshot import Snapshot
+from .output import open_and_tell, print_json, print_lines, print_text, problem_text, progress, say
+from .status import DONE, FOUND_OR_REFUSED
 
 
-def tokens(arguments: Namespace, pool: Pool) -> bool:
+def tokens(arguments: Namespace, pool: Pool) -> int:
     snapshot = open_and_tell(arguments.path).snapshot
     table = snapshot.table.tokens
     if arguments.json:
         print_json([token.as_dict() for token in table])
     elif arguments.csv:
-        sys.stdout.write(token_lists.write_table(table))
+        print_text(token_lists.write_table(table))
     else:
         shown = [visible(token.content) for token in table]
         width = min(40, max(map(len, shown), default=0))
+        lines = []
         for token, name in zip(table, shown, strict=True):
             flags = " ".join(flag for flag, value in token.flags.items() if value)
             roles = ", ".join(map(role_label, snapshot.roles_of(token.content)))
-            print(f"{token.id:>7}  {name:{width}}  {flags}{f'  ({roles})' if roles else ''}".rstrip())
-    return True
+            lines.append(f"{token.id:>7}  {name:{width}}  {flags}{f'  ({roles})' if roles else ''}".rstrip())
+        print_lines(lines)
+    return DONE
 
 
 def _standard_input() -> str:
@@ -44,7 +48,7 @@ def _standard_input() -> str:
         raise UnreadableError("standard input", "this is not UTF-8 text.") from None
 
 
-def encode(arguments: Namespace, pool: Pool) -> bool:
+def encode(arguments: Namespace, pool: Pool) -> int:
     from ..encoding.loaders import Loaders
     from ..encoding.results import Query
 
@@ -59,35 +63,34 @@ def encode(arguments: Namespace, pool: Pool) -> bool:
     if arguments.json:
         print_json({key: getattr(result, key) for key in ("loader", "ids", "tokens", "offsets", "decoded")})
     else:
-        for token_id, piece in zip(result.ids, result.tokens, strict=True):
-            print(f"{'?' if token_id is None else token_id:>7}  {visible(piece)}")
+        pieces = zip(result.ids, result.tokens, strict=True)
+        print_lines(f"{'?' if token_id is None else token_id:>7}  {visible(piece)}" for token_id, piece in pieces)
         say(f"{count(len(result.ids), 'token')}, by {result.loader}")
-    return True
+    return DONE
 
 
-def check(arguments: Namespace, pool: Pool) -> bool:
+def check(arguments: Namespace, pool: Pool) -> int:
     from ..checks.problem import SEVERITIES
-    from ..checks.runner import by_severity, read_problems, run_problems
+    from ..document import Document
     from ..encoding.context import Context
 
-    snapshot = open_and_tell(arguments.path).snapshot
-    problems = read_problems(snapshot)
-    with Context(pool, arguments.python).load(snapshot) as loaders:
-        problems = by_severity([*problems, *run_problems(loaders)])
-        labels = [loader.label for loader in loaders.real]
-    severities = [problem.severity for problem in problems]
+    document, context = Document(open_and_tell(arguments.path)), Context(pool, arguments.python)
+    with context.load(document.state.snapshot) as loaders:
+        found = document.check(loaders, context)
+    severities = [problem.severity for problem in found.problems]
     if arguments.json:
-        print_json({"problems": [problem.as_dict() for problem in problems], "loaders": labels})
+        print_json({"problems": [problem.as_dict() for problem in found.problems], "loaders": found.loaders})
     else:
-        for problem in problems:
-            print(problem_text(problem))
+        print_lines(map(problem_text, found.problems))
         totals = ", ".join(count(severities.count(severity), severity) for severity in SEVERITIES)
-        say(f"{totals}. Loaded by {' and '.join(labels) or 'no loader'}.")
-    return "error" not in severities and not (arguments.strict and "warning" in severities)
+        say(f"{totals}. Loaded by {' and '.join(found.loaders) or 'no loader'}.")
+    return FOUND_OR_REFUSED if "error" in severities or (arguments.strict and "warning" in severities) else DONE
 
 
-def diff(arguments: Namespace, pool: Pool) -> bool:
-    from ..compare.differences import compare, compare_on_text, describe, read_lines
+def diff(arguments: Namespace, pool: Pool) -> int:
+    from ..compare.differences import compare
+    from ..compare.lines import describe
+    from ..compare.on_text import compare_on_text, read_lines
     from ..encoding.loaders import Loaders
 
     a, b = open_and_tell(arguments.path).snapshot, open_and_tell(arguments.other).snapshot
@@ -96,16 +99,29 @@ def diff(arguments: Namespace, pool: Pool) -> bool:
         lines = read_lines(Path(arguments.text))
         with Loaders(a, pool) as before, Loaders(b, pool) as after:
             report = compare_on_text(lines, before, after, progress)
+    recorded = {"left_out": _record(a, b, Path(arguments.record).expanduser())} if arguments.record else {}
     if arguments.json:
-        print_json(difference.as_dict() | ({"text": asdict(report)} if report else {}))
-        return not difference
-    for line in describe(difference):
-        print(f"{line.kind:8}{line.ids:>14}  {line.text}")
-    if report:
-        print(report.summary())
-        for name, uses in report.new_token_uses.items():
-            if uses:
-                print(f"{uses:>8} × {visible(name)}")
-        for number, text, old, new in report.changed:
-            print(f"line {number}: {old} → {new} tokens: {visible(text[:80])}")
-    return not difference
+        print_json(difference.as_dict() | ({"text": asdict(report)} if report else {}) | recorded)
+    else:
+        print_lines(f"{line.kind:8}{line.ids:>14}  {line.text}" for line in describe(difference))
+        if report:
+            print_lines([report.summary()])
+            print_lines(f"{uses:>8} × {visible(name)}" for name, uses in report.new_token_uses.items() if uses)
+            print_lines(
+                f"line {number}: {old} → {new} tokens: {visible(text[:80])}"
+                for number, text, old, new in report.changed
+            )
+    return FOUND_OR_REFUSED if difference else DONE
+
+
+def _record(a: Snapshot, b: Snapshot, recipe: Path) -> list[str]:
+    from ..recipes.files import check_recordable, write_recipe
+    from ..recipes.recording import record_difference
+
+    check_recordable(recipe)
+    recording = record_difference(a, b)
+    write_recipe(recipe, recording.steps)
+    say(f"Recorded {count(len(recording.steps), 'step')} in {recipe}.")
+    if recording.left_out:
+        say(recording.explain_left_out())
+    return recording.left_out

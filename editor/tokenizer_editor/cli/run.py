@@ -1,42 +1,62 @@
 """Running a command, and turning every failure into a message and an exit status."""
 
 import io
+import signal
 import sys
 from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 
 from ..encoding.pool import Pool
-from ..model.errors import EditorError, NeedsFirstIdError, RefusedError
+from ..model.errors import EditorError, NeedsFirstIdError
 from .output import say
+from .status import FOUND_OR_REFUSED, INTERRUPTED, UNUSABLE, status_for
 
-DONE, FOUND_OR_REFUSED, UNUSABLE, INTERRUPTED = 0, 1, 2, 130
+
+def _command_for(arguments: Namespace) -> Callable[[Namespace, Pool], int]:
+    """Each is imported when it is needed, which keeps `tokens` quick."""
+    if arguments.kind:
+        from .editing import edit
+
+        return edit
+    if arguments.command == "apply":
+        from .applying import apply
+
+        return apply
+    from . import reading
+
+    return {"tokens": reading.tokens, "encode": reading.encode, "check": reading.check, "diff": reading.diff}[
+        arguments.command
+    ]
 
 
-def run(arguments: Namespace, pool: Pool) -> int:
+def run(arguments: Namespace, pool: Pool, takes_interrupts: bool = False) -> int:
+    """With `takes_interrupts`, Ctrl+C raises while the command runs, so that a save can roll back."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    command = _command_for(arguments)
     try:
-        if arguments.command in ("tokens", "encode", "check", "diff"):
-            from . import reading
-
-            succeeded = getattr(reading, arguments.command)(arguments, pool)
-        else:
-            from . import editing
-
-            succeeded = editing.run(arguments, pool)
-        sys.stdout.flush()
+        with _raising_on_interrupt() if takes_interrupts else nullcontext():
+            return command(arguments, pool)
     except NeedsFirstIdError:
         say("This config has no vocabulary, so the next free id is unknown. Give it with --first-id N.")
         return FOUND_OR_REFUSED
     except EditorError as error:
         say(str(error))
-        return FOUND_OR_REFUSED if isinstance(error, RefusedError) else UNUSABLE
+        return status_for(error)
     except KeyboardInterrupt:
         say("Interrupted.")
         return INTERRUPTED
-    except BrokenPipeError:
-        raise
     except Exception as error:
         say(f"Unexpected error on {arguments.path}: {type(error).__name__}: {error}")
         return UNUSABLE
-    return DONE if succeeded else FOUND_OR_REFUSED
+
+
+@contextmanager
+def _raising_on_interrupt() -> Iterator[None]:
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)

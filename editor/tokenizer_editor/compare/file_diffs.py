@@ -20,6 +20,10 @@ def changed_files(before: Snapshot, after: Snapshot) -> list[str]:
     return [name for name in sorted({*before.files, *after.files}) if differs(name)]
 
 
+def file_diffs(before: Snapshot, after: Snapshot) -> str:
+    return "".join(file_diff(before, after, name) for name in changed_files(before, after))
+
+
 def file_diff(before: Snapshot, after: Snapshot, name: str) -> str:
     """A unified diff, with a sentence in its place for a binary file."""
     old, new = (side.files[name].data if name in side.files else b"" for side in (before, after))

@@ -1,10 +1,15 @@
-"""What a long job needs in order to run."""
+"""What a long job needs in order to load a snapshot."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ..model.cancel import Cancel
+from ..model.errors import LoaderUnavailableError
 from ..model.progress import Progress, quietly
 from ..snapshot.snapshot import Snapshot
+from .forks import follow_forks
 from .loaders import Loaders
 from .pool import Pool
 
@@ -25,3 +30,34 @@ class Context:
     def check_cancelled(self) -> None:
         if self.cancel:
             self.cancel.check()
+
+
+class LatestLoad:
+    """Keeps the last snapshot that was asked about loaded, for one caller at a time."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.start_anew_after_fork()
+        follow_forks(self)
+
+    def start_anew_after_fork(self) -> None:
+        self._lock = threading.Lock()
+        self._loaders: Loaders | None = None
+
+    @contextmanager
+    def of(self, snapshot: Snapshot) -> Iterator[Loaders]:
+        with self._lock:
+            self._context.pool.check_open()
+            if self._loaders is None or self._loaders.snapshot is not snapshot:
+                self.close()
+                self._loaders = self._context.load(snapshot)
+            try:
+                yield self._loaders
+            except LoaderUnavailableError:
+                self.close()  # The next call tries anew.
+                raise
+
+    def close(self) -> None:
+        loaders, self._loaders = self._loaders, None
+        if loaders:
+            loaders.close()

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from array import array
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -37,8 +38,8 @@ class Loader:
         # Why it cannot load this folder, and why it cannot run at all.
         self.error: str | None = None
         self.outage: str | None = None
-        # Crashes and time-outs, which leave open what the answer would have been.
-        self.crashes: list[str] = []
+        # When and how it crashed or ran out of time. Both leave open what the answer would have been.
+        self.crashes: list[tuple[float, str]] = []
         # Stops any request that brings no flag of its own.
         self.cancel: Cancel | None = None
         # Every later edit is compared with it, long after the snapshot has let it go.
@@ -121,7 +122,7 @@ class Loader:
             if self._is_released:
                 raise CancelledError from None
             if isinstance(error, ChildDiedError):
-                self.crashes.append(f"{self.label}: {error}")
+                self.crashes.append((time.monotonic(), f"{self.label}: {error}"))
             raise
 
     def _request(

@@ -72,8 +72,9 @@ class Loaders:
         return next((loader for loader in self.all if loader.key == runtime.key), None)
 
     @property
-    def crashes(self) -> set[str]:
-        return {crash for loader in self.all for crash in loader.crashes}
+    def crashes(self) -> list[str]:
+        """In the order that they happened."""
+        return [cause for _, cause in sorted(crash for loader in self.all for crash in loader.crashes)]
 
     @property
     def real(self) -> list[Loader]:

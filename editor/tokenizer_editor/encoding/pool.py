@@ -7,6 +7,7 @@ from typing import Self
 from ..model.errors import LoaderUnavailableError
 from .child import Child
 from .forks import follow_forks
+from .scratch import clear_abandoned
 
 _MOST_SPARES = 2
 
@@ -18,6 +19,7 @@ class Pool:
         self._taken: set[Child] = set()
         self._is_closed = False
         follow_forks(self)
+        clear_abandoned()
 
     def start_anew_after_fork(self) -> None:
         self._lock = threading.Lock()

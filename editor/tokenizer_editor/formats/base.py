@@ -1,7 +1,10 @@
 """What every file in a folder can do."""
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from pydantic import ValidationError
@@ -23,8 +26,16 @@ _TYPE_NAMES = {
 }
 
 
+@dataclass(frozen=True)
+class Facts:
+    """What a file says beyond its tokens, roles and settings, in a form to compare. `lists` go by rank or by id."""
+
+    values: Mapping[str, Any] = field(default_factory=dict)
+    lists: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+
+
 class File:
-    """An immutable file. This base class carries bytes that the editor never changes."""
+    """An immutable file."""
 
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
@@ -40,11 +51,24 @@ class File:
         """The chat templates in this file, by name."""
         return {}
 
+    def facts(self) -> Facts:
+        return Facts()
+
     def apply(self, change: Change) -> Self:
         return self
 
 
-class BrokenFile(File):
+class CarriedFile(File):
+    """A file that some class needs, which travels with the folder unedited."""
+
+    def facts(self) -> Facts:
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(self.data), dict):
+                return Facts(value)
+        return Facts({"sha256": hashlib.sha256(self.data).hexdigest()})
+
+
+class BrokenFile(CarriedFile):
     """An optional file that could not be read. It is reported, and exported as it is."""
 
     def __init__(self, name: str, data: bytes, error: UnreadableError) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from ..model.changes import Change, MoveIds, Rename, SetRole
 from ..model.values import Json
-from .base import JsonFile
+from .base import Facts, JsonFile
 from .json_values import with_key, with_path, with_renamed_keys
 
 _TEXT_SECTIONS = ("text_config", "llm_config", "language_config", "thinker_config", "decoder", "encoder")
@@ -72,6 +72,11 @@ class ModelConfigFile(JsonFile):
             "longformer",
         )
         return positions - 2 if positions and shifted else positions
+
+    def facts(self) -> Facts:
+        values = {".".join(path): value for path, value in self.token_ids().items()}
+        tables = {key: self.value.get(key) for key in (*_SUPPRESSING, *_TABLES)}
+        return Facts(values | tables | {"vocab_size": self.embedding_rows})
 
     def apply(self, change: Change) -> Self:
         value = self.value

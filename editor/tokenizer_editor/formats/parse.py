@@ -1,14 +1,13 @@
 """Choosing the format for a file."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+import re
 from typing import Any
 
 from ..model.errors import UnreadableError
 from ..model.roles import STANDARD_ROLES
 from . import names, page_copy
-from .base import File, JsonFile, JsonSource
+from .base import CarriedFile, File, JsonFile, JsonSource
 from .json_reader import parse_json
 from .model_config import ModelConfigFile
 from .role_files import DECODER, LIST, ConfigFile, RoleFile
@@ -43,30 +42,19 @@ _CONFIG_KEYS = {
 Parsed = tuple[File, str | None]
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Parsing makes no cycles, and collecting among a vocabulary's objects doubles its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def parse_file(name: str, data: bytes) -> Parsed:
     """Read one of a folder's files by its standard name."""
     refuse_stand_in(name, data)
     if name in names.SENTENCEPIECE:
         return SentencePieceFile(name, data), None
     if name in _JSON_FORMATS:
-        with _collector_paused():
-            source, flaw = _json_source(name, data)
-            return _JSON_FORMATS[name](name, source, source.json.value), flaw
+        source, flaw = _json_source(name, data)
+        if (real := looks_like(data)) not in (None, name) and standard_name(source.json.value) == real:
+            raise UnreadableError(name, f"this is a {real} under another name. Open the file itself, or rename it.")
+        return _JSON_FORMATS[name](name, source, source.json.value), flaw
     text_format = TemplateFile if name.endswith(".jinja") else _TEXT_FORMATS.get(name)
     if text_format is None:
-        return File(name, data), None
+        return CarriedFile(name, data), None
     text, flaw = decode(name, data)
     if not text and name == names.VOCAB_TXT:
         raise UnreadableError(name, "the file is empty.")
@@ -76,15 +64,22 @@ def parse_file(name: str, data: bytes) -> Parsed:
 def parse_lone(label: str, data: bytes) -> Parsed | None:
     """Read a tokenizer.json or tokenizer_config.json under any name. None if it is other JSON."""
     refuse_stand_in(label, data)
-    with _collector_paused():
-        source, flaw = _json_source(label, data)
-        name = standard_name(source.json.value)
-        if name is None:
-            return None
-        try:
-            return _JSON_FORMATS[name](name, source, source.json.value), flaw
-        except UnreadableError as error:
-            raise UnreadableError(label, error.cause, error.line) from None
+    source, flaw = _json_source(label, data)
+    name = standard_name(source.json.value)
+    if name is None:
+        return None
+    try:
+        return _JSON_FORMATS[name](name, source, source.json.value), flaw
+    except UnreadableError as error:
+        raise UnreadableError(label, error.cause, error.line) from None
+
+
+def looks_like(data: bytes) -> str | None:
+    """The tokenizer file that these bytes start as, by a key that no other member has."""
+    head = data[: 1 << 16].decode(json.detect_encoding(data), errors="ignore").lstrip()
+    if head.startswith("{") and re.search(r'"added_tokens"\s*:\s*\[', head):
+        return names.TOKENIZER
+    return names.CONFIG if head.startswith("{") and re.search(r'"added_tokens_decoder"\s*:\s*\{', head) else None
 
 
 def standard_name(value: Any) -> str | None:

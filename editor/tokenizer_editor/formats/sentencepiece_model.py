@@ -1,5 +1,6 @@
 """A SentencePiece model. It is parsed on first use, since tokenizer.json usually makes it redundant."""
 
+import hashlib
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, Self
@@ -8,7 +9,7 @@ from ..model.changes import Change, Rename
 from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import quote
 from ..model.vocabulary import Vocabulary
-from .base import File
+from .base import CarriedFile, Facts, File
 
 _NORMAL, _BYTE = 1, 6
 _BPE = 2
@@ -43,6 +44,20 @@ class SentencePieceFile(File):
     @property
     def pieces(self) -> list[str]:
         return self._summary[1]
+
+    def facts(self) -> Facts:
+        try:
+            model = self.parse()
+        except UnreadableError:
+            return CarriedFile(self.name, self.data).facts()
+        trainer, normalizer = model.trainer_spec, model.normalizer_spec
+        values = {
+            name: getattr(trainer, name) for name in ("model_type", "byte_fallback", "treat_whitespace_as_suffix")
+        }
+        for name in ("add_dummy_prefix", "remove_extra_whitespaces", "escape_whitespaces"):
+            values[name] = getattr(normalizer, name)
+        values["precompiled_charsmap"] = hashlib.sha256(normalizer.precompiled_charsmap).hexdigest()
+        return Facts(values, {"scores": [p.score for p in model.pieces], "types": [p.type for p in model.pieces]})
 
     def fits(self, vocabulary: Vocabulary) -> bool:
         """Whether the vocabulary has every piece. It keeps the answer, not the pieces."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 from ..model.changes import Change, DropTemplate, Rename, SetTemplate
 from ..model.template import DEFAULT
 from ..model.values import ABSENT, Json
-from .base import File, JsonFile
+from .base import Facts, File, JsonFile
 from .json_values import map_items, map_values, with_key
 from .names import TEMPLATE, TEMPLATE_FOLDER
 
@@ -89,6 +89,9 @@ class ProcessorTemplateFile(JsonFile):
     @property
     def templates(self) -> Mapping[str, str]:
         return stored_templates(self.value)
+
+    def facts(self) -> Facts:
+        return Facts(self.value)
 
     def apply(self, change: Change) -> Self:
         return self._with_value(edited_templates(self.value, change))

@@ -1,6 +1,7 @@
 """Turning a file's bytes into text, or saying what the file is instead."""
 
 import json
+import re
 from pathlib import Path
 
 from ..model import limits
@@ -23,8 +24,17 @@ def refuse_stand_in(name: str, data: bytes) -> None:
     head = data[:200].lstrip().lower()
     if head.startswith(b"version https://git-lfs"):
         raise UnreadableError(name, "this is a Git LFS pointer, not the file. Run “git lfs pull” to fetch it.")
-    if head.startswith((b"<!doctype html", b"<html")) and b"</" in data[:20_000]:
+    if head.startswith((b"<!doctype html", b"<html")) and _is_page(name, data[:20_000]):
         raise UnreadableError(name, "this is an HTML page, not the file. Download it with the page's “raw” link.")
+
+
+def _is_page(name: str, head: bytes) -> bool:
+    """A list or a vocabulary may start with tags too, but each of its lines is one token."""
+    if name.lower().endswith(".jinja") and re.search(rb"\{[{%]", head):
+        return False
+    if name.lower().endswith((".json", ".model")):
+        return b"</" in head
+    return re.search(rb"(?i)<(title|h1|head|body|script|style)\b[^<>\n]*>[^\n]*</\1>|<meta \w+=", head) is not None
 
 
 def decode(name: str, data: bytes) -> tuple[str, str | None]:

@@ -8,7 +8,7 @@ from ..model.token import FLAGS, AddedToken
 from ..model.values import Json
 from .json_values import with_key
 
-Entry = tuple[int, Json]
+TokenEntry = tuple[int, Json]
 TOKENIZER_KEYS = ("id", "content", *FLAGS)
 
 
@@ -17,7 +17,7 @@ class Splice(NamedTuple):
 
     start: int
     stop: int
-    entries: list[Entry]
+    entries: list[TokenEntry]
 
 
 def with_flags(entry: Json, flags: Json) -> Json:
@@ -48,7 +48,7 @@ class TokenEntries:
                 return self._mapped(contents, lambda entry: with_flags(entry, values))
         return None
 
-    def _entries(self, start: int, stop: int) -> list[Entry]:
+    def _entries(self, start: int, stop: int) -> list[TokenEntry]:
         return [(self._tokens[index].id, self._objects[index]) for index in range(start, stop)]
 
     def _fresh(self, token: AddedToken) -> Json:

@@ -10,7 +10,7 @@ from ..model.token import FLAGS, AddedToken
 from ..model.values import Json, shared_ends
 from ..model.vocabulary import Vocabulary
 from . import pipeline, post_processor
-from .base import JsonFile
+from .base import Facts, JsonFile
 from .json_values import find_typed, in_id_order, map_items, with_key, with_present, with_renamed_keys
 from .token_entries import TOKENIZER_KEYS, TokenEntries
 
@@ -125,6 +125,17 @@ class TokenizerFile(JsonFile):
     def steps(self, stage: str, kind: str) -> list[Json]:
         """A stage's steps of one type, however deep in Sequences."""
         return find_typed(self.value.get(stage), kind)
+
+    def facts(self) -> Facts:
+        values = {stage: self.value.get(stage) for stage in STAGES if stage != "model"}
+        # Old files leave out the options that new ones write as null, false or empty.
+        options = {key: item for key, item in self.model.items() if item or type(item) is int}
+        values |= {f"model.{key}": item for key, item in options.items() if key not in ("vocab", "merges")}
+        vocab = self.model["vocab"]
+        scores = {"scores": list(map(itemgetter(1), vocab))} if isinstance(vocab, list) else {}
+        return Facts(
+            values | {"model.type": self.vocabulary.kind}, {"merges": self.vocabulary.spelt_merges(), **scores}
+        )
 
     def with_frame_token(self, side: Side, token: AddedToken) -> Self:
         return self.with_key(["post_processor"], post_processor.with_added(self.processor, side, token))

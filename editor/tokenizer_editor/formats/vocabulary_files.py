@@ -8,7 +8,7 @@ from ..model.changes import Add, Change, Drop, Rename
 from ..model.errors import RefusedError
 from ..model.escapes import quote
 from ..model.vocabulary import Merge, Vocabulary, merge_parts
-from .base import File, JsonFile
+from .base import Facts, File, JsonFile
 from .json_values import in_id_order, is_sorted, with_renamed_keys
 
 
@@ -123,6 +123,9 @@ class MergesFile(LinesFile):
     @cached_property
     def merges(self) -> list[str]:
         return [line for line in self.lines if line and not line.startswith("#version")]
+
+    def facts(self) -> Facts:
+        return Facts(lists={"merges": self.merges})
 
     def without(self, merges: Iterable[Merge]) -> Self:
         unwanted = {" ".join(merge_parts(merge)) for merge in merges}

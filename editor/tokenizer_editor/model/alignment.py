@@ -6,12 +6,12 @@ from itertools import zip_longest
 
 _LOOK_AHEAD = 40
 _WORD = re.compile(r"(\s*)(<[^<>\s]+>|\w+|\S|\Z)")
-Row = tuple[int | None, int | None, bool]
+AlignedPair = tuple[int | None, int | None, bool]
 
 
-def align(one: Sequence[Hashable], other: Sequence[Hashable]) -> list[Row]:
+def align(one: Sequence[Hashable], other: Sequence[Hashable]) -> list[AlignedPair]:
     """Rows of an index into each side, and whether they differ. Greedy, since difflib is too slow for a keystroke."""
-    rows: list[Row] = []
+    rows: list[AlignedPair] = []
     i = j = 0
     while i < len(one) or j < len(other):
         if i < len(one) and j < len(other) and one[i] == other[j]:

@@ -97,6 +97,10 @@ class Vocabulary:
         ids = self.ids
         return [(i, name) for i, names in self._merge_names() for name in names if name not in ids]
 
+    def spelt_merges(self) -> list[str]:
+        """As merges.txt has them, whichever way the file does."""
+        return [merge if isinstance(merge, str) else " ".join(merge) for merge in self.merges]
+
     def merge_needing(self, contents: Collection[str]) -> tuple[Merge, str] | None:
         for index, names in self._merge_names():
             for name in names:

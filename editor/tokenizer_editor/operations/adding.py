@@ -73,7 +73,9 @@ class AddTokens(Addition):
     op = "add"
 
     tokens: Annotated[list[str | FlaggedToken], Positional("TOKEN", count="*")] = []
-    source: Annotated[str | None, Option("a text, CSV, TSV or JSON list, or another tokenizer", "FILE", "from")] = None
+    source: Annotated[
+        str | None, Option("a text, CSV, TSV or JSON list, or another tokenizer", "FILE", "from", is_address=True)
+    ] = None
 
     @classmethod
     def of(cls, tokens: Sequence[NewToken], placement: Placement = APPEND) -> Self:

@@ -21,7 +21,11 @@ class AttachVocabulary(Operation):
 
     op = "attach"
 
-    other: Annotated[str, Positional("OTHER")]
+    other: Annotated[str, Positional("OTHER", is_address=True)]
+
+    @property
+    def title(self) -> str:
+        return f"Attach the vocabulary of {self.other}"
 
     def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
         return AttachOpened(opened=open_address(self.other, context.progress, context.cancel))

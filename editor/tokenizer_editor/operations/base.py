@@ -27,6 +27,7 @@ class Positional:
     help: str | None = None
     count: Literal["?", "*", "+"] | None = None
     read: Callable[[str], Any] | None = None
+    is_address: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Option:
     name: str | None = None
     read: Callable[[str], Any] = str
     repeats: bool = False
+    is_address: bool = False
 
 
 class InvalidFieldError(RefusedError):
@@ -69,7 +71,7 @@ class Operation(BaseModel):
         try:
             super().__init__(**fields)
         except ValidationError as error:
-            raise _invalid(error) from None
+            raise _invalid(error, self.key_of) from None
 
     @property
     def title(self) -> str:
@@ -78,6 +80,23 @@ class Operation(BaseModel):
     @classmethod
     def summary(cls) -> str:
         return (cls.__doc__ or "").partition("\n")[0]
+
+    @classmethod
+    def arguments(cls) -> dict[str, Positional | Option]:
+        """How each field is given to the command, words first."""
+        marked = {
+            name: mark
+            for name, info in cls.model_fields.items()
+            for mark in info.metadata
+            if isinstance(mark, Positional | Option)
+        }
+        return dict(sorted(marked.items(), key=lambda item: isinstance(item[1], Option)))
+
+    @classmethod
+    def key_of(cls, field: str) -> str:
+        """What its option and its key in a recipe call a field."""
+        mark = cls.arguments().get(field)
+        return (mark.name if isinstance(mark, Option) else None) or field
 
     def check_complete(self) -> None:
         """Raise InvalidFieldError if a command or a step says too little to mean anything."""
@@ -122,10 +141,11 @@ class Operation(BaseModel):
         return self
 
 
-def _invalid(error: ValidationError) -> InvalidFieldError:
+def _invalid(error: ValidationError, key_of: Callable[[str], str]) -> InvalidFieldError:
     # Of a union's complaints, the one that got furthest is about what was meant.
     first = max((each for each in error.errors() if each["loc"][:1] == error.errors()[0]["loc"][:1]), key=_depth)
-    field, *inner = first["loc"]
+    name, *inner = first["loc"]
+    field = key_of(str(name))
     place = "".join(f", item {part + 1}" for part in inner if isinstance(part, int))
     if first["type"] == "missing":
         return InvalidFieldError(f"{field}{place}", f"{inner[-1] if inner else 'this'} is missing.")

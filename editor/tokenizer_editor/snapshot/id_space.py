@@ -9,8 +9,8 @@ from ..model.escapes import count
 from ..model.vocabulary import is_reserved
 from .snapshot import Snapshot
 
-Kind = Literal["base", "added", "reserved", "unsaved", "spare", "unknown"]
-KIND_NAMES: dict[Kind, str] = {
+StretchKind = Literal["base", "added", "reserved", "unsaved", "spare", "unknown"]
+KIND_NAMES: dict[StretchKind, str] = {
     "base": "base vocabulary",
     "added": "added",
     "reserved": "reserved slots",
@@ -25,7 +25,7 @@ _MOST_STRETCHES = 40
 class Stretch:
     start: int
     end: int
-    kind: Kind
+    kind: StretchKind
     label: str = ""
     overflows: bool = False
 
@@ -49,7 +49,7 @@ def _marked(snapshot: Snapshot, saved: Snapshot) -> list[Stretch]:
     for run in snapshot.table.runs:
         for is_new, group in groupby(run.tokens, lambda token: token.content not in old):
             tokens = list(group)
-            kind: Kind = "unsaved" if is_new else "reserved" if is_reserved(tokens[0].content) else "added"
+            kind: StretchKind = "unsaved" if is_new else "reserved" if is_reserved(tokens[0].content) else "added"
             label = run.label() if len(tokens) == len(run.tokens) else f"part of {run.label()}"
             found.append(Stretch(tokens[0].id, tokens[-1].id + 1, kind, label))
     if vocabulary := snapshot.vocabulary:

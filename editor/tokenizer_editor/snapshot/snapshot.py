@@ -1,6 +1,6 @@
 """What every file of a tokenizer folder says at one moment, and what follows from that."""
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -279,6 +279,3 @@ class Snapshot:
 
     def ids_of(self, contents: Iterable[str]) -> list[int]:
         return [token_id for token_id in map(self.id_of, contents) if token_id is not None]
-
-
-Edit = Callable[[Snapshot], Snapshot]

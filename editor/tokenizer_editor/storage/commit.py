@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -98,23 +97,31 @@ def check_in_place(source: Source, contents: Mapping[str, bytes]) -> Path:
     return source.folder
 
 
+def check_unchanged(source: Source, on_disk: Mapping[str, bytes], contents: Mapping[str, bytes]) -> None:
+    """Nobody's work is at risk where the disk already has what would be written."""
+    if on_disk != contents and (changed := source.changed_in(on_disk)):
+        raise ChangedOnDiskError(
+            f"{', '.join(changed)} changed on disk after this tokenizer was opened. Nothing was written."
+        )
+
+
 def write_in_place(source: Source, contents: Mapping[str, bytes]) -> tuple[Source, list[str]]:
     """Returns the source as it now is, and what the user should be told."""
     folder = check_in_place(source, contents)
     notices = []
     with transaction.locked_and_whole(folder):
         before = source.read()
-        if changed := source.changed_in(before):
-            raise ChangedOnDiskError(
-                f"{', '.join(changed)} changed on disk after this tokenizer was opened. Nothing was written."
-            )
+        check_unchanged(source, before, contents)
         files = {
             name: contents.get(name) for name in sorted({*before, *contents}) if before.get(name) != contents.get(name)
         }
         after = replace(source, digests=digests_of(contents))
         if files:
             if source.lone:
-                _replace_lone(folder / source.lone[1], contents[source.lone[0]])
+                try:
+                    transaction.replace_file(folder / source.lone[1], contents[source.lone[0]])
+                except OSError as error:
+                    raise _failed(folder / source.lone[1], error) from None
             else:
                 _replace_files(folder, files)
             try:
@@ -134,20 +141,6 @@ def _replace_files(folder: Path, files: Mapping[str, bytes | None]) -> None:
                 "right, open it again here, which completes the save or rolls it back."
             ) from None
         raise _failed(folder, error) from None
-
-
-def _replace_lone(path: Path, data: bytes) -> None:
-    """One rename is atomic by itself."""
-    partial = path.with_name(f".{path.name}.partial-save")
-    try:
-        partial.unlink(missing_ok=True)
-        transaction.write_durably(partial, data)
-        transaction.copy_permissions(path, partial)
-        partial.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            partial.unlink()
-        raise _failed(path, error) from None
 
 
 def _failed(path: Path, error: OSError) -> RefusedError:

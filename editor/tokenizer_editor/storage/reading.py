@@ -1,13 +1,15 @@
 """Opening a folder, a file in one, a lone file, pasted text, a bundled sample or a Hub name."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files as resource_files
+from io import BytesIO
 from pathlib import Path
 
 from ..formats import names
 from ..formats.base import BrokenFile, File
-from ..formats.parse import parse_file, parse_lone
+from ..formats.parse import looks_like, parse_file, parse_lone
 from ..formats.sentencepiece_model import SentencePieceFile
 from ..formats.text import read_bytes
 from ..model.cancel import Cancel
@@ -58,7 +60,10 @@ def snapshot_of(contents: Mapping[str, bytes]) -> Snapshot:
     return Snapshot(files, flaws)
 
 
-def open_address(address: str, progress: Progress = quietly, cancel: Cancel | None = None) -> Opened:
+def open_address(
+    address: str, progress: Progress = quietly, cancel: Cancel | None = None, like: Opened | None = None
+) -> Opened:
+    """A folder with the same bytes as `like` shares its snapshot."""
     if address.startswith(hub.SCHEME):
         folder = hub.fetch(address, progress, cancel or Cancel())
         return _open_folder(folder, address, address.removeprefix(hub.SCHEME))
@@ -66,15 +71,17 @@ def open_address(address: str, progress: Progress = quietly, cancel: Cancel | No
         return _open_sample(address)
     path = Path(address).expanduser().absolute()
     if path.is_dir():
-        return _open_folder(path)
+        members = member_names(path)
+        lone = _open_misnamed(path / members[0]) if len(members) == 1 else None
+        return lone or _open_folder(path, like=like)
     try:
         path.stat()
     except OSError as error:
         raise UnreadableError(address, f"{error.strerror}.") from None
     folder = path.parent.parent if path.parent.name == names.TEMPLATE_FOLDER else path.parent
-    in_folder = bool(_SIGNS_OF_A_TOKENIZER & set(member_names(folder)))
+    in_folder = is_tokenizer_folder(folder)
     if in_folder and names.is_member(path.relative_to(folder).as_posix()):
-        return _open_folder(folder)
+        return _open_misnamed(path) or _open_folder(folder)
     # Beside a tokenizer's files, only a file that says it is JSON may be a tokenizer of its own.
     if not in_folder or ".json" in path.name.lower():
         if lone := _open_lone(path):
@@ -91,7 +98,11 @@ def open_text(text: str) -> Opened:
         raise UnreadableError(label, _NOT_A_TOKENIZER)
     file, flaw = parsed
     snapshot = Snapshot({file.name: file}, {file.name: flaw} if flaw else {})
-    return Opened(snapshot, Source("", f"Pasted {file.name}", read_only="It was pasted, and has no folder."))
+    return Opened(snapshot, pasted_source(f"Pasted {file.name}"))
+
+
+def pasted_source(name: str) -> Source:
+    return Source("", name, read_only="It was pasted, and has no folder.")
 
 
 def sample_names() -> list[str]:
@@ -108,7 +119,7 @@ def _open_sample(address: str) -> Opened:
     return Opened(snapshot_of(contents), Source(address, name, None, None, digests, "It is a bundled sample."))
 
 
-def _open_folder(path: Path, address: str | None = None, name: str | None = None) -> Opened:
+def _open_folder(path: Path, address: str | None = None, name: str | None = None, like: Opened | None = None) -> Opened:
     folder = path.resolve()
     with transaction.locked_and_whole(folder) as recovered:
         contents = {name: read_bytes(folder / name) for name in member_names(folder)}
@@ -126,7 +137,20 @@ def _open_folder(path: Path, address: str | None = None, name: str | None = None
         read_only,
     )
     left_out = (f"{name} is a link to a missing file, and is left out." for name in broken_links(folder))
-    return Opened(snapshot_of(contents), source, (*recovered, *left_out))
+    snapshot = like.snapshot if like and not like.source.lone and like.source.digests == digests else None
+    return Opened(snapshot or snapshot_of(contents), source, (*recovered, *left_out))
+
+
+def _open_misnamed(path: Path) -> Opened | None:
+    """A tokenizer.json or tokenizer_config.json that was saved under another member's name."""
+    with suppress(OSError), path.open("rb") if path.is_file() else BytesIO() as stream:
+        if looks_like(stream.read(1 << 16)) not in (None, path.name):
+            return _open_lone(path)
+    return None
+
+
+def is_tokenizer_folder(path: Path) -> bool:
+    return path.is_dir() and bool(_SIGNS_OF_A_TOKENIZER & set(member_names(path)))
 
 
 def _open_lone(path: Path) -> Opened | None:

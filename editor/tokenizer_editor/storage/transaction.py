@@ -97,6 +97,21 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def replace_file(path: Path, data: bytes) -> None:
+    """One rename is atomic by itself."""
+    partial = path.with_name(f".{path.name}.partial-save")
+    try:
+        partial.unlink(missing_ok=True)
+        write_durably(partial, data)
+        if path.exists():
+            copy_permissions(path, partial)
+        partial.replace(path)
+    except OSError:
+        with suppress(OSError):
+            partial.unlink()
+        raise
+
+
 def replace_files(folder: Path, files: Mapping[str, bytes | None]) -> None:
     """Write, or with None delete, every file or none. The caller holds the lock."""
     work = folder / WORK

@@ -4,13 +4,25 @@ import re
 
 from .base import Family
 from .pegasus import Pegasus
-from .plain import GPT2, Bert, ByT5, Camembert, Cohere, DistilBert, Gemma, Generic, Llama, PiecesInOrder, XLMRoberta
+from .plain import (
+    GPT2,
+    Bert,
+    ByT5,
+    Camembert,
+    Cohere,
+    DistilBert,
+    Gemma,
+    GenericClass,
+    Llama,
+    PiecesInOrder,
+    XLMRoberta,
+)
 from .t5 import T5
 from .whisper import Whisper
 
 # The first whose `classes` match is the one.
 _FAMILIES = (
-    Generic,
+    GenericClass,
     T5,
     Pegasus,
     XLMRoberta,

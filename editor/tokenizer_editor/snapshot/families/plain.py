@@ -6,7 +6,7 @@ from typing import Any
 from .base import Family
 
 
-class Generic(Family):
+class GenericClass(Family):
     classes = "PreTrainedTokenizer|TokenizersBackend|MistralCommonBackend|PythonBackend|"
     is_generic = layout_is_known = True
 

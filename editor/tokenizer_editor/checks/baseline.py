@@ -1,0 +1,96 @@
+"""Telling the problems that edits brought from those that the saved state has."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+
+from ..encoding.context import Context
+from ..encoding.loaders import Loaders
+from ..model.cancel import Cancel
+from ..snapshot.snapshot import Snapshot
+from .problem import Problem
+from .rules import ids, loading
+from .runner import RULES, Findings, can_block, file_problems, loader_findings
+
+_DRIFT = (loading.loads_with_other_id.name, ids.id_gap.name)
+_CAUSES_OF_DRIFT = (ids.duplicate_token.name, ids.empty_token.name, ids.id_differs_from_vocabulary.name)
+
+
+class Baseline:
+    """What the rules find in the saved state, worked out when it is first needed."""
+
+    def __init__(self, saved: Snapshot) -> None:
+        self.saved = saved
+        self._in_files: list[Problem] | None = None
+        self._by_python: dict[str | None, Findings] = {}
+
+    def check_files(self, snapshot: Snapshot, cancel: Cancel | None = None) -> list[Problem]:
+        if snapshot is self.saved:
+            return self._saved_file_problems(cancel)
+        problems = file_problems(snapshot, cancel)
+        return _with_origins(problems, snapshot, self._saved_file_problems(cancel), self.saved) if problems else []
+
+    def check_loaders(self, loaders: Loaders, context: Context) -> Findings:
+        return self.label(loader_findings(loaders, context.cancel), loaders.snapshot, context)
+
+    def label(self, found: Findings, snapshot: Snapshot, context: Context) -> Findings:
+        """It loads the saved state if nothing else tells whose a problem is."""
+        if snapshot is self.saved:
+            return self._remember(found, context.python)
+        if all(self._is_plainly_new(problem, snapshot) for problem in found.problems):
+            return replace(found, problems=[replace(problem, inherited=False) for problem in found.problems])
+        if (old := self._by_python.get(context.python)) is None:
+            context.progress("Loading the original, to tell old faults from new…")
+            with context.load(self.saved) as loaders:
+                old = self._remember(loader_findings(loaders, context.cancel), context.python)
+        old_problems = [*self._saved_file_problems(context.cancel), *old.problems]
+        problems = _with_origins(found.problems, snapshot, old_problems, self.saved)
+        rests_on_old = any(problem.inherited and can_block(problem) for problem in problems)
+        return replace(found, problems=problems, crash=found.crash or (old.crash if rests_on_old else None))
+
+    def knows_loaders(self, python: str | None) -> bool:
+        return python in self._by_python
+
+    def _remember(self, found: Findings, python: str | None) -> Findings:
+        if not found.crash:  # It may not happen again.
+            self._by_python[python] = found
+        return found
+
+    def _saved_file_problems(self, cancel: Cancel | None) -> list[Problem]:
+        if self._in_files is None:
+            self._in_files = file_problems(self.saved, cancel)
+        return self._in_files
+
+    def _is_plainly_new(self, problem: Problem, snapshot: Snapshot) -> bool:
+        def is_appended(name: str) -> bool:
+            return (snapshot.id_of(name) or 0) >= self.saved.size and self.saved.id_of(name) is None
+
+        return not can_block(problem) and any(map(is_appended, problem.tokens))
+
+
+def _with_origins(
+    problems: Iterable[Problem], snapshot: Snapshot, old_problems: Iterable[Problem], old: Snapshot
+) -> list[Problem]:
+    """A problem is inherited if the folder had it, on these tokens, under this name or at this id."""
+    known: dict[tuple[str, Hashable], set[str | int]] = {}
+    had_drifted = False
+    for problem in old_problems:
+        known.setdefault((problem.rule, problem.key), set()).update(problem.tokens, old.ids_of(problem.tokens))
+        appended = any(name not in old.base_ids for name in problem.tokens)
+        had_drifted |= problem.rule in _CAUSES_OF_DRIFT or (problem.rule in _DRIFT and appended)
+
+    def is_inherited(problem: Problem) -> bool:
+        subjects = known.get((problem.rule, problem.key))
+        names_now = problem.tokens
+        if had_drifted and problem.rule in _DRIFT:
+            # A token added after ids had drifted drifts for the same old reason.
+            names_now, subjects = (
+                tuple(name for name in names_now if old.id_of(name) is not None),
+                subjects or set(),
+            )
+        if subjects is None:
+            # A loader that could not load the folder before hid whatever else was wrong.
+            loader = problem.key[0] if isinstance(problem.key, tuple) else problem.key
+            return RULES[problem.rule].needs_loaders and (loading.load_fails.name, loader) in known
+        return all(name in subjects or snapshot.id_of(name) in subjects for name in names_now)
+
+    return [replace(problem, inherited=is_inherited(problem)) for problem in problems]

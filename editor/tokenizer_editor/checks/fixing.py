@@ -1,0 +1,66 @@
+"""Applying fixes until none is left."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import InstanceOf
+
+from ..encoding.context import Context
+from ..operations.base import Applied, Compound, InvalidFieldError, Operation, Option
+from ..snapshot.snapshot import Note, Snapshot
+from .problem import Problem
+from .runner import RULES, file_problems, loader_findings
+
+_MOST_FIXES = 200
+
+
+class Fixed(Compound):
+    """The fixes that were worked out for one snapshot."""
+
+    problems: Sequence[InstanceOf[Problem]]
+
+    def apply(self, snapshot: Snapshot) -> Applied:
+        applied = super().apply(snapshot)
+        told = [Note(f"Fixed [{problem.rule}]: {problem.fixes[0].title}.") for problem in self.problems]
+        return replace(applied, notes=(*(told or [Note("There was nothing for those fixes to mend.")]), *applied.notes))
+
+
+class FixProblems(Operation):
+    """Apply every safe fix, or the named rules' fixes."""
+
+    op = "fix"
+
+    rules: Annotated[list[str], Option("apply this rule's fix, safe or not", "NAME", "rule", repeats=True)] = []
+
+    @property
+    def title(self) -> str:
+        return f"Fix {', '.join(self.rules)}" if self.rules else "Apply safe fixes"
+
+    def check_complete(self) -> None:
+        if unknown := [name for name in self.rules if name not in RULES]:
+            raise InvalidFieldError(
+                "rule", f"there is no rule named “{unknown[0]}”. A check shows each problem's rule."
+            )
+
+    def resolve(self, snapshot: Snapshot, context: Context) -> Fixed:
+        self.check_complete()
+        fixed: list[Problem] = []
+        tried = set()
+
+        def next_fixable(problems: list[Problem]) -> Problem | None:
+            fixable = (p for p in problems if p.fix and (p.rule in self.rules if self.rules else p.fix.safe))
+            return next((problem for problem in fixable if (problem.rule, problem.message) not in tried), None)
+
+        for _ in range(_MOST_FIXES):
+            problem = next_fixable(file_problems(snapshot, context.cancel))
+            if problem is None and (not self.rules or any(RULES[name].needs_loaders for name in self.rules)):
+                with context.load(snapshot) as loaders:
+                    problem = next_fixable(loader_findings(loaders, context.cancel).problems)
+            if problem is None or problem.fix is None:
+                break
+            tried.add((problem.rule, problem.message))
+            snapshot = problem.fix.operation.apply(snapshot).snapshot
+            fixed.append(problem)
+        operations = [problem.fixes[0].operation for problem in fixed]
+        return Fixed(name=self.title, operations=operations, recorded=[self], problems=fixed)

@@ -1,0 +1,56 @@
+"""The command that applies a recipe to many folders."""
+
+import textwrap
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from .. import batch
+from ..batch import Batch, FolderResult
+from ..encoding.context import Context
+from ..encoding.pool import Pool
+from ..recipes.replay import ApplyRecipe
+from .output import print_json, print_text, progress, remaining_problems, report_json, say
+from .status import DONE, UNUSABLE, status_for
+
+
+def apply(arguments: Namespace, pool: Pool) -> int:
+    context, recipe = Context(pool, arguments.python, progress), ApplyRecipe.read(Path(arguments.recipe).expanduser())
+    out = Path(arguments.out).expanduser() if arguments.out else None
+    rehearsed = batch.rehearse(arguments.path, recipe, context, out, arguments.in_place, arguments.dry_run)
+    _show(rehearsed, with_diffs=not arguments.json)
+    outcome = rehearsed if arguments.dry_run else batch.write(rehearsed, context)
+    for before, after in zip(rehearsed.results, outcome.results, strict=True):
+        late = [*after.notices[len(before.notices) :], *([after.error] if after.error != before.error else [])]
+        say(*(f"{after.path}: {line}" for line in late))
+    say("Nothing was written." if arguments.dry_run and not outcome.failures else outcome.account())
+    if arguments.json:
+        print_json({"folders": list(map(_as_json, outcome.results))})
+    statuses = [status_for(result.failure) for result in outcome.results if result.failure]
+    # Status 1 promises that nothing was written.
+    return max([*statuses, UNUSABLE if statuses and outcome.written else DONE])
+
+
+def _show(rehearsed: Batch, with_diffs: bool) -> None:
+    """The details are given once for folders that are alike."""
+    first_with: dict[int, str] = {}
+    for result in rehearsed.results:
+        first = first_with.setdefault(id(result.rehearsal or result.failure), result.path)
+        is_repeat = first != result.path and (result.failure is None or result.rehearsal is None)
+        say(f"{result.path}: {f'the same as {first}.' if is_repeat else result.summary}")
+        details = list(result.notices)
+        if result.rehearsal and first == result.path:
+            details += [*result.rehearsal.notes, *remaining_problems(result.report), *result.advice]
+        say(*(textwrap.indent(line, "  ") for line in details))
+        if result.rehearsal and first == result.path and with_diffs:
+            print_text(result.rehearsal.diff)
+
+
+def _as_json(result: FolderResult) -> dict[str, Any]:
+    outcome = {
+        "path": result.path,
+        "out": result.out and str(result.out),
+        "written": result.written,
+        "error": result.error,
+    }
+    return outcome | report_json(result.report, result.rehearsal.diff if result.rehearsal else "")

@@ -1,0 +1,190 @@
+"""Everything that the menus, the toolbar and the keys can do, as one table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import get_args
+
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from ... import __version__
+from ..tokens.commands import TokenCommands
+from ..vocabulary.panel import attach_vocabulary
+from ..widgets.questions import tell
+from ..widgets.theme import Scheme
+from .batches import apply_to_folders
+from .desk import Desk
+from .environment import choose_python
+from .opening import Opening
+from .saving import Saving, restore_previous
+from .workspace import PANES, TABS, Workspace
+
+Keys = QKeySequence.StandardKey
+_QUICK_START = """1. Open a tokenizer folder, or a sample.
+2. Add tokens or generate a range. Double-click a name to rename it; click a box to change a flag.
+3. Type in the preview to see the result. Click a piece to find its row.
+4. Read Problems, and review the files under Changes.
+5. Save, or export to a new folder. The real loaders check the files first.
+
+Whitespace is shown as ␣, ↵ and ⇥. When typing a token, use \\n, \\t, \\uXXXX and \\\\.
+The manual is in the project's docs folder; “tokenizer-editor --help” lists the commands."""
+_ABOUT = f"Tokenizer Editor {__version__}\nAn editor for Hugging Face tokenizer files."
+
+
+@dataclass(frozen=True)
+class Commands:
+    """What an action acts on."""
+
+    desk: Desk
+    opening: Opening
+    saving: Saving
+    quit: Callable[[], object]
+    use_theme: Callable[[Scheme], object]
+
+    @property
+    def workspace(self) -> Workspace:
+        assert self.desk.workspace
+        return self.desk.workspace
+
+    @property
+    def tokens(self) -> TokenCommands:
+        return self.workspace.token_commands
+
+
+@dataclass(frozen=True)
+class Action:
+    """An entry that runs `run`, or a submenu that `fill` fills each time it opens."""
+
+    id: str
+    text: str
+    run: Callable[[Commands], object] | None = None
+    keys: Keys | str = ""
+    # It needs an open document, of which this holds.
+    needs: Callable[[Workspace], object] | None = None
+    icon: str = ""
+    # Its text on the toolbar, if it is there.
+    toolbar: str = ""
+    # Its keys also mean something in text boxes, so they work only in the token table, whose context menu has it.
+    in_table: bool = False
+    # It waits until all that has been typed is in the document. Those that only queue a job see to that themselves.
+    commits_first: bool = False
+    fill: Callable[[Commands, QMenu], object] | None = None
+    # What it would act on, to show after its text.
+    subject: Callable[[Workspace], str] | None = None
+    is_chosen: Callable[[Commands], bool] | None = None
+
+
+@dataclass(frozen=True)
+class Menu:
+    """None is a separator."""
+
+    text: str
+    entries: Sequence["Action | Menu | None"]
+
+
+def _any_document(workspace: Workspace) -> bool:
+    return True
+
+
+def _selection(workspace: Workspace) -> bool:
+    return workspace.has_selected_tokens
+
+
+def _no_vocabulary(workspace: Workspace) -> bool:
+    return workspace.document.snapshot.vocabulary is None
+
+
+def _step_title(offset: int, workspace: Workspace) -> str:
+    history = workspace.document.history
+    index = history.position + offset
+    return history.steps[index].operation.title if 0 <= index < len(history.steps) else ""
+
+
+def _page(index: int, name: str) -> Action:
+    return _on_document(f"page-{index + 1}", name, lambda c: c.workspace.show_page(index), f"Ctrl+{index + 1}")
+
+
+def _theme(scheme: Scheme) -> Action:
+    return Action(
+        f"theme-{scheme}",
+        f"&{scheme.title()}",
+        lambda c: c.use_theme(scheme),
+        is_chosen=lambda c: c.desk.preferences.theme == scheme,
+    )
+
+
+_last_done, _next_undone = partial(_step_title, -1), partial(_step_title, 0)
+_on_document = partial(Action, needs=_any_document)
+_committed = partial(Action, needs=_any_document, commits_first=True)
+_on_selection = partial(Action, needs=_selection, commits_first=True, in_table=True)
+
+# fmt: off
+MENUS = (
+    Menu("&File", [
+        Action("open-folder", "&Open folder…", lambda c: c.opening.open_folder(), Keys.Open,
+               icon="open", toolbar="Open"),
+        Action("open-file", "Open &file…", lambda c: c.opening.open_file(), "Ctrl+Shift+O"),
+        Action("open-hub", "Open from the &Hub…", lambda c: c.opening.open_hub(), "Ctrl+Shift+H"),
+        Action("open-pasted", "Open &pasted text", lambda c: c.opening.open_pasted(), "Ctrl+Shift+V"),
+        Action("open-recent", "Open &recent", fill=lambda c, menu: c.opening.fill_recent_menu(menu)),
+        None,
+        _on_document("save", "&Save", lambda c: c.saving.save(c.workspace), Keys.Save, icon="save", toolbar="Save"),
+        _on_document("export", "&Export…", lambda c: c.saving.export(c.workspace), "Ctrl+E",
+                     icon="export", toolbar="Export"),
+        _on_document("reload", "Re&load", lambda c: c.opening.reload(c.workspace), "F5"),
+        _on_document("restore", "Restore pre&vious version", lambda c: restore_previous(c.workspace)),
+        None,
+        Menu("Rec&ipes", [
+            _committed("record", "&Save edits as a recipe…", lambda c: c.workspace.recipe_commands.record_edits(),
+                       needs=_last_done),
+            _committed("apply-here", "&Apply a recipe here…", lambda c: c.workspace.recipe_commands.apply_here()),
+            Action("apply-to-folders", "Apply a recipe to &folders…", lambda c: apply_to_folders(c.desk)),
+        ]),
+        _committed("attach", "&Attach vocabulary…", lambda c: attach_vocabulary(c.workspace, c.workspace.document),
+                   needs=_no_vocabulary),
+        Action("environment", "&Training environment…", lambda c: choose_python(c.desk)),
+        None,
+        _on_document("close", "&Close", lambda c: c.opening.close_document(), Keys.Close),
+        Action("quit", "&Quit", lambda c: c.quit(), "Ctrl+Q"),
+    ]),
+    Menu("&Edit", [
+        Action("undo", "&Undo", lambda c: c.workspace.document.undo(), Keys.Undo, _last_done,
+               icon="undo", toolbar="Undo", subject=_last_done),
+        Action("redo", "&Redo", lambda c: c.workspace.document.redo(), Keys.Redo, _next_undone,
+               icon="redo", toolbar="Redo", subject=_next_undone),
+        None,
+        _on_selection("copy", "&Copy tokens", lambda c: c.tokens.copy(), Keys.Copy),
+        _committed("paste", "&Paste tokens…", lambda c: c.tokens.paste(), Keys.Paste, in_table=True),
+        None,
+        _on_document("find", "&Find", lambda c: c.workspace.focus_search(), Keys.Find),
+        _committed("replace", "Find and rep&lace…", lambda c: c.tokens.find_and_replace(), "Ctrl+H"),
+        _on_document("fix", "Apply &safe fixes", lambda c: c.workspace.problems.apply_safe_fixes()),
+    ]),
+    Menu("&Tokens", [
+        _committed("add", "&Add…", lambda c: c.tokens.add(), "Ctrl+N", icon="add", toolbar="Add"),
+        _committed("range", "&Generate range…", lambda c: c.tokens.generate_range(), "Ctrl+G",
+                   icon="range", toolbar="Generate range"),
+        _committed("import", "&Import list…", lambda c: c.tokens.import_list(), "Ctrl+I"),
+        None,
+        _on_selection("rename", "Re&name", lambda c: c.tokens.rename(), "F2", icon="rename", toolbar="Rename"),
+        _on_selection("edit-range", "&Edit range…", lambda c: c.tokens.edit_range(), "Ctrl+R"),
+        _on_selection("fold", "Fold or &unfold range", lambda c: c.workspace.tokens.toggle_fold(), "Ctrl+Return"),
+        _on_selection("remove", "&Remove…", lambda c: c.tokens.remove(), Keys.Delete, icon="remove", toolbar="Remove"),
+        _on_selection("flags", "&Flags", fill=lambda c, menu: c.tokens.fill_flags_menu(menu),
+                      icon="flags", toolbar="Flags"),
+        _on_selection("role", "R&ole", fill=lambda c, menu: c.tokens.fill_role_menu(menu)),
+        _on_selection("export-selection", "E&xport selection…", lambda c: c.tokens.export_selection()),
+    ]),
+    Menu("&View", [
+        *(_page(index, name) for index, name in enumerate((*TABS, *PANES))),
+        _on_document("preview", "Preview", lambda c: c.workspace.preview.focus_input(), "Ctrl+0"),
+        None,
+        Menu("&Theme", [_theme(scheme) for scheme in get_args(Scheme)]),
+    ]),
+    Menu("&Help", [
+        Action("quick-start", "&Quick start", lambda c: tell(c.desk, "Quick start", _QUICK_START), Keys.HelpContents),
+        Action("about", "&About", lambda c: tell(c.desk, "About", _ABOUT)),
+    ]),
+)
+# fmt: on

@@ -1,0 +1,44 @@
+"""Naming the user's own Python."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QFileDialog
+
+from ...encoding.pool import Pool
+from ...model.cancel import Cancel
+from ...model.progress import Progress
+from ..widgets.prompts import Prompt
+from .desk import Desk
+
+
+def choose_python(desk: Desk) -> None:
+    def use(python: str | None) -> None:
+        desk.preferences.python = python
+        desk.preferences.save()
+        if desk.workspace:
+            desk.workspace.use_python(python)
+
+    def check(prompt: Prompt, text: str) -> None:
+        prompt.run("Importing transformers there", partial(_tried, desk.pool, text.strip() or None), prompt.reply(use))
+
+    question = (
+        "The Python of your training environment, with transformers 4 or 5. "
+        "The preview, the checks and every save then use it too. Leave it empty for none."
+    )
+    prompt = Prompt(desk, "Training environment", question, check)
+    options = QFileDialog.Option.DontResolveSymlinks  # A virtual environment's python is a link.
+    prompt.add_browser(
+        "Browse…", lambda: QFileDialog.getOpenFileName(prompt, "Choose a Python interpreter", options=options)[0]
+    )
+    prompt.input.setText(desk.preferences.python or "")
+    prompt.open()
+
+
+def _tried(pool: Pool, python: str | None, _: Progress, cancel: Cancel) -> str | None:
+    if python:
+        child = pool.take(python)
+        try:
+            child.version("transformers", cancel)
+        finally:
+            pool.give_back(child)
+    return python

@@ -1,0 +1,77 @@
+"""Starting Qt, or saying what it lacks."""
+
+import ctypes
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...encoding.pool import Pool
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
+_LIBRARIES = (
+    "On Debian or Ubuntu, install them with:\n  sudo apt-get install libegl1 libgl1 libglib2.0-0 libdbus-1-3 "
+    "libfontconfig1 libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 "
+    "libxcb-render-util0 libxcb-shape0"
+)
+_COMMANDS = "The commands need no window: see tokenizer-editor --help."
+_NO_DISPLAY = f"There is no display to open a window on. Run it from a desktop session, or over “ssh -X”.\n{_COMMANDS}"
+
+
+def _lacks_library(error: Exception) -> str:
+    return f"Qt needs system libraries that are missing ({error}).\n{_LIBRARIES}\n{_COMMANDS}"
+
+
+def _platform_failure() -> str:
+    from PySide6.QtCore import QLibraryInfo
+
+    plugin = Path(QLibraryInfo.path(QLibraryInfo.LibraryPath.PluginsPath)) / "platforms" / "libqxcb.so"
+    try:
+        if plugin.exists():
+            ctypes.CDLL(str(plugin))
+    except OSError as error:
+        return _lacks_library(error)
+    return _NO_DISPLAY
+
+
+def start_application(pool: Pool) -> "QApplication | None":
+    """None, with the reason on standard error, if Qt cannot start."""
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        print(_NO_DISPLAY, file=sys.stderr)
+        return None
+    try:
+        from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        print(_lacks_library(error), file=sys.stderr)
+        return None
+
+    def explain_instead_of_aborting(kind: QtMsgType, _context: object, _text: str) -> None:
+        if kind == QtMsgType.QtFatalMsg:
+            print(_platform_failure(), file=sys.stderr, flush=True)
+            pool.close()
+            os._exit(2)
+
+    qInstallMessageHandler(explain_instead_of_aborting)
+    application = QApplication(["tokenizer-editor"])
+    qInstallMessageHandler(None)
+    # Python would not see Ctrl+C while Qt runs. Unsaved edits are in the recovery file.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return application
+
+
+def launch(address: str | None, pool: Pool) -> int:
+    if (application := start_application(pool)) is None:
+        return 2
+    from PySide6.QtCore import QTimer
+
+    from .window import Window
+
+    window = Window(pool)
+    sys.excepthook = window.report_exception
+    window.show()
+    QTimer.singleShot(0, lambda: window.opening.start(address))
+    return application.exec()

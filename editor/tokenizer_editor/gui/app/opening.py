@@ -1,0 +1,136 @@
+"""Opening a tokenizer, and offering back the edits that a crashed window left."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QWidget
+
+from ...document import State
+from ...model.cancel import Cancel
+from ...model.errors import CancelledError, EditorError, RefusedError
+from ...model.progress import Progress
+from ...operations.base import Applied, Operation, Restore
+from ...storage import backups
+from ...storage.backups import Bundle
+from ...storage.reading import Opened, open_text, pasted_source, snapshot_of
+from ..live import recovery
+from ..live.queue import Job, Reply
+from ..widgets.basics import STRETCH, LineEdit, label, menu_text, row
+from ..widgets.dialog import Dialog
+from ..widgets.prompts import hub_address, read_tokenizer
+from ..widgets.questions import Choices, ask
+from .desk import Desk
+from .saving import Saving
+from .workspace import Workspace
+
+
+class Opening:
+    def __init__(self, desk: Desk, saving: Saving) -> None:
+        self._desk, self._saving = desk, saving
+
+    def start(self, address: str | None) -> None:
+        self._offer_recovery(recovery.orphans(), lambda: self.open(address) if address else None)
+
+    def open(self, address: str) -> None:
+        self._saving.when_closable(partial(self._desk.load_address, address))
+
+    def open_folder(self) -> None:
+        if path := QFileDialog.getExistingDirectory(self._desk, "Open a tokenizer folder"):
+            self.open(path)
+
+    def open_file(self) -> None:
+        kinds = "Tokenizer files (*.json *.txt *.model *.jinja);;All files (*)"
+        if path := QFileDialog.getOpenFileName(self._desk, "Open a tokenizer file", "", kinds)[0]:
+            self.open(path)
+
+    def open_hub(self) -> None:
+        self._saving.when_closable(lambda: HubDialog(self._desk, self._desk.show_document).open())
+
+    def open_pasted(self) -> None:
+        text = QApplication.clipboard().text()
+        self._saving.when_closable(partial(self._desk.load, "Reading the pasted text", lambda *_: open_text(text)))
+
+    def reload(self, workspace: Workspace) -> None:
+        if address := workspace.document.source.address:
+            self.open(address)
+
+    def close_document(self) -> None:
+        self._saving.when_closable(partial(self._desk.show_document, None))
+
+    def fill_recent_menu(self, menu: QMenu) -> None:
+        for address in self._desk.preferences.recent:
+            menu.addAction(menu_text(address)).triggered.connect(lambda _=False, address=address: self.open(address))
+        if menu.isEmpty():
+            menu.addAction("Nothing yet").setEnabled(False)
+
+    def _offer_recovery(self, paths: Iterator[Path], otherwise: Callable[[], object]) -> None:
+        if (path := next(paths, None)) is None:
+            otherwise()
+            return
+        go_on = partial(self._offer_recovery, paths, otherwise)
+
+        def failed(error: EditorError) -> None:
+            if isinstance(error, CancelledError):
+                QTimer.singleShot(0, self._desk, otherwise)
+                return
+            kept = f"The edited files are kept in {recovery.set_aside(path)}."
+            text = f"Unsaved edits from an earlier run cannot be restored. {error}\n\n{kept}"
+            ask(self._desk, "Unsaved edits", text, {"OK": go_on}, warn=True)
+
+        def discard() -> None:
+            recovery.discard(path)
+            go_on()
+
+        def offer(found: tuple[Bundle, Opened]) -> None:
+            question = f"The editor closed with unsaved edits to {found[0].name}. Restore them?"
+            choices: Choices = {"Restore": partial(self._recover, *found), "Discard": discard, "Not now": go_on}
+            ask(self._desk, "Unsaved edits", question, choices)
+
+        self._desk.queue.submit(
+            Job("Reading unsaved edits", partial(_with_source, path), Reply(self._desk, offer, failed))
+        )
+
+    def _recover(self, bundle: Bundle, opened: Opened) -> None:
+        self._desk.show_document(opened)
+        workspace, title = self._desk.workspace, "Recover unsaved edits"
+        assert workspace
+
+        def restoring(state: State) -> Operation:
+            return Restore(name=title, version=snapshot_of(bundle.over(state.saved.contents())))
+
+        def take_over(_: Applied) -> None:
+            if workspace.recovery_writer.keep_now():
+                recovery.discard(bundle.path)
+
+        workspace.document.work_out_and_apply(title, restoring, workspace.banner.reply(take_over))
+
+
+def _with_source(path: Path, progress: Progress, cancel: Cancel) -> tuple[Bundle, Opened]:
+    bundle = backups.read_bundle(path)
+    if bundle.address:
+        opened = read_tokenizer(bundle.address, progress, cancel)
+    else:
+        opened = Opened(snapshot_of(bundle.over({})), pasted_source(bundle.name))
+    if opened.source.digests != bundle.digests:
+        raise RefusedError(f"{bundle.name} has changed since they were made.")
+    return bundle, opened
+
+
+class HubDialog(Dialog):
+    def __init__(self, parent: QWidget, done: Callable[[Opened], None]) -> None:
+        super().__init__(parent, "Open from the Hub", "Open", 520)
+        self._done = done
+        self.name = LineEdit("Model name", "google-t5/t5-small")
+        self.revision = LineEdit("Revision", "main")
+        hint = label(
+            "Only tokenizer and config files are fetched, with your own Hub login and cache.", wrap=True, muted=True
+        )
+        self.set_body(row(label("Model"), self.name, label("Revision"), self.revision, grow=self.name), hint, STRETCH)
+        self.name.setFocus()
+
+    def apply(self) -> None:
+        revision = self.revision.text().strip()
+        address = hub_address(self.name.text()) + (f"@{revision}" if revision else "")
+        self.run(f"Opening {address}", partial(read_tokenizer, address), self.reply(self._done))

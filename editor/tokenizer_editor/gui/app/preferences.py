@@ -1,0 +1,41 @@
+"""What the window remembers between runs."""
+
+from contextlib import suppress
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ...storage import backups
+from ..widgets.theme import Scheme
+
+_RECENT = 10
+
+
+class Preferences(BaseModel):
+    # Keys of a later version are kept.
+    model_config = ConfigDict(extra="allow")
+
+    version: int = 1
+    recent: list[str] = []
+    python: str | None = None
+    theme: Scheme = "system"
+    group_ranges: bool = False
+    layout: dict[str, str] = {}
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls.model_validate_json((backups.home() / "preferences.json").read_bytes())
+        except (OSError, ValidationError):
+            return cls()
+
+    def save(self) -> None:
+        with suppress(OSError, ValueError):  # Preferences are not worth interrupting the user for.
+            backups.home().mkdir(parents=True, exist_ok=True)
+            partial = backups.home() / "preferences.partial"
+            partial.write_text(self.model_dump_json(indent=2), encoding="utf-8")
+            partial.replace(partial.with_suffix(".json"))
+
+    def remember(self, address: str) -> None:
+        self.recent = [address, *(other for other in self.recent if other != address)][:_RECENT]
+        self.save()

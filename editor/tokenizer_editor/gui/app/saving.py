@@ -1,0 +1,144 @@
+"""Saving, exporting and restoring, and asking before unsaved work is let go."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFileDialog
+
+from ...compare.file_diffs import changed_files
+from ...document import SaveReport, State
+from ...model.errors import CancelledError, EditorError, RefusedError
+from ...operations.base import Applied, Operation, Restore
+from ...storage import backups, commit
+from ...storage.reading import snapshot_of
+from ...storage.source import Source
+from ..live.queue import Reply
+from ..review.reports import SavedDialog
+from ..widgets.prompts import Prompt
+from ..widgets.questions import Choices, ask, tell
+from .desk import Desk
+from .workspace import Workspace
+
+Then = Callable[[], object] | None
+
+
+class Saving:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+
+    def when_closable(self, then: Callable[[], object]) -> None:
+        """Go on once nothing would be lost, or the user has given it up."""
+        if (workspace := self._desk.workspace) is None:
+            then()
+            return
+        document = workspace.document
+
+        def decide() -> None:
+            if not (document.state.is_modified or document.has_refused_draft):
+                then()
+                return
+            verb, keep = ("Export…", self.export) if document.source.read_only else ("Save", self.save)
+            # More may be typed while it saves.
+            choices: Choices = {
+                verb: partial(keep, workspace, partial(self.when_closable, then)),
+                "Discard": then,
+                "Cancel": None,
+            }
+            ask(self._desk, "Unsaved changes", f"{document.source.name} has unsaved changes.", choices)
+
+        document.when_settled(decide)
+
+    def save(self, workspace: Workspace, then: Then = None) -> None:
+        desk, source, export = self._desk, workspace.document.source, partial(self.export, workspace, then)
+
+        def failed(error: EditorError) -> None:
+            if isinstance(error, commit.ExportInsteadError):
+                ask(desk, "Cannot save here", str(error), {"Export…": export, "Cancel": None})
+            elif isinstance(error, commit.ChangedOnDiskError):
+                reload = partial(desk.load_address, source.address)
+                choices = {"Export elsewhere…": export, "Reload and lose my edits": reload, "Cancel": None}
+                ask(desk, "Changed on disk", str(error), choices, warn=True)
+            elif not isinstance(error, CancelledError):
+                tell(desk, "Not saved", str(error), warn=True)
+
+        def done(report: SaveReport) -> None:
+            self._sum_up(workspace, f"Saved {source.name}.", report, bool(report.advice or report.notices), then)
+
+        workspace.document.save(Reply(workspace, done, failed))
+
+    def export(self, workspace: Workspace, then: Then = None) -> None:
+        workspace.document.when_committed(partial(self._ask_where, workspace, then))
+
+    def _ask_where(self, workspace: Workspace, then: Then) -> None:
+        document, source = workspace.document, workspace.document.source
+
+        def done(report: SaveReport) -> None:
+            headline = f"Exported to {document.source.address}. The window now edits that copy."
+            self._sum_up(workspace, headline, report, True, then)
+
+        def write(prompt: Prompt, text: str) -> None:
+            if not text.strip():
+                raise RefusedError("Type the folder to write to.")
+            document.export(Path(text.strip()).expanduser(), prompt.reply(done))
+
+        question = (
+            "A new or empty folder for the tokenizer's and the model's config files. "
+            "Weights are not copied, and the original stays as it is."
+        )
+        prompt = Prompt(self._desk, "Export", question, write, "Export")
+        prompt.add_browser(
+            "Browse…", lambda: _free_folder(QFileDialog.getExistingDirectory(prompt, "Export into"), source)
+        )
+        beside = source.folder.parent if source.folder and not source.read_only else Path.home()
+        prompt.input.setText(_free_folder(str(beside), source))
+        prompt.input.selectAll()
+        prompt.open()
+
+    def _sum_up(self, workspace: Workspace, headline: str, report: SaveReport, in_full: bool, then: Then) -> None:
+        self._desk.remember(workspace.document.source)
+        workspace.banner.say(f"{headline} {report.proof}", "note")
+
+        def show_summary() -> None:
+            dialog = SavedDialog(self._desk, headline, report)
+            dialog.finished.connect(lambda: then and then())
+            dialog.open()
+
+        if in_full:  # Repainting the window and opening a dialog in one turn would be the longest stall of a save.
+            QTimer.singleShot(1, workspace, show_summary)
+        elif then:
+            then()
+
+
+def restore_previous(workspace: Workspace) -> None:
+    """Bring back what the last save replaced, as an edit that can be reviewed, undone or saved."""
+    document, title = workspace.document, "Restore the previous version"
+
+    def restoring(state: State) -> Operation:
+        path = backups.PREVIOUS.path_for(state.source)
+        if not path.exists():
+            raise RefusedError("This tokenizer has not been saved in place here, so there is no previous version.")
+        bundle = backups.read_bundle(path)
+        if bundle.digests != state.source.digests:
+            raise RefusedError(
+                f"Something else has changed the folder since it was last saved here. "
+                f"The files that save replaced are in {path}."
+            )
+        return Restore(name=title, version=snapshot_of(bundle.over(state.saved.contents())))
+
+    def done(_: Applied) -> None:
+        files = ", ".join(changed_files(document.saved, document.snapshot))
+        review = "Review it under Changes and save to keep it; Undo brings back what you had."
+        workspace.banner.say(f"Restored the previous {files}. {review}", "note")
+
+    document.work_out_and_apply(title, restoring, workspace.banner.reply(done))
+
+
+def _free_folder(chosen: str, source: Source) -> str:
+    """The chosen folder if it is empty, and otherwise a new name inside it."""
+    if not chosen or not any(Path(chosen).glob("*")):
+        return chosen
+    name = source.name.rpartition("/")[2].removesuffix(".json")
+    candidates = (Path(chosen) / f"{name}-edited{'' if number == 1 else f'-{number}'}" for number in range(1, 1000))
+    return str(next((path for path in candidates if not path.exists()), chosen))

@@ -1,0 +1,119 @@
+"""The main window: the start page, or one open document."""
+
+import traceback
+from types import TracebackType
+
+from PySide6.QtCore import QByteArray, QSize, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow
+
+from ...encoding.pool import Pool
+from ...model.escapes import count
+from ..widgets import theme
+from ..widgets.basics import label
+from ..widgets.questions import ask
+from ..widgets.theme import Scheme
+from .actions import Commands
+from .desk import Desk
+from .menus import Menus
+from .opening import Opening
+from .saving import Saving
+from .start_page import StartPage
+from .workspace import Workspace
+
+_NAME = "Tokenizer Editor"
+
+
+class Window(QMainWindow):
+    def __init__(self, pool: Pool) -> None:
+        super().__init__()
+        self.desk = desk = Desk(pool)
+        self.preferences = desk.preferences
+        self._is_reporting = False
+        theme.apply(self.preferences.theme)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
+        self.saving = Saving(desk)
+        self.opening = Opening(desk, self.saving)
+        self.menus = Menus(self, Commands(desk, self.opening, self.saving, self.close, self.use_theme))
+        self.start_page = StartPage([self.menus.actions[name] for name in ("open-folder", "open-file", "open-hub")])
+        self.start_page.address_chosen.connect(self.opening.open)
+        desk.addWidget(self.start_page)
+        desk.switched.connect(self._on_switch)
+        desk.changed.connect(self._describe)
+        self.setCentralWidget(desk)
+        self.facts = label(muted=True)
+        self.statusBar().addWidget(self.facts, 1)
+        self.setWindowIcon(theme.icon("app"))
+        self.setAcceptDrops(True)
+        # Leave room for the frame, whose size is not known before the window shows.
+        self.resize((self.screen().availableSize() - QSize(8, 36)).boundedTo(QSize(1320, 840)))
+        self.restoreGeometry(QByteArray.fromBase64(self.preferences.layout.get("window", "").encode()))
+        self.menus.paint_icons()
+        desk.show_document(None)
+
+    @property
+    def workspace(self) -> Workspace | None:
+        return self.desk.workspace
+
+    def _on_switch(self) -> None:
+        self.menus.empty_submenus()
+        if self.workspace:
+            self.menus.attach_to(self.workspace.tokens.table)
+        self.start_page.recent.show_rows(list(self.preferences.recent))
+
+    def _describe(self) -> None:
+        self.menus.update()
+        if self.workspace is None:
+            self.setWindowTitle(_NAME)
+            self.facts.setText("")
+            return
+        document = self.workspace.document
+        snapshot, rows = document.snapshot, document.snapshot.embedding_rows
+        self.setWindowTitle(f"{document.source.name}{'*' if document.state.is_modified else ''} — {_NAME}")
+        size = [snapshot.vocabulary.kind, count(snapshot.size, "token")] if snapshot.vocabulary else ["no vocabulary"]
+        self.facts.setText(
+            " · ".join([snapshot.class_name[:60], *size, *([count(rows, "embedding row")] if rows else [])])
+        )
+
+    def use_theme(self, scheme: Scheme) -> None:
+        self.preferences.theme = scheme
+        self._follow_system()
+
+    def _follow_system(self) -> None:
+        theme.apply(self.preferences.theme)
+        self.menus.paint_icons()
+
+    def report_exception(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        """Snapshots are immutable, so the document is whole whatever went wrong."""
+        if self._is_reporting:
+            return
+        self._is_reporting = True
+        text = f"Something unexpected went wrong: {kind.__name__}: {error}\n\nYour document and its edits are kept."
+        details = "".join(traceback.format_exception(kind, error, trace))
+        ask(self, "Unexpected error", text, {"OK": self._stop_reporting}, details, warn=True)
+
+    def _stop_reporting(self) -> None:
+        self._is_reporting = False
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if path := next((url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()), None):
+            event.acceptProposedAction()
+            # Opening may ask a question, and the program that the file came from is waiting.
+            QTimer.singleShot(0, self, lambda: self.opening.open(path))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.workspace:
+            self.saving.when_closable(self._close_document_and_window)
+        if self.workspace:  # The user is being asked, or a job is under way.
+            event.ignore()
+            return
+        self.preferences.layout["window"] = bytes(self.saveGeometry().toBase64().data()).decode()
+        self.preferences.save()
+
+    def _close_document_and_window(self) -> None:
+        self.desk.show_document(None)
+        self.close()  # Qt ignores this while the window is closing already.

@@ -1,0 +1,1 @@
+"""Keeping the document, its loaders and its problems in step, off the window's thread. No widgets."""

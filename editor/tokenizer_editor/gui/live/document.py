@@ -1,0 +1,170 @@
+"""The document as the window's thread sees it. Everything that changes it goes through one queue."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from ...document import Document, SaveReport, State
+from ...encoding.context import Context
+from ...encoding.pool import Pool
+from ...model.cancel import Cancel
+from ...model.progress import Progress
+from ...operations.base import Applied, Operation
+from ...operations.history import History
+from ...snapshot.snapshot import Snapshot
+from ...storage.reading import Opened
+from ...storage.source import Source
+from .queue import Job, JobQueue, Reply
+
+T = TypeVar("T")
+
+
+class Draft(Protocol):
+    """Somewhere to type, whose text becomes an edit when it is committed."""
+
+    @property
+    def widget(self) -> QWidget: ...
+
+    @property
+    def is_refused(self) -> bool: ...
+
+    def commit(self) -> None:
+        """Queue the edit that has been typed, if any."""
+
+
+def with_tables(snapshot: Snapshot) -> Snapshot:
+    """Derive what the tables will ask for, so that the window's thread need not."""
+    _ = snapshot.table.by_content, snapshot.roles, snapshot.listed, snapshot.size, snapshot.base_ids
+    return snapshot
+
+
+class LiveDocument(QObject):
+    """`state` changes only between two turns of the event loop, with `changed`."""
+
+    changed = Signal()
+    # An edit had a side effect that the user should hear of.
+    noted = Signal(str)
+    # The widget whose refused text is holding something up.
+    held_up_by = Signal(object)
+
+    def __init__(self, opened: Opened, pool: Pool, python: str | None, parent: QObject) -> None:
+        super().__init__(parent)
+        self.pool, self.python = pool, python
+        self.queue = JobQueue(self)
+        self._document = Document(opened)
+        self.state = self._document.state
+        self._drafts: list[Draft] = []
+        for signal in (self.queue.ended, self.queue.abandoned_ended):
+            signal.connect(self._catch_up)
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.state.snapshot
+
+    @property
+    def saved(self) -> Snapshot:
+        return self.state.saved
+
+    @property
+    def history(self) -> History:
+        return self.state.history
+
+    @property
+    def source(self) -> Source:
+        return self.state.source
+
+    @property
+    def has_refused_draft(self) -> bool:
+        return any(draft.is_refused for draft in self._drafts)
+
+    def add_draft(self, draft: Draft) -> None:
+        self._drafts.append(draft)
+
+    def commit_drafts(self) -> None:
+        for draft in list(self._drafts):
+            draft.commit()
+
+    def when_committed(self, action: Callable[[], object]) -> None:
+        """Once all that has been typed or asked for is in the document, and never if some text is refused."""
+        self.commit_drafts()
+        self.queue.then(lambda: self._drafts_hold() and action())
+
+    def when_settled(self, action: Callable[[], object]) -> None:
+        """Once nothing is queued or being typed, however much more the user asks for meanwhile."""
+        self.commit_drafts()
+        if self.queue.has_jobs:
+            self.queue.then(partial(self.when_settled, action))
+        else:
+            action()
+
+    def apply(self, operation: Operation, reply: Reply[Applied]) -> None:
+        """One undo step, after whatever has been typed."""
+        self.work_out_and_apply(operation.title, lambda _: operation, reply)
+
+    def apply_draft(self, operation: Operation, reply: Reply[Applied]) -> None:
+        """For a draft's own edit, which must not cut short the typing in another."""
+        self._edit(operation.title, lambda _: operation, reply)
+
+    def work_out_and_apply(self, title: str, make: Callable[[State], Operation], reply: Reply[Applied]) -> None:
+        """`make` runs in the job, on the state that its turn finds."""
+        self.commit_drafts()
+        self._edit(title, make, reply)
+
+    def undo(self) -> None:
+        self.run("Undoing", self._document.undo, Reply(self))
+
+    def redo(self) -> None:
+        self.run("Redoing", self._document.redo, Reply(self))
+
+    def go_to(self, position: int, reply: Reply[None]) -> None:
+        title = "Undoing" if position < self.history.position else "Redoing"
+        self.run(title, partial(self._document.go_to, position), reply)
+
+    def save(self, reply: Reply[SaveReport]) -> None:
+        self._write(f"Saving {self.source.name}", self._document.save, reply)
+
+    def export(self, target: Path, reply: Reply[SaveReport]) -> None:
+        self._write("Exporting", partial(self._document.export, target, then_edit_copy=True), reply)
+
+    def notice_save(self, reply: Reply[bool]) -> None:
+        self.run("Reading the folder", lambda _: self._document.notice_save(), reply)
+
+    def run(self, title: str, work: Callable[[Context], T], reply: Reply[T]) -> None:
+        self.commit_drafts()
+        self.queue.submit(Job(title, partial(self._work, work), reply))
+
+    def _write(self, title: str, work: Callable[[Context], SaveReport], reply: Reply[SaveReport]) -> None:
+        self.commit_drafts()
+        self.queue.submit(Job(title, partial(self._work, work), reply, writes=True, may_start=self._drafts_hold))
+
+    def _edit(self, title: str, make: Callable[[State], Operation], reply: Reply[Applied]) -> None:
+        def done(applied: Applied) -> None:
+            if notes := [note.text for note in applied.notes if not note.is_routine]:
+                self.noted.emit(" ".join(notes))
+            if reply.done:
+                reply.done(applied)
+
+        def edit(context: Context) -> Applied:
+            return self._document.apply(make(self._document.state), context)
+
+        self.queue.submit(Job(title, partial(self._work, edit), replace(reply, done=done)))
+
+    def _work(self, work: Callable[[Context], T], progress: Progress, cancel: Cancel) -> T:
+        result = work(Context(self.pool, self.python, progress, cancel))
+        with_tables(self._document.state.snapshot)
+        return result
+
+    def _drafts_hold(self) -> bool:
+        if refused := next((draft for draft in self._drafts if draft.is_refused), None):
+            self.held_up_by.emit(refused.widget)
+        return refused is None
+
+    def _catch_up(self) -> None:
+        before, self.state = self.state, self._document.state
+        if self.history is not before.history:
+            self.changed.emit()

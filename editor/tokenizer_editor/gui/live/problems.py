@@ -1,0 +1,135 @@
+"""Keeping the list of problems in step with the document."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from PySide6.QtCore import QObject, Signal
+
+from ...checks.baseline import Baseline
+from ...checks.problem import Problem
+from ...checks.rules.loading import loaded_ids
+from ...checks.runner import by_severity, loader_findings, not_run
+from ...encoding.context import Context
+from ...encoding.loaders import Loaders
+from ...model.cancel import Cancel
+from ...snapshot.snapshot import Snapshot
+from .document import LiveDocument
+from .jobs import LatestJob
+from .loaders import LiveLoaders
+from .quiet_timer import QuietTimer
+
+_CHECK_MS = 150
+
+
+@dataclass(frozen=True)
+class _Checked:
+    snapshot: Snapshot | None = None
+    problems: Sequence[Problem] = ()
+    # For each token that some loader numbers differently, what to say beside its id.
+    drift: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class _Round:
+    """The checks begun since the last change to the document. The next change stops them."""
+
+    overtaken: Cancel = field(default_factory=Cancel)
+    has_read: bool = False
+    loaders: Loaders | None = None
+
+
+class LiveProblems(QObject):
+    """Rules that read the files follow a pause in the edits; those that run the tokenizer, a real load."""
+
+    changed = Signal()
+
+    def __init__(self, document: LiveDocument, live_loaders: LiveLoaders) -> None:
+        super().__init__(document)
+        self._document, self._live_loaders = document, live_loaders
+        self._in_files = self._in_loaders = _Checked()
+        self._round = _Round()
+        self._cancel = Cancel()
+        self._file_checks, self._loader_checks = LatestJob(self), LatestJob(self)
+        self._quiet_timer = QuietTimer(document, _CHECK_MS, self._check)
+        document.changed.connect(self._start_over)
+        live_loaders.stopped_or_resumed.connect(self._on_stop_or_resume)
+        live_loaders.changed.connect(self._quiet_timer.restart)
+        self._quiet_timer.restart()
+
+    @property
+    def problems(self) -> list[Problem]:
+        return by_severity([*self._in_files.problems, *self._in_loaders.problems])
+
+    @property
+    def drift(self) -> Mapping[str, str]:
+        return self._in_loaders.drift
+
+    @property
+    def is_current(self) -> bool:
+        return self._in_files.snapshot is self._in_loaders.snapshot is self._document.snapshot
+
+    def can_fix(self, problem: Problem) -> bool:
+        """A fix is worked out for one snapshot, and may not suit a later one."""
+        current = (found for found in (self._in_files, self._in_loaders) if found.snapshot is self._document.snapshot)
+        return any(problem in found.problems for found in current)
+
+    def _on_stop_or_resume(self) -> None:
+        self._cancel = self._cancel.renewed()
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._round.overtaken.set()
+        self._round = _Round()
+        self._quiet_timer.restart()
+        self.changed.emit()
+
+    def _check(self) -> None:
+        if self._live_loaders.is_stopped:
+            return
+        state, overtaken = self._document.state, self._round.overtaken
+        if not self._round.has_read:
+            self._round.has_read = True
+            self._file_checks.submit(
+                lambda: _Checked(state.snapshot, state.baseline.check_files(state.snapshot, overtaken)),
+                self._show_files,
+            )
+        self._check_loaders(state.baseline)
+
+    def _check_loaders(self, baseline: Baseline) -> None:
+        loaders = self._live_loaders.loaders
+        if loaders is None or loaders is self._round.loaders:
+            return
+        # What the saved state has is worth knowing after any edit: it tells old problems from new.
+        is_baseline = loaders.snapshot is baseline.saved and not baseline.knows_loaders(loaders.python)
+        if not (self._live_loaders.is_exact or is_baseline):
+            return
+        self._round.loaders, snapshot = loaders, loaders.snapshot
+        context = Context(self._document.pool, loaders.python, cancel=self._cancel)
+        overtaken = self._cancel if is_baseline else self._round.overtaken
+
+        def check() -> _Checked:
+            problems = baseline.label(loader_findings(loaders, overtaken), snapshot, context).problems
+            drift = {
+                name: f"written {snapshot.id_of(name)}, {'not loaded' if i is None else f'loads as {i}'}"
+                for loader in reversed(loaders.real)
+                for name, i in loaded_ids(snapshot, loader).items()
+            }
+            return _Checked(snapshot, problems, drift)
+
+        def failed(cause: str) -> None:
+            self._show_loaders(_Checked(snapshot, [not_run(f"The loaders could not be run. {cause}")]))
+
+        self._loader_checks.submit(check, self._show_loaders, failed)
+
+    def _show_files(self, checked: _Checked) -> None:
+        self._in_files = checked
+        self.changed.emit()
+
+    def _show_loaders(self, checked: _Checked) -> None:
+        self._in_loaders = checked
+        self.changed.emit()
+
+    def close(self) -> None:
+        self._quiet_timer.stop()
+        self._cancel.set()
+        self._round.overtaken.set()

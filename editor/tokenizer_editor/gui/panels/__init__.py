@@ -1,1 +1,0 @@
-"""The tabs and panes of the window."""

@@ -1,0 +1,325 @@
+"""The live preview: what the real loader makes of a text, with the unsaved edits."""
+
+from collections.abc import Callable
+from enum import Enum
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QSplitter, QTabBar, QTabWidget, QWidget
+
+from ...encoding.results import Query
+from ...encoding.runtimes import TOKENIZERS, USERS_PYTHON
+from ...encoding.worker.protocol import StageOutput
+from ...model.cancel import Cancel
+from ...model.escapes import count, visible
+from ...snapshot.snapshot import Snapshot
+from ..live.document import LiveDocument
+from ..live.jobs import LatestJob
+from ..live.loaders import LiveLoaders
+from ..widgets.basics import STRETCH, Choice, Level, Message, checkbox, column, holding, label, row, tooltip
+from ..widgets.busy import BusyBar
+from ..widgets.tables import RowsModel, TableView
+from ..widgets.text import Utf16
+from .job import Beside, Chat, PreviewRequest, PreviewResult, remark_on, work_out
+from .pieces import PiecesTable
+from .spans import Spans
+from .tinted_text import TintedText
+
+TEXT, PAIR, CHAT = range(3)
+_CONVERSATION = "user: What is a token?\nassistant: A piece of text.\nuser: Thanks!"
+_STAGE_NAMES = {"pre_tokenizer": "pre-tokenizer", "post_processor": "post-processor"}
+
+
+class Neighbour(Enum):
+    """What can be shown beside the preview."""
+
+    NOTHING = "nothing"
+    LIBRARY = "tokenizers"
+    ENVIRONMENT = "your Python"
+    SAVED = "saved state"
+    COMPARED = "compared tokenizer"
+
+
+_RUNTIMES = {Neighbour.LIBRARY: TOKENIZERS, Neighbour.ENVIRONMENT: USERS_PYTHON}
+_WHY_NOT = {
+    Neighbour.LIBRARY: "The tokenizers library needs a tokenizer.json, and this folder has none.",
+    Neighbour.ENVIRONMENT: "Name your training environment under File → Training environment.",
+    Neighbour.COMPARED: "Choose a tokenizer in the Compare tab.",
+}
+
+
+class PreviewPanel(QWidget):
+    piece_chosen = Signal(object)
+
+    def __init__(
+        self,
+        document: LiveDocument,
+        live_loaders: LiveLoaders,
+        reference: LiveLoaders,
+        template_name: Callable[[], str],
+    ) -> None:
+        super().__init__()
+        self.result: PreviewResult | None = None
+        self.compared: Snapshot | None = None
+        self._document, self._live_loaders, self._reference, self._template_name = (
+            document,
+            live_loaders,
+            reference,
+            template_name,
+        )
+        self._jobs, self._remarks = LatestJob(self), LatestJob(self)
+        self._cancel = Cancel()
+        self._stopped: PreviewRequest | None = None
+        self._asked: tuple[PreviewRequest, str] | None = None
+        self._build_inputs()
+        self._build_outputs()
+        self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        switches = row(self.special, self.chat_special, self.prompt, self.stored, STRETCH)
+        self.splitter.addWidget(holding(column(self.text, self.pair, self.conversation, self.rendered, switches)))
+        summary = row(self.count, STRETCH, label("Beside"), self.beside)
+        remark = row(self.message, self.beside_busy, grow=self.message)
+        self.splitter.addWidget(holding(column(summary, remark, self.details, grow=self.details)))
+        self.splitter.addWidget(
+            holding(column(row(label("Decoded", bold=True), STRETCH, self.skip_special), self.decoded))
+        )
+        self.splitter.setSizes([190, 330, 100])
+        self.setLayout(
+            column(row(self.modes, STRETCH, self.loader, self.busy), self.splitter, margin=6, grow=self.splitter)
+        )
+        for signal in (document.changed, live_loaders.changed, reference.changed, self.details.currentChanged):
+            signal.connect(self.refresh)
+        self._switch_mode()
+
+    def _build_inputs(self) -> None:
+        self.modes = QTabBar(drawBase=False)
+        self.modes.setAccessibleName("Preview mode")
+        for name in ("Text", "Pair", "Chat"):
+            self.modes.addTab(name)
+        self.modes.currentChanged.connect(self._switch_mode)
+        self.loader, self.busy = label(muted=True), BusyBar(self._stop, self._resume)
+        self.busy.appeared.connect(self._name_the_work)
+        self.text = TintedText("Preview text", "Type a text to see its tokens.")
+        self.text.setPlainText("Hello, world! Type here to see your own text as tokens.")
+        self.pair = TintedText("Second text", "The second text of the pair.")
+        self.conversation = TintedText("Conversation", "user: …")
+        self.conversation.setPlainText(_CONVERSATION)
+        self.rendered = TintedText("Rendered conversation", read_only=True)
+        adds = "add_special_tokens: put bos, eos and the like around the text."
+        self.special = checkbox("Special tokens", adds, True)
+        self.chat_special = checkbox(
+            "Special tokens",
+            f"{adds}\nOff is apply_chat_template(tokenize=True); on is rendering and then encoding.",
+        )
+        self.prompt = checkbox(
+            "Generation prompt", "add_generation_prompt: end with the start of the assistant's turn.", True
+        )
+        self.stored = checkbox(
+            "Stored padding and truncation", "Apply the padding and truncation stored in tokenizer.json."
+        )
+        self.skip_special = checkbox(
+            "Skip special tokens", "skip_special_tokens: leave special tokens out of the decoded text."
+        )
+        for switch in (self.special, self.chat_special, self.prompt, self.stored, self.skip_special):
+            switch.toggled.connect(self.refresh)
+        for editor in (self.text, self.pair, self.conversation):
+            editor.textChanged.connect(self.refresh)
+
+    def _build_outputs(self) -> None:
+        self.count, self.message = label(bold=True), Message()
+        self.beside = Choice(
+            "Show beside",
+            (neighbour.value for neighbour in Neighbour),
+            "Show another loader, or another state, next to this one. ≠ marks where they part.",
+        )
+        self.beside.currentIndexChanged.connect(self.refresh)
+        self.beside_busy = BusyBar(partial(self.show_beside, Neighbour.NOTHING))
+        self.pieces = PiecesTable()
+        self.pieces.pointed_at.connect(self._light)
+        self.pieces.chosen.connect(self._choose)
+        stages = RowsModel[StageOutput](("stage", "output"), self._stage_cells, mono=(1,))
+        self.stages = TableView(
+            "Pipeline",
+            stages,
+            ("WhitespaceSplit → Meta", None),
+            "There is no pipeline to show without a vocabulary.",
+        )
+        self.stages.setWordWrap(True)
+        self.stages.verticalHeader().setDefaultSectionSize(3 * self.fontMetrics().height() + 6)
+        self.details = QTabWidget(documentMode=True)
+        self.details.addTab(self.pieces, "Pieces")
+        self.details.addTab(self.stages, "Pipeline")
+        self.decoded = TintedText("Decoded text", read_only=True)
+        self.decoded.setToolTip(tooltip("What decoding gives back. A wavy line marks what your text did not have."))
+        for editor in (self.text, self.pair, self.rendered, self.conversation):
+            editor.hovered.connect(self._on_hover)
+            editor.token_clicked.connect(self._choose)
+            editor.refused.connect(self.message.say)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether what is on screen comes from a real load of the current snapshot."""
+        is_waiting = self._reference.target is not None and not self._reference.is_exact
+        return self._jobs.is_idle and self._remarks.is_idle and self._live_loaders.is_exact and not is_waiting
+
+    def focus_input(self) -> None:
+        (self.conversation if self.modes.currentIndex() == CHAT else self.text).setFocus()
+
+    def show_beside(self, neighbour: Neighbour) -> None:
+        self.beside.setCurrentIndex(list(Neighbour).index(neighbour))
+
+    def _switch_mode(self) -> None:
+        mode = self.modes.currentIndex()
+        for widget in (self.text, self.special, self.stored):
+            widget.setVisible(mode != CHAT)
+        for each in (self.conversation, self.rendered, self.chat_special, self.prompt):
+            each.setVisible(mode == CHAT)
+        self.pair.setVisible(mode == PAIR)
+        self.refresh()
+
+    def _side(self, snapshot: Snapshot) -> Beside | str | None:
+        """What to show beside the preview, or why it cannot be shown."""
+        choice, reference = list(Neighbour)[self.beside.currentIndex()], self._reference
+        wanted = {Neighbour.SAVED: self._document.saved, Neighbour.COMPARED: self.compared}.get(choice)
+        reference.follow(wanted)
+        self.beside_busy.set_working(bool(wanted) and not (reference.is_exact or reference.error))
+        if wanted and reference.loaders and reference.is_exact:
+            return Beside(choice.value, reference.loaders.working, wanted)
+        if wanted:
+            return reference.error or f"Loading the {choice.value}…"
+        loaders = self._live_loaders.loaders
+        loader = loaders.find(_RUNTIMES[choice]) if loaders and choice in _RUNTIMES else None
+        if loader is None:
+            return _WHY_NOT.get(choice)
+        if loader.outage or not loader.can_preview(snapshot):
+            return loader.outage or f"Loading {loader.label}…"
+        return Beside(loader.label, loader, snapshot)
+
+    def refresh(self) -> None:
+        snapshot, loaders, mode = self._document.snapshot, self._live_loaders.loaders, self.modes.currentIndex()
+        side = self._side(snapshot)
+        if loaders is None or not loaders.working.can_preview(snapshot):
+            self._await_load()
+            return
+        templates = snapshot.templates
+        template = templates.get(self._template_name()) or next(iter(templates.values()), "")
+        chat = Chat(self.conversation.text(), template, self.prompt.isChecked()) if mode == CHAT else None
+        query = Query("", None, self.chat_special.isChecked())
+        if chat is None:
+            query = Query(
+                self.text.text(),
+                self.pair.text() if mode == PAIR else None,
+                self.special.isChecked(),
+                self.stored.isChecked(),
+            )
+        beside, stages = side if isinstance(side, Beside) else None, self.details.currentWidget() is self.stages
+        request = PreviewRequest(snapshot, loaders, query, chat, beside, self.skip_special.isChecked(), stages)
+        hint = side if isinstance(side, str) else ""
+        if (stopped := self._stopped) and (stopped.snapshot, stopped.query, stopped.chat) == (snapshot, query, chat):
+            return
+        if self._asked != (request, hint):  # One edit arrives by several signals.
+            self._asked, self._stopped = (request, hint), None
+            self._remarks.drop()
+            self._jobs.submit(partial(work_out, request, self._cancel), partial(self._show, hint), self._fail)
+            self.busy.set_state("working")
+        elif self._jobs.is_idle:
+            self._name_the_loader()
+
+    def _await_load(self) -> None:
+        self._jobs.drop()
+        self._remarks.drop()
+        self._asked = self._stopped = None
+        is_halted = self._live_loaders.is_halted
+        self.busy.set_state("stopped" if is_halted else "working")
+        self.loader.setText("Not loaded" if is_halted else "Loading…")
+        self.pieces.setEnabled(False)
+        self.message.say(self._live_loaders.error)
+
+    def _name_the_work(self) -> None:
+        if self._asked:
+            self.loader.setText("Tokenizing…")
+
+    def _stop(self) -> None:
+        if self._asked is None:
+            self._live_loaders.stop()
+            return
+        self._cancel = self._cancel.renewed()
+        self._stopped = self._asked[0]
+        self._jobs.drop()
+        self._fail("Stopped. Change the text, or resume.", "note")
+        self.busy.set_state("stopped")
+        self.focus_input()
+
+    def _resume(self) -> None:
+        if self._asked is None:
+            self._live_loaders.resume()
+        else:
+            self._asked = self._stopped = None
+            self.refresh()
+
+    def _show(self, hint: str, result: PreviewResult) -> None:
+        self.busy.set_state("idle")
+        self.result = result
+        request = result.request
+        self._name_the_loader()
+        if request.chat:
+            self.rendered.show_text(result.text)
+        (self.rendered if request.chat else self.text).set_spans(result.spans[0], result.units[0])
+        self.pair.set_spans(result.spans[1], result.units[1])
+        self.decoded.show_text(result.decoded)
+        self.decoded.set_spans(result.decoded_spans, result.units[2])
+        self.count.setText(self._count_text(result))
+        if hint or self.message.level != "warning":  # A remark stays until the next, or it would blink at each key.
+            self.message.say(hint, "note")
+        self.pieces.show_result(result, self.beside.currentText())
+        self.stages.show_rows(result.stages)
+        if not hint:
+            self._remarks.submit(partial(remark_on, result), partial(self.message.say, level="warning"))
+
+    def _name_the_loader(self) -> None:
+        if result := self.result:
+            is_exact = result.request.loaders.snapshot is result.request.snapshot
+            doubt = " · not confirmed" if self._live_loaders.is_halted else " · confirming…"
+            self.loader.setText(result.encoding.loader + ("" if is_exact else doubt))
+
+    @staticmethod
+    def _count_text(result: PreviewResult) -> str:
+        ids = result.encoding.ids
+        if None in ids:
+            return count(len(ids) - ids.count(None), "added token")
+        if result.other is None:
+            return count(len(ids), "token")
+        return count(len(ids), "token") + (
+            ", the same beside" if result.other.ids == ids else f" ≠ {len(result.other.ids):,} beside"
+        )
+
+    def _fail(self, message: str, level: Level = "error") -> None:
+        self.busy.set_state("idle")
+        self.result = None
+        for editor in (self.text, self.pair, self.rendered, self.decoded):
+            editor.set_spans(Spans(), Utf16(""))
+        self.rendered.clear()
+        self.decoded.clear()
+        self.pieces.show_nothing()
+        self.stages.show_rows(())
+        self.count.setText("No tokens")
+        self.loader.setText(self._live_loaders.loaders.working.label if self._live_loaders.loaders else "")
+        self.message.say(message, level)
+
+    @staticmethod
+    def _stage_cells(stage: StageOutput) -> tuple[str, str]:
+        return f"{_STAGE_NAMES.get(stage.name, stage.name)}\n{stage.kind}", " ".join(map(visible, stage.pieces[:200]))
+
+    def _light(self, token: int | None) -> None:
+        for editor in (self.text, self.pair, self.rendered):
+            editor.highlight(token)
+        self.pieces.light(token)
+
+    def _on_hover(self, token: int | None) -> None:
+        if token != self.pieces.lit and self.result:
+            self._light(token)
+            if token is not None:
+                self.pieces.scroll_to_token(token)
+
+    def _choose(self, token: int | None) -> None:
+        if self.result and token is not None:
+            self.piece_chosen.emit(self.result.encoding.tokens[token])

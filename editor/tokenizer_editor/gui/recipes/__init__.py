@@ -1,0 +1,1 @@
+"""Recording recipes, and applying them."""

@@ -1,0 +1,209 @@
+"""Applying a recipe to many folders, with the result for each shown before any is written."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QDialogButtonBox,
+    QFileDialog,
+    QFormLayout,
+    QPlainTextEdit,
+    QSplitter,
+    QWidget,
+)
+
+from ... import batch
+from ...batch import Batch, FolderResult
+from ...encoding.context import Context
+from ...encoding.pool import Pool
+from ...model.cancel import Cancel
+from ...model.escapes import count
+from ...model.progress import Progress
+from ...operations.history import History
+from ...recipes.recording import record_history
+from ...recipes.replay import ApplyRecipe
+from ..widgets import theme
+from ..widgets.basics import STRETCH, Choice, Level, LineEdit, button, checkbox, column, holding, row
+from ..widgets.dialog import Dialog
+from ..widgets.tables import RowsModel, TableView
+from ..widgets.text import plain_text
+from .commands import RECIPE_FILES
+
+_MOST_DIFF_LINES = 400
+
+
+def _result_in(result: FolderResult, is_over: bool) -> str:
+    if result.written:
+        return f"Written. {result.report.proof}"
+    return "Not written." if is_over and not result.failure and (result.changed or result.out) else result.summary
+
+
+def _details(result: FolderResult) -> str:
+    lines = [f"{result.path} → {result.out}" if result.out else result.path, result.summary, *result.notices]
+    if rehearsal := result.rehearsal:
+        lines += [*rehearsal.notes, *result.advice]
+        lines += [f"{'' if p.inherited else 'new '}{p.severity}: {p.message}" for p in result.report.remaining]
+        diff = rehearsal.diff.split("\n", _MOST_DIFF_LINES)
+        lines += ["", *(line[:500] for line in diff[:_MOST_DIFF_LINES]), "…" if len(diff) > _MOST_DIFF_LINES else ""]
+    return "\n".join(lines).strip()
+
+
+class BatchDialog(Dialog):
+    """`history` holds the window's own edits, if it has any."""
+
+    # The folders that were written in place.
+    wrote = Signal(object)
+
+    def __init__(self, parent: QWidget, pool: Pool, python: str | None, history: History | None) -> None:
+        super().__init__(parent, "Apply a recipe to folders", "Write", 860, 640)
+        self._pool, self._python, self._history = pool, python, history
+        self._rehearsed: Batch | None = None
+        self._is_over = False
+        self._build_inputs()
+        model = RowsModel[FolderResult](
+            ("folder", "result"),
+            lambda result: (Path(result.path).name or result.path, " ".join(_result_in(result, self._is_over).split())),
+            icon=lambda result, index: "error" if index and result.failure else None,
+        )
+        empty = "Preview shows what the recipe does to each folder. Nothing is written until all pass."
+        self.table = TableView("Results", model, ("checkpoint-0000000000", None), empty)
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.table.selectionModel().selectionChanged.connect(self._show_details)
+        self.details = QPlainTextEdit(readOnly=True)
+        self.details.setAccessibleName("Details of the selected folder")
+        self.details.setFont(theme.monospace())
+        self.details.setTabChangesFocus(True)
+        results = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        results.addWidget(self.table)
+        results.addWidget(self.details)
+        results.setSizes([200, 200])
+        self.preview = self.buttons.addButton("Preview", QDialogButtonBox.ButtonRole.ActionRole)
+        self.preview.clicked.connect(self._rehearse)
+        self.set_body(self._form, results, grow=results)
+        self._forget()
+        (self.folders if self.own_edits.isChecked() else self.recipe).setFocus()
+
+    def _build_inputs(self) -> None:
+        edits = self._history.position if self._history else 0
+        self.own_edits = checkbox(
+            f"The {count(edits, 'edit')} made in this window", "From opening until now.", bool(edits)
+        )
+        self.recipe = LineEdit("Recipe", "A recipe file")
+        self.folders = QPlainTextEdit(placeholderText="One a line. A run folder stands for its checkpoints.")
+        self.folders.setAccessibleName("Folders")
+        self.folders.setTabChangesFocus(True)
+        self.folders.setFixedHeight(3 * self.fontMetrics().height() + 14)
+        self.destination = Choice("Where to write", ["In place", "Into a new folder"])
+        self.out = LineEdit("New folder", "A new or empty folder, which gets one for each tokenizer")
+        self._recipe_row = holding(row(self.recipe, button("Browse…", self._browse_recipe)))
+        self._out_row = holding(row(self.out, button("Browse…", self._browse_out)))
+        self._form = QFormLayout()
+        self._form.addRow("Recipe", column(self.own_edits, self._recipe_row))
+        self._form.addRow("Folders", row(self.folders, column(button("Add folder…", self._browse_folder), STRETCH)))
+        self._form.addRow("Write", row(self.destination, self._out_row, grow=self._out_row))
+        self.own_edits.setVisible(bool(edits))
+        changes = self.own_edits.toggled, self.recipe.textChanged, self.folders.textChanged, self.out.textChanged
+        for signal in (*changes, self.destination.currentIndexChanged):
+            signal.connect(self._forget)
+
+    def _browse_recipe(self) -> None:
+        self.recipe.setText(
+            QFileDialog.getOpenFileName(self, "Choose a recipe", "", RECIPE_FILES)[0] or self.recipe.text()
+        )
+
+    def _browse_out(self) -> None:
+        self.out.setText(QFileDialog.getExistingDirectory(self, "Write into") or self.out.text())
+
+    def _browse_folder(self) -> None:
+        if path := QFileDialog.getExistingDirectory(self, "Choose a tokenizer, or a run folder"):
+            self.folders.appendPlainText(path)
+
+    def _inputs(self) -> tuple[str | None, list[str], str | None]:
+        """The recipe's file, the folders and the new folder."""
+        recipe = None if self.own_edits.isChecked() else self.recipe.text().strip()
+        folders = [line.strip() for line in plain_text(self.folders).split("\n") if line.strip()]
+        return recipe, folders, self.out.text().strip() if self.destination.currentIndex() else None
+
+    def _forget(self) -> None:
+        """What is shown no longer follows from the inputs."""
+        self._recipe_row.setEnabled(not self.own_edits.isChecked())
+        self._out_row.setEnabled(bool(self.destination.currentIndex()))
+        self._show([], None, "")
+
+    def _rehearse(self) -> None:
+        inputs, history, left_out = self._inputs(), self._history, list[str]()
+        recipe, folders, out = inputs
+        lacking = "a recipe" if recipe == "" else "a folder" if not folders else "the new folder" if out == "" else None
+        if lacking or self.is_waiting:
+            self.message.say(f"Choose {lacking} first." if lacking else "")
+            return
+
+        def rehearse(progress: Progress, cancel: Cancel) -> Batch:
+            if recipe is None and history:
+                recording = record_history(history)
+                left_out.append(recording.explain_left_out(most=4))
+                operation = ApplyRecipe(name="the window's edits", recipe=recording.steps)
+            else:
+                operation = ApplyRecipe.read(Path(recipe or "").expanduser())
+            target, context = (
+                Path(out).expanduser() if out else None,
+                Context(self._pool, self._python, progress, cancel),
+            )
+            return batch.rehearse(folders, operation, context, target, in_place=target is None, with_diffs=True)
+
+        def show(rehearsed: Batch) -> None:
+            if inputs == self._inputs():
+                self._show_rehearsal(rehearsed, "".join(left_out))
+
+        self._forget()
+        self.run("Trying the recipe", rehearse, self.reply(show, closes=False))
+
+    def _show_rehearsal(self, rehearsed: Batch, left_out: str) -> None:
+        results = rehearsed.results
+        if failures := rehearsed.failures:
+            self._show(
+                results, None, f"{len(failures):,} of {count(len(results), 'folder')} failed, so none can be written."
+            )
+        elif not any(result.changed or result.out for result in results):
+            self._show(results, None, f"The recipe changes none of these folders. {left_out}", "note")
+        else:
+            self._show(
+                results, rehearsed, f"Nothing has been written yet. {left_out}", "warning" if left_out else "note"
+            )
+
+    def _show(
+        self,
+        results: list[FolderResult],
+        ready: Batch | None,
+        remark: str,
+        level: Level = "error",
+        is_over: bool = False,
+    ) -> None:
+        self._rehearsed, self._is_over = ready, is_over
+        self.table.show_rows(results)
+        self.table.select_rows([next((i for i, result in enumerate(results) if result.failure), 0)] if results else [])
+        self._show_details()
+        self.message.say(remark.strip(), level)
+        due = sum(bool(result.changed or result.out) for result in results)
+        self.ok.setText(f"Write {count(due, 'folder')}" if ready else "Write")
+        self.ok.setEnabled(ready is not None)
+        self.cancel.setText("Close" if is_over else "Cancel")
+        self.preview.setDefault(True)  # Enter never writes.
+
+    def _show_details(self) -> None:
+        result = self.table.current()
+        self.details.setPlainText(_details(result) if result else "")
+
+    def apply(self) -> None:
+        if not (rehearsed := self._rehearsed):
+            return
+
+        def write(progress: Progress, cancel: Cancel) -> Batch:
+            return batch.write(rehearsed, Context(self._pool, self._python, progress, cancel))
+
+        self.run("Writing", write, self.reply(self._show_outcome, closes=False), writes=True)
+
+    def _show_outcome(self, outcome: Batch) -> None:
+        self._show(outcome.results, None, outcome.account(), "error" if outcome.failures else "note", is_over=True)
+        self.wrote.emit([result.source.folder for result in outcome.written if result.source and not result.out])

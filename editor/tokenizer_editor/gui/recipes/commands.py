@@ -1,0 +1,61 @@
+"""Recording the open document's edits, and applying a recipe to it."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from ...encoding.context import Context
+from ...model.escapes import count
+from ...operations.base import Applied
+from ...recipes.files import check_recordable, write_recipe
+from ...recipes.recording import Recording, record_difference, record_history
+from ...recipes.replay import ApplyRecipe
+from ...snapshot.snapshot import Snapshot
+from ..live.document import LiveDocument
+from ..widgets.basics import Message
+
+RECIPE_FILES = "Recipes (*.json);;All files (*)"
+
+
+class RecipeCommands:
+    def __init__(self, parent: QWidget, document: LiveDocument, banner: Message) -> None:
+        self._parent, self._document, self._banner = parent, document, banner
+
+    def record_edits(self) -> None:
+        self._record(partial(record_history, self._document.history))
+
+    def record_difference_from(self, start: Snapshot) -> None:
+        self._record(partial(record_difference, start, self._document.snapshot))
+
+    def _record(self, record: Callable[[], Recording]) -> None:
+        name, _ = QFileDialog.getSaveFileName(self._parent, "Save as a recipe", "recipe.json", RECIPE_FILES)
+
+        def write(context: Context) -> Recording:
+            check_recordable(Path(name))
+            recording = record()
+            context.check_cancelled()
+            write_recipe(Path(name), recording.steps)
+            return recording
+
+        def tell(recording: Recording) -> None:
+            said = f"Recorded {count(len(recording.steps), 'step')} in {name}. {recording.explain_left_out(most=4)}"
+            self._banner.say(said.strip(), "warning" if recording.left_out else "note")
+
+        if name:
+            self._document.run("Recording", write, self._banner.reply(tell))
+
+    def apply_here(self) -> None:
+        name, _ = QFileDialog.getOpenFileName(self._parent, "Apply a recipe", "", RECIPE_FILES)
+        path, before = Path(name), self._document.snapshot
+
+        def tell(applied: Applied) -> None:
+            notes = [note.text for note in applied.notes if not note.is_routine]
+            outcome = f"Applied {path.name}. Review it under Changes, and save to keep it."
+            said = f"{path.name} changes nothing here." if applied.snapshot is before else outcome
+            self._banner.say(" ".join([said, *notes]), "note")
+
+        if name:
+            title = f"Applying {path.name}"
+            self._document.work_out_and_apply(title, lambda _: ApplyRecipe.read(path), self._banner.reply(tell))

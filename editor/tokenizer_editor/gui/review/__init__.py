@@ -1,0 +1,1 @@
+"""Looking over the edits: problems, changes, history and comparisons."""

@@ -1,0 +1,158 @@
+"""The Compare tab: this tokenizer against its saved state or another one."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFileDialog
+
+from ...compare.differences import compare
+from ...compare.lines import DifferenceLine, Subject, describe
+from ...compare.on_text import TextReport, compare_on_text, read_lines
+from ...document import State
+from ...encoding.context import Context
+from ...model.escapes import count
+from ...operations.base import Applied, Compound, Operation
+from ...recipes.recording import Recording, record_difference
+from ...snapshot.snapshot import Snapshot
+from ...storage.reading import Opened
+from ..live.document import LiveDocument
+from ..widgets.basics import STRETCH, Choice, Message, button, column, label, row
+from ..widgets.page import JobPage
+from ..widgets.prompts import pick_tokenizer
+from ..widgets.tables import RowsModel, TableView
+from .reports import TextReportDialog
+
+
+class ComparePanel(JobPage):
+    # The snapshot to start from, for a recipe that leads to this one.
+    record_requested = Signal(object)
+    # The other tokenizer, or None for the saved state.
+    other_changed = Signal(object)
+    preview_requested = Signal()
+
+    def __init__(self, document: LiveDocument) -> None:
+        super().__init__(document)
+
+        self._others: list[Opened] = []
+        self.against = Choice("Compare with", ["the saved state"])
+        self.against.currentIndexChanged.connect(self._on_choice)
+        self.summary, self.message = label(wrap=True), Message()
+        model = RowsModel[DifferenceLine](
+            ("change", "ids", "before → after"),
+            lambda line: (line.kind, line.ids, line.text),
+            mono=(1, 2),
+            icon=lambda line, index: "warning" if index == 0 and line.changes_meaning else None,
+        )
+        self.table = TableView("Differences", model, ("renamed     ", "0000000–0000000", None))
+        self.table.selectionModel().selectionChanged.connect(self._enable)
+        self.choose = button("Another tokenizer…", self._choose)
+        self.bring = button(
+            "Bring over",
+            self._bring,
+            "Make the selected tokens, flags, roles, settings and templates as the other side has them.",
+        )
+        self.record = button("Save as recipe…", self._record, "The steps that turn the other side into this one.")
+        self.side_by_side = button("Preview both", self.preview_requested.emit)
+        self.measure = button(
+            "Measure on a text file…",
+            self._measure,
+            "Count tokens before and after, and see which lines change.",
+        )
+        top = row(label("Compare with"), self.against, self.choose, grow=self.against)
+        self.setLayout(
+            column(
+                top,
+                self.summary,
+                self.table,
+                self.message,
+                row(self.bring, self.record, self.busy, STRETCH, self.side_by_side, self.measure),
+                margin=6,
+                grow=self.table,
+            )
+        )
+
+    @property
+    def other(self) -> Snapshot | None:
+        index = self.against.currentIndex()
+        return self._others[index - 1].snapshot if index > 0 else None
+
+    def _choose(self) -> None:
+        pick_tokenizer(self, "Compare with another tokenizer", self._compare_with)
+
+    def _compare_with(self, opened: Opened) -> None:
+        self._others.append(opened)
+        self.against.addItem(opened.source.name)
+        self.against.setCurrentIndex(len(self._others))
+
+    def _on_choice(self) -> None:
+        self.other_changed.emit(self.other)
+        self.table.clearSelection()
+        self.invalidate()
+
+    def refresh(self) -> None:
+        before, after = self.other or self.document.saved, self.document.snapshot
+        self.table.empty_text = "Comparing…"
+        self.jobs.submit(lambda: describe(compare(before, after)), self._show)
+
+    def stop(self) -> None:
+        super().stop()
+        self.summary.setText("")
+        self._enable()
+
+    def _show(self, lines: list[DifferenceLine]) -> None:
+        self.table.empty_text = "No differences." + (
+            "" if self.other else " Make an edit, or choose another tokenizer."
+        )
+        if lines != self.table.source.rows:
+            self.table.clearSelection()
+        self.table.show_rows(lines)
+        changed = sum(len(line.names) for line in lines if line.changes_meaning)
+        self.summary.setText(
+            (
+                f"{count(changed, 'id')} changed meaning: a model trained on the other "
+                f"side knows {'it' if changed == 1 else 'them'} as something else."
+            )
+            if changed
+            else "No id changed its meaning."
+        )
+        self._enable()
+
+    def _enable(self) -> None:
+        self.bring.setEnabled(self.table.selectionModel().hasSelection())
+        self.record.setEnabled(bool(self.table.source.rows))
+
+    def _record(self) -> None:
+        self.record_requested.emit(self.other or self.document.saved)
+
+    def _bring(self) -> None:
+        lines, other, recordings = self.table.selected(), self.other, list[Recording]()
+        title = f"Bring over {count(len(lines), 'difference')}"
+
+        def steps(state: State) -> Operation:
+            subjects = set[Subject]().union(*(line.subjects for line in lines))
+            recordings.append(record_difference(state.snapshot, other or state.saved, subjects))
+            return Compound(name=title, operations=recordings[0].steps)
+
+        def tell_the_rest(_: Applied) -> None:
+            self.message.say(recordings[0].explain_left_out("Not brought over:", most=4), "warning")
+
+        self.document.work_out_and_apply(title, steps, self.message.reply(tell_the_rest))
+
+    def _measure(self) -> None:
+        self.document.when_committed(self._choose_text)
+
+    def _choose_text(self) -> None:
+        path = Path(chosen := QFileDialog.getOpenFileName(self, "Choose a text file")[0])
+        before, after = self.other or self.document.saved, self.document.snapshot
+
+        def measure(context: Context) -> TextReport:
+            lines = read_lines(path)
+            context.progress("Loading both tokenizers…")
+            context = replace(context, python=None)
+            with context.load(before) as a, context.load(after) as b:
+                return compare_on_text(lines, a, b, context.progress)
+
+        if chosen:
+            reply = self.message.reply(lambda report: TextReportDialog(self, path.name, report).open())
+            self.document.run("Measuring", measure, reply)

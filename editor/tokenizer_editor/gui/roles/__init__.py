@@ -1,0 +1,1 @@
+"""The Special tokens tab."""

@@ -1,0 +1,1 @@
+"""The Added tokens tab, its dialogs, and the id strip."""

@@ -1,0 +1,139 @@
+"""The commands on tokens, shared by the menus, the toolbar and the table's context menu."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
+
+from ...encoding.context import Context
+from ...formats import token_lists
+from ...model.errors import EditorError
+from ...model.escapes import count
+from ...model.ranges import Run
+from ...model.roles import STANDARD_ROLES, role_label
+from ...model.token import FLAG_HELP
+from ...operations.flags import ListTokens
+from ...operations.roles import AssignRole
+from ..live.document import LiveDocument
+from ..live.queue import Reply
+from ..widgets.basics import Message, menu_text, tooltip
+from .add_dialog import AddDialog
+from .panel import TokensPanel
+from .range_dialog import EditRangeDialog, RangeDialog
+from .selection_dialogs import RemoveDialog, ReplaceDialog
+
+
+class TokenCommands:
+    """`reveal` brings the table to the front with some tokens selected."""
+
+    def __init__(
+        self, document: LiveDocument, panel: TokensPanel, banner: Message, reveal: Callable[[list[str]], None]
+    ) -> None:
+        self._document, self._panel, self._banner, self._reveal = document, panel, banner, reveal
+
+    def add(self) -> AddDialog:
+        dialog = AddDialog(self._panel, self._document, self._reveal)
+        dialog.open()
+        return dialog
+
+    def paste(self) -> None:
+        self.add().paste(QApplication.clipboard().text())
+
+    def import_list(self) -> None:
+        self.add().import_file()
+
+    def generate_range(self) -> None:
+        RangeDialog(self._panel, self._document, self._reveal).open()
+
+    def edit_range(self) -> None:
+        def edit(run: Run | None) -> None:
+            if run:
+                EditRangeDialog(self._panel, self._document, self._reveal, run).open()
+            else:
+                self._panel.message.say("The selected token is not part of a range.", "note")
+
+        self._panel.find_selected_range(edit)
+
+    def rename(self) -> None:
+        """One token in its cell, a folded range by its pattern, and several tokens by find and replace."""
+        rows = self._panel.table.selected()
+        if len(rows) > 1:
+            self.find_and_replace()
+        elif rows and isinstance(rows[0], Run):
+            self.edit_range()
+        elif rows:
+            self._panel.edit_current()
+
+    def find_and_replace(self) -> None:
+        selected = self._panel.selected_tokens()
+        ReplaceDialog(self._panel, self._document, selected if len(selected) > 1 else []).open()
+
+    def remove(self) -> None:
+        if tokens := self._panel.selected_tokens():
+            RemoveDialog(self._panel, self._document, tokens).open()
+
+    def copy(self) -> None:
+        """A lone token as it is; several as a table, which a spreadsheet and Paste both take."""
+        tokens = self._panel.selected_tokens()
+
+        def text(_: Context) -> str:
+            return tokens[0].content if len(tokens) == 1 else token_lists.write_table(tokens, "\t")
+
+        self._document.run("Copying", text, Reply[str](self._panel, QApplication.clipboard().setText))
+
+    def export_selection(self) -> None:
+        tokens, kinds = self._panel.selected_tokens(), "CSV (*.csv);;TSV (*.tsv);;JSON (*.json)"
+        name, kind = QFileDialog.getSaveFileName(self._panel, "Export the selected tokens", "tokens.csv", kinds)
+        if not name:
+            return
+        form = Path(name).suffix.lower().lstrip(".") or kind.split()[0].lower()
+
+        def write(context: Context) -> None:
+            if form == "json":
+                data = token_lists.write_json(tokens).encode()
+            else:  # Without a byte order mark, Excel misreads UTF-8.
+                data = token_lists.write_table(tokens, "\t" if form == "tsv" else ",").encode("utf-8-sig")
+            context.check_cancelled()
+            try:
+                Path(name).write_bytes(data)
+            except OSError as error:
+                raise EditorError(f"{name} could not be written: {error.strerror}.") from None
+
+        said = f"Wrote {count(len(tokens), 'token')} to {name}."
+        self._document.run(
+            "Exporting the selection", write, self._banner.reply(lambda _: self._banner.say(said, "note"))
+        )
+
+    def fill_flags_menu(self, menu: QMenu) -> None:
+        tokens, listed = self._panel.selected_tokens(), set(self._document.snapshot.listed)
+        contents = [token.content for token in tokens]
+
+        def offer(text: str, tip: str, holds: bool, change: Callable[[bool], object]) -> None:
+            action = menu.addAction(text)
+            action.setToolTip(tooltip(tip))
+            action.setCheckable(True)
+            action.setEnabled(bool(tokens))
+            action.setChecked(bool(tokens) and holds)
+            action.triggered.connect(lambda is_on: change(is_on))
+
+        menu.setToolTipsVisible(True)
+        for flag, tip in FLAG_HELP.items():
+            offer(flag, tip, all(getattr(token, flag) for token in tokens), partial(self._panel.set_flag, tokens, flag))
+        offer(
+            "listed",
+            "In additional_special_tokens.",
+            listed.issuperset(contents),
+            lambda is_on: self._panel.apply(ListTokens(tokens=contents, unset=not is_on)),
+        )
+
+    def fill_role_menu(self, menu: QMenu) -> None:
+        tokens, roles = self._panel.selected_tokens(), self._document.snapshot.roles
+        for role in dict.fromkeys([*STANDARD_ROLES, *roles]):
+            action = menu.addAction(menu_text(role_label(role)))
+            action.setCheckable(True)
+            action.setEnabled(len(tokens) == 1)
+            action.setChecked(len(tokens) == 1 and roles.get(role) == tokens[0].content)
+            action.triggered.connect(
+                lambda is_on, role=role: self._panel.apply(AssignRole.of(role, tokens[0].content if is_on else None))
+            )

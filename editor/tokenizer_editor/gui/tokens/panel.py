@@ -1,0 +1,87 @@
+"""The Added tokens tab: editing in the table."""
+
+from PySide6.QtCore import QModelIndex, QTimer, Signal
+from PySide6.QtWidgets import QAbstractItemDelegate, QAbstractItemView
+
+from ...model.errors import EditorError, RefusedError
+from ...model.escapes import quote
+from ...model.ranges import Run
+from ...model.token import AddedToken, check_content
+from ...operations.base import Operation
+from ...operations.flags import ChangeFlags
+from ...operations.renaming import RenameTokens
+from ..live.document import LiveDocument
+from ..live.problems import LiveProblems
+from ..live.queue import Reply
+from .arrangement import CONTENT, FLAG_COLUMNS, ID, tokens_in
+from .browser import TokenBrowser
+from .delegates import ContentDelegate, FlagDelegate
+
+
+class TokensPanel(TokenBrowser):
+    """The name being typed in a cell is one of the document's drafts."""
+
+    range_activated = Signal()
+
+    def __init__(self, document: LiveDocument, live_problems: LiveProblems, grouped: bool) -> None:
+        super().__init__(document, live_problems, grouped)
+        self.is_refused, self.widget = False, self.table
+        table = self.table
+        self._editing = ContentDelegate(table, self._check_name)
+        self._editing.objected.connect(self.message.say)
+        self._editing.renamed.connect(self._rename)
+        table.setItemDelegateForColumn(CONTENT, self._editing)
+        self._flags = FlagDelegate(self.model)
+        for index in FLAG_COLUMNS:
+            table.setItemDelegateForColumn(index, self._flags)
+        table.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked)
+        table.doubleClicked.connect(self._on_double_click)
+        self.model.flag_clicked.connect(self._on_flag)
+        # New rows would close the cell's editor, and lose what is in it.
+        self.model.modelAboutToBeReset.connect(self.commit)
+        document.add_draft(self)
+
+    def edit_current(self) -> None:
+        self.table.setFocus()
+        self.table.edit(self.model.index(self.table.currentIndex().row(), CONTENT))
+
+    def set_flag(self, tokens: list[AddedToken], flag: str, value: bool) -> None:
+        self.apply(ChangeFlags(tokens=[token.content for token in tokens], **{flag: value}))
+
+    def apply(self, operation: Operation) -> None:
+        """A refusal is shown under the table."""
+        self._document.apply(operation, self.message.reply())
+
+    def commit(self) -> None:
+        objection = self._editing.objection()
+        self.is_refused = bool(objection)
+        if objection:
+            self.message.say(objection)
+        elif editor := self._editing.editor:
+            self._editing.commitData.emit(editor)
+            self._editing.closeEditor.emit(editor, QAbstractItemDelegate.EndEditHint.NoHint)
+
+    def _rename(self, old: str, new: str) -> None:
+        def refused(error: EditorError) -> None:
+            self.is_refused = True
+            self.message.say(str(error))
+
+        self._document.apply_draft(RenameTokens(old=old, new=new), Reply(self, failed=refused))
+
+    def _check_name(self, old: str, new: str) -> None:
+        check_content(new)
+        if new != old and (taken := self._document.snapshot.id_of(new)) is not None:
+            raise RefusedError(f"{quote(new)} is already id {taken}.")
+
+    def _on_flag(self, row_number: int, flag: str, value: bool) -> None:
+        selection = self.table.selectionModel()
+        in_selection, kept = selection.isSelected(self.model.index(row_number, ID)), selection.selection()
+        tokens = self.selected_tokens() if in_selection else list(tokens_in(self.model.rows[row_number]))
+
+        if in_selection:  # The view narrows the selection to the clicked row once this click is over.
+            QTimer.singleShot(0, self, lambda: selection.select(kept, selection.SelectionFlag.ClearAndSelect))
+        self.set_flag(tokens, flag, value)
+
+    def _on_double_click(self, index: QModelIndex) -> None:
+        if index.column() == CONTENT and isinstance(self.model.rows[index.row()], Run):
+            self.range_activated.emit()

@@ -1,0 +1,168 @@
+"""Generate a range, or edit an existing one as a whole."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from PySide6.QtWidgets import QFormLayout, QWidget
+
+from ...model.errors import EditorError
+from ...model.escapes import count, escape, unescape
+from ...model.ranges import Range, Run
+from ...model.token import NewToken
+from ...operations.adding import Addition
+from ...operations.placing import Planned
+from ...operations.presets import presets
+from ...operations.ranges import AddRange, EditRange, range_fields, sibling_of
+from ...snapshot.id_space import id_space
+from ...snapshot.snapshot import Snapshot
+from ..live.document import LiveDocument
+from ..widgets.basics import STRETCH, Choice, LineEdit, checkbox, column, label
+from ..widgets.text import ESCAPES_HELP
+from .additions import AdditionDialog, Forecast, rows_needed
+
+_PATTERN_HELP = "{n} is the number. {n:04} pads it to 0007, and {n:.2f} gives 0.02."
+
+
+class RangeDialog(AdditionDialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        document: LiveDocument,
+        added: Callable[[list[str]], None],
+        title: str = "Generate range",
+        accept: str = "Generate",
+    ) -> None:
+        super().__init__(parent, title, accept, document, added)
+        self.preset = Choice("Preset", ["Custom", *(preset.title for preset in presets())])
+        self.preset.activated.connect(self._use_preset)
+        self.pattern = LineEdit("Pattern", "<extra_id_{n}>", f"{_PATTERN_HELP}\n{ESCAPES_HELP}", mono=True)
+        self.first, self.last, self.step = (LineEdit(name) for name in ("First", "Last", "Step"))
+        self.repeat = checkbox(
+            "Repeat the pattern n times",
+            "For runs of whitespace: ␣ from 31 to 2 gives 31 spaces, then 30, and so on.",
+        )
+        self.form = QFormLayout()
+        self.form.addRow("Preset", self.preset)
+        self.form.addRow("&Pattern", self.pattern)
+        self.form.addRow("", label(_PATTERN_HELP, wrap=True, muted=True))
+        for caption, widget in (
+            ("&First", self.first),
+            ("&Last", self.last),
+            ("&Step", self.step),
+            ("", self.repeat),
+        ):
+            self.form.addRow(caption, widget)
+        self.show_range(self._starting_range())
+        for edit in (self.pattern, self.first, self.last, self.step):
+            edit.textEdited.connect(self._on_typing)
+        self.repeat.clicked.connect(self._on_typing)
+        self._follow_siblings()
+        self.lay_out(column(self.form, STRETCH))
+        self.pattern.setFocus()
+        self.pattern.selectAll()
+
+    def _starting_range(self) -> Range:
+        return Range.of("<token_{n}>", 0, 9)
+
+    def show_range(self, spec: Range) -> None:
+        texts = (escape(spec.pattern), f"{spec.first:f}", f"{spec.last:f}", f"{spec.step:f}")
+        for edit, text in zip((self.pattern, self.first, self.last, self.step), texts, strict=True):
+            edit.setText(text)
+        self.repeat.setChecked(spec.repeat)
+
+    def spec(self) -> Range:
+        return Range.of(
+            unescape(self.pattern.text()),
+            self.first.text(),
+            self.last.text(),
+            self.step.text(),
+            self.repeat.isChecked(),
+        )
+
+    def _use_preset(self, index: int) -> None:
+        if index:
+            preset = presets()[index - 1]
+            self.show_range(preset.spec)
+            self.show_flags(preset.flags, preset.listed)
+            self.flags_touched = True
+            self.update_forecast()
+
+    def _on_typing(self) -> None:
+        self.preset.setCurrentIndex(0)
+        self._follow_siblings()
+        self.update_forecast()
+
+    def _follow_siblings(self) -> None:
+        """Until the user picks flags, a range that continues an existing one is made like it."""
+        snapshot = self.document.snapshot
+        try:
+            sibling = None if self.flags_touched else sibling_of(snapshot, self.spec())
+        except EditorError:
+            return
+        if not self.flags_touched:
+            self.show_flags(
+                sibling.flags if sibling else {},
+                bool(sibling and sibling.special and sibling.content in snapshot.listed),
+            )
+
+    def addition(self) -> Callable[[], Addition]:
+        fields = range_fields(self.spec()) | asdict(self.placement()) | dict[str, Any](self.flags)
+        return lambda: AddRange(**fields)
+
+
+def _reshaped(snapshot: Snapshot, saved: Snapshot, run: Run, edit: EditRange) -> Forecast:
+    after, before = edit.apply(snapshot).snapshot, snapshot.table
+    planned = []
+    for name in edit.new_spec.names():
+        token = after.table.by_content[name]
+        was = before.by_id.get(token.id)
+        item = Planned(NewToken(name, token.flags), token.id, "new")
+        if was:
+            item = (
+                item._replace(outcome="kept")
+                if was.content == name
+                else item._replace(outcome="takes slot", slot=was.content)
+            )
+        planned.append(item)
+    ids = {item.id for item in planned}
+    renamed, added = (sum(item.outcome == outcome for item in planned) for outcome in ("takes slot", "new"))
+    removed = sum(token.id not in ids for token in run.tokens)
+    summary = (
+        f"{count(len(planned), 'token')}: {added:,} added, {renamed:,} renamed, {removed:,} removed. No other id moves."
+    )
+    if held := sum(token.id not in ids and token.id in after.table.by_id for token in run.tokens):
+        summary += f" Placeholders hold {count(held, 'id')}."
+    if after.size > snapshot.size:
+        summary += rows_needed(snapshot, after.size)
+    return Forecast(planned, summary, "", id_space(after, saved), after is not snapshot)
+
+
+class EditRangeDialog(RangeDialog):
+    """Change Last to extend or shorten the range, the pattern to rename it, or its flags."""
+
+    def __init__(self, parent: QWidget, document: LiveDocument, added: Callable[[list[str]], None], run: Run) -> None:
+        self._run = run
+        super().__init__(parent, document, added, "Edit range", "Apply")
+        self.form.setRowVisible(self.preset, False)
+
+    def _starting_range(self) -> Range:
+        assert self._run.spec
+        first = self._run.tokens[0]
+        self.show_flags(first.flags, first.content in self.document.snapshot.listed)
+        self._was_listed, self.flags_touched = self.listed.isChecked(), True
+        return self._run.spec
+
+    def _edit(self) -> EditRange:
+        assert self._run.spec
+        placement = self.placement()
+        listed = True if placement.listed else False if self._was_listed else None
+        fields: dict[str, Any] = range_fields(self._run.spec) | range_fields(self.spec(), "new_") | dict(self.flags)
+        return EditRange(**fields, listed=listed, into=placement.into, first_id=placement.first_id)
+
+    def forecaster(self) -> Callable[[], Forecast]:
+        return partial(_reshaped, self.document.snapshot, self.document.saved, self._run, self._edit())
+
+    def apply(self) -> None:
+        self.document.apply(self._edit(), self.reply())

@@ -1,0 +1,144 @@
+"""Dialogs on the selected tokens: remove, and find and replace."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QFormLayout, QWidget
+
+from ...model.errors import RefusedError
+from ...model.escapes import count, quote_some, unescape, visible
+from ...model.token import AddedToken
+from ...operations.removing import RemoveTokens, plan_removal
+from ...operations.renaming import ReplaceInNames
+from ...snapshot.snapshot import Snapshot
+from ..live.document import LiveDocument
+from ..widgets.basics import Level, LineEdit, checkbox, label
+from ..widgets.dialog import Dialog
+from ..widgets.tables import RowsModel, TableView
+from ..widgets.text import ESCAPES_HELP
+
+
+class Fate(NamedTuple):
+    id: int
+    content: str
+    result: str
+
+
+def _cells(line: Fate) -> tuple[str, ...]:
+    return str(line.id), visible(line.content), line.result
+
+
+def _removal(snapshot: Snapshot, tokens: Sequence[AddedToken], renumber: bool) -> tuple[list[Fate], str, Level]:
+    """What becomes of each token, and what to say about it."""
+    removal = plan_removal(snapshot, [token.content for token in tokens], renumber)
+    held = {token.id: f"placeholder {visible(token.content)}" for token in removal.placeholders}
+    in_base = "stays in the base vocabulary"
+    lines = [
+        Fate(t.id, t.content, held.get(t.id, in_base if t.content in snapshot.base_ids else "removed")) for t in tokens
+    ]
+    if removal.moves:
+        lines += [Fate(token.id, token.content, f"moves to {new_id}") for token, new_id in removal.moves]
+        moves = count(len(removal.moves), "id")
+        return lines, f"{moves} will move. A model trained on the old ids will misread them.", "warning"
+    hint = " A base entry cannot be deleted; to make it a spare slot again, rename it."
+    stays = hint if any(token.content in snapshot.base_ids for token in tokens) else ""
+    return lines, f"No other id moves.{stays}", "note"
+
+
+class RemoveDialog(Dialog):
+    def __init__(self, parent: QWidget, document: LiveDocument, tokens: list[AddedToken]) -> None:
+        super().__init__(parent, "Remove tokens", "Remove", 660, 400)
+        self._document, self._tokens = document, tokens
+        self._contents = [token.content for token in tokens]
+        self.renumber = checkbox(
+            "Renumber the later tokens instead of leaving placeholders",
+            "Moving ids breaks a model that was trained on them.",
+        )
+        self.table = TableView(
+            "What happens",
+            RowsModel[Fate](("id", "token", "result"), _cells, mono=(0, 1)),
+            ("000000", None, None),
+        )
+        self.set_body(
+            label(f"Remove {quote_some(self._contents)}?", wrap=True),
+            self.table,
+            self.renumber,
+            grow=self.table,
+        )
+        self.renumber.toggled.connect(self._forecast)
+        self._forecast()
+
+    def _forecast(self) -> None:
+        # Ids are not renumbered before the user has been told which.
+        self.ok.setEnabled(not self.renumber.isChecked())
+        work = partial(_removal, self._document.snapshot, self._tokens, self.renumber.isChecked())
+        self.forecasts.submit(work, self._show, self._refuse)
+
+    def _show(self, forecast: tuple[list[Fate], str, Level]) -> None:
+        lines, remark, level = forecast
+        self.table.show_rows(lines)
+        self.message.say(remark, level)
+        self.ok.setEnabled(True)
+
+    def _refuse(self, reason: str) -> None:
+        self.message.say(reason)
+        self.table.empty_text = "Nothing can be removed."
+        self.table.show_rows(())
+        for widget in (self.ok, self.renumber):
+            widget.setEnabled(False)
+
+    def apply(self) -> None:
+        self._document.apply(RemoveTokens(tokens=self._contents, renumber=self.renumber.isChecked()), self.reply())
+
+
+class ReplaceDialog(Dialog):
+    """In these tokens, or in all if there are none."""
+
+    def __init__(self, parent: QWidget, document: LiveDocument, tokens: list[AddedToken]) -> None:
+        super().__init__(parent, "Find and replace", "Rename", 660, 440)
+        self._document, self._among = document, [token.content for token in tokens]
+        total = len(tokens or document.snapshot.table.tokens)
+        self.sought, self.replacement = (
+            LineEdit(name, tip=ESCAPES_HELP, mono=True) for name in ("Find", "Replace with")
+        )
+        form = QFormLayout()
+        form.addRow("&Find", self.sought)
+        form.addRow("&Replace with", self.replacement)
+        model = RowsModel[Fate](
+            ("id", "token", "becomes"), lambda line: _cells(line._replace(result=visible(line.result))), mono=(0, 1, 2)
+        )
+        self.table = TableView("Renames", model, ("000000", None, None))
+        self.set_body(
+            label(f"In {count(total, 'token')}. Each keeps its id, in every file."),
+            form,
+            self.table,
+            grow=self.table,
+        )
+        for edit in (self.sought, self.replacement):
+            edit.textChanged.connect(self._forecast)
+        self._forecast()
+        self.sought.setFocus()
+
+    def _operation(self) -> ReplaceInNames:
+        return ReplaceInNames(
+            old=unescape(self.sought.text()), new=unescape(self.replacement.text()), tokens=self._among
+        )
+
+    def _forecast(self) -> None:
+        # Enter must work straight after typing, before the list has caught up.
+        self.ok.setEnabled(True)
+        try:
+            self.forecasts.submit(partial(self._operation().matches, self._document.snapshot), self._show)
+        except RefusedError as error:
+            self.forecasts.drop()
+            self._show([], str(error) if self.sought.text() else "")
+
+    def _show(self, matches: list[tuple[AddedToken, str]], refusal: str = "") -> None:
+        self.message.say(refusal)
+        self.table.empty_text = "No name holds that text." if self.sought.text() else "Type the text to find."
+        self.table.show_rows([Fate(token.id, token.content, new) for token, new in matches])
+        self.ok.setEnabled(any(token.content != new for token, new in matches))
+
+    def apply(self) -> None:
+        self._document.apply(self._operation(), self.reply())

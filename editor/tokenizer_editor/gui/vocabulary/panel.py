@@ -1,0 +1,142 @@
+"""The Vocabulary tab: search every entry by text or id."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
+
+from ...model.derived import derived
+from ...model.escapes import visible
+from ...model.vocabulary import Vocabulary, is_reserved, piece_text
+from ...operations.adding import AddTokens
+from ...operations.attaching import AttachVocabulary
+from ...snapshot.snapshot import Snapshot
+from ..live.document import LiveDocument
+from ..widgets.basics import LineEdit, Message, button, column, label, row
+from ..widgets.page import JobPage
+from ..widgets.prompts import Prompt, ask_address
+from ..widgets.tables import RowsModel, TableView
+
+
+@derived
+def _in_id_order(vocabulary: Vocabulary) -> list[str]:
+    return sorted(vocabulary.ids, key=vocabulary.ids.__getitem__)
+
+
+@derived
+def _texts(vocabulary: Vocabulary, byte_level: bool) -> list[str]:
+    return [piece_text(name, byte_level).casefold() for name in _in_id_order(vocabulary)]
+
+
+def search_entries(snapshot: Snapshot, query: str) -> Sequence[str]:
+    vocabulary = snapshot.vocabulary
+    if vocabulary is None or not query:
+        return _in_id_order(vocabulary) if vocabulary else ()
+    text = query.casefold().replace("␣", " ")
+    pairs = zip(_in_id_order(vocabulary), _texts(vocabulary, snapshot.is_byte_level), strict=True)
+    found = [(name, meaning.strip() != text.strip()) for name, meaning in pairs if text in meaning or query in name]
+    by_id = vocabulary.names.get(int(query)) if query.isdecimal() and len(query) < 12 else None
+    # The id, then exact matches, then the rest.
+    return list(
+        dict.fromkeys(
+            [
+                *([] if by_id is None else [by_id]),
+                *(name for name, _ in sorted(found, key=lambda hit: hit[1])),
+            ]
+        )
+    )
+
+
+def attach_vocabulary(parent: QWidget, document: LiveDocument) -> None:
+    """If the other tokenizer does not fit, the dialog stays open for another."""
+
+    def attach(prompt: Prompt, address: str) -> None:
+        document.apply(AttachVocabulary(other=address), prompt.reply())
+
+    ask_address(parent, "Attach a vocabulary", attach)
+
+
+class VocabularyPanel(JobPage):
+    def __init__(self, document: LiveDocument) -> None:
+        super().__init__(document)
+        self._wanted: str | None = None
+        self.search = LineEdit("Search the vocabulary", "Search by text or id")
+        self.search.setClearButtonEnabled(True)
+        self.found, self.message = label(muted=True), Message()
+        model = RowsModel[str](("id", "entry", "stands for", "kind"), self._cells, mono=(0, 1, 2))
+        self.table = TableView("Base vocabulary", model, ("00000000", None, None, "added token  "))
+        self.promote = button(
+            "Make added token", self._promote, "Always match the selected entries whole. They keep their ids."
+        )
+        self.attach = button("Attach vocabulary…", partial(attach_vocabulary, self, document))
+        action = QAction("Make added token", self.table)
+        action.triggered.connect(self.promote.click)
+        self.table.addAction(action)
+        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.setLayout(
+            column(
+                row(self.search, self.found, self.busy, self.promote, self.attach, grow=self.search),
+                self.table,
+                self.message,
+                margin=6,
+            )
+        )
+        self.search.textChanged.connect(self.refresh)
+        self.table.selectionModel().selectionChanged.connect(self._enable)
+
+    def _cells(self, name: str) -> tuple[str, ...]:
+        snapshot = self.document.snapshot
+        is_added = name in snapshot.table.by_content
+        text = name if is_added else piece_text(name, snapshot.is_byte_level)
+        kind = "added token" if is_added else "reserved" if is_reserved(name) else ""
+        return str(snapshot.base_ids.get(name, "")), visible(name), visible(text), kind
+
+    def refresh(self) -> None:
+        snapshot = self.document.snapshot
+        self.attach.setVisible(snapshot.vocabulary is None)
+        self.table.empty_text = "Searching…"
+        self.jobs.submit(partial(search_entries, snapshot, self.search.text()), self._show)
+
+    def stop(self) -> None:
+        super().stop()
+        self.found.setText("")
+        self._enable()
+
+    def _show(self, names: Sequence[str]) -> None:
+        self.table.empty_text = (
+            "No entry matches."
+            if self.document.snapshot.vocabulary
+            else "This config has no vocabulary. Attach one to search it, and to make the preview exact."
+        )
+        if names is not self.table.source.rows and names[:1] != self.table.source.rows[:1]:
+            self.table.clearSelection()
+            self.table.scrollToTop()
+        self.table.show_rows(names)
+        self.found.setText(f"{len(names):,} {'entry' if len(names) == 1 else 'entries'}")
+        if self._wanted is not None and self._wanted in self.document.snapshot.base_ids and not self.search.text():
+            self.table.select_rows([names.index(self._wanted)], 1)
+        self._wanted = None
+        self._enable()
+
+    def _enable(self) -> None:
+        self.promote.setEnabled(self.table.selectionModel().hasSelection())
+
+    def reveal(self, name: str) -> None:
+        self._wanted = name
+        self.search.clear()
+        self.refresh()
+
+    def _promote(self) -> None:
+        snapshot = self.document.snapshot
+        chosen = [name for name in self.table.selected() if name not in snapshot.table.by_content]
+        if not chosen:
+            self.message.say("Those are added tokens already.", "note")
+            return
+        warning = ""
+        if spelt := next((name for name in chosen if piece_text(name, snapshot.is_byte_level) != name), None):
+            warning = f"An added token matches its own spelling, {visible(spelt)}, "
+            warning += "and not the text that the entry stands for."
+        operation = AddTokens(tokens=list(chosen), normalized=False)
+        self.document.apply(operation, self.message.reply(lambda _: self.message.say(warning, "warning")))

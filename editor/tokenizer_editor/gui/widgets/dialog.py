@@ -1,0 +1,106 @@
+"""What the dialogs share: a message line, and an OK button that stays open on a refusal."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLayout, QWidget
+
+from ...model.cancel import Cancel
+from ...model.errors import CancelledError, EditorError
+from ...model.progress import Progress
+from ..live.jobs import LatestJob
+from ..live.queue import Job, JobQueue, Reply
+from .basics import Message, column, row
+from .busy import BusyBar
+from .progress import ProgressShower
+
+T = TypeVar("T")
+
+
+class Dialog(QDialog):
+    def __init__(self, parent: QWidget, title: str, accept: str | None, width: int = 460, height: int = 0) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(min(width, 640))
+        self.resize(width, height)
+        self.message = Message()
+        # For working out what OK would do. Cancel gives that up too.
+        self.forecasts, self.busy = LatestJob(self), BusyBar()
+        self.forecasts.working.connect(self.busy.set_working)
+        self.finished.connect(self.forecasts.drop)
+        self._queue = JobQueue(self)
+        ProgressShower(self._queue, self)
+        self._awaited: Reply[Any] | None = None
+        self._is_leaving = False
+        self.buttons = QDialogButtonBox()
+        self.ok = self.buttons.addButton(accept or "Close", QDialogButtonBox.ButtonRole.AcceptRole)
+        self.ok.setDefault(True)
+        if accept:
+            self.cancel = self.buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
+            self.cancel.setAutoDefault(False)
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(self.reject)
+        QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.ok.click)
+
+    def event(self, event: QEvent) -> bool:
+        # Qt does not grow a window for text that wraps.
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show) and (layout := self.layout()):
+            self.resize(self.width(), max(self.height(), layout.totalMinimumHeightForWidth(self.width())))
+        return super().event(event)
+
+    def set_body(self, *items: QWidget | QLayout | None, grow: QWidget | None = None) -> None:
+        foot = row(self.busy, self.buttons, grow=self.buttons)
+        self.setLayout(column(*items, self.message, foot, margin=12, grow=grow))
+
+    def apply(self) -> None:
+        """Do the dialog's job and `finish`, start a job with a `reply`, or raise to keep the dialog open."""
+        self.finish()
+
+    def finish(self) -> None:
+        super().accept()
+
+    def reply(self, done: Callable[[T], object] | None = None, closes: bool = True) -> Reply[T]:
+        """For a job that the dialog waits for. A refusal is shown in it, and keeps it open."""
+
+        def succeeded(result: T) -> None:
+            self._awaited, self._is_leaving = None, False
+            if closes:
+                self.finish()
+            if done:
+                done(result)
+
+        def failed(error: EditorError) -> None:
+            self._awaited = None
+            if self._is_leaving:
+                self.reject()
+            elif not isinstance(error, CancelledError):
+                self.message.say(str(error))
+
+        self._awaited = reply = Reply(self, succeeded, failed)
+        return reply
+
+    def run(self, title: str, work: Callable[[Progress, Cancel], T], reply: Reply[T], writes: bool = False) -> None:
+        """A job of the dialog's own, which does not touch the document."""
+        self._queue.submit(Job(title, work, reply, writes))
+
+    @property
+    def is_waiting(self) -> bool:
+        return self._awaited is not None
+
+    def accept(self) -> None:
+        try:
+            if not self.is_waiting:
+                self.apply()
+        except EditorError as error:
+            self.message.say(str(error))
+
+    def reject(self) -> None:
+        """A job under way is cancelled first, and may turn out to be done."""
+        if self._awaited is None:
+            super().reject()
+        else:
+            self._is_leaving = True
+            self._awaited.cancel.set()

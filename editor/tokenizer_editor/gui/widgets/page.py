@@ -1,0 +1,68 @@
+"""Tabs that follow the document only while they are on screen."""
+
+from typing import Any
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFrame, QLayout, QScrollArea, QWidget
+
+from ...model.errors import EditorError
+from ..live.document import LiveDocument
+from ..live.jobs import LatestJob
+from ..live.queue import Reply
+from .basics import Message, column, holding
+from .busy import BusyBar
+from .tables import TableView
+
+
+class Page(QWidget):
+    def __init__(self, document: LiveDocument) -> None:
+        super().__init__()
+        self.document = document
+        self._stale = True
+        document.changed.connect(self.invalidate)
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+    def reply_to(self, message: Message) -> Reply[Any]:
+        """For an edit made with a switch or a list, which goes back to what the document says if it is refused."""
+
+        def failed(error: EditorError) -> None:
+            self.refresh()
+            message.say(str(error))
+
+        return Reply(self, lambda _: self.refresh(), failed)
+
+    def invalidate(self) -> None:
+        self._stale = not self.isVisible()
+        if not self._stale:
+            self.refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._stale:
+            self._stale = False
+            self.refresh()
+        super().showEvent(event)
+
+    def set_scrolling_layout(self, layout: QLayout) -> None:
+        self.scroller = QScrollArea(widgetResizable=True)
+        self.scroller.setFrameShape(QFrame.Shape.NoFrame)
+        self.scroller.setWidget(holding(layout))
+        self.setLayout(column(self.scroller))
+
+
+class JobPage(Page):
+    """Its `table` is filled by one of `jobs`, which `busy` reports and stops."""
+
+    table: TableView[Any]
+
+    def __init__(self, document: LiveDocument) -> None:
+        super().__init__(document)
+        self.jobs, self.busy = LatestJob(self), BusyBar(self.stop, self.refresh)
+        self.jobs.working.connect(self.busy.set_working)
+
+    def stop(self) -> None:
+        self.jobs.drop()
+        self.busy.set_state("stopped")
+        self.table.empty_text = "Stopped."
+        self.table.show_rows(())

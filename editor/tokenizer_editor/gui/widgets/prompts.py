@@ -1,0 +1,98 @@
+"""Dialogs that ask for one thing."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from ...model.cancel import Cancel
+from ...model.errors import RefusedError
+from ...model.progress import Progress
+from ...storage.hub import SCHEME
+from ...storage.reading import Opened, open_address
+from ..live.document import with_tables
+from .basics import STRETCH, LineEdit, button, label, row
+from .dialog import Dialog
+
+T = TypeVar("T")
+FIRST_ID_HELP = "This config has no vocabulary, so the next free id is unknown. It is usually the vocabulary's size."
+
+
+class Prompt(Dialog):
+    """`submit` gets the prompt and its text, and does as `Dialog.apply` would."""
+
+    def __init__(
+        self, parent: QWidget, title: str, question: str, submit: Callable[["Prompt", str], object], accept: str = "OK"
+    ) -> None:
+        super().__init__(parent, title, accept, 540)
+        self._submit = submit
+        self.input = LineEdit(title)
+        self.line = row(self.input)
+        self.set_body(label(question, wrap=True), self.line, STRETCH)
+        self.input.setFocus()
+
+    def add_browser(self, text: str, browse: Callable[[], str]) -> None:
+        self.line.addWidget(button(text, lambda: self.input.setText(browse() or self.input.text())))
+
+    def apply(self) -> None:
+        self._submit(self, self.input.text())
+
+
+def ask_text(parent: QWidget, title: str, question: str, read: Callable[[str], T], then: Callable[[T], object]) -> None:
+    """`read` turns the text into the answer, or raises to say what is wrong with it."""
+
+    def submit(prompt: Prompt, text: str) -> None:
+        answer = read(text)
+        prompt.finish()
+        then(answer)
+
+    Prompt(parent, title, question, submit).open()
+
+
+def parse_id(text: str) -> int:
+    if not text.strip().isdecimal() or len(text) > 12:
+        raise RefusedError("Type the first id, as a whole number.")
+    return int(text)
+
+
+def hub_address(text: str) -> str:
+    """Accepts a name, an hf:// address, or the address of the model's page."""
+    name = text.strip().removeprefix(SCHEME).removeprefix("https://").removeprefix("huggingface.co/")
+    repository, _, revision = name.partition("/tree/")
+    return SCHEME + repository.strip("/") + (f"@{revision.strip('/')}" if revision else "")
+
+
+def read_tokenizer(address: str, progress: Progress, cancel: Cancel) -> Opened:
+    opened = open_address(address, progress, cancel)
+    with_tables(opened.snapshot)
+    return opened
+
+
+def ask_address(parent: QWidget, title: str, use: Callable[[Prompt, str], object]) -> None:
+    def submit(prompt: Prompt, text: str) -> None:
+        address = text.strip()
+        if not address:
+            raise RefusedError("Choose a folder, or type a model's name.")
+        # A mistyped path must not be sent to the Hub as a name.
+        is_name = address.startswith("https://") or (
+            not Path(address).parent.exists()
+            and address.count("/") == 1
+            and address[0].isalnum()
+            and ":" not in address
+        )
+        use(prompt, hub_address(address) if is_name else address)
+
+    question = "A tokenizer folder or file, or a model on the Hub such as google-t5/t5-small:"
+    prompt = Prompt(parent, title, question, submit, "Open")
+    prompt.add_browser("Folder…", lambda: QFileDialog.getExistingDirectory(prompt, title))
+    prompt.add_browser("File…", lambda: QFileDialog.getOpenFileName(prompt, title)[0])
+    prompt.open()
+
+
+def pick_tokenizer(parent: QWidget, title: str, then: Callable[[Opened], object]) -> None:
+    def read(prompt: Prompt, address: str) -> None:
+        prompt.run(f"Opening {address}", partial(read_tokenizer, address), prompt.reply(then))
+
+    ask_address(parent, title, read)

@@ -1,0 +1,197 @@
+"""A table that stays quick at any size, and a model over a plain sequence."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Generic, TypeVar
+
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    Qt,
+)
+from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QRegion
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+
+from . import theme
+from .basics import tooltip
+
+T = TypeVar("T")
+Index = QModelIndex | QPersistentModelIndex
+ROOT = QModelIndex()
+# Looking a role up inside data() nearly triples the time of a repaint.
+DISPLAY = int(Qt.ItemDataRole.DisplayRole)
+EDIT = int(Qt.ItemDataRole.EditRole)
+TOOLTIP = int(Qt.ItemDataRole.ToolTipRole)
+DECORATION = int(Qt.ItemDataRole.DecorationRole)
+BACKGROUND = int(Qt.ItemDataRole.BackgroundRole)
+FONT = int(Qt.ItemDataRole.FontRole)
+CHECK = int(Qt.ItemDataRole.CheckStateRole)
+ACCESSIBLE = int(Qt.ItemDataRole.AccessibleTextRole)
+_NEVER_SET = (int(Qt.ItemDataRole.ForegroundRole), int(Qt.ItemDataRole.TextAlignmentRole))
+HORIZONTAL = Qt.Orientation.Horizontal
+SHOWN_CHARACTERS = 400
+
+
+class RowsModel(QAbstractTableModel, Generic[T]):
+    """`cells` turns a row into its texts, and is called only for rows on screen."""
+
+    def __init__(
+        self,
+        headers: Sequence[str],
+        cells: Callable[[T], Sequence[str]],
+        mono: Iterable[int] = (),
+        icon: Callable[[T, int], str | None] | None = None,
+        tint: Callable[[T], str | None] | None = None,
+    ) -> None:
+        super().__init__()
+        self.rows: Sequence[T] = ()
+        self.headers = list(headers)
+        self.header_tips: dict[int, str] = {}
+        self._cells, self._mono, self._icon, self._tint = cells, set(mono), icon, tint
+        self._font = theme.monospace()
+        self._last: tuple[int, Sequence[str]] = (-1, ())
+
+    def set_rows(self, rows: Sequence[T]) -> None:
+        """With as many rows as before, the selection and an open editor stay."""
+        if len(rows) == len(self.rows):
+            self.rows = rows
+            self.repaint()
+            return
+        self.beginResetModel()
+        self.rows, self._last = rows, (-1, ())
+        self.endResetModel()
+
+    def set_headers(self, headers: Sequence[str]) -> None:
+        self.headers = list(headers)
+        self.headerDataChanged.emit(HORIZONTAL, 0, len(headers) - 1)
+
+    def repaint(self) -> None:
+        self._last = (-1, ())
+        if self.rows:
+            self.dataChanged.emit(self.index(0, 0), self.index(len(self.rows) - 1, len(self.headers) - 1))
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.headers)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:
+        if orientation != HORIZONTAL or not 0 <= section < len(self.headers):
+            return None
+        if role == TOOLTIP:
+            return tooltip(self.header_tips.get(section, "")) or None
+        return self.headers[section] if role == DISPLAY else None
+
+    def text(self, row: int, column: int) -> str:
+        if self._last[0] != row:
+            self._last = (row, self._cells(self.rows[row]))
+        return self._last[1][column]
+
+    def data(self, index: Index, role: int = DISPLAY) -> Any:
+        if role in _NEVER_SET or (row := index.row()) < 0:
+            return None
+        return self.cell_data(row, index.column(), role)
+
+    def cell_data(self, row: int, column: int, role: int) -> Any:
+        if role == DISPLAY:
+            return self.text(row, column)[:SHOWN_CHARACTERS]
+        if role == FONT:
+            return self._font if column in self._mono else None
+        if role == DECORATION and self._icon:
+            name = self._icon(self.rows[row], column)
+            return QIcon(theme.icon(name)) if name else None
+        if role == BACKGROUND and self._tint:
+            colour = self._tint(self.rows[row])
+            return QColor(colour) if colour else None
+        if role == TOOLTIP:
+            text = self.text(row, column)
+            return tooltip(text) if len(text) > 16 else None
+        return None
+
+
+class TableView(QTableView, Generic[T]):
+    """`widths` are sample texts to size each column by; None stretches."""
+
+    def __init__(self, name: str, model: RowsModel[T], widths: Sequence[str | None], empty: str = "") -> None:
+        super().__init__()
+        self.source = model
+        self.empty_text = empty
+        model.setParent(self)
+        self.setModel(model)
+        self.setAccessibleName(name)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setAlternatingRowColors(True)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        metrics, header, rows = self.fontMetrics(), self.horizontalHeader(), self.verticalHeader()
+        rows.hide()
+        rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        rows.setMinimumSectionSize(1)
+        rows.setDefaultSectionSize(metrics.height() + 8)
+        header.setHighlightSections(False)
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        for each in (header, rows):
+            # Sharing the view's selection makes a header ask for every selected cell's flags on each repaint.
+            each.setSelectionModel(QItemSelectionModel(model, each))
+        for index, sample in enumerate(widths):
+            if sample is None:
+                header.setSectionResizeMode(index, QHeaderView.ResizeMode.Stretch)
+            else:
+                header.resizeSection(index, metrics.horizontalAdvance(sample) + 18)
+
+    def selected(self) -> list[T]:
+        """From the selection's ranges: selectedRows() visits every cell."""
+        rows: list[T] = []
+        end = 0
+        for top, bottom in sorted((span.top(), span.bottom()) for span in self._ranges()):
+            rows += self.source.rows[max(top, end) : bottom + 1]
+            end = max(end, bottom + 1)
+        return rows
+
+    def _ranges(self) -> list[Any]:
+        selection = self.selectionModel().selection()
+        return [selection.at(index) for index in range(selection.count())]
+
+    def current(self) -> T | None:
+        index = self.currentIndex()
+        return self.source.rows[index.row()] if index.isValid() and self.selectionModel().hasSelection() else None
+
+    def select_rows(self, rows: Sequence[int], column: int = 0) -> None:
+        selection, last_column = QItemSelection(), self.source.columnCount() - 1
+        start = 0
+        for position, row in enumerate(rows):
+            if position + 1 == len(rows) or rows[position + 1] != row + 1:
+                selection.select(self.source.createIndex(rows[start], 0), self.source.createIndex(row, last_column))
+                start = position + 1
+        if rows:
+            first = self.source.index(rows[0], column)
+            self.selectionModel().setCurrentIndex(first, QItemSelectionModel.SelectionFlag.NoUpdate)
+            self.scrollTo(first, QAbstractItemView.ScrollHint.PositionAtCenter)
+        self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+
+    def show_rows(self, rows: Sequence[T]) -> None:
+        """Replace the rows without jumping back to the top."""
+        position = self.verticalScrollBar().value()
+        self.source.set_rows(rows)
+        self.executeDelayedItemsLayout()  # Left for later, it would paint the table a second time.
+        if position:
+            self.updateGeometries()
+            self.verticalScrollBar().setValue(position)
+        self.viewport().update()
+
+    def visualRegionForSelection(self, selection: QItemSelection) -> QRegion:
+        """Qt would work out where each range is, on screen or not."""
+        return QRegion(self.viewport().rect())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.source.rows and self.empty_text:
+            painter = QPainter(self.viewport())
+            painter.setPen(self.palette().placeholderText().color())
+            area = self.viewport().rect().adjusted(16, 4, -16, -4)
+            painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.empty_text)
+            painter.end()

@@ -1,0 +1,1 @@
+"""Edits as a file: recording them, and applying them to other folders."""

@@ -1,0 +1,40 @@
+"""Every operation that a recipe can hold."""
+
+from ..checks.fixing import FixProblems
+from ..operations.adding import AddTokens
+from ..operations.attaching import AttachVocabulary
+from ..operations.base import NoEdit, Operation
+from ..operations.flags import ChangeFlags, ListTokens
+from ..operations.ranges import AddRange, EditRange
+from ..operations.removing import RemoveTokens
+from ..operations.renaming import RenameTokens, ReplaceInNames
+from ..operations.repairs import agreement, ids, portability, references, vocabulary
+from ..operations.repairs.base import Repair
+from ..operations.roles import AssignRole
+from ..operations.settings import ChangeSetting
+from ..operations.templates import ChangeTemplate
+
+# Each is also a command, in the order that --help lists them.
+COMMANDS: tuple[type[Operation], ...] = (
+    AddTokens,
+    AddRange,
+    EditRange,
+    RenameTokens,
+    ReplaceInNames,
+    RemoveTokens,
+    ChangeFlags,
+    ListTokens,
+    AssignRole,
+    ChangeSetting,
+    ChangeTemplate,
+    FixProblems,
+    AttachVocabulary,
+    NoEdit,
+)
+REPAIRS: tuple[type[Operation], ...] = tuple(
+    value
+    for module in (portability, agreement, ids, vocabulary, references)
+    for value in vars(module).values()
+    if isinstance(value, type) and issubclass(value, Repair) and value.__module__ == module.__name__
+)
+OPERATIONS = {kind.op: kind for kind in (*COMMANDS, *REPAIRS)}

@@ -1,0 +1,141 @@
+"""Reading and writing a recipe: {"version": 1, "steps": [{"op": "add", "tokens": ["<think>"]}]}."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ..formats.json_reader import parse_json
+from ..formats.text import decode, read_bytes, refuse_stand_in
+from ..model import limits
+from ..model.errors import EditorError, UnreadableError
+from ..model.token import FLAGS
+from ..model.values import Json, same
+from ..operations.base import InvalidFieldError, Operation, Option
+from ..storage import hub, transaction
+from ..storage.reading import SAMPLE
+from .catalogue import COMMANDS, OPERATIONS
+
+RECIPE_VERSION = 1
+
+
+def read_recipe(path: Path) -> list[Operation]:
+    return _steps_of(_read(path), path)
+
+
+def check_recordable(path: Path) -> None:
+    """Raise, before anything is written, if recording there would fail or overwrite what is no recipe."""
+    _stored_steps(path)
+    existing = next(each for each in (path, *path.absolute().parents) if each.exists())
+    if not os.access(existing, os.W_OK) or (existing != path and not existing.is_dir()):
+        raise UnreadableError(str(path), "a recipe cannot be written there.")
+
+
+def write_recipe(path: Path, steps: Iterable[Operation], append: bool = False) -> None:
+    lines = [json.dumps(step, ensure_ascii=False) for step in _stored_steps(path)] if append else []
+    lines += [json.dumps(as_step(step), ensure_ascii=False) for step in steps]
+    text = f'{{"version": {RECIPE_VERSION}, "steps": [' + ",".join(f"\n  {line}" for line in lines) + "\n]}\n"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        transaction.replace_file(path.resolve(), text.encode(errors="backslashreplace"))
+    except OSError as error:
+        raise EditorError(f"The recipe {path} could not be written: {error.strerror}.") from None
+
+
+def as_step(operation: Operation) -> Json:
+    fields, step = type(operation).model_fields, {"op": operation.op}
+    for name in dict.fromkeys([*operation.arguments(), *fields]):
+        if not same(value := getattr(operation, name), fields[name].default):
+            step[operation.key_of(name)] = value
+    return step
+
+
+def _read(path: Path) -> Any:
+    data = read_bytes(path)
+    refuse_stand_in(path.name, data)
+    return parse_json(path.name, decode(path.name, data)[0])
+
+
+def _stored_steps(path: Path) -> list[Any]:
+    """As they are spelt, so that appending changes none."""
+    if not path.exists() or not read_bytes(path).strip():
+        return []
+    _steps_of(recipe := _read(path), path)
+    return list(_by_plain_key(recipe)["steps"])
+
+
+def _plain(key: str) -> str:
+    """A key may be spelt as its option is."""
+    return key.strip().lower().removeprefix("--").replace("-", "_")
+
+
+def _by_plain_key(members: Json) -> Json:
+    plain = {_plain(key): value for key, value in members.items()}
+    if len(plain) < len(members):
+        twice = Counter(map(_plain, members)).most_common(1)[0][0]
+        raise InvalidFieldError(twice, "this is given twice.")
+    return plain
+
+
+def _steps_of(recipe: Any, path: Path) -> list[Operation]:
+    place = ""
+    try:
+        steps = []
+        for number, step in enumerate(_listed_steps(recipe), 1):
+            place = f"step {number}, "
+            if not isinstance(step, dict):
+                raise InvalidFieldError("op", 'a step must be an object such as {"op": "add", "tokens": ["<a>"]}.')
+            kind = _kind(fields := _by_plain_key(step))
+            place = f"step {number} ({kind.op}), "
+            steps.append(_operation(kind, fields, path.parent))
+        return steps
+    except InvalidFieldError as error:
+        raise UnreadableError(path.name, f"{place}{error}") from None
+
+
+def _listed_steps(recipe: Any) -> list[Any]:
+    members = _by_plain_key(recipe) if isinstance(recipe, dict) else {}
+    version, steps = members.pop("version", None), members.pop("steps", None)
+    if type(version) is int and version > RECIPE_VERSION:
+        raise InvalidFieldError("version", f"a recipe of version {version} needs a newer Tokenizer Editor.")
+    if not isinstance(steps, list):
+        raise InvalidFieldError("steps", 'this is no recipe, which reads {"version": 1, "steps": [...]}.')
+    if not same(version, RECIPE_VERSION):
+        raise InvalidFieldError("version", f"this must be {RECIPE_VERSION}.")
+    if members:
+        raise InvalidFieldError(next(iter(members)), "a recipe has only “version” and “steps”.")
+    if len(steps) > limits.RECIPE_STEPS:
+        raise InvalidFieldError("steps", f"there are {len(steps):,}; the limit is {limits.RECIPE_STEPS:,}.")
+    return steps
+
+
+def _kind(fields: Json) -> type[Operation]:
+    name = fields.pop("op", None)
+    if isinstance(name, str) and (kind := OPERATIONS.get(_plain(name).replace("_", "-"))):
+        return kind
+    found = "this is missing" if name is None else f"there is no operation {json.dumps(name)[:60]}"
+    raise InvalidFieldError("op", f"{found}. Use one of: {', '.join(kind.op for kind in COMMANDS)}.")
+
+
+def _operation(kind: type[Operation], given: Json, folder: Path) -> Operation:
+    keys = {kind.key_of(name): name for name in dict.fromkeys([*kind.arguments(), *kind.model_fields])}
+    fields: Json = {}
+    for key, value in given.items():
+        if key.startswith("no_") and key[3:] in FLAGS and value is True:
+            key, value = key[3:], False
+        name = keys.get(key, key)
+        if name not in kind.model_fields:
+            raise InvalidFieldError(key, f"there is no such key. Its keys are: {', '.join(keys) or 'none'}.")
+        if name in fields:
+            raise InvalidFieldError(key, "this is given twice.")
+        mark = kind.arguments().get(name)
+        if mark and isinstance(value, str):
+            if mark.is_address and not value.startswith((hub.SCHEME, SAMPLE)):
+                value = str(folder / Path(value).expanduser())
+            value = [value] if isinstance(mark, Option) and mark.repeats else value
+        fields[name] = value
+    operation = kind(**fields)
+    operation.check_complete()
+    return operation

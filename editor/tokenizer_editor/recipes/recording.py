@@ -1,0 +1,204 @@
+"""Turning a history, or a comparison of two tokenizers, into steps."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import Any
+
+from ..compare.differences import compare, flag_changes, role_changes
+from ..compare.lines import Subject, describe
+from ..compare.settings import own_setting_changes
+from ..formats import names
+from ..formats.model_config import ModelConfigFile, ids_in
+from ..formats.role_files import LIST
+from ..model.errors import RefusedError
+from ..model.ranges import Run, find_runs
+from ..model.token import make_token
+from ..model.values import ABSENT, Json
+from ..operations.adding import AddTokens
+from ..operations.base import Operation
+from ..operations.flags import ChangeFlags, ListTokens
+from ..operations.history import History
+from ..operations.ranges import AddRange, range_fields
+from ..operations.removing import RemoveTokens, placeholder
+from ..operations.renaming import RenameTokens
+from ..operations.repairs.references import WriteTokenIds
+from ..operations.roles import FRAME_SETTINGS, AssignRole, adds_token
+from ..operations.settings import ChangeSetting
+from ..operations.templates import ChangeTemplate
+from ..snapshot.snapshot import Snapshot
+
+_ROUNDS = 3
+# Beyond this, renames are one step.
+_MOST_SINGLE_RENAMES = 20
+Wanted = Callable[[str, str], bool]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`left_out` says what the steps cannot express."""
+
+    steps: list[Operation]
+    left_out: list[str]
+
+    def explain_left_out(self, heading: str = "The steps cannot express:", most: int = 20) -> str:
+        rest = [f"and {len(self.left_out) - most:,} more"] if len(self.left_out) > most else []
+        return "\n• ".join([heading, *self.left_out[:most], *rest]) if self.left_out else ""
+
+
+def record_history(history: History) -> Recording:
+    """The edits from opening to the current step."""
+    steps, left_out = list[Operation](), list[str]()
+    for position, step in enumerate(history.steps[: history.position], 1):
+        if (recorded := step.operation.steps()) is None:
+            before, after = (history.replay(place)[place] for place in (position - 1, position))
+            effect = record_difference(before, after)
+            recorded = effect.steps
+            left_out += effect.left_out
+        steps += recorded
+    return Recording(steps, left_out)
+
+
+def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject] | None = None) -> Recording:
+    """The steps that turn `start` into `goal`. Each is tried, so what remains afterwards is known for certain."""
+
+    def wanted(aspect: str, name: str) -> bool:
+        return only is None or Subject(aspect, name) in only
+
+    steps: list[Operation] = []
+    # One step can clear the way for another that was refused, or have a side effect to take back.
+    for _ in range(_ROUNDS):
+        before, refusals = start, []
+        for propose in (_renames, _additions, _roles, _settings, _list, _framing, _flags, _removals, _model_ids):
+            for step in list(propose(start, goal, wanted)):
+                try:
+                    if step not in steps and (result := step.apply(start).snapshot) is not start:
+                        start = result
+                        steps.append(step)
+                except RefusedError as error:
+                    refusals.append(f"{step.title}: {error}")
+        if start is before:
+            break
+    lines = [line for line in describe(compare(start, goal)) if only is None or not line.subjects.isdisjoint(only)]
+    return Recording(steps, [*refusals, *(f"{line.kind} {line.text}" for line in lines)])
+
+
+def _was_renumbered(start: Snapshot, goal: Snapshot) -> bool:
+    """Whether tokens have only closed up, as after a removal with renumbering."""
+    pairs = [(t.id, new) for t in start.table.tokens if (new := goal.id_of(t.content)) is not None]
+    in_order = all(one[1] < other[1] for one, other in pairwise(pairs))
+    return in_order and all(new <= old for old, new in pairs) and any(new < old for old, new in pairs)
+
+
+def _holds_removed(start: Snapshot, goal: Snapshot, token_id: int) -> bool:
+    """Whether the goal has a placeholder where the start has a token that is gone."""
+    old = start.table.by_id.get(token_id)
+    is_gone = old is not None and goal.id_of(old.content) is None
+    return is_gone and goal.name_of(token_id) == placeholder(start, token_id).content
+
+
+def _renames(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    same_base = (start.vocabulary and start.vocabulary.size) == (goal.vocabulary and goal.vocabulary.size)
+    may_hand_on, found = same_base and not _was_renumbered(start, goal), {}
+    for token_id in sorted(start.table.by_id.keys() | goal.table.by_id.keys()):
+        old, new = start.name_of(token_id), goal.name_of(token_id)
+        if not (old and new) or old == new or _holds_removed(start, goal, token_id):
+            continue
+        is_plain = goal.id_of(old) is None and start.id_of(new) is None
+        if wanted("token", old) and wanted("token", new) and (is_plain or may_hand_on):
+            found[old] = new
+    if len(found) > _MOST_SINGLE_RENAMES or not found.keys().isdisjoint(found.values()):
+        yield RenameTokens.of(found)
+    else:
+        yield from (RenameTokens(old=old, new=new) for old, new in found.items())
+
+
+def _additions(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    new = [
+        token
+        for name, token in goal.table.by_content.items()
+        if name and name not in start.table.by_content and wanted("token", name)
+        if not _holds_removed(start, goal, token.id)
+    ]
+    listed = set(goal.listed)
+
+    def form(run: Run) -> tuple[Any, ...]:
+        first = run.tokens[0]
+        is_listed = first.special and all(token.content in listed for token in run.tokens)
+        # With no vocabulary each step gives its own first id.
+        return run.spec, first.flag_values, is_listed, None if start.vocabulary else first.id
+
+    for (spec, _, is_listed, first_id), runs in groupby(find_runs(new), form):
+        tokens = [token for run in runs for token in run.tokens]
+        usual = make_token(0, "", {"special": tokens[0].special}).flags
+        flags: Json = {
+            flag: value for flag, value in tokens[0].flags.items() if value != usual[flag] or flag == "special"
+        }
+        if spec:
+            yield AddRange(**range_fields(spec), **flags, listed=is_listed, first_id=first_id)
+        else:
+            yield AddTokens(tokens=[token.content for token in tokens], **flags, listed=is_listed, first_id=first_id)
+
+
+def _roles(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    yield from (AssignRole.of(item.role, item.new) for item in role_changes(start, goal) if wanted("role", item.role))
+
+
+def _settings(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    for change in own_setting_changes(start, goal):
+        if change.is_template and wanted("setting", change.key):
+            yield ChangeTemplate(text=change.new, name=change.name, unset=change.new is None)
+        elif change.name != LIST and wanted("setting", change.key):
+            yield ChangeSetting.of(change.name, ABSENT if change.new is None else change.new)
+
+
+def _list(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    if start.listed == goal.listed or not wanted("setting", LIST):
+        return
+    old, new = set(start.listed), set(goal.listed)
+    if old == new:
+        yield ChangeSetting.of(LIST, list(goal.listed))
+    if off := [name for name in start.listed if name not in new]:
+        yield ListTokens(tokens=off, unset=True)
+    if on := [name for name in goal.listed if name not in old]:
+        yield ListTokens(tokens=on)
+
+
+def _framing(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    """The post-processor can differ with no flag to show for it."""
+    if start.tokenizer and goal.tokenizer and wanted("setting", f"{names.TOKENIZER}:post_processor"):
+        for key in FRAME_SETTINGS:
+            if (adds := adds_token(goal, key)) != adds_token(start, key):
+                yield ChangeSetting.of(key, adds)
+
+
+def _flags(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    flags: dict[str, Json] = {}
+    for change in flag_changes(start, goal, {}):
+        if wanted(change.flag, change.content) or wanted("token", change.content):
+            flags.setdefault(change.content, {})[change.flag] = change.new
+    alike: dict[tuple[tuple[str, bool], ...], list[str]] = {}
+    for content, values in flags.items():
+        alike.setdefault(tuple(values.items()), []).append(content)
+    yield from (ChangeFlags(tokens=contents, **dict(values)) for values, contents in alike.items())
+
+
+def _removals(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    gone = [t for t in start.table.tokens if t.content not in goal.table.by_content and wanted("token", t.content)]
+    held = {token.content for token in gone if _holds_removed(start, goal, token.id)}
+    if held:
+        yield RemoveTokens(tokens=[token.content for token in gone if token.content in held])
+    if others := [token.content for token in gone if token.content not in held]:
+        moved = (t.content for t in start.table.tokens if goal.id_of(t.content) not in (None, t.id))
+        renumber = _was_renumbered(start, goal) and all(wanted("token", name) for name in moved)
+        yield RemoveTokens(tokens=others, renumber=renumber)
+
+
+def _model_ids(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    for config in goal.files_of(ModelConfigFile):
+        ours = start.file(config.name, ModelConfigFile)
+        for path, value in config.token_ids().items():
+            key, contents = ".".join(path), [goal.name_of(token_id) or "" for token_id in ids_in(value)]
+            differs = ours is not None and ours.token_ids().get(path, value) != value
+            if differs and contents and all(contents) and wanted("setting", f"{config.name}:{key}"):
+                yield WriteTokenIds(tokens=contents, file=config.name, key=key)

@@ -1,0 +1,77 @@
+"""Finding the tokenizers that some addresses stand for, such as the checkpoints of a training run."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..formats import names
+from ..model.errors import RefusedError, UnreadableError
+from ..model.escapes import some
+from . import hub
+from .reading import SAMPLE, is_tokenizer_folder
+
+
+def _local(address: str) -> Path | None:
+    return None if address.startswith((hub.SCHEME, SAMPLE)) else Path(address).expanduser()
+
+
+def _in_natural_order(path: Path) -> list[Any]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", path.name))]
+
+
+def _tokenizers_inside(folder: Path) -> list[Path]:
+    try:
+        inside = [path for path in folder.iterdir() if path.is_dir() and not path.name.startswith(".")]
+    except OSError as error:
+        raise UnreadableError(str(folder), f"{error.strerror}.") from None
+    return sorted(filter(_may_be_tokenizer, inside), key=_in_natural_order)
+
+
+def _may_be_tokenizer(folder: Path) -> bool:
+    """One that cannot be listed counts, so that it is reported and not skipped."""
+    try:
+        return is_tokenizer_folder(folder)
+    except UnreadableError:
+        return folder.name != "lost+found"
+
+
+def _identity(address: str) -> Path | str:
+    if (path := _local(address)) is None:
+        return address
+    return (path.parent if path.is_file() and names.is_member(path.name) else path).resolve()
+
+
+def tokenizers_at(addresses: Sequence[str]) -> list[str]:
+    """A folder that is no tokenizer stands for those directly inside it. Each is given once."""
+    found: dict[Path | str, str] = {}
+    for address in addresses:
+        path = _local(address)
+        inside = _tokenizers_inside(path) if path and path.is_dir() and not _may_be_tokenizer(path) else []
+        for each in map(str, inside) if inside else [address]:
+            found.setdefault(_identity(each), each)
+    return list(found.values())
+
+
+def passed_over(address: str, found: Sequence[str]) -> list[str]:
+    """What to say of a folder that is a tokenizer itself, and so does not stand for its checkpoints."""
+    path = _local(address)
+    if not (path and path.is_dir() and (inside := _tokenizers_inside(path))):
+        return []
+    taken = set(map(_identity, found))
+    if not (left := [each.name for each in inside if each.resolve() not in taken]):
+        return []
+    return [f"{address} is a tokenizer itself, so those inside it are left alone unless named too: {some(left)}."]
+
+
+def distinct_names(addresses: Sequence[str]) -> list[Path]:
+    """For each a folder's name, with as many of its parents as tell it from the others."""
+    parts = [
+        Path(os.path.abspath(path)).parts[1:] if (path := _local(address)) else tuple(re.findall(r"[\w.@-]+", address))  # noqa: PTH100
+        for address in addresses
+    ]
+    for depth in range(1, max(map(len, parts), default=0) + 1):
+        if len(set(found := [each[-depth:] for each in parts])) == len(parts):
+            return [Path("-".join(each)) for each in found]
+    raise RefusedError("Two of these tokenizers have the same name. Apply the recipe to them one at a time.")
