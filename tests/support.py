@@ -117,6 +117,12 @@ def build(kind, folder):
     return folder
 
 
+def make_run(folder, kind, checkpoints):
+    """A training run's folder. Returns its checkpoints."""
+    (folder / "runs").mkdir(parents=True)
+    return [build(kind, folder / f"checkpoint-{500 * number}") for number in range(1, checkpoints + 1)]
+
+
 def _build_chat(folder):
     append(folder, "<|im_start|>", special=True)
     end = append(folder, "<|im_end|>", special=True)
@@ -221,3 +227,8 @@ class Judges:
         for process in self._processes.values():
             process.kill()
             process.communicate()
+
+
+def program(*words, python=(), **options):
+    command = [sys.executable, *python, "-m", "tokenizer_editor", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)

@@ -1,10 +1,14 @@
+import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import psutil
 import pytest
 
 import tokenizer_editor
-from tests.support import contents
+from tests.support import CONFIG, contents, make_run, snapshot
 
 
 def test_open_edit_check_encode_export(make, judges, tmp_path):
@@ -40,3 +44,127 @@ def test_it_imports_no_qt_and_offers_what_it_lists():
         "open('sample:t5-style').tokens[0].id; assert 'PySide6' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_closed_editor_writes_nothing(make, tmp_path):
+    before = contents(folder := make("bert"))
+    with tokenizer_editor.open(folder) as editor:
+        editor.encode("a")
+    editor.set("tokenizer_class", "T5Tokenizer")
+    for call in (editor.save, partial(editor.export, tmp_path / "out"), editor.check, partial(editor.encode, "a")):
+        with pytest.raises(tokenizer_editor.EditorError, match="closed"):
+            call()
+    assert contents(folder) == before and not (tmp_path / "out").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_the_call_after_an_interrupted_one_gets_its_own_answer(make):
+    others = set(psutil.Process().children())
+    with tokenizer_editor.open(make("bert")) as editor:
+        assert editor.encode("hello").ids == [2, 11, 3]
+        for child in (children := set(psutil.Process().children()) - others):
+            child.suspend()  # So that the request is sent, and no answer comes before the interrupt.
+        handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        with pytest.raises(KeyboardInterrupt):
+            editor.encode("world")
+        signal.signal(signal.SIGALRM, handler)
+        for child in children:
+            child.resume()
+        assert [editor.encode(text).ids for text in ("things", "us")] == [[2, 13, 3], [2, 14, 3]]
+
+
+def test_threads_share_an_editor_and_lose_no_edit(make):
+    def work(number):
+        editor.add(name := f"<t{number}>")
+        return number % 50 or editor.encode(name).tokens[1] == name
+
+    with tokenizer_editor.open(folder := make("word-level")) as editor, ThreadPoolExecutor(4) as threads:
+        assert all(threads.map(work, range(200)))
+        editor.save()
+    assert {token.content for token in snapshot(folder).table.tokens[5:]} == {f"<t{n}>" for n in range(200)}
+
+
+IN_A_FORK = """
+import multiprocessing, sys, tokenizer_editor
+editor = tokenizer_editor.open(sys.argv[1])
+assert editor.encode("hello").ids == [2, 11, 3]
+
+def work(out):
+    assert editor.encode("world").ids == [2, 12, 3]
+    editor.close()
+    with tokenizer_editor.open(sys.argv[1]) as own:
+        own.add("<forked>")
+        own.export(out)
+
+with multiprocessing.get_context("fork").Pool(1) as workers:
+    workers.apply_async(work, [sys.argv[2]]).get(timeout=120)
+assert editor.encode("us").ids == [2, 14, 3]
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_forked_worker_uses_old_and_new_editors_and_leaves_its_parents_alone(make, tmp_path):
+    subprocess.run([sys.executable, "-c", IN_A_FORK, make("bert"), tmp_path / "out"], check=True)
+    assert snapshot(tmp_path / "out").id_of("<forked>")
+
+
+def test_a_flaw_that_a_save_removed_is_gone_even_after_undo(make):
+    path = (folder := make("bert")) / CONFIG
+    path.write_bytes(path.read_text().encode("utf-8-sig"))
+    with tokenizer_editor.open(folder) as editor:
+        editor.add("<a>", special=True)
+        assert [problem.rule for problem in editor.check()] == ["file-encoding"]
+        editor.save()
+        assert editor.check() == []
+        editor.undo()
+        assert editor.check() == [] and editor.tokens[-1].content == "[MASK]"
+
+
+def test_a_value_of_the_wrong_type_gets_an_editor_error():
+    with tokenizer_editor.open("sample:t5-style") as editor:
+        for call, *arguments in (
+            (editor.add, ["<a>", "<b>"]),
+            (editor.add, None),
+            (editor.add_range, ["<a{n}>"], 0, 1),
+            (editor.rename, ["<pad>"], "<a>"),
+            (editor.rename, "<pad>", ["<a>"]),
+            (editor.rename, None, None),
+            (editor.replace, "a", ["b"]),
+            (editor.remove, ["<extra_id_0>"]),
+            (editor.set_flags, ["<pad>"]),
+            (editor.set_role, "pad", ["<pad>"]),
+            (editor.set_role, ["pad"], "<pad>"),
+            (editor.set, ["a"], 1),
+            (editor.get, ["a"]),
+            (editor.fix, [["id-gap"]]),
+            (editor.encode, ["a", "b"]),
+            (editor.diff, ["a"]),
+            (tokenizer_editor.open, ["sample:t5-style"]),
+        ):
+            with pytest.raises(tokenizer_editor.EditorError):
+                call(*arguments)
+        assert not any(editor.diff().values())
+
+
+def test_edits_are_recorded_and_applied_to_a_run(make, tmp_path):
+    run, recipe = make_run(tmp_path / "run", "chat", 2), tmp_path / "recipe.json"
+    with tokenizer_editor.open(first := make("chat")) as editor:
+        editor.edit_range("<dummy_{n}>", 0, 3, new_pattern="<tool_{n}>", special=True)
+        editor.replace("mask", "hole")
+        editor.set_listed("<sep>")
+        editor.set_template("{{ messages }}", "plain")
+        editor.unset("model_max_length")
+        assert editor.record(recipe) == editor.record(tmp_path / "from-diff.json", start=run[0]) == []
+        editor.save()
+    assert [result.written for result in tokenizer_editor.apply(tmp_path / "run", recipe)] == [False, False]
+    assert [result.written for result in tokenizer_editor.apply(run, recipe, in_place=True)] == [True, True]
+    assert contents(run[0]) == contents(run[1]) == contents(first)
+    with tokenizer_editor.open(make("chat")) as editor:
+        editor.apply(tmp_path / "from-diff.json")
+        assert not any(editor.diff(first).values())
+        editor.undo()
+        assert not any(editor.diff().values())
+    with pytest.raises(tokenizer_editor.NotAppliedError) as refusal:
+        tokenizer_editor.apply([make("chat"), make("bert")], recipe, out=tmp_path / "out")
+    assert [bool(result.error) for result in refusal.value.results] == [False, True] and not (tmp_path / "out").exists()

@@ -176,7 +176,8 @@ class Editor:
         self._apply(EditRange(pattern=pattern, first=first, last=last, **options))
 
     def rename(self, old: str, new: str) -> None:
-        self._apply(RenameTokens(old=old, new=new))
+        (operation := RenameTokens(old=old, new=new)).check_complete()
+        self._apply(operation)
 
     def replace(self, old: str, new: str, *tokens: str) -> None:
         """Find and replace in the names of these added tokens, or of all."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import CONFIG, SPECIALS, TOKENIZER, contents, dump, editing, read, snapshot, update, write
+from tests.support import CHATML, CONFIG, SPECIALS, TOKENIZER, contents, dump, editing, read, snapshot, update, write
 from tokenizer_editor.model.ranges import Range
 from tokenizer_editor.operations.ranges import EditRange, range_fields
 
@@ -292,3 +292,48 @@ def test_a_config_with_no_ids_takes_roles_and_renames_by_name(cli, tmp_path):
         "tokenizer_class": "LlamaTokenizer",
         "pad_token": "<p>",
     }
+
+
+def test_a_range_is_edited_and_names_are_replaced_by_command(make, cli, judges):
+    before = ids(folder := make("chat"))
+    cli(
+        "edit-range",
+        folder,
+        "<dummy_{n}>",
+        0,
+        3,
+        "--new-pattern",
+        "<t{n:02}>",
+        "--new-last",
+        2,
+        "--listed",
+        "--in-place",
+    )
+    cli("replace", folder, "im_", "im_turn_", "--in-place")
+    cli("replace", folder, "im_", "im_turn_", "--in-place")
+    cli("replace", folder, "mask", "hole", "<mask_7>", "--in-place")
+    cli("list", folder, "<t01>", "--unset", "--in-place")
+    after = ids(folder)
+    assert {name: i for name, i in after.items() if name not in before} == {
+        **{f"<t0{n}>": before[f"<dummy_{n}>"] for n in range(3)},
+        f"<|unused_{before['<dummy_3>']}|>": before["<dummy_3>"],
+        "<hole_7>": before["<mask_7>"],
+        "<|im_turn_start|>": before["<|im_start|>"],
+        "<|im_turn_end|>": before["<|im_end|>"],
+    }
+    assert snapshot(folder).listed == ["<t00>", "<t02>"]
+    judges.assert_agree(folder)
+
+
+@pytest.mark.parametrize("in_a_file", [False, True])
+def test_a_named_template_is_added_and_deleted(in_a_file, make, cli):
+    folder = make("chat")
+    if in_a_file:
+        with editing(folder, CONFIG) as config:
+            (folder / "chat_template.jinja").write_text(config.pop("chat_template"))
+    before = contents(folder)
+    cli("template", folder, "{{ tools }}", "--name", "tool_use", "--in-place")
+    assert snapshot(folder).templates == {"default": CHATML, "tool_use": "{{ tools }}"}
+    assert "cannot be" in cli("template", folder, "x", "--name", "../up", "--in-place", status=1).err
+    cli("template", folder, "--unset", "--name", "tool_use", "--in-place")
+    assert contents(folder) == before

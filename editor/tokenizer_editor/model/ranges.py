@@ -42,13 +42,18 @@ class Range:
     @classmethod
     def of(cls, pattern: str, first: Number, last: Number, step: Number = 1, repeat: bool = False) -> "Range":
         """A range whose size and pattern are checked, without building it."""
+        spec = cls.unchecked(pattern, first, last, step, repeat)
+        spec.check()
+        return spec
+
+    @classmethod
+    def unchecked(cls, pattern: str, first: Number, last: Number, step: Number, repeat: bool) -> "Range":
+        """Only its numbers are read."""
         start, end = parse_number(first, "First"), parse_number(last, "Last")
         stride = parse_number(step, "Step")
         if stride == 0 or (stride < 0 and start < end):
             raise RefusedError(f"A step of {stride} never gets from {start} to {end}.")
-        spec = cls(pattern, start, end, abs(stride), repeat)
-        spec._check()
-        return spec
+        return cls(pattern, start, end, abs(stride), repeat)
 
     @property
     def size(self) -> int:
@@ -80,7 +85,7 @@ class Range:
     def _places(self) -> int:
         return max(-int(number.normalize().as_tuple().exponent) for number in (self.first, self.step, Decimal(1)))
 
-    def _check(self) -> None:
+    def check(self) -> None:
         if self.size > limits.ADDED_TOKENS:
             raise RefusedError(f"That is {self.size:,} tokens; the limit is {limits.ADDED_TOKENS:,}.")
         check_content(self.pattern)

@@ -11,10 +11,10 @@ from ..encoding.context import Context
 from ..model.changes import Add, SetFlags
 from ..model.errors import RefusedError
 from ..model.escapes import count, id_spans, quote_some
-from ..model.token import Flags, NewToken, make_token
+from ..model.token import Flags, NewToken, check_content, make_token
 from ..snapshot.snapshot import Snapshot
 from ..storage.token_sources import read_tokens
-from .base import InvalidFieldError, Operation, Option, Positional, WithFlags
+from .base import InvalidFieldError, Operation, Option, Positional, WithFlags, blaming
 from .files import as_special, keep_family_rules, with_ids_written, with_token_store
 from .placing import APPEND, SKIPPED, Placement, Planned, implied_tokens, plan_additions
 from .renaming import rename_everywhere
@@ -91,6 +91,11 @@ class AddTokens(Addition):
     def check_complete(self) -> None:
         if not (self.tokens or self.source):
             raise InvalidFieldError("tokens", "give some tokens, or a list to take them from.")
+
+    def check_values(self) -> None:
+        for number, name in enumerate(self.introduced(), 1):
+            with blaming(f"tokens, item {number}"):
+                check_content(name)
 
     def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
         if self.source is None:

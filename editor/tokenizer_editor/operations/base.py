@@ -4,7 +4,8 @@ Its fields are the arguments of its command and the keys of its recipe step, its
 help, and its title is the entry in the history.
 """
 
-from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -46,6 +47,14 @@ class InvalidFieldError(RefusedError):
     def __init__(self, field: str, cause: str) -> None:
         super().__init__(f"{field}: {cause}")
         self.field, self.cause = field, cause
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except RefusedError as error:
+        raise InvalidFieldError(name, str(error)) from None
 
 
 @dataclass(frozen=True)
@@ -100,6 +109,9 @@ class Operation(BaseModel):
 
     def check_complete(self) -> None:
         """Raise InvalidFieldError if a command or a step says too little to mean anything."""
+
+    def check_values(self) -> None:
+        """Raise InvalidFieldError for a value that no folder would take, so that a recipe can name it at once."""
 
     def resolve(self, snapshot: Snapshot, context: Context) -> "Operation":
         """Do whatever reads a file or runs a loader. The result is pure, so undo and redo never repeat that."""

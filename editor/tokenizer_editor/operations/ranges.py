@@ -1,20 +1,19 @@
 """Generating a range of tokens, and editing an existing one as a whole."""
 
 import re
-from collections.abc import Container, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Container, Mapping
 from dataclasses import asdict, replace
 from decimal import Decimal
 from typing import Annotated, Any
 
 from pydantic import PlainValidator
 
-from ..model.errors import RefusedError
+from ..model import limits
 from ..model.ranges import Number, Range, parse_number, pattern_matcher
 from ..model.token import AddedToken, NewToken
 from ..snapshot.snapshot import Snapshot
 from .adding import Addition, AddTokens, FirstId, named
-from .base import Applied, Compound, InvalidFieldError, Operation, Option, Positional, WithFlags
+from .base import Applied, Compound, Operation, Option, Positional, WithFlags, blaming
 from .flags import ChangeFlags, ListTokens
 from .placing import Placement
 from .removing import RemoveTokens
@@ -45,22 +44,16 @@ class _Ranged(Operation):
     def model_post_init(self, _: Any) -> None:
         """A range past the limit is refused before any file is read."""
         for name in ("first", "last", "step"):
-            with _blaming(name):
+            with blaming(name):
                 parse_number(getattr(self, name), "this")
-        with _blaming("step" if parse_number(self.step, "this") <= 0 else "pattern"):
-            _ = self.spec
+        with blaming("step"):
+            spec = Range.unchecked(self.pattern, self.first, self.last, self.step, self.repeat)
+        with blaming("last" if spec.size > limits.ADDED_TOKENS else "pattern"):
+            spec.check()
 
     @property
     def spec(self) -> Range:
         return Range.of(self.pattern, self.first, self.last, self.step, self.repeat)
-
-
-@contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except RefusedError as error:
-        raise InvalidFieldError(name, str(error)) from None
 
 
 def range_fields(spec: Range, prefix: str = "") -> dict[str, Any]:
@@ -110,7 +103,7 @@ class EditRange(WithFlags, _Ranged):
 
     def model_post_init(self, context: Any) -> None:
         super().model_post_init(context)
-        with _blaming("new_pattern"):
+        with blaming("new_pattern"):
             _ = self.new_spec
 
     @property
@@ -133,7 +126,7 @@ class EditRange(WithFlags, _Ranged):
 
     def apply(self, snapshot: Snapshot) -> Applied:
         successors, new = self._successors(), self.new_spec.names()
-        flags: dict[str, Any] = self.flags
+        flags: dict[str, Any] = {"special": True, **self.flags} if self.listed else self.flags
         first = require_added(snapshot, successors)[0]
         is_listed = set(successors) <= set(snapshot.listed) if self.listed is None else self.listed
         placement = Placement(is_listed and flags.get("special", first.special), self.into, self.first_id)
@@ -152,6 +145,9 @@ class EditRange(WithFlags, _Ranged):
     def removed(self) -> list[str]:
         successors = self._successors()
         return [name for name in self.spec.names() if name not in successors]
+
+    def without(self, contents: Container[str]) -> Operation | None:
+        return None if all(name in contents for name in self.spec.names()) else self
 
     def renamed_in(self, result: Snapshot) -> Mapping[str, str]:
         return {old: new for old, new in self._successors().items() if old != new}

@@ -11,7 +11,7 @@ from ..model.template import rename_in_template
 from ..model.token import AddedToken, check_content, make_token
 from ..model.vocabulary import merge_parts
 from ..snapshot.snapshot import Snapshot
-from .base import InvalidFieldError, Operation, Positional
+from .base import InvalidFieldError, Operation, Positional, blaming
 from .files import keep_family_rules, with_ids_written, with_token_store
 from .uses import require_added, require_known
 
@@ -53,6 +53,11 @@ class RenameTokens(Operation):
     def check_complete(self) -> None:
         if not self.pairs:
             raise InvalidFieldError("old", "this is missing.")
+
+    def check_values(self) -> None:
+        for old, new in self.pairs.items():
+            with blaming("new" if old == self.old else "names"):
+                check_content(new)
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         return rename(snapshot, self.pairs)

@@ -13,7 +13,7 @@ from ..model.settings import PIPELINE_SETTINGS, validated
 from ..model.token import check_text
 from ..model.values import ABSENT, Json
 from ..snapshot.snapshot import Snapshot
-from .base import InvalidFieldError, Operation, Option, Positional
+from .base import InvalidFieldError, Operation, Option, Positional, blaming
 from .files import with_ids_written
 from .flags import set_list
 from .roles import FRAME_SETTINGS, set_framing, set_role
@@ -57,6 +57,12 @@ class ChangeSetting(Operation):
     def check_complete(self) -> None:
         if (self.value is ABSENT) != self.unset:
             raise InvalidFieldError("value", "give either a value or unset.")
+
+    def check_values(self) -> None:
+        # Padding takes its token and id from the folder.
+        if not self.unset and self.key != "padding":
+            with blaming("value"):
+                validated(self.key, self.value)
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         check_text(self.key)

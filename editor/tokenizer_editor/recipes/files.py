@@ -138,4 +138,5 @@ def _operation(kind: type[Operation], given: Json, folder: Path) -> Operation:
         fields[name] = value
     operation = kind(**fields)
     operation.check_complete()
+    operation.check_values()
     return operation

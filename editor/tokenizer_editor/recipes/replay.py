@@ -11,19 +11,19 @@ from ..checks.fixing import Fixed
 from ..compare.differences import compare
 from ..compare.file_diffs import changed_files
 from ..encoding.context import Context
-from ..model.errors import RefusedError
+from ..model.errors import EditorError, RefusedError, UnreadableError
 from ..model.escapes import quote_some
 from ..operations.base import Applied, Compound, Operation
-from ..operations.renaming import RenameTokens, ReplaceInNames
+from ..operations.renaming import RenameTokens
 from ..operations.repairs.base import Repair
 from ..snapshot.snapshot import Note, Snapshot
 from ..storage import backups
 from ..storage.source import digest, digests_of
 from .files import as_step, read_recipe
 
-_HANDS_ON_A_NAME = (
-    "This recipe hands a name on to another token, so the files alone cannot show that it has been applied. "
-    "The editor remembers the result on this machine; elsewhere, or after other edits, it would apply again."
+_NOT_EVIDENT = (
+    "The files alone cannot show that this recipe has been applied, as when it swaps two names. The editor "
+    "remembers the result on this machine; elsewhere, or after other edits, it would change them again."
 )
 
 
@@ -52,23 +52,25 @@ class ApplyRecipe(Operation):
         return f"Apply {self.name}"
 
     def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
-        reuses_names, remarks = _reuses_names(self.recipe, snapshot), []
-        if reuses_names and self._mark_for(snapshot).exists():
+        if self._mark_for(snapshot).exists():
             return Replayed(name=self.title, operations=[], remarks=["These files are this recipe's result."])
         outcome = _replay(self.recipe, snapshot, context)
-        if reuses_names and outcome.snapshot is not snapshot and self._would_change_again(outcome.snapshot, context):
-            remarks.append(_HANDS_ON_A_NAME)
-            with suppress(OSError):
-                (mark := self._mark_for(outcome.snapshot)).parent.mkdir(parents=True, exist_ok=True)
-                mark.touch()
-        remarks = [*outcome.remarks, *remarks]
+        remarks = [
+            *outcome.remarks,
+            *(self._keep_from_repeating(outcome.snapshot, context) if outcome.snapshot is not snapshot else ()),
+        ]
         return Replayed(name=self.title, operations=outcome.operations, recorded=self.recipe, remarks=remarks)
 
-    def _would_change_again(self, result: Snapshot, context: Context) -> bool:
-        try:
-            return bool(changed_files(result, _replay(self.recipe, result, context).snapshot))
-        except RefusedError:
-            return True
+    def _keep_from_repeating(self, result: Snapshot, context: Context) -> list[str]:
+        """Try it a second time, and leave a mark if that would not leave the result alone. Returns what to say."""
+        again = None
+        with suppress(RefusedError):
+            again = _replay(self.recipe, result, context).snapshot
+        if again is None or changed_files(result.without_flaws(), again):
+            with suppress(OSError):
+                (mark := self._mark_for(result)).parent.mkdir(parents=True, exist_ok=True)
+                mark.touch()
+        return [_NOT_EVIDENT] if again and again is not result and compare(result, again) else []
 
     def _mark_for(self, result: Snapshot) -> Path:
         """An empty file that says: this recipe gave these bytes."""
@@ -81,12 +83,6 @@ class _Outcome:
     snapshot: Snapshot
     operations: list[Operation]
     remarks: Sequence[str] = ()
-
-
-def _reuses_names(steps: Sequence[Operation], snapshot: Snapshot) -> bool:
-    ended = {name for step in steps for name in (*step.removed(), *step.renamed_in(snapshot))}
-    has_open_renames = any(isinstance(step, ReplaceInNames) for step in steps)
-    return has_open_renames or any(not ended.isdisjoint(step.introduced()) for step in steps if ended)
 
 
 def _replay(steps: Sequence[Operation], snapshot: Snapshot, context: Context) -> _Outcome:
@@ -113,6 +109,8 @@ def _in_turn(steps: Sequence[Operation | None], start: _Outcome, context: Contex
             applied = step.resolve(snapshot, context).apply(snapshot)
         except RefusedError as error:
             raise RefusedError(f"Step {number} ({step.op}): {error}") from None
+        except UnreadableError as error:
+            raise EditorError(f"Step {number} ({step.op}): {error}") from None
         snapshot = applied.snapshot
         operations.append(applied.operation)
     return replace(start, snapshot=snapshot, operations=operations)

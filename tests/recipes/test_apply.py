@@ -1,0 +1,226 @@
+import errno
+import json
+
+import pytest
+
+from tests.support import CONFIG, TOKENIZER, append, build, contents, editing, make_run, read, snapshot, update, write
+from tokenizer_editor.encoding.context import Context
+from tokenizer_editor.storage import transaction
+
+STEPS = [
+    {"op": "add", "tokens": ["<think>", "</think>"]},
+    {"op": "range", "pattern": "<loc{n:03}>", "first": 0, "last": 99, "special": True},
+    {"op": "rename", "old": "<|im_start|>", "new": "<|turn|>"},
+    {"op": "role", "role": "pad", "token": "<|endoftext|>"},
+    {"op": "set", "key": "model_max_length", "value": 4096},
+]
+
+
+@pytest.fixture
+def recipe(tmp_path):
+    def written(*steps):
+        write(tmp_path, "recipe.json", {"version": 1, "steps": list(steps)})
+        return tmp_path / "recipe.json"
+
+    return written
+
+
+def test_commands_record_their_steps_and_a_run_ends_up_as_the_folder_they_edited(make, cli, judges, tmp_path):
+    folder, path, run = make("chat"), tmp_path / "recipe.json", make_run(tmp_path / "run", "chat", 3)
+    for words in (
+        ("add", "<think>", "</think>"),
+        ("range", "<loc{n:03}>", 0, 99, "--special"),
+        ("rename", "<|im_start|>", "<|turn|>"),
+        ("role", "pad", "<|endoftext|>"),
+        ("set", "model_max_length", 4096),
+    ):
+        cli(words[0], folder, *words[1:], "--in-place", "--record", path)
+    cli("rename", folder, "<nothing>", "x", "--in-place", "--record", path, status=1)
+    assert json.loads(path.read_bytes()) == {"version": 1, "steps": STEPS}
+    said = cli("apply", tmp_path / "run", "--recipe", path, "--in-place").err
+    assert [contents(checkpoint) for checkpoint in run] == [contents(folder)] * 3
+    assert said.index("checkpoint-500:") < said.index("checkpoint-1500:") < said.index("Wrote 3 folders")
+    judges.assert_agree(run[0])
+    again = cli("apply", *run, folder, "--recipe", path, "--in-place", "--json").json["folders"]
+    assert [(each["changed"], each["written"]) for each in again] == [([], False)] * 4
+
+
+def test_out_is_the_folder_for_one_tokenizer_and_gets_a_folder_for_each_of_several(recipe, cli, tmp_path):
+    one, other = (make_run(tmp_path / name, "chat", 1)[0] for name in ("a", "b"))
+    before = contents(one)
+    for number, (paths, expected) in enumerate(
+        (
+            ([one], [""]),
+            ([one.parent], ["checkpoint-500"]),
+            ([one, other, one], ["a-checkpoint-500", "b-checkpoint-500"]),
+        )
+    ):
+        cli("apply", *paths, "--recipe", recipe(*STEPS), "--out", out := tmp_path / f"out-{number}")
+        assert sorted(path.parent for path in out.rglob(CONFIG)) == [out / name for name in expected]
+        assert snapshot(out / expected[0]).id_of("<|turn|>")
+    assert "not empty" in cli("apply", one, other, "--recipe", recipe(*STEPS), "--out", out, status=1).err
+    assert '+      "content": "<think>",' in cli("apply", one, "--recipe", recipe(*STEPS), "--dry-run").out
+    assert contents(one) == before
+
+
+@pytest.mark.parametrize(
+    ("spoil", "status", "said"),
+    [
+        (lambda folder: append(folder, "<|turn|>"), 1, "Step 3 (rename): “<|turn|>” is already id"),
+        (lambda folder: (folder / TOKENIZER).write_text("{"), 2, "cut off"),
+    ],
+)
+def test_nothing_is_written_unless_every_folder_passes(spoil, status, said, recipe, cli, tmp_path):
+    run = make_run(tmp_path / "run", "chat", 3)
+    spoil(run[-1])
+    before = contents(tmp_path / "run")
+    result = cli("apply", tmp_path / "run", "--recipe", recipe(*STEPS), "--in-place", "--json", status=status)
+    assert [bool(each["error"]) for each in result.json["folders"]] == [False, False, True]
+    assert said in result.err and "Nothing was written" in result.err and contents(tmp_path / "run") == before
+
+
+def test_each_unlike_folder_is_verified_on_its_own(recipe, make, cli):
+    sound, broken = make("t5-style"), make("bert")
+    step = {"op": "set", "key": "tokenizer_class", "value": "T5Tokenizer"}
+    assert "cannot load" in cli("apply", sound, broken, "--recipe", recipe(step), "--in-place", status=1).err
+
+
+def test_like_folders_are_loaded_once(recipe, cli, tmp_path, monkeypatch):
+    loads, load = [], Context.load
+    monkeypatch.setattr(Context, "load", lambda *given: loads.append(given) or load(*given))
+    make_run(tmp_path / "run", "bert", 12)
+    cli("apply", tmp_path / "run", "--recipe", recipe(STEPS[-1]), "--in-place")
+    assert len(loads) == 1
+
+
+def test_the_report_says_which_were_written_when_the_disk_fails(recipe, cli, tmp_path, monkeypatch):
+    run, write_durably = make_run(tmp_path / "run", "chat", 3), transaction.write_durably
+    before = contents(run[0])
+
+    def filling_up(path, data):
+        if run[1] in path.parents:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write_durably(path, data)
+
+    monkeypatch.setattr(transaction, "write_durably", filling_up)
+    result = cli("apply", *run, "--recipe", recipe(*STEPS), "--in-place", "--json", status=2)
+    assert [each["written"] for each in result.json["folders"]] == [True, False, False]
+    assert (
+        f"Wrote 1 of 3 folders: {run[0]}. Not written: {run[1]}, {run[2]}." in result.err and "No space" in result.err
+    )
+    assert contents(run[0]) != before == contents(run[1]) == contents(run[2])
+    monkeypatch.undo()
+    cli("apply", *run, "--recipe", recipe(*STEPS), "--in-place")
+    assert contents(run[0]) == contents(run[1]) == contents(run[2])
+
+
+def test_a_run_folder_that_is_a_tokenizer_itself_says_what_it_leaves_alone(recipe, make, cli):
+    build("bert", (folder := make("bert")) / "checkpoint-1")
+    assert "left alone unless named too: checkpoint-1" in cli("apply", folder, "--recipe", recipe(), "--dry-run").err
+
+
+@pytest.mark.parametrize(
+    ("step", "said"),
+    [
+        ({"op": "ad"}, 'step 2, op: there is no operation "ad"'),
+        ({"tokens": ["a"]}, "step 2, op: this is missing"),
+        ("add", "step 2, op: a step must be an object"),
+        ({"op": "add", "tokens": "<a>"}, "step 2 (add), tokens: expected a list, not '<a>'"),
+        ({"op": "add", "tokens": ["<a>", 5]}, "step 2 (add), tokens, item 2: expected a string"),
+        ({"op": "add", "tokens": ["<a>", ""]}, "step 2 (add), tokens, item 2: A token cannot be empty"),
+        ({"op": "add", "tokens": [{"content": "<a>", "special": 1}]}, "tokens, item 1: expected a boolean"),
+        ({"op": "add", "tokens": ["<a>"], "specail": True}, "step 2 (add), specail: there is no such key"),
+        ({"op": "add", "tokens": ["<a>"], "special": "yes"}, "step 2 (add), special: expected a boolean"),
+        ({"op": "add"}, "step 2 (add), tokens: give some"),
+        ({"op": "add", "from": "nowhere.txt"}, "Step 2 (add): "),
+        ({"op": "range", "pattern": "<a>", "first": 0, "last": 1}, "step 2 (range), pattern: The pattern needs {n}"),
+        ({"op": "range", "pattern": "<{n}>", "first": "x", "last": 1}, "step 2 (range), first: this must be a number"),
+        ({"op": "range", "pattern": "<{n}>", "first": 0, "last": 10**9}, "step 2 (range), last: That is 1,000,000,001"),
+        ({"op": "range", "pattern": "<{n}>", "first": 0}, "step 2 (range), last: this is missing"),
+        ({"op": "rename", "old": "a"}, "step 2 (rename), new: this is missing"),
+        ({"op": "role", "role": "pad"}, "step 2 (role), token: give either"),
+        ({"op": "set", "key": "model_max_length", "value": "long"}, "step 2 (set), value: model_max_length must be"),
+        ({"op": "set", "key": "a"}, "step 2 (set), value: give either"),
+        ({"op": "fix", "rule": "nonsense"}, "step 2 (fix), rule: there is no rule named"),
+        ({"op": "add", "tokens": ["a"], "first-id": 1, "first_id": 2}, "first_id: this is given twice"),
+    ],
+)
+def test_an_invalid_step_is_named_with_its_field(step, said, recipe, make, cli):
+    before = contents(folder := make("bert"))
+    assert said in cli("apply", folder, "--recipe", recipe(STEPS[0], step), "--in-place", status=2).err
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('{"version": 2, "steps": []}', "needs a newer"),
+        ('{"steps": []}', "version: this must be 1"),
+        ("[]", "steps: this is no recipe"),
+        ('{"version": 1,\n"steps": [],}', "line 2: JSON allows no trailing comma"),
+        ('{"model_max_length": 5}', "this is no recipe"),
+    ],
+)
+def test_a_file_that_is_no_recipe_is_neither_applied_nor_recorded_over(text, said, make, cli, tmp_path):
+    before, path = contents(folder := make("bert")), tmp_path / "file.json"
+    path.write_text(text)
+    assert said in cli("apply", folder, "--recipe", path, "--in-place", status=2).err
+    assert said in cli("add", folder, "<a>", "--in-place", "--record", path, status=2).err
+    assert said in cli("diff", folder, folder, "--record", path, status=2).err
+    assert contents(folder) == before and path.read_text() == text
+
+
+def test_a_recipe_as_people_type_and_save_it(make, cli, tmp_path):
+    (tmp_path / "list.txt").write_text("<b>\n")
+    steps = [{"Op": "Add", "tokens": ["<A>"], "--single-word": True, "no-normalized": True, "from": "list.txt"}]
+    (tmp_path / "r.json").write_bytes(json.dumps({"Version": 1, "Steps": steps}).encode("utf-16"))
+    cli("apply", folder := make("bert"), "--recipe", tmp_path / "r.json", "--in-place")
+    found = [(token.content, token.single_word, token.normalized) for token in snapshot(folder).table.tokens[5:]]
+    assert found == [("<A>", True, False), ("<b>", True, False)]
+
+
+def test_a_recorded_list_is_written_out_and_a_fix_is_worked_out_for_each_folder(make, cli, tmp_path):
+    path, sound, faulty = tmp_path / "recipe.json", make("bert"), make("bert")
+    append(faulty, "<late>", skip=1, special=True)
+    (tmp_path / "list.csv").write_text("content,lstrip\n<a>,true\n<b>,\n")
+    cli("fix", sound, "--dry-run", "--record", path)
+    cli("add", sound, "--from", tmp_path / "list.csv", "--special", "--dry-run", "--record", path)
+    assert json.loads(path.read_bytes())["steps"] == [
+        {"op": "fix"},
+        {"op": "add", "tokens": [{"content": "<a>", "lstrip": True}, "<b>"], "special": True},
+    ]
+    cli("apply", sound, faulty, "--recipe", path, "--in-place")
+    cli("check", faulty, "--strict")
+
+
+def test_diff_records_tokens_flags_roles_settings_and_templates(make, cli, tmp_path):
+    a, b, path = make("chat"), make("chat"), tmp_path / "recipe.json"
+    for words in (
+        ("rename", "<sep>", "<cut>"),
+        ("remove", "<eom>"),
+        ("remove", "<mask_1>", "--renumber"),
+        ("range", "<n{n}>", 1, 5, "--listed"),
+        ("flags", "<mask_9>", "--lstrip"),
+        ("role", "pad", "<dummy_0>"),
+        ("set", "add_bos_token", "true"),
+        ("set", "truncation", '{"max_length": 9}'),
+        ("template", "{{ messages[0].content }}<|im_end|>"),
+        ("template", "{{ tools }}", "--name", "tool_use"),
+    ):
+        cli(words[0], b, *words[1:], "--in-place")
+    assert cli("diff", a, b, "--record", path, "--json", status=1).json["left_out"] == []
+    assert {"op": "range", "pattern": "<n{n}>", "first": 1, "last": 5, "special": True, "listed": True} in read(
+        tmp_path, "recipe.json"
+    )["steps"]
+    cli("apply", a, "--recipe", path, "--in-place")
+    assert cli("diff", a, b).out == ""
+
+
+def test_diff_says_what_the_steps_cannot_express(make, cli, tmp_path):
+    a, b = make("chat"), make("chat")
+    cli("add", b, "<a>", "--in-place")
+    update(b, "config.json", vocab_size=9000)
+    with editing(b, TOKENIZER) as tokenizer:
+        tokenizer["model"]["merges"].reverse()
+    said = cli("diff", a, b, "--record", tmp_path / "recipe.json", status=1).err
+    assert "Recorded 1 step" in said and "cannot express" in said and "merges[0]" in said and "vocab_size" in said
