@@ -1,18 +1,13 @@
 import io
 import json
 import os
-import subprocess
 import sys
 
 import pytest
 
 import tokenizer_editor
-from tests.support import contents, snapshot
-
-
-def program(*words, python=(), **options):
-    command = [sys.executable, *python, "-m", "tokenizer_editor", *map(str, words)]
-    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+from tests.support import CHATML, CONFIG, TOKENIZER, contents, editing, make_run, program, snapshot, update, write
+from tokenizer_editor.cli.arguments import parse
 
 
 def test_tokens(make, cli):
@@ -144,3 +139,95 @@ def test_without_a_display_it_says_what_to_do(setting):
     }
     result = program(env=environment | setting)
     assert result.returncode == 2 and "tokenizer-editor --help" in result.stderr
+
+
+def reverse_merges(model):
+    model["merges"].reverse()
+
+
+def change_a_score(model):
+    model["vocab"][7][1] -= 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "change", "key"),
+    [
+        ("codegen2-style", reverse_merges, "merges[0]"),
+        ("t5-style", change_a_score, "scores[7]"),
+        ("t5-style", lambda model: model.update(unk_id=0), "model.unk_id"),
+        ("codegen2-style", lambda model: model.update(ignore_merges=True), "model.ignore_merges"),
+        ("bert", lambda model: model.update(continuing_subword_prefix="@@"), "model.continuing_subword_prefix"),
+    ],
+)
+def test_diff_reports_every_part_of_the_model(kind, change, key, make, cli):
+    a, b = make(kind), make(kind)
+    with editing(b, TOKENIZER) as tokenizer:
+        change(tokenizer["model"])
+    assert [item["key"] for item in cli("diff", a, b, "--json", status=1).json["settings"]] == [f"{TOKENIZER}:{key}"]
+
+
+def test_diff_reports_the_other_files_that_decide_a_tokenization(make, cli):
+    a, b = make("codereviewer-style"), make("codereviewer-style")
+    first, *merges = (b / "merges.txt").read_bytes().splitlines(keepends=True)
+    (b / "merges.txt").write_bytes(first + b"".join(reversed(merges)))
+    for folder, spelling in ((a, "color"), (b, "colour")):
+        write(folder, "normalizer.json", {"hue": spelling})
+    said = cli("diff", a, b, status=1).out
+    assert "merges.txt:merges[0]" in said and "more" in said and "normalizer.json:hue" in said
+    a, b = make("t5-spm"), make("t5-spm")
+    model = snapshot(b).files["spiece.model"].parse()
+    model.pieces[9].score -= 1
+    (b / "spiece.model").write_bytes(model.SerializeToString())
+    assert "spiece.model:scores[9]" in cli("diff", a, b, status=1).out
+
+
+def test_diff_does_not_mind_how_merges_are_spelt_or_where_they_are_kept(make, cli):
+    a, b, c = (make("codegen2-style") for _ in range(3))
+    with editing(b, TOKENIZER) as tokenizer:
+        merges = tokenizer["model"]["merges"]
+        merges[:] = [merge.split(" ") if isinstance(merge, str) else " ".join(merge) for merge in merges]
+    (c / TOKENIZER).unlink()
+    assert cli("diff", a, b).out == cli("diff", a, c).out == ""
+
+
+def test_a_problem_that_names_no_token_is_new_to_the_command_and_the_api_alike(make, cli):
+    update(folder := make("chat"), CONFIG, chat_template="{{ bos_token }}" + CHATML)
+    found = cli("set", folder, "add_bos_token", "true", "--dry-run", "--json")
+    assert [problem["inherited"] for problem in found.json["problems"] if problem["rule"] == "double-bos"] == [False]
+    assert "Already in the folder: warning [double-bos]" not in found.err
+    with tokenizer_editor.open(folder) as editor:
+        editor.set("add_bos_token", True)
+        assert [problem.inherited for problem in editor.check() if problem.rule == "double-bos"] == [False]
+        editor.save()
+    assert "Already in the folder: warning [double-bos]" in cli("add", folder, "<a>", "--dry-run").err
+
+
+@pytest.mark.parametrize("name", ["tags.txt", "tags.csv"])
+def test_a_list_of_html_tags_is_a_list_and_a_web_page_is_not(name, make, cli, tmp_path):
+    tags = ["<html>", "</html>", "<title>", "</title>", "<br>"]
+    (tmp_path / name).write_text("\n".join(tags))
+    cli("add", folder := make("word-level"), "--from", tmp_path / name, "--in-place")
+    assert [token.content for token in snapshot(folder).table.tokens[5:]] == tags
+    (tmp_path / name).write_text("<!DOCTYPE html>\n<html>\n<title>Sign in</title>\n</html>")
+    assert "HTML page" in cli("add", folder, "--from", tmp_path / name, "--dry-run", status=2).err
+
+
+def test_folders_among_the_tokens_get_a_warning_that_points_to_apply(cli, tmp_path):
+    run = make_run(tmp_path / "run", "bert", 3)
+    said = cli("add", *run, "<x>", "--dry-run").err
+    assert said.startswith("Warning:") and "are folders" in said and "tokenizer-editor apply" in said
+    assert "tokenizer-editor apply" in cli("remove", *run, "[MASK]", "--dry-run", status=1).err
+    assert "Warning" not in cli("add", run[0], "/", ".", "..", "a" * 5000, "--dry-run").err
+
+
+def test_a_new_commands_name_alone_still_opens_a_folder_of_that_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("apply", "list", "check"):
+        (tmp_path / name).mkdir()
+    assert [(parse([name]).command, parse([name]).path) for name in ("apply", "list")] == [
+        (None, "apply"),
+        (None, "list"),
+    ]
+    for name in ("check", "replace"):
+        with pytest.raises(SystemExit):
+            parse([name])

@@ -159,3 +159,19 @@ def test_an_untouched_disagreement_survives_a_save(make, cli):
     cli("add", folder, "<new>", "--in-place")
     state = snapshot(folder)
     assert state.tokenizer.tokens[5].lstrip and not state.config.tokens[5].lstrip
+
+
+@pytest.mark.parametrize("name", ["vocab.json", "vocab.txt", "config.json", "tokenizer.model", CONFIG])
+def test_a_tokenizer_json_opens_under_another_members_name(name, make, cli, tmp_path):
+    source, folder = make("t5-style"), tmp_path / "download"
+    folder.mkdir()
+    shutil.copy(source / TOKENIZER, folder / name)
+    assert cli("tokens", folder / name).out == cli("tokens", folder).out != ""
+    cli("add", folder / name, "<new>", "--in-place")
+    assert list(contents(folder)) == [name] and snapshot(folder / name).id_of("<new>")
+
+
+def test_among_other_files_a_misnamed_one_is_named_for_what_it_is(make, cli):
+    (folder := make("t5-style")).joinpath(TOKENIZER).rename(folder / "vocab.json")
+    assert "vocab.json: this is a tokenizer.json under another name" in cli("tokens", folder).err
+    assert list(snapshot(folder / "vocab.json").files) == [TOKENIZER]
