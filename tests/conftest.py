@@ -1,6 +1,7 @@
 import itertools
 import json
 import os
+import shutil
 from dataclasses import dataclass
 
 import pytest
@@ -99,3 +100,16 @@ def cli(pool, capsys):
         return result
 
     return command
+
+
+@pytest.fixture
+def released(tmp_path, home, monkeypatch):
+    """What release 495b20d left on disk, with the current folder there. Its manifests name the folder "saved".
+
+    In "saved" it renamed [MASK] to [HIDDEN], and then crashed with <unsaved> added. The two other folders were
+    left in the middle of that rename's save, and of its rollback.
+    """
+    shutil.unpack_archive(support.ROOT / "tests" / "released" / "495b20d.zip", tmp_path)
+    shutil.copytree(tmp_path / "home", home, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
