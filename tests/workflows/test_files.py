@@ -1,6 +1,9 @@
+import gc
 import subprocess
 import sys
+import tempfile
 import time
+import weakref
 
 import psutil
 import pytest
@@ -175,3 +178,35 @@ def test_open_from_the_hub_by_name_and_revision(user):
     assert "hf://OWNER/NAME" in dialog.message.text()
     user.fill(dialog.name, "google-t5/t5-small\tmain\n")
     assert user.pieces()[0] == "▁Hello" and user.window.windowTitle().startswith("google-t5/t5-small@main")
+
+
+def test_a_closed_document_is_let_go(user, make):
+    user.open(make("chat"))
+    user.add("<one>")
+    for title in ("Vocabulary", "Compare", "Changes", "Special tokens", "Added tokens"):
+        user.tab(title)
+        user.settle()
+    vocabulary = weakref.ref(user.workspace.document.snapshot.vocabulary)
+    with user.answering("Discard"):
+        user.start_opening(make("bert"))
+    user.settle()
+    user.wait(lambda: gc.collect() >= 0 and vocabulary() is None)
+
+
+def test_a_save_that_cannot_be_verified_says_so_and_writes_nothing(user, make, monkeypatch):
+    before = contents(folder := make("bert"))
+    user.open(folder)
+    edit(user)
+    monkeypatch.setattr(tempfile, "tempdir", str(folder / "missing"))
+    with user.answering("OK") as texts:
+        user.press("Ctrl+S")
+    assert "could not be verified" in texts[0] and contents(folder) == before and user.sees_unsaved_mark
+
+
+def test_a_training_environment_that_has_gone_stops_a_save_but_not_the_preview(user, make, tmp_path):
+    user.window.preferences.python = str(tmp_path / "gone")
+    user.open(make("bert"))
+    assert user.pieces()[0] == "[CLS]" and "could not be started" in user.problems()["check-not-run"].message
+    with user.answering("OK") as texts:
+        user.press("Ctrl+S")
+    assert "gone could not be started" in texts[0]

@@ -3,7 +3,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from tests.checks.cases import CASES
-from tests.support import CONFIG, TOKENIZER, V4_PYTHON, read, update
+from tests.support import CHATML, CONFIG, TOKENIZER, V4_PYTHON, read, update
 from tokenizer_editor.gui.widgets.text import plain_text
 
 
@@ -183,3 +183,13 @@ def test_compare_bring_over_and_measure(user, make, cli, tmp_path):
 
     with user.answering(tmp_path / "text.txt", read_report):
         user.click(panel.measure)
+
+
+def test_a_problem_that_names_no_token_is_new_until_it_is_saved(user, make):
+    update(folder := make("chat"), CONFIG, chat_template="{{ bos_token }}" + CHATML)
+    user.open(folder)
+    user.tab("Special tokens")
+    user.click(user.workspace.roles.switches["add_bos_token"])
+    assert not user.problems()["double-bos"].inherited
+    user.press("Ctrl+S")
+    user.wait(lambda: user.problems()["double-bos"].inherited)

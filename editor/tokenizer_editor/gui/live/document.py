@@ -106,14 +106,24 @@ class LiveDocument(QObject):
         """One undo step, after whatever has been typed."""
         self.work_out_and_apply(operation.title, lambda _: operation, reply)
 
-    def apply_draft(self, operation: Operation, reply: Reply[Applied]) -> None:
-        """For a draft's own edit, which must not cut short the typing in another."""
-        self._edit(operation.title, lambda _: operation, reply)
-
     def work_out_and_apply(self, title: str, make: Callable[[State], Operation], reply: Reply[Applied]) -> None:
         """`make` runs in the job, on the state that its turn finds."""
         self.commit_drafts()
-        self._edit(title, make, reply)
+        self.apply_draft(title, make, reply)
+
+    def apply_draft(self, title: str, make: Callable[[State], Operation], reply: Reply[Applied]) -> None:
+        """For a draft's own edit, which must not cut short the typing in another."""
+
+        def done(applied: Applied) -> None:
+            if notes := [note.text for note in applied.notes if not note.is_routine]:
+                self.noted.emit(" ".join(notes))
+            if reply.done:
+                reply.done(applied)
+
+        def edit(context: Context) -> Applied:
+            return self._document.apply(make(self._document.state), context)
+
+        self.queue.submit(Job(title, partial(self._work, edit), replace(reply, done=done)))
 
     def undo(self) -> None:
         self.run("Undoing", self._document.undo, Reply(self))
@@ -141,18 +151,6 @@ class LiveDocument(QObject):
     def _write(self, title: str, work: Callable[[Context], SaveReport], reply: Reply[SaveReport]) -> None:
         self.commit_drafts()
         self.queue.submit(Job(title, partial(self._work, work), reply, writes=True, may_start=self._drafts_hold))
-
-    def _edit(self, title: str, make: Callable[[State], Operation], reply: Reply[Applied]) -> None:
-        def done(applied: Applied) -> None:
-            if notes := [note.text for note in applied.notes if not note.is_routine]:
-                self.noted.emit(" ".join(notes))
-            if reply.done:
-                reply.done(applied)
-
-        def edit(context: Context) -> Applied:
-            return self._document.apply(make(self._document.state), context)
-
-        self.queue.submit(Job(title, partial(self._work, edit), replace(reply, done=done)))
 
     def _work(self, work: Callable[[Context], T], progress: Progress, cancel: Cancel) -> T:
         result = work(Context(self.pool, self.python, progress, cancel))

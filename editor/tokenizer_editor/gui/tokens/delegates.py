@@ -12,6 +12,7 @@ from ..widgets import theme
 from ..widgets.basics import LineEdit
 from ..widgets.tables import CHECK, EDIT, Index
 from ..widgets.text import ESCAPES_HELP
+from .arrangement import tokens_in
 from .model import TokenModel
 
 BOX = 13
@@ -48,13 +49,14 @@ class ContentDelegate(QStyledItemDelegate):
     """Edits a token in its escaped form. While `check` objects to the name, Enter keeps the editor open."""
 
     objected = Signal(str)
-    renamed = Signal(object, object)
+    # The token's id, the name that it had when the editor opened, and its new name.
+    renamed = Signal(object, object, object)
 
-    def __init__(self, parent: QObject, check: Callable[[str, str], None]) -> None:
-        super().__init__(parent)
+    def __init__(self, model: TokenModel, check: Callable[[str, str], None]) -> None:
+        super().__init__(model)
         self.editor: QLineEdit | None = None
-        self._check = check
-        self._old = ""
+        self._model, self._check = model, check
+        self._id, self._old = 0, ""
 
     def objection(self) -> str:
         try:
@@ -70,7 +72,7 @@ class ContentDelegate(QStyledItemDelegate):
         self.editor.setText(text := index.data(EDIT))
         self.editor.setFont(theme.monospace())
         self.editor.textEdited.connect(lambda: self.objected.emit(self.objection()))
-        self._old = unescape(text)
+        self._id, self._old = tokens_in(self._model.rows[index.row()])[0].id, unescape(text)
         return self.editor
 
     def setEditorData(self, editor: QWidget, index: Index) -> None:
@@ -86,7 +88,7 @@ class ContentDelegate(QStyledItemDelegate):
             self.objected.emit(objection)
         elif isinstance(editor, QLineEdit) and (new := unescape(editor.text())) != self._old:
             old, self._old = self._old, new
-            self.renamed.emit(old, new)
+            self.renamed.emit(self._id, old, new)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QModelIndex, QTimer, Signal
 from PySide6.QtWidgets import QAbstractItemDelegate, QAbstractItemView
 
+from ...document import State
 from ...model.errors import EditorError, RefusedError
 from ...model.escapes import quote
 from ...model.ranges import Run
@@ -27,7 +28,7 @@ class TokensPanel(TokenBrowser):
         super().__init__(document, live_problems, grouped)
         self.is_refused, self.widget = False, self.table
         table = self.table
-        self._editing = ContentDelegate(table, self._check_name)
+        self._editing = ContentDelegate(self.model, self._check_name)
         self._editing.objected.connect(self.message.say)
         self._editing.renamed.connect(self._rename)
         table.setItemDelegateForColumn(CONTENT, self._editing)
@@ -61,12 +62,17 @@ class TokensPanel(TokenBrowser):
             self._editing.commitData.emit(editor)
             self._editing.closeEditor.emit(editor, QAbstractItemDelegate.EndEditHint.NoHint)
 
-    def _rename(self, old: str, new: str) -> None:
+    def _rename(self, token_id: int, old: str, new: str) -> None:
+        def renaming(state: State) -> Operation:
+            # An undo that was still queued may have given the row another name.
+            now = old if old in state.snapshot.table.by_content else state.snapshot.name_of(token_id)
+            return RenameTokens(old=now or old, new=new)
+
         def refused(error: EditorError) -> None:
             self.is_refused = True
             self.message.say(str(error))
 
-        self._document.apply_draft(RenameTokens(old=old, new=new), Reply(self, failed=refused))
+        self._document.apply_draft(f"Rename {quote(old)}", renaming, Reply(self, failed=refused))
 
     def _check_name(self, old: str, new: str) -> None:
         check_content(new)

@@ -76,9 +76,11 @@ class TextDraft(QObject):
         self._sent = text
         reply = Reply[Applied](self, lambda _: self._accept(text), partial(self._refuse, text))
         try:
-            document.apply_draft(self._operation(text), reply)
+            operation = self._operation(text)
         except EditorError as error:
             self._refuse(text, error)
+        else:
+            document.apply_draft(operation.title, lambda _: operation, reply)
 
     def _accept(self, text: str) -> None:
         if self._sent == text and self.typed() == text:
