@@ -1,6 +1,6 @@
 """Times the editor and its peers in turn: python -m tests.benchmarks [PART...]
 
-The parts are commands, window, scaling and endurance. It needs Linux, and skeletoken for that peer.
+The parts are commands, recipes, window, scaling and endurance. It needs Linux, and skeletoken for that peer.
 """
 
 import compileall
@@ -106,13 +106,34 @@ def commands(bench):
         report(f"range of {number:,}, verified", ours, "s", peer, 0.8)
 
 
+def recipes(bench):
+    steps = [
+        {"op": "add", "tokens": ["<think>", "</think>"], "special": True},
+        {"op": "range", "pattern": "<loc{n:03}>", "first": 0, "last": 99, "special": True},
+        {"op": "role", "role": "pad", "token": "<loc000>"},
+        {"op": "set", "key": "model_max_length", "value": 256},
+    ]
+    (recipe := bench.scratch / "recipe.json").write_text(json.dumps({"version": 1, "steps": steps}))
+
+    def apply(checkpoints, *destination):
+        shutil.rmtree(run := bench.scratch / "run", ignore_errors=True)
+        for number in range(checkpoints):
+            shutil.copytree(bench.folder, run / f"checkpoint-{number}")
+        os.sync()
+        return bench.run("-m", "tokenizer_editor", "apply", run, "--recipe", recipe, *destination)[0]
+
+    for destination in (["--in-place"], ["--out", bench.scratch / "out"]):
+        one, twenty = map(median, in_turn(partial(apply, 1, *destination), partial(apply, 20, *destination)))
+        report(f"apply {destination[0]}: 20 checkpoints against 1", twenty, "s", one, 2)
+
+
 def window(bench):
     launches, loads = in_turn(partial(bench.window, "launch"), partial(bench.run, "-c", LOAD, bench.folder))
     seconds = median(run["ready_at"] - run["started_at"] for run in launches)
     report("launch to an editable table", seconds, "s", median(load[0] for load in loads), 0.4)
     mib = max(run["window_mib"] for run in launches)
     report("window's peak memory", mib, "MiB", median(load[1] for load in loads), 0.5)
-    report("engines' memory once settled", median(run["engines_mib"] for run in launches), "MiB")
+    report("children's memory once settled", median(run["children_mib"] for run in launches), "MiB")
     for name, limit in (("latency", 0.05), ("stalls", 0.1)):
         runs, from_str = in_turn(partial(bench.window, name), bench.from_str)
         for what in list(runs[0])[:-1]:
@@ -141,7 +162,7 @@ def endurance(bench):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
-        for part in (commands, window, scaling, endurance):
+        for part in (commands, recipes, window, scaling, endurance):
             if part.__name__ in sys.argv or len(sys.argv) == 1:
                 started, stolen = time.perf_counter(), stolen_seconds()
                 part(bench)

@@ -124,7 +124,7 @@ def prose(characters):
 def launch(user):
     ready = time.time()
     spin(settled(user))
-    return {"ready_at": ready, "window_mib": peak(), "engines_mib": memory(children=True)}
+    return {"ready_at": ready, "window_mib": peak(), "children_mib": memory(children=True)}
 
 
 def latency(user):
