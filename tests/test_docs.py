@@ -6,6 +6,8 @@ import pytest
 from tests.support import ROOT
 from tests.tools import make_rules_page
 from tokenizer_editor.cli.arguments import command_parsers
+from tokenizer_editor.recipes.catalogue import OPERATIONS
+from tokenizer_editor.recipes.files import read_recipe
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -49,3 +51,10 @@ def test_every_command_and_option_is_documented():
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_every_step_of_a_recipe_is_documented_and_the_example_is_valid(tmp_path):
+    page = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8")
+    assert [op for op in OPERATIONS if f"`{op}`" not in page] == ["export"]
+    (tmp_path / "example.json").write_text(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
+    assert len(read_recipe(tmp_path / "example.json")) == 5

@@ -2,12 +2,13 @@
 
 import os
 import tempfile
+from pathlib import Path
 
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.benchmarks.window import settled, spin
-from tests.support import ROOT
+from tests.support import ROOT, build
 from tests.workflows.user import User
 from tokenizer_editor.encoding.pool import Pool
 
@@ -40,6 +41,17 @@ def main(user):
     user.click_cell(user.workspace.problems.table, 0, 2)
     shoot(user, "problems")
 
+    user.tool("Undo")
+    user.add("<think>", "</think>")
+    for step in (500, 1000, 1500):
+        build("codegen2-style", Path(f"run/checkpoint-{step}"))
+    user.menu("Apply a recipe to folders")
+    dialog = user.dialog()
+    user.type("run")
+    user.click(dialog.preview)
+    shoot(user, "recipe", dialog)
+    user.click(dialog.cancel)
+
     user.menu("Dark")
     user.tool("Undo")
     user.tool("Add")
@@ -58,6 +70,7 @@ def main(user):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home, Pool() as pool:
         os.environ["TOKENIZER_EDITOR_HOME"] = home
+        os.chdir(home)
         application = QApplication([])
         main(person := User(None, pool))
         person.leave()
