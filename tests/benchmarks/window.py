@@ -19,7 +19,7 @@ def start(folder):
     application = start_application(pool)
     from tests.workflows.user import User
 
-    user = User(None, pool)
+    user = User(pool)
     user.window.opening.start(folder)
     spin(lambda: user.workspace)
     application.processEvents()

@@ -72,5 +72,5 @@ if __name__ == "__main__":
         os.environ["TOKENIZER_EDITOR_HOME"] = home
         os.chdir(home)
         application = QApplication([])
-        main(person := User(None, pool))
+        main(person := User(pool))
         person.leave()

@@ -8,6 +8,6 @@ from tests.workflows.user import User
 @pytest.fixture
 def user(qtbot, pool):
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
-    person = User(qtbot, pool)
+    person = User(pool)
     yield person
     person.leave()

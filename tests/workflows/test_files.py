@@ -111,7 +111,7 @@ from PySide6.QtWidgets import QApplication
 from tests.workflows.user import User
 from tokenizer_editor.encoding.pool import Pool
 application = QApplication([])
-user = User(None, Pool())
+user = User(Pool())
 user.start_opening(sys.argv[1])
 user.click_token("[MASK]", column=4)
 assert "transformers" not in sys.modules

@@ -1,4 +1,5 @@
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.support import CONFIG, TOKENIZER, contents, read, snapshot, update
@@ -16,7 +17,7 @@ def test_filter_sort_and_toggle_a_flag_on_a_selection_in_one_undo_step(user, mak
     header = panel.table.horizontalHeader()
     point = header.rect().center()
     point.setX(10)
-    user.qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=point)
+    QTest.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=point)
     assert user.column(panel.table, 1) == [f"<dummy_{n}>" for n in (3, 2, 1, 0)]
     user.click_token("<dummy_3>")
     user.click_token("<dummy_1>", modifier=SHIFT)
@@ -42,7 +43,7 @@ def test_flags_and_roles_from_the_menus_and_the_keyboard(user, make):
         menu = next(action.menu() for action in user.workspace.tokens.table.actions() if action.text() == title)
         menu.popup(user.window.pos())
         action = next(action for action in menu.actions() if action.text() == entry)
-        user.qtbot.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(action).center())
+        QTest.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(action).center())
         user.rest()
     state = user.workspace.document.snapshot
     assert state.listed == ["<sep>"] and state.table.by_content["<sep>"].rstrip and state.roles["pad_token"] == "<sep>"

@@ -21,12 +21,11 @@ from tokenizer_editor.gui.app.window import Window
 from tokenizer_editor.gui.live.jobs import LatestJob
 from tokenizer_editor.gui.live.queue import JobQueue
 
-PATIENCE = 60_000
+PATIENCE = 60  # seconds
 
 
 class User:
-    def __init__(self, qtbot, pool):
-        self.qtbot = qtbot
+    def __init__(self, pool):
         self.is_patient = True
         self.window = Window(pool)
         self.window.resize(1280, 700)
@@ -43,7 +42,11 @@ class User:
         assert QTest.qWaitForWindowActive(window)
 
     def wait(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline
+            QTest.qWait(1)
+            time.sleep(0.002)  # qWait keeps the interpreter lock.
 
     def open(self, path):
         self.start_opening(path)
@@ -55,12 +58,8 @@ class User:
 
     def rest(self):
         """Let the window do what it has been asked to, as a person would before the next click."""
-        deadline = time.monotonic() + PATIENCE / 1000
         QApplication.processEvents()
-        while self.is_patient and not all(queue.is_idle for queue in self.window.findChildren(JobQueue)):
-            assert time.monotonic() < deadline
-            QTest.qWait(1)
-            time.sleep(0.001)  # qWait keeps the interpreter lock.
+        self.wait(lambda: not self.is_patient or all(queue.is_idle for queue in self.window.findChildren(JobQueue)))
 
     @contextmanager
     def hurrying(self):
