@@ -21,6 +21,8 @@ _PUNCTUATION = re.compile(r"[ \t\r\n]*[,:][ \t\r\n]*")
 _BATCH = 500
 _PIECE = 1 << 14
 _decode = json.JSONDecoder().raw_decode
+# A vocabulary's pairs are held as tuples.
+_CONTAINERS = (dict, list, tuple)
 
 
 def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
@@ -34,7 +36,7 @@ def _keys(container: Any) -> Iterable[Any]:
 
 def _are_flat_objects(values: Sequence[Any]) -> bool:
     are_objects = set(map(type, values)) == {dict} and all(values)
-    return are_objects and {dict, list}.isdisjoint(map(type, chain.from_iterable(map(dict.values, values))))
+    return are_objects and set(_CONTAINERS).isdisjoint(map(type, chain.from_iterable(map(dict.values, values))))
 
 
 class _Style:
@@ -59,12 +61,12 @@ class _Style:
 
     def dump(self, value: Any, margin: str | None) -> str:
         """`margin` is the indentation of the line that the value starts on; None keeps it on one line."""
-        if margin is None or self.indent is None or not value or not isinstance(value, dict | list):
+        if margin is None or self.indent is None or not value or not isinstance(value, _CONTAINERS):
             return self._encoder(self.comma)(value)
         inner = margin + self.indent
         lead = self.newline + inner
         members = value.values() if isinstance(value, dict) else value
-        if {dict, list}.isdisjoint(map(type, members)):
+        if set(_CONTAINERS).isdisjoint(map(type, members)):
             # json's own indent option gives up the C encoder.
             body = self._encoder("," + lead)(value)[1:-1]
         else:
@@ -124,10 +126,10 @@ class JsonText:
         """The line of the deepest member on `path` that exists."""
         value, start, end = self.value, self._start, self._end
         for step in path:
-            keys = list(value) if isinstance(value, dict) else range(len(value) if isinstance(value, list) else 0)
+            keys = list(_keys(value)) if isinstance(value, _CONTAINERS) else []
             if step not in keys:
                 break
-            index = keys.index(step)  # type: ignore[arg-type]
+            index = keys.index(step)
             _, start, end = self._members(value, start, end)[3 * index : 3 * index + 3]
             value = value[step]
         return line_at(self.text, start)
@@ -163,7 +165,7 @@ class JsonText:
 
     def _patch(self, old: Any, new: Any, start: int, end: int, margin: str | None, out: BytesIO) -> None:
         alike = type(old) is type(new)
-        if old is not new and alike and old and new and isinstance(old, dict | list):
+        if old is not new and alike and old and new and isinstance(old, _CONTAINERS):
             self._patch_members(old, new, start, end, out)
         elif old is new or (alike and old == new and repr(old) == repr(new)):
             self._copy(start, end, out)
@@ -177,7 +179,7 @@ class JsonText:
         comma = text[spans[2] : spans[3]] if len(old) > 1 else "," + lead if "\n" in lead else style.comma
         old_values = list(old.values()) if isinstance(old, dict) else old
         # Where siblings are written on one line each, so is a new one.
-        inline = len(old) > 0 and start != self._start and isinstance(old_values[0], dict | list)
+        inline = len(old) > 0 and start != self._start and isinstance(old_values[0], _CONTAINERS)
         inline = inline and bool(old_values[0]) and text.find("\n", spans[1], spans[2]) < 0
         fresh_margin = None if inline else margin
 

@@ -54,20 +54,24 @@ class TokenizerFile(JsonFile):
         return [*tokens[:head], *between, *tokens[len(old) - tail :]]
 
     def _read_vocabulary(self) -> Vocabulary:
+        """Pairs become tuples, which the collector stops tracking. As lists they make each of its passes 0.1 s."""
         model = self.expect(self.value.get("model"), dict, ["model"])
         vocab = model.get("vocab")
         if isinstance(vocab, list):
             for index, piece in enumerate(vocab):
-                if type(piece) is not list or len(piece) != 2 or type(piece[0]) is not str:
+                if type(piece) not in (list, tuple) or len(piece) != 2 or type(piece[0]) is not str:
                     cause = f"wrong type: model.vocab[{index}] must be a piece and its score."
                     raise self.error_at(["model", "vocab", index], cause)
+                vocab[index] = tuple(piece)
             return Vocabulary("Unigram", self.name, len(vocab), lambda: dict(zip(map(itemgetter(0), vocab), count())))
         for name, index in self.expect(vocab, dict, ["model", "vocab"]).items():
             if type(index) is not int:
                 self.expect(index, int, ["model", "vocab", name])
         merges = self.expect(model.get("merges", []), list, ["model", "merges"])
         for index, merge in enumerate(merges):
-            if type(merge) is not str and not (type(merge) is list and set(map(type, merge)) == {str}):
+            if type(merge) in (list, tuple) and set(map(type, merge)) == {str}:
+                merges[index] = tuple(merge)
+            elif type(merge) is not str:
                 self.expect(merge, str, ["model", "merges", index])
         # Old files name no type.
         guess = "BPE" if "merges" in model else "WordPiece" if "max_input_chars_per_word" in model else "WordLevel"
@@ -212,7 +216,7 @@ class TokenizerFile(JsonFile):
         model, vocab = self.model, self.model["vocab"]
         if any(old in self.vocabulary.ids for old in names):
             if isinstance(vocab, list):
-                vocab = map_items(vocab, lambda p: [names[p[0]], p[1]] if p[0] in names else p)
+                vocab = map_items(vocab, lambda p: (names[p[0]], p[1]) if p[0] in names else p)
             else:
                 vocab = with_renamed_keys(vocab, names)
             model = {**model, "vocab": vocab}

@@ -25,7 +25,7 @@ def same(one: Any, other: Any) -> bool:
         return False
     if isinstance(one, dict):
         return all(same(value, other[key]) for key, value in one.items())
-    return not isinstance(one, list) or all(map(same, one, other))
+    return not isinstance(one, list | tuple) or all(map(same, one, other))
 
 
 def shared_ends(one: Sequence[Any], other: Sequence[Any]) -> tuple[int, int]:
