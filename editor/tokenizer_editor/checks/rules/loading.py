@@ -29,11 +29,9 @@ _VARIED_TEXTS = (
 def loaded_ids(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
     """The tokens that this loader gives another id than the table, or with None does not have."""
     assert loader.report
-    loaded = loader.report.by_content
+    loaded = loader.report.added_ids
     found = {
-        name: loaded[name].id if name in loaded else None
-        for name, token in snapshot.table.by_content.items()
-        if name not in loaded or loaded[name].id != token.id
+        name: loaded.get(name) for name, token in snapshot.table.by_content.items() if loaded.get(name) != token.id
     }
     # A base entry that a loader does not treat as added keeps its id; another rule reports the missing entry.
     found = {name: i for name, i in found.items() if i is not None or name not in snapshot.base_ids}
@@ -104,17 +102,19 @@ def loads_with_other_flags(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
     tokens = snapshot.table.by_content
     for loader in loaders.real:
         assert loader.report
-        rows = [
-            row
-            for row in loader.report.tokens
-            if row.content in tokens and row.flag_values != tokens[row.content].flag_values
+        differing = [
+            (tokens[name], group.flag_values)
+            for group in loader.report.groups
+            for name in group.ids
+            if name in tokens and group.flag_values != tokens[name].flag_values
         ]
-        for flag in FLAGS:
-            if wrong := [row for row in rows if getattr(row, flag) != getattr(tokens[row.content], flag)]:
-                contents = [row.content for row in wrong]
+        differing.sort(key=lambda pair: pair[0].id)
+        for place, flag in enumerate(FLAGS):
+            if wrong := [token for token, loaded in differing if loaded[place] != getattr(token, flag)]:
+                contents = [token.content for token in wrong]
                 message = (
                     f"{quote_some(contents)} loads with {flag} "
-                    f"{str(getattr(wrong[0], flag)).lower()} in {loader.label}, unlike the table."
+                    f"{str(not getattr(wrong[0], flag)).lower()} in {loader.label}, unlike the table."
                 )
                 yield Finding(token_file(snapshot), message, contents, key=(loader.key, flag))
 
@@ -139,11 +139,11 @@ def loader_adds_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
     named = {*snapshot.roles.values(), *snapshot.listed}
     for loader in loaders.real:
         assert loader.report
-        if extra := [
-            row for row in loader.report.tokens if snapshot.id_of(row.content) is None and row.content not in named
-        ]:
-            contents = [row.content for row in extra]
-            message = f"{loader.label} adds {quote_some(contents)} at id {extra[0].id}, which no file has as a token."
+        ids = loader.report.added_ids
+        strangers = ids.keys() - snapshot.table.by_content.keys() - named
+        if contents := sorted((name for name in strangers if snapshot.id_of(name) is None), key=ids.__getitem__):
+            first = ids[contents[0]]
+            message = f"{loader.label} adds {quote_some(contents)} at id {first}, which no file has as a token."
             yield Finding(names.CONFIG, message, contents, key=loader.key)
 
 

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import copy
+from collections import defaultdict
+from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from .protocol import LoadedToken
+from .protocol import LoadedToken, TokenGroup
+
+_flag_values = attrgetter("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
 class Pieces(NamedTuple):
@@ -13,13 +18,6 @@ class Pieces(NamedTuple):
     tokens: list[str]
     offsets: list[tuple[int, int]]
     sequences: list[int | None]
-
-
-def _rows(decoder: dict[int, Any]) -> list[LoadedToken]:
-    return [
-        LoadedToken(i, t.content, t.single_word, t.lstrip, t.rstrip, t.normalized, t.special)
-        for i, t in sorted(decoder.items())
-    ]
 
 
 def _add_tokens(backend: Any, rows: list[LoadedToken]) -> None:
@@ -51,8 +49,14 @@ class LibraryTokenizer:
             backend.no_padding()
             backend.no_truncation()
 
-    def rows(self) -> list[LoadedToken]:
-        return _rows(self.backend.get_added_tokens_decoder())
+    def added_tokens(self) -> Iterable[tuple[int, Any]]:
+        return dict(self.backend.get_added_tokens_decoder()).items()
+
+    def groups(self) -> list[TokenGroup]:
+        by_flags: defaultdict[tuple[bool, ...], dict[str, int]] = defaultdict(dict)
+        for token_id, token in self.added_tokens():
+            by_flags[_flag_values(token)][token.content] = token_id
+        return [TokenGroup(flag_values, ids) for flag_values, ids in by_flags.items()]
 
     def roles(self) -> dict[str, str] | None:
         return None
@@ -105,8 +109,8 @@ class TransformersTokenizer(LibraryTokenizer):
         super().__init__(getattr(auto, "backend_tokenizer", None))
         self.auto = auto
 
-    def rows(self) -> list[LoadedToken]:
-        return _rows(self.auto.added_tokens_decoder)
+    def added_tokens(self) -> Iterable[tuple[int, Any]]:
+        return dict(self.auto.added_tokens_decoder).items()
 
     def roles(self) -> dict[str, str] | None:
         return {role: name for role, name in self.auto.special_tokens_map.items() if isinstance(name, str)}
@@ -149,8 +153,8 @@ class AddedTokensOnly(LibraryTokenizer):
         self._by_content = {row.content: row for row in rows}
         self._last = Pieces([], [], [], [])
 
-    def rows(self) -> list[LoadedToken]:
-        return self._rows
+    def added_tokens(self) -> Iterable[tuple[int, Any]]:
+        return ((row.id, row) for row in self._rows)
 
     def id_of(self, name: str) -> Any:
         return self._by_content[name].id if name in self._by_content else None

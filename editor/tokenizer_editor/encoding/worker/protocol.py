@@ -16,9 +16,13 @@ class LoadedToken(NamedTuple):
     normalized: bool
     special: bool
 
-    @property
-    def flag_values(self) -> tuple[bool, ...]:
-        return self.single_word, self.lstrip, self.rstrip, self.normalized, self.special
+
+@dataclass(frozen=True)
+class TokenGroup:
+    """Added tokens that share their flags. A record for each of 100,000 would be slow to make, send and check."""
+
+    flag_values: tuple[bool, ...]
+    ids: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -33,14 +37,14 @@ class Failure:
 class Report:
     """What a loader made of a folder. `ids` are those of the entries that the parent asked about."""
 
-    tokens: list[LoadedToken]
+    groups: list[TokenGroup]
     roles: dict[str, str] | None
     ids: dict[str, int | None]
     has_backend: bool
 
     @cached_property
-    def by_content(self) -> dict[str, LoadedToken]:
-        return {token.content: token for token in self.tokens}
+    def added_ids(self) -> dict[str, int]:
+        return {name: token_id for group in self.groups for name, token_id in group.ids.items()}
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from .loaded import AddedTokensOnly, LibraryTokenizer, TransformersTokenizer
-from .protocol import LoadedToken, PackedEncoding, Rendered, Report, StageOutput
+from .protocol import LoadedToken, PackedEncoding, Rendered, Report, StageOutput, TokenGroup
 
 _TEMPLATE_SECONDS = 3
 _STAGE_CHARACTERS = 2000
@@ -54,7 +54,7 @@ class Session:
     def unload(self) -> None:
         self._exact: Any = None
         self._quick: Any = None
-        self._rows: list[LoadedToken] = []
+        self._groups: list[TokenGroup] = []
 
     def warm(self) -> str:
         import transformers
@@ -71,9 +71,9 @@ class Session:
         """`names` are entries whose ids the parent wants to compare."""
         self.unload()
         loaded = AddedTokensOnly(list(map(LoadedToken._make, rows))) if kind == "added" else _load(kind, folder)
-        self._exact, self._rows = loaded, loaded.rows()
+        self._exact, self._groups = loaded, loaded.groups()
         ids = {name: loaded.id_of(name) for name in names}
-        return Report(self._rows, loaded.roles(), ids, loaded.backend is not None)
+        return Report(self._groups, loaded.roles(), ids, loaded.backend is not None)
 
     def self_test(self, kind: str, folder: str, modules: list[str]) -> None:
         """Raise if this environment fails even on a healthy tokenizer, which is written to `folder`."""
@@ -88,9 +88,13 @@ class Session:
         """Prepare the quick tokenizer: the loaded tokens, less `dropped`, with `rows` added or replaced."""
         new = list(map(LoadedToken._make, rows))
         gone = {*dropped, *(token.content for token in new)}
-        self._quick = self._exact.with_tokens(
-            sorted([token for token in self._rows if token.content not in gone] + new)
-        )
+        kept = [
+            LoadedToken(token_id, name, *group.flag_values)
+            for group in self._groups
+            for name, token_id in group.ids.items()
+            if name not in gone
+        ]
+        self._quick = self._exact.with_tokens(sorted(kept + new))
 
     def _chosen(self, quick: bool, patch: dict[str, Any] | None) -> Any:
         """A patch comes with the request that needs it, to save a round trip."""
