@@ -34,9 +34,15 @@ _MOST_DIFF_LINES = 400
 
 
 def _result_in(result: FolderResult, is_over: bool) -> str:
-    if result.written:
-        return f"Written. {result.report.proof}"
-    return "Not written." if is_over and not result.failure and (result.changed or result.out) else result.summary
+    """Short enough for its column. The details have the rest."""
+    if result.error:
+        return result.error
+    if is_over and not result.written and (result.changed or result.out):
+        return "Not written."
+    effect = f"Changes {count(len(result.changed), 'file')}." if result.changed else "No change."
+    new = sum(not problem.inherited for problem in result.report.remaining)
+    parts = ["Written." if result.written else effect, "Verified." if result.loaders else result.report.proof]
+    return " ".join([*parts, f"{count(new, 'new warning')}."] if new else parts)
 
 
 def _details(result: FolderResult) -> str:
@@ -86,9 +92,7 @@ class BatchDialog(Dialog):
 
     def _build_inputs(self) -> None:
         edits = self._history.position if self._history else 0
-        self.own_edits = checkbox(
-            f"The {count(edits, 'edit')} made in this window", "From opening until now.", bool(edits)
-        )
+        self.own_edits = checkbox(f"This window's edits ({edits:,})", "From opening until now.", bool(edits))
         self.recipe = LineEdit("Recipe", "A recipe file")
         self.folders = QPlainTextEdit(placeholderText="One a line. A run folder stands for its checkpoints.")
         self.folders.setAccessibleName("Folders")

@@ -91,8 +91,9 @@ def apply(scheme: Scheme) -> None:
             palette.setColor(each, QColor(colour))
     faded = QColor(chosen.muted)
     faded.setAlpha(150)
-    for each in (role.WindowText, role.Text, role.ButtonText):
+    for each in (role.WindowText, role.Text, role.ButtonText, role.PlaceholderText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, faded)
+    palette.setColor(QPalette.ColorGroup.Disabled, role.Base, QColor(chosen.window))
     if QApplication.style().name() != "fusion":
         QApplication.setStyle("Fusion")
     QApplication.setPalette(palette)
