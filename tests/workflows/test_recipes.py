@@ -52,7 +52,8 @@ def test_the_windows_edits_go_to_a_whole_run_after_a_preview(user, tmp_path):
     assert not dialog.ok.isEnabled()
     user.click(dialog.preview)
     assert user.column(dialog.table, 0) == [folder.name for folder in run] and contents(tmp_path / "run") == before
-    assert all(text.startswith("Changes") and "Verified with" in text for text in user.column(dialog.table, 1))
+    assert user.column(dialog.table, 1) == ["Changes 3 files. Verified. 1 new warning."] * 3
+    assert "Verified with" in dialog.details.toPlainText()
     assert '+      "content": "<think>",' in dialog.details.toPlainText() and dialog.ok.text() == "Write 3 folders"
     user.click(dialog.ok)
     assert dialog.message.text() == "Wrote 3 folders." and all(snapshot(folder).id_of("<think>") for folder in run)
