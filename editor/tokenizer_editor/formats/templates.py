@@ -70,6 +70,10 @@ class TemplateFile(File):
     def path_for(name: str) -> str:
         return TEMPLATE if name == DEFAULT else f"{TEMPLATE_FOLDER}/{name}.jinja"
 
+    @classmethod
+    def create(cls, name: str, text: str) -> Self:
+        return cls(cls.path_for(name), text.encode())
+
     @property
     def templates(self) -> Mapping[str, str]:
         name = DEFAULT if self.name == TEMPLATE else PurePosixPath(self.name).stem

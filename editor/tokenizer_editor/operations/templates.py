@@ -48,6 +48,6 @@ def set_template(snapshot: Snapshot, text: str, name: str = DEFAULT) -> Snapshot
     if not names.is_member(TemplateFile.path_for(name)):
         raise RefusedError(f"A template's name is also a file's, so it cannot be {quote(name)}.")
     if snapshot.files_of(TemplateFile):
-        return result.with_files(TemplateFile(TemplateFile.path_for(name), text.encode()))
+        return result.with_files(TemplateFile.create(name, text))
     templates = {name: text, **snapshot.templates} if name == DEFAULT else {**snapshot.templates, name: text}
     return result.with_setting(KEY, stored_form(templates))
