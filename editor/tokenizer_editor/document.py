@@ -124,8 +124,9 @@ class Document:
             commit.check_in_place(state.source, contents)
             report = _verified(state, context)
             context.progress("Writing…")
-            source, notices = commit.write_in_place(state.source, contents)
-            self._mark_saved(source)
+            with commit.uninterrupted():
+                source, notices = commit.write_in_place(state.source, contents)
+                self._mark_saved(source)
             return replace(report, notices=notices)
 
     def export(self, target: Path, context: Context, then_edit_copy: bool = False) -> SaveReport:

@@ -31,7 +31,7 @@ def _command_for(arguments: Namespace) -> Callable[[Namespace, Pool], int]:
 
 
 def run(arguments: Namespace, pool: Pool, takes_interrupts: bool = False) -> int:
-    """With `takes_interrupts`, Ctrl+C raises while the command runs, so that a save can roll back."""
+    """With `takes_interrupts`, Ctrl+C raises while the command runs, so that it can tidy up and say what it wrote."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")

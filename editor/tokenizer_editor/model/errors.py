@@ -13,6 +13,10 @@ class NeedsFirstIdError(RefusedError):
     """There is no vocabulary to tell the next free id."""
 
 
+class HalfSavedError(RefusedError):
+    """The disk failed in a save, and again in its rollback. Opening the folder completes one or the other."""
+
+
 class UnreadableError(EditorError):
     """Input that cannot be read."""
 

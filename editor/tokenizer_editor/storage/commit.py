@@ -2,12 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+import signal
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from ..model import limits
-from ..model.errors import RefusedError
+from ..model.errors import HalfSavedError, RefusedError
 from . import backups, hub, transaction
 from .source import Source, digest, digests_of
 
@@ -21,6 +24,22 @@ class ExportInsteadError(RefusedError):
 
     def __init__(self, reason: str) -> None:
         super().__init__(f"This tokenizer cannot be saved in place. {reason} Export it to a new folder instead.")
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Ctrl+C waits until the end, so that what was written is also known to have been."""
+    if threading.current_thread() is not threading.main_thread() or not callable(signal.getsignal(signal.SIGINT)):
+        yield
+        return
+    received = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if received:
+        signal.raise_signal(signal.SIGINT)
 
 
 def check_sizes(contents: Mapping[str, bytes]) -> None:
@@ -136,7 +155,7 @@ def _replace_files(folder: Path, files: Mapping[str, bytes | None]) -> None:
         transaction.replace_files(folder, files)
     except OSError as error:
         if transaction.is_interrupted(folder):
-            raise RefusedError(
+            raise HalfSavedError(
                 f"{folder} could not be written: {error.strerror or error}. It may be half saved: once that is put "
                 "right, open it again here, which completes the save or rolls it back."
             ) from None
