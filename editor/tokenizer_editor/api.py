@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from pathlib import Path
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, Self
 
 from . import batch
 from .batch import FolderResult
@@ -17,7 +17,7 @@ from .document import Document
 from .encoding.context import Context, LatestLoad
 from .encoding.pool import Pool
 from .encoding.results import Encoding, Query
-from .model.errors import EditorError, RefusedError, UnreadableError
+from .model.errors import CancelledError, EditorError, RefusedError, UnreadableError
 from .model.ranges import Number
 from .model.roles import role_label
 from .model.template import DEFAULT
@@ -33,7 +33,7 @@ from .operations.renaming import RenameTokens, ReplaceInNames
 from .operations.roles import AssignRole
 from .operations.settings import ChangeSetting, get_setting, parse_value
 from .operations.templates import ChangeTemplate
-from .recipes.files import check_recordable, write_recipe
+from .recipes.files import check_recordable
 from .recipes.recording import record_difference, record_history
 from .recipes.replay import ApplyRecipe
 from .snapshot.snapshot import Snapshot
@@ -79,23 +79,32 @@ def apply(
     """Apply a recipe to tokenizers, or to a run folder of them. With neither `out` nor `in_place`, only verify."""
     if out is not None and in_place:
         raise RefusedError("Give either out or in_place.")
-    several = isinstance(paths, Iterable) and not isinstance(paths, str)
-    addresses = [_address(path) for path in (cast(Iterable[Any], paths) if several else [paths])]
+    addresses = list(map(_address, _one_or_several(paths)))
+    if not addresses:
+        raise RefusedError("Give at least one tokenizer to apply the recipe to.")
     operation, target = ApplyRecipe.read(_path(recipe)), None if out is None else _path(out)
     with Pool() as pool:
         context = Context(pool, python)
         outcome = batch.rehearse(addresses, operation, context, target, in_place)
         outcome = batch.write(outcome, context) if target or in_place else outcome
+    if any(isinstance(result.failure, CancelledError) for result in outcome.failures):
+        raise KeyboardInterrupt(outcome.account())
     if outcome.failures:
         causes = "".join(f"\n{result.path}: {result.error}" for result in outcome.failures)
         raise NotAppliedError(outcome.account() + causes, outcome.results)
     return outcome.results
 
 
+def _one_or_several(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
 def _address(path: Any) -> str:
     if not isinstance(path, str | os.PathLike):
         raise RefusedError(f"A path must be one string or Path, not {type(path).__name__}.")
-    return os.fsdecode(path)
+    if "\0" in (address := os.fsdecode(path)):
+        raise RefusedError("A path cannot hold a NUL character.")
+    return address
 
 
 def _flags(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -214,13 +223,13 @@ class Editor:
 
     def fix(self, rules: Iterable[str] = ()) -> list[Problem]:
         """Apply every safe fix, or the named rules' fixes whether safe or not. Returns what was fixed."""
-        fixed = self._apply(FixProblems(rules=[rules] if isinstance(rules, str) else list(rules))).operation
+        fixed = self._apply(FixProblems(rules=_one_or_several(rules))).operation
         assert isinstance(fixed, Fixed)
         return list(fixed.problems)
 
-    def apply(self, recipe: PathLike) -> None:
-        """Apply a recipe, as one undo step."""
-        self._apply(ApplyRecipe.read(_path(recipe)))
+    def apply(self, recipe: PathLike) -> list[str]:
+        """Apply a recipe, as one undo step. Returns its notes, such as that a token counts as removed."""
+        return [note.text for note in self._apply(ApplyRecipe.read(_path(recipe))).notes]
 
     def record(self, recipe: PathLike, *, start: PathLike | None = None) -> list[str]:
         """Write the edits so far as a recipe or, with `start`, the steps that turn that tokenizer into this one.
@@ -232,7 +241,7 @@ class Editor:
             recording = record_history(self._document.state.history)
         else:
             recording = record_difference(open_address(_address(start)).snapshot, self._snapshot)
-        write_recipe(path, recording.steps)
+        recording.write(path)
         return recording.left_out
 
     def undo(self) -> None:

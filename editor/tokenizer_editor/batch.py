@@ -9,14 +9,15 @@ from .checks.problem import Problem
 from .compare.file_diffs import file_diffs
 from .document import Document, SaveReport
 from .encoding.context import Context
-from .model.errors import CancelledError, EditorError
+from .model.errors import CancelledError, EditorError, RefusedError
 from .model.escapes import count, some
 from .model.progress import Progress
-from .operations.base import Operation
+from .recipes.marks import Mark
+from .recipes.replay import ApplyRecipe
 from .storage import commit
 from .storage.reading import Opened, open_address
-from .storage.run_folders import distinct_names, passed_over, tokenizers_at
-from .storage.source import Source
+from .storage.run_folders import distinct_names, passed_over, tokenizers_at, without_tokenizers
+from .storage.source import Source, digests_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Rehearsal:
     """What the recipe makes of one set of files. Folders with the same bytes share it."""
 
     contents: Mapping[str, bytes]
+    digests: Mapping[str, str]
+    mark: Mark | None
     report: SaveReport
     notes: list[str]
     diff: str
@@ -66,6 +69,10 @@ class FolderResult:
         return self.report.advice
 
     @property
+    def notes(self) -> list[str]:
+        return self.rehearsal.notes if self.rehearsal else []
+
+    @property
     def summary(self) -> str:
         return (
             self.error
@@ -75,7 +82,10 @@ class FolderResult:
 
 @dataclass(frozen=True)
 class Batch:
+    """`notices` concern no one folder."""
+
     results: list[FolderResult]
+    notices: Sequence[str] = ()
 
     @property
     def failures(self) -> list[FolderResult]:
@@ -93,14 +103,15 @@ class Batch:
         if failed:
             done = ", ".join(str(result.out or result.path) for result in self.written)
             rest = ", ".join(result.path for result in self.results if not result.written)
-            return f"Wrote {len(self.written):,} of {count(total, 'folder')}: {done}. Not written: {rest}."
+            wrote = f"Wrote {len(self.written):,} of {count(total, 'folder')}: {done}."
+            return f"{wrote} Not written: {rest}." if rest else wrote
         unchanged = f" {total - len(self.written):,} needed no change." if len(self.written) < total else ""
         return f"Wrote {count(len(self.written), 'folder')}.{unchanged}"
 
 
 def rehearse(
     addresses: Sequence[str],
-    recipe: Operation,
+    recipe: ApplyRecipe,
     context: Context,
     out: Path | None = None,
     in_place: bool = False,
@@ -136,7 +147,22 @@ def rehearse(
         except EditorError as error:
             result = replace(result, failure=error.with_traceback(None))
         results.append(result)
-    return Batch(results)
+    return Batch(_refusing_second_runs(results), without_tokenizers(addresses))
+
+
+def _refusing_second_runs(results: list[FolderResult]) -> list[FolderResult]:
+    """Where one folder is what the recipe makes of another, changing both would leave them unlike."""
+    changing = [(result, result.source, result.rehearsal) for result in results if result.changed]
+    made_of = {frozenset(made.digests.items()): result.path for result, _, made in changing if made}
+    refusals = {
+        result.path: RefusedError(
+            f"These files are what the recipe makes of {other}, yet it would change them again. "
+            "Apply it only to the folders that have not had it."
+        )
+        for result, source, _ in changing
+        if source and (other := made_of.get(frozenset(source.digests.items())))
+    }
+    return [replace(result, failure=result.failure or refusals.get(result.path)) for result in results]
 
 
 def write(batch: Batch, context: Context) -> Batch:
@@ -149,24 +175,26 @@ def write(batch: Batch, context: Context) -> Batch:
             try:
                 context.check_cancelled()
                 context.progress(f"{'Writing' if is_writing else 'Looking again at'} {result.out or result.path}…")
-                results[index] = _write(result) if is_writing else _still_writable(result)
+                with commit.uninterrupted():
+                    results[index] = _write(result) if is_writing else _still_writable(result)
             except (EditorError, KeyboardInterrupt) as error:
                 failure = error if isinstance(error, EditorError) else CancelledError()
-                results[index] = replace(result, failure=failure)
+                results[index] = replace(results[index], failure=failure)
                 return replace(batch, results=results)
     return replace(batch, results=results)
 
 
-def _rehearsal(opened: Opened, recipe: Operation, context: Context, with_diff: bool) -> Rehearsal | EditorError:
+def _rehearsal(opened: Opened, recipe: ApplyRecipe, context: Context, with_diff: bool) -> Rehearsal | EditorError:
     document = Document(opened)
     try:
-        notes = [note.text for note in document.apply(recipe, context).notes]
+        replayed = recipe.model_copy(update={"is_dry_run": True}).resolve(opened.snapshot, context)
+        notes = [note.text for note in document.apply(replayed, context).notes]
         report = document.verify(context)
     except EditorError as error:
         return error
     edited = document.state.snapshot
     diff = file_diffs(opened.snapshot, edited) if with_diff else ""
-    return Rehearsal(edited.contents(), report, notes, diff)
+    return Rehearsal(contents := edited.contents(), digests_of(contents), replayed.mark, report, notes, diff)
 
 
 def _still_writable(result: FolderResult) -> FolderResult:
@@ -180,12 +208,15 @@ def _still_writable(result: FolderResult) -> FolderResult:
 
 def _write(result: FolderResult) -> FolderResult:
     assert result.source and result.rehearsal
+    notices: list[str] = []
     if result.out:
         commit.write_new_folder(result.out, result.rehearsal.contents)
-        return replace(result, written=True)
-    if not result.changed:
+    elif result.changed:
+        _, notices = commit.write_in_place(result.source, result.rehearsal.contents)
+    else:
         return result
-    _, notices = commit.write_in_place(result.source, result.rehearsal.contents)
+    if result.rehearsal.mark:
+        result.rehearsal.mark.keep()
     return replace(result, written=True, notices=[*result.notices, *notices])
 
 

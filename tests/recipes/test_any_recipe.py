@@ -1,6 +1,7 @@
 """Any sequence of edits, recorded and replayed, gives the same bytes, and a second replay changes nothing."""
 
 import random
+import shutil
 from contextlib import suppress
 
 import pytest
@@ -60,22 +61,35 @@ def edited(folder, seed, context):
     return document.state
 
 
-def replayed(steps, start, path, context):
+def applied(steps, start, path, context):
     """Through a file, and from bytes, as another run would."""
     write_recipe(path, steps)
     print(path.read_text(encoding="utf-8"))
     start = snapshot_of(start.contents())
-    return ApplyRecipe.read(path).resolve(start, context).apply(start).snapshot
+    return ApplyRecipe.read(path).resolve(start, context).apply(start)
+
+
+def replayed(steps, start, path, context):
+    return applied(steps, start, path, context).snapshot
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_recorded_history_gives_the_same_bytes_once_and_no_more(kind, seed, make, pool, tmp_path):
+def test_a_recorded_history_gives_the_same_bytes_once_and_no_more(kind, seed, make, pool, tmp_path, home):
     state = edited(make(kind), f"{kind}{seed}", context := Context(pool))
-    steps, path = record_history(state.history).steps, tmp_path / "recipe.json"
-    once = replayed(steps, state.saved, path, context)
-    assert once.contents() == state.snapshot.contents()
+    recording, path = record_history(state.history), tmp_path / "recipe.json"
+    recording.write(path)
+    steps, by_hand = recording.steps, state.snapshot
+    assert replayed(steps, by_hand, path, context).contents() == by_hand.contents()
+    shutil.rmtree(home / "applied-1")
+    first = applied(steps, state.saved, path, context)
+    assert (once := first.snapshot).contents() == by_hand.contents()
     assert replayed(steps, once, path, context).contents() == once.contents()
+    # On another machine nothing is remembered: the same must load, unless the first run warned.
+    shutil.rmtree(home / "applied-1", ignore_errors=True)
+    if not any("on this machine" in note.text for note in first.notes):
+        with suppress(RefusedError):
+            assert not compare(once, replayed(steps, once, path, context))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -123,11 +137,3 @@ def test_the_files_alone_show_how_much_of_a_recipe_they_have_had(name, make, poo
     assert list(home.iterdir()) == []
     for done in range(1, len(steps) + 1):
         assert replayed(steps, replayed(steps[:done], start, *arguments), *arguments).contents() == whole.contents()
-
-
-def test_a_swap_is_not_swapped_back_and_the_user_is_told_how_that_is_known(make, cli, tmp_path):
-    before = snapshot(folder := make("chat"))
-    write_recipe(tmp_path / "swap.json", [rename("<sep>", "<t>"), rename("<eom>", "<sep>"), rename("<t>", "<eom>")])
-    assert "on this machine" in cli("apply", folder, "--recipe", tmp_path / "swap.json", "--in-place").err
-    cli("apply", folder, "--recipe", tmp_path / "swap.json", "--in-place")
-    assert snapshot(folder).ids_of(["<sep>", "<eom>"]) == before.ids_of(["<eom>", "<sep>"])

@@ -1,11 +1,13 @@
 import errno
 import json
+import signal
 
 import pytest
 
+import tokenizer_editor
 from tests.support import CONFIG, TOKENIZER, append, build, contents, editing, make_run, read, snapshot, update, write
 from tokenizer_editor.encoding.context import Context
-from tokenizer_editor.storage import transaction
+from tokenizer_editor.storage import backups, transaction
 
 STEPS = [
     {"op": "add", "tokens": ["<think>", "</think>"]},
@@ -224,3 +226,37 @@ def test_diff_says_what_the_steps_cannot_express(make, cli, tmp_path):
         tokenizer["model"]["merges"].reverse()
     said = cli("diff", a, b, "--record", tmp_path / "recipe.json", status=1).err
     assert "Recorded 1 step" in said and "cannot express" in said and "merges[0]" in said and "vocab_size" in said
+
+
+def test_a_checkpoint_with_no_tokenizer_is_named(recipe, cli, tmp_path):
+    make_run(run := tmp_path / "run", "chat", 1)
+    (run / "logs").mkdir()
+    (bare := run / "checkpoint-9").mkdir()
+    write(bare, "config.json", {"vocab_size": 9})
+    said = cli("apply", run, "--recipe", recipe(*STEPS), "--dry-run").err
+    assert f"no tokenizer files: {bare}." in said and "logs" not in said
+
+
+def test_an_interrupt_waits_for_the_folder_that_is_being_written(recipe, cli, tmp_path, monkeypatch):
+    run, keep = make_run(tmp_path / "run", "chat", 3), backups.BackupStore.keep
+
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return keep(*arguments)
+
+    monkeypatch.setattr(backups.BackupStore, "keep", interrupted)
+    result = cli("apply", *run[:2], "--recipe", recipe(*STEPS), "--in-place", "--json", status=130)
+    assert [each["written"] for each in result.json["folders"]] == [True, False] and "Wrote 1 of 2" in result.err
+    assert [bool(snapshot(folder).id_of("<think>")) for folder in run] == [True, False, False]
+    assert len(list(backups.PREVIOUS.paths())) == 1
+    with pytest.raises(KeyboardInterrupt, match="Wrote 1 of 2"):
+        tokenizer_editor.apply(run[:2], recipe(*STEPS), in_place=True)
+    assert "Saved" in cli("add", run[2], "<x>", "--in-place", status=130).err and snapshot(run[2]).id_of("<x>")
+
+
+def test_python_refuses_what_is_no_path_or_rule(recipe, make):
+    for paths in ([], "a\0b", [None]):
+        with pytest.raises(tokenizer_editor.RefusedError):
+            tokenizer_editor.apply(paths, recipe(*STEPS))
+    with tokenizer_editor.open(make("chat")) as editor, pytest.raises(tokenizer_editor.RefusedError):
+        editor.fix(None)

@@ -40,10 +40,11 @@ def _show(rehearsed: Batch, with_diffs: bool) -> None:
         say(f"{result.path}: {f'the same as {first}.' if is_repeat else result.summary}")
         details = list(result.notices)
         if result.rehearsal and first == result.path:
-            details += [*result.rehearsal.notes, *remaining_problems(result.report), *result.advice]
+            details += [*result.notes, *remaining_problems(result.report), *result.advice]
         say(*(textwrap.indent(line, "  ") for line in details))
         if result.rehearsal and first == result.path and with_diffs:
             print_text(result.rehearsal.diff)
+    say(*rehearsed.notices)
 
 
 def _as_json(result: FolderResult) -> dict[str, Any]:
@@ -52,5 +53,6 @@ def _as_json(result: FolderResult) -> dict[str, Any]:
         "out": result.out and str(result.out),
         "written": result.written,
         "error": result.error,
+        "notes": result.notes,
     }
     return outcome | report_json(result.report, result.rehearsal.diff if result.rehearsal else "")

@@ -4,14 +4,15 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..compare.file_diffs import file_diffs
-from ..document import Document
+from ..document import Document, SaveReport
 from ..encoding.context import Context
 from ..encoding.pool import Pool
 from ..model.errors import UnreadableError
 from ..model.escapes import count, quote_some
 from ..model.ranges import pattern_of
 from ..operations.base import InvalidFieldError, Operation, Positional
-from ..recipes.files import check_recordable, write_recipe
+from ..recipes.files import check_recordable
+from ..recipes.recording import append_edit
 from ..storage.reading import is_tokenizer_folder
 from .output import open_and_tell, print_json, print_text, progress, remaining_problems, report_json, say
 from .status import DONE
@@ -29,20 +30,32 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     if arguments.dry_run:
         report, where = document.verify(context), "Nothing was written"
     elif arguments.in_place:
-        report, where = document.save(context), "Saved"
+        report, where = _save(document, context), "Saved"
     else:
         report, where = document.export(Path(arguments.out).expanduser(), context), f"Wrote {arguments.out}"
-    diff = file_diffs(state.saved, state.snapshot) if arguments.dry_run else ""
-    if arguments.json:
-        print_json(report_json(report, diff))
-    else:
-        print_text(diff)
     changes = f"Changed: {', '.join(report.changed)}" if report.changed else "No file changed"
-    say(*remaining_problems(report), f"{where}. {changes}. {report.proof}", *report.notices, *report.advice)
-    if recipe:
-        write_recipe(recipe, steps := applied.operation.steps() or (), append=True)
-        say(f"Recorded {count(len(steps), 'step')} in {arguments.record}.")
+    told = [*remaining_problems(report), f"{where}. {changes}. {report.proof}", *report.notices, *report.advice]
+    diff = file_diffs(state.saved, state.snapshot) if arguments.dry_run else ""
+    try:
+        if arguments.json:
+            print_json(report_json(report, diff))
+        else:
+            print_text(diff)
+    finally:  # A standard output that fails must not hide a save.
+        say(*told)
+        if recipe:
+            say(f"Recorded {count(append_edit(recipe, applied, state.saved), 'step')} in {arguments.record}.")
     return DONE
+
+
+def _save(document: Document, context: Context) -> SaveReport:
+    was_modified = document.state.is_modified
+    try:
+        return document.save(context)
+    except KeyboardInterrupt:
+        if was_modified and not document.state.is_modified:
+            say("Saved: the writing had begun, so it was completed.")
+        raise
 
 
 def _operation(arguments: Namespace) -> Operation:
@@ -71,7 +84,7 @@ def _warn_of_folders(arguments: Namespace) -> None:
         say(
             f"Warning: {quote_some(folders)} {'is a folder' if len(folders) == 1 else 'are folders'}, "
             f"but only {arguments.path} is edited, and the words after it are taken as text. "
-            "To edit several folders, add --record FILE to this command, then run: "
+            "To edit several folders, give this command only one of them, with --dry-run --record FILE. Then run: "
             "tokenizer-editor apply PATH... --recipe FILE"
         )
 

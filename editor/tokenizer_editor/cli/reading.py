@@ -115,12 +115,12 @@ def diff(arguments: Namespace, pool: Pool) -> int:
 
 
 def _record(a: Snapshot, b: Snapshot, recipe: Path) -> list[str]:
-    from ..recipes.files import check_recordable, write_recipe
+    from ..recipes.files import check_recordable
     from ..recipes.recording import record_difference
 
     check_recordable(recipe)
     recording = record_difference(a, b)
-    write_recipe(recipe, recording.steps)
+    recording.write(recipe)
     say(f"Recorded {count(len(recording.steps), 'step')} in {recipe}.")
     if recording.left_out:
         say(recording.explain_left_out())

@@ -25,6 +25,11 @@ def read_recipe(path: Path) -> list[Operation]:
     return _steps_of(_read(path), path)
 
 
+def recorded_steps(path: Path) -> list[Operation]:
+    """Those of a recipe that may not have been begun."""
+    return read_recipe(path) if _is_begun(path) else []
+
+
 def check_recordable(path: Path) -> None:
     """Raise, before anything is written, if recording there would fail or overwrite what is no recipe."""
     _stored_steps(path)
@@ -36,6 +41,8 @@ def check_recordable(path: Path) -> None:
 def write_recipe(path: Path, steps: Iterable[Operation], append: bool = False) -> None:
     lines = [json.dumps(step, ensure_ascii=False) for step in _stored_steps(path)] if append else []
     lines += [json.dumps(as_step(step), ensure_ascii=False) for step in steps]
+    if len(lines) > limits.RECIPE_STEPS:
+        raise EditorError(f"The recipe would have {len(lines):,} steps; the limit is {limits.RECIPE_STEPS:,}.")
     text = f'{{"version": {RECIPE_VERSION}, "steps": [' + ",".join(f"\n  {line}" for line in lines) + "\n]}\n"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -58,9 +65,13 @@ def _read(path: Path) -> Any:
     return parse_json(path.name, decode(path.name, data)[0])
 
 
+def _is_begun(path: Path) -> bool:
+    return path.exists() and bool(read_bytes(path).strip())
+
+
 def _stored_steps(path: Path) -> list[Any]:
     """As they are spelt, so that appending changes none."""
-    if not path.exists() or not read_bytes(path).strip():
+    if not _is_begun(path):
         return []
     _steps_of(recipe := _read(path), path)
     return list(_by_plain_key(recipe)["steps"])

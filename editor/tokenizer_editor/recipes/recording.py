@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from pathlib import Path
 from typing import Any
 
 from ..compare.differences import compare, flag_changes, role_changes
@@ -16,7 +17,7 @@ from ..model.ranges import Run, find_runs
 from ..model.token import make_token
 from ..model.values import ABSENT, Json
 from ..operations.adding import AddTokens
-from ..operations.base import Operation
+from ..operations.base import Applied, Operation
 from ..operations.flags import ChangeFlags, ListTokens
 from ..operations.history import History
 from ..operations.ranges import AddRange, range_fields
@@ -27,6 +28,8 @@ from ..operations.roles import FRAME_SETTINGS, AssignRole, adds_token
 from ..operations.settings import ChangeSetting
 from ..operations.templates import ChangeTemplate
 from ..snapshot.snapshot import Snapshot
+from .files import recorded_steps, write_recipe
+from .marks import Mark, mark_appended
 
 _ROUNDS = 3
 # Beyond this, renames are one step.
@@ -36,14 +39,32 @@ Wanted = Callable[[str, str], bool]
 
 @dataclass(frozen=True)
 class Recording:
-    """`left_out` says what the steps cannot express."""
+    """The steps from `start` to `result`. `left_out` says what they cannot express."""
 
     steps: list[Operation]
     left_out: list[str]
+    start: Snapshot
+    result: Snapshot
+
+    def mark(self) -> None:
+        """The folder that was edited by hand has had the recipe, and must not get it again with the rest of its run."""
+        Mark.of(self.steps, self.start, self.result).keep()
+
+    def write(self, path: Path) -> None:
+        write_recipe(path, self.steps)
+        self.mark()
 
     def explain_left_out(self, heading: str = "The steps cannot express:", most: int = 20) -> str:
         rest = [f"and {len(self.left_out) - most:,} more"] if len(self.left_out) > most else []
         return "\n• ".join([heading, *self.left_out[:most], *rest]) if self.left_out else ""
+
+
+def append_edit(path: Path, applied: Applied, before: Snapshot) -> int:
+    """Add one edit to a recipe. Returns how many steps that took."""
+    earlier, steps = recorded_steps(path), applied.operation.steps() or ()
+    write_recipe(path, steps, append=True)
+    mark_appended(earlier, steps, before, applied.snapshot)
+    return len(steps)
 
 
 def record_history(history: History) -> Recording:
@@ -56,7 +77,7 @@ def record_history(history: History) -> Recording:
             recorded = effect.steps
             left_out += effect.left_out
         steps += recorded
-    return Recording(steps, left_out)
+    return Recording(steps, left_out, history.replay(0)[0], history.current)
 
 
 def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject] | None = None) -> Recording:
@@ -65,22 +86,22 @@ def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject]
     def wanted(aspect: str, name: str) -> bool:
         return only is None or Subject(aspect, name) in only
 
-    steps: list[Operation] = []
+    steps, reached = list[Operation](), start
     # One step can clear the way for another that was refused, or have a side effect to take back.
     for _ in range(_ROUNDS):
-        before, refusals = start, []
+        before, refusals = reached, []
         for propose in (_renames, _additions, _roles, _settings, _list, _framing, _flags, _removals, _model_ids):
-            for step in list(propose(start, goal, wanted)):
+            for step in list(propose(reached, goal, wanted)):
                 try:
-                    if step not in steps and (result := step.apply(start).snapshot) is not start:
-                        start = result
+                    if step not in steps and (result := step.apply(reached).snapshot) is not reached:
+                        reached = result
                         steps.append(step)
                 except RefusedError as error:
                     refusals.append(f"{step.title}: {error}")
-        if start is before:
+        if reached is before:
             break
-    lines = [line for line in describe(compare(start, goal)) if only is None or not line.subjects.isdisjoint(only)]
-    return Recording(steps, [*refusals, *(f"{line.kind} {line.text}" for line in lines)])
+    lines = [line for line in describe(compare(reached, goal)) if only is None or not line.subjects.isdisjoint(only)]
+    return Recording(steps, [*refusals, *(f"{line.kind} {line.text}" for line in lines)], start, goal)
 
 
 def _was_renumbered(start: Snapshot, goal: Snapshot) -> bool:

@@ -1,11 +1,11 @@
 """Applying a recipe's steps to one snapshot, which may have had some or all of them already."""
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
+
+from pydantic import InstanceOf
 
 from ..checks.fixing import Fixed
 from ..compare.differences import compare
@@ -17,9 +17,8 @@ from ..operations.base import Applied, Compound, Operation
 from ..operations.renaming import RenameTokens
 from ..operations.repairs.base import Repair
 from ..snapshot.snapshot import Note, Snapshot
-from ..storage import backups
-from ..storage.source import digest, digests_of
-from .files import as_step, read_recipe
+from .files import read_recipe
+from .marks import Mark, steps_done
 
 _NOT_EVIDENT = (
     "The files alone cannot show that this recipe has been applied, as when it swaps two names. The editor "
@@ -28,9 +27,10 @@ _NOT_EVIDENT = (
 
 
 class Replayed(Compound):
-    """The operations that a recipe came to for one snapshot."""
+    """The operations that a recipe came to for one snapshot. It has a `mark` if a second run would not be harmless."""
 
     remarks: Sequence[str] = ()
+    mark: InstanceOf[Mark] | None = None
 
     def apply(self, snapshot: Snapshot) -> Applied:
         applied = super().apply(snapshot)
@@ -38,10 +38,11 @@ class Replayed(Compound):
 
 
 class ApplyRecipe(Operation):
-    """All of a recipe, as one edit."""
+    """All of a recipe, as one edit. A dry run leaves it to whoever writes the result to keep its mark."""
 
     name: str
     recipe: Sequence[Operation]
+    is_dry_run: bool = False
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -51,31 +52,27 @@ class ApplyRecipe(Operation):
     def title(self) -> str:
         return f"Apply {self.name}"
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
-        if self._mark_for(snapshot).exists():
+    def resolve(self, snapshot: Snapshot, context: Context) -> Replayed:
+        if (done := steps_done(self.recipe, snapshot)) and done == len(self.recipe):
             return Replayed(name=self.title, operations=[], remarks=["These files are this recipe's result."])
-        outcome = _replay(self.recipe, snapshot, context)
-        remarks = [
-            *outcome.remarks,
-            *(self._keep_from_repeating(outcome.snapshot, context) if outcome.snapshot is not snapshot else ()),
-        ]
-        return Replayed(name=self.title, operations=outcome.operations, recorded=self.recipe, remarks=remarks)
+        outcome = _replay([*[None] * done, *self.recipe[done:]], snapshot, context)
+        result, remarks, mark = outcome.snapshot, list(outcome.remarks), None
+        if result is not snapshot:
+            again = self._second_run(result, context)
+            if again is None or changed_files(result.without_flaws(), again):
+                mark = Mark.of(self.recipe, snapshot, result)
+                remarks += [_NOT_EVIDENT] if again and compare(result, again) else []
+        if mark and not self.is_dry_run:
+            mark.keep()
+        return Replayed(
+            name=self.title, operations=outcome.operations, recorded=self.recipe, remarks=remarks, mark=mark
+        )
 
-    def _keep_from_repeating(self, result: Snapshot, context: Context) -> list[str]:
-        """Try it a second time, and leave a mark if that would not leave the result alone. Returns what to say."""
-        again = None
-        with suppress(RefusedError):
-            again = _replay(self.recipe, result, context).snapshot
-        if again is None or changed_files(result.without_flaws(), again):
-            with suppress(OSError):
-                (mark := self._mark_for(result)).parent.mkdir(parents=True, exist_ok=True)
-                mark.touch()
-        return [_NOT_EVIDENT] if again and again is not result and compare(result, again) else []
-
-    def _mark_for(self, result: Snapshot) -> Path:
-        """An empty file that says: this recipe gave these bytes."""
-        identity = [list(map(as_step, self.recipe)), digests_of(result.contents())]
-        return backups.home() / "applied-1" / digest(json.dumps(identity, sort_keys=True).encode())
+    def _second_run(self, result: Snapshot, context: Context) -> Snapshot | None:
+        try:
+            return _replay(self.recipe, result, context).snapshot
+        except RefusedError:
+            return None
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ class _Outcome:
     remarks: Sequence[str] = ()
 
 
-def _replay(steps: Sequence[Operation], snapshot: Snapshot, context: Context) -> _Outcome:
+def _replay(steps: Sequence[Operation | None], snapshot: Snapshot, context: Context) -> _Outcome:
     try:
         return _in_turn(steps, _Outcome(snapshot, []), context)
     except RefusedError:
@@ -94,7 +91,8 @@ def _replay(steps: Sequence[Operation], snapshot: Snapshot, context: Context) ->
             raise
     start, rest = catching_up
     outcome = _in_turn(rest, start, context)
-    if not any(map(_repairs, outcome.operations)) and not compare(snapshot, outcome.snapshot):
+    # Renaming back and forth may leave other bytes that mean the same.
+    if start.operations and not any(map(_repairs, outcome.operations)) and not compare(snapshot, outcome.snapshot):
         return _Outcome(snapshot, [], start.remarks)
     return outcome
 
@@ -116,7 +114,7 @@ def _in_turn(steps: Sequence[Operation | None], start: _Outcome, context: Contex
     return replace(start, snapshot=snapshot, operations=operations)
 
 
-def _catch_up(steps: Sequence[Operation], snapshot: Snapshot) -> tuple[_Outcome, list[Operation | None]] | None:
+def _catch_up(steps: Sequence[Operation | None], snapshot: Snapshot) -> tuple[_Outcome, list[Operation | None]] | None:
     """A start and steps for a folder that has had renames or removals of this recipe. None if it has had none.
 
     Renames are taken back, so that earlier steps find the names that they know. A token that is gone for good
@@ -125,18 +123,23 @@ def _catch_up(steps: Sequence[Operation], snapshot: Snapshot) -> tuple[_Outcome,
     undoing: list[Operation] = []
     rest: list[Operation | None] = []
     gone, reborn = set[str](), set[str]()
-    missing = []
+    missing, renamed = list[str](), list[str]()
     for step in reversed(steps):
+        if step is None:
+            rest.append(None)
+            continue
         absent = [name for name in step.removed() if name not in snapshot.table.by_content or name in reborn]
         missing += [name for name in absent if name not in reborn]
         gone.update(absent)
         renames = step.renamed_in(snapshot)
-        made = {old: new for old, new in renames.items() if _has(snapshot, new)}
+        # A rename always leaves an added token, so a word of the base vocabulary is no sign of one.
+        made = {old: new for old, new in renames.items() if _has(snapshot, new) and not _is_only_base(snapshot, new)}
         gone.update(old for old, new in renames.items() if new in gone and not _has(snapshot, old))
         gone.update(old for old in made if old in reborn and _has(snapshot, old))
         rest.append(step.without(gone) if gone else step)
         reborn.update(step.introduced())
         if back := {new: old for old, new in made.items() if not _has(snapshot, old)}:
+            renamed += back.values()
             try:
                 undoing.append((applied := RenameTokens.of(back).apply(snapshot)).operation)
                 snapshot = applied.snapshot
@@ -144,11 +147,17 @@ def _catch_up(steps: Sequence[Operation], snapshot: Snapshot) -> tuple[_Outcome,
                 gone.update(back.values())
                 rest[-1] = step.without(gone)
     remarks = [f"There is no added token {quote_some(missing)}, so it counts as removed."] if missing else []
+    if renamed:
+        remarks.append(f"There is no token {quote_some(renamed)}, but its new name is there, so it counts as renamed.")
     return (_Outcome(snapshot, undoing, remarks), rest[::-1]) if undoing or gone else None
 
 
 def _has(snapshot: Snapshot, name: str) -> bool:
     return snapshot.id_of(name) is not None or snapshot.knows_by_name_only(name)
+
+
+def _is_only_base(snapshot: Snapshot, name: str) -> bool:
+    return name in snapshot.base_ids and name not in snapshot.table.by_content
 
 
 def _repairs(operation: Operation) -> bool:

@@ -12,6 +12,8 @@ from ..model.escapes import some
 from . import hub
 from .reading import SAMPLE, is_tokenizer_folder
 
+_SIGNS_OF_A_CHECKPOINT = (names.MODEL_CONFIG, "adapter_config.json", "trainer_state.json")
+
 
 def _local(address: str) -> Path | None:
     return None if address.startswith((hub.SCHEME, SAMPLE)) else Path(address).expanduser()
@@ -21,12 +23,16 @@ def _in_natural_order(path: Path) -> list[Any]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", path.name))]
 
 
-def _tokenizers_inside(folder: Path) -> list[Path]:
+def _folders_inside(folder: Path) -> list[Path]:
     try:
         inside = [path for path in folder.iterdir() if path.is_dir() and not path.name.startswith(".")]
     except OSError as error:
         raise UnreadableError(str(folder), f"{error.strerror}.") from None
-    return sorted(filter(_may_be_tokenizer, inside), key=_in_natural_order)
+    return sorted(inside, key=_in_natural_order)
+
+
+def _tokenizers_inside(folder: Path) -> list[Path]:
+    return list(filter(_may_be_tokenizer, _folders_inside(folder)))
 
 
 def _may_be_tokenizer(folder: Path) -> bool:
@@ -52,6 +58,19 @@ def tokenizers_at(addresses: Sequence[str]) -> list[str]:
         for each in map(str, inside) if inside else [address]:
             found.setdefault(_identity(each), each)
     return list(found.values())
+
+
+def without_tokenizers(addresses: Sequence[str]) -> list[str]:
+    """What to say of a run's checkpoints that were saved with no tokenizer."""
+    runs = [path for path in map(_local, addresses) if path and path.is_dir() and not _may_be_tokenizer(path)]
+    others = [
+        folder
+        for run in runs
+        for folder in _folders_inside(run)
+        if os.access(folder, os.X_OK) and not _may_be_tokenizer(folder)
+    ]
+    left = [str(folder) for folder in others if any((folder / name).is_file() for name in _SIGNS_OF_A_CHECKPOINT)]
+    return [f"Left alone, for having no tokenizer files: {some(left)}."] if left else []
 
 
 def passed_over(address: str, found: Sequence[str]) -> list[str]:

@@ -48,7 +48,7 @@ def _result_in(result: FolderResult, is_over: bool) -> str:
 def _details(result: FolderResult) -> str:
     lines = [f"{result.path} → {result.out}" if result.out else result.path, result.summary, *result.notices]
     if rehearsal := result.rehearsal:
-        lines += [*rehearsal.notes, *result.advice]
+        lines += [*result.notes, *result.advice]
         lines += [f"{'' if p.inherited else 'new '}{p.severity}: {p.message}" for p in result.report.remaining]
         diff = rehearsal.diff.split("\n", _MOST_DIFF_LINES)
         lines += ["", *(line[:500] for line in diff[:_MOST_DIFF_LINES]), "…" if len(diff) > _MOST_DIFF_LINES else ""]
@@ -146,6 +146,7 @@ class BatchDialog(Dialog):
         def rehearse(progress: Progress, cancel: Cancel) -> Batch:
             if recipe is None and history:
                 recording = record_history(history)
+                recording.mark()
                 left_out.append(recording.explain_left_out(most=4))
                 operation = ApplyRecipe(name="the window's edits", recipe=recording.steps)
             else:
@@ -158,7 +159,7 @@ class BatchDialog(Dialog):
 
         def show(rehearsed: Batch) -> None:
             if inputs == self._inputs():
-                self._show_rehearsal(rehearsed, "".join(left_out))
+                self._show_rehearsal(rehearsed, " ".join([*rehearsed.notices, *left_out]).strip())
 
         self._forget()
         self.run("Trying the recipe", rehearse, self.reply(show, closes=False))

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from ...encoding.context import Context
 from ...model.escapes import count
 from ...operations.base import Applied
-from ...recipes.files import check_recordable, write_recipe
+from ...recipes.files import check_recordable
 from ...recipes.recording import Recording, record_difference, record_history
 from ...recipes.replay import ApplyRecipe
 from ...snapshot.snapshot import Snapshot
@@ -36,7 +36,7 @@ class RecipeCommands:
             check_recordable(Path(name))
             recording = record()
             context.check_cancelled()
-            write_recipe(Path(name), recording.steps)
+            recording.write(Path(name))
             return recording
 
         def tell(recording: Recording) -> None:
