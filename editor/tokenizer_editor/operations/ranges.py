@@ -9,9 +9,10 @@ from typing import Annotated, Any
 from pydantic import PlainValidator
 
 from ..model import limits
+from ..model.escapes import count, quote_some
 from ..model.ranges import Number, Range, parse_number, pattern_matcher
 from ..model.token import AddedToken, NewToken
-from ..snapshot.snapshot import Snapshot
+from ..snapshot.snapshot import Note, Snapshot
 from .adding import Addition, AddTokens, FirstId, named
 from .base import Applied, Compound, Operation, Option, Positional, WithFlags, blaming
 from .flags import ChangeFlags, ListTokens
@@ -130,14 +131,23 @@ class EditRange(WithFlags, _Ranged):
         first = require_added(snapshot, successors)[0]
         is_listed = set(successors) <= set(snapshot.listed) if self.listed is None else self.listed
         placement = Placement(is_listed and flags.get("special", first.special), self.into, self.first_id)
+        gone, kept = [name for name in self.removed() if name in snapshot.table.by_content], set(successors.values())
         parts = [
-            RemoveTokens(tokens=[name for name in self.removed() if name in snapshot.table.by_content]),
+            RemoveTokens(tokens=gone),
             RenameTokens(names=successors),
             ChangeFlags(tokens=list(successors.values()), **flags),
-            AddTokens.of(named(new, first.flags | flags), placement),
+            *([ListTokens(tokens=list(successors.values()))] if placement.listed else []),
+            AddTokens.of(named([name for name in new if name not in kept], first.flags | flags), placement),
             *([ListTokens(tokens=new, unset=True)] if self.listed is False else []),
         ]
-        return replace(Compound(name=self.title, operations=parts).apply(snapshot), operation=self)
+        applied = Compound(name=self.title, operations=parts).apply(snapshot)
+        done = {"Removed": gone, "Renamed": list(self.renamed_in(snapshot))}
+        notes = [
+            Note(f"{verb} {count(len(names), 'token')}: {quote_some(names)}", is_routine=True)
+            for verb, names in done.items()
+            if names
+        ]
+        return replace(applied, operation=self, notes=(*notes, *applied.notes))
 
     def introduced(self) -> list[str]:
         return self.new_spec.names()
