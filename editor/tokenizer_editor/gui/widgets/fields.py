@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain, islice
 
 from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
 
 from ...model.errors import CancelledError, EditorError
@@ -141,6 +141,8 @@ class TokenPicker(LineEdit):
         self._completer = QCompleter(self._names, self)
         self._completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
         self._completer.setWidget(self)
+        if popup := self._completer.popup():
+            popup.installEventFilter(self)
         self._completer.activated.connect(self._picked)
         self.textEdited.connect(self._suggest)
         self._browse = self.addAction(theme.icon("choose"), QLineEdit.ActionPosition.TrailingPosition)
@@ -149,6 +151,18 @@ class TokenPicker(LineEdit):
 
     def popup(self) -> QWidget | None:
         return self._completer.popup()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The completer swallows a click on another box, and what is typed next would land in this one."""
+        if event.type() == QEvent.Type.MouseButtonPress and isinstance(event, QMouseEvent):
+            popup, place = self.popup(), event.globalPosition().toPoint()
+            clicked = self.window().childAt(self.window().mapFromGlobal(place))
+            if popup and not popup.geometry().contains(place) and clicked and clicked is not self:
+                popup.hide()
+                if clicked.focusPolicy() & Qt.FocusPolicy.ClickFocus or clicked.focusProxy():
+                    clicked.setFocus(Qt.FocusReason.MouseFocusReason)
+                return True
+        return False
 
     def _suggest(self, typed: str) -> None:
         snapshot, text = self._document.snapshot, typed.casefold().replace("␣", " ")
