@@ -47,7 +47,9 @@ def _consecutive(ids: Sequence[int]) -> list[tuple[int, int]]:
 def _marked(snapshot: Snapshot, saved: Snapshot) -> list[Stretch]:
     found, old = [], saved.table.by_content
     for run in snapshot.table.runs:
-        for is_new, group in groupby(run.tokens, lambda token: token.content not in old):
+        for is_new, group in groupby(
+            run.tokens, lambda token: token.content not in old or old[token.content].id != token.id
+        ):
             tokens = list(group)
             kind: StretchKind = "unsaved" if is_new else "reserved" if is_reserved(tokens[0].content) else "added"
             label = run.label() if len(tokens) == len(run.tokens) else f"part of {run.label()}"

@@ -15,10 +15,10 @@ class SavedDialog(Dialog):
         super().__init__(parent, "Saved", None, 640, 320)
         parts = [*report.notices]
         if report.advice:
-            parts.append("Left for you to do:\n" + "\n".join(f"• {line}" for line in report.advice))
+            parts.append("For the model:\n" + "\n".join(f"• {line}" for line in report.advice))
         if remaining := report.remaining:
-            lines = (f"• {problem.severity}: {problem.message}" for problem in remaining)
-            parts.append(f"It still has {count(len(remaining), 'problem')}:\n" + "\n".join(lines))
+            lines = (f"• {'' if p.inherited else 'new '}{p.severity}: {p.message}" for p in remaining)
+            parts.append(f"It has {count(len(remaining), 'problem')}:\n" + "\n".join(lines))
         self.details = QPlainTextEdit("\n\n".join(parts) or "Nothing is left for you to do.", readOnly=True)
         self.details.setAccessibleName("What is left to do")
         self.details.setTabChangesFocus(True)
