@@ -3,6 +3,9 @@
 from functools import partial
 from pathlib import Path
 
+from ...document import State
+from ...operations.base import Operation, Restore
+from ...storage.reading import open_address
 from ..recipes.batch_dialog import BatchDialog
 from .desk import Desk
 
@@ -28,13 +31,17 @@ def _follow_the_disk(desk: Desk, written: list[Path]) -> None:
         return
     document = workspace.document
 
-    def decide(is_saved: bool) -> None:
+    def take_over(state: State) -> Operation:
+        """As one more edit, so that the history stays."""
+        return Restore(name="Apply a recipe", version=open_address(state.source.address).snapshot)
+
+    def tell(is_saved: bool) -> None:
         if is_saved:
             workspace.banner.say(f"The recipe has saved {document.source.name}.", "note")
-        elif document.state.is_modified:
+        else:
             said = "The recipe has changed this folder on disk. Reload it, or export your edits elsewhere."
             workspace.banner.say(said, "warning")
-        else:
-            desk.load_address(document.source.address)
 
-    document.notice_save(workspace.banner.reply(decide))
+    if not document.state.is_modified:
+        document.work_out_and_apply("Reading the result", take_over, workspace.banner.reply())
+    document.notice_save(workspace.banner.reply(tell))
