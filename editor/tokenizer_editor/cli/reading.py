@@ -115,13 +115,16 @@ def diff(arguments: Namespace, pool: Pool) -> int:
 
 
 def _record(a: Snapshot, b: Snapshot, recipe: Path) -> list[str]:
-    from ..recipes.files import check_recordable
+    from ..recipes.files import check_recordable, recorded_steps
     from ..recipes.recording import record_difference
 
     check_recordable(recipe)
-    recording = record_difference(a, b)
+    recording, replaced = record_difference(a, b), len(recorded_steps(recipe))
     recording.write(recipe)
-    say(f"Recorded {count(len(recording.steps), 'step')} in {recipe}.")
+    say(
+        f"Recorded {count(len(recording.steps), 'step')} in {recipe}"
+        + (f", in place of the {replaced:,} that it had." if replaced else ".")
+    )
     if recording.left_out:
         say(recording.explain_left_out())
     return recording.left_out

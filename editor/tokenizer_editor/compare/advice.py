@@ -1,6 +1,6 @@
 """What edits leave to be done for the model."""
 
-from ..model.escapes import count, id_spans
+from ..model.escapes import count, id_spans, quote_some
 from ..model.id_map import IdMap
 from ..model.vocabulary import is_reserved
 from ..snapshot.snapshot import Snapshot
@@ -30,4 +30,11 @@ def advice(original: Snapshot, edited: Snapshot, id_map: IdMap) -> list[str]:
             f"{count(len(moved), 'token')} moved, to id {id_spans(moved)}. "
             "Move their embedding rows too, or retrain them."
         )
+    accounted = id_map.new.union(moved)
+    if handed_on := [
+        token.content
+        for token in edited.table.tokens
+        if token.id not in accounted and original.id_of(token.content) not in (None, token.id)
+    ]:
+        lines.append(f"Renaming gave {quote_some(handed_on)} an id that the model has learnt as another token.")
     return lines

@@ -39,6 +39,9 @@ class ModelConfigFile(JsonFile):
             if key.endswith(_ID_KEYS)
         }
 
+    def may_have_id(self, path: Path) -> bool:
+        return path[-1].endswith(_ID_KEYS) and any(path[:-1] == place for place, _ in _sections(self.value))
+
     def relied_on(self) -> dict[str, list[int]]:
         """The ids that the model or its generation needs, by the key that names them."""
         found = {".".join(path): ids_in(value) for path, value in self.token_ids().items()}

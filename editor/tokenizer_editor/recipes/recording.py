@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ..compare.differences import compare, flag_changes, role_changes
-from ..compare.lines import Subject, describe
+from ..compare.lines import DifferenceLine, Subject, describe
 from ..compare.settings import own_setting_changes
 from ..formats import names
 from ..formats.model_config import ModelConfigFile, ids_in
@@ -23,6 +23,7 @@ from ..operations.history import History
 from ..operations.ranges import AddRange, range_fields
 from ..operations.removing import RemoveTokens, placeholder
 from ..operations.renaming import RenameTokens
+from ..operations.repairs.ids import Reorder
 from ..operations.repairs.references import WriteTokenIds
 from ..operations.roles import FRAME_SETTINGS, AssignRole, adds_token
 from ..operations.settings import ChangeSetting
@@ -90,7 +91,7 @@ def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject]
     # One step can clear the way for another that was refused, or have a side effect to take back.
     for _ in range(_ROUNDS):
         before, refusals = reached, []
-        for propose in (_renames, _additions, _roles, _settings, _list, _framing, _flags, _removals, _model_ids):
+        for propose in _PROPOSERS:
             for step in list(propose(reached, goal, wanted)):
                 try:
                     if step not in steps and (result := step.apply(reached).snapshot) is not reached:
@@ -100,15 +101,17 @@ def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject]
                     refusals.append(f"{step.title}: {error}")
         if reached is before:
             break
-    lines = [line for line in describe(compare(reached, goal)) if only is None or not line.subjects.isdisjoint(only)]
-    return Recording(steps, [*refusals, *(f"{line.kind} {line.text}" for line in lines)], start, goal)
+    # Whoever chose some differences saw them from the goal to the start.
+    lines = describe(compare(reached, goal) if only is None else compare(goal, reached))
+    left = [_as_left_out(line) for line in lines if only is None or not line.subjects.isdisjoint(only)]
+    return Recording(steps, [*refusals, *left], start, goal)
 
 
-def _was_renumbered(start: Snapshot, goal: Snapshot) -> bool:
-    """Whether tokens have only closed up, as after a removal with renumbering."""
-    pairs = [(t.id, new) for t in start.table.tokens if (new := goal.id_of(t.content)) is not None]
-    in_order = all(one[1] < other[1] for one, other in pairwise(pairs))
-    return in_order and all(new <= old for old, new in pairs) and any(new < old for old, new in pairs)
+def _as_left_out(line: DifferenceLine) -> str:
+    if line.kind == "moved":
+        return f"{line.text}. A token can move only together with those whose ids it takes."
+    is_no_setting = line.kind == "setting" and ":" in line.names[0]
+    return f"{line.kind} {line.text}" + (". No edit changes this." if is_no_setting else "")
 
 
 def _holds_removed(start: Snapshot, goal: Snapshot, token_id: int) -> bool:
@@ -120,13 +123,15 @@ def _holds_removed(start: Snapshot, goal: Snapshot, token_id: int) -> bool:
 
 def _renames(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
     same_base = (start.vocabulary and start.vocabulary.size) == (goal.vocabulary and goal.vocabulary.size)
-    may_hand_on, found = same_base and not _was_renumbered(start, goal), {}
+    found = {}
     for token_id in sorted(start.table.by_id.keys() | goal.table.by_id.keys()):
         old, new = start.name_of(token_id), goal.name_of(token_id)
         if not (old and new) or old == new or _holds_removed(start, goal, token_id):
             continue
         is_plain = goal.id_of(old) is None and start.id_of(new) is None
-        if wanted("token", old) and wanted("token", new) and (is_plain or may_hand_on):
+        # Base entries cannot move, so there a name is handed on to another id.
+        is_handed_on = same_base and (old in start.base_ids or old in goal.base_ids or new in start.base_ids)
+        if wanted("token", old) and wanted("token", new) and (is_plain or is_handed_on):
             found[old] = new
     if len(found) > _MOST_SINGLE_RENAMES or not found.keys().isdisjoint(found.values()):
         yield RenameTokens.of(found)
@@ -195,9 +200,15 @@ def _framing(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operat
 
 def _flags(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
     flags: dict[str, Json] = {}
-    for change in flag_changes(start, goal, {}):
-        if wanted(change.flag, change.content) or wanted("token", change.content):
-            flags.setdefault(change.content, {})[change.flag] = change.new
+    ours = {
+        token.content: mine.content
+        for token in goal.table.tokens
+        if (mine := start.table.by_id.get(token.id)) and not _holds_removed(start, goal, token.id)
+        if start.id_of(token.content) is None and goal.id_of(mine.content) is None
+    }
+    for change in flag_changes(start, goal, ours):
+        if wanted(change.flag, content := ours.get(change.content, change.content)) or wanted("token", content):
+            flags.setdefault(content, {})[change.flag] = change.new
     alike: dict[tuple[tuple[str, bool], ...], list[str]] = {}
     for content, values in flags.items():
         alike.setdefault(tuple(values.items()), []).append(content)
@@ -210,16 +221,34 @@ def _removals(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Opera
     if held:
         yield RemoveTokens(tokens=[token.content for token in gone if token.content in held])
     if others := [token.content for token in gone if token.content not in held]:
-        moved = (t.content for t in start.table.tokens if goal.id_of(t.content) not in (None, t.id))
-        renumber = _was_renumbered(start, goal) and all(wanted("token", name) for name in moved)
+        moved = [t.content for t in start.table.tokens if goal.id_of(t.content) not in (None, t.id)]
+        renumber = bool(moved) and all(wanted("token", name) for name in moved)
         yield RemoveTokens(tokens=others, renumber=renumber)
+
+
+def _order(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    """A token that the goal has at another id moves there, so that its embedding row is known to move too."""
+    ids = {t.content: i for t in start.table.tokens if (i := goal.id_of(t.content)) is not None and i != t.id}
+    ids = {name: i for name, i in ids.items() if name not in start.base_ids and wanted("token", name)}
+    if ids and set(ids.values()) == set(map(start.id_of, ids)):
+        yield Reorder(tokens=sorted(ids, key=ids.__getitem__))
 
 
 def _model_ids(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
     for config in goal.files_of(ModelConfigFile):
-        ours = start.file(config.name, ModelConfigFile)
-        for path, value in config.token_ids().items():
-            key, contents = ".".join(path), [goal.name_of(token_id) or "" for token_id in ids_in(value)]
-            differs = ours is not None and ours.token_ids().get(path, value) != value
-            if differs and contents and all(contents) and wanted("setting", f"{config.name}:{key}"):
-                yield WriteTokenIds(tokens=contents, file=config.name, key=key)
+        if (ours := start.file(config.name, ModelConfigFile)) is None:
+            continue
+        old, new = ours.token_ids(), config.token_ids()
+        for path in dict.fromkeys([*new, *old]):
+            key, value, was = ".".join(path), new.get(path), old.get(path)
+            contents = [goal.name_of(token_id) or "" for token_id in ids_in(value)]
+            if value == was or not wanted("setting", f"{config.name}:{key}"):
+                continue
+            if value is None:
+                yield WriteTokenIds(tokens=[], file=config.name, key=key, form="null" if path in new else "absent")
+            elif contents and all(contents):
+                form: Literal["id", "list"] = "list" if isinstance(value, list) else "id"
+                yield WriteTokenIds(tokens=contents, file=config.name, key=key, form=form)
+
+
+_PROPOSERS = (_renames, _additions, _roles, _settings, _list, _framing, _flags, _removals, _order, _model_ids)

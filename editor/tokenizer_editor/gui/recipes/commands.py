@@ -24,13 +24,17 @@ class RecipeCommands:
         self._parent, self._document, self._banner = parent, document, banner
 
     def record_edits(self) -> None:
-        self._record(partial(record_history, self._document.history))
+        self._record("Save edits as a recipe", partial(record_history, self._document.history))
 
     def record_difference_from(self, start: Snapshot) -> None:
-        self._record(partial(record_difference, start, self._document.snapshot))
+        title = "Save the steps that turn the other side into this one"
+        self._record(title, partial(record_difference, start, self._document.snapshot))
 
-    def _record(self, record: Callable[[], Recording]) -> None:
-        name, _ = QFileDialog.getSaveFileName(self._parent, "Save as a recipe", "recipe.json", RECIPE_FILES)
+    def _record(self, title: str, record: Callable[[], Recording]) -> None:
+        name, _ = QFileDialog.getSaveFileName(self._parent, title, "recipe.json", RECIPE_FILES)
+        # Nobody was asked about overwriting the longer name.
+        if name and not Path(name).suffix and not Path(f"{name}.json").exists():
+            name += ".json"
 
         def write(context: Context) -> Recording:
             check_recordable(Path(name))

@@ -35,11 +35,13 @@ class ComparePanel(JobPage):
         super().__init__(document)
 
         self._others: list[Opened] = []
+        # The snapshot that the message is about.
+        self._told_of: Snapshot | None = None
         self.against = Choice("Compare with", ["the saved state"])
         self.against.currentIndexChanged.connect(self._on_choice)
         self.summary, self.message = label(wrap=True), Message()
         model = RowsModel[DifferenceLine](
-            ("change", "ids", "before → after"),
+            ("change", "ids", "the other side → this one"),
             lambda line: (line.kind, line.ids, line.text),
             mono=(1, 2),
             icon=lambda line, index: "warning" if index == 0 and line.changes_meaning else None,
@@ -88,10 +90,14 @@ class ComparePanel(JobPage):
     def _on_choice(self) -> None:
         self.other_changed.emit(self.other)
         self.table.clearSelection()
+        self._told_of = None
         self.invalidate()
 
     def refresh(self) -> None:
         before, after = self.other or self.document.saved, self.document.snapshot
+        if after is not self._told_of:
+            self._told_of = None
+            self.message.say("")
         self.table.empty_text = "Comparing…"
         self.jobs.submit(lambda: describe(compare(before, after)), self._show)
 
@@ -134,7 +140,8 @@ class ComparePanel(JobPage):
             recordings.append(record_difference(state.snapshot, other or state.saved, subjects))
             return Compound(name=title, operations=recordings[0].steps)
 
-        def tell_the_rest(_: Applied) -> None:
+        def tell_the_rest(applied: Applied) -> None:
+            self._told_of = applied.snapshot
             self.message.say(recordings[0].explain_left_out("Not brought over:", most=4), "warning")
 
         self.document.work_out_and_apply(title, steps, self.message.reply(tell_the_rest))

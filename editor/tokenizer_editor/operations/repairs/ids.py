@@ -9,11 +9,13 @@ from typing import Literal
 from ...formats import names
 from ...model.changes import Add, Drop
 from ...model.errors import RefusedError
+from ...model.escapes import quote_some
 from ...model.token import AddedToken
 from ...snapshot.snapshot import Snapshot
 from ..base import TokensOperation
-from ..files import with_ids_written
+from ..files import keep_family_rules, with_ids_written
 from ..removing import move_tokens, placeholder
+from ..uses import require_added
 from .base import Repair, present
 
 MOST_PLACEHOLDERS = 100_000
@@ -128,3 +130,16 @@ class WriteIds(Repair):
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         return with_ids_written(snapshot)
+
+
+class Reorder(Repair, TokensOperation):
+    """Hand out the ids that these added tokens have among them anew, in this order."""
+
+    op = "reorder"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        tokens = require_added(snapshot, self.tokens)
+        moves = [(t, i) for t, i in zip(tokens, sorted(t.id for t in tokens), strict=True) if t.id != i]
+        if fixed := [token.content for token, _ in moves if token.content in snapshot.base_ids]:
+            raise RefusedError(f"The base vocabulary fixes the id of {quote_some(fixed)}.")
+        return keep_family_rules(snapshot, move_tokens(snapshot, moves))

@@ -1,10 +1,13 @@
 """Pointing the pipeline and the model's configs at the right tokens."""
 
+from typing import Literal
+
 from ...formats.model_config import ModelConfigFile, ids_in
 from ...model.changes import Side
 from ...model.errors import RefusedError
 from ...model.escapes import quote
 from ...model.token import make_token
+from ...model.values import ABSENT
 from ...snapshot.snapshot import Snapshot
 from ..base import TokensOperation
 from ..uses import require_known
@@ -77,20 +80,30 @@ class CorrectUnknownToken(Repair):
 
 
 class WriteTokenIds(Repair, TokensOperation):
-    """Set an id `key` that a model's config `file` has to these tokens' ids, or with `append` add those it lacks."""
+    """Set an id `key` that a model's config `file` has to these tokens' ids, or with `append` add those it lacks.
+
+    With a `form`, the value is written so, and the key is made if need be.
+    """
 
     op = "write-token-ids"
 
     file: str
     key: str
     append: bool = False
+    form: Literal["id", "list", "null", "absent"] | None = None
+
+    def check_complete(self) -> None:
+        if self.form not in ("null", "absent"):
+            super().check_complete()
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         config, path = snapshot.file(self.file, ModelConfigFile), tuple(self.key.split("."))
-        if config is None or path not in config.token_ids():
+        if config is None or not (path in config.token_ids() or (self.form and config.may_have_id(path))):
             return snapshot
-        written = config.token_ids()[path]
+        if self.form in ("null", "absent"):
+            return snapshot.with_key(self.file, path, None if self.form == "null" else ABSENT)
+        written = config.token_ids().get(path)
         ids = [require_known(snapshot, name) for name in self.tokens]
         ids = list(dict.fromkeys([*ids_in(written), *ids])) if self.append else ids
-        value = ids[0] if len(ids) == 1 and not isinstance(written, list) else ids
-        return snapshot.with_key(self.file, path, value)
+        is_list = self.form == "list" if self.form else isinstance(written, list)
+        return snapshot.with_key(self.file, path, ids[0] if len(ids) == 1 and not is_list else ids)
