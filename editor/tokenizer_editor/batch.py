@@ -1,5 +1,6 @@
 """One recipe for many folders. All are verified before any is written."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -95,6 +96,15 @@ class Batch:
     def written(self) -> list[FolderResult]:
         return [result for result in self.results if result.written]
 
+    @property
+    def odd_ones(self) -> list[FolderResult]:
+        """Those that end up with other files than most do, and so perhaps with other ids."""
+        ends = [(result, frozenset(result.rehearsal.digests.items())) for result in self.results if result.rehearsal]
+        for usual, folders in Counter(end for _, end in ends).most_common(1):
+            if 2 * folders > len(ends):
+                return [result for result, end in ends if end != usual]
+        return []
+
     def account(self) -> str:
         """What is on disk after `write`."""
         failed, total = ", ".join(result.path for result in self.failures), len(self.results)
@@ -126,7 +136,7 @@ def rehearse(
         [None] * len(found) if out is None else [out] if is_one else [out / name for name in distinct_names(found)]
     )
     known: dict[Hashable, Rehearsal | EditorError] = {}
-    results, opened = [], None
+    results, opened, notices = [], None, without_tokenizers(addresses)
     for number, (address, target) in enumerate(zip(found, targets, strict=True), 1):
         context.check_cancelled()
         here = replace(context, progress=partial(_progress_of, context.progress, f"{number:,} of {len(found):,}"))
@@ -134,7 +144,8 @@ def rehearse(
         result = FolderResult(address, target)
         try:
             opened = open_address(address, here.progress, context.cancel, like=opened)
-            result = replace(result, source=opened.source, notices=[*opened.all_notices, *passed_over(address, found)])
+            result = replace(result, source=opened.source, notices=opened.all_notices)
+            notices += passed_over(address, found)
             if (key := frozenset(opened.source.digests.items())) not in known:
                 known[key] = _rehearsal(opened, recipe, here, with_diffs)
             if isinstance(rehearsal := known[key], EditorError):
@@ -147,7 +158,7 @@ def rehearse(
         except EditorError as error:
             result = replace(result, failure=error.with_traceback(None))
         results.append(result)
-    return Batch(_refusing_second_runs(results), without_tokenizers(addresses))
+    return Batch(_refusing_second_runs(results), notices)
 
 
 def _refusing_second_runs(results: list[FolderResult]) -> list[FolderResult]:

@@ -7,6 +7,7 @@ import pytest
 import tokenizer_editor
 from tests.support import CONFIG, TOKENIZER, append, build, contents, editing, make_run, read, snapshot, update, write
 from tokenizer_editor.encoding.context import Context
+from tokenizer_editor.recipes.recording import record_difference
 from tokenizer_editor.storage import backups, transaction
 
 STEPS = [
@@ -118,7 +119,7 @@ def test_the_report_says_which_were_written_when_the_disk_fails(recipe, cli, tmp
 
 def test_a_run_folder_that_is_a_tokenizer_itself_says_what_it_leaves_alone(recipe, make, cli):
     build("bert", (folder := make("bert")) / "checkpoint-1")
-    assert "left alone unless named too: checkpoint-1" in cli("apply", folder, "--recipe", recipe(), "--dry-run").err
+    assert "left alone: checkpoint-1" in cli("apply", folder, "--recipe", recipe(), "--dry-run").err
 
 
 @pytest.mark.parametrize(
@@ -260,3 +261,43 @@ def test_python_refuses_what_is_no_path_or_rule(recipe, make):
             tokenizer_editor.apply(paths, recipe(*STEPS))
     with tokenizer_editor.open(make("chat")) as editor, pytest.raises(tokenizer_editor.RefusedError):
         editor.fix(None)
+
+
+def test_a_recorded_shift_moves_the_tokens_and_says_so(make, cli, judges, tmp_path):
+    one, other, path = make("chat"), make("chat"), tmp_path / "recipe.json"
+    cli("add", one, "<a>", "<b>", "--in-place", "--record", path)
+    cli("add", other, "<extra>", "<a>", "<b>", "--in-place")
+    assert "in place of the 1 that it had" in cli("diff", one, other, "--record", path, status=1).err
+    first = snapshot(one).id_of("<a>")
+    advice = cli("apply", one, "--recipe", path, "--in-place", "--json").json["folders"][0]["advice"]
+    assert f"1 id to train: {first}." in advice and advice[-1].startswith("2 tokens moved")
+    cli("diff", one, other)
+    judges.assert_agree(one)
+
+
+def test_a_name_that_is_handed_on_by_renaming_is_in_the_advice(recipe, make, cli):
+    swap = {"op": "rename", "names": {"<sep>": "<eom>", "<eom>": "<sep>"}}
+    assert "learnt as another token" in cli("apply", make("chat"), "--recipe", recipe(swap), "--dry-run").err
+
+
+@pytest.mark.parametrize("value", [None, "absent", 3, [3], [3, 4]], ids=str)
+@pytest.mark.parametrize("was", [None, "absent", 3, [3]], ids=str)
+def test_a_comparison_carries_a_models_token_ids_in_any_form(was, value, make):
+    def with_id(given):
+        write(folder := make("chat"), "config.json", {} if given == "absent" else {"eos_token_id": given})
+        return snapshot(folder)
+
+    assert record_difference(with_id(was), with_id(value)).left_out == []
+
+
+def test_the_odd_checkpoint_is_pointed_out_and_a_star_needs_no_shell(recipe, cli, tmp_path):
+    run = make_run(tmp_path / "run", "chat", 3)
+    append(run[1], "<extra>")
+    said = cli("apply", tmp_path / "run" / "checkpoint-*", "--recipe", recipe(*STEPS), "--dry-run").err
+    assert f"Unlike the others afterwards: {run[1]}." in said
+
+
+def test_editing_a_range_says_what_it_renamed_and_removed(make, cli):
+    cli("range", folder := make("chat"), "<loc{n}>", 0, 9, "--in-place")
+    said = cli("edit-range", folder, "<loc{n}>", 0, 9, "--new-last", 5, "--new-pattern", "<p{n}>", "--in-place").err
+    assert "Removed 4 tokens" in said and "Renamed 6 tokens" in said and "Skipped" not in said

@@ -110,3 +110,61 @@ def test_bring_over_carries_roles_flags_settings_and_templates_and_says_what_it_
         "config.json:vocab_size"
     ]
     assert snapshot(folder).templates == {"default": CHATML} and snapshot(folder).roles == snapshot(other).roles
+
+
+def test_bring_over_sets_the_flags_of_a_renamed_id_and_explains_a_lone_move_until_the_next_edit(user, make, cli):
+    ours, other = make("chat"), make("chat")
+    cli("add", ours, "<mine>", "<a>", "--in-place")
+    cli("add", other, "<theirs>", "<extra>", "<a>", "--lstrip", "--in-place")
+    user.open(ours)
+    user.tab("Compare")
+    panel = user.workspace.compare
+    with user.answering(other):
+        user.click(panel.choose)
+
+    def bring(text):
+        user.wait(lambda: text in user.column(panel.table, 2))
+        user.click_cell(panel.table, user.column(panel.table, 2).index(text), 2)
+        user.click(panel.bring)
+        user.rest()
+
+    bring("<mine>: lstrip off")
+    user.wait(lambda: "<mine>: lstrip off" not in user.column(panel.table, 2))
+    bring("<a> moved by -1")
+    assert "<a> moved by -1. A token can move only together" in panel.message.text()
+    user.tool("Undo")
+    user.wait(lambda: not panel.message.text())
+
+
+def test_a_recipe_written_to_the_open_folder_is_one_more_step_of_its_history(user, make, tmp_path):
+    write(tmp_path, "recipe.json", {"version": 1, "steps": [{"op": "add", "tokens": ["<late>"]}]})
+    user.open(folder := make("chat"))
+    user.add("<think>")
+    with user.answering("Close"):
+        user.press("Ctrl+S")
+    user.menu("Apply a recipe to folders")
+    dialog = user.dialog()
+    user.click(dialog.own_edits)
+    user.fill(dialog.recipe, str(tmp_path / "recipe.json"))
+    user.fill(dialog.folders, str(folder))
+    user.click(dialog.preview)
+    user.click(dialog.ok)
+    user.click(dialog.cancel)
+    user.wait(lambda: "has saved" in user.workspace.banner.text())
+    assert "<late>" in user.token_ids() and not user.sees_unsaved_mark
+    with user.answering(tmp_path / "both"):
+        user.menu("Save edits as a recipe")
+    user.rest()
+    assert [step["tokens"] for step in read(tmp_path, "both.json")["steps"]] == [["<think>"], ["<late>"]]
+
+
+def test_the_preview_points_out_the_checkpoint_that_is_unlike_the_others(user, tmp_path):
+    append(make_run(tmp_path / "run", "chat", 3)[1], "<extra>")
+    write(tmp_path, "recipe.json", {"version": 1, "steps": [{"op": "add", "tokens": ["<late>"]}]})
+    user.menu("Apply a recipe to folders")
+    dialog = user.dialog()
+    user.fill(dialog.recipe, str(tmp_path / "recipe.json"))
+    user.fill(dialog.folders, str(tmp_path / "run" / "checkpoint-*"))
+    user.click(dialog.preview)
+    assert [text.startswith("Unlike the others.") for text in user.column(dialog.table, 1)] == [False, True, False]
+    user.click(dialog.cancel)

@@ -9,6 +9,7 @@ from .. import batch
 from ..batch import Batch, FolderResult
 from ..encoding.context import Context
 from ..encoding.pool import Pool
+from ..model.escapes import some
 from ..recipes.replay import ApplyRecipe
 from .output import print_json, print_text, progress, remaining_problems, report_json, say
 from .status import DONE, UNUSABLE, status_for
@@ -44,6 +45,8 @@ def _show(rehearsed: Batch, with_diffs: bool) -> None:
         say(*(textwrap.indent(line, "  ") for line in details))
         if result.rehearsal and first == result.path and with_diffs:
             print_text(result.rehearsal.diff)
+    if odd := [result.path for result in rehearsed.odd_ones]:
+        say(f"Unlike the others afterwards: {some(odd)}.")
     say(*rehearsed.notices)
 
 

@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatch
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -49,10 +51,18 @@ def _identity(address: str) -> Path | str:
     return (path.parent if path.is_file() and names.is_member(path.name) else path).resolve()
 
 
+def _matching(address: str) -> list[str]:
+    """The window and Windows have no shell to expand a star."""
+    path = _local(address)
+    if path is None or "*" not in path.name or path.exists() or not path.parent.is_dir():
+        return [address]
+    return [str(each) for each in _folders_inside(path.parent) if fnmatch(each.name, path.name)] or [address]
+
+
 def tokenizers_at(addresses: Sequence[str]) -> list[str]:
     """A folder that is no tokenizer stands for those directly inside it. Each is given once."""
     found: dict[Path | str, str] = {}
-    for address in addresses:
+    for address in chain.from_iterable(map(_matching, addresses)):
         path = _local(address)
         inside = _tokenizers_inside(path) if path and path.is_dir() and not _may_be_tokenizer(path) else []
         for each in map(str, inside) if inside else [address]:
@@ -81,7 +91,8 @@ def passed_over(address: str, found: Sequence[str]) -> list[str]:
     taken = set(map(_identity, found))
     if not (left := [each.name for each in inside if each.resolve() not in taken]):
         return []
-    return [f"{address} is a tokenizer itself, so those inside it are left alone unless named too: {some(left)}."]
+    pattern = path / "checkpoint-*" if left[0].startswith("checkpoint-") else path / left[0]
+    return [f"{address} is a tokenizer itself, so those inside it are left alone: {some(left)}. Name {pattern} too."]
 
 
 def distinct_names(addresses: Sequence[str]) -> list[Path]:

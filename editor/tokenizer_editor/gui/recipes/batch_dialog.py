@@ -33,7 +33,7 @@ from .commands import RECIPE_FILES
 _MOST_DIFF_LINES = 400
 
 
-def _result_in(result: FolderResult, is_over: bool) -> str:
+def _result_in(result: FolderResult, is_over: bool, is_odd: bool) -> str:
     """Short enough for its column. The details have the rest."""
     if result.error:
         return result.error
@@ -42,7 +42,8 @@ def _result_in(result: FolderResult, is_over: bool) -> str:
     effect = f"Changes {count(len(result.changed), 'file')}." if result.changed else "No change."
     new = sum(not problem.inherited for problem in result.report.remaining)
     parts = ["Written." if result.written else effect, "Verified." if result.loaders else result.report.proof]
-    return " ".join([*parts, f"{count(new, 'new warning')}."] if new else parts)
+    warnings = [f"{count(new, 'new warning')}."] if new else []
+    return " ".join([*["Unlike the others."] * is_odd, *parts, *warnings])
 
 
 def _details(result: FolderResult) -> str:
@@ -66,11 +67,12 @@ class BatchDialog(Dialog):
         self._pool, self._python, self._history = pool, python, history
         self._rehearsed: Batch | None = None
         self._is_over = False
+        self._odd_paths = set[str]()
         self._build_inputs()
         model = RowsModel[FolderResult](
             ("folder", "result"),
-            lambda result: (Path(result.path).name or result.path, " ".join(_result_in(result, self._is_over).split())),
-            icon=lambda result, index: "error" if index and result.failure else None,
+            self._cells,
+            icon=lambda result, index: self._level(result) if index else None,
         )
         empty = "Preview shows what the recipe does to each folder. Nothing is written until all pass."
         self.table = TableView("Results", model, ("checkpoint-0000000000", None), empty)
@@ -90,11 +92,18 @@ class BatchDialog(Dialog):
         self._forget()
         (self.folders if self.own_edits.isChecked() else self.recipe).setFocus()
 
+    def _cells(self, result: FolderResult) -> tuple[str, str]:
+        text = _result_in(result, self._is_over, result.path in self._odd_paths)
+        return Path(result.path).name or result.path, " ".join(text.split())
+
+    def _level(self, result: FolderResult) -> Level | None:
+        return "error" if result.failure else "warning" if result.path in self._odd_paths else None
+
     def _build_inputs(self) -> None:
         edits = self._history.position if self._history else 0
         self.own_edits = checkbox(f"This window's edits ({edits:,})", "From opening until now.", bool(edits))
         self.recipe = LineEdit("Recipe", "A recipe file")
-        self.folders = QPlainTextEdit(placeholderText="One a line. A run folder stands for its checkpoints.")
+        self.folders = QPlainTextEdit(placeholderText="One a line. Such as a run folder, or run/checkpoint-*.")
         self.folders.setAccessibleName("Folders")
         self.folders.setTabChangesFocus(True)
         self.folders.setFixedHeight(3 * self.fontMetrics().height() + 14)
@@ -186,6 +195,7 @@ class BatchDialog(Dialog):
         is_over: bool = False,
     ) -> None:
         self._rehearsed, self._is_over = ready, is_over
+        self._odd_paths = {result.path for result in Batch(results).odd_ones}
         self.table.show_rows(results)
         self.table.select_rows([next((i for i, result in enumerate(results) if result.failure), 0)] if results else [])
         self._show_details()
