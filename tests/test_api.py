@@ -168,3 +168,31 @@ def test_edits_are_recorded_and_applied_to_a_run(make, tmp_path):
     with pytest.raises(tokenizer_editor.NotAppliedError) as refusal:
         tokenizer_editor.apply([make("chat"), make("bert")], recipe, out=tmp_path / "out")
     assert [bool(result.error) for result in refusal.value.results] == [False, True] and not (tmp_path / "out").exists()
+
+
+WHILE_A_THREAD_EDITS = """
+import multiprocessing, sys, threading, tokenizer_editor
+editor, stop = tokenizer_editor.open(sys.argv[1]), threading.Event()
+
+def keep_editing():
+    while not stop.is_set():
+        editor.add_range("<t{n}>", 0, 3000)
+        editor.undo()
+
+def work():
+    editor.add("<forked>")
+
+threading.Thread(target=keep_editing).start()
+try:
+    for _ in range(20):
+        (worker := multiprocessing.get_context("fork").Process(target=work, daemon=True)).start()
+        worker.join(60)
+        assert worker.exitcode == 0
+finally:
+    stop.set()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_fork_in_the_middle_of_another_threads_edit_goes_on(make):
+    subprocess.run([sys.executable, "-c", WHILE_A_THREAD_EDITS, make("bert")], check=True)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from ..formats import names
 from ..model.cancel import Cancel
+from ..model.derived import cached
 from ..model.errors import CancelledError, LoaderError, LoaderUnavailableError
 from ..snapshot.snapshot import Snapshot
 from . import quick
@@ -56,6 +57,11 @@ class Loader:
     @property
     def key(self) -> str:
         return self.runtime.key
+
+    @cached
+    def added_ids(self) -> dict[str, int]:
+        assert self.report
+        return {name: token_id for group in self.report.groups for name, token_id in group.ids.items()}
 
     @property
     def needs_custom_code(self) -> bool:

@@ -8,11 +8,11 @@ import json
 import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from io import BytesIO
 from itertools import chain, islice
 from typing import Any
 
+from ..model.derived import cached
 from .json_reader import line_at
 
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -110,7 +110,7 @@ class JsonText:
             self._end -= 1
         self._spans: dict[int, Sequence[int]] = {}
 
-    @cached_property
+    @cached
     def _style(self) -> _Style:
         return _Style(self.text)
 

@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from typing import Any, Self
 
 from ..model.changes import Change, Rename
+from ..model.derived import cached
 from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import quote
 from ..model.vocabulary import Vocabulary
@@ -32,7 +32,7 @@ class SentencePieceFile(File):
             raise UnreadableError(self.name, "this is not a SentencePiece model, or it is cut off.")
         return model
 
-    @cached_property
+    @cached
     def _summary(self) -> tuple[str, list[str]]:
         try:
             model = self.parse()

@@ -1,10 +1,10 @@
 """The slow loaders' files: added_tokens.json, vocab.json, vocab.txt and merges.txt."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Self
 
 from ..model.changes import Add, Change, Drop, Rename
+from ..model.derived import cached
 from ..model.errors import RefusedError
 from ..model.escapes import quote
 from ..model.vocabulary import Merge, Vocabulary, merge_parts
@@ -83,7 +83,7 @@ class VocabJsonFile(_IdFile):
 class LinesFile(File):
     """Only a line feed ends a line: real vocabularies hold U+2028 and the like as entries."""
 
-    @cached_property
+    @cached
     def lines(self) -> list[str]:
         text = self.data.decode()
         return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
@@ -97,7 +97,7 @@ class LinesFile(File):
 
 
 class VocabTextFile(LinesFile):
-    @cached_property
+    @cached
     def vocabulary(self) -> Vocabulary:
         ids = {name: index for index, name in enumerate(self.lines)}
         return Vocabulary("WordPiece", self.name, len(ids), lambda: ids)
@@ -120,7 +120,7 @@ class VocabTextFile(LinesFile):
 
 
 class MergesFile(LinesFile):
-    @cached_property
+    @cached
     def merges(self) -> list[str]:
         return [line for line in self.lines if line and not line.startswith("#version")]
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from itertools import accumulate, cycle, islice, pairwise
 
 from . import limits
+from .derived import cached
 from .errors import RefusedError
 from .escapes import quote, visible
 from .token import AddedToken, check_content
@@ -101,7 +101,7 @@ class Range:
         if len(longest) * self.size > _TOTAL_CHARACTERS:
             raise RefusedError(f"These tokens would not fit the limit of {limits.FILE_BYTES >> 20} MB a file.")
 
-    @cached_property
+    @cached
     def _write(self) -> Callable[[Decimal], str]:
         if self.repeat:
             return lambda number: self.pattern * int(number)

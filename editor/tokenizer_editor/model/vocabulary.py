@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cached_property
 from operator import eq
+
+from .derived import cached
 
 Merge = str | Sequence[str]
 _RESERVED = re.compile(
@@ -66,32 +67,32 @@ class Vocabulary:
     def of_list(cls, kind: str, file: str, names: Sequence[str]) -> "Vocabulary":
         return cls(kind, file, len(names), lambda: {name: index for index, name in enumerate(names)})
 
-    @cached_property
+    @cached
     def ids(self) -> Mapping[str, int]:
         return self._ids()
 
-    @cached_property
+    @cached
     def names(self) -> Mapping[int, str]:
         if all(map(eq, self.ids.values(), range(len(self.ids)))):
             return _Dense(list(self.ids))
         return {index: name for name, index in self.ids.items()}
 
-    @cached_property
+    @cached
     def reserved(self) -> list[str]:
         return [name for name in self.ids if name[:1] in "<[m" and is_reserved(name)]
 
-    @cached_property
+    @cached
     def markers(self) -> list[str]:
         """Entries that look like control tokens and are not spare slots."""
         return [n for n in self.ids if n[:1] in "<[" and MARKER.fullmatch(n) and not is_reserved(n)]
 
-    @cached_property
+    @cached
     def holes(self) -> list[int]:
         if isinstance(self.names, _Dense):
             return list(range(len(self.names), self.size))
         return [index for index in range(self.size) if index not in self.names]
 
-    @cached_property
+    @cached
     def orphaned_merges(self) -> list[tuple[int, str]]:
         """Each merge that needs an entry which is not there: its index, and that entry."""
         ids = self.ids

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from ..formats import names
@@ -14,6 +14,7 @@ from ..formats.sentencepiece_model import SentencePieceFile
 from ..formats.tokenizer_json import TokenizerFile
 from ..formats.vocabulary_files import AddedTokensFile, MergesFile, VocabJsonFile, VocabTextFile
 from ..model.changes import Change, SetListed
+from ..model.derived import cached
 from ..model.errors import RefusedError
 from ..model.values import Json
 from ..model.vocabulary import Vocabulary
@@ -151,20 +152,20 @@ class Snapshot:
             *(f"{file.error} It is left as it is." for file in self.files_of(BrokenFile)),
         ]
 
-    @cached_property
+    @cached
     def declared_class(self) -> str | None:
         return declared_class(self.settings, self.model_config.value if self.model_config else {})
 
-    @cached_property
+    @cached
     def class_name(self) -> str:
         present = (name for name in names.VOCABULARY_FILES if name in self.files)
         return self.declared_class or guessed_class(next(present, ""))
 
-    @cached_property
+    @cached
     def family(self) -> Family:
         return family_of(self.class_name)
 
-    @cached_property
+    @cached
     def written_roles(self) -> Mapping[str, str | None]:
         roles = dict(self.config.roles) if self.config else {}
         if self.specials and not self.has_decoder:
@@ -177,7 +178,7 @@ class Snapshot:
             )
         return roles
 
-    @cached_property
+    @cached
     def roles(self) -> Mapping[str, str]:
         """The roles that load: those written, and the class's defaults where such a token exists."""
         written = self.written_roles
@@ -188,7 +189,7 @@ class Snapshot:
         }
         return defaults | {role: name for role, name in written.items() if name is not None}
 
-    @cached_property
+    @cached
     def written_list(self) -> list[str] | None:
         sources = (self.config, None if self.has_decoder else self.specials)
         lists = [file.listed for file in sources if file and file.listed is not None]
@@ -197,14 +198,14 @@ class Snapshot:
             return lists[0] + [name for name in lists[1] if name not in first]
         return lists[0] if lists else None
 
-    @cached_property
+    @cached
     def listed(self) -> list[str]:
         """The additional special tokens."""
         if self.written_list is not None:
             return self.written_list
         return [name for name in self.family.generated_list(self.settings) if self.id_of(name) is not None]
 
-    @cached_property
+    @cached
     def table(self) -> Table:
         return Table(
             merge_tokens(
@@ -219,7 +220,7 @@ class Snapshot:
         """Its look-ups take several times the memory that an edit does. It is derived again on demand."""
         self.__dict__.pop("table", None)
 
-    @cached_property
+    @cached
     def vocabulary(self) -> Vocabulary | None:
         if self.tokenizer:
             return self.tokenizer.vocabulary
@@ -249,13 +250,13 @@ class Snapshot:
     def base_ids(self) -> Mapping[str, int]:
         return self.vocabulary.ids if self.vocabulary else {}
 
-    @cached_property
+    @cached
     def size(self) -> int:
         """One past the highest id known: the next free id, where there is a vocabulary."""
         tokens = self.table.tokens
         return max(self.vocabulary.size if self.vocabulary else 0, tokens[-1].id + 1 if tokens else 0)
 
-    @cached_property
+    @cached
     def templates(self) -> Mapping[str, str]:
         """The chat templates that load, by name. Any .jinja file displaces all of the config's."""
         from_files = {n: t for f in self.files.values() if f.name.endswith(".jinja") for n, t in f.templates.items()}

@@ -1,9 +1,9 @@
 """The one table of added tokens that the user sees, merged from what each file says."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from operator import attrgetter
 
+from ..model.derived import cached
 from ..model.ranges import Run, find_runs
 from ..model.token import AddedToken, make_token
 
@@ -43,17 +43,17 @@ class Table:
     def __init__(self, tokens: Sequence[AddedToken]) -> None:
         self.tokens = tokens
 
-    @cached_property
+    @cached
     def by_content(self) -> Mapping[str, AddedToken]:
         found = {token.content: token for token in self.tokens}
         if len(found) < len(self.tokens):  # Of a name written twice, the first is the one that loads.
             found.update((token.content, token) for token in reversed(self.tokens))
         return found
 
-    @cached_property
+    @cached
     def by_id(self) -> Mapping[int, AddedToken]:
         return {token.id: token for token in reversed(self.tokens)}
 
-    @cached_property
+    @cached
     def runs(self) -> Sequence[Run]:
         return list(find_runs(self.tokens))

@@ -39,7 +39,7 @@ def token_kinds(table: Table) -> list[Kind]:
 
 def _probes(snapshot: Snapshot, loader: Loader | None) -> list[tuple[Kind, AddedToken, int]]:
     """Each kind, its first token, and that token's loaded id."""
-    loaded = loader.report.added_ids if loader and loader.report else {}
+    loaded = loader.added_ids if loader and loader.report else {}
     hidden = snapshot.settings.get("split_special_tokens")
     return [
         (kind, kind[0], loaded[kind[0].content])
@@ -287,7 +287,7 @@ def marker_not_registered(snapshot: Snapshot, loaders: Loaders) -> Iterator[Find
     if not (loader and loader.report and vocabulary) or vocabulary.kind == "WordLevel":
         return
     # Nothing to register: leftovers in the BERT and RoBERTa vocabularies, and text that BPE merges spell.
-    markers = [m for m in vocabulary.markers[:MOST_KINDS] if m not in loader.report.added_ids and m not in _LEFTOVERS]
+    markers = [m for m in vocabulary.markers[:MOST_KINDS] if m not in loader.added_ids and m not in _LEFTOVERS]
     merged = vocabulary.made_by_merges(set(markers)) if markers else set()
     markers = [name for name in markers if name not in merged]
     results = zip(markers, loader.ids(markers), strict=True)

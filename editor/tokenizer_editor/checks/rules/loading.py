@@ -28,8 +28,7 @@ _VARIED_TEXTS = (
 
 def loaded_ids(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
     """The tokens that this loader gives another id than the table, or with None does not have."""
-    assert loader.report
-    loaded = loader.report.added_ids
+    loaded = loader.added_ids
     found = {
         name: loaded.get(name) for name, token in snapshot.table.by_content.items() if loaded.get(name) != token.id
     }
@@ -138,8 +137,7 @@ def loader_adds_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
     """A loader makes up tokens that no file has, from its class's defaults."""
     named = {*snapshot.roles.values(), *snapshot.listed}
     for loader in loaders.real:
-        assert loader.report
-        ids = loader.report.added_ids
+        ids = loader.added_ids
         strangers = ids.keys() - snapshot.table.by_content.keys() - named
         if contents := sorted((name for name in strangers if snapshot.id_of(name) is None), key=ids.__getitem__):
             first = ids[contents[0]]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 
@@ -41,10 +40,6 @@ class Report:
     roles: dict[str, str] | None
     ids: dict[str, int | None]
     has_backend: bool
-
-    @cached_property
-    def added_ids(self) -> dict[str, int]:
-        return {name: token_id for group in self.groups for name, token_id in group.ids.items()}
 
 
 @dataclass(frozen=True)
