@@ -1,6 +1,5 @@
 """What a long job needs in order to load a snapshot."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from ..model.cancel import Cancel
 from ..model.errors import LoaderUnavailableError
 from ..model.progress import Progress, quietly
 from ..snapshot.snapshot import Snapshot
-from .forks import follow_forks
+from .forks import follow_forks, lock_that_forks_wait_for
 from .loaders import Loaders
 from .pool import Pool
 
@@ -37,11 +36,11 @@ class LatestLoad:
 
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._lock = lock_that_forks_wait_for()
         self.start_anew_after_fork()
         follow_forks(self)
 
     def start_anew_after_fork(self) -> None:
-        self._lock = threading.Lock()
         self._loaders: Loaders | None = None
 
     @contextmanager

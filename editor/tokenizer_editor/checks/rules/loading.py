@@ -28,6 +28,7 @@ _VARIED_TEXTS = (
 
 def loaded_ids(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
     """The tokens that this loader gives another id than the table, or with None does not have."""
+    assert loader.report
     loaded = loader.added_ids
     found = {
         name: loaded.get(name) for name, token in snapshot.table.by_content.items() if loaded.get(name) != token.id
