@@ -19,7 +19,7 @@ def shoot(user, name, widget=None):
 
 
 def start(user, sample):
-    user.window.desk.show_document(None)
+    user.window.stack.show_document(None)
     user.start_opening(f"sample:{sample}")
 
 

@@ -154,7 +154,7 @@ def test_an_unexpected_exception_shows_a_message_and_keeps_the_document(user, ma
     user.open(make("bert"))
     edit(user)
     monkeypatch.setattr(sys, "excepthook", user.window.report_exception)
-    monkeypatch.setattr("tokenizer_editor.gui.tokens.commands.RangeDialog", None)
+    monkeypatch.setattr("tokenizer_editor.gui.tokens.actions.RangeDialog", None)
     with user.answering("OK") as texts:
         user.press("Ctrl+G")
     assert "TypeError" in texts[0] and user.workspace.document.snapshot.table.by_content["[MASK]"].lstrip

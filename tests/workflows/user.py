@@ -249,7 +249,7 @@ class User:
     def leave(self):
         while dialog := QApplication.activeModalWidget():
             QDialog.done(dialog, 0)
-        self.window.desk.show_document(None)
+        self.window.stack.show_document(None)
         self.window.close()
         self.window.deleteLater()
         QApplication.processEvents()

@@ -9,12 +9,12 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from ... import __version__
-from ..tokens.commands import TokenCommands
+from ..tokens.actions import TokenActions
 from ..vocabulary.panel import attach_vocabulary
 from ..widgets.questions import tell
 from ..widgets.theme import Scheme
 from .batches import apply_to_folders
-from .desk import Desk
+from .document_stack import DocumentStack
 from .environment import choose_python
 from .opening import Opening
 from .saving import Saving, restore_previous
@@ -33,10 +33,10 @@ _ABOUT = f"Tokenizer Editor {__version__}\nAn editor for Hugging Face tokenizer 
 
 
 @dataclass(frozen=True)
-class Commands:
+class Targets:
     """What an action acts on."""
 
-    desk: Desk
+    stack: DocumentStack
     opening: Opening
     saving: Saving
     quit: Callable[[], object]
@@ -44,12 +44,12 @@ class Commands:
 
     @property
     def workspace(self) -> Workspace:
-        assert self.desk.workspace
-        return self.desk.workspace
+        assert self.stack.workspace
+        return self.stack.workspace
 
     @property
-    def tokens(self) -> TokenCommands:
-        return self.workspace.token_commands
+    def tokens(self) -> TokenActions:
+        return self.workspace.token_actions
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Action:
 
     id: str
     text: str
-    run: Callable[[Commands], object] | None = None
+    run: Callable[[Targets], object] | None = None
     keys: Keys | str = ""
     # It needs an open document, of which this holds.
     needs: Callable[[Workspace], object] | None = None
@@ -69,10 +69,10 @@ class Action:
     in_table: bool = False
     # It waits until all that has been typed is in the document. Those that only queue a job see to that themselves.
     commits_first: bool = False
-    fill: Callable[[Commands, QMenu], object] | None = None
+    fill: Callable[[Targets, QMenu], object] | None = None
     # What it would act on, to show after its text.
     subject: Callable[[Workspace], str] | None = None
-    is_chosen: Callable[[Commands], bool] | None = None
+    is_chosen: Callable[[Targets], bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -102,15 +102,15 @@ def _step_title(offset: int, workspace: Workspace) -> str:
 
 
 def _page(index: int, name: str) -> Action:
-    return _on_document(f"page-{index + 1}", name, lambda c: c.workspace.show_page(index), f"Ctrl+{index + 1}")
+    return _on_document(f"page-{index + 1}", name, lambda on: on.workspace.show_page(index), f"Ctrl+{index + 1}")
 
 
 def _theme(scheme: Scheme) -> Action:
     return Action(
         f"theme-{scheme}",
         f"&{scheme.title()}",
-        lambda c: c.use_theme(scheme),
-        is_chosen=lambda c: c.desk.preferences.theme == scheme,
+        lambda on: on.use_theme(scheme),
+        is_chosen=lambda on: on.stack.preferences.theme == scheme,
     )
 
 
@@ -122,69 +122,71 @@ _on_selection = partial(Action, needs=_selection, commits_first=True, in_table=T
 # fmt: off
 MENUS = (
     Menu("&File", [
-        Action("open-folder", "&Open folder…", lambda c: c.opening.open_folder(), Keys.Open,
+        Action("open-folder", "&Open folder…", lambda on: on.opening.open_folder(), Keys.Open,
                icon="open", toolbar="Open"),
-        Action("open-file", "Open &file…", lambda c: c.opening.open_file(), "Ctrl+Shift+O"),
-        Action("open-hub", "Open from the &Hub…", lambda c: c.opening.open_hub(), "Ctrl+Shift+H"),
-        Action("open-pasted", "Open &pasted text", lambda c: c.opening.open_pasted(), "Ctrl+Shift+V"),
-        Action("open-recent", "Open &recent", fill=lambda c, menu: c.opening.fill_recent_menu(menu)),
+        Action("open-file", "Open &file…", lambda on: on.opening.open_file(), "Ctrl+Shift+O"),
+        Action("open-hub", "Open from the &Hub…", lambda on: on.opening.open_hub(), "Ctrl+Shift+H"),
+        Action("open-pasted", "Open &pasted text", lambda on: on.opening.open_pasted(), "Ctrl+Shift+V"),
+        Action("open-recent", "Open &recent", fill=lambda on, menu: on.opening.fill_recent_menu(menu)),
         None,
-        _on_document("save", "&Save", lambda c: c.saving.save(c.workspace), Keys.Save, icon="save", toolbar="Save"),
-        _on_document("export", "&Export…", lambda c: c.saving.export(c.workspace), "Ctrl+E",
+        _on_document("save", "&Save", lambda on: on.saving.save(on.workspace), Keys.Save, icon="save", toolbar="Save"),
+        _on_document("export", "&Export…", lambda on: on.saving.export(on.workspace), "Ctrl+E",
                      icon="export", toolbar="Export"),
-        _on_document("reload", "Re&load", lambda c: c.opening.reload(c.workspace), "F5"),
-        _on_document("restore", "Restore pre&vious version", lambda c: restore_previous(c.workspace)),
+        _on_document("reload", "Re&load", lambda on: on.opening.reload(on.workspace), "F5"),
+        _on_document("restore", "Restore pre&vious version", lambda on: restore_previous(on.workspace)),
         None,
         Menu("Rec&ipes", [
-            _committed("record", "&Save edits as a recipe…", lambda c: c.workspace.recipe_commands.record_edits(),
+            _committed("record", "&Save edits as a recipe…", lambda on: on.workspace.recipe_actions.record_edits(),
                        needs=_last_done),
-            _committed("apply-here", "&Apply a recipe here…", lambda c: c.workspace.recipe_commands.apply_here()),
-            Action("apply-to-folders", "Apply a recipe to &folders…", lambda c: apply_to_folders(c.desk)),
+            _committed("apply-here", "&Apply a recipe here…", lambda on: on.workspace.recipe_actions.apply_here()),
+            Action("apply-to-folders", "Apply a recipe to &folders…", lambda on: apply_to_folders(on.stack)),
         ]),
-        _committed("attach", "&Attach vocabulary…", lambda c: attach_vocabulary(c.workspace, c.workspace.document),
+        _committed("attach", "&Attach vocabulary…", lambda on: attach_vocabulary(on.workspace, on.workspace.document),
                    needs=_no_vocabulary),
-        Action("environment", "&Training environment…", lambda c: choose_python(c.desk)),
+        Action("environment", "&Training environment…", lambda on: choose_python(on.stack)),
         None,
-        _on_document("close", "&Close", lambda c: c.opening.close_document(), Keys.Close),
-        Action("quit", "&Quit", lambda c: c.quit(), "Ctrl+Q"),
+        _on_document("close", "&Close", lambda on: on.opening.close_document(), Keys.Close),
+        Action("quit", "&Quit", lambda on: on.quit(), "Ctrl+Q"),
     ]),
     Menu("&Edit", [
-        Action("undo", "&Undo", lambda c: c.workspace.document.undo(), Keys.Undo, _last_done,
+        Action("undo", "&Undo", lambda on: on.workspace.document.undo(), Keys.Undo, _last_done,
                icon="undo", toolbar="Undo", subject=_last_done),
-        Action("redo", "&Redo", lambda c: c.workspace.document.redo(), Keys.Redo, _next_undone,
+        Action("redo", "&Redo", lambda on: on.workspace.document.redo(), Keys.Redo, _next_undone,
                icon="redo", toolbar="Redo", subject=_next_undone),
         None,
-        _on_selection("copy", "&Copy tokens", lambda c: c.tokens.copy(), Keys.Copy),
-        _committed("paste", "&Paste tokens…", lambda c: c.tokens.paste(), Keys.Paste, in_table=True),
+        _on_selection("copy", "&Copy tokens", lambda on: on.tokens.copy(), Keys.Copy),
+        _committed("paste", "&Paste tokens…", lambda on: on.tokens.paste(), Keys.Paste, in_table=True),
         None,
-        _on_document("find", "&Find", lambda c: c.workspace.focus_search(), Keys.Find),
-        _committed("replace", "Find and rep&lace…", lambda c: c.tokens.find_and_replace(), "Ctrl+H"),
-        _on_document("fix", "Apply &safe fixes", lambda c: c.workspace.problems.apply_safe_fixes()),
+        _on_document("find", "&Find", lambda on: on.workspace.focus_search(), Keys.Find),
+        _committed("replace", "Find and rep&lace…", lambda on: on.tokens.find_and_replace(), "Ctrl+H"),
+        _on_document("fix", "Apply &safe fixes", lambda on: on.workspace.problems.apply_safe_fixes()),
     ]),
     Menu("&Tokens", [
-        _committed("add", "&Add…", lambda c: c.tokens.add(), "Ctrl+N", icon="add", toolbar="Add"),
-        _committed("range", "&Generate range…", lambda c: c.tokens.generate_range(), "Ctrl+G",
+        _committed("add", "&Add…", lambda on: on.tokens.add(), "Ctrl+N", icon="add", toolbar="Add"),
+        _committed("range", "&Generate range…", lambda on: on.tokens.generate_range(), "Ctrl+G",
                    icon="range", toolbar="Generate range"),
-        _committed("import", "&Import list…", lambda c: c.tokens.import_list(), "Ctrl+I"),
+        _committed("import", "&Import list…", lambda on: on.tokens.import_list(), "Ctrl+I"),
         None,
-        _on_selection("rename", "Re&name", lambda c: c.tokens.rename(), "F2", icon="rename", toolbar="Rename"),
-        _on_selection("edit-range", "&Edit range…", lambda c: c.tokens.edit_range(), "Ctrl+R"),
-        _on_selection("fold", "Fold or &unfold range", lambda c: c.workspace.tokens.toggle_fold(), "Ctrl+Return"),
-        _on_selection("remove", "&Remove…", lambda c: c.tokens.remove(), Keys.Delete, icon="remove", toolbar="Remove"),
-        _on_selection("flags", "&Flags", fill=lambda c, menu: c.tokens.fill_flags_menu(menu),
+        _on_selection("rename", "Re&name", lambda on: on.tokens.rename(), "F2", icon="rename", toolbar="Rename"),
+        _on_selection("edit-range", "&Edit range…", lambda on: on.tokens.edit_range(), "Ctrl+R"),
+        _on_selection("fold", "Fold or &unfold range", lambda on: on.workspace.tokens.toggle_fold(), "Ctrl+Return"),
+        _on_selection("remove", "&Remove…", lambda on: on.tokens.remove(), Keys.Delete,
+                      icon="remove", toolbar="Remove"),
+        _on_selection("flags", "&Flags", fill=lambda on, menu: on.tokens.fill_flags_menu(menu),
                       icon="flags", toolbar="Flags"),
-        _on_selection("role", "R&ole", fill=lambda c, menu: c.tokens.fill_role_menu(menu)),
-        _on_selection("export-selection", "E&xport selection…", lambda c: c.tokens.export_selection()),
+        _on_selection("role", "R&ole", fill=lambda on, menu: on.tokens.fill_role_menu(menu)),
+        _on_selection("export-selection", "E&xport selection…", lambda on: on.tokens.export_selection()),
     ]),
     Menu("&View", [
         *(_page(index, name) for index, name in enumerate((*TABS, *PANES))),
-        _on_document("preview", "Preview", lambda c: c.workspace.preview.focus_input(), "Ctrl+0"),
+        _on_document("preview", "Preview", lambda on: on.workspace.preview.focus_input(), "Ctrl+0"),
         None,
         Menu("&Theme", [_theme(scheme) for scheme in get_args(Scheme)]),
     ]),
     Menu("&Help", [
-        Action("quick-start", "&Quick start", lambda c: tell(c.desk, "Quick start", _QUICK_START), Keys.HelpContents),
-        Action("about", "&About", lambda c: tell(c.desk, "About", _ABOUT)),
+        Action("quick-start", "&Quick start", lambda on: tell(on.stack, "Quick start", _QUICK_START),
+               Keys.HelpContents),
+        Action("about", "&About", lambda on: tell(on.stack, "About", _ABOUT)),
     ]),
 )
 # fmt: on

@@ -7,17 +7,17 @@ from ...document import State
 from ...operations.base import Operation, Restore
 from ...storage.reading import open_address
 from ..recipes.batch_dialog import BatchDialog
-from .desk import Desk
+from .document_stack import DocumentStack
 
 
-def apply_to_folders(desk: Desk) -> None:
-    workspace = desk.usable_workspace
+def apply_to_folders(stack: DocumentStack) -> None:
+    workspace = stack.usable_workspace
 
     def open_dialog() -> None:
         dialog = BatchDialog(
-            desk, desk.pool, desk.preferences.python, workspace.document.history if workspace else None
+            stack, stack.pool, stack.preferences.python, workspace.document.history if workspace else None
         )
-        dialog.wrote.connect(partial(_follow_the_disk, desk))
+        dialog.wrote.connect(partial(_follow_the_disk, stack))
         dialog.open()
 
     if workspace:
@@ -26,8 +26,8 @@ def apply_to_folders(desk: Desk) -> None:
         open_dialog()
 
 
-def _follow_the_disk(desk: Desk, written: list[Path]) -> None:
-    if (workspace := desk.usable_workspace) is None or workspace.document.source.folder not in written:
+def _follow_the_disk(stack: DocumentStack, written: list[Path]) -> None:
+    if (workspace := stack.usable_workspace) is None or workspace.document.source.folder not in written:
         return
     document = workspace.document
 

@@ -8,29 +8,29 @@ from ...encoding.pool import Pool
 from ...model.cancel import Cancel
 from ...model.progress import Progress
 from ..widgets.prompts import Prompt
-from .desk import Desk
+from .document_stack import DocumentStack
 
 
-def choose_python(desk: Desk) -> None:
+def choose_python(stack: DocumentStack) -> None:
     def use(python: str | None) -> None:
-        desk.preferences.python = python
-        desk.preferences.save()
-        if desk.workspace:
-            desk.workspace.use_python(python)
+        stack.preferences.python = python
+        stack.preferences.save()
+        if stack.workspace:
+            stack.workspace.use_python(python)
 
     def check(prompt: Prompt, text: str) -> None:
-        prompt.run("Importing transformers there", partial(_tried, desk.pool, text.strip() or None), prompt.reply(use))
+        prompt.run("Importing transformers there", partial(_tried, stack.pool, text.strip() or None), prompt.reply(use))
 
     question = (
         "The Python of your training environment, with transformers 4 or 5. "
         "The preview, the checks and every save then use it too. Leave it empty for none."
     )
-    prompt = Prompt(desk, "Training environment", question, check)
+    prompt = Prompt(stack, "Training environment", question, check)
     options = QFileDialog.Option.DontResolveSymlinks  # A virtual environment's python is a link.
     prompt.add_browser(
         "Browse…", lambda: QFileDialog.getOpenFileName(prompt, "Choose a Python interpreter", options=options)[0]
     )
-    prompt.input.setText(desk.preferences.python or "")
+    prompt.input.setText(stack.preferences.python or "")
     prompt.open()
 
 

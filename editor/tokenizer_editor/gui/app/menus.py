@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QToolButton, QWidget
 
 from ..widgets import theme
 from ..widgets.basics import menu_text, tooltip
-from .actions import MENUS, Action, Commands, Menu
+from .actions import MENUS, Action, Menu, Targets
 
 
 class Menus:
-    def __init__(self, window: QMainWindow, commands: Commands) -> None:
-        self._commands = commands
+    def __init__(self, window: QMainWindow, targets: Targets) -> None:
+        self._targets = targets
         self._built: list[tuple[Action, QAction]] = []
         self.toolbar = bar = window.addToolBar("Main")
         bar.setMovable(False)
@@ -37,7 +37,7 @@ class Menus:
                 self._built.append((entry, built := self._add(entry, widget)))
                 if entry.is_chosen:
                     built.setCheckable(True)
-                    built.setChecked(entry.is_chosen(self._commands))
+                    built.setChecked(entry.is_chosen(self._targets))
                     choices.addAction(built)
 
     def _add(self, action: Action, menu: QMenu) -> QAction:
@@ -62,14 +62,14 @@ class Menus:
     def _fill(self, action: Action, menu: QMenu) -> None:
         assert action.fill
         menu.clear()
-        action.fill(self._commands, menu)
+        action.fill(self._targets, menu)
 
     def _run(self, action: Action) -> None:
         assert action.run
         if action.commits_first:
-            self._commands.workspace.document.when_committed(partial(action.run, self._commands))
+            self._targets.workspace.document.when_committed(partial(action.run, self._targets))
         else:
-            action.run(self._commands)
+            action.run(self._targets)
 
     def attach_to(self, table: QWidget) -> None:
         table.addActions([built for action, built in self._built if action.in_table])
@@ -87,7 +87,7 @@ class Menus:
                 built.setIcon(theme.icon(action.icon))
 
     def update(self) -> None:
-        workspace = self._commands.desk.usable_workspace
+        workspace = self._targets.stack.usable_workspace
         for action, built in self._built:
             built.setEnabled(action.needs is None or bool(workspace and action.needs(workspace)))
             if action.subject:

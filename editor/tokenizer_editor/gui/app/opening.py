@@ -21,46 +21,46 @@ from ..widgets.basics import STRETCH, LineEdit, label, menu_text, row
 from ..widgets.dialog import Dialog
 from ..widgets.prompts import hub_address, read_tokenizer
 from ..widgets.questions import Choices, ask
-from .desk import Desk
+from .document_stack import DocumentStack
 from .saving import Saving
 from .workspace import Workspace
 
 
 class Opening:
-    def __init__(self, desk: Desk, saving: Saving) -> None:
-        self._desk, self._saving = desk, saving
+    def __init__(self, stack: DocumentStack, saving: Saving) -> None:
+        self._stack, self._saving = stack, saving
 
     def start(self, address: str | None) -> None:
         self._offer_recovery(recovery.orphans(), lambda: self.open(address) if address else None)
 
     def open(self, address: str) -> None:
-        self._saving.when_closable(partial(self._desk.load_address, address))
+        self._saving.when_closable(partial(self._stack.load_address, address))
 
     def open_folder(self) -> None:
-        if path := QFileDialog.getExistingDirectory(self._desk, "Open a tokenizer folder"):
+        if path := QFileDialog.getExistingDirectory(self._stack, "Open a tokenizer folder"):
             self.open(path)
 
     def open_file(self) -> None:
         kinds = "Tokenizer files (*.json *.txt *.model *.jinja);;All files (*)"
-        if path := QFileDialog.getOpenFileName(self._desk, "Open a tokenizer file", "", kinds)[0]:
+        if path := QFileDialog.getOpenFileName(self._stack, "Open a tokenizer file", "", kinds)[0]:
             self.open(path)
 
     def open_hub(self) -> None:
-        self._saving.when_closable(lambda: HubDialog(self._desk, self._desk.show_document).open())
+        self._saving.when_closable(lambda: HubDialog(self._stack, self._stack.show_document).open())
 
     def open_pasted(self) -> None:
         text = QApplication.clipboard().text()
-        self._saving.when_closable(partial(self._desk.load, "Reading the pasted text", lambda *_: open_text(text)))
+        self._saving.when_closable(partial(self._stack.load, "Reading the pasted text", lambda *_: open_text(text)))
 
     def reload(self, workspace: Workspace) -> None:
         if address := workspace.document.source.address:
             self.open(address)
 
     def close_document(self) -> None:
-        self._saving.when_closable(partial(self._desk.show_document, None))
+        self._saving.when_closable(partial(self._stack.show_document, None))
 
     def fill_recent_menu(self, menu: QMenu) -> None:
-        for address in self._desk.preferences.recent:
+        for address in self._stack.preferences.recent:
             menu.addAction(menu_text(address)).triggered.connect(lambda _=False, address=address: self.open(address))
         if menu.isEmpty():
             menu.addAction("Nothing yet").setEnabled(False)
@@ -73,11 +73,11 @@ class Opening:
 
         def failed(error: EditorError) -> None:
             if isinstance(error, CancelledError):
-                QTimer.singleShot(0, self._desk, otherwise)
+                QTimer.singleShot(0, self._stack, otherwise)
                 return
             kept = f"The edited files are kept in {recovery.set_aside(path)}."
             text = f"Unsaved edits from an earlier run cannot be restored. {error}\n\n{kept}"
-            ask(self._desk, "Unsaved edits", text, {"OK": go_on}, warn=True)
+            ask(self._stack, "Unsaved edits", text, {"OK": go_on}, warn=True)
 
         def discard() -> None:
             recovery.discard(path)
@@ -86,15 +86,15 @@ class Opening:
         def offer(found: tuple[Bundle, Opened]) -> None:
             question = f"The editor closed with unsaved edits to {found[0].name}. Restore them?"
             choices: Choices = {"Restore": partial(self._recover, *found), "Discard": discard, "Not now": go_on}
-            ask(self._desk, "Unsaved edits", question, choices)
+            ask(self._stack, "Unsaved edits", question, choices)
 
-        self._desk.queue.submit(
-            Job("Reading unsaved edits", partial(_with_source, path), Reply(self._desk, offer, failed))
+        self._stack.queue.submit(
+            Job("Reading unsaved edits", partial(_with_source, path), Reply(self._stack, offer, failed))
         )
 
     def _recover(self, bundle: Bundle, opened: Opened) -> None:
-        self._desk.show_document(opened)
-        workspace, title = self._desk.workspace, "Recover unsaved edits"
+        self._stack.show_document(opened)
+        workspace, title = self._stack.workspace, "Recover unsaved edits"
         assert workspace
 
         def restoring(state: State) -> Operation:

@@ -18,19 +18,19 @@ from ..live.queue import Reply
 from ..review.reports import SavedDialog
 from ..widgets.prompts import Prompt
 from ..widgets.questions import Choices, ask, tell
-from .desk import Desk
+from .document_stack import DocumentStack
 from .workspace import Workspace
 
 Then = Callable[[], object] | None
 
 
 class Saving:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, stack: DocumentStack) -> None:
+        self._stack = stack
 
     def when_closable(self, then: Callable[[], object]) -> None:
         """Go on once nothing would be lost, or the user has given it up."""
-        if (workspace := self._desk.workspace) is None:
+        if (workspace := self._stack.workspace) is None:
             then()
             return
         document = workspace.document
@@ -46,22 +46,22 @@ class Saving:
                 "Discard": then,
                 "Cancel": None,
             }
-            ask(self._desk, "Unsaved changes", f"{document.source.name} has unsaved changes.", choices)
+            ask(self._stack, "Unsaved changes", f"{document.source.name} has unsaved changes.", choices)
 
         document.when_settled(decide)
 
     def save(self, workspace: Workspace, then: Then = None) -> None:
-        desk, source, export = self._desk, workspace.document.source, partial(self.export, workspace, then)
+        stack, source, export = self._stack, workspace.document.source, partial(self.export, workspace, then)
 
         def failed(error: EditorError) -> None:
             if isinstance(error, commit.ExportInsteadError):
-                ask(desk, "Cannot save here", str(error), {"Export…": export, "Cancel": None})
+                ask(stack, "Cannot save here", str(error), {"Export…": export, "Cancel": None})
             elif isinstance(error, commit.ChangedOnDiskError):
-                reload = partial(desk.load_address, source.address)
+                reload = partial(stack.load_address, source.address)
                 choices = {"Export elsewhere…": export, "Reload and lose my edits": reload, "Cancel": None}
-                ask(desk, "Changed on disk", str(error), choices, warn=True)
+                ask(stack, "Changed on disk", str(error), choices, warn=True)
             elif not isinstance(error, CancelledError):
-                tell(desk, "Not saved", str(error), warn=True)
+                tell(stack, "Not saved", str(error), warn=True)
 
         def done(report: SaveReport) -> None:
             self._sum_up(workspace, f"Saved {source.name}.", report, bool(report.advice or report.notices), then)
@@ -87,7 +87,7 @@ class Saving:
             "A new or empty folder for the tokenizer's and the model's config files. "
             "Weights are not copied, and the original stays as it is."
         )
-        prompt = Prompt(self._desk, "Export", question, write, "Export")
+        prompt = Prompt(self._stack, "Export", question, write, "Export")
         prompt.add_browser(
             "Browse…", lambda: _free_folder(QFileDialog.getExistingDirectory(prompt, "Export into"), source)
         )
@@ -97,11 +97,11 @@ class Saving:
         prompt.open()
 
     def _sum_up(self, workspace: Workspace, headline: str, report: SaveReport, in_full: bool, then: Then) -> None:
-        self._desk.remember(workspace.document.source)
+        self._stack.remember(workspace.document.source)
         workspace.banner.say(f"{headline} {report.proof}", "note")
 
         def show_summary() -> None:
-            dialog = SavedDialog(self._desk, headline, report)
+            dialog = SavedDialog(self._stack, headline, report)
             dialog.finished.connect(lambda: then and then())
             dialog.open()
 

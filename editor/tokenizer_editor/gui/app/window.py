@@ -13,8 +13,8 @@ from ..widgets import theme
 from ..widgets.basics import label
 from ..widgets.questions import ask
 from ..widgets.theme import Scheme
-from .actions import Commands
-from .desk import Desk
+from .actions import Targets
+from .document_stack import DocumentStack
 from .menus import Menus
 from .opening import Opening
 from .saving import Saving
@@ -27,20 +27,20 @@ _NAME = "Tokenizer Editor"
 class Window(QMainWindow):
     def __init__(self, pool: Pool) -> None:
         super().__init__()
-        self.desk = desk = Desk(pool)
-        self.preferences = desk.preferences
+        self.stack = stack = DocumentStack(pool)
+        self.preferences = stack.preferences
         self._is_reporting = False
         theme.apply(self.preferences.theme)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
-        self.saving = Saving(desk)
-        self.opening = Opening(desk, self.saving)
-        self.menus = Menus(self, Commands(desk, self.opening, self.saving, self.close, self.use_theme))
+        self.saving = Saving(stack)
+        self.opening = Opening(stack, self.saving)
+        self.menus = Menus(self, Targets(stack, self.opening, self.saving, self.close, self.use_theme))
         self.start_page = StartPage([self.menus.actions[name] for name in ("open-folder", "open-file", "open-hub")])
         self.start_page.address_chosen.connect(self.opening.open)
-        desk.addWidget(self.start_page)
-        desk.switched.connect(self._on_switch)
-        desk.changed.connect(self._describe)
-        self.setCentralWidget(desk)
+        stack.addWidget(self.start_page)
+        stack.switched.connect(self._on_switch)
+        stack.changed.connect(self._describe)
+        self.setCentralWidget(stack)
         self.facts = label(muted=True)
         self.statusBar().addWidget(self.facts, 1)
         self.setWindowIcon(theme.icon("app"))
@@ -49,11 +49,11 @@ class Window(QMainWindow):
         self.resize((self.screen().availableSize() - QSize(8, 36)).boundedTo(QSize(1320, 840)))
         self.restoreGeometry(QByteArray.fromBase64(self.preferences.layout.get("window", "").encode()))
         self.menus.paint_icons()
-        desk.show_document(None)
+        stack.show_document(None)
 
     @property
     def workspace(self) -> Workspace | None:
-        return self.desk.workspace
+        return self.stack.workspace
 
     def _on_switch(self) -> None:
         self.menus.empty_submenus()
@@ -115,5 +115,5 @@ class Window(QMainWindow):
         self.preferences.save()
 
     def _close_document_and_window(self) -> None:
-        self.desk.show_document(None)
+        self.stack.show_document(None)
         self.close()  # Qt ignores this while the window is closing already.

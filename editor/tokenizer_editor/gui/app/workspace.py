@@ -18,13 +18,13 @@ from ..live.loaders import LiveLoaders
 from ..live.problems import LiveProblems
 from ..live.recovery import RecoveryWriter
 from ..preview.panel import CHAT, Neighbour, PreviewPanel
-from ..recipes.commands import RecipeCommands
+from ..recipes.actions import RecipeActions
 from ..review.changes import ChangesPanel, HistoryPanel
 from ..review.compare import ComparePanel
 from ..review.problems import ProblemsPanel
 from ..roles.panel import RolesPanel
 from ..settings.panel import SettingsPanel
-from ..tokens.commands import TokenCommands
+from ..tokens.actions import TokenActions
 from ..tokens.id_panel import IdPanel
 from ..tokens.panel import TokensPanel
 from ..vocabulary.panel import VocabularyPanel
@@ -57,8 +57,8 @@ class Workspace(QWidget):
         self.problems = ProblemsPanel(document, self.live_loaders, self.live_problems)
         self.changes, self.history = ChangesPanel(document), HistoryPanel(document)
         self.ids = IdPanel(document)
-        self.token_commands = TokenCommands(document, self.tokens, self.banner, self.reveal)
-        self.recipe_commands = RecipeCommands(self, document, self.banner)
+        self.token_actions = TokenActions(document, self.tokens, self.banner, self.reveal)
+        self.recipe_actions = RecipeActions(self, document, self.banner)
         self._lay_out()
         self._connect()
 
@@ -101,8 +101,8 @@ class Workspace(QWidget):
         self.ids.strip.chosen.connect(self._show_stretch)
         self.compare.other_changed.connect(self._compare_with)
         self.compare.preview_requested.connect(self._preview_both)
-        self.compare.record_requested.connect(self.recipe_commands.record_difference_from)
-        self.tokens.range_activated.connect(self.token_commands.edit_range)
+        self.compare.record_requested.connect(self.recipe_actions.record_difference_from)
+        self.tokens.range_activated.connect(self.token_actions.edit_range)
         self.document.held_up_by.connect(self._show_refused)
         self.tabs.currentChanged.connect(self._on_tab)
 

@@ -28,7 +28,7 @@ from ..widgets.basics import STRETCH, Choice, Level, LineEdit, button, checkbox,
 from ..widgets.dialog import Dialog
 from ..widgets.tables import RowsModel, TableView
 from ..widgets.text import plain_text
-from .commands import RECIPE_FILES
+from .actions import RECIPE_FILES
 
 _MOST_DIFF_LINES = 400
 

@@ -1,4 +1,4 @@
-"""The commands on tokens, shared by the menus, the toolbar and the table's context menu."""
+"""The actions on tokens, shared by the menus, the toolbar and the table's context menu."""
 
 from collections.abc import Callable
 from functools import partial
@@ -24,7 +24,7 @@ from .range_dialog import EditRangeDialog, RangeDialog
 from .selection_dialogs import RemoveDialog, ReplaceDialog
 
 
-class TokenCommands:
+class TokenActions:
     """`reveal` brings the table to the front with some tokens selected."""
 
     def __init__(

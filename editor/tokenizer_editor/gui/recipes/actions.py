@@ -19,7 +19,7 @@ from ..widgets.basics import Message
 RECIPE_FILES = "Recipes (*.json);;All files (*)"
 
 
-class RecipeCommands:
+class RecipeActions:
     def __init__(self, parent: QWidget, document: LiveDocument, banner: Message) -> None:
         self._parent, self._document, self._banner = parent, document, banner
 

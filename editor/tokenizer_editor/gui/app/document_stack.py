@@ -20,7 +20,7 @@ from .preferences import Preferences
 from .workspace import Workspace
 
 
-class Desk(QStackedWidget):
+class DocumentStack(QStackedWidget):
     # Another document is shown, or none.
     switched = Signal()
     # What can be done has changed.
