@@ -85,7 +85,7 @@ def apply(
     operation, target = ApplyRecipe.read(_path(recipe)), None if out is None else _path(out)
     with Pool() as pool:
         context = Context(pool, python)
-        outcome = batch.rehearse(addresses, operation, context, target, in_place)
+        outcome = batch.try_out(addresses, operation, context, target, in_place)
         outcome = batch.write(outcome, context) if target or in_place else outcome
     if any(isinstance(result.failure, CancelledError) for result in outcome.failures):
         raise KeyboardInterrupt(outcome.account())

@@ -22,7 +22,7 @@ from .storage.source import Source, digests_of
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class DryRun:
     """What the recipe makes of one set of files. Folders with the same bytes share it."""
 
     contents: Mapping[str, bytes]
@@ -40,14 +40,14 @@ class FolderResult:
     path: str
     out: Path | None = None
     source: Source | None = field(default=None, repr=False)
-    rehearsal: Rehearsal | None = field(default=None, repr=False)
+    dry_run: DryRun | None = field(default=None, repr=False)
     failure: EditorError | None = None
     notices: Sequence[str] = ()
     written: bool = False
 
     @property
     def report(self) -> SaveReport:
-        return self.rehearsal.report if self.rehearsal else SaveReport([], [], [], [])
+        return self.dry_run.report if self.dry_run else SaveReport([], [], [], [])
 
     @property
     def error(self) -> str | None:
@@ -71,7 +71,7 @@ class FolderResult:
 
     @property
     def notes(self) -> list[str]:
-        return self.rehearsal.notes if self.rehearsal else []
+        return self.dry_run.notes if self.dry_run else []
 
     @property
     def summary(self) -> str:
@@ -99,7 +99,7 @@ class Batch:
     @property
     def odd_ones(self) -> list[FolderResult]:
         """Those that end up with other files than most do, and so perhaps with other ids."""
-        ends = [(result, frozenset(result.rehearsal.digests.items())) for result in self.results if result.rehearsal]
+        ends = [(result, frozenset(result.dry_run.digests.items())) for result in self.results if result.dry_run]
         for usual, folders in Counter(end for _, end in ends).most_common(1):
             if 2 * folders > len(ends):
                 return [result for result, end in ends if end != usual]
@@ -119,7 +119,7 @@ class Batch:
         return f"Wrote {count(len(self.written), 'folder')}.{unchanged}"
 
 
-def rehearse(
+def try_out(
     addresses: Sequence[str],
     recipe: ApplyRecipe,
     context: Context,
@@ -135,7 +135,7 @@ def rehearse(
     targets = (
         [None] * len(found) if out is None else [out] if is_one else [out / name for name in distinct_names(found)]
     )
-    known: dict[Hashable, Rehearsal | EditorError] = {}
+    known: dict[Hashable, DryRun | EditorError] = {}
     results, opened, notices = [], None, without_tokenizers(addresses)
     for number, (address, target) in enumerate(zip(found, targets, strict=True), 1):
         context.check_cancelled()
@@ -147,12 +147,12 @@ def rehearse(
             result = replace(result, source=opened.source, notices=opened.all_notices)
             notices += passed_over(address, found)
             if (key := frozenset(opened.source.digests.items())) not in known:
-                known[key] = _rehearsal(opened, recipe, here, with_diffs)
-            if isinstance(rehearsal := known[key], EditorError):
-                raise rehearsal
-            result = replace(result, rehearsal=rehearsal)
+                known[key] = _dry_run_on(opened, recipe, here, with_diffs)
+            if isinstance(dry_run := known[key], EditorError):
+                raise dry_run
+            result = replace(result, dry_run=dry_run)
             if in_place and result.changed:
-                commit.check_in_place(opened.source, rehearsal.contents)
+                commit.check_in_place(opened.source, dry_run.contents)
         except CancelledError:
             raise
         except EditorError as error:
@@ -163,7 +163,7 @@ def rehearse(
 
 def _refusing_second_runs(results: list[FolderResult]) -> list[FolderResult]:
     """Where one folder is what the recipe makes of another, changing both would leave them unlike."""
-    changing = [(result, result.source, result.rehearsal) for result in results if result.changed]
+    changing = [(result, result.source, result.dry_run) for result in results if result.changed]
     made_of = {frozenset(made.digests.items()): result.path for result, _, made in changing if made}
     refusals = {
         result.path: RefusedError(
@@ -195,7 +195,7 @@ def write(batch: Batch, context: Context) -> Batch:
     return replace(batch, results=results)
 
 
-def _rehearsal(opened: Opened, recipe: ApplyRecipe, context: Context, with_diff: bool) -> Rehearsal | EditorError:
+def _dry_run_on(opened: Opened, recipe: ApplyRecipe, context: Context, with_diff: bool) -> DryRun | EditorError:
     document = Document(opened)
     try:
         replayed = recipe.model_copy(update={"is_dry_run": True}).resolve(opened.snapshot, context)
@@ -205,29 +205,29 @@ def _rehearsal(opened: Opened, recipe: ApplyRecipe, context: Context, with_diff:
         return error
     edited = document.state.snapshot
     diff = file_diffs(opened.snapshot, edited) if with_diff else ""
-    return Rehearsal(contents := edited.contents(), digests_of(contents), replayed.mark, report, notes, diff)
+    return DryRun(contents := edited.contents(), digests_of(contents), replayed.mark, report, notes, diff)
 
 
 def _still_writable(result: FolderResult) -> FolderResult:
-    assert result.source and result.rehearsal
+    assert result.source and result.dry_run
     if result.out:
         commit.check_target(result.out)
     elif result.changed:
-        commit.check_unchanged(result.source, result.source.read(), result.rehearsal.contents)
+        commit.check_unchanged(result.source, result.source.read(), result.dry_run.contents)
     return result
 
 
 def _write(result: FolderResult) -> FolderResult:
-    assert result.source and result.rehearsal
+    assert result.source and result.dry_run
     notices: list[str] = []
     if result.out:
-        commit.write_new_folder(result.out, result.rehearsal.contents)
+        commit.write_new_folder(result.out, result.dry_run.contents)
     elif result.changed:
-        _, notices = commit.write_in_place(result.source, result.rehearsal.contents)
+        _, notices = commit.write_in_place(result.source, result.dry_run.contents)
     else:
         return result
-    if result.rehearsal.mark:
-        result.rehearsal.mark.keep()
+    if result.dry_run.mark:
+        result.dry_run.mark.keep()
     return replace(result, written=True, notices=[*result.notices, *notices])
 
 

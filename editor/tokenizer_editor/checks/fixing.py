@@ -7,7 +7,9 @@ from typing import Annotated
 from pydantic import InstanceOf
 
 from ..encoding.context import Context
-from ..operations.base import Applied, Compound, InvalidFieldError, Operation, Option
+from ..operations.base import Applied, Operation
+from ..operations.compound import Compound
+from ..operations.fields import InvalidFieldError, Option
 from ..snapshot.snapshot import Note, Snapshot
 from .problem import Problem
 from .runner import RULES, file_problems, loader_findings

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from ..encoding.loaders import Loaders
 from ..model.errors import RefusedError
-from ..operations.base import Compound, Operation
+from ..operations.base import Operation
+from ..operations.compound import Compound
 from ..snapshot.snapshot import Snapshot
 
 Severity = Literal["error", "warning", "note"]

@@ -18,10 +18,10 @@ from .status import DONE, UNUSABLE, status_for
 def apply(arguments: Namespace, pool: Pool) -> int:
     context, recipe = Context(pool, arguments.python, progress), ApplyRecipe.read(Path(arguments.recipe).expanduser())
     out = Path(arguments.out).expanduser() if arguments.out else None
-    rehearsed = batch.rehearse(arguments.path, recipe, context, out, arguments.in_place, arguments.dry_run)
-    _show(rehearsed, with_diffs=not arguments.json)
-    outcome = rehearsed if arguments.dry_run else batch.write(rehearsed, context)
-    for before, after in zip(rehearsed.results, outcome.results, strict=True):
+    tried = batch.try_out(arguments.path, recipe, context, out, arguments.in_place, arguments.dry_run)
+    _show(tried, with_diffs=not arguments.json)
+    outcome = tried if arguments.dry_run else batch.write(tried, context)
+    for before, after in zip(tried.results, outcome.results, strict=True):
         late = [*after.notices[len(before.notices) :], *([after.error] if after.error != before.error else [])]
         say(*(f"{after.path}: {line}" for line in late))
     say("Nothing was written." if arguments.dry_run and not outcome.failures else outcome.account())
@@ -32,22 +32,22 @@ def apply(arguments: Namespace, pool: Pool) -> int:
     return max([*statuses, UNUSABLE if statuses and outcome.written else DONE])
 
 
-def _show(rehearsed: Batch, with_diffs: bool) -> None:
+def _show(tried: Batch, with_diffs: bool) -> None:
     """The details are given once for folders that are alike."""
     first_with: dict[int, str] = {}
-    for result in rehearsed.results:
-        first = first_with.setdefault(id(result.rehearsal or result.failure), result.path)
-        is_repeat = first != result.path and (result.failure is None or result.rehearsal is None)
+    for result in tried.results:
+        first = first_with.setdefault(id(result.dry_run or result.failure), result.path)
+        is_repeat = first != result.path and (result.failure is None or result.dry_run is None)
         say(f"{result.path}: {f'the same as {first}.' if is_repeat else result.summary}")
         details = list(result.notices)
-        if result.rehearsal and first == result.path:
+        if result.dry_run and first == result.path:
             details += [*result.notes, *remaining_problems(result.report), *result.advice]
         say(*(textwrap.indent(line, "  ") for line in details))
-        if result.rehearsal and first == result.path and with_diffs:
-            print_text(result.rehearsal.diff)
-    if odd := [result.path for result in rehearsed.odd_ones]:
+        if result.dry_run and first == result.path and with_diffs:
+            print_text(result.dry_run.diff)
+    if odd := [result.path for result in tried.odd_ones]:
         say(f"Unlike the others afterwards: {some(odd)}.")
-    say(*rehearsed.notices)
+    say(*tried.notices)
 
 
 def _as_json(result: FolderResult) -> dict[str, Any]:
@@ -58,4 +58,4 @@ def _as_json(result: FolderResult) -> dict[str, Any]:
         "error": result.error,
         "notes": result.notes,
     }
-    return outcome | report_json(result.report, result.rehearsal.diff if result.rehearsal else "")
+    return outcome | report_json(result.report, result.dry_run.diff if result.dry_run else "")

@@ -80,7 +80,7 @@ def _add_destination(parser: argparse.ArgumentParser) -> None:
 
 
 def _editing_parser(kind: "type[Operation]") -> argparse.ArgumentParser:
-    from ..operations.base import Positional
+    from ..operations.fields import Positional
 
     parser = _command(kind.op, kind.summary())
     parser.set_defaults(kind=kind)

@@ -10,7 +10,8 @@ from ..encoding.pool import Pool
 from ..model.errors import UnreadableError
 from ..model.escapes import count, quote_some
 from ..model.ranges import pattern_of
-from ..operations.base import InvalidFieldError, Operation, Positional
+from ..operations.base import Operation
+from ..operations.fields import InvalidFieldError, Positional
 from ..recipes.files import check_recordable
 from ..recipes.recording import append_edit
 from ..storage.reading import is_tokenizer_folder

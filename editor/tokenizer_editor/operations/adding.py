@@ -14,10 +14,11 @@ from ..model.escapes import count, id_spans, quote_some
 from ..model.token import Flags, NewToken, check_content, make_token
 from ..snapshot.snapshot import Snapshot
 from ..storage.token_sources import read_tokens
-from .base import InvalidFieldError, Operation, Option, Positional, WithFlags, blaming
-from .files import as_special, keep_family_rules, with_ids_written, with_token_store
+from .base import Operation, WithFlags
+from .fields import InvalidFieldError, Option, Positional, blaming
 from .placing import APPEND, SKIPPED, Placement, Planned, implied_tokens, plan_additions
 from .renaming import rename_everywhere
+from .token_store import as_special, keep_family_rules, with_ids_written, with_token_store
 
 
 @with_config(ConfigDict(strict=True, extra="forbid"))

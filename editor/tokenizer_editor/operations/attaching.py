@@ -13,7 +13,8 @@ from ..model.errors import RefusedError
 from ..model.escapes import quote
 from ..snapshot.snapshot import Snapshot
 from ..storage.reading import Opened, open_address
-from .base import Operation, Positional
+from .base import Operation
+from .fields import Positional
 
 
 class AttachVocabulary(Operation):

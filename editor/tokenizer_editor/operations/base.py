@@ -4,12 +4,11 @@ Its fields are the arguments of its command and the keys of its recipe step, its
 help, and its title is the entry in the history.
 """
 
-from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, InstanceOf, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ..encoding.context import Context
 from ..model.errors import RefusedError, UnreadableError
@@ -18,43 +17,7 @@ from ..model.id_map import IdMap
 from ..model.token import FLAGS
 from ..snapshot.id_changes import Succession, id_map_between
 from ..snapshot.snapshot import Note, Snapshot
-
-
-@dataclass(frozen=True)
-class Positional:
-    """Marks a field as a word of the command. `count` is argparse's `nargs`, and `read` turns it into a value."""
-
-    metavar: str
-    help: str | None = None
-    count: Literal["?", "*", "+"] | None = None
-    read: Callable[[str], Any] | None = None
-    is_address: bool = False
-
-
-@dataclass(frozen=True)
-class Option:
-    """Marks a field as an option of the command. One with no `metavar` is a switch. `name` is not the field's."""
-
-    help: str
-    metavar: str | None = None
-    name: str | None = None
-    read: Callable[[str], Any] = str
-    repeats: bool = False
-    is_address: bool = False
-
-
-class InvalidFieldError(RefusedError):
-    def __init__(self, field: str, cause: str) -> None:
-        super().__init__(f"{field}: {cause}")
-        self.field, self.cause = field, cause
-
-
-@contextmanager
-def blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except RefusedError as error:
-        raise InvalidFieldError(name, str(error)) from None
+from .fields import InvalidFieldError, Option, Positional, first_fault
 
 
 @dataclass(frozen=True)
@@ -80,7 +43,7 @@ class Operation(BaseModel):
         try:
             super().__init__(**fields)
         except ValidationError as error:
-            raise _invalid(error, self.key_of) from None
+            raise first_fault(error, self.key_of) from None
 
     @property
     def title(self) -> str:
@@ -153,26 +116,6 @@ class Operation(BaseModel):
         return self
 
 
-def _invalid(error: ValidationError, key_of: Callable[[str], str]) -> InvalidFieldError:
-    # Of a union's complaints, the one that got furthest is about what was meant.
-    first = max((each for each in error.errors() if each["loc"][:1] == error.errors()[0]["loc"][:1]), key=_depth)
-    name, *inner = first["loc"]
-    field = key_of(str(name))
-    place = "".join(f", item {part + 1}" for part in inner if isinstance(part, int))
-    if first["type"] == "missing":
-        return InvalidFieldError(f"{field}{place}", f"{inner[-1] if inner else 'this'} is missing.")
-    if first["type"] == "extra_forbidden":
-        return InvalidFieldError(f"{field}{place}", f"there is no such key{f' as {inner[-1]}' if inner else ''}.")
-    expected = first["msg"].replace("Input should be a valid", "expected a").replace("Input should be", "expected")
-    expected = expected.removeprefix("Value error, ")
-    given = repr(first["input"])
-    return InvalidFieldError(f"{field}{place}", f"{expected.replace('a integer', 'an integer')}, not {given[:60]}.")
-
-
-def _depth(detail: Mapping[str, Any]) -> int:
-    return len(detail["loc"])
-
-
 class TokensOperation(Operation):
     """An edit of some existing tokens."""
 
@@ -202,59 +145,3 @@ class WithFlags(Operation):
     def flags(self) -> dict[str, bool]:
         """Those that are given."""
         return {flag: value for flag in FLAGS if (value := getattr(self, flag)) is not None}
-
-
-class Compound(Operation):
-    """Several pure operations as one step of the history. `recorded` stands for them in a recipe."""
-
-    name: str
-    operations: Sequence[Operation]
-    recorded: Sequence[Operation] | None = None
-
-    @property
-    def title(self) -> str:
-        return self.name
-
-    def apply(self, snapshot: Snapshot) -> Applied:
-        id_map, notes = IdMap(), list[Note]()
-        for operation in self.operations:
-            applied = operation.apply(snapshot)
-            snapshot, id_map = applied.snapshot, id_map.then(applied.id_map)
-            notes += applied.notes
-        return Applied(self, snapshot, id_map, tuple(notes))
-
-    def steps(self) -> Sequence[Operation]:
-        if self.recorded is not None:
-            return self.recorded
-        return [step for operation in self.operations for step in operation.steps() or ()]
-
-
-class NoEdit(Operation):
-    """Verify and write with no edit."""
-
-    op = "export"
-
-    def edit(self, snapshot: Snapshot) -> Snapshot:
-        return snapshot
-
-    def steps(self) -> Sequence[Operation]:
-        return ()
-
-
-class Restore(Operation):
-    """Put a stored version in the place of all the files."""
-
-    succession = "unknown"
-
-    name: str
-    version: InstanceOf[Snapshot]
-
-    @property
-    def title(self) -> str:
-        return self.name
-
-    def edit(self, snapshot: Snapshot) -> Snapshot:
-        return self.version
-
-    def steps(self) -> None:
-        return None

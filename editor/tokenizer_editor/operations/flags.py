@@ -9,8 +9,9 @@ from ..model.escapes import quote
 from ..model.roles import role_label
 from ..model.token import Flags, make_token
 from ..snapshot.snapshot import Snapshot
-from .base import InvalidFieldError, Option, TokensOperation, WithFlags
-from .files import keep_family_rules, unwritten_specials, with_ids_written, with_token_store
+from .base import TokensOperation, WithFlags
+from .fields import InvalidFieldError, Option
+from .token_store import keep_family_rules, unwritten_specials, with_ids_written, with_token_store
 from .uses import require_added, require_known
 
 

@@ -14,7 +14,9 @@ from ..model.ranges import Number, Range, parse_number, pattern_matcher
 from ..model.token import AddedToken, NewToken
 from ..snapshot.snapshot import Note, Snapshot
 from .adding import Addition, AddTokens, FirstId, named
-from .base import Applied, Compound, Operation, Option, Positional, WithFlags, blaming
+from .base import Applied, Operation, WithFlags
+from .compound import Compound
+from .fields import Option, Positional, blaming
 from .flags import ChangeFlags, ListTokens
 from .placing import Placement
 from .removing import RemoveTokens

@@ -10,8 +10,9 @@ from ..model.escapes import id_spans, quote, quote_some
 from ..model.ranges import find_runs
 from ..model.token import AddedToken, make_token
 from ..snapshot.snapshot import Snapshot
-from .base import Option, TokensOperation
-from .files import keep_family_rules, with_ids_written
+from .base import TokensOperation
+from .fields import Option
+from .token_store import keep_family_rules, with_ids_written
 from .uses import require_added, tokens_in_use
 
 PLACEHOLDER = "<|unused_"

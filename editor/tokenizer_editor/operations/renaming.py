@@ -11,8 +11,9 @@ from ..model.template import rename_in_template
 from ..model.token import AddedToken, check_content, make_token
 from ..model.vocabulary import merge_parts
 from ..snapshot.snapshot import Snapshot
-from .base import InvalidFieldError, Operation, Positional, blaming
-from .files import keep_family_rules, with_ids_written, with_token_store
+from .base import Operation
+from .fields import InvalidFieldError, Positional, blaming
+from .token_store import keep_family_rules, with_ids_written, with_token_store
 from .uses import require_added, require_known
 
 

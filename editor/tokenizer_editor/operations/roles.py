@@ -11,10 +11,11 @@ from ..model.roles import role_key, role_label
 from ..model.token import AddedToken, NewToken, check_content, make_token
 from ..snapshot.snapshot import Snapshot
 from .adding import FirstId, add
-from .base import InvalidFieldError, Operation, Option, Positional
-from .files import keep_family_rules, with_ids_written
+from .base import Operation
+from .fields import InvalidFieldError, Option, Positional
 from .flags import make_special
 from .placing import Placement
+from .token_store import keep_family_rules, with_ids_written
 
 FRAME_SETTINGS: dict[str, tuple[Side, str]] = {
     "add_bos_token": ("start", "bos_token"),

@@ -13,11 +13,12 @@ from ..model.settings import PIPELINE_SETTINGS, validated
 from ..model.token import check_text
 from ..model.values import ABSENT, Json
 from ..snapshot.snapshot import Snapshot
-from .base import InvalidFieldError, Operation, Option, Positional, blaming
-from .files import with_ids_written
+from .base import Operation
+from .fields import InvalidFieldError, Option, Positional, blaming
 from .flags import set_list
 from .roles import FRAME_SETTINGS, set_framing, set_role
 from .templates import set_template
+from .token_store import with_ids_written
 
 _STRATEGIES = {"LongestFirst": "longest_first", "OnlyFirst": "only_first", "OnlySecond": "only_second"}
 

@@ -10,7 +10,8 @@ from ..model.escapes import quote
 from ..model.template import DEFAULT
 from ..model.token import check_text
 from ..snapshot.snapshot import Snapshot
-from .base import InvalidFieldError, Operation, Option, Positional
+from .base import Operation
+from .fields import InvalidFieldError, Option, Positional
 
 
 class ChangeTemplate(Operation):

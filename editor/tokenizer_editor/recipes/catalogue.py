@@ -3,7 +3,8 @@
 from ..checks.fixing import FixProblems
 from ..operations.adding import AddTokens
 from ..operations.attaching import AttachVocabulary
-from ..operations.base import NoEdit, Operation
+from ..operations.base import Operation
+from ..operations.compound import NoEdit
 from ..operations.flags import ChangeFlags, ListTokens
 from ..operations.ranges import AddRange, EditRange
 from ..operations.removing import RemoveTokens

@@ -13,7 +13,8 @@ from ..model import limits
 from ..model.errors import EditorError, UnreadableError
 from ..model.token import FLAGS
 from ..model.values import Json, same
-from ..operations.base import InvalidFieldError, Operation, Option
+from ..operations.base import Operation
+from ..operations.fields import InvalidFieldError, Option
 from ..storage import hub, transaction
 from ..storage.reading import SAMPLE
 from .catalogue import COMMANDS, OPERATIONS

@@ -13,7 +13,8 @@ from ..compare.file_diffs import changed_files
 from ..encoding.context import Context
 from ..model.errors import EditorError, RefusedError, UnreadableError
 from ..model.escapes import quote_some
-from ..operations.base import Applied, Compound, Operation
+from ..operations.base import Applied, Operation
+from ..operations.compound import Compound
 from ..operations.renaming import RenameTokens
 from ..operations.repairs.base import Repair
 from ..snapshot.snapshot import Note, Snapshot

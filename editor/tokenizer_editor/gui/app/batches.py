@@ -4,7 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from ...document import State
-from ...operations.base import Operation, Restore
+from ...operations.base import Operation
+from ...operations.compound import Restore
 from ...storage.reading import open_address
 from ..recipes.batch_dialog import BatchDialog
 from .document_stack import DocumentStack

@@ -11,7 +11,8 @@ from ...document import State
 from ...model.cancel import Cancel
 from ...model.errors import CancelledError, EditorError, RefusedError
 from ...model.progress import Progress
-from ...operations.base import Applied, Operation, Restore
+from ...operations.base import Applied, Operation
+from ...operations.compound import Restore
 from ...storage import backups
 from ...storage.backups import Bundle
 from ...storage.reading import Opened, open_text, pasted_source, snapshot_of

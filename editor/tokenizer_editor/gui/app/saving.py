@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QFileDialog
 from ...compare.file_diffs import changed_files
 from ...document import SaveReport, State
 from ...model.errors import CancelledError, EditorError, RefusedError
-from ...operations.base import Applied, Operation, Restore
+from ...operations.base import Applied, Operation
+from ...operations.compound import Restore
 from ...storage import backups, commit
 from ...storage.reading import snapshot_of
 from ...storage.source import Source

@@ -48,10 +48,10 @@ def _result_in(result: FolderResult, is_over: bool, is_odd: bool) -> str:
 
 def _details(result: FolderResult) -> str:
     lines = [f"{result.path} → {result.out}" if result.out else result.path, result.summary, *result.notices]
-    if rehearsal := result.rehearsal:
+    if dry_run := result.dry_run:
         lines += [*result.notes, *result.advice]
         lines += [f"{'' if p.inherited else 'new '}{p.severity}: {p.message}" for p in result.report.remaining]
-        diff = rehearsal.diff.split("\n", _MOST_DIFF_LINES)
+        diff = dry_run.diff.split("\n", _MOST_DIFF_LINES)
         lines += ["", *(line[:500] for line in diff[:_MOST_DIFF_LINES]), "…" if len(diff) > _MOST_DIFF_LINES else ""]
     return "\n".join(lines).strip()
 
@@ -65,7 +65,7 @@ class BatchDialog(Dialog):
     def __init__(self, parent: QWidget, pool: Pool, python: str | None, history: History | None) -> None:
         super().__init__(parent, "Apply a recipe to folders", "Write", 860, 640)
         self._pool, self._python, self._history = pool, python, history
-        self._rehearsed: Batch | None = None
+        self._tried: Batch | None = None
         self._is_over = False
         self._odd_paths = set[str]()
         self._build_inputs()
@@ -87,7 +87,7 @@ class BatchDialog(Dialog):
         results.addWidget(self.details)
         results.setSizes([200, 200])
         self.preview = self.buttons.addButton("Preview", QDialogButtonBox.ButtonRole.ActionRole)
-        self.preview.clicked.connect(self._rehearse)
+        self.preview.clicked.connect(self._try_out)
         self.set_body(self._form, results, grow=results)
         self._forget()
         (self.folders if self.own_edits.isChecked() else self.recipe).setFocus()
@@ -144,7 +144,7 @@ class BatchDialog(Dialog):
         self._out_row.setEnabled(bool(self.destination.currentIndex()))
         self._show([], None, "")
 
-    def _rehearse(self) -> None:
+    def _try_out(self) -> None:
         inputs, history, left_out = self._inputs(), self._history, list[str]()
         recipe, folders, out = inputs
         lacking = "a recipe" if recipe == "" else "a folder" if not folders else "the new folder" if out == "" else None
@@ -152,7 +152,7 @@ class BatchDialog(Dialog):
             self.message.say(f"Choose {lacking} first." if lacking else "")
             return
 
-        def rehearse(progress: Progress, cancel: Cancel) -> Batch:
+        def try_out(progress: Progress, cancel: Cancel) -> Batch:
             if recipe is None and history:
                 recording = record_history(history)
                 recording.mark()
@@ -164,27 +164,25 @@ class BatchDialog(Dialog):
                 Path(out).expanduser() if out else None,
                 Context(self._pool, self._python, progress, cancel),
             )
-            return batch.rehearse(folders, operation, context, target, in_place=target is None, with_diffs=True)
+            return batch.try_out(folders, operation, context, target, in_place=target is None, with_diffs=True)
 
-        def show(rehearsed: Batch) -> None:
+        def show(tried: Batch) -> None:
             if inputs == self._inputs():
-                self._show_rehearsal(rehearsed, " ".join([*rehearsed.notices, *left_out]).strip())
+                self._show_dry_run(tried, " ".join([*tried.notices, *left_out]).strip())
 
         self._forget()
-        self.run("Trying the recipe", rehearse, self.reply(show, closes=False))
+        self.run("Trying the recipe", try_out, self.reply(show, closes=False))
 
-    def _show_rehearsal(self, rehearsed: Batch, left_out: str) -> None:
-        results = rehearsed.results
-        if failures := rehearsed.failures:
+    def _show_dry_run(self, tried: Batch, left_out: str) -> None:
+        results = tried.results
+        if failures := tried.failures:
             self._show(
                 results, None, f"{len(failures):,} of {count(len(results), 'folder')} failed, so none can be written."
             )
         elif not any(result.changed or result.out for result in results):
             self._show(results, None, f"The recipe changes none of these folders. {left_out}", "note")
         else:
-            self._show(
-                results, rehearsed, f"Nothing has been written yet. {left_out}", "warning" if left_out else "note"
-            )
+            self._show(results, tried, f"Nothing has been written yet. {left_out}", "warning" if left_out else "note")
 
     def _show(
         self,
@@ -194,7 +192,7 @@ class BatchDialog(Dialog):
         level: Level = "error",
         is_over: bool = False,
     ) -> None:
-        self._rehearsed, self._is_over = ready, is_over
+        self._tried, self._is_over = ready, is_over
         self._odd_paths = {result.path for result in Batch(results).odd_ones}
         self.table.show_rows(results)
         self.table.select_rows([next((i for i, result in enumerate(results) if result.failure), 0)] if results else [])
@@ -211,11 +209,11 @@ class BatchDialog(Dialog):
         self.details.setPlainText(_details(result) if result else "")
 
     def apply(self) -> None:
-        if not (rehearsed := self._rehearsed):
+        if not (tried := self._tried):
             return
 
         def write(progress: Progress, cancel: Cancel) -> Batch:
-            return batch.write(rehearsed, Context(self._pool, self._python, progress, cancel))
+            return batch.write(tried, Context(self._pool, self._python, progress, cancel))
 
         self.run("Writing", write, self.reply(self._show_outcome, closes=False), writes=True)
 

@@ -12,7 +12,8 @@ from ...compare.on_text import TextReport, compare_on_text, read_lines
 from ...document import State
 from ...encoding.context import Context
 from ...model.escapes import count
-from ...operations.base import Applied, Compound, Operation
+from ...operations.base import Applied, Operation
+from ...operations.compound import Compound
 from ...recipes.recording import Recording, record_difference
 from ...snapshot.snapshot import Snapshot
 from ...storage.reading import Opened

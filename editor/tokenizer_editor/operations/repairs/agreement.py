@@ -8,8 +8,8 @@ from ...model.changes import Add, Drop, Rename, SetFlags, SetListed
 from ...model.token import check_content
 from ...snapshot.snapshot import Snapshot
 from ..base import TokensOperation, WithFlags
-from ..files import keep_family_rules
 from ..renaming import rename_everywhere
+from ..token_store import keep_family_rules
 from .base import Repair, present
 
 

@@ -13,8 +13,8 @@ from ...model.escapes import quote_some
 from ...model.token import AddedToken
 from ...snapshot.snapshot import Snapshot
 from ..base import TokensOperation
-from ..files import keep_family_rules, with_ids_written
 from ..removing import move_tokens, placeholder
+from ..token_store import keep_family_rules, with_ids_written
 from ..uses import require_added
 from .base import Repair, present
 
