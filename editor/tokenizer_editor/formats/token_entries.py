@@ -33,6 +33,8 @@ class TokenEntries:
         self._tokens, self._objects = tokens, objects
         # New entries spell their keys in the order that the file already uses.
         self._keys = tuple(objects[0] if objects and set(objects[0]) == set(keys) else keys)
+        # The objects that were made for new tokens, by identity, so that the file need not read them back.
+        self.made: dict[int, AddedToken] = {}
 
     def splice_for(self, change: Change) -> Splice | None:
         """None if the change leaves every entry as it is."""
@@ -81,9 +83,11 @@ class TokenEntries:
 
     def _added(self, tokens: Sequence[AddedToken]) -> Splice | None:
         present, taken = {t.content for t in self._tokens}, {t.id for t in self._tokens}
-        new = [(t.id, self._fresh(t)) for t in tokens if t.content not in present and t.id not in taken]
-        if not new:
+        wanted = [t for t in tokens if t.content not in present and t.id not in taken]
+        if not wanted:
             return None
+        new = [(t.id, self._fresh(t)) for t in wanted]
+        self.made = {id(entry): token for (_, entry), token in zip(new, wanted, strict=True)}
         new.sort(key=lambda entry: -entry[0])
         lowest, stop = new[-1][0], len(self._tokens)
         start = next((index for index, token in enumerate(self._tokens) if token.id > lowest), stop)

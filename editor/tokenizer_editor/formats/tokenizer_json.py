@@ -10,7 +10,7 @@ from ..model.token import FLAGS, AddedToken
 from ..model.values import Json, shared_ends
 from ..model.vocabulary import Vocabulary
 from . import pipeline, post_processor
-from .base import Facts, JsonFile
+from .base import Facts, JsonFile, JsonSource
 from .json_values import find_typed, in_id_order, map_items, with_key, with_present, with_renamed_keys
 from .token_entries import TOKENIZER_KEYS, TokenEntries
 
@@ -21,6 +21,18 @@ KEYS = ("version", "truncation", "padding", "added_tokens", *STAGES)
 class TokenizerFile(JsonFile):
     tokens: list[AddedToken]
     vocabulary: Vocabulary
+
+    def __init__(
+        self,
+        name: str,
+        source: JsonSource,
+        value: Json,
+        previous: Self | None = None,
+        made: dict[int, AddedToken] | None = None,
+    ) -> None:
+        self._made = made or {}
+        super().__init__(name, source, value, previous)
+        del self._made
 
     def read(self, previous: Self | None) -> None:
         version = self.value.get("version", "1.0")
@@ -45,7 +57,7 @@ class TokenizerFile(JsonFile):
         if previous and old is entries:
             return tokens
         head, tail = shared_ends(old, entries)
-        known = {id(old[index]): tokens[index] for index in range(head, len(old) - tail)}
+        known = {id(old[index]): tokens[index] for index in range(head, len(old) - tail)} | self._made
         between = [
             known.get(id(entry))
             or self.token_at(("added_tokens", index), entry.get("id") if type(entry) is dict else None, entry)
@@ -181,8 +193,8 @@ class TokenizerFile(JsonFile):
         return self.with_key(["model", "merges"], kept)
 
     def apply(self, change: Change) -> Self:
-        value = self.value
-        if splice := TokenEntries(self.tokens, self.entries, TOKENIZER_KEYS).splice_for(change):
+        value, entries = self.value, TokenEntries(self.tokens, self.entries, TOKENIZER_KEYS)
+        if splice := entries.splice_for(change):
             between = (entry for _, entry in splice.entries)
             value = {**value, "added_tokens": [*self.entries[: splice.start], *between, *self.entries[splice.stop :]]}
         processor, padding, model = self.processor, self.padding, self.model
@@ -210,7 +222,7 @@ class TokenizerFile(JsonFile):
         ):
             if part is not old_part and (part or old_part):
                 value = {**value, key: part}
-        return self._with_value(value)
+        return self if value is self.value else type(self)(self.name, self.source, value, self, entries.made)
 
     def _renamed_model(self, names: Mapping[str, str]) -> Json:
         model, vocab = self.model, self.model["vocab"]

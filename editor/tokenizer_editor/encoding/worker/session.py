@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import json
 import signal
@@ -43,6 +44,16 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A load makes a million objects and no garbage. Without this, a large edit misses its target in the benchmark."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 def _packed(numbers: Iterable[int]) -> str:
     return array("I", numbers).tobytes().hex()
 
@@ -70,8 +81,9 @@ class Session:
     def load(self, kind: str, folder: str, rows: list[list[Any]], names: list[str]) -> Report:
         """`names` are entries whose ids the parent wants to compare."""
         self.unload()
-        loaded = AddedTokensOnly(list(map(LoadedToken._make, rows))) if kind == "added" else _load(kind, folder)
-        self._exact, self._groups = loaded, loaded.groups()
+        with _collector_paused():
+            loaded = AddedTokensOnly(list(map(LoadedToken._make, rows))) if kind == "added" else _load(kind, folder)
+            self._exact, self._groups = loaded, loaded.groups()
         ids = {name: loaded.id_of(name) for name in names}
         return Report(self._groups, loaded.roles(), ids, loaded.backend is not None)
 
