@@ -17,7 +17,6 @@ from pathlib import Path
 from statistics import median
 
 import tokenizer_editor
-from tests.benchmarks.window import stolen_seconds
 from tests.real.folders import download
 
 RUNS = 3
@@ -164,7 +163,4 @@ if __name__ == "__main__":
         bench = Bench(Path(scratch))
         for part in (commands, recipes, window, scaling, endurance):
             if part.__name__ in sys.argv or len(sys.argv) == 1:
-                started, stolen = time.perf_counter(), stolen_seconds()
                 part(bench)
-                share = (stolen_seconds() - stolen) / (time.perf_counter() - started)
-                report(f"{part.__name__}: time that the host took away", 100 * share, "%")

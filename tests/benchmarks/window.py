@@ -74,13 +74,6 @@ def memory(children=False):
     return sum(process.memory_info().rss for process in (me.children() if children else [me])) / 2**20
 
 
-def stolen_seconds():
-    """For how long a virtual machine's host has run something else in its place."""
-    import psutil
-
-    return psutil.cpu_times().steal / psutil.cpu_count()
-
-
 def peak():
     import resource
 

@@ -12,6 +12,7 @@ from ..snapshot.snapshot import Snapshot
 from ..storage import commit
 from .baseline import Baseline
 from .problem import Problem
+from .rules.behaviour import token_kinds
 from .runner import Findings, by_severity, can_block, loader_findings
 
 
@@ -49,6 +50,7 @@ def verify(baseline: Baseline, edited: Snapshot, context: Context) -> Findings:
             in_files = baseline.check_files(edited, context.cancel)
             _refuse_new_errors(in_files)
             context.progress("Loading them with the real loaders…")
+            token_kinds(edited.table)  # The rules need it next, and there is nothing else to do meanwhile.
             loaders = loading.result()
             context.progress("Trying the tokens…")
             found = loader_findings(loaders, context.cancel)

@@ -19,7 +19,7 @@ def id_map_between(before: Snapshot, after: Snapshot, succession: Succession) ->
     )
     if before.vocabulary and after.vocabulary and before.vocabulary is not after.vocabulary:
         old, new = {**before.base_ids, **old}, {**after.base_ids, **new}
-    elif not old and all(before.id_of(name) is None for name in new):
+    elif not old and all(new.keys().isdisjoint(known.keys()) for known in (before.table.by_content, before.base_ids)):
         return IdMap(new=frozenset(new.values()))  # Tokens were only appended, perhaps 100,000.
     moved, gone, came = {}, {}, {}
     for name, _ in old.items() ^ new.items():

@@ -231,8 +231,11 @@ def tokens_equal_once_normalized(snapshot: Snapshot, loaders: Loaders) -> Iterat
     """Two normalized tokens become the same text. tokenizers picks the winner at random on every load."""
     loader = prober(loaders)
     contents = [name for name, token in snapshot.table.by_content.items() if token.normalized]
+    normals = loader.normalized(contents) if loader else contents
+    if len(set(normals)) == len(normals):
+        return
     groups: dict[str, list[str]] = {}
-    for name, normal in zip(contents, loader.normalized(contents) if loader else contents, strict=True):
+    for name, normal in zip(contents, normals, strict=True):
         groups.setdefault(normal, []).append(name)
     if twins := [(normal, group) for normal, group in groups.items() if len(group) > 1]:
         affected = [name for _, group in twins for name in group]

@@ -23,6 +23,7 @@ from .document_stack import DocumentStack
 from .workspace import Workspace
 
 Then = Callable[[], object] | None
+_REPAINT_MS = 20
 
 
 class Saving:
@@ -107,7 +108,7 @@ class Saving:
             dialog.open()
 
         if in_full:  # Repainting the window and opening a dialog in one turn would be the longest stall of a save.
-            QTimer.singleShot(1, workspace, show_summary)
+            QTimer.singleShot(_REPAINT_MS, workspace, show_summary)
         elif then:
             then()
 
