@@ -1,14 +1,14 @@
 """Work off the window's thread that nobody waits for, where only the latest matters."""
 
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...model.errors import CancelledError, EditorError
+from .threads import in_background
 
 T = TypeVar("T")
 # Any pass over this many tokens is done within the time that the window may stall.
@@ -22,19 +22,11 @@ def single_shot(parent: QObject, milliseconds: int, action: Callable[[], object]
     return timer
 
 
-def settle(future: "Future[T]", work: Callable[[], T]) -> None:
-    try:
-        future.set_result(work())
-    except BaseException as error:
-        future.set_exception(error)
-
-
 class LatestJob(QObject):
     """Runs one job at a time. A job that a newer one has overtaken is skipped, or its result dropped."""
 
     # Whether a result is on its way.
     working = Signal(bool)
-    _finished = Signal(object)
 
     def __init__(self, parent: QObject, keep_overtaken: bool = False) -> None:
         super().__init__(parent)
@@ -42,7 +34,6 @@ class LatestJob(QObject):
         self._waiting: tuple[Callable[[], Any], Callable[[Any], object], Callable[[str], object] | None] | None = None
         self._running = False
         self._wanted = True
-        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
     def is_idle(self) -> bool:
@@ -76,17 +67,11 @@ class LatestJob(QObject):
         assert self._waiting
         (work, done, failed), self._waiting = self._waiting, None
         self._running = self._wanted = True
+        in_background(self, work, partial(self._deliver, done, failed))
 
-        def run() -> None:
-            future: Future[Any] = Future()
-            settle(future, work)
-            with suppress(RuntimeError):  # The window closed meanwhile.
-                self._finished.emit((future, done, failed))
-
-        threading.Thread(target=run, daemon=True).start()
-
-    def _deliver(self, finished: Any) -> None:
-        future, done, failed = finished
+    def _deliver(
+        self, done: Callable[[T], object], failed: Callable[[str], object] | None, future: "Future[T]"
+    ) -> None:
         wanted, self._running = self._wanted, False
         if self._waiting:
             self._start()

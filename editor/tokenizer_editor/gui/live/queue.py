@@ -1,20 +1,19 @@
 """Work that the user waits for: one job at a time, in order, while the one event loop goes on."""
 
-import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from shiboken6 import isValid
 
 from ...model.cancel import Cancel
 from ...model.errors import CancelledError, EditorError
 from ...model.progress import Progress
-from .jobs import settle
+from .threads import in_background
 
 T = TypeVar("T")
 # Most jobs are over by then, and run faster if the window's thread does not compete with them.
@@ -57,7 +56,6 @@ class JobQueue(QObject):
     ended = Signal()
     # One that was abandoned has run to its end after all.
     abandoned_ended = Signal()
-    _finished = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -66,7 +64,6 @@ class JobQueue(QObject):
         self._is_replying = False
         self._poll = QTimer(self, interval=_POLL_MS)
         self._poll.timeout.connect(self._tick)
-        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
     def is_idle(self) -> bool:
@@ -107,15 +104,9 @@ class JobQueue(QObject):
                 _answer(turn.reply, CancelledError())
 
     def _start(self, job: Job[Any]) -> None:
-        def run() -> None:
-            future: Future[Any] = Future()
-            settle(future, lambda: job.work(job.report, job.reply.cancel))
-            with suppress(RuntimeError):  # The window closed meanwhile.
-                self._finished.emit((job, future))
-
         self._running = job
         self._poll.start()
-        (thread := threading.Thread(target=run, daemon=True)).start()
+        thread = in_background(self, partial(job.work, job.report, job.reply.cancel), partial(self._deliver, job))
         thread.join(_HEAD_START_SECONDS)
 
     def _tick(self) -> None:
@@ -124,8 +115,7 @@ class JobQueue(QObject):
         elif job:
             self.ticked.emit(job)
 
-    def _deliver(self, finished: tuple[Job[Any], "Future[Any]"]) -> None:
-        job, future = finished
+    def _deliver(self, job: Job[Any], future: "Future[Any]") -> None:
         if job is self._running:
             self._end(job, future.exception() or future)
         else:
