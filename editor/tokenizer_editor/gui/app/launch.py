@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from ...encoding.pool import Pool
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
+_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES = -3, 256 << 10
 _LIBRARIES = (
     "On Debian or Ubuntu, install them with:\n  sudo apt-get install libegl1 libgl1 libglib2.0-0 libdbus-1-3 "
     "libfontconfig1 libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 "
@@ -37,6 +39,13 @@ def _platform_failure() -> str:
     return _NO_DISPLAY
 
 
+def _give_back_large_blocks() -> None:
+    """Each edit copies a large table's lists. Left in glibc's heaps, their holes make memory miss its target."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # Another C library.
+            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
+
+
 def start_application(pool: Pool) -> "QApplication | None":
     """None, with the reason on standard error, if Qt cannot start."""
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
@@ -55,6 +64,7 @@ def start_application(pool: Pool) -> "QApplication | None":
             pool.close()
             os._exit(2)
 
+    _give_back_large_blocks()
     qInstallMessageHandler(explain_instead_of_aborting)
     application = QApplication(["tokenizer-editor"])
     qInstallMessageHandler(None)
