@@ -159,6 +159,7 @@ def test_an_invalid_step_is_named_with_its_field(step, said, recipe, make, cli):
     [
         ('{"version": 2, "steps": []}', "needs a newer"),
         ('{"steps": []}', "version: this must be 1"),
+        ('{"version": "1", "steps": []}', "version: this must be 1, with no quotes"),
         ("[]", "steps: this is no recipe"),
         ('{"version": 1,\n"steps": [],}', "line 2: JSON allows no trailing comma"),
         ('{"model_max_length": 5}', "this is no recipe"),

@@ -115,7 +115,7 @@ def _listed_steps(recipe: Any) -> list[Any]:
     if not isinstance(steps, list):
         raise InvalidFieldError("steps", 'this is no recipe, which reads {"version": 1, "steps": [...]}.')
     if not same(version, RECIPE_VERSION):
-        raise InvalidFieldError("version", f"this must be {RECIPE_VERSION}.")
+        raise InvalidFieldError("version", f"this must be {RECIPE_VERSION}, with no quotes or decimal point.")
     if members:
         raise InvalidFieldError(next(iter(members)), "a recipe has only “version” and “steps”.")
     if len(steps) > limits.RECIPE_STEPS:
