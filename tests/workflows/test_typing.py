@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from tests.support import CONFIG, ROOT, contents, read, snapshot, update
@@ -20,6 +21,20 @@ def test_a_token_typed_for_the_list_is_saved(user, make):
     user.press("Ctrl+S")
     assert snapshot(folder).listed == ["<sep>"] and not user.sees_unsaved_mark
     assert user.workspace.roles.new_listed.text() == "" and user.workspace.banner.text().startswith("Saved")
+
+
+def test_a_click_on_another_box_while_suggestions_show_takes_the_typing_there(user, make):
+    user.open(make("chat"))
+    user.tab("Special tokens")
+    first, other = user.workspace.roles.rows["mask_token"].picker, user.workspace.roles.new_listed
+    user.fill(first, "<sep>")
+    assert (popup := first.popup()).isVisible()
+    # An open popup gets every click, wherever it is.
+    place = popup.mapFromGlobal(other.mapToGlobal(other.rect().center()))
+    QTest.mouseClick(popup, Qt.MouseButton.LeftButton, pos=place)
+    user.rest()
+    user.type("zz")
+    assert (first.text(), other.text()) == ("<sep>", "zz")
 
 
 def test_text_that_is_refused_only_in_its_turn_still_stops_the_save(user, make):
