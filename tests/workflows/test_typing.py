@@ -28,7 +28,8 @@ def test_a_click_on_another_box_while_suggestions_show_takes_the_typing_there(us
     user.tab("Special tokens")
     first, other = user.workspace.roles.rows["mask_token"].picker, user.workspace.roles.new_listed
     user.fill(first, "<sep>")
-    assert (popup := first.popup()).isVisible()
+    popup = first.popup()
+    assert popup.isVisible()
     # An open popup gets every click, wherever it is.
     place = popup.mapFromGlobal(other.mapToGlobal(other.rect().center()))
     QTest.mouseClick(popup, Qt.MouseButton.LeftButton, pos=place)
