@@ -15,6 +15,7 @@ from .checks.problem import Problem
 from .compare.differences import compare
 from .document import Document
 from .encoding.context import Context, LatestLoad
+from .encoding.forks import calls_hold_off_forks, holding_off_forks
 from .encoding.pool import Pool
 from .encoding.results import Encoding, Query
 from .model.errors import CancelledError, EditorError, RefusedError, UnreadableError
@@ -68,6 +69,7 @@ def open(path: PathLike, *, python: str | None = None) -> "Editor":
     return Editor(path, python=python)
 
 
+@holding_off_forks()
 def apply(
     paths: PathLike | Iterable[PathLike],
     recipe: PathLike,
@@ -118,6 +120,7 @@ def _path(path: PathLike) -> Path:
     return Path(_address(path)).expanduser()
 
 
+@calls_hold_off_forks
 class Editor:
     """An open tokenizer. Each edit is one undo step, and raises RefusedError if it cannot be made.
 

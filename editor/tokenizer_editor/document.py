@@ -1,5 +1,6 @@
 """One open tokenizer, behind the window, the commands and the Python interface. It imports no Qt."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +13,6 @@ from .checks.verification import verify
 from .compare.advice import advice
 from .compare.file_diffs import changed_files
 from .encoding.context import Context
-from .encoding.forks import lock_that_forks_wait_for
 from .encoding.loaders import Loaders
 from .operations.base import Applied, Operation
 from .operations.history import History
@@ -72,7 +72,7 @@ class Document:
 
     def __init__(self, opened: Opened) -> None:
         self.state = State(History.starting_at(opened.snapshot), opened.source, Baseline(opened.snapshot))
-        self._lock = lock_that_forks_wait_for()
+        self._lock = threading.Lock()
 
     def apply(self, operation: Operation, context: Context) -> Applied:
         """One undo step."""

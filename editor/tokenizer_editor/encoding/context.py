@@ -1,5 +1,6 @@
 """What a long job needs in order to load a snapshot."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from ..model.cancel import Cancel
 from ..model.errors import LoaderUnavailableError
 from ..model.progress import Progress, quietly
 from ..snapshot.snapshot import Snapshot
-from .forks import follow_forks, lock_that_forks_wait_for
+from .forks import follow_forks
 from .loaders import Loaders
 from .pool import Pool
 
@@ -36,7 +37,7 @@ class LatestLoad:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._lock = lock_that_forks_wait_for()
+        self._lock = threading.Lock()
         self.start_anew_after_fork()
         follow_forks(self)
 

@@ -3,9 +3,13 @@
 import os
 import sys
 import threading
-from contextlib import ExitStack
-from typing import Protocol
+from collections.abc import Iterator
+from contextlib import contextmanager
+from inspect import isfunction
+from typing import Protocol, TypeVar
 from weakref import WeakSet
+
+T = TypeVar("T")
 
 
 class ForkAware(Protocol):
@@ -13,35 +17,58 @@ class ForkAware(Protocol):
 
 
 _followers: "WeakSet[ForkAware]" = WeakSet()
-_awaited: "WeakSet[threading.RLock]" = WeakSet()
-_forking = threading.RLock()
-_held = ExitStack()
-
-
-def lock_that_forks_wait_for() -> "threading.RLock":
-    """Work under it may hold locks that are not ours, such as an import's. So a fork waits for that work to end."""
-    _awaited.add(lock := threading.RLock())
-    return lock
+_gate = threading.Condition()
+# The thread of each call that has begun, and the threads that wait to fork.
+_calls: dict[object, int] = {}
+_forking: set[int] = set()
 
 
 def follow_forks(follower: ForkAware) -> None:
     _followers.add(follower)
 
 
+@contextmanager
+def holding_off_forks() -> Iterator[None]:
+    """A call may hold locks that are not ours, such as an import's or pydantic's. So a fork waits for it to end."""
+    call, thread = object(), threading.get_ident()
+    try:
+        with _gate:
+            _gate.wait_for(lambda: not _forking or thread in _calls.values())
+            _calls[call] = thread
+        yield
+    finally:
+        with _gate:
+            _calls.pop(call, None)
+            _gate.notify_all()
+
+
+def calls_hold_off_forks(cls: type[T]) -> type[T]:
+    for name, member in list(vars(cls).items()):
+        if isinstance(member, property) and member.fget:
+            setattr(cls, name, member.getter(holding_off_forks()(member.fget)))
+        elif isfunction(member):
+            setattr(cls, name, holding_off_forks()(member))
+    return cls
+
+
 def _before_fork() -> None:
-    for lock in [_forking, *_awaited]:
-        _held.enter_context(lock)
+    _gate.acquire()
+    _forking.add(thread := threading.get_ident())
+    _gate.wait_for(lambda: set(_calls.values()) <= {thread})
 
 
-def _let_go() -> None:
-    _held.pop_all().close()
+def _after_fork_in_parent() -> None:
+    _forking.discard(threading.get_ident())
+    _gate.notify_all()
+    _gate.release()
 
 
-def _after_fork() -> None:
-    _let_go()
+def _after_fork_in_child() -> None:
+    _forking.clear()
+    _gate.release()
     for follower in list(_followers):
         follower.start_anew_after_fork()
 
 
 if sys.platform != "win32":
-    os.register_at_fork(before=_before_fork, after_in_parent=_let_go, after_in_child=_after_fork)
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)
