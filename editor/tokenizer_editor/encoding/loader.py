@@ -100,8 +100,8 @@ class Loader:
         # A few base entries, to notice a loader that lays the vocabulary out differently.
         sample = []
         if vocabulary and vocabulary.file not in names.SENTENCEPIECE:
-            entries = list(vocabulary.ids)
-            sample = [entries[0], entries[len(entries) // 2], entries[-1]] if entries else []
+            places = (0, vocabulary.size // 2, vocabulary.size - 1)
+            sample = [vocabulary.names[place] for place in places if place in vocabulary.names]
         arguments = {
             "kind": runtime.kind,
             "folder": str(self._staged.path),
