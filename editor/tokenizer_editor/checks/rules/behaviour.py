@@ -237,16 +237,16 @@ def tokens_equal_once_normalized(snapshot: Snapshot, loaders: Loaders) -> Iterat
     groups: dict[str, list[str]] = {}
     for name, normal in zip(contents, normals, strict=True):
         groups.setdefault(normal, []).append(name)
-    if twins := [(normal, group) for normal, group in groups.items() if len(group) > 1]:
-        affected = [name for _, group in twins for name in group]
-        yield Finding(
-            token_file(snapshot),
-            f"{quote_some(twins[0][1])} all become {quote(twins[0][0])} when normalized. Which id the text gets "
-            "changes from one load to the next."
-            + (f" {count(len(twins) - 1, 'more group')} too." if len(twins) > 1 else ""),
-            affected,
-            [flags_fix("Match them in the raw text (normalized off)", affected, normalized=False)],
-        )
+    twins = [(normal, group) for normal, group in groups.items() if len(group) > 1]
+    affected = [name for _, group in twins for name in group]
+    yield Finding(
+        token_file(snapshot),
+        f"{quote_some(twins[0][1])} all become {quote(twins[0][0])} when normalized. Which id the text gets "
+        "changes from one load to the next."
+        + (f" {count(len(twins) - 1, 'more group')} too." if len(twins) > 1 else ""),
+        affected,
+        [flags_fix("Match them in the raw text (normalized off)", affected, normalized=False)],
+    )
 
 
 @loader_rule("warning")

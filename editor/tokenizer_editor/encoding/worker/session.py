@@ -46,7 +46,7 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A load makes a million objects and no garbage. Without this, a large edit misses its target in the benchmark."""
+    """Collecting among the objects that a load makes is slow enough for a large edit to miss its target."""
     gc.disable()
     try:
         yield
