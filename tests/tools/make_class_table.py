@@ -1,19 +1,42 @@
 """Write resources/.../classes.json from the installed transformers: python -m tests.tools.make_class_table
 
-The window never imports transformers, yet must know which class loads a folder and which
-tokens that class assumes when a role is not written down.
+The window never imports transformers, yet must know which class loads a folder and what the code of tokenizers,
+processors and models assumes. TOKENIZER_EDITOR_V4_PYTHON must name an interpreter with transformers 4.
 """
 
 import inspect
 import json
+import os
+import re
+import subprocess
+from importlib import import_module
 from importlib.resources import files
+from pathlib import Path
 
-from transformers.models.auto import tokenization_auto as auto
+import transformers
+from transformers.models.auto import configuration_auto, processing_auto, tokenization_auto
+
+from tests.tools.processor_names import names_in
+
+MODELS = Path(transformers.__file__).parent / "models"
+_INPUTS_IN_4 = """
+import json, transformers
+found = {}
+for name in sorted(dir(transformers), key=len):
+    if name.removesuffix("Fast").endswith("Tokenizer") and name != "AutoTokenizer":
+        try:
+            found[name.removesuffix("Fast")] = getattr(transformers, name).model_input_names
+        except Exception:
+            found[name.removesuffix("Fast")] = []
+print(json.dumps(found))
+"""
+# Their source has such code for another table than the text's, or fixes the pad id itself.
+_NOT_FROM_PAD = ("evolla", "lxmert", "pp_doclayout_v2")
 
 
 def default_roles(name):
     try:
-        ancestry = auto.tokenizer_class_from_name(name.replace("MT5", "T5")).__mro__
+        ancestry = tokenization_auto.tokenizer_class_from_name(name.replace("MT5", "T5")).__mro__
     except (ImportError, AttributeError, ValueError):
         return {}
     for ancestor in ancestry:
@@ -27,26 +50,90 @@ def default_roles(name):
     return {}
 
 
+def _ask_4(*arguments):
+    command = [os.environ["TOKENIZER_EDITOR_V4_PYTHON"], *arguments]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def tokenizers():
+    inputs, failures = _ask_4("-c", _INPUTS_IN_4), _ask_4(Path(__file__).with_name("failures_in_4.py"))
+    in_5 = {name.removesuffix("Fast") for name in dir(transformers) if re.fullmatch(r"\w+Tokenizer(Fast)?", name)}
+    return {
+        name: {
+            "roles": default_roles(name),
+            "token_types": "token_type_ids" in inputs.get(name, ()),
+            **{key: value for key, value in failures.get(name, {}).items() if value},
+        }
+        for name in sorted({*inputs, *in_5} - {"AutoTokenizer"})
+    }
+
+
+def _source(model_type, kind):
+    module = configuration_auto.model_type_to_module_name(model_type)
+    paths = sorted((MODELS / module).glob(f"{kind}_*.py"))
+    own = [path for path in paths if path.stem == f"{kind}_{model_type.replace('-', '_')}"]
+    return module, "\n".join(path.read_text(encoding="utf-8") for path in own or paths)
+
+
+def _model(model_type):
+    module, code = _source(model_type, "modeling")
+    from_pad = re.search(r"create_position_ids_from_input_ids|def make_positions", code) and module not in _NOT_FROM_PAD
+    known = model_type in configuration_auto.CONFIG_MAPPING_NAMES
+    rows = getattr(configuration_auto.CONFIG_MAPPING[model_type], "vocab_size", None) if known else None
+    facts = {
+        "tokenizer": tokenization_auto.TOKENIZER_MAPPING_NAMES.get(model_type),
+        "overrules": model_type in tokenization_auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS,
+        "processor": processing_auto.PROCESSOR_MAPPING_NAMES.get(model_type),
+        "rows": rows if type(rows) is int else None,
+        "rejects_token_types": "input_ids" in code and "token_type_ids" not in code,
+        "positions_from_pad": bool(from_pad) and ("computed" if "Sinusoidal" in code else "learnt"),
+        "pads_embedding": bool(re.search(r"padding_idx ?= ?\w*config\.pad_token_id|, config\.pad_token_id\)", code)),
+        "ctc": "ForCTC(" in code,
+    }
+    return {key: value for key, value in facts.items() if value}
+
+
+def model_types():
+    every = {*configuration_auto.CONFIG_MAPPING_NAMES, *tokenization_auto.TOKENIZER_MAPPING_NAMES}
+    return {model_type: facts for model_type in sorted(every) if (facts := _model(model_type))}
+
+
+def processors():
+    found = {}
+    for path in sorted(MODELS.glob("*/processing_*.py")):
+        source = path.read_text(encoding="utf-8")
+        if names := names_in(source):
+            found |= dict.fromkeys(re.findall(r"^class (\w+Processor)\(", source, re.MULTILINE), names)
+    return found
+
+
+def languages():
+    def constant(module, name):
+        return getattr(import_module(f"transformers.models.{module}.tokenization_{module}"), name)
+
+    return {
+        **{module: constant(module, "FAIRSEQ_LANGUAGE_CODES") for module in ("mbart", "mbart50", "nllb")},
+        **constant("m2m_100", "FAIRSEQ_LANGUAGE_CODES"),
+        "whisper": constant("whisper", "TO_LANGUAGE_CODE"),
+    }
+
+
 def main():
-    by_class = {}
-    for model_type, name in sorted(auto.TOKENIZER_MAPPING_NAMES.items()):
-        if name:
-            by_class.setdefault(name.removesuffix("Fast"), []).append(model_type)
-    for alias in (
-        "BartTokenizer",
-        "DistilBertTokenizer",
-        "ElectraTokenizer",
-        "LlamaTokenizer",
-        "MT5Tokenizer",
-    ):
-        by_class.setdefault(alias, [])
-    lines = [
-        f"    {json.dumps(name)}: "
-        + json.dumps({"roles": default_roles(name), "model_types": types}, ensure_ascii=False)
-        for name, types in sorted(by_class.items())
+    generation = [
+        key for key in vars(transformers.GenerationConfig()) if key[0] != "_" and key != "transformers_version"
     ]
-    overruled = json.dumps(sorted(auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS))
-    text = '{\n  "overruled": ' + overruled + ',\n  "classes": {\n' + ",\n".join(lines) + "\n  }\n}\n"
+    parts = {
+        "tokenizers": tokenizers(),
+        "model_types": model_types(),
+        "processors": processors(),
+        "languages": languages(),
+        "generation": {"keys": [key for key in generation if not key.startswith(("output_", "use_cache"))]},
+    }
+    blocks = []
+    for title, rows in parts.items():
+        lines = (f"    {json.dumps(key)}: {json.dumps(row, ensure_ascii=False)}" for key, row in rows.items())
+        blocks.append(f'  "{title}": {{\n' + ",\n".join(lines) + "\n  }")
+    text = "{\n" + ",\n".join(blocks) + "\n}\n"
     (files("tokenizer_editor_resources") / "classes.json").write_text(text, encoding="utf-8")
 
 
