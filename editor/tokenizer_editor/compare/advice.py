@@ -1,5 +1,9 @@
 """What edits leave to be done for the model."""
 
+from collections.abc import Iterator
+
+from ..formats import names
+from ..formats.sentence_config import SentenceConfigFile
 from ..model.escapes import count, id_spans, quote_some
 from ..model.id_map import IdMap
 from ..model.vocabulary import is_reserved
@@ -9,13 +13,15 @@ from ..snapshot.snapshot import Snapshot
 def advice(original: Snapshot, edited: Snapshot, id_map: IdMap) -> list[str]:
     """The rows that the model now needs, and the ids that it has not learnt."""
     lines, rows = [], edited.embedding_rows
-    resize = f"model.resize_token_embeddings({edited.size})"
+    resize, unit = _resizing(edited), f"{edited.architecture.row_name}s"
     if edited.size > original.size and rows is None:
-        lines.append(f"The model needs at least {edited.size} embedding rows. If it has fewer, run: {resize}")
+        lines.append(f"The model needs at least {edited.size} {unit}. If it has fewer, run: {resize}")
     elif rows is not None and edited.size > max(rows, original.size):
-        lines.append(f"The model has {rows} embedding rows and now needs {edited.size}. Run: {resize}")
+        lines.append(f"The model has {rows} {unit} and now needs {edited.size}. Run: {resize}")
     elif edited.size > original.size:
-        lines.append(f"The model's {rows} embedding rows are enough; it needs no resize.")
+        lines.append(f"The model's {rows} {unit} are enough; it needs no resize.")
+    if edited.size > max(rows or 0, original.size):
+        lines += _resizing_cautions(edited)
     untrained = [
         token_id
         for token_id in id_map.new
@@ -27,8 +33,7 @@ def advice(original: Snapshot, edited: Snapshot, id_map: IdMap) -> list[str]:
         lines.append(f"{count(len(untrained), 'id')} to train: {id_spans(untrained)}.")
     if moved:
         lines.append(
-            f"{count(len(moved), 'token')} moved, to id {id_spans(moved)}. "
-            "Move their embedding rows too, or retrain them."
+            f"{count(len(moved), 'token')} moved, to id {id_spans(moved)}. Move their {unit} too, or retrain them."
         )
     accounted = id_map.new.union(moved)
     if handed_on := [
@@ -38,3 +43,17 @@ def advice(original: Snapshot, edited: Snapshot, id_map: IdMap) -> list[str]:
     ]:
         lines.append(f"Renaming gave {quote_some(handed_on)} an id that the model has learnt as another token.")
     return lines
+
+
+def _resizing(edited: Snapshot) -> str:
+    code = edited.architecture.resizing(edited.size)
+    return code.replace("model.", "model[0].auto_model.", 1) if edited.files_of(SentenceConfigFile) else code
+
+
+def _resizing_cautions(edited: Snapshot) -> Iterator[str]:
+    if edited.architecture.is_ctc:
+        yield "That starts the CTC head afresh. Copy the old lm_head's rows into it, or train it again."
+    if edited.architecture.has_untied_t5_head:
+        yield "A resize can overwrite this T5's own output head. Keep a copy of lm_head.weight, and put it back."
+    if names.ADAPTER_CONFIG in edited.files:
+        yield "Resize the base model before loading the adapter, and train the new rows with trainable_token_indices."

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -12,8 +12,10 @@ from pydantic import ValidationError
 from ..model import limits
 from ..model.changes import Change
 from ..model.errors import UnreadableError
+from ..model.references import Reference, Sought
 from ..model.token import AddedToken, make_token
 from ..model.values import Json
+from ..model.vocabulary import Vocabulary
 from .json_text import JsonText
 from .json_values import with_path, with_present
 
@@ -51,11 +53,42 @@ class File:
         """The chat templates in this file, by name."""
         return {}
 
+    def references(self, sought: Sought) -> Iterator[Reference]:
+        """Where it uses these tokens, by name or by id."""
+        return iter(())
+
+    def definitions(self, sought: Sought) -> Iterator[Reference]:
+        """Where it gives them their ids. That may mean reading a whole vocabulary, so no edit asks."""
+        return iter(())
+
+    def _defining(self, sought: Sought, key: str, names: Container[str]) -> Iterator[Reference]:
+        return (Reference(name, self.name, key, "defines") for name in sought.names if name in names)
+
     def facts(self) -> Facts:
         return Facts()
 
     def apply(self, change: Change) -> Self:
         return self
+
+
+class PiecesFile(File):
+    """Entries with no ids of their own. Each class numbers them in its own way."""
+
+    _laid_out: tuple[Hashable, Vocabulary] | None = None
+
+    @property
+    def pieces(self) -> list[str]:
+        raise NotImplementedError
+
+    @property
+    def kind(self) -> str:
+        raise NotImplementedError
+
+    def vocabulary(self, key: Hashable, lay_out: Callable[[list[str]], list[str]]) -> Vocabulary:
+        """The pieces in the order that a class gives them; `key` identifies that order."""
+        if self._laid_out is None or self._laid_out[0] != key:
+            self._laid_out = key, Vocabulary.of_list(self.kind, self.name, lay_out(self.pieces))
+        return self._laid_out[1]
 
 
 class CarriedFile(File):
@@ -118,7 +151,7 @@ class JsonFile(File):
     def _with_value(self, value: Json) -> Self:
         return self if value is self.value else type(self)(self.name, self.source, value, self)
 
-    def with_key(self, path: Sequence[str], value: Any) -> Self:
+    def with_key(self, path: Sequence[str | int], value: Any) -> Self:
         """Set a key at some depth, or delete it with ABSENT. Nothing else follows."""
         return self._with_value(with_path(self.value, path, value))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..model.values import ABSENT, Json, same
 
@@ -26,9 +26,10 @@ def with_present(members: Json, values: Mapping[str, Any]) -> Json:
     return members
 
 
-def with_path(members: Json, path: Sequence[str], value: Any) -> Json:
+def with_path(members: Any, path: Sequence[Any], value: Any) -> Any:
     head, *rest = path
-    return with_key(members, head, with_path(members[head], rest, value) if rest else value)
+    value = with_path(members[head], rest, value) if rest else value
+    return with_key(members, head, value) if isinstance(members, dict) else rewritten(members, {(head,): value})
 
 
 def is_sorted(members: Json) -> bool:
@@ -75,3 +76,25 @@ def find_typed(value: Any, *types: str) -> list[Json]:
 
 def in_id_order(ids: Mapping[str, int]) -> Json:
     return dict(sorted(ids.items(), key=lambda entry: entry[1]))
+
+
+class NewKey(NamedTuple):
+    """Among `rewritten`'s edits: the member gets this name, and keeps its place and value."""
+
+    name: str
+
+
+def rewritten(value: Any, edits: Mapping[tuple[Any, ...], Any]) -> Any:
+    """Put new values at paths that exist, through objects and lists alike. ABSENT deletes."""
+    if () in edits:
+        return edits[()]
+    inner: dict[Any, dict[tuple[Any, ...], Any]] = {}
+    for (step, *rest), new in edits.items():
+        inner.setdefault(step, {})[tuple(rest)] = new
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    changed = [(step, old, rewritten(old, inner[step]) if step in inner else old) for step, old in items]
+    if all(same(old, new) for _, old, new in changed):
+        return value
+    kept = [(new.name, old) if isinstance(new, NewKey) else (step, new) for step, old, new in changed]
+    kept = [(step, item) for step, item in kept if item is not ABSENT]
+    return dict(kept) if isinstance(value, dict) else [item for _, item in kept]

@@ -14,37 +14,65 @@ GENERATION_CONFIG = "generation_config.json"
 TEMPLATE = "chat_template.jinja"
 TEMPLATE_JSON = "chat_template.json"
 TEMPLATE_FOLDER = "additional_chat_templates"
+PROCESSOR_CONFIG = "processor_config.json"
+# A folder that has one of these has a processor.
+PROCESSOR_CONFIGS = (PROCESSOR_CONFIG, "preprocessor_config.json", "video_preprocessor_config.json")
+AUDIO_TOKENIZER_CONFIG = "audio_tokenizer_config.json"
+ALPHABET = "alphabet.json"
+ADAPTER_CONFIG = "adapter_config.json"
+SENTENCE_CONFIGS = tuple(
+    f"sentence_{kind}_config.json"
+    for kind in ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
+)
+SENTENCE_PROMPTS = "config_sentence_transformers.json"
+SIDE_VOCABULARIES = ("target_vocab.json", "vocab-src.json", "vocab-tgt.json")
 SENTENCEPIECE = (
     "spiece.model",
     "tokenizer.model",
     "sentencepiece.bpe.model",
     "sentencepiece.model",
     "spm.model",
+    "spm_char.model",
 )
+# Marian's models cut text into pieces, and vocab.json numbers those.
+SIDE_SENTENCEPIECE = ("source.spm", "target.spm")
 
 ESSENTIAL = (TOKENIZER, CONFIG)
 VOCABULARY_FILES = (TOKENIZER, VOCAB_JSON, VOCAB_TXT, MERGES, *SENTENCEPIECE)
+TOKENIZER_FILES = (*VOCABULARY_FILES, CONFIG, SPECIALS, ADDED)
 _EDITED = {
-    *VOCABULARY_FILES,
-    CONFIG,
-    SPECIALS,
-    ADDED,
+    *TOKENIZER_FILES,
     MODEL_CONFIG,
     GENERATION_CONFIG,
     TEMPLATE,
     TEMPLATE_JSON,
+    *PROCESSOR_CONFIGS,
+    ALPHABET,
+    ADAPTER_CONFIG,
+    *SENTENCE_CONFIGS,
+    SENTENCE_PROMPTS,
+    *SIDE_VOCABULARIES,
 }
-# Files that some classes need. They travel with the folder unread.
-_CARRIED = re.compile(
-    r"""(?:normalizer|tekken|entity_vocab|target_vocab|emoji|(?:video_)?(?:pre)?processor_config)\.json
-    | tokenizer\.[\w.]+\.json | tokenizer\.model\.v\d+ | tiktoken\.model | [\w-]+\.(?:tiktoken|spm)
+# sentence-transformers' later modules, and a processor's second tokenizer.
+_MODULE, _SECOND_TOKENIZER = r"\d+_\w+", r"(?:qformer|protein|alignment|decoder)_tokenizer"
+_SUBFOLDER = re.compile(f"{TEMPLATE_FOLDER}|{_MODULE}|{_SECOND_TOKENIZER}")
+# Named templates, and files that some classes need, which travel with the folder.
+_OTHERS = re.compile(
+    rf"""{TEMPLATE_FOLDER}/[^/\\\0]*\.jinja
+    | (?:normalizer|tekken|entity_vocab|emoji|byte_maps|word_\w+|modules)\.json
+    | (?:audio_tokenizer|video_processor)_config\.json
+    | tokenizer\.[\w.]+\.json | tokenizer\.model\.v\d+ | tiktoken\.model | [\w.-]+\.(?:tiktoken|spm)
     | (?:spm|spiece|sentencepiece|tokenizer|vocab)[\w.-]*\.model
-    | (?:vocab-(?:src|tgt)|byte_maps|word_\w+)\.json | prophetnet\.tokenizer | bpe\.codes | dict\.txt
-    | tokenization_\w+\.py | additional_chat_templates/\w[\w .-]*\.jinja""",
+    | prophetnet\.tokenizer | bpe\.codes | dict\.txt | tokenization_\w+\.py
+    | {_MODULE}/config\.json | {_SECOND_TOKENIZER}/(?:{"|".join(map(re.escape, TOKENIZER_FILES))})""",
     re.VERBOSE,
 )
 
 
 def is_member(name: str) -> bool:
     """Whether a relative path names a tokenizer or config file. Weights and outside paths never do."""
-    return name in _EDITED or _CARRIED.fullmatch(name) is not None
+    return name in _EDITED or _OTHERS.fullmatch(name) is not None
+
+
+def holds_members(folder: str) -> bool:
+    return _SUBFOLDER.fullmatch(folder) is not None

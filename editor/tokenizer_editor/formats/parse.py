@@ -8,14 +8,26 @@ from ..model.errors import UnreadableError
 from ..model.roles import STANDARD_ROLES
 from . import names, page_copy
 from .base import CarriedFile, File, JsonFile, JsonSource
+from .foreign_vocabulary import ForeignVocabularyFile, foreign_kind
 from .json_reader import parse_json
 from .model_config import ModelConfigFile
+from .processor_files import AlphabetFile, ProcessorFile
+from .referring import ReferringFile
 from .role_files import DECODER, LIST, ConfigFile, RoleFile
+from .sentence_config import SentenceConfigFile
 from .sentencepiece_model import SentencePieceFile
-from .templates import ProcessorTemplateFile, TemplateFile
+from .templates import TemplateFile
 from .text import decode, refuse_stand_in
 from .tokenizer_json import TokenizerFile
-from .vocabulary_files import AddedTokensFile, MergesFile, VocabJsonFile, VocabTextFile
+from .vocabulary_files import (
+    AddedTokensFile,
+    CountedWordsFile,
+    LanguageVocabulariesFile,
+    MergesFile,
+    SideVocabularyFile,
+    VocabJsonFile,
+    VocabTextFile,
+)
 
 _JSON_FORMATS: dict[str, type[JsonFile]] = {
     names.TOKENIZER: TokenizerFile,
@@ -25,7 +37,11 @@ _JSON_FORMATS: dict[str, type[JsonFile]] = {
     names.VOCAB_JSON: VocabJsonFile,
     names.MODEL_CONFIG: ModelConfigFile,
     names.GENERATION_CONFIG: ModelConfigFile,
-    names.TEMPLATE_JSON: ProcessorTemplateFile,
+    **dict.fromkeys((names.TEMPLATE_JSON, *names.PROCESSOR_CONFIGS), ProcessorFile),
+    names.ALPHABET: AlphabetFile,
+    **dict.fromkeys((names.ADAPTER_CONFIG, names.SENTENCE_PROMPTS), ReferringFile),
+    **dict.fromkeys(names.SENTENCE_CONFIGS, SentenceConfigFile),
+    **dict.fromkeys(names.SIDE_VOCABULARIES, SideVocabularyFile),
 }
 _TEXT_FORMATS: dict[str, type[File]] = {names.VOCAB_TXT: VocabTextFile, names.MERGES: MergesFile}
 _CONFIG_KEYS = {
@@ -45,20 +61,29 @@ Parsed = tuple[File, str | None]
 def parse_file(name: str, data: bytes) -> Parsed:
     """Read one of a folder's files by its standard name."""
     refuse_stand_in(name, data)
-    if name in names.SENTENCEPIECE:
+    if kind := foreign_kind(name, data):
+        return ForeignVocabularyFile(name, data, kind), None
+    if name in (*names.SENTENCEPIECE, *names.SIDE_SENTENCEPIECE):
         return SentencePieceFile(name, data), None
     if name in _JSON_FORMATS:
         source, flaw = _json_source(name, data)
         if (real := looks_like(data)) not in (None, name) and standard_name(source.json.value) == real:
             raise UnreadableError(name, f"this is a {real} under another name. Open the file itself, or rename it.")
-        return _JSON_FORMATS[name](name, source, source.json.value), flaw
+        return _json_format(name, source.json.value)(name, source, source.json.value), flaw
     text_format = TemplateFile if name.endswith(".jinja") else _TEXT_FORMATS.get(name)
     if text_format is None:
         return CarriedFile(name, data), None
     text, flaw = decode(name, data)
     if not text and name == names.VOCAB_TXT:
         raise UnreadableError(name, "the file is empty.")
+    if name == names.VOCAB_TXT and CountedWordsFile.is_form_of(text):
+        text_format = CountedWordsFile
     return text_format(name, text.encode() if flaw else data), flaw
+
+
+def _json_format(name: str, value: Any) -> type[JsonFile]:
+    is_nested = isinstance(value, dict) and isinstance(next(iter(value.values()), None), dict)
+    return LanguageVocabulariesFile if name == names.VOCAB_JSON and is_nested else _JSON_FORMATS[name]
 
 
 def parse_lone(label: str, data: bytes) -> Parsed | None:

@@ -1,10 +1,11 @@
-"""Settings as the normalizer, pre-tokenizer and decoder of tokenizer.json spell them."""
+"""Settings and names as the normalizer, pre-tokenizer and decoder of tokenizer.json spell them."""
 
 from collections.abc import Callable
 
 from ..model.values import Json
 from .json_values import find_typed, map_objects, with_key, with_present
 
+_DECODER_KEYS = ("pad_token", "word_delimiter_token")
 _PREPEND = {"type": "Prepend", "prepend": "▁"}
 _SPACE_TO_MARKER = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
 
@@ -44,3 +45,25 @@ def with_prefix_space(value: Json, wanted: bool) -> Json:
     if (pre_tokenizer := value.get("pre_tokenizer") or {}).get("type") == "ByteLevel":
         return with_key(value, "pre_tokenizer", with_key(pre_tokenizer, "add_prefix_space", wanted))
     return value
+
+
+def decoder_tokens(value: Json) -> list[tuple[str, str]]:
+    """A CTC decoder drops its pad token, and turns its word delimiter into a space."""
+    steps = find_typed(value.get("decoder"), "CTC")
+    return [(key, step[key]) for step in steps for key in _DECODER_KEYS if isinstance(step.get(key), str)]
+
+
+def with_decoder_tokens(value: Json, change: Callable[[str, str], str]) -> Json:
+    def changed(step: Json) -> Json:
+        return with_present(step, {key: change(key, name) for key, name in decoder_tokens({"decoder": step})})
+
+    return _map_stages(value, ("decoder",), changed)
+
+
+def split_patterns(value: Json) -> list[str]:
+    patterns = (step.get("pattern") for step in find_typed(value.get("pre_tokenizer"), "Split"))
+    return [each["Regex"] for each in patterns if isinstance(each, dict) and isinstance(each.get("Regex"), str)]
+
+
+def with_split_pattern(value: Json, old: str, new: str) -> Json:
+    return _map_stages(value, ("pre_tokenizer",), lambda step: {"Regex": new} if step == {"Regex": old} else step)

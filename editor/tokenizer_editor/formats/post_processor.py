@@ -1,6 +1,6 @@
 """The post-processor of tokenizer.json: the tokens that it puts around every sequence."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..model.changes import Side
@@ -12,7 +12,7 @@ from .json_values import find_typed, map_objects, with_key, with_renamed_keys
 TEMPLATE = "TemplateProcessing"
 _PAIRED = ("BertProcessing", "RobertaProcessing")
 _FIELDS: dict[Side, str] = {"start": "cls", "end": "sep"}
-Reference = tuple[str, int]
+Pair = tuple[str, int]
 
 
 def is_well_formed(processor: Any) -> bool:
@@ -26,9 +26,9 @@ def is_well_formed(processor: Any) -> bool:
     return all(type(content) is str and type(token_id) is int for content, token_id in pairs)
 
 
-def references(processor: Any) -> list[Reference]:
+def references(processor: Any) -> list[Pair]:
     """Every token that it can emit, with the id that it would emit."""
-    found: list[Reference] = []
+    found: list[Pair] = []
     for step in find_typed(processor, TEMPLATE, *_PAIRED):
         if step["type"] == TEMPLATE:
             for special in step["special_tokens"].values():
@@ -47,9 +47,9 @@ def undefined_names(processor: Any) -> list[str]:
     ]
 
 
-def frame(processor: Any) -> dict[Side, list[Reference]]:
+def frame(processor: Any) -> dict[Side, list[Pair]]:
     """What it adds before and after a single sequence."""
-    sides: dict[Side, list[Reference]] = {"start": [], "end": []}
+    sides: dict[Side, list[Pair]] = {"start": [], "end": []}
     for step in find_typed(processor, TEMPLATE, *_PAIRED):
         if step["type"] != TEMPLATE:
             for edge, field in _FIELDS.items():
@@ -64,7 +64,7 @@ def frame(processor: Any) -> dict[Side, list[Reference]]:
     return sides
 
 
-def map_references(processor: Any, change: Callable[[str, int], Reference]) -> Any:
+def map_references(processor: Any, change: Callable[[str, int], Pair]) -> Any:
     def visit(step: Json) -> Json:
         if step.get("type") in _PAIRED:
             for field in _FIELDS.values():
@@ -149,6 +149,17 @@ def with_added(processor: Any, side: Side, token: AddedToken) -> Any:
         return result
 
     return map_objects(processor, lambda s: _with_items(s, edit, token) if s.get("type") == TEMPLATE else s)
+
+
+def framing(start: Sequence[Pair], end: Sequence[Pair]) -> Json:
+    before, after = ([{"SpecialToken": {"id": name, "type_id": 0}} for name, _ in side] for side in (start, end))
+    first, second = ({"Sequence": {"id": name, "type_id": 0}} for name in "AB")
+    return {
+        "type": TEMPLATE,
+        "single": [*before, first, *after],
+        "pair": [*before, first, second, *after],
+        "special_tokens": {name: {"id": name, "ids": [i], "tokens": [name]} for name, i in sorted({*start, *end})},
+    }
 
 
 def _special_name(item: Json) -> str | None:

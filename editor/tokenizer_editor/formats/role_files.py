@@ -1,17 +1,19 @@
 """tokenizer_config.json and special_tokens_map.json: roles, the special list and `added_tokens_decoder`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, Self
 
 from ..model import template
 from ..model.changes import Change, Drop, Rename, SetFlags, SetListed, SetRole, SetTemplate
-from ..model.roles import STANDARD_ROLES, is_role_key
+from ..model.references import Reference, Sought
+from ..model.roles import STANDARD_ROLES, is_role_key, role_phrase
 from ..model.token import FLAGS, AddedToken
 from ..model.values import ABSENT, Json, shared_ends
 from .base import JsonFile
 from .json_values import map_items, map_values, with_key, with_present
-from .templates import edited_templates, stored_templates
+from .templates import KEY as TEMPLATE_KEY
+from .templates import edited_templates, stored_templates, template_references
 from .token_entries import TokenEntries
 
 DECODER = "added_tokens_decoder"
@@ -30,22 +32,22 @@ def content_of(reference: Any) -> str | None:
 class RoleFile(JsonFile):
     """special_tokens_map.json, and the part of tokenizer_config.json that is like it."""
 
-    references: dict[str, Any]
+    role_values: dict[str, Any]
     roles: dict[str, str | None]
     listed: list[str] | None
 
     def read(self, previous: Self | None) -> None:
-        self.references = {}
+        self.role_values = {}
         for key, value in self.value.items():
             if key in STANDARD_ROLES and value is not None and content_of(value) is None:
                 self.expect(value, str, [key])
             if key in STANDARD_ROLES or (is_role_key(key) and content_of(value) is not None):
-                self.references[key] = value
+                self.role_values[key] = value
         if self.value.get("mask_token_sent", ABSENT) is None:
-            self.references["mask_token_sent"] = None
+            self.role_values["mask_token_sent"] = None
         for group in self._role_groups():
-            self.references |= {k: v for k, v in self.value[group].items() if content_of(v) is not None}
-        self.roles = {key: content_of(value) for key, value in self.references.items()}
+            self.role_values |= {k: v for k, v in self.value[group].items() if content_of(v) is not None}
+        self.roles = {key: content_of(value) for key, value in self.role_values.items()}
 
         if self.value.get(LIST) is not None:
             self.expect(self.value[LIST], list, [LIST])
@@ -64,6 +66,18 @@ class RoleFile(JsonFile):
 
     def _role_groups(self) -> list[str]:
         return [group for group in ROLE_GROUPS if isinstance(self.value.get(group), dict)]
+
+    def references(self, sought: Sought) -> Iterator[Reference]:
+        for role, name in self.roles.items():
+            if name is not None and name in sought.names:
+                keys = [
+                    *([role] if role in self.value else []),
+                    *(f"{g}.{role}" for g in self._role_groups() if role in self.value[g]),
+                ]
+                yield from (Reference(name, self.name, key, phrase=role_phrase(role), role=role) for key in keys)
+        yield from (
+            Reference(name, self.name, self.list_key, "lists") for name in self.listed or () if name in sought.names
+        )
 
     def apply(self, change: Change) -> Self:
         return self._with_value(self._changed(self.value, change))
@@ -101,7 +115,7 @@ class RoleFile(JsonFile):
                 return map_items(item, visit)
             if key in ROLE_GROUPS and isinstance(item, dict):
                 return map_values(item, lambda _, reference: visit(reference))
-            return visit(item) if key in self.references else item
+            return visit(item) if key in self.role_values else item
 
         return map_values(value, member)
 
@@ -158,6 +172,13 @@ class ConfigFile(RoleFile):
     def templates(self) -> Mapping[str, str]:
         return stored_templates(self.value)
 
+    def references(self, sought: Sought) -> Iterator[Reference]:
+        yield from super().references(sought)
+        yield from template_references(self, sought, TEMPLATE_KEY)
+
+    def definitions(self, sought: Sought) -> Iterator[Reference]:
+        return self._defining(sought, DECODER, {token.content for token in self.tokens or ()})
+
     def with_list_for_both_majors(self, own_roles: Mapping[str, str]) -> Self:
         """Move transformers 5's list to the key that transformers 4 reads, which keeps named roles in its place."""
         if not isinstance(self.value.get(EXTRA), list):
@@ -177,14 +198,14 @@ class ConfigFile(RoleFile):
         return edited_templates(super()._changed(value, change), change)
 
     def _with_role(self, value: Json, role: str, token: AddedToken | None) -> Json:
-        is_new = role not in self.references and role not in (*STANDARD_ROLES, "mask_token_sent")
+        is_new = role not in self.role_values and role not in (*STANDARD_ROLES, "mask_token_sent")
         if token and is_new and not isinstance(value.get(EXTRA), list):
             # transformers 4 ignores a model's own role unless it is in this object too.
             value = with_key(value, EXTRA, with_key(value.get(EXTRA) or {}, role, token.content))
         return super()._with_role(value, role, token)
 
     def _writes_role(self, role: str) -> bool:
-        return role not in self.references
+        return role not in self.role_values
 
     def _unset(self, role: str) -> Any:
         # A missing key would mean the class's default.

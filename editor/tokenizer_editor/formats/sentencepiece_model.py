@@ -1,22 +1,22 @@
 """A SentencePiece model. It is parsed on first use, since tokenizer.json usually makes it redundant."""
 
 import hashlib
-from collections.abc import Callable, Hashable
+from collections.abc import Iterator
 from typing import Any, Self
 
 from ..model.changes import Change, Rename
 from ..model.derived import cached
 from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import quote
+from ..model.references import Reference, Sought
 from ..model.vocabulary import Vocabulary
-from .base import CarriedFile, Facts, File
+from .base import CarriedFile, Facts, PiecesFile
 
 _NORMAL, _BYTE = 1, 6
 _BPE = 2
 
 
-class SentencePieceFile(File):
-    _laid_out: tuple[Hashable, Vocabulary] | None = None
+class SentencePieceFile(PiecesFile):
     _fits: tuple[Vocabulary, bool] | None = None
 
     def parse(self) -> Any:
@@ -37,13 +37,20 @@ class SentencePieceFile(File):
         try:
             model = self.parse()
         except UnreadableError:
-            # Llama 3 ships a tiktoken file under this name, beside its tokenizer.json.
+            # Beside a tokenizer.json, fast loaders do without it.
             return "Unigram", []
         return "BPE" if model.trainer_spec.model_type == _BPE else "Unigram", [p.piece for p in model.pieces]
 
     @property
     def pieces(self) -> list[str]:
         return self._summary[1]
+
+    @property
+    def kind(self) -> str:
+        return self._summary[0]
+
+    def definitions(self, sought: Sought) -> Iterator[Reference]:
+        return self._defining(sought, "pieces", self.pieces)
 
     def facts(self) -> Facts:
         try:
@@ -67,12 +74,6 @@ class SentencePieceFile(File):
             except UnreadableError:
                 self._fits = vocabulary, True
         return self._fits[1]
-
-    def vocabulary(self, key: Hashable, lay_out: Callable[[list[str]], list[str]]) -> Vocabulary:
-        """The pieces in the order that a class gives them; `key` identifies that order."""
-        if self._laid_out is None or self._laid_out[0] != key:
-            self._laid_out = key, Vocabulary.of_list(self._summary[0], self.name, lay_out(self.pieces))
-        return self._laid_out[1]
 
     def apply(self, change: Change) -> Self:
         if not isinstance(change, Rename):

@@ -1,13 +1,15 @@
 """Chat templates: in a .jinja file, or under a JSON file's `chat_template` key."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Any, Self
 
+from ..model.built_markers import built_markers
 from ..model.changes import Change, DropTemplate, Rename, SetTemplate
-from ..model.template import DEFAULT
+from ..model.references import Reference, Sought
+from ..model.template import DEFAULT, mentioned, rename_in_template
 from ..model.values import ABSENT, Json
-from .base import Facts, File, JsonFile
+from .base import File
 from .json_values import map_items, map_values, with_key
 from .names import TEMPLATE, TEMPLATE_FOLDER
 
@@ -36,10 +38,29 @@ def stored_form(templates: Mapping[str, str]) -> Any:
     return [{"name": name, "template": text} for name, text in templates.items()] or ABSENT
 
 
+def is_copy(one: str | None, other: str | None) -> bool:
+    return one is not None and other is not None and one.rstrip("\n") == other.rstrip("\n")
+
+
+def template_references(file: File, sought: Sought, key: str, phrase: str | None = None) -> Iterator[Reference]:
+    for name, text in file.templates.items():
+        where = key if name == DEFAULT else f"{key}.{name}"
+        called = phrase or ("the chat template" if name == DEFAULT else f"the chat template “{name}”")
+        for token in mentioned(text, sought.names, sought.all_tokens):
+            yield Reference(token, file.name, where, phrase=called)
+        if built := built_markers(text):
+            obstacle = (
+                f"{called} joins this name from parts, so it would still write the old one. "
+                "Spell the name out there first."
+            )
+            for token in filter(built.fullmatch, sought.names):
+                yield Reference(token, file.name, where, phrase=called, obstacle=obstacle)
+
+
 def _editor(change: Change) -> Callable[[str, str], str] | None:
     """What a change does to a template, given its name and text."""
     if isinstance(change, Rename):
-        return lambda _, text: change.in_template(text)
+        return lambda _, text: rename_in_template(text, change.names, change.all_tokens)
     if isinstance(change, SetTemplate):
         return lambda name, text: change.text if name == change.name else text
     return None
@@ -79,23 +100,12 @@ class TemplateFile(File):
         name = DEFAULT if self.name == TEMPLATE else PurePosixPath(self.name).stem
         return {name: self.data.decode().replace("\r\n", "\n")}
 
+    def references(self, sought: Sought) -> Iterator[Reference]:
+        return template_references(self, sought, KEY)
+
     def apply(self, change: Change) -> Self:
         edit = _editor(change)
         ((name, text),) = self.templates.items()
         if edit is None or (edited := edit(name, text)) == text:
             return self
         return type(self)(self.name, (edited.replace("\n", "\r\n") if b"\r\n" in self.data else edited).encode())
-
-
-class ProcessorTemplateFile(JsonFile):
-    """chat_template.json: ignored by tokenizers but read by processors, so it is kept equal."""
-
-    @property
-    def templates(self) -> Mapping[str, str]:
-        return stored_templates(self.value)
-
-    def facts(self) -> Facts:
-        return Facts(self.value)
-
-    def apply(self, change: Change) -> Self:
-        return self._with_value(edited_templates(self.value, change))

@@ -1,11 +1,12 @@
 """tokenizer.json: the whole pipeline, as the tokenizers library stores it."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from itertools import count
 from operator import itemgetter
 from typing import Any, Self
 
 from ..model.changes import Change, MoveIds, Rename, SetRole, Side
+from ..model.references import Reference, Sought
 from ..model.token import FLAGS, AddedToken
 from ..model.values import Json, shared_ends
 from ..model.vocabulary import Vocabulary
@@ -126,12 +127,12 @@ class TokenizerFile(JsonFile):
         return name if isinstance(name, str) and name else None
 
     @property
-    def frame(self) -> dict[Side, list[post_processor.Reference]]:
+    def frame(self) -> dict[Side, list[post_processor.Pair]]:
         """What the post-processor adds before and after a single sequence."""
         return post_processor.frame(self.processor)
 
     @property
-    def processor_references(self) -> list[post_processor.Reference]:
+    def processor_references(self) -> list[post_processor.Pair]:
         return post_processor.references(self.processor)
 
     @property
@@ -141,6 +142,22 @@ class TokenizerFile(JsonFile):
     def steps(self, stage: str, kind: str) -> list[Json]:
         """A stage's steps of one type, however deep in Sequences."""
         return find_typed(self.value.get(stage), kind)
+
+    def references(self, sought: Sought) -> Iterator[Reference]:
+        named = [(name, "post_processor", "the post-processor") for name, _ in self.processor_references]
+        named.append((str(self.padding.get("pad_token", "")), "padding.pad_token", "the stored padding"))
+        unknown_key = "model.unk_id" if self.vocabulary.kind == "Unigram" else "model.unk_token"
+        named.append((self.unknown_token or "", unknown_key, "the model, as its unknown token"))
+        named += [(name, f"decoder.{key}", "the decoder") for key, name in pipeline.decoder_tokens(self.value)]
+        return (
+            Reference(name, self.name, key, phrase=phrase)
+            for name, key, phrase in named
+            if name and name in sought.names
+        )
+
+    def definitions(self, sought: Sought) -> Iterator[Reference]:
+        yield from self._defining(sought, "added_tokens", {token.content for token in self.tokens})
+        yield from self._defining(sought, "model.vocab", self.vocabulary.ids)
 
     def facts(self) -> Facts:
         values = {stage: self.value.get(stage) for stage in STAGES if stage != "model"}
@@ -159,8 +176,20 @@ class TokenizerFile(JsonFile):
     def with_frame_token_replaced(self, side: Side, old: str, token: AddedToken | None) -> Self:
         return self.with_key(["post_processor"], post_processor.replaced(self.processor, side, old, token))
 
-    def with_processor_references(self, corrected: Callable[[str, int], post_processor.Reference]) -> Self:
+    def with_processor_references(self, corrected: Callable[[str, int], post_processor.Pair]) -> Self:
         return self.with_key(["post_processor"], post_processor.map_references(self.processor, corrected))
+
+    def with_frame(self, start: Sequence[post_processor.Pair], end: Sequence[post_processor.Pair]) -> Self:
+        """Put exactly these tokens around a text, and around the two texts of a pair."""
+        is_so = self.frame == {"start": list(start), "end": list(end)}
+        return self if is_so else self.with_key(["post_processor"], post_processor.framing(start, end))
+
+    @property
+    def split_patterns(self) -> list[str]:
+        return pipeline.split_patterns(self.value)
+
+    def with_split_pattern(self, old: str, new: str) -> Self:
+        return self._with_value(pipeline.with_split_pattern(self.value, old, new))
 
     def with_lower_case(self, lower: bool) -> Self:
         return self._with_value(pipeline.with_lower_case(self.value, lower))
@@ -204,6 +233,7 @@ class TokenizerFile(JsonFile):
                 if (pad := str(padding.get("pad_token"))) in names:
                     padding = with_present(padding, {"pad_token": names[pad]})
                 model = self._renamed_model(names)
+                value = pipeline.with_decoder_tokens(value, lambda _, name: names.get(name, name))
             case MoveIds(ids):
                 processor = post_processor.map_references(processor, lambda name, i: (name, ids.get(i, i)))
                 if isinstance(padding.get("pad_id"), int) and padding["pad_id"] in ids:
@@ -211,6 +241,10 @@ class TokenizerFile(JsonFile):
             case SetRole(role, token, old, _, side):
                 if side and old is not None:
                     processor = post_processor.replaced(processor, side, old, token)
+                if token:
+                    value = pipeline.with_decoder_tokens(
+                        value, lambda key, name: token.content if key == role else name
+                    )
                 if token and role == "pad_token":
                     padding = with_present(padding, {"pad_id": token.id, "pad_token": token.content})
                 if token and role == "unk_token" and self.unknown_token and token.content in self.vocabulary.ids:

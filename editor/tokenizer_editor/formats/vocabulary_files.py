@@ -1,15 +1,18 @@
 """The slow loaders' files: added_tokens.json, vocab.json, vocab.txt and merges.txt."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Self
 
 from ..model.changes import Add, Change, Drop, Rename
 from ..model.derived import cached
 from ..model.errors import RefusedError
 from ..model.escapes import quote
+from ..model.references import Reference, Sought
+from ..model.values import Json
 from ..model.vocabulary import Merge, Vocabulary, merge_parts
-from .base import Facts, File, JsonFile
-from .json_values import in_id_order, is_sorted, with_renamed_keys
+from .base import Facts, File, JsonFile, PiecesFile
+from .json_values import in_id_order, is_sorted, map_values, with_renamed_keys
 
 
 class _IdFile(JsonFile):
@@ -19,6 +22,9 @@ class _IdFile(JsonFile):
         for name, index in self.value.items():
             if type(index) is not int:
                 self.expect(index, int, [name])
+
+    def definitions(self, sought: Sought) -> Iterator[Reference]:
+        return (Reference(name, self.name, name, "defines") for name in sought.names if name in self.value)
 
 
 class AddedTokensFile(_IdFile):
@@ -62,6 +68,52 @@ class AddedTokensFile(_IdFile):
         return self if value == self.value else self._with_value(value)
 
 
+class SideVocabularyFile(_IdFile):
+    """A translation model's second vocabulary. Its ids are its own, but the roles name its entries too."""
+
+    def facts(self) -> Facts:
+        return Facts(self.value)
+
+    def apply(self, change: Change) -> Self:
+        return self._with_value(_renamed(self.value, change, self.name))
+
+
+class LanguageVocabulariesFile(JsonFile):
+    """A vocab.json that holds one vocabulary for each language, as MMS has."""
+
+    def read(self, previous: Self | None) -> None:
+        self._vocabularies: dict[str, Vocabulary] = {}
+        for language, ids in self.value.items():
+            for name, index in self.expect(ids, dict, [language]).items():
+                self.expect(index, int, [language, name])
+
+    def vocabulary(self, language: object) -> Vocabulary:
+        """The first, if there is none for this language."""
+        key = language if isinstance(language, str) and language in self.value else next(iter(self.value))
+        ids = self.value[key]
+        return self._vocabularies.setdefault(key, Vocabulary("WordLevel", self.name, len(ids), lambda: ids))
+
+    def definitions(self, sought: Sought) -> Iterator[Reference]:
+        for language, ids in self.value.items():
+            yield from self._defining(sought, language, ids)
+
+    def facts(self) -> Facts:
+        return Facts(self.value)
+
+    def apply(self, change: Change) -> Self:
+        return self._with_value(map_values(self.value, lambda key, ids: _renamed(ids, change, f"{key} in {self.name}")))
+
+
+def _renamed(ids: Json, change: Change, where: str) -> Json:
+    """For a vocabulary other than the one that new names were checked against."""
+    if not isinstance(change, Rename):
+        return ids
+    for old, new in change.names.items():
+        if old in ids and new in ids and new not in change.names:
+            raise RefusedError(f"{quote(new)} is already id {ids[new]} of {where}.")
+    return with_renamed_keys(ids, change.names)
+
+
 class VocabJsonFile(_IdFile):
     _vocabulary: Vocabulary | None = None
 
@@ -102,6 +154,10 @@ class VocabTextFile(LinesFile):
         ids = {name: index for index, name in enumerate(self.lines)}
         return Vocabulary("WordPiece", self.name, len(ids), lambda: ids)
 
+    def definitions(self, sought: Sought) -> Iterator[Reference]:
+        ids = self.vocabulary.ids
+        return (Reference(name, self.name, f"line {ids[name] + 1}", "defines") for name in sought.names if name in ids)
+
     def with_ids(self, ids: Mapping[str, int]) -> Self:
         return self._with_lines(list(in_id_order(ids)))
 
@@ -117,6 +173,41 @@ class VocabTextFile(LinesFile):
             if "\n" in new or "\r" in new or new != new.rstrip():
                 raise RefusedError(f"{self.name} has one entry a line, and cannot hold {quote(new)}.")
         return self._with_lines([names.get(line, line) for line in self.lines]) if names else self
+
+
+class CountedWordsFile(LinesFile, PiecesFile):
+    """A vocab.txt in fairseq's form, as PhoBERT has: a word and its count on each line, and no special tokens."""
+
+    @staticmethod
+    def is_form_of(text: str) -> bool:
+        return all(re.fullmatch(r".+ -?\d+\s*", line) for line in text.rstrip().split("\n", 20)[:20])
+
+    @property
+    def pieces(self) -> list[str]:
+        return self._words
+
+    @cached
+    def _words(self) -> list[str]:
+        return [line.strip().rpartition(" ")[0] for line in self.lines]
+
+    @property
+    def kind(self) -> str:
+        return "fastBPE"
+
+    def definitions(self, sought: Sought) -> Iterator[Reference]:
+        found = ((number, word) for number, word in enumerate(self.pieces, 1) if word in sought.names)
+        return (Reference(word, self.name, f"line {number}", "defines") for number, word in found)
+
+    def apply(self, change: Change) -> Self:
+        if not isinstance(change, Rename):
+            return self
+        lines = list(self.lines)
+        for index, word in enumerate(self.pieces):
+            if (new := change.names.get(word)) is not None:
+                if "\n" in new or "\r" in new or new != new.strip():
+                    raise RefusedError(f"{self.name} has one entry a line, and cannot hold {quote(new)}.")
+                lines[index] = lines[index].replace(word, new, 1)
+        return self._with_lines(lines)
 
 
 class MergesFile(LinesFile):

@@ -1,9 +1,10 @@
 """The primitive changes that every edit breaks down into, and that every format applies to itself."""
 
-from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from .references import Sought
 from .token import AddedToken, Flags
 
 Side = Literal["start", "end"]
@@ -25,10 +26,17 @@ class Drop:
 
 @dataclass(frozen=True)
 class Rename:
-    """Rename all at once. `in_template` does it to a chat template's text."""
+    """Rename all at once. In a text, the longer of `all_tokens` that hold an old name are left alone."""
 
     names: Mapping[str, str]
-    in_template: Callable[[str], str]
+    all_tokens: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Release:
+    """These tokens are no more, and their ids may come to mean others. They leave every list."""
+
+    sought: Sought
 
 
 @dataclass(frozen=True)
@@ -46,13 +54,17 @@ class MoveIds:
 
 @dataclass(frozen=True)
 class SetRole:
-    """`frames` is the side of a sequence at which the post-processor adds this role's token."""
+    """`frames` is the side of a sequence at which the post-processor adds this role's token.
+
+    With `keeps_ids`, the model's configs keep the id that they have.
+    """
 
     role: str
     token: AddedToken | None
     old_content: str | None = None
     old_id: int | None = None
     frames: Side | None = None
+    keeps_ids: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,14 +75,28 @@ class SetListed:
 
 
 @dataclass(frozen=True)
+class SetSetting:
+    """Follow a setting of tokenizer_config.json, in a file that has one of its own for the same thing."""
+
+    key: str
+    value: Any
+
+
+@dataclass(frozen=True)
 class SetTemplate:
+    """The processor's template follows only if it is a copy of `replaces`."""
+
     name: str
     text: str
+    replaces: str | None = None
 
 
 @dataclass(frozen=True)
 class DropTemplate:
     name: str
+    replaces: str | None = None
 
 
-Change = Add | Drop | Rename | SetFlags | MoveIds | SetRole | SetListed | SetTemplate | DropTemplate
+Change = (
+    Add | Drop | Rename | Release | SetFlags | MoveIds | SetRole | SetListed | SetSetting | SetTemplate | DropTemplate
+)

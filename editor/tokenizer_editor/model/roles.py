@@ -25,6 +25,10 @@ def role_label(key: str) -> str:
     return key.removesuffix("_token") if key in STANDARD_ROLES else key
 
 
+def role_phrase(key: str) -> str:
+    return f"the {role_label(key)} role"
+
+
 def role_key(name: str, known: Collection[str]) -> str:
     """The key for what a user typed. A new role is spelt in full, so that a typo cannot create one."""
     for key in (name, f"{name}_token", name.lower(), f"{name.lower()}_token"):

@@ -35,36 +35,45 @@ def _whole(name: str, quote: str) -> str:
     return before + re.escape(_spelling(name, quote) if quote else name) + after
 
 
-def rename_in_template(template: str, names: Mapping[str, str], tokens: Iterable[str]) -> str:
-    """Replace renamed tokens, leaving alone the longer `tokens` that contain them."""
+def _renamer(source: str, names: Mapping[str, str], tokens: Iterable[str]) -> Callable[..., str] | None:
+    """Replaces renamed tokens in a stretch of `source`, leaving alone the longer `tokens` that contain them."""
     # Whitespace in a template is layout, whichever token happens to spell it.
-    present = [old for old in names if old.strip() and _may_hold(template, old)]
+    present = [old for old in names if old.strip() and _may_hold(source, old)]
     if not present:
-        return template
-    longer = [name for name in tokens if name in template and any(old in name for old in present)]
+        return None
+    longer = [name for name in tokens if name in source and any(old in name for old in present)]
     candidates = sorted({*present, *longer}, key=len, reverse=True)
 
-    def change(text: str, quote: str) -> str:
+    def change(text: str, quote: str, spelling: Callable[[str, str], str] = _spelling) -> str:
         if quote and text.isalpha():  # 'user' or 'content' names a role or a key
             return text
 
         def replace(match: re.Match[str]) -> str:
             name = candidates[(match.lastindex or 1) - 1]
-            return _spelling(names[name], quote) if name in present else match[0]
+            return spelling(names[name], quote) if name in present else match[0]
 
         return re.sub("|".join(f"({_whole(name, quote)})" for name in candidates), replace, text)
 
-    return _map_text(template, change)
+    return change
+
+
+def rename_in_template(template: str, names: Mapping[str, str], tokens: Iterable[str]) -> str:
+    change = _renamer(template, names, tokens)
+    return _map_text(template, change) if change else template
+
+
+def rename_in_text(text: str, names: Mapping[str, str], tokens: Iterable[str]) -> str:
+    """For a prompt or a stop string, which is no template."""
+    change = _renamer(text, names, tokens)
+    return change(text, "", lambda name, _: name) if change else text
 
 
 def _may_hold(template: str, name: str) -> bool:
     return name in template or _spelling(name, "'") in template or _spelling(name, '"') in template
 
 
-def mentioned(template: str, names: Iterable[str], tokens: Collection[str]) -> list[str]:
-    """Those of `names` that the template writes."""
-    return [
-        name
-        for name in names
-        if _may_hold(template, name) and rename_in_template(template, {name: name + "'"}, tokens) != template
-    ]
+def mentioned(
+    source: str, names: Iterable[str], tokens: Collection[str], rename: Callable[..., str] = rename_in_template
+) -> list[str]:
+    """Those of `names` that a template writes, or with `rename_in_text` that a text holds."""
+    return [name for name in names if _may_hold(source, name) and rename(source, {name: name + "'"}, tokens) != source]

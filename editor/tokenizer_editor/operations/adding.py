@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from ..encoding.context import Context
+from ..formats.referring import ReferringFile
 from ..model.changes import Add, SetFlags
 from ..model.errors import RefusedError
 from ..model.escapes import count, id_spans, quote_some
@@ -18,7 +19,7 @@ from .base import Operation, WithFlags
 from .fields import InvalidFieldError, Option, Positional, blaming
 from .placing import APPEND, SKIPPED, Placement, Planned, implied_tokens, plan_additions
 from .renaming import rename_everywhere
-from .token_store import as_special, keep_family_rules, with_ids_written, with_token_store
+from .token_store import as_special, keep_family_rules, released, with_ids_written, with_token_store
 
 
 @with_config(ConfigDict(strict=True, extra="forbid"))
@@ -166,12 +167,13 @@ def _write(snapshot: Snapshot, fresh: list[Planned], forced: Flags) -> Snapshot:
     needs_ids = slots or snapshot.family.adding_moves_ids(token.content for token in new)
     result = with_token_store(with_ids_written(snapshot) if needs_ids else snapshot)
     if slots:
-        result = rename_everywhere(result, slots)
+        result = rename_everywhere(released(result, slots, ReferringFile), slots)
         by_flags: dict[tuple[bool, ...], list[str]] = {}
         for token in new:
             by_flags.setdefault(token.flag_values, []).append(token.content)
         for values, contents in by_flags.items():
             result = result.apply(SetFlags(set(contents), dict(zip(new[0].flags, values, strict=True))))
+    new = [snapshot.family.as_loaded(token, result.base_ids) for token in new] if snapshot.family.forces_flags else new
     if snapshot.vocabulary and any(item.outcome == "new" for item in fresh):
         # Loaders count ids, so a file that lacks an earlier token would give the new ones the wrong ids.
         named = {token.content for token in new}

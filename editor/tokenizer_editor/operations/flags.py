@@ -63,11 +63,15 @@ def _set_flags(snapshot: Snapshot, contents: Collection[str], flags: Flags) -> S
     for role, content in snapshot.roles.items():
         if unspecial and content in chosen:
             raise RefusedError(f"{quote(content)} is the {role_label(role)} token, which loaders always make special.")
+    for token in tokens if snapshot.family.forces_flags else ():
+        wanted = make_token(token.id, token.content, {**token.flags, **flags})
+        if snapshot.family.as_loaded(wanted, snapshot.base_ids) != wanted:
+            raise RefusedError(f"{snapshot.class_name} sets the flags of {quote(token.content)} itself, on every load.")
     if all(getattr(token, flag) == value for token in tokens for flag, value in flags.items()):
         return snapshot.apply(SetFlags(chosen, flags))
     result = with_token_store(with_ids_written(snapshot))
     mask = snapshot.roles.get("mask_token")
-    if mask in chosen and "mask_token" not in snapshot.written_roles and snapshot.family.forces_mask_flags:
+    if mask in chosen and "mask_token" not in snapshot.written_roles and snapshot.family_in_4.forces_mask_flags:
         result = result.with_setting("mask_token", mask)
     stores = [file.tokens for file in (result.tokenizer, result.config) if file and file.tokens is not None]
     if unwritten or any(len(store) < len(result.table.tokens) for store in stores):
@@ -83,6 +87,13 @@ def make_special(snapshot: Snapshot, contents: Collection[str]) -> Snapshot:
     added = snapshot.table.by_content
     new = [make_token(require_known(snapshot, name), name, {"special": True}) for name in contents if name not in added]
     ordinary = {name for name in contents if name in added and not added[name].special}
+    if snapshot.family.forces_flags:
+        forced = {
+            name
+            for name in contents
+            if not snapshot.family.as_loaded(make_token(0, name, {"special": True}), snapshot.base_ids).special
+        }
+        new, ordinary = [snapshot.family.as_loaded(token, snapshot.base_ids) for token in new], ordinary - forced
     if not new and not ordinary:
         return snapshot
     result = with_token_store(snapshot)

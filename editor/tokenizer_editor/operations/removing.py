@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from ..model.changes import Add, Drop, MoveIds
-from ..model.errors import RefusedError
-from ..model.escapes import id_spans, quote, quote_some
+from ..model.escapes import id_spans, quote_some
 from ..model.ranges import find_runs
 from ..model.token import AddedToken, make_token
 from ..snapshot.snapshot import Snapshot
 from .base import TokensOperation
 from .fields import Option
-from .token_store import keep_family_rules, with_ids_written
-from .uses import require_added, tokens_in_use
+from .token_store import keep_family_rules, released, with_ids_written
+from .uses import refuse_if_in_use, require_added
 
 PLACEHOLDER = "<|unused_"
 
@@ -35,6 +34,7 @@ class RemoveTokens(TokensOperation):
     def edit(self, snapshot: Snapshot) -> Snapshot:
         removal, gone = plan_removal(snapshot, self.tokens, self.renumber), set(self.tokens)
         result = with_ids_written(snapshot) if gone & snapshot.base_ids.keys() else snapshot
+        result = released(result, gone - snapshot.base_ids.keys())
         if result.written_list is None and gone & set(result.listed):
             result = result.with_listed(result.listed)
         result = move_tokens(result.apply(Drop(gone), Add(removal.placeholders, result.base_ids)), removal.moves)
@@ -82,8 +82,7 @@ def _first_appended_id(snapshot: Snapshot) -> int:
 
 def plan_removal(snapshot: Snapshot, contents: Collection[str], renumber: bool) -> Removal:
     removed = require_added(snapshot, contents)
-    for content, uses in tokens_in_use(snapshot, contents).items():
-        raise RefusedError(f"{quote(content)} is in use by {', '.join(uses)}. Change that first, or rename the token.")
+    refuse_if_in_use(snapshot, contents)
     gone = {token.content for token in removed}
     first = _first_appended_id(snapshot)
     appended = [token for token in snapshot.table.tokens if token.id >= first]

@@ -1,15 +1,17 @@
 """Renaming tokens in every file, keeping their ids."""
 
 from collections.abc import Collection, Container, Mapping
-from functools import partial
 from typing import Annotated, Any, Self
 
-from ..model.changes import Add, Rename
+from ..formats import names as file_names
+from ..formats.processor_files import ProcessorFile
+from ..model.changes import Add, Rename, SetRole
 from ..model.errors import RefusedError
 from ..model.escapes import count, quote, quote_some
-from ..model.template import rename_in_template
+from ..model.references import Reference
 from ..model.token import AddedToken, check_content, make_token
 from ..model.vocabulary import merge_parts
+from ..snapshot.references import references_to
 from ..snapshot.snapshot import Snapshot
 from .base import Operation
 from .fields import InvalidFieldError, Positional, blaming
@@ -132,6 +134,9 @@ def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
         if new not in names and snapshot.knows_by_name_only(new):
             raise RefusedError(f"{quote(new)} is already a token.")
         seen.add(new)
+    for reference in references_to(snapshot, names):
+        if reference.obstacle:
+            raise RefusedError(f"{quote(reference.token)} cannot be renamed: {reference.obstacle}")
     result = with_ids_written(snapshot)
     ordinary = [
         make_token(ids[old], new, {"normalized": False})
@@ -164,14 +169,24 @@ def rename_everywhere(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
     if obstacle := merge_obstacle(snapshot, names):
         raise RefusedError(obstacle)
     # What a class assumes must be written down first, or it would bring the old name back.
-    for role, content in snapshot.roles.items():
-        if (
-            content in names
-            and not (snapshot.config and role in snapshot.config.roles)
-            and role in snapshot.family.default_roles
-        ):
-            snapshot = snapshot.with_setting(role, content)
+    assumed = [reference for reference in references_to(snapshot, names) if reference.is_assumed]
     if snapshot.written_list is None and any(content in names for content in snapshot.listed):
         snapshot = snapshot.with_listed(snapshot.listed)
-    in_template = partial(rename_in_template, names=names, tokens=snapshot.table.by_content)
-    return snapshot.apply(Rename(names, in_template))
+    snapshot = snapshot.apply(Rename(names, snapshot.table.by_content))
+    for reference in assumed:
+        snapshot = _written(snapshot, reference, names[reference.token])
+    return snapshot
+
+
+def _written(snapshot: Snapshot, reference: Reference, name: str) -> Snapshot:
+    if reference.file != file_names.CONFIG:
+        file = snapshot.file(reference.file, ProcessorFile)
+        if file is None and reference.file in snapshot.files:
+            raise RefusedError(f"The new name has to go into {reference.file}, which cannot be read.")
+        file = file or ProcessorFile.create(reference.file, {})
+        return snapshot.with_files(file.with_key([reference.key], name))
+    if reference.role is None or reference.role in snapshot.assumed_roles:
+        return snapshot.with_setting(reference.key, name)
+    result = snapshot.with_config()
+    assert result.config
+    return result.with_files(result.config.apply(SetRole(reference.role, make_token(0, name, {"special": True}))))

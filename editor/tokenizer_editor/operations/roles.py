@@ -3,12 +3,16 @@
 from collections.abc import Container
 from typing import Annotated, Self
 
+from ..formats.referring import role_of
 from ..formats.role_files import RoleFile
+from ..formats.templates import KEY as TEMPLATE_KEY
 from ..model.changes import SetRole, Side
 from ..model.errors import RefusedError
 from ..model.escapes import quote
-from ..model.roles import role_key, role_label
+from ..model.roles import STANDARD_ROLES, role_key, role_label
 from ..model.token import AddedToken, NewToken, check_content, make_token
+from ..snapshot.processor import processor_tokens
+from ..snapshot.references import references_to
 from ..snapshot.snapshot import Snapshot
 from .adding import FirstId, add
 from .base import Operation
@@ -76,14 +80,16 @@ def _framing(snapshot: Snapshot, role: str) -> tuple[Side, str] | None:
 
 def set_role(snapshot: Snapshot, name: str, content: str | None, first_id: int | None = None) -> Snapshot:
     """Give a role to a token, which is added if it is new. None unsets the role."""
-    role = role_key(name, [*snapshot.written_roles, *snapshot.family.default_roles])
+    role = role_key(name, [*snapshot.written_roles, *snapshot.assumed_roles])
     old = snapshot.roles.get(role)
-    if content is None and old is None and role not in snapshot.family.default_roles:
+    if content is None and old is None and role not in snapshot.assumed_roles:
         # Only a file that loaders ignore can still name it.
         ignored = [file for file in snapshot.files_of(RoleFile) if file.roles.get(role)]
         return snapshot.with_files(*(file.apply(SetRole(role, None)) for file in ignored))
     if content is not None and first_id is None and takes_name_alone(snapshot, content):
         return _set_by_name(snapshot, role, content)
+    if content != old:
+        _check_role_change(snapshot, role, content)
     moves_ids = content != old and snapshot.family.role_moves_ids(role)
     result = (with_ids_written(snapshot) if moves_ids else snapshot).with_config()
     side, framed = _framing(result, role) or (None, old)
@@ -93,11 +99,48 @@ def set_role(snapshot: Snapshot, name: str, content: str | None, first_id: int |
     elif role == "pad_token" and snapshot.tokenizer and snapshot.tokenizer.padding:
         raise RefusedError("The stored padding needs a pad token. Turn it off in the settings first.")
     old_id = snapshot.id_of(old) if old else None
-    result = result.apply(SetRole(role, token, framed, old_id, side))
+    rows = result.architecture.padding_rows
+    # The model cannot be built with a pad id that has no row, nor with no id for a role of its own.
+    waits = role == "pad_token" and token is not None and rows is not None and token.id >= rows
+    keeps_ids = waits or (token is None and role not in STANDARD_ROLES)
+    result = result.apply(SetRole(role, token, framed, old_id, side, keeps_ids))
+    if role == "pad_token" and content != old and snapshot.architecture.is_ctc:
+        result = result.with_note("The pad token is a CTC model's blank. The model has to be trained with the new one.")
     if token is None and (flag := f"add_{role}") in FRAME_SETTINGS and _flag_says(snapshot, flag):
         # transformers 4 raises when it is to add a token that is unset.
         result = result.with_setting(flag, False)
     return keep_family_rules(snapshot, result)
+
+
+def _check_role_change(snapshot: Snapshot, role: str, content: str | None) -> None:
+    """Refuse what the class, the model or a processor's template could not follow."""
+    snapshot.family.check_role_change(snapshot, role)
+    model, old = snapshot.architecture, snapshot.roles.get(role) or processor_tokens(snapshot).get(role)
+    if (
+        role == "pad_token"
+        and model.pad_id is not None
+        and (content is None or snapshot.id_of(content) != model.pad_id)
+    ):
+        if model.counts_positions_from_pad:
+            raise RefusedError(
+                f"This model counts positions from its pad id, {model.pad_id}, so another pad token would shift every "
+                "position that it has learnt. Rename the pad token instead."
+            )
+        if content is None and (model.is_ctc or model.is_encoder_decoder):
+            need = "as the blank between letters" if model.is_ctc else "to build its decoder's input"
+            raise RefusedError(f"This model needs a pad id {need}, so the pad role cannot be unset.")
+    if old not in (None, content) and role in _roles_in_model(snapshot) - set(STANDARD_ROLES):
+        for reference in references_to(snapshot, [str(old)]):
+            if reference.bond == "needs" and (reference.obstacle or reference.key.startswith(TEMPLATE_KEY)):
+                raise RefusedError(
+                    f"{quote(reference.token)} is written by {reference.place}, and the model would no longer "
+                    f"take it for its {role}. Change that first, or rename the token."
+                )
+
+
+def _roles_in_model(snapshot: Snapshot) -> set[str]:
+    """Those for which config.json has an id."""
+    return {role_of(path[-1]) for path in snapshot.model_config.token_ids()} if snapshot.model_config else set()
 
 
 def takes_name_alone(snapshot: Snapshot, content: str) -> bool:
@@ -145,7 +188,7 @@ def adds_token(snapshot: Snapshot, setting: str) -> bool:
 
 
 def _flag_says(snapshot: Snapshot, setting: str) -> bool:
-    return bool(snapshot.settings.get(setting, setting in snapshot.family.framing_flags_on))
+    return bool(snapshot.settings.get(setting, setting in snapshot.family_in_4.framing_flags_on))
 
 
 def set_framing(snapshot: Snapshot, setting: str, wanted: bool) -> Snapshot:
@@ -154,6 +197,8 @@ def set_framing(snapshot: Snapshot, setting: str, wanted: bool) -> Snapshot:
     content = snapshot.roles.get(role)
     if wanted and content is None:
         raise RefusedError(f"There is no {role_label(role)} token to add. Pick one under Special tokens first.")
+    if snapshot.family.frames_with_language and wanted != adds_token(snapshot, setting):
+        raise RefusedError(f"{snapshot.class_name} always frames a text with its language's code and eos.")
     if snapshot.family.always_ends and wanted != (side == "end"):
         raise RefusedError(
             f"{snapshot.class_name} always ends a text with eos, and adds nothing else. "

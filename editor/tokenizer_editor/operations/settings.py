@@ -6,6 +6,7 @@ from ..formats import names
 from ..formats.json_reader import parse_json
 from ..formats.role_files import DECODER, LIST, content_of
 from ..formats.templates import KEY as TEMPLATE_KEY
+from ..model.changes import SetSetting
 from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import quote
 from ..model.roles import STANDARD_ROLES, is_role_key, role_label
@@ -18,7 +19,7 @@ from .fields import InvalidFieldError, Option, Positional, blaming
 from .flags import set_list
 from .roles import FRAME_SETTINGS, set_framing, set_role
 from .templates import set_template
-from .token_store import with_ids_written
+from .token_store import refuse_new_failures, with_ids_written
 
 _STRATEGIES = {"LongestFirst": "longest_first", "OnlyFirst": "only_first", "OnlySecond": "only_second"}
 
@@ -67,7 +68,9 @@ class ChangeSetting(Operation):
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         check_text(self.key)
-        return _set_setting(snapshot, self.key, self.value)
+        result = _set_setting(snapshot, self.key, self.value)
+        refuse_new_failures(snapshot, result)
+        return result
 
 
 def get_setting(snapshot: Snapshot, key: str) -> Any:
@@ -111,14 +114,15 @@ def _set_setting(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
         snapshot = with_ids_written(snapshot)
     if key == "tokenizer_class" and value != snapshot.settings.get(key):
         snapshot = _with_defaults_written(snapshot)
-    return _follow_in_pipeline(snapshot.with_setting(key, value), key, value)
+    result = snapshot.with_setting(key, value).apply(SetSetting(key, value))
+    return _follow_in_pipeline(snapshot.family.follow_setting(snapshot, result, key), key, value)
 
 
 def _with_defaults_written(snapshot: Snapshot) -> Snapshot:
     """Write down the roles and list that the class assumes, since the next class will not."""
     result = snapshot.with_listed(snapshot.listed) if snapshot.written_list is None else snapshot
-    for role, content in snapshot.roles.items():
-        if role not in snapshot.written_roles:
+    for role, content in snapshot.assumed_roles.items():
+        if role not in snapshot.written_roles and snapshot.id_of(content) is not None:
             result = result.with_setting(role, content)
     return result
 
@@ -135,7 +139,7 @@ def _follow_in_pipeline(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
         return snapshot.with_files(tokenizer.with_lower_case(value))
     if key != "add_prefix_space":
         return snapshot
-    if snapshot.family.prefix_space_harm(snapshot):
+    if snapshot.family_in_4.prefix_space_harm(snapshot):
         snapshot = snapshot.with_setting(key, ABSENT).with_note(
             "add_prefix_space is kept in tokenizer.json only: in the config it makes transformers 4 "
             "rebuild the vocabulary from a SentencePiece model."

@@ -1,17 +1,24 @@
 """Giving a folder the files that an edit needs to write to, and what its class demands afterwards."""
 
+import json
+from collections.abc import Collection
+
+from ..formats.base import File
 from ..formats.conversion import unigram_tokenizer
 from ..formats.role_files import DECODER
 from ..formats.sentencepiece_model import SentencePieceFile
-from ..model.changes import Add, SetListed
+from ..model.changes import Add, Release, SetListed
+from ..model.errors import RefusedError
+from ..model.escapes import quote_some, some
 from ..model.token import AddedToken, make_token
+from ..snapshot.references import sought_in
 from ..snapshot.snapshot import Snapshot
 
 
 def as_special(snapshot: Snapshot, content: str, token_id: int) -> AddedToken:
     """The token that a loader makes of a name which only a role or the list mentions."""
     for file in (snapshot.specials, snapshot.config):
-        for reference in file.references.values() if file else ():
+        for reference in file.role_values.values() if file else ():
             if isinstance(reference, dict) and reference["content"] == content:
                 flags = {name: value for name, value in reference.items() if isinstance(value, bool)}
                 return make_token(token_id, content, flags | {"special": True})
@@ -22,7 +29,8 @@ def unwritten_specials(snapshot: Snapshot) -> list[AddedToken]:
     """Base entries that load as special tokens only because a role or the list names them."""
     named = dict.fromkeys([*snapshot.roles.values(), *snapshot.listed])
     base, added = snapshot.base_ids, snapshot.table.by_content
-    return [as_special(snapshot, name, base[name]) for name in named if name in base and name not in added]
+    tokens = (as_special(snapshot, name, base[name]) for name in named if name in base and name not in added)
+    return [snapshot.family.as_loaded(token, base) for token in tokens]
 
 
 def with_token_store(snapshot: Snapshot) -> Snapshot:
@@ -40,6 +48,13 @@ def with_token_store(snapshot: Snapshot) -> Snapshot:
 
 
 def with_ids_written(snapshot: Snapshot) -> Snapshot:
+    """Write down the ids that the class works out, so that an edit cannot move them."""
+    if snapshot.family.appends_role_tokens and snapshot.vocabulary:
+        appended = [token for token in snapshot.table.tokens if token.id >= snapshot.vocabulary.size]
+        is_held = snapshot.legacy_added and all(token.content in snapshot.legacy_added.value for token in appended)
+        return (
+            with_token_store(snapshot).apply(Add(appended, snapshot.base_ids)) if appended and not is_held else snapshot
+        )
     if not snapshot.computes_ids:
         return snapshot
     assert snapshot.vocabulary
@@ -57,5 +72,33 @@ def with_ids_written(snapshot: Snapshot) -> Snapshot:
     )
 
 
+def released(snapshot: Snapshot, contents: Collection[str], kind: type[File] = File) -> Snapshot:
+    """Take tokens that are no more off the lists in files of this kind, before their ids come to mean others."""
+    sought = sought_in(snapshot, contents)
+    changed = [new for file in snapshot.files_of(kind) if (new := file.apply(Release(sought))) is not file]
+    left = [each for file in changed for each in snapshot.files[file.name].references(sought) if each.bond == "lists"]
+    if not left:
+        return snapshot
+    tokens, places = dict.fromkeys(each.token for each in left), dict.fromkeys(each.place for each in left)
+    return snapshot.with_files(*changed).with_note(f"{quote_some(tokens)} left {some(places)}.")
+
+
 def keep_family_rules(before: Snapshot, after: Snapshot) -> Snapshot:
-    return after if after is before else after.family.restore_rules(before, after)
+    if after is before:
+        return after
+    for family in after.families:
+        after = family.restore_rules(before, after)
+    refuse_new_failures(before, after)
+    return after
+
+
+def refuse_new_failures(before: Snapshot, after: Snapshot) -> None:
+    for key in after.family_in_4.failures_in_4(after):
+        if key not in before.family_in_4.failures_in_4(before):
+            raise RefusedError(explain_failure_in_4(after, key))
+
+
+def explain_failure_in_4(snapshot: Snapshot, key: str) -> str:
+    value = json.dumps(snapshot.written_roles.get(key, snapshot.settings.get(key)))
+    converting = "" if snapshot.tokenizer else ", when it has no tokenizer.json to read"
+    return f"With {key} {value}, transformers 4 cannot load {snapshot.family_in_4.name}{converting}."

@@ -2,36 +2,29 @@
 
 from collections.abc import Iterable
 
-from ..formats.model_config import ModelConfigFile
 from ..model.errors import RefusedError
 from ..model.escapes import quote
-from ..model.roles import role_label
-from ..model.template import mentioned
+from ..model.references import Reference, Use
 from ..model.token import AddedToken
+from ..snapshot.references import references_to, uses_of
 from ..snapshot.snapshot import Snapshot
 
 
-def tokens_in_use(snapshot: Snapshot, contents: Iterable[str]) -> dict[str, list[str]]:
-    """For each of these tokens that something uses, phrases that say what."""
-    wanted = set(contents)
-    found: list[tuple[str | None, str]] = [
-        (name, f"the {role_label(role)} role") for role, name in snapshot.roles.items()
-    ]
-    if tokenizer := snapshot.tokenizer:
-        found += [(name, "the post-processor") for name, _ in tokenizer.processor_references]
-        found += [(str(tokenizer.padding.get("pad_token", "")), "the stored padding")]
-        found += [(tokenizer.unknown_token, "the model, as its unknown token")]
-    for text in snapshot.templates.values():
-        found += [(name, "the chat template") for name in mentioned(text, wanted, snapshot.table.by_content)]
-    by_id = {snapshot.id_of(name): name for name in wanted}
-    for config in snapshot.files_of(ModelConfigFile):
-        for key, ids in config.relied_on().items():
-            found += [(by_id.get(token_id), f"{key} in {config.name}") for token_id in ids]
-    uses: dict[str, list[str]] = {}
-    for name, use in dict.fromkeys(found):
-        if name is not None and name in wanted:
-            uses.setdefault(name, []).append(use)
+def tokens_in_use(snapshot: Snapshot, contents: Iterable[str]) -> dict[str, list[Reference]]:
+    """For each of these tokens that something relies on, those places."""
+    uses: dict[str, list[Reference]] = {}
+    for reference in references_to(snapshot, contents):
+        if reference.bond == "needs":
+            uses.setdefault(reference.token, []).append(reference)
     return uses
+
+
+def refuse_if_in_use(snapshot: Snapshot, contents: Iterable[str]) -> None:
+    for content, uses in tokens_in_use(snapshot, contents).items():
+        places = list(dict.fromkeys(use.place for use in sorted(uses, key=lambda use: use.phrase is None)))
+        shown = ", ".join(places[:6]) + (f" and {len(places) - 6:,} more" if len(places) > 6 else "")
+        way_out = "" if any(use.obstacle for use in uses) else " Change that first, or rename the token."
+        raise RefusedError(f"{quote(content)} is in use by {shown}.{way_out}")
 
 
 def require_added(snapshot: Snapshot, contents: Iterable[str]) -> list[AddedToken]:
@@ -48,3 +41,9 @@ def require_known(snapshot: Snapshot, content: str) -> int:
     if token_id is None:
         raise RefusedError(f"There is no token {quote(content)}.")
     return token_id
+
+
+def find_uses(snapshot: Snapshot, content: str) -> list[Use]:
+    if not snapshot.knows_by_name_only(content):
+        require_known(snapshot, content)
+    return uses_of(snapshot, content)

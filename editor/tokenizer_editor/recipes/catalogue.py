@@ -13,6 +13,7 @@ from ..operations.repairs import agreement, ids, portability, references, vocabu
 from ..operations.repairs.base import Repair
 from ..operations.roles import AssignRole
 from ..operations.settings import ChangeSetting
+from ..operations.stopping import StopAt
 from ..operations.templates import ChangeTemplate
 
 # Each is also a command, in the order that --help lists them.
@@ -26,6 +27,7 @@ COMMANDS: tuple[type[Operation], ...] = (
     ChangeFlags,
     ListTokens,
     AssignRole,
+    StopAt,
     ChangeSetting,
     ChangeTemplate,
     FixProblems,

@@ -15,8 +15,8 @@ from ..model.token import FLAGS
 from ..model.values import Json, same
 from ..operations.base import Operation
 from ..operations.fields import InvalidFieldError, Option
-from ..storage import hub, transaction
-from ..storage.reading import SAMPLE
+from ..storage import transaction
+from ..storage.reading import is_path
 from .catalogue import COMMANDS, OPERATIONS
 
 RECIPE_VERSION = 1
@@ -144,7 +144,7 @@ def _operation(kind: type[Operation], given: Json, folder: Path) -> Operation:
             raise InvalidFieldError(key, "this is given twice.")
         mark = kind.arguments().get(name)
         if mark and isinstance(value, str):
-            if mark.is_address and not value.startswith((hub.SCHEME, SAMPLE)):
+            if mark.is_address and is_path(value):
                 value = str(folder / Path(value).expanduser())
             value = [value] if isinstance(mark, Option) and mark.repeats else value
         fields[name] = value

@@ -10,8 +10,10 @@ from ..compare.differences import compare, flag_changes, role_changes
 from ..compare.lines import DifferenceLine, Subject, describe
 from ..compare.settings import own_setting_changes
 from ..formats import names
-from ..formats.model_config import ModelConfigFile, ids_in
+from ..formats.model_config import ModelConfigFile
+from ..formats.referring import ids_in
 from ..formats.role_files import LIST
+from ..formats.token_keys import spelt
 from ..model.errors import RefusedError
 from ..model.ranges import Run, find_runs
 from ..model.token import make_token
@@ -240,7 +242,7 @@ def _model_ids(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Oper
             continue
         old, new = ours.token_ids(), config.token_ids()
         for path in dict.fromkeys([*new, *old]):
-            key, value, was = ".".join(path), new.get(path), old.get(path)
+            key, value, was = spelt(path), new.get(path), old.get(path)
             contents = [goal.name_of(token_id) or "" for token_id in ids_in(value)]
             if value == was or not wanted("setting", f"{config.name}:{key}"):
                 continue

@@ -7,20 +7,29 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from ..formats import names
-from ..formats.base import BrokenFile, File, JsonFile
+from ..formats.base import BrokenFile, File, JsonFile, PiecesFile
 from ..formats.model_config import ModelConfigFile
 from ..formats.role_files import LIST, ConfigFile, RoleFile
-from ..formats.sentencepiece_model import SentencePieceFile
 from ..formats.tokenizer_json import TokenizerFile
-from ..formats.vocabulary_files import AddedTokensFile, MergesFile, VocabJsonFile, VocabTextFile
+from ..formats.vocabulary_files import (
+    AddedTokensFile,
+    LanguageVocabulariesFile,
+    MergesFile,
+    VocabJsonFile,
+    VocabTextFile,
+)
 from ..model.changes import Change, SetListed
 from ..model.derived import cached
 from ..model.errors import RefusedError
+from ..model.roles import STANDARD_ROLES
+from ..model.token import AddedToken, make_token
 from ..model.values import Json
 from ..model.vocabulary import Vocabulary
+from .architecture import Architecture
 from .families import family_of
 from .families.base import Family
-from .families.classes import declared_class, guessed_class
+from .families.classes import guessed_class, named_class, picked_class
+from .families.ctc import LANGUAGE_KEY, Ctc
 from .table import Table, merge_tokens
 
 F = TypeVar("F", bound=File)
@@ -54,7 +63,7 @@ class Snapshot:
             return self
         return replace(self, files={**self.files, **{file.name: file for file in files}})
 
-    def with_key(self, name: str, path: Sequence[str], value: Any) -> "Snapshot":
+    def with_key(self, name: str, path: Sequence[str | int], value: Any) -> "Snapshot":
         """Set, or with ABSENT delete, one key of one JSON file. No other file follows."""
         if (file := self.file(name, JsonFile)) is None:
             raise RefusedError(f"{path[0]} is stored in {name}, and this folder has none.")
@@ -138,8 +147,12 @@ class Snapshot:
         return self.config is not None and self.config.tokens is not None
 
     @property
+    def architecture(self) -> Architecture:
+        return Architecture(self.model_config, isinstance(self.family, Ctc))
+
+    @property
     def embedding_rows(self) -> int | None:
-        return self.model_config.embedding_rows if self.model_config else None
+        return self.architecture.rows
 
     @property
     def notices(self) -> list[str]:
@@ -152,18 +165,37 @@ class Snapshot:
             *(f"{file.error} It is left as it is." for file in self.files_of(BrokenFile)),
         ]
 
+    @property
+    def named_class(self) -> str | None:
+        return named_class(self.settings, self.model_config.value if self.model_config else {})
+
     @cached
     def declared_class(self) -> str | None:
-        return declared_class(self.settings, self.model_config.value if self.model_config else {})
+        """The class that transformers 5 picks, which is not always the one named."""
+        is_byte_level = self.tokenizer is not None and self.tokenizer.is_byte_level
+        return picked_class(self.settings, self.model_config.value if self.model_config else {}, is_byte_level)
 
     @cached
     def class_name(self) -> str:
-        present = (name for name in names.VOCABULARY_FILES if name in self.files)
-        return self.declared_class or guessed_class(next(present, ""))
+        return self.declared_class or guessed_class(self.files)
 
     @cached
     def family(self) -> Family:
         return family_of(self.class_name)
+
+    @cached
+    def family_in_4(self) -> Family:
+        return family_of(self.named_class or self.class_name)
+
+    @property
+    def families(self) -> list[Family]:
+        """An edit has to suit both majors."""
+        return list(dict.fromkeys((self.family, self.family_in_4)))
+
+    @property
+    def assumed_roles(self) -> Mapping[str, str]:
+        """What either major takes for a role that is not written."""
+        return {**self.family_in_4.default_roles, **self.family.default_roles}
 
     @cached
     def written_roles(self) -> Mapping[str, str | None]:
@@ -203,18 +235,33 @@ class Snapshot:
         """The additional special tokens."""
         if self.written_list is not None:
             return self.written_list
-        return [name for name in self.family.generated_list(self.settings) if self.id_of(name) is not None]
+        generated = dict.fromkeys(name for family in self.families for name in family.generated_list(self.settings))
+        return [name for name in generated if self.id_of(name) is not None]
 
     @cached
     def table(self) -> Table:
-        return Table(
-            merge_tokens(
-                self.tokenizer.tokens if self.tokenizer else (),
-                self.config.tokens if self.config else None,
-                self.legacy_added.value if self.legacy_added else {},
-                [*self.written_roles.values(), *(self.written_list or ())],
-            )
+        tokens = merge_tokens(
+            self.tokenizer.tokens if self.tokenizer else (),
+            self.config.tokens if self.config else None,
+            self.legacy_added.value if self.legacy_added else {},
+            [*self.written_roles.values(), *(self.written_list or ())],
         )
+        if self.family.forces_flags:
+            tokens = [self.family.as_loaded(token, self.base_ids) for token in tokens]
+        return Table(tokens + self._appended_by_class(tokens) if self.family.appends_role_tokens else tokens)
+
+    def _appended_by_class(self, tokens: Sequence[AddedToken]) -> list[AddedToken]:
+        if self.vocabulary is None:
+            return []
+        roles, known = self._roles_asked_for, {*self.base_ids, *(token.content for token in tokens)}
+        usual = (name for role in STANDARD_ROLES if (name := roles.get(role)) == self.family.default_roles.get(role))
+        missing = dict.fromkeys(name for name in usual if name and name not in known)
+        first = max(self.vocabulary.size, tokens[-1].id + 1 if tokens else 0)
+        return [make_token(index, name, {"special": True}) for index, name in enumerate(missing, first)]
+
+    @property
+    def _roles_asked_for(self) -> dict[str, str | None]:
+        return {**self.family.default_roles, **self.written_roles}
 
     def forget_table(self) -> None:
         """Its look-ups take several times the memory that an edit does. It is derived again on demand."""
@@ -226,12 +273,14 @@ class Snapshot:
             return self.tokenizer.vocabulary
         if ids := self.file(names.VOCAB_JSON, VocabJsonFile):
             merges = self.file(names.MERGES, MergesFile)
-            return ids.vocabulary(merges.merges if merges else ())
+            return self.family.extend_vocabulary(ids.vocabulary(merges.merges if merges else ()), self.settings)
+        if languages := self.file(names.VOCAB_JSON, LanguageVocabulariesFile):
+            return languages.vocabulary(self.settings.get(LANGUAGE_KEY))
         if lines := self.file(names.VOCAB_TXT, VocabTextFile):
             return lines.vocabulary
-        for model in self.files_of(SentencePieceFile):
-            if model.pieces:
-                roles = {**self.family.default_roles, **self.written_roles}
+        for model in self.files_of(PiecesFile):
+            if model.name not in names.SIDE_SENTENCEPIECE and model.pieces:
+                roles = self._roles_asked_for
                 key = (self.family, *map(self.settings.get, self.family.layout_settings), *roles.items())
                 return model.vocabulary(key, partial(self.family.lay_out, config=self.settings, roles=roles))
         built_in = self.family.built_in_vocabulary

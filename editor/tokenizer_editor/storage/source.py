@@ -30,8 +30,8 @@ def broken_links(folder: Path) -> list[str]:
 def _names_in(folder: Path) -> list[str]:
     try:
         found = [path.name for path in folder.iterdir()]
-        if (templates := folder / names.TEMPLATE_FOLDER).is_dir() and not templates.is_symlink():
-            found += [f"{names.TEMPLATE_FOLDER}/{path.name}" for path in templates.iterdir()]
+        for inner in [name for name in found if names.holds_members(name) and (folder / name).is_dir()]:
+            found += [f"{inner}/{path.name}" for path in (folder / inner).iterdir()]
     except OSError as error:
         raise UnreadableError(str(folder), f"{error.strerror}.") from None
     return sorted(name for name in found if names.is_member(name) and not (folder / name).is_dir())

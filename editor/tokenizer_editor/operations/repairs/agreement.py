@@ -1,15 +1,17 @@
 """Making the files say the same."""
 
+from ...formats import names
 from ...formats.base import File
 from ...formats.role_files import RoleFile
 from ...formats.sentencepiece_model import SentencePieceFile
 from ...formats.vocabulary_files import AddedTokensFile, VocabJsonFile, VocabTextFile
-from ...model.changes import Add, Drop, Rename, SetFlags, SetListed
-from ...model.token import check_content
+from ...model.changes import Add, Drop, Rename, SetFlags, SetListed, SetTemplate
+from ...model.template import DEFAULT
+from ...model.token import check_content, check_text
 from ...snapshot.snapshot import Snapshot
 from ..base import TokensOperation, WithFlags
 from ..renaming import rename_everywhere
-from ..token_store import keep_family_rules
+from ..token_store import keep_family_rules, released
 from .base import Repair, present
 
 
@@ -28,7 +30,8 @@ class DropTokens(Repair, TokensOperation):
     op = "drop-tokens"
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        return snapshot.apply(Drop(set(self.tokens)))
+        gone = set(self.tokens)
+        return released(snapshot, gone - snapshot.base_ids.keys()).apply(Drop(gone))
 
 
 class WriteFlags(Repair, WithFlags, TokensOperation):
@@ -53,6 +56,19 @@ class UnifyNames(Repair):
         return keep_family_rules(snapshot, rename_everywhere(snapshot, self.names))
 
 
+class UnifyTemplate(Repair):
+    """Write a template over each of the tokenizer's copies. A processor's own is left alone."""
+
+    op = "unify-template"
+
+    text: str
+    name: str = DEFAULT
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        check_text(self.text)
+        return snapshot.apply(SetTemplate(self.name, self.text))
+
+
 class SyncFile(Repair):
     """Make added_tokens.json, the list in special_tokens_map.json or a vocabulary file follow what loads."""
 
@@ -71,7 +87,7 @@ class SyncFile(Repair):
         if isinstance(file, VocabTextFile):
             return snapshot.with_files(file.with_ids(base))
         renames = {old: new for old, index in wrong.items() if (new := snapshot.name_of(index)) is not None}
-        renamed = file.apply(Rename(renames, str))
+        renamed = file.apply(Rename(renames))
         if isinstance(renamed, VocabJsonFile) and misplaced_entries(snapshot, renamed):
             renamed = renamed.with_ids(base)
         return snapshot.with_files(renamed)
@@ -85,7 +101,11 @@ def misplaced_entries(snapshot: Snapshot, file: File) -> dict[str, int]:
         return {name: i for name, i in file.value.items() if snapshot.id_of(name) != i}
     if isinstance(file, VocabTextFile) and file.vocabulary.ids != snapshot.base_ids:
         return {name: i for i, name in enumerate(file.lines) if snapshot.id_of(name) != i}
-    if isinstance(file, SentencePieceFile) and snapshot.family.layout_is_known:
+    if (
+        isinstance(file, SentencePieceFile)
+        and file.name in names.SENTENCEPIECE
+        and snapshot.family_in_4.layout_is_known
+    ):
         return _renamed_pieces(snapshot, file)
     return {}
 
@@ -94,7 +114,7 @@ def _renamed_pieces(snapshot: Snapshot, model: SentencePieceFile) -> dict[str, i
     base = snapshot.base_ids
     if snapshot.vocabulary is None or model.fits(snapshot.vocabulary):
         return {}
-    laid_out = snapshot.family.lay_out(model.pieces, snapshot.settings, snapshot.roles)
+    laid_out = snapshot.family_in_4.lay_out(model.pieces, snapshot.settings, snapshot.roles)
     pieces = set(model.pieces)
     return {
         name: index

@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from ...formats.model_config import ModelConfigFile, ids_in
+from ...formats.model_config import ModelConfigFile
+from ...formats.referring import ReferringFile, ids_in
+from ...formats.token_keys import spelt
 from ...model.changes import Side
 from ...model.errors import RefusedError
 from ...model.escapes import quote
@@ -97,13 +99,29 @@ class WriteTokenIds(Repair, TokensOperation):
             super().check_complete()
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        config, path = snapshot.file(self.file, ModelConfigFile), tuple(self.key.split("."))
-        if config is None or not (path in config.token_ids() or (self.form and config.may_have_id(path))):
+        if (config := snapshot.file(self.file, ReferringFile)) is None:
+            return snapshot
+        values = config.token_ids() | {site.path: site.token for site in config.sites if site.meant}
+        path = next((path for path in values if spelt(path) == self.key), tuple(self.key.split(".")))
+        if not (path in values or (self.form and isinstance(config, ModelConfigFile) and config.may_have_id(path))):
             return snapshot
         if self.form in ("null", "absent"):
             return snapshot.with_key(self.file, path, None if self.form == "null" else ABSENT)
-        written = config.token_ids().get(path)
+        written = values.get(path)
         ids = [require_known(snapshot, name) for name in self.tokens]
         ids = list(dict.fromkeys([*ids_in(written), *ids])) if self.append else ids
         is_list = self.form == "list" if self.form else isinstance(written, list)
         return snapshot.with_key(self.file, path, ids[0] if len(ids) == 1 and not is_list else ids)
+
+
+class ReplaceSplitPattern(Repair):
+    """Make tokenizer.json's pre-tokenizer split by the regular expression `new` where it has `old`."""
+
+    op = "replace-split-pattern"
+
+    old: str
+    new: str
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        tokenizer = snapshot.tokenizer
+        return snapshot.with_files(tokenizer.with_split_pattern(self.old, self.new)) if tokenizer else snapshot

@@ -3,7 +3,9 @@
 import re
 
 from .base import Family
+from .ctc import Ctc
 from .pegasus import Pegasus
+from .phobert import Phobert
 from .plain import (
     GPT2,
     Bert,
@@ -18,6 +20,7 @@ from .plain import (
     XLMRoberta,
 )
 from .t5 import T5
+from .translation import M2M100, MBart, MBart50, Nllb, Seamless
 from .whisper import Whisper
 
 # The first whose `classes` match is the one.
@@ -36,6 +39,13 @@ _FAMILIES = (
     GPT2,
     ByT5,
     Whisper,
+    Ctc,
+    Phobert,
+    Nllb,
+    MBart,
+    MBart50,
+    M2M100,
+    Seamless,
 )
 
 

@@ -1,13 +1,19 @@
 """What is assumed of a class that is in no family, and what a family may say otherwise."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from ...formats import names
 from ...formats.sentencepiece_model import SentencePieceFile
 from ...model.changes import Side
-from .classes import default_roles
+from ...model.errors import RefusedError
+from ...model.references import Reference, Sought
+from ...model.token import AddedToken
+from ...model.values import ABSENT
+from ...model.vocabulary import Vocabulary
+from .classes import facts_of
 
 if TYPE_CHECKING:
     from ..snapshot import Snapshot
@@ -39,14 +45,67 @@ class Family:
     # Unless the role is written down, transformers 4 gives the mask token this class's flags.
     forces_mask_flags: ClassVar[bool] = True
     lower_cases_by_default: ClassVar[bool] = False
-    # What it returns for the model, where that is not what the generic class returns.
-    model_inputs: ClassVar[tuple[str, ...]] = ()
+    # Its callers need methods that the generic class lacks, such as a choice of language.
+    has_own_methods: ClassVar[bool] = False
+    # It makes its own frame from a language code, not from the bos and eos roles.
+    frames_with_language: ClassVar[bool] = False
+    # A role that names no entry is its usual way to get a token, and no slip.
+    appends_role_tokens: ClassVar[bool] = False
+    # It puts its own flags on some tokens: see `as_loaded`.
+    forces_flags: ClassVar[bool] = False
+    # The token whose id a key of the model's configs must hold, where no role says.
+    meant_by_key: ClassVar[Mapping[str, str]] = {}
     # With `add_prefix_space` in the config, transformers 4 converts the SentencePiece model anew.
     prefix_space_reconverts: ClassVar[bool] = False
 
     @property
     def default_roles(self) -> Mapping[str, str]:
-        return default_roles(self.name)
+        roles: Mapping[str, str] = facts_of("tokenizers", self.name).get("roles", {})
+        return roles
+
+    @property
+    def returns_token_types(self) -> bool:
+        """In transformers 4, unless `model_input_names` says otherwise."""
+        return bool(facts_of("tokenizers", self.name).get("token_types"))
+
+    def failures_in_4(self, snapshot: "Snapshot") -> list[str]:
+        """The settings whose values make transformers 4 raise."""
+        facts = facts_of("tokenizers", self.name)
+        converts = snapshot.vocabulary is not None and snapshot.tokenizer is None
+        failing = facts.get("fails_converting" if converts else "fails_in_4", ())
+        written = {**snapshot.settings, **snapshot.written_roles}
+        return [key for key, value in failing if written.get(key, ABSENT) is value]
+
+    def references(self, snapshot: "Snapshot", sought: Sought) -> Iterator[Reference]:
+        """The names that its code looks up, beside the roles."""
+        return iter(())
+
+    def _looked_up(self, sought: Sought, fixed: Iterable[str]) -> Iterator[Reference]:
+        phrase, obstacle = f"the code of {self.name}", f"{self.name} looks this name up in its own code."
+        for name in fixed:
+            if name in sought.names:
+                yield Reference(name, names.CONFIG, "tokenizer_class", phrase=phrase, obstacle=obstacle)
+
+    def as_loaded(self, token: AddedToken, base: Container[str]) -> AddedToken:
+        return token
+
+    def extend_vocabulary(self, vocabulary: Vocabulary, config: Mapping[str, Any]) -> Vocabulary:
+        """The entries of vocab.json, and those that the class numbers after them."""
+        return vocabulary
+
+    def check_role_change(self, snapshot: "Snapshot", role: str) -> None:
+        """Refuse it if this role cannot go to another token."""
+
+    def follow_setting(self, before: "Snapshot", after: "Snapshot", key: str) -> "Snapshot":
+        """Bring the other files in step with one of the class's own settings, or refuse its value."""
+        return after
+
+    def _refuse_role_change(self, role: str, roles: Container[str]) -> None:
+        if role in roles:
+            raise RefusedError(
+                f"{self.name} gives a fixed id to whatever {role} names, so another token cannot take the role. "
+                "Rename the current one instead."
+            )
 
     def framing_roles(self, side: Side) -> tuple[str, str]:
         """The roles that can frame a sequence. Where both name the token used, the first one is meant."""

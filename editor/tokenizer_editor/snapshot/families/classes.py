@@ -1,17 +1,23 @@
-"""Which class transformers picks for a folder, and the roles that it assumes."""
+"""Which class each major version of transformers picks for a folder, and what its code assumes.
+
+The facts are in classes.json, which tests/tools/make_class_table.py reads off transformers itself.
+"""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 GENERIC_CLASS = "PreTrainedTokenizerFast"
-
-
+GENERIC_IN_5 = "TokenizersBackend"
+GENERIC_CLASSES = ("PreTrainedTokenizer", GENERIC_IN_5, "MistralCommonBackend", "PythonBackend")
 _BY_VOCABULARY_FILE = {
-    "vocab.txt": "BertTokenizer",
+    "tokenizer.json": GENERIC_CLASS,
+    "source.spm": "MarianTokenizer",
+    "bpe.codes": "PhobertTokenizer",
     "vocab.json": "GPT2Tokenizer",
+    "vocab.txt": "BertTokenizer",
     "spiece.model": "T5Tokenizer",
     "tokenizer.model": "LlamaTokenizer",
     "sentencepiece.bpe.model": "XLMRobertaTokenizer",
@@ -24,21 +30,53 @@ def _class_table() -> Any:
     return json.loads(files("tokenizer_editor_resources").joinpath("classes.json").read_bytes())
 
 
-def declared_class(tokenizer_config: Mapping[str, Any], model_config: Mapping[str, Any]) -> str | None:
-    """The class that transformers 5 picks from the two configs, if they tell it."""
-    table, model_type = _class_table(), model_config.get("model_type")
-    by_type = next((name for name, c in table["classes"].items() if model_type in c["model_types"]), None)
+def facts_of(part: str, name: object) -> Mapping[str, Any]:
+    """One row of the table: of "tokenizers", "model_types" or "processors"."""
+    row: Mapping[str, Any] = _class_table()[part].get(name, {}) if isinstance(name, str) else {}
+    return row
+
+
+def known_classes() -> list[str]:
+    """Without “Fast”."""
+    return [*_class_table()["tokenizers"], *GENERIC_CLASSES[1:]]
+
+
+def language_codes(name: object) -> Any:
+    return _class_table()["languages"].get(name, ()) if isinstance(name, str) else ()
+
+
+def generation_keys() -> list[str]:
+    """The settings that generate() takes from config.json when there is no generation_config.json."""
+    keys: list[str] = _class_table()["generation"]["keys"]
+    return keys
+
+
+def named_class(tokenizer_config: Mapping[str, Any], model_config: Mapping[str, Any]) -> str | None:
+    """The class that the files name. transformers 4 always takes it."""
     named = tokenizer_config.get("tokenizer_class") or model_config.get("tokenizer_class")
-    if isinstance(named, str) and not (by_type and model_type in table["overruled"]):
-        return named
-    return by_type
+    return named if isinstance(named, str) else None
 
 
-def guessed_class(vocabulary_file: str) -> str:
+def picked_class(
+    tokenizer_config: Mapping[str, Any], model_config: Mapping[str, Any], is_byte_level: bool
+) -> str | None:
+    """The class that transformers 5 picks from the two configs, if they tell it."""
+    named, model_type = named_class(tokenizer_config, model_config), model_config.get("model_type")
+    if named is None and model_type == "encoder-decoder" and isinstance(model_config.get("encoder"), dict):
+        model_type = model_config["encoder"].get("model_type")
+    facts = facts_of("model_types", model_type)
+    registered: str | None = facts.get("tokenizer")
+    if named is None or "auto_map" in tokenizer_config:
+        return named or registered
+    name = named.removesuffix("Fast")
+    if name == "LlamaTokenizer" and is_byte_level and not facts.get("overrules"):
+        return GENERIC_IN_5
+    if registered and (registered in GENERIC_CLASSES or facts.get("overrules")):
+        is_same = name == registered or (name in GENERIC_CLASSES and registered in GENERIC_CLASSES)
+        return named if is_same else registered
+    return named if name in GENERIC_CLASSES or facts_of("tokenizers", name) else GENERIC_IN_5
+
+
+def guessed_class(files: Collection[str]) -> str:
     """The usual class for a folder that holds a vocabulary and names none."""
-    return _BY_VOCABULARY_FILE.get(vocabulary_file, GENERIC_CLASS)
-
-
-def default_roles(class_name: str) -> Mapping[str, str]:
-    roles: Mapping[str, str] = _class_table()["classes"].get(class_name, {}).get("roles", {})
-    return roles
+    return next((name for file, name in _BY_VOCABULARY_FILE.items() if file in files), GENERIC_CLASS)

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from .base import Family
+from .classes import GENERIC_CLASSES
 
 
 class GenericClass(Family):
-    classes = "PreTrainedTokenizer|TokenizersBackend|MistralCommonBackend|PythonBackend|"
+    classes = "|".join((*GENERIC_CLASSES, ""))
     is_generic = layout_is_known = True
 
 
@@ -51,7 +52,6 @@ class Bert(Family):
     classes = ".*BertTokenizer"
     forces_mask_flags = False
     lower_cases_by_default = True
-    model_inputs = ("input_ids", "token_type_ids", "attention_mask")
 
 
 class Camembert(Family):

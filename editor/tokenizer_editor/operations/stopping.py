@@ -1,0 +1,85 @@
+"""The ids at which generation stops."""
+
+from typing import Annotated, Any
+
+from ..formats import names
+from ..formats.model_config import STOP_KEY, ModelConfigFile
+from ..formats.referring import ids_in
+from ..model.errors import RefusedError
+from ..model.escapes import quote, quote_some
+from ..snapshot.families.classes import generation_keys
+from ..snapshot.snapshot import Snapshot
+from .base import TokensOperation
+from .fields import Option
+from .uses import require_known
+
+
+class StopAt(TokensOperation):
+    """Make generation stop at these tokens too.
+
+    The ids are `eos_token_id` in generation_config.json, which is made if need be. The eos role stays as it is.
+    """
+
+    op = "stop"
+
+    unset: Annotated[bool, Option("take them off the stop ids instead")] = False
+
+    @property
+    def title(self) -> str:
+        return f"{'Do not stop' if self.unset else 'Stop'} generating at {self.subject}"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        ids, old = [require_known(snapshot, name) for name in self.tokens], stop_ids(snapshot)
+        new = [each for each in old if each not in ids] if self.unset else list(dict.fromkeys([*old, *ids]))
+        result = _without_in_model_config(snapshot, ids) if self.unset else snapshot
+        if new == old:
+            return result
+        if not new:
+            raise RefusedError(
+                f"Without {quote_some(self.tokens)} generation would never stop. Add another stop token first."
+            )
+        config = _generation_config(snapshot)
+        result = result.with_files(config.with_key([STOP_KEY], _spelt_like(config.value.get(STOP_KEY), new)))
+        shown = ", ".join(
+            f"{quote(name)} ({each})" if (name := snapshot.name_of(each)) else str(each) for each in new[:20]
+        )
+        return result.with_note(f"Generation stops at {shown}{' and more' * (len(new) > 20)}.")
+
+
+def _spelt_like(written: Any, ids: list[int]) -> Any:
+    """One id is a number, as it is in most files, unless the file had a list of one."""
+    return ids[0] if len(ids) == 1 and not (isinstance(written, list) and len(written) == 1) else ids
+
+
+def _from_model_config(snapshot: Snapshot) -> dict[str, Any]:
+    """What generate() uses while there is no generation_config.json. Once there is one, it reads that alone."""
+    sections = [section for _, section in snapshot.model_config.text_sections] if snapshot.model_config else []
+    return {key: each[key] for each in sections for key in generation_keys() if each.get(key) is not None}
+
+
+def stop_ids(snapshot: Snapshot) -> list[int]:
+    """Where no config names one, servers stop at the eos token."""
+    config = snapshot.file(names.GENERATION_CONFIG, ModelConfigFile)
+    written = ids_in(config.value.get(STOP_KEY) if config else None) or ids_in(
+        _from_model_config(snapshot).get(STOP_KEY)
+    )
+    return written or snapshot.ids_of([snapshot.roles.get("eos_token", "")])
+
+
+def _generation_config(snapshot: Snapshot) -> ModelConfigFile:
+    config = snapshot.file(names.GENERATION_CONFIG, ModelConfigFile)
+    if config is None and names.GENERATION_CONFIG in snapshot.files:
+        raise RefusedError(f"The stop ids are in {names.GENERATION_CONFIG}, which cannot be read.")
+    if any(file.generates_codes for file in snapshot.files_of(ModelConfigFile)):
+        raise RefusedError("This model generates audio codes, so no token can stop it.")
+    return config or ModelConfigFile.create(names.GENERATION_CONFIG, _from_model_config(snapshot))
+
+
+def _without_in_model_config(snapshot: Snapshot, ids: list[int]) -> Snapshot:
+    """Servers stop at config.json's ids as well."""
+    for path, written in snapshot.model_config.token_ids().items() if snapshot.model_config else ():
+        if path[-1] == STOP_KEY and isinstance(written, list):
+            kept = [each for each in written if each not in ids]
+            if kept and kept != written:
+                snapshot = snapshot.with_key(names.MODEL_CONFIG, path, _spelt_like(written, kept))
+    return snapshot

@@ -1,0 +1,53 @@
+"""The one list of the places that name a token or its id. Every edit, `uses` and the rules read it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ..formats import names
+from ..model.references import Reference, Sought, Use
+from ..model.roles import role_phrase
+from .processor import processor_references
+from .snapshot import Snapshot
+
+
+def sought_in(snapshot: Snapshot, contents: Iterable[str]) -> Sought:
+    wanted = dict.fromkeys(contents)
+    by_id = {token_id: name for name in wanted if (token_id := snapshot.id_of(name)) is not None}
+    return Sought(wanted, by_id, snapshot.table.by_content)
+
+
+def references_to(snapshot: Snapshot, contents: Iterable[str]) -> list[Reference]:
+    sought = sought_in(snapshot, contents)
+    in_files = (reference for file in snapshot.files.values() for reference in file.references(sought))
+    return [
+        *(replace(each, bond="mentions", obstacle=None) if _is_ignored(snapshot, each) else each for each in in_files),
+        *_default_roles(snapshot, sought),
+        *(reference for family in snapshot.families for reference in family.references(snapshot, sought)),
+        *processor_references(snapshot, sought),
+    ]
+
+
+def uses_of(snapshot: Snapshot, content: str) -> list[Use]:
+    """Each place once, with those that define the token first."""
+    sought = sought_in(snapshot, [content])
+    definitions = [each for file in snapshot.files.values() for each in file.definitions(sought)]
+    found: dict[tuple[str, str], Use] = {}
+    for each in (*definitions, *references_to(snapshot, [content])):
+        if (each.file, each.key) not in found or each.obstacle:
+            found[each.file, each.key] = Use(each.file, each.key, each.bond, each.obstacle)
+    return list(found.values())
+
+
+def _is_ignored(snapshot: Snapshot, reference: Reference) -> bool:
+    """Whether another file's word on the same thing is the one that loads."""
+    if reference.role:
+        return snapshot.roles.get(reference.role) != reference.token
+    is_template = reference.file == names.CONFIG and reference.key.startswith("chat_template")
+    return is_template and any(name.endswith(".jinja") for name in snapshot.files)
+
+
+def _default_roles(snapshot: Snapshot, sought: Sought) -> Iterator[Reference]:
+    written = snapshot.config.roles if snapshot.config else {}
+    for role, name in snapshot.assumed_roles.items():
+        if name in sought.names and role not in written and snapshot.written_roles.get(role, name) == name:
+            yield Reference(name, names.CONFIG, role, phrase=role_phrase(role), is_assumed=True, role=role)
