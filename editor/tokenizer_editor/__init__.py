@@ -14,6 +14,7 @@ __all__ = [
     "Problem",
     "RefusedError",
     "UnreadableError",
+    "Use",
     "apply",
     "open",
 ]
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
         Problem,
         RefusedError,
         UnreadableError,
+        Use,
         apply,
         open,
     )

@@ -20,6 +20,7 @@ from .encoding.pool import Pool
 from .encoding.results import Encoding, Query
 from .model.errors import CancelledError, EditorError, RefusedError, UnreadableError
 from .model.ranges import Number
+from .model.references import Use
 from .model.roles import role_label
 from .model.template import DEFAULT
 from .model.token import FLAGS, AddedToken
@@ -33,7 +34,9 @@ from .operations.removing import RemoveTokens
 from .operations.renaming import RenameTokens, ReplaceInNames
 from .operations.roles import AssignRole
 from .operations.settings import ChangeSetting, get_setting, parse_value
+from .operations.stopping import StopAt, stop_ids
 from .operations.templates import ChangeTemplate
+from .operations.uses import find_uses
 from .recipes.files import check_recordable
 from .recipes.recording import record_difference, record_history
 from .recipes.replay import ApplyRecipe
@@ -50,6 +53,7 @@ __all__ = [
     "Problem",
     "RefusedError",
     "UnreadableError",
+    "Use",
     "apply",
     "open",
 ]
@@ -146,6 +150,17 @@ class Editor:
     def roles(self) -> dict[str, str]:
         return {role_label(role): content for role, content in self._snapshot.roles.items()}
 
+    @property
+    def stop_ids(self) -> list[int]:
+        """The ids at which generation stops."""
+        return stop_ids(self._snapshot)
+
+    def uses(self, token: str) -> list[Use]:
+        """Every place that names a token or its id."""
+        if not isinstance(token, str):
+            raise RefusedError(f"A token must be one string, not {type(token).__name__}.")
+        return find_uses(self._snapshot, token)
+
     def get(self, key: str) -> Any:
         """A setting's value, or None."""
         if not isinstance(key, str):
@@ -207,6 +222,10 @@ class Editor:
     def set_role(self, role: str, token: str | None, *, first_id: int | None = None) -> None:
         self._apply(AssignRole.of(role, token, first_id))
 
+    def stop(self, *tokens: str, unset: bool = False) -> None:
+        """Add tokens to the stop ids, or take them off."""
+        self._apply(StopAt(tokens=list(tokens), unset=unset))
+
     def set(self, key: str, value: Any) -> None:
         try:
             stored = parse_value(json.dumps(value))
@@ -217,9 +236,9 @@ class Editor:
     def unset(self, key: str) -> None:
         self._apply(ChangeSetting.of(key, ABSENT))
 
-    def set_template(self, text: str | None, name: str = DEFAULT) -> None:
-        """None deletes the template."""
-        self._apply(ChangeTemplate(text=text, name=name, unset=text is None))
+    def set_template(self, text: str | None, name: str = DEFAULT, *, processor: bool = False) -> None:
+        """None deletes the template. With `processor`, it is the one that AutoProcessor uses."""
+        self._apply(ChangeTemplate(text=text, name=name, unset=text is None, processor=processor))
 
     def attach_vocabulary(self, path: PathLike) -> None:
         self._apply(AttachVocabulary(other=_address(path)))

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .checks.baseline import Baseline
+from .checks.coverage import Coverage
 from .checks.problem import Problem
-from .checks.rules.references import ids_past_embeddings
+from .checks.rules.model import ids_past_embeddings
 from .checks.runner import Findings, by_severity
 from .checks.verification import verify
 from .compare.advice import advice
@@ -52,10 +53,15 @@ class SaveReport:
     loaders: list[str]
     advice: list[str]
     notices: Sequence[str] = ()
+    coverage: Coverage = field(default_factory=Coverage)
+
+    @property
+    def verdict(self) -> str:
+        return f"Verified with {' and '.join(self.loaders)}." if self.loaders else "No loader could verify it."
 
     @property
     def proof(self) -> str:
-        return f"Verified with {' and '.join(self.loaders)}." if self.loaders else "No loader could verify it."
+        return " ".join([self.verdict, *self.coverage.sentences])
 
     @property
     def remaining(self) -> list[Problem]:
@@ -152,4 +158,6 @@ class Document:
 def _verified(state: State, context: Context) -> SaveReport:
     found = verify(state.baseline, state.snapshot, context)
     to_do = advice(state.saved, state.snapshot, state.history.id_map)
-    return SaveReport(changed_files(state.saved, state.snapshot), found.problems, found.loaders, to_do)
+    return SaveReport(
+        changed_files(state.saved, state.snapshot), found.problems, found.loaders, to_do, coverage=found.coverage
+    )

@@ -1,15 +1,16 @@
 """Running the rules."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..encoding.loaders import Loaders
 from ..formats import names
 from ..model.cancel import Cancel
 from ..model.errors import LoaderError
 from ..snapshot.snapshot import Snapshot
+from .coverage import Coverage, coverage_of
 from .problem import SEVERITIES, Problem, Rule
-from .rules import agreement, behaviour, chat, ids, loading, portability, references, settings
+from .rules import agreement, behaviour, chat, ids, loading, model, portability, references, settings
 
 # In the order that fixes are applied: causes before their symptoms.
 GROUPS = {
@@ -19,6 +20,7 @@ GROUPS = {
         ("Files that disagree", agreement),
         ("Ids", ids),
         ("References", references),
+        ("The model", model),
         ("Settings", settings),
         ("Loaders", loading),
         ("Behaviour", behaviour),
@@ -48,6 +50,7 @@ class Findings:
     problems: list[Problem]
     loaders: list[str]
     crash: str | None = None
+    coverage: Coverage = field(default_factory=Coverage)
 
 
 def loader_findings(loaders: Loaders, cancel: Cancel | None = None) -> Findings:
@@ -71,7 +74,8 @@ def loader_findings(loaders: Loaders, cancel: Cancel | None = None) -> Findings:
             decisive += loaders.crashes[len(earlier) :]
     if skipped:
         problems.append(not_run(f"These rules could not run: {', '.join(skipped)}. {cause}"))
-    return Findings(problems, [loader.label for loader in loaders.real], next(iter(decisive), None))
+    coverage = Coverage() if loading.model_file_fails.name in skipped else coverage_of(loaders)
+    return Findings(problems, [loader.label for loader in loaders.real], next(iter(decisive), None), coverage)
 
 
 def not_run(message: str) -> Problem:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from ..operations.base import Operation
 
 _PATH_HELP = (
-    "a tokenizer folder, a file in one, a lone tokenizer.json or tokenizer_config.json, or hf://OWNER/NAME[@REVISION]"
+    "a tokenizer folder, a file in one, a lone tokenizer.json or tokenizer_config.json, "
+    "or hf://OWNER/NAME[@REVISION][/SUBFOLDER]"
 )
 _MASK = "\0"  # No argument can hold it.
 _PYTHON_HELP = "also load it with this interpreter's transformers"
@@ -53,6 +54,9 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
     form.add_argument("--json", action="store_true", help="print them as JSON")
     form.add_argument("--csv", action="store_true", help="print a table that add --from reads back")
 
+    uses = _command("uses", "List every place that names a token or its id.")
+    uses.add_argument("token", metavar="TOKEN")
+
     encode = _command("encode", "Tokenize a text with a real loader.")
     encode.add_argument("text", metavar="TEXT", help="the text, or - for standard input")
     encode.add_argument("--loader", choices=["transformers", "tokenizers"], default="transformers")
@@ -68,7 +72,7 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
     diff.add_argument("other", metavar="B", help="the tokenizer to compare A with")
     diff.add_argument("--text", metavar="FILE", help="also compare how they tokenize this file's lines")
     diff.add_argument("--record", metavar="FILE", help="write the steps that turn A into B as a recipe")
-    return {"tokens": tokens, "encode": encode, "check": check, "diff": diff}
+    return {"tokens": tokens, "uses": uses, "encode": encode, "check": check, "diff": diff}
 
 
 def _add_destination(parser: argparse.ArgumentParser) -> None:
@@ -139,7 +143,7 @@ def _parse_intermixed(parser: argparse.ArgumentParser, words: list[str]) -> argp
 def needs_transformers(words: Sequence[str]) -> bool:
     """A guess, made before the words are parsed. A wrong one costs only time."""
     asks_for_help = not {"-h", "--help", "--version"}.isdisjoint(words)
-    without = words[:1] in (["tokens"], ["diff"]) or ("--loader", "tokenizers") in pairwise(words)
+    without = words[:1] in (["tokens"], ["uses"], ["diff"]) or ("--loader", "tokenizers") in pairwise(words)
     return not (asks_for_help or without)
 
 

@@ -74,6 +74,7 @@ def report_json(report: "SaveReport", diff: str) -> dict[str, Any]:
     return {
         "changed": report.changed,
         "loaders": report.loaders,
+        **report.coverage.as_dict(),
         "problems": problems,
         "advice": report.advice,
         "diff": diff,

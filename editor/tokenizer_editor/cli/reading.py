@@ -38,6 +38,21 @@ def tokens(arguments: Namespace, pool: Pool) -> int:
     return DONE
 
 
+def uses(arguments: Namespace, pool: Pool) -> int:
+    from ..operations.uses import find_uses
+
+    found = find_uses(open_and_tell(arguments.path).snapshot, arguments.token)
+    if arguments.json:
+        print_json([{"file": use.file, "key": use.key} for use in found])
+    else:
+        rows = [
+            (use.file, visible(use.key) if use.key == arguments.token else use.key, use.explanation) for use in found
+        ]
+        files, keys = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
+        print_lines(f"{file:{files}}  {key:{keys}}  {explanation}" for file, key, explanation in rows)
+    return DONE
+
+
 def _standard_input() -> str:
     data = sys.stdin.buffer.read(4 * limits.PREVIEW_CHARACTERS + 1)
     if len(data) > 4 * limits.PREVIEW_CHARACTERS:
@@ -79,11 +94,12 @@ def check(arguments: Namespace, pool: Pool) -> int:
         found = document.check(loaders, context)
     severities = [problem.severity for problem in found.problems]
     if arguments.json:
-        print_json({"problems": [problem.as_dict() for problem in found.problems], "loaders": found.loaders})
+        problems = [problem.as_dict() for problem in found.problems]
+        print_json({"problems": problems, "loaders": found.loaders, **found.coverage.as_dict()})
     else:
         print_lines(map(problem_text, found.problems))
         totals = ", ".join(count(severities.count(severity), severity) for severity in SEVERITIES)
-        say(f"{totals}. Loaded by {' and '.join(found.loaders) or 'no loader'}.")
+        say(" ".join([f"{totals}. Loaded by {' and '.join(found.loaders) or 'no loader'}.", *found.coverage.sentences]))
     return FOUND_OR_REFUSED if "error" in severities or (arguments.strict and "warning" in severities) else DONE
 
 

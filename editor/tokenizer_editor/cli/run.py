@@ -25,9 +25,8 @@ def _command_for(arguments: Namespace) -> Callable[[Namespace, Pool], int]:
         return apply
     from . import reading
 
-    return {"tokens": reading.tokens, "encode": reading.encode, "check": reading.check, "diff": reading.diff}[
-        arguments.command
-    ]
+    commands = (reading.tokens, reading.uses, reading.encode, reading.check, reading.diff)
+    return next(command for command in commands if command.__name__ == arguments.command)
 
 
 def run(arguments: Namespace, pool: Pool, takes_interrupts: bool = False) -> int:

@@ -13,6 +13,7 @@ from ..formats import names
 from ..model.cancel import Cancel
 from ..model.derived import cached
 from ..model.errors import CancelledError, LoaderError, LoaderUnavailableError
+from ..snapshot.processor import has_processor
 from ..snapshot.snapshot import Snapshot
 from . import quick
 from .child import Child, ChildDiedError
@@ -20,9 +21,10 @@ from .pool import Pool
 from .results import Encoding, Offsets, Query
 from .runtimes import TRANSFORMERS, Runtime
 from .staging import StagedFiles
-from .worker.protocol import PackedEncoding, Rendered, Report, StageOutput
+from .worker.protocol import ModelPart, PackedEncoding, Rendered, Report, StageOutput
 
 T = TypeVar("T")
+PROCESSOR = "the processor"
 ENCODE_SECONDS = 15.0
 _LOAD_SECONDS = 60.0
 # transformers imports these only for the folders that need them. The editor's own install must have them.
@@ -198,6 +200,25 @@ class Loader:
 
     def normalized(self, texts: Sequence[str]) -> list[str]:
         return self._ask(list[str], "normalized", seconds=len(texts) / 10_000, texts=texts)
+
+    @cached
+    def model_parts(self) -> list[ModelPart]:
+        """How the model's configs and its processor load in this runtime."""
+        parts = [name for name in (names.MODEL_CONFIG, names.GENERATION_CONFIG) if name in self.snapshot.files]
+        untried = []
+        if has_processor(self.snapshot) and self.report and self.runtime.is_real:
+            parts.append(PROCESSOR)
+        elif has_processor(self.snapshot):
+            untried.append(ModelPart(PROCESSOR, "skipped", "it needs the tokenizer"))
+        if names.AUDIO_TOKENIZER_CONFIG in self.snapshot.files and PROCESSOR in parts:
+            untried.append(ModelPart(parts.pop(), "skipped", "it loads a second model"))
+        if not parts:
+            return untried
+        seconds = _LOAD_SECONDS + len(self._table.tokens) / 2000
+        return (
+            self._ask(list[ModelPart], "model_parts", seconds=seconds, folder=str(self._staged.path), parts=parts)
+            + untried
+        )
 
     def render(
         self, snapshot: Snapshot, template: str, messages: Sequence[Any], prompt: bool, cancel: Cancel | None = None

@@ -90,6 +90,11 @@ class Loaders:
         return next(loader for loader in self.all if loader.runtime.renders_templates)
 
     @property
+    def with_transformers(self) -> list[Loader]:
+        """Those that can load the model's configs, whether or not they loaded the tokenizer."""
+        return [loader for loader in self.all if loader.runtime.kind != "tokenizers"]
+
+    @property
     def default(self) -> Loader:
         """The one that `encode` and the preview mean: tokenizer.json alone if the class needs custom code."""
         return (self.as_written if self.needs_custom_code else None) or self.all[0]

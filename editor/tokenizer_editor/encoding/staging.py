@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..formats import names
 from ..formats.base import JsonFile
 from ..model.errors import LoaderUnavailableError
 from ..model.values import ABSENT
@@ -17,6 +18,7 @@ def path_keys(config: dict[str, Any]) -> list[str]:
         key
         for key, value in config.items()
         if (value and (key.endswith(("_file", "_files")) or (key in _PATH_KEYS and not isinstance(value, dict))))
+        or (key == "audio_tokenizer" and value)
         or (key == "sp_model_kwargs" and isinstance(value, dict) and "model_file" in value)
     ]
 
@@ -27,8 +29,8 @@ class StagedFiles:
     def __init__(self, snapshot: Snapshot) -> None:
         if snapshot.vocabulary and not snapshot.tokenizer and not snapshot.declared_class:
             snapshot = snapshot.with_setting("tokenizer_class", snapshot.class_name)
-        configs: list[JsonFile] = [file for file in (snapshot.config, snapshot.specials, snapshot.model_config) if file]
-        for file in configs:
+        read = (names.CONFIG, names.SPECIALS, names.MODEL_CONFIG, *names.PROCESSOR_CONFIGS)
+        for file in (file for file in snapshot.files_of(JsonFile) if file.name in read):
             for key in path_keys(file.value):
                 snapshot = snapshot.with_key(file.name, [key], ABSENT)
         try:

@@ -3,13 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 from ...formats import names
+from ...formats.foreign_vocabulary import ForeignVocabularyFile
+from ...formats.processor_files import ProcessorFile
 from ...model.escapes import count, quote, quote_some, some
 from ...model.roles import role_label
 from ...model.token import FLAGS, AddedToken
-from ...operations.repairs.agreement import CopyTokens, DropTokens, SyncFile, UnifyNames, WriteFlags, misplaced_entries
+from ...operations.repairs.agreement import (
+    CopyTokens,
+    DropTokens,
+    SyncFile,
+    UnifyNames,
+    UnifyTemplate,
+    WriteFlags,
+    misplaced_entries,
+)
 from ...operations.repairs.ids import TakeIds
 from ...operations.roles import AssignRole
-from ...operations.templates import ChangeTemplate
 from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, file_rule
 
@@ -223,13 +232,23 @@ def vocabulary_file_conflict(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 @file_rule("warning")
+def vocabulary_not_updated(snapshot: Snapshot) -> Iterator[Finding]:
+    """tekken.json or a tiktoken file holds the vocabulary too. It is exported as it is, and edits do not reach it."""
+    for file in snapshot.files_of(ForeignVocabularyFile):
+        message = f"{file.explanation} The editor cannot update it, so those programs will not see your edits."
+        yield Finding(file.name, message, key=file.name)
+
+
+@file_rule("warning")
 def template_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """Copies of a chat template differ. A .jinja file wins, and the copy in a JSON file is ignored."""
-    for file in snapshot.files.values():
+    # A processor's template is another one, which AutoProcessor uses.
+    files = [file for file in snapshot.files.values() if not isinstance(file, ProcessorFile)]
+    for file in files:
         for name, text in file.templates.items():
             used = snapshot.templates.get(name)
             if used is not None and used.rstrip("\n") != text.rstrip("\n"):
-                winner = next(f.name for f in snapshot.files.values() if f.templates.get(name) == used)
+                winner = next(f.name for f in files if f.templates.get(name) == used)
                 yield Finding(
                     file.name,
                     f"The chat template in {file.name} differs from the one in {winner}, and is ignored: "
@@ -238,7 +257,7 @@ def template_conflict(snapshot: Snapshot) -> Iterator[Finding]:
                         Fix(
                             f"Use the template in {source} everywhere",
                             False,
-                            [ChangeTemplate(text=body, name=name)],
+                            [UnifyTemplate(text=body, name=name)],
                         )
                         for source, body in ((winner, used), (file.name, text))
                     ],

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from ...encoding.loaders import Loaders
 from ...encoding.worker.protocol import Rendered
 from ...formats import names
-from ...formats.model_config import ModelConfigFile, ids_in
+from ...formats.model_config import ModelConfigFile
+from ...formats.referring import ids_in
 from ...model.escapes import count, quote, quote_some
 from ...model.template import DEFAULT
 from ...model.vocabulary import MARKER

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 
-from ...encoding.loader import Loader
+from ...encoding.loader import PROCESSOR, Loader
 from ...encoding.loaders import Loaders
 from ...formats import names
+from ...formats.base import BrokenFile
+from ...formats.referring import role_of
 from ...model.errors import LoaderError
 from ...model.escapes import count, quote, quote_some
 from ...model.roles import STANDARD_ROLES, role_label
 from ...model.token import FLAGS
+from ...model.values import ABSENT
 from ...operations.repairs.ids import WriteIds
+from ...snapshot.families.translation import SOURCE
 from ...snapshot.snapshot import Snapshot
-from ..problem import Finding, Fix, loader_rule
-from .shared import generic_class_fixes, token_file
+from ..problem import Finding, Fix, applicable, loader_rule
+from .meanings import fills_media, missing_processor_tokens, wrong_ids
+from .shared import generic_class_fixes, setting_fix, token_file
 
 # Whitespace, digits, case and scripts: where classes part from tokenizer.json.
 _VARIED_TEXTS = (
@@ -51,6 +56,38 @@ def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
             except LoaderError as error:
                 loader.require_sound_environment()
                 yield Finding(file, f"{loader.label} fails on ordinary text: {error}", key=loader.key)
+
+
+@loader_rule("error", blocks=True)
+def model_file_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """transformers raises on config.json, generation_config.json or the processor.
+
+    For the processor it is a warning, since a folder may hold only some of its files.
+    """
+    for loader in loaders.with_transformers:
+        for part in loader.model_parts:
+            if part.outcome == "failed" and not snapshot.file(part.name, BrokenFile):
+                is_processor = part.name == PROCESSOR
+                file = next(name for name in (part.name, *names.PROCESSOR_CONFIGS) if name in snapshot.files)
+                who = loader.label if loader.runtime.is_real else "transformers"
+                message = f"{who} cannot load {part.name}: {part.cause}"
+                yield Finding(file, message, key=(loader.key, part.name), severity="warning" if is_processor else None)
+
+
+@loader_rule("error")
+def processor_loads_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
+    """The loaded processor marks images, video or audio with another id than config.json, so a forward pass raises."""
+    config = snapshot.model_config
+    ids = {role_of(path[-1]): value for path, value in reversed(config.token_ids().items())} if config else {}
+    explained = {path[-1] for _, path, _ in wrong_ids(snapshot)} | set(missing_processor_tokens(snapshot))
+    for loader in loaders.with_transformers:
+        for key, loaded in (item for part in loader.model_parts for item in part.token_ids.items()):
+            role, written = role_of(key), ids.get(role_of(key))
+            if type(written) is int and written != loaded and not fills_media(snapshot, written):
+                if role in map(role_of, explained):
+                    continue
+                message = f"The processor's {role} is id {loaded} in {loader.label}, but {written} in config.json."
+                yield Finding(names.MODEL_CONFIG, message, key=(loader.key, role))
 
 
 @loader_rule("note")
@@ -161,6 +198,16 @@ def _frame(loader: Loader) -> list[int | None]:
     return [*framed[:start], None, *framed[start + len(bare) :]]
 
 
+def _frame_fixes(snapshot: Snapshot) -> list[Fix]:
+    if not snapshot.family.frames_with_language:
+        return generic_class_fixes(snapshot)
+    # Setting the language that it has already rewrites the post-processor.
+    fix = setting_fix(
+        "Make tokenizer.json frame a text as the class does", False, SOURCE, snapshot.settings.get(SOURCE, ABSENT)
+    )
+    return [each for each in applicable(snapshot, fix) if each.operation.apply(snapshot).snapshot is not snapshot]
+
+
 @loader_rule("warning", blocks=True)
 def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The class puts other tokens around a text than tokenizer.json's post-processor does."""
@@ -178,7 +225,7 @@ def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterat
                 names.CONFIG,
                 message,
                 (),
-                generic_class_fixes(snapshot),
+                _frame_fixes(snapshot),
                 loader.key,
                 setting="tokenizer_class",
             )

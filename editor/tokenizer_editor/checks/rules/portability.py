@@ -1,5 +1,6 @@
 """Files, keys and class names that some loader cannot take."""
 
+import difflib
 from collections.abc import Iterator
 
 from ...encoding.staging import path_keys
@@ -11,10 +12,12 @@ from ...model.roles import STANDARD_ROLES
 from ...model.token import FLAGS
 from ...model.values import ABSENT
 from ...operations.repairs.portability import CompleteFlags, SaveAsUtf8, StoreListPortably, WriteKey
-from ...snapshot.families.classes import GENERIC_CLASS
+from ...operations.roles import AssignRole
+from ...operations.token_store import explain_failure_in_4
+from ...snapshot.families.classes import GENERIC_CLASS, known_classes
 from ...snapshot.families.pegasus import Pegasus
 from ...snapshot.snapshot import Snapshot
-from ..problem import Finding, Fix, file_rule
+from ..problem import Finding, Fix, applicable, file_rule
 from .shared import generic_class_fixes, key_fix
 
 # Old configs carry these paths, and every loader replaces them with its own.
@@ -101,6 +104,59 @@ def class_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
+@file_rule("error")
+def setting_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
+    """transformers 4 raises on an unset role or a setting that this class cannot take, such as BERT without cls."""
+    for key in snapshot.family_in_4.failures_in_4(snapshot):
+        fixes = [key_fix(f"Remove {key}", False, key, ABSENT)]
+        if key in STANDARD_ROLES:
+            usual = snapshot.assumed_roles.get(key, "")
+            fixes = [Fix(f"Use {quote(usual)}", False, [AssignRole.of(key, usual)])] * (
+                snapshot.id_of(usual) is not None
+            )
+        message = explain_failure_in_4(snapshot, key)
+        yield Finding(names.CONFIG, message, fixes=applicable(snapshot, *fixes), key=key, setting=key)
+
+
+@file_rule("error")
+def unknown_class(snapshot: Snapshot) -> Iterator[Finding]:
+    """transformers has no such tokenizer class. Version 4 raises, and version 5 silently takes another.
+
+    It is a warning unless the name is close to a known one.
+    """
+    named, known = snapshot.named_class, {name.lower(): name for name in known_classes()}
+    if named is None or "auto_map" in snapshot.settings or named.removesuffix("Fast") in known.values():
+        return
+    stem = named.strip().lower().removesuffix("fast")
+    close = [known[name] for name in difflib.get_close_matches(stem, known, n=1, cutoff=0.9)]
+    close = [GENERIC_CLASS if GENERIC_CLASS.startswith(name) else name for name in close]
+    fixes = [key_fix(f"Use {name}", stem in known, "tokenizer_class", name) for name in close]
+    if not close and snapshot.tokenizer:
+        fixes = generic_class_fixes(snapshot)
+    yield Finding(
+        names.CONFIG if snapshot.settings.get("tokenizer_class") else names.MODEL_CONFIG,
+        f"transformers has no class {quote(named)}. Version 4 raises, and 5 loads {snapshot.class_name} instead."
+        + (f" Did you mean {close[0]}?" if close else ""),
+        fixes=fixes,
+        key=named,
+        severity=None if close else "warning",
+        setting="tokenizer_class",
+    )
+
+
+@file_rule("note")
+def class_overruled(snapshot: Snapshot) -> Iterator[Finding]:
+    """transformers 5 picks the class by the model type, and not the one that the config names."""
+    named, picked = snapshot.family_in_4, snapshot.family
+    if named != picked and named.name in known_classes() and not (named.is_generic and picked.is_generic):
+        yield Finding(
+            names.CONFIG,
+            f"transformers 4 loads {snapshot.named_class}, as named, but transformers 5 loads {snapshot.class_name} "
+            "for this model. The preview follows transformers 5.",
+            setting="tokenizer_class",
+        )
+
+
 @file_rule("warning")
 def no_tokenizer_class(snapshot: Snapshot) -> Iterator[Finding]:
     """No file names a class or a model type, so AutoTokenizer cannot tell how to load the vocabulary."""
@@ -121,7 +177,7 @@ def transformers_4_reconverts(snapshot: Snapshot) -> Iterator[Finding]:
 
     `add_prefix_space` causes that for T5 and Llama, and another pad, eos or unk token for Pegasus.
     """
-    if isinstance(snapshot.family, Pegasus) and snapshot.family.roles_move_ids(snapshot):
+    if isinstance(family := snapshot.family_in_4, Pegasus) and family.roles_move_ids(snapshot):
         yield Finding(
             names.CONFIG,
             "Pegasus's pad, eos or unk token is not the usual one, so transformers 4 rebuilds the vocabulary "
@@ -130,7 +186,7 @@ def transformers_4_reconverts(snapshot: Snapshot) -> Iterator[Finding]:
             key="pegasus",
             setting="tokenizer_class",
         )
-    if harm := snapshot.family.prefix_space_harm(snapshot):
+    if harm := family.prefix_space_harm(snapshot):
         yield Finding(
             names.CONFIG,
             f"add_prefix_space makes transformers 4 rebuild the vocabulary from the SentencePiece model, {harm}.",

@@ -1,13 +1,12 @@
-"""Names and ids that refer to tokens: roles, the post-processor, padding and the model's configs."""
+"""Names and ids in the tokenizer's own files that refer to tokens: roles, the post-processor and padding."""
 
 import difflib
 import unicodedata
 from collections.abc import Iterator
 
 from ...formats import names
-from ...formats.model_config import ModelConfigFile, ids_in
 from ...formats.role_files import LIST
-from ...model.escapes import count, id_spans, quote, quote_some
+from ...model.escapes import count, quote, quote_some
 from ...model.roles import role_label
 from ...operations.adding import AddTokens
 from ...operations.flags import ListTokens
@@ -18,7 +17,6 @@ from ...operations.repairs.references import (
     CorrectPostProcessor,
     CorrectUnknownToken,
     Reframe,
-    WriteTokenIds,
     right_reference,
 )
 from ...operations.roles import FRAME_SETTINGS, AssignRole, framed_by
@@ -95,6 +93,10 @@ def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
+def _is_forced_plain(snapshot: Snapshot, name: str) -> bool:
+    return snapshot.family.forces_flags and name in snapshot.base_ids
+
+
 @file_rule("warning")
 def role_token_not_special(snapshot: Snapshot) -> Iterator[Finding]:
     """A role's token is not marked special. transformers makes it special; the tokenizers library does not."""
@@ -102,7 +104,7 @@ def role_token_not_special(snapshot: Snapshot) -> Iterator[Finding]:
     if plain := [
         name
         for name in dict.fromkeys(snapshot.written_roles.values())
-        if name and name in added and not added[name].special
+        if name and name in added and not added[name].special and not _is_forced_plain(snapshot, name)
     ]:
         message = (
             f"{quote_some(plain)} has a role but is not special, "
@@ -147,7 +149,7 @@ def post_processor_id(snapshot: Snapshot) -> Iterator[Finding]:
 @file_rule("warning")
 def post_processor_role(snapshot: Snapshot) -> Iterator[Finding]:
     """The post-processor frames a sequence with another token than the role names."""
-    for side, _ in FRAME_SETTINGS.values():
+    for side, _ in () if snapshot.family.frames_with_language else FRAME_SETTINGS.values():
         framing = framed_by(snapshot, side)
         roles = {role: snapshot.roles[role] for role in snapshot.family.framing_roles(side) if role in snapshot.roles}
         if len(framing) == 1 and roles and framing[0] not in roles.values():
@@ -217,63 +219,10 @@ def unknown_token_missing(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
-def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
-    """A `*_token_id` in config.json or generation_config.json is not the id of that role's token."""
-    for config in snapshot.files_of(ModelConfigFile):
-        for path, value in config.token_ids().items():
-            role, written = path[-1].removesuffix("_id"), ids_in(value)
-            real = snapshot.id_of(snapshot.roles[role]) if role in snapshot.roles else None
-            if written and real is not None and real not in written:
-                name = snapshot.name_of(written[0])
-                right = [*value, real] if isinstance(value, list) else real
-                yield Finding(
-                    config.name,
-                    f"{'.'.join(path)} is {value}{f' ({quote(name)})' if name else ''}, "
-                    f"but the {role_label(role)} token is "
-                    f"{quote(snapshot.roles[role])}, id {real}. The model and the tokenizer will disagree.",
-                    fixes=[
-                        Fix(
-                            f"Set it to {right}",
-                            False,
-                            [
-                                WriteTokenIds(
-                                    tokens=[snapshot.roles[role]],
-                                    file=config.name,
-                                    key=".".join(path),
-                                    append=isinstance(value, list),
-                                )
-                            ],
-                        )
-                    ],
-                    key=(config.name, path),
-                    setting=role,
-                )
-
-
-@file_rule("warning")
-def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
-    """Some ids are past the model's embedding rows. Using one is an index error until the model is resized."""
-    rows = snapshot.embedding_rows
-    if rows and snapshot.size > rows:
-        beyond = [token for token in snapshot.table.tokens if token.id >= rows]
-        subject = (
-            f"{quote_some(t.content for t in beyond)} (id {id_spans(t.id for t in beyond)})"
-            if beyond
-            else "the vocabulary does"
-        )
-        yield Finding(
-            names.MODEL_CONFIG,
-            f"The model's {rows} embedding rows end before {subject}. Resize it to at least {snapshot.size} with "
-            f"model.resize_token_embeddings({snapshot.size}), or reuse an existing token.",
-            [token.content for token in beyond],
-        )
-
-
 @file_rule("error")
 def sentinel_count(snapshot: Snapshot) -> Iterator[Finding]:
     """T5's `extra_ids` is not the number of sentinels in the special list, so transformers 4 refuses to load."""
-    if not isinstance(family := snapshot.family, T5):
+    if not isinstance(family := snapshot.family_in_4, T5):
         return
     listed, stated = len(family.sentinels_in(snapshot.listed)), family.stated_sentinels(snapshot.settings)
     if snapshot.written_list is not None and listed and stated and listed != stated:
@@ -289,7 +238,7 @@ def sentinel_count(snapshot: Snapshot) -> Iterator[Finding]:
 @file_rule("error")
 def pegasus_offset(snapshot: Snapshot) -> Iterator[Finding]:
     """Pegasus's `offset` does not fit its special list or its unknown token's id."""
-    if not isinstance(family := snapshot.family, Pegasus):
+    if not isinstance(family := snapshot.family_in_4, Pegasus):
         return
     offset = family.offset(snapshot.settings)
     unknown = snapshot.id_of(snapshot.roles.get("unk_token", ""))

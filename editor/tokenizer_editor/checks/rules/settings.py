@@ -11,11 +11,13 @@ from ...model.values import ABSENT
 from ...operations.placing import free_slots
 from ...operations.roles import FRAME_SETTINGS, AssignRole, adds_token
 from ...operations.settings import get_setting, truncation_obstacle
+from ...snapshot.references import references_to
 from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, file_rule
 from .shared import key_fix, setting_fix
 
 _LARGEST_PADDING = 1_000_000
+_PAD_NAMES = ("<pad>", "<|pad|>", "[PAD]", "<|padding|>", "<|finetune_right_pad_id|>")
 
 
 def _refusal(snapshot: Snapshot, key: str) -> str | None:
@@ -55,30 +57,46 @@ def invalid_setting(snapshot: Snapshot) -> Iterator[Finding]:
             )
 
 
+def _pad_choices(snapshot: Snapshot) -> list[str]:
+    """Those that need no new embedding row come first."""
+    spare = [name for name in ("<|endoftext|>", "<|end_of_text|>") if name in snapshot.table.by_content]
+    # Padding is masked in training, so a token that a text or a chat holds will not do.
+    in_texts = {each.token for each in references_to(snapshot, spare) if each.key.startswith(("chat_", "post_"))}
+    existing = [
+        *(name for name in _PAD_NAMES if snapshot.id_of(name) is not None),
+        *(name for name in spare if name not in in_texts),
+        *free_slots(snapshot)[:1],
+        *(
+            name
+            for name in [snapshot.roles.get("unk_token", "")]
+            if snapshot.id_of(name) is not None and name not in in_texts
+        ),
+    ]
+    rows = snapshot.embedding_rows or snapshot.size
+    existing.sort(key=lambda name: (snapshot.id_of(name) or 0) >= rows)
+    return list(dict.fromkeys([*existing, *(["<|pad|>"] if snapshot.vocabulary else [])]))
+
+
 @file_rule("warning")
 def pad_equals_eos(snapshot: Snapshot) -> Iterator[Finding]:
     """The pad token is the eos token. Collators mask padding, so the model never learns to stop."""
     pad = snapshot.roles.get("pad_token")
     if pad is None or pad != snapshot.roles.get("eos_token"):
         return
-    existing = [
-        name for name in ("<pad>", "<|pad|>", "[PAD]", "<|finetune_right_pad_id|>") if snapshot.id_of(name) is not None
-    ]
-    choices = [name for name in (*existing, *free_slots(snapshot)[:1], "<|pad|>") if name != pad]
     fixes = [
         Fix(
             f"Pad with {quote(name)}" + (", a new token" if snapshot.id_of(name) is None else ""),
             False,
             [AssignRole.of("pad", name)],
         )
-        for name in dict.fromkeys(choices)
-        if snapshot.vocabulary or snapshot.id_of(name) is not None
+        for name in _pad_choices(snapshot)
+        if name != pad
     ]
     yield Finding(
         names.CONFIG,
         f"{quote(pad)} is both the pad and the eos token. Collators that mask padding also mask every real "
         "end of text, so a fine-tuned model may never stop.",
-        fixes=fixes,
+        fixes=applicable(snapshot, *fixes),
         setting="pad_token",
     )
 
@@ -120,12 +138,12 @@ def no_length_limit(snapshot: Snapshot) -> Iterator[Finding]:
     """
     if not is_unlimited(snapshot.settings.get("model_max_length", snapshot.settings.get("max_len"))):
         return
-    positions = snapshot.model_config.positions if snapshot.model_config else None
+    positions = snapshot.architecture.positions
     yield Finding(
         names.CONFIG,
         "model_max_length sets no limit, so truncation=True cuts nothing"
         + (f", but the model has {positions} positions." if positions else "."),
-        fixes=[setting_fix(f"Set it to {positions}", True, "model_max_length", positions)] if positions else [],
+        fixes=[key_fix(f"Set it to {positions}", True, "model_max_length", positions)] if positions else [],
         severity=None if positions else "note",
         setting="model_max_length",
     )
@@ -136,7 +154,7 @@ def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
     """`add_bos_token` or `add_eos_token` says otherwise than the post-processor, which is what fast loaders follow."""
     for key, (_, role) in FRAME_SETTINGS.items():
         stated = snapshot.settings.get(key)
-        heeded = key in snapshot.family.framing_flags
+        heeded = key in snapshot.family_in_4.framing_flags
         if stated is True and snapshot.vocabulary and not (snapshot.tokenizer or heeded):
             message = (
                 f"{key} is true, but without a tokenizer.json to hold it, "

@@ -11,7 +11,7 @@ from ...operations.repairs.portability import WriteKey
 from ...operations.settings import ChangeSetting
 from ...snapshot.families.classes import GENERIC_CLASS
 from ...snapshot.snapshot import Snapshot
-from ..problem import Fix
+from ..problem import Fix, applicable
 
 
 def known_vocabulary(snapshot: Snapshot) -> Vocabulary | None:
@@ -38,10 +38,14 @@ def key_fix(title: str, safe: bool, key: str, value: Any) -> Fix:
 
 
 def generic_class_fixes(snapshot: Snapshot) -> list[Fix]:
-    """None where config.json's model type would overrule the class anyway."""
+    """None where the model type would overrule the class anyway, or where its callers need its own methods."""
+    if all(family.is_generic for family in snapshot.families) or snapshot.family.has_own_methods:
+        return []
     operations: list[Operation] = [ChangeSetting.of("tokenizer_class", GENERIC_CLASS)]
-    if (inputs := snapshot.family.model_inputs) and "model_input_names" not in snapshot.settings:
-        operations.insert(0, ChangeSetting.of("model_input_names", list(inputs)))
-    fix = Fix(f"Use {GENERIC_CLASS}, which loads tokenizer.json as written", False, operations)
-    helps = not snapshot.family.is_generic and fix.operation.apply(snapshot).snapshot.family.is_generic
-    return [fix] if helps else []
+    if "model_input_names" not in snapshot.settings:
+        # The generic class returns token_type_ids in transformers 4 and not in 5, whatever the old one did.
+        types = snapshot.family_in_4.returns_token_types and not snapshot.architecture.rejects_token_types
+        inputs = ["input_ids", *["token_type_ids"] * types, "attention_mask"]
+        operations.insert(0, ChangeSetting.of("model_input_names", inputs))
+    fixes = applicable(snapshot, Fix(f"Use {GENERIC_CLASS}, which loads tokenizer.json as written", False, operations))
+    return [fix for fix in fixes if fix.operation.apply(snapshot).snapshot.family.is_generic]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 
 class LoadedToken(NamedTuple):
@@ -76,3 +76,16 @@ class Rendered:
     line: int | None = None
     broken: bool = False
     syntax: bool = False
+
+
+@dataclass(frozen=True)
+class ModelPart:
+    """How one of the model's configs, or its processor, fared. It is `skipped` where trying proves nothing.
+
+    `token_ids` are those that a loaded processor will write, by the config's key for each.
+    """
+
+    name: str
+    outcome: Literal["loaded", "failed", "skipped"]
+    cause: str = ""
+    token_ids: dict[str, int] = field(default_factory=dict)

@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from .loaded import AddedTokensOnly, LibraryTokenizer, TransformersTokenizer
-from .protocol import LoadedToken, PackedEncoding, Rendered, Report, StageOutput, TokenGroup
+from .model_parts import load_part
+from .protocol import LoadedToken, ModelPart, PackedEncoding, Rendered, Report, StageOutput, TokenGroup
 
 _TEMPLATE_SECONDS = 3
 _STAGE_CHARACTERS = 2000
@@ -86,6 +87,10 @@ class Session:
             self._exact, self._groups = loaded, loaded.groups()
         ids = {name: loaded.id_of(name) for name in names}
         return Report(self._groups, loaded.roles(), ids, loaded.backend is not None)
+
+    def model_parts(self, folder: str, parts: list[str]) -> list[ModelPart]:
+        with _collector_paused():
+            return [load_part(name, folder) for name in parts]
 
     def self_test(self, kind: str, folder: str, modules: list[str]) -> None:
         """Raise if this environment fails even on a healthy tokenizer, which is written to `folder`."""

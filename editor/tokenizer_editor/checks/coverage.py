@@ -1,0 +1,48 @@
+"""Saying exactly which of a model's parts were loaded beside its tokenizer."""
+
+from dataclasses import dataclass, field
+
+from ..encoding.loader import PROCESSOR
+from ..encoding.loaders import Loaders
+from ..formats import names
+from ..snapshot.processor import processor_class
+
+_NEED_TORCH = {names.ADAPTER_CONFIG: "peft", **dict.fromkeys(names.SENTENCE_CONFIGS, "sentence-transformers")}
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """`not_loaded` gives the reason for each."""
+
+    loaded: list[str] = field(default_factory=list)
+    not_loaded: dict[str, str] = field(default_factory=dict)
+
+    def as_dict(self) -> dict[str, object]:
+        return {"loaded": self.loaded, "not_loaded": self.not_loaded}
+
+    @property
+    def sentences(self) -> list[str]:
+        """None for a folder that holds a tokenizer alone."""
+        if self.loaded in ([], ["the tokenizer"]) and not self.not_loaded:
+            return []
+        *first, last = self.loaded or [""]
+        loaded = [f"Loaded {', '.join(first)}{' and ' * bool(first)}{last}."] if last else []
+        missed = [f"{name} ({why})" for name, why in self.not_loaded.items()]
+        return [*loaded, f"Not loaded: {', '.join([*missed, 'the weights'])}."]
+
+
+def coverage_of(loaders: Loaders) -> Coverage:
+    """A part counts as loaded if some runtime loaded it and none failed on it."""
+    found = Coverage(["the tokenizer"] if loaders.real else [])
+    processor = processor_class(loaders.snapshot)
+    for tries in zip(*(loader.model_parts for loader in loaders.with_transformers), strict=True):
+        name = processor[0] if tries[0].name == PROCESSOR and processor else tries[0].name
+        outcomes = {part.outcome for part in tries}
+        if "failed" not in outcomes and "loaded" in outcomes:
+            found.loaded.append(name)
+        else:
+            found.not_loaded[name] = "it fails" if "failed" in outcomes else tries[0].cause
+    found.not_loaded.update(
+        {n: f"it needs {reader}" for n, reader in _NEED_TORCH.items() if n in loaders.snapshot.files}
+    )
+    return found

@@ -1,0 +1,288 @@
+"""The tokenizer against the model's configs and its processor."""
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import getitem
+
+from ...formats import names
+from ...formats.foreign_vocabulary import TEKKEN
+from ...formats.referring import ReferringFile, ids_in, role_of
+from ...formats.sentence_config import SentenceConfigFile
+from ...formats.token_keys import Path, sections, spelt
+from ...model.escapes import id_spans, quote, quote_some
+from ...model.settings import is_unlimited
+from ...operations.repairs.agreement import UnifyNames
+from ...operations.repairs.references import ReplaceSplitPattern, WriteTokenIds
+from ...snapshot.families.classes import facts_of
+from ...snapshot.families.translation import SOURCE, TARGET, Translator
+from ...snapshot.snapshot import Snapshot
+from ..problem import Finding, Fix, applicable, file_rule
+from .meanings import MEDIA_ROLES, is_unused, meant_token, missing_processor_tokens, written_ids, wrong_ids
+from .shared import key_fix, known_vocabulary, setting_fix
+
+_MISTRAL_TYPES = ("mistral", "mistral3", "ministral", "ministral3", "pixtral", "voxtral")
+_LLAMA_3_PATTERN = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+_LEAD, _UPPER, _LOWER = r"[^\r\n\p{L}\p{N}]?", r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_TEKKEN_PATTERN = (
+    f"{_LEAD}{_UPPER}*{_LOWER}+|{_LEAD}{_UPPER}+{_LOWER}*" r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+
+
+def _described(snapshot: Snapshot, value: object) -> str:
+    name = snapshot.name_of(ids_in(value)[0])
+    return f"{value} ({quote(name)})" if name else str(value)
+
+
+def _id_fix(title: str, file: str, path: Path, token: str, append: bool = False) -> Fix:
+    return Fix(title, False, [WriteTokenIds(tokens=[token], file=file, key=spelt(path), append=append)])
+
+
+def _waiting_pad(snapshot: Snapshot) -> str | None:
+    pad, rows = snapshot.roles.get("pad_token"), snapshot.architecture.padding_rows
+    return pad if pad is not None and rows and (snapshot.id_of(pad) or 0) >= rows else None
+
+
+@file_rule("error")
+def pad_id_past_rows(snapshot: Snapshot) -> Iterator[Finding]:
+    """`pad_token_id` in config.json is not below `vocab_size`, so the model cannot be built, even to be resized.
+
+    It is a warning for a model type that is not known to check this.
+    """
+    for path, section, is_other in sections(snapshot.model_config.value) if snapshot.model_config else ():
+        facts = facts_of("model_types", section.get("model_type"))
+        pad, rows = section.get("pad_token_id"), section.get("vocab_size", facts.get("rows") if path else None)
+        if is_other or type(pad) is not int or type(rows) is not int or pad < rows:
+            continue
+        key, raises = (*path, "pad_token_id"), facts.get("pads_embedding")
+        stand_ins = (snapshot.roles.get(role, "") for role in ("pad_token", "eos_token", "unk_token"))
+        usable = next((name for name in stand_ins if (i := snapshot.id_of(name)) is not None and i < rows), None)
+        yield Finding(
+            names.MODEL_CONFIG,
+            f"{spelt(key)} is {pad}, but the model has {rows} embedding rows, so "
+            + ("it cannot be built, even to be resized." if raises else "padding is an index error."),
+            fixes=[_id_fix(f"Use the id of {quote(usable)} until the row exists", names.MODEL_CONFIG, key, usable)]
+            if usable
+            else [],
+            key=key,
+            severity=None if raises else "warning",
+            setting="pad_token",
+        )
+
+
+@file_rule("warning")
+def id_waits_for_rows(snapshot: Snapshot) -> Iterator[Finding]:
+    """The pad token has no embedding row yet, so the model's configs keep the pad id that they had."""
+    config, pad = snapshot.model_config, _waiting_pad(snapshot)
+    if config and pad and config.takes_pad_id() and (real := snapshot.id_of(pad)) != snapshot.architecture.pad_id:
+        kept = snapshot.architecture.pad_id
+        yield Finding(
+            names.MODEL_CONFIG,
+            f"The pad token {quote(pad)} is id {real}, which has no embedding row yet, and a model with that pad id "
+            f"cannot be built. So pad_token_id {'stays unset' if kept is None else f'stays {kept}'} and waits: "
+            f"resize the model, then set it to {real} in the model's config and generation config.",
+            [pad],
+            setting="pad_token",
+        )
+
+
+@file_rule("warning")
+def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
+    """An id in the model's or the processor's configs is not that of the token meant.
+
+    A role, the processor, the class's code or the key itself says which that is. A wrong image, video or audio id
+    is an error, since a forward pass raises.
+    """
+    for file, path, meant in wrong_ids(snapshot):
+        role, value, real = role_of(path[-1]), reduce(getitem, path, file.value), snapshot.id_of(meant)
+        if role == "pad_token" and _waiting_pad(snapshot):
+            continue
+        is_list, is_media = isinstance(value, list), role in MEDIA_ROLES and file.name == names.MODEL_CONFIG
+        subject = f"the {role.removesuffix('_token')} token is" if role in snapshot.roles else "it stands for"
+        yield Finding(
+            file.name,
+            f"{spelt(path)} is {_described(snapshot, value)}, but {subject} {quote(meant)}, id {real}. "
+            + (
+                "The model will not find what the processor marks."
+                if is_media
+                else "The model and the tokenizer will disagree."
+            ),
+            fixes=[_id_fix(f"Set it to {[*value, real] if is_list else real}", file.name, path, meant, is_list)],
+            key=(file.name, path),
+            severity="error" if is_media else None,
+            setting=role if role in snapshot.roles else None,
+        )
+
+
+@file_rule("warning")
+def model_ids_conflict(snapshot: Snapshot) -> Iterator[Finding]:
+    """Two places give different ids for one key, such as `decoder_start_token_id`, and no role says which is right."""
+    first: dict[str, tuple[ReferringFile, Path, object]] = {}
+    for file in snapshot.files_of(ReferringFile):
+        for path, value in written_ids(file).items():
+            if meant_token(snapshot, file, path) or is_unused(snapshot, path[-1]):
+                continue
+            other = first.setdefault(role_of(path[-1]), here := (file, path, value))
+            if set(ids_in(value)).isdisjoint(ids_in(other[2])):
+                fixes = [
+                    _id_fix(
+                        f"Use {_described(snapshot, right[2])}, as {right[0].name} does", wrong[0].name, wrong[1], name
+                    )
+                    for right, wrong in ((here, other), (other, here))
+                    if (name := snapshot.name_of(ids_in(right[2])[0]))
+                ]
+                yield Finding(
+                    file.name,
+                    f"{spelt(path)} is {_described(snapshot, value)} in {file.name}, but {spelt(other[1])} is "
+                    f"{_described(snapshot, other[2])} in {other[0].name}. Training follows config.json, and "
+                    "generation follows generation_config.json.",
+                    fixes=fixes,
+                    key=(file.name, path),
+                )
+
+
+@file_rule("warning")
+def id_without_token(snapshot: Snapshot) -> Iterator[Finding]:
+    """A config holds an id that no token has. The next token that is added would take its place."""
+    if known_vocabulary(snapshot) is None:
+        return
+    explained = {(file.name, path) for file, path, _ in wrong_ids(snapshot)}
+    rows = snapshot.embedding_rows or 0
+    for file in snapshot.files_of(ReferringFile):
+        strays: dict[Path, list[int]] = {}
+        for site in file.sites:
+            # Suppressing the spare rows is sound.
+            if isinstance(site.token, int) and site.token >= max(snapshot.size, rows if site.entry else 0):
+                strays.setdefault(site.key, []).append(site.token)
+        for key, ids in strays.items():
+            if (file.name, key) not in explained and not is_unused(snapshot, key[-1]):
+                message = f"{spelt(key)} holds id {id_spans(ids)}, but the last token is id {snapshot.size - 1}."
+                yield Finding(file.name, message, key=(file.name, key))
+
+
+@file_rule("error")
+def processor_token_missing(snapshot: Snapshot) -> Iterator[Finding]:
+    """The processor marks images, video or audio with a name that is no token: usually a rename that missed it."""
+    for role, (name, written) in missing_processor_tokens(snapshot).items():
+        owner = snapshot.name_of(written)
+        fixes = [Fix(f"Use {quote(owner)} everywhere", False, [UnifyNames(names={name: owner})])] if owner else []
+        yield Finding(
+            next((file for file in names.PROCESSOR_CONFIGS if file in snapshot.files), names.CONFIG),
+            f"The processor's {role} is {quote(name)}, which is not a token, so the model never gets its id, "
+            f"{_described(snapshot, written)}.",
+            fixes=applicable(snapshot, *fixes),
+            key=role,
+            severity=None if owner else "warning",
+        )
+
+
+@file_rule("warning")
+def language_conflict(snapshot: Snapshot) -> Iterator[Finding]:
+    """A translation model's `src_lang` or `tgt_lang` is no token, or generation is forced into another language."""
+    if not isinstance(family := snapshot.family, Translator):
+        return
+    for key in (SOURCE, TARGET):
+        if (name := family.language_token(snapshot.settings, key)) and not family.accepts(snapshot, name):
+            default = "" if snapshot.settings.get(key) else " by default"
+            message = f"{key} is {quote(name)}{default}, which is not a language token."
+            yield Finding(names.CONFIG, message, key=key, setting=key)
+    language, target = snapshot.settings.get(TARGET), family.language_token(snapshot.settings, TARGET)
+    for file, path, forced in family.forced_languages(snapshot) if language and target else ():
+        if target and forced != target and snapshot.id_of(target) is not None:
+            yield Finding(
+                file,
+                f"{spelt(path)} makes generation start with {quote(forced)}, but {TARGET} is {quote(target)}.",
+                fixes=applicable(snapshot, setting_fix(f"Generate {quote(target)}", False, TARGET, language)),
+                key=(file, path),
+                setting=TARGET,
+            )
+
+
+@file_rule("warning")
+def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
+    """Some ids are past the model's embedding rows. Using one is an index error until the model is resized."""
+    rows, model = snapshot.embedding_rows, snapshot.architecture
+    if not rows or snapshot.size <= rows:
+        return
+    unused = [name for role, name in snapshot.roles.items() if is_unused(snapshot, role)]
+    beyond = [token for token in snapshot.table.tokens if token.id >= rows and token.content not in unused]
+    if beyond or (snapshot.vocabulary and snapshot.vocabulary.size > rows):
+        ids = id_spans(token.id for token in beyond)
+        subject = f"{quote_some(token.content for token in beyond)} (id {ids})" if beyond else "the vocabulary does"
+        yield Finding(
+            names.MODEL_CONFIG,
+            f"The model's {rows} {model.row_name}s end before {subject}. Resize it to at least {snapshot.size} with "
+            f"{model.resizing(snapshot.size)}, or reuse an existing token.",
+            [token.content for token in beyond],
+        )
+
+
+@file_rule("warning")
+def length_past_positions(snapshot: Snapshot) -> Iterator[Finding]:
+    """A length limit lets through longer texts than the model has positions for."""
+    positions = snapshot.architecture.positions
+    if positions is None or snapshot.architecture.has_relative_positions:
+        return
+    key, title = "model_max_length", f"Set it to {positions}"
+    stored = snapshot.tokenizer.truncation.get("max_length") if snapshot.tokenizer else None
+    limits = [
+        (names.CONFIG, key, snapshot.settings.get(key), key_fix(title, False, key, positions), key),
+        (
+            names.TOKENIZER,
+            "truncation.max_length",
+            stored,
+            setting_fix(title, False, "truncation.max_length", positions),
+            "truncation",
+        ),
+        *(
+            (file.name, "The length limit", file.length_limit, setting_fix(title, False, key, positions), key)
+            for file in snapshot.files_of(SentenceConfigFile)
+        ),
+    ]
+    for file, name, limit, fix, setting in limits:
+        if type(limit) is int and not is_unlimited(limit) and limit > positions:
+            message = f"{name} is {limit}, but the model has {positions} positions. Longer texts fail or degrade."
+            yield Finding(file, message, fixes=applicable(snapshot, fix), key=file, setting=setting)
+
+
+@file_rule("warning")
+def token_type_ids_rejected(snapshot: Snapshot) -> Iterator[Finding]:
+    """The tokenizer returns `token_type_ids`, which this model's `generate` rejects."""
+    key, written = "model_input_names", snapshot.settings.get("model_input_names")
+    if not snapshot.architecture.rejects_token_types:
+        return
+    if isinstance(written, list):
+        returns, who, right = "token_type_ids" in written, key, [name for name in written if name != "token_type_ids"]
+    else:
+        returns = snapshot.named_class is not None and snapshot.family_in_4.returns_token_types
+        who, right = f"In transformers 4, {snapshot.named_class}", ["input_ids", "attention_mask"]
+    if returns:
+        yield Finding(
+            names.CONFIG,
+            f"{who} makes the tokenizer return token_type_ids, which a "
+            f"{snapshot.architecture.model_type} model does not take: generate(**inputs) raises.",
+            fixes=[key_fix(f"Leave them out of {key}", True, key, right)],
+            setting=key,
+        )
+
+
+@file_rule("warning")
+def mistral_split_pattern(snapshot: Snapshot) -> Iterator[Finding]:
+    """A Mistral model's tokenizer.json has Llama 3's split pattern, which some conversions wrote for tekken's own."""
+    is_mistral = snapshot.architecture.model_type in _MISTRAL_TYPES or TEKKEN in snapshot.files
+    if is_mistral and snapshot.tokenizer and _LLAMA_3_PATTERN in snapshot.tokenizer.split_patterns:
+        yield Finding(
+            names.TOKENIZER,
+            "This Mistral model's tokenizer.json splits text by Llama 3's pattern, not by tekken's, so numbers and "
+            "some words get other ids than in Mistral's training. fix_mistral_regex changes transformers alone. "
+            "Keep the pattern if the model was trained with it.",
+            fixes=[
+                Fix(
+                    "Write tekken's pattern to tokenizer.json",
+                    False,
+                    [ReplaceSplitPattern(old=_LLAMA_3_PATTERN, new=_TEKKEN_PATTERN)],
+                )
+            ],
+        )
