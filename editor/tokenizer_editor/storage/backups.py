@@ -15,6 +15,7 @@ from ..model.errors import UnreadableError
 from .source import Source, digest
 
 BUNDLE_VERSION = 1
+_ALWAYS_READ = (*names.TOKENIZER_FILES, names.MODEL_CONFIG, names.GENERATION_CONFIG, names.TEMPLATE)
 
 
 def home() -> Path:
@@ -34,6 +35,11 @@ class Bundle:
     name: str
     digests: Mapping[str, str]
     files: Mapping[str, bytes | None]
+
+    def was_made_for(self, source: Source) -> bool:
+        """Beside the files that it knows, there may be some that an earlier release did not read."""
+        unknown = source.digests.keys() - self.digests.keys()
+        return self.digests.items() <= source.digests.items() and unknown.isdisjoint(_ALWAYS_READ)
 
     def over(self, contents: Mapping[str, bytes]) -> dict[str, bytes]:
         return {name: data for name, data in {**contents, **self.files}.items() if data is not None}

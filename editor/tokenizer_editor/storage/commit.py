@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..model import limits
 from ..model.errors import HalfSavedError, RefusedError
-from . import backups, hub, transaction
+from . import backups, hub_cache, transaction
 from .source import Source, digest, digests_of
 
 
@@ -49,7 +49,7 @@ def check_sizes(contents: Mapping[str, bytes]) -> None:
 
 
 def check_target(target: Path) -> None:
-    if hub.is_cached(target.resolve()):
+    if hub_cache.is_cached(target.resolve()):
         raise RefusedError(f"{target} is inside the Hub cache. Choose a folder of your own.")
     try:
         if target.exists() and not (target.is_dir() and all(p.name == transaction.WORK for p in target.iterdir())):

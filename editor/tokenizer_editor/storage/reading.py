@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files as resource_files
 from io import BytesIO
 from pathlib import Path
 
 from ..formats import names
-from ..formats.base import BrokenFile, File
+from ..formats.base import BrokenFile, CarriedFile, File
+from ..formats.foreign_vocabulary import ForeignVocabularyFile, foreign_kind
+from ..formats.model_config import ModelConfigFile
 from ..formats.parse import looks_like, parse_file, parse_lone
 from ..formats.sentencepiece_model import SentencePieceFile
 from ..formats.text import read_bytes
@@ -16,7 +18,8 @@ from ..model.cancel import Cancel
 from ..model.errors import UnreadableError
 from ..model.progress import Progress, quietly
 from ..snapshot.snapshot import Snapshot
-from . import hub, transaction
+from . import hub, hub_cache, transaction
+from .hub_address import HubAddress, is_hub_address
 from .source import Source, broken_links, digest, digests_of, member_names
 
 SAMPLE = "sample:"
@@ -53,6 +56,10 @@ def snapshot_of(contents: Mapping[str, bytes]) -> Snapshot:
         files[name] = file
         if flaw:
             flaws[name] = flaw
+    if (model := files.get(names.MODEL_CONFIG)) and isinstance(model, ModelConfigFile) and model.generates_codes:
+        # Its generation settings are about audio codes, so no edit of a token may touch them.
+        files |= {name: CarriedFile(name, files[name].data) for name in files if name == names.GENERATION_CONFIG}
+    _refuse_foreign_vocabulary(files)
     if all(isinstance(files[name], BrokenFile) for name in _SIGNS_OF_A_TOKENIZER & files.keys()):
         for file in files.values():
             if isinstance(file, BrokenFile):
@@ -60,13 +67,22 @@ def snapshot_of(contents: Mapping[str, bytes]) -> Snapshot:
     return Snapshot(files, flaws)
 
 
+def _refuse_foreign_vocabulary(files: Mapping[str, File]) -> None:
+    """With a tokenizer_config.json beside it, there is still something to edit."""
+    foreign = [file for file in files.values() if isinstance(file, ForeignVocabularyFile)]
+    if foreign and not (_SIGNS_OF_A_TOKENIZER & files.keys()) - {file.name for file in foreign}:
+        raise foreign[0].refusal
+
+
 def open_address(
     address: str, progress: Progress = quietly, cancel: Cancel | None = None, like: Opened | None = None
 ) -> Opened:
     """A folder with the same bytes as `like` shares its snapshot."""
-    if address.startswith(hub.SCHEME):
-        folder = hub.fetch(address, progress, cancel or Cancel())
-        return _open_folder(folder, address, address.removeprefix(hub.SCHEME))
+    if is_hub_address(address):
+        on_hub = HubAddress.parse(address)
+        fetched = hub.fetch(on_hub, progress, cancel or Cancel())
+        opened = _open_folder(fetched.folder, str(on_hub), on_hub.name)
+        return replace(opened, notices=(*fetched.notices, *opened.notices))
     if address.startswith(SAMPLE):
         return _open_sample(address)
     path = Path(address).expanduser().absolute()
@@ -78,7 +94,11 @@ def open_address(
         path.stat()
     except OSError as error:
         raise UnreadableError(address, f"{error.strerror}.") from None
-    folder = path.parent.parent if path.parent.name == names.TEMPLATE_FOLDER else path.parent
+    folder = (
+        path.parent.parent
+        if names.is_member(f"{path.parent.name}/{path.name}") and not is_tokenizer_folder(path.parent)
+        else path.parent
+    )
     in_folder = is_tokenizer_folder(folder)
     if in_folder and names.is_member(path.relative_to(folder).as_posix()):
         return _open_misnamed(path) or _open_folder(folder)
@@ -99,6 +119,11 @@ def open_text(text: str) -> Opened:
     file, flaw = parsed
     snapshot = Snapshot({file.name: file}, {file.name: flaw} if flaw else {})
     return Opened(snapshot, pasted_source(f"Pasted {file.name}"))
+
+
+def is_path(address: str) -> bool:
+    """And not a Hub address or a sample's name."""
+    return not (is_hub_address(address) or address.startswith(SAMPLE))
 
 
 def pasted_source(name: str) -> Source:
@@ -123,14 +148,14 @@ def _open_folder(path: Path, address: str | None = None, name: str | None = None
     folder = path.resolve()
     with transaction.locked_and_whole(folder) as recovered:
         contents = {name: read_bytes(folder / name) for name in member_names(folder)}
-    if not _SIGNS_OF_A_TOKENIZER & contents.keys():
+    if not _SIGNS_OF_A_TOKENIZER & contents.keys() and not any(map(foreign_kind, contents, contents.values())):
         cause = "there is no tokenizer here (no tokenizer.json, tokenizer_config.json or vocabulary file)."
         raise UnreadableError(str(path), cause)
     digests = digests_of(contents)
-    read_only = _IN_HUB_CACHE if hub.is_cached(folder) else None
+    read_only = _IN_HUB_CACHE if hub_cache.is_cached(folder) else None
     source = Source(
         address or str(folder),
-        name or hub.cached_name(folder) or folder.name,
+        name or hub_cache.cached_name(folder) or folder.name,
         folder,
         None,
         digests,
@@ -138,7 +163,7 @@ def _open_folder(path: Path, address: str | None = None, name: str | None = None
     )
     left_out = (f"{name} is a link to a missing file, and is left out." for name in broken_links(folder))
     snapshot = like.snapshot if like and not like.source.lone and like.source.digests == digests else None
-    return Opened(snapshot or snapshot_of(contents), source, (*recovered, *left_out))
+    return Opened(snapshot or snapshot_of(contents), source, (*recovered, *left_out, *hub_cache.shortfall(folder)))
 
 
 def _open_misnamed(path: Path) -> Opened | None:
@@ -156,11 +181,13 @@ def is_tokenizer_folder(path: Path) -> bool:
 def _open_lone(path: Path) -> Opened | None:
     folder = path.parent.resolve()
     data = read_bytes(path)
+    if kind := foreign_kind(path.name, data):
+        raise ForeignVocabularyFile(path.name, data, kind).refusal
     parsed = parse_lone(path.name, data)
     if parsed is None:
         return None
     file, flaw = parsed
-    read_only = _IN_HUB_CACHE if hub.is_cached(folder) else None
+    read_only = _IN_HUB_CACHE if hub_cache.is_cached(folder) else None
     source = Source(
         str(folder / path.name),
         path.name,

@@ -11,14 +11,13 @@ from typing import Any
 from ..formats import names
 from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import some
-from . import hub
-from .reading import SAMPLE, is_tokenizer_folder
+from .reading import is_path, is_tokenizer_folder
 
-_SIGNS_OF_A_CHECKPOINT = (names.MODEL_CONFIG, "adapter_config.json", "trainer_state.json")
+_SIGNS_OF_A_CHECKPOINT = (names.MODEL_CONFIG, names.ADAPTER_CONFIG, "trainer_state.json")
 
 
 def _local(address: str) -> Path | None:
-    return None if address.startswith((hub.SCHEME, SAMPLE)) else Path(address).expanduser()
+    return Path(address).expanduser() if is_path(address) else None
 
 
 def _in_natural_order(path: Path) -> list[Any]:

@@ -11,8 +11,7 @@ from ..model.errors import UnreadableError
 from ..model.progress import Progress, quietly
 from ..model.token import NewToken
 from ..snapshot.snapshot import Snapshot
-from .hub import SCHEME
-from .reading import SAMPLE, open_address
+from .reading import is_path, open_address
 
 
 def tokens_of(snapshot: Snapshot) -> list[NewToken]:
@@ -22,7 +21,7 @@ def tokens_of(snapshot: Snapshot) -> list[NewToken]:
 def read_tokens(address: str, progress: Progress = quietly, cancel: Cancel | None = None) -> list[NewToken]:
     """The tokens in a list file, or the added tokens of another tokenizer."""
     path = Path(address).expanduser()
-    if address.startswith((SCHEME, SAMPLE)) or path.is_dir():
+    if not is_path(address) or path.is_dir():
         return tokens_of(open_address(address, progress, cancel).snapshot)
     data = read_bytes(path)
     refuse_stand_in(path.name, data)

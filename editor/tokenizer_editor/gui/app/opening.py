@@ -1,6 +1,7 @@
 """Opening a tokenizer, and offering back the edits that a crashed window left."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from ...operations.base import Applied, Operation
 from ...operations.compound import Restore
 from ...storage import backups
 from ...storage.backups import Bundle
+from ...storage.hub_address import HubAddress
 from ...storage.reading import Opened, open_text, pasted_source, snapshot_of
 from ..live import recovery
 from ..live.queue import Job, Reply
@@ -114,7 +116,7 @@ def _with_source(path: Path, progress: Progress, cancel: Cancel) -> tuple[Bundle
         opened = read_tokenizer(bundle.address, progress, cancel)
     else:
         opened = Opened(snapshot_of(bundle.over({})), pasted_source(bundle.name))
-    if opened.source.digests != bundle.digests:
+    if not bundle.was_made_for(opened.source):
         raise RefusedError(f"{bundle.name} has changed since they were made.")
     return bundle, opened
 
@@ -126,12 +128,19 @@ class HubDialog(Dialog):
         self.name = LineEdit("Model name", "google-t5/t5-small")
         self.revision = LineEdit("Revision", "main")
         hint = label(
-            "Only tokenizer and config files are fetched, with your own Hub login and cache.", wrap=True, muted=True
+            "Type a name, with a subfolder if need be, or paste a page's address. "
+            "Only tokenizer and config files are fetched, with your own Hub login and cache.",
+            wrap=True,
+            muted=True,
         )
         self.set_body(row(label("Model"), self.name, label("Revision"), self.revision, grow=self.name), hint, STRETCH)
         self.name.setFocus()
 
     def apply(self) -> None:
-        revision = self.revision.text().strip()
-        address = hub_address(self.name.text()) + (f"@{revision}" if revision else "")
-        self.run(f"Opening {address}", partial(read_tokenizer, address), self.reply(self._done))
+        address, revision = hub_address(self.name.text()), self.revision.text().strip()
+
+        def read(progress: Progress, cancel: Cancel) -> Opened:
+            at_revision = str(replace(HubAddress.parse(address), revision=revision)) if revision else address
+            return read_tokenizer(at_revision, progress, cancel)
+
+        self.run(f"Opening {address}", read, self.reply(self._done))

@@ -122,7 +122,7 @@ def restore_previous(workspace: Workspace) -> None:
         if not path.exists():
             raise RefusedError("This tokenizer has not been saved in place here, so there is no previous version.")
         bundle = backups.read_bundle(path)
-        if bundle.digests != state.source.digests:
+        if not bundle.was_made_for(state.source):
             raise RefusedError(
                 f"Something else has changed the folder since it was last saved here. "
                 f"The files that save replaced are in {path}."

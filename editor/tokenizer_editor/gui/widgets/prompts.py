@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from ...model.cancel import Cancel
 from ...model.errors import RefusedError
 from ...model.progress import Progress
-from ...storage.hub import SCHEME
+from ...storage.hub_address import SCHEME, is_hub_address
 from ...storage.reading import Opened, open_address
 from ..live.document import with_tables
 from .basics import STRETCH, LineEdit, button, label, row
@@ -59,9 +59,7 @@ def parse_id(text: str) -> int:
 
 def hub_address(text: str) -> str:
     """Accepts a name, an hf:// address, or the address of the model's page."""
-    name = text.strip().removeprefix(SCHEME).removeprefix("https://").removeprefix("huggingface.co/")
-    repository, _, revision = name.partition("/tree/")
-    return SCHEME + repository.strip("/") + (f"@{revision.strip('/')}" if revision else "")
+    return text.strip() if is_hub_address(text.strip()) else SCHEME + text.strip().strip("/")
 
 
 def read_tokenizer(address: str, progress: Progress, cancel: Cancel) -> Opened:
