@@ -40,7 +40,7 @@ class Session:
         self.typed["pad"] = lambda state: state.roles["pad_token"] == name
 
     def type_listed(self):
-        self._pick(self.workspace.roles.new_listed, name := f"<mask_{next(self.numbers)}>")
+        self._pick(self.workspace.roles.listed.picker, name := f"<mask_{next(self.numbers)}>")
         self.typed["listed"] = lambda state: name in state.listed
 
     def _pick(self, picker, name):

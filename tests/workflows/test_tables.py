@@ -195,8 +195,8 @@ def test_roles_and_add_bos(user, make):
     assert user.pieces() == ["<start>", *plain]
     user.fill(roles.rows["bos_token"].picker, "\n")
     assert user.pieces() == plain
-    user.fill(roles.new_listed, "<eom>\n")
-    assert user.column(roles.listed, 1) == ["<eom>"]
+    user.fill(roles.listed.picker, "<eom>\n")
+    assert user.column(roles.listed.table, 1) == ["<eom>"]
 
 
 def test_settings_are_refused_where_typed_and_saved_exactly(user, make):

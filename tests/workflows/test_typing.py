@@ -16,17 +16,17 @@ from tokenizer_editor.storage import commit
 def test_a_token_typed_for_the_list_is_saved(user, make):
     user.open(folder := make("chat"))
     user.tab("Special tokens")
-    user.fill(user.workspace.roles.new_listed, "<sep>")
-    user.workspace.roles.new_listed.popup().hide()
+    user.fill(user.workspace.roles.listed.picker, "<sep>")
+    user.workspace.roles.listed.picker.popup().hide()
     user.press("Ctrl+S")
     assert snapshot(folder).listed == ["<sep>"] and not user.sees_unsaved_mark
-    assert user.workspace.roles.new_listed.text() == "" and user.workspace.banner.text().startswith("Saved")
+    assert user.workspace.roles.listed.picker.text() == "" and user.workspace.banner.text().startswith("Saved")
 
 
 def test_a_click_on_another_box_while_suggestions_show_takes_the_typing_there(user, make):
     user.open(make("chat"))
     user.tab("Special tokens")
-    first, other = user.workspace.roles.rows["mask_token"].picker, user.workspace.roles.new_listed
+    first, other = user.workspace.roles.rows["mask_token"].picker, user.workspace.roles.listed.picker
     user.fill(first, "<sep>")
     popup = first.popup()
     assert popup.isVisible()
@@ -43,10 +43,10 @@ def test_text_that_is_refused_only_in_its_turn_still_stops_the_save(user, make):
     user.open(folder)
     user.click_token("<sep>", column=4)
     user.tab("Special tokens")
-    user.fill(user.workspace.roles.new_listed, "<nowhere>")
+    user.fill(user.workspace.roles.listed.picker, "<nowhere>")
     user.press("Ctrl+S")
     assert contents(folder) == before and user.sees_unsaved_mark and "not valid" in user.workspace.banner.text()
-    assert "no token “<nowhere>”" in user.workspace.roles.list_message.text()
+    assert "no token “<nowhere>”" in user.workspace.roles.listed.message.text()
     user.press("Escape", "Ctrl+S")
     assert snapshot(folder).table.by_content["<sep>"].lstrip
 

@@ -175,6 +175,7 @@ MENUS = (
         _on_selection("flags", "&Flags", fill=lambda on, menu: on.tokens.fill_flags_menu(menu),
                       icon="flags", toolbar="Flags"),
         _on_selection("role", "R&ole", fill=lambda on, menu: on.tokens.fill_role_menu(menu)),
+        _on_selection("uses", "&Show uses…", lambda on: on.tokens.show_uses(), "Ctrl+U"),
         _on_selection("export-selection", "E&xport selection…", lambda on: on.tokens.export_selection()),
     ]),
     Menu("&View", [

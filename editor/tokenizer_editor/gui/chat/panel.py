@@ -2,8 +2,12 @@
 
 import re
 from functools import partial
+from typing import NamedTuple
 
 from ...encoding.worker.protocol import Rendered
+from ...formats.base import File
+from ...formats.processor_files import ProcessorFile
+from ...formats.templates import is_copy
 from ...model.template import DEFAULT
 from ...operations.templates import ChangeTemplate
 from ...snapshot.snapshot import Snapshot
@@ -25,17 +29,55 @@ _CHATML = """{%- for message in messages -%}
 {%- endif -%}"""
 
 
+class _Choice(NamedTuple):
+    name: str
+    of_processor: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} (processor)" if self.of_processor else self.name
+
+    def files_in(self, snapshot: Snapshot) -> list[File]:
+        """Those that an edit goes to, the one that loads first."""
+        own = snapshot.templates.get(self.name)
+        holders = [file for file in snapshot.files.values() if self.name in file.templates]
+        if self.of_processor:
+            return [file for file in holders if isinstance(file, ProcessorFile)]
+        copies = (f for f in holders if not isinstance(f, ProcessorFile) or is_copy(f.templates[self.name], own))
+        return sorted(copies, key=lambda file: (isinstance(file, ProcessorFile), not file.name.endswith(".jinja")))
+
+    def text_in(self, snapshot: Snapshot) -> str:
+        if self.of_processor:
+            return next((file.templates[self.name] for file in self.files_in(snapshot)), "")
+        return snapshot.templates.get(self.name, "")
+
+
+def _choices(snapshot: Snapshot) -> list[_Choice]:
+    """The tokenizer's templates, and those of the processor that are not copies of them."""
+    others = {
+        _Choice(name, of_processor=True): None
+        for file in snapshot.files_of(ProcessorFile)
+        for name, text in file.templates.items()
+        if not is_copy(text, snapshot.templates.get(name))
+    }
+    own = [_Choice(name) for name in sorted(snapshot.templates, key=DEFAULT.__ne__)]
+    return [*(own or [_Choice(DEFAULT)]), *others]
+
+
 class _TemplateDraft(TextDraft):
     """It is committed at each pause in the typing."""
 
     def __init__(self, document: LiveDocument, editor: CodeEdit) -> None:
-        super().__init__(document, editor, self._text_in, lambda text: ChangeTemplate(text=text, name=self.name))
-        self.name, self._editor = DEFAULT, editor
+        super().__init__(document, editor, self._text_in, self._change)
+        self.choice, self._editor = _Choice(DEFAULT), editor
         editor.textChanged.connect(single_shot(self, _PAUSE_MS, self.commit).start)
+
+    def _change(self, text: str) -> ChangeTemplate:
+        return ChangeTemplate(text=text, name=self.choice.name, processor=self.choice.of_processor)
 
     def _text_in(self, snapshot: Snapshot) -> str:
         # The editor spells every line break as a line feed; that alone is no edit.
-        return re.sub("\r\n?|\u2029", "\n", snapshot.templates.get(self.name, ""))
+        return re.sub("\r\n?|\u2029", "\n", self.choice.text_in(snapshot))
 
     def typed(self) -> str:
         return self._editor.text()
@@ -52,6 +94,7 @@ class TemplatePanel(Page):
         super().__init__(document)
         self._live_loaders, self._jobs = live_loaders, LatestJob(self)
         self.names, self.where, self.message = Choice("Template"), label(muted=True), Message()
+        self._choices: list[_Choice] = []
         self.editor = CodeEdit("Chat template")
         self._draft = _TemplateDraft(document, self.editor)
         self.editor.setPlaceholderText("This tokenizer has no chat template. Type one here, or start from ChatML.")
@@ -74,29 +117,31 @@ class TemplatePanel(Page):
 
     @property
     def current_name(self) -> str:
-        return self._draft.name
+        return self._draft.choice.name
 
     def _switch(self) -> None:
         self._draft.commit()
-        self._draft.name = self.names.currentText()
+        self._draft.choice = self._choices[self.names.currentIndex()]
         self._draft.revert()
         self.refresh()
 
     def refresh(self) -> None:
         snapshot = self.document.snapshot
-        if self._draft.name not in snapshot.templates:
-            self._draft.name = DEFAULT if DEFAULT in snapshot.templates else next(iter(snapshot.templates), DEFAULT)
+        choice, self._choices = self._draft.choice, _choices(snapshot)
+        if choice not in self._choices:
+            self._draft.choice = choice = self._choices[0]
         self.names.clear()
-        self.names.addItems(list(snapshot.templates))
-        self.names.setCurrentText(self._draft.name)
-        self.names.setVisible(len(snapshot.templates) > 1)
-        text = snapshot.templates.get(self._draft.name, "")
-        copies = sorted(
-            (f.name for f in snapshot.files.values() if self._draft.name in f.templates),
-            key=lambda name: not name.endswith(".jinja"),
-        )
+        self.names.addItems([each.title for each in self._choices])
+        self.names.setCurrentIndex(self._choices.index(choice))
+        self.names.setVisible(len(self._choices) > 1)
+        text, copies = choice.text_in(snapshot), [file.name for file in choice.files_in(snapshot)]
         also = f"; edits also go to {', '.join(copies[1:])}" if copies[1:] else ""
-        self.where.setText(f"Stored in {copies[0]}{also}. See it run under Chat in the preview." if copies else "")
+        hint = (
+            "AutoProcessor uses it; the preview does not."
+            if choice.of_processor
+            else "See it run under Chat in the preview."
+        )
+        self.where.setText(f"Stored in {copies[0]}{also}. {hint}" if copies else "")
         self.starter.setVisible(not text)
         self._draft.refresh()
         self._try_template()
@@ -107,7 +152,7 @@ class TemplatePanel(Page):
                 partial(
                     loaders.renderer.render,
                     self.document.snapshot,
-                    self.document.snapshot.templates.get(self._draft.name, ""),
+                    self._draft.choice.text_in(self.document.snapshot),
                     _TRIAL,
                     True,
                 ),
@@ -116,6 +161,6 @@ class TemplatePanel(Page):
             )
 
     def _show_result(self, result: Rendered) -> None:
-        failed = result.broken and (result.syntax or self._draft.name == DEFAULT)
+        failed = result.broken and (result.syntax or self._draft.choice.name == DEFAULT)
         self.editor.mark_error(result.line if failed else None)
         self.message.say(f"{f'Line {result.line}: ' if result.line else ''}{result.error}" if failed else "")

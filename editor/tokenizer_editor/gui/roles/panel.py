@@ -1,23 +1,42 @@
-"""The Special tokens tab: roles, what encoding adds, and the additional list."""
+"""The Special tokens tab: roles, what encoding adds, the additional list and the stop tokens."""
 
 from functools import partial
 
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from ...formats import names
 from ...model.errors import RefusedError
-from ...model.escapes import escape, quote, unescape, visible
+from ...model.escapes import escape, quote, unescape
 from ...model.roles import ROLE_HELP, STANDARD_ROLES, role_key, role_label
 from ...model.settings import SETTINGS
 from ...operations.base import Operation
 from ...operations.flags import ListTokens
 from ...operations.roles import FRAME_SETTINGS, AssignRole, adds_token, takes_name_alone
 from ...operations.settings import ChangeSetting
+from ...operations.stopping import StopAt, stop_ids
 from ..live.document import LiveDocument
 from ..widgets.basics import STRETCH, Message, button, checkbox, column, holding, label, row
 from ..widgets.fields import LineDraft, TokenPicker
 from ..widgets.page import Page
 from ..widgets.prompts import FIRST_ID_HELP, ask_text, parse_id
-from ..widgets.tables import RowsModel, TableView
+from .token_list import TokenList, Wording
+
+_LISTED = Wording(
+    "Additional special tokens",
+    "Token to list",
+    "Type a token to list",
+    "Put an existing token on the list.",
+    "The list is empty. Type a token above to list it.",
+    "Take off the list",
+)
+_STOPS = Wording(
+    "Stop tokens",
+    "Token to stop at",
+    "Type a token to stop at",
+    "Generation ends at any of these. They are eos_token_id in generation_config.json.",
+    "Nothing stops generation. Type a token above.",
+    "Do not stop at it",
+)
 
 
 class _RoleRow:
@@ -81,21 +100,8 @@ class RolesPanel(Page):
         for key, switch in self.switches.items():
             switch.clicked.connect(partial(self._set_framing, key))
         self.message = Message()
-        self.new_listed = TokenPicker(
-            "Token to list", "Type a token to list", "Put an existing token on the list.", document
-        )
-        listing = LineDraft(document, self.new_listed, lambda _: "", lambda text: ListTokens(tokens=[unescape(text)]))
-        self.list_message = listing.message
-        model = RowsModel[str](("id", "token"), self._cells, mono=(0, 1))
-        self.listed = TableView(
-            "Additional special tokens",
-            model,
-            ("0000000", None),
-            "The list is empty. Type a token above to list it.",
-        )
-        self._list_title, self.unlist = label(bold=True), button("Take off the list", self._unlist)
-        self.listed.selectionModel().selectionChanged.connect(self._enable)
-        listing.accepted.connect(self.listed.scrollToBottom)
+        self.listed = TokenList(document, _LISTED, lambda tokens, unset: ListTokens(tokens=tokens, unset=unset))
+        self.stops = TokenList(document, _STOPS, lambda tokens, unset: StopAt(tokens=tokens, unset=unset))
         for role in STANDARD_ROLES:
             self._row(role)
         own_role = button("Add a role…", self._add_role, "A role of the model's own, such as image_token.")
@@ -106,7 +112,7 @@ class RolesPanel(Page):
             self.message,
             STRETCH,
         )
-        right = column(self._list_title, self.new_listed, self.list_message, self.listed, row(STRETCH, self.unlist))
+        right = column(self.listed, self.stops)
         layout = row(holding(left), holding(right), margin=10)
         layout.setSpacing(18)
         layout.setStretch(0, 3)
@@ -118,23 +124,20 @@ class RolesPanel(Page):
             self.rows[role] = _RoleRow(role, self.document, self._grid, self)
         return self.rows[role]
 
-    def _cells(self, content: str) -> tuple[str, str]:
-        token_id = self.document.snapshot.id_of(content)
-        return "?" if token_id is None else str(token_id), visible(content)
-
     def refresh(self) -> None:
         snapshot = self.document.snapshot
         for role in dict.fromkeys([*self.rows, *snapshot.roles]):
             self._row(role).refresh()
         for key, switch in self.switches.items():
             switch.setChecked(adds_token(snapshot, key))
-        self.listed.show_rows(snapshot.listed)
-        self._list_title.setText(f"Additional special tokens ({len(snapshot.listed):,})")
+        self.listed.show_tokens(snapshot.listed)
+        # A tokenizer with no model and no chat beside it has nothing to stop.
+        generates = bool(snapshot.templates) or names.GENERATION_CONFIG in snapshot.files
+        generates |= snapshot.model_config is not None and "eos_token" in snapshot.roles
+        self.stops.setVisible(generates)
+        if generates:
+            self.stops.show_tokens([name for each in stop_ids(snapshot) if (name := snapshot.name_of(each))])
         self.message.say("")
-        self._enable()
-
-    def _enable(self) -> None:
-        self.unlist.setEnabled(self.listed.selectionModel().hasSelection())
 
     def focus_setting(self, key: str) -> bool:
         widget = self.switches.get(key) or (self.rows[key].picker if key in self.rows else None)
@@ -154,6 +157,3 @@ class RolesPanel(Page):
             lambda text: role_key(text.strip(), known),
             lambda role: self._row(role).picker.setFocus(),
         )
-
-    def _unlist(self) -> None:
-        self.document.apply(ListTokens(tokens=self.listed.selected(), unset=True), self.list_message.reply())

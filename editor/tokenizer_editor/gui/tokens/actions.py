@@ -15,6 +15,7 @@ from ...model.roles import STANDARD_ROLES, role_label
 from ...model.token import FLAG_HELP
 from ...operations.flags import ListTokens
 from ...operations.roles import AssignRole
+from ...operations.stopping import StopAt, stop_ids
 from ..live.document import LiveDocument
 from ..live.queue import Reply
 from ..widgets.basics import Message, menu_text, tooltip
@@ -22,6 +23,7 @@ from .add_dialog import AddDialog
 from .panel import TokensPanel
 from .range_dialog import EditRangeDialog, RangeDialog
 from .selection_dialogs import RemoveDialog, ReplaceDialog
+from .uses_dialog import UsesDialog
 
 
 class TokenActions:
@@ -72,6 +74,13 @@ class TokenActions:
     def remove(self) -> None:
         if tokens := self._panel.selected_tokens():
             RemoveDialog(self._panel, self._document, tokens).open()
+
+    def show_uses(self) -> None:
+        tokens = self._panel.selected_tokens()
+        if len(tokens) == 1:
+            UsesDialog(self._panel, self._document.snapshot, tokens[0].content).open()
+        else:
+            self._panel.message.say("Select one token to see its uses.", "note")
 
     def copy(self) -> None:
         """A lone token as it is; several as a table, which a spreadsheet and Paste both take."""
@@ -137,3 +146,8 @@ class TokenActions:
             action.triggered.connect(
                 lambda is_on, role=role: self._panel.apply(AssignRole.of(role, tokens[0].content if is_on else None))
             )
+        menu.addSeparator()
+        stop, contents = menu.addAction("stops generation"), [token.content for token in tokens]
+        stop.setCheckable(True)
+        stop.setChecked(bool(tokens) and {token.id for token in tokens} <= set(stop_ids(self._document.snapshot)))
+        stop.triggered.connect(lambda is_on: self._panel.apply(StopAt(tokens=contents, unset=not is_on)))

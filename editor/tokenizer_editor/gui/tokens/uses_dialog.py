@@ -1,0 +1,34 @@
+"""Every place that names one token."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from ...model.escapes import count, quote, visible
+from ...model.references import Use
+from ...operations.uses import find_uses
+from ...snapshot.snapshot import Snapshot
+from ..widgets.basics import label
+from ..widgets.dialog import Dialog
+from ..widgets.tables import RowsModel, TableView
+
+
+class UsesDialog(Dialog):
+    def __init__(self, parent: QWidget, snapshot: Snapshot, content: str) -> None:
+        super().__init__(parent, "Uses", None, 760, 400)
+        self._subject = f"{quote(content)}, id {snapshot.id_of(content)},"
+        self.summary = label("Looking…", wrap=True)
+        model = RowsModel[Use](("file", "key", "what it does"), lambda use: (use.file, visible(use.key), use.effect))
+        self.table = TableView("Uses", model, ("video_preprocessor_config.json", None, "has a copy that is ignored"))
+        self.set_body(self.summary, self.table, grow=self.table)
+        self.forecasts.submit(partial(find_uses, snapshot, content), self._show, self.message.say)
+
+    def _show(self, uses: list[Use]) -> None:
+        self.table.show_rows(uses)
+        self.summary.setText(f"{self._subject} is in {count(len(uses), 'place')}.")
+        if obstacle := next((use.obstacle for use in uses if use.obstacle), None):
+            self.message.say(f"It cannot be renamed: {obstacle}", "warning")
+        elif any(use.bond == "needs" for use in uses):
+            self.message.say("A rename reaches them all. It cannot be removed while something relies on it.", "note")
+        else:
+            self.message.say("Nothing relies on it, so it can be renamed or removed.", "note")
