@@ -88,6 +88,7 @@ def _model(model_type):
         "rejects_token_types": "input_ids" in code and "token_type_ids" not in code,
         "positions_from_pad": bool(from_pad) and ("computed" if "Sinusoidal" in code else "learnt"),
         "pads_embedding": bool(re.search(r"padding_idx ?= ?\w*config\.pad_token_id|, config\.pad_token_id\)", code)),
+        "dual_encoder": "def get_text_features" in code and "self.text_model = " in code,
         "ctc": "ForCTC(" in code,
     }
     return {key: value for key, value in facts.items() if value}

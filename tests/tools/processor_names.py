@@ -39,6 +39,9 @@ def _strings(node, source=None):
             yield from _strings(default, ("keys", parameter.arg))
         for statement in node.body:
             yield from _strings(statement)
+    elif isinstance(node, ast.FunctionDef) and node.name == "default_chat_template":
+        for statement in node.body:
+            yield from _strings(statement, ("in_template", ""))
     else:
         role = _asked_role(node)
         for child in ast.iter_child_nodes(node):
@@ -46,17 +49,17 @@ def _strings(node, source=None):
 
 
 def names_in(source):
-    found = {"keys": {}, "roles": {}, "fixed": []}
+    found = {"keys": {}, "roles": {}, "fixed": [], "in_template": []}
     tree = ast.parse(source)
     for text, origin in _strings(tree):
         if origin and origin[1].endswith("_token") and _NAME.fullmatch(text) and HOLE not in text:
             found[origin[0]][origin[1]] = text
         else:
             names = (re.sub(r"\{[^{}]*\}", HOLE, name) for name in _NAME.findall(text.replace("\\|", "|")))
-            found["fixed"] += [
+            found["in_template" if origin == ("in_template", "") else "fixed"] += [
                 name for name in names if re.search("[A-Za-z]", name) and not re.search(r"[\\(^*+]", name)
             ]
-    found["fixed"] = sorted(set(found["fixed"]))
+    found |= {part: sorted(set(found[part])) for part in ("fixed", "in_template")}
     # A role also takes the place of a key, where the code asks for one.
     asked = {_asked_role(node) for node in ast.walk(tree)}
     found["roles"] |= {key: name for key, name in found["keys"].items() if key in asked}

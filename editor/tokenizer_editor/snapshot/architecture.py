@@ -101,9 +101,12 @@ class Architecture:
         return self._sections[-1].get("is_encoder_decoder") is True or "decoder_start_token_id" in self._sections[-1]
 
     @property
-    def is_composite(self) -> bool:
-        """Two models joined, such as TrOCR. Each is resized by itself."""
-        return (self.model_type or "").endswith("encoder-decoder")
+    def _text_part(self) -> str:
+        """Two models that are joined, as in TrOCR or CLIP, are resized one by one."""
+        if (self.model_type or "").endswith("encoder-decoder"):
+            return "model.decoder"
+        is_dual = facts_of("model_types", self.model_type).get("dual_encoder")
+        return "model.text_model" if is_dual and not any("For" in name for name in self._class_names) else "model"
 
     @property
     def has_untied_t5_head(self) -> bool:
@@ -122,4 +125,5 @@ class Architecture:
         """The Python that gives `model` this many rows."""
         if self.is_ctc:
             return f"model = AutoModelForCTC.from_pretrained(folder, vocab_size={rows}, ignore_mismatched_sizes=True)"
-        return f"model{'.decoder' if self.is_composite else ''}.resize_token_embeddings({rows})"
+        parts = ["model.encoder"] * (self.model_type == "encoder-decoder") + [self._text_part]
+        return "; ".join(f"{part}.resize_token_embeddings({rows})" for part in parts)

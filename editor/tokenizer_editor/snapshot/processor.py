@@ -56,7 +56,8 @@ def processor_references(snapshot: Snapshot, sought: Sought) -> Iterator[Referen
                 yield Reference(token, names.PROCESSOR_CONFIG, key, phrase=phrase, is_assumed=True)
             elif key in roles and key not in snapshot.roles:
                 yield Reference(token, names.CONFIG, key, phrase=phrase, is_assumed=True, role=key)
-    if fixed := facts.get("fixed"):
+    has_template = any(file.templates for file in snapshot.files.values() if file.name != names.CONFIG)
+    if fixed := [*facts.get("fixed", ()), *(() if has_template else facts.get("in_template", ()))]:
         pattern = re.compile("|".join(r"\d+".join(map(re.escape, each.split("{}"))) for each in fixed))
         obstacle = f"{name} writes this name in its own code."
         for token in filter(pattern.fullmatch, sought.names):

@@ -79,13 +79,13 @@ def processor_loads_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[F
     """The loaded processor marks images, video or audio with another id than config.json, so a forward pass raises."""
     config = snapshot.model_config
     ids = {role_of(path[-1]): value for path, value in reversed(config.token_ids().items())} if config else {}
-    explained = {path[-1] for _, path, _ in wrong_ids(snapshot)} | set(missing_processor_tokens(snapshot))
+    explained = {role_of(path[-1]) for _, path, _ in wrong_ids(snapshot)} | set(missing_processor_tokens(snapshot))
     for loader in loaders.with_transformers:
         for key, loaded in (item for part in loader.model_parts for item in part.token_ids.items()):
             role, written = role_of(key), ids.get(role_of(key))
-            if type(written) is int and written != loaded and not fills_media(snapshot, written):
-                if role in map(role_of, explained):
-                    continue
+            if type(written) is not int or role in explained or fills_media(snapshot, written):
+                continue
+            if written not in (loaded, snapshot.id_of(snapshot.roles.get(role, ""))):
                 message = f"The processor's {role} is id {loaded} in {loader.label}, but {written} in config.json."
                 yield Finding(names.MODEL_CONFIG, message, key=(loader.key, role))
 

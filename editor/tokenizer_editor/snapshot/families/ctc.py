@@ -26,6 +26,12 @@ class Ctc(Family):
             return AddedToken(token.id, token.content, lstrip=True, rstrip=True, normalized=False)
         return token
 
+    def restore_rules(self, before: "Snapshot", after: "Snapshot") -> "Snapshot":
+        old, new = (side.roles.get("word_delimiter_token", "") for side in (before, after))
+        if new != old and len(new) > 1:
+            raise RefusedError(f"{self.name} splits text into characters, so its word delimiter must be a single one.")
+        return after
+
     def follow_setting(self, before: "Snapshot", after: "Snapshot", key: str) -> "Snapshot":
         if key != LANGUAGE_KEY or after.vocabulary is None:
             return after
