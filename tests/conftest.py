@@ -45,6 +45,8 @@ def pytest_runtest_setup(item):
         pytest.skip("TOKENIZER_EDITOR_TEST_HUB is not set")
     if item.get_closest_marker("v4") and not support.V4_PYTHON:
         pytest.skip("TOKENIZER_EDITOR_V4_PYTHON is not set")
+    if item.get_closest_marker("torch") and not support.TORCH_PYTHON:
+        pytest.skip("TOKENIZER_EDITOR_TORCH_PYTHON is not set")
 
 
 @pytest.fixture(autouse=True)

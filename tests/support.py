@@ -16,6 +16,7 @@ from tokenizer_editor.storage.reading import open_address, sample_names
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 V4_PYTHON = os.environ.get("TOKENIZER_EDITOR_V4_PYTHON")
+TORCH_PYTHON = os.environ.get("TOKENIZER_EDITOR_TORCH_PYTHON")
 TOKENIZER, CONFIG, SPECIALS = "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"
 KINDS = (*sample_names(), "word-level", "bert", "vocab-txt", "t5-spm", "pegasus-spm", "no-decoder", "chat")
 CHATML = (
@@ -77,6 +78,7 @@ def dump(state, folder):
     """Write a snapshot without the editor's own verification."""
     folder.mkdir(parents=True)
     for name, data in state.contents().items():
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(data)
     return folder
 

@@ -21,6 +21,7 @@ def copy(name, target):
 def download(model, target):
     target.mkdir()
     for name, data in open_address(f"hf://{model}").source.read().items():
+        (target / name).parent.mkdir(exist_ok=True)
         (target / name).write_bytes(data)
     return target
 
