@@ -30,6 +30,7 @@ def report(folder, texts, raw):
     return {
         "added": describe(auto.added_tokens_decoder),
         "size": len(auto),
+        "class": type(auto).__name__,
         "ids": [auto.encode(text) for text in texts],
         "roles": {role: name for role, name in auto.special_tokens_map.items() if isinstance(name, str)},
     }

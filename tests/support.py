@@ -19,6 +19,7 @@ V4_PYTHON = os.environ.get("TOKENIZER_EDITOR_V4_PYTHON")
 TORCH_PYTHON = os.environ.get("TOKENIZER_EDITOR_TORCH_PYTHON")
 TOKENIZER, CONFIG, SPECIALS = "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"
 KINDS = (*sample_names(), "word-level", "bert", "vocab-txt", "t5-spm", "pegasus-spm", "no-decoder", "chat")
+KINDS += ("llava", "nllb", "ctc")
 CHATML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
@@ -105,6 +106,11 @@ def build(kind, folder):
             del config["added_tokens_decoder"]
     elif kind == "chat":
         _build_chat(build("codegen2-style", folder))
+    elif kind == "llava":
+        _build_llava(build("chat", folder))
+    elif kind in ("nllb", "ctc"):
+        folder.mkdir()
+        (_build_nllb if kind == "nllb" else _build_ctc)(folder)
     elif kind.endswith("-spm"):
         folder.mkdir()
         (folder / "spiece.model").write_bytes(_sentencepiece_model())
@@ -132,6 +138,56 @@ def _build_chat(folder):
     update(folder, SPECIALS, eos_token="<|im_end|>")
     update(folder, "config.json", vocab_size=end + 20, eos_token_id=end, n_positions=512)
     update(folder, "generation_config.json", eos_token_id=[end])
+
+
+def _build_llava(folder):
+    """<spare> comes just before <image>, and the processor has a template of its own."""
+    append(folder, "<spare>", special=True)
+    image = append(folder, "<image>", special=True)
+    inputs = ["input_ids", "attention_mask"]
+    update(folder, CONFIG, tokenizer_class="PreTrainedTokenizerFast", model_input_names=inputs, model_max_length=512)
+    text = {"model_type": "llama", "vocab_size": image + 20, "max_position_embeddings": 512, "pad_token_id": None}
+    vision = {"model_type": "clip_vision_model", "pad_token_id": image}
+    config = {"model_type": "llava", "image_token_index": image, "text_config": text, "vision_config": vision}
+    write(folder, "config.json", config)
+    write(folder, "processor_config.json", {"processor_class": "LlavaProcessor", "image_token": "<image>"})
+    write(folder, "preprocessor_config.json", {"image_processor_type": "CLIPImageProcessor"})
+    write(folder, "chat_template.json", {"chat_template": "<image>" + CHATML})
+
+
+def _build_nllb(folder):
+    """From French to Swahili. The codes are ids 32 to 35."""
+    from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, processors
+
+    first, codes = ["<s>", "<pad>", "</s>", "<unk>"], ["deu_Latn", "eng_Latn", "fra_Latn", "swh_Latn"]
+    ids = {name: index for index, name in enumerate([*first, *"▁abcdefghijklmnopqrstuvwxyz"])}
+    tokenizer = Tokenizer(models.BPE(ids, [], unk_token="<unk>", fuse_unk=True))
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    tokenizer.add_special_tokens([AddedToken(name, normalized=False) for name in (*first, "<mask>", *codes)])
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single="fra_Latn $A </s>", pair="fra_Latn $A $B </s>", special_tokens=[("</s>", 2), ("fra_Latn", 34)]
+    )
+    tokenizer.save(str(folder / TOKENIZER))
+    added = {str(i): entry(token.content, special=True) for i, token in tokenizer.get_added_tokens_decoder().items()}
+    config = {
+        "tokenizer_class": "NllbTokenizer",
+        "src_lang": "fra_Latn",
+        "tgt_lang": "swh_Latn",
+        "mask_token": "<mask>",
+    }
+    update(folder, CONFIG, **config, additional_special_tokens=codes, added_tokens_decoder=added, model_max_length=64)
+    ids = {"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 2}
+    write(folder, "config.json", {"model_type": "m2m_100", "vocab_size": 64, "max_position_embeddings": 64, **ids})
+    write(folder, "generation_config.json", ids | {"forced_bos_token_id": 35})
+
+
+def _build_ctc(folder):
+    """As a fine-tuning script writes it: the class appends <s> and </s>, as ids 29 and 30."""
+    write(folder, "vocab.json", {name: i for i, name in enumerate([*"|abcdefghijklmnopqrstuvwxyz", "[UNK]", "[PAD]"])})
+    write(folder, CONFIG, {"tokenizer_class": "Wav2Vec2CTCTokenizer", "unk_token": "[UNK]", "pad_token": "[PAD]"})
+    config = {"model_type": "wav2vec2", "architectures": ["Wav2Vec2ForCTC"], "vocab_size": 29, "pad_token_id": 28}
+    write(folder, "config.json", config | {"bos_token_id": 1, "eos_token_id": 2})
+    write(folder, "preprocessor_config.json", {"feature_extractor_type": "Wav2Vec2FeatureExtractor"})
 
 
 def _build_by_words(kind, folder):

@@ -1,6 +1,6 @@
 """For each rule: a healthy folder, and the hand edit that gives it the problem."""
 
-from tests.support import CHATML, CONFIG, SPECIALS, TOKENIZER, append, editing, entry, read, update
+from tests.support import CHATML, CONFIG, SPECIALS, TOKENIZER, append, editing, entry, read, update, write
 
 CASES = {}
 
@@ -108,6 +108,25 @@ setting("class-changes-tokenization", "bert", TOKENIZER, pre_tokenizer={"type": 
 setting("template-fails", "chat", chat_template="a\n{% if %}")
 setting("template-marker-not-token", "chat", chat_template=CHATML.replace("{{ m.role }}", "<|{{ m.role }}|>"))
 setting("stop-ids-miss-turn-end", "chat", "generation_config.json", eos_token_id=0)
+setting("setting-breaks-transformers-4", "vocab-txt", cls_token=None)
+setting("unknown-class", "bert", tokenizer_class="BERTTokenizer")
+setting("unknown-class", "bert", name="class_unlike_any", tokenizer_class="MyOwnTokenizer")
+setting("class-overruled", "chat", "config.json", model_type="granite")
+setting("vocabulary-not-updated", "chat", "tekken.json", config={})
+setting("pad-id-past-rows", "chat", "config.json", model_type="llama", pad_token_id=9999)
+setting("model-config-id", "llava", "config.json", "image_id_is_another_token", image_token_index=0)
+setting("model-config-id", "nllb", "generation_config.json", "forced_eos_is_another_token", forced_eos_token_id=3)
+setting("model-config-id", "nllb", "generation_config.json", "table_has_another_id", lang_to_id={"deu_Latn": 33})
+setting("model-ids-conflict", "nllb", "generation_config.json", decoder_start_token_id=0)
+setting("id-without-token", "nllb", "generation_config.json", bad_words_ids=[[99]])
+setting("processor-token-missing", "llava", "processor_config.json", image_token="<img>")
+setting("language-conflict", "nllb", "generation_config.json", forced_bos_token_id=32)
+setting("length-past-positions", "llava", model_max_length=513)
+setting("length-past-positions", "llava", "sentence_bert_config.json", "sentence_length", max_seq_length=513)
+setting("length-past-positions", "nllb", TOKENIZER, "stored_length", truncation=TRUNCATION | {"max_length": 65})
+setting("token-type-ids-rejected", "llava", model_input_names=["input_ids", "token_type_ids", "attention_mask"])
+setting("model-file-fails", "chat", "generation_config.json", max_new_tokens=-1)
+setting("class-changes-special-tokens", "nllb", name="frame_has_another_language", src_lang="deu_Latn")
 appended("token-missing-from-file", "chat", "<a>", only=TOKENIZER)
 appended("id-gap", "chat", "<a>", skip=2)
 appended("duplicate-token", "chat", "<sep>", only=TOKENIZER)
@@ -281,3 +300,38 @@ def marker_not_registered(folder):
 def double_bos(folder):
     prefix(folder, "<|endoftext|>", 0)
     update(folder, CONFIG, chat_template="{{ bos_token }}" + CHATML)
+
+
+@case("llava", "token-type-ids-rejected")
+def generic_class_returns_token_types(folder):
+    delete(folder, CONFIG, "model_input_names")
+
+
+@case("llava", "model-file-fails")
+def processor_fails(folder):
+    write(folder, "chat_template.json", {"template": CHATML})
+
+
+@case("llava")
+def processor_loads_other_id(folder):
+    """No file says so, but the processor encodes its token, and this splits it."""
+    update(folder, CONFIG, split_special_tokens=True)
+
+
+@case("chat")
+def id_waits_for_rows(folder):
+    update(folder, "config.json", vocab_size=append(folder, "<pad>", special=True))
+    update(folder, CONFIG, pad_token="<pad>")
+
+
+@case("llava")
+def mistral_split_pattern(folder):
+    pattern = (
+        r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+        r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+    )
+    split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
+    with editing(folder, TOKENIZER) as tokenizer:
+        steps = [split, tokenizer["pre_tokenizer"] | {"use_regex": False}]
+        tokenizer["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": steps}
+    update(folder, "config.json", model_type="mistral3")

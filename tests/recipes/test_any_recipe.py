@@ -22,6 +22,7 @@ from tokenizer_editor.operations.removing import RemoveTokens
 from tokenizer_editor.operations.renaming import RenameTokens, ReplaceInNames
 from tokenizer_editor.operations.roles import AssignRole
 from tokenizer_editor.operations.settings import ChangeSetting
+from tokenizer_editor.operations.stopping import StopAt
 from tokenizer_editor.operations.templates import ChangeTemplate
 from tokenizer_editor.recipes.files import write_recipe
 from tokenizer_editor.recipes.recording import record_difference, record_history
@@ -46,6 +47,7 @@ def any_edit(chance, state, number):
         ChangeSetting.of("truncation", chance.choice([None, {"max_length": 20 + number}])),
         ChangeSetting.of("add_bos_token", chance.random() < 0.5),
         AssignRole.of("pad", None),
+        StopAt(tokens=[some], unset=chance.random() < 0.3),
         FixProblems(rules=["pad-equals-eos"]),
     ]
     return chance.choice(wider) if chance.random() < 0.5 else random_edit(chance, state, number)[0]

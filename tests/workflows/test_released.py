@@ -38,3 +38,8 @@ def test_a_previous_version(returning, released):
     returning.menu("Restore previous version")
     returning.press("Ctrl+S")
     assert contents(released / "saved") == contents(released / "half-saved" / ".tokenizer-editor-save" / "old")
+
+
+def test_a_recovery_file_beside_a_file_that_its_release_did_not_read(returning, released):
+    (released / "saved" / "sentence_bert_config.json").write_text('{"max_seq_length": 32}')
+    test_a_recovery_file(returning)

@@ -1,0 +1,182 @@
+"""Opening by name against a stand-in Hub on this machine, through the real client."""
+
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+import pytest
+
+from tests.support import CONFIG, TOKENIZER, contents, program
+from tokenizer_editor.model.errors import UnreadableError
+from tokenizer_editor.storage.hub_address import HubAddress
+
+FIRST, SECOND = "a" * 40, "b" * 40
+_ROUTE = re.compile(
+    r"/api/models/(?P<name>\w+/\w+)(?:/revision/(?P<of>.+))?|/\w+/(?P<repo>\w+)/resolve/(?P<at>[^/]+)/(?P<file>.+)"
+)
+
+
+class Hub:
+    """`status` answers every request, and `failing` the downloads of one file."""
+
+    def __init__(self, files, home):
+        changed = {name: data.replace(b"[MASK]", b"[HIDDEN]") for name, data in files.items()}
+        self.commits, self.refs = {FIRST: files, SECOND: changed}, {"main": FIRST, "new/names": SECOND}
+        self.asked, self.status, self.failing, self.moves_when_listed = [], None, None, False
+        self.home, self.url = home, ""
+
+    def answer(self, path):
+        self.asked.append(path)
+        route = _ROUTE.fullmatch(unquote(path.partition("?")[0]))
+        if self.status or route is None or "/missing" in path:
+            return self.status or 404, "" if self.status else "RepoNotFound", "", b""
+        revision = route["of"] or route["at"] or "main"
+        commit = self.refs.get(revision, revision)
+        if commit not in self.commits:
+            return 404, "RevisionNotFound", "", b""
+        if route["name"]:
+            self.refs["main"] = SECOND if self.moves_when_listed else self.refs["main"]
+            siblings = [{"rfilename": file, "size": len(data)} for file, data in self.commits[commit].items()]
+            return 200, "", commit, json.dumps({"id": "a/b", "sha": commit, "siblings": siblings}).encode()
+        if route["repo"] == "gated" or route["file"] == self.failing:
+            return 403, "GatedRepo" if route["repo"] == "gated" else "", commit, b""
+        return 200, "", commit, self.commits[commit][route["file"]]
+
+    def environment(self, **extra):
+        settings = {"HF_ENDPOINT": self.url, "HF_HOME": str(self.home), "HF_HUB_DISABLE_TELEMETRY": "1"}
+        others = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
+        return others | settings | {"NO_PROXY": "127.0.0.1", **extra}
+
+    def tokens(self, address, **extra):
+        return program("tokens", address, env=self.environment(**extra))
+
+
+@pytest.fixture
+def hub(make, tmp_path):
+    hub = Hub(contents(make("bert")) | {"model.safetensors": b"weights"}, tmp_path / "hf")
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, code, commit, body = hub.answer(self.path)
+            self.send_response(status)
+            headers = {"X-Error-Code": code, "X-Repo-Commit": commit, "ETag": hashlib.sha1(body).hexdigest()}
+            for header, value in (headers | {"Content-Length": len(body)}).items():
+                self.send_header(header, str(value))
+            self.end_headers()
+            self.wfile.write(body if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    hub.url = f"http://127.0.0.1:{server.server_port}"
+    yield hub
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("a/missing", "no such model"),
+        ("a/gated", "is gated"),
+        ("a/b@nowhere", "no revision"),
+        ("a/b/sub", "Open hf://a/b."),
+    ],
+)
+def test_each_failure_has_its_own_message(name, said, hub):
+    result = hub.tokens(f"hf://{name}")
+    assert result.returncode == 2 and said in result.stderr
+
+
+def test_only_tokenizer_files_are_fetched_and_the_cache_serves_offline(hub):
+    assert "you may be offline" in hub.tokens("hf://a/b", HF_HUB_OFFLINE="1").stderr
+    assert "[MASK]" in hub.tokens("hf://a/b").stdout and not any("safetensors" in path for path in hub.asked)
+    assert "[MASK]" in hub.tokens("hf://a/b", HF_HUB_OFFLINE="1").stdout
+
+
+def test_all_files_come_from_one_commit_although_the_branch_moves(hub):
+    hub.moves_when_listed = True
+    assert "[MASK]" in hub.tokens("hf://a/b").stdout
+    assert all(f"/resolve/{FIRST}/" in path for path in hub.asked[1:])
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_hub_falls_back_on_the_cache(status, hub):
+    hub.status = status
+    assert f"(HTTP {status}), and this model is not in your cache" in hub.tokens("hf://a/b").stderr
+    hub.status = None
+    hub.tokens("hf://a/b")
+    hub.status = status
+    result = hub.tokens("hf://a/b")
+    assert "[MASK]" in result.stdout and "your cached copy, of commit aaaaaaa" in result.stderr
+
+
+def test_a_partial_copy_is_never_opened_as_if_whole(hub):
+    hub.failing = "vocab.txt"
+    assert hub.tokens("hf://a/b").returncode == 2
+    offline = hub.tokens("hf://a/b", HF_HUB_OFFLINE="1")
+    assert offline.returncode == 2 and "partial: it lacks vocab.txt" in offline.stderr
+    assert "partial: it lacks vocab.txt" in hub.tokens(hub.home / "hub" / "models--a--b" / "snapshots" / FIRST).stderr
+
+
+def test_an_older_whole_copy_is_preferred_to_a_newer_partial_one(hub):
+    hub.tokens("hf://a/b")
+    hub.refs["main"], hub.failing = SECOND, "vocab.txt"
+    hub.tokens("hf://a/b")
+    assert "[MASK]" in hub.tokens("hf://a/b", HF_HUB_OFFLINE="1").stdout
+
+
+def test_a_cache_that_another_program_filled_is_used_with_care(hub):
+    def offline_after_fetching(name):
+        code = f"import huggingface_hub; huggingface_hub.hf_hub_download('a/b', {name!r})"
+        subprocess.run([sys.executable, "-c", code], env=hub.environment(), check=True, capture_output=True)
+        return hub.tokens("hf://a/b", HF_HUB_OFFLINE="1")
+
+    assert "partial: it lacks tokenizer.json" in offline_after_fetching(CONFIG).stderr
+    result = offline_after_fetching(TOKENIZER)
+    assert "[MASK]" in result.stdout and "may be partial" in result.stderr
+
+
+def test_subfolders_pasted_pages_and_branches_with_a_slash(hub):
+    hub.commits = {
+        commit: {f"tokenizer/{name}": data for name, data in files.items()} for commit, files in hub.commits.items()
+    }
+    assert "Open hf://a/b/tokenizer." in hub.tokens("hf://a/b").stderr
+    for address, token in {
+        "hf://a/b/tokenizer": "[MASK]",
+        f"{hub.url}/a/b/tree/main/tokenizer": "[MASK]",
+        f"{hub.url}/a/b/blob/{SECOND}/tokenizer/vocab.txt": "[HIDDEN]",
+        "hf://a/b@new/names/tokenizer": "[HIDDEN]",
+    }.items():
+        assert token in hub.tokens(address).stdout and token in hub.tokens(address, HF_HUB_OFFLINE="1").stdout, address
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        ("hf://gpt2", ("gpt2", "model", None, "")),
+        ("hf://a/b/@v1", ("a/b", "model", "v1", "")),
+        ("hf://models/a/b@refs/pr/3/tokenizer/", ("a/b", "model", "refs/pr/3", "tokenizer")),
+        ("hf://datasets/a/b@x%2Fy", ("a/b", "dataset", "x/y", "")),
+        ("https://huggingface.co/a/b/tree/main/tokenizer_2", ("a/b", "model", "main", "tokenizer_2")),
+        ("hf.co/a/b/blob/v2/tokenizer.json?download=true", ("a/b", "model", "v2", "tokenizer.json")),
+    ],
+)
+def test_the_grammar_of_addresses(text, parts):
+    assert HubAddress.parse(text) == HubAddress(*parts) == HubAddress.parse(str(HubAddress(*parts)))
+
+
+@pytest.mark.parametrize("text", ["hf://", "hf://a/b@", "https://example.invalid/a/b", "hf://buckets/a/b"])
+def test_what_is_no_model_on_the_hub_is_refused_unasked(text):
+    with pytest.raises(UnreadableError):
+        HubAddress.parse(text)

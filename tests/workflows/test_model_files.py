@@ -1,0 +1,55 @@
+from tests.support import read, snapshot
+
+
+def test_uses_are_shown_and_a_rename_is_saved_to_the_processor(user, make):
+    user.open(folder := make("llava"))
+    user.click_token("<image>")
+    user.press("Ctrl+U")
+    dialog = user.forecast()
+    assert ("config.json", "image_token_index") in zip(
+        user.column(dialog.table, 0), user.column(dialog.table, 1), strict=True
+    )
+    assert "is in 5 places" in dialog.summary.text() and "cannot be removed" in dialog.message.text()
+    user.click(dialog.ok)
+    user.click_token("<image>")
+    user.press("F2", "Ctrl+A")
+    user.type("<img>\n")
+    with user.answering("Close"):
+        user.press("Ctrl+S")
+    assert read(folder, "processor_config.json")["image_token"] == "<img>"
+    assert "and LlavaProcessor. Not loaded: the weights." in user.workspace.banner.text()
+
+
+def test_stop_tokens_are_edited_beside_the_roles(user, make):
+    user.open(folder := make("llava"))
+    user.tab("Special tokens")
+    stops = user.workspace.roles.stops
+    user.click_cell(stops.table, 0, 1)
+    user.click(stops.take_off)
+    assert "would never stop" in stops.message.text()
+    user.fill(stops.picker, "<spare>\n")
+    assert user.column(stops.table, 1) == ["<|im_end|>", "<spare>"]
+    user.click_cell(stops.table, 0, 1)
+    user.click(stops.take_off)
+    with user.answering("Close"):
+        user.press("Ctrl+S")
+    assert read(folder, "generation_config.json")["eos_token_id"] == snapshot(folder).id_of("<spare>")
+
+
+def test_a_tokenizer_alone_shows_no_stop_tokens(user, make):
+    user.open(make("bert"))
+    user.tab("Special tokens")
+    assert user.workspace.roles.listed.isVisible() and not user.workspace.roles.stops.isVisible()
+
+
+def test_the_processors_own_template_is_edited_apart(user, make):
+    user.open(folder := make("llava"))
+    user.tab("Chat template")
+    panel, before = user.workspace.template, snapshot(folder).templates
+    assert "chat_template.json" not in panel.where.text()
+    user.choose(panel.names, "default (processor)")
+    assert panel.editor.text().startswith("<image>") and "AutoProcessor" in panel.where.text()
+    user.paste_into(panel.editor, "<image>!")
+    with user.answering("Close"):
+        user.press("Ctrl+S")
+    assert read(folder, "chat_template.json") == {"chat_template": "<image>!"} and snapshot(folder).templates == before
