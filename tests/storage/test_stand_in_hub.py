@@ -53,13 +53,17 @@ class Hub:
         others = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
         return others | settings | {"NO_PROXY": "127.0.0.1", **extra}
 
+    def fetch_as_another_program(self, *names):
+        code = f"import huggingface_hub as hub; [hub.hf_hub_download('a/b', name) for name in {names}]"
+        subprocess.run([sys.executable, "-c", code], env=self.environment(), check=True, capture_output=True)
+
     def tokens(self, address, **extra):
         return program("tokens", address, env=self.environment(**extra))
 
 
 @pytest.fixture
 def hub(make, tmp_path):
-    hub = Hub(contents(make("bert")) | {"model.safetensors": b"weights"}, tmp_path / "hf")
+    hub = Hub(dict(sorted(contents(make("bert")).items())) | {"model.safetensors": b"weights"}, tmp_path / "hf")
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -136,10 +140,27 @@ def test_an_older_whole_copy_is_preferred_to_a_newer_partial_one(hub):
     assert "[MASK]" in hub.tokens("hf://a/b", HF_HUB_OFFLINE="1").stdout
 
 
+def test_a_newer_copy_that_another_program_fetched_is_preferred(hub):
+    hub.tokens("hf://a/b")
+    hub.refs["main"] = SECOND
+    hub.fetch_as_another_program(TOKENIZER, CONFIG)
+    assert "[HIDDEN]" in hub.tokens("hf://a/b", HF_HUB_OFFLINE="1").stdout
+
+
+def test_an_answer_that_is_no_json_counts_as_no_answer(hub):
+    hub.tokens("hf://a/b")
+    hub.status = 200
+    assert "[MASK]" in hub.tokens("hf://a/b").stdout
+
+
+def test_a_cache_that_cannot_be_written_is_named(hub):
+    hub.home.write_text("")
+    assert "the Hub cache cannot be written to" in hub.tokens("hf://a/b").stderr
+
+
 def test_a_cache_that_another_program_filled_is_used_with_care(hub):
     def offline_after_fetching(name):
-        code = f"import huggingface_hub; huggingface_hub.hf_hub_download('a/b', {name!r})"
-        subprocess.run([sys.executable, "-c", code], env=hub.environment(), check=True, capture_output=True)
+        hub.fetch_as_another_program(name)
         return hub.tokens("hf://a/b", HF_HUB_OFFLINE="1")
 
     assert "partial: it lacks tokenizer.json" in offline_after_fetching(CONFIG).stderr
@@ -165,6 +186,9 @@ def test_subfolders_pasted_pages_and_branches_with_a_slash(hub):
     ("text", "parts"),
     [
         ("hf://gpt2", ("gpt2", "model", None, "")),
+        ("hf://gpt2@main/tok", ("gpt2", "model", "main", "tok")),
+        ("https://huggingface.co/gpt2/tree/main", ("gpt2", "model", "main", "")),
+        ("www.huggingface.co/a/b", ("a/b", "model", None, "")),
         ("hf://a/b/@v1", ("a/b", "model", "v1", "")),
         ("hf://models/a/b@refs/pr/3/tokenizer/", ("a/b", "model", "refs/pr/3", "tokenizer")),
         ("hf://datasets/a/b@x%2Fy", ("a/b", "dataset", "x/y", "")),

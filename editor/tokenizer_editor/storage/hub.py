@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass, replace
+from json import JSONDecodeError
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -45,6 +46,8 @@ def fetch(address: HubAddress, progress: Progress, cancel: Cancel) -> Fetched:
         answers = (each for each in (error, error.__cause__) if isinstance(each, errors.HfHubHTTPError))
         status = next((each.response.status_code for each in answers), None)
         if status is None and not _is_offline(error):
+            if isinstance(error, OSError):
+                raise UnreadableError(str(address), f"the Hub cache cannot be written to: {error}.") from None
             raise
         if status is None:
             return _from_cache(address, "the Hub cannot be reached (you may be offline)")
@@ -61,7 +64,8 @@ def _is_offline(error: Exception) -> bool:
 
     # The HTTP client's own errors share no base with OSError, and the client varies by version.
     is_of_client = type(error).__module__.startswith("httpx")
-    return is_of_client or isinstance(error, ConnectionError | errors.LocalEntryNotFoundError)
+    # A proxy's login page is an answer, but no JSON.
+    return is_of_client or isinstance(error, ConnectionError | errors.LocalEntryNotFoundError | JSONDecodeError)
 
 
 def _look_up(address: HubAddress) -> tuple[HubAddress, str, dict[str, int]]:

@@ -4,14 +4,17 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from ..model.errors import UnreadableError
 
 SCHEME = "hf://"
 _PAGE = re.compile(r"https?://|(?:www\.)?(?:huggingface|hf)\.co/", re.IGNORECASE)
 # huggingface_hub's grammar lacks these two forms: a name with no owner, and a slash before the @.
-_OWNERLESS = re.compile(r"hf://(\w[\w.-]*)/?(?:@(\S+))?")
+_OWNERLESS = re.compile(
+    r"hf://(?=\w[\w.-]*/?(?:@|$))|(?:https://)?(?:huggingface|hf)\.co/(?=\w[\w.-]*(?:/?$|/(?:tree|blob|resolve)/))"
+)
+_NO_OWNER = "_"
 _SLASH_BEFORE_REVISION = re.compile(r"(hf://[^/@]+/[^/@]+)/@")
 
 
@@ -32,16 +35,17 @@ class HubAddress:
     def parse(cls, text: str) -> Self:
         from huggingface_hub import parse_hf_uri
 
-        if match := _OWNERLESS.fullmatch(text := text.strip()):
-            return cls(match[1], revision=match[2] and unquote(match[2]))
+        spelt = re.sub(r"^(https?://)?www\.", r"\1", text.strip())
+        if match := _OWNERLESS.match(spelt):
+            spelt = f"{match[0]}{_NO_OWNER}/{spelt[match.end() :]}"
         try:
-            uri = parse_hf_uri(_SLASH_BEFORE_REVISION.sub(r"\1@", text))
+            uri = parse_hf_uri(_SLASH_BEFORE_REVISION.sub(r"\1@", spelt))
         except ValueError:
             forms = "hf://OWNER/NAME, hf://OWNER/NAME@REVISION/SUBFOLDER, or the address of its page on the Hub"
             raise UnreadableError(text, f"write a Hub name as {forms}.") from None
         if uri.type == "bucket":
             raise UnreadableError(text, "a bucket has no revisions to open. Download its files first.")
-        return cls(uri.id, uri.type, uri.revision, uri.path_in_repo.strip("/"))
+        return cls(uri.id.removeprefix(f"{_NO_OWNER}/"), uri.type, uri.revision, uri.path_in_repo.strip("/"))
 
     def with_longer_revision(self) -> Self | None:
         """A branch's name may hold slashes, and then looks as if a subfolder followed it."""
@@ -53,7 +57,9 @@ class HubAddress:
     @property
     def name(self) -> str:
         kind = "" if self.kind == "model" else f"{self.kind}s/"
-        revision = f"@{quote(self.revision, safe='')}" if self.revision else ""
+        # With no owner and no revision, a subfolder would read as the name.
+        at = self.revision or ("main" if self.path and "/" not in self.repository else "")
+        revision = f"@{quote(at, safe='')}" if at else ""
         return f"{kind}{self.repository}{revision}{'/' if self.path else ''}{self.path}"
 
     def __str__(self) -> str:

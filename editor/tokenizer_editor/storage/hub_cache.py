@@ -129,11 +129,13 @@ class CachedCopy:
 
 
 def cached_copies(address: HubAddress) -> Iterator[CachedCopy]:
-    """Those of the revision's commits that have any of the tokenizer's files, the newest first."""
+    """The revision's commits that some program began to fetch, the newest first."""
     repository, revision = _repository_folder(address), address.revision or "main"
-    commits = [listing.commit for listing in _read(_listings_file(address))] + [revision]
-    with suppress(OSError, ValueError):
-        commits.append((repository / "refs" / revision).read_text(encoding="utf-8").strip())
+    commits = [*(listing.commit for listing in _read(_listings_file(address))), revision]
+    with suppress(OSError, ValueError):  # Where other programs last found the revision.
+        ref, noted = repository / "refs" / revision, _listings_file(address)
+        is_newer = not noted.exists() or ref.stat().st_mtime > noted.stat().st_mtime
+        commits.insert(0 if is_newer else len(commits), ref.read_text(encoding="utf-8").strip())
     for commit in dict.fromkeys(filter(_COMMIT.fullmatch, commits)):
         snapshot = repository / "snapshots" / commit
         if listing := _listing_of(address, commit, repository.parent):
@@ -142,7 +144,7 @@ def cached_copies(address: HubAddress) -> Iterator[CachedCopy]:
         else:
             path = str(PurePosixPath(address.path).parent) if (snapshot / address.path).is_file() else address.path
             lacking = _lacking_essentials(snapshot / path, repository / ".no_exist" / commit / path)
-        if (snapshot / path).is_dir() and member_names(snapshot / path):
+        if listing.members(path) if listing else (snapshot / path).is_dir() and member_names(snapshot / path):
             yield CachedCopy(snapshot / path, commit, lacking, listing is not None)
     if longer := address.with_longer_revision():
         yield from cached_copies(longer)

@@ -81,6 +81,11 @@ def open_address(
     if is_hub_address(address):
         on_hub = HubAddress.parse(address)
         fetched = hub.fetch(on_hub, progress, cancel or Cancel())
+        # An address may name one file, and the document is its folder.
+        if on_hub.path and fetched.folder.name != on_hub.path.rpartition("/")[2]:
+            on_hub = replace(
+                on_hub, path=on_hub.path.rpartition("/")[0].removesuffix(names.TEMPLATE_FOLDER).rstrip("/")
+            )
         opened = _open_folder(fetched.folder, str(on_hub), on_hub.name)
         return replace(opened, notices=(*fetched.notices, *opened.notices))
     if address.startswith(SAMPLE):
