@@ -66,12 +66,14 @@ def id_space(snapshot: Snapshot, saved: Snapshot, planned: Sequence[int] = ()) -
     marked = _merged(_marked(snapshot, saved), keep_ranges=True)
     if len(marked) > _MOST_STRETCHES:
         marked = _merged(marked, keep_ranges=False)
+    # Added tokens may begin inside the base vocabulary. They are still one stretch.
+    base = next((stretch.start for stretch in marked if stretch.start < base < stretch.end), base)
     on_top = [Stretch(start, end, "unsaved", "to be added") for start, end in _consecutive(planned)]
     layers = [
         on_top,
         marked,
         [Stretch(0, base, "base")],
-        [Stretch(snapshot.size, rows, "spare")] if rows and base else [],
+        [Stretch(snapshot.size, rows, "spare")] if rows and snapshot.vocabulary else [],
     ]
     edges = sorted({0, rows or 0, *(edge for layer in layers for s in layer for edge in (s.start, s.end))})
     owners: dict[int, Stretch] = {}

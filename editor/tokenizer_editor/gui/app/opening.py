@@ -123,10 +123,11 @@ def _with_source(path: Path, progress: Progress, cancel: Cancel) -> tuple[Bundle
 
 class HubDialog(Dialog):
     def __init__(self, parent: QWidget, done: Callable[[Opened], None]) -> None:
-        super().__init__(parent, "Open from the Hub", "Open", 520)
+        super().__init__(parent, "Open from the Hub", "Open", 720)
         self._done = done
         self.name = LineEdit("Model name", "google-t5/t5-small")
         self.revision = LineEdit("Revision", "main")
+        self.revision.setMaximumWidth(self.fontMetrics().horizontalAdvance("refs/pr/000000"))
         hint = label(
             "Type a name, with a subfolder if need be, or paste a page's address. "
             "Only tokenizer and config files are fetched, with your own Hub login and cache.",

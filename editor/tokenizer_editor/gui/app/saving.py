@@ -141,6 +141,6 @@ def _free_folder(chosen: str, source: Source) -> str:
     """The chosen folder if it is empty, and otherwise a new name inside it."""
     if not chosen or not any(Path(chosen).glob("*")):
         return chosen
-    name = source.name.rpartition("/")[2].removesuffix(".json")
+    name = source.name.rpartition("/")[2].removesuffix(".json").removesuffix("@main")
     candidates = (Path(chosen) / f"{name}-edited{'' if number == 1 else f'-{number}'}" for number in range(1, 1000))
     return str(next((path for path in candidates if not path.exists()), chosen))

@@ -13,7 +13,7 @@ from ...operations.base import Operation
 from ...operations.flags import ListTokens
 from ...operations.roles import FRAME_SETTINGS, AssignRole, adds_token, takes_name_alone
 from ...operations.settings import ChangeSetting
-from ...operations.stopping import StopAt, stop_ids
+from ...operations.stopping import StopAt, stop_ids, stop_obstacle
 from ..live.document import LiveDocument
 from ..widgets.basics import STRETCH, Message, button, checkbox, column, holding, label, row
 from ..widgets.fields import LineDraft, TokenPicker
@@ -134,7 +134,7 @@ class RolesPanel(Page):
         # A tokenizer with no model and no chat beside it has nothing to stop.
         generates = bool(snapshot.templates) or names.GENERATION_CONFIG in snapshot.files
         generates |= snapshot.model_config is not None and "eos_token" in snapshot.roles
-        self.stops.setVisible(generates)
+        self.stops.setVisible(generates and not stop_obstacle(snapshot))
         if generates:
             self.stops.show_tokens([name for each in stop_ids(snapshot) if (name := snapshot.name_of(each))])
         self.message.say("")

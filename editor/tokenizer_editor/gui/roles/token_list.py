@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from ...model.escapes import unescape, visible
 from ...operations.base import Operation
@@ -35,13 +35,18 @@ class TokenList(QWidget):
         self.message = adding.message
         model = RowsModel[str](("id", "token"), self._cells, mono=(0, 1))
         self.table = TableView(words.title, model, ("0000000", None), words.empty)
+        # Two lists share a column, so each gives way before its button is pushed out of view.
+        self.table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.table.setMinimumHeight(self.fontMetrics().height() * 4)
         self._caption = label(bold=True)
         self.take_off = button(
             words.take_off, lambda: document.apply(operation(self.table.selected(), True), self.message.reply())
         )
         self.table.selectionModel().selectionChanged.connect(self._enable)
         adding.accepted.connect(self.table.scrollToBottom)
-        self.setLayout(column(self._caption, self.picker, self.message, self.table, row(STRETCH, self.take_off)))
+        self.setLayout(
+            column(self._caption, self.picker, self.message, self.table, row(STRETCH, self.take_off), grow=self.table)
+        )
 
     def _cells(self, content: str) -> tuple[str, str]:
         token_id = self._document.snapshot.id_of(content)

@@ -28,6 +28,8 @@ class UsesDialog(Dialog):
         self.summary.setText(f"{self._subject} is in {count(len(uses), 'place')}.")
         if obstacle := next((use.obstacle for use in uses if use.obstacle), None):
             self.message.say(f"It cannot be renamed: {obstacle}", "warning")
+        elif caution := next((use.caution for use in uses if use.caution), None):
+            self.message.say(f"It cannot be removed. After a rename, {caution}", "note")
         elif any(use.bond == "needs" for use in uses):
             self.message.say("A rename reaches them all. It cannot be removed while something relies on it.", "note")
         else:
