@@ -25,7 +25,7 @@ def test_the_preview_equals_auto_tokenizer(kind, make, pool, judges):
         assert [loaded.default.encode(Query(text)).ids for text in TEXTS] == judges.ask("v5", folder, TEXTS)["ids"]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "ctc"])  # That class has no pipeline to reuse.
 def test_the_quick_way_gives_what_a_full_load_gives(kind, make, pool):
     chance, compared = random.Random(kind), 0
     state = snapshot(make(kind))

@@ -14,6 +14,8 @@ LOOP = "{%% for m in messages %%}%s{%% endfor %%}"
         ("{{ '<|%s|>' % m.role }}", "<|tool|>", "<|image|>"),
         ("{{ '[/{}]'.format(m.role) }}", "[/user]", "[user]"),
         ("{% set tag = 'bot' if m.role == 'assistant' else 'human' %}<{{ tag }}>", "<bot>", "<user>"),
+        ("{% if m.role in ['user', 'environment'] %}<|{{ m.role }}|>{% endif %}", "<|environment|>", "<|pad|>"),
+        ("<|{{ m['from'] }}|>", "<|human|>", "<|pad|>"),
         ("<|image_{{ loop.index }}|>", "<|image_12|>", "<|video_12|>"),
         ("{% macro open(name) %}<{{ name }}>{% endmacro %}{{ open('turn') }}", "<turn>", "<s>"),
     ],

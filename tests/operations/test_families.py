@@ -77,3 +77,20 @@ def test_an_edit_after_which_transformers_4_cannot_load_is_refused(make, cli, ju
         said = cli("set", folder, key, "true" if value else "null", "--in-place", status=1).err
         update(folder, CONFIG, **{key: value})
         assert "transformers 4 cannot load" in said and "error" in judges.ask("v4", folder)
+
+
+def test_a_phone_delimiter_is_no_token(make, cli, judges):
+    settings = {"tokenizer_class": "Wav2Vec2PhonemeCTCTokenizer", "phone_delimiter_token": " ", "do_phonemize": False}
+    update(folder := make("ctc"), CONFIG, **settings, bos_token=None, eos_token=None)
+    cli("add", folder, "ʃ", "--in-place")
+    assert judges.ids(folder, "a ʃ b") == [1, 29, 2]
+
+
+def test_a_class_that_needs_another_package_is_unverified_and_no_error(tmp_path, cli):
+    (folder := tmp_path / "fsmt").mkdir()
+    for name in ("vocab-src.json", "vocab-tgt.json"):
+        write(folder, name, {"<s>": 0, "<pad>": 1, "</s>": 2, "<unk>": 3})
+    (folder / "merges.txt").write_text("a b\n")
+    write(folder, CONFIG, {"tokenizer_class": "FSMTTokenizer", "langs": ["en", "de"]})
+    checked = cli("check", folder)
+    assert "needs sacremoses, which the editor does not have" in checked.out and "no loader" in checked.err

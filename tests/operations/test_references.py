@@ -170,7 +170,11 @@ def test_a_new_generation_config_keeps_what_generate_took_from_the_models(make, 
     (folder := make("chat")).joinpath(GENERATION).unlink()
     update(folder, "config.json", num_beams=4)
     cli("stop", folder, "<|im_start|>", "--in-place")
-    assert read(folder, GENERATION) == {"num_beams": 4, "eos_token_id": ids(folder, "<|im_end|>", "<|im_start|>")}
+    assert read(folder, GENERATION) == {
+        "num_beams": 4,
+        "bos_token_id": 0,
+        "eos_token_id": ids(folder, "<|im_end|>", "<|im_start|>"),
+    }
 
 
 @pytest.mark.parametrize(
@@ -198,3 +202,39 @@ def test_a_processor_that_needs_code_is_not_run_and_not_called_loaded(llava, cli
         "Mine": "it needs the folder's own code",
     }
     assert not (tmp_path / "ran").exists()
+
+
+def test_stop_writes_an_id_that_generate_did_not_have(llava, cli):
+    write(llava, GENERATION, {"max_length": 9})
+    cli("stop", llava, "<|im_end|>", "--in-place")
+    assert [read(llava, GENERATION)["eos_token_id"]] == ids(llava, "<|im_end|>")
+
+
+def test_stop_is_refused_for_a_model_that_does_not_generate(make, cli):
+    assert "does not generate" in cli("stop", make("ctc"), "a", "--in-place", status=1).err
+
+
+def test_a_prompt_follows_a_plain_word_and_a_path_follows_nothing(llava, cli):
+    cli("add", llava, "QUERY", "--in-place")
+    write(llava, "config_sentence_transformers.json", {"prompts": {"query": "QUERY QUERYING: "}})
+    write(llava, "adapter_config.json", adapter := {"base_model_name_or_path": "/runs/with-<spare>"})
+    cli("rename", llava, "QUERY", "ASK", "--in-place")
+    cli("remove", llava, "<spare>", "--in-place")
+    assert read(llava, "config_sentence_transformers.json")["prompts"] == {"query": "ASK QUERYING: "}
+    assert read(llava, "adapter_config.json") == adapter
+
+
+def test_a_processors_template_with_a_syntax_error_is_not_saved(llava, cli):
+    assert "template-fails" in cli("template", llava, "{% if %}", "--processor", "--in-place", status=1).err
+
+
+def test_a_processor_that_loads_a_second_model_is_not_called_loaded(llava, cli, tmp_path):
+    second = {"audio_tokenizer_class": "DacModel", "audio_tokenizer_name_or_path": str(tmp_path / "none")}
+    update(llava, PROCESSOR, audio_tokenizer=second)
+    assert cli("check", llava, "--json").json["not_loaded"] == {"LlavaProcessor": "it loads a second model"}
+
+
+def test_a_config_with_no_size_has_its_classs_rows(make, cli):
+    write(folder := make("chat"), "config.json", {"model_type": "vits", "pad_token_id": 0})
+    assert "id-waits-for-rows" in cli("role", folder, "pad", "<|im_start|>", "--in-place").err
+    assert read(folder, "config.json")["pad_token_id"] == 0

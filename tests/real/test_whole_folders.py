@@ -29,7 +29,11 @@ def test_smollm2_is_padded_with_a_token_that_has_a_row(faulty, cli):
 def test_whisper(faulty, cli):
     folder = faulty("renumber_leaves_suppressed_id")
     assert "in its own code" in cli("rename", folder, "<|transcribe|>", "<|write|>", "--in-place", status=1).err
-    cli("remove", folder, "<|nocaptions|>", "--renumber", "--in-place")
+    assert "one stop id" in cli("stop", folder, ".", "--in-place", status=1).err
+    assert "another time" in cli("remove", folder, "<|0.00|>", "--renumber", "--in-place", status=1).err
+    assert "not as “fr”" in cli("rename", folder, "<|fr|>", "<|xx|>", "--dry-run").err
+    assert "Pad with “<|startoflm|>”" in cli("check", folder).out
+    assert "no_speech_threshold" in cli("remove", folder, "<|nocaptions|>", "--renumber", "--in-place").err
     generation = read(folder, "generation_config.json")
     assert 50362 not in generation["suppress_tokens"] and generation["no_timestamps_token_id"] == 50362
 
@@ -37,11 +41,13 @@ def test_whisper(faulty, cli):
 def test_wav2vec2(faulty, cli, judges):
     cli("add", folder := faulty("ctc_add_refused"), "Ä", "--in-place")
     assert judges.ids(folder, "BÄR UND") == [24, 32, 13, 4, 16, 9, 14]
-    assert not rules(cli, nested := faulty("nested_ctc_vocabulary")) and judges.ids(nested, "HI") == [11, 10]
+    nested = faulty("nested_ctc_vocabulary")
+    assert not rules(cli, nested) and judges.ids(nested, "HI") == [11, 10]
 
 
 def test_nllb(faulty, cli, judges):
-    assert not rules(cli, folder := faulty("source_language_refused"))
+    folder = faulty("source_language_refused")
+    assert not rules(cli, folder)
     cli("set", folder, "src_lang", '"deu_Latn"', "--in-place")
     assert judges.ids(folder, "a")[0] == 32
 
@@ -67,7 +73,8 @@ def test_an_edit_that_cannot_be_followed_is_refused(name, words, said, faulty, c
     ],
 )
 def test_a_fault_is_found_and_fixed(name, rule, faulty, cli):
-    assert rule in rules(cli, folder := faulty(name))
+    folder = faulty(name)
+    assert rule in rules(cli, folder)
     cli("fix", folder, "--rule", rule, "--in-place")
     assert rule not in rules(cli, folder)
 

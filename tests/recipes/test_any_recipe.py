@@ -103,7 +103,9 @@ def test_a_recorded_difference_leads_to_the_other_side_or_says_where_not(kind, s
     assert bool(compare(once, state.snapshot)) == bool(recording.left_out)
     assert replayed(recording.steps, once, tmp_path / "recipe.json", context).contents() == once.contents()
     if state.saved.tokenizer:
-        assert recording.left_out == []
+        # Adding bos and taking it off again leaves an empty template, which frames a text as none does.
+        is_same_frame = once.tokenizer.frame == state.snapshot.tokenizer.frame
+        assert [line for line in recording.left_out if not (is_same_frame and ":post_processor" in line)] == []
 
 
 def rename(old, new):

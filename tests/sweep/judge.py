@@ -23,6 +23,8 @@ def _inputs(processor, tokenizer, model, text):
     media = {"images": IMAGE} if hasattr(processor, "image_processor") else {}
     if hasattr(processor, "feature_extractor"):
         media = {"audio": SOUND, "sampling_rate": 16000}
+    if model.config.model_type == "blip-2":  # It puts its image tokens in by itself.
+        return dict(processor(text=text, **media, return_tensors="pt"))
     if media and (marker or model.config.model_type == "clip"):
         return dict(processor(text=f"{marker}{text}", **media, return_tensors="pt"))
     ids = tokenizer(text, return_tensors="pt")

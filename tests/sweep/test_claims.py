@@ -32,6 +32,7 @@ def outcome(torch_judge, folder):
         ("whisper", "<|transcribe|>"),
         ("idefics3", "<global-img>"),
         ("paligemma", "<image>"),
+        ("blip-2", "<image>"),
         ("mbart50", "de_DE"),
     ],
 )

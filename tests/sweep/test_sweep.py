@@ -33,6 +33,7 @@ FIXED = {
     "m2m_100": r"__\w+__",
     "mbart": r"\w\w_\w\w",
     "mbart50": r"\w\w_\w\w",
+    "blip-2": r"<image>",
     "paligemma": r"<image>|<loc\d+>|<seg\d+>",
     "idefics3": r"<image>|<fake_token_around_image>|<global-img>|<end_of_utterance>",
 }

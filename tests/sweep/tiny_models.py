@@ -207,6 +207,9 @@ MODELS = {
     "idefics3": (tiny.chat(), _multimodal(
         "idefics3", _idefics3, ["<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>"],
         {"image_token_id": "<image>"}, vision_config=VISION, pad_token_id=0)),
+    "blip-2": (GPT2, _multimodal(
+        "blip-2", lambda tokenizer: tf.Blip2Processor(tf.BlipImageProcessorPil(size=SQUARE), tokenizer, 2), *_IMAGE,
+        vision_config=VISION, qformer_config=ENCODER, num_query_tokens=2)),
     "clip": (tiny.byte_level("CLIPTokenizer", ["<|startoftext|>", "<|endoftext|>"]), _clip),
     "trocr": (ROBERTA, _trocr),
 }

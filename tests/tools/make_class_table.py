@@ -1,7 +1,7 @@
 """Write resources/.../classes.json from the installed transformers: python -m tests.tools.make_class_table
 
 The window never imports transformers, yet must know which class loads a folder and what the code of tokenizers,
-processors and models assumes. TOKENIZER_EDITOR_V4_PYTHON must name an interpreter with transformers 4.
+processors and models assumes. TOKENIZER_EDITOR_V4_PYTHON and TOKENIZER_EDITOR_TORCH_PYTHON must both be set.
 """
 
 import inspect
@@ -17,6 +17,7 @@ import transformers
 from transformers.models.auto import configuration_auto, processing_auto, tokenization_auto
 
 from tests.tools.processor_names import names_in
+from tokenizer_editor.model.roles import is_role_key
 
 MODELS = Path(transformers.__file__).parent / "models"
 _INPUTS_IN_4 = """
@@ -43,20 +44,20 @@ def default_roles(name):
         roles = {
             key: parameter.default
             for key, parameter in inspect.signature(ancestor.__init__).parameters.items()
-            if key.endswith(("_token", "_token_sent")) and isinstance(parameter.default, str)
+            if is_role_key(key) and isinstance(parameter.default, str)
         }
         if roles:
             return roles
     return {}
 
 
-def _ask_4(*arguments):
-    command = [os.environ["TOKENIZER_EDITOR_V4_PYTHON"], *arguments]
+def _ask(environment, *arguments):
+    command = [os.environ[f"TOKENIZER_EDITOR_{environment}_PYTHON"], *arguments]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
 def tokenizers():
-    inputs, failures = _ask_4("-c", _INPUTS_IN_4), _ask_4(Path(__file__).with_name("failures_in_4.py"))
+    inputs, failures = _ask("V4", "-c", _INPUTS_IN_4), _ask("V4", Path(__file__).with_name("failures_in_4.py"))
     in_5 = {name.removesuffix("Fast") for name in dir(transformers) if re.fullmatch(r"\w+Tokenizer(Fast)?", name)}
     return {
         name: {
@@ -88,7 +89,7 @@ def _model(model_type):
         "rejects_token_types": "input_ids" in code and "token_type_ids" not in code,
         "positions_from_pad": bool(from_pad) and ("computed" if "Sinusoidal" in code else "learnt"),
         "pads_embedding": bool(re.search(r"padding_idx ?= ?\w*config\.pad_token_id|, config\.pad_token_id\)", code)),
-        "dual_encoder": "def get_text_features" in code and "self.text_model = " in code,
+        "never_generates": "input_ids" in code and not re.search("GenerationMixin|def generate", code),
         "ctc": "ForCTC(" in code,
     }
     return {key: value for key, value in facts.items() if value}
@@ -96,15 +97,18 @@ def _model(model_type):
 
 def model_types():
     every = {*configuration_auto.CONFIG_MAPPING_NAMES, *tokenization_auto.TOKENIZER_MAPPING_NAMES}
-    return {model_type: facts for model_type in sorted(every) if (facts := _model(model_type))}
+    resized = _ask("TORCH", Path(__file__).with_name("embeddings_with_torch.py"))
+    rows = {name: _model(name) | ({"resized_part": resized[name]} if name in resized else {}) for name in sorted(every)}
+    return {name: facts for name, facts in rows.items() if facts}
 
 
 def processors():
     found = {}
     for path in sorted(MODELS.glob("*/processing_*.py")):
         source = path.read_text(encoding="utf-8")
-        if names := names_in(source):
-            found |= dict.fromkeys(re.findall(r"^class (\w+Processor)\(", source, re.MULTILINE), names)
+        found |= dict.fromkeys(
+            re.findall(r"^class (\w+Processor\w*)\((?!\w*Kwargs)", source, re.MULTILINE), names_in(source)
+        )
     return found
 
 

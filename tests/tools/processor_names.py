@@ -59,6 +59,9 @@ def names_in(source):
             found["in_template" if origin == ("in_template", "") else "fixed"] += [
                 name for name in names if re.search("[A-Za-z]", name) and not re.search(r"[\\(^*+]", name)
             ]
+    # A role is a string, so code that expects a token object works only with its own default.
+    for role in [role for role in found["roles"] if f"{role}.content" in source]:
+        found["fixed"].append(found["roles"].pop(role))
     found |= {part: sorted(set(found[part])) for part in ("fixed", "in_template")}
     # A role also takes the place of a key, where the code asks for one.
     asked = {_asked_role(node) for node in ast.walk(tree)}

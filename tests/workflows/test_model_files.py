@@ -14,8 +14,7 @@ def test_uses_are_shown_and_a_rename_is_saved_to_the_processor(user, make):
     user.click_token("<image>")
     user.press("F2", "Ctrl+A")
     user.type("<img>\n")
-    with user.answering("Close"):
-        user.press("Ctrl+S")
+    user.press("Ctrl+S")
     assert read(folder, "processor_config.json")["image_token"] == "<img>"
     assert "and LlavaProcessor. Not loaded: the weights." in user.workspace.banner.text()
 
@@ -31,8 +30,7 @@ def test_stop_tokens_are_edited_beside_the_roles(user, make):
     assert user.column(stops.table, 1) == ["<|im_end|>", "<spare>"]
     user.click_cell(stops.table, 0, 1)
     user.click(stops.take_off)
-    with user.answering("Close"):
-        user.press("Ctrl+S")
+    user.press("Ctrl+S")
     assert read(folder, "generation_config.json")["eos_token_id"] == snapshot(folder).id_of("<spare>")
 
 
@@ -50,6 +48,5 @@ def test_the_processors_own_template_is_edited_apart(user, make):
     user.choose(panel.names, "default (processor)")
     assert panel.editor.text().startswith("<image>") and "AutoProcessor" in panel.where.text()
     user.paste_into(panel.editor, "<image>!")
-    with user.answering("Close"):
-        user.press("Ctrl+S")
+    user.press("Ctrl+S")
     assert read(folder, "chat_template.json") == {"chat_template": "<image>!"} and snapshot(folder).templates == before

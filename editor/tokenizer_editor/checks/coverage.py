@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ..encoding.loader import PROCESSOR
 from ..encoding.loaders import Loaders
+from ..encoding.worker.protocol import PROCESSOR
 from ..formats import names
-from ..snapshot.processor import processor_class
+from ..snapshot.processor import has_own_code, processor_class
 
 _NEED_TORCH = {names.ADAPTER_CONFIG: "peft", **dict.fromkeys(names.SENTENCE_CONFIGS, "sentence-transformers")}
 
@@ -39,7 +39,9 @@ def coverage_of(loaders: Loaders) -> Coverage:
         name = processor[0] if tries[0].name == PROCESSOR and processor else tries[0].name
         outcomes = {part.outcome for part in tries}
         if "failed" not in outcomes and "loaded" in outcomes:
-            found.loaded.append(name)
+            found.loaded.append(next((part.class_name for part in tries if part.class_name), name))
+            if tries[0].name == PROCESSOR and has_own_code(loaders.snapshot):
+                found.not_loaded["the folder's own processor code"] = "it is never run"
         else:
             found.not_loaded[name] = "it fails" if "failed" in outcomes else tries[0].cause
     found.not_loaded.update(

@@ -13,11 +13,18 @@ from ..snapshot.snapshot import Snapshot
 def advice(original: Snapshot, edited: Snapshot, id_map: IdMap) -> list[str]:
     """The rows that the model now needs, and the ids that it has not learnt."""
     lines, rows = [], edited.embedding_rows
-    resize, unit = _resizing(edited), f"{edited.architecture.row_name}s"
+    code, unit = _resizing(edited), f"{edited.architecture.row_name}s"
+    by_hand = "transformers cannot resize this model, so grow its table by hand."
     if edited.size > original.size and rows is None:
-        lines.append(f"The model needs at least {edited.size} {unit}. If it has fewer, run: {resize}")
+        lines.append(
+            f"The model needs at least {edited.size} {unit}. {f'If it has fewer, run: {code}' if code else by_hand}"
+        )
     elif rows is not None and edited.size > max(rows, original.size):
-        lines.append(f"The model has {rows} {unit} and now needs {edited.size}. Run: {resize}")
+        lines.append(f"The model has {rows} {unit} and now needs {edited.size}. {f'Run: {code}' if code else by_hand}")
+    elif edited.size > max(outputs := edited.architecture.output_rows or edited.size, original.size):
+        lines.append(
+            f"The model can read the new ids, but it generates and learns only ids below {outputs}. Grow its lm_head."
+        )
     elif edited.size > original.size:
         lines.append(f"The model's {rows} {unit} are enough; it needs no resize.")
     if edited.size > max(rows or 0, original.size):
@@ -33,7 +40,7 @@ def advice(original: Snapshot, edited: Snapshot, id_map: IdMap) -> list[str]:
         lines.append(f"{count(len(untrained), 'id')} to train: {id_spans(untrained)}.")
     if moved:
         lines.append(
-            f"{count(len(moved), 'token')} moved, to id {id_spans(moved)}. Move their {unit} too, or retrain them."
+            f"{count(len(moved), 'token')} moved, to id {id_spans(moved)}. Move the {unit} to match, or retrain."
         )
     accounted = id_map.new.union(moved)
     if handed_on := [
@@ -45,9 +52,9 @@ def advice(original: Snapshot, edited: Snapshot, id_map: IdMap) -> list[str]:
     return lines
 
 
-def _resizing(edited: Snapshot) -> str:
+def _resizing(edited: Snapshot) -> str | None:
     code = edited.architecture.resizing(edited.size)
-    return code.replace("model.", "model[0].auto_model.", 1) if edited.files_of(SentenceConfigFile) else code
+    return code.replace("model.", "model[0].auto_model.", 1) if code and edited.files_of(SentenceConfigFile) else code
 
 
 def _resizing_cautions(edited: Snapshot) -> Iterator[str]:

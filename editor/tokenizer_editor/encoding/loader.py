@@ -1,6 +1,7 @@
 """One snapshot in one runtime, in a child process of its own."""
 
 import json
+import re
 import threading
 import time
 from array import array
@@ -13,7 +14,7 @@ from ..formats import names
 from ..model.cancel import Cancel
 from ..model.derived import cached
 from ..model.errors import CancelledError, LoaderError, LoaderUnavailableError
-from ..snapshot.processor import has_processor
+from ..snapshot.processor import has_processor, loads_second_model, processor_class
 from ..snapshot.snapshot import Snapshot
 from . import quick
 from .child import Child, ChildDiedError
@@ -21,10 +22,9 @@ from .pool import Pool
 from .results import Encoding, Offsets, Query
 from .runtimes import TRANSFORMERS, Runtime
 from .staging import StagedFiles
-from .worker.protocol import ModelPart, PackedEncoding, Rendered, Report, StageOutput
+from .worker.protocol import PROCESSOR, ModelPart, PackedEncoding, Rendered, Report, StageOutput
 
 T = TypeVar("T")
-PROCESSOR = "the processor"
 ENCODE_SECONDS = 15.0
 _LOAD_SECONDS = 60.0
 # transformers imports these only for the folders that need them. The editor's own install must have them.
@@ -66,8 +66,15 @@ class Loader:
         return {name: token_id for group in self.report.groups for name, token_id in group.ids.items()}
 
     @property
-    def needs_custom_code(self) -> bool:
-        return "trust_remote_code" in (self.error or "")
+    def lacks(self) -> str | None:
+        """What the class needs and may not have, if that is why it did not load. That is no fault of the folder."""
+        error = self.error or ""
+        if "trust_remote_code" in error:
+            return "the folder's own code, which is never run"
+        if self.runtime == TRANSFORMERS and error.startswith(("ImportError", "ModuleNotFoundError")):
+            package = re.search(r"(?:install|requires the|module named) '?(?!the\b)([\w-]+)", error)
+            return f"{package[1] if package else 'a package'}, which the editor does not have"
+        return None
 
     def load(self) -> None:
         try:
@@ -204,21 +211,22 @@ class Loader:
     @cached
     def model_parts(self) -> list[ModelPart]:
         """How the model's configs and its processor load in this runtime."""
-        parts = [name for name in (names.MODEL_CONFIG, names.GENERATION_CONFIG) if name in self.snapshot.files]
-        untried = []
-        if has_processor(self.snapshot) and self.report and self.runtime.is_real:
-            parts.append(PROCESSOR)
-        elif has_processor(self.snapshot):
-            untried.append(ModelPart(PROCESSOR, "skipped", "it needs the tokenizer"))
-        if names.AUDIO_TOKENIZER_CONFIG in self.snapshot.files and PROCESSOR in parts:
-            untried.append(ModelPart(parts.pop(), "skipped", "it loads a second model"))
+        snapshot, untried = self.snapshot, []
+        parts = [name for name in (names.MODEL_CONFIG, names.GENERATION_CONFIG) if name in snapshot.files]
+        if has_processor(snapshot) or (snapshot.model_config and processor_class(snapshot)):
+            if loads_second_model(snapshot):
+                untried.append(ModelPart(PROCESSOR, "skipped", "it loads a second model"))
+            elif self.report and self.runtime.is_real:
+                parts.append(PROCESSOR)
+            else:
+                untried.append(ModelPart(PROCESSOR, "skipped", "it needs the tokenizer"))
         if not parts:
             return untried
         seconds = _LOAD_SECONDS + len(self._table.tokens) / 2000
-        return (
-            self._ask(list[ModelPart], "model_parts", seconds=seconds, folder=str(self._staged.path), parts=parts)
-            + untried
-        )
+        tried = self._ask(list[ModelPart], "model_parts", seconds=seconds, folder=str(self._staged.path), parts=parts)
+        if tried[-1].name == PROCESSOR and tried[-1].outcome == "failed" and not has_processor(snapshot):
+            tried[-1] = ModelPart(PROCESSOR, "skipped", "its config file is not here")
+        return tried + untried
 
     def render(
         self, snapshot: Snapshot, template: str, messages: Sequence[Any], prompt: bool, cancel: Cancel | None = None

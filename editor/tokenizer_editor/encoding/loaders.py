@@ -32,8 +32,8 @@ class Loaders:
         self.all = [Loader(runtime, snapshot, self._staged, pool) for runtime in runtimes_for(snapshot, python)]
         try:
             self._load([loader for loader in self.all if only is None or loader.key in only] or self.all[:1])
-            self.needs_custom_code = self.all[0].needs_custom_code
-            if self.needs_custom_code:
+            self.class_lacks = self.all[0].lacks
+            if self.class_lacks:
                 self._do_without_the_class()
         except BaseException:
             self.close()
@@ -54,7 +54,9 @@ class Loaders:
     def _do_without_the_class(self) -> None:
         if self.as_written is None:
             self.all[0].release()
-            stand_in = added_tokens_only("the class needs custom code")
+            stand_in = added_tokens_only(
+                f"the class needs {'custom code' if 'code' in str(self.class_lacks) else 'a package'}"
+            )
             self.all[0] = Loader(stand_in, self.snapshot, self._staged, self._pool)
         self._load([loader for loader in self.all if not (loader.report or loader.error or loader.outage)])
 
@@ -96,8 +98,8 @@ class Loaders:
 
     @property
     def default(self) -> Loader:
-        """The one that `encode` and the preview mean: tokenizer.json alone if the class needs custom code."""
-        return (self.as_written if self.needs_custom_code else None) or self.all[0]
+        """The one that `encode` and the preview mean: tokenizer.json alone if the class cannot run here."""
+        return (self.as_written if self.class_lacks else None) or self.all[0]
 
     @property
     def working(self) -> Loader:

@@ -1,10 +1,12 @@
 """Writing a snapshot to a private folder for the loaders to read."""
 
+from functools import reduce
 from typing import Any
 
 from ..formats import names
-from ..formats.base import JsonFile
-from ..model.errors import LoaderUnavailableError
+from ..formats.base import File, JsonFile
+from ..formats.parse import parse_file
+from ..model.errors import LoaderUnavailableError, UnreadableError
 from ..model.values import ABSENT
 from ..snapshot.snapshot import Snapshot
 from .scratch import ScratchFolder
@@ -23,6 +25,17 @@ def path_keys(config: dict[str, Any]) -> list[str]:
     ]
 
 
+def _without_paths(file: File, base_name: str) -> File:
+    if file.name != base_name:  # A processor's second tokenizer, which is otherwise carried unread.
+        try:
+            file, _ = parse_file(base_name, file.data)
+        except UnreadableError:
+            return File(file.name, b"{}")
+    if isinstance(file, JsonFile):
+        return reduce(lambda each, key: each.with_key([key], ABSENT), path_keys(file.value), file)
+    return file
+
+
 class StagedFiles:
     """The bytes that would be saved, less any code and any path in a config. Deleted with the object."""
 
@@ -30,14 +43,15 @@ class StagedFiles:
         if snapshot.vocabulary and not snapshot.tokenizer and not snapshot.declared_class:
             snapshot = snapshot.with_setting("tokenizer_class", snapshot.class_name)
         read = (names.CONFIG, names.SPECIALS, names.MODEL_CONFIG, *names.PROCESSOR_CONFIGS)
-        for file in (file for file in snapshot.files_of(JsonFile) if file.name in read):
-            for key in path_keys(file.value):
-                snapshot = snapshot.with_key(file.name, [key], ABSENT)
+        contents = snapshot.contents()
+        for name, file in snapshot.files.items():
+            if (base_name := name.rpartition("/")[2]) in read:
+                contents[name] = _without_paths(file, base_name).data
         try:
             self._scratch = ScratchFolder()
             self.path = self._scratch.path / "tokenizer"
             self.path.mkdir()
-            for name, data in snapshot.contents().items():
+            for name, data in contents.items():
                 if not name.endswith(".py"):
                     (self.path / name).parent.mkdir(exist_ok=True)
                     (self.path / name).write_bytes(data)

@@ -42,7 +42,7 @@ class ModelConfigFile(ReferringFile):
 
     @property
     def written_rows(self) -> int | None:
-        found = self.size("text_vocab_size", "vocab_size")
+        found = self.size("text_vocab_size", "src_vocab_size", "vocab_size")
         return found[1] if found else None
 
     @property

@@ -25,7 +25,8 @@ SENTENCE_CONFIGS = tuple(
     for kind in ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
 )
 SENTENCE_PROMPTS = "config_sentence_transformers.json"
-SIDE_VOCABULARIES = ("target_vocab.json", "vocab-src.json", "vocab-tgt.json")
+SOURCE_VOCABULARY = "vocab-src.json"
+SIDE_VOCABULARIES = ("target_vocab.json", SOURCE_VOCABULARY, "vocab-tgt.json")
 SENTENCEPIECE = (
     "spiece.model",
     "tokenizer.model",
@@ -54,7 +55,7 @@ _EDITED = {
     *SIDE_VOCABULARIES,
 }
 # sentence-transformers' later modules, and a processor's second tokenizer.
-_MODULE, _SECOND_TOKENIZER = r"\d+_\w+", r"(?:qformer|protein|alignment|decoder)_tokenizer"
+_MODULE, _SECOND_TOKENIZER = r"\d+_[A-Z]\w+", r"(?:qformer|protein|alignment|decoder)_tokenizer"
 _SUBFOLDER = re.compile(f"{TEMPLATE_FOLDER}|{_MODULE}|{_SECOND_TOKENIZER}")
 # Named templates, and files that some classes need, which travel with the folder.
 _OTHERS = re.compile(

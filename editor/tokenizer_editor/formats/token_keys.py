@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from ..model.values import Json
 
 Path = tuple[Any, ...]
-Shape = Literal["ids", "listed ids", "phrases", "biases", "forced", "table", "name", "texts", "listed texts"]
+Shape = Literal["ids", "listed ids", "phrases", "biases", "forced", "table", "name", "texts", "listed texts", "prompts"]
 
 _SHAPES: dict[str, Shape] = {
     "suppress_tokens": "listed ids",
@@ -21,6 +21,7 @@ _SHAPES: dict[str, Shape] = {
     "task_to_id": "table",
     "text_decoder_lang_to_code_id": "table",
     "stop_strings": "listed texts",
+    "prompts": "prompts",
     # An adapter stores a row for each of these, in order, so none can leave its list.
     "trainable_token_indices": "ids",
     "token_indices": "ids",
@@ -44,6 +45,9 @@ _OTHER_VOCABULARY = re.compile(
 # They read text and generate audio codes, so the ids outside their text encoder are no tokens.
 _GENERATE_CODES = ("musicgen", "musicgen_melody", "parler_tts", "dia")
 _NO_TOKENS = ("id2label", "label2id", "id_to_text", "char_to_id", "quantization_config", "auto_map", "chat_template")
+_NAMES_SOMETHING_ELSE = re.compile(
+    r"(?:path|file|dir|modules?|pattern|regex|name|class|type|url|parameters)s?$|^modules_"
+)
 _MAY_HOLD_MARKER = re.compile(r"<[^\s<>]+>|\[[^\s\[\]]+\]")
 
 
@@ -101,7 +105,8 @@ def shape_of(key: str, value: Any) -> Shape | None:
         return "ids"
     if isinstance(value, list) and key.endswith("_tokens"):
         return "listed texts"
-    return "texts" if isinstance(value, str | list) and key not in _NO_TOKENS else None
+    is_text = isinstance(value, str | list) and key not in _NO_TOKENS and not _NAMES_SOMETHING_ELSE.search(key)
+    return "texts" if is_text else None
 
 
 def members(value: Json) -> Iterator[tuple[Path, Any, Shape]]:
@@ -119,9 +124,22 @@ def _leaves(value: Any, path: Path, kind: type, depth: int = 4) -> Iterator[tupl
             yield from _leaves(item, (*path, step), kind, depth - 1)
 
 
+def misspelt_ids(value: Any, shape: Shape) -> list[Any]:
+    """Those that are written as 5.0 or "5", and so are no sites."""
+    if shape not in ("ids", "listed ids", "phrases", "forced", "table"):
+        return []
+    if isinstance(value, list | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return [each for item in items if type(item) is not int for each in misspelt_ids(item, shape)]
+    return [value] if isinstance(value, float) or (isinstance(value, str) and value.strip().isdecimal()) else []
+
+
 def sites_in(key: Path, value: Any, shape: Shape) -> Iterator[Site]:
     if shape == "name":
         yield Site(key, key, value)
+    elif shape == "prompts":
+        prompts = value.items() if isinstance(value, dict) else ()
+        yield from (Site(key, (*key, name), text, form="text") for name, text in prompts if isinstance(text, str))
     elif shape in ("texts", "listed texts"):
         for path, text in _leaves(value, key, str):
             if shape == "listed texts" or _MAY_HOLD_MARKER.search(text):

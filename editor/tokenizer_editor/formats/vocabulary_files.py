@@ -71,6 +71,11 @@ class AddedTokensFile(_IdFile):
 class SideVocabularyFile(_IdFile):
     """A translation model's second vocabulary. Its ids are its own, but the roles name its entries too."""
 
+    @cached
+    def vocabulary(self) -> Vocabulary:
+        ids = self.value
+        return Vocabulary("fastBPE", self.name, len(ids), lambda: ids)
+
     def facts(self) -> Facts:
         return Facts(self.value)
 

@@ -14,6 +14,7 @@ _HOLE = "\0"  # Text that only the conversation knows.
 _UNKNOWN, _NOTHING = frozenset({_HOLE}), frozenset({""})
 _FIELDS = {
     "role": frozenset({"system", "developer", "user", "assistant", "tool", "function", "ipython", "observation"}),
+    "from": frozenset({"system", "human", "gpt", "user", "assistant"}),
     "type": frozenset({"text", "image", "audio", "video"}),
 }
 _CASES = {"upper": str.upper, "lower": str.lower, "title": str.title, "capitalize": str.capitalize}
@@ -28,6 +29,7 @@ class _Reader:
     def __init__(self) -> None:
         self.built: set[str] = set()
         self._variables: defaultdict[str, Texts] = defaultdict(frozenset)
+        self._compared: defaultdict[str, Texts] = defaultdict(frozenset)
         self._macros: dict[str, list[str]] = {}
 
     def joined(self, parts: Iterable[Texts]) -> Texts:
@@ -50,6 +52,19 @@ class _Reader:
     def body(self, nodes: Iterable[Any]) -> Texts:
         return self.joined(map(self.texts, nodes))
 
+    def note_comparison(self, node: Any) -> None:
+        """What a field is compared with, as in m.role == 'environment', is a value that it may have."""
+        left = node.expr
+        name = (
+            getattr(left, "attr", None)
+            or getattr(getattr(left, "arg", None), "value", None)
+            or getattr(left, "name", None)
+        )
+        for operand in node.ops if isinstance(name, str) else ():
+            values = (getattr(item, "value", None) for item in getattr(operand.expr, "items", [operand.expr]))
+            words = frozenset(value for value in values if isinstance(value, str) and value.isidentifier())
+            self._compared[str(name)] |= words
+
     def _assign(self, target: Any, texts: Texts) -> Texts:
         self._variables[getattr(target, "attr", None) or getattr(target, "name", "")] |= texts
         return _NOTHING
@@ -66,7 +81,8 @@ class _Reader:
         return frozenset().union(*(self.texts(node) for node in nodes if node is not None)) or _UNKNOWN
 
     def _named(self, name: Any) -> Texts:
-        return (self._variables[name] | _FIELDS.get(name, frozenset())) or _UNKNOWN
+        known = self._variables[name] | _FIELDS.get(name, frozenset())
+        return (known or _UNKNOWN) | self._compared[name] if self._compared[name] else known or _UNKNOWN
 
     def _member(self, owner: Any, name: Any) -> Texts:
         """A table's values, a namespace's variable or a message's field."""
@@ -138,12 +154,14 @@ class _Reader:
 @lru_cache(maxsize=16)
 def built_markers(template: str) -> re.Pattern[str] | None:
     """Matches them. A marker with an unknown part counts only if its own letters say which tokens it means."""
-    from jinja2 import Environment, TemplateError
+    from jinja2 import Environment, TemplateError, nodes
 
     reader = _Reader()
     plain = re.sub(r"(\{%[-+]?\s*(?:end)?)generation\b", r"\1with", template)
     try:
         tree = Environment(extensions=["jinja2.ext.loopcontrols"], trim_blocks=True, lstrip_blocks=True).parse(plain)
+        for comparison in tree.find_all(nodes.Compare):
+            reader.note_comparison(comparison)
         for _ in range(2):  # A macro is read before the calls that give it its values.
             reader.texts(tree)
     except (TemplateError, RecursionError, ValueError):

@@ -29,6 +29,8 @@ class Reference:
     # The name is a class's default, or is read in a way that no format knows. A rename writes it to the key.
     is_assumed: bool = False
     role: str | None = None
+    # What a rename, although it follows, changes for those who call the model.
+    caution: str | None = None
 
     @property
     def place(self) -> str:
@@ -43,10 +45,12 @@ class Use:
     key: str
     bond: Bond
     obstacle: str | None = None
+    is_assumed: bool = False
+    caution: str | None = None
 
     @property
     def effect(self) -> str:
-        return "fixes its name" if self.obstacle else _BONDS[self.bond]
+        return "fixes its name" if self.obstacle else "defaults to it" if self.is_assumed else _BONDS[self.bond]
 
     @property
     def explanation(self) -> str:

@@ -18,7 +18,9 @@ ROLE_HELP = {
 
 
 def is_role_key(key: str) -> bool:
-    return key == "mask_token_sent" or (key.endswith("_token") and not key.startswith("add_"))
+    # A phone delimiter is a separator for the phonemizer, and never a token.
+    is_setting = key.startswith("add_") or key == "phone_delimiter_token"
+    return key == "mask_token_sent" or (key.endswith("_token") and not is_setting)
 
 
 def role_label(key: str) -> str:

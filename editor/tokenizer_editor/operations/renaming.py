@@ -134,10 +134,13 @@ def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
         if new not in names and snapshot.knows_by_name_only(new):
             raise RefusedError(f"{quote(new)} is already a token.")
         seen.add(new)
-    for reference in references_to(snapshot, names):
+    references = references_to(snapshot, names)
+    for reference in references:
         if reference.obstacle:
             raise RefusedError(f"{quote(reference.token)} cannot be renamed: {reference.obstacle}")
     result = with_ids_written(snapshot)
+    if caution := next((reference.caution for reference in references if reference.caution), None):
+        result = result.with_note(f"From now on, {caution}")
     ordinary = [
         make_token(ids[old], new, {"normalized": False})
         for old, new in names.items()

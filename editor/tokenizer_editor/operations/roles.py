@@ -99,9 +99,8 @@ def set_role(snapshot: Snapshot, name: str, content: str | None, first_id: int |
     elif role == "pad_token" and snapshot.tokenizer and snapshot.tokenizer.padding:
         raise RefusedError("The stored padding needs a pad token. Turn it off in the settings first.")
     old_id = snapshot.id_of(old) if old else None
-    rows = result.architecture.padding_rows
     # The model cannot be built with a pad id that has no row, nor with no id for a role of its own.
-    waits = role == "pad_token" and token is not None and rows is not None and token.id >= rows
+    waits = role == "pad_token" and token is not None and not result.architecture.can_pad_with(token.id)
     keeps_ids = waits or (token is None and role not in STANDARD_ROLES)
     result = result.apply(SetRole(role, token, framed, old_id, side, keeps_ids))
     if role == "pad_token" and content != old and snapshot.architecture.is_ctc:

@@ -29,15 +29,22 @@ class StopAt(TokensOperation):
         return f"{'Do not stop' if self.unset else 'Stop'} generating at {self.subject}"
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        ids, old = [require_known(snapshot, name) for name in self.tokens], stop_ids(snapshot)
+        ids, written = [require_known(snapshot, name) for name in self.tokens], stop_ids(snapshot)
+        if obstacle := stop_obstacle(snapshot):
+            raise RefusedError(obstacle)
+        # Where generate() has no stop id, the first that is written must not displace the one that servers assume.
+        old = written or ids_in(_from_model_config(snapshot).get(STOP_KEY)) or _eos_ids(snapshot)
         new = [each for each in old if each not in ids] if self.unset else list(dict.fromkeys([*old, *ids]))
         result = _without_in_model_config(snapshot, ids) if self.unset else snapshot
-        if new == old:
+        # A folder with no config yet gets one, which says what was only assumed.
+        if new == (old if self.unset else written) and (self.unset or snapshot.files_of(ModelConfigFile)):
             return result
         if not new:
             raise RefusedError(
                 f"Without {quote_some(self.tokens)} generation would never stop. Add another stop token first."
             )
+        if len(new) > max(1, len(old)) and snapshot.family.takes_one_stop_id:
+            raise RefusedError("This model's generate() takes one stop id, and raises on a list when it reads times.")
         config = _generation_config(snapshot)
         result = result.with_files(config.with_key([STOP_KEY], _spelt_like(config.value.get(STOP_KEY), new)))
         shown = ", ".join(
@@ -57,29 +64,41 @@ def _from_model_config(snapshot: Snapshot) -> dict[str, Any]:
     return {key: each[key] for each in sections for key in generation_keys() if each.get(key) is not None}
 
 
+def _eos_ids(snapshot: Snapshot) -> list[int]:
+    return snapshot.ids_of([snapshot.roles.get("eos_token", "")])
+
+
 def stop_ids(snapshot: Snapshot) -> list[int]:
-    """Where no config names one, servers stop at the eos token."""
-    config = snapshot.file(names.GENERATION_CONFIG, ModelConfigFile)
-    written = ids_in(config.value.get(STOP_KEY) if config else None) or ids_in(
-        _from_model_config(snapshot).get(STOP_KEY)
-    )
-    return written or snapshot.ids_of([snapshot.roles.get("eos_token", "")])
+    """Those that generate() uses. A folder that has neither of the model's configs stops at its eos token."""
+    if config := snapshot.file(names.GENERATION_CONFIG, ModelConfigFile):
+        return ids_in(config.value.get(STOP_KEY))
+    return ids_in(_from_model_config(snapshot).get(STOP_KEY)) if snapshot.model_config else _eos_ids(snapshot)
+
+
+def stop_obstacle(snapshot: Snapshot) -> str | None:
+    """Why stop ids mean nothing for this folder."""
+    if snapshot.model_config and snapshot.model_config.generates_codes:
+        return "This model generates audio codes, so no token can stop it."
+    model = snapshot.architecture
+    if (model.never_generates or model.is_ctc) and names.GENERATION_CONFIG not in snapshot.files:
+        return "This model does not generate text, so it has no stop ids."
+    return None
 
 
 def _generation_config(snapshot: Snapshot) -> ModelConfigFile:
     config = snapshot.file(names.GENERATION_CONFIG, ModelConfigFile)
     if config is None and names.GENERATION_CONFIG in snapshot.files:
         raise RefusedError(f"The stop ids are in {names.GENERATION_CONFIG}, which cannot be read.")
-    if any(file.generates_codes for file in snapshot.files_of(ModelConfigFile)):
-        raise RefusedError("This model generates audio codes, so no token can stop it.")
     return config or ModelConfigFile.create(names.GENERATION_CONFIG, _from_model_config(snapshot))
 
 
 def _without_in_model_config(snapshot: Snapshot, ids: list[int]) -> Snapshot:
     """Servers stop at config.json's ids as well."""
     for path, written in snapshot.model_config.token_ids().items() if snapshot.model_config else ():
-        if path[-1] == STOP_KEY and isinstance(written, list):
-            kept = [each for each in written if each not in ids]
-            if kept and kept != written:
-                snapshot = snapshot.with_key(names.MODEL_CONFIG, path, _spelt_like(written, kept))
+        if path[-1] == STOP_KEY and (kept := [each for each in ids_in(written) if each not in ids]) != ids_in(written):
+            snapshot = (
+                snapshot.with_key(names.MODEL_CONFIG, path, _spelt_like(written, kept))
+                if kept
+                else snapshot.with_note(f"config.json keeps {written} as its eos id, and some servers stop there too.")
+            )
     return snapshot

@@ -73,6 +73,10 @@ def set_template(snapshot: Snapshot, text: str, name: str = DEFAULT) -> Snapshot
         return result
     if not names.is_member(TemplateFile.path_for(name)):
         raise RefusedError(f"A template's name is also a file's, so it cannot be {quote(name)}.")
+    if snapshot.files_of(TemplateFile) and name != DEFAULT and names.TEMPLATE_JSON in snapshot.files:
+        raise RefusedError(
+            f"AutoProcessor rejects named templates beside {names.TEMPLATE_JSON}. Delete its template first."
+        )
     if snapshot.files_of(TemplateFile):
         return result.with_files(TemplateFile.create(name, text))
     templates = {name: text, **snapshot.templates} if name == DEFAULT else {**snapshot.templates, name: text}

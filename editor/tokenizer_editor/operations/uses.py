@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ..formats.model_config import STOP_KEY
 from ..model.errors import RefusedError
 from ..model.escapes import quote
 from ..model.references import Reference, Use
@@ -22,8 +23,16 @@ def tokens_in_use(snapshot: Snapshot, contents: Iterable[str]) -> dict[str, list
 def refuse_if_in_use(snapshot: Snapshot, contents: Iterable[str]) -> None:
     for content, uses in tokens_in_use(snapshot, contents).items():
         places = list(dict.fromkeys(use.place for use in sorted(uses, key=lambda use: use.phrase is None)))
-        shown = ", ".join(places[:6]) + (f" and {len(places) - 6:,} more" if len(places) > 6 else "")
-        way_out = "" if any(use.obstacle for use in uses) else " Change that first, or rename the token."
+        *first, last = [*places[:5], f"{len(places) - 5:,} more"] if len(places) > 6 else places
+        shown = f"{', '.join(first)} and {last}" if first else last
+        if any(use.obstacle for use in uses):
+            way_out = ""
+        elif any(use.caution for use in uses):
+            way_out = " It can be renamed instead."
+        elif all(use.key.endswith(STOP_KEY) for use in uses):
+            way_out = " Take it off the stop tokens first, or rename it."
+        else:
+            way_out = " Change that first, or rename the token."
         raise RefusedError(f"{quote(content)} is in use by {shown}.{way_out}")
 
 

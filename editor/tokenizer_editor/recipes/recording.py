@@ -18,6 +18,7 @@ from ..model.errors import RefusedError
 from ..model.ranges import Run, find_runs
 from ..model.token import make_token
 from ..model.values import ABSENT, Json
+from ..model.vocabulary import is_reserved
 from ..operations.adding import AddTokens
 from ..operations.base import Applied, Operation
 from ..operations.flags import ChangeFlags, ListTokens
@@ -35,6 +36,7 @@ from .files import recorded_steps, write_recipe
 from .marks import Mark, mark_appended
 
 _ROUNDS = 3
+_MOST_SLOTS = 1000
 # Beyond this, renames are one step.
 _MOST_SINGLE_RENAMES = 20
 Wanted = Callable[[str, str], bool]
@@ -126,7 +128,14 @@ def _holds_removed(start: Snapshot, goal: Snapshot, token_id: int) -> bool:
 def _renames(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
     same_base = (start.vocabulary and start.vocabulary.size) == (goal.vocabulary and goal.vocabulary.size)
     found = {}
-    for token_id in sorted(start.table.by_id.keys() | goal.table.by_id.keys()):
+    # A slot that was taken over and then removed is in neither table. Many such entries mean another vocabulary.
+    in_base = (
+        start.base_ids.items() - goal.base_ids.items()
+        if same_base and start.vocabulary is not goal.vocabulary
+        else set()
+    )
+    slots = {token_id for name, token_id in in_base if is_reserved(name)} if len(in_base) <= _MOST_SLOTS else set()
+    for token_id in sorted(start.table.by_id.keys() | goal.table.by_id.keys() | slots):
         old, new = start.name_of(token_id), goal.name_of(token_id)
         if not (old and new) or old == new or _holds_removed(start, goal, token_id):
             continue

@@ -1,5 +1,6 @@
 """What config.json says of the model that the tokenizer serves: its sizes, and how it treats ids."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from .families.classes import facts_of
 _LENGTH_KEYS = ("max_position_embeddings", "n_positions", "max_target_positions", "seq_length", "n_ctx", "max_seq_len")
 # Its embedding table has this many rows beyond vocab_size, for the image token.
 _EXTRA_ROWS = {"mllama": 8}
+_MISTRAL_TYPES = ("mistral", "mistral3", "ministral", "ministral3", "pixtral", "voxtral")
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,13 @@ class Architecture:
         return rows and rows + (extra if type(extra) is int else 0)
 
     @property
-    def padding_rows(self) -> int | None:
-        """The model cannot be built with a pad id from here on."""
-        return (self.config and self.config.written_rows) or self.rows
+    def output_rows(self) -> int | None:
+        """The ids that it can generate or pad with. A config that gives no size has its class's."""
+        return (self.config.written_rows or self._facts.get("rows")) if self.config else None
+
+    def can_pad_with(self, token_id: int) -> bool:
+        """A model whose pad id has no row cannot be built."""
+        return self.output_rows is None or token_id < self.output_rows
 
     @property
     def pad_id(self) -> int | None:
@@ -101,12 +107,25 @@ class Architecture:
         return self._sections[-1].get("is_encoder_decoder") is True or "decoder_start_token_id" in self._sections[-1]
 
     @property
-    def _text_part(self) -> str:
-        """Two models that are joined, as in TrOCR or CLIP, are resized one by one."""
+    def _resized_parts(self) -> list[str]:
+        """Models that are joined, as in TrOCR or CLIP, are resized one by one."""
+        if self.model_type == "encoder-decoder":
+            return ["model.encoder", "model.decoder"]
         if (self.model_type or "").endswith("encoder-decoder"):
-            return "model.decoder"
-        is_dual = facts_of("model_types", self.model_type).get("dual_encoder")
-        return "model.text_model" if is_dual and not any("For" in name for name in self._class_names) else "model"
+            return ["model.decoder"]
+        part = facts_of("model_types", self.model_type).get("resized_part")
+        has_text_head = any(re.search("For(Conditional|Causal|Speech|Text)", name) for name in self._class_names)
+        if part is None or (has_text_head and self._sections[-1].get("src_vocab_size") is None):
+            return ["model"]
+        return [f"model.{part}"] if part else []
+
+    @property
+    def is_mistral(self) -> bool:
+        return self.model_type in _MISTRAL_TYPES
+
+    @property
+    def never_generates(self) -> bool:
+        return bool(facts_of("model_types", self.model_type).get("never_generates")) and not self.is_encoder_decoder
 
     @property
     def has_untied_t5_head(self) -> bool:
@@ -121,9 +140,8 @@ class Architecture:
     def row_name(self) -> str:
         return "output row" if self.is_ctc else "embedding row"
 
-    def resizing(self, rows: int) -> str:
-        """The Python that gives `model` this many rows."""
+    def resizing(self, rows: int) -> str | None:
+        """The Python that gives `model` this many rows, if transformers has any."""
         if self.is_ctc:
             return f"model = AutoModelForCTC.from_pretrained(folder, vocab_size={rows}, ignore_mismatched_sizes=True)"
-        parts = ["model.encoder"] * (self.model_type == "encoder-decoder") + [self._text_part]
-        return "; ".join(f"{part}.resize_token_embeddings({rows})" for part in parts)
+        return "; ".join(f"{part}.resize_token_embeddings({rows})" for part in self._resized_parts) or None

@@ -15,6 +15,16 @@ def has_processor(snapshot: Snapshot) -> bool:
     return any(name in snapshot.files for name in names.PROCESSOR_CONFIGS)
 
 
+def loads_second_model(snapshot: Snapshot) -> bool:
+    """An audio tokenizer is a model of its own, which the processor fetches by name."""
+    return names.AUDIO_TOKENIZER_CONFIG in snapshot.files or bool(_settings(snapshot).get("audio_tokenizer"))
+
+
+def has_own_code(snapshot: Snapshot) -> bool:
+    files = (snapshot.file(name, JsonFile) for name in names.PROCESSOR_CONFIGS)
+    return any(file and file.value.get("auto_map") for file in files)
+
+
 def processor_class(snapshot: Snapshot) -> tuple[str, str] | None:
     """Its name, and the file that tells it."""
     for name in (*names.PROCESSOR_CONFIGS, names.CONFIG, names.MODEL_CONFIG):

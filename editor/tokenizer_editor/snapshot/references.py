@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ..formats import names
+from ..formats.base import JsonFile
 from ..model.references import Reference, Sought, Use
 from ..model.roles import role_phrase
 from .processor import processor_references
@@ -34,8 +35,15 @@ def uses_of(snapshot: Snapshot, content: str) -> list[Use]:
     found: dict[tuple[str, str], Use] = {}
     for each in (*definitions, *references_to(snapshot, [content])):
         if (each.file, each.key) not in found or each.obstacle:
-            found[each.file, each.key] = Use(each.file, each.key, each.bond, each.obstacle)
+            found[each.file, each.key] = Use(
+                each.file, each.key, each.bond, each.obstacle, _is_default(snapshot, each), each.caution
+            )
     return list(found.values())
+
+
+def _is_default(snapshot: Snapshot, reference: Reference) -> bool:
+    file = snapshot.file(reference.file, JsonFile)
+    return reference.is_assumed and (file is None or file.value.get(reference.key) is None)
 
 
 def _is_ignored(snapshot: Snapshot, reference: Reference) -> bool:

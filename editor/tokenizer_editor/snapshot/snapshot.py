@@ -15,6 +15,7 @@ from ..formats.vocabulary_files import (
     AddedTokensFile,
     LanguageVocabulariesFile,
     MergesFile,
+    SideVocabularyFile,
     VocabJsonFile,
     VocabTextFile,
 )
@@ -29,7 +30,7 @@ from .architecture import Architecture
 from .families import family_of
 from .families.base import Family
 from .families.classes import guessed_class, named_class, picked_class
-from .families.ctc import LANGUAGE_KEY, Ctc
+from .families.ctc import LANGUAGE_KEY
 from .table import Table, merge_tokens
 
 F = TypeVar("F", bound=File)
@@ -148,7 +149,7 @@ class Snapshot:
 
     @property
     def architecture(self) -> Architecture:
-        return Architecture(self.model_config, isinstance(self.family, Ctc))
+        return Architecture(self.model_config, self.family.serves_ctc)
 
     @property
     def embedding_rows(self) -> int | None:
@@ -276,6 +277,8 @@ class Snapshot:
             return self.family.extend_vocabulary(ids.vocabulary(merges.merges if merges else ()), self.settings)
         if languages := self.file(names.VOCAB_JSON, LanguageVocabulariesFile):
             return languages.vocabulary(self.settings.get(LANGUAGE_KEY))
+        if source := self.file(names.SOURCE_VOCABULARY, SideVocabularyFile):
+            return source.vocabulary
         if lines := self.file(names.VOCAB_TXT, VocabTextFile):
             return lines.vocabulary
         for model in self.files_of(PiecesFile):
@@ -293,7 +296,7 @@ class Snapshot:
 
     @property
     def is_byte_level(self) -> bool:
-        return self.tokenizer.is_byte_level if self.tokenizer else names.MERGES in self.files
+        return self.tokenizer.is_byte_level if self.tokenizer else {names.MERGES, names.VOCAB_JSON} <= self.files.keys()
 
     @property
     def base_ids(self) -> Mapping[str, int]:

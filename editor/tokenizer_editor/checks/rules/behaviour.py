@@ -69,7 +69,7 @@ def tokens_not_all_tried(snapshot: Snapshot, loaders: Loaders) -> Iterator[Findi
 @loader_rule("warning")
 def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Text that holds the token does not give its id: alone, between letters or between spaces."""
-    loader, trials = prober(loaders), []
+    loader, trials = prober(loaders) or next(iter(loaders.real), None), []
     for kind, token, token_id in _probes(snapshot, loader):
         name = token.content
         contexts = [
@@ -84,15 +84,17 @@ def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
     }
     for normalized in (True, False):
         if found := [item for item in failed.values() if item[0][0].normalized == normalized]:
+            # A class that is written in Python has no normalizer to blame.
+            is_cause = normalized and prober(loaders) is not None
             contents, (_, text, ids) = _contents([kind for kind, _, _ in found]), found[0]
             yield Finding(
                 token_file(snapshot),
                 f"{quote(contents[0])} is not found in {quote(text)}, which gives {count(len(ids), 'other piece')}"
-                + (", because it is matched after normalizing." if normalized else ".")
+                + (", because it is matched after normalizing." if is_cause else ".")
                 + _also(contents),
                 contents,
                 [flags_fix("Match it in the raw text (normalized off)", contents, normalized=False)]
-                if normalized
+                if is_cause
                 else [],
                 normalized,
             )

@@ -7,7 +7,9 @@ from ...encoding.loaders import Loaders
 from ...encoding.worker.protocol import Rendered
 from ...formats import names
 from ...formats.model_config import ModelConfigFile
+from ...formats.processor_files import ProcessorFile
 from ...formats.referring import ids_in
+from ...formats.templates import is_copy
 from ...model.escapes import count, quote, quote_some
 from ...model.template import DEFAULT
 from ...model.vocabulary import MARKER
@@ -52,6 +54,14 @@ def template_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
                 severity=None if result.syntax else "warning",
                 setting="chat_template",
             )
+    for file in snapshot.files_of(ProcessorFile):
+        for name, text in file.templates.items():
+            if is_copy(text, snapshot.templates.get(name)):
+                continue
+            # A processor's template takes messages of other shapes, so only its syntax is judged.
+            if (result := loaders.renderer.render(snapshot, text, _CONVERSATION, prompt=False)).syntax:
+                message = f"The processor's chat template fails on line {result.line}: {result.error}"
+                yield Finding(file.name, message, key=(file.name, name), setting="chat_template")
 
 
 @loader_rule("warning")

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ...encoding.loader import PROCESSOR, Loader
+from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
+from ...encoding.worker.protocol import PROCESSOR
 from ...formats import names
 from ...formats.base import BrokenFile
 from ...formats.referring import role_of
@@ -48,7 +49,7 @@ def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader raises, crashes or runs out of time, on loading the folder or on encoding ordinary text."""
     for loader in loaders.all:
         file = names.TOKENIZER if loader.runtime.reads_as_written or not snapshot.config else names.CONFIG
-        if loader.error and not loader.needs_custom_code:
+        if loader.error and not loader.lacks:
             yield Finding(file, f"{loader.label} cannot load this folder: {loader.error}", key=loader.key)
         elif loader.report:
             try:
@@ -100,11 +101,11 @@ def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
             "ids and behaviour are not checked. Attach a vocabulary to check them.",
             key="vocabulary",
         )
-    elif loaders.needs_custom_code:
+    elif loaders.class_lacks:
         ran = "Only tokenizer.json was checked" if loaders.as_written else "Ids and behaviour are not checked"
         yield Finding(
             names.CONFIG,
-            f"{snapshot.class_name} needs the folder's own code, which is never run. {ran}.",
+            f"{snapshot.class_name} needs {loaders.class_lacks}. {ran}.",
             key="code",
         )
     elif not any(loader.report and loader.report.has_backend for loader in loaders.real):
@@ -113,7 +114,7 @@ def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
             if loaders.real
             else "Nothing could load it"
         )
-        yield Finding(names.CONFIG, f"{why}, so its tokens' behaviour is not checked.", key="behaviour")
+        yield Finding(names.CONFIG, f"{why}, so its tokens' behaviour is not fully checked.", key="behaviour")
 
 
 @loader_rule("error")

@@ -11,14 +11,14 @@ from ...snapshot.processor import processor_tokens
 from ...snapshot.snapshot import Snapshot
 
 MEDIA_ROLES = ("image_token", "video_token", "audio_token")
+_FILLER = re.compile(r"patch|context|soft|(?:img|im|image)_?pad", re.IGNORECASE)
 
 
 def fills_media(snapshot: Snapshot, token_id: int) -> bool:
     """Some processors replace their image token with a run of another, which is the one that the model looks for."""
     named = {**snapshot.roles, **processor_tokens(snapshot)}
-    fillers = (name for key, name in named.items() if re.search(r"patch|context|soft|(?:img|image)_pad", key))
     name = snapshot.name_of(token_id) or ""
-    return name in fillers or re.search(r"patch|context|soft|(?:img|im|image)_?pad", name, re.IGNORECASE) is not None
+    return any(map(_FILLER.search, (name, *(key for key in named if named[key] == name))))
 
 
 def is_unused(snapshot: Snapshot, key: str) -> bool:

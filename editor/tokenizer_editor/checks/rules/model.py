@@ -8,11 +8,13 @@ from ...formats import names
 from ...formats.foreign_vocabulary import TEKKEN
 from ...formats.referring import ReferringFile, ids_in, role_of
 from ...formats.sentence_config import SentenceConfigFile
-from ...formats.token_keys import Path, sections, spelt
+from ...formats.token_keys import Path, misspelt_ids, sections, spelt
 from ...model.escapes import id_spans, quote, quote_some
 from ...model.settings import is_unlimited
 from ...operations.repairs.agreement import UnifyNames
 from ...operations.repairs.references import ReplaceSplitPattern, WriteTokenIds
+from ...operations.roles import AssignRole, framed_by
+from ...operations.stopping import stop_ids
 from ...snapshot.families.classes import facts_of
 from ...snapshot.families.translation import SOURCE, TARGET, Translator
 from ...snapshot.snapshot import Snapshot
@@ -20,7 +22,6 @@ from ..problem import Finding, Fix, applicable, file_rule
 from .meanings import MEDIA_ROLES, is_unused, meant_token, missing_processor_tokens, written_ids, wrong_ids
 from .shared import key_fix, known_vocabulary, setting_fix
 
-_MISTRAL_TYPES = ("mistral", "mistral3", "ministral", "ministral3", "pixtral", "voxtral")
 _LLAMA_3_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -41,8 +42,8 @@ def _id_fix(title: str, file: str, path: Path, token: str, append: bool = False)
 
 
 def _waiting_pad(snapshot: Snapshot) -> str | None:
-    pad, rows = snapshot.roles.get("pad_token"), snapshot.architecture.padding_rows
-    return pad if pad is not None and rows and (snapshot.id_of(pad) or 0) >= rows else None
+    pad = snapshot.roles.get("pad_token")
+    return None if pad is None or snapshot.architecture.can_pad_with(snapshot.id_of(pad) or 0) else pad
 
 
 @file_rule("error")
@@ -53,7 +54,7 @@ def pad_id_past_rows(snapshot: Snapshot) -> Iterator[Finding]:
     """
     for path, section, is_other in sections(snapshot.model_config.value) if snapshot.model_config else ():
         facts = facts_of("model_types", section.get("model_type"))
-        pad, rows = section.get("pad_token_id"), section.get("vocab_size", facts.get("rows") if path else None)
+        pad, rows = section.get("pad_token_id"), section.get("vocab_size", facts.get("rows"))
         if is_other or type(pad) is not int or type(rows) is not int or pad < rows:
             continue
         key, raises = (*path, "pad_token_id"), facts.get("pads_embedding")
@@ -144,6 +145,18 @@ def model_ids_conflict(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 @file_rule("warning")
+def id_not_whole_number(snapshot: Snapshot) -> Iterator[Finding]:
+    """A config writes an id as a decimal or as text. Loaders reject or ignore it, and edits do not reach it."""
+    for file in snapshot.files_of(ReferringFile):
+        for key, value, shape in file.members:
+            if found := misspelt_ids(value, shape):
+                message = (
+                    f"{spelt(key)} holds {found[0]!r}, which is not written as a whole number. Edits do not reach it."
+                )
+                yield Finding(file.name, message, key=(file.name, key))
+
+
+@file_rule("warning")
 def id_without_token(snapshot: Snapshot) -> Iterator[Finding]:
     """A config holds an id that no token has. The next token that is added would take its place."""
     if known_vocabulary(snapshot) is None:
@@ -201,6 +214,22 @@ def language_conflict(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 @file_rule("warning")
+def text_ends_without_eos(snapshot: Snapshot) -> Iterator[Finding]:
+    """An encoder-decoder's texts end with sep, which is no stop id. A model tuned on such labels never stops."""
+    ending, stops = framed_by(snapshot, "end"), stop_ids(snapshot)
+    if not (snapshot.architecture.is_encoder_decoder and stops and ending == [snapshot.roles.get("sep_token")]):
+        return
+    if snapshot.id_of(ending[0]) not in stops and (eos := snapshot.name_of(stops[0])):
+        yield Finding(
+            names.CONFIG,
+            f"Every text ends with the sep token, {quote(ending[0])}, but the model stops at {quote(eos)}. "
+            "Labels will never hold that token, so a fine-tuned model will not stop.",
+            fixes=applicable(snapshot, Fix(f"Make {quote(eos)} the sep token", False, [AssignRole.of("sep", eos)])),
+            setting="sep_token",
+        )
+
+
+@file_rule("warning")
 def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
     """Some ids are past the model's embedding rows. Using one is an index error until the model is resized."""
     rows, model = snapshot.embedding_rows, snapshot.architecture
@@ -211,10 +240,11 @@ def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
     if beyond or (snapshot.vocabulary and snapshot.vocabulary.size > rows):
         ids = id_spans(token.id for token in beyond)
         subject = f"{quote_some(token.content for token in beyond)} (id {ids})" if beyond else "the vocabulary does"
+        code = model.resizing(snapshot.size)
         yield Finding(
             names.MODEL_CONFIG,
-            f"The model's {rows} {model.row_name}s end before {subject}. Resize it to at least {snapshot.size} with "
-            f"{model.resizing(snapshot.size)}, or reuse an existing token.",
+            f"The model's {rows} {model.row_name}s end before {subject}. Resize it to at least {snapshot.size} "
+            f"{f'with {code}' if code else 'by hand'}, or reuse an existing token.",
             [token.content for token in beyond],
         )
 
@@ -271,7 +301,7 @@ def token_type_ids_rejected(snapshot: Snapshot) -> Iterator[Finding]:
 @file_rule("warning")
 def mistral_split_pattern(snapshot: Snapshot) -> Iterator[Finding]:
     """A Mistral model's tokenizer.json has Llama 3's split pattern, which some conversions wrote for tekken's own."""
-    is_mistral = snapshot.architecture.model_type in _MISTRAL_TYPES or TEKKEN in snapshot.files
+    is_mistral = snapshot.architecture.is_mistral or TEKKEN in snapshot.files
     if is_mistral and snapshot.tokenizer and _LLAMA_3_PATTERN in snapshot.tokenizer.split_patterns:
         yield Finding(
             names.TOKENIZER,

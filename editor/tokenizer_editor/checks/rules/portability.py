@@ -11,11 +11,12 @@ from ...model.escapes import quote, quote_some
 from ...model.roles import STANDARD_ROLES
 from ...model.token import FLAGS
 from ...model.values import ABSENT
-from ...operations.repairs.portability import CompleteFlags, SaveAsUtf8, StoreListPortably, WriteKey
+from ...operations.repairs.portability import CompleteFlags, NameProcessor, SaveAsUtf8, StoreListPortably, WriteKey
 from ...operations.roles import AssignRole
 from ...operations.token_store import explain_failure_in_4
-from ...snapshot.families.classes import GENERIC_CLASS, known_classes
+from ...snapshot.families.classes import GENERIC_CLASS, known_classes, known_processors
 from ...snapshot.families.pegasus import Pegasus
+from ...snapshot.processor import has_own_code, has_processor, processor_class
 from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, file_rule
 from .shared import generic_class_fixes, key_fix
@@ -141,6 +142,22 @@ def unknown_class(snapshot: Snapshot) -> Iterator[Finding]:
         key=named,
         severity=None if close else "warning",
         setting="tokenizer_class",
+    )
+
+
+@file_rule("warning")
+def unknown_processor_class(snapshot: Snapshot) -> Iterator[Finding]:
+    """transformers has no such processor class, so AutoProcessor silently gives another, or the tokenizer alone."""
+    found, known = processor_class(snapshot), {name.lower(): name for name in known_processors()}
+    if found is None or found[0] in known.values() or not has_processor(snapshot) or has_own_code(snapshot):
+        return
+    named, file = found
+    close = [known[name] for name in difflib.get_close_matches(named.strip().lower(), known, n=1, cutoff=0.9)]
+    yield Finding(
+        file,
+        f"transformers has no processor class {quote(named)}, so AutoProcessor silently gives something else."
+        + (f" Did you mean {close[0]}?" if close else ""),
+        fixes=[Fix(f"Use {name}", False, [NameProcessor(name=name)]) for name in close],
     )
 
 

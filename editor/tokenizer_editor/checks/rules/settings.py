@@ -59,6 +59,8 @@ def invalid_setting(snapshot: Snapshot) -> Iterator[Finding]:
 
 def _pad_choices(snapshot: Snapshot) -> list[str]:
     """Those that need no new embedding row come first."""
+    if (only := snapshot.family.only_spare_token) is not None:
+        return [only] if snapshot.id_of(only) is not None else []
     spare = [name for name in ("<|endoftext|>", "<|end_of_text|>") if name in snapshot.table.by_content]
     # Padding is masked in training, so a token that a text or a chat holds will not do.
     in_texts = {each.token for each in references_to(snapshot, spare) if each.key.startswith(("chat_", "post_"))}

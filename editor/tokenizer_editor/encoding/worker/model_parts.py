@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from .protocol import ModelPart
+from .protocol import PROCESSOR, ModelPart
 
 _OPTIONS = {"local_files_only": True}
 _BACKEND = re.compile(r"requires the (\w+) library|No module named '(\w+)|(torchvision|PyTorch|torch)\b", re.IGNORECASE)
@@ -36,7 +36,7 @@ def _processor(folder: str) -> Any:
 _LOADS: dict[str, Callable[[str], Any]] = {
     "config.json": _config,
     "generation_config.json": _generation_config,
-    "the processor": _processor,
+    PROCESSOR: _processor,
 }
 
 
@@ -69,8 +69,8 @@ def load_part(name: str, folder: str) -> ModelPart:
             return ModelPart(name, "skipped", cause)
         text = " ".join(str(error).replace(folder, "the folder").split())
         return ModelPart(name, "failed", f"{type(error).__name__}: {text[:400]}")
-    if _LOADS[name] is not _processor:
+    if name != PROCESSOR:
         return ModelPart(name, "loaded")
-    if not hasattr(loaded, "tokenizer"):  # AutoProcessor falls back on the tokenizer, or on an image processor alone.
+    if not hasattr(loaded, "get_processor_dict"):  # AutoProcessor falls back on the tokenizer alone.
         return ModelPart(name, "skipped", "no file names a processor class that transformers has")
-    return ModelPart(name, "loaded", token_ids=_token_ids(loaded))
+    return ModelPart(name, "loaded", class_name=type(loaded).__name__, token_ids=_token_ids(loaded))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+PROCESSOR = "the processor"
+
 
 class LoadedToken(NamedTuple):
     id: int
@@ -88,4 +90,5 @@ class ModelPart:
     name: str
     outcome: Literal["loaded", "failed", "skipped"]
     cause: str = ""
+    class_name: str = ""
     token_ids: dict[str, int] = field(default_factory=dict)

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from ...formats import names
+from ...formats.base import JsonFile
 from ...model.roles import STANDARD_ROLES
 from ...model.values import ABSENT
 from ...snapshot.snapshot import Snapshot
@@ -56,3 +57,15 @@ class StoreListPortably(Repair):
     def edit(self, snapshot: Snapshot) -> Snapshot:
         own = {role: name for role, name in snapshot.roles.items() if role not in (*STANDARD_ROLES, "mask_token_sent")}
         return snapshot.with_files(snapshot.config.with_list_for_both_majors(own)) if snapshot.config else snapshot
+
+
+class NameProcessor(Repair):
+    """Write this `name` as the `processor_class` of each file that has one."""
+
+    op = "name-processor"
+
+    name: str
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        files = (snapshot.file(name, JsonFile) for name in (*names.PROCESSOR_CONFIGS, names.CONFIG, names.MODEL_CONFIG))
+        return snapshot.with_files(*(file.with_present({"processor_class": self.name}) for file in files if file))

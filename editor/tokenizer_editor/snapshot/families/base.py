@@ -53,6 +53,11 @@ class Family:
     appends_role_tokens: ClassVar[bool] = False
     # It puts its own flags on some tokens: see `as_loaded`.
     forces_flags: ClassVar[bool] = False
+    serves_ctc: ClassVar[bool] = False
+    # Its model's generate() raises on a list of stop ids.
+    takes_one_stop_id: ClassVar[bool] = False
+    # Where a new token would do harm, the one that nothing uses.
+    only_spare_token: ClassVar[str | None] = None
     # The token whose id a key of the model's configs must hold, where no role says.
     meant_by_key: ClassVar[Mapping[str, str]] = {}
     # With `add_prefix_space` in the config, transformers 4 converts the SentencePiece model anew.

@@ -41,6 +41,10 @@ def known_classes() -> list[str]:
     return [*_class_table()["tokenizers"], *GENERIC_CLASSES[1:]]
 
 
+def known_processors() -> list[str]:
+    return list(_class_table()["processors"])
+
+
 def language_codes(name: object) -> Any:
     return _class_table()["languages"].get(name, ()) if isinstance(name, str) else ()
 

@@ -18,7 +18,7 @@ LANGUAGE_KEY = "target_lang"
 
 class Ctc(Family):
     classes = "Wav2Vec2CTCTokenizer"
-    has_own_methods = appends_role_tokens = forces_flags = True
+    has_own_methods = appends_role_tokens = forces_flags = serves_ctc = True
 
     def as_loaded(self, token: AddedToken, base: Container[str]) -> AddedToken:
         """It adds each entry of several characters anew, so that text is not split inside one."""

@@ -52,11 +52,16 @@ class Translator(Family):
                 yield Reference(name, names.CONFIG, key, is_assumed=True)
 
     def forced_languages(self, snapshot: "Snapshot") -> Iterator[tuple[str, Path, str]]:
-        """Each file and key that makes generation start with a language's code, and that code."""
+        """Each file and key that makes generation start with a language's code, and that code.
+
+        A code of the user's own may have any name, but it is on the special list.
+        """
         for config in snapshot.files_of(ModelConfigFile):
             for path, value in config.token_ids().items():
                 name = snapshot.name_of(value) if path[-1] in _OPENING_KEYS and type(value) is int else None
-                if name is not None and re.fullmatch(self.code_pattern, name):
+                if name is None or snapshot.roles_of(name):
+                    continue
+                if name in snapshot.listed or re.fullmatch(self.code_pattern, name):
                     yield config.name, path, name
 
     def accepts(self, snapshot: "Snapshot", name: str) -> bool:

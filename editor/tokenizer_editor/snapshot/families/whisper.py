@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from ...formats import names
 from ...formats.model_config import ModelConfigFile
+from ...model.errors import RefusedError
+from ...model.escapes import quote
 from ...model.references import Reference, Sought
 from ...model.token import AddedToken
 from .base import Family
@@ -28,19 +30,40 @@ class Whisper(Family):
     classes = "WhisperTokenizer"
     has_own_methods = True
     meant_by_key = _KEYS
+    takes_one_stop_id = True
+    only_spare_token = "<|startoflm|>"
 
     def references(self, snapshot: "Snapshot", sought: Sought) -> Iterator[Reference]:
         yield from self._looked_up(sought, (*_KEYS.values(), "<|translate|>", "<|transcribe|>"))
         codes = language_codes("whisper")
-        phrase = f"{self.name}, which finds a language by its distance from “<|startoftranscript|>”"
+        phrase = f"{self.name} (it finds a language by its position)"
         for name in {f"<|{code}|>" for code in codes.values()}.intersection(sought.names):
-            yield Reference(name, names.CONFIG, "tokenizer_class", phrase=phrase)
+            caution = f"generate() takes that language by the token's whole name, and not as “{name[2:-2]}”."
+            yield Reference(name, names.CONFIG, "tokenizer_class", phrase=phrase, caution=caution)
         for file in (snapshot.config, *snapshot.files_of(ModelConfigFile)):
             if file and isinstance(language := file.value.get("language"), str):
                 name = f"<|{codes.get(language.lower(), language.lower())}|>"
                 if name in sought.names:
                     obstacle = f"the language setting in {file.name} chooses it by its code. Change that first."
                     yield Reference(name, file.name, "language", obstacle=obstacle)
+
+    def restore_rules(self, before: "Snapshot", after: "Snapshot") -> "Snapshot":
+        """generate() finds the times, and the token for silence, by their distance from <|notimestamps|>."""
+        old, new = (side.id_of(_KEYS["no_timestamps_token_id"]) for side in (before, after))
+        if old is None or new is None:
+            return after
+        for token in after.table.tokens:
+            was = before.table.by_content.get(token.content)
+            if was and token.id - new != was.id - old and _TIMESTAMP.fullmatch(token.content):
+                raise RefusedError(
+                    f"Whisper works out a time from its token's position, so {quote(token.content)} would come to "
+                    "mean another time. Remove without renumbering."
+                )
+        if (silence := after.name_of(new - 1)) and before.id_of(silence) not in (None, old - 1):
+            return after.with_note(
+                f"Whisper now takes {quote(silence)} to mean silence, so do not use no_speech_threshold."
+            )
+        return after
 
     def after_timestamps(self, tokens: Sequence[AddedToken]) -> list[AddedToken]:
         last = max((token.id for token in tokens if _TIMESTAMP.fullmatch(token.content)), default=None)
