@@ -52,9 +52,12 @@ def pad_id_past_rows(snapshot: Snapshot) -> Iterator[Finding]:
 
     It is a warning for a model type that is not known to check this.
     """
-    for path, section, is_other in sections(snapshot.model_config.value) if snapshot.model_config else ():
+    config = snapshot.model_config
+    for path, section, is_other in sections(config.value) if config else ():
         facts = facts_of("model_types", section.get("model_type"))
-        pad, rows = section.get("pad_token_id"), section.get("vocab_size", facts.get("rows"))
+        # Only the language model's own section falls back on its class's size.
+        default = facts.get("rows") if config and path == config.text_sections[0][0] else None
+        pad, rows = section.get("pad_token_id"), section.get("vocab_size", default)
         if is_other or type(pad) is not int or type(rows) is not int or pad < rows:
             continue
         key, raises = (*path, "pad_token_id"), facts.get("pads_embedding")
