@@ -19,7 +19,7 @@ from .fields import InvalidFieldError, Option, Positional, blaming
 from .flags import set_list
 from .roles import FRAME_SETTINGS, set_framing, set_role
 from .templates import set_template
-from .token_store import refuse_new_failures, with_ids_written
+from .token_store import refuse_new_failures, with_defaults_written, with_ids_written
 
 _STRATEGIES = {"LongestFirst": "longest_first", "OnlyFirst": "only_first", "OnlySecond": "only_second"}
 
@@ -113,18 +113,9 @@ def _set_setting(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
     ):
         snapshot = with_ids_written(snapshot)
     if key == "tokenizer_class" and value != snapshot.settings.get(key):
-        snapshot = _with_defaults_written(snapshot)
+        snapshot = with_defaults_written(snapshot)
     result = snapshot.with_setting(key, value).apply(SetSetting(key, value))
     return _follow_in_pipeline(snapshot.family.follow_setting(snapshot, result, key), key, value)
-
-
-def _with_defaults_written(snapshot: Snapshot) -> Snapshot:
-    """Write down the roles and list that the class assumes, since the next class will not."""
-    result = snapshot.with_listed(snapshot.listed) if snapshot.written_list is None else snapshot
-    for role, content in snapshot.assumed_roles.items():
-        if role not in snapshot.written_roles and snapshot.id_of(content) is not None:
-            result = result.with_setting(role, content)
-    return result
 
 
 def _follow_in_pipeline(snapshot: Snapshot, key: str, value: Any) -> Snapshot:

@@ -47,6 +47,15 @@ def with_token_store(snapshot: Snapshot) -> Snapshot:
     return result.apply(Add(tokens, snapshot.base_ids), SetListed(snapshot.written_list or ()))
 
 
+def with_defaults_written(snapshot: Snapshot) -> Snapshot:
+    """Write down the roles and list that the class assumes, since the next class will not."""
+    result = snapshot.with_listed(snapshot.listed) if snapshot.written_list is None else snapshot
+    for role, content in snapshot.assumed_roles.items():
+        if role not in snapshot.written_roles and snapshot.id_of(content) is not None:
+            result = result.with_setting(role, content)
+    return result
+
+
 def with_ids_written(snapshot: Snapshot) -> Snapshot:
     """Write down the ids that the class works out, so that an edit cannot move them."""
     if snapshot.family.appends_role_tokens and snapshot.vocabulary:
@@ -67,8 +76,10 @@ def with_ids_written(snapshot: Snapshot) -> Snapshot:
     roles = {**snapshot.family.default_roles, **snapshot.written_roles}
     vocabulary = snapshot.family.lay_out(model.pieces, snapshot.settings, roles)
     result = snapshot.with_files(unigram_tokenizer(model, vocabulary, tokens, bos if is_framed else None, eos))
+    if result.family != snapshot.family:
+        result = with_defaults_written(result)
     return result.apply(Add(tokens, snapshot.base_ids)).with_note(
-        f"tokenizer.json was added: without it {snapshot.class_name} computes some ids, and this edit would move them."
+        f"tokenizer.json was added: without it {snapshot.family.name} computes some ids, and this edit would move them."
     )
 
 

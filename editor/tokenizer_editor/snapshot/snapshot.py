@@ -182,7 +182,10 @@ class Snapshot:
 
     @cached
     def family(self) -> Family:
-        return family_of(self.class_name)
+        """Only the named class can number a SentencePiece model's pieces, whichever transformers 5 picks."""
+        picked = family_of(self.class_name)
+        needs_named = picked.is_generic and self.tokenizer is None and self.family_in_4.computes_ids
+        return self.family_in_4 if needs_named else picked
 
     @cached
     def family_in_4(self) -> Family:

@@ -14,12 +14,14 @@ from ...model.roles import STANDARD_ROLES, role_label
 from ...model.token import FLAGS
 from ...model.values import ABSENT
 from ...operations.repairs.ids import WriteIds
+from ...snapshot.families.classes import GENERIC_IN_5
 from ...snapshot.families.translation import SOURCE
 from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, loader_rule
 from .meanings import fills_media, missing_processor_tokens, wrong_ids
 from .shared import generic_class_fixes, setting_fix, token_file
 
+_WRITE_IDS = Fix("Write the ids down in a tokenizer.json", False, [WriteIds()])
 # Whitespace, digits, case and scripts: where classes part from tokenizer.json.
 _VARIED_TEXTS = (
     "a   45",
@@ -50,7 +52,10 @@ def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     for loader in loaders.all:
         file = names.TOKENIZER if loader.runtime.reads_as_written or not snapshot.config else names.CONFIG
         if loader.error and not loader.lacks:
-            yield Finding(file, f"{loader.label} cannot load this folder: {loader.error}", key=loader.key)
+            # The generic class, which transformers 5 picks for some model types, needs a tokenizer.json.
+            needs_ids = snapshot.computes_ids and snapshot.class_name == GENERIC_IN_5
+            message = f"{loader.label} cannot load this folder: {loader.error}"
+            yield Finding(file, message, fixes=[_WRITE_IDS] if needs_ids else [], key=loader.key)
         elif loader.report:
             try:
                 loader.ids(_VARIED_TEXTS, special=True)
@@ -129,7 +134,7 @@ def loads_with_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[Findin
                 + (f"is missing in {loader.label}" if loaded is None else f"loads as {loaded} in {loader.label}")
                 + (f"; {count(len(wrong) - 1, 'more token')} too." if len(wrong) > 1 else "."),
                 list(wrong),
-                [Fix("Write the ids down in a tokenizer.json", False, [WriteIds()])] if snapshot.computes_ids else [],
+                [_WRITE_IDS] if snapshot.computes_ids else [],
                 loader.key,
             )
 
