@@ -20,7 +20,8 @@ def ids_in(value: Any) -> list[int]:
 
 def role_of(key: str) -> str:
     """The role whose id a key such as `image_token_index` or `pad_index` holds."""
-    stem = key.removesuffix("_id").removesuffix("_index")
+    # Idefics3 and SmolVLM save their pad id as `_pad_token_id`.
+    stem = key.removeprefix("_").removesuffix("_id").removesuffix("_index")
     return stem if stem.endswith("_token") else f"{stem}_token"
 
 
