@@ -120,6 +120,7 @@ setting("pad-id-past-rows", "chat", "config.json", model_type="llama", pad_token
 setting("model-config-id", "llava", "config.json", "image_id_is_another_token", image_token_index=0)
 setting("model-config-id", "nllb", "generation_config.json", "forced_eos_is_another_token", forced_eos_token_id=3)
 setting("model-config-id", "nllb", "generation_config.json", "table_has_another_id", lang_to_id={"deu_Latn": 33})
+setting("model-config-id", "nllb", name="pad_role_left_the_models_id", pad_token="<mask>")
 setting("model-ids-conflict", "nllb", "generation_config.json", decoder_start_token_id=0)
 setting("id-not-whole-number", "nllb", "adapter_config.json", trainable_token_indices=[3, 4.0, "5"])
 setting("id-without-token", "nllb", "generation_config.json", bad_words_ids=[[99]])

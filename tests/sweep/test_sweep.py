@@ -38,9 +38,7 @@ FIXED = {
     "idefics3": r"<image>|<fake_token_around_image>|<global-img>|<end_of_utterance>",
 }
 FIXED_ROLES = {"phobert": "gives a fixed id", "pegasus_x": "transformers 4 rebuilds"}
-FIXED_PAD = FIXED_ROLES | dict.fromkeys(
-    ("mpnet", "roberta", "xlm-roberta", "m2m_100", "nllb", "speech_to_text"), "counts positions from its pad id"
-)
+COUNTS_FROM_PAD = ("mpnet", "roberta", "xlm-roberta", "m2m_100", "nllb", "speech_to_text")
 
 
 class Model:
@@ -120,14 +118,27 @@ def test_renumbering_moves_every_reference_and_drops_the_token_from_lists(model)
 
 def test_a_new_pad_token_leaves_a_model_that_can_be_built_and_resized(model):
     before, files = model.run(), contents(model.folder)
-    if model.name in FIXED_PAD:
+    if model.name in FIXED_ROLES:
         said = model.edit("role", "pad", "<padding>", status=1).err
-        assert FIXED_PAD[model.name] in said and contents(model.folder) == files
+        assert FIXED_ROLES[model.name] in said and contents(model.folder) == files
         return
     saved = model.edit("role", "pad", "<padding>")
     assert "id-waits-for-rows" in {problem["rule"] for problem in saved.json["problems"]}
     after = model.run_as_advised(saved, TEXT)
     assert after["roles"]["pad_token"] == "<padding>" and after["named"] == before["named"]
+
+
+def test_a_pad_token_that_has_a_row_reaches_the_model_unless_it_would_shift_positions(model):
+    if reason := FIXED_ROLES.get(model.name) or (model.name in COUNTS_FROM_PAD and "counts positions from its pad id"):
+        assert reason in model.edit("role", "pad", "<end>", status=1).err
+        return
+    model.edit("role", "pad", "<end>")
+    after = model.run()
+    assert (
+        {name for key, name in after["named"].items() if key.endswith("pad_token_id")}
+        == {after["roles"]["pad_token"]}
+        == {"<end>"}
+    )
 
 
 def test_a_role_that_has_a_row_reaches_the_models_configs(model):

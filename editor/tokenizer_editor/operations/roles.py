@@ -99,16 +99,22 @@ def set_role(snapshot: Snapshot, name: str, content: str | None, first_id: int |
     elif role == "pad_token" and snapshot.tokenizer and snapshot.tokenizer.padding:
         raise RefusedError("The stored padding needs a pad token. Turn it off in the settings first.")
     old_id = snapshot.id_of(old) if old else None
-    # The model cannot be built with a pad id that has no row, nor with no id for a role of its own.
-    waits = role == "pad_token" and token is not None and not result.architecture.can_pad_with(token.id)
-    keeps_ids = waits or (token is None and role not in STANDARD_ROLES)
-    result = result.apply(SetRole(role, token, framed, old_id, side, keeps_ids))
+    result = result.apply(SetRole(role, token, framed, old_id, side, _keeps_ids(result, role, token)))
     if role == "pad_token" and content != old and snapshot.architecture.is_ctc:
         result = result.with_note("The pad token is a CTC model's blank. The model has to be trained with the new one.")
     if token is None and (flag := f"add_{role}") in FRAME_SETTINGS and _flag_says(snapshot, flag):
         # transformers 4 raises when it is to add a token that is unset.
         result = result.with_setting(flag, False)
     return keep_family_rules(snapshot, result)
+
+
+def _keeps_ids(snapshot: Snapshot, role: str, token: AddedToken | None) -> bool:
+    """Whether the model's configs must keep the id that they have for this role."""
+    if token is None:
+        return role not in STANDARD_ROLES  # The model cannot do without an id for a role of its own.
+    model = snapshot.architecture
+    is_fixed = model.counts_positions_from_pad and model.pad_id not in (None, token.id)
+    return role == "pad_token" and (is_fixed or not model.can_pad_with(token.id))
 
 
 def _check_role_change(snapshot: Snapshot, role: str, content: str | None) -> None:
@@ -120,7 +126,9 @@ def _check_role_change(snapshot: Snapshot, role: str, content: str | None) -> No
         and model.pad_id is not None
         and (content is None or snapshot.id_of(content) != model.pad_id)
     ):
-        if model.counts_positions_from_pad:
+        new_id = snapshot.id_of(content) if content else None
+        waits = content is not None and not model.can_pad_with(snapshot.size if new_id is None else new_id)
+        if model.counts_positions_from_pad and not waits:
             raise RefusedError(
                 f"This model counts positions from its pad id, {model.pad_id}, so another pad token would shift every "
                 "position that it has learnt. Rename the pad token instead."

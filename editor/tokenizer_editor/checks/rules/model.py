@@ -82,14 +82,32 @@ def id_waits_for_rows(snapshot: Snapshot) -> Iterator[Finding]:
     config, pad = snapshot.model_config, _waiting_pad(snapshot)
     if config and pad and config.takes_pad_id() and (real := snapshot.id_of(pad)) != snapshot.architecture.pad_id:
         kept = snapshot.architecture.pad_id
+        then = f"resize the model, then set it to {real} in the model's config and generation config."
+        if snapshot.architecture.counts_positions_from_pad and kept is not None:
+            then = (
+                "resize the model, but keep that id, since this model counts its positions from it. Pad on the right."
+            )
         yield Finding(
             names.MODEL_CONFIG,
             f"The pad token {quote(pad)} is id {real}, which has no embedding row yet, and a model with that pad id "
-            f"cannot be built. So pad_token_id {'stays unset' if kept is None else f'stays {kept}'} and waits: "
-            f"resize the model, then set it to {real} in the model's config and generation config.",
+            f"cannot be built. So pad_token_id {'stays unset' if kept is None else f'stays {kept}'} and waits: {then}",
             [pad],
             setting="pad_token",
         )
+
+
+def _fixed_pad_id(snapshot: Snapshot, file: str, path: Path, written: int) -> Finding:
+    """Here it is the role that has to give way."""
+    name = snapshot.name_of(written)
+    fixes = [Fix(f"Pad with {quote(name)}", False, [AssignRole.of("pad", name)])] if name else []
+    return Finding(
+        file,
+        f"{spelt(path)} is {_described(snapshot, written)}, but the pad token is {quote(snapshot.roles['pad_token'])}. "
+        "This model counts its positions from that id, so padding on the left would shift them.",
+        fixes=applicable(snapshot, *fixes),
+        key=(file, path),
+        setting="pad_token",
+    )
 
 
 @file_rule("warning")
@@ -102,6 +120,13 @@ def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
     for file, path, meant in wrong_ids(snapshot):
         role, value, real = role_of(path[-1]), reduce(getitem, path, file.value), snapshot.id_of(meant)
         if role == "pad_token" and _waiting_pad(snapshot):
+            continue
+        if (
+            role == "pad_token"
+            and snapshot.architecture.counts_positions_from_pad
+            and value == snapshot.architecture.pad_id
+        ):
+            yield _fixed_pad_id(snapshot, file.name, path, value)
             continue
         is_list, is_media = isinstance(value, list), role in MEDIA_ROLES and file.name == names.MODEL_CONFIG
         subject = f"the {role.removesuffix('_token')} token is" if role in snapshot.roles else "it stands for"
