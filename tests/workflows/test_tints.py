@@ -4,7 +4,7 @@ from itertools import accumulate, groupby, pairwise
 
 import pytest
 from PySide6.QtCore import QPoint, QRect, Qt
-from PySide6.QtGui import QColor, QInputMethodEvent, QTextCursor
+from PySide6.QtGui import QColor, QInputMethodEvent, QPalette, QTextCursor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -88,6 +88,11 @@ def test_a_tint_covers_what_selecting_its_letters_covers(pieces, qtbot):
     qtbot.addWidget(text := TintedText("Text"))
     text.resize(260, 200)
     text.setCursorWidth(0)
+    # Tall letters would hide pixels of the row that is read, and which ones depends on how the font is rendered.
+    inkless = text.palette()
+    for role in (QPalette.ColorRole.Text, QPalette.ColorRole.HighlightedText):
+        inkless.setColor(role, Qt.GlobalColor.transparent)
+    text.setPalette(inkless)
     text.show()
     text.setPlainText(whole := "".join(pieces))
     units = Utf16(whole)
