@@ -85,9 +85,10 @@ def test_the_users_own_python_joins_the_preview_and_the_save(user, make):
     user.open(make("bert"))
     with user.answering(lambda _: user.type(f"{V4_PYTHON}\n")):
         user.menu("Training environment")
-    user.choose(user.workspace.preview.beside, "your Python")
-    user.wait(lambda: user.workspace.preview.result.other)
-    assert user.workspace.preview.result.other.loader.startswith("transformers 4")
+    user.choose((preview := user.workspace.preview).beside, "your Python")
+    user.settle()  # The arrow keys pass another choice, whose result can still be on screen.
+    user.wait(lambda: preview.result.other)
+    assert preview.result.other.loader.startswith("transformers 4")
     user.press("Ctrl+S")
     assert "transformers 4" in user.workspace.banner.text()
 
