@@ -6,6 +6,7 @@ import pytest
 
 import tokenizer_editor
 from tests.support import CONFIG, TOKENIZER, append, build, contents, editing, make_run, read, snapshot, update, write
+from tokenizer_editor.cli.run import raising_on_interrupt
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.recipes.recording import record_difference
 from tokenizer_editor.storage import backups, transaction
@@ -239,15 +240,7 @@ def test_a_checkpoint_with_no_tokenizer_is_named(recipe, cli, tmp_path):
     assert f"no tokenizer files: {bare}." in said and "logs" not in said
 
 
-@pytest.fixture
-def interruptible():
-    """A shell starts its background jobs with Ctrl+C ignored."""
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, inherited)
-
-
-@pytest.mark.usefixtures("interruptible")
+@raising_on_interrupt()  # A shell starts its background jobs with Ctrl+C ignored.
 def test_an_interrupt_waits_for_the_folder_that_is_being_written(recipe, cli, tmp_path, monkeypatch):
     run, keep = make_run(tmp_path / "run", "chat", 3), backups.BackupStore.keep
 

@@ -36,7 +36,7 @@ def run(arguments: Namespace, pool: Pool, takes_interrupts: bool = False) -> int
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     command = _command_for(arguments)
     try:
-        with _raising_on_interrupt() if takes_interrupts else nullcontext():
+        with raising_on_interrupt() if takes_interrupts else nullcontext():
             return command(arguments, pool)
     except NeedsFirstIdError:
         say("This config has no vocabulary, so the next free id is unknown. Give it with --first-id N.")
@@ -53,7 +53,7 @@ def run(arguments: Namespace, pool: Pool, takes_interrupts: bool = False) -> int
 
 
 @contextmanager
-def _raising_on_interrupt() -> Iterator[None]:
+def raising_on_interrupt() -> Iterator[None]:
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         yield
