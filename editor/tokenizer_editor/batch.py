@@ -12,7 +12,7 @@ from .document import Document, SaveReport
 from .encoding.context import Context
 from .model.errors import CancelledError, EditorError, RefusedError
 from .model.escapes import count, some
-from .model.progress import Progress
+from .model.progress import Bytes, Progress
 from .recipes.marks import Mark
 from .recipes.replay import ApplyRecipe
 from .storage import commit
@@ -231,5 +231,5 @@ def _write(result: FolderResult) -> FolderResult:
     return replace(result, written=True, notices=[*result.notices, *notices])
 
 
-def _progress_of(progress: Progress, place: str, message: str) -> None:
-    progress(f"{place}: {message}")
+def _progress_of(progress: Progress, place: str, message: str, amount: Bytes | None = None) -> None:
+    progress(f"{place}: {message}", amount)

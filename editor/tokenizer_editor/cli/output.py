@@ -4,10 +4,12 @@ import errno
 import json
 import os
 import sys
+import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ..model.errors import EditorError
+from ..model.progress import Bytes
 from ..storage.reading import Opened, open_address
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ def _write(stream: TextIO | None, text: str) -> None:
     """A reader that has gone away changes neither what a command does nor its exit status."""
     if stream is None:
         return
+    _bar.hide()
     try:
         stream.write(text)
         stream.flush()
@@ -42,12 +45,43 @@ def print_json(value: Any) -> None:
     print_lines([json.dumps(value, ensure_ascii=False)])
 
 
+class _Bar:
+    """The one progress bar. Any other line takes it off the terminal first."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._shown: tuple[str, Any] | None = None
+
+    def show(self, message: str, amount: Bytes) -> None:
+        from tqdm import tqdm
+
+        with self._lock:
+            if self._shown is None or self._shown[0] != message:
+                self.hide()
+                style = {"unit": "B", "unit_scale": True, "leave": False, "file": sys.stderr}
+                self._shown = message, tqdm(desc=message.removesuffix("…"), total=amount.total, **style)
+            self._shown[1].update(amount.done - self._shown[1].n)
+
+    def hide(self) -> None:
+        with self._lock:
+            if self._shown:
+                self._shown[1].close()
+            self._shown = None
+
+
+_bar = _Bar()
+
+
 def say(*messages: str) -> None:
     _write(sys.stderr, "".join(f"{message}\n" for message in messages))
 
 
-def progress(message: str) -> None:
-    if sys.stderr and sys.stderr.isatty():
+def progress(message: str, amount: Bytes | None = None) -> None:
+    if not (sys.stderr and sys.stderr.isatty()):
+        return
+    if amount:
+        _bar.show(message, amount)
+    else:
         say(message)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sized
 from itertools import islice
 
 from .errors import RefusedError
+from .values import consecutive
 
 SPACE = "␣"
 _SHORT = {"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r", " ": SPACE}
@@ -89,12 +90,14 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def size_text(size: int) -> str:
+    """“269 MB” for a number of bytes."""
+    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:.{0 if size >= 100 * scale else 1}f} {unit}"
+    return count(size, "byte")
+
+
 def id_spans(ids: Iterable[int]) -> str:
     """“3, 10–19” for a set of ids."""
-    spans: list[list[int]] = []
-    for number in sorted(set(ids)):
-        if spans and spans[-1][1] == number - 1:
-            spans[-1][1] = number
-        else:
-            spans.append([number, number])
-    return some([str(first) if first == last else f"{first}–{last}" for first, last in spans])
+    return some([str(first) if end == first + 1 else f"{first}–{end - 1}" for first, end in consecutive(set(ids))])

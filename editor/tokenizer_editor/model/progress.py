@@ -1,9 +1,23 @@
 """How a long job tells what it is doing."""
 
-from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
-Progress = Callable[[str], None]
+from .escapes import size_text
 
 
-def quietly(message: str) -> None:
+class Bytes(NamedTuple):
+    """How far a copy or a download has come."""
+
+    done: int
+    total: int
+
+    def __str__(self) -> str:
+        return f"{size_text(self.done)} of {size_text(self.total)}"
+
+
+class Progress(Protocol):
+    def __call__(self, message: str, amount: Bytes | None = None, /) -> None: ...
+
+
+def quietly(message: str, amount: Bytes | None = None) -> None:
     """The default way to report progress."""

@@ -1,6 +1,6 @@
 """Parsed JSON, and comparing it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from itertools import compress, count
 from operator import is_not
@@ -34,3 +34,14 @@ def shared_ends(one: Sequence[Any], other: Sequence[Any]) -> tuple[int, int]:
     head = next(compress(count(), map(is_not, one, other)), shorter)
     tail = next(compress(count(), map(is_not, reversed(one), reversed(other))), shorter)
     return head, min(tail, shorter - head)
+
+
+def consecutive(ids: Iterable[int]) -> list[tuple[int, int]]:
+    """Each stretch of ids that follow one another, as its first and one past its last."""
+    spans: list[list[int]] = []
+    for number in sorted(ids):
+        if spans and spans[-1][1] == number:
+            spans[-1][1] += 1
+        else:
+            spans.append([number, number + 1])
+    return [(first, end) for first, end in spans]

@@ -12,7 +12,7 @@ from shiboken6 import isValid
 
 from ...model.cancel import Cancel
 from ...model.errors import CancelledError, EditorError
-from ...model.progress import Progress
+from ...model.progress import Bytes, Progress
 from .threads import in_background
 
 T = TypeVar("T")
@@ -44,9 +44,10 @@ class Job(Generic[T]):
     writes: bool = False
     may_start: Callable[[], bool] = lambda: True
     status: str = ""
+    amount: Bytes | None = None
 
-    def report(self, status: str) -> None:
-        self.status = status
+    def report(self, status: str, amount: Bytes | None = None) -> None:
+        self.status, self.amount = status, amount
 
 
 class JobQueue(QObject):

@@ -12,6 +12,7 @@ from ..live.queue import Job, JobQueue
 from .basics import STRETCH, button, column, label, row
 
 PROGRESS_AFTER_MS = 400
+_STEPS = 1000
 
 
 class ProgressDialog(QDialog):
@@ -21,12 +22,20 @@ class ProgressDialog(QDialog):
         self.setWindowTitle("Working")
         self.setModal(True)
         self.setMinimumWidth(420)
-        self.status, bar = label(wrap=True), QProgressBar(maximum=0, textVisible=False)
-        bar.setAccessibleName("Progress")
+        self.status, self.bar = label(wrap=True), QProgressBar(maximum=0, textVisible=False)
+        self.bar.setAccessibleName("Progress")
         self._button = button("Cancel", self.reject)
         self.setLayout(
-            column(label(job.title, wrap=True, bold=True), self.status, bar, row(STRETCH, self._button), margin=14)
+            column(label(job.title, wrap=True, bold=True), self.status, self.bar, row(STRETCH, self._button), margin=14)
         )
+
+    def follow(self, job: Job[Any]) -> None:
+        amount = None if job.reply.cancel.is_set() else job.amount
+        status = f"{job.status} {amount}" if amount else job.status
+        self.status.setText("Cancelling…" if job.reply.cancel.is_set() else status)
+        # Qt counts in 32 bits, which a model's bytes pass.
+        self.bar.setMaximum(_STEPS if amount else 0)
+        self.bar.setValue(_STEPS * amount.done // max(amount.total, 1) if amount else 0)
 
     def reject(self) -> None:
         self._cancel.set()
@@ -52,7 +61,7 @@ class ProgressShower(QObject):
             self._dialog = ProgressDialog(QApplication.activeModalWidget() or self._parent, job)
             self._dialog.show()
         if self._dialog and isValid(self._dialog):
-            self._dialog.status.setText("Cancelling…" if job.reply.cancel.is_set() else job.status)
+            self._dialog.follow(job)
 
     def _hide(self) -> None:
         if self._dialog and isValid(self._dialog):
