@@ -5,8 +5,8 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["tokenizer_editor"]):
-    from tests.fuzz.targets import TARGETS
+    from tests.fuzz.targets import BINARY_TARGETS, TARGETS
 
-target = TARGETS[sys.argv.pop(1)]
-atheris.Setup(sys.argv, lambda data: target(data.decode(errors="ignore")))
+name = sys.argv.pop(1)
+atheris.Setup(sys.argv, BINARY_TARGETS.get(name) or (lambda data: TARGETS[name](data.decode(errors="ignore"))))
 atheris.Fuzz()

@@ -1,13 +1,18 @@
-"""What the fuzzer checks. Each target takes any text, and may raise only the editor's own errors."""
+"""What the fuzzer checks. Each target takes any text, or any bytes, and may raise only the editor's own errors."""
 
+import io
 import json
 from contextlib import suppress
 
+from safetensors import deserialize
+
+from tests.weight_files import raw
 from tokenizer_editor.formats.json_reader import parse_json
 from tokenizer_editor.formats.json_text import JsonText
 from tokenizer_editor.formats.parse import parse_lone
+from tokenizer_editor.formats.safetensors import parse_header
 from tokenizer_editor.formats.token_lists import read_list
-from tokenizer_editor.model.errors import EditorError
+from tokenizer_editor.model.errors import EditorError, UnreadableError
 from tokenizer_editor.model.escapes import escape, unescape, visible
 from tokenizer_editor.model.ranges import Range, find_runs, pattern_matcher
 from tokenizer_editor.model.token import make_token
@@ -47,4 +52,25 @@ def pattern(text):
                 assert run.label() and (run.spec is None or run.spec.names() == [token.content for token in run.tokens])
 
 
-TARGETS = {target.__name__: target for target in (reader, escapes, pattern)}
+def header(data):
+    """The library reads every file that we accept, and the same tensors. So it does once they are laid out anew."""
+    try:
+        found = parse_header("f", io.BytesIO(data))
+    except UnreadableError:
+        return
+    for content in (data, found.with_shapes({}).render() + data[found.length :]):
+        theirs = {name: (tensor["dtype"], tensor["shape"], tensor["data"]) for name, tensor in deserialize(content)}
+        assert theirs == {
+            name: (dtype, list(shape), data[found.length + start : found.length + end])
+            for name, dtype, shape, start, end in found.tensors
+        }
+
+
+def header_text(text):
+    """A header that gives its own length truly gets past the first checks."""
+    for size in (0, 8):
+        header(raw(text.encode(), bytes(range(size))))
+
+
+TARGETS = {target.__name__: target for target in (reader, escapes, pattern, header_text)}
+BINARY_TARGETS = {"header": header}

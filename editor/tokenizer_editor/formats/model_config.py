@@ -1,6 +1,6 @@
 """config.json and generation_config.json: the token ids and sizes that the model relies on."""
 
-from typing import Any
+from typing import Any, Self
 
 from ..model.changes import Change, SetRole
 from ..model.derived import cached
@@ -11,6 +11,15 @@ from .referring import ReferringFile
 from .token_keys import Path, generates_codes, sections, shape_of, spelt
 
 STOP_KEY = "eos_token_id"
+_ROW_KEYS = (
+    "vocab_size",
+    "text_vocab_size",
+    "src_vocab_size",
+    "tgt_vocab_size",
+    "decoder_vocab_size",
+    "padded_vocab_size",
+)
+_PER_LAYER_KEY = "vocab_size_per_layer_input"
 # The parts that can be the language model. The first that a config has is the one.
 _TEXT_SECTIONS = (
     "text_config",
@@ -44,6 +53,20 @@ class ModelConfigFile(ReferringFile):
     def written_rows(self) -> int | None:
         found = self.size("text_vocab_size", "src_vocab_size", "vocab_size")
         return found[1] if found else None
+
+    def with_rows(self, old: int | None, rows: int, per_layer_rows: int | None) -> Self:
+        """Every size that was the tokenizer's follows, such as the copy that LLaVA keeps beside its text config."""
+        (text_path, text), result = self.text_sections[0], self
+        if rows != old:
+            copies = [
+                (*path, key)
+                for path, section, is_other in sections(self.value)
+                for key in _ROW_KEYS
+                if not is_other and type(section.get(key)) is int and section[key] == old
+            ]
+            for path in copies if text.keys() & _ROW_KEYS else [*copies, (*text_path, "vocab_size")]:
+                result = result.with_key(path, rows)
+        return result.with_key([*text_path, _PER_LAYER_KEY], per_layer_rows) if per_layer_rows else result
 
     @property
     def generates_codes(self) -> bool:

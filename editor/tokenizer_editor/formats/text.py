@@ -7,6 +7,9 @@ from pathlib import Path
 from ..model import limits
 from ..model.errors import UnreadableError
 
+_POINTER = b"version https://git-lfs"
+POINTER_CAUSE = "this is a Git LFS pointer, not the file. Run “git lfs pull” to fetch it."
+
 
 def read_bytes(path: Path) -> bytes:
     try:
@@ -19,11 +22,16 @@ def read_bytes(path: Path) -> bytes:
         raise UnreadableError(str(path), f"{error.strerror}.") from None
 
 
+def is_pointer(path: Path) -> bool:
+    """Whether Git LFS has left a note in a large file's place."""
+    return path.is_file() and path.stat().st_size < 1024 and path.read_bytes().startswith(_POINTER)
+
+
 def refuse_stand_in(name: str, data: bytes) -> None:
     """Raise for what a failed download leaves in a file's place."""
     head = data[:200].lstrip().lower()
-    if head.startswith(b"version https://git-lfs"):
-        raise UnreadableError(name, "this is a Git LFS pointer, not the file. Run “git lfs pull” to fetch it.")
+    if head.startswith(_POINTER):
+        raise UnreadableError(name, POINTER_CAUSE)
     if head.startswith((b"<!doctype html", b"<html")) and _is_page(name, data[:20_000]):
         raise UnreadableError(name, "this is an HTML page, not the file. Download it with the page's “raw” link.")
 

@@ -73,12 +73,17 @@ def generates_codes(config: Json) -> bool:
     return config.get("model_type") in _GENERATE_CODES
 
 
+def is_of_other_vocabulary(name: str) -> bool:
+    """Whether a section or a tensor is named for a part such as a vision tower."""
+    return _OTHER_VOCABULARY.search(name) is not None
+
+
 def _has_other_vocabulary(parent: Json, key: str, inherited: bool) -> bool:
     if key in ("text_config", "text_encoder", "encoder_config"):
         return False
     if key == "encoder" and isinstance(decoder := parent.get("decoder"), dict):
         return bool(parent[key].get("vocab_size") != decoder.get("vocab_size"))
-    return inherited or _OTHER_VOCABULARY.search(key) is not None
+    return inherited or is_of_other_vocabulary(key)
 
 
 def sections(value: Json, path: Path = (), is_other: bool = False) -> Iterator[tuple[Path, Json, bool]]:
