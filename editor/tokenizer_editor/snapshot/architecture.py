@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..formats.model_config import ModelConfigFile
+from ..formats.token_keys import sections
 from ..model.values import Json
 from .families.classes import facts_of
 
 _LENGTH_KEYS = ("max_position_embeddings", "n_positions", "max_target_positions", "seq_length", "n_ctx", "max_seq_len")
 # Its embedding table has this many rows beyond vocab_size, for the image token.
-_EXTRA_ROWS = {"mllama": 8}
+_EXTRA_ROWS = {"mllama": 8, "mllama_text_model": 8}
 _MISTRAL_TYPES = ("mistral", "mistral3", "ministral", "ministral3", "pixtral", "voxtral")
 
 
@@ -20,6 +21,8 @@ class Architecture:
     config: ModelConfigFile | None
     # The tokenizer's class is made for CTC models, which tells where there is no config.
     has_ctc_tokenizer: bool = False
+    # The `vocab_size` that the weights really have, where they are at hand.
+    stored_rows: int | None = None
 
     @property
     def _sections(self) -> list[Json]:
@@ -38,12 +41,31 @@ class Architecture:
 
     @property
     def rows(self) -> int | None:
-        if self.config is None:
-            return None
+        """The ids that it can read."""
+        rows = self.stored_rows or (self.config.written_rows if self.config else None)
         # transformers saves a nested config without the values that are its class's defaults.
-        rows = self.config.written_rows or (self._facts.get("rows") if len(self._sections) > 1 else None)
-        extra = self._sections[-1].get("additional_vocab_size", _EXTRA_ROWS.get(self.model_type or ""))
-        return rows and rows + (extra if type(extra) is int else 0)
+        rows = rows or (self._facts.get("rows") if len(self._sections) > 1 else None)
+        return rows and rows + self.rows_past_vocab_size + self._rows_in_second_table
+
+    @property
+    def rows_past_vocab_size(self) -> int:
+        return _EXTRA_ROWS.get(self.model_type or "", 0)
+
+    @property
+    def _rows_in_second_table(self) -> int:
+        extra = self._sections[-1].get("additional_vocab_size")
+        return extra if type(extra) is int else 0
+
+    @property
+    def first_id_of_another_table(self) -> int | None:
+        """Gemma 3n looks up its last ids in the tables of its vision and audio parts, and Idefics in a second one."""
+        offsets = [each.get("vocab_offset") for _, each, _ in sections(self._sections[-1])]
+        firsts = [*offsets, self.output_rows if self._rows_in_second_table else None]
+        return min((first for first in firsts if type(first) is int), default=None)
+
+    @property
+    def is_quantised(self) -> bool:
+        return any(each.get("quantization_config") or each.get("quantization") for each in self._sections)
 
     @property
     def output_rows(self) -> int | None:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from ..model.id_map import IdMap
 from ..model.values import shared_ends
-from ..model.vocabulary import is_reserved
+from .references import spare_among
 from .snapshot import Snapshot
 
 # What an edit means by giving an id another name. Where that is unknown, a name that is still there has moved.
@@ -36,5 +36,8 @@ def id_map_between(before: Snapshot, after: Snapshot, succession: Succession) ->
         moved = {}
     # Naming a spare slot starts a token, and making one spare ends it.
     shared = () if succession == "replaced" else gone.keys() & came.keys()
-    kept = {token_id for token_id in shared if is_reserved(gone[token_id]) == is_reserved(came[token_id])}
+    was_spare, is_spare = (spare_among(side, (at[i] for i in shared)) for side, at in ((before, gone), (after, came)))
+    if before.weights:  # A use that the model has not had yet has trained nothing.
+        was_spare |= spare_among(before.weights.tokenizer, (gone[token_id] for token_id in shared))
+    kept = {token_id for token_id in shared if (gone[token_id] in was_spare) == (came[token_id] in is_spare)}
     return IdMap(moved, frozenset(gone.keys() - kept), frozenset(came.keys() - kept))

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Literal
 
 from ..model.escapes import count
+from ..model.values import consecutive
 from ..model.vocabulary import is_reserved
 from .snapshot import Snapshot
 
@@ -39,11 +40,6 @@ class Stretch:
         return text + (" Past the model's embedding rows: it needs a resize." if self.overflows else "")
 
 
-def _consecutive(ids: Sequence[int]) -> list[tuple[int, int]]:
-    groups = ([i for _, i in group] for _, group in groupby(enumerate(sorted(ids)), lambda pair: pair[1] - pair[0]))
-    return [(group[0], group[-1] + 1) for group in groups]
-
-
 def _marked(snapshot: Snapshot, saved: Snapshot) -> list[Stretch]:
     found, old = [], saved.table.by_content
     for run in snapshot.table.runs:
@@ -56,7 +52,7 @@ def _marked(snapshot: Snapshot, saved: Snapshot) -> list[Stretch]:
             found.append(Stretch(tokens[0].id, tokens[-1].id + 1, kind, label))
     if vocabulary := snapshot.vocabulary:
         spare = [vocabulary.ids[name] for name in vocabulary.reserved if name not in snapshot.table.by_content]
-        found += [Stretch(start, end, "reserved") for start, end in _consecutive(spare)]
+        found += [Stretch(start, end, "reserved") for start, end in consecutive(spare)]
     return found
 
 
@@ -68,7 +64,7 @@ def id_space(snapshot: Snapshot, saved: Snapshot, planned: Sequence[int] = ()) -
         marked = _merged(marked, keep_ranges=False)
     # Added tokens may begin inside the base vocabulary. They are still one stretch.
     base = next((stretch.start for stretch in marked if stretch.start < base < stretch.end), base)
-    on_top = [Stretch(start, end, "unsaved", "to be added") for start, end in _consecutive(planned)]
+    on_top = [Stretch(start, end, "unsaved", "to be added") for start, end in consecutive(planned)]
     layers = [
         on_top,
         marked,

@@ -7,6 +7,7 @@ from ..formats import names
 from ..formats.base import JsonFile
 from ..model.references import Reference, Sought, Use
 from ..model.roles import role_phrase
+from ..model.vocabulary import is_reserved
 from .processor import processor_references
 from .snapshot import Snapshot
 
@@ -26,6 +27,16 @@ def references_to(snapshot: Snapshot, contents: Iterable[str]) -> list[Reference
         *(reference for family in snapshot.families for reference in family.references(snapshot, sought)),
         *processor_references(snapshot, sought),
     ]
+
+
+def spare_among(snapshot: Snapshot, contents: Iterable[str]) -> set[str]:
+    """Those that have a reserved slot's name, unless a role, a template or the stop ids have put them to use."""
+    reserved = set(filter(is_reserved, contents))
+    return reserved - {
+        each.token
+        for each in (references_to(snapshot, reserved) if reserved else ())
+        if each.bond == "needs" or (each.bond == "lists" and "eos_token_id" in each.key)
+    }
 
 
 def uses_of(snapshot: Snapshot, content: str) -> list[Use]:

@@ -19,7 +19,7 @@ from ..formats.vocabulary_files import (
     VocabJsonFile,
     VocabTextFile,
 )
-from ..model.changes import Change, SetListed
+from ..model.changes import Change, Rename, SetListed
 from ..model.derived import cached
 from ..model.errors import RefusedError
 from ..model.roles import STANDARD_ROLES
@@ -32,6 +32,7 @@ from .families.base import Family
 from .families.classes import guessed_class, named_class, picked_class
 from .families.ctc import LANGUAGE_KEY
 from .table import Table, merge_tokens
+from .weights import Weights
 
 F = TypeVar("F", bound=File)
 
@@ -52,12 +53,18 @@ class Snapshot:
     flaws: Mapping[str, str] = field(default_factory=dict)
     # What the edit under way has to tell. The operation takes them off again.
     notes: tuple[Note, ...] = ()
+    # The weights that are on disk now. They change under the history, so no `edit` may depend on them.
+    weights: Weights | None = None
+    # Tokens whose rows are to be started anew, if the next save is with the model.
+    restarts: frozenset[str] = frozenset()
 
     def apply(self, *changes: Change) -> "Snapshot":
-        files = dict(self.files)
+        files, restarts = dict(self.files), self.restarts
         for change in changes:
             files = {name: file.apply(change) for name, file in files.items()}
-        return self.with_files(*files.values())
+            if isinstance(change, Rename):
+                restarts = frozenset(change.names.get(name, name) for name in restarts)
+        return self.with_files(*files.values()).with_restarts(restarts)
 
     def with_files(self, *files: File) -> "Snapshot":
         if all(self.files.get(file.name) is file for file in files):
@@ -101,6 +108,12 @@ class Snapshot:
         """As it is once these files, or all, have been written."""
         flaws = {name: flaw for name, flaw in self.flaws.items() if names is not None and name not in names}
         return self if flaws == self.flaws else self._same_files(flaws=flaws)
+
+    def with_weights(self, weights: Weights | None) -> "Snapshot":
+        return self if weights is self.weights else self._same_files(weights=weights)
+
+    def with_restarts(self, restarts: Iterable[str]) -> "Snapshot":
+        return self if (restarts := frozenset(restarts)) == self.restarts else self._same_files(restarts=restarts)
 
     def _same_files(self, **fields: Any) -> "Snapshot":
         """A copy that shares all that has been derived from the files."""
@@ -149,11 +162,25 @@ class Snapshot:
 
     @property
     def architecture(self) -> Architecture:
-        return Architecture(self.model_config, self.family.serves_ctc)
+        return Architecture(self.model_config, self.family.serves_ctc, self.weights.rows if self.weights else None)
 
     @property
     def embedding_rows(self) -> int | None:
         return self.architecture.rows
+
+    @property
+    def waiting_pad(self) -> str | None:
+        """The pad token, if the model's config gives it no row yet."""
+        pad = self.roles.get("pad_token")
+        return None if pad is None or self.architecture.can_pad_with(self.id_of(pad) or 0) else pad
+
+    @property
+    def rows_needed(self) -> int:
+        """A CTC tokenizer appends a bos and an eos that its model never uses, and those need no row."""
+        size, unused = self.size, [self.roles.get(role) for role in ("bos_token", "eos_token")]
+        while self.architecture.is_ctc and size > (self.embedding_rows or size) and self.name_of(size - 1) in unused:
+            size -= 1
+        return size
 
     @property
     def notices(self) -> list[str]:
