@@ -1,0 +1,89 @@
+"""Reading a token table's rows, and the arithmetic that starts new ones. Only a block is in memory at a time."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..formats.safetensors import Header
+from ..model.errors import UnreadableError
+from ..snapshot.weights import TokenTable
+
+BLOCK_BYTES = 4 << 20
+Rows = NDArray[Any]
+# numpy has no bfloat16. It is the upper half of a float32.
+_STORED = {
+    "F64": "<f8",
+    "F32": "<f4",
+    "F16": "<f2",
+    "BF16": "<u2",
+    "I64": "<i8",
+    "I32": "<i4",
+    "I16": "<i2",
+    "I8": "i1",
+}
+
+
+class Slab:
+    """Rows that follow each other in a file. A table on axis 0 is one slab, and one on axis 1 is several."""
+
+    def __init__(self, stream: BinaryIO, table: TokenTable, offset: int) -> None:
+        self._stream, self._table, self._offset = stream, table, offset
+        self.width = math.prod(table.tensor.shape[table.axis + 1 :])
+        self.row_bytes = self.width * table.tensor.item_bytes
+        self.rows_in_block = max(BLOCK_BYTES // self.row_bytes, 1)
+
+    def place_of(self, row: int) -> int:
+        return self._offset + row * self.row_bytes
+
+    def read(self, first: int, count: int) -> bytes:
+        self._stream.seek(self.place_of(first))
+        if len(data := self._stream.read(count * self.row_bytes)) < count * self.row_bytes:
+            raise UnreadableError(self._table.file, "it was cut off while it was being read.")
+        return data
+
+    def blocks(self, first: int, count: int) -> Iterator[bytes]:
+        for start in range(first, first + count, self.rows_in_block):
+            yield self.read(start, min(self.rows_in_block, first + count - start))
+
+    def values(self, rows: Sequence[int]) -> Rows:
+        return self._decoded(b"".join(self.read(row, 1) for row in rows))
+
+    def mean_of(self, rows: Sequence[int]) -> bytes:
+        if self._table.kind == "routing":  # Its values name experts, so a mean would name others.
+            return self.read(rows[0], 1)
+        blocks = (rows[start : start + self.rows_in_block] for start in range(0, len(rows), self.rows_in_block))
+        return self._encoded(sum(self.values(block).sum(axis=0, dtype=np.float64) for block in blocks) / len(rows))
+
+    def mean(self, between_blocks: Callable[[], object]) -> bytes:
+        if self._table.kind == "routing":
+            return self.read(0, 1)
+        total = np.zeros(self.width)
+        for block in self.blocks(0, self._table.rows):
+            between_blocks()
+            total += self._decoded(block).sum(axis=0, dtype=np.float64)
+        return self._encoded(total / self._table.rows)
+
+    def zeros(self) -> bytes:
+        return self.read(0, 1) if self._table.kind == "routing" else bytes(self.row_bytes)
+
+    def _decoded(self, data: bytes) -> Rows:
+        stored = np.frombuffer(data, _STORED[self._table.tensor.dtype]).reshape(-1, self.width)
+        return (stored.astype("<u4") << 16).view("<f4") if self._table.tensor.dtype == "BF16" else stored
+
+    def _encoded(self, row: Any) -> bytes:
+        if self._table.tensor.dtype != "BF16":
+            return bytes(row.astype(_STORED[self._table.tensor.dtype]).tobytes())
+        bits = row.astype("<f4").view("<u4").astype("<u8")
+        rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16  # To the nearest, and ties to even, as torch does.
+        return bytes(np.where(np.isnan(row), 0x7FC0, rounded).astype("<u2").tobytes())
+
+
+def slabs_of(stream: BinaryIO, header: Header, table: TokenTable) -> list[Slab]:
+    """Of the tensor of that name in this header, which may have other rows than `table`."""
+    tensor = next(tensor for tensor in header.tensors if tensor.name == table.tensor.name)
+    count = math.prod(tensor.shape[: table.axis])
+    starts = range(header.length + tensor.start, header.length + tensor.end, (tensor.end - tensor.start) // count)
+    return [Slab(stream, table._replace(tensor=tensor), start) for start in starts]
