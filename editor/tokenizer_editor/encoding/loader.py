@@ -202,6 +202,12 @@ class Loader:
         found = self._ask(list[list[int | None]], "ids", texts=texts, special=special)
         return [[token_id for token_id in ids if token_id is not None] for ids in found]
 
+    def pieces(self, texts: Sequence[str], without: Sequence[str]) -> list[list[int]]:
+        """The ids of each text, as if these added tokens were not there."""
+        self._patched_for = None
+        found = self._ask(list[list[int | None]], "pieces", seconds=len(texts) / 2000, texts=texts, without=without)
+        return [[token_id for token_id in ids if token_id is not None] for ids in found]
+
     def texts(self, ids: Sequence[Sequence[int]], skip_special: bool = False) -> list[str]:
         return self._ask(list[str], "texts", ids=ids, skip_special=skip_special)
 

@@ -140,6 +140,15 @@ class Session:
             return [self._exact.encode(text, None, special, False).ids for text in texts]
         return [encoding.ids for encoding in self._exact.backend.encode_batch(texts, add_special_tokens=special)]
 
+    def pieces(self, texts: list[str], without: list[str]) -> list[list[int]]:
+        """As if these added tokens were not there."""
+        if not without or self._exact.backend is None:
+            return self.ids(texts, special=False)
+        self._patch(without, [])
+        backend = self._quick.backend  # It numbers the added tokens that are left anew.
+        found = backend.encode_batch(texts, add_special_tokens=False)
+        return [[self._exact.id_of(backend.id_to_token(i)) for i in encoding.ids] for encoding in found]
+
     def texts(self, ids: list[list[int]], skip_special: bool) -> list[str]:
         """Decode with the pipeline alone, before any class tidies the result."""
         return [LibraryTokenizer.decode(self._exact, sequence, skip_special) for sequence in ids]
