@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
+from tests import weight_files
 from tokenizer_editor.model.roles import STANDARD_ROLES
 from tokenizer_editor.storage.reading import open_address, sample_names
 
@@ -106,6 +107,8 @@ def build(kind, folder):
             del config["added_tokens_decoder"]
     elif kind == "chat":
         _build_chat(build("codegen2-style", folder))
+    elif kind in ("model", "spare-rows"):
+        with_weights(build("chat", folder), spare=19 * (kind == "spare-rows"))
     elif kind == "llava":
         _build_llava(build("chat", folder))
     elif kind in ("nllb", "ctc"):
@@ -122,6 +125,13 @@ def build(kind, folder):
         )
     else:
         _build_by_words(kind, folder)
+    return folder
+
+
+def with_weights(folder, spare=0):
+    """An embedding table, an untied head and its bias."""
+    update(folder, "config.json", vocab_size=(rows := snapshot(folder).size + spare))
+    weight_files.store(folder, weight_files.untied(rows))
     return folder
 
 

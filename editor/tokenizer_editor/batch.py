@@ -7,23 +7,34 @@ from functools import partial
 from pathlib import Path
 
 from .checks.problem import Problem
+from .checks.rules.weights import rows_in_use
 from .compare.file_diffs import file_diffs
 from .document import Document, SaveReport
 from .encoding.context import Context
+from .model.cancel import Cancel
 from .model.errors import CancelledError, EditorError, RefusedError
 from .model.escapes import count, some
+from .model.id_map import IdMap
 from .model.progress import Bytes, Progress
 from .recipes.marks import Mark
 from .recipes.replay import ApplyRecipe
+from .snapshot.snapshot import Snapshot
+from .snapshot.weights import Weights
 from .storage import commit
 from .storage.reading import Opened, open_address
 from .storage.run_folders import distinct_names, passed_over, tokenizers_at, without_tokenizers
 from .storage.source import Source, digests_of
+from .storage.without_model import export_without_model, save_without_model
+from .weights.plan import RowOptions, RowPlan
+from .weights.untrained import untrained_among
 
 
 @dataclass(frozen=True)
 class DryRun:
-    """What the recipe makes of one set of files. Folders with the same bytes share it."""
+    """What the recipe makes of one set of files. Folders with the same bytes share it, unless their models follow.
+
+    Then each keeps its `document`, which writes it. `untrained` are those of the `rows_in_use` that look so.
+    """
 
     contents: Mapping[str, bytes]
     digests: Mapping[str, str]
@@ -31,6 +42,10 @@ class DryRun:
     report: SaveReport
     notes: list[str]
     diff: str
+    id_map: IdMap
+    rows_in_use: Mapping[str, int]
+    untrained: Mapping[str, str]
+    document: Document | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +59,7 @@ class FolderResult:
     failure: EditorError | None = None
     notices: Sequence[str] = ()
     written: bool = False
+    saved_with_weights: Snapshot | None = field(default=None, repr=False)
 
     @property
     def report(self) -> SaveReport:
@@ -97,6 +113,10 @@ class Batch:
         return [result for result in self.results if result.written]
 
     @property
+    def row_plans(self) -> list[RowPlan]:
+        return [result.report.model.plan.rows for result in self.results if result.report.model]
+
+    @property
     def odd_ones(self) -> list[FolderResult]:
         """Those that end up with other files than most do, and so perhaps with other ids."""
         ends = [(result, frozenset(result.dry_run.digests.items())) for result in self.results if result.dry_run]
@@ -126,8 +146,9 @@ def try_out(
     out: Path | None = None,
     in_place: bool = False,
     with_diffs: bool = False,
+    model: RowOptions | None = None,
 ) -> Batch:
-    """Apply and verify everywhere, and write nothing."""
+    """Apply and verify everywhere, and write nothing. With `model`, the weights are to follow."""
     if out:
         commit.check_target(out)
     found = tokenizers_at(addresses)
@@ -135,7 +156,7 @@ def try_out(
     targets = (
         [None] * len(found) if out is None else [out] if is_one else [out / name for name in distinct_names(found)]
     )
-    known: dict[Hashable, DryRun | EditorError] = {}
+    known: dict[Hashable, list[DryRun | EditorError]] = {}
     results, opened, notices = [], None, without_tokenizers(addresses)
     for number, (address, target) in enumerate(zip(found, targets, strict=True), 1):
         context.check_cancelled()
@@ -144,41 +165,64 @@ def try_out(
         result = FolderResult(address, target)
         try:
             opened = open_address(address, here.progress, context.cancel, like=opened)
-            result = replace(result, source=opened.source, notices=opened.all_notices)
+            weights = opened.snapshot.weights
+            saved = opened.snapshot if weights else None
+            result = replace(result, source=opened.source, notices=opened.all_notices, saved_with_weights=saved)
             notices += passed_over(address, found)
-            if (key := frozenset(opened.source.digests.items())) not in known:
-                known[key] = _dry_run_on(opened, recipe, here, with_diffs)
-            if isinstance(dry_run := known[key], EditorError):
+            alike = known.setdefault(address if model else _likeness(opened), [])
+            if not (dry_run := next((each for each in alike if _holds_for(each, weights)), None)):
+                alike.append(dry_run := _dry_run_on(opened, recipe, here, with_diffs, model, in_place, target))
+            if isinstance(dry_run, EditorError):
                 raise dry_run
             result = replace(result, dry_run=dry_run)
             if in_place and result.changed:
-                commit.check_in_place(opened.source, dry_run.contents)
+                commit.check_in_place(opened.source, dry_run.contents, _streamed_names(result))
         except CancelledError:
             raise
         except EditorError as error:
             result = replace(result, failure=error.with_traceback(None))
         results.append(result)
+    if out and model:
+        commit.check_space(out, sum(each.report.model.plan.size for each in results if each.report.model))
     return Batch(_refusing_second_runs(results), notices)
+
+
+def _likeness(opened: Opened) -> Hashable:
+    weights = opened.snapshot.weights
+    return frozenset(opened.source.digests.items()), weights and (weights.rows, weights.obstacle, bool(weights.lag))
+
+
+def _holds_for(dry_run: DryRun | EditorError, weights: Weights | None) -> bool:
+    """A row that is untrained in one checkpoint may be trained in the next."""
+    return isinstance(dry_run, EditorError) or dry_run.untrained == untrained_among(weights, dry_run.rows_in_use)
+
+
+def _streamed_names(result: FolderResult) -> list[str]:
+    return result.report.model.plan.changed if result.report.model else []
 
 
 def _refusing_second_runs(results: list[FolderResult]) -> list[FolderResult]:
     """Where one folder is what the recipe makes of another, changing both would leave them unlike."""
-    changing = [(result, result.source, result.dry_run) for result in results if result.changed]
-    made_of = {frozenset(made.digests.items()): result.path for result, _, made in changing if made}
+    changing = [
+        (result, source, made)
+        for result in results
+        if result.changed and (source := result.source) and (made := result.dry_run) and made.digests != source.digests
+    ]
+    made_of = {frozenset(made.digests.items()): result.path for result, _, made in changing}
     refusals = {
         result.path: RefusedError(
             f"These files are what the recipe makes of {other}, yet it would change them again. "
             "Apply it only to the folders that have not had it."
         )
         for result, source, _ in changing
-        if source and (other := made_of.get(frozenset(source.digests.items())))
+        if (other := made_of.get(frozenset(source.digests.items())))
     }
     return [replace(result, failure=result.failure or refusals.get(result.path)) for result in results]
 
 
 def write(batch: Batch, context: Context) -> Batch:
     """Nothing is written unless all can be. A failure or a cancel then stops it, and each result says how it stands."""
-    results = list(batch.results)
+    results, context = list(batch.results), replace(context, cancel=context.cancel or Cancel())
     if batch.failures:
         return batch
     for is_writing in (False, True):
@@ -186,8 +230,8 @@ def write(batch: Batch, context: Context) -> Batch:
             try:
                 context.check_cancelled()
                 context.progress(f"{'Writing' if is_writing else 'Looking again at'} {result.out or result.path}…")
-                with commit.uninterrupted():
-                    results[index] = _write(result) if is_writing else _still_writable(result)
+                with commit.uninterrupted(context.cancel):
+                    results[index] = _write(result, context) if is_writing else _still_writable(result)
             except (EditorError, KeyboardInterrupt) as error:
                 failure = error if isinstance(error, EditorError) else CancelledError()
                 results[index] = replace(results[index], failure=failure)
@@ -195,17 +239,28 @@ def write(batch: Batch, context: Context) -> Batch:
     return replace(batch, results=results)
 
 
-def _dry_run_on(opened: Opened, recipe: ApplyRecipe, context: Context, with_diff: bool) -> DryRun | EditorError:
+def _dry_run_on(
+    opened: Opened,
+    recipe: ApplyRecipe,
+    context: Context,
+    with_diff: bool,
+    model: RowOptions | None,
+    in_place: bool,
+    target: Path | None,
+) -> DryRun | EditorError:
     document = Document(opened)
     try:
         replayed = recipe.model_copy(update={"is_dry_run": True}).resolve(opened.snapshot, context)
         notes = [note.text for note in document.apply(replayed, context).notes]
-        report = document.verify(context)
+        report = document.verify(context, model, in_place, target)
     except EditorError as error:
         return error
-    edited = document.state.snapshot
-    diff = file_diffs(opened.snapshot, edited) if with_diff else ""
-    return DryRun(contents := edited.contents(), digests_of(contents), replayed.mark, report, notes, diff)
+    edited = report.model.plan.snapshot if report.model else document.state.snapshot
+    diff, contents = file_diffs(opened.snapshot, edited) if with_diff else "", edited.contents()
+    mark = replayed.mark and (Mark.of(recipe.recipe, opened.snapshot, edited) if model else replayed.mark)
+    id_map, used = document.state.history.id_map, rows_in_use(edited)
+    untrained, writer = untrained_among(opened.snapshot.weights, used), document if model else None
+    return DryRun(contents, digests_of(contents), mark, report, notes, diff, id_map, used, untrained, writer)
 
 
 def _still_writable(result: FolderResult) -> FolderResult:
@@ -217,18 +272,22 @@ def _still_writable(result: FolderResult) -> FolderResult:
     return result
 
 
-def _write(result: FolderResult) -> FolderResult:
-    assert result.source and result.dry_run
-    notices: list[str] = []
-    if result.out:
-        commit.write_new_folder(result.out, result.dry_run.contents)
-    elif result.changed:
-        _, notices = commit.write_in_place(result.source, result.dry_run.contents)
-    else:
+def _write(result: FolderResult, context: Context) -> FolderResult:
+    dry_run, saved, notices = result.dry_run, result.saved_with_weights, list[str]()
+    assert result.source and dry_run
+    if not (result.out or result.changed):
         return result
-    if result.dry_run.mark:
-        result.dry_run.mark.keep()
-    return replace(result, written=True, notices=[*result.notices, *notices])
+    if (document := dry_run.document) and dry_run.report.model:
+        model = dry_run.report.model.plan.rows.options
+        report = document.export(result.out, context, model=model) if result.out else document.save(context, model)
+        dry_run, notices = replace(dry_run, report=report), list(report.notices)
+    elif result.out:
+        notices = export_without_model(result.out, result.source, saved, dry_run.contents, dry_run.id_map)
+    else:
+        notices = save_without_model(result.source, saved, dry_run.contents, dry_run.id_map).notices
+    if dry_run.mark:
+        dry_run.mark.keep()
+    return replace(result, dry_run=dry_run, written=True, notices=[*result.notices, *notices])
 
 
 def _progress_of(progress: Progress, place: str, message: str, amount: Bytes | None = None) -> None:

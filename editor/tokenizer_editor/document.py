@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from .checks.baseline import Baseline
@@ -15,12 +16,20 @@ from .compare.advice import advice
 from .compare.file_diffs import changed_files
 from .encoding.context import Context
 from .encoding.loaders import Loaders
+from .following.planning import ModelPlan, fit_to, plan_model
+from .following.telling import ModelReport
+from .following.writing import ModelWriter, download
+from .model.cancel import Cancel
+from .model.id_map import IdMap
 from .operations.base import Applied, Operation
 from .operations.history import History
 from .snapshot.snapshot import Snapshot
-from .storage import commit
-from .storage.reading import Opened
+from .snapshot.weights import Weights
+from .storage import commit, lag
+from .storage.reading import Opened, weights_beside
 from .storage.source import Source, digests_of
+from .storage.without_model import export_without_model, save_without_model
+from .weights.plan import RowOptions
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,11 @@ class State:
         return self.history.saved
 
     @property
+    def id_map_for_rows(self) -> IdMap:
+        """From the saved state. Without a model it is not worth working out."""
+        return self.history.id_map if self.snapshot.weights else IdMap()
+
+    @property
     def is_modified(self) -> bool:
         return self.history.position != self.history.saved_position
 
@@ -54,6 +68,7 @@ class SaveReport:
     advice: list[str]
     notices: Sequence[str] = ()
     coverage: Coverage = field(default_factory=Coverage)
+    model: ModelReport | None = None
 
     @property
     def verdict(self) -> str:
@@ -61,6 +76,8 @@ class SaveReport:
 
     @property
     def proof(self) -> str:
+        if self.model:
+            return " ".join([self.verdict, *self.coverage.sentences_without_weights, self.model.proof])
         return " ".join([self.verdict, *self.coverage.sentences])
 
     @property
@@ -114,50 +131,110 @@ class Document:
         in_files = baseline.check_files(loaders.snapshot, context.cancel)
         return replace(found, problems=by_severity([*in_files, *found.problems]))
 
-    def verify(self, context: Context) -> SaveReport:
-        """All of a save but the writing."""
-        return _verified(self.state, context)
+    def verify(
+        self, context: Context, model: RowOptions | None = None, in_place: bool = False, target: Path | None = None
+    ) -> SaveReport:
+        """All of a save but the writing. With `model`, here and below, the weights follow."""
+        state = self.state
+        if model is None:
+            return _verified(state, context, is_export=target is not None)
+        plan = plan_model(state.history, state.source, model, context, in_place, target)
+        (writer := ModelWriter(plan, state.source, state.baseline, context)).verify()
+        return _with_model(state, *writer.outcome)
 
-    def save(self, context: Context) -> SaveReport:
+    def save(self, context: Context, model: RowOptions | None = None) -> SaveReport:
         with self._lock:
             state = self.state
             contents = state.snapshot.contents()
             commit.check_in_place(state.source, contents)
+            if model:
+                return self._save_with_model(model, replace(context, cancel=context.cancel or Cancel()))
             report = _verified(state, context)
             context.progress("Writing…")
             with commit.uninterrupted():
-                source, notices = commit.write_in_place(state.source, contents)
-                self._mark_saved(source)
+                source, weights, notices = save_without_model(state.source, state.saved, contents, state.history.id_map)
+                self._mark_saved(state.history, source, weights or weights_beside(source, state.snapshot))
             return replace(report, notices=notices)
 
-    def export(self, target: Path, context: Context, then_edit_copy: bool = False) -> SaveReport:
+    def _save_with_model(self, model: RowOptions, context: Context) -> SaveReport:
+        state = self.state
+        plan = plan_model(state.history, state.source, model, context, in_place=True)
+        writer = ModelWriter(plan, state.source, state.baseline, context)
+        contents = plan.snapshot.contents()
+        if not plan.outputs:
+            writer.verify()
+        with commit.uninterrupted(context.cancel):
+            _end_stale_note(plan)
+            source, notices = commit.write_in_place(state.source, contents, writer.streamed, state.id_map_for_rows)
+            self._mark_saved(state.history.amended(plan.fitted), source, weights_beside(source, plan.snapshot))
+        return replace(_with_model(state, *writer.outcome), notices=[*notices, *writer.notices])
+
+    def export(
+        self, target: Path, context: Context, then_edit_copy: bool = False, model: RowOptions | None = None
+    ) -> SaveReport:
         with self._lock:
             commit.check_target(target)
-            report = _verified(self.state, context)
-            context.progress("Writing…")
-            contents = self.state.snapshot.contents()
-            commit.write_new_folder(target, contents)
+            state, history = self.state, self.state.history
+            if model:
+                plan = _downloaded(state, model, target, context)
+                history, writer = history.amended(plan.fitted), ModelWriter(plan, state.source, state.baseline, context)
+                _end_stale_note(plan)
+                commit.write_new_folder(target, contents := plan.snapshot.contents(), writer.streamed)
+                report = _with_model(state, *writer.outcome)
+            else:
+                report, contents = _verified(state, context, is_export=True), state.snapshot.contents()
+                context.progress("Writing…")
+                notices = export_without_model(target, state.source, state.saved, contents, history.id_map)
+                report = replace(report, notices=notices)
             if then_edit_copy:
                 folder = target.resolve()
-                self._mark_saved(Source(str(folder), folder.name, folder, None, digests_of(contents)))
+                source = Source(str(folder), folder.name, folder, None, digests_of(contents))
+                self._mark_saved(history, source, weights_beside(source, history.current))
             return report
 
     def notice_save(self) -> bool:
         """Count it as saved if something else has written these very files, and say whether so."""
         with self._lock:
-            source, contents = self.state.source, self.state.snapshot.contents()
-            if is_saved := source.read() == contents:
-                self._mark_saved(replace(source, digests=digests_of(contents)))
+            history, on_disk = self.state.history, self.state.source.read()
+            source = replace(self.state.source, digests=digests_of(on_disk))
+            # Where the files differ, the model may have followed.
+            weights = weights_beside(source, history.current) if history.current.contents() != on_disk else None
+            if weights and weights.rows:
+                history = history.amended(fit_to(weights, history.current))
+            if is_saved := history.current.contents() == on_disk:
+                self._mark_saved(history, source, weights_beside(source, history.current))
             return is_saved
 
-    def _mark_saved(self, source: Source) -> None:
-        history = self.state.history.marked_saved()
+    def _mark_saved(self, history: History, source: Source, weights: Weights | None) -> None:
+        history = history.marked_saved(weights)
         self.state = State(history, source, Baseline(history.saved))
 
 
-def _verified(state: State, context: Context) -> SaveReport:
+def _verified(state: State, context: Context, is_export: bool = False) -> SaveReport:
     found = verify(state.baseline, state.snapshot, context)
-    to_do = advice(state.saved, state.snapshot, state.history.id_map)
+    to_do = advice(state.saved, state.snapshot, state.history.id_map, is_export)
     return SaveReport(
         changed_files(state.saved, state.snapshot), found.problems, found.loaders, to_do, coverage=found.coverage
     )
+
+
+def _end_stale_note(plan: ModelPlan) -> None:
+    """Weights that are rewritten match no note any more, but those that need no change would."""
+    if not (plan.changed or plan.weights.lag):
+        lag.forget(plan.weights, plan.snapshot.contents())
+
+
+def _downloaded(state: State, model: RowOptions, target: Path, context: Context) -> ModelPlan:
+    """The plan is made first from the Hub's headers, so that a refusal costs no download."""
+    planned = partial(plan_model, state.history, state.source, model, context, in_place=False, target=target)
+    if (plan := planned()).downloads:
+        download(plan, state.source, target, context)
+        plan = planned()
+    return plan
+
+
+def _with_model(state: State, found: Findings, model: ModelReport) -> SaveReport:
+    changed = sorted([*changed_files(state.saved, model.plan.snapshot), *model.plan.changed])
+    # An adapter with no table leaves it all to its base model.
+    to_do = [] if model.plan.weights.tables else advice(state.saved, state.snapshot, state.history.id_map)
+    return SaveReport(changed, found.problems, found.loaders, [*to_do, *model.advice], (), found.coverage, model)

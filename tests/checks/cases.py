@@ -1,6 +1,8 @@
 """For each rule: a healthy folder, and the hand edit that gives it the problem."""
 
-from tests.support import CHATML, CONFIG, SPECIALS, TOKENIZER, append, editing, entry, read, update, write
+import tokenizer_editor
+from tests import weight_files
+from tests.support import CHATML, CONFIG, SPECIALS, TOKENIZER, append, editing, entry, read, snapshot, update, write
 
 CASES = {}
 
@@ -340,3 +342,27 @@ def mistral_split_pattern(folder):
         steps = [split, tokenizer["pre_tokenizer"] | {"use_regex": False}]
         tokenizer["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": steps}
     update(folder, "config.json", model_type="mistral3")
+
+
+@case("model")
+def weights_unreadable(folder):
+    (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes()[:-1])
+
+
+@case("model")
+def vocab_size_mismatch(folder):
+    update(folder, "config.json", vocab_size=read(folder, "config.json")["vocab_size"] + 5)
+
+
+@case("model")
+def rows_not_moved(folder):
+    with tokenizer_editor.open(folder) as editor:
+        editor.remove("<eom>", renumber=True)
+        editor.save()
+
+
+@case("model")
+def untrained_row(folder):
+    tensors = weight_files.load(folder)
+    tensors[weight_files.EMBEDDING][snapshot(folder).id_of("<|im_start|>")] = 0
+    weight_files.store(folder, tensors)

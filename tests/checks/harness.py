@@ -34,7 +34,8 @@ def prove_fixes(state, rule, pool, judges, scratch):
     """
     before = problems_of(state, pool)
     problem = next(problem for problem in before if problem.rule == rule)
-    for number, fix in enumerate(problem.fixes):
+    # tests/weights proves those that need the model written.
+    for number, fix in enumerate(fix for fix in problem.fixes if not fix.needs_model):
         fixed = fix.operation.apply(state).snapshot
         recipe = as_recorded(fix.operation, scratch / "fix.json")
         for start in (state, fixed):

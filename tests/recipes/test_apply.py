@@ -244,9 +244,9 @@ def test_a_checkpoint_with_no_tokenizer_is_named(recipe, cli, tmp_path):
 def test_an_interrupt_waits_for_the_folder_that_is_being_written(recipe, cli, tmp_path, monkeypatch):
     run, keep = make_run(tmp_path / "run", "chat", 3), backups.BackupStore.keep
 
-    def interrupted(*arguments):
+    def interrupted(*arguments, **options):
         signal.raise_signal(signal.SIGINT)
-        return keep(*arguments)
+        return keep(*arguments, **options)
 
     monkeypatch.setattr(backups.BackupStore, "keep", interrupted)
     result = cli("apply", *run[:2], "--recipe", recipe(*STEPS), "--in-place", "--json", status=130)

@@ -25,10 +25,18 @@ class Coverage:
         """None for a folder that holds a tokenizer alone."""
         if self.loaded in ([], ["the tokenizer"]) and not self.not_loaded:
             return []
+        return self._sentences("the weights")
+
+    @property
+    def sentences_without_weights(self) -> list[str]:
+        """For a save that speaks of the weights itself."""
+        return self._sentences()
+
+    def _sentences(self, *also_missed: str) -> list[str]:
         *first, last = self.loaded or [""]
         loaded = [f"Loaded {', '.join(first)}{' and ' * bool(first)}{last}."] if last else []
-        missed = [f"{name} ({why})" for name, why in self.not_loaded.items()]
-        return [*loaded, f"Not loaded: {', '.join([*missed, 'the weights'])}."]
+        missed = [*(f"{name} ({why})" for name, why in self.not_loaded.items()), *also_missed]
+        return [*loaded, f"Not loaded: {', '.join(missed)}."] if missed else loaded
 
 
 def coverage_of(loaders: Loaders) -> Coverage:

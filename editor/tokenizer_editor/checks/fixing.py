@@ -24,7 +24,11 @@ class Fixed(Compound):
 
     def apply(self, snapshot: Snapshot) -> Applied:
         applied = super().apply(snapshot)
-        told = [Note(f"Fixed [{problem.rule}]: {problem.fixes[0].title}.") for problem in self.problems]
+        told = [
+            Note(f"Fixed{' if the model is written' * fix.needs_model} [{problem.rule}]: {fix.title_for_commands}.")
+            for problem in self.problems
+            for fix in problem.fixes[:1]
+        ]
         return replace(applied, notes=(*(told or [Note("There was nothing for those fixes to mend.")]), *applied.notes))
 
 

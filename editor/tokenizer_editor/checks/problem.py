@@ -17,11 +17,21 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 @dataclass(frozen=True)
 class Fix:
-    """A safe fix has one sensible outcome: it keeps every written id and discards nothing."""
+    """A safe fix has one sensible outcome: it keeps every written id and discards nothing.
+
+    One that `needs_model` takes effect only when the folder is written with its weights.
+    """
 
     title: str
     safe: bool
     operations: Sequence[Operation] = field(repr=False, compare=False)
+    needs_model: bool = False
+
+    @property
+    def title_for_commands(self) -> str:
+        if not self.needs_model:
+            return self.title
+        return f"{self.title} ({'with' if self.operations else 'export'} --weights)"
 
     @property
     def operation(self) -> Operation:
@@ -60,7 +70,7 @@ class Problem:
         return self.fixes[0] if self.fixes else None
 
     def as_dict(self) -> dict[str, Any]:
-        fix = self.fix and {"title": self.fix.title, "safe": self.fix.safe}
+        fix = self.fix and {"title": self.fix.title_for_commands, "safe": self.fix.safe}
         return {
             "rule": self.rule,
             "severity": self.severity,

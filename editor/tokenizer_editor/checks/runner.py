@@ -10,7 +10,7 @@ from ..model.errors import LoaderError
 from ..snapshot.snapshot import Snapshot
 from .coverage import Coverage, coverage_of
 from .problem import SEVERITIES, Problem, Rule
-from .rules import agreement, behaviour, chat, ids, loading, model, portability, references, settings
+from .rules import agreement, behaviour, chat, ids, loading, model, portability, references, settings, weights
 
 # In the order that fixes are applied: causes before their symptoms.
 GROUPS = {
@@ -21,6 +21,7 @@ GROUPS = {
         ("Ids", ids),
         ("References", references),
         ("The model", model),
+        ("The weights", weights),
         ("Settings", settings),
         ("Loaders", loading),
         ("Behaviour", behaviour),

@@ -21,7 +21,7 @@ class BlockedError(RefusedError):
 
     def __init__(self, problems: list[Problem]) -> None:
         causes = "".join(f"\n• {problem.message} [{problem.rule}]" for problem in problems)
-        super().__init__(f"Nothing was written, because the edits would break the tokenizer:{causes}")
+        super().__init__(f"Nothing was written, because the edits would break the tokenizer or its model:{causes}")
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from ..model.vocabulary import is_reserved
 from ..snapshot.snapshot import Snapshot
 
 
-def advice(original: Snapshot, edited: Snapshot, id_map: IdMap) -> list[str]:
+def advice(original: Snapshot, edited: Snapshot, id_map: IdMap, is_export: bool = False) -> list[str]:
     """The rows that the model now needs, and the ids that it has not learnt."""
     lines, rows = [], edited.embedding_rows
     code, unit = _resizing(edited), f"{edited.architecture.row_name}s"
@@ -49,7 +49,25 @@ def advice(original: Snapshot, edited: Snapshot, id_map: IdMap) -> list[str]:
         if token.id not in accounted and original.id_of(token.content) not in (None, token.id)
     ]:
         lines.append(f"Renaming gave {quote_some(handed_on)} an id that the model has learnt as another token.")
-    return lines
+    return [*lines, *_left_behind(edited, bool(untrained or moved), is_export)]
+
+
+def _left_behind(edited: Snapshot, has_other_rows: bool, is_export: bool) -> Iterator[str]:
+    if edited.restarts:
+        yield f"The rows of {quote_some(sorted(edited.restarts))} were not started anew. Apply that fix again."
+    if (weights := edited.weights) is None or not (has_other_rows or edited.restarts):
+        return
+    if weights.is_unsupported:
+        yield "The editor cannot change these weights. The Export dialog, or --weights, gives the reason and a way out."
+    elif weights.can_follow and not is_export:
+        yield "The weights were left alone. To have them follow, save or export with the model (--weights)."
+    elif weights.can_follow:
+        later = (
+            "Do not copy the Hub's weights into this folder: the editor could not tell that they have the old rows."
+            if weights.on_hub
+            else "Or copy the weights into this folder, open it again and save it with them."
+        )
+        yield f"The weights were left out. For a whole model, export the original with the model (--weights). {later}"
 
 
 def _resizing(edited: Snapshot) -> str | None:

@@ -89,7 +89,7 @@ class Operation(BaseModel):
             result = self.edit(snapshot)
         except UnreadableError as error:  # A file could not be read back with this value in it.
             raise RefusedError(error.cause) from None
-        if result.files is snapshot.files and result.flaws == snapshot.flaws:
+        if result.files is snapshot.files and (result.flaws, result.restarts) == (snapshot.flaws, snapshot.restarts):
             return Applied(self, snapshot, IdMap(), result.notes)
         after = result.without_notes()
         return Applied(self, after, id_map_between(snapshot, after, self.succession), result.notes)

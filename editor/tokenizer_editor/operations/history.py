@@ -6,11 +6,14 @@ from functools import reduce
 from typing import Self
 
 from ..model.cancel import Cancel
+from ..model.derived import cached
 from ..model.id_map import IdMap
 from ..model.progress import Progress, quietly
 from ..model.values import shared_ends
 from ..snapshot.snapshot import Snapshot
+from ..snapshot.weights import Weights
 from .base import Applied, Operation
+from .compound import Compound
 
 _WITH_TABLES = 3
 
@@ -55,7 +58,7 @@ class History:
         place = len(self.saved_steps)
         return place if not place or self.steps[place - 1 : place] == self.saved_steps[-1:] else None
 
-    @property
+    @cached
     def id_map(self) -> IdMap:
         """From the saved snapshot to the current one."""
         done = self.steps[: self.position]
@@ -77,9 +80,24 @@ class History:
             return self
         return self._arriving(self.steps, position, {**self._kept, **self.replay(position, progress, cancel)})
 
-    def marked_saved(self) -> Self:
-        """Writing mends a file's encoding for good, so no undo brings that flaw back."""
-        kept = {index: snapshot.without_flaws() for index, snapshot in self._kept.items()}
+    def amended(self, applied: Applied) -> Self:
+        """Make it part of the last unsaved step, so that one undo takes back both."""
+        last = self.steps[self.position - 1] if self.position else None
+        if (
+            applied.snapshot is self.current
+            or last is None
+            or last in self.saved_steps
+            or last.operation.steps() is None
+        ):
+            return self.after(applied)
+        both = Compound(name=last.operation.title, operations=[last.operation, applied.operation])
+        steps = (*self.steps[: self.position - 1], Step(both, last.id_map.then(applied.id_map)))
+        kept = {index: snapshot for index, snapshot in self._kept.items() if index < self.position}
+        return self._arriving(steps, len(steps), {**kept, len(steps): applied.snapshot})
+
+    def marked_saved(self, weights: Weights | None) -> Self:
+        """No undo brings back a flaw that writing has mended, a restart that is over, or other `weights`."""
+        kept = {i: each.without_flaws().with_restarts(()).with_weights(weights) for i, each in self._kept.items()}
         saved = kept[self.position]
         return replace(self, saved=saved, saved_steps=self.steps[: self.position], _kept=kept)
 
@@ -93,6 +111,8 @@ class History:
                 cancel.check()
             progress(f"Step {index - start:,} of {position - start:,}")
             before, snapshot = snapshot, self.steps[index - 1].operation.apply(snapshot).snapshot
+            if snapshot.restarts and self.steps[index - 1] in self.saved_steps:
+                snapshot = snapshot.with_restarts(())
             if index > start + 1:
                 before.forget_table()
             if _is_worth_keeping(index, position):

@@ -13,6 +13,7 @@ from ..compare.file_diffs import changed_files
 from ..encoding.context import Context
 from ..model.errors import EditorError, RefusedError, UnreadableError
 from ..model.escapes import quote_some
+from ..model.id_map import IdMap
 from ..operations.base import Applied, Operation
 from ..operations.compound import Compound
 from ..operations.renaming import RenameTokens
@@ -32,6 +33,17 @@ class Replayed(Compound):
 
     remarks: Sequence[str] = ()
     mark: InstanceOf[Mark] | None = None
+    # So many of the first operations take back renames that later ones make again.
+    taken_back: int = 0
+
+    def _joined(self, id_maps: Sequence[IdMap]) -> IdMap:
+        """A slot that only gets its reserved name back for a moment keeps its row."""
+        waiting, whole = {index for each in id_maps[: self.taken_back] for index in each.new}, IdMap()
+        for each in id_maps[self.taken_back :]:
+            again = waiting & each.dropped & each.new
+            whole = whole.then(IdMap(each.moved, each.dropped - again, each.new - again) if again else each)
+            waiting = {now for index in waiting - again if (now := each.follow(index)) is not None}
+        return whole
 
     def apply(self, snapshot: Snapshot) -> Applied:
         applied = super().apply(snapshot)
@@ -66,7 +78,12 @@ class ApplyRecipe(Operation):
         if mark and not self.is_dry_run:
             mark.keep()
         return Replayed(
-            name=self.title, operations=outcome.operations, recorded=self.recipe, remarks=remarks, mark=mark
+            name=self.title,
+            operations=outcome.operations,
+            recorded=self.recipe,
+            remarks=remarks,
+            mark=mark,
+            taken_back=outcome.taken_back,
         )
 
     def _second_run(self, result: Snapshot, context: Context) -> Snapshot | None:
@@ -81,6 +98,7 @@ class _Outcome:
     snapshot: Snapshot
     operations: list[Operation]
     remarks: Sequence[str] = ()
+    taken_back: int = 0
 
 
 def _replay(steps: Sequence[Operation | None], snapshot: Snapshot, context: Context) -> _Outcome:
@@ -150,7 +168,7 @@ def _catch_up(steps: Sequence[Operation | None], snapshot: Snapshot) -> tuple[_O
     remarks = [f"There is no added token {quote_some(missing)}, so it counts as removed."] if missing else []
     if renamed:
         remarks.append(f"There is no token {quote_some(renamed)}, but its new name is there, so it counts as renamed.")
-    return (_Outcome(snapshot, undoing, remarks), rest[::-1]) if undoing or gone else None
+    return (_Outcome(snapshot, undoing, remarks, len(undoing)), rest[::-1]) if undoing or gone else None
 
 
 def _has(snapshot: Snapshot, name: str) -> bool:

@@ -6,12 +6,15 @@ A bundle is a zip file: manifest.json, and under files/ each file that differs f
 import json
 import os
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from ..formats import names
 from ..model.errors import UnreadableError
+from ..model.id_map import IdMap
+from ..model.values import Json
 from .source import Source, digest
 
 BUNDLE_VERSION = 1
@@ -27,6 +30,29 @@ def home() -> Path:
 
 
 @dataclass(frozen=True)
+class RowNotes:
+    """What a model's rows need that the files do not show, such as whether a token was renamed or replaced.
+
+    `id_map` leads from the source to the bundle's version. `weights` is a digest of the weights that it is about,
+    with the `watched` rows in it.
+    """
+
+    id_map: IdMap
+    restarts: Collection[str] = ()
+    weights: str = ""
+    watched: Sequence[int] = ()
+
+    def as_dict(self) -> Json:
+        moves = {"moved": [*self.id_map.moved.items()], "dropped": [*self.id_map.dropped], "new": [*self.id_map.new]}
+        return moves | {"restarts": sorted(self.restarts), "weights": self.weights, "watched": [*self.watched]}
+
+    @classmethod
+    def of(cls, stored: Json) -> Self:
+        id_map = IdMap(dict(stored["moved"]), frozenset(stored["dropped"]), frozenset(stored["new"]))
+        return cls(id_map, stored["restarts"], stored["weights"], stored["watched"])
+
+
+@dataclass(frozen=True)
 class Bundle:
     """`files` replace, or with None delete, those of a source whose contents had `digests`."""
 
@@ -35,6 +61,7 @@ class Bundle:
     name: str
     digests: Mapping[str, str]
     files: Mapping[str, bytes | None]
+    rows: RowNotes | None = None
 
     def was_made_for(self, source: Source) -> bool:
         """Beside the files that it knows, there may be some that an earlier release did not read."""
@@ -56,7 +83,9 @@ class BackupStore:
     def path_for(self, source: Source) -> Path:
         return self.folder / f"{digest(os.fsencode(source.address))[:24]}.zip"
 
-    def keep(self, source: Source, files: Mapping[str, bytes | None], path: Path | None = None) -> None:
+    def keep(
+        self, source: Source, files: Mapping[str, bytes | None], path: Path | None = None, rows: RowNotes | None = None
+    ) -> None:
         path = path or self.path_for(source)
         self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         manifest = {
@@ -65,6 +94,7 @@ class BackupStore:
             "name": source.name,
             "digests": dict(source.digests),
             "deleted": [name for name, data in files.items() if data is None],
+            **({"rows": rows.as_dict()} if rows else {}),
         }
         partial = path.with_suffix(".partial")
         with partial.open("wb") as stream:
@@ -91,10 +121,13 @@ def read_bundle(path: Path) -> Bundle:
             for member in archive.namelist():
                 if names.is_member(name := member.removeprefix("files/")):
                     files[name] = archive.read(member)
-            return Bundle(path, manifest["address"], manifest["name"], manifest["digests"], files)
+            rows = RowNotes.of(manifest["rows"]) if "rows" in manifest else None
+            return Bundle(path, manifest["address"], manifest["name"], manifest["digests"], files, rows)
     except (OSError, zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
         raise UnreadableError(str(path), f"this stored version is damaged ({error}).") from None
 
 
 PREVIOUS = BackupStore("previous")
 RECOVERY = BackupStore("recovery")
+LAGGING = BackupStore("lagging")
+DROPPED_ROWS = BackupStore("dropped-rows")

@@ -4,19 +4,26 @@ import os
 import shutil
 import signal
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from ..model import limits
+from ..model.cancel import Cancel
 from ..model.errors import HalfSavedError, RefusedError
+from ..model.escapes import size_text
+from ..model.id_map import IdMap
 from . import backups, hub_cache, transaction
 from .source import Source, digest, digests_of
+from .transaction import NOTHING_STREAMED, Streamed
 
 
 class ChangedOnDiskError(RefusedError):
     """Someone else has written to the folder since it was read."""
+
+    def __init__(self, files: Iterable[str]) -> None:
+        super().__init__(f"{', '.join(files)} changed on disk after this tokenizer was opened. Nothing was written.")
 
 
 class ExportInsteadError(RefusedError):
@@ -27,19 +34,41 @@ class ExportInsteadError(RefusedError):
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Ctrl+C waits until the end, so that what was written is also known to have been."""
+def uninterrupted(cancel: Cancel | None = None) -> Iterator[None]:
+    """Ctrl+C waits until the end, so that what was written is also known to have been. It sets `cancel` at once."""
     if threading.current_thread() is not threading.main_thread() or not callable(signal.getsignal(signal.SIGINT)):
         yield
         return
     received = []
-    handler = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+
+    def note(number: int, _: object) -> None:
+        received.append(number)
+        if cancel:
+            cancel.set()
+
+    handler = signal.signal(signal.SIGINT, note)
     try:
         yield
     finally:
         signal.signal(signal.SIGINT, handler)
-    if received:
-        signal.raise_signal(signal.SIGINT)
+        if received:
+            signal.raise_signal(signal.SIGINT)
+
+
+def nearest_folder(path: Path) -> Path:
+    """The one whose disk would hold it."""
+    return next(each for each in (path.absolute(), *path.absolute().parents) if each.is_dir())
+
+
+def free_space(path: Path) -> int:
+    return shutil.disk_usage(nearest_folder(path)).free
+
+
+def check_space(path: Path, size: int) -> None:
+    if size and (free := free_space(path)) < size:
+        raise RefusedError(
+            f"This needs {size_text(size)} in {path}, where only {size_text(free)} are free. Nothing was changed."
+        )
 
 
 def check_sizes(contents: Mapping[str, bytes]) -> None:
@@ -58,28 +87,45 @@ def check_target(target: Path) -> None:
         raise _failed(target, error) from None
 
 
-def write_new_folder(target: Path, contents: Mapping[str, bytes]) -> None:
+def write_new_folder(target: Path, contents: Mapping[str, bytes], streamed: Streamed = NOTHING_STREAMED) -> None:
     """The folder appears whole or not at all."""
     check_target(target)
     target = target.resolve()
-    partial = target.with_name(f".{target.name}.partial-export")
     try:
         if target.is_dir() and not _can_be_swapped(target):
             # Filled like a save in place instead.
             with transaction.locked_and_whole(target):
                 check_target(target)
-                _replace_files(target, contents)
+                _replace_files(target, contents, streamed)
             return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with transaction.locked(target.parent):
-            check_target(target)
-            shutil.rmtree(partial, ignore_errors=True)
-            try:
-                _fill_and_swap(partial, target, contents)
-            finally:
-                shutil.rmtree(partial, ignore_errors=True)
+        with _partial_export(target) as partial:
+            check_space(target, _size_with(streamed, contents.values()))
+            streamed.write(partial)
+            _fill_and_swap(partial, target, contents)
     except OSError as error:
         raise _failed(target, error) from None
+
+
+def _size_with(streamed: Streamed, files: Iterable[bytes | None]) -> int:
+    """Small files alone are quicker to try than to reckon."""
+    return streamed.size and streamed.size + sum(len(data or b"") for data in files)
+
+
+@contextmanager
+def _partial_export(target: Path) -> Iterator[Path]:
+    """Only this folder stays locked while it is filled, so that other exports beside it need not wait."""
+    partial = target.with_name(f".{target.name}.partial-export")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        with transaction.locked(target.parent):
+            if partial.is_dir():  # A killed export has left it, unless its lock is still held.
+                with transaction.locked(partial):
+                    shutil.rmtree(partial, ignore_errors=True)
+            check_target(target)
+            partial.mkdir()
+            stack.callback(shutil.rmtree, partial, ignore_errors=True)
+            stack.enter_context(transaction.locked(partial))
+        yield partial
 
 
 def _can_be_swapped(folder: Path) -> bool:
@@ -88,7 +134,6 @@ def _can_be_swapped(folder: Path) -> bool:
 
 
 def _fill_and_swap(partial: Path, target: Path, contents: Mapping[str, bytes]) -> None:
-    partial.mkdir()
     for name, data in contents.items():
         transaction.write_durably(partial / name, data)
     if target.is_dir():
@@ -100,33 +145,32 @@ def _fill_and_swap(partial: Path, target: Path, contents: Mapping[str, bytes]) -
     transaction.sync_folder(target.parent)
 
 
-def check_in_place(source: Source, contents: Mapping[str, bytes]) -> Path:
+def check_in_place(source: Source, contents: Mapping[str, bytes], streamed: Iterable[str] = ()) -> Path:
     """Refuse early what `write_in_place` would refuse."""
     if source.read_only or source.folder is None:
         raise ExportInsteadError(source.read_only or "It has no folder.")
     if source.lone and (others := sorted(contents.keys() - {source.lone[0]})):
         raise ExportInsteadError(f"It is a lone file, and these edits also need {', '.join(others)}.")
-    for name, data in contents.items():
+    for name in [*(name for name, data in contents.items() if digest(data) != source.digests.get(name)), *streamed]:
         path = source.folder / source.disk_name(name)
-        if digest(data) != source.digests.get(name):
-            if path.is_symlink() or path.parent.is_symlink():
-                raise ExportInsteadError(f"{name} is a link to a file that others may share.")
-            if not os.access(path if path.exists() else source.folder, os.W_OK):
-                raise ExportInsteadError(f"{name} is read-only.")
+        if path.is_symlink() or path.parent.is_symlink():
+            raise ExportInsteadError(f"{name} is a link to a file that others may share.")
+        if not os.access(path if path.exists() else source.folder, os.W_OK):
+            raise ExportInsteadError(f"{name} is read-only.")
     return source.folder
 
 
 def check_unchanged(source: Source, on_disk: Mapping[str, bytes], contents: Mapping[str, bytes]) -> None:
     """Nobody's work is at risk where the disk already has what would be written."""
     if on_disk != contents and (changed := source.changed_in(on_disk)):
-        raise ChangedOnDiskError(
-            f"{', '.join(changed)} changed on disk after this tokenizer was opened. Nothing was written."
-        )
+        raise ChangedOnDiskError(changed)
 
 
-def write_in_place(source: Source, contents: Mapping[str, bytes]) -> tuple[Source, list[str]]:
-    """Returns the source as it now is, and what the user should be told."""
-    folder = check_in_place(source, contents)
+def write_in_place(
+    source: Source, contents: Mapping[str, bytes], streamed: Streamed = NOTHING_STREAMED, id_map: IdMap | None = None
+) -> tuple[Source, list[str]]:
+    """Returns the source as it now is, and what the user should be told. `id_map` is kept for a later restore."""
+    folder = check_in_place(source, contents, streamed.names)
     notices = []
     with transaction.locked_and_whole(folder):
         before = source.read()
@@ -135,24 +179,27 @@ def write_in_place(source: Source, contents: Mapping[str, bytes]) -> tuple[Sourc
             name: contents.get(name) for name in sorted({*before, *contents}) if before.get(name) != contents.get(name)
         }
         after = replace(source, digests=digests_of(contents))
-        if files:
+        if files or streamed.names:
             if source.lone:
                 try:
                     transaction.replace_file(folder / source.lone[1], contents[source.lone[0]])
                 except OSError as error:
                     raise _failed(folder / source.lone[1], error) from None
             else:
-                _replace_files(folder, files)
+                _replace_files(folder, files, streamed)
+        if files:
             try:
-                backups.PREVIOUS.keep(after, {name: before.get(name) for name in files})
+                rows = None if id_map is None else backups.RowNotes(id_map.inverse())
+                backups.PREVIOUS.keep(after, {name: before.get(name) for name in files}, rows=rows)
             except OSError as error:
                 notices.append(f"The previous version could not be kept: {error.strerror}.")
     return after, notices
 
 
-def _replace_files(folder: Path, files: Mapping[str, bytes | None]) -> None:
+def _replace_files(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed) -> None:
     try:
-        transaction.replace_files(folder, files)
+        check_space(folder, _size_with(streamed, [*files.values()] * 2))
+        transaction.replace_files(folder, files, streamed)
     except OSError as error:
         if transaction.is_interrupted(folder):
             raise HalfSavedError(

@@ -1,7 +1,10 @@
-"""Fetching a model's tokenizer and config files by name. Nothing else in the editor uses the network."""
+"""Fetching a model's tokenizer and config files by name. Only this and `hub_weights` use the network."""
 
 import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from json import JSONDecodeError
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -12,27 +15,43 @@ from ..model import limits
 from ..model.cancel import Cancel
 from ..model.errors import UnreadableError
 from ..model.escapes import some
-from ..model.progress import Progress
+from ..model.progress import Bytes, Progress
 from . import hub_cache
 from .hub_address import HubAddress
 from .hub_cache import Listing
+from .source import HubFolder
 
 
 @dataclass(frozen=True)
 class Fetched:
-    """A folder in the user's Hub cache. All its files are of one commit."""
+    """A folder in the user's Hub cache. All its files are of one commit. `hub` is None if the Hub gave no answer."""
 
     folder: Path
     notices: tuple[str, ...] = ()
+    hub: HubFolder | None = None
+
+
+class _OutageError(UnreadableError):
+    """The Hub is out of reach, down or busy."""
 
 
 def fetch(address: HubAddress, progress: Progress, cancel: Cancel) -> Fetched:
     """Download with the user's own login. While the Hub is down or busy, a whole cached copy will do."""
     progress(f"Looking up {address.repository}…")
+    try:
+        with explained(address):
+            return _download(address, progress, cancel)
+    except _OutageError as outage:
+        return _from_cache(address, outage.cause.removesuffix("."))
+
+
+@contextmanager
+def explained(address: HubAddress) -> Iterator[None]:
+    """Turn the client's errors into ours."""
     from huggingface_hub import errors
 
     try:
-        return Fetched(_download(address, progress, cancel))
+        yield
     except errors.GatedRepoError:
         cause = "this model is gated. Accept its terms on its Hub page, then sign in with “hf auth login”."
     except errors.RevisionNotFoundError:
@@ -50,12 +69,13 @@ def fetch(address: HubAddress, progress: Progress, cancel: Cancel) -> Fetched:
                 raise UnreadableError(str(address), f"the Hub cache cannot be written to: {error}.") from None
             raise
         if status is None:
-            return _from_cache(address, "the Hub cannot be reached (you may be offline)")
+            raise _OutageError(str(address), "the Hub cannot be reached (you may be offline).") from None
         if status == 429 or status >= 500:
-            return _from_cache(
-                address, f"the Hub is {'limiting requests' if status == 429 else 'down'} (HTTP {status})"
-            )
+            trouble = f"the Hub is {'limiting requests' if status == 429 else 'down'} (HTTP {status})."
+            raise _OutageError(str(address), trouble) from None
         cause = "the Hub has no such model." if status == 404 else f"the Hub refused the request (HTTP {status})."
+    else:
+        return
     raise UnreadableError(str(address), cause)
 
 
@@ -83,21 +103,27 @@ def _look_up(address: HubAddress) -> tuple[HubAddress, str, dict[str, int]]:
     return address, str(found.sha), {file.rfilename: file.size or 0 for file in found.siblings or []}
 
 
-def _download(asked: HubAddress, progress: Progress, cancel: Cancel) -> Path:
+def download(address: HubAddress, commit: str, name: str, cancel: Cancel, report: Callable[[int], object]) -> Path:
+    """One file, into the cache. `report` is told how many of its bytes are there."""
     from huggingface_hub import hf_hub_download
     from tqdm import tqdm
 
     class Reporter(tqdm):  # type: ignore[misc]
         def __init__(self, *_: Any, **options: Any) -> None:
-            self.received = 0.0
+            self.received = options.get("initial", 0)
             super().__init__(total=options.get("total"), file=io.StringIO(), disable=True)
 
         def update(self, n: float = 1) -> None:
             cancel.check()
-            before, self.received = self.received, self.received + n
-            if int(self.received) >> 20 > int(before) >> 20:
-                progress(f"Fetching {name}: {int(self.received) >> 20} MB…")
+            self.received += n
+            report(int(self.received))
 
+    cancel.check()
+    options: dict[str, Any] = {"repo_type": address.kind, "revision": commit, "tqdm_class": Reporter}
+    return Path(hf_hub_download(address.repository, name, **options))
+
+
+def _download(asked: HubAddress, progress: Progress, cancel: Cancel) -> Fetched:
     address, commit, sizes = _look_up(asked)
     listing = Listing(commit, list(sizes))
     folder = listing.folder_of(address.path)
@@ -108,11 +134,16 @@ def _download(asked: HubAddress, progress: Progress, cancel: Cancel) -> Path:
             raise UnreadableError(name, f"it has {size >> 20:,} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
     hub_cache.note(address, listing)
     for number, name in enumerate(wanted, 1):
-        cancel.check()
-        progress(f"Fetching {name} ({number} of {len(wanted)})…")
-        options: dict[str, Any] = {"repo_type": address.kind, "revision": commit, "tqdm_class": Reporter}
-        path = Path(hf_hub_download(address.repository, name, **options))
-    return path.parents[name.count("/")] / folder
+        progress(message := f"Fetching {name} ({number} of {len(wanted)})…")
+        path = download(address, commit, name, cancel, partial(_tell_bytes, progress, message, sizes[name]))
+    prefix = f"{folder}/" if folder else ""
+    inside = {name.removeprefix(prefix): size for name, size in sizes.items() if name.startswith(prefix)}
+    return Fetched(path.parents[name.count("/")] / folder, hub=HubFolder(replace(address, path=folder), commit, inside))
+
+
+def _tell_bytes(progress: Progress, message: str, size: int, received: int) -> None:
+    if size > 1 << 20:
+        progress(message, Bytes(received, size))
 
 
 def _require_tokenizer(address: HubAddress, listing: Listing) -> None:

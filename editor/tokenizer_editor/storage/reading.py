@@ -18,7 +18,9 @@ from ..model.cancel import Cancel
 from ..model.errors import UnreadableError
 from ..model.progress import Progress, quietly
 from ..snapshot.snapshot import Snapshot
-from . import hub, hub_cache, transaction
+from ..snapshot.weights import Weights
+from ..weights.reading import read_weights
+from . import hub, hub_cache, hub_weights, lag, transaction
 from .hub_address import HubAddress, is_hub_address
 from .source import Source, broken_links, digest, digests_of, member_names
 
@@ -87,7 +89,8 @@ def open_address(
                 on_hub, path=on_hub.path.rpartition("/")[0].removesuffix(names.TEMPLATE_FOLDER).rstrip("/")
             )
         opened = _open_folder(fetched.folder, str(on_hub), on_hub.name)
-        return replace(opened, notices=(*fetched.notices, *opened.notices))
+        snapshot = hub_weights.noting_those_on_hub(opened.snapshot, fetched.folder, fetched.hub)
+        return Opened(snapshot, replace(opened.source, hub=fetched.hub), (*fetched.notices, *opened.notices))
     if address.startswith(SAMPLE):
         return _open_sample(address)
     path = Path(address).expanduser().absolute()
@@ -168,7 +171,29 @@ def _open_folder(path: Path, address: str | None = None, name: str | None = None
     )
     left_out = (f"{name} is a link to a missing file, and is left out." for name in broken_links(folder))
     snapshot = like.snapshot if like and not like.source.lone and like.source.digests == digests else None
-    return Opened(snapshot or snapshot_of(contents), source, (*recovered, *left_out, *hub_cache.shortfall(folder)))
+    snapshot = snapshot or snapshot_of(contents)
+    snapshot = snapshot.with_weights(weights_beside(source, snapshot))
+    return Opened(snapshot, source, (*recovered, *left_out, *hub_cache.shortfall(folder)))
+
+
+def weights_beside(source: Source, saved: Snapshot) -> Weights | None:
+    """As they are on disk now, beside these very files."""
+    weights = read_weights(source.folder, saved) if source.folder and not source.lone else None
+    if weights and (lagging := lag.recall(source, weights)):
+        bundle, id_map = lagging
+        with suppress(UnreadableError):
+            return replace(weights, tokenizer=snapshot_of(bundle.over(saved.contents())), lag=id_map)
+    return weights
+
+
+def weights_now(source: Source, saved: Snapshot) -> Weights | None:
+    """Those that `saved` was read with. Once something has written them, only a note can say that they still lag."""
+    known = saved.weights
+    if known is None or (now := read_weights(known.folder, saved)) is None:
+        return None
+    if known.files and now.files and [file.stamp for file in now.files] != [file.stamp for file in known.files]:
+        return weights_beside(source, saved)
+    return replace(now, tokenizer=known.tokenizer, lag=known.lag)
 
 
 def _open_misnamed(path: Path) -> Opened | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..formats import names
 from ..formats.text import read_bytes
 from ..model.errors import UnreadableError
+from .hub_address import HubAddress
 
 
 def digest(data: bytes) -> str:
@@ -38,6 +39,15 @@ def _names_in(folder: Path) -> list[str]:
 
 
 @dataclass(frozen=True)
+class HubFolder:
+    """A folder of one commit. `sizes` has each file in it or below it, with 0 where the Hub does not tell."""
+
+    address: HubAddress
+    commit: str
+    sizes: Mapping[str, int]
+
+
+@dataclass(frozen=True)
 class Source:
     """`address` opens it again. A lone file is known by `lone`: its standard name and its name on disk."""
 
@@ -48,6 +58,7 @@ class Source:
     digests: Mapping[str, str] = field(default_factory=dict)
     # Why it cannot be saved in place.
     read_only: str | None = None
+    hub: HubFolder | None = None
 
     def disk_name(self, name: str) -> str:
         return self.lone[1] if self.lone and name == self.lone[0] else name

@@ -3,6 +3,9 @@
 New and old copies are first written to a work folder. Renaming the journal into place is the
 point of no return: from then on, whoever next opens the folder finishes the job. A save that
 meets an error renames the journal again, which turns the same procedure into a rollback.
+
+A weight file is too large to copy twice or to hash. The old one is moved into the work folder instead, and where
+each version lies tells how far the save has come.
 """
 
 import json
@@ -10,19 +13,36 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..formats import names
+from ..formats.weight_files import is_inside
 from ..model.errors import RefusedError, UnreadableError
 from .source import digest
 
 WORK = ".tokenizer-editor-save"
-JOURNAL_VERSION = 1
+# Version 2 adds "moved". A journal without that is still written as version 1.
+JOURNAL_VERSIONS = (1, 2)
 _JOURNALS = {"new": "forward.json", "old": "backward.json"}
 _LOCK_SECONDS = 10
 _BUSY = "Another editor is saving this folder. Try again in a moment."
+_ENDS_BYTES = 1 << 20
+Entries = dict[str, dict[str, str | None]]
+
+
+@dataclass(frozen=True)
+class Streamed:
+    """Files that `write` puts into the folder that it is given, `size` bytes in all. It may raise to stop the save."""
+
+    names: Collection[str] = ()
+    size: int = 0
+    write: Callable[[Path], object] = lambda _: None
+
+
+NOTHING_STREAMED = Streamed()
 
 if sys.platform == "win32":
 
@@ -112,11 +132,11 @@ def replace_file(path: Path, data: bytes) -> None:
         raise
 
 
-def replace_files(folder: Path, files: Mapping[str, bytes | None]) -> None:
+def replace_files(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed = NOTHING_STREAMED) -> None:
     """Write, or with None delete, every file or none. The caller holds the lock."""
     work = folder / WORK
     try:
-        _prepare(folder, files)
+        _prepare(folder, files, streamed)
     except BaseException:
         with suppress(OSError):
             (work / _JOURNALS["new"]).unlink(missing_ok=True)
@@ -134,10 +154,15 @@ def replace_files(folder: Path, files: Mapping[str, bytes | None]) -> None:
         _clear(work)
 
 
-def _prepare(folder: Path, files: Mapping[str, bytes | None]) -> None:
+def _prepare(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed) -> None:
     work = folder / WORK
     work.mkdir()
-    entries = {}
+    streamed.write(work / "new")
+    entries, moved = {}, {}
+    for name in streamed.names:
+        moved[name] = {"old": fingerprint(folder / name), "new": fingerprint(work / "new" / name)}
+        if moved[name]["old"]:
+            copy_permissions(folder / name, work / "new" / name)
     for name, new in files.items():
         target = folder / name
         old = target.read_bytes() if target.exists() else None
@@ -150,11 +175,22 @@ def _prepare(folder: Path, files: Mapping[str, bytes | None]) -> None:
             "old": None if old is None else digest(old),
             "new": None if new is None else digest(new),
         }
-    write_durably(work / "draft.json", json.dumps({"version": JOURNAL_VERSION, "files": entries}).encode())
+    journal = {"version": 2, "files": entries, "moved": moved} if moved else {"version": 1, "files": entries}
+    write_durably(work / "draft.json", json.dumps(journal).encode())
     for side in _JOURNALS:
         sync_folder(work / side)
     (work / "draft.json").replace(work / _JOURNALS["new"])
     sync_folder(work)
+
+
+def fingerprint(path: Path) -> str | None:
+    """Its size and both its ends. That tells a file which someone else has put there from ours."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as stream:
+        head, size = stream.read(_ENDS_BYTES), stream.seek(0, os.SEEK_END)
+        stream.seek(max(size - _ENDS_BYTES, 0))
+        return f"{size}:{digest(head + stream.read())}"
 
 
 def copy_permissions(original: Path, copy: Path) -> None:
@@ -166,46 +202,63 @@ def copy_permissions(original: Path, copy: Path) -> None:
     shutil.copymode(original, copy)
 
 
-def _read_journal(folder: Path, side: str) -> dict[str, dict[str, str | None]]:
+def _read_journal(folder: Path, side: str) -> tuple[Entries, Entries]:
     """The journal came with the folder, so it is trusted no more than any other file in it."""
-    path = folder / WORK / _JOURNALS[side]
+    path, roots = folder / WORK / _JOURNALS[side], [folder / WORK / each for each in _JOURNALS]
     try:
         journal = json.loads(path.read_bytes())
-        entries = {name: {s: entry[s] for s in _JOURNALS} for name, entry in journal["files"].items()}
-        inside = all(
-            names.is_member(name)
-            and all((parent := (root / name).parent).resolve() == parent for root in (folder, folder / WORK / side))
-            and not (folder / WORK / side / name).is_symlink()
-            for name in entries
+        entries, moved = (
+            {name: {s: entry[s] for s in _JOURNALS} for name, entry in listed.items()}
+            for listed in (journal["files"], journal.get("moved", {}))
         )
-        if journal["version"] == JOURNAL_VERSION and inside:
-            return entries
+        inside = all(
+            (names.is_member(name) if name in entries else is_inside(name))
+            and all((parent := (root / name).parent).resolve() == parent for root in (folder, *roots))
+            and not any((root / name).is_symlink() for root in roots)
+            for name in (*entries, *moved)
+        )
+        if journal["version"] in JOURNAL_VERSIONS and inside:
+            return entries, moved
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         pass
-    raise UnreadableError(str(path), f"this record of an interrupted save is not valid. Delete {WORK} to go on.")
+    raise UnreadableError(
+        str(path),
+        f"this record of an interrupted save is not valid. {WORK} may hold the only copy of a file; "
+        "keep those you want, then delete that folder.",
+    )
 
 
 def _finish(folder: Path, side: str) -> None:
     """Bring every file to its `side` version. Doing it twice is harmless."""
-    pending = {}
-    for name, entry in _read_journal(folder, side).items():
-        target = folder / name
-        now = digest(target.read_bytes()) if target.exists() else None
-        if now not in entry.values():
+    (entries, moved), work = _read_journal(folder, side), folder / WORK
+    now = {name: digest((folder / name).read_bytes()) if (folder / name).exists() else None for name in entries}
+    now |= {name: fingerprint(folder / name) for name in moved}
+    for name, entry in (entries | moved).items():
+        is_set_aside = name in moved and now[name] is None and (work / "old" / name).exists()
+        if now[name] not in entry.values() and not is_set_aside:
             raise UnreadableError(
                 name,
                 f"a save was interrupted, and this file has changed since. The old and new files are in {WORK}; "
                 "keep those you want, then delete that folder.",
             )
-        if now != entry[side]:
-            pending[name] = entry[side]
-    for name, wanted in pending.items():
-        if wanted is None:
+    for name, entry in moved.items():
+        if (work / side / name).exists():
+            if side == "new" and now[name]:
+                _move(folder / name, work / "old" / name)
+            _move(work / side / name, folder / name)
+        elif entry[side] is None:
+            (folder / name).unlink(missing_ok=True)
+    for name, entry in entries.items():
+        if now[name] != entry[side] and entry[side] is None:
             (folder / name).unlink()
-        else:
-            (folder / name).parent.mkdir(exist_ok=True)
-            (folder / WORK / side / name).replace(folder / name)
+        elif now[name] != entry[side]:
+            _move(work / side / name, folder / name)
     sync_folder(folder)
+
+
+def _move(path: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    path.replace(target)
 
 
 def _clear(work: Path) -> None:

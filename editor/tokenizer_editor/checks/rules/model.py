@@ -20,7 +20,7 @@ from ...snapshot.families.translation import SOURCE, TARGET, Translator
 from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, file_rule
 from .meanings import MEDIA_ROLES, is_unused, meant_token, missing_processor_tokens, written_ids, wrong_ids
-from .shared import key_fix, known_vocabulary, setting_fix
+from .shared import key_fix, known_vocabulary, model_fixes, setting_fix
 
 _LLAMA_3_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
@@ -39,11 +39,6 @@ def _described(snapshot: Snapshot, value: object) -> str:
 
 def _id_fix(title: str, file: str, path: Path, token: str, append: bool = False) -> Fix:
     return Fix(title, False, [WriteTokenIds(tokens=[token], file=file, key=spelt(path), append=append)])
-
-
-def _waiting_pad(snapshot: Snapshot) -> str | None:
-    pad = snapshot.roles.get("pad_token")
-    return None if pad is None or snapshot.architecture.can_pad_with(snapshot.id_of(pad) or 0) else pad
 
 
 @file_rule("error")
@@ -79,7 +74,7 @@ def pad_id_past_rows(snapshot: Snapshot) -> Iterator[Finding]:
 @file_rule("warning")
 def id_waits_for_rows(snapshot: Snapshot) -> Iterator[Finding]:
     """The pad token has no embedding row yet, so the model's configs keep the pad id that they had."""
-    config, pad = snapshot.model_config, _waiting_pad(snapshot)
+    config, pad = snapshot.model_config, snapshot.waiting_pad
     if config and pad and config.takes_pad_id() and (real := snapshot.id_of(pad)) != snapshot.architecture.pad_id:
         kept = snapshot.architecture.pad_id
         then = f"resize the model, then set it to {real} in the model's config and generation config."
@@ -87,6 +82,8 @@ def id_waits_for_rows(snapshot: Snapshot) -> Iterator[Finding]:
             then = (
                 "resize the model, but keep that id, since this model counts its positions from it. Pad on the right."
             )
+        elif model_fixes(snapshot):
+            then = "saving or exporting with the model adds the row and writes the id."
         yield Finding(
             names.MODEL_CONFIG,
             f"The pad token {quote(pad)} is id {real}, which has no embedding row yet, and a model with that pad id "
@@ -119,7 +116,7 @@ def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
     """
     for file, path, meant in wrong_ids(snapshot):
         role, value, real = role_of(path[-1]), reduce(getitem, path, file.value), snapshot.id_of(meant)
-        if role == "pad_token" and _waiting_pad(snapshot):
+        if role == "pad_token" and snapshot.waiting_pad:
             continue
         if (
             role == "pad_token"
@@ -268,12 +265,16 @@ def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
     if beyond or (snapshot.vocabulary and snapshot.vocabulary.size > rows):
         ids = id_spans(token.id for token in beyond)
         subject = f"{quote_some(token.content for token in beyond)} (id {ids})" if beyond else "the vocabulary does"
-        code = model.resizing(snapshot.size)
+        code, fixes = model.resizing(snapshot.size), model_fixes(snapshot)
+        how = "by saving or exporting with the model" if fixes else f"with {code}" if code else "by hand"
+        if snapshot.weights and snapshot.weights.is_unsupported:
+            how = "as an export with the model explains"
         yield Finding(
             names.MODEL_CONFIG,
             f"The model's {rows} {model.row_name}s end before {subject}. Resize it to at least {snapshot.size} "
-            f"{f'with {code}' if code else 'by hand'}, or reuse an existing token.",
+            f"{how}, or reuse an existing token.",
             [token.content for token in beyond],
+            fixes,
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...formats import names
 from ...formats.role_files import LIST
-from ...model.escapes import count, quote, quote_some
+from ...model.escapes import count, id_spans, quote, quote_some
 from ...model.roles import role_label
 from ...operations.adding import AddTokens
 from ...operations.flags import ListTokens
@@ -270,8 +270,8 @@ def token_after_timestamps(snapshot: Snapshot) -> Iterator[Finding]:
     if isinstance(snapshot.family, Whisper) and (after := snapshot.family.after_timestamps(snapshot.table.tokens)):
         yield Finding(
             names.TOKENIZER,
-            f"{quote_some(t.content for t in after)} (id {after[0].id}) "
-            "comes after the timestamps. Whisper reads every "
+            f"{quote_some(t.content for t in after)} (id {id_spans(t.id for t in after)}) "
+            f"{'comes' if len(after) == 1 else 'come'} after the timestamps. Whisper reads every "
             "such id as a time, so decoding with timestamps prints one and shifts the next. "
             "Rename a token you do not use instead.",
             [token.content for token in after],

@@ -37,6 +37,12 @@ def key_fix(title: str, safe: bool, key: str, value: Any) -> Fix:
     return Fix(title, safe, [WriteKey(key=key, value=value)])
 
 
+def model_fixes(snapshot: Snapshot) -> list[Fix]:
+    """For what writing the weights mends, with no edit."""
+    can_follow = snapshot.weights and snapshot.weights.can_follow
+    return [Fix("Export with the model", False, [], needs_model=True)] if can_follow else []
+
+
 def generic_class_fixes(snapshot: Snapshot) -> list[Fix]:
     """None where the model type would overrule the class anyway, or where its callers need its own methods."""
     if all(family.is_generic for family in snapshot.families) or snapshot.family.has_own_methods:

@@ -1,0 +1,1 @@
+"""A save in which the model follows its tokenizer: planning it, writing it, and telling of it."""
