@@ -42,6 +42,7 @@ from .recipes.recording import record_difference, record_history
 from .recipes.replay import ApplyRecipe
 from .snapshot.snapshot import Snapshot
 from .storage.reading import open_address
+from .weights.plan import Init, RowOptions
 
 __all__ = [
     "AddedToken",
@@ -81,6 +82,10 @@ def apply(
     out: PathLike | None = None,
     in_place: bool = False,
     python: str | None = None,
+    weights: bool = False,
+    init: Init | None = None,
+    like: Mapping[str, str] | None = None,
+    pad_to: int | None = None,
 ) -> list[FolderResult]:
     """Apply a recipe to tokenizers, or to a run folder of them. With neither `out` nor `in_place`, only verify."""
     if out is not None and in_place:
@@ -89,9 +94,10 @@ def apply(
     if not addresses:
         raise RefusedError("Give at least one tokenizer to apply the recipe to.")
     operation, target = ApplyRecipe.read(_path(recipe)), None if out is None else _path(out)
+    model = _row_options(weights, init, like, pad_to)
     with Pool() as pool:
         context = Context(pool, python)
-        outcome = batch.try_out(addresses, operation, context, target, in_place)
+        outcome = batch.try_out(addresses, operation, context, target, in_place, model=model)
         outcome = batch.write(outcome, context) if target or in_place else outcome
     if any(isinstance(result.failure, CancelledError) for result in outcome.failures):
         raise KeyboardInterrupt(outcome.account())
@@ -118,6 +124,16 @@ def _flags(values: Mapping[str, Any]) -> dict[str, Any]:
         if name not in FLAGS or not isinstance(value, bool):
             raise RefusedError(f"{name}={value!r} is not a flag. {', '.join(FLAGS)} are true or false.")
     return dict(values)
+
+
+def _row_options(
+    weights: bool, init: Init | None, like: Mapping[str, str] | None, pad_to: int | None
+) -> RowOptions | None:
+    if weights:
+        return RowOptions("pieces" if init is None else init, {} if like is None else like, pad_to)
+    if (init, like, pad_to) != (None, None, None):
+        raise RefusedError("init, like and pad_to need weights=True.")
+    return None
 
 
 def _path(path: PathLike) -> Path:
@@ -247,7 +263,7 @@ class Editor:
         """Apply every safe fix, or the named rules' fixes whether safe or not. Returns what was fixed."""
         fixed = self._apply(FixProblems(rules=_one_or_several(rules))).operation
         assert isinstance(fixed, Fixed)
-        return list(fixed.problems)
+        return [problem for problem in fixed.problems if problem.fixes[0].operations]
 
     def apply(self, recipe: PathLike) -> list[str]:
         """Apply a recipe, as one undo step. Returns its notes, such as that a token counts as removed."""
@@ -295,13 +311,30 @@ class Editor:
         start = state.saved if other is None else open_address(_address(other)).snapshot
         return deepcopy(compare(start, state.snapshot).as_dict())
 
-    def export(self, folder: PathLike) -> list[str]:
-        """Verify, then write to a new or empty folder. Returns what is left to do for the model."""
-        return self._document.export(_path(folder), self._context).advice
+    def export(
+        self,
+        folder: PathLike,
+        *,
+        weights: bool = False,
+        init: Init | None = None,
+        like: Mapping[str, str] | None = None,
+        pad_to: int | None = None,
+    ) -> list[str]:
+        """Verify, then write to a new or empty folder, with `weights` a whole model. Returns what is left to do."""
+        report = self._document.export(_path(folder), self._context, model=_row_options(weights, init, like, pad_to))
+        return [*report.advice, *report.notices]
 
-    def save(self) -> list[str]:
-        """Verify, then write in place. Returns what is left to do for the model."""
-        return self._document.save(self._context).advice
+    def save(
+        self,
+        *,
+        weights: bool = False,
+        init: Init | None = None,
+        like: Mapping[str, str] | None = None,
+        pad_to: int | None = None,
+    ) -> list[str]:
+        """Verify, then write in place. With `weights` the model follows. Returns what is left to do for it."""
+        report = self._document.save(self._context, _row_options(weights, init, like, pad_to))
+        return [*report.advice, *report.notices]
 
     def close(self) -> None:
         """Stop the child processes. That also happens when the object is collected."""

@@ -11,15 +11,19 @@ from ..encoding.context import Context
 from ..encoding.pool import Pool
 from ..model.escapes import some
 from ..recipes.replay import ApplyRecipe
-from .output import print_json, print_text, progress, remaining_problems, report_json, say
+from .output import print_json, print_text, progress, remaining_problems, report_json, say, table_lines
 from .status import DONE, UNUSABLE, status_for
+from .weights import confirm_losses, row_options
 
 
 def apply(arguments: Namespace, pool: Pool) -> int:
     context, recipe = Context(pool, arguments.python, progress), ApplyRecipe.read(Path(arguments.recipe).expanduser())
     out = Path(arguments.out).expanduser() if arguments.out else None
-    tried = batch.try_out(arguments.path, recipe, context, out, arguments.in_place, arguments.dry_run)
+    model = row_options(arguments)
+    tried = batch.try_out(arguments.path, recipe, context, out, arguments.in_place, arguments.dry_run, model)
     _show(tried, with_diffs=not arguments.json)
+    if not tried.failures:
+        confirm_losses(arguments, tried.row_plans)
     outcome = tried if arguments.dry_run else batch.write(tried, context)
     for before, after in zip(tried.results, outcome.results, strict=True):
         late = [*after.notices[len(before.notices) :], *([after.error] if after.error != before.error else [])]
@@ -41,7 +45,7 @@ def _show(tried: Batch, with_diffs: bool) -> None:
         say(f"{result.path}: {f'the same as {first}.' if is_repeat else result.summary}")
         details = list(result.notices)
         if result.dry_run and first == result.path:
-            details += [*result.notes, *remaining_problems(result.report), *result.advice]
+            details += [*result.notes, *remaining_problems(result.report), *table_lines(result.report), *result.advice]
         say(*(textwrap.indent(line, "  ") for line in details))
         if result.dry_run and first == result.path and with_diffs:
             print_text(result.dry_run.diff)

@@ -81,6 +81,14 @@ def _add_destination(parser: argparse.ArgumentParser) -> None:
     target.add_argument("--out", metavar="DIR", help="write to a new or empty folder")
     target.add_argument("--in-place", action="store_true", help="overwrite the files, all or nothing")
     target.add_argument("--dry-run", action="store_true", help="verify and print the diff; write nothing")
+    model = parser.add_argument_group("the model's weights")
+    model.add_argument("--weights", action="store_true", help="the model follows: --out becomes a whole model folder")
+    model.add_argument("--init", choices=["pieces", "mean", "zeros"], help="how new rows start (default: pieces)")
+    model.add_argument(
+        "--like", nargs=2, metavar=("TOKEN", "TEXT"), action="append", help="start this token's row from this text"
+    )
+    model.add_argument("--pad-to", metavar="N", type=int, help="round the number of rows up to a multiple of N")
+    model.add_argument("--yes", action="store_true", help="on a terminal, drop rows in place without asking")
 
 
 def _editing_parser(kind: "type[Operation]") -> argparse.ArgumentParser:
@@ -133,11 +141,14 @@ def _parse_intermixed(parser: argparse.ArgumentParser, words: list[str]) -> argp
     split = words.index("--") if "--" in words else len(words)
     arguments = parser.parse_intermixed_args([*words[:split], *(_MASK + word for word in words[split + 1 :])])
     for name, value in vars(arguments).items():
-        if isinstance(value, str):
-            setattr(arguments, name, value.removeprefix(_MASK))
-        elif isinstance(value, list):
-            setattr(arguments, name, [word.removeprefix(_MASK) for word in value])
+        setattr(arguments, name, _unmasked(value))
     return arguments
+
+
+def _unmasked(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_unmasked, value))
+    return value.removeprefix(_MASK) if isinstance(value, str) else value
 
 
 def needs_transformers(words: Sequence[str]) -> bool:

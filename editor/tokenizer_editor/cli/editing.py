@@ -7,6 +7,7 @@ from ..compare.file_diffs import file_diffs
 from ..document import Document, SaveReport
 from ..encoding.context import Context
 from ..encoding.pool import Pool
+from ..following.planning import rows_to_follow
 from ..model.errors import UnreadableError
 from ..model.escapes import count, quote_some
 from ..model.ranges import pattern_of
@@ -15,12 +16,15 @@ from ..operations.fields import InvalidFieldError, Positional
 from ..recipes.files import check_recordable
 from ..recipes.recording import append_edit
 from ..storage.reading import is_tokenizer_folder
-from .output import open_and_tell, print_json, print_text, progress, remaining_problems, report_json, say
+from ..weights.plan import RowOptions
+from .output import open_and_tell, print_json, print_text, progress, remaining_problems, report_json, say, table_lines
 from .status import DONE
+from .weights import confirm_losses, row_options
 
 
 def edit(arguments: Namespace, pool: Pool) -> int:
     operation, context = _operation(arguments), Context(pool, arguments.python, progress)
+    model = row_options(arguments)
     recipe = Path(arguments.record).expanduser() if arguments.record else None
     if recipe:
         check_recordable(recipe)
@@ -29,14 +33,19 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     applied, state = document.apply(operation, context), document.state
     say(*(note.text for note in applied.notes))
     if arguments.dry_run:
-        report, where = document.verify(context), "Nothing was written"
+        report, where = document.verify(context, model), "Nothing was written"
     elif arguments.in_place:
-        report, where = _save(document, context), "Saved"
+        if model and state.snapshot.weights and state.snapshot.weights.tables:
+            confirm_losses(arguments, [rows_to_follow(state.history, model)])
+        report, where = _save(document, context, model), "Saved"
     else:
-        report, where = document.export(Path(arguments.out).expanduser(), context), f"Wrote {arguments.out}"
+        report = document.export(Path(arguments.out).expanduser(), context, model=model)
+        where = f"Wrote {arguments.out}"
     changes = f"Changed: {', '.join(report.changed)}" if report.changed else "No file changed"
-    told = [*remaining_problems(report), f"{where}. {changes}. {report.proof}", *report.notices, *report.advice]
-    diff = file_diffs(state.saved, state.snapshot) if arguments.dry_run else ""
+    told = [*remaining_problems(report), f"{where}. {changes}. {report.proof}", *table_lines(report)]
+    told += [*report.notices, *report.advice]
+    result = report.model.plan.snapshot if report.model else state.snapshot
+    diff = file_diffs(state.saved, result) if arguments.dry_run else ""
     try:
         if arguments.json:
             print_json(report_json(report, diff))
@@ -49,12 +58,12 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     return DONE
 
 
-def _save(document: Document, context: Context) -> SaveReport:
-    was_modified = document.state.is_modified
+def _save(document: Document, context: Context, model: RowOptions | None) -> SaveReport:
+    before = document.state
     try:
-        return document.save(context)
+        return document.save(context, model)
     except KeyboardInterrupt:
-        if was_modified and not document.state.is_modified:
+        if document.state is not before and (before.is_modified or model):
             say("Saved: the writing had begun, so it was completed.")
         raise
 

@@ -92,7 +92,7 @@ def open_and_tell(address: str) -> Opened:
 
 
 def problem_text(problem: "Problem") -> str:
-    fix = f"\n  fix{'' if problem.fix.safe else ' (unsafe)'}: {problem.fix.title}" if problem.fix else ""
+    fix = f"\n  fix{'' if problem.fix.safe else ' (unsafe)'}: {problem.fix.title_for_commands}" if problem.fix else ""
     return f"{problem.severity} [{problem.rule}] {problem.file}: {problem.message}{fix}"
 
 
@@ -101,6 +101,10 @@ def remaining_problems(report: "SaveReport") -> list[str]:
         ("Already in the folder: " if problem.inherited and report.changed else "") + problem_text(problem)
         for problem in report.remaining
     ]
+
+
+def table_lines(report: "SaveReport") -> list[str]:
+    return [f"  {line}" for line in report.model.table_lines] if report.model else []
 
 
 def report_json(report: "SaveReport", diff: str) -> dict[str, Any]:
@@ -112,4 +116,5 @@ def report_json(report: "SaveReport", diff: str) -> dict[str, Any]:
         "problems": problems,
         "advice": report.advice,
         "diff": diff,
+        **({"weights": report.model.as_dict()} if report.model else {}),
     }

@@ -88,14 +88,17 @@ def check(arguments: Namespace, pool: Pool) -> int:
     from ..checks.problem import SEVERITIES
     from ..document import Document
     from ..encoding.context import Context
+    from ..following.telling import table_json
 
     document, context = Document(open_and_tell(arguments.path)), Context(pool, arguments.python)
     with context.load(document.state.snapshot) as loaders:
         found = document.check(loaders, context)
+    weights = document.state.snapshot.weights
     severities = [problem.severity for problem in found.problems]
     if arguments.json:
         problems = [problem.as_dict() for problem in found.problems]
-        print_json({"problems": problems, "loaders": found.loaders, **found.coverage.as_dict()})
+        tables = {"tables": list(map(table_json, weights.tables))} if weights else {}
+        print_json({"problems": problems, "loaders": found.loaders, **found.coverage.as_dict(), **tables})
     else:
         print_lines(map(problem_text, found.problems))
         totals = ", ".join(count(severities.count(severity), severity) for severity in SEVERITIES)
