@@ -12,7 +12,8 @@ from urllib.parse import unquote
 
 import pytest
 
-from tests.support import CONFIG, TOKENIZER, contents, program
+from tests import weight_files
+from tests.support import CONFIG, TOKENIZER, contents, program, snapshot
 from tokenizer_editor.model.errors import UnreadableError
 from tokenizer_editor.storage.hub_address import HubAddress
 
@@ -29,7 +30,7 @@ class Hub:
         changed = {name: data.replace(b"[MASK]", b"[HIDDEN]") for name, data in files.items()}
         self.commits, self.refs = {FIRST: files, SECOND: changed}, {"main": FIRST, "new/names": SECOND}
         self.asked, self.status, self.failing, self.moves_when_listed = [], None, None, False
-        self.home, self.url = home, ""
+        self.home, self.url, self.downloaded = home, "", []
 
     def answer(self, path):
         self.asked.append(path)
@@ -68,6 +69,10 @@ def hub(make, tmp_path):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             status, code, commit, body = hub.answer(self.path)
+            if self.command == "GET" and (part := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))):
+                status, body = 206 if status == 200 else status, body[int(part[1]) : int(part[2]) + 1]
+            elif self.command == "GET":
+                hub.downloaded.append(self.path.rpartition("/")[2])
             self.send_response(status)
             headers = {"X-Error-Code": code, "X-Repo-Commit": commit, "ETag": hashlib.sha1(body).hexdigest()}
             for header, value in (headers | {"Content-Length": len(body)}).items():
@@ -180,6 +185,40 @@ def test_subfolders_pasted_pages_and_branches_with_a_slash(hub):
         "hf://a/b@new/names/tokenizer": "[HIDDEN]",
     }.items():
         assert token in hub.tokens(address).stdout and token in hub.tokens(address, HF_HUB_OFFLINE="1").stdout, address
+
+
+def test_weights_are_downloaded_only_to_be_written_and_without_their_copies(hub, make, cli, tmp_path):
+    weight_files.store_sharded(folder := make("model"), weight_files.load(folder))
+    (folder / "README.md").write_text("A model")
+    others = {"pytorch_model.bin": b"pickle", "onnx/model.onnx": b"graph"}
+    hub.commits[FIRST] = {f"sub/{name}": data for name, data in (contents(folder) | others).items()}
+
+    def add(*words, **extra):
+        return program("add", "hf://a/b/sub", "<new>", "--weights", *words, env=hub.environment(**extra))
+
+    alone = program("add", "hf://a/b/sub", "<new>", "--out", tmp_path / "alone", env=hub.environment())
+    assert "Do not copy the Hub's weights into this folder" in alone.stderr
+    assert "no weights in your cache" in add("--dry-run", HF_HUB_OFFLINE="1").stderr
+    tried, size = add("--dry-run"), snapshot(folder).size
+    assert f"{size} → {size + 1} rows" in tried.stderr and " from the Hub" in tried.stderr
+    assert not {*weight_files.SHARDS, "README.md"} & set(hub.downloaded)
+    written = add("--out", tmp_path / "out")
+    assert "copy of the weights: onnx/, pytorch_model.bin." in written.stderr
+    assert not {"pytorch_model.bin", "model.onnx"} & set(hub.downloaded)
+    add("--out", tmp_path / "offline", HF_HUB_OFFLINE="1")
+    cli("add", folder, "<new>", "--weights", "--in-place")
+    assert contents(tmp_path / "out") == contents(tmp_path / "offline") == contents(folder)
+
+
+def test_weights_that_cannot_follow_are_refused_before_any_download(hub, make, tmp_path):
+    def refusal(files):
+        hub.commits[FIRST] = snapshot(make("chat")).contents() | files
+        result = program("add", "hf://a/b", "<new>", "--weights", "--out", tmp_path / "out", env=hub.environment())
+        assert result.returncode and not files.keys() & set(hub.downloaded) and not (tmp_path / "out").exists()
+        return result.stderr
+
+    assert "MODEL = 'a/b'" in refusal({"pytorch_model.bin": b"pickle"})
+    assert "its header is not valid" in refusal({"model.safetensors": b"weights, and more"})
 
 
 @pytest.mark.parametrize(

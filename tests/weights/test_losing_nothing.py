@@ -1,0 +1,224 @@
+"""With the model too, a save is all or nothing."""
+
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from tests.storage.test_saving import HOW, interrupt, posix
+from tests.support import contents, snapshot, write
+from tests.weight_files import BIAS, EMBEDDING, SHARDS, SINGLE, load, random_tensors, store, store_sharded
+from tokenizer_editor.document import Document
+from tokenizer_editor.encoding.context import Context
+from tokenizer_editor.model.cancel import Cancel
+from tokenizer_editor.model.errors import CancelledError, RefusedError, UnreadableError
+from tokenizer_editor.operations.adding import AddTokens
+from tokenizer_editor.storage import commit, transaction
+from tokenizer_editor.storage.reading import open_address
+from tokenizer_editor.weights.plan import RowOptions
+
+
+@pytest.fixture
+def edited(make, pool):
+    store_sharded(folder := make("model"), load(folder))
+    document = Document(open_address(str(folder)))
+    document.apply(AddTokens(tokens=["<new>"]), Context(pool))
+    return folder, document
+
+
+def streaming(files):
+    def write_into(folder):
+        for name, data in files.items():
+            transaction.write_durably(folder / name, data)
+
+    return transaction.Streamed(list(files), 1, write_into)
+
+
+@pytest.fixture
+def change(edited, pool, tmp_path):
+    """A folder, the small files of its new version, and those that are streamed."""
+    folder, document = edited
+    document.export(tmp_path / "new", Context(pool), model=RowOptions())
+    old, small = contents(folder), snapshot(tmp_path / "new").contents()
+    return (
+        folder,
+        small,
+        {n: data for n, data in contents(tmp_path / "new").items() if n not in small and data != old[n]},
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("how", HOW)
+def test_interrupted_at_any_step_weights_and_configs_are_all_old_or_all_new(how, change, tmp_path):
+    original, small, large = change
+    old, outcomes = contents(original), set()
+    for number in itertools.count():
+        folder = Path(shutil.copytree(original, tmp_path / f"try-{number}"))
+        save = partial(commit.write_in_place, open_address(str(folder)).source, small, streaming(large))
+        reached, failed = interrupt(how, number, save)
+        open_address(str(folder))
+        assert contents(folder) in (old, old | small | large)
+        assert not (how == "fail once" and failed) or contents(folder) == old
+        outcomes.add(contents(folder) == old)
+        shutil.rmtree(folder)
+        if not reached:
+            break
+    assert number > 60 and outcomes == {True, False}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("how", HOW)
+def test_an_interrupted_export_into_the_current_folder_is_whole_or_empty(how, change, tmp_path, monkeypatch):
+    small, large = {"config.json": b"{}"}, change[2]
+    for number in itertools.count():
+        (target := tmp_path / f"out-{number}").mkdir()
+        monkeypatch.chdir(target)
+        reached, _ = interrupt(how, number, partial(commit.write_new_folder, target, small, streaming(large)))
+        with transaction.locked_and_whole(target):
+            assert contents(target) in ({}, small | large)
+        if not reached:
+            break
+    assert contents(target) == small | large
+
+
+@posix
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_recovery_never_overwrites_weights_that_came_after_the_kill(change):
+    folder, small, large = change
+    for number in itertools.count():
+        interrupt(
+            "kill", number, partial(commit.write_in_place, open_address(str(folder)).source, small, streaming(large))
+        )
+        if transaction.is_interrupted(folder):
+            break
+    store(folder, random_tensors({EMBEDDING: (9, 9)}), SHARDS[0])
+    theirs = (folder / SHARDS[0]).read_bytes()
+    with pytest.raises(UnreadableError, match="has changed since"):
+        open_address(str(folder))
+    assert (folder / SHARDS[0]).read_bytes() == theirs
+
+
+@pytest.mark.parametrize("name", ["../outside", ".git/config", "/outside"])
+def test_a_journal_cannot_move_files_out_of_the_model(name, make):
+    (work := (folder := make("model")) / transaction.WORK).mkdir()
+    write(work, "forward.json", {"version": 2, "files": {}, "moved": {name: {"old": None, "new": None}}})
+    with pytest.raises(UnreadableError, match="not valid"):
+        open_address(str(folder))
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_cancel_at_any_report_of_progress_leaves_nothing(in_place, edited, pool, tmp_path):
+    folder, document = edited
+    before, state, amounts = contents(tmp_path), document.state, []
+    write_it = document.save if in_place else partial(document.export, tmp_path / "out")
+    for number in itertools.count():
+        cancel, reports = Cancel(), itertools.count()
+
+        def progress(message, amount=None, cancel=cancel, reports=reports, number=number):
+            amounts.append(amount)
+            if next(reports) == number:
+                cancel.set()
+
+        try:
+            write_it(Context(pool, None, progress, cancel), model=RowOptions())
+            break
+        except CancelledError:
+            assert contents(tmp_path) == before and document.state is state and not list(tmp_path.glob(".*"))
+    last = [amount for amount in amounts if amount][-1]
+    assert number > 2 and last.done == last.total
+    assert len(load(folder if in_place else tmp_path / "out")[BIAS]) == state.snapshot.size
+
+
+def test_free_space_is_checked_before_anything_is_written(edited, pool, tmp_path, monkeypatch):
+    _, document = edited
+    before, usage = contents(tmp_path), shutil.disk_usage(tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=20_000))
+    for write_it in (document.save, partial(document.export, tmp_path / "out")):
+        with pytest.raises(RefusedError, match=r"needs \d.* kB in .*, where only 20\.0 kB are free"):
+            write_it(Context(pool), model=RowOptions())
+    assert contents(tmp_path) == before
+
+
+@posix
+def test_a_disk_that_fills_up_in_the_middle_of_a_table_changes_nothing(make, pool):
+    import resource
+
+    folder = make("model")
+    store(folder, random_tensors({EMBEDDING: (snapshot(folder).size, 1024)}))
+    before, document = contents(folder), Document(open_address(str(folder)))
+    document.apply(AddTokens(tokens=["<new>"]), Context(pool))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limits[1]))
+    try:
+        with pytest.raises(RefusedError, match=r"could not be written: File too large\. Nothing was changed"):
+            document.save(Context(pool), RowOptions("mean"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert contents(folder) == before
+
+
+def test_a_kept_row_that_differs_on_disk_stops_the_commit(make, pool, monkeypatch):
+    folder, sync = make("model"), os.fsync
+    before, document = contents(folder), Document(open_address(str(folder)))
+    document.apply(AddTokens(tokens=["<new>"]), Context(pool))
+    row, staged = load(folder)[EMBEDDING][5].tobytes(), folder / transaction.WORK / "new" / SINGLE
+
+    def sync_to_a_faulty_disk(descriptor):
+        sync(descriptor)
+        if staged.exists():
+            staged.write_bytes(staged.read_bytes().replace(row, row[::-1]))
+
+    monkeypatch.setattr(os, "fsync", sync_to_a_faulty_disk)
+    with pytest.raises(RefusedError, match=f"the kept rows of “{EMBEDDING}” differ"):
+        document.save(Context(pool), RowOptions())
+    assert contents(folder) == before
+
+
+def test_weights_that_change_during_the_copy_are_not_overwritten(edited, pool):
+    folder, document = edited
+    theirs = {name: tensor + 1 for name, tensor in load(folder).items()}
+
+    def progress(message, amount=None):
+        if message.startswith("Waiting"):
+            store_sharded(folder, theirs)
+
+    with pytest.raises(commit.ChangedOnDiskError, match=SHARDS[0]):
+        document.save(Context(pool, None, progress), RowOptions())
+    assert load(folder)[BIAS].tolist() == theirs[BIAS].tolist()
+    document.save(Context(pool), RowOptions())
+    assert load(folder)[BIAS][:-1].tolist() == theirs[BIAS].tolist()
+
+
+@posix
+def test_linked_weights_are_exported_and_never_written_through(make, cli, tmp_path):
+    blob = ((folder := make("model")) / SINGLE).rename(tmp_path / "blob")
+    (folder / SINGLE).symlink_to(blob)
+    stored = blob.read_bytes()
+    assert "is a link" in cli("add", folder, "<new>", "--weights", "--in-place", status=1).err
+    cli("add", folder, "<new>", "--weights", "--out", tmp_path / "out")
+    assert blob.read_bytes() == stored and not (tmp_path / "out" / SINGLE).is_symlink()
+
+
+@posix
+def test_a_terminal_shows_a_bar_and_ctrl_c_leaves_the_folder_as_it_was(make):
+    import pty
+    import termios
+
+    before, (ours, theirs) = contents(folder := make("model")), pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 100))
+    command = [sys.executable, "-m", "tokenizer_editor", "add", str(folder), "<new>", "--weights", "--in-place"]
+    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=theirs, preexec_fn=restore) as process, open(ours, "rb", 0) as screen:  # noqa: PTH123
+        os.close(theirs)
+        shown = b""
+        while b"%|" not in shown:
+            shown += screen.read(1000)
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    assert b"Writing the model" in shown and contents(folder) == before
