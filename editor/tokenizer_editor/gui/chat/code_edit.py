@@ -19,7 +19,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 from ...model.template import STRING
 from ...model.vocabulary import MARKER
 from ..widgets import theme
-from ..widgets.basics import claims_undo_key
+from ..widgets.basics import claims_export_key, claims_undo_key
 from ..widgets.text import Utf16, plain_text
 
 _OPENING = re.compile(r"\{[{%#]")
@@ -128,7 +128,7 @@ class CodeEdit(QPlainTextEdit):
         self._gutter.setGeometry(area.left(), area.top(), self.viewportMargins().left(), area.height())
 
     def event(self, event: QEvent) -> bool:
-        if claims_undo_key(event):
+        if claims_undo_key(event) or claims_export_key(event):
             event.ignore()
             return False
         if event.type() == QEvent.Type.PaletteChange and hasattr(self, "_gutter"):

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from ...model import limits
 from ..widgets import theme
+from ..widgets.basics import claims_export_key
 from ..widgets.text import Utf16, plain_text
 from .spans import ADDED, DIFFERS, PlacedSpans, Spans
 from .text_lines import lines_between
@@ -45,6 +46,9 @@ class TintedText(QPlainTextEdit):
         self.setAcceptDrops(False)  # A dropped file is for the window to open.
         self.setMinimumHeight(2 * self.fontMetrics().height() + 12)
         self.document().contentsChange.connect(self._follow_edit)
+
+    def event(self, event: QEvent) -> bool:
+        return not claims_export_key(event) and super().event(event)
 
     def text(self) -> str:
         return plain_text(self)

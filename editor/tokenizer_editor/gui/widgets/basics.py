@@ -27,6 +27,7 @@ from . import theme
 
 Level = Literal["error", "warning", "note"]
 STRETCH = None
+EXPORT_KEY = "Ctrl+E"
 
 
 def tooltip(text: str) -> str:
@@ -78,6 +79,9 @@ class LineEdit(QLineEdit):
         if mono:
             self.setFont(theme.monospace())
 
+    def event(self, event: QEvent) -> bool:
+        return not claims_export_key(event) and super().event(event)
+
 
 class Choice(QComboBox):
     """Scrolling a page must not change the setting that passes under the pointer."""
@@ -127,6 +131,13 @@ def claims_undo_key(event: QEvent) -> bool:
     if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
         return False
     return event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
+
+
+def claims_export_key(event: QEvent) -> bool:
+    """On X11 a text box would keep it, for the end of the line."""
+    if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+        return False
+    return QKeySequence(event.keyCombination()) == QKeySequence(EXPORT_KEY)
 
 
 class Message(QWidget):

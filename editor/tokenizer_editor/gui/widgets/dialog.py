@@ -51,6 +51,14 @@ class Dialog(QDialog):
             self.resize(self.width(), max(self.height(), layout.totalMinimumHeightForWidth(self.width())))
         return super().event(event)
 
+    def fit_height(self) -> None:
+        """After a part has been shown or hidden. It moves only if its buttons would be off the screen."""
+        if layout := self.layout():
+            layout.activate()
+            self.resize(self.width(), layout.totalMinimumHeightForWidth(self.width()))
+        if (overhang := self.frameGeometry().bottom() - self.screen().availableGeometry().bottom()) > 0:
+            self.move(self.x(), max(self.y() - overhang, self.screen().availableGeometry().top()))
+
     def set_body(self, *items: QWidget | QLayout | None, grow: QWidget | None = None) -> None:
         foot = row(self.busy, self.buttons, grow=self.buttons)
         self.setLayout(column(*items, self.message, foot, margin=12, grow=grow))

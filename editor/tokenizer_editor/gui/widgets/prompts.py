@@ -24,13 +24,19 @@ class Prompt(Dialog):
     """`submit` gets the prompt and its text, and does as `Dialog.apply` would."""
 
     def __init__(
-        self, parent: QWidget, title: str, question: str, submit: Callable[["Prompt", str], object], accept: str = "OK"
+        self,
+        parent: QWidget,
+        title: str,
+        question: str,
+        submit: Callable[["Prompt", str], object],
+        accept: str = "OK",
+        below: QWidget | None = None,
     ) -> None:
         super().__init__(parent, title, accept, 540)
         self._submit = submit
         self.input = LineEdit(title)
         self.line = row(self.input)
-        self.set_body(label(question, wrap=True), self.line, STRETCH)
+        self.set_body(label(question, wrap=True), self.line, *([below] if below else []), STRETCH)
         self.input.setFocus()
 
     def add_browser(self, text: str, browse: Callable[[], str]) -> None:

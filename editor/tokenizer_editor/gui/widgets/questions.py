@@ -8,8 +8,10 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 Choices = Mapping[str, Callable[[], object] | None]
 
 
-def ask(parent: QWidget, title: str, text: str, choices: Choices, details: str = "", warn: bool = False) -> None:
-    """The first choice is the default, and Escape gives the last."""
+def ask(
+    parent: QWidget, title: str, text: str, choices: Choices, details: str = "", warn: bool = False, default: str = ""
+) -> None:
+    """The first choice is the default unless another is named, and Escape gives the last."""
     box, icons = QMessageBox(parent), QMessageBox.Icon
     box.setWindowTitle(title)
     box.setIcon(icons.Warning if warn else icons.Question if len(choices) > 1 else icons.Information)
@@ -18,7 +20,7 @@ def ask(parent: QWidget, title: str, text: str, choices: Choices, details: str =
     box.setText(text if len(text) < 2000 else text[:2000] + "…")
     box.setDetailedText(details)
     buttons = [box.addButton(choice, QMessageBox.ButtonRole.AcceptRole) for choice in choices]
-    box.setDefaultButton(buttons[0])
+    box.setDefaultButton(buttons[list(choices).index(default) if default else 0])
     box.setEscapeButton(buttons[-1])
 
     def answer() -> None:
