@@ -11,13 +11,14 @@ from PySide6.QtWidgets import QMenu
 from ... import __version__
 from ..tokens.actions import TokenActions
 from ..vocabulary.panel import attach_vocabulary
+from ..widgets.basics import EXPORT_KEY
 from ..widgets.questions import tell
 from ..widgets.theme import Scheme
 from .batches import apply_to_folders
 from .document_stack import DocumentStack
 from .environment import choose_python
 from .opening import Opening
-from .saving import Saving, restore_previous
+from .saving import Saving, has_model_to_save, restore_previous
 from .workspace import PANES, TABS, Workspace
 
 Keys = QKeySequence.StandardKey
@@ -130,7 +131,9 @@ MENUS = (
         Action("open-recent", "Open &recent", fill=lambda on, menu: on.opening.fill_recent_menu(menu)),
         None,
         _on_document("save", "&Save", lambda on: on.saving.save(on.workspace), Keys.Save, icon="save", toolbar="Save"),
-        _on_document("export", "&Export…", lambda on: on.saving.export(on.workspace), "Ctrl+E",
+        _committed("save-model", "Save with the &model…", lambda on: on.saving.save_with_model(on.workspace),
+                   needs=has_model_to_save),
+        _on_document("export", "&Export…", lambda on: on.saving.export(on.workspace), EXPORT_KEY,
                      icon="export", toolbar="Export"),
         _on_document("reload", "Re&load", lambda on: on.opening.reload(on.workspace), "F5"),
         _on_document("restore", "Restore pre&vious version", lambda on: restore_previous(on.workspace)),

@@ -1,9 +1,11 @@
 """Applying a recipe to folders, one of which may be the open one."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 from ...document import State
+from ...model.id_map import IdMap
 from ...operations.base import Operation
 from ...operations.compound import Restore
 from ...storage.reading import open_address
@@ -27,14 +29,15 @@ def apply_to_folders(stack: DocumentStack) -> None:
         open_dialog()
 
 
-def _follow_the_disk(stack: DocumentStack, written: list[Path]) -> None:
+def _follow_the_disk(stack: DocumentStack, written: Mapping[Path | None, IdMap]) -> None:
     if (workspace := stack.usable_workspace) is None or workspace.document.source.folder not in written:
         return
     document = workspace.document
 
     def take_over(state: State) -> Operation:
         """As one more edit, so that the history stays."""
-        return Restore(name="Apply a recipe", version=open_address(state.source.address).snapshot)
+        version = open_address(state.source.address).snapshot
+        return Restore(name="Apply a recipe", version=version, id_map=written[state.source.folder])
 
     def tell(is_saved: bool) -> None:
         if is_saved:

@@ -101,7 +101,7 @@ class Opening:
         assert workspace
 
         def restoring(state: State) -> Operation:
-            return Restore(name=title, version=snapshot_of(bundle.over(state.saved.contents())))
+            return Restore.of(title, bundle, state.saved, state.history.id_map)
 
         def take_over(_: Applied) -> None:
             if workspace.recovery_writer.keep_now():
@@ -130,7 +130,8 @@ class HubDialog(Dialog):
         self.revision.setMaximumWidth(self.fontMetrics().horizontalAdvance("refs/pr/000000"))
         hint = label(
             "Type a name, with a subfolder if need be, or paste a page's address. "
-            "Only tokenizer and config files are fetched, with your own Hub login and cache.",
+            "Only tokenizer and config files are fetched, with your own Hub login and cache. "
+            "Weights are downloaded when you export with the model.",
             wrap=True,
             muted=True,
         )

@@ -1,6 +1,7 @@
 """Saving, exporting and restoring, and asking before unsaved work is let go."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,14 +10,19 @@ from PySide6.QtWidgets import QFileDialog
 
 from ...compare.file_diffs import changed_files
 from ...document import SaveReport, State
+from ...following.planning import Need
 from ...model.errors import CancelledError, EditorError, RefusedError
 from ...operations.base import Applied, Operation
 from ...operations.compound import Restore
 from ...storage import backups, commit
-from ...storage.reading import snapshot_of
 from ...storage.source import Source
+from ...weights.plan import RowOptions
 from ..live.queue import Reply
 from ..review.reports import SavedDialog
+from ..weights.dialogs import SaveDialog, follow_section
+from ..weights.section import ModelSection
+from ..weights.unfit import UNFIT
+from ..widgets.dialog import Dialog
 from ..widgets.prompts import Prompt
 from ..widgets.questions import Choices, ask, tell
 from .document_stack import DocumentStack
@@ -53,6 +59,29 @@ class Saving:
         document.when_settled(decide)
 
     def save(self, workspace: Workspace, then: Then = None) -> None:
+        """It asks about the model only if the unsaved edits change its rows."""
+        document, save = workspace.document, partial(self._save, workspace, then)
+
+        def ask_if_needed(need: Need) -> None:
+            if need.by_unsaved_edits:
+                SaveDialog(self._stack, document, need.is_needed, save).open()
+            else:
+                save(None)
+
+        if has_model_to_save(workspace):
+            document.when_committed(partial(document.ask_if_model_is_needed, Reply(workspace, ask_if_needed)))
+        else:
+            save(None)
+
+    def save_with_model(self, workspace: Workspace) -> None:
+        def open_dialog(need: Need) -> None:
+            dialog = SaveDialog(self._stack, workspace.document, need.is_needed, partial(self._save, workspace, None))
+            dialog.model.with_model.setChecked(dialog.model.with_model.isEnabled())
+            dialog.open()
+
+        workspace.document.ask_if_model_is_needed(Reply(workspace, open_dialog))
+
+    def _save(self, workspace: Workspace, then: Then, model: RowOptions | None, dialog: Dialog | None = None) -> None:
         stack, source, export = self._stack, workspace.document.source, partial(self.export, workspace, then)
 
         def failed(error: EditorError) -> None:
@@ -68,28 +97,42 @@ class Saving:
         def done(report: SaveReport) -> None:
             self._sum_up(workspace, f"Saved {source.name}.", report, bool(report.advice or report.notices), then)
 
-        workspace.document.save(Reply(workspace, done, failed))
+        def failed_in(dialog: Dialog, shown: Reply[SaveReport], error: EditorError) -> None:
+            assert shown.failed
+            shown.failed(error)
+            if isinstance(error, commit.ExportInsteadError | commit.ChangedOnDiskError):
+                dialog.reject()
+                failed(error)
+
+        reply = dialog.reply(done) if dialog else Reply(workspace, done, failed)
+        workspace.document.save(replace(reply, failed=partial(failed_in, dialog, reply)) if dialog else reply, model)
 
     def export(self, workspace: Workspace, then: Then = None) -> None:
-        workspace.document.when_committed(partial(self._ask_where, workspace, then))
+        document, ask_where = workspace.document, partial(self._ask_where, workspace, then)
+        if document.snapshot.weights:
+            document.when_committed(partial(document.ask_if_model_is_needed, Reply(workspace, ask_where)))
+        else:
+            document.when_committed(partial(ask_where, Need(False, False)))
 
-    def _ask_where(self, workspace: Workspace, then: Then) -> None:
+    def _ask_where(self, workspace: Workspace, then: Then, need: Need) -> None:
         document, source = workspace.document, workspace.document.source
+        model = ModelSection(document, need.is_needed, in_place=False) if document.snapshot.weights else None
 
         def done(report: SaveReport) -> None:
             headline = f"Exported to {document.source.address}. The window now edits that copy."
-            self._sum_up(workspace, headline, report, True, then)
+            self._sum_up(workspace, headline, report, True, then, model.offered_script if model else "")
 
         def write(prompt: Prompt, text: str) -> None:
             if not text.strip():
                 raise RefusedError("Type the folder to write to.")
-            document.export(Path(text.strip()).expanduser(), prompt.reply(done))
+            options = model.options() if model else None
+            document.export(Path(text.strip()).expanduser(), prompt.reply(done), options)
 
-        question = (
-            "A new or empty folder for the tokenizer's and the model's config files. "
-            "Weights are not copied, and the original stays as it is."
-        )
-        prompt = Prompt(self._stack, "Export", question, write, "Export")
+        question = "A new or empty folder for the tokenizer and the model's configs. The original stays as it is."
+        prompt = Prompt(self._stack, "Export", question, write, "Export", below=model)
+        if model:
+            follow_section(prompt, model)
+            prompt.input.textChanged.connect(model.aim_at)
         prompt.add_browser(
             "Browse…", lambda: _free_folder(QFileDialog.getExistingDirectory(prompt, "Export into"), source)
         )
@@ -98,12 +141,14 @@ class Saving:
         prompt.input.selectAll()
         prompt.open()
 
-    def _sum_up(self, workspace: Workspace, headline: str, report: SaveReport, in_full: bool, then: Then) -> None:
+    def _sum_up(
+        self, workspace: Workspace, headline: str, report: SaveReport, in_full: bool, then: Then, script: str = ""
+    ) -> None:
         self._stack.remember(workspace.document.source)
         workspace.banner.say(f"{headline} {report.proof}", "note")
 
         def show_summary() -> None:
-            dialog = SavedDialog(self._stack, headline, report)
+            dialog = SavedDialog(self._stack, headline, report, script)
             dialog.finished.connect(lambda: then and then())
             dialog.open()
 
@@ -111,6 +156,12 @@ class Saving:
             QTimer.singleShot(_REPAINT_MS, workspace, show_summary)
         elif then:
             then()
+
+
+def has_model_to_save(workspace: Workspace) -> bool:
+    weights = workspace.document.snapshot.weights
+    is_there = weights is not None and (weights.obstacle is None or weights.is_unsupported)
+    return is_there and not workspace.document.source.read_only
 
 
 def restore_previous(workspace: Workspace) -> None:
@@ -127,12 +178,18 @@ def restore_previous(workspace: Workspace) -> None:
                 f"Something else has changed the folder since it was last saved here. "
                 f"The files that save replaced are in {path}."
             )
-        return Restore(name=title, version=snapshot_of(bundle.over(state.saved.contents())))
+        return Restore.of(title, bundle, state.saved, state.history.id_map)
 
-    def done(_: Applied) -> None:
+    def tell_of_it(need: Need) -> None:
         files = ", ".join(changed_files(document.saved, document.snapshot))
         review = "Review it under Changes and save to keep it; Undo brings back what you had."
-        workspace.banner.say(f"Restored the previous {files}. {review}", "note")
+        if need.is_needed:
+            workspace.banner.say(f"Restored the previous {files}. {UNFIT} Undo brings back what you had.", "warning")
+        else:
+            workspace.banner.say(f"Restored the previous {files}. {review}", "note")
+
+    def done(_: Applied) -> None:
+        document.ask_if_model_is_needed(Reply(workspace, tell_of_it))
 
     document.work_out_and_apply(title, restoring, workspace.banner.reply(done))
 

@@ -59,6 +59,7 @@ class Window(QMainWindow):
         self.menus.empty_submenus()
         if self.workspace:
             self.menus.attach_to(self.workspace.tokens.table)
+            self.workspace.problems.export_requested.connect(self.menus.actions["export"].trigger)
         self.start_page.recent.show_rows(list(self.preferences.recent))
 
     def _describe(self) -> None:

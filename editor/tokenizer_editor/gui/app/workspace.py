@@ -28,6 +28,7 @@ from ..tokens.actions import TokenActions
 from ..tokens.id_panel import IdPanel
 from ..tokens.panel import TokensPanel
 from ..vocabulary.panel import VocabularyPanel
+from ..weights.unfit import warn_of_undone_rows
 from ..widgets.basics import Message, column, holding
 from ..widgets.progress import ProgressShower
 from .preferences import Preferences
@@ -93,6 +94,7 @@ class Workspace(QWidget):
 
     def _connect(self) -> None:
         self.document.changed.connect(lambda: self.banner.say(""))
+        self.document.changed.connect(partial(warn_of_undone_rows, self.document, self.banner))
         self.document.noted.connect(partial(self.banner.say, level="note"))
         self.recovery_writer.failed.connect(partial(self.banner.say, level="warning"))
         self.live_problems.changed.connect(self._count_problems)

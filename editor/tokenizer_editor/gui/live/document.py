@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 from ...document import Document, SaveReport, State
 from ...encoding.context import Context
 from ...encoding.pool import Pool
+from ...following.planning import Need, need_for_model
 from ...model.cancel import Cancel
 from ...model.progress import Progress
 from ...operations.base import Applied, Operation
@@ -19,6 +20,7 @@ from ...operations.history import History
 from ...snapshot.snapshot import Snapshot
 from ...storage.reading import Opened
 from ...storage.source import Source
+from ...weights.plan import RowOptions
 from .queue import Job, JobQueue, Reply
 
 T = TypeVar("T")
@@ -135,11 +137,14 @@ class LiveDocument(QObject):
         title = "Undoing" if position < self.history.position else "Redoing"
         self.run(title, partial(self._document.go_to, position), reply)
 
-    def save(self, reply: Reply[SaveReport]) -> None:
-        self._write(f"Saving {self.source.name}", self._document.save, reply)
+    def save(self, reply: Reply[SaveReport], model: RowOptions | None = None) -> None:
+        self._write(f"Saving {self.source.name}", partial(self._document.save, model=model), reply)
 
-    def export(self, target: Path, reply: Reply[SaveReport]) -> None:
-        self._write("Exporting", partial(self._document.export, target, then_edit_copy=True), reply)
+    def export(self, target: Path, reply: Reply[SaveReport], model: RowOptions | None = None) -> None:
+        self._write("Exporting", partial(self._document.export, target, then_edit_copy=True, model=model), reply)
+
+    def ask_if_model_is_needed(self, reply: Reply[Need]) -> None:
+        self.run("Looking at the model", lambda _: need_for_model(self._document.state.history), reply)
 
     def notice_save(self, reply: Reply[bool]) -> None:
         self.run("Reading the folder", lambda _: self._document.notice_save(), reply)

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from PySide6.QtCore import QObject, Signal
 
 from ...compare.file_diffs import changed_files
-from ...storage.backups import RECOVERY
+from ...storage.backups import RECOVERY, RowNotes
 from ...storage.source import Source
 from .document import LiveDocument
 from .jobs import LatestJob, single_shot
@@ -78,20 +78,23 @@ class RecoveryWriter(QObject):
         return not self._writer()()
 
     def _writer(self) -> Callable[[], str]:
-        document, turn = self._document, next(self._turns)
-        snapshot, saved, source = document.snapshot, document.saved, document.source
-        if not document.state.is_modified:
+        state, turn = self._document.state, next(self._turns)
+        snapshot, saved, source = state.snapshot, state.saved, state.source
+        if not state.is_modified:
             return partial(self._write, turn, source, None)
 
         def render_and_write() -> str:
             # Pasted text has no source to read again.
             changed = changed_files(saved, snapshot) if source.address else list(snapshot.files)
             files = {name: snapshot.files[name].data if name in snapshot.files else None for name in changed}
-            return self._write(turn, source, files)
+            rows = RowNotes(state.id_map_for_rows, snapshot.restarts) if snapshot.weights else None
+            return self._write(turn, source, files, rows)
 
         return render_and_write
 
-    def _write(self, turn: int, source: Source, files: Mapping[str, bytes | None] | None) -> str:
+    def _write(
+        self, turn: int, source: Source, files: Mapping[str, bytes | None] | None, rows: RowNotes | None = None
+    ) -> str:
         """Only this part makes closing wait. Rendering a large table takes far longer."""
         with self._writing:
             if turn < self._last_turn:
@@ -104,7 +107,7 @@ class RecoveryWriter(QObject):
                 RECOVERY.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
                 if not self._owner.is_locked:
                     self._owner.acquire()
-                RECOVERY.keep(source, files, self.path)
+                RECOVERY.keep(source, files, self.path, rows)
             except OSError as error:
                 return f"Unsaved edits cannot be kept for crash recovery: {error.strerror}."
             return ""

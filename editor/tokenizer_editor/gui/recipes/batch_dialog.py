@@ -23,9 +23,11 @@ from ...model.progress import Progress
 from ...operations.history import History
 from ...recipes.recording import record_history
 from ...recipes.replay import ApplyRecipe
+from ...weights.plan import RowOptions
 from ..widgets import theme
 from ..widgets.basics import STRETCH, Choice, Level, LineEdit, button, checkbox, column, holding, row
 from ..widgets.dialog import Dialog
+from ..widgets.losses import confirm_losses
 from ..widgets.tables import RowsModel, TableView
 from ..widgets.text import plain_text
 from .actions import RECIPE_FILES
@@ -49,7 +51,7 @@ def _result_in(result: FolderResult, is_over: bool, is_odd: bool) -> str:
 def _details(result: FolderResult) -> str:
     lines = [f"{result.path} → {result.out}" if result.out else result.path, result.summary, *result.notices]
     if dry_run := result.dry_run:
-        lines += [*result.notes, *result.advice]
+        lines += [*result.notes, *(result.report.model.table_lines if result.report.model else ()), *result.advice]
         lines += [f"{'' if p.inherited else 'new '}{p.severity}: {p.message}" for p in result.report.remaining]
         diff = dry_run.diff.split("\n", _MOST_DIFF_LINES)
         lines += ["", *(line[:500] for line in diff[:_MOST_DIFF_LINES]), "…" if len(diff) > _MOST_DIFF_LINES else ""]
@@ -59,7 +61,7 @@ def _details(result: FolderResult) -> str:
 class BatchDialog(Dialog):
     """`history` holds the window's own edits, if it has any."""
 
-    # The folders that were written in place.
+    # The id map of each folder that was written in place.
     wrote = Signal(object)
 
     def __init__(self, parent: QWidget, pool: Pool, python: str | None, history: History | None) -> None:
@@ -111,13 +113,15 @@ class BatchDialog(Dialog):
         self.out = LineEdit("New folder", "A new or empty folder, which gets one for each tokenizer")
         self._recipe_row = holding(row(self.recipe, button("Browse…", self._browse_recipe)))
         self._out_row = holding(row(self.out, button("Browse…", self._browse_out)))
+        self.with_model = checkbox("With each folder's model", "Its token tables follow. New rows need training.")
         self._form = QFormLayout()
         self._form.addRow("Recipe", column(self.own_edits, self._recipe_row))
         self._form.addRow("Folders", row(self.folders, column(button("Add folder…", self._browse_folder), STRETCH)))
         self._form.addRow("Write", row(self.destination, self._out_row, grow=self._out_row))
+        self._form.addRow("", self.with_model)
         self.own_edits.setVisible(bool(edits))
         changes = self.own_edits.toggled, self.recipe.textChanged, self.folders.textChanged, self.out.textChanged
-        for signal in (*changes, self.destination.currentIndexChanged):
+        for signal in (*changes, self.with_model.toggled, self.destination.currentIndexChanged):
             signal.connect(self._forget)
 
     def _browse_recipe(self) -> None:
@@ -132,11 +136,12 @@ class BatchDialog(Dialog):
         if path := QFileDialog.getExistingDirectory(self, "Choose a tokenizer, or a run folder"):
             self.folders.appendPlainText(path)
 
-    def _inputs(self) -> tuple[str | None, list[str], str | None]:
-        """The recipe's file, the folders and the new folder."""
+    def _inputs(self) -> tuple[str | None, list[str], str | None, bool]:
+        """The recipe's file, the folders, the new folder, and whether the models follow."""
         recipe = None if self.own_edits.isChecked() else self.recipe.text().strip()
         folders = [line.strip() for line in plain_text(self.folders).split("\n") if line.strip()]
-        return recipe, folders, self.out.text().strip() if self.destination.currentIndex() else None
+        out = self.out.text().strip() if self.destination.currentIndex() else None
+        return recipe, folders, out, self.with_model.isChecked()
 
     def _forget(self) -> None:
         """What is shown no longer follows from the inputs."""
@@ -146,7 +151,7 @@ class BatchDialog(Dialog):
 
     def _try_out(self) -> None:
         inputs, history, left_out = self._inputs(), self._history, list[str]()
-        recipe, folders, out = inputs
+        recipe, folders, out, with_model = inputs
         lacking = "a recipe" if recipe == "" else "a folder" if not folders else "the new folder" if out == "" else None
         if lacking or self.is_waiting:
             self.message.say(f"Choose {lacking} first." if lacking else "")
@@ -164,7 +169,8 @@ class BatchDialog(Dialog):
                 Path(out).expanduser() if out else None,
                 Context(self._pool, self._python, progress, cancel),
             )
-            return batch.try_out(folders, operation, context, target, in_place=target is None, with_diffs=True)
+            model = RowOptions() if with_model else None
+            return batch.try_out(folders, operation, context, target, target is None, with_diffs=True, model=model)
 
         def show(tried: Batch) -> None:
             if inputs == self._inputs():
@@ -215,8 +221,12 @@ class BatchDialog(Dialog):
         def write(progress: Progress, cancel: Cancel) -> Batch:
             return batch.write(tried, Context(self._pool, self._python, progress, cancel))
 
-        self.run("Writing", write, self.reply(self._show_outcome, closes=False), writes=True)
+        def start() -> None:
+            self.run("Writing", write, self.reply(self._show_outcome, closes=False), writes=True)
+
+        confirm_losses(self, [] if self.destination.currentIndex() else tried.row_plans, start)
 
     def _show_outcome(self, outcome: Batch) -> None:
         self._show(outcome.results, None, outcome.account(), "error" if outcome.failures else "note", is_over=True)
-        self.wrote.emit([result.source.folder for result in outcome.written if result.source and not result.out])
+        in_place = (result for result in outcome.written if not result.out)
+        self.wrote.emit({each.source.folder: each.dry_run.id_map for each in in_place if each.source and each.dry_run})

@@ -26,6 +26,8 @@ def _cells(problem: Problem) -> tuple[str, ...]:
 
 class ProblemsPanel(QWidget):
     chosen = Signal(object)
+    # The fix is no edit, but an export with the model.
+    export_requested = Signal()
 
     def __init__(self, document: LiveDocument, live_loaders: LiveLoaders, live_problems: LiveProblems) -> None:
         super().__init__()
@@ -129,7 +131,10 @@ class ProblemsPanel(QWidget):
             self._apply(problem.fix)
 
     def _apply(self, fix: Fix) -> None:
-        self._document.apply(fix.operation, self.message.reply())
+        if fix.needs_model and not fix.operations:
+            self.export_requested.emit()
+        else:
+            self._document.apply(fix.operation, self.message.reply())
 
     def apply_safe_fixes(self) -> None:
         self._document.apply(FixProblems(), self.message.reply())

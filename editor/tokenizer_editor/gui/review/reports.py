@@ -1,6 +1,6 @@
 """Dialogs that only tell: what a save left to do, and how two tokenizers treat a text file."""
 
-from PySide6.QtWidgets import QPlainTextEdit, QTabWidget, QWidget
+from PySide6.QtWidgets import QApplication, QDialogButtonBox, QPlainTextEdit, QTabWidget, QWidget
 
 from ...compare.on_text import ChangedLine, TextReport
 from ...document import SaveReport
@@ -11,11 +11,18 @@ from ..widgets.tables import RowsModel, TableView
 
 
 class SavedDialog(Dialog):
-    def __init__(self, parent: QWidget, headline: str, report: SaveReport) -> None:
-        super().__init__(parent, "Saved", None, 640, 320)
+    def __init__(self, parent: QWidget, headline: str, report: SaveReport, script: str = "") -> None:
+        super().__init__(parent, "Saved", None, *((720, 440) if report.model else (640, 320)))
         parts = [*report.notices]
-        if report.advice:
+        if script:
+            parts.append("The weights are still to be made. Copy the script, and run it where you have torch.")
+            copy = self.buttons.addButton("Copy the script", QDialogButtonBox.ButtonRole.ActionRole)
+            copy.setAutoDefault(False)
+            copy.clicked.connect(lambda: QApplication.clipboard().setText(script))
+        elif report.advice:
             parts.append("For the model:\n" + "\n".join(f"• {line}" for line in report.advice))
+        if report.model and report.model.table_lines:
+            parts.append("Token tables:\n" + "\n".join(f"• {line}" for line in report.model.table_lines))
         if remaining := report.remaining:
             lines = (f"• {'' if p.inherited else 'new '}{p.severity}: {p.message}" for p in remaining)
             parts.append(f"It has {count(len(remaining), 'problem')}:\n" + "\n".join(lines))

@@ -75,11 +75,20 @@ class TokenModel(RowsModel[TokenRow]):
         old = self._saved.table.by_content.get(token.content)
         if old is None:
             is_placeholder = token.content.startswith(PLACEHOLDER)
-            return "placeholder" if is_placeholder else "renamed" if token.id in self._saved.table.by_id else "new"
+            return "placeholder" if is_placeholder else "renamed" if self._is_renamed(token.id) else "new"
         if old != token:
             return "changed" if old.id == token.id else f"was {old.id}"
         problem = self.problems.get(token.content)
         return problem.severity if problem else "reserved" if is_reserved(token.content) else ""
+
+    def _is_renamed(self, token_id: int) -> bool:
+        """Not if the id's old token has made room for this one, which moves its neighbour too."""
+        if (was := self._saved.table.by_id.get(token_id)) is None:
+            return False
+        if (now := self._snapshot.id_of(was.content)) is None:
+            return True
+        neighbour = token_id + (1 if now > token_id else -1)
+        return self._snapshot.name_of(neighbour) == self._saved.name_of(neighbour)
 
     def _problem_of(self, row: TokenRow) -> Problem | None:
         return self.problems.get(self._subject(row).content)

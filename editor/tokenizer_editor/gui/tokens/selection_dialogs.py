@@ -40,6 +40,8 @@ def _removal(snapshot: Snapshot, tokens: Sequence[AddedToken], renumber: bool) -
     if removal.moves:
         lines += [Fate(token.id, token.content, f"moves to {new_id}") for token, new_id in removal.moves]
         moves = count(len(removal.moves), "id")
+        if snapshot.weights and snapshot.weights.can_follow:
+            return lines, f"{moves} will move. Save or export with the model, or it will misread them.", "warning"
         return lines, f"{moves} will move. A model trained on the old ids will misread them.", "warning"
     hint = " A base entry cannot be deleted; to make it a spare slot again, rename it."
     stays = hint if any(token.content in snapshot.base_ids for token in tokens) else ""

@@ -1,0 +1,1 @@
+"""Having the model follow a save or an export."""

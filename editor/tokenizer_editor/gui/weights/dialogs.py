@@ -1,0 +1,47 @@
+"""Save and Export, for a tokenizer that has a model."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QWidget
+
+from ...weights.plan import RowOptions
+from ..live.document import LiveDocument
+from ..widgets.basics import STRETCH, label
+from ..widgets.dialog import Dialog
+from ..widgets.losses import confirm_losses
+from .section import ModelSection
+
+WIDTH = 720
+
+
+def follow_section(dialog: Dialog, section: ModelSection) -> None:
+    def update() -> None:
+        dialog.ok.setEnabled(section.is_ready)
+        QTimer.singleShot(0, dialog, dialog.fit_height)
+
+    section.changed.connect(update)
+    dialog.resize(WIDTH, dialog.height())
+    update()
+
+
+class SaveDialog(Dialog):
+    """`save` starts the job with a `reply` of this dialog, so that a cancelled save keeps what was chosen."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        document: LiveDocument,
+        is_needed: bool,
+        save: Callable[[RowOptions | None, Dialog], object],
+    ) -> None:
+        super().__init__(parent, "Save", "Save", WIDTH)
+        self._save = save
+        self.model = ModelSection(document, is_needed, in_place=True)
+        self.set_body(label(f"Save over the files in {document.source.folder}.", wrap=True), self.model, STRETCH)
+        follow_section(self, self.model)
+
+    def apply(self) -> None:
+        options, plan = self.model.options(), self.model.plan
+        confirm_losses(self, [plan.rows] if options and plan else [], partial(self._save, options, self))

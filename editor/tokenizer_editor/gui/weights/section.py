@@ -1,0 +1,196 @@
+"""The part of Save and Export that offers the model, and shows what would become of it."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QLabel, QPlainTextEdit, QSpinBox, QWidget
+
+from ...document import State
+from ...encoding.context import Context
+from ...following.planning import ModelPlan, UnsupportedWeightsError, plan_model
+from ...following.telling import rows_sentence, side_effects, space_sentence
+from ...model import limits
+from ...model.errors import EditorError, RefusedError
+from ...model.escapes import size_text
+from ...snapshot.weights import TokenTable
+from ...storage.commit import free_space
+from ...weights.plan import Init, RowOptions
+from ..live.document import LiveDocument
+from ..live.jobs import LatestJob
+from ..widgets import theme
+from ..widgets.basics import STRETCH, Choice, Message, button, checkbox, column, holding, label, row
+from ..widgets.tables import RowsModel, TableView
+from .starts import StartsModel, StartsTable
+
+_INITS: dict[Init, str] = {"pieces": "the mean of their old pieces", "mean": "the table's mean", "zeros": "zeros"}
+_MOST_ROWS_SHOWN = 5
+
+
+class _Forecast(NamedTuple):
+    plan: ModelPlan
+    summary: str
+    has_room: bool
+
+
+def _forecast(
+    state: State, options: RowOptions, context: Context, in_place: bool, target: Path | None
+) -> _Forecast | EditorError:
+    try:
+        plan = plan_model(state.history, state.source, options, context, in_place, target)
+        free = free_space(target or plan.weights.folder)
+    except OSError as error:
+        return RefusedError(f"{target}: {error.strerror}.")
+    except EditorError as error:
+        return error
+    rows = rows_sentence(plan.rows) if plan.tables else "This adapter holds no token table, and stays as it is."
+    space = space_sentence(plan)
+    return _Forecast(plan, f"{rows} {space} {size_text(free)} are free." if space else rows, plan.size <= free)
+
+
+def _table_cells(item: tuple[TokenTable, int]) -> tuple[str, ...]:
+    table, rows = item
+    return table.tensor.name, table.kind, table.tensor.dtype, f"{table.rows:,}", f"{rows:,}"
+
+
+def _label_for(field: QWidget, text: str) -> QLabel:
+    (widget := label(text)).setBuddy(field)
+    return widget
+
+
+def _fit_height(table: TableView[tuple[TokenTable, int]] | TableView[tuple[int, str]]) -> None:
+    rows = min(len(table.source.rows), _MOST_ROWS_SHOWN) * table.verticalHeader().defaultSectionSize()
+    table.setFixedHeight(rows + table.horizontalHeader().sizeHint().height() + 2 * table.frameWidth())
+
+
+class ModelSection(QWidget):
+    """`is_needed` says that without the model, the edits leave weights that do not fit."""
+
+    # Whether the dialog can go ahead, and so its size too, may have changed.
+    changed = Signal()
+
+    def __init__(self, document: LiveDocument, is_needed: bool, in_place: bool) -> None:
+        super().__init__()
+        self._document, self._is_needed, self._in_place = document, is_needed, in_place
+        self._target: Path | None = None
+        self._jobs = LatestJob(self)
+        self.plan: ModelPlan | None = None
+        weights = document.snapshot.weights
+        assert weights
+        tip = "The rows of its token tables grow, move and go with the tokens. All else in it stays byte for byte."
+        self.with_model = checkbox("With the &model", tip, checked=is_needed and weights.obstacle is None)
+        self.with_model.setEnabled(weights.obstacle is None)
+        self.message, self.summary, self.effects = Message(), label(wrap=True), label(wrap=True)
+        tables = RowsModel(("token table", "kind", "type", "rows now", "rows after"), _table_cells, mono=(0,))
+        self.tables = TableView("Token tables", tables, (None, "embedding", "BF16", "rows now", "rows after"))
+        self.tables.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
+        self._build_starts()
+        self._details = holding(column(self.summary, self.tables, self._padding, self._new_rows, self.effects))
+        self.script = QPlainTextEdit(readOnly=True)
+        self.script.setAccessibleName("Script")
+        self.script.setFont(theme.monospace())
+        self.script.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.script.setTabChangesFocus(True)
+        self.script.setFixedHeight(10 * self.script.fontMetrics().height())
+        self.copy = button("Copy the script", lambda: QApplication.clipboard().setText(self.script.toPlainText()))
+        self._script_part = holding(column(self.script, row(STRETCH, self.copy)))
+        self.setLayout(column(self.with_model, self.message, self._details, self._script_part))
+        self._script_part.hide()
+        self.with_model.toggled.connect(self._work_out)
+        self.pad_to.valueChanged.connect(self._work_out)
+        self._work_out()
+
+    def _build_starts(self) -> None:
+        self._starts_model = StartsModel()
+        self._starts_model.refused.connect(self.message.say)
+        self.starts = StartsTable(self._starts_model)
+        self.init = Choice("How new rows start", _INITS.values(), "The pieces are what the model knew the text as.")
+        self.init.currentIndexChanged.connect(self._show_init)
+        self.pad_to = QSpinBox(minimum=1, maximum=limits.PAD_TO)
+        self.pad_to.setAccessibleName("Round the rows up to a multiple of")
+        self._padding = row(_label_for(self.pad_to, "&Round the rows up to a multiple of"), self.pad_to, STRETCH)
+        caution = label("New rows still need training. Until then the model is worse at text that uses them.", True)
+        self._new_rows = holding(
+            column(row(_label_for(self.init, "Start &new rows from"), self.init, STRETCH), self.starts, caution)
+        )
+
+    @property
+    def is_ready(self) -> bool:
+        """With the model, only once the user has been shown what it takes."""
+        return self.plan is not None or not self.with_model.isChecked()
+
+    @property
+    def offered_script(self) -> str:
+        return "" if self._script_part.isHidden() else self.script.toPlainText()
+
+    def options(self) -> RowOptions | None:
+        if not self.with_model.isChecked():
+            return None
+        self.starts.setCurrentIndex(QModelIndex())  # That takes in a text which is still being typed.
+        return replace(self._plain_options(), like=dict(self._starts_model.like))
+
+    def _plain_options(self) -> RowOptions:
+        return RowOptions(self._starts_model.init, pad_to=self.pad_to.value())
+
+    def aim_at(self, typed: str) -> None:
+        # Path.expanduser raises while “~name” is half typed.
+        self._target = Path(os.path.expanduser(typed.strip()))  # noqa: PTH111
+        self._work_out()
+
+    def _show_init(self) -> None:
+        self._starts_model.init = list(_INITS)[self.init.currentIndex()]
+        self._starts_model.repaint()
+
+    def _work_out(self) -> None:
+        is_ticked, is_possible = self.with_model.isChecked(), self.with_model.isEnabled()
+        self._details.setVisible(is_ticked and self.plan is not None)
+        if is_ticked or not is_possible:
+            if self.plan is None and is_possible:
+                self.message.say("Reading the weights' headers…", "note")
+            context, options = Context(self._document.pool), self._plain_options()
+            work = partial(_forecast, self._document.state, options, context, self._in_place, self._target)
+            self._jobs.submit(work, self._show)
+        else:
+            self._jobs.drop()
+            unfit = "These edits change the model's rows. Without it, the weights will not fit this tokenizer."
+            self.message.say(unfit if self._is_needed else "", "warning")
+        self.changed.emit()
+
+    def _show(self, forecast: _Forecast | EditorError) -> None:
+        if isinstance(forecast, EditorError):
+            self._show_refusal(forecast)
+        else:
+            self._show_plan(*forecast)
+        self._details.setVisible(self.plan is not None)
+        self.changed.emit()
+
+    def _show_plan(self, plan: ModelPlan, summary: str, has_room: bool) -> None:
+        self.plan = plan
+        self.summary.setText(summary)
+        self.message.say("" if has_room else "There is not enough room on that disk.")
+        self.tables.show_rows(plan.tables)
+        self.starts.show_rows(list(plan.rows.started.items()))
+        self.effects.setText("\n".join(side_effects(plan, is_written=False)))
+        for table in (self.tables, self.starts):
+            _fit_height(table)
+        shown = ((self.tables, plan.tables), (self._new_rows, plan.rows.started), (self.effects, self.effects.text()))
+        for widget, content in shown:
+            widget.setVisible(bool(content))
+
+    def _show_refusal(self, error: EditorError) -> None:
+        self.plan = None
+        if not isinstance(error, UnsupportedWeightsError):
+            self.message.say(str(error), "error" if self.with_model.isChecked() else "note")
+            return
+        self.with_model.setEnabled(False)
+        self.with_model.setChecked(False)
+        has_script = self._is_needed and bool(error.script)
+        way_out = (
+            "Export offers a script for it." if self._in_place else "Export, then run this script where you have torch."
+        )
+        self.message.say(f"{error.reason} {way_out * has_script}", "warning" if self._is_needed else "note")
+        self.script.setPlainText(error.script)
+        self._script_part.setVisible(has_script and not self._in_place)

@@ -1,0 +1,66 @@
+"""The table of new rows, in which each can be given a text to start from."""
+
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QAbstractItemView, QApplication
+
+from ...model.errors import RefusedError
+from ...model.escapes import escape, unescape, visible
+from ...weights.plan import Init
+from ..widgets.tables import EDIT, Index, RowsModel, TableView
+
+_TEXT = 2
+_WITHOUT_TEXT: dict[Init, str] = {"pieces": "its own text", "mean": "the table's mean", "zeros": "zeros"}
+_FOREGROUND = int(Qt.ItemDataRole.ForegroundRole)
+
+
+class StartsModel(RowsModel[tuple[int, str]]):
+    """`like` has the texts that the user typed, by token."""
+
+    refused = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__(("id", "new row", "starts from (double-click to type a text)"), self._cells_of, mono=(1,))
+        self.like: dict[str, str] = {}
+        self.init: Init = "pieces"
+        self.header_tips[_TEXT] = "A marker such as <tool_call> starts better from words, such as “call a function”."
+
+    def _cells_of(self, row: tuple[int, str]) -> tuple[str, str, str]:
+        token_id, name = row
+        return str(token_id), visible(name), visible(self.like[name]) if name in self.like else _WITHOUT_TEXT[self.init]
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        return super().flags(index) | (Qt.ItemFlag.ItemIsEditable if index.column() == _TEXT else Qt.ItemFlag(0))
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if index.column() == _TEXT and role in (EDIT, _FOREGROUND):
+            text = self.like.get(self.rows[index.row()][1], "")
+            return escape(text) if role == EDIT else None if text else QApplication.palette().placeholderText()
+        return super().data(index, role)
+
+    def setData(self, index: Index, value: Any, role: int = EDIT) -> bool:
+        name = self.rows[index.row()][1]
+        try:
+            self.like[name] = unescape(value)
+        except RefusedError as error:
+            self.refused.emit(str(error))
+            return False
+        if not value:
+            del self.like[name]
+        self.refused.emit("")
+        self.repaint()
+        return True
+
+
+class StartsTable(TableView[tuple[int, str]]):
+    def __init__(self, model: StartsModel) -> None:
+        super().__init__("New rows", model, ("0000000", None, None))
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """F2 and typing go to the one cell of the row that takes text."""
+        if self.source.rows and self.currentIndex().column() != _TEXT:
+            self.setCurrentIndex(self.source.index(max(self.currentIndex().row(), 0), _TEXT))
+        super().keyPressEvent(event)
