@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import traceback
+from pathlib import Path
 
 os.environ.update(HF_HUB_OFFLINE="1", TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1")
 
@@ -81,6 +82,82 @@ def run(folder, text, advice=()):
     }
 
 
+def _load(folder, base=None):
+    """With `base`, the folder is an adapter for that model."""
+    config = transformers.AutoConfig.from_pretrained(base or folder)
+    model, report = getattr(transformers, config.architectures[0]).from_pretrained(
+        base or folder, output_loading_info=True
+    )
+    assert not report["missing_keys"] and not report["mismatched_keys"], report
+    if base:
+        import peft
+
+        model = peft.PeftModel.from_pretrained(model, folder)
+    return model.eval()
+
+
+def _scores(folder, base, text):
+    """Each token's logits by its name or, for a model that has no head, all that it puts out."""
+    processor, model = transformers.AutoProcessor.from_pretrained(folder), _load(folder, base)
+    tokenizer = getattr(processor, "tokenizer", processor)
+    inputs = _inputs(processor, tokenizer, model, text)
+    with torch.no_grad():
+        output = model(
+            **{key: value.to(model.dtype) if value.is_floating_point() else value for key, value in inputs.items()}
+        )
+    if "logits" not in output:
+        return {"": output.logits_per_text if "logits_per_text" in output else output[0]}
+    columns = output.logits.float().unbind(-1)
+    return {name: columns[index] for name, index in tokenizer.get_vocab().items() if index < len(columns)}
+
+
+def compare(before, after, text, bases=(None, None)):
+    """How far the logits of the tokens that both folders have differ, and which tokens only one has."""
+    old, new = _scores(before, bases[0], text), _scores(after, bases[1], text)
+    shared = [torch.stack([side[name] for name in old if name in new]) for side in (old, new)]
+    assert all(scores.isfinite().all() for scores in new.values())
+    gap = (shared[0] - shared[1]).abs().max() / shared[0].abs().max()
+    return {"gap": gap.item(), "gone": sorted(old.keys() - new.keys()), "come": sorted(new.keys() - old.keys())}
+
+
+def reply(folder, prompt, most=30):
+    """The greedy answer to a question, or to a conversation."""
+    tokenizer, model = transformers.AutoTokenizer.from_pretrained(folder), _load(folder)
+    if isinstance(prompt, list):
+        prompt = tokenizer.apply_chat_template(prompt, tokenize=False, add_generation_prompt=True)
+    inputs = tokenizer(prompt, return_tensors="pt")
+    if not model.can_generate():
+        masked = inputs["input_ids"][0] == tokenizer.mask_token_id
+        return tokenizer.decode(model(**inputs).logits[0, masked].argmax(-1))
+    ids = model.generate(**inputs, max_new_tokens=most, do_sample=False)[0]
+    return tokenizer.decode(ids[0 if model.config.is_encoder_decoder else inputs["input_ids"].shape[1] :])
+
+
+def rows_gap(folder, original, index, pieces):
+    """How far a new embedding row is from torch's own mean of the old rows, in the model's dtype."""
+    old, new = (_load(each).get_input_embeddings().weight for each in (original, folder))
+    return (new[index] - old[pieces].double().mean(0).float().to(old.dtype)).abs().max().item()
+
+
+def train_adapter(base, folder, options):
+    """Its weights are random, so that every part of it counts."""
+    import peft
+
+    model = peft.get_peft_model(_load(base), peft.LoraConfig(r=3, **options))
+    for parameter in (each for each in model.parameters() if each.requires_grad):
+        parameter.data += torch.randn_like(parameter) / 9
+    model.save_pretrained(folder)
+
+
+def as_pickle(folder):
+    torch.save(_load(folder).state_dict(), Path(folder, "pytorch_model.bin"))
+    Path(folder, "model.safetensors").unlink()
+
+
+def run_script(script):
+    exec(script, {})
+
+
 def adapter(folder, tokens):
     """Give the folder a LoRA adapter that trains these tokens, or with none say which it trains."""
     import peft
@@ -105,7 +182,8 @@ def sentence_length(folder):
 if __name__ == "__main__":
     torch.set_num_threads(1)
     replies, sys.stdout = sys.stdout, sys.stderr
-    requests = {"build": tiny_models.build, "run": run, "adapter": adapter, "sentence_length": sentence_length}
+    asked = (run, compare, reply, rows_gap, train_adapter, as_pickle, run_script, adapter, sentence_length)
+    requests = {each.__name__: each for each in (tiny_models.build, *asked)}
     for line in sys.stdin:
         request, arguments = json.loads(line)
         try:

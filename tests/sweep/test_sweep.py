@@ -1,30 +1,23 @@
 """Every kind of edit on a tiny model of each type. It is refused for a true reason, or the model still runs."""
 
-import ast
 import re
-import shutil
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
 from tests.checks.harness import problems_of
 from tests.support import contents, snapshot
+from tests.sweep.model_names import MODELS
 from tokenizer_editor.document import Document
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.model.errors import RefusedError
 from tokenizer_editor.operations.renaming import RenameTokens
 from tokenizer_editor.storage.reading import open_address
+from tokenizer_editor.weights.plan import RowOptions
 
 pytestmark = pytest.mark.torch
 
 TEXT = "hello <kept> world"
-# That file needs torch, so its table is read without importing it.
-_SOURCE = ast.parse(Path(__file__).with_name("tiny_models.py").read_bytes())
-(_TABLE,) = (node.value for node in _SOURCE.body if ast.unparse(node).startswith("MODELS = "))
-MODELS = [key.value for key in _TABLE.keys]
-# What transformers 5 saves, transformers 4 cannot load. That is the folder's fault, and it has a safe fix.
-SAVED_BY_5 = {"list-breaks-transformers-4", "class-breaks-transformers-4"}
 # The names that the code of a class or a processor looks up. A CTC word delimiter must stay one character.
 FIXED = {
     "whisper": r"<\|(startoftranscript|de|translate|transcribe|startofprev|notimestamps)\|>",
@@ -55,17 +48,9 @@ class Model:
         return self.run(text, [found[1] for line in saved.json["advice"] if (found := re.search("Run: (.*)", line))])
 
 
-@pytest.fixture(scope="session")
-def built(tmp_path_factory):
-    return tmp_path_factory.mktemp("models")
-
-
 @pytest.fixture(params=MODELS)
-def model(request, built, tmp_path, torch_judge, cli):
-    if not (original := built / request.param).exists():
-        torch_judge("build", request.param, original)
-        cli("fix", original, *(f"--rule={rule}" for rule in SAVED_BY_5), "--in-place")
-    return Model(request.param, shutil.copytree(original, tmp_path / "model"), torch_judge, cli)
+def model(request, tiny_model, torch_judge, cli):
+    return Model(request.param, tiny_model(request.param), torch_judge, cli)
 
 
 def renamed(value, names):
@@ -84,7 +69,7 @@ def test_a_healthy_model_has_no_error_and_every_fix_on_offer_is_saved(model, poo
     for fix in (fix for problem in problems_of(snapshot(model.folder), pool) for fix in problem.fixes):
         document = Document(open_address(str(model.folder)))
         document.apply(fix.operation, Context(pool))
-        assert document.verify(Context(pool)).changed, fix.title
+        assert document.verify(Context(pool), RowOptions() if fix.needs_model else None).changed, fix.title
 
 
 def test_an_added_token_reaches_the_model_once_the_advice_is_followed(model):

@@ -140,6 +140,11 @@ def _clip(tokenizer):
     return tf.CLIPModel(config), tf.CLIPProcessor(tf.CLIPImageProcessorPil(size=SQUARE, crop_size=SQUARE), tokenizer)
 
 
+def _mllama(tokenizer):
+    config = tf.MllamaTextConfig(**DECODER, **_ids(tokenizer), cross_attention_layers=[])
+    return tf.MllamaForCausalLM(config), tokenizer
+
+
 def _trocr(tokenizer):
     decoder = tf.TrOCRConfig(
         **{key: value for key, value in SEQ2SEQ.items() if "encoder" not in key}, **_ids(tokenizer)
@@ -213,12 +218,26 @@ MODELS = {
     "clip": (tiny.byte_level("CLIPTokenizer", ["<|startoftext|>", "<|endoftext|>"]), _clip),
     "trocr": (ROBERTA, _trocr),
 }
+_PER_LAYER = {**DECODER, "vocab_size_per_layer_input": len, "hidden_size_per_layer_input": 4, "num_kv_shared_layers": 0,
+              "layer_types": ["full_attention"], "activation_sparsity_pattern": [0.0], "laurel_rank": 2}
+# Their tokenizers are nothing new, but their weights are.
+WEIGHTS_ONLY = {
+    "phi": (GPT2, _causal("phi")),
+    "mamba": (GPT2, _causal("mamba", {"hidden_size": 16, "num_hidden_layers": 1, "state_size": 4})),
+    "modernbert": (tiny.chat(), _masked("modernbert", **ENCODER, cls_token_id=0, sep_token_id=0)),
+    "mobilebert": (tiny.wordpiece("BertTokenizer", BERT), _masked("mobilebert", **ENCODER, embedding_size=8,
+                                                                 intra_bottleneck_size=8)),
+    "gemma3n": (GEMMA, _causal("gemma3n_text", _PER_LAYER)),
+    "mllama": (LLAMA, _mllama),
+}
+# Its MLP is as wide as its vocabulary.
+AMBIGUOUS = {"ambiguous": (tiny.chat(), _causal("llama", {**DECODER, "intermediate_size": len}))}
 # fmt: on
 
 
-def build(name, folder):
+def build(name, folder, dtype="float32", max_shard_size="1GB"):
     torch.manual_seed(0)
-    make_tokenizer, make_model = MODELS[name]
+    make_tokenizer, make_model = (MODELS | WEIGHTS_ONLY | AMBIGUOUS)[name]
     with tempfile.TemporaryDirectory() as scratch:
         tokenizer = make_tokenizer(Path(scratch))
         tokenizer.add_tokens(["<spare>", "<kept>", "<end>"], special_tokens=True)
@@ -227,4 +246,6 @@ def build(name, folder):
             spare, kept = tokenizer.convert_tokens_to_ids(["<spare>", "<kept>"])
             model.generation_config.update(suppress_tokens=[spare, kept], bad_words_ids=[[kept, spare], [kept]])
         processor.save_pretrained(folder)
-    model.save_pretrained(folder)
+    for parameter in model.parameters():  # A bias of zeros would hide a row in the wrong place.
+        parameter.data += (parameter == 0).all() * torch.randn_like(parameter) / 50
+    model.to(getattr(torch, dtype)).save_pretrained(folder, max_shard_size=max_shard_size)

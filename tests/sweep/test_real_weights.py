@@ -1,0 +1,70 @@
+"""Public models, from the Hub to their answers."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from huggingface_hub import hf_hub_download, model_info
+
+import tokenizer_editor
+from tests.support import read, snapshot
+
+pytestmark = [pytest.mark.torch, pytest.mark.hub]
+
+
+def original(model):
+    """The commit that the editor reads. File by file, since a mirror may not list a commit's tree."""
+    found = model_info(model)
+    names = [file.rfilename for file in found.siblings if "/" not in file.rfilename]
+    wanted = [name for name in names if name.endswith((".json", ".txt", ".model")) or name == "model.safetensors"]
+    paths = [hf_hub_download(model, name, revision=found.sha) for name in wanted]
+    return Path(paths[0]).parent
+
+
+def test_smollm2_with_a_pad_token_and_four_markers_answers_as_before(torch_judge, tmp_path):
+    model, out = "HuggingFaceTB/SmolLM2-135M-Instruct", tmp_path / "out"
+    with tokenizer_editor.open(f"hf://{model}") as editor:
+        editor.add("<tool_call>", "</tool_call>", "<think>", "</think>")
+        editor.set_role("pad", "<|pad|>")
+        editor.export(out, weights=True, like={"<tool_call>": "call a function"})
+    chat = [{"role": "user", "content": "What is the capital of France?"}]
+    answer = torch_judge("reply", out, chat)
+    assert "Paris" in answer and answer == torch_judge("reply", original(model), chat)
+    assert torch_judge("compare", original(model), out, "The capital of France")["gap"] == 0
+    assert torch_judge("reply", out, "<think>Hm.</think><tool_call><|pad|>", 3)
+    assert [read(out, "config.json")[key] for key in ("vocab_size", "pad_token_id")] == [49157, 49156]
+
+
+def test_flan_t5_with_50_more_sentinels_still_translates(torch_judge, cli, tmp_path):
+    model, out = "google/flan-t5-small", tmp_path / "out"
+    cli("range", f"hf://{model}", "<extra_id_{n}>", 100, 149, "--weights", "--out", out)
+    question = "translate English to German: The house is small."
+    answer = torch_judge("reply", out, question)
+    assert "Haus" in answer and answer == torch_judge("reply", original(model), question)
+    assert (
+        torch_judge("reply", out, "The <extra_id_149> is small.", 3) and read(out, "config.json")["vocab_size"] == 32150
+    )
+
+
+def test_the_script_keeps_the_head_of_a_pickled_flan_t5(torch_judge, cli, tmp_path):
+    torch_judge("as_pickle", folder := shutil.copytree(original("google/flan-t5-small"), tmp_path / "pickled"))
+    words = ["range", folder, "<extra_id_{n}>", 100, 149, "--out", tmp_path / "out"]
+    script = cli(*words, "--weights", status=1).err.partition("with torch:\n\n")[2]
+    cli(*words)
+    torch_judge("run_script", script)
+    assert "Haus" in torch_judge("reply", tmp_path / "out", "translate English to German: The house is small.")
+
+
+def test_bert_with_300_words_fills_a_mask(torch_judge, cli, tmp_path):
+    model, out = "google-bert/bert-base-uncased", tmp_path / "out"
+    stems = ["cardi", "hepat", "nephr", "neur", "oste", "derm", "gastr", "pulm", "myel", "angi"]
+    words = [
+        f"{stem}{middle}{end}"
+        for stem in stems
+        for middle in ("ozo", "ixa", "uvi", "aly", "eque")
+        for end in ("mab", "nib", "pril", "statin", "vir", "cillin")
+    ]
+    cli("add", f"hf://{model}", *words, "--weights", "--out", out)
+    assert snapshot(out).size == snapshot(out).embedding_rows == 30822
+    assert torch_judge("reply", out, f"{words[-1]} is sold in Paris, the capital of [MASK].") == "france"
+    assert torch_judge("compare", original(model), out, "The capital of France")["gap"] < 1e-6

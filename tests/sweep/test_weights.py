@@ -1,0 +1,128 @@
+"""The model follows: torch loads the result, old tokens keep their logits, and new ids run."""
+
+import shutil
+
+import pytest
+
+from tests.support import dump, read, snapshot
+from tests.sweep.model_names import MODELS, WEIGHTS_ONLY
+from tests.weight_files import INDEX
+
+pytestmark = pytest.mark.torch
+
+TEXT = "hello <kept> world"
+# A wider head sums in another order. The rows themselves are compared byte for byte before every commit.
+ROUNDING = 1e-6
+KEEP_THEIR_PAD_ID = ("mpnet", "roberta", "xlm-roberta", "m2m_100", "nllb", "speech_to_text")
+KEEP_THEIR_PAD_TOKEN = ("phobert", "pegasus_x")
+HAVE_NO_HEAD = ("clip",)
+
+
+@pytest.fixture
+def follow(cli, tmp_path):
+    def export(command, folder, *words, to="out"):
+        saved = cli(command, folder, *words, "--weights", "--out", tmp_path / to, "--json").json
+        assert not [each for each in saved["problems"] if each["rule"] in ("ids-past-embeddings", "id-waits-for-rows")]
+        return tmp_path / to
+
+    return export
+
+
+def assert_same_scores(found, gone=(), come=()):
+    assert found["gap"] < ROUNDING and (found["gone"], found["come"]) == (list(gone), list(come))
+
+
+@pytest.mark.parametrize("name", MODELS + WEIGHTS_ONLY)
+def test_growing_keeps_the_old_logits_and_the_new_ids_run(name, tiny_model, follow, torch_judge):
+    folder = tiny_model(name)
+    grown = follow("add", folder, "<new>", "<newer>", "--special")
+    found = torch_judge("compare", folder, grown, TEXT)
+    assert found["gap"] < ROUNDING and not found["gone"]
+    assert name in HAVE_NO_HEAD or {"<new>", "<newer>"} <= set(found["come"])
+    ran = torch_judge("run", grown, f"{TEXT}<newer>")
+    assert ran["ids"][ran["tokens"].index("<newer>")] == snapshot(folder).size + 1
+
+
+@pytest.mark.parametrize("name", MODELS + WEIGHTS_ONLY)
+def test_renumbering_keeps_each_tokens_logits(name, tiny_model, follow, torch_judge):
+    folder = tiny_model(name)
+    smaller = follow("remove", folder, "<spare>", "--renumber")
+    assert_same_scores(torch_judge("compare", folder, smaller, TEXT), [] if name in HAVE_NO_HEAD else ["<spare>"])
+    assert torch_judge("run", smaller, TEXT)["ids"] != torch_judge("run", folder, TEXT)["ids"]
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in KEEP_THEIR_PAD_TOKEN])
+def test_a_new_pad_token_gets_its_row_and_its_id(name, tiny_model, follow, torch_judge):
+    folder = tiny_model(name)
+    before, after = (torch_judge("run", each, TEXT) for each in (folder, follow("role", folder, "pad", "<padding>")))
+    pads = {key: token for key, token in after["named"].items() if key.endswith("pad_token_id")}
+    assert set(pads.values()) == {before["roles"]["pad_token"] if name in KEEP_THEIR_PAD_ID else "<padding>"}
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_half_precision_shards_follow_and_round_as_torch_does(dtype, tiny_model, follow, torch_judge, judges):
+    folder = tiny_model("phi", dtype, "4kB")
+    grown, size = follow("add", folder, "hello there, world", "--pad-to", 8), snapshot(folder).size
+    assert len(set(read(grown, INDEX)["weight_map"].values())) > 2
+    assert_same_scores(torch_judge("compare", folder, grown, TEXT), come=["hello there, world"])
+    assert torch_judge("rows_gap", grown, folder, size, judges.ids(folder, "hello there, world", skip=["v4"])) == 0
+
+
+ADAPTERS = {
+    "whole tables": {"target_modules": ["q_proj"], "modules_to_save": ["embed_tokens", "lm_head"]},
+    "factors": {"target_modules": ["embed_tokens", "lm_head"]},
+    "magnitudes": {"target_modules": ["q_proj", "lm_head"], "use_dora": True},
+    "no table": {"target_modules": ["q_proj"]},
+    "chosen tokens": {"target_modules": ["q_proj"], "trainable_token_indices": ["<kept>"]},
+}
+
+
+@pytest.mark.parametrize("kind", ADAPTERS)
+def test_an_adapter_follows_as_its_base_does(kind, tiny_model, follow, torch_judge, tmp_path):
+    base, options = tiny_model("llama"), dict(ADAPTERS[kind])
+    state = snapshot(base)
+    if "trainable_token_indices" in options:
+        options["trainable_token_indices"] = state.ids_of(options["trainable_token_indices"])
+    adapter = dump(state.without_file("config.json").without_file("generation_config.json"), tmp_path / "adapter")
+    torch_judge("train_adapter", base, adapter, options)
+    for words, change in (
+        (("add", "<new>"), {"come": ["<new>"]}),
+        (("remove", "<spare>", "--renumber"), {"gone": ["<spare>"]}),
+    ):
+        new_base, new = (follow(words[0], each, *words[1:], to=f"{words[0]}-{each.name}") for each in (base, adapter))
+        assert_same_scores(torch_judge("compare", adapter, new, TEXT, [base, new_base]), **change)
+
+
+@pytest.mark.parametrize("name", ["llama", "bert", "bart", "t5", "llava", "wav2vec2"])
+def test_the_script_for_pickled_weights_does_what_the_editor_would(name, tiny_model, cli, torch_judge, tmp_path):
+    folder, recipe = tiny_model(name), tmp_path / "recipe.json"
+    for words in (["remove", "<spare>", "--renumber"], ["add", "hello there", "<b>"], ["role", "pad", "<padding>"]):
+        cli(words[0], folder, *words[1:], "--dry-run", "--record", recipe)
+    options = ["--recipe", recipe, "--weights", "--like", "<b>", "hello"]
+    cli("apply", folder, *options, "--out", tmp_path / "ours")
+    torch_judge("as_pickle", pickled := shutil.copytree(folder, tmp_path / "pickled"))
+    told = cli("apply", pickled, *options, "--out", tmp_path / "theirs", status=1).err
+    cli("apply", pickled, "--recipe", recipe, "--out", tmp_path / "theirs")
+    torch_judge("run_script", told.partition("with torch:\n\n")[2].partition("\nNothing was written")[0])
+    assert_same_scores(torch_judge("compare", tmp_path / "ours", tmp_path / "theirs", "hello there<b>"))
+    assert read(tmp_path / "theirs", "config.json") == read(tmp_path / "ours", "config.json")
+
+
+def test_the_script_finds_the_old_pieces_after_a_save_in_place(tiny_model, cli, torch_judge, tmp_path):
+    cli("export", tiny_model("llama"), "--weights", "--pad-to", 128, "--out", padded := tmp_path / "padded")
+    cli("add", padded, "hello there", "--weights", "--out", tmp_path / "ours")
+    torch_judge("as_pickle", padded)
+    cli("add", padded, "hello there", "--in-place")
+    told = cli("export", padded, "--weights", "--out", tmp_path / "theirs", status=1).err
+    cli("export", padded, "--out", tmp_path / "theirs")
+    torch_judge("run_script", told.partition("with torch:\n\n")[2])
+    assert_same_scores(torch_judge("compare", tmp_path / "ours", tmp_path / "theirs", "hello there"))
+
+
+def test_the_script_for_ambiguous_weights_grows_only_the_tables(tiny_model, cli, torch_judge, tmp_path):
+    words = ["add", folder := tiny_model("ambiguous"), "<new>", "--out", tmp_path / "out"]
+    told = cli(*words, "--weights", status=1).err
+    assert "it is ambiguous" in told
+    cli(*words)
+    torch_judge("run_script", told.partition("with torch:\n\n")[2])
+    assert_same_scores(torch_judge("compare", folder, tmp_path / "out", TEXT), come=["<new>"])
