@@ -1,6 +1,7 @@
 """Times the editor and its peers in turn: python -m tests.benchmarks [PART...]
 
-The parts are commands, recipes, window, scaling and endurance. It needs Linux, and skeletoken for that peer.
+The parts are commands, recipes, weights, window, scaling and endurance. It needs Linux, skeletoken for that peer, and
+for weights TOKENIZER_EDITOR_TORCH_PYTHON and 45 GB of disk.
 """
 
 import compileall
@@ -16,14 +17,29 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+from huggingface_hub import hf_hub_download
+
 import tokenizer_editor
+from tests.benchmarks.synthetic import synthetic_llama
 from tests.real.folders import download
+from tests.support import TORCH_PYTHON
 
 RUNS = 3
+MODEL = "FacebookAI/xlm-roberta-base"
 LOAD = "import sys; from transformers import AutoTokenizer as A; t = A.from_pretrained(sys.argv[1])"
 EDIT = LOAD + (
     "; t.add_tokens([f'<t{n}>' for n in range(int(sys.argv[2]))]); "
     "t.save_pretrained(sys.argv[3]); A.from_pretrained(sys.argv[3])"
+)
+RESIZE = LOAD + (
+    "; from transformers import AutoModelForCausalLM as M; m = M.from_pretrained(sys.argv[1], dtype='auto'); "
+    "t.add_tokens([f'<t{n}>' for n in range(200)]); m.resize_token_embeddings(len(t)); "
+    "m.save_pretrained(sys.argv[2]); t.save_pretrained(sys.argv[2])"
+)
+# A child's peak memory starts at its parent's, so a small process stands between.
+LARGEST_PROCESS = (
+    "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
 )
 FROM_STR = (
     "import sys, time, tokenizers; s = open(sys.argv[1] + '/tokenizer.json').read(); "
@@ -36,7 +52,7 @@ class Bench:
         # As pip does for the peers on installing them; a checkout may be run without ever keeping its bytecode.
         compileall.compile_dir(Path(tokenizer_editor.__file__).parent, quiet=1)
         self.scratch = scratch
-        self.folder = download("FacebookAI/xlm-roberta-base", scratch / "model")
+        self.folder = download(MODEL, scratch / "model")
         self.environment = os.environ | {
             "TOKENIZER_EDITOR_HOME": str(scratch / "home"),
             "HF_HUB_OFFLINE": "1",
@@ -66,7 +82,7 @@ class Bench:
 
     def window(self, name, *arguments):
         shutil.rmtree(copy := self.scratch / "copy", ignore_errors=True)
-        shutil.copytree(self.folder, copy)
+        shutil.copytree(self.folder, copy, symlinks=True)
         started = time.time()
         return json.loads(self.run("-m", "tests.benchmarks.window", name, copy, *arguments)[2]) | {
             "started_at": started
@@ -126,13 +142,50 @@ def recipes(bench):
         report(f"apply {destination[0]}: 20 checkpoints against 1", twenty, "s", one, 2)
 
 
-def window(bench):
+def weights(bench):
+    out, tokenizer = bench.scratch / "out", download("HuggingFaceTB/SmolLM2-135M-Instruct", bench.scratch / "tokenizer")
+    small, large = (synthetic_llama(tokenizer, bench.scratch / f"llama-{n}", n) for n in (2, 20))
+
+    def timed(*words, program=sys.executable):
+        shutil.rmtree(out, ignore_errors=True)
+        os.sync()
+        seconds, _, output = bench.run("-c", LARGEST_PROCESS, program, *words)
+        return seconds, int(output.split()[-1]) / 1024
+
+    def ours(folder):
+        return timed("-m", "tokenizer_editor", "range", folder, "<t{n}>", 1, 200, "--weights", "--out", out)
+
+    copy = partial(timed, "-c", 'cp -r "$0" "$1" && sync', small, out, program="sh")
+    script = partial(timed, "-c", RESIZE, small, out, program=TORCH_PYTHON)
+    runs = in_turn(partial(ours, small), script, copy, partial(ours, large))
+    (seconds, mib), (script_seconds, script_mib), (copy_seconds, _), (ten_seconds, ten_mib) = (
+        map(median, zip(*each, strict=True)) for each in runs
+    )
+    report("cp and sync of 2 GB", copy_seconds, "s")
+    report("200 tokens and a 2 GB model, verified", seconds, "s", script_seconds, 0.3)
+    report("the largest process", mib, "MiB", script_mib, 0.1)
+    report("ten times the model", ten_seconds, "s")
+    report("its largest process", ten_mib, "MiB", mib, 1.05)
+    (link := bench.folder / "model.safetensors").symlink_to(hf_hub_download(MODEL, link.name))
+    print("Opening, with the model's weights beside the tokenizer:")
+    listing = bench.timer("-m", "tokenizer_editor", "tokens", bench.folder)
+    listed, load = map(median, in_turn(listing, bench.timer("-c", LOAD, bench.folder)))
+    report("tokens", listed, "s", load, 0.25)
+    launch(bench)
+    link.unlink()
+
+
+def launch(bench):
     launches, loads = in_turn(partial(bench.window, "launch"), partial(bench.run, "-c", LOAD, bench.folder))
     seconds = median(run["ready_at"] - run["started_at"] for run in launches)
     report("launch to an editable table", seconds, "s", median(load[0] for load in loads), 0.4)
     mib = max(run["window_mib"] for run in launches)
     report("window's peak memory", mib, "MiB", median(load[1] for load in loads), 0.5)
     report("children's memory once settled", median(run["children_mib"] for run in launches), "MiB")
+
+
+def window(bench):
+    launch(bench)
     for name, limit in (("latency", 0.05), ("stalls", 0.1)):
         runs, from_str = in_turn(partial(bench.window, name), bench.from_str)
         for what in list(runs[0])[:-1]:
@@ -161,6 +214,6 @@ def endurance(bench):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
-        for part in (commands, recipes, window, scaling, endurance):
+        for part in (commands, recipes, weights, window, scaling, endurance):
             if part.__name__ in sys.argv or len(sys.argv) == 1:
                 part(bench)
