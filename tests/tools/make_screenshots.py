@@ -11,6 +11,7 @@ from tests.benchmarks.window import settled, spin
 from tests.support import ROOT, build
 from tests.workflows.user import User
 from tokenizer_editor.encoding.pool import Pool
+from tokenizer_editor.gui.weights.section import ModelSection
 
 
 def shoot(user, name, widget=None):
@@ -33,6 +34,18 @@ def main(user):
     shoot(user, "range", QApplication.activeModalWidget())
     user.press("Return")
     shoot(user, "window")
+
+    user.window.stack.show_document(None)
+    user.open("hf://HuggingFaceTB/SmolLM2-135M-Instruct")
+    user.add("<tool_call>", "</tool_call>", "<think>", "</think>", "<|pad|>")
+    user.tool("Export")
+    dialog = user.dialog()
+    user.type("smol")
+    user.let_background_finish()
+    user.click_cell(dialog.findChild(ModelSection).starts, 0, 2, double=True)
+    user.type("call a function")
+    shoot(user, "export", dialog)
+    user.click(dialog.cancel)
 
     start(user, "codegen2-style")
     user.tab("Special tokens")
