@@ -4,7 +4,8 @@ import json
 import math
 import os
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -82,6 +83,14 @@ class _FaultError(Exception):
     """What is wrong with a header, in words for the user."""
 
 
+@contextmanager
+def _faults_of(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _FaultError as fault:
+        raise UnreadableError(name, f"its header is not valid: {fault}") from None
+
+
 def read_header(path: Path) -> Header:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
@@ -111,11 +120,10 @@ def parse_header(name: str, stream: BinaryIO) -> Header:
     try:
         text = stream.read(length - _LENGTH_BYTES).decode()
         # The library rejects -0, which Python reads as 0. Looking at every number would double the time.
-        value = json.loads(text, object_pairs_hook=_without_repeats, parse_int=_unsigned if "-0" in text else None)
+        with _faults_of(name):
+            value = json.loads(text, object_pairs_hook=_without_repeats, parse_int=_unsigned if "-0" in text else None)
     except (ValueError, RecursionError):
         raise UnreadableError(name, "its header is not valid JSON.") from None
-    except _FaultError as fault:
-        raise UnreadableError(name, f"its header is not valid: {fault}") from None
     header = header_of(name, value, length)
     if header.file_size != size:
         state = "is cut off" if size < header.file_size else "is longer than its header says"
@@ -128,7 +136,7 @@ def parse_header(name: str, stream: BinaryIO) -> Header:
 
 
 def header_of(name: str, value: Json, length: int) -> Header:
-    try:
+    with _faults_of(name):
         metadata = value.get(_METADATA)
         if metadata is not None and not (isinstance(metadata, dict) and all(map(_is_text, metadata.values()))):
             raise _FaultError("its metadata holds something other than text.")
@@ -141,8 +149,6 @@ def header_of(name: str, value: Json, length: int) -> Header:
                 fault = "overlaps another tensor" if tensor.start < position else "has a gap before it"
                 raise _FaultError(f"{quote(tensor.name)} {fault}.")
             position = tensor.end
-    except _FaultError as fault:
-        raise UnreadableError(name, f"its header is not valid: {fault}") from None
     return header
 
 
