@@ -58,7 +58,7 @@ def _left_behind(edited: Snapshot, has_other_rows: bool, is_export: bool) -> Ite
     if (weights := edited.weights) is None or not (has_other_rows or edited.restarts):
         return
     if weights.is_unsupported:
-        yield "The editor cannot change these weights. The Export dialog, or --weights, gives the reason and a way out."
+        yield "The editor cannot change these weights. The Export dialog, or --weights, gives the reason."
     elif weights.can_follow and not is_export:
         yield "The weights were left alone. To have them follow, save or export with the model (--weights)."
     elif weights.can_follow:
