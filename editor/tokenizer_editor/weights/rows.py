@@ -7,11 +7,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from ..formats.safetensors import Header
-from ..model.errors import UnreadableError
+from ..formats.safetensors import BLOCK_BYTES, Header, read_block
 from ..snapshot.weights import TokenTable
 
-BLOCK_BYTES = 4 << 20
 Rows = NDArray[Any]
 # numpy has no bfloat16. It is the upper half of a float32.
 _STORED = {
@@ -40,9 +38,7 @@ class Slab:
 
     def read(self, first: int, count: int) -> bytes:
         self._stream.seek(self.place_of(first))
-        if len(data := self._stream.read(count * self.row_bytes)) < count * self.row_bytes:
-            raise UnreadableError(self._table.file, "it was cut off while it was being read.")
-        return data
+        return read_block(self._table.file, self._stream, count * self.row_bytes)
 
     def blocks(self, first: int, count: int) -> Iterator[bytes]:
         for start in range(first, first + count, self.rows_in_block):

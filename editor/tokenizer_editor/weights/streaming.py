@@ -14,7 +14,7 @@ from itertools import product
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from ..formats.safetensors import Header, Tensor, read_header
+from ..formats.safetensors import BLOCK_BYTES, Header, Tensor, read_block, read_header
 from ..model.derived import cached
 from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import quote
@@ -24,7 +24,6 @@ from .plan import RowPlan
 # It is told how many more bytes have been written, and raises to stop the job.
 Meter = Callable[[int], None]
 Pieces = Mapping[int, Sequence[int]]
-_BLOCK_BYTES = 4 << 20
 # Progress then tells what is really on disk, and Cancel never waits for gigabytes to get there.
 _SYNC_BYTES = 128 << 20
 
@@ -46,10 +45,9 @@ class _Writer:
         source.seek(start)
         self._stream.seek(position)
         while size > 0:
-            if not (block := source.read(min(size, _BLOCK_BYTES))):
-                raise UnreadableError(Path(source.name).name, "it was cut off while it was being read.")
+            block = read_block(Path(source.name).name, source, min(size, BLOCK_BYTES))
             self.write(block)
-            if len(block) == _BLOCK_BYTES:
+            if len(block) == BLOCK_BYTES:
                 self._release_cache()  # The disk then writes this block while the next is read.
             size -= len(block)
 
