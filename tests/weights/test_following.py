@@ -194,7 +194,7 @@ def test_without_the_option_weights_are_left_alone(model, cli, tmp_path):
     folder, _, _ = model
     stored = (folder / SINGLE).read_bytes()
     cli("add", folder, "<a>", "--out", tmp_path / "out")
-    assert "(--weights)" in cli("add", folder, "<a>", "--in-place").err
+    assert "give --weights" in cli("add", folder, "<a>", "--in-place").err
     assert not (tmp_path / "out" / SINGLE).exists() and (folder / SINGLE).read_bytes() == stored
     assert "needs --weights" in cli("export", folder, "--pad-to", 8, "--dry-run", status=2).err
 

@@ -82,9 +82,10 @@ class Problem:
 
 @dataclass(frozen=True)
 class Rule:
-    """A rule that `blocks` stops a save that introduces it, even as a warning."""
+    """`title` heads its problems in a list. A rule that `blocks` stops a save that introduces it, even as a warning."""
 
     name: str
+    title: str
     severity: Severity
     find: Callable[..., Iterable[Finding]]
     needs_loaders: bool
@@ -111,16 +112,16 @@ class Rule:
         ]
 
 
-def file_rule(severity: Severity) -> Callable[[Callable[[Snapshot], Iterable[Finding]]], Rule]:
+def file_rule(severity: Severity, title: str) -> Callable[[Callable[[Snapshot], Iterable[Finding]]], Rule]:
     """A rule that only reads the files. It is named after its function, and explained by its docstring."""
-    return lambda find: Rule(find.__name__.replace("_", "-"), severity, find, needs_loaders=False, blocks=False)
+    return lambda find: Rule(find.__name__.replace("_", "-"), title, severity, find, needs_loaders=False, blocks=False)
 
 
 def loader_rule(
-    severity: Severity, blocks: bool = False
+    severity: Severity, title: str, blocks: bool = False
 ) -> Callable[[Callable[[Snapshot, Loaders], Iterable[Finding]]], Rule]:
     """A rule that runs the tokenizer."""
-    return lambda find: Rule(find.__name__.replace("_", "-"), severity, find, needs_loaders=True, blocks=blocks)
+    return lambda find: Rule(find.__name__.replace("_", "-"), title, severity, find, needs_loaders=True, blocks=blocks)
 
 
 def applicable(snapshot: Snapshot, *fixes: Fix) -> list[Fix]:

@@ -44,6 +44,8 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     changes = f"Changed: {', '.join(report.changed)}" if report.changed else "No file changed"
     told = [*remaining_problems(report), f"{where}. {changes}. {report.proof}", *table_lines(report)]
     told += [*report.notices, *report.advice]
+    if report.advice and state.snapshot.weights and not model:
+        told.append("To write the model too, give --weights.")
     result = report.model.plan.snapshot if report.model else state.snapshot
     diff = file_diffs(state.saved, result) if arguments.dry_run else ""
     try:

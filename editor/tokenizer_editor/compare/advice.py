@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..formats import names
 from ..formats.sentence_config import SentenceConfigFile
-from ..model.escapes import count, id_spans, quote_some
+from ..model.escapes import count, id_phrase, id_spans, quote_some
 from ..model.id_map import IdMap
 from ..model.vocabulary import is_reserved
 from ..snapshot.snapshot import Snapshot
@@ -40,7 +40,7 @@ def advice(original: Snapshot, edited: Snapshot, id_map: IdMap, is_export: bool 
         lines.append(f"{count(len(untrained), 'id')} to train: {id_spans(untrained)}.")
     if moved:
         lines.append(
-            f"{count(len(moved), 'token')} moved, to id {id_spans(moved)}. Move the {unit} to match, or retrain."
+            f"{count(len(moved), 'token')} moved, to {id_phrase(moved)}. Move the {unit} to match, or retrain."
         )
     accounted = id_map.new.union(moved)
     if handed_on := [
@@ -58,16 +58,16 @@ def _left_behind(edited: Snapshot, has_other_rows: bool, is_export: bool) -> Ite
     if (weights := edited.weights) is None or not (has_other_rows or edited.restarts):
         return
     if weights.is_unsupported:
-        yield "The editor cannot change these weights. The Export dialog, or --weights, gives the reason."
+        yield "The editor cannot change these weights. An export with the model gives the reason."
     elif weights.can_follow and not is_export:
-        yield "The weights were left alone. To have them follow, save or export with the model (--weights)."
+        yield "The weights were left alone. To have them follow, save or export with the model."
     elif weights.can_follow:
         later = (
             "Do not copy the Hub's weights into this folder: the editor could not tell that they have the old rows."
             if weights.on_hub
             else "Or copy the weights into this folder, open it again and save it with them."
         )
-        yield f"The weights were left out. For a whole model, export the original with the model (--weights). {later}"
+        yield f"The weights were left out. For a whole model, export the original with the model. {later}"
 
 
 def _resizing(edited: Snapshot) -> str | None:

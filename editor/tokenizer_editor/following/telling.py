@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..formats import names
 from ..formats.referring import ReferringFile
 from ..formats.weight_files import LeftOut
-from ..model.escapes import count, id_spans, quote_some, size_text
+from ..model.escapes import count, id_phrase, quote_some, size_text
 from ..model.values import Json
 from ..snapshot.weights import TokenTable
 from ..weights.plan import RowPlan
@@ -114,7 +114,7 @@ class ModelReport:
         lines = [rows_sentence(rows)] if plan.weights.tables else []
         if rows.started:
             lines.append(
-                f"{count(len(rows.started), 'new row')}, id {id_spans(rows.started)}, still "
+                f"{count(len(rows.started), 'new row')}, {id_phrase(rows.started)}, still "
                 f"{'needs' if len(rows.started) == 1 else 'need'} training: until then the model is worse at any "
                 f"text that uses {'it' if len(rows.started) == 1 else 'them'}. {self._starts}"
             )

@@ -81,6 +81,12 @@ def some(items: Iterable[str], total: int | None = None) -> str:
     return f"{shown} and {total - 3:,} more" if total > 3 else shown
 
 
+def quote_text(text: str) -> str:
+    """Ordinary text inside a sentence. A single space between words stays a space."""
+    shown = re.sub(r"(?<=[^␣])␣(?=[^␣×])", " ", visible(text))
+    return f"“{shown[:117]}…”" if len(shown) > 120 else f"“{shown}”"
+
+
 def quote_some(tokens: Iterable[str]) -> str:
     names = list(tokens)
     return some(map(quote, names), len(names))
@@ -99,5 +105,14 @@ def size_text(size: int) -> str:
 
 
 def id_spans(ids: Iterable[int]) -> str:
-    """“3, 10–19” for a set of ids."""
-    return some([str(first) if end == first + 1 else f"{first}–{end - 1}" for first, end in consecutive(set(ids))])
+    """“3, 10–19” for a set of ids. Past three stretches it counts the ids that are left."""
+    spans = list(consecutive(set(ids)))
+    shown = ", ".join(str(first) if end == first + 1 else f"{first}–{end - 1}" for first, end in spans[:3])
+    rest = sum(end - first for first, end in spans[3:])
+    return f"{shown} and {count(rest, 'other')}" if rest else shown
+
+
+def id_phrase(ids: Iterable[int]) -> str:
+    """“id 3”, or “ids 3, 10–19”."""
+    ids = set(ids)
+    return f"{'id' if len(ids) == 1 else 'ids'} {id_spans(ids)}"

@@ -15,6 +15,15 @@ _RESERVED = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 MARKER = re.compile(r"<[|｜][^\s<>]{1,60}[|｜]>|</?[A-Za-z][\w-]{0,60}>|\[/?[A-Z][A-Z0-9_]{1,60}\]")
+_PARSED = re.compile(
+    r"\W*(?:tool[_▁]?calls?(?:[_▁](?:begin|end|start))?|function[_▁]?calls?|think(?:ing)?|python_tag)\W*",
+    re.IGNORECASE,
+)
+
+
+def is_parsed_marker(content: str) -> bool:
+    """Whether a server looks for this tool-call or reasoning marker in decoded text."""
+    return _PARSED.fullmatch(content) is not None
 
 
 def is_reserved(content: str) -> bool:

@@ -11,7 +11,7 @@ from ..encoding.context import Context
 from ..formats.referring import ReferringFile
 from ..model.changes import Add, SetFlags
 from ..model.errors import RefusedError
-from ..model.escapes import count, id_spans, quote_some
+from ..model.escapes import count, id_phrase, quote_some
 from ..model.token import Flags, NewToken, check_content, make_token
 from ..snapshot.snapshot import Snapshot
 from ..storage.token_sources import read_tokens
@@ -59,9 +59,9 @@ class Addition(WithFlags):
         result = _carry_out(snapshot, planned, self.placement)
         for outcome in dict.fromkeys(item.outcome for item in planned):
             items = [item for item in planned if item.outcome == outcome]
-            verb, ids = "Skipped" if outcome in SKIPPED else "Added", id_spans(item.id for item in items)
+            verb, ids = "Skipped" if outcome in SKIPPED else "Added", id_phrase(item.id for item in items)
             contents = quote_some(item.token.content for item in items)
-            note = f"{verb} {count(len(items), 'token')} ({outcome}), id {ids}: {contents}"
+            note = f"{verb} {count(len(items), 'token')} ({outcome}), {ids}: {contents}"
             result = result.with_note(note, is_routine=True)
         return result
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from ..model.changes import Add, Drop, MoveIds
-from ..model.escapes import id_spans, quote_some
+from ..model.escapes import id_phrase, id_spans, quote_some
 from ..model.ranges import find_runs
 from ..model.token import AddedToken, make_token
 from ..snapshot.snapshot import Snapshot
@@ -60,7 +60,7 @@ class Removal:
             lines.append(f"Id {ids} is held by the placeholder {names}, so no other id moves.")
         for run in find_runs([token for token, _ in self.moves]):
             old = [token.id for token in run.tokens]
-            lines.append(f"“{run.label()}” moves from id {id_spans(old)} to {id_spans(map(new_ids.__getitem__, old))}.")
+            lines.append(f"“{run.label()}” moves from {id_phrase(old)} to {id_spans(map(new_ids.__getitem__, old))}.")
         return lines
 
 

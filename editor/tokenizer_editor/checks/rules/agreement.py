@@ -45,7 +45,7 @@ def name_conflicts(snapshot: Snapshot) -> list[tuple[AddedToken, AddedToken]]:
     return [(by_id[token.id], token) for token in in_config if token.id in by_id and token.content not in one]
 
 
-@file_rule("error")
+@file_rule("error", "A token is missing from one file")
 def token_missing_from_file(snapshot: Snapshot) -> Iterator[Finding]:
     """A token is in only one of tokenizer.json and the config, so only some loaders have it."""
     tokenizer, config = snapshot.tokenizer, snapshot.config
@@ -70,7 +70,7 @@ def token_missing_from_file(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(file, message, lacking, fixes, file, "warning" if harmless else None)
 
 
-@file_rule("error")
+@file_rule("error", "The files give one id two names")
 def token_name_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """One id has different names in tokenizer.json and the config: usually a rename made in one file."""
     if conflicts := name_conflicts(snapshot):
@@ -96,7 +96,7 @@ def token_name_conflict(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "The files give one token two ids")
 def token_id_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """A token has different ids in tokenizer.json and the config."""
     if pairs := [(one, other) for one, other in _pairs(snapshot) if one.id != other.id]:
@@ -115,7 +115,7 @@ def token_id_conflict(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(names.CONFIG, f"{details}. {_WHO_WINS}", contents, fixes)
 
 
-@file_rule("warning")
+@file_rule("warning", "The files disagree on a flag")
 def token_flags_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """A flag differs between tokenizer.json, which tokenizers obeys, and the config, which transformers obeys."""
     pairs = [(one, other) for one, other in _pairs(snapshot) if one.flag_values != other.flag_values]
@@ -141,7 +141,7 @@ def _winner(snapshot: Snapshot) -> str:
     return f"{names.SPECIALS} wins in both transformers majors, because the config has no added_tokens_decoder"
 
 
-@file_rule("warning")
+@file_rule("warning", "The files disagree on a role")
 def role_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """The config and special_tokens_map.json give a role to different tokens, and one of them is ignored."""
     if not (snapshot.config and snapshot.specials):
@@ -171,7 +171,7 @@ def role_conflict(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "The files list different special tokens")
 def special_list_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """The config and special_tokens_map.json list different additional special tokens."""
     config, specials = snapshot.config, snapshot.specials
@@ -188,7 +188,7 @@ def special_list_conflict(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(names.SPECIALS, message, odd, [fix])
 
 
-@file_rule("warning")
+@file_rule("warning", "added_tokens.json is out of date")
 def stale_added_tokens_file(snapshot: Snapshot) -> Iterator[Finding]:
     """added_tokens.json names tokens or ids that the newer files do not. Converters and old loaders read it."""
     legacy = snapshot.legacy_added
@@ -203,7 +203,7 @@ def stale_added_tokens_file(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "The vocabulary files disagree")
 def vocabulary_file_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """vocab.json, vocab.txt or the SentencePiece model differs from tokenizer.json.
 
@@ -231,7 +231,7 @@ def vocabulary_file_conflict(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "A vocabulary file does not follow edits")
 def vocabulary_not_updated(snapshot: Snapshot) -> Iterator[Finding]:
     """tekken.json or a tiktoken file holds the vocabulary too. It is exported as it is, and edits do not reach it."""
     for file in snapshot.files_of(ForeignVocabularyFile):
@@ -239,7 +239,7 @@ def vocabulary_not_updated(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(file.name, message, key=file.name)
 
 
-@file_rule("warning")
+@file_rule("warning", "Copies of the chat template differ")
 def template_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """Copies of a chat template differ. A .jinja file wins, and the copy in a JSON file is ignored."""
     # A processor's template is another one, which AutoProcessor uses.

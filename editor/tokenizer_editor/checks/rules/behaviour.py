@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
 from ...model.derived import derived
-from ...model.escapes import count, quote, quote_some
+from ...model.escapes import count, quote, quote_some, quote_text
 from ...model.token import AddedToken
-from ...model.vocabulary import Vocabulary, piece_text
+from ...model.vocabulary import Vocabulary, is_parsed_marker, piece_text
 from ...operations.adding import AddTokens
 from ...snapshot.snapshot import Snapshot
 from ...snapshot.table import Table
@@ -53,10 +53,10 @@ def _contents(kinds: list[Kind]) -> list[str]:
 
 
 def _also(contents: list[str]) -> str:
-    return f" So do {quote_some(contents[1:])}." if len(contents) > 1 else ""
+    return f" The same goes for {quote_some(contents[1:])}." if len(contents) > 1 else ""
 
 
-@loader_rule("note")
+@loader_rule("note", "Not every token was tried")
 def tokens_not_all_tried(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """There are more kinds of token than the behaviour rules try."""
     if len(snapshot.table.tokens) > MOST_KINDS and (kinds := len(token_kinds(snapshot.table))) > MOST_KINDS:
@@ -66,7 +66,7 @@ def tokens_not_all_tried(snapshot: Snapshot, loaders: Loaders) -> Iterator[Findi
         )
 
 
-@loader_rule("warning")
+@loader_rule("warning", "A token is not found in text")
 def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Text that holds the token does not give its id: alone, between letters or between spaces."""
     loader, trials = prober(loaders) or next(iter(loaders.real), None), []
@@ -74,23 +74,23 @@ def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
         name = token.content
         contexts = [
             name,
-            *([] if token.single_word else [f"q{name}q"]),
-            *([f"q {name} q"] if name == name.strip() else []),
+            *([] if token.single_word else [f"before{name}after"]),
+            *([f"the word {name} here"] if name == name.strip() else []),
         ]
         trials += [(kind, token_id, text) for text in contexts]
     results = loader.ids([text for _, _, text in trials]) if loader else []
     failed = {
-        kind[0].content: (kind, text, ids) for (kind, i, text), ids in zip(trials, results, strict=True) if i not in ids
+        kind[0].content: (kind, text) for (kind, i, text), ids in zip(trials, results, strict=True) if i not in ids
     }
     for normalized in (True, False):
         if found := [item for item in failed.values() if item[0][0].normalized == normalized]:
             # A class that is written in Python has no normalizer to blame.
             is_cause = normalized and prober(loaders) is not None
-            contents, (_, text, ids) = _contents([kind for kind, _, _ in found]), found[0]
+            contents, (_, text) = _contents([kind for kind, _ in found]), found[0]
             yield Finding(
                 token_file(snapshot),
-                f"{quote(contents[0])} is not found in {quote(text)}, which gives {count(len(ids), 'other piece')}"
-                + (", because it is matched after normalizing." if is_cause else ".")
+                f"In {quote_text(text)}, the model gets ordinary pieces and never the id of {quote(contents[0])}"
+                + (", because that token is matched after normalizing." if is_cause else ".")
                 + _also(contents),
                 contents,
                 [flags_fix("Match it in the raw text (normalized off)", contents, normalized=False)]
@@ -100,7 +100,7 @@ def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
             )
 
 
-@loader_rule("warning")
+@loader_rule("warning", "A token decodes as other text")
 def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The token's id does not decode to its text.
 
@@ -122,38 +122,39 @@ def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[
         if found := [item for item, is_cause in zip(wrong, by_normalizer, strict=True) if is_cause == cause]:
             contents = _contents([kind for kind, _ in found])
             fixes = [flags_fix("Keep its spelling (normalized off)", contents, normalized=False)] if cause else []
-            also = f" {quote_some(contents[1:])} also change." if len(contents) > 1 else ""
             yield Finding(
                 token_file(snapshot),
-                f"{quote(contents[0])} decodes as {quote(found[0][1])}.{also}",
+                f"When the model writes {quote(contents[0])}, it decodes as {quote(found[0][1])}.{_also(contents)}",
                 contents,
                 fixes,
                 cause,
             )
 
 
-@loader_rule("warning")
+@loader_rule("warning", "Decoding adds a space")
 def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Encoding and decoding puts a space beside an ordinary added token that the text did not have."""
     loader = prober(loaders)
     kinds = [
         kind
         for kind, token, _ in _probes(snapshot, loader)
-        if not (token.special or token.single_word) and token.content.strip()
+        # A parser reads past a space, and such a marker must not be special.
+        if not (token.special or token.single_word or is_parsed_marker(token.content)) and token.content.strip()
     ]
-    texts = [f"x{kind[0].content}y" for kind in kinds]
+    texts = [f"{kind[0].content}, he said" for kind in kinds]
+    texts += [f"before{kind[0].content}after" for kind in kinds]
     decoded = loader.texts(loader.ids(texts)) if loader and texts else []
     found = [
         (kind, text, back.strip())
-        for kind, text, back in zip(kinds, texts, decoded, strict=True)
+        for kind, text, back in zip(kinds * 2, texts, decoded, strict=True)
         if back.strip() != text and back.replace(" ", "") == text.replace(" ", "")
     ]
     if found and snapshot.vocabulary:
-        contents = _contents([kind for kind, _, _ in found])
+        contents = list(dict.fromkeys(_contents([kind for kind, _, _ in found])))
         yield Finding(
             token_file(snapshot),
-            f"{quote(found[0][1])} decodes as {quote(found[0][2])}: "
-            f"text after {quote_some(contents)} starts a new word.",
+            f"{quote_text(found[0][1])} comes back from decoding as {quote_text(found[0][2])}, "
+            f"because the text after {quote_some(contents)} starts a new word.",
             contents,
             # Word-based models never keep spacing, so it is no surprise there.
             severity="note" if snapshot.vocabulary.kind in ("WordPiece", "WordLevel") else None,
@@ -168,7 +169,7 @@ def _words(vocabulary: Vocabulary, byte_level: bool) -> str:
     return "\n" + "\n".join(word for text in texts if (word := text.strip()).isalpha()) + "\n"
 
 
-@loader_rule("warning")
+@loader_rule("warning", "A token splits other words")
 def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The token matches inside words that the vocabulary has whole, and breaks them up."""
     loader = prober(loaders)
@@ -193,14 +194,14 @@ def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
     if contents := list(broken):
         yield Finding(
             token_file(snapshot),
-            f"{quote(contents[0])} matches inside words and splits them: "
+            f"{quote(contents[0])} matches inside other words, so the model no longer gets these whole: "
             f"{', '.join(map(quote, broken[contents[0]]))}.{_also(contents)}",
             contents,
             [flags_fix("Match whole words only (single_word)", contents, single_word=True)],
         )
 
 
-@loader_rule("warning")
+@loader_rule("warning", "A token captures ordinary text")
 def token_captures_other_text(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Once normalized, the token equals an ordinary vocabulary entry, and takes that text from it."""
     loader = prober(loaders)
@@ -222,13 +223,13 @@ def token_captures_other_text(snapshot: Snapshot, loaders: Loaders) -> Iterator[
         yield Finding(
             token_file(snapshot),
             f"{quote(contents[0])} is normalized to {quote(found[0][1])}, "
-            f"and so captures that ordinary text too.{_also(contents)}",
+            f"so that ordinary word now gets this token's id, and not the one that the model knows.{_also(contents)}",
             contents,
             [flags_fix("Match it in the raw text (normalized off)", contents, normalized=False)],
         )
 
 
-@loader_rule("warning")
+@loader_rule("warning", "Tokens clash once normalized")
 def tokens_equal_once_normalized(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Two normalized tokens become the same text. tokenizers picks the winner at random on every load."""
     loader = prober(loaders)
@@ -251,7 +252,7 @@ def tokens_equal_once_normalized(snapshot: Snapshot, loaders: Loaders) -> Iterat
     )
 
 
-@loader_rule("warning")
+@loader_rule("warning", "A token swallows newlines")
 def token_swallows_whitespace(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """lstrip or rstrip removes a newline beside the token.
 
@@ -285,7 +286,7 @@ def token_swallows_whitespace(snapshot: Snapshot, loaders: Loaders) -> Iterator[
             )
 
 
-@loader_rule("warning")
+@loader_rule("warning", "A marker is not an added token")
 def marker_not_registered(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A vocabulary entry looks like a control token but is not an added token, so text never gives its id."""
     loader, vocabulary = prober(loaders), snapshot.vocabulary

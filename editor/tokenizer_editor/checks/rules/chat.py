@@ -38,7 +38,7 @@ def _render(snapshot: Snapshot, loaders: Loaders, name: str = DEFAULT) -> Render
     return loaders.renderer.render(snapshot, snapshot.templates.get(name, ""), _CONVERSATION, prompt=False)
 
 
-@loader_rule("error")
+@loader_rule("error", "The chat template fails")
 def template_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A chat template has a syntax error, or fails on a plain two-turn conversation."""
     for name in snapshot.templates:
@@ -64,7 +64,7 @@ def template_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
                 yield Finding(file.name, message, key=(file.name, name), setting="chat_template")
 
 
-@loader_rule("warning")
+@loader_rule("warning", "A chat marker is not a token")
 def template_marker_not_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The chat template writes a marker that is not a token, so the model sees ordinary pieces."""
     loader = prober(loaders)
@@ -95,7 +95,7 @@ def template_marker_not_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[
         )
 
 
-@loader_rule("warning")
+@loader_rule("warning", "Chats can start with bos twice")
 def double_bos(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The template and the post-processor both add the first token, so rendering and then encoding gives it twice."""
     loader = prober(loaders)
@@ -114,7 +114,7 @@ def double_bos(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
         )
 
 
-@loader_rule("warning")
+@loader_rule("warning", "A turn's end is not a stop token")
 def stop_ids_miss_turn_end(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The token that ends the assistant's turn is not a stop id, so generation runs on."""
     _, found, ending = _render(snapshot, loaders).text.rpartition(_ANSWER)
@@ -151,7 +151,7 @@ def stop_ids_miss_turn_end(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
         )
 
 
-@loader_rule("warning")
+@loader_rule("warning", "Decoding deletes a tool marker")
 def tool_marker_lost_in_decoding(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A tool-call or reasoning marker is special, so decoding with skip_special_tokens removes it before any parser
     sees it.

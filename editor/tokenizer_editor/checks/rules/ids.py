@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ...formats import names
 from ...formats.vocabulary_files import VocabTextFile
-from ...model.escapes import count, id_spans, quote, quote_some
+from ...model.escapes import count, id_phrase, id_spans, quote, quote_some
 from ...model.token import AddedToken
 from ...model.vocabulary import MARKER, is_reserved, merge_parts
 from ...operations.renaming import merge_obstacle
@@ -42,7 +42,7 @@ def _stores(snapshot: Snapshot) -> Iterator[tuple[str, list[AddedToken]]]:
             yield file.name, file.tokens
 
 
-@file_rule("error")
+@file_rule("error", "A gap in the ids")
 def id_gap(snapshot: Snapshot) -> Iterator[Finding]:
     """No token has some id. Fast loaders close the gap, so every later token loads with a lower id than is written."""
     vocabulary = known_vocabulary(snapshot)
@@ -63,7 +63,7 @@ def id_gap(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "Tokens are out of id order")
 def tokens_out_of_order(snapshot: Snapshot) -> Iterator[Finding]:
     """Tokens beyond the base vocabulary are not in id order in tokenizer.json, and load in the order written."""
     if snapshot.tokenizer is None:
@@ -80,7 +80,7 @@ def tokens_out_of_order(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "A token is written twice")
 def duplicate_token(snapshot: Snapshot) -> Iterator[Finding]:
     """A name is written twice in one file. Loaders merge the two, and later ids shift."""
     for file, tokens in _stores(snapshot):
@@ -97,7 +97,7 @@ def duplicate_token(snapshot: Snapshot) -> Iterator[Finding]:
             yield Finding(file, message, twice, [fix], file)
 
 
-@file_rule("error")
+@file_rule("error", "Two tokens share an id")
 def duplicate_id(snapshot: Snapshot) -> Iterator[Finding]:
     """Two tokens are written with one id. Loaders renumber or drop one of them."""
     conflicts = {token.content for pair in name_conflicts(snapshot) for token in pair}
@@ -119,7 +119,7 @@ def duplicate_id(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "A token is empty")
 def empty_token(snapshot: Snapshot) -> Iterator[Finding]:
     """A token has no content. Loaders drop it, and later ids shift."""
     if token := snapshot.table.by_content.get(""):
@@ -132,7 +132,7 @@ def empty_token(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "An id belongs to the vocabulary")
 def id_taken_by_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
     """A token's id belongs to another entry of the base vocabulary: usually a rename that missed it."""
     vocabulary = known_vocabulary(snapshot)
@@ -165,7 +165,7 @@ def id_taken_by_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "The vocabulary gives another id")
 def id_differs_from_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
     """The base vocabulary has the token under another id. That id loads, and later ids shift."""
     vocabulary = known_vocabulary(snapshot)
@@ -183,20 +183,20 @@ def id_differs_from_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "The vocabulary skips an id")
 def vocabulary_hole(snapshot: Snapshot) -> Iterator[Finding]:
     """The base vocabulary skips an id, so the next added token takes an id that is in use."""
     vocabulary = known_vocabulary(snapshot)
     if vocabulary and vocabulary.file != names.VOCAB_TXT and vocabulary.holes and not vocabulary.orphaned_merges:
         yield Finding(
             vocabulary.file,
-            f"The base vocabulary has no entry for id {id_spans(vocabulary.holes)}. Loaders count entries, so the next "
+            f"The base vocabulary has no entry for {id_phrase(vocabulary.holes)}. Loaders count entries, so the next "
             f"added token would take id {vocabulary.size}, which may be in use.",
             fixes=[Fix("Fill the holes with placeholders", True, [FillHoles()])] if can_fill_holes(vocabulary) else [],
         )
 
 
-@file_rule("error")
+@file_rule("error", "A merge needs a missing entry")
 def orphaned_merge(snapshot: Snapshot) -> Iterator[Finding]:
     """A BPE merge needs an entry that the vocabulary lacks. Loaders fail with an error that names no token."""
     vocabulary = snapshot.vocabulary
@@ -217,7 +217,7 @@ def orphaned_merge(snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-@file_rule("warning")
+@file_rule("warning", "A stray line in vocab.txt")
 def stray_vocabulary_line(snapshot: Snapshot) -> Iterator[Finding]:
     """vocab.txt has a blank or repeated line. An entry's id is its line number, so it shifts all later ones."""
     file = snapshot.file(names.VOCAB_TXT, VocabTextFile)

@@ -1,6 +1,7 @@
 """The table against what each real loader made of the files."""
 
 from collections.abc import Iterator
+from os.path import commonprefix
 
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
@@ -9,7 +10,7 @@ from ...formats import names
 from ...formats.base import BrokenFile
 from ...formats.referring import role_of
 from ...model.errors import LoaderError
-from ...model.escapes import count, quote, quote_some
+from ...model.escapes import count, quote, quote_some, quote_text, visible
 from ...model.roles import STANDARD_ROLES, role_label
 from ...model.token import FLAGS
 from ...model.values import ABSENT
@@ -24,12 +25,12 @@ from .shared import generic_class_fixes, setting_fix, token_file
 _WRITE_IDS = Fix("Write the ids down in a tokenizer.json", False, [WriteIds()])
 # Whitespace, digits, case and scripts: where classes part from tokenizer.json.
 _VARIED_TEXTS = (
-    "a   45",
     "Hello, World! It's 2024.",
-    " leading and trailing ",
-    "line one\n\nline two\tend",
-    "def f(x):\n    return x ** 2",
     "Café naïve Zürich",
+    "Dear Ann,\n\nthank you.\tBen",
+    "def f(x):\n    return x ** 2",
+    "Price:   45 euros",
+    " Spaces at both ends ",
     "你好, мир 🙂",
 )
 
@@ -46,7 +47,7 @@ def loaded_ids(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
     return found | {name: i for name, i in loader.report.ids.items() if i != snapshot.id_of(name) and name not in found}
 
 
-@loader_rule("error")
+@loader_rule("error", "The tokenizer does not load")
 def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader raises, crashes or runs out of time, on loading the folder or on encoding ordinary text."""
     for loader in loaders.all:
@@ -64,7 +65,7 @@ def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
                 yield Finding(file, f"{loader.label} fails on ordinary text: {error}", key=loader.key)
 
 
-@loader_rule("error", blocks=True)
+@loader_rule("error", "A file of the model does not load", blocks=True)
 def model_file_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """transformers raises on config.json, generation_config.json or the processor.
 
@@ -80,7 +81,7 @@ def model_file_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
                 yield Finding(file, message, key=(loader.key, part.name), severity="warning" if is_processor else None)
 
 
-@loader_rule("error")
+@loader_rule("error", "The processor loads another id")
 def processor_loads_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The loaded processor marks images, video or audio with another id than config.json, so a forward pass raises."""
     config = snapshot.model_config
@@ -96,7 +97,7 @@ def processor_loads_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[F
                 yield Finding(names.MODEL_CONFIG, message, key=(loader.key, role))
 
 
-@loader_rule("note")
+@loader_rule("note", "Some checks did not run")
 def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Some checks could not run, so silence is no pass."""
     if snapshot.vocabulary is None:
@@ -122,7 +123,7 @@ def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
         yield Finding(names.CONFIG, f"{why}, so its tokens' behaviour is not fully checked.", key="behaviour")
 
 
-@loader_rule("error")
+@loader_rule("error", "A token loads with another id")
 def loads_with_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader gives a token another id than the table shows, or loses it."""
     for loader in loaders.real:
@@ -139,7 +140,7 @@ def loads_with_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[Findin
             )
 
 
-@loader_rule("warning", blocks=True)
+@loader_rule("warning", "A token loads with other flags", blocks=True)
 def loads_with_other_flags(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader gives a token other flags than the table shows."""
     tokens = snapshot.table.by_content
@@ -162,7 +163,7 @@ def loads_with_other_flags(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
                 yield Finding(token_file(snapshot), message, contents, key=(loader.key, flag))
 
 
-@loader_rule("warning", blocks=True)
+@loader_rule("warning", "A role loads with another token", blocks=True)
 def loads_with_other_role(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader gives a role to another token than the editor shows."""
     for loader in loaders.real:
@@ -176,7 +177,7 @@ def loads_with_other_role(snapshot: Snapshot, loaders: Loaders) -> Iterator[Find
                 yield Finding(names.CONFIG, message, key=(loader.key, role), setting=role)
 
 
-@loader_rule("warning", blocks=True)
+@loader_rule("warning", "A loader adds its own tokens", blocks=True)
 def loader_adds_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader makes up tokens that no file has, from its class's defaults."""
     named = {*snapshot.roles.values(), *snapshot.listed}
@@ -214,7 +215,7 @@ def _frame_fixes(snapshot: Snapshot) -> list[Fix]:
     return [each for each in applicable(snapshot, fix) if each.operation.apply(snapshot).snapshot is not snapshot]
 
 
-@loader_rule("warning", blocks=True)
+@loader_rule("warning", "The class frames texts otherwise", blocks=True)
 def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The class puts other tokens around a text than tokenizer.json's post-processor does."""
     for loader in _others(loaders):
@@ -237,18 +238,26 @@ def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterat
             )
 
 
-@loader_rule("warning")
+def _parting(snapshot: Snapshot, one: list[int], other: list[int]) -> list[str]:
+    """The pieces of each side, without what both start and end with."""
+    start = len(commonprefix([one, other]))
+    end = len(commonprefix([one[start:][::-1], other[start:][::-1]]))
+    sides = (ids[start : len(ids) - end][:12] for ids in (one, other))
+    return [" ".join(f"[{visible(snapshot.name_of(i) or str(i))}]" for i in ids) or "nothing" for ids in sides]
+
+
+@loader_rule("warning", "The class splits text otherwise")
 def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The class rebuilds the pipeline, and splits text otherwise than tokenizer.json says."""
     for loader in _others(loaders):
         assert loaders.as_written
         results = zip(_VARIED_TEXTS, loaders.as_written.ids(_VARIED_TEXTS), loader.ids(_VARIED_TEXTS), strict=True)
         if differing := next(((text, a, b) for text, a, b in results if a != b), None):
-            text, written, real = differing
+            text, (written, real) = differing[0], _parting(snapshot, *differing[1:])
             yield Finding(
                 names.CONFIG,
-                f"{quote(text)} is {written} by tokenizer.json, but {real} in {loader.label}, "
-                f"where {snapshot.class_name} sets up a pipeline of its own.",
+                f"Training and serving may get different ids, because {snapshot.class_name} sets up a pipeline of "
+                f"its own. In {quote_text(text)}, tokenizer.json has {written} where {loader.label} has {real}.",
                 fixes=generic_class_fixes(snapshot),
                 key=loader.key,
                 setting="tokenizer_class",

@@ -9,7 +9,7 @@ from ...formats.foreign_vocabulary import TEKKEN
 from ...formats.referring import ReferringFile, ids_in, role_of
 from ...formats.sentence_config import SentenceConfigFile
 from ...formats.token_keys import Path, misspelt_ids, sections, spelt
-from ...model.escapes import id_spans, quote, quote_some
+from ...model.escapes import id_phrase, quote, quote_some
 from ...model.settings import is_unlimited
 from ...operations.repairs.agreement import UnifyNames
 from ...operations.repairs.references import ReplaceSplitPattern, WriteTokenIds
@@ -41,7 +41,7 @@ def _id_fix(title: str, file: str, path: Path, token: str, append: bool = False)
     return Fix(title, False, [WriteTokenIds(tokens=[token], file=file, key=spelt(path), append=append)])
 
 
-@file_rule("error")
+@file_rule("error", "The pad id has no embedding row")
 def pad_id_past_rows(snapshot: Snapshot) -> Iterator[Finding]:
     """`pad_token_id` in config.json is not below `vocab_size`, so the model cannot be built, even to be resized.
 
@@ -71,7 +71,7 @@ def pad_id_past_rows(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "The pad id waits for a resize")
 def id_waits_for_rows(snapshot: Snapshot) -> Iterator[Finding]:
     """The pad token has no embedding row yet, so the model's configs keep the pad id that they had."""
     config, pad = snapshot.model_config, snapshot.waiting_pad
@@ -107,7 +107,7 @@ def _fixed_pad_id(snapshot: Snapshot, file: str, path: Path, written: int) -> Fi
     )
 
 
-@file_rule("warning")
+@file_rule("warning", "The model's config has a wrong id")
 def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
     """An id in the model's or the processor's configs is not that of the token meant.
 
@@ -142,7 +142,7 @@ def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "The model's configs disagree on an id")
 def model_ids_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """Two places give different ids for one key, such as `decoder_start_token_id`, and no role says which is right."""
     first: dict[str, tuple[ReferringFile, Path, object]] = {}
@@ -169,7 +169,7 @@ def model_ids_conflict(snapshot: Snapshot) -> Iterator[Finding]:
                 )
 
 
-@file_rule("warning")
+@file_rule("warning", "An id is not a whole number")
 def id_not_whole_number(snapshot: Snapshot) -> Iterator[Finding]:
     """A config writes an id as a decimal or as text. Loaders reject or ignore it, and edits do not reach it."""
     for file in snapshot.files_of(ReferringFile):
@@ -181,7 +181,7 @@ def id_not_whole_number(snapshot: Snapshot) -> Iterator[Finding]:
                 yield Finding(file.name, message, key=(file.name, key))
 
 
-@file_rule("warning")
+@file_rule("warning", "An id has no token")
 def id_without_token(snapshot: Snapshot) -> Iterator[Finding]:
     """A config holds an id that no token has. The next token that is added would take its place."""
     if known_vocabulary(snapshot) is None:
@@ -196,11 +196,11 @@ def id_without_token(snapshot: Snapshot) -> Iterator[Finding]:
                 strays.setdefault(site.key, []).append(site.token)
         for key, ids in strays.items():
             if (file.name, key) not in explained and not is_unused(snapshot, key[-1]):
-                message = f"{spelt(key)} holds id {id_spans(ids)}, but the last token is id {snapshot.size - 1}."
+                message = f"{spelt(key)} holds {id_phrase(ids)}, but the last token is id {snapshot.size - 1}."
                 yield Finding(file.name, message, key=(file.name, key))
 
 
-@file_rule("error")
+@file_rule("error", "The processor's token is missing")
 def processor_token_missing(snapshot: Snapshot) -> Iterator[Finding]:
     """The processor marks images, video or audio with a name that is no token: usually a rename that missed it."""
     for role, (name, written) in missing_processor_tokens(snapshot).items():
@@ -216,7 +216,7 @@ def processor_token_missing(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "The language settings disagree")
 def language_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """A translation model's `src_lang` or `tgt_lang` is no token, or generation is forced into another language."""
     if not isinstance(family := snapshot.family, Translator):
@@ -238,7 +238,7 @@ def language_conflict(snapshot: Snapshot) -> Iterator[Finding]:
             )
 
 
-@file_rule("warning")
+@file_rule("warning", "Labels never hold the stop token")
 def text_ends_without_eos(snapshot: Snapshot) -> Iterator[Finding]:
     """An encoder-decoder's texts end with sep, which is no stop id. A model tuned on such labels never stops."""
     ending, stops = framed_by(snapshot, "end"), stop_ids(snapshot)
@@ -254,7 +254,7 @@ def text_ends_without_eos(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "The model needs more rows")
 def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
     """Some ids are past the model's embedding rows. Using one is an index error until the model is resized."""
     rows, model = snapshot.embedding_rows, snapshot.architecture
@@ -263,8 +263,8 @@ def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
     unused = [name for role, name in snapshot.roles.items() if is_unused(snapshot, role)]
     beyond = [token for token in snapshot.table.tokens if token.id >= rows and token.content not in unused]
     if beyond or (snapshot.vocabulary and snapshot.vocabulary.size > rows):
-        ids = id_spans(token.id for token in beyond)
-        subject = f"{quote_some(token.content for token in beyond)} (id {ids})" if beyond else "the vocabulary does"
+        ids = id_phrase(token.id for token in beyond)
+        subject = f"{quote_some(token.content for token in beyond)} ({ids})" if beyond else "the vocabulary does"
         code, fixes = model.resizing(snapshot.size), model_fixes(snapshot)
         how = "by saving or exporting with the model" if fixes else f"with {code}" if code else "by hand"
         if snapshot.weights and snapshot.weights.is_unsupported:
@@ -278,7 +278,7 @@ def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "The length limit is too high")
 def length_past_positions(snapshot: Snapshot) -> Iterator[Finding]:
     """A length limit lets through longer texts than the model has positions for."""
     positions = snapshot.architecture.positions
@@ -306,7 +306,7 @@ def length_past_positions(snapshot: Snapshot) -> Iterator[Finding]:
             yield Finding(file, message, fixes=applicable(snapshot, fix), key=file, setting=setting)
 
 
-@file_rule("warning")
+@file_rule("warning", "The model rejects token_type_ids")
 def token_type_ids_rejected(snapshot: Snapshot) -> Iterator[Finding]:
     """The tokenizer returns `token_type_ids`, which this model's `generate` rejects."""
     key, written = "model_input_names", snapshot.settings.get("model_input_names")
@@ -327,7 +327,7 @@ def token_type_ids_rejected(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "Mistral with Llama 3's split pattern")
 def mistral_split_pattern(snapshot: Snapshot) -> Iterator[Finding]:
     """A Mistral model's tokenizer.json has Llama 3's split pattern, which some conversions wrote for tekken's own."""
     is_mistral = snapshot.architecture.is_mistral or TEKKEN in snapshot.files

@@ -25,7 +25,7 @@ from .shared import generic_class_fixes, key_fix
 _HARMLESS_PATHS = ("special_tokens_map_file", "full_tokenizer_file")
 
 
-@file_rule("error")
+@file_rule("error", "A file is not plain UTF-8")
 def file_encoding(snapshot: Snapshot) -> Iterator[Finding]:
     """A file has a byte order mark, is in UTF-16, or was copied from a web page. Loaders fail without naming it."""
     for name, flaw in snapshot.flaws.items():
@@ -38,14 +38,14 @@ def file_encoding(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "A file cannot be read")
 def unreadable_file(snapshot: Snapshot) -> Iterator[Finding]:
     """An optional file cannot be read. It is exported as it is, and edits do not reach it."""
     for file in snapshot.files_of(BrokenFile):
         yield Finding(file.name, f"{file.error} Edits do not reach it.", key=file.name)
 
 
-@file_rule("error")
+@file_rule("error", "tokenizer.json is malformed")
 def malformed_tokenizer_json(snapshot: Snapshot) -> Iterator[Finding]:
     """tokenizer.json has an unknown top-level key, or a token without all five flags. No loader accepts either."""
     if snapshot.tokenizer is None:
@@ -67,7 +67,7 @@ def malformed_tokenizer_json(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "A role is written in a form that fails")
 def role_object_untyped(snapshot: Snapshot) -> Iterator[Finding]:
     """A role in the config is an object without `"__type": "AddedToken"`, so transformers raises TypeError."""
     for role in STANDARD_ROLES:
@@ -82,7 +82,7 @@ def role_object_untyped(snapshot: Snapshot) -> Iterator[Finding]:
             )
 
 
-@file_rule("error")
+@file_rule("error", "The special list breaks transformers 4")
 def list_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
     """`extra_special_tokens` is a list, as transformers 5 saves it. transformers 4 fails with an AttributeError."""
     if isinstance(snapshot.settings.get(EXTRA), list):
@@ -93,7 +93,7 @@ def list_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "The class breaks transformers 4")
 def class_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
     """The class is `TokenizersBackend`, a name that transformers 4 does not have."""
     if snapshot.settings.get("tokenizer_class") == "TokenizersBackend":
@@ -105,7 +105,7 @@ def class_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "A setting breaks transformers 4")
 def setting_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
     """transformers 4 raises on an unset role or a setting that this class cannot take, such as BERT without cls."""
     for key in snapshot.family_in_4.failures_in_4(snapshot):
@@ -119,7 +119,7 @@ def setting_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(names.CONFIG, message, fixes=applicable(snapshot, *fixes), key=key, setting=key)
 
 
-@file_rule("error")
+@file_rule("error", "Unknown tokenizer class")
 def unknown_class(snapshot: Snapshot) -> Iterator[Finding]:
     """transformers has no such tokenizer class. Version 4 raises, and version 5 silently takes another.
 
@@ -145,7 +145,7 @@ def unknown_class(snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-@file_rule("warning")
+@file_rule("warning", "Unknown processor class")
 def unknown_processor_class(snapshot: Snapshot) -> Iterator[Finding]:
     """transformers has no such processor class, so AutoProcessor silently gives another, or the tokenizer alone."""
     found, known = processor_class(snapshot), {name.lower(): name for name in known_processors()}
@@ -161,7 +161,7 @@ def unknown_processor_class(snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-@file_rule("note")
+@file_rule("note", "Another class loads than the one named")
 def class_overruled(snapshot: Snapshot) -> Iterator[Finding]:
     """transformers 5 picks the class by the model type, and not the one that the config names."""
     named, picked = snapshot.family_in_4, snapshot.family
@@ -174,7 +174,7 @@ def class_overruled(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "No class is named")
 def no_tokenizer_class(snapshot: Snapshot) -> Iterator[Finding]:
     """No file names a class or a model type, so AutoTokenizer cannot tell how to load the vocabulary."""
     if snapshot.vocabulary and not snapshot.declared_class and not snapshot.model_config:
@@ -188,7 +188,7 @@ def no_tokenizer_class(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "transformers 4 rebuilds the vocabulary")
 def transformers_4_reconverts(snapshot: Snapshot) -> Iterator[Finding]:
     """transformers 4 converts the SentencePiece model anew, which fails without it or moves ids.
 
@@ -212,7 +212,7 @@ def transformers_4_reconverts(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "The config holds a file path")
 def path_in_config(snapshot: Snapshot) -> Iterator[Finding]:
     """The config holds a file path.
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...formats import names
 from ...formats.role_files import LIST
-from ...model.escapes import count, id_spans, quote, quote_some
+from ...model.escapes import count, id_phrase, quote, quote_some
 from ...model.roles import role_label
 from ...operations.adding import AddTokens
 from ...operations.flags import ListTokens
@@ -39,7 +39,7 @@ def lookalike(snapshot: Snapshot, name: str) -> str | None:
     return known[close[0]] if close else None
 
 
-@file_rule("error")
+@file_rule("error", "A special token does not exist")
 def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
     """A role or the special list names no token. transformers silently makes up a new, untrained one."""
     unknown = implied_tokens(snapshot) if known_vocabulary(snapshot) else []
@@ -97,7 +97,7 @@ def _is_forced_plain(snapshot: Snapshot, name: str) -> bool:
     return snapshot.family.forces_flags and name in snapshot.base_ids
 
 
-@file_rule("warning")
+@file_rule("warning", "A role's token is not special")
 def role_token_not_special(snapshot: Snapshot) -> Iterator[Finding]:
     """A role's token is not marked special. transformers makes it special; the tokenizers library does not."""
     added = snapshot.table.by_content
@@ -113,7 +113,7 @@ def role_token_not_special(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(names.CONFIG, message, plain, [flags_fix("Make it special", plain, special=True)])
 
 
-@file_rule("error")
+@file_rule("error", "The post-processor has a wrong id")
 def post_processor_id(snapshot: Snapshot) -> Iterator[Finding]:
     """The post-processor pairs a token with another id, or names a token that it does not define.
 
@@ -146,7 +146,7 @@ def post_processor_id(snapshot: Snapshot) -> Iterator[Finding]:
             )
 
 
-@file_rule("warning")
+@file_rule("warning", "Texts are framed with another token")
 def post_processor_role(snapshot: Snapshot) -> Iterator[Finding]:
     """The post-processor frames a sequence with another token than the role names."""
     for side, _ in () if snapshot.family.frames_with_language else FRAME_SETTINGS.values():
@@ -172,7 +172,7 @@ def post_processor_role(snapshot: Snapshot) -> Iterator[Finding]:
                 )
 
 
-@file_rule("error")
+@file_rule("error", "Padding uses another token")
 def padding_token_mismatch(snapshot: Snapshot) -> Iterator[Finding]:
     """The stored padding uses another token or id than the pad role."""
     padding = snapshot.tokenizer.padding if snapshot.tokenizer else {}
@@ -192,7 +192,7 @@ def padding_token_mismatch(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "The unknown token is missing")
 def unknown_token_missing(snapshot: Snapshot) -> Iterator[Finding]:
     """The model's unknown token is not in its vocabulary, so text that it cannot spell raises an error."""
     tokenizer = snapshot.tokenizer
@@ -219,7 +219,7 @@ def unknown_token_missing(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "extra_ids does not match the sentinels")
 def sentinel_count(snapshot: Snapshot) -> Iterator[Finding]:
     """T5's `extra_ids` is not the number of sentinels in the special list, so transformers 4 refuses to load."""
     if not isinstance(family := snapshot.family_in_4, T5):
@@ -235,7 +235,7 @@ def sentinel_count(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error")
+@file_rule("error", "offset does not fit the tokens")
 def pegasus_offset(snapshot: Snapshot) -> Iterator[Finding]:
     """Pegasus's `offset` does not fit its special list or its unknown token's id."""
     if not isinstance(family := snapshot.family_in_4, Pegasus):
@@ -264,13 +264,13 @@ def pegasus_offset(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "A token is read as a timestamp")
 def token_after_timestamps(snapshot: Snapshot) -> Iterator[Finding]:
     """Whisper reads every id after its timestamps as a time."""
     if isinstance(snapshot.family, Whisper) and (after := snapshot.family.after_timestamps(snapshot.table.tokens)):
         yield Finding(
             names.TOKENIZER,
-            f"{quote_some(t.content for t in after)} (id {id_spans(t.id for t in after)}) "
+            f"{quote_some(t.content for t in after)} ({id_phrase(t.id for t in after)}) "
             f"{'comes' if len(after) == 1 else 'come'} after the timestamps. Whisper reads every "
             "such id as a time, so decoding with timestamps prints one and shifts the next. "
             "Rename a token you do not use instead.",

@@ -28,7 +28,7 @@ def _refusal(snapshot: Snapshot, key: str) -> str | None:
     return None
 
 
-@file_rule("error")
+@file_rule("error", "A setting is not valid")
 def invalid_setting(snapshot: Snapshot) -> Iterator[Finding]:
     """A setting has the wrong type, or a value at which the loaders panic or run out of memory."""
     for key in SETTINGS:
@@ -79,7 +79,7 @@ def _pad_choices(snapshot: Snapshot) -> list[str]:
     return list(dict.fromkeys([*existing, *(["<|pad|>"] if snapshot.vocabulary else [])]))
 
 
-@file_rule("warning")
+@file_rule("warning", "The pad token is the eos token")
 def pad_equals_eos(snapshot: Snapshot) -> Iterator[Finding]:
     """The pad token is the eos token. Collators mask padding, so the model never learns to stop."""
     pad = snapshot.roles.get("pad_token")
@@ -103,7 +103,7 @@ def pad_equals_eos(snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-@file_rule("warning")
+@file_rule("warning", "Every text is cut")
 def stored_truncation(snapshot: Snapshot) -> Iterator[Finding]:
     """tokenizer.json cuts every text. The tokenizers library obeys; a plain transformers call does not."""
     if rule := get_setting(snapshot, "truncation"):
@@ -116,7 +116,7 @@ def stored_truncation(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "Every text is padded")
 def stored_padding(snapshot: Snapshot) -> Iterator[Finding]:
     """tokenizer.json pads every text. The tokenizers library obeys; a plain transformers call does not."""
     if rule := get_setting(snapshot, "padding"):
@@ -132,7 +132,7 @@ def stored_padding(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "No length limit")
 def no_length_limit(snapshot: Snapshot) -> Iterator[Finding]:
     """There is no `model_max_length`, so truncation=True cuts nothing.
 
@@ -151,7 +151,7 @@ def no_length_limit(snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-@file_rule("warning")
+@file_rule("warning", "A bos or eos setting is ignored")
 def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
     """`add_bos_token` or `add_eos_token` says otherwise than the post-processor, which is what fast loaders follow."""
     for key, (_, role) in FRAME_SETTINGS.items():
@@ -178,7 +178,7 @@ def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
             )
 
 
-@file_rule("warning")
+@file_rule("warning", "Decoding removes spaces")
 def cleanup_damages_text(snapshot: Snapshot) -> Iterator[Finding]:
     """`clean_up_tokenization_spaces` is on for a BPE tokenizer, which has no spaces to clean up."""
     key = "clean_up_tokenization_spaces"
@@ -192,7 +192,7 @@ def cleanup_damages_text(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "A setting contradicts tokenizer.json")
 def setting_contradicts_pipeline(snapshot: Snapshot) -> Iterator[Finding]:
     """`do_lower_case` or `add_prefix_space` says otherwise than tokenizer.json.
 

@@ -15,14 +15,14 @@ from .meanings import MEDIA_ROLES
 from .shared import model_fixes
 
 
-@file_rule("warning")
+@file_rule("warning", "A weight file is damaged")
 def weights_unreadable(snapshot: Snapshot) -> Iterator[Finding]:
     """A weight file is cut off or has a false header, so the model cannot be loaded."""
     if snapshot.weights and (obstacle := snapshot.weights.obstacle) and obstacle.kind == "damaged":
         yield Finding(obstacle.file, f"{obstacle.file} cannot be read: {obstacle.cause}")
 
 
-@file_rule("error")
+@file_rule("error", "vocab_size does not match the weights")
 def vocab_size_mismatch(snapshot: Snapshot) -> Iterator[Finding]:
     """`vocab_size` in config.json is not the number of rows that the weights have, so the model does not load."""
     weights, written = snapshot.weights, snapshot.architecture.output_rows
@@ -36,7 +36,7 @@ def vocab_size_mismatch(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning")
+@file_rule("warning", "The weights have the old ids")
 def rows_not_moved(snapshot: Snapshot) -> Iterator[Finding]:
     """Tokens were renumbered and saved here without the model, which now reads each as another token."""
     if (weights := snapshot.weights) is None or not weights.lag.moved or not (weights.tables or weights.obstacle):
@@ -80,7 +80,7 @@ def rows_in_use(snapshot: Snapshot) -> dict[str, int]:
     return stored_rows(snapshot, [name for name in dict.fromkeys(used) if name not in media])
 
 
-@file_rule("warning")
+@file_rule("warning", "A token in use was never trained")
 def untrained_row(snapshot: Snapshot) -> Iterator[Finding]:
     """A role or the chat template uses a token whose embedding row is zero, or equal to an unused row.
 
