@@ -31,16 +31,32 @@ for name in sorted(dir(transformers), key=len):
             found[name.removesuffix("Fast")] = []
 print(json.dumps(found))
 """
+_NOT_A_SETTING = re.compile(r"^_|vocab$|merges|_file$|_spm$|_path$|kwargs|special_tokens|tokenizer|_precompiled")
 # Their source has such code for another table than the text's, or fixes the pad id itself.
 _NOT_FROM_PAD = ("evolla", "lxmert", "pp_doclayout_v2")
 
 
-def default_roles(name):
+def _ancestry(name):
     try:
-        ancestry = tokenization_auto.tokenizer_class_from_name(name.replace("MT5", "T5")).__mro__
+        return tokenization_auto.tokenizer_class_from_name(name.replace("MT5", "T5")).__mro__
     except (ImportError, AttributeError, ValueError):
-        return {}
-    for ancestor in ancestry:
+        return ()
+
+
+def own_settings(name):
+    """The plain values that the class's own constructors take, and a padding side of its own."""
+    own = [each for each in _ancestry(name) if each.__module__.startswith("transformers.models.")]
+    found = {"padding_side": "left"} if own and vars(own[0]).get("padding_side") == "left" else {}
+    for ancestor in reversed(own):
+        for key, parameter in inspect.signature(ancestor.__init__).parameters.items():
+            is_plain = parameter.default is None or type(parameter.default) in (bool, int, float, str)
+            if is_plain and not is_role_key(key) and not _NOT_A_SETTING.search(key):
+                found[key] = parameter.default
+    return found
+
+
+def default_roles(name):
+    for ancestor in _ancestry(name):
         roles = {
             key: parameter.default
             for key, parameter in inspect.signature(ancestor.__init__).parameters.items()
@@ -62,6 +78,7 @@ def tokenizers():
     return {
         name: {
             "roles": default_roles(name),
+            "settings": own_settings(name),
             "token_types": "token_type_ids" in inputs.get(name, ()),
             **{key: value for key, value in failures.get(name, {}).items() if value},
         }

@@ -69,6 +69,12 @@ class Family:
         return roles
 
     @property
+    def own_settings(self) -> Mapping[str, Any]:
+        """The keys that its constructor names in transformers 5, with their defaults."""
+        settings: Mapping[str, Any] = facts_of("tokenizers", self.name).get("settings", {})
+        return settings
+
+    @property
     def returns_token_types(self) -> bool:
         """In transformers 4, unless `model_input_names` says otherwise."""
         return bool(facts_of("tokenizers", self.name).get("token_types"))

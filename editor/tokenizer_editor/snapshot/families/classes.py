@@ -41,6 +41,11 @@ def known_classes() -> list[str]:
     return [*_class_table()["tokenizers"], *GENERIC_CLASSES[1:]]
 
 
+def class_choices() -> list[str]:
+    """Those that a new config can name: the generic class, and each whose defaults are known."""
+    return [GENERIC_CLASS, *(name for name, facts in _class_table()["tokenizers"].items() if facts["roles"])]
+
+
 def known_processors() -> list[str]:
     return list(_class_table()["processors"])
 
