@@ -68,7 +68,7 @@ def test_plain_lists_keep_case_and_whitespace(name, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("<a>,true\n", "no header"),
+        ("<a>,true\n", "several columns. The first row is “<a>”, “true”"),
         ("content,special\n<a>,maybe\n", "line 2: special must be true or false"),
         ("content,special\na,b,true\n", "line 2: this row has more cells"),
         ("id, content\n1, <a>\n", "spaces around the separators"),
@@ -82,3 +82,34 @@ def test_an_ambiguous_table_names_its_cause(text, cause):
 
 def test_spaces_in_the_header_alone_do_no_harm():
     assert read_list("a.csv", " content , special \n<a>,true\n") == [("<a>", {"special": True})]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", 'Term,Category,Frequency\r\nMetformin,drug,12\r\n"a, b",sign,3\r\n'),
+        ("a.csv", "Glossary;;\n\nFrequency; TERM ;Note\n1,5;Metformin;x\n;;\n2,5;a, b;\n3;;y\n"),
+        ("a.csv", "sep=;\nterm;n\nMetformin;1\nterm;n\na, b;2"),
+        ("a.csv", 'Term\nMetformin\n"a, b"\n'),
+        ("a.txt", "Category\tTerm\ndrug\tMetformin\nsign\ta, b\n"),
+        ("a.json", '[{"Term": "Metformin", "n": 1}, {"Term": "a, b"}]'),
+    ],
+)
+def test_a_column_is_picked_by_its_header(name, text):
+    assert read_list(name, text, "Term") == [("Metformin", {}), ("a, b", {})]
+
+
+def test_a_column_is_picked_by_its_number_where_there_is_no_header():
+    assert read_list("a.csv", "1,<a>\n2,<b>\n", "2") == [("<a>", {}), ("<b>", {})]
+
+
+def test_flag_columns_count_beside_a_picked_column():
+    assert read_list("a.csv", "Term,Special\n<a>,yes\n", "term") == [("<a>", {"special": True})]
+
+
+@pytest.mark.parametrize(
+    ("column", "cause"), [("Word", "no column “Word”.*“Term”, “n”, “N”"), ("n", "2 columns"), ("4", "no column")]
+)
+def test_a_column_that_is_not_there_once_is_refused(column, cause):
+    with pytest.raises(UnreadableError, match=cause):
+        read_list("a.csv", "Term,n,N\na,1,2\n", column)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from ..encoding.pool import Pool
-from ..model.errors import EditorError, NeedsFirstIdError
+from ..model.errors import EditorError, NeedsFirstIdError, NeedsOptionError
 from .output import say
 from .status import FOUND_OR_REFUSED, INTERRUPTED, UNUSABLE, status_for
 
@@ -19,13 +19,17 @@ def _command_for(arguments: Namespace) -> Callable[[Namespace, Pool], int]:
         from .editing import edit
 
         return edit
+    if arguments.command == "new":
+        from .editing import new
+
+        return new
     if arguments.command == "apply":
         from .applying import apply
 
         return apply
     from . import reading
 
-    commands = (reading.tokens, reading.uses, reading.encode, reading.check, reading.diff)
+    commands = (reading.tokens, reading.uses, reading.encode, reading.chat, reading.check, reading.diff)
     return next(command for command in commands if command.__name__ == arguments.command)
 
 
@@ -38,9 +42,12 @@ def run(arguments: Namespace, pool: Pool, takes_interrupts: bool = False) -> int
     try:
         with raising_on_interrupt() if takes_interrupts else nullcontext():
             return command(arguments, pool)
-    except NeedsFirstIdError:
-        say("This config has no vocabulary, so the next free id is unknown. Give it with --first-id N.")
+    except NeedsFirstIdError as error:
+        say(f"{error.cause} Give it with --first-id N.")
         return FOUND_OR_REFUSED
+    except NeedsOptionError as error:
+        say(f"{error} Give it with --{error.option} NAME.")
+        return status_for(error)
     except EditorError as error:
         say(str(error))
         return status_for(error)

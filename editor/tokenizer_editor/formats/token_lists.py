@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from ..model import limits
@@ -12,11 +12,12 @@ from ..model.errors import UnreadableError
 from ..model.escapes import quote
 from ..model.token import FLAGS, AddedToken, NewToken
 from .json_reader import parse_json
+from .tables import HEADER_WITHIN, SEPARATORS, Grid, rows_of, separator_of
 
 _CONTENT_COLUMNS = {"content", "token", "tokens"}
 _OTHER_COLUMNS = {"id", *FLAGS}
 _SEPARATORS = ",\t;|"
-_HEADER_WITHIN = 20
+_TABLES = ("csv", "tsv")
 _TRUE = {"true", "t", "1", "1.0", "yes", "y", "x", "wahr", "vrai", "verdadero", "vero"}
 _FALSE = {"false", "f", "0", "0.0", "no", "n", "falsch", "faux", "falso"}
 # What a spreadsheet would run as a formula, or turn into a number, date or boolean.
@@ -38,19 +39,47 @@ def write_json(tokens: Iterable[AddedToken]) -> str:
     return "[" + ",\n ".join(json.dumps(token.as_dict(), ensure_ascii=False) for token in tokens) + "]\n"
 
 
-def read_list(name: str, text: str) -> list[NewToken]:
-    """The kind of list follows the name's ending, and otherwise the text."""
-    ending = name.rpartition(".")[2].lower()
-    if ending == "json" or (ending not in ("csv", "tsv") and is_json(text)):
-        tokens = _from_json(name, parse_json(name, text))
-    elif table := _find_table(text, certain=ending in ("csv", "tsv")):
+def read_list(name: str, text: str, column: str | None = None) -> list[NewToken]:
+    """The kind of list follows the name's ending, and otherwise the text. With a `column` it is a table."""
+    ending = _ending(name)
+    if ending == "json" or (ending not in _TABLES and is_json(text)):
+        tokens = _from_json(name, parse_json(name, text), column)
+    elif column is not None:
+        grid = grid_of(name, text)
+        tokens = from_column(grid, *grid.find(column))
+    elif table := _find_table(text, certain=ending in _TABLES):
         tokens = _from_table(name, text, table)
-    elif ending in ("csv", "tsv"):
+    elif ending in _TABLES:
         tokens = _from_one_column(name, text, "\t" if ending == "tsv" else ",;\t")
     else:
         tokens = [NewToken(line, {}) for line in re.split(r"\r\n|\n|\r", text) if line]
     if len(tokens) > limits.ADDED_TOKENS:
         raise UnreadableError(name, f"it has {len(tokens):,} tokens; the limit is {limits.ADDED_TOKENS:,}.")
+    return tokens
+
+
+def _ending(name: str) -> str:
+    return name.rpartition(".")[2].lower()
+
+
+def grid_of(name: str, text: str) -> Grid:
+    return Grid.read(name, text, "\t" if _ending(name) == "tsv" else SEPARATORS)
+
+
+def has_columns(name: str, text: str) -> bool:
+    """Whether it is a table that does not say which of its columns holds the tokens."""
+    if _ending(name) == "json" or is_json(text) or _find_table(text, certain=_ending(name) in _TABLES):
+        return False
+    return _ending(name) in _TABLES or separator_of(text, "\t") is not None
+
+
+def from_column(grid: Grid, place: int, first_row: int) -> list[NewToken]:
+    """Flag columns count, where the header names them."""
+    header = [_column(cell) for cell in grid.rows[first_row - 1]] if first_row else []
+    tokens = []
+    for row in grid.rows_with(place, first_row):
+        cells = {flag: cell for flag, cell in zip(header, row, strict=False) if flag in FLAGS}
+        tokens.append(NewToken(_unguarded(row[place]), _flags(grid.name, cells, None)))
     return tokens
 
 
@@ -63,7 +92,7 @@ def is_structured(text: str) -> bool:
     return is_json(text) or _find_table(text, certain=False) is not None
 
 
-def _from_json(name: str, value: Any) -> list[NewToken]:
+def _from_json(name: str, value: Any, column: str | None) -> list[NewToken]:
     if isinstance(value, dict):
         nested = [
             value[key]
@@ -79,9 +108,11 @@ def _from_json(name: str, value: Any) -> list[NewToken]:
     tokens = []
     for number, item in enumerate(value, 1):
         fields = {_column(key): field for key, field in item.items()} if isinstance(item, dict) else {"content": item}
-        content = fields.get("content", fields.get("token"))
+        content = fields.get(_column(column)) if column else fields.get("content", fields.get("token"))
         if not isinstance(content, str):
-            raise UnreadableError(name, f"item {number} must be a string, or an object with a “content” string.")
+            raise UnreadableError(
+                name, f"item {number} must be a string, or an object with a “{column or 'content'}” string."
+            )
         cells = {flag: str(fields[flag]) for flag in FLAGS if fields.get(flag) is not None}
         tokens.append(NewToken(content, _flags(name, cells, None)))
     return tokens
@@ -92,21 +123,10 @@ def _column(cell: str) -> str:
     return {"singleword": "single_word", "normalised": "normalized"}.get(name, name)
 
 
-def _rows(name: str, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
-    try:
-        for row in reader:
-            yield reader.line_num, row
-    except csv.Error as error:
-        raise UnreadableError(
-            name, f"this is not a valid table ({error}). Check its quotes.", reader.line_num
-        ) from None
-
-
 def _find_table(text: str, certain: bool) -> tuple[str, int] | None:
     """The separator and the position of the header, which may have a title above it."""
     lone = None
-    for _, line in zip(range(_HEADER_WITHIN), re.finditer(r"[^\r\n]+", text), strict=False):
+    for _, line in zip(range(HEADER_WITHIN), re.finditer(r"[^\r\n]+", text), strict=False):
         for separator in _SEPARATORS:
             columns = {_column(cell.strip().strip('"')) for cell in line[0][:2000].split(separator)}
             if columns & _CONTENT_COLUMNS and columns & _OTHER_COLUMNS:
@@ -123,7 +143,7 @@ def _find_table(text: str, certain: bool) -> tuple[str, int] | None:
 def _from_table(name: str, text: str, table: tuple[str, int]) -> list[NewToken]:
     separator, start = table
     # Blank lines stand in for the title, so that line numbers stay true.
-    rows = (row for row in _rows(name, "\n" * text.count("\n", 0, start) + text[start:], separator) if any(row[1]))
+    rows = (row for row in rows_of(name, "\n" * text.count("\n", 0, start) + text[start:], separator) if any(row[1]))
     header_line, header = next(rows)
     columns = [_column(cell) for cell in header]
     known = [column for column in columns if column in _CONTENT_COLUMNS | _OTHER_COLUMNS]
@@ -153,13 +173,11 @@ def _from_table(name: str, text: str, table: tuple[str, int]) -> list[NewToken]:
 
 
 def _from_one_column(name: str, text: str, separators: str) -> list[NewToken]:
-    separator = next((s for s in separators if s in text), ",")
+    separator = separator_of(text, separators) or next((s for s in separators if s in text), ",")
     tokens = []
-    for line, row in _rows(name, text, separator):
+    for _, row in rows_of(name, text, separator):
         if any(row[1:]):
-            raise UnreadableError(
-                name, "there are several columns but no header. Name the tokens' column “content”.", line
-            )
+            raise grid_of(name, text).needs_column()
         if row and row[0]:
             tokens.append(NewToken(_unguarded(row[0]), {}))
     return tokens

@@ -12,6 +12,10 @@ class RefusedError(EditorError):
 class NeedsFirstIdError(RefusedError):
     """There is no vocabulary to tell the next free id."""
 
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause} Give the first id, or attach a vocabulary.")
+        self.cause = cause
+
 
 class HalfSavedError(RefusedError):
     """The disk failed in a save, and again in its rollback. Opening the folder completes one or the other."""
@@ -25,6 +29,14 @@ class UnreadableError(EditorError):
         self.file = file
         self.cause = cause
         self.line = line
+
+
+class NeedsOptionError(UnreadableError):
+    """A list can be read once its `option`, "column" or "encoding", is named. Each face says how to name it."""
+
+    def __init__(self, file: str, cause: str, option: str, line: int | None = None) -> None:
+        super().__init__(file, cause, line)
+        self.option = option
 
 
 class LoaderError(EditorError):

@@ -78,6 +78,8 @@ class AddTokens(Addition):
     source: Annotated[
         str | None, Option("a text, CSV, TSV or JSON list, or another tokenizer", "FILE", "from", is_address=True)
     ] = None
+    column: Annotated[str | None, Option("the table's column: its header, or its number if it has none", "NAME")] = None
+    encoding: Annotated[str | None, Option("the list's text encoding, if it is not UTF-8", "NAME")] = None
 
     @classmethod
     def of(cls, tokens: Sequence[NewToken], placement: Placement = APPEND) -> Self:
@@ -93,6 +95,8 @@ class AddTokens(Addition):
     def check_complete(self) -> None:
         if not (self.tokens or self.source):
             raise InvalidFieldError("tokens", "give some tokens, or a list to take them from.")
+        if self.source is None and (self.column or self.encoding):
+            raise InvalidFieldError("from", "a column or an encoding needs a list to read.")
 
     def check_values(self) -> None:
         for number, name in enumerate(self.introduced(), 1):
@@ -102,8 +106,9 @@ class AddTokens(Addition):
     def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
         if self.source is None:
             return self
-        listed = read_tokens(self.source, context.progress, context.cancel)
-        return self.model_copy(update={"tokens": [*self.tokens, *map(_entry, listed)], "source": None})
+        listed = read_tokens(self.source, context.progress, context.cancel, self.column, self.encoding)
+        read = dict.fromkeys(("source", "column", "encoding"))
+        return self.model_copy(update={"tokens": [*self.tokens, *map(_entry, listed)], **read})
 
     def new_tokens(self, snapshot: Snapshot) -> list[NewToken]:
         shared = self.flags

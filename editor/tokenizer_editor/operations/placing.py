@@ -60,6 +60,20 @@ def implied_tokens(snapshot: Snapshot) -> list[str]:
     return [name for name in dict.fromkeys([*roles, *snapshot.listed]) if name and snapshot.id_of(name) is None]
 
 
+def first_id_after_known(snapshot: Snapshot) -> int | None:
+    """A guess at the next free id, where there is no vocabulary."""
+    rows = snapshot.embedding_rows or 0
+    # A config that knows only the first few ids says nothing of where the vocabulary ends.
+    return (rows if snapshot.size < rows // 2 else snapshot.size) or None
+
+
+def first_id_help(snapshot: Snapshot) -> str:
+    unknown = "This config has no vocabulary, so the next free id is unknown."
+    if (guess := first_id_after_known(snapshot)) is None:
+        return f"{unknown} It is len(tokenizer) with the vocabulary."
+    return f"{unknown} {guess} is the first after those known; if len(tokenizer) is larger, use that."
+
+
 def _free_ids(snapshot: Snapshot, first_id: int | None) -> Iterator[int]:
     if snapshot.vocabulary is not None:
         following = snapshot.size + len(implied_tokens(snapshot))
@@ -67,9 +81,7 @@ def _free_ids(snapshot: Snapshot, first_id: int | None) -> Iterator[int]:
             raise RefusedError(f"The next free id is {following}, not {first_id}: loaders leave no gaps.")
         first_id = following
     elif first_id is None:
-        raise NeedsFirstIdError(
-            "This config has no vocabulary, so the next free id is unknown. Give the first id, or attach a vocabulary."
-        )
+        raise NeedsFirstIdError(first_id_help(snapshot))
     if first_id < 0:
         raise RefusedError("An id cannot be negative.")
     taken = snapshot.table.by_id if first_id < snapshot.size else {}

@@ -7,29 +7,53 @@ from ..formats.json_reader import parse_json
 from ..formats.parse import standard_name
 from ..formats.text import decode, read_bytes, refuse_stand_in
 from ..model.cancel import Cancel
-from ..model.errors import UnreadableError
+from ..model.errors import NeedsOptionError, UnreadableError
 from ..model.progress import Progress, quietly
 from ..model.token import NewToken
 from ..snapshot.snapshot import Snapshot
 from .reading import is_path, open_address
+
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
 def tokens_of(snapshot: Snapshot) -> list[NewToken]:
     return [NewToken(token.content, token.flags) for token in snapshot.table.tokens]
 
 
-def read_tokens(address: str, progress: Progress = quietly, cancel: Cancel | None = None) -> list[NewToken]:
+def list_text(name: str, data: bytes, encoding: str | None) -> str:
+    """In UTF-8, or the encoding that a byte order mark or the user names. None is ever guessed."""
+    refuse_stand_in(name, data)
+    try:
+        return data.decode(encoding).removeprefix("\ufeff") if encoding else decode(name, data)[0]
+    except LookupError:
+        raise UnreadableError(
+            name, f"there is no text encoding “{encoding}”. Examples are cp1252 and utf-16."
+        ) from None
+    except (UnreadableError, ValueError) as error:
+        cause = (
+            f"this is not {encoding or 'UTF-8'} text. Name its encoding, such as cp1252 for Excel in Western Europe."
+        )
+        raise NeedsOptionError(name, cause, "encoding", getattr(error, "line", None)) from None
+
+
+def read_tokens(
+    address: str,
+    progress: Progress = quietly,
+    cancel: Cancel | None = None,
+    column: str | None = None,
+    encoding: str | None = None,
+) -> list[NewToken]:
     """The tokens in a list file, or the added tokens of another tokenizer."""
     path = Path(address).expanduser()
     if not is_path(address) or path.is_dir():
         return tokens_of(open_address(address, progress, cancel).snapshot)
-    data = read_bytes(path)
-    refuse_stand_in(path.name, data)
-    text, _ = decode(path.name, data)
+    if path.suffix.lower() in _WORKBOOKS:
+        raise UnreadableError(path.name, "this is a workbook. Save the sheet as CSV, or copy its cells and paste them.")
+    text = list_text(path.name, read_bytes(path), encoding)
     value = parse_json(path.name, text) if path.suffix.lower() == ".json" else {}
     if standard_name(value) and ("model" in value or "added_tokens_decoder" in value or path.name == names.CONFIG):
         return tokens_of(open_address(address).snapshot)
-    tokens = token_lists.read_list(path.name, text)
+    tokens = token_lists.read_list(path.name, text, column)
     if not tokens:
         raise UnreadableError(path.name, "there are no tokens in it.")
     return tokens

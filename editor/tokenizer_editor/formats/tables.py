@@ -1,0 +1,89 @@
+"""A spreadsheet's cells, saved as CSV or TSV or pasted, whatever its columns are called."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, takewhile
+
+from ..model.errors import NeedsOptionError, UnreadableError
+from ..model.escapes import quote_text
+
+SEPARATORS = "\t;,|"
+HEADER_WITHIN = 20
+_SAMPLED_ROWS = 200
+
+
+def rows_of(name: str, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the number of its line."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+    try:
+        for row in reader:
+            yield reader.line_num, row
+    except csv.Error as error:
+        raise UnreadableError(
+            name, f"this is not a valid table ({error}). Check its quotes.", reader.line_num
+        ) from None
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _sample(text: str, separator: str) -> list[list[str]]:
+    rows = csv.reader(io.StringIO(text[:60_000], newline=""), delimiter=separator)
+    return [row for row in islice(rows, _SAMPLED_ROWS) if _filled(row)]
+
+
+def separator_of(text: str, among: str = SEPARATORS) -> str | None:
+    """The one that splits most rows into the same number of cells, if there are several columns."""
+
+    def even_rows(separator: str) -> int:
+        rows = _sample(text, separator)
+        widths = Counter(len(row) for row in rows if _filled(row) > 1)
+        return max(widths.values(), default=0) if 2 * widths.total() >= len(rows) else 0
+
+    best = max(among, key=even_rows)
+    return best if even_rows(best) else None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows from the first of full width on, so without a title. That row may be a header."""
+
+    name: str
+    rows: Sequence[Sequence[str]]
+
+    @classmethod
+    def read(cls, name: str, text: str, among: str = SEPARATORS) -> "Grid":
+        separator = separator_of(text, among)
+        rows = [row for _, row in rows_of(name, text, separator or among[0]) if any(row)]
+        titles = sum(1 for _ in takewhile(lambda row: _filled(row) < 2, rows[:HEADER_WITHIN])) if separator else 0
+        return cls(name, rows[titles:])
+
+    @property
+    def width(self) -> int:
+        return max(map(len, self.rows[:_SAMPLED_ROWS]), default=0)
+
+    def find(self, column: str) -> tuple[int, int]:
+        """The column's place and the first row under its header. A number counts from 1, in a table with no header."""
+        for number, row in enumerate(self.rows[:HEADER_WITHIN]):
+            places = [place for place, cell in enumerate(row) if cell.strip().casefold() == column.strip().casefold()]
+            if len(places) > 1 and not column.isdecimal():
+                raise UnreadableError(self.name, f"{len(places)} columns are headed {quote_text(column)}. Rename one.")
+            if places and not column.isdecimal():
+                return places[0], number + 1
+        if column.isdecimal() and len(column) < 6 and 1 <= int(column) <= self.width:
+            return int(column) - 1, 0
+        raise self.needs_column(f"there is no column {quote_text(column)}")
+
+    def needs_column(self, cause: str = "there are several columns") -> NeedsOptionError:
+        first = ", ".join(quote_text(cell.strip()) for row in self.rows[:1] for cell in row[:12] if cell.strip())
+        advice = "Name the tokens' column, or give its number if there is no header."
+        return NeedsOptionError(self.name, f"{cause}. The first row is {first or 'empty'}. {advice}", "column")
+
+    def rows_with(self, place: int, first_row: int) -> list[Sequence[str]]:
+        """Those that have something in this column, and do not repeat the header."""
+        header = self.rows[first_row - 1] if first_row else None
+        return [row for row in self.rows[first_row:] if len(row) > place and row[place] and row != header]
