@@ -11,7 +11,13 @@ def describe(added):
     return {token.content: [index, *(getattr(token, flag) for flag in FLAGS)] for index, token in added.items()}
 
 
-def report(folder, texts, raw):
+def chat(auto, messages, **variables):
+    found = auto.apply_chat_template(messages, return_dict=True, return_assistant_tokens_mask=True, **variables)
+    text = auto.apply_chat_template(messages, tokenize=False, **variables)
+    return {"text": text, "ids": found["input_ids"], "assistant_mask": found["assistant_masks"]}
+
+
+def report(folder, texts, raw, chats):
     if raw:
         from tokenizers import Tokenizer
 
@@ -30,6 +36,7 @@ def report(folder, texts, raw):
     return {
         "added": describe(auto.added_tokens_decoder),
         "size": len(auto),
+        "chats": [chat(auto, **record) for record in chats],
         "class": type(auto).__name__,
         "ids": [auto.encode(text) for text in texts],
         "roles": {role: name for role, name in auto.special_tokens_map.items() if isinstance(name, str)},

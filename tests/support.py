@@ -248,7 +248,7 @@ class Judges:
     def __init__(self):
         self._processes = {}
 
-    def ask(self, name, folder, texts=()):
+    def ask(self, name, folder, texts=(), chats=()):
         python = V4_PYTHON if name == "v4" else sys.executable
         if python not in self._processes:
             self._processes[python] = subprocess.Popen(
@@ -256,7 +256,7 @@ class Judges:
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
             )  # fmt: skip
         process = self._processes[python]
-        print(json.dumps([str(folder), list(texts), name == "raw"]), file=process.stdin, flush=True)
+        print(json.dumps([str(folder), list(texts), name == "raw", chats]), file=process.stdin, flush=True)
         return json.loads(process.stdout.readline())
 
     def load(self, folder, texts=(), skip=()):
@@ -271,6 +271,15 @@ class Judges:
         found = {name: report["ids"][0] for name, report in self.load(folder, [text], skip).items()}
         assert len({tuple(ids) for ids in found.values()}) == 1, found
         return next(iter(found.values()))
+
+    def chats(self, folder, records):
+        """What apply_chat_template makes of each. transformers 4 must give the same text."""
+        found = self.ask("v5", folder, chats=records)["chats"]
+        if V4_PYTHON:
+            assert [each["text"] for each in self.ask("v4", folder, chats=records)["chats"]] == [
+                each["text"] for each in found
+            ]
+        return found
 
     def assert_agree(self, folder, skip=()):
         """Every loader has the table's tokens, ids, flags and roles, and no token of its own."""

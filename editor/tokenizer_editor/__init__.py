@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 __all__ = [
     "AddedToken",
+    "Chat",
     "Editor",
     "EditorError",
     "Encoding",
@@ -16,12 +17,14 @@ __all__ = [
     "UnreadableError",
     "Use",
     "apply",
+    "new",
     "open",
 ]
 
 if TYPE_CHECKING:
     from .api import (
         AddedToken,
+        Chat,
         Editor,
         EditorError,
         Encoding,
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
         UnreadableError,
         Use,
         apply,
+        new,
         open,
     )
 else:

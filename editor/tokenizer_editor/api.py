@@ -14,10 +14,12 @@ from .checks.fixing import Fixed, FixProblems
 from .checks.problem import Problem
 from .compare.differences import compare
 from .document import Document
+from .encoding.chat import Chat, encode_chat
 from .encoding.context import Context, LatestLoad
 from .encoding.forks import calls_hold_off_forks, holding_off_forks
 from .encoding.pool import Pool
 from .encoding.results import Encoding, Query
+from .formats.conversations import conversation_of
 from .model.errors import CancelledError, EditorError, RefusedError, UnreadableError
 from .model.ranges import Number
 from .model.references import Use
@@ -34,6 +36,7 @@ from .operations.removing import RemoveTokens
 from .operations.renaming import RenameTokens, ReplaceInNames
 from .operations.roles import AssignRole
 from .operations.settings import ChangeSetting, get_setting, parse_value
+from .operations.starters import UseStarter
 from .operations.stopping import StopAt, stop_ids
 from .operations.templates import ChangeTemplate
 from .operations.uses import find_uses
@@ -41,11 +44,14 @@ from .recipes.files import check_recordable
 from .recipes.recording import record_difference, record_history
 from .recipes.replay import ApplyRecipe
 from .snapshot.snapshot import Snapshot
-from .storage.reading import open_address
+from .snapshot.templates import template_for
+from .storage.new_config import new_config
+from .storage.reading import Opened, open_address
 from .weights.plan import Init, RowOptions
 
 __all__ = [
     "AddedToken",
+    "Chat",
     "Editor",
     "EditorError",
     "Encoding",
@@ -56,6 +62,7 @@ __all__ = [
     "UnreadableError",
     "Use",
     "apply",
+    "new",
     "open",
 ]
 PathLike = str | os.PathLike[str]
@@ -72,6 +79,13 @@ class NotAppliedError(EditorError):
 def open(path: PathLike, *, python: str | None = None) -> "Editor":
     """Open a folder, a file or hf://OWNER/NAME. `python` is an interpreter whose transformers checks it too."""
     return Editor(path, python=python)
+
+
+def new(tokenizer_class: str, *, python: str | None = None) -> "Editor":
+    """A config with that class's usual roles and settings, to edit and export."""
+    if not isinstance(tokenizer_class, str):
+        raise RefusedError(f"A class's name must be one string, not {type(tokenizer_class).__name__}.")
+    return Editor(new_config(tokenizer_class), python=python)
 
 
 @holding_off_forks()
@@ -147,8 +161,8 @@ class Editor:
     Threads may share it, and a forked process may go on with it.
     """
 
-    def __init__(self, path: PathLike, *, python: str | None = None) -> None:
-        self._document = Document(open_address(_address(path)))
+    def __init__(self, path: PathLike | Opened, *, python: str | None = None) -> None:
+        self._document = Document(path if isinstance(path, Opened) else open_address(_address(path)))
         self._context = Context(Pool(), python)
         self._close = weakref.finalize(self, self._context.pool.close)
         self._loaded = LatestLoad(self._context)
@@ -197,6 +211,10 @@ class Editor:
         self._apply(
             AddTokens(tokens=list(tokens), listed=bool(listed), into=into, first_id=first_id, **_flags(flag_values))
         )
+
+    def add_from(self, path: PathLike, **options: Any) -> None:
+        """Add a list's tokens. `options` are those of the `add` command, such as `column`, `encoding` and `special`."""
+        self._apply(AddTokens(source=_address(path), **options))
 
     def add_range(
         self,
@@ -256,6 +274,12 @@ class Editor:
         """None deletes the template. With `processor`, it is the one that AutoProcessor uses."""
         self._apply(ChangeTemplate(text=text, name=name, unset=text is None, processor=processor))
 
+    def use_starter(
+        self, format: str, name: str = DEFAULT, *, keep_bos: bool = False, first_id: int | None = None
+    ) -> None:
+        """Write a chat template in a usual format, such as "chatml", and add its tokens."""
+        self._apply(UseStarter(format=format, name=name, keep_bos=keep_bos, first_id=first_id))
+
     def attach_vocabulary(self, path: PathLike) -> None:
         self._apply(AttachVocabulary(other=_address(path)))
 
@@ -304,6 +328,18 @@ class Editor:
         (query := Query(text, pair, special_tokens, pad_truncate)).check()
         with self._loaded.of(self._snapshot) as loaders:
             return loaders.named(loader).encode(query).in_plain_lists()
+
+    def chat(self, messages: Any, *, template: str | None = None, processor: bool = False, **variables: Any) -> Chat:
+        """Render and tokenize a list of messages, or a dataset's record. `variables` go to apply_chat_template."""
+        try:
+            record = {"messages": messages} if isinstance(messages, list | tuple) else dict(messages)
+            record = json.loads(json.dumps(record | variables))
+        except (TypeError, ValueError) as error:
+            raise RefusedError(f"A conversation must be JSON values: {error}.") from None
+        conversation, snapshot = conversation_of("The conversation", record), self._snapshot
+        text = template_for(snapshot, template, processor, conversation.has_tools)
+        with self._loaded.of(snapshot) as loaders:
+            return encode_chat(loaders, loaders.default, snapshot, text, conversation)
 
     def diff(self, other: PathLike | None = None) -> dict[str, list[dict[str, Any]]]:
         """The changes from the saved state, or from another tokenizer, as the `diff` command gives them."""

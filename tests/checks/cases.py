@@ -344,6 +344,16 @@ def mistral_split_pattern(folder):
     update(folder, "config.json", model_type="mistral3")
 
 
+TURNS = CHATML.partition("{% if")[0]
+setting("generation-prompt-ignored", "chat", name="prompt_always", chat_template=TURNS + "<|im_start|>assistant\n\n")
+setting("generation-prompt-ignored", "chat", name="prompt_never", chat_template=TURNS)
+setting("template-leaks-indentation", "chat", chat_template=CHATML.replace("{{ m.content", "    {{ m.content"))
+CALLS = "{% for c in m.tool_calls or [] %}{{ c.function.name + ' ' + c.function.arguments }}{% endfor %}<|im_end|>"
+setting("template-fails-on-tool-call", "chat", chat_template=CHATML.replace("<|im_end|>", CALLS))
+RESULT = "{{ '<tool_response>' if m.role == 'tool' }}{{ m.content"
+setting("template-marker-not-token", "chat", name="tool_marker", chat_template=CHATML.replace("{{ m.content", RESULT))
+
+
 @case("model")
 def weights_unreadable(folder):
     (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes()[:-1])

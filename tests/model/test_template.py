@@ -1,9 +1,7 @@
 import jinja2
 import pytest
 
-from tokenizer_editor.model.conversation import parse_conversation
-from tokenizer_editor.model.errors import RefusedError
-from tokenizer_editor.model.template import rename_in_template
+from tokenizer_editor.model.template import rename_in_template, unindented, variable_names
 
 
 @pytest.mark.parametrize(
@@ -26,11 +24,14 @@ def test_a_new_name_stays_text(new):
     assert jinja2.Template(renamed).render() == new * 4
 
 
-def test_conversations():
-    assert parse_conversation("User: a\nb\nassistant: c") == [
-        {"role": "user", "content": "a\nb"},
-        {"role": "assistant", "content": "c"},
-    ]
-    assert parse_conversation('[{"role": "tool"}]') == [{"role": "tool"}]
-    with pytest.raises(RefusedError, match="Start each message"):
-        parse_conversation("hello")
+def test_only_indentation_that_would_be_written_is_taken_out():
+    kept = "    {{- a }}\n    {{- '\n    <|b|>' }}\n {{ c }}\n    prose\n"
+    assert unindented(f"{kept}    {{{{ d }}}}\n\t<|e|>") == f"{kept}{{{{ d }}}}\n<|e|>"
+
+
+def test_a_templates_variables_are_those_that_it_does_not_set():
+    template = (
+        "{% if effort is not defined %}{% set effort = 1 %}{% endif %}{% set own = 2 %}{% macro f(x) %}{% endmacro %}"
+        "{% for m in messages %}{{ f(own) }}{{ loop.index }}{{ raise_exception(m) if enable_thinking }}{% endfor %}"
+    )
+    assert variable_names(template) == ["effort", "messages", "enable_thinking"] and variable_names("{% if") == []

@@ -3,6 +3,7 @@ import pytest
 from tests.encoding.test_loaders import TEXTS
 from tests.real.folders import CORPUS, CORPUS_NAMES, copy
 from tests.support import CONFIG, SHARED, SPECIALS, TOKENIZER, contents, editing, read, snapshot
+from tokenizer_editor.checks.runner import GROUPS, RULES
 from tokenizer_editor.encoding.loaders import Loaders
 from tokenizer_editor.encoding.results import Query
 
@@ -25,6 +26,14 @@ def test_the_export_is_byte_identical_and_the_preview_equals_the_loader(name, cl
             assert "error" in expected and loaders.default.error
         else:
             assert [loaders.default.encode(Query(text)).ids for text in TEXTS] == expected["ids"]
+
+
+@pytest.mark.parametrize("name", READABLE)
+def test_the_published_templates_are_quiet(name, pool):
+    if (state := snapshot(CORPUS / name)).templates:
+        rules = [*GROUPS["Chat templates"], RULES["template-marker-not-token"]]
+        with Loaders(state, pool) as loaders:
+            assert [problem.message for rule in rules for problem in rule.problems(state, loaders)] == []
 
 
 def test_lfs_pointers_are_named(cli):

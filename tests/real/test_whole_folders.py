@@ -70,6 +70,8 @@ def test_an_edit_that_cannot_be_followed_is_refused(name, words, said, faulty, c
         ("image_id_is_another_token", "model-config-id"),
         ("token_type_ids_in_v4", "token-type-ids-rejected"),
         ("mistral_split_pattern", "mistral-split-pattern"),
+        ("generation_prompt_always", "generation-prompt-ignored"),
+        ("template_fails_on_tool_call", "template-fails-on-tool-call"),
     ],
 )
 def test_a_fault_is_found_and_fixed(name, rule, faulty, cli):

@@ -22,6 +22,7 @@ from tokenizer_editor.operations.removing import RemoveTokens
 from tokenizer_editor.operations.renaming import RenameTokens, ReplaceInNames
 from tokenizer_editor.operations.roles import AssignRole
 from tokenizer_editor.operations.settings import ChangeSetting
+from tokenizer_editor.operations.starters import STARTERS, UseStarter
 from tokenizer_editor.operations.stopping import StopAt
 from tokenizer_editor.operations.templates import ChangeTemplate
 from tokenizer_editor.recipes.files import write_recipe
@@ -47,6 +48,7 @@ def any_edit(chance, state, number):
         ChangeSetting.of("truncation", chance.choice([None, {"max_length": 20 + number}])),
         ChangeSetting.of("add_bos_token", chance.random() < 0.5),
         AssignRole.of("pad", None),
+        UseStarter(format=chance.choice(list(STARTERS))),
         StopAt(tokens=[some], unset=chance.random() < 0.3),
         FixProblems(rules=["pad-equals-eos"]),
     ]

@@ -13,7 +13,8 @@ lower one where the harm is less.
   blocks a save, and so does a warning marked *blocks*.
 - A **safe** fix keeps every written id and discards nothing; `fix` and **Apply safe fixes** apply only those. Where
   there are several ways to mend a problem, the window offers all, and `fix --rule` applies the first.
-- The rules under Loaders, Behaviour and Chat run the tokenizer. The others read the files.
+- The window can ignore a rule for one folder. That only hides it: the commands and a save still run it.
+- The rules from Loaders on run the tokenizer. The others read the files.
 """
 
 
@@ -21,7 +22,9 @@ def page():
     parts = [INTRODUCTION]
     for title, rules in GROUPS.items():
         rows = [
-            f"| `{r.name}` | {r.severity}{', blocks' if r.blocks else ''} | {r.explanation.replace('<', '&lt;')} |"
+            f"| `{r.name}` | {r.severity}{', blocks' * r.blocks} | **{r.title}.** {r.explanation} |".replace(
+                "<", "&lt;"
+            )
             for r in rules
         ]
         parts.append("\n".join([f"## {title}", "", "| Rule | Severity | Meaning |", "|---|---|---|", *rows, ""]))

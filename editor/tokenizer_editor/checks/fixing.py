@@ -38,13 +38,14 @@ class FixProblems(Operation):
     op = "fix"
 
     rules: Annotated[list[str], Option("apply this rule's fix, safe or not", "NAME", "rule", repeats=True)] = []
+    skip: Annotated[list[str], Option("leave this rule's problems as they are", "NAME", repeats=True)] = []
 
     @property
     def title(self) -> str:
         return f"Fix {', '.join(self.rules)}" if self.rules else "Apply safe fixes"
 
     def check_complete(self) -> None:
-        if unknown := [name for name in self.rules if name not in RULES]:
+        if unknown := [name for name in (*self.rules, *self.skip) if name not in RULES]:
             raise InvalidFieldError(
                 "rule", f"there is no rule named “{unknown[0]}”. A check shows each problem's rule."
             )
@@ -55,7 +56,11 @@ class FixProblems(Operation):
         tried = set()
 
         def next_fixable(problems: list[Problem]) -> Problem | None:
-            fixable = (p for p in problems if p.fix and (p.rule in self.rules if self.rules else p.fix.safe))
+            fixable = (
+                p
+                for p in problems
+                if p.rule not in self.skip and p.fix and (p.rule in self.rules if self.rules else p.fix.safe)
+            )
             return next((problem for problem in fixable if (problem.rule, problem.message) not in tried), None)
 
         for _ in range(_MOST_FIXES):

@@ -10,7 +10,19 @@ from ..model.errors import LoaderError
 from ..snapshot.snapshot import Snapshot
 from .coverage import Coverage, coverage_of
 from .problem import SEVERITIES, Problem, Rule
-from .rules import agreement, behaviour, chat, ids, loading, model, portability, references, settings, weights
+from .rules import (
+    agreement,
+    behaviour,
+    chat,
+    ids,
+    loading,
+    model,
+    portability,
+    references,
+    settings,
+    templates,
+    weights,
+)
 
 # In the order that fixes are applied: causes before their symptoms.
 GROUPS = {
@@ -25,7 +37,8 @@ GROUPS = {
         ("Settings", settings),
         ("Loaders", loading),
         ("Behaviour", behaviour),
-        ("Chat", chat),
+        ("Chat templates", templates),
+        ("Chat tokens", chat),
     )
 }
 RULES = {rule.name: rule for rules in GROUPS.values() for rule in rules}

@@ -39,10 +39,11 @@ _FIRST_COMMANDS = (
 )
 
 
-def _command(name: str, summary: str, path: str = "PATH", count: str | None = None) -> argparse.ArgumentParser:
+def _command(name: str, summary: str, path: str | None = "PATH", count: str | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(f"tokenizer-editor {name}", description=summary, allow_abbrev=False)
     parser.set_defaults(command=name, python=None, kind=None)
-    parser.add_argument("path", metavar=path, nargs=count, help=_PATH_HELP)
+    if path:
+        parser.add_argument("path", metavar=path, nargs=count, help=_PATH_HELP)
     if name != "tokens":
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
@@ -64,6 +65,12 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
     encode.add_argument("--pair", metavar="TEXT", help="a second text")
     encode.add_argument("--pad-truncate", action="store_true", help="apply the stored padding and truncation")
 
+    chat = _command("chat", "Render and tokenize a conversation.")
+    chat.add_argument("file", metavar="FILE", help="JSON or JSONL with messages, or - for standard input")
+    chat.add_argument("--template", metavar="NAME", help="a named template, such as tool_use")
+    chat.add_argument("--processor", action="store_true", help="use the processor's own template")
+    chat.add_argument("--index", metavar="N", type=int, help="which of several conversations, counted from 1")
+
     check = _command("check", "Report the folder's problems.")
     check.add_argument("--python", metavar="EXE", help=_PYTHON_HELP)
     check.add_argument("--strict", action="store_true", help="warnings fail too")
@@ -72,7 +79,7 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
     diff.add_argument("other", metavar="B", help="the tokenizer to compare A with")
     diff.add_argument("--text", metavar="FILE", help="also compare how they tokenize this file's lines")
     diff.add_argument("--record", metavar="FILE", help="write the steps that turn A into B as a recipe")
-    return {"tokens": tokens, "uses": uses, "encode": encode, "check": check, "diff": diff}
+    return {"tokens": tokens, "uses": uses, "encode": encode, "chat": chat, "check": check, "diff": diff}
 
 
 def _add_destination(parser: argparse.ArgumentParser) -> None:
@@ -118,7 +125,11 @@ def command_parsers() -> dict[str, argparse.ArgumentParser]:
     apply = _command("apply", "Apply a recipe to each tokenizer, or to a run folder's checkpoints.", count="+")
     apply.add_argument("--recipe", metavar="FILE", required=True, help="a recipe, as --record writes it")
     _add_destination(apply)
-    return _reading_parsers() | {kind.op: _editing_parser(kind) for kind in COMMANDS} | {"apply": apply}
+    new = _command("new", "Write a config with a class's usual roles and settings.", path=None)
+    new.add_argument("path", metavar="CLASS", help="a tokenizer class, such as BertTokenizer")
+    new.add_argument("--out", metavar="DIR", required=True, help="a new or empty folder")
+    editing = {kind.op: _editing_parser(kind) for kind in COMMANDS}
+    return _reading_parsers() | editing | {"apply": apply, "new": new}
 
 
 def _window_parser(commands: Mapping[str, argparse.ArgumentParser]) -> argparse.ArgumentParser:

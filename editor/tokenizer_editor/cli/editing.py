@@ -15,6 +15,7 @@ from ..operations.base import Operation
 from ..operations.fields import InvalidFieldError, Positional
 from ..recipes.files import check_recordable
 from ..recipes.recording import append_edit
+from ..storage.new_config import new_config
 from ..storage.reading import is_tokenizer_folder
 from ..weights.plan import RowOptions
 from .output import open_and_tell, print_json, print_text, progress, remaining_problems, report_json, say, table_lines
@@ -57,6 +58,15 @@ def edit(arguments: Namespace, pool: Pool) -> int:
         say(*told)
         if recipe:
             say(f"Recorded {count(append_edit(recipe, applied, state.saved), 'step')} in {arguments.record}.")
+    return DONE
+
+
+def new(arguments: Namespace, pool: Pool) -> int:
+    document = Document(new_config(arguments.path))
+    report = document.export(Path(arguments.out).expanduser(), Context(pool, None, progress))
+    if arguments.json:
+        print_json(report_json(report, "") | {"changed": list(document.state.snapshot.files)})
+    say(f"Wrote {arguments.out}, for {document.state.snapshot.class_name}. Give it a vocabulary with attach.")
     return DONE
 
 

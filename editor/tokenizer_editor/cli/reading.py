@@ -84,6 +84,34 @@ def encode(arguments: Namespace, pool: Pool) -> int:
     return DONE
 
 
+def chat(arguments: Namespace, pool: Pool) -> int:
+    from ..encoding.chat import encode_chat
+    from ..encoding.loaders import Loaders
+    from ..formats.conversations import read_conversations
+    from ..formats.text import decode, read_bytes
+    from ..snapshot.templates import template_for
+
+    path = Path(arguments.file).expanduser()
+    name = "standard input" if arguments.file == "-" else path.name
+    text = _standard_input() if arguments.file == "-" else decode(name, read_bytes(path))[0]
+    conversations = read_conversations(name, text)
+    index = 1 if arguments.index is None and len(conversations) == 1 else arguments.index
+    if index is None or not 1 <= index <= len(conversations):
+        raise UnreadableError(name, f"it has {count(len(conversations), 'conversation')}. Pick one with --index N.")
+    conversation, snapshot = conversations[index - 1], open_and_tell(arguments.path).snapshot
+    template = template_for(snapshot, arguments.template, arguments.processor, conversation.has_tools)
+    with Loaders(snapshot, pool, only=["transformers"]) as loaders:
+        result = encode_chat(loaders, loaders.default, snapshot, template, conversation)
+    mask = result.assistant_mask
+    if arguments.json:
+        print_json({"text": result.text, "ids": result.ids, "tokens": result.tokens, "assistant_mask": mask})
+    else:
+        print_text(result.text)
+        trained = "the template marks none as the assistant's" if mask is None else f"{sum(mask):,} trained on"
+        say(f"\n{count(len(result.ids), 'token')}, by {result.encoding.loader}; {trained}.")
+    return DONE
+
+
 def check(arguments: Namespace, pool: Pool) -> int:
     from ..checks.problem import SEVERITIES
     from ..document import Document

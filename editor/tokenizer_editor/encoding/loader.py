@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from ..formats import names
 from ..model.cancel import Cancel
+from ..model.conversation import Conversation
 from ..model.derived import cached
 from ..model.errors import CancelledError, LoaderError, LoaderUnavailableError
 from ..snapshot.processor import has_processor, loads_second_model, processor_class
@@ -27,6 +28,7 @@ from .worker.protocol import PROCESSOR, ModelPart, PackedEncoding, Rendered, Rep
 T = TypeVar("T")
 ENCODE_SECONDS = 15.0
 _LOAD_SECONDS = 60.0
+_KEPT_RENDERS = 16
 # transformers imports these only for the folders that need them. The editor's own install must have them.
 _LATE_IMPORTS = ("sentencepiece", "google.protobuf.descriptor", "jinja2")
 
@@ -235,15 +237,20 @@ class Loader:
         return tried + untried
 
     def render(
-        self, snapshot: Snapshot, template: str, messages: Sequence[Any], prompt: bool, cancel: Cancel | None = None
+        self,
+        snapshot: Snapshot,
+        template: str,
+        conversation: Conversation,
+        cancel: Cancel | None = None,
+        with_trained: bool = False,
     ) -> Rendered:
         if not template:
             return Rendered()
         arguments: dict[str, Any] = {
             "template": template,
-            "messages": messages,
-            "prompt": prompt,
-            "roles": snapshot.roles,
+            "messages": conversation.messages,
+            "variables": {**snapshot.roles, **conversation.variables},
+            "with_trained": with_trained,
         }
         key = json.dumps(arguments)
         # Several rules render the same conversation, and an endless template costs seconds each time.
@@ -254,7 +261,7 @@ class Loader:
                 result = Rendered(error=str(error), broken=True)
             except LoaderError as error:  # The child gives a template's own errors as results.
                 raise LoaderUnavailableError(f"{self.label} cannot render templates: {error}") from None
-            self._rendered = {**dict(list(self._rendered.items())[-8:]), key: result}
+            self._rendered = {**dict(list(self._rendered.items())[-_KEPT_RENDERS:]), key: result}
         return result
 
     def release(self) -> None:

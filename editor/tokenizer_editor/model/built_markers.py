@@ -10,6 +10,8 @@ from functools import lru_cache
 from itertools import islice, product
 from typing import Any
 
+from .template import parsed
+
 _HOLE = "\0"  # Text that only the conversation knows.
 _UNKNOWN, _NOTHING = frozenset({_HOLE}), frozenset({""})
 _FIELDS = {
@@ -154,12 +156,11 @@ class _Reader:
 @lru_cache(maxsize=16)
 def built_markers(template: str) -> re.Pattern[str] | None:
     """Matches them. A marker with an unknown part counts only if its own letters say which tokens it means."""
-    from jinja2 import Environment, TemplateError, nodes
+    from jinja2 import TemplateError, nodes
 
     reader = _Reader()
-    plain = re.sub(r"(\{%[-+]?\s*(?:end)?)generation\b", r"\1with", template)
     try:
-        tree = Environment(extensions=["jinja2.ext.loopcontrols"], trim_blocks=True, lstrip_blocks=True).parse(plain)
+        tree = parsed(template)
         for comparison in tree.find_all(nodes.Compare):
             reader.note_comparison(comparison)
         for _ in range(2):  # A macro is read before the calls that give it its values.

@@ -1,26 +1,34 @@
-"""A conversation as the user types it for the chat preview."""
+"""A conversation, and the variables that a chat template gets with it."""
 
-import json
-import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from .errors import RefusedError
-
-_SPEAKER = re.compile(r"^(system|developer|user|assistant|tool): ?", re.MULTILINE | re.IGNORECASE)
+PROMPT = "add_generation_prompt"
 
 
-def parse_conversation(text: str) -> list[Any]:
-    """Lines that start with “user:” and the like, or a JSON list of messages."""
-    if text.lstrip().startswith("["):
-        try:
-            messages = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise RefusedError(f"The conversation is not valid JSON: {error}.") from None
-        if not messages or not all(isinstance(message, dict) for message in messages):
-            raise RefusedError('Each message must be an object such as {"role": "user", "content": "Hi"}.')
-        return list(messages)
-    before, *turns = _SPEAKER.split(text)
-    if before.strip() or not turns:
-        raise RefusedError("Start each message with system:, user:, assistant: or tool:, or type a JSON list.")
-    pairs = zip(turns[::2], turns[1::2], strict=True)
-    return [{"role": role.lower(), "content": content.removesuffix("\n")} for role, content in pairs]
+@dataclass(frozen=True)
+class Conversation:
+    """`variables` are the other arguments of apply_chat_template, such as `tools`."""
+
+    messages: Sequence[Mapping[str, Any]]
+    variables: Mapping[str, Any] = field(default_factory=dict)
+
+    def with_variables(self, **variables: Any) -> "Conversation":
+        return Conversation(self.messages, {**self.variables, **variables})
+
+    def first(self, messages: int, prompt: bool) -> "Conversation":
+        return Conversation(
+            self.messages[:messages], {**self.variables, PROMPT: prompt, "continue_final_message": False}
+        )
+
+    @property
+    def has_tools(self) -> bool:
+        return self.variables.get("tools") is not None
+
+    @property
+    def assistant_turns(self) -> list[int]:
+        return [index for index, message in enumerate(self.messages) if message.get("role") == "assistant"]
+
+    def as_record(self) -> dict[str, Any]:
+        return {"messages": list(self.messages), **self.variables}

@@ -1,12 +1,20 @@
-"""Finding token names in a Jinja chat template, without running it."""
+"""Reading and changing the text of a Jinja chat template, without running it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import lru_cache
+from typing import Any
 
 DEFAULT = "default"
 STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TAG = re.compile(rf"\{{#.*?(?:#\}}|\Z)|\{{[{{%](?:{STRING}|.)*?(?:[%}}]\}}|\Z)", re.DOTALL)
 _STRING = re.compile(STRING, re.DOTALL)
+# One space may be part of a format, as in ChatGLM's.
+_INDENTATION = re.compile(r"^(?:\t|  )[ \t]*(?=\{\{(?!-)|<[|｜])", re.MULTILINE)
+_JOINED_ARGUMENTS = re.compile(
+    rf"""(?P<string>{STRING})|\b\w+(?:\.\w+|\[['"]\w+['"]\])*(?:\.arguments\b|\[['"]arguments['"]\])(?=\s*(?:\+|-?\}}\}}))"""
+)
 
 
 def _map_text(template: str, change: Callable[[str, str], str]) -> str:
@@ -18,6 +26,70 @@ def _map_text(template: str, change: Callable[[str, str], str]) -> str:
         position = tag.end()
     parts.append(change(template[position:], ""))
     return "".join(parts)
+
+
+def unindented(template: str) -> str:
+    """Without the indentation before a {{ … }} or a marker. Jinja takes off only that before {% … %}."""
+    tags = [tag.span() for tag in _TAG.finditer(template)]
+
+    def dropped(match: re.Match[str]) -> str:
+        following = bisect_right(tags, (match.start(), len(template)))
+        return match[0] if following and match.start() < tags[following - 1][1] else ""
+
+    return _INDENTATION.sub(dropped, template)
+
+
+def with_arguments_as_json(template: str) -> str:
+    """A tool call's arguments may be text or an object, and only text can be joined to text."""
+
+    def in_code(tag: re.Match[str]) -> str:
+        return _JOINED_ARGUMENTS.sub(
+            lambda m: m[0] if m["string"] else f"({m[0]} if {m[0]} is string else {m[0]} | tojson)", tag[0]
+        )
+
+    return _TAG.sub(in_code, template)
+
+
+def with_ending_on_request(template: str) -> str:
+    """What follows the last loop is written only for add_generation_prompt."""
+    *_, loop = None, *re.finditer(r"\{%[-+]?\s*endfor\s*[-+]?%\}", template)
+    if loop is None:
+        return template
+    # Jinja drops one newline from a template's end, and one after a tag.
+    ending = template[loop.end() :].removesuffix("\n")
+    opening = "{% if add_generation_prompt " + ("-%}" if loop[0].endswith("-%}") else "%}")
+    return f"{template[: loop.end()]}{opening}{ending}{{% endif %}}"
+
+
+def with_generation_prompt(template: str, prompt: str) -> str:
+    written = _spelling(prompt, "'")
+    return template.removesuffix("\n") + f"{{% if add_generation_prompt %}}{{{{ '{written}' }}}}{{% endif %}}"
+
+
+def variable_names(template: str) -> list[str]:
+    """The names that a template reads and never sets. One that does not parse has none."""
+    from jinja2 import TemplateError, nodes
+
+    try:
+        tree = parsed(template)
+    except (TemplateError, RecursionError, ValueError):
+        return []
+    names = list(tree.find_all(nodes.Name))
+    own = {name.name for name in names if name.ctx != "load"} | {macro.name for macro in tree.find_all(nodes.Macro)}
+    called = {getattr(call.node, "name", None) for call in tree.find_all(nodes.Call)}
+    tested = {getattr(test.node, "name", None) for test in tree.find_all(nodes.Test) if "defined" in test.name}
+    # A default is given as “if x is not defined, set x”.
+    free = (name.name for name in names if name.name not in (own - tested) | called | {"loop"})
+    return list(dict.fromkeys(free))
+
+
+@lru_cache(maxsize=4)
+def parsed(template: str) -> Any:
+    """Its syntax tree, as transformers reads it."""
+    from jinja2 import Environment
+
+    plain = re.sub(r"(\{%[-+]?\s*(?:end)?)generation\b", r"\1with", template)
+    return Environment(extensions=["jinja2.ext.loopcontrols"], trim_blocks=True, lstrip_blocks=True).parse(plain)
 
 
 def _spelling(name: str, quote: str) -> str:

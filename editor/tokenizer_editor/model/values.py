@@ -45,3 +45,10 @@ def consecutive(ids: Iterable[int]) -> list[tuple[int, int]]:
         else:
             spans.append([number, number + 1])
     return [(first, end) for first, end in spans]
+
+
+def shared_start(one: Sequence[Any], other: Sequence[Any]) -> int:
+    """How many items, or characters, two sequences start with in common."""
+    return next(
+        (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
+    )

@@ -13,6 +13,7 @@ from ..operations.repairs import agreement, ids, portability, references, vocabu
 from ..operations.repairs.base import Repair
 from ..operations.roles import AssignRole
 from ..operations.settings import ChangeSetting
+from ..operations.starters import UseStarter
 from ..operations.stopping import StopAt
 from ..operations.templates import ChangeTemplate
 
@@ -30,6 +31,7 @@ COMMANDS: tuple[type[Operation], ...] = (
     StopAt,
     ChangeSetting,
     ChangeTemplate,
+    UseStarter,
     FixProblems,
     AttachVocabulary,
     NoEdit,

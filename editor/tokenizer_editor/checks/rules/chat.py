@@ -1,67 +1,45 @@
-"""The chat template, rendered and tokenized."""
+"""The tokens that a chat needs."""
 
 import re
 from collections.abc import Iterator
 
 from ...encoding.loaders import Loaders
-from ...encoding.worker.protocol import Rendered
 from ...formats import names
 from ...formats.model_config import ModelConfigFile
-from ...formats.processor_files import ProcessorFile
 from ...formats.referring import ids_in
-from ...formats.templates import is_copy
+from ...model import examples
 from ...model.escapes import count, quote, quote_some
 from ...model.template import DEFAULT
-from ...model.vocabulary import MARKER
+from ...model.token import NewToken
+from ...model.vocabulary import MARKER, is_parsed_marker
 from ...operations.adding import AddTokens
 from ...operations.repairs.references import WriteTokenIds
 from ...operations.roles import AssignRole
+from ...operations.usual_flags import usual_flags
 from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, loader_rule
 from .behaviour import prober
 from .shared import flags_fix, setting_fix, token_file
+from .templates import trials
 
-_ANSWER = "Certainly"
-_CONVERSATION = ({"role": "user", "content": "Hello"}, {"role": "assistant", "content": _ANSWER})
 _BARRED = re.compile(r"<[|｜][\w▁/-]{1,60}[|｜]>")
-_PARSED = re.compile(
-    r"\W*(?:tool[_▁]?calls?(?:[_▁](?:begin|end|start))?|function[_▁]?calls?|think(?:ing)?|python_tag)\W*",
-    re.IGNORECASE,
-)
+_TOOL_RESULT = re.compile(r"\W+(?:tool|function)_?(?:response|result|output)s?\W+", re.IGNORECASE)
 
 
 def template_file(snapshot: Snapshot) -> str:
     return names.TEMPLATE if names.TEMPLATE in snapshot.files else names.CONFIG
 
 
-def _render(snapshot: Snapshot, loaders: Loaders, name: str = DEFAULT) -> Rendered:
-    return loaders.renderer.render(snapshot, snapshot.templates.get(name, ""), _CONVERSATION, prompt=False)
+def _plain_chat(snapshot: Snapshot, loaders: Loaders) -> str:
+    return loaders.renderer.render(snapshot, snapshot.templates.get(DEFAULT, ""), examples.PLAIN).text
 
 
-@loader_rule("error", "The chat template fails")
-def template_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """A chat template has a syntax error, or fails on a plain two-turn conversation."""
-    for name in snapshot.templates:
-        result = _render(snapshot, loaders, name)
-        # Other templates than the default need tools or documents to render.
-        if result.broken and (name == DEFAULT or result.syntax):
-            where = f" on line {result.line}" if result.line else ""
-            message = f"The {name} chat template fails{where}: {result.error}"
-            yield Finding(
-                template_file(snapshot),
-                message,
-                key=name,
-                severity=None if result.syntax else "warning",
-                setting="chat_template",
-            )
-    for file in snapshot.files_of(ProcessorFile):
-        for name, text in file.templates.items():
-            if is_copy(text, snapshot.templates.get(name)):
-                continue
-            # A processor's template takes messages of other shapes, so only its syntax is judged.
-            if (result := loaders.renderer.render(snapshot, text, _CONVERSATION, prompt=False)).syntax:
-                message = f"The processor's chat template fails on line {result.line}: {result.error}"
-                yield Finding(file.name, message, key=(file.name, name), setting="chat_template")
+def _markers_of_tools_and_reasoning(loaders: Loaders) -> Iterator[str]:
+    """A tool prompt also holds tags that are only prose, such as <tools> and <function-name>."""
+    for trial in trials(loaders):
+        for example in (examples.TOOLS, examples.REASONING) if trial.is_runnable else ():
+            written = MARKER.findall(trial.render(example).text)
+            yield from (name for name in written if is_parsed_marker(name) or _TOOL_RESULT.fullmatch(name))
 
 
 @loader_rule("warning", "A chat marker is not a token")
@@ -71,26 +49,23 @@ def template_marker_not_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[
     if loader is None or not snapshot.templates:
         return
     written = [
-        *MARKER.findall(_render(snapshot, loaders).text),
+        *MARKER.findall(_plain_chat(snapshot, loaders)),
         *_BARRED.findall(" ".join(snapshot.templates.values())),
+        *_markers_of_tools_and_reasoning(loaders),
     ]
     markers = [name for name in dict.fromkeys(written) if name not in snapshot.table.by_content]
     if found := [
         (name, ids) for name, ids in zip(markers, loader.ids(markers), strict=True) if snapshot.id_of(name) not in ids
     ]:
         contents = [name for name, _ in found]
+        title = "Add it as a token" if len(found) == 1 else "Add them as tokens"
         yield Finding(
             template_file(snapshot),
-            f"The chat template writes {quote_some(contents)}, which no token spells: {quote(contents[0])} is "
-            f"{count(len(found[0][1]), 'ordinary piece')}.",
+            f"The chat template writes {quote_some(contents)}, which no token spells. The model gets "
+            f"{quote(contents[0])} as {count(len(found[0][1]), 'ordinary piece')}, and has to write each of them. "
+            "Leave it if the model was trained that way.",
             contents,
-            [
-                Fix(
-                    f"Add as special {'token' if len(found) == 1 else 'tokens'}",
-                    False,
-                    [AddTokens(tokens=list(contents), special=True)],
-                )
-            ],
+            [Fix(title, False, [AddTokens.of([NewToken(name, usual_flags(name)) for name in contents])])],
             setting="chat_template",
         )
 
@@ -99,7 +74,7 @@ def template_marker_not_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[
 def double_bos(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The template and the post-processor both add the first token, so rendering and then encoding gives it twice."""
     loader = prober(loaders)
-    if loader is None or not (text := _render(snapshot, loaders).text):
+    if loader is None or not (text := _plain_chat(snapshot, loaders)):
         return
     (bare,), (framed,) = loader.ids([text]), loader.ids([text], special=True)
     if len(framed) > 1 and framed[0] == framed[1] and bare[:2] != framed[:2]:
@@ -116,8 +91,8 @@ def double_bos(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
 
 @loader_rule("warning", "A turn's end is not a stop token")
 def stop_ids_miss_turn_end(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """The token that ends the assistant's turn is not a stop id, so generation runs on."""
-    _, found, ending = _render(snapshot, loaders).text.rpartition(_ANSWER)
+    """The token that ends the assistant's turn is not a stop id, so generation can run on."""
+    _, found, ending = _plain_chat(snapshot, loaders).rpartition(examples.ANSWER)
     if not found or not loaders.working.report:
         return
     added = snapshot.table.by_id
@@ -130,22 +105,24 @@ def stop_ids_miss_turn_end(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
     if end.id not in stops:
         if config:
             widen = WriteTokenIds(tokens=[end.content], file=config.name, key="eos_token_id", append=True)
-            fix = Fix(f"Add {end.id} to the stop ids", True, [widen])
+            fix = Fix(f"Stop at {quote(end.content)} too", True, [widen])
         else:
             fix = Fix(
                 f"Make {quote(end.content)} the eos token",
                 False,
                 [AssignRole.of("eos", end.content)],
             )
+        stopping = quote_some(filter(None, map(snapshot.name_of, stops))) or f"id {stops}"
+        if config:
+            outcome = f"{config.name} stops generation only at {stopping}, so the model will run on past its answer."
+        else:
+            outcome = (
+                f"{f'the eos token is {stopping}' if stops else 'there is no eos token'}. No config of the model here "
+                f"says where it stops: unless its own lists id {end.id}, generation can run on past the answer."
+            )
         yield Finding(
             config.name if config else names.CONFIG,
-            f"The template ends a turn with {quote(end.content)} (id {end.id}), but "
-            + (
-                f"generation stops only on {stops}"
-                if config
-                else f"the eos token is id {stops} and no generation_config.json adds it"
-            )
-            + ", so the model will run on.",
+            f"The template ends a turn with {quote(end.content)} (id {end.id}), but {outcome}",
             [end.content],
             [fix],
         )
@@ -160,7 +137,7 @@ def tool_marker_lost_in_decoding(snapshot: Snapshot, loaders: Loaders) -> Iterat
     markers = [
         t
         for t in snapshot.table.tokens
-        if t.special and _PARSED.fullmatch(t.content) and not snapshot.roles_of(t.content)
+        if t.special and is_parsed_marker(t.content) and not snapshot.roles_of(t.content)
     ]
     decoded = (
         loader.texts([[token.id] for token in markers], skip_special=True)

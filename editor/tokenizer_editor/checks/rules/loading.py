@@ -1,7 +1,6 @@
 """The table against what each real loader made of the files."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
@@ -13,7 +12,7 @@ from ...model.errors import LoaderError
 from ...model.escapes import count, quote, quote_some, quote_text, visible
 from ...model.roles import STANDARD_ROLES, role_label
 from ...model.token import FLAGS
-from ...model.values import ABSENT
+from ...model.values import ABSENT, shared_start
 from ...operations.repairs.ids import WriteIds
 from ...snapshot.families.classes import GENERIC_IN_5
 from ...snapshot.families.translation import SOURCE
@@ -240,8 +239,8 @@ def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterat
 
 def _parting(snapshot: Snapshot, one: list[int], other: list[int]) -> list[str]:
     """The pieces of each side, without what both start and end with."""
-    start = len(commonprefix([one, other]))
-    end = len(commonprefix([one[start:][::-1], other[start:][::-1]]))
+    start = shared_start(one, other)
+    end = shared_start(one[start:][::-1], other[start:][::-1])
     sides = (ids[start : len(ids) - end][:12] for ids in (one, other))
     return [" ".join(f"[{visible(snapshot.name_of(i) or str(i))}]" for i in ids) or "nothing" for ids in sides]
 

@@ -71,13 +71,17 @@ class StageOutput:
 
 @dataclass(frozen=True)
 class Rendered:
-    """A chat template's output or its error. `broken` is false where it only declined the conversation."""
+    """A chat template's output or its error. `broken` is false where it only declined the conversation.
+
+    `trained` has the start and end of each stretch that {% generation %} marks.
+    """
 
     text: str = ""
     error: str | None = None
     line: int | None = None
     broken: bool = False
     syntax: bool = False
+    trained: list[tuple[int, int]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

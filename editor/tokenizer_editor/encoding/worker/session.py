@@ -6,9 +6,6 @@ import contextlib
 import gc
 import importlib
 import json
-import signal
-import sys
-import traceback
 from array import array
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -18,31 +15,9 @@ from typing import Any
 from .loaded import AddedTokensOnly, LibraryTokenizer, TransformersTokenizer
 from .model_parts import load_part
 from .protocol import LoadedToken, ModelPart, PackedEncoding, Rendered, Report, StageOutput, TokenGroup
+from .templates import render
 
-_TEMPLATE_SECONDS = 3
 _STAGE_CHARACTERS = 2000
-
-
-class _TemplateTimeout(BaseException):
-    """Not an Exception, so that nothing in Jinja catches it."""
-
-
-@contextlib.contextmanager
-def _interrupted_after(seconds: float) -> Iterator[None]:
-    """Stop a looping template without losing the process. On Windows the parent's limit does it."""
-    if sys.platform == "win32":
-        yield
-        return
-
-    def interrupt(*_: object) -> None:
-        raise _TemplateTimeout
-
-    signal.signal(signal.SIGALRM, interrupt)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 @contextlib.contextmanager
@@ -194,28 +169,8 @@ class Session:
         }
         return [StageOutput(name, _kind(getattr(backend, name), name), output) for name, output in outputs.items()]
 
-    def render(self, template: str, messages: list[Any], prompt: bool, roles: dict[str, str]) -> Rendered:
-        """Render in transformers' own sandbox. A template's error is a result, with its line."""
-        renderer = self._exact.auto if isinstance(self._exact, TransformersTokenizer) else _bare_tokenizer()
-        try:
-            with _interrupted_after(_TEMPLATE_SECONDS):
-                text = renderer.apply_chat_template(
-                    messages, chat_template=template, tokenize=False, add_generation_prompt=prompt, **roles
-                )
-        except _TemplateTimeout:
-            return Rendered(error=f"The template was still running after {_TEMPLATE_SECONDS} seconds.", broken=True)
-        except ImportError:
-            raise  # No fault of the template.
-        except Exception as error:
-            frames = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == "<template>"]
-            return Rendered(
-                error=str(getattr(error, "message", None) or error)[:300] or type(error).__name__,
-                line=getattr(error, "lineno", None) or (frames[-1] if frames else None),
-                # raise_exception() is how a sound template turns down a conversation.
-                broken=type(error).__name__ != "TemplateError",
-                syntax=hasattr(error, "lineno"),
-            )
-        return Rendered(text)
+    def render(self, **request: Any) -> Rendered:
+        return render(self._exact.auto if isinstance(self._exact, TransformersTokenizer) else None, **request)
 
 
 def _load(kind: str, folder: str) -> LibraryTokenizer:
@@ -227,12 +182,6 @@ def _load(kind: str, folder: str) -> LibraryTokenizer:
     from tokenizers import Tokenizer
 
     return LibraryTokenizer(Tokenizer.from_file(str(Path(folder) / "tokenizer.json")))
-
-
-def _bare_tokenizer() -> Any:
-    from transformers import PreTrainedTokenizerFast
-
-    return PreTrainedTokenizerFast(tokenizer_object=AddedTokensOnly([]).backend)
 
 
 def _kind(stage: Any, name: str) -> str:

@@ -8,6 +8,7 @@ from ...encoding.worker.protocol import Rendered
 from ...formats.base import File
 from ...formats.processor_files import ProcessorFile
 from ...formats.templates import is_copy
+from ...model.examples import PLAIN
 from ...model.template import DEFAULT
 from ...operations.templates import ChangeTemplate
 from ...snapshot.snapshot import Snapshot
@@ -153,8 +154,7 @@ class TemplatePanel(Page):
                     loaders.renderer.render,
                     self.document.snapshot,
                     self._draft.choice.text_in(self.document.snapshot),
-                    _TRIAL,
-                    True,
+                    PLAIN,
                 ),
                 self._show_result,
                 self.message.say,

@@ -8,9 +8,9 @@ from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
 from ...encoding.results import Encoding, Query
 from ...encoding.worker.protocol import StageOutput
+from ...formats.conversations import read_conversations
 from ...model.alignment import AlignedPair, align, changed_spans
 from ...model.cancel import Cancel
-from ...model.conversation import parse_conversation
 from ...model.errors import LoaderError, LoaderUnavailableError, RefusedError
 from ...snapshot.snapshot import Snapshot
 from ..widgets.text import Utf16
@@ -69,9 +69,9 @@ class PreviewResult:
 def _chat_text(request: PreviewRequest, chat: Chat, cancel: Cancel) -> str:
     if not chat.template:
         raise RefusedError("This tokenizer has no chat template. Write one under Chat template.")
-    messages = parse_conversation(chat.conversation)
+    messages = read_conversations("The conversation", chat.conversation)[0]
     rendered = request.loaders.renderer.render(
-        request.snapshot, chat.template, messages, chat.generation_prompt, cancel
+        request.snapshot, chat.template, messages.with_variables(add_generation_prompt=chat.generation_prompt), cancel
     )
     if rendered.error:
         raise RefusedError(

@@ -1,0 +1,140 @@
+"""Chat templates to start from, with the tokens that they need."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Annotated
+
+from ..formats.model_config import ModelConfigFile
+from ..model.errors import RefusedError
+from ..model.escapes import id_phrase, quote, quote_some
+from ..model.template import DEFAULT
+from ..model.token import NewToken
+from ..snapshot.snapshot import Snapshot
+from .adding import FirstId, add
+from .base import Operation
+from .fields import InvalidFieldError, Option, Positional
+from .placing import Placement
+from .roles import adds_token, set_framing, set_role
+from .stopping import StopAt, stop_ids, stop_obstacle
+from .templates import set_template
+from .usual_flags import usual_flags
+
+_BOS = "{{- bos_token }}\n"
+_HERMES = ("<|im_start|>", "<|im_end|>", "<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>")
+
+
+@dataclass(frozen=True)
+class Starter:
+    """A turn ends with `turn_end`, or else with the eos token."""
+
+    title: str
+    summary: str
+    tokens: tuple[str, ...]
+    turn_end: str | None
+    starts_with_bos: bool = True
+
+
+STARTERS = {
+    "chatml": Starter(
+        "ChatML", "Tool calls as JSON between tags, as Qwen and Hermes write them.", _HERMES, "<|im_end|>", False
+    ),
+    "chatml-reasoning": Starter(
+        "ChatML with reasoning",
+        "Tool calls as in ChatML, a reasoning block, and enable_thinking.",
+        (*_HERMES, "<think>", "</think>"),
+        "<|im_end|>",
+        False,
+    ),
+    "llama3": Starter(
+        "Llama 3",
+        "A header for each role, and tool calls as bare JSON.",
+        ("<|start_header_id|>", "<|end_header_id|>", "<|eot_id|>"),
+        "<|eot_id|>",
+    ),
+    "gemma": Starter(
+        "Gemma",
+        "User and model turns, and tool calls in fenced blocks.",
+        ("<start_of_turn>", "<end_of_turn>"),
+        "<end_of_turn>",
+    ),
+    "mistral": Starter(
+        "Mistral",
+        "Instructions in brackets, tool calls as a JSON list, and eos after each answer.",
+        (
+            "[INST]",
+            "[/INST]",
+            "[AVAILABLE_TOOLS]",
+            "[/AVAILABLE_TOOLS]",
+            "[TOOL_CALLS]",
+            "[TOOL_RESULTS]",
+            "[/TOOL_RESULTS]",
+        ),
+        None,
+    ),
+}
+
+
+class UseStarter(Operation):
+    """Write a chat template in a usual format, add its tokens, and stop generation where its turns end."""
+
+    op = "starter"
+
+    format: Annotated[str, Positional("FORMAT", ", ".join(STARTERS))]
+    name: Annotated[str, Option("a named template, such as tool_use", "NAME")] = DEFAULT
+    keep_bos: Annotated[bool, Option("go on adding bos to every text, although the template writes it too")] = False
+    first_id: FirstId = None
+
+    @property
+    def title(self) -> str:
+        return f"Start from {self._starter.title}"
+
+    @property
+    def _starter(self) -> Starter:
+        if self.format not in STARTERS:
+            raise InvalidFieldError("format", f"there is no such starter. There are {', '.join(STARTERS)}.")
+        return STARTERS[self.format]
+
+    def check_complete(self) -> None:
+        _ = self._starter
+
+    def introduced(self) -> tuple[str, ...]:
+        return self._starter.tokens
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        starter, adds_bos = self._starter, adds_token(snapshot, "add_bos_token")
+        turn_end = starter.turn_end or snapshot.roles.get("eos_token")
+        if turn_end is None:
+            raise RefusedError(
+                f"{starter.title} ends an answer with the eos token, and there is none. Set that role first."
+            )
+        result = snapshot
+        if new := [name for name in starter.tokens if name not in snapshot.table.by_content]:
+            result = add(result, [NewToken(n, usual_flags(n)) for n in new], Placement(first_id=self.first_id))
+            result = result.with_note(f"Added {quote_some(new)}, {id_phrase(result.ids_of(new))}.", is_routine=True)
+        had_bos = "bos_token" in snapshot.templates.get(self.name, "")
+        writes_bos = "bos_token" in snapshot.roles and (starter.starts_with_bos or adds_bos or had_bos)
+        text = (
+            files("tokenizer_editor_resources").joinpath("starters").joinpath(f"{self.format}.jinja").read_text("utf-8")
+        )
+        result = set_template(result, _BOS * writes_bos + text, self.name)
+        if adds_bos and not self.keep_bos:
+            result = _leaving_bos_to_template(result)
+        return _stopping_at(result, turn_end)
+
+
+def _leaving_bos_to_template(snapshot: Snapshot) -> Snapshot:
+    try:
+        result = set_framing(snapshot, "add_bos_token", False)
+    except RefusedError:  # The class frames every text itself.
+        return snapshot
+    return result.with_note("The template writes bos, so encoding no longer adds it to a plain text.")
+
+
+def _stopping_at(snapshot: Snapshot, token: str) -> Snapshot:
+    if snapshot.id_of(token) in (None, *stop_ids(snapshot)) or stop_obstacle(snapshot):
+        return snapshot
+    if snapshot.files_of(ModelConfigFile):
+        return StopAt(tokens=[token]).edit(snapshot)
+    return set_role(snapshot, "eos", token).with_note(
+        f"{quote(token)} is the eos token, so that generation stops at it."
+    )

@@ -1,0 +1,33 @@
+"""The flags that suit a new token, where the user names none. No rule objects to them.
+
+The window, the starters and the fixes use them. The `add` and `range` commands keep the loaders' own defaults.
+"""
+
+import re
+
+from ..model.token import FLAGS, Flags
+from ..model.vocabulary import MARKER, is_parsed_marker
+from ..snapshot.snapshot import Snapshot
+
+# Scripts that put no spaces between words, where a whole word would never be found: Thai to Myanmar, Khmer, CJK.
+_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
+AS_TYPED: Flags = dict.fromkeys(FLAGS, False)
+_CONTROL: Flags = {**AS_TYPED, "special": True}
+WORD: Flags = {**AS_TYPED, "single_word": True}
+_WORD_IN_ANY_CASE: Flags = {**WORD, "normalized": True}
+
+
+def lower_cases(snapshot: Snapshot) -> bool:
+    if tokenizer := snapshot.tokenizer:
+        by_bert = any(step.get("lowercase") for step in tokenizer.steps("normalizer", "BertNormalizer"))
+        return by_bert or bool(tokenizer.steps("normalizer", "Lowercase"))
+    return bool(snapshot.settings.get("do_lower_case", snapshot.family.lower_cases_by_default))
+
+
+def usual_flags(content: str, is_lower_casing: bool = False) -> Flags:
+    if MARKER.fullmatch(content):
+        return AS_TYPED if is_parsed_marker(content) else _CONTROL
+    if not (content[:1].isalnum() and (content[-1].isalnum() or content[-1] in ".)+#")) or _UNSPACED.search(content):
+        return AS_TYPED
+    # Normalized, any other word would decode with another spelling.
+    return _WORD_IN_ANY_CASE if is_lower_casing and content.isascii() and content.islower() else WORD

@@ -1,0 +1,30 @@
+import pytest
+
+from tests.support import CONFIG, read, snapshot
+
+
+def test_a_spreadsheet_needs_its_column_and_its_encoding_named(make, cli, tmp_path):
+    (sheet := tmp_path / "terms.csv").write_bytes("Term,Category,Frequency\r\nMénière,disease,3\r\n".encode("cp1252"))
+    words = ("add", folder := make("bert"), "--from", sheet, "--in-place")
+    assert "--encoding NAME" in cli(*words, status=2).err
+    assert "no text encoding “excel”" in cli(*words, "--encoding", "excel", status=2).err
+    refusal = cli(*words, "--encoding", "cp1252", status=2).err
+    assert "“Term”, “Category”, “Frequency”" in refusal and "--column NAME" in refusal
+    cli(*words, "--encoding", "cp1252", "--column", "term")
+    assert snapshot(folder).table.tokens[-1].content == "Ménière"
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("BertTokenizerFast", "vocab-txt"), ("gpt2", "codegen2-style"), ("T5", "t5-spm")]
+)
+def test_a_new_config_loads_with_a_vocabulary(name, kind, make, cli, judges, tmp_path):
+    new = tmp_path / "new"
+    assert cli("new", name, "--out", new, "--json").json["changed"] == [CONFIG]
+    assert read(new, CONFIG)["unk_token"]
+    cli("attach", new, make(kind), "--in-place")
+    judges.assert_agree(new)
+
+
+def test_an_unknown_class_is_refused_with_a_hint(cli, tmp_path):
+    assert "Did you mean LlamaTokenizer" in cli("new", "Lama", "--out", tmp_path / "new", status=2).err
+    assert not (tmp_path / "new").exists()

@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+from tokenizer_editor.formats.conversations import read_conversations, write_conversation
+from tokenizer_editor.model.errors import UnreadableError
+from tokenizer_editor.model.examples import EXAMPLES
+
+USER, ASSISTANT = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}
+RECORD = json.dumps({"messages": [USER, ASSISTANT]})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user: Hi\nassistant: Hello",
+        "\r\nUser: Hi\r\nASSISTANT: Hello\r\n",
+        json.dumps([USER, ASSISTANT], indent=2),
+        f"\n{RECORD}\r\n\r\n",
+        f"[{RECORD}]",
+        json.dumps({"prompt": [USER], "completion": [ASSISTANT]}),
+        json.dumps({"conversations": [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]}),
+    ],
+)
+def test_one_conversation_as_people_keep_it(text):
+    (conversation,) = read_conversations("a", text)
+    assert [(each["role"], each["content"]) for each in conversation.messages] == [
+        ("user", "Hi"),
+        ("assistant", "Hello"),
+    ]
+    assert conversation.variables == {}
+
+
+@pytest.mark.parametrize("text", [f"{RECORD}\n\n{RECORD}\n", f"[{RECORD},\n{RECORD}]", f"{json.dumps([USER])}\n" * 2])
+def test_a_dataset_holds_several(text):
+    assert len(read_conversations("a", text)) == 2
+
+
+def test_a_records_other_keys_are_variables():
+    record = {
+        "messages": [USER],
+        "tools": '[{"name": "f"}]',
+        "chat_template_kwargs": {"enable_thinking": False},
+        "id": 7,
+    }
+    assert read_conversations("a", json.dumps(record))[0].variables == {
+        "tools": [{"name": "f"}],
+        "enable_thinking": False,
+        "id": 7,
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "start each message"),
+        ("[]", "expected a list of messages"),
+        ('{"text": "Hi"}', "expected a list of messages"),
+        ('[{"content": "Hi"}]', "message 1 has no “role”"),
+        (f"{RECORD}\n{RECORD[:-1]}", "line 2: the file is cut off"),
+        ('{"messages": [\n{"role": "user",}]}', "line 2: JSON allows no trailing comma"),
+        (RECORD[:-1] + ', "max_length": 5}', "“max_length” is not a variable"),
+        ("user: " + "a" * 1_000_000, "the limit is 1,000,000"),
+    ],
+    ids=range(8),
+)
+def test_a_refusal_names_its_cause(text, cause):
+    with pytest.raises(UnreadableError, match=cause):
+        read_conversations("a", text)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_reads_back(name):
+    assert read_conversations("a", write_conversation(EXAMPLES[name])) == [EXAMPLES[name]]
