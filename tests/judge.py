@@ -36,6 +36,7 @@ def report(folder, texts, raw, chats):
     return {
         "added": describe(auto.added_tokens_decoder),
         "size": len(auto),
+        "settings": {key: value for key, value in vars(auto).items() if type(value) in (bool, int, str)},
         "chats": [chat(auto, **record) for record in chats],
         "class": type(auto).__name__,
         "ids": [auto.encode(text) for text in texts],

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 from tests.support import CONFIG, contents, snapshot, update
 from tokenizer_editor.document import Document
 from tokenizer_editor.gui.widgets import progress
-from tokenizer_editor.gui.widgets.basics import Message
+from tokenizer_editor.gui.widgets.messages import Message
 from tokenizer_editor.model.escapes import visible
 
 
@@ -25,29 +25,29 @@ class Session:
 
     def type_template(self):
         self.user.tab("Chat template")
-        self.user.paste_into(self.workspace.template.editor, text := f"{{{{ messages }}}} take {next(self.numbers)}")
+        self.user.paste_into(
+            self.workspace.chat.template.editor, text := f"{{{{ messages }}}} take {next(self.numbers)}"
+        )
         self.typed["template"] = lambda state: state.templates["default"] == text
 
     def type_setting(self):
         self.user.tab("Settings")
         number = 100 + next(self.numbers)
-        self.user.fill(self.workspace.settings.inputs["model_max_length"], f"{number}{self.chance.choice(ENDINGS)}")
+        self.user.fill(self.user.setting("model_max_length"), f"{number}{self.chance.choice(ENDINGS)}")
         self.typed["length"] = lambda state: state.settings["model_max_length"] == number
 
     def type_role(self):
         name = f"<mask_{next(self.numbers)}>"
-        self._pick(self.workspace.roles.rows["pad_token"].picker, name)
+        self._pick("pad", name)
         self.typed["pad"] = lambda state: state.roles["pad_token"] == name
 
     def type_listed(self):
-        self._pick(self.workspace.roles.listed.picker, name := f"<mask_{next(self.numbers)}>")
+        self._pick("listed", name := f"<mask_{next(self.numbers)}>")
         self.typed["listed"] = lambda state: name in state.listed
 
-    def _pick(self, picker, name):
-        self.user.tab("Special tokens")
-        self.user.fill(picker, name)
-        picker.popup().hide()
-        self.user.type(self.chance.choice(ENDINGS))
+    def _pick(self, role, name):
+        self.user.wait(lambda: self.workspace.document.queue.is_idle)  # A new row would close the cell.
+        self.user.type_special(role, name + self.chance.choice(ENDINGS))
 
     def type_name(self):
         self.user.tab("Added tokens")
@@ -89,9 +89,9 @@ class Session:
         assert [field for field, holds in self.typed.items() if not holds(on_disk)] == []
         assert self.user.token_ids() == {visible(token.content): token.id for token in on_disk.table.tokens}
         for title, shown, saved in (
-            ("Chat template", workspace.template.editor.text, on_disk.templates["default"]),
-            ("Settings", workspace.settings.inputs["model_max_length"].text, str(on_disk.settings["model_max_length"])),
-            ("Special tokens", workspace.roles.rows["pad_token"].picker.text, on_disk.roles.get("pad_token", "")),
+            ("Chat template", workspace.chat.template.editor.text, on_disk.templates["default"]),
+            ("Settings", self.user.setting("model_max_length").text, str(on_disk.settings["model_max_length"])),
+            ("Special tokens", lambda: self.user.special("pad"), on_disk.roles.get("pad_token", "not set")),
         ):
             self.user.tab(title)
             assert shown() == saved

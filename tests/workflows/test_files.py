@@ -183,13 +183,22 @@ def test_open_from_the_hub_by_name_and_revision(user):
 def test_a_closed_document_is_let_go(user, make):
     user.open(make("chat"))
     user.add("<one>")
-    for title in ("Vocabulary", "Compare", "Changes", "Special tokens", "Added tokens"):
+    for title in (
+        "Vocabulary",
+        "Compare",
+        "Files",
+        "Chat template",
+        "Settings",
+        "Changes",
+        "Special tokens",
+        "Added tokens",
+    ):
         user.tab(title)
         user.settle()
     vocabulary = weakref.ref(user.workspace.document.snapshot.vocabulary)
     with user.answering("Discard"):
-        user.start_opening(make("bert"))
-    user.settle()
+        user.press("Ctrl+W")
+    user.open(make("bert"))
     user.wait(lambda: gc.collect() >= 0 and vocabulary() is None)
 
 

@@ -14,6 +14,7 @@ TABS = (
     "Chat template",
     "Vocabulary",
     "Compare",
+    "Files",
     "Changes",
     "History",
     "Added tokens",
@@ -69,9 +70,20 @@ def contrast(one, other):
 def test_text_is_readable_on_every_tint(shade):
     assert all(
         contrast(shade.text, tint) >= 4.5
-        for tint in (*shade.tints, shade.added_tint, shade.hover_tint, shade.difference_tint)
+        for tint in (
+            *shade.tints,
+            *shade.plain_tints,
+            *shade.trained_tints,
+            shade.selection,
+            shade.added_tint,
+            shade.hover_tint,
+            shade.difference_tint,
+        )
     )
-    assert all(contrast(ink, shade.base) >= 4.5 for ink in (shade.muted, shade.error, shade.warning, shade.good))
+    assert all(
+        contrast(ink, shade.base) >= 4.5
+        for ink in (shade.muted, shade.link, shade.keyword, shade.error, shade.warning, shade.good)
+    )
 
 
 def test_the_theme_and_layout_are_remembered(user, make, pool):

@@ -31,11 +31,9 @@ def test_generate_sentinels_watch_the_preview_pick_a_pad_token_and_export(source
     assert user.window.windowTitle().startswith(f"{folder.name}* —")
     shown = user.token_ids()
 
-    user.tab("Special tokens")
-    pad = user.workspace.roles.rows["pad_token"]
-    user.fill(pad.picker, "id_149")
+    user.type_special("pad", "id_149")
     user.press("Down", "Return")
-    assert (pad.picker.text(), pad.id.text()) == ("<extra_id_149>", f"id {size + 49}")
+    assert (user.special("pad"), user.special("pad", "id")) == ("<extra_id_149>", str(size + 49))
 
     def read_advice(summary):
         assert f"model.resize_token_embeddings({size + 50})" in summary.details.toPlainText()

@@ -22,14 +22,14 @@ def test_uses_are_shown_and_a_rename_is_saved_to_the_processor(user, make):
 def test_stop_tokens_are_edited_beside_the_roles(user, make):
     user.open(folder := make("llava"))
     user.tab("Special tokens")
-    stops = user.workspace.roles.stops
-    user.click_cell(stops.table, 0, 1)
-    user.click(stops.take_off)
-    assert "would never stop" in stops.message.text()
-    user.fill(stops.picker, "<spare>\n")
-    assert user.column(stops.table, 1) == ["<|im_end|>", "<spare>"]
-    user.click_cell(stops.table, 0, 1)
-    user.click(stops.take_off)
+    user.click_special("eos", "stops")
+    assert "would never stop" in user.workspace.roles.message.text() and user.special("eos", "stops")
+    user.type_special("listed", "<spare>\n")
+    user.click_special("listed", "stops", "<spare>")
+    user.click_special("eos", "stops")
+    user.click_special("listed", token="<spare>")
+    user.press("Delete")
+    assert user.special("stop", "stops", "<spare>") and not user.special("eos", "stops")
     user.press("Ctrl+S")
     assert read(folder, "generation_config.json")["eos_token_id"] == snapshot(folder).id_of("<spare>")
 
@@ -37,16 +37,17 @@ def test_stop_tokens_are_edited_beside_the_roles(user, make):
 def test_a_tokenizer_alone_shows_no_stop_tokens(user, make):
     user.open(make("bert"))
     user.tab("Special tokens")
-    assert user.workspace.roles.listed.isVisible() and not user.workspace.roles.stops.isVisible()
+    assert user.workspace.roles.table.isColumnHidden(user.workspace.roles.model.headers.index("stops"))
 
 
 def test_the_processors_own_template_is_edited_apart(user, make):
     user.open(folder := make("llava"))
     user.tab("Chat template")
-    panel, before = user.workspace.template, snapshot(folder).templates
+    panel, before = user.workspace.chat.template, snapshot(folder).templates
     assert "chat_template.json" not in panel.where.text()
     user.choose(panel.names, "default (processor)")
     assert panel.editor.text().startswith("<image>") and "AutoProcessor" in panel.where.text()
+    assert user.rendered().startswith("<image><|im_start|>user")
     user.paste_into(panel.editor, "<image>!")
     user.press("Ctrl+S")
     assert read(folder, "chat_template.json") == {"chat_template": "<image>!"} and snapshot(folder).templates == before

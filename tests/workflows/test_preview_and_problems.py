@@ -4,7 +4,6 @@ from PySide6.QtTest import QTest
 
 from tests.checks.cases import CASES
 from tests.support import CHATML, CONFIG, TOKENIZER, V4_PYTHON, read, update
-from tokenizer_editor.gui.widgets.text import plain_text
 
 
 def spoilt(make, name):
@@ -45,7 +44,8 @@ def test_a_problem_leads_to_its_row_and_its_fix_can_be_undone(user, make):
     panel, written = user.workspace.problems, user.token_ids()["<a>"]
     assert user.problems()["id-gap"].inherited
     assert user.column(user.workspace.tokens.table, 8)[-1].startswith(f"written {written}, loads as {written - 2}")
-    user.click_cell(panel.table, 0, 2)
+    user.select_problem("id-gap")
+    user.click(panel.go)
     assert [token.content for token in user.workspace.tokens.selected_tokens()] == ["<a>"]
     user.click(panel.fix)
     assert user.problems() == {} and f"<|unused_{written - 1}|>" in user.token_ids()
@@ -58,12 +58,12 @@ def test_a_problem_leads_to_its_row_and_its_fix_can_be_undone(user, make):
 def test_a_new_problem_is_told_from_an_inherited_one_and_an_error_blocks_the_save(user, make):
     user.open(folder := spoilt(make, "model_config_id"))
     user.tab("Settings")
-    user.fill(user.workspace.settings.inputs["extra_ids"], "7\n")
+    user.fill(user.setting("extra_ids"), "7\n")
     assert {rule: problem.inherited for rule, problem in user.problems().items()} == {
         "sentinel-count": False,
         "model-config-id": True,
     }
-    assert user.column(user.workspace.problems.table, 1) == ["new", ""]
+    assert [text.split()[0] for text in user.column(user.workspace.problems.table, 0)] == ["new", "warning:"]
     with user.answering("OK") as texts:
         user.press("Ctrl+S")
     assert "extra_ids is 7" in texts[0] and read(folder, CONFIG)["extra_ids"] == 100
@@ -93,41 +93,12 @@ def test_the_users_own_python_joins_the_preview_and_the_save(user, make):
     assert "transformers 4" in user.workspace.banner.text()
 
 
-def test_the_chat_template_is_edited_checked_by_line_and_previewed(user, make):
-    user.open(folder := make("chat"))
-    user.tab("Chat template")
-    template, preview = user.workspace.template, user.workspace.preview
-    user.fill(preview.conversation, "user: Hi")
-    user.settle()
-    assert preview.rendered.text() == "<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n"
-    user.click(preview.prompt)
-    assert user.pieces()[-2:] == ["<|im_end|>", "Ċ"]
-    user.fill(template.editor, "a\n{% if %}")
-    user.wait(lambda: template.message.text().startswith("Line 2:"))
-    assert template.editor.error_line == 2
-    user.fill(template.editor, "{{ messages[0].content }}<|im_end|>")
-    user.press("Ctrl+S")
-    assert read(folder, CONFIG)["chat_template"] == plain_text(template.editor)
-
-
-def test_the_preview_survives_an_endless_template_and_recovers_on_undo(user, make):
-    user.open(make("chat"))
-    user.tab("Chat template")
-    user.paste_into(
-        user.workspace.template.editor,
-        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
-    )
-    user.wait(lambda: "still running" in user.workspace.preview.message.text())
-    user.press("Ctrl+Z")
-    assert user.pieces()[0] == "<|im_start|>"
-
-
 def test_the_preview_survives_an_abort_and_recovers_on_undo(user, make):
     user.open(make("bert"))
     user.tab("Settings")
     user.click(user.workspace.preview.stored)
-    user.click(user.workspace.settings.inputs["padding"])
-    user.fill(user.workspace.settings.inputs["padding.strategy"], "4000000000\n")
+    user.click(user.setting("padding"))
+    user.fill(user.setting("padding.strategy"), "4000000000\n")
     user.wait(lambda: "aborted" in user.workspace.preview.message.text())
     user.tool("Undo")
     assert user.pieces()[0] == "[CLS]" and not user.workspace.preview.message.text()
@@ -139,7 +110,7 @@ def test_the_preview_survives_a_panic_and_recovers_on_undo(user, make):
     user.tool("Add")
     dialog = user.dialog()
     user.type(r"\n")
-    user.click(dialog.flag_boxes["lstrip"])
+    user.click(dialog.flags.boxes["lstrip"])
     user.click(dialog.ok)
     user.paste_into(user.workspace.preview.text, "<eom>\n\nx")
     user.wait(lambda: "panicked" in user.workspace.preview.message.text())
@@ -190,7 +161,7 @@ def test_a_problem_that_names_no_token_is_new_until_it_is_saved(user, make):
     update(folder := make("chat"), CONFIG, chat_template="{{ bos_token }}" + CHATML)
     user.open(folder)
     user.tab("Special tokens")
-    user.click(user.workspace.roles.switches["add_bos_token"])
+    user.click_special("bos", "starts")
     assert not user.problems()["double-bos"].inherited
     user.press("Ctrl+S")
     user.wait(lambda: user.problems()["double-bos"].inherited)

@@ -5,11 +5,11 @@ def test_edits_are_saved_as_a_recipe_and_applied_to_another_tokenizer(user, make
     append(first := make("chat"), "<late>", skip=1, special=True)
     append(second := make("chat"), "<late>", skip=1, special=True)
     user.open(first)
-    user.click_cell(user.workspace.problems.table, 0, 2)
+    user.click_cell(user.workspace.problems.table, 0, 0)
     user.click(user.workspace.problems.fix)
     user.add("<think>")
     user.tab("Settings")
-    user.fill(user.workspace.settings.inputs["model_max_length"], "99")
+    user.fill(user.setting("model_max_length"), "99")
     with user.answering(tmp_path / "recipe.json"):
         user.menu("Save edits as a recipe")
     user.wait(lambda: "Recorded 3 steps" in user.workspace.banner.text())

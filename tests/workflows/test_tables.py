@@ -173,7 +173,7 @@ def test_without_a_vocabulary_the_first_id_is_asked_for_and_one_can_be_attached(
     dialog = user.dialog()
     user.type("<new>")
     user.wait(lambda: "next free id is unknown" in dialog.message.text())
-    user.fill(dialog.first_id, f"{snapshot(full).size}\n")
+    user.fill(dialog.first_id.input, f"{snapshot(full).size}\n")
     user.fill(user.workspace.preview.text, "the<new>")
     user.settle()
     assert user.column(user.workspace.preview.pieces, 1) == ["unknown", str(snapshot(full).size)]
@@ -186,17 +186,16 @@ def test_roles_and_add_bos(user, make):
     user.open(make("codegen2-style"))
     user.fill(user.workspace.preview.text, "the")
     plain = user.pieces()
-    user.tab("Special tokens")
-    roles = user.workspace.roles
-    user.fill(roles.rows["bos_token"].picker, "<start>\n")
-    assert "no token “<start>”" in roles.rows["bos_token"].field.message.text() and not user.sees_unsaved_mark
-    user.click(roles.rows["bos_token"].create)
-    user.click(roles.switches["add_bos_token"])
+    user.type_special("bos", "<start>\n")
+    notice = user.workspace.roles.message
+    assert "no token “<start>”" in notice.text() and not user.sees_unsaved_mark
+    user.click(notice.buttons[0])
+    user.click_special("bos", "starts")
     assert user.pieces() == ["<start>", *plain]
-    user.fill(roles.rows["bos_token"].picker, "\n")
+    user.type_special("bos", "\n")
     assert user.pieces() == plain
-    user.fill(roles.listed.picker, "<eom>\n")
-    assert user.column(roles.listed.table, 1) == ["<eom>"]
+    user.type_special("listed", "<eom>\n")
+    assert user.column(user.workspace.roles.table, 1)[-1] == "<eom>"
 
 
 def test_settings_are_refused_where_typed_and_saved_exactly(user, make):
@@ -204,24 +203,24 @@ def test_settings_are_refused_where_typed_and_saved_exactly(user, make):
     user.open(folder)
     user.tab("Settings")
     settings = user.workspace.settings
-    length = settings.fields["model_max_length"]
-    assert length.edit.text() == "no limit"
-    user.fill(length.edit, "0\n")
+    length = settings.rows["model_max_length"]
+    assert length.field.text() == "no limit"
+    user.fill(length.field, "0\n")
     assert "from 1" in length.message.text()
     before = contents(folder)
     user.press("Ctrl+S")
     assert contents(folder) == before and "not valid" in user.workspace.banner.text()
-    user.fill(length.edit, "9\n")
+    user.fill(length.field, "9\n")
     user.press("Ctrl+Z")
-    assert length.edit.text() == "no limit"
-    user.click(settings.inputs["truncation"])
-    user.fill(settings.inputs["truncation.stride"], "600\n")
-    assert "stride must be below" in settings.fields["truncation.stride"].message.text()
+    assert length.field.text() == "no limit"
+    user.click(user.setting("truncation"))
+    user.fill(user.setting("truncation.stride"), "600\n")
+    assert "stride must be below" in settings.rows["truncation.stride"].message.text()
     user.press("Escape")
-    user.click(settings.inputs["padding"])
-    user.fill(settings.inputs["padding.strategy"], "8\n")
-    user.choose(settings.inputs["padding_side"], "left")
-    user.fill(settings.inputs["mine"], '{"a": [true]}')
+    user.click(user.setting("padding"))
+    user.fill(user.setting("padding.strategy"), "8\n")
+    user.choose(user.setting("padding_side"), "left")
+    user.fill(user.setting("mine"), '{"a": [true]}')
     user.press("Ctrl+S")
     assert (read(folder, CONFIG)["model_max_length"], read(folder, CONFIG)["mine"]) == (
         int(1e30),
@@ -235,7 +234,16 @@ def test_settings_are_refused_where_typed_and_saved_exactly(user, make):
 def test_every_model_keeps_qts_rules(user, make, qtmodeltester):
     user.open(make("bert"))
     user.click_token("[MASK]", column=4)
-    for title in ("Special tokens", "Vocabulary", "Compare", "Changes", "History", "Pipeline"):
+    for title in (
+        "Special tokens",
+        "Vocabulary",
+        "Compare",
+        "Files",
+        "Chat template",
+        "Changes",
+        "History",
+        "Pipeline",
+    ):
         user.tab(title)
         user.settle()
     tables = user.window.findChildren(TableView)
@@ -248,4 +256,4 @@ def test_the_switches_show_what_a_class_adds_without_tokenizer_json(user, make):
     user.open(make("codereviewer-style"))
     user.tab("Special tokens")
     assert (user.pieces()[0], user.pieces()[-1]) == ("<s>", "</s>")
-    assert all(switch.isChecked() for switch in user.workspace.roles.switches.values())
+    assert user.special("bos", "starts") is user.special("eos", "ends") is True

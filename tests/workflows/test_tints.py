@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QApplication
 
 from tests.workflows.holding_up import hold_up
 from tokenizer_editor.gui.preview import panel as preview_module
-from tokenizer_editor.gui.preview.spans import Spans
-from tokenizer_editor.gui.preview.text_lines import lines_between
-from tokenizer_editor.gui.preview.tinted_text import TintedText
 from tokenizer_editor.gui.widgets import theme
+from tokenizer_editor.gui.widgets.spans import Spans
 from tokenizer_editor.gui.widgets.text import Utf16
+from tokenizer_editor.gui.widgets.text_lines import lines_between
+from tokenizer_editor.gui.widgets.tinted_text import TintedText
 
 
 def caret(text, position):

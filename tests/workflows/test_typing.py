@@ -15,38 +15,33 @@ from tokenizer_editor.storage import commit
 
 def test_a_token_typed_for_the_list_is_saved(user, make):
     user.open(folder := make("chat"))
-    user.tab("Special tokens")
-    user.fill(user.workspace.roles.listed.picker, "<sep>")
-    user.workspace.roles.listed.picker.popup().hide()
+    user.type_special("listed", "<sep>")
     user.press("Ctrl+S")
     assert snapshot(folder).listed == ["<sep>"] and not user.sees_unsaved_mark
-    assert user.workspace.roles.listed.picker.text() == "" and user.workspace.banner.text().startswith("Saved")
+    assert user.special("listed", token="<sep>") == "<sep>" and user.workspace.banner.text().startswith("Saved")
 
 
 def test_a_click_on_another_box_while_suggestions_show_takes_the_typing_there(user, make):
     user.open(make("chat"))
-    user.tab("Special tokens")
-    first, other = user.workspace.roles.rows["mask_token"].picker, user.workspace.roles.listed.picker
-    user.fill(first, "<sep>")
-    popup = first.popup()
-    assert popup.isVisible()
+    user.type_special("mask", "<mask_1")
+    popup, other = user.focus(), user.workspace.preview.text
+    assert popup.isWindow()
     # An open popup gets every click, wherever it is.
     place = popup.mapFromGlobal(other.mapToGlobal(other.rect().center()))
     QTest.mouseClick(popup, Qt.MouseButton.LeftButton, pos=place)
     user.rest()
     user.type("zz")
-    assert (first.text(), other.text()) == ("<sep>", "zz")
+    assert "zz" in other.text() and "no token “<mask_1”" in user.workspace.roles.message.text()
 
 
-def test_text_that_is_refused_only_in_its_turn_still_stops_the_save(user, make):
+def test_text_that_is_refused_stops_the_save(user, make):
     before = contents(folder := make("chat"))
     user.open(folder)
     user.click_token("<sep>", column=4)
-    user.tab("Special tokens")
-    user.fill(user.workspace.roles.listed.picker, "<nowhere>")
+    user.type_special("listed", "<nowhere>")
     user.press("Ctrl+S")
     assert contents(folder) == before and user.sees_unsaved_mark and "not valid" in user.workspace.banner.text()
-    assert "no token “<nowhere>”" in user.workspace.roles.listed.message.text()
+    assert "no token “<nowhere>”" in user.workspace.roles.message.text()
     user.press("Escape", "Ctrl+S")
     assert snapshot(folder).table.by_content["<sep>"].lstrip
 
@@ -56,18 +51,18 @@ def test_a_template_typed_just_before_the_safe_fixes_holds(asked, user, make):
     update(folder := make("chat"), CONFIG, clean_up_tokenization_spaces=True)
     user.open(folder)
     user.tab("Chat template")
-    user.paste_into(user.workspace.template.editor, template := "{{ messages[0].content }}<|im_end|>")
+    user.paste_into(user.workspace.chat.template.editor, template := "{{ messages[0].content }}<|im_end|>")
     user.click(user.workspace.problems.fix_all) if asked == "by the button" else user.menu("Apply safe fixes")
     user.press("Ctrl+S")
     saved = read(folder, CONFIG)
     assert (saved["chat_template"], saved["clean_up_tokenization_spaces"]) == (template, False)
-    assert user.workspace.template.editor.text() == template
+    assert user.workspace.chat.template.editor.text() == template
 
 
 def test_what_is_typed_during_a_save_stays_unsaved_and_on_screen(user, make, monkeypatch):
     user.open(folder := make("chat"))
     user.tab("Chat template")
-    editor, (writing, go_on) = user.workspace.template.editor, hold_up(monkeypatch, commit, "write_in_place")
+    editor, (writing, go_on) = user.workspace.chat.template.editor, hold_up(monkeypatch, commit, "write_in_place")
     user.paste_into(editor, "first")
     with user.hurrying():
         user.press("Ctrl+S")
@@ -106,7 +101,7 @@ def test_jobs_asked_for_in_a_hurry_happen_in_order(user, make, monkeypatch):
 def test_closing_waits_for_what_is_being_typed_and_then_asks(user, make):
     user.open(folder := make("bert"))
     user.tab("Settings")
-    user.fill(user.workspace.settings.inputs["model_max_length"], "77")
+    user.fill(user.setting("model_max_length"), "77")
     with user.answering("Save"):
         user.window.close()
     user.wait(lambda: not user.window.isVisible())

@@ -137,7 +137,7 @@ def test_undoing_a_save_with_the_model_says_that_the_weights_stay(user, make):
 def test_the_export_key_works_in_every_text_box(user, make):
     user.open(make("model"))
     workspace = user.workspace
-    for tab, box in (("Vocabulary", workspace.vocabulary.search), ("Chat template", workspace.template.editor)):
+    for tab, box in (("Vocabulary", workspace.vocabulary.search), ("Chat template", workspace.chat.template.editor)):
         user.tab(tab)
         user.click(box)
         user.press("Ctrl+E")
@@ -164,7 +164,7 @@ def test_restoring_what_a_save_without_the_model_replaced_fits_it_again(user, ma
 
 
 def fix(user, rule):
-    user.click_cell(user.workspace.problems.table, list(user.problems()).index(rule), 2)
+    user.select_problem(rule)
     user.click(user.workspace.problems.fix)
 
 

@@ -159,10 +159,11 @@ class User:
 
     def tab(self, title):
         bars = (
-            self.workspace.tabs.tabBar(),
-            self.workspace.panes.tabBar(),
+            self.workspace.tabs.bar,
+            self.workspace.panes.bar,
             self.workspace.preview.modes,
-            self.workspace.preview.details.tabBar(),
+            self.workspace.preview.details.bar,
+            self.workspace.chat.output.header.bar,
         )
         bar, index = next(
             (bar, i) for bar in bars for i in range(bar.count()) if bar.tabText(i).partition(" (")[0] == title
@@ -187,6 +188,57 @@ class User:
     def click_token(self, shown, column=1, **options):
         table = self.workspace.tokens.table
         self.click_cell(table, self.column(table, 1).index(shown), column, **options)
+
+    def special_row(self, role, token=None):
+        """Its place in the special-token table. "listed" with no token is the row in which one is typed."""
+        rows = self.workspace.roles.table.source.rows
+        return next(i for i, row in enumerate(rows) if row.title == role and (row.role or row.content == token))
+
+    def special(self, role, header="token", token=None):
+        """What a cell shows: its text, or for a box True or False."""
+        model = self.workspace.roles.model
+        index = model.index(self.special_row(role, token), model.headers.index(header))
+        state = index.data(Qt.ItemDataRole.CheckStateRole)
+        return index.data() if state is None else Qt.CheckState(state) == Qt.CheckState.Checked
+
+    def click_special(self, role, header="token", token=None, **options):
+        table = self.workspace.roles.table
+        self.click_cell(table, self.special_row(role, token), table.source.headers.index(header), **options)
+
+    def type_special(self, role, text, token=None):
+        self.tab("Special tokens")
+        self.click_special(role, token=token, double=True)
+        self.press("Ctrl+A", "Backspace")
+        self.type(text)
+
+    def setting(self, key):
+        return self.workspace.settings.rows[key].field
+
+    def pick(self, button, *titles):
+        """From a button's menu, and its submenus."""
+        menu = button.menu()
+        menu.aboutToShow.emit()
+        for title in titles:
+            action = next(each for each in menu.actions() if each.text().startswith(title))
+            menu = action.menu()
+        assert action.isEnabled()
+        action.trigger()
+        self.rest()
+
+    def select_problem(self, rule):
+        self.click_cell(self.workspace.problems.table, self.problem_row(rule), 0)
+        self.let_background_finish()
+
+    def problem_row(self, rule):
+        self.settle()
+        return [problem.rule for problem in self.workspace.problems.table.source.rows].index(rule)
+
+    def rendered(self):
+        """The workbench's text, once what has been typed is in it."""
+        self.workspace.document.commit_drafts()
+        self.settle()
+        self.wait(lambda: self.workspace.chat.is_settled)
+        return self.workspace.chat.output.text.text()
 
     def token_ids(self):
         table = self.workspace.tokens.table
@@ -249,7 +301,7 @@ class User:
     def leave(self):
         while dialog := QApplication.activeModalWidget():
             QDialog.done(dialog, 0)
-        self.window.stack.show_document(None)
+        self.window.stack.close_all()
         self.window.close()
         self.window.deleteLater()
         QApplication.processEvents()

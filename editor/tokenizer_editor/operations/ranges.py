@@ -12,6 +12,7 @@ from ..model import limits
 from ..model.escapes import count, quote_some
 from ..model.ranges import Number, Range, parse_number, pattern_matcher
 from ..model.token import AddedToken, NewToken
+from ..model.vocabulary import is_reserved
 from ..snapshot.snapshot import Note, Snapshot
 from .adding import Addition, AddTokens, FirstId, named
 from .base import Applied, Operation, WithFlags
@@ -171,3 +172,17 @@ def sibling_of(snapshot: Snapshot, spec: Range) -> AddedToken | None:
         return None
     matches = pattern_matcher(spec.pattern).fullmatch
     return next((token for token in reversed(snapshot.table.tokens) if matches(token.content)), None)
+
+
+def next_stretch(snapshot: Snapshot, near: AddedToken | None = None) -> Range | None:
+    """Ten more of the range that holds `near`, or else of the longest one that is not of spare slots."""
+    runs = [(run, run.spec) for run in snapshot.table.runs if run.spec and not run.spec.repeat]
+    own = [(run, spec) for run, spec in runs if near and run.tokens[0].id <= near.id <= run.tokens[-1].id]
+    if not runs:
+        return None
+    _, spec = max(own or runs, key=lambda each: (not is_reserved(each[0].tokens[0].content), len(each[0].tokens)))
+    first = max(max(other.first, other.last) for _, other in runs if other.pattern == spec.pattern) + spec.step
+    # A stretch too short to be a range may follow.
+    while snapshot.id_of(replace(spec, first=first, last=first).name(0)) is not None:
+        first += spec.step
+    return replace(spec, first=first, last=first + 9 * spec.step)

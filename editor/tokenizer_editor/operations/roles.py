@@ -185,13 +185,19 @@ def _role_token(snapshot: Snapshot, role: str, content: str, first_id: int | Non
 
 def adds_token(snapshot: Snapshot, setting: str) -> bool:
     """Whether encodings really start with bos, or end with eos."""
+    return snapshot.roles.get(FRAME_SETTINGS[setting][1]) in framing_tokens(snapshot, setting)
+
+
+def framing_tokens(snapshot: Snapshot, setting: str) -> list[str]:
+    """Those that start every text, for add_bos_token, or that end it."""
     side, role = FRAME_SETTINGS[setting]
     if snapshot.tokenizer:
-        return snapshot.roles.get(role) in framed_by(snapshot, side)
+        return framed_by(snapshot, side)
     if "cls_token" in snapshot.family.default_roles:  # Such a class frames every text itself.
-        framing = snapshot.roles.get(snapshot.family.framing_roles(side)[0])
-        return framing is not None and framing == snapshot.roles.get(role)
-    return _flag_says(snapshot, setting) or (setting == "add_eos_token" and snapshot.family.always_ends)
+        role = snapshot.family.framing_roles(side)[0]
+    elif not (_flag_says(snapshot, setting) or (setting == "add_eos_token" and snapshot.family.always_ends)):
+        return []
+    return [snapshot.roles[role]] if role in snapshot.roles else []
 
 
 def _flag_says(snapshot: Snapshot, setting: str) -> bool:

@@ -1,14 +1,54 @@
 """Finding a token by its name, and what relies on it."""
 
 from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
+from ..formats import names
 from ..formats.model_config import STOP_KEY
+from ..formats.role_files import EXTRA, LIST
+from ..formats.templates import KEY as TEMPLATE_KEY
 from ..model.errors import RefusedError
 from ..model.escapes import quote
 from ..model.references import Reference, Use
+from ..model.roles import is_role_key, role_label
+from ..model.template import DEFAULT
 from ..model.token import AddedToken
 from ..snapshot.references import references_to, uses_of
 from ..snapshot.snapshot import Snapshot
+
+
+class Place(NamedTuple):
+    """What a reference is to a user. `name` is a role's key, a template's name, or else the key in the file."""
+
+    kind: Literal["role", "list", "stop", "template", "file"]
+    name: str
+    file: str
+
+    @classmethod
+    def of(cls, use: Use | Reference) -> "Place":
+        first, _, rest = use.key.partition(".")
+        if use.bond in ("defines", "mentions"):
+            return cls("file", use.key, use.file)
+        if first == TEMPLATE_KEY:
+            return cls("template", rest or DEFAULT, use.file)
+        if use.file in (names.CONFIG, names.SPECIALS) and is_role_key(role := use.key.rpartition(".")[2]):
+            return cls("role", role, use.file)
+        if use.file in (names.CONFIG, names.SPECIALS) and first in (LIST, EXTRA):
+            return cls("list", use.key, use.file)
+        return cls("stop" if (use.file, use.key) == (names.GENERATION_CONFIG, STOP_KEY) else "file", use.key, use.file)
+
+    @property
+    def label(self) -> str:
+        labels = {
+            "role": f"{role_label(self.name)} role",
+            "list": "special list",
+            "stop": "stop ids",
+            "template": "chat template" if self.name == DEFAULT else f"{self.name} template",
+        }
+        in_pipeline = self.name.partition(".")[0].replace("_", "-") if self.file == names.TOKENIZER else None
+        return labels.get(self.kind) or (
+            in_pipeline if in_pipeline in ("post-processor", "padding", "decoder") else self.file
+        )
 
 
 def tokens_in_use(snapshot: Snapshot, contents: Iterable[str]) -> dict[str, list[Reference]]:

@@ -7,7 +7,6 @@ import re
 
 from ..model.token import FLAGS, Flags
 from ..model.vocabulary import MARKER, is_parsed_marker
-from ..snapshot.snapshot import Snapshot
 
 # Scripts that put no spaces between words, where a whole word would never be found: Thai to Myanmar, Khmer, CJK.
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
@@ -15,13 +14,6 @@ AS_TYPED: Flags = dict.fromkeys(FLAGS, False)
 _CONTROL: Flags = {**AS_TYPED, "special": True}
 WORD: Flags = {**AS_TYPED, "single_word": True}
 _WORD_IN_ANY_CASE: Flags = {**WORD, "normalized": True}
-
-
-def lower_cases(snapshot: Snapshot) -> bool:
-    if tokenizer := snapshot.tokenizer:
-        by_bert = any(step.get("lowercase") for step in tokenizer.steps("normalizer", "BertNormalizer"))
-        return by_bert or bool(tokenizer.steps("normalizer", "Lowercase"))
-    return bool(snapshot.settings.get("do_lower_case", snapshot.family.lower_cases_by_default))
 
 
 def usual_flags(content: str, is_lower_casing: bool = False) -> Flags:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal
 
-from ..model.escapes import count
 from ..model.values import consecutive
 from ..model.vocabulary import is_reserved
 from .snapshot import Snapshot
@@ -17,9 +16,10 @@ KIND_NAMES: dict[StretchKind, str] = {
     "reserved": "reserved slots",
     "unsaved": "unsaved",
     "spare": "spare rows",
-    "unknown": "unknown",
+    "unknown": "not in these files",
 }
-_MOST_STRETCHES = 40
+_NOUNS = {"added": "added tokens", "reserved": "reserved slots", "unsaved": "unsaved tokens"}
+_MOST_STRETCHES = 10
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,21 @@ class Stretch:
     label: str = ""
     overflows: bool = False
 
+    @property
+    def name(self) -> str:
+        return self.label or KIND_NAMES[self.kind]
+
+    @property
+    def span(self) -> str:
+        return str(self.start) if self.end - self.start == 1 else f"{self.start}–{self.end - 1}"
+
     def explain(self) -> str:
         ids = (
             f"Id {self.start}"
             if self.end - self.start == 1
             else f"Ids {self.start}–{self.end - 1} ({self.end - self.start:,})"
         )
-        text = f"{ids}: {KIND_NAMES[self.kind]}{', ' + self.label if self.label else ''}."
+        text = f"{ids}: {self.name}{'' if KIND_NAMES[self.kind] in self.name else ', ' + KIND_NAMES[self.kind]}."
         return text + (" Past the model's embedding rows: it needs a resize." if self.overflows else "")
 
 
@@ -95,7 +103,7 @@ def _merged(stretches: list[Stretch], keep_ranges: bool) -> list[Stretch]:
         may_join = not keep_ranges or stretch.end - stretch.start == 1
         if is_open and may_join and joined[-1].kind == stretch.kind and joined[-1].end == stretch.start:
             start = joined.pop().start
-            stretch = Stretch(start, stretch.end, stretch.kind, count(stretch.end - start, "token"))
+            stretch = Stretch(start, stretch.end, stretch.kind, f"{stretch.end - start:,} {_NOUNS[stretch.kind]}")
         joined.append(stretch)
         is_open = may_join
     return joined

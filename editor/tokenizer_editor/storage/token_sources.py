@@ -13,11 +13,13 @@ from ..model.token import NewToken
 from ..snapshot.snapshot import Snapshot
 from .reading import is_path, open_address
 
-_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
-
 
 def tokens_of(snapshot: Snapshot) -> list[NewToken]:
     return [NewToken(token.content, token.flags) for token in snapshot.table.tokens]
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers")
 
 
 def list_text(name: str, data: bytes, encoding: str | None) -> str:
@@ -47,7 +49,7 @@ def read_tokens(
     path = Path(address).expanduser()
     if not is_path(address) or path.is_dir():
         return tokens_of(open_address(address, progress, cancel).snapshot)
-    if path.suffix.lower() in _WORKBOOKS:
+    if is_workbook(path):
         raise UnreadableError(path.name, "this is a workbook. Save the sheet as CSV, or copy its cells and paste them.")
     text = list_text(path.name, read_bytes(path), encoding)
     value = parse_json(path.name, text) if path.suffix.lower() == ".json" else {}

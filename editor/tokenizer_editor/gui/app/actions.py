@@ -28,6 +28,7 @@ _QUICK_START = """1. Open a tokenizer folder, or a sample.
 4. Read Problems, and review the files under Changes.
 5. Save, or export to a new folder. The real loaders check the files first.
 
+Ctrl+Shift+P finds any command.
 Whitespace is shown as ␣, ↵ and ⇥. When typing a token, use \\n, \\t, \\uXXXX and \\\\.
 The manual is in the project's docs folder; “tokenizer-editor --help” lists the commands."""
 _ABOUT = f"Tokenizer Editor {__version__}\nAn editor for Hugging Face tokenizer files."
@@ -42,6 +43,7 @@ class Targets:
     saving: Saving
     quit: Callable[[], object]
     use_theme: Callable[[Scheme], object]
+    show_palette: Callable[[], object]
 
     @property
     def workspace(self) -> Workspace:
@@ -92,6 +94,14 @@ def _selection(workspace: Workspace) -> bool:
     return workspace.has_selected_tokens
 
 
+def _one_token(workspace: Workspace) -> bool:
+    return workspace.selected_token is not None
+
+
+def _has_address(workspace: Workspace) -> bool:
+    return bool(workspace.document.source.address)
+
+
 def _no_vocabulary(workspace: Workspace) -> bool:
     return workspace.document.snapshot.vocabulary is None
 
@@ -103,7 +113,9 @@ def _step_title(offset: int, workspace: Workspace) -> str:
 
 
 def _page(index: int, name: str) -> Action:
-    return _on_document(f"page-{index + 1}", name, lambda on: on.workspace.show_page(index), f"Ctrl+{index + 1}")
+    return _on_document(
+        f"page-{index + 1}", name, lambda on: on.workspace.go.to_page(index), f"Ctrl+{index + 1}" * (index < 9)
+    )
 
 
 def _theme(scheme: Scheme) -> Action:
@@ -123,6 +135,7 @@ _on_selection = partial(Action, needs=_selection, commits_first=True, in_table=T
 # fmt: off
 MENUS = (
     Menu("&File", [
+        Action("new", "&New…", lambda on: on.opening.new(), "Ctrl+Shift+N"),
         Action("open-folder", "&Open folder…", lambda on: on.opening.open_folder(), Keys.Open,
                icon="open", toolbar="Open"),
         Action("open-file", "Open &file…", lambda on: on.opening.open_file(), "Ctrl+Shift+O"),
@@ -135,7 +148,7 @@ MENUS = (
                    needs=has_model_to_save),
         _on_document("export", "&Export…", lambda on: on.saving.export(on.workspace), EXPORT_KEY,
                      icon="export", toolbar="Export"),
-        _on_document("reload", "Re&load", lambda on: on.opening.reload(on.workspace), "F5"),
+        _on_document("reload", "Re&load", lambda on: on.opening.reload(on.workspace), "F5", needs=_has_address),
         _on_document("restore", "Restore pre&vious version", lambda on: restore_previous(on.workspace)),
         None,
         Menu("Rec&ipes", [
@@ -148,7 +161,7 @@ MENUS = (
                    needs=_no_vocabulary),
         Action("environment", "&Training environment…", lambda on: choose_python(on.stack)),
         None,
-        _on_document("close", "&Close", lambda on: on.opening.close_document(), Keys.Close),
+        _on_document("close", "&Close", lambda on: on.opening.close(on.workspace), "Ctrl+W"),
         Action("quit", "&Quit", lambda on: on.quit(), "Ctrl+Q"),
     ]),
     Menu("&Edit", [
@@ -160,14 +173,15 @@ MENUS = (
         _on_selection("copy", "&Copy tokens", lambda on: on.tokens.copy(), Keys.Copy),
         _committed("paste", "&Paste tokens…", lambda on: on.tokens.paste(), Keys.Paste, in_table=True),
         None,
-        _on_document("find", "&Find", lambda on: on.workspace.focus_search(), Keys.Find),
-        _committed("replace", "Find and rep&lace…", lambda on: on.tokens.find_and_replace(), "Ctrl+H"),
+        _on_document("find", "&Find", lambda on: on.workspace.go.to_search(), Keys.Find),
+        _committed("replace", "Find and rep&lace…", lambda on: on.workspace.go.to_replacing(), "Ctrl+H"),
         _on_document("fix", "Apply &safe fixes", lambda on: on.workspace.problems.apply_safe_fixes()),
     ]),
     Menu("&Tokens", [
         _committed("add", "&Add…", lambda on: on.tokens.add(), "Ctrl+N", icon="add", toolbar="Add"),
         _committed("range", "&Generate range…", lambda on: on.tokens.generate_range(), "Ctrl+G",
                    icon="range", toolbar="Generate range"),
+        _committed("starter", "Start a &chat template…", lambda on: on.workspace.go.to_starters()),
         _committed("import", "&Import list…", lambda on: on.tokens.import_list(), "Ctrl+I"),
         None,
         _on_selection("rename", "Re&name", lambda on: on.tokens.rename(), "F2", icon="rename", toolbar="Rename"),
@@ -178,12 +192,24 @@ MENUS = (
         _on_selection("flags", "&Flags", fill=lambda on, menu: on.tokens.fill_flags_menu(menu),
                       icon="flags", toolbar="Flags"),
         _on_selection("role", "R&ole", fill=lambda on, menu: on.tokens.fill_role_menu(menu)),
-        _on_selection("uses", "&Show uses…", lambda on: on.tokens.show_uses(), "Ctrl+U"),
+        _committed("uses", "&Show uses…", lambda on: on.workspace.uses.show_all(), "Ctrl+U", needs=_one_token),
         _on_selection("export-selection", "E&xport selection…", lambda on: on.tokens.export_selection()),
     ]),
     Menu("&View", [
+        Action("palette", "&Command palette…", lambda on: on.show_palette(), "Ctrl+Shift+P"),
+        None,
         *(_page(index, name) for index, name in enumerate((*TABS, *PANES))),
-        _on_document("preview", "Preview", lambda on: on.workspace.preview.focus_input(), "Ctrl+0"),
+        _on_document("preview", "Preview", lambda on: on.workspace.go.to_preview(), "Ctrl+0"),
+        None,
+        _on_document("fold-preview", "Show or hide the pre&view", lambda on: on.workspace.arrangement.toggle_preview(),
+                     "Ctrl+B"),
+        _on_document("fold-panes", "&Fold or unfold the panes", lambda on: on.workspace.arrangement.toggle_panes(),
+                     "Ctrl+J"),
+        _on_document("enlarge-panes", "&Enlarge the panes", lambda on: on.workspace.arrangement.toggle_enlarged(),
+                     "Ctrl+Shift+J"),
+        None,
+        _on_document("next", "&Next tokenizer", lambda on: on.stack.step(1), "Ctrl+Tab"),
+        _on_document("previous", "&Previous tokenizer", lambda on: on.stack.step(-1), "Ctrl+Shift+Tab"),
         None,
         Menu("&Theme", [_theme(scheme) for scheme in get_args(Scheme)]),
     ]),

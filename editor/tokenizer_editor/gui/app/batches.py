@@ -1,4 +1,4 @@
-"""Applying a recipe to folders, one of which may be the open one."""
+"""Applying a recipe to folders, some of which may be open."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -11,6 +11,7 @@ from ...operations.compound import Restore
 from ...storage.reading import open_address
 from ..recipes.batch_dialog import BatchDialog
 from .document_stack import DocumentStack
+from .workspace import Workspace
 
 
 def apply_to_folders(stack: DocumentStack) -> None:
@@ -30,8 +31,12 @@ def apply_to_folders(stack: DocumentStack) -> None:
 
 
 def _follow_the_disk(stack: DocumentStack, written: Mapping[Path | None, IdMap]) -> None:
-    if (workspace := stack.usable_workspace) is None or workspace.document.source.folder not in written:
-        return
+    for workspace in stack.workspaces:
+        if workspace.isEnabled() and workspace.document.source.folder in written:
+            _take_in(workspace, written)
+
+
+def _take_in(workspace: Workspace, written: Mapping[Path | None, IdMap]) -> None:
     document = workspace.document
 
     def take_over(state: State) -> Operation:

@@ -15,8 +15,8 @@ def choose_python(stack: DocumentStack) -> None:
     def use(python: str | None) -> None:
         stack.preferences.python = python
         stack.preferences.save()
-        if stack.workspace:
-            stack.workspace.use_python(python)
+        for workspace in stack.workspaces:
+            workspace.use_python(python)
 
     def check(prompt: Prompt, text: str) -> None:
         prompt.run("Importing transformers there", partial(_tried, stack.pool, text.strip() or None), prompt.reply(use))

@@ -72,7 +72,7 @@ class Menus:
             action.run(self._targets)
 
     def attach_to(self, table: QWidget) -> None:
-        table.addActions([built for action, built in self._built if action.in_table])
+        table.addActions([built for action, built in self._built if action.in_table or action.id == "uses"])
         table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
 
     def empty_submenus(self) -> None:

@@ -25,6 +25,7 @@ from ..widgets.dialog import Dialog
 from ..widgets.prompts import hub_address, read_tokenizer
 from ..widgets.questions import Choices, ask
 from .document_stack import DocumentStack
+from .new_dialog import NewDialog
 from .saving import Saving
 from .workspace import Workspace
 
@@ -37,7 +38,10 @@ class Opening:
         self._offer_recovery(recovery.orphans(), lambda: self.open(address) if address else None)
 
     def open(self, address: str) -> None:
-        self._saving.when_closable(partial(self._stack.load_address, address))
+        self._stack.load_address(address)
+
+    def new(self) -> None:
+        NewDialog(self._stack, self._stack.show_document).open()
 
     def open_folder(self) -> None:
         if path := QFileDialog.getExistingDirectory(self._stack, "Open a tokenizer folder"):
@@ -49,18 +53,17 @@ class Opening:
             self.open(path)
 
     def open_hub(self) -> None:
-        self._saving.when_closable(lambda: HubDialog(self._stack, self._stack.show_document).open())
+        HubDialog(self._stack, self._stack.show_document).open()
 
     def open_pasted(self) -> None:
         text = QApplication.clipboard().text()
-        self._saving.when_closable(partial(self._stack.load, "Reading the pasted text", lambda *_: open_text(text)))
+        self._stack.load("Reading the pasted text", lambda *_: open_text(text))
 
     def reload(self, workspace: Workspace) -> None:
-        if address := workspace.document.source.address:
-            self.open(address)
+        self._saving.when_closable(workspace, partial(self._stack.reload, workspace))
 
-    def close_document(self) -> None:
-        self._saving.when_closable(partial(self._stack.show_document, None))
+    def close(self, workspace: Workspace) -> None:
+        self._saving.when_closable(workspace, partial(self._stack.close_document, workspace))
 
     def fill_recent_menu(self, menu: QMenu) -> None:
         for address in self._stack.preferences.recent:
@@ -86,9 +89,13 @@ class Opening:
             recovery.discard(path)
             go_on()
 
+        def restore(found: tuple[Bundle, Opened]) -> None:
+            self._recover(*found)
+            go_on()
+
         def offer(found: tuple[Bundle, Opened]) -> None:
             question = f"The editor closed with unsaved edits to {found[0].name}. Restore them?"
-            choices: Choices = {"Restore": partial(self._recover, *found), "Discard": discard, "Not now": go_on}
+            choices: Choices = {"Restore": partial(restore, found), "Discard": discard, "Not now": go_on}
             ask(self._stack, "Unsaved edits", question, choices)
 
         self._stack.queue.submit(
@@ -96,9 +103,7 @@ class Opening:
         )
 
     def _recover(self, bundle: Bundle, opened: Opened) -> None:
-        self._stack.show_document(opened)
-        workspace, title = self._stack.workspace, "Recover unsaved edits"
-        assert workspace
+        workspace, title = self._stack.add_document(opened), "Recover unsaved edits"
 
         def restoring(state: State) -> Operation:
             return Restore.of(title, bundle, state.saved, state.history.id_map)

@@ -9,6 +9,7 @@ from ...storage import backups
 from ..widgets.theme import Scheme
 
 _RECENT = 10
+KEPT_CHARACTERS = 100_000
 
 
 class Preferences(BaseModel):
@@ -21,6 +22,12 @@ class Preferences(BaseModel):
     theme: Scheme = "system"
     group_ranges: bool = False
     layout: dict[str, str] = {}
+    folded: dict[str, bool] = {}
+    # The rules whose problems are hidden, by the folder's address.
+    ignored: dict[str, list[str]] = {}
+    # What the user last typed in the preview and in the chat workbench.
+    preview_text: str | None = None
+    conversation: str | None = None
 
     @classmethod
     def load(cls) -> Self:

@@ -14,9 +14,12 @@ from ...following.planning import Need
 from ...model.errors import CancelledError, EditorError, RefusedError
 from ...operations.base import Applied, Operation
 from ...operations.compound import Restore
+from ...snapshot.snapshot import Snapshot
 from ...storage import backups, commit
+from ...storage.reading import Opened
 from ...storage.source import Source
 from ...weights.plan import RowOptions
+from ..live.problems import is_hidden
 from ..live.queue import Reply
 from ..review.reports import SavedDialog
 from ..weights.dialogs import SaveDialog, follow_section
@@ -36,21 +39,19 @@ class Saving:
     def __init__(self, stack: DocumentStack) -> None:
         self._stack = stack
 
-    def when_closable(self, then: Callable[[], object]) -> None:
+    def when_closable(self, workspace: Workspace, then: Callable[[], object]) -> None:
         """Go on once nothing would be lost, or the user has given it up."""
-        if (workspace := self._stack.workspace) is None:
-            then()
-            return
         document = workspace.document
 
         def decide() -> None:
             if not (document.state.is_modified or document.has_refused_draft):
                 then()
                 return
+            self._stack.switch_to(workspace)
             verb, keep = ("Export…", self.export) if document.source.read_only else ("Save", self.save)
             # More may be typed while it saves.
             choices: Choices = {
-                verb: partial(keep, workspace, partial(self.when_closable, then)),
+                verb: partial(keep, workspace, partial(self.when_closable, workspace, then)),
                 "Discard": then,
                 "Cancel": None,
             }
@@ -82,20 +83,21 @@ class Saving:
         workspace.document.ask_if_model_is_needed(Reply(workspace, open_dialog))
 
     def _save(self, workspace: Workspace, then: Then, model: RowOptions | None, dialog: Dialog | None = None) -> None:
+        before = workspace.document.saved
         stack, source, export = self._stack, workspace.document.source, partial(self.export, workspace, then)
 
         def failed(error: EditorError) -> None:
             if isinstance(error, commit.ExportInsteadError):
                 ask(stack, "Cannot save here", str(error), {"Export…": export, "Cancel": None})
             elif isinstance(error, commit.ChangedOnDiskError):
-                reload = partial(stack.load_address, source.address)
+                reload = partial(stack.reload, workspace)
                 choices = {"Export elsewhere…": export, "Reload and lose my edits": reload, "Cancel": None}
                 ask(stack, "Changed on disk", str(error), choices, warn=True)
             elif not isinstance(error, CancelledError):
                 tell(stack, "Not saved", str(error), warn=True)
 
         def done(report: SaveReport) -> None:
-            self._sum_up(workspace, f"Saved {source.name}.", report, bool(report.advice or report.notices), then)
+            self._sum_up(workspace, f"Saved {source.name}.", report, before, then)
 
         def failed_in(dialog: Dialog, shown: Reply[SaveReport], error: EditorError) -> None:
             assert shown.failed
@@ -116,11 +118,15 @@ class Saving:
 
     def _ask_where(self, workspace: Workspace, then: Then, need: Need) -> None:
         document, source = workspace.document, workspace.document.source
+        original = Opened(document.saved, source)
         model = ModelSection(document, need.is_needed, in_place=False) if document.snapshot.weights else None
 
         def done(report: SaveReport) -> None:
             headline = f"Exported to {document.source.address}. The window now edits that copy."
-            self._sum_up(workspace, headline, report, True, then, model.offered_script if model else "")
+            workspace.keep_ignored()
+            self._sum_up(
+                workspace, headline, report, original.snapshot, then, original, model.offered_script if model else ""
+            )
 
         def write(prompt: Prompt, text: str) -> None:
             if not text.strip():
@@ -142,17 +148,32 @@ class Saving:
         prompt.open()
 
     def _sum_up(
-        self, workspace: Workspace, headline: str, report: SaveReport, in_full: bool, then: Then, script: str = ""
+        self,
+        workspace: Workspace,
+        headline: str,
+        report: SaveReport,
+        before: Snapshot,
+        then: Then,
+        original: Opened | None = None,
+        script: str = "",
     ) -> None:
+        """`original` is what an export was made from."""
         self._stack.remember(workspace.document.source)
+        remaining = [each for each in report.remaining if not is_hidden(each, workspace.live_problems.ignored)]
+        states = before, workspace.document.saved
+        if original:
+            workspace.compare.offer(original, " (the original)")
         workspace.banner.say(f"{headline} {report.proof}", "note")
 
         def show_summary() -> None:
-            dialog = SavedDialog(self._stack, headline, report, script)
+            dialog = SavedDialog(self._stack, headline, report, remaining, states, script)
+            if original and not then:  # A document that is about to close has nothing to compare.
+                dialog.offer("Compare with the original", partial(workspace.go.to_comparison, original))
             dialog.finished.connect(lambda: then and then())
             dialog.open()
 
-        if in_full:  # Repainting the window and opening a dialog in one turn would be the longest stall of a save.
+        # Repainting the window and opening a dialog in one turn would be the longest stall of a save.
+        if original or report.advice or report.notices:
             QTimer.singleShot(_REPAINT_MS, workspace, show_summary)
         elif then:
             then()

@@ -1,1 +1,1 @@
-"""The Chat template tab."""
+"""The chat workbench."""

@@ -1,6 +1,6 @@
 """Keeping the list of problems in step with the document."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QObject, Signal
@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from ...checks.baseline import Baseline
 from ...checks.problem import Problem
 from ...checks.rules.loading import loaded_ids
-from ...checks.runner import by_severity, loader_findings, not_run
+from ...checks.runner import by_severity, can_block, loader_findings, not_run
 from ...encoding.context import Context
 from ...encoding.loaders import Loaders
 from ...model.cancel import Cancel
@@ -19,6 +19,11 @@ from .loaders import LiveLoaders
 from .quiet_timer import QuietTimer
 
 _CHECK_MS = 150
+
+
+def is_hidden(problem: Problem, ignored: Container[str]) -> bool:
+    """One that would stop a save is shown whatever is ignored."""
+    return problem.rule in ignored and (problem.inherited or not can_block(problem))
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,12 @@ class LiveProblems(QObject):
     """Rules that read the files follow a pause in the edits; those that run the tokenizer, a real load."""
 
     changed = Signal()
+    ignored_changed = Signal()
 
-    def __init__(self, document: LiveDocument, live_loaders: LiveLoaders) -> None:
+    def __init__(self, document: LiveDocument, live_loaders: LiveLoaders, ignored: Iterable[str]) -> None:
         super().__init__(document)
         self._document, self._live_loaders = document, live_loaders
+        self.ignored = frozenset(ignored)
         self._in_files = self._in_loaders = _Checked()
         self._round = _Round()
         self._cancel = Cancel()
@@ -58,7 +65,20 @@ class LiveProblems(QObject):
 
     @property
     def problems(self) -> list[Problem]:
-        return by_severity([*self._in_files.problems, *self._in_loaders.problems])
+        return self._found(is_ignored=False)
+
+    @property
+    def ignored_problems(self) -> list[Problem]:
+        return self._found(is_ignored=True)
+
+    def _found(self, is_ignored: bool) -> list[Problem]:
+        found = (*self._in_files.problems, *self._in_loaders.problems)
+        return by_severity(problem for problem in found if is_hidden(problem, self.ignored) == is_ignored)
+
+    def set_ignored(self, rules: frozenset[str]) -> None:
+        self.ignored = rules
+        self.ignored_changed.emit()
+        self.changed.emit()
 
     @property
     def drift(self) -> Mapping[str, str]:

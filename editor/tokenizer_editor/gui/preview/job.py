@@ -8,23 +8,15 @@ from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
 from ...encoding.results import Encoding, Query
 from ...encoding.worker.protocol import StageOutput
-from ...formats.conversations import read_conversations
 from ...model.alignment import AlignedPair, align, changed_spans
 from ...model.cancel import Cancel
-from ...model.errors import LoaderError, LoaderUnavailableError, RefusedError
+from ...model.errors import LoaderError, LoaderUnavailableError
 from ...snapshot.snapshot import Snapshot
+from ..widgets.spans import ADDED, DIFFERS, Spans, next_tint
 from ..widgets.text import Utf16
-from .spans import ADDED, DIFFERS, Spans, next_tint
 
 # Beyond this, the text is not encoded a second time unasked, and decoded text is cut and not compared.
 SHORT_TEXT = 20_000
-
-
-@dataclass(frozen=True)
-class Chat:
-    conversation: str
-    template: str
-    generation_prompt: bool
 
 
 @dataclass(frozen=True)
@@ -41,7 +33,6 @@ class PreviewRequest:
     snapshot: Snapshot
     loaders: Loaders
     query: Query
-    chat: Chat | None
     beside: Beside | None
     skip_special: bool
     wants_stages: bool
@@ -50,7 +41,6 @@ class PreviewRequest:
 @dataclass(frozen=True)
 class PreviewResult:
     request: PreviewRequest
-    text: str
     encoding: Encoding
     rows: Sequence[AlignedPair] | None
     other: Encoding | None
@@ -63,32 +53,16 @@ class PreviewResult:
     def text_of(self, token: int) -> str:
         """The text that a token covers. The pieces of one character all cover it."""
         sequence, (start, end) = self.encoding.sequences[token], self.encoding.offsets[token]
-        return "" if sequence is None else (self.text, self.request.query.pair or "")[sequence][start:end]
-
-
-def _chat_text(request: PreviewRequest, chat: Chat, cancel: Cancel) -> str:
-    if not chat.template:
-        raise RefusedError("This tokenizer has no chat template. Write one under Chat template.")
-    messages = read_conversations("The conversation", chat.conversation)[0]
-    rendered = request.loaders.renderer.render(
-        request.snapshot, chat.template, messages.with_variables(add_generation_prompt=chat.generation_prompt), cancel
-    )
-    if rendered.error:
-        raise RefusedError(
-            f"The template stopped{f' on line {rendered.line}' if rendered.line else ''}: {rendered.error}"
-        )
-    return rendered.text
+        return "" if sequence is None else (self.request.query.text, self.request.query.pair or "")[sequence][start:end]
 
 
 def remark_on(result: PreviewResult) -> str:
     """A warning about a result. It may ask the other loaders, so the result is shown first."""
     request, encoding = result.request, result.encoding
     loaders, snapshot = request.loaders, request.snapshot
-    query = replace(request.query, text=result.text, decode_at_most=0)
+    query = replace(request.query, decode_at_most=0)
     if not loaders.default.report:
         return f"{loaders.default.label} cannot load this folder. See Problems."
-    if request.chat and len(encoding.ids) > 1 and encoding.ids[0] == encoding.ids[1] is not None:
-        return "The first token appears twice: the template and the encoding both add it."
     if request.beside is None and loaders.snapshot is snapshot and len(query.text) <= SHORT_TEXT:
         for other in loaders.real:
             try:
@@ -107,25 +81,24 @@ def _unexpected(query: Query, encoding: Encoding, decoded: str) -> list[tuple[in
     return [span for span in changed_spans(query.text + (query.pair or ""), decoded) if span[0] not in expected]
 
 
-def _spans(encoding: Encoding, added: Container[str], differing: Container[int | None]) -> list[Spans]:
-    """For each text of a pair."""
+def _spans(encoding: Encoding, added: Container[int], differing: Container[int | None]) -> list[Spans]:
+    """For each text of a pair. An added token is known by its id, since a normalizer may have respelt its piece."""
     tokens: tuple[list[int], list[int]] = ([], [])
     looks: tuple[list[int], list[int]] = ([], [])
     tint = 0
-    for index, (sequence, (start, end), piece, token_id) in enumerate(
-        zip(encoding.sequences, encoding.offsets, encoding.tokens, encoding.ids, strict=True)
+    for index, (sequence, (start, end), token_id) in enumerate(
+        zip(encoding.sequences, encoding.offsets, encoding.ids, strict=True)
     ):
         if sequence is not None and end > start and token_id is not None:
             tint = next_tint(token_id, tint)
             tokens[sequence].append(index)
-            looks[sequence].append(DIFFERS if index in differing else ADDED if piece in added else tint)
+            looks[sequence].append(DIFFERS if index in differing else ADDED if token_id in added else tint)
     return [Spans(encoding.offsets, *each) for each in zip(tokens, looks, strict=True)]
 
 
 def work_out(request: PreviewRequest, cancel: Cancel) -> PreviewResult:
     snapshot, loader = request.snapshot, request.loaders.working
-    query = replace(request.query, text=_chat_text(request, request.chat, cancel)) if request.chat else request.query
-    query = replace(query, decode_at_most=SHORT_TEXT)
+    query = replace(request.query, decode_at_most=SHORT_TEXT)
     encoding = loader.encode(query, snapshot, cancel)
     other = request.beside.loader.encode(query, request.beside.snapshot, cancel) if request.beside else None
     rows = align(*(list(zip(e.ids, e.tokens, strict=True)) for e in (encoding, other))) if other else None
@@ -136,11 +109,10 @@ def work_out(request: PreviewRequest, cancel: Cancel) -> PreviewResult:
     has_pipeline = request.wants_stages and loader.runtime.is_real and loader.report and loader.report.has_backend
     return PreviewResult(
         request,
-        query.text,
         encoding,
         rows,
         other,
-        _spans(encoding, snapshot.table.by_content, differing),
+        _spans(encoding, snapshot.table.by_id, differing),
         decoded,
         Spans(changes, range(len(changes)), [DIFFERS] * len(changes)),
         [Utf16(text) for text in (query.text, query.pair or "", decoded)],

@@ -1,11 +1,10 @@
 """The live preview: what the real loader makes of a text, with the unsaved edits."""
 
-from collections.abc import Callable
 from enum import Enum
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QSplitter, QTabBar, QTabWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ...encoding.results import Query
 from ...encoding.runtimes import TOKENIZERS, USERS_PYTHON
@@ -16,17 +15,33 @@ from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.loaders import LiveLoaders
-from ..widgets.basics import STRETCH, Choice, Level, Message, checkbox, column, holding, label, row, tooltip
+from ..widgets.basics import (
+    MARGIN,
+    STRETCH,
+    Choice,
+    OneLine,
+    checkbox,
+    column,
+    flush,
+    holding,
+    label,
+    link,
+    row,
+    splitter,
+    tooltip,
+)
 from ..widgets.busy import BusyBar
+from ..widgets.messages import Level, Notice
+from ..widgets.spans import Spans
 from ..widgets.tables import RowsModel, TableView
+from ..widgets.tabs import TabHeader, Tabs
 from ..widgets.text import Utf16
-from .job import Beside, Chat, PreviewRequest, PreviewResult, remark_on, work_out
+from ..widgets.tinted_text import TintedText
+from .job import Beside, PreviewRequest, PreviewResult, remark_on, work_out
 from .pieces import PiecesTable
-from .spans import Spans
-from .tinted_text import TintedText
+from .start_text import start_text
 
-TEXT, PAIR, CHAT = range(3)
-_CONVERSATION = "user: What is a token?\nassistant: A piece of text.\nuser: Thanks!"
+PAIR = 1
 _STAGE_NAMES = {"pre_tokenizer": "pre-tokenizer", "post_processor": "post-processor"}
 
 
@@ -49,6 +64,7 @@ _WHY_NOT = {
 
 
 class PreviewPanel(QWidget):
+    # The piece's id.
     piece_chosen = Signal(object)
 
     def __init__(
@@ -56,81 +72,67 @@ class PreviewPanel(QWidget):
         document: LiveDocument,
         live_loaders: LiveLoaders,
         reference: LiveLoaders,
-        template_name: Callable[[], str],
+        kept_text: str | None,
     ) -> None:
         super().__init__()
         self.result: PreviewResult | None = None
         self.compared: Snapshot | None = None
-        self._document, self._live_loaders, self._reference, self._template_name = (
-            document,
-            live_loaders,
-            reference,
-            template_name,
-        )
+        self._document, self._live_loaders, self._reference = document, live_loaders, reference
         self._jobs, self._remarks = LatestJob(self), LatestJob(self)
         self._cancel = Cancel()
         self._stopped: PreviewRequest | None = None
         self._asked: tuple[PreviewRequest, str] | None = None
-        self._build_inputs()
+        self._sample = start_text(document.snapshot)
+        self._build_inputs(kept_text or self._sample)
         self._build_outputs()
-        self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        switches = row(self.special, self.chat_special, self.prompt, self.stored, STRETCH)
-        self.splitter.addWidget(holding(column(self.text, self.pair, self.conversation, self.rendered, switches)))
-        summary = row(self.count, STRETCH, label("Beside"), self.beside)
-        remark = row(self.message, self.beside_busy, grow=self.message)
-        self.splitter.addWidget(holding(column(summary, remark, self.details, grow=self.details)))
-        self.splitter.addWidget(
-            holding(column(row(label("Decoded", bold=True), STRETCH, self.skip_special), self.decoded))
-        )
-        self.splitter.setSizes([190, 330, 100])
-        self.setLayout(
-            column(row(self.modes, STRETCH, self.loader, self.busy), self.splitter, margin=6, grow=self.splitter)
-        )
-        for signal in (document.changed, live_loaders.changed, reference.changed, self.details.currentChanged):
+        self._lay_out()
+        for signal in (document.changed, live_loaders.changed, reference.changed, self.details.changed):
             signal.connect(self.refresh)
         self._switch_mode()
 
-    def _build_inputs(self) -> None:
-        self.modes = QTabBar(drawBase=False)
-        self.modes.setAccessibleName("Preview mode")
-        for name in ("Text", "Pair", "Chat"):
-            self.modes.addTab(name)
+    def _lay_out(self) -> None:
+        switches = row(self.special, self.stored, STRETCH, self.sample)
+        inputs = holding(column(self.text, self.pair, switches, margin=MARGIN))
+        self.header.add(self.count, self.loader, self.busy, grow=self.loader)
+        self.details.header.add(self.beside_busy, label("Beside", muted=True), self.beside)
+        self.details.pages.setContentsMargins(MARGIN, MARGIN, MARGIN, MARGIN)
+        decoded = column(row(label("Decoded", bold=True), STRETCH, self.skip_special), self.decoded, margin=MARGIN)
+        self.splitter = splitter(Qt.Orientation.Vertical, (inputs, 170), (self.details, 310), (holding(decoded), 110))
+        self.setLayout(flush(self.header, self.splitter, grow=self.splitter))
+
+    def _build_inputs(self, text: str) -> None:
+        self.header = TabHeader("Preview mode", "Text", "Pair")
+        self.modes = self.header.bar
         self.modes.currentChanged.connect(self._switch_mode)
-        self.loader, self.busy = label(muted=True), BusyBar(self._stop, self._resume)
+        self.loader, self.busy = OneLine(), BusyBar(self._stop, self._resume)
+        self.loader.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.busy.appeared.connect(self._name_the_work)
         self.text = TintedText("Preview text", "Type a text to see its tokens.")
-        self.text.setPlainText("Hello, world! Type here to see your own text as tokens.")
+        self.text.setPlainText(text)
         self.pair = TintedText("Second text", "The second text of the pair.")
-        self.conversation = TintedText("Conversation", "user: …")
-        self.conversation.setPlainText(_CONVERSATION)
-        self.rendered = TintedText("Rendered conversation", read_only=True)
-        adds = "add_special_tokens: put bos, eos and the like around the text."
-        self.special = checkbox("Special tokens", adds, True)
-        self.chat_special = checkbox(
-            "Special tokens",
-            f"{adds}\nOff is apply_chat_template(tokenize=True); on is rendering and then encoding.",
+        self.sample = link(
+            "Sample", self._use_sample, "A text with this tokenizer's own added tokens. Undo brings yours back."
         )
-        self.prompt = checkbox(
-            "Generation prompt", "add_generation_prompt: end with the start of the assistant's turn.", True
+        self.special = checkbox(
+            "Special tokens", "add_special_tokens: put bos, eos and the like around the text.", True
         )
-        self.stored = checkbox(
-            "Stored padding and truncation", "Apply the padding and truncation stored in tokenizer.json."
-        )
+        self.stored = checkbox("Pad and truncate", "Apply the padding and truncation stored in tokenizer.json.")
         self.skip_special = checkbox(
             "Skip special tokens", "skip_special_tokens: leave special tokens out of the decoded text."
         )
-        for switch in (self.special, self.chat_special, self.prompt, self.stored, self.skip_special):
+        for switch in (self.special, self.stored, self.skip_special):
             switch.toggled.connect(self.refresh)
-        for editor in (self.text, self.pair, self.conversation):
+        for editor in (self.text, self.pair):
             editor.textChanged.connect(self.refresh)
 
     def _build_outputs(self) -> None:
-        self.count, self.message = label(bold=True), Message()
+        self.count = label(bold=True)
         self.beside = Choice(
             "Show beside",
             (neighbour.value for neighbour in Neighbour),
             "Show another loader, or another state, next to this one. ≠ marks where they part.",
         )
+        self.beside.setMinimumWidth(self.fontMetrics().horizontalAdvance("saved state") + 40)
         self.beside.currentIndexChanged.connect(self.refresh)
         self.beside_busy = BusyBar(partial(self.show_beside, Neighbour.NOTHING))
         self.pieces = PiecesTable()
@@ -145,12 +147,11 @@ class PreviewPanel(QWidget):
         )
         self.stages.setWordWrap(True)
         self.stages.verticalHeader().setDefaultSectionSize(3 * self.fontMetrics().height() + 6)
-        self.details = QTabWidget(documentMode=True)
-        self.details.addTab(self.pieces, "Pieces")
-        self.details.addTab(self.stages, "Pipeline")
+        self.details = Tabs("Preview details", {"Pieces": self.pieces, "Pipeline": self.stages})
+        self.message = Notice(self.details)
         self.decoded = TintedText("Decoded text", read_only=True)
         self.decoded.setToolTip(tooltip("What decoding gives back. A wavy line marks what your text did not have."))
-        for editor in (self.text, self.pair, self.rendered, self.conversation):
+        for editor in (self.text, self.pair):
             editor.hovered.connect(self._on_hover)
             editor.token_clicked.connect(self._choose)
             editor.refused.connect(self.message.say)
@@ -161,19 +162,25 @@ class PreviewPanel(QWidget):
         is_waiting = self._reference.target is not None and not self._reference.is_exact
         return self._jobs.is_idle and self._remarks.is_idle and self._live_loaders.is_exact and not is_waiting
 
+    @property
+    def own_text(self) -> str | None:
+        """The text, if it is the user's."""
+        return None if self.text.text() == self._sample else self.text.text()
+
     def focus_input(self) -> None:
-        (self.conversation if self.modes.currentIndex() == CHAT else self.text).setFocus()
+        self.text.setFocus()
 
     def show_beside(self, neighbour: Neighbour) -> None:
         self.beside.setCurrentIndex(list(Neighbour).index(neighbour))
 
+    def _use_sample(self) -> None:
+        self._sample = start_text(self._document.snapshot)
+        self.text.selectAll()
+        self.text.insertPlainText(self._sample)
+        self.focus_input()
+
     def _switch_mode(self) -> None:
-        mode = self.modes.currentIndex()
-        for widget in (self.text, self.special, self.stored):
-            widget.setVisible(mode != CHAT)
-        for each in (self.conversation, self.rendered, self.chat_special, self.prompt):
-            each.setVisible(mode == CHAT)
-        self.pair.setVisible(mode == PAIR)
+        self.pair.setVisible(self.modes.currentIndex() == PAIR)
         self.refresh()
 
     def _side(self, snapshot: Snapshot) -> Beside | str | None:
@@ -200,21 +207,12 @@ class PreviewPanel(QWidget):
         if loaders is None or not loaders.working.can_preview(snapshot):
             self._await_load()
             return
-        templates = snapshot.templates
-        template = templates.get(self._template_name()) or next(iter(templates.values()), "")
-        chat = Chat(self.conversation.text(), template, self.prompt.isChecked()) if mode == CHAT else None
-        query = Query("", None, self.chat_special.isChecked())
-        if chat is None:
-            query = Query(
-                self.text.text(),
-                self.pair.text() if mode == PAIR else None,
-                self.special.isChecked(),
-                self.stored.isChecked(),
-            )
-        beside, stages = side if isinstance(side, Beside) else None, self.details.currentWidget() is self.stages
-        request = PreviewRequest(snapshot, loaders, query, chat, beside, self.skip_special.isChecked(), stages)
+        pair = self.pair.text() if mode == PAIR else None
+        query = Query(self.text.text(), pair, self.special.isChecked(), self.stored.isChecked())
+        beside, stages = side if isinstance(side, Beside) else None, self.details.current is self.stages
+        request = PreviewRequest(snapshot, loaders, query, beside, self.skip_special.isChecked(), stages)
         hint = side if isinstance(side, str) else ""
-        if (stopped := self._stopped) and (stopped.snapshot, stopped.query, stopped.chat) == (snapshot, query, chat):
+        if (stopped := self._stopped) and (stopped.snapshot, stopped.query) == (snapshot, query):
             return
         if self._asked != (request, hint):  # One edit arrives by several signals.
             self._asked, self._stopped = (request, hint), None
@@ -259,11 +257,8 @@ class PreviewPanel(QWidget):
     def _show(self, hint: str, result: PreviewResult) -> None:
         self.busy.set_state("idle")
         self.result = result
-        request = result.request
         self._name_the_loader()
-        if request.chat:
-            self.rendered.show_text(result.text)
-        (self.rendered if request.chat else self.text).set_spans(result.spans[0], result.units[0])
+        self.text.set_spans(result.spans[0], result.units[0])
         self.pair.set_spans(result.spans[1], result.units[1])
         self.decoded.show_text(result.decoded)
         self.decoded.set_spans(result.decoded_spans, result.units[2])
@@ -295,9 +290,8 @@ class PreviewPanel(QWidget):
     def _fail(self, message: str, level: Level = "error") -> None:
         self.busy.set_state("idle")
         self.result = None
-        for editor in (self.text, self.pair, self.rendered, self.decoded):
+        for editor in (self.text, self.pair, self.decoded):
             editor.set_spans(Spans(), Utf16(""))
-        self.rendered.clear()
         self.decoded.clear()
         self.pieces.show_nothing()
         self.stages.show_rows(())
@@ -310,7 +304,7 @@ class PreviewPanel(QWidget):
         return f"{_STAGE_NAMES.get(stage.name, stage.name)}\n{stage.kind}", " ".join(map(visible, stage.pieces[:200]))
 
     def _light(self, token: int | None) -> None:
-        for editor in (self.text, self.pair, self.rendered):
+        for editor in (self.text, self.pair):
             editor.highlight(token)
         self.pieces.light(token)
 
@@ -322,4 +316,4 @@ class PreviewPanel(QWidget):
 
     def _choose(self, token: int | None) -> None:
         if self.result and token is not None:
-            self.piece_chosen.emit(self.result.encoding.tokens[token])
+            self.piece_chosen.emit(self.result.encoding.ids[token])

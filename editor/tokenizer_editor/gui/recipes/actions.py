@@ -14,7 +14,7 @@ from ...recipes.recording import Recording, record_difference, record_history
 from ...recipes.replay import ApplyRecipe
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
-from ..widgets.basics import Message
+from ..widgets.messages import Message
 
 RECIPE_FILES = "Recipes (*.json);;All files (*)"
 

@@ -25,9 +25,10 @@ from ...recipes.recording import record_history
 from ...recipes.replay import ApplyRecipe
 from ...weights.plan import RowOptions
 from ..widgets import theme
-from ..widgets.basics import STRETCH, Choice, Level, LineEdit, button, checkbox, column, holding, row
+from ..widgets.basics import STRETCH, Choice, LineEdit, button, checkbox, column, holding, row
 from ..widgets.dialog import Dialog
 from ..widgets.losses import confirm_losses
+from ..widgets.messages import Level
 from ..widgets.tables import RowsModel, TableView
 from ..widgets.text import plain_text
 from .actions import RECIPE_FILES

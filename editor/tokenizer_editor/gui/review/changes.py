@@ -1,47 +1,23 @@
 """The Changes and History panes."""
 
 from functools import partial
-from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QModelIndex
-from PySide6.QtGui import QColor, QSyntaxHighlighter
-from PySide6.QtWidgets import QAbstractItemView, QPlainTextEdit, QSplitter
+from PySide6.QtCore import QEvent, QModelIndex, Qt
+from PySide6.QtGui import QSyntaxHighlighter
+from PySide6.QtWidgets import QAbstractItemView, QPlainTextEdit
 
-from ...compare.file_diffs import changed_files, file_diff
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.queue import Reply
 from ..widgets import theme
-from ..widgets.basics import STRETCH, column, row
+from ..widgets.basics import MARGIN, column, splitter
 from ..widgets.page import JobPage, Page
 from ..widgets.tables import RowsModel, TableView
-
-_MOST_LINES = 1500
+from .diffs import FileChange, diff_style, file_changes
 
 
 class _DiffColours(QSyntaxHighlighter):
     def highlightBlock(self, text: str) -> None:
-        shade = theme.colours()
-        if colour := {"+": shade.good, "-": shade.error, "@": shade.muted}.get(text[:1]):
-            self.setFormat(0, self.currentBlock().length(), QColor(colour))
-
-
-class FileChange(NamedTuple):
-    name: str
-    counts: str
-    diff: str
-
-
-def file_changes(saved: Snapshot, snapshot: Snapshot) -> list[FileChange]:
-    found = []
-    for name in changed_files(saved, snapshot):
-        lines = file_diff(saved, snapshot, name).split("\n")[2:]
-        added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
-        rest = [f"… and {len(lines) - _MOST_LINES:,} more lines"] if len(lines) > _MOST_LINES else []
-        found.append(
-            FileChange(name, f"+{added:,} −{removed:,}", "\n".join([line[:500] for line in lines[:_MOST_LINES]] + rest))
-        )
-    return found
+        self.setFormat(0, self.currentBlock().length(), diff_style(text))
 
 
 class ChangesPanel(JobPage):
@@ -58,11 +34,8 @@ class ChangesPanel(JobPage):
         self.diff.setAccessibleName("Diff")
         self.diff.setFont(theme.monospace())
         self._colours = _DiffColours(self.diff.document())
-        splitter = QSplitter(childrenCollapsible=False)
-        splitter.addWidget(self.table)
-        splitter.addWidget(self.diff)
-        splitter.setSizes([280, 520])
-        self.setLayout(column(splitter, row(self.busy, STRETCH), margin=4, grow=splitter))
+        parts = splitter(Qt.Orientation.Horizontal, (self.table, 280), (self.diff, 520))
+        self.setLayout(column(parts, margin=MARGIN))
 
     def refresh(self) -> None:
         self.table.empty_text = "Comparing…"
@@ -82,13 +55,13 @@ class ChangesPanel(JobPage):
         self._show_diff()
 
     def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange and hasattr(self, "_colours"):
+        if event.type() == QEvent.Type.StyleChange and hasattr(self, "_colours"):
             self._colours.rehighlight()
         super().changeEvent(event)
 
     def _show_diff(self) -> None:
         chosen = self.table.current()
-        self.diff.setPlainText(chosen.diff if chosen else "")
+        self.diff.setPlainText("\n".join(chosen.lines) if chosen else "")
 
 
 class HistoryPanel(Page):
@@ -101,7 +74,7 @@ class HistoryPanel(Page):
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         for signal in (self.table.clicked, self.table.activated):
             signal.connect(self._go_to)
-        self.setLayout(column(self.table, margin=4))
+        self.setLayout(column(self.table, margin=MARGIN))
 
     def _go_to(self, index: QModelIndex) -> None:
         # If that is cancelled, the selection goes back.

@@ -18,7 +18,8 @@ from ...recipes.recording import Recording, record_difference
 from ...snapshot.snapshot import Snapshot
 from ...storage.reading import Opened
 from ..live.document import LiveDocument
-from ..widgets.basics import STRETCH, Choice, Message, button, column, label, row
+from ..widgets.basics import MARGIN, STRETCH, Choice, OneLine, button, column, label, row
+from ..widgets.messages import Notice
 from ..widgets.page import JobPage
 from ..widgets.prompts import pick_tokenizer
 from ..widgets.tables import RowsModel, TableView
@@ -40,7 +41,7 @@ class ComparePanel(JobPage):
         self._told_of: Snapshot | None = None
         self.against = Choice("Compare with", ["the saved state"])
         self.against.currentIndexChanged.connect(self._on_choice)
-        self.summary, self.message = label(wrap=True), Message()
+        self.summary = OneLine(muted=False)
         model = RowsModel[DifferenceLine](
             ("change", "ids", "the other side → this one"),
             lambda line: (line.kind, line.ids, line.text),
@@ -48,6 +49,7 @@ class ComparePanel(JobPage):
             icon=lambda line, index: "warning" if index == 0 and line.changes_meaning else None,
         )
         self.table = TableView("Differences", model, ("renamed     ", "0000000–0000000", None))
+        self.message = Notice(self.table)
         self.table.selectionModel().selectionChanged.connect(self._enable)
         self.choose = button("Another tokenizer…", self._choose)
         self.bring = button(
@@ -68,9 +70,8 @@ class ComparePanel(JobPage):
                 top,
                 self.summary,
                 self.table,
-                self.message,
                 row(self.bring, self.record, self.busy, STRETCH, self.side_by_side, self.measure),
-                margin=6,
+                margin=MARGIN,
                 grow=self.table,
             )
         )
@@ -81,12 +82,16 @@ class ComparePanel(JobPage):
         return self._others[index - 1].snapshot if index > 0 else None
 
     def _choose(self) -> None:
-        pick_tokenizer(self, "Compare with another tokenizer", self._compare_with)
+        pick_tokenizer(self, "Compare with another tokenizer", self.compare_with)
 
-    def _compare_with(self, opened: Opened) -> None:
-        self._others.append(opened)
-        self.against.addItem(opened.source.name)
-        self.against.setCurrentIndex(len(self._others))
+    def offer(self, opened: Opened, remark: str = "") -> None:
+        if opened not in self._others:
+            self._others.append(opened)
+            self.against.addItem(opened.source.name + remark)
+
+    def compare_with(self, opened: Opened) -> None:
+        self.offer(opened)
+        self.against.setCurrentIndex(self._others.index(opened) + 1)
 
     def _on_choice(self) -> None:
         self.other_changed.emit(self.other)

@@ -2,29 +2,30 @@
 
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, Qt, Signal
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QAbstractItemView, QMenu, QPlainTextEdit, QSplitter, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
 
 from ...checks.fixing import FixProblems
-from ...checks.problem import Fix, Problem
-from ...checks.runner import RULES
+from ...checks.problem import Fix
 from ..live.document import LiveDocument
+from ..live.jobs import LatestJob
 from ..live.loaders import CONFIRM_AFTER_MS, LiveLoaders
 from ..live.problems import LiveProblems
-from ..widgets.basics import STRETCH, Message, button, column, label, menu_text, row
+from ..widgets.basics import MARGIN, Choice, OneLine, button, column, holding, label, link, row, splitter
 from ..widgets.busy import BusyBar, BusyState
+from ..widgets.messages import Notice
 from ..widgets.progress import PROGRESS_AFTER_MS
-from ..widgets.tables import RowsModel, TableView
+from .problem_detail import FixPreview, ProblemDetail, preview_of
+from .problem_list import ProblemList, grouped
 
 _STATUS = {"idle": "", "working": "Checking…", "stopped": "Checks stopped."}
 
 
-def _cells(problem: Problem) -> tuple[str, ...]:
-    return problem.severity, "" if problem.inherited else "new", problem.message
-
-
 class ProblemsPanel(QWidget):
+    """`tools` go in the bar of the pane's tabs."""
+
+    # The user wants to see where a problem is.
     chosen = Signal(object)
     # The fix is no edit, but an export with the model.
     export_requested = Signal()
@@ -32,48 +33,46 @@ class ProblemsPanel(QWidget):
     def __init__(self, document: LiveDocument, live_loaders: LiveLoaders, live_problems: LiveProblems) -> None:
         super().__init__()
         self._document, self._live_loaders, self._live_problems = document, live_loaders, live_problems
-        self._menu = QMenu(self)
-        model = RowsModel(
-            ("severity", "", "problem"),
-            _cells,
-            icon=lambda problem, index: None if index else problem.severity,
-        )
-        self.table = TableView("Problems", model, ("warning    ", "new", None))
-        self.table.horizontalHeader().hide()
-        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.table.selectionModel().selectionChanged.connect(self._show_current)
-        self.table.activated.connect(lambda index: self.chosen.emit(model.rows[index.row()]))
-        self.table.clicked.connect(self._on_click)
-        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.table.customContextMenuRequested.connect(
-            lambda point: self._menu.popup(self.table.viewport().mapToGlobal(point))
-        )
-        self.details = QPlainTextEdit(readOnly=True)
-        self.details.setAccessibleName("Problem details")
-        self.details.setTabChangesFocus(True)
-        self.status, self.message, self.failure = label(muted=True), Message(), Message()
+        self._previews, self._shows_ignored = LatestJob(self), False
+        # Until the user picks one, the first problem is shown.
+        self._is_picked = False
+        self._previewed: tuple[object, ...] = ()
+        self.table, self.details = ProblemList(), ProblemDetail()
+        self.status, self.message, self.failure = label(muted=True), Notice(self.table), Notice(self.table, "top")
         self.busy = BusyBar(live_loaders.stop, live_loaders.resume, CONFIRM_AFTER_MS + PROGRESS_AFTER_MS)
-        self.fix = button("Fix", self._fix_current)
-        self.more = button("Other fixes", lambda: None)
-        self.more.setMenu(self._menu)
-        self.fix_all = button(
-            "Apply safe fixes",
-            self.apply_safe_fixes,
-            "A safe fix keeps every written id and discards nothing.",
+        self.fixes, self.no_fix = Choice("Fix", tip="The ways to mend it."), OneLine()
+        self.fixes.setSizePolicy(self.no_fix.sizePolicy())
+        self.fix = button("Apply fix", self._fix_current)
+        self.go = button("Go to", self._go_to_current, "Show its token or setting. A double click does the same.")
+        self.ignore = button(
+            "Ignore", self._toggle_ignoring, "Hide this rule's problems for this folder. A save still checks them."
         )
-        splitter = QSplitter(childrenCollapsible=False)
-        splitter.addWidget(self.table)
-        splitter.addWidget(self.details)
-        splitter.setSizes([330, 470])
-        buttons = row(self.fix_all, self.status, self.busy, STRETCH, self.fix, self.more)
-        self.setLayout(column(splitter, self.failure, self.message, buttons, margin=4, grow=splitter))
+        self.fix_all = link(
+            "Apply safe fixes", self.apply_safe_fixes, "A safe fix keeps every written id and discards nothing."
+        )
+        self.show_ignored = link("", self._toggle_showing)
+        self.tools = holding(row(self.status, self.busy, self.show_ignored, self.fix_all))
+        buttons = row(self.fix, self.fixes, self.no_fix, self.go, self.ignore)
+        buttons.setStretch(1, 1)
+        buttons.setStretch(2, 1)
+        self._right = holding(column(self.details, buttons))
+        self._right.setContentsMargins(MARGIN, 0, 0, 0)
+        self.splitter = splitter(Qt.Orientation.Horizontal, (self.table, 340), (self._right, 500))
+        self.setLayout(column(self.splitter, margin=MARGIN))
+        self.table.selectionModel().selectionChanged.connect(self._show_current)
+        self.table.installEventFilter(self)
+        self.table.activated.connect(self._go_to_current)
+        self.fixes.activated.connect(self._show_fix)
         live_problems.changed.connect(self._refresh)
         live_loaders.changed.connect(self._show_state)
         self._refresh()
 
-    def _on_click(self, index: QModelIndex) -> None:
-        self.chosen.emit(self.table.source.rows[index.row()])
-        self.table.setFocus()  # So that the arrow keys go on to the next problem.
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        self._is_picked |= event.type() == QEvent.Type.FocusIn
+        return False
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_fix()
 
     def _show_state(self) -> None:
         live_loaders = self._live_loaders
@@ -86,55 +85,79 @@ class ProblemsPanel(QWidget):
         self.table.viewport().update()
 
     def _refresh(self) -> None:
-        problems, chosen = self._live_problems.problems, self.table.current()
+        live, chosen = self._live_problems, self.table.current() if self._is_picked else None
+        rows = grouped(live.problems) + grouped(live.ignored_problems if self._shows_ignored else [])
         self._show_state()
-        self.table.show_rows(problems)
-        same = [i for i, p in enumerate(problems) if chosen and (p.rule, p.key) == (chosen.rule, chosen.key)]
-        self.table.select_rows(same[:1])
-        self.fix_all.setEnabled(any(problem.fix and problem.fix.safe for problem in problems))
+        if (rows, live.ignored) != (self.table.source.rows, self.table.ignored):
+            self.table.ignored, place = (
+                live.ignored,
+                min(self.table.currentIndex().row(), len(rows) - 1) if chosen else 0,
+            )
+            self.table.show_rows(rows)
+            same = [i for i, p in enumerate(rows) if chosen and (p.rule, p.key) == (chosen.rule, chosen.key)]
+            # Once a problem is mended, the next takes its place.
+            self.table.select_rows(same[:1] or [place] * bool(rows))
+        else:
+            self.table.source.rows = rows
+        self.fix_all.setEnabled(any(problem.fix and problem.fix.safe for problem in live.problems))
+        self.show_ignored.setText(f"{'Hide' if self._shows_ignored else 'Show'} {len(live.ignored_problems)} ignored")
+        self.show_ignored.setVisible(bool(live.ignored_problems))
         self._show_current()
 
     def _show_current(self) -> None:
         problem = self.table.current()
-        fixes = problem.fixes if problem and self._live_problems.can_fix(problem) else ()
-        text = ""
-        if problem:
-            origin = "It was there before your edits." if problem.inherited else "Your edits introduced it."
-            safety = (
-                ""
-                if not problem.fix
-                else " The fix is safe."
-                if problem.fix.safe
-                else " The fix is not marked safe: it is your call."
+        self._right.setVisible(bool(self.table.source.rows))
+        titles = [fix.title for fix in problem.fixes] if problem else []
+        if titles != [self.fixes.itemText(index) for index in range(self.fixes.count())]:
+            self.fixes.clear()
+            self.fixes.addItems(titles)
+        self.fixes.setVisible(len(titles) > 1)
+        self.no_fix.setVisible(len(titles) < 2)
+        self.no_fix.setText(titles[0] if titles else "There is no automatic fix." if problem else "")
+        self.fix.setEnabled(bool(problem and titles and self._live_problems.can_fix(problem)))
+        self.go.setEnabled(problem is not None)
+        self.ignore.setEnabled(problem is not None)
+        self.ignore.setText("Stop ignoring" if problem and problem.rule in self._live_problems.ignored else "Ignore")
+        self._show_fix()
+
+    def _current_fix(self) -> Fix | None:
+        problem = self.table.current()
+        return problem.fixes[self.fixes.currentIndex()] if problem and problem.fixes else None
+
+    def _show_fix(self) -> None:
+        problem, fix, snapshot = self.table.current(), self._current_fix(), self._document.snapshot
+        can_preview = self.fix.isEnabled() and self.isVisible()
+        if (wanted := (problem, fix, can_preview and id(snapshot))) == self._previewed:
+            return
+        self._previews.drop()
+        if wanted[:2] != self._previewed[:2]:
+            self.details.show_problem(problem, fix, FixPreview())
+        self._previewed = wanted
+        if fix and can_preview:
+            show = partial(self.details.show_problem, problem, fix)
+            self._previews.submit(
+                partial(preview_of, fix, snapshot), show, lambda cause: show(FixPreview(remark=cause))
             )
-            text = (
-                f"{problem.message}\n{origin}{safety}\n{problem.rule}, "
-                f"in {problem.file}: {RULES[problem.rule].explanation}"
-            )
-        if text != self.details.toPlainText():
-            self.details.setPlainText(text)
-        for widget in (self.details, self.fix):
-            widget.setVisible(problem is not None)
-        self.fix.setEnabled(bool(fixes))
-        title = f"Fix: {problem.fix.title}" if problem and problem.fix else "No automatic fix"
-        self.fix.setText(menu_text(title if len(title) < 74 else title[:72] + "…"))
-        self.fix.setMinimumWidth(1)
-        self.more.setVisible(len(fixes) > 1)
-        self._menu.clear()
-        for fix in fixes:
-            action = QAction(menu_text(fix.title + (" (safe)" if fix.safe else "")), self._menu)
-            action.triggered.connect(partial(self._apply, fix), Qt.ConnectionType.QueuedConnection)
-            self._menu.addAction(action)
+
+    def _go_to_current(self) -> None:
+        if problem := self.table.current():
+            self.chosen.emit(problem)
+
+    def _toggle_ignoring(self) -> None:
+        if problem := self.table.current():
+            self._live_problems.set_ignored(self._live_problems.ignored ^ {problem.rule})
+
+    def _toggle_showing(self) -> None:
+        self._shows_ignored = not self._shows_ignored
+        self._refresh()
 
     def _fix_current(self) -> None:
-        if (problem := self.table.current()) and problem.fix:
-            self._apply(problem.fix)
-
-    def _apply(self, fix: Fix) -> None:
-        if fix.needs_model and not fix.operations:
+        if (fix := self._current_fix()) and fix.needs_model and not fix.operations:
             self.export_requested.emit()
-        else:
+        elif fix:
+            self.table.setFocus()
             self._document.apply(fix.operation, self.message.reply())
 
     def apply_safe_fixes(self) -> None:
-        self._document.apply(FixProblems(), self.message.reply())
+        ignored = {problem.rule for problem in self._live_problems.ignored_problems}
+        self._document.apply(FixProblems(skip=sorted(ignored)), self.message.reply())

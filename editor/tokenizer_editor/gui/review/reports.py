@@ -1,41 +1,93 @@
-"""Dialogs that only tell: what a save left to do, and how two tokenizers treat a text file."""
+"""Dialogs that only tell: what a save changed and left to do, and how two tokenizers treat a text file."""
 
-from PySide6.QtWidgets import QApplication, QDialogButtonBox, QPlainTextEdit, QTabWidget, QWidget
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import groupby
 
+from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
+
+from ...checks.problem import Problem
+from ...checks.runner import RULES
+from ...compare.differences import compare
+from ...compare.lines import describe
 from ...compare.on_text import ChangedLine, TextReport
 from ...document import SaveReport
-from ...model.escapes import count, visible
+from ...model.escapes import count, id_phrase, visible
+from ...snapshot.snapshot import Snapshot
 from ..widgets.basics import label
 from ..widgets.dialog import Dialog
 from ..widgets.tables import RowsModel, TableView
+from ..widgets.tabs import Tabs
+
+_MOST_CHANGES = 12
+
+
+def _section(title: str, lines: Iterable[str]) -> list[str]:
+    body = "\n".join(f"• {line}" for line in lines)
+    return [f"{title}\n{body}"] if body else []
+
+
+def _changes(before: Snapshot, after: Snapshot) -> list[str]:
+    """Tokens that had the same done to them share a line."""
+    lines, said = describe(compare(before, after)), []
+    for kind, group in groupby(lines, key=lambda line: line.kind):
+        same = list(group)
+        if kind in ("added", "removed") and len(same) > 1:
+            names = [name for line in same for name in line.names]
+            ids = id_phrase((after if kind == "added" else before).ids_of(names))
+            shown = ", ".join(line.text for line in same[:8]) + ", …" * (len(same) > 8)
+            said.append(f"{kind.title()} {count(len(names), 'token')}, {ids}: {shown}")
+        else:
+            said += [f"{kind.title()} {line.text}" + (f" (id {line.ids})" if line.ids else "") for line in same]
+    return said[:_MOST_CHANGES] + [f"And {len(said) - _MOST_CHANGES:,} more."] * (len(said) > _MOST_CHANGES)
 
 
 class SavedDialog(Dialog):
-    def __init__(self, parent: QWidget, headline: str, report: SaveReport, script: str = "") -> None:
-        super().__init__(parent, "Saved", None, *((720, 440) if report.model else (640, 320)))
-        parts = [*report.notices]
+    """`remaining` are the report's problems that the user has not ignored."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        headline: str,
+        report: SaveReport,
+        remaining: Sequence[Problem],
+        states: tuple[Snapshot, Snapshot],
+        script: str = "",
+    ) -> None:
+        super().__init__(parent, "Saved", None, 760, 480)
+        self._head, self._report = f"{headline}\n{report.proof}", report
+        self._rest = [*report.notices]
         if script:
-            parts.append("The weights are still to be made. Copy the script, and run it where you have torch.")
-            copy = self.buttons.addButton("Copy the script", QDialogButtonBox.ButtonRole.ActionRole)
-            copy.setAutoDefault(False)
-            copy.clicked.connect(lambda: QApplication.clipboard().setText(script))
-        elif report.advice:
-            parts.append("For the model:\n" + "\n".join(f"• {line}" for line in report.advice))
-        if report.model and report.model.table_lines:
-            parts.append("Token tables:\n" + "\n".join(f"• {line}" for line in report.model.table_lines))
-        if remaining := report.remaining:
-            lines = (f"• {'' if p.inherited else 'new '}{p.severity}: {p.message}" for p in remaining)
-            parts.append(f"It has {count(len(remaining), 'problem')}:\n" + "\n".join(lines))
-        self.details = QPlainTextEdit("\n\n".join(parts) or "Nothing is left for you to do.", readOnly=True)
-        self.details.setAccessibleName("What is left to do")
-        self.details.setTabChangesFocus(True)
+            self._rest.append("The weights are still to be made. Copy the script, and run it where you have torch.")
+            self.add_button("Copy the script", partial(QApplication.clipboard().setText, script))
+        else:
+            self._rest += _section("For the model", report.advice)
+        self._rest += _section("Token tables", report.model.table_lines if report.model else ())
+        problems = (
+            f"{RULES[p.rule].title} ({'' if p.inherited else 'new '}{p.severity}). {p.message}" for p in remaining
+        )
+        self._rest += _section(f"It has {count(len(remaining), 'problem')}", problems)
+        self.details = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.details.setAccessibleName("Summary")
+        self.copy = self.add_button("Copy the summary", self._copy)
         self.set_body(
-            label(headline, wrap=True, bold=True),
-            label(report.proof, wrap=True),
-            self.details,
-            grow=self.details,
+            label(headline, wrap=True, bold=True), label(report.proof, wrap=True), self.details, grow=self.details
         )
         self.ok.setFocus()
+        self._show([])
+        self.forecasts.submit(partial(_changes, *states), self._show)
+
+    def offer(self, text: str, action: Callable[[], object]) -> None:
+        """A button that closes the dialog."""
+        self.add_button(text, self.finish).clicked.connect(lambda: action())
+
+    def _show(self, changes: list[str]) -> None:
+        files = f"Files: {', '.join(self._report.changed)}" if self._report.changed else "No file differs."
+        parts = [*_section("What changed", [*changes, files]), *(self._rest or ["Nothing is left for you to do."])]
+        self.details.setPlainText("\n\n".join(parts))
+
+    def _copy(self) -> None:
+        QApplication.clipboard().setText(f"{self._head}\n\n{self.details.toPlainText()}\n")
 
 
 class TextReportDialog(Dialog):
@@ -51,12 +103,8 @@ class TextReportDialog(Dialog):
             "Changed lines", lines, ("0000000", None, "before", "before"), "Every line gives the same ids."
         )
         self.lines.show_rows(report.changed)
-        tabs = QTabWidget()
-        tabs.addTab(self.uses, "New tokens")
-        tabs.addTab(
-            self.lines,
-            "Changed lines"
-            + (f" (first {len(report.changed):,})" if len(report.changed) < report.changed_lines else ""),
-        )
+        is_cut = len(report.changed) < report.changed_lines
+        title = "Changed lines" + f" (first {len(report.changed):,})" * is_cut
+        tabs = Tabs("Report", {"New tokens": self.uses, title: self.lines})
         self.summary = label(f"{name}: {report.summary()}", wrap=True)
         self.set_body(self.summary, tabs, grow=tabs)

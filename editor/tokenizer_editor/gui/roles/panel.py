@@ -1,159 +1,236 @@
-"""The Special tokens tab: roles, what encoding adds, the additional list and the stop tokens."""
+"""The Special tokens tab: a row for each role, listed token and stop token, edited in place."""
 
+from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction, QFontMetrics, QKeySequence
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit
 
-from ...formats import names
-from ...model.errors import RefusedError
-from ...model.escapes import escape, quote, unescape
-from ...model.roles import ROLE_HELP, STANDARD_ROLES, role_key, role_label
-from ...model.settings import SETTINGS
+from ...model.errors import EditorError, RefusedError
+from ...model.escapes import count, quote, unescape
+from ...model.roles import role_key
+from ...model.token import check_content
 from ...operations.base import Operation
-from ...operations.flags import ListTokens
-from ...operations.roles import FRAME_SETTINGS, AssignRole, adds_token, takes_name_alone
+from ...operations.compound import Compound
+from ...operations.flags import ChangeFlags, ListTokens
+from ...operations.placing import first_id_after_known, first_id_help
+from ...operations.renaming import RenameTokens
+from ...operations.roles import takes_name_alone
 from ...operations.settings import ChangeSetting
-from ...operations.stopping import StopAt, stop_ids, stop_obstacle
+from ...operations.stopping import StopAt
 from ..live.document import LiveDocument
-from ..widgets.basics import STRETCH, Message, button, checkbox, column, holding, label, row
-from ..widgets.fields import LineDraft, TokenPicker
+from ..live.jobs import LatestJob
+from ..live.queue import Reply
+from ..widgets import theme
+from ..widgets.basics import MARGIN, LineEdit, OneLine, button, column, menu_text, row
+from ..widgets.cells import CheckDelegate, Reader, TextDelegate
+from ..widgets.messages import Notice
 from ..widgets.page import Page
-from ..widgets.prompts import FIRST_ID_HELP, ask_text, parse_id
-from .token_list import TokenList, Wording
-
-_LISTED = Wording(
-    "Additional special tokens",
-    "Token to list",
-    "Type a token to list",
-    "Put an existing token on the list.",
-    "The list is empty. Type a token above to list it.",
-    "Take off the list",
-)
-_STOPS = Wording(
-    "Stop tokens",
-    "Token to stop at",
-    "Type a token to stop at",
-    "Generation ends at any of these. They are eos_token_id in generation_config.json.",
-    "Nothing stops generation. Type a token above.",
-    "Do not stop at it",
-)
+from ..widgets.prompts import ask_text, parse_id
+from ..widgets.tables import Index, TableView
+from ..widgets.token_picker import TokenPicker
+from .model import CHECK_COLUMNS, FLAG_COLUMNS, FRAME_COLUMNS, HEADERS, ID, ROLE, STOPS, TOKEN, SpecialModel
+from .rows import SpecialRow, Specials, adding, putting, specials_of, users_of
 
 
-class _RoleRow:
-    def __init__(self, role: str, document: LiveDocument, grid: QGridLayout, parent: QWidget) -> None:
-        self._role, self._document, self._parent = role, document, parent
-        name = role_label(role)
-        self.picker = TokenPicker(
-            f"{name} token", "not set", ROLE_HELP.get(role, "A role of this model's own."), document
-        )
-        self.field = LineDraft(
-            document, self.picker, lambda snapshot: escape(snapshot.roles.get(role, "")), self._operation
-        )
-        self.id = label(muted=True)
-        self.id.setMinimumWidth(self.id.fontMetrics().horizontalAdvance("id 000000"))
-        self.create = button("Add as a new token", self._create)
-        self.create.hide()
-        line, caption = grid.rowCount(), label(name)
-        caption.setToolTip(self.picker.toolTip())
-        for index, widget in enumerate((caption, self.picker, self.id)):
-            grid.addWidget(widget, line, index)
-        grid.addLayout(column(self.field.message, row(self.create, STRETCH)), line + 1, 1, 1, 2)
-        self.picker.textChanged.connect(self.create.hide)
-
-    def refresh(self) -> None:
-        snapshot = self._document.snapshot
-        content = snapshot.roles.get(self._role)
-        self.field.refresh()
-        token_id = snapshot.id_of(content) if content else None
-        self.id.setText("" if content is None else "no id" if token_id is None else f"id {token_id}")
-
-    def _operation(self, text: str) -> Operation:
-        content, snapshot = unescape(text) or None, self._document.snapshot
-        if content and snapshot.id_of(content) is None and not takes_name_alone(snapshot, content):
-            self.create.show()
-            raise RefusedError(f"There is no token {quote(content)}. Pick one from the list, or add it.")
-        return AssignRole.of(self._role, content)
-
-    def _create(self) -> None:
-        content = unescape(self.picker.text())
-
-        def create(first_id: int | None) -> None:
-            self.create.hide()
-            self._document.apply(AssignRole.of(self._role, content, first_id), self.field.message.reply())
-
-        if self._document.snapshot.vocabulary:
-            create(None)
-        else:
-            ask_text(self._parent, "First id", f"{FIRST_ID_HELP}\nThe id for the new token:", parse_id, create)
+class _NoSuchTokenError(RefusedError):
+    def __init__(self, row: SpecialRow, content: str) -> None:
+        super().__init__(f"There is no token {quote(content)}.")
+        self.row, self.content = row, content
 
 
 class RolesPanel(Page):
+    """The name being typed in a cell is one of the document's drafts."""
+
+    selection_changed = Signal()
+
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
-        self.rows: dict[str, _RoleRow] = {}
-        self._grid = QGridLayout()
-        self._grid.setVerticalSpacing(3)
-        self.switches = {
-            key: checkbox(f"Add {role_label(role).upper()}", SETTINGS[key].help)
-            for key, (_, role) in FRAME_SETTINGS.items()
-        }
-        for key, switch in self.switches.items():
-            switch.clicked.connect(partial(self._set_framing, key))
-        self.message = Message()
-        self.listed = TokenList(document, _LISTED, lambda tokens, unset: ListTokens(tokens=tokens, unset=unset))
-        self.stops = TokenList(document, _STOPS, lambda tokens, unset: StopAt(tokens=tokens, unset=unset))
-        for role in STANDARD_ROLES:
-            self._row(role)
-        own_role = button("Add a role…", self._add_role, "A role of the model's own, such as image_token.")
-        left = column(
-            label("Roles", bold=True),
-            self._grid,
-            row(*self.switches.values(), STRETCH, own_role),
-            self.message,
-            STRETCH,
+        self._own_roles: list[str] = []
+        self._wanted: Callable[[SpecialRow], bool] | None = None
+        self._listing, self._finding_users = LatestJob(self), LatestJob(self)
+        self.model = SpecialModel(document.snapshot)
+        self.table = TableView("Special tokens", self.model, ("listed", None, "000000", *HEADERS[3:11], None))
+        self.is_refused, self.widget = False, self.table
+        self.message = Notice(self.table, avoid=self.table.current_cell)
+        self.summary = OneLine()
+        self.add_role = button("Add a role…", self._add_role, "A role of the model's own, such as image_token.")
+        self.list_token = button("List a token", self._list_token, "Put a token in additional_special_tokens.")
+        self.clear = button(
+            "Clear", self._clear, "Unset the selected roles, and take the selected tokens off their list (Delete)."
         )
-        right = column(self.listed, self.stops)
-        layout = row(holding(left), holding(right), margin=10)
-        layout.setSpacing(18)
-        layout.setStretch(0, 3)
-        layout.setStretch(1, 2)
-        self.set_scrolling_layout(layout)
+        top = row(self.summary, self.add_role, self.list_token, self.clear, grow=self.summary)
+        self.setLayout(column(top, self.table, margin=MARGIN))
+        self._set_up_table()
+        document.add_draft(self)
 
-    def _row(self, role: str) -> _RoleRow:
-        if role not in self.rows:
-            self.rows[role] = _RoleRow(role, self.document, self._grid, self)
-        return self.rows[role]
+    def _set_up_table(self) -> None:
+        table, triggers = self.table, QAbstractItemView.EditTrigger
+        self._editing, boxes = TextDelegate(self, self._begin_editing), CheckDelegate(self)
+        self._editing.objected.connect(self._show_objection)
+        for index in (TOKEN, ID):
+            table.setItemDelegateForColumn(index, self._editing)
+        for index in CHECK_COLUMNS:
+            table.setItemDelegateForColumn(index, boxes)
+            table.setColumnWidth(index, self.fontMetrics().horizontalAdvance(HEADERS[index]) + 12)
+        table.horizontalHeader().setSectionResizeMode(TOKEN, QHeaderView.ResizeMode.Interactive)
+        table.setEditTriggers(triggers.DoubleClicked | triggers.AnyKeyPressed)
+        table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        for text, keys, run in (
+            ("Put another token here", ["F2", "Return"], self._edit),
+            ("Clear", ["Delete"], self._clear),
+        ):
+            table.addAction(action := QAction(text, table, shortcutContext=Qt.ShortcutContext.WidgetShortcut))
+            action.setShortcuts(list(map(QKeySequence, keys)))
+            action.triggered.connect(run)
+        table.selectionModel().selectionChanged.connect(self._on_selection)
+        self.model.box_clicked.connect(self._on_box)
+        # New rows would close the cell's editor, and lose what is in it.
+        self.model.modelAboutToBeReset.connect(self.commit)
+
+    @property
+    def selected_token(self) -> str | None:
+        return current.content if (current := self.table.current()) else None
+
+    def reveal(self, is_wanted: Callable[[SpecialRow], bool]) -> None:
+        self._wanted = is_wanted
+        self.refresh()
+        self.table.setFocus()
 
     def refresh(self) -> None:
         snapshot = self.document.snapshot
-        for role in dict.fromkeys([*self.rows, *snapshot.roles]):
-            self._row(role).refresh()
-        for key, switch in self.switches.items():
-            switch.setChecked(adds_token(snapshot, key))
-        self.listed.show_tokens(snapshot.listed)
-        # A tokenizer with no model and no chat beside it has nothing to stop.
-        generates = bool(snapshot.templates) or names.GENERATION_CONFIG in snapshot.files
-        generates |= snapshot.model_config is not None and "eos_token" in snapshot.roles
-        self.stops.setVisible(generates and not stop_obstacle(snapshot))
-        if generates:
-            self.stops.show_tokens([name for each in stop_ids(snapshot) if (name := snapshot.name_of(each))])
-        self.message.say("")
+        self._listing.pass_over(len(snapshot.listed), partial(specials_of, snapshot, list(self._own_roles)), self._show)
 
-    def focus_setting(self, key: str) -> bool:
-        widget = self.switches.get(key) or (self.rows[key].picker if key in self.rows else None)
-        if widget:
-            widget.setFocus()
-        return widget is not None
+    def _show(self, specials: Specials) -> None:
+        snapshot, table, before = self.document.snapshot, self.table, self.table.currentIndex()
+        if snapshot is not self.model.snapshot and not self._editing.editor:
+            self.message.say("")
+        self.model.snapshot, self.model.specials = snapshot, specials
+        table.show_rows(specials.rows)
+        table.setColumnHidden(STOPS, specials.stops is None)
+        self._fit_columns()
+        totals = f"{count(len(snapshot.roles), 'role')} set, {len(snapshot.listed):,} listed."
+        self.summary.setText(f"{totals} Double-click a token to change it.")
+        if is_wanted := self._wanted:
+            table.select_rows([place for place, each in enumerate(specials.rows) if is_wanted(each)][:1], TOKEN)
+        elif before.isValid() and not table.currentIndex().isValid():
+            table.setCurrentIndex(self.model.index(min(before.row(), len(specials.rows) - 1), before.column()))
+        self._wanted = None
+        self._on_selection()
+        self._finding_users.submit(partial(users_of, snapshot, specials.rows), self._show_users)
 
-    def _set_framing(self, key: str) -> None:
-        self.document.apply(ChangeSetting.of(key, self.switches[key].isChecked()), self.reply_to(self.message))
+    def _fit_columns(self) -> None:
+        rows, mono = self.model.rows[:60], QFontMetrics(theme.monospace())
+        self.table.setColumnWidth(
+            ROLE, min(max(self.fontMetrics().horizontalAdvance(each.title) for each in rows), 150) + 14
+        )
+        longest = max(mono.horizontalAdvance(each.content or "") for each in rows)
+        self.table.setColumnWidth(TOKEN, min(max(longest + 14, 150), 230))
+
+    def _show_users(self, users: dict[str, str]) -> None:
+        self.model.users = users
+        self.model.repaint()
+
+    def _on_selection(self) -> None:
+        self.clear.setEnabled(self.selected_token is not None)
+        self.selection_changed.emit()
+
+    def commit(self) -> None:
+        self.is_refused = not self._editing.submit()
+
+    def _edit(self) -> None:
+        if self.table.currentIndex().isValid():
+            self.table.setFocus()
+            self.table.edit(self.model.index(self.table.currentIndex().row(), TOKEN))
+
+    def _begin_editing(self, index: Index) -> tuple[QLineEdit, Reader]:
+        each = self.model.rows[index.row()]
+        if index.column() == ID:
+            return LineEdit("Id"), lambda text: self._read(each, self._name_of(text))
+        editor = TokenPicker(f"{each.title} token", self.document.snapshot)
+        editor.picked.connect(self._editing.submit)
+        editor.textEdited.connect(lambda: self.message.say(""))
+        return editor, lambda text: self._read(each, unescape(text) or None)
+
+    def _name_of(self, text: str) -> str:
+        is_number = text.strip().isdecimal() and len(text) < 13
+        if (name := self.document.snapshot.name_of(int(text)) if is_number else None) is None:
+            raise RefusedError(f"No token has the id {text}." if is_number else "Type an id, as a whole number.")
+        return name
+
+    def _read(self, each: SpecialRow, content: str | None) -> Callable[[], object]:
+        snapshot = self.document.snapshot
+        if content == each.content:
+            return lambda: None
+        if content and snapshot.id_of(content) is None and not (each.role and takes_name_alone(snapshot, content)):
+            check_content(content)
+            raise _NoSuchTokenError(each, content)
+        return partial(self._apply_typed, putting(each, content))
+
+    def _apply_typed(self, operation: Operation) -> None:
+        def refused(error: EditorError) -> None:
+            self.is_refused = True
+            self.message.say(str(error))
+
+        self.document.apply_draft(operation.title, lambda _: operation, Reply(self, failed=refused))
+
+    def _apply(self, operation: Operation) -> None:
+        self._editing.abandon()
+        self.document.apply(operation, self.message.reply())
+
+    def _show_objection(self, objection: RefusedError | None) -> None:
+        offers: dict[str, Callable[[], object]] = {}
+        if isinstance(objection, _NoSuchTokenError):
+            offers["&Add it as a new token"] = partial(self._create, objection.row, objection.content)
+            if (old := objection.row.content) and self.document.snapshot.id_of(old) is not None:
+                renaming = RenameTokens(old=old, new=objection.content)
+                offers[f"&Rename {menu_text(quote(old))} to it"] = partial(self._apply, renaming)
+        self.message.say(str(objection or ""), "error", offers)
+
+    def _create(self, each: SpecialRow, content: str) -> None:
+        def create(first_id: int | None) -> None:
+            self._apply(adding(each, content, first_id))
+
+        self._editing.abandon()
+        if (snapshot := self.document.snapshot).vocabulary:
+            create(None)
+        else:
+            question = f"The id for {quote(content)}. {first_id_help(snapshot)}"
+            ask_text(self, "First id", question, parse_id, create, str(first_id_after_known(snapshot) or ""))
+
+    def _on_box(self, each: SpecialRow, index: int, is_on: bool) -> None:
+        assert each.content
+        if index in FRAME_COLUMNS:
+            self._apply(ChangeSetting.of(FRAME_COLUMNS[index], is_on))
+        elif index == STOPS:
+            self._apply(StopAt(tokens=[each.content], unset=not is_on))
+        else:
+            self._apply(ChangeFlags(tokens=[each.content], **{FLAG_COLUMNS[index]: is_on}))
+
+    def _clear(self) -> None:
+        rows = [each for each in self.table.selected() if each.content]
+        steps = [putting(each, None) for each in rows if each.kind != "listed"]
+        if listed := [each.content for each in rows if each.content and each.kind == "listed"]:
+            steps.append(ListTokens(tokens=listed, unset=True))
+        if steps:
+            self._apply(
+                steps[0]
+                if len(steps) == 1
+                else Compound(name=f"Clear {count(len(rows), 'special token')}", operations=steps)
+            )
+
+    def _list_token(self) -> None:
+        self.reveal(lambda each: each == SpecialRow("listed", None))
+        self._edit()
 
     def _add_role(self) -> None:
+        def show(role: str) -> None:
+            self._own_roles.append(role)
+            self.reveal(lambda each: each.role == role)
+            self._edit()
+
         known = self.document.snapshot.roles
         ask_text(
-            self,
-            "Add a role",
-            "The role's key, such as image_token:",
-            lambda text: role_key(text.strip(), known),
-            lambda role: self._row(role).picker.setFocus(),
+            self, "Add a role", "The role's key, such as image_token:", lambda text: role_key(text.strip(), known), show
         )

@@ -18,12 +18,13 @@ from ...operations.roles import AssignRole
 from ...operations.stopping import StopAt, stop_ids
 from ..live.document import LiveDocument
 from ..live.queue import Reply
-from ..widgets.basics import Message, menu_text, tooltip
+from ..widgets.basics import menu_text, tooltip
+from ..widgets.messages import Message
 from .add_dialog import AddDialog
+from .arrangement import tokens_in
 from .panel import TokensPanel
 from .range_dialog import EditRangeDialog, RangeDialog
 from .selection_dialogs import RemoveDialog, ReplaceDialog
-from .uses_dialog import UsesDialog
 
 
 class TokenActions:
@@ -46,7 +47,8 @@ class TokenActions:
         self.add().import_file()
 
     def generate_range(self) -> None:
-        RangeDialog(self._panel, self._document, self._reveal).open()
+        current = self._panel.table.current()
+        RangeDialog(self._panel, self._document, self._reveal, near=tokens_in(current)[0] if current else None).open()
 
     def edit_range(self) -> None:
         def edit(run: Run | None) -> None:
@@ -74,13 +76,6 @@ class TokenActions:
     def remove(self) -> None:
         if tokens := self._panel.selected_tokens():
             RemoveDialog(self._panel, self._document, tokens).open()
-
-    def show_uses(self) -> None:
-        tokens = self._panel.selected_tokens()
-        if len(tokens) == 1:
-            UsesDialog(self._panel, self._document.snapshot, tokens[0].content).open()
-        else:
-            self._panel.message.say("Select one token to see its uses.", "note")
 
     def copy(self) -> None:
         """A lone token as it is; several as a table, which a spreadsheet and Paste both take."""

@@ -1,83 +1,102 @@
 """Add tokens: typed, pasted or imported."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
+from PySide6.QtCore import QMimeData, Signal
 from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 
 from ...formats import token_lists
-from ...model.cancel import Cancel
-from ...model.escapes import count, escape, unescape
-from ...model.progress import Progress
+from ...model.errors import EditorError, RefusedError
+from ...model.escapes import escape, unescape
 from ...model.token import Flags, NewToken
-from ...model.vocabulary import MARKER
 from ...operations.adding import Addition, AddTokens
-from ...storage.token_sources import read_tokens, tokens_of
+from ...operations.usual_flags import usual_flags
+from ...snapshot.in_effect import lower_cases
+from ...storage.token_sources import tokens_of
 from ..live.document import LiveDocument
 from ..widgets import theme
 from ..widgets.basics import STRETCH, button, column, label, row
 from ..widgets.prompts import pick_tokenizer
 from ..widgets.text import ESCAPES_HELP, plain_text
 from .additions import AdditionDialog
+from .sheet import Imported, Sheet, from_file, from_text
 
-_PASTED = "The pasted text"
+_PASTED = "the clipboard"
 # A longer list is read as a file would be: the text box would freeze the window while it took it in.
 _MOST_PASTED_CHARACTERS = 500_000
 
 
-def _read(text: str, imported: list[NewToken], flags: Flags) -> list[NewToken]:
-    """Flags that a list gives win over the dialog's."""
+def _is_import(text: str) -> bool:
+    return len(text) > _MOST_PASTED_CHARACTERS or token_lists.has_columns(_PASTED, text)
+
+
+def _typed(text: str) -> list[NewToken]:
     if token_lists.is_structured(text):
-        typed = token_lists.read_list(_PASTED, text)
-    else:
-        typed = [NewToken(unescape(line), {}) for line in text.split("\n") if line]
-    return [NewToken(content, _merged(flags, own) if own else flags) for content, own in (*imported, *typed)]
+        return token_lists.read_list("The pasted text", text)
+    return [NewToken(unescape(line), {}) for line in text.split("\n") if line]
 
 
-def _merged(defaults: Flags, own: Flags) -> Flags:
-    implied = (
-        {"normalized": not own["special"]} if own.get("special", defaults["special"]) != defaults["special"] else {}
-    )
-    return {**defaults, **implied, **own}
+def _with_flags(tokens: Sequence[NewToken], chosen: Flags, is_lower_casing: bool) -> list[NewToken]:
+    """A list's own flags win over the user's, and those over the usual ones."""
+    shared: dict[int, Flags] = {}
+
+    def flags_of(token: NewToken) -> Flags:
+        usual = usual_flags(token.content, is_lower_casing)
+        if token.flags:
+            return {**usual, **chosen, **({"normalized": False} if token.flags.get("special") else {}), **token.flags}
+        return shared.get(id(usual)) or shared.setdefault(id(usual), {**usual, **chosen})
+
+    return [NewToken(token.content, flags_of(token)) for token in tokens]
+
+
+class _Input(QPlainTextEdit):
+    # Text that is a table, or too long for the box.
+    import_pasted = Signal(str)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if _is_import(source.text()):
+            self.import_pasted.emit(source.text())
+        else:
+            super().insertFromMimeData(source)
 
 
 class AddDialog(AdditionDialog):
     def __init__(self, parent: QWidget, document: LiveDocument, added: Callable[[list[str]], None]) -> None:
         super().__init__(parent, "Add tokens", "Add", document, added)
-        self._imported: list[NewToken] = []
-        self.input = QPlainTextEdit(placeholderText="One token a line, or paste a CSV table or a JSON list.")
+        self._is_lower_casing = lower_cases(document.snapshot)
+        self.input = _Input(placeholderText="One token a line. Or paste a spreadsheet's cells, or a JSON list.")
         self.input.setAccessibleName("Tokens to add")
         self.input.setFont(theme.monospace())
         self.input.setTabChangesFocus(True)
-        self.input.textChanged.connect(self._on_typing)
-        self.origin, self.forget = label(wrap=True), button("Clear", lambda: self._take([], ""))
+        self.input.textChanged.connect(self._on_change)
+        self.input.import_pasted.connect(self.paste)
+        self.sheet = Sheet()
+        self.sheet.changed.connect(self._on_change)
+        self.sheet.encoding_chosen.connect(self._read_again)
         self.from_file = button("From a file…", self.import_file, "Text with one token a line, CSV, TSV or JSON.")
         from_tokenizer = button(
             "From a tokenizer…", self._import_tokenizer, "Another tokenizer's added tokens, with their flags."
         )
-        hint = label(ESCAPES_HELP, wrap=True, muted=True)
-        self.lay_out(
-            column(
-                self.input,
-                hint,
-                row(self.from_file, from_tokenizer, STRETCH),
-                row(self.origin, self.forget, grow=self.origin),
-                grow=self.input,
-            )
-        )
-        self._take([], "")
+        self._hint = label(ESCAPES_HELP, wrap=True, muted=True)
+        self.lay_out(column(self.input, self._hint, self.sheet, row(self.from_file, from_tokenizer, STRETCH)))
         self.input.setFocus()
 
-    def _on_typing(self) -> None:
-        """Until the user picks flags, names such as <|im_start|> and [ENT] are made special."""
-        if not self.flags_touched:
-            names = (self._long_paste or plain_text(self.input))[:2000].split()
-            self.show_flags({"special": bool(names) and all(map(MARKER.fullmatch, names[:20]))}, listed=False)
+    def _on_change(self) -> None:
+        text = plain_text(self.input)
+        for widget in (self.input, self._hint):  # A table needs their room.
+            widget.setVisible(bool(text) or self.sheet.imported.grid is None)
+        try:
+            typed = _typed(text[:4000].rpartition("\n")[0] if len(text) > 4000 else text)
+        except EditorError:  # The forecast says why.
+            typed = []
+        sample = [*typed, *(self.sheet.imported.tokens[:200] or (NewToken(name, {}) for name in self.sheet.sample()))]
+        self.flags.suggest([token.flags for token in _with_flags(sample, {}, self._is_lower_casing)])
         self.update_forecast()
 
     def paste(self, text: str) -> None:
-        if len(text) > _MOST_PASTED_CHARACTERS:
-            self._import("the clipboard", lambda *_: token_lists.read_list(_PASTED, text), text[:2000])
+        if _is_import(text):
+            self._import(lambda: from_text(_PASTED, text))
         elif token_lists.is_structured(text):
             self.input.setPlainText(text)
         else:
@@ -85,27 +104,31 @@ class AddDialog(AdditionDialog):
             self.input.setPlainText("\n".join(map(escape, text.replace("\r\n", "\n").split("\n"))))
 
     def import_file(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(
-            self, "Import tokens", "", "Token lists (*.txt *.csv *.tsv *.json);;All files (*)"
-        )
-        if path:
-            self._import(path.rpartition("/")[2], partial(read_tokens, path))
+        kinds = "Token lists (*.txt *.csv *.tsv *.json);;All files (*)"
+        if path := QFileDialog.getOpenFileName(self, "Import tokens", "", kinds)[0]:
+            self.sheet.show_import(Imported())
+            self.sheet.encodings.setCurrentIndex(0)
+            self._import(lambda: from_file(Path(path), None))
 
-    def _import(self, origin: str, read: Callable[[Progress, Cancel], list[NewToken]], sample: str = "") -> None:
-        self.run("Reading the list", read, self.reply(lambda tokens: self._take(tokens, origin, sample), closes=False))
+    def _read_again(self) -> None:
+        if path := self.sheet.imported.path:
+            encoding = self.sheet.encoding
+            self._import(lambda: from_file(path, encoding))
+
+    def _import(self, read: Callable[[], Imported]) -> None:
+        self.forecasts.drop()  # Its result would wipe a refusal of the list.
+        self.run("Reading the list", lambda *_: read(), self.reply(self.sheet.show_import, closes=False))
 
     def _import_tokenizer(self) -> None:
-        title = "Take tokens from another tokenizer"
-        pick_tokenizer(self, title, lambda opened: self._take(tokens_of(opened.snapshot), opened.source.name))
-
-    def _take(self, tokens: list[NewToken], origin: str, sample: str = "") -> None:
-        """`sample` stands in for typed text, where the list was pasted."""
-        self._imported, self._long_paste = tokens, sample
-        self.origin.setText(f"{count(len(tokens), 'token')} from {origin}")
-        for widget in (self.origin, self.forget):
-            widget.setVisible(bool(origin))
-        self._on_typing()
+        pick_tokenizer(
+            self,
+            "Take tokens from another tokenizer",
+            lambda opened: self.sheet.show_import(Imported(opened.source.name, tokens_of(opened.snapshot))),
+        )
 
     def addition(self) -> Callable[[], Addition]:
-        text, imported, flags, placement = plain_text(self.input), self._imported, self.flags, self.placement()
-        return lambda: AddTokens.of(_read(text, imported, flags), placement)
+        if self.sheet.imported.refusal:
+            raise RefusedError(self.sheet.imported.refusal)
+        text, imported, chosen = plain_text(self.input), self.sheet.reader(), dict(self.flags.chosen)
+        placement, is_lower_casing = self.placement(), self._is_lower_casing
+        return lambda: AddTokens.of(_with_flags([*imported(), *_typed(text)], chosen, is_lower_casing), placement)

@@ -5,31 +5,40 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtWidgets import QFormLayout, QGridLayout, QLayout, QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
 from ...model.errors import EditorError
-from ...model.escapes import count, id_spans, quote, visible
+from ...model.escapes import count, id_phrase, quote, visible
 from ...model.ranges import pattern_of
-from ...model.token import FLAG_HELP, Flags
 from ...model.vocabulary import piece_text
 from ...operations.adding import Addition
 from ...operations.base import Applied
 from ...operations.placing import SKIPPED, Placement, Planned, free_slots
+from ...operations.usual_flags import WORD
 from ...snapshot.id_space import Stretch, id_space
+from ...snapshot.in_effect import lower_cases
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets import theme
-from ..widgets.basics import Choice, LineEdit, checkbox, column, holding, label, row
+from ..widgets.basics import Choice, column, holding, label, row
 from ..widgets.dialog import Dialog
-from ..widgets.prompts import FIRST_ID_HELP, parse_id
+from ..widgets.prompts import FirstId
 from ..widgets.tables import RowsModel, TableView
+from .flag_boxes import FlagBoxes
 from .id_strip import IdStrip
 
+_FLAG_NAMES = {
+    "special": "special",
+    "normalized": "norm.",
+    "lstrip": "lstrip",
+    "rstrip": "rstrip",
+    "single_word": "word",
+}
 _OUTCOMES = {
     "new": "new",
     "kept": "keeps its id",
-    "in vocabulary": "keeps its vocabulary id",
+    "in vocabulary": "in the vocabulary",
     "already added": "skipped: already added",
     "repeated": "skipped: repeated",
 }
@@ -54,6 +63,16 @@ def _warning(snapshot: Snapshot, names: Sequence[str]) -> str:
     return ""
 
 
+def _case_warning(snapshot: Snapshot, fresh: Sequence[Planned]) -> str:
+    words = (item.token for item in fresh if item.token.flags == WORD)
+    if lower_cases(snapshot) and (word := next((name for name, _ in words if name != name.lower()), None)):
+        return (
+            f"This tokenizer lower-cases text, but {quote(word)} will match only as it is spelt. "
+            "Tick normalized to match any case; it then decodes in lower case."
+        )
+    return ""
+
+
 def rows_needed(snapshot: Snapshot, needed: int) -> str:
     if (rows := snapshot.embedding_rows) is None:
         return ""
@@ -62,16 +81,34 @@ def rows_needed(snapshot: Snapshot, needed: int) -> str:
     )
 
 
+def _summary(planned: Sequence[Planned]) -> str:
+    """“302 tokens to add: 298 get ids 30522–30819, and 4 keep their ids in the vocabulary.”"""
+    new, slots, known = (
+        [i.id for i in planned if i.outcome == fate] for fate in ("new", "takes slot", "in vocabulary")
+    )
+    parts = [
+        (len(new), "gets", "get", f"the new {id_phrase(new)}"),
+        (len(slots), "takes over", "take over", f"the reserved {id_phrase(slots)}"),
+        (len(known), "keeps its id", "keep their ids", "in the vocabulary"),
+    ]
+    total = len(new) + len(slots) + len(known)
+    said = [
+        f"{f'{n:,}' if n < total else 'it' if n == 1 else 'they'} {one if n == 1 else many} {rest}"
+        for n, one, many, rest in parts
+        if n
+    ]
+    summary = f"{count(total, 'token')} to add: {', and '.join(said)}." if total else "Nothing to add."
+    skipped = len(planned) - total
+    return summary + (f" {skipped:,} {'is' if skipped == 1 else 'are'} skipped." if skipped else "")
+
+
 def forecast(snapshot: Snapshot, saved: Snapshot, addition: Callable[[], Addition]) -> Forecast:
     planned = (operation := addition()).plan(snapshot)
     fresh = [item for item in planned if item.outcome not in SKIPPED]
-    ids = [item.id for item in fresh]
-    summary = f"{count(len(ids), 'token')} to add, id {id_spans(ids)}." if ids else "Nothing to add."
-    if skipped := len(planned) - len(fresh):
-        summary += f" {skipped:,} skipped."
+    ids, summary = [item.id for item in fresh], _summary(planned)
     if ids:
         summary += rows_needed(snapshot, max(snapshot.size, max(ids) + 1))
-    warning = _warning(snapshot, [item.token.content for item in fresh])
+    warning = _warning(snapshot, [item.token.content for item in fresh]) or _case_warning(snapshot, fresh)
     return Forecast(
         planned,
         summary,
@@ -90,6 +127,9 @@ def _cells(item: Planned) -> tuple[str, ...]:
     return (
         str(item.id),
         visible(item.token.content),
+        ""
+        if item.outcome in SKIPPED
+        else ", ".join(short for flag, short in _FLAG_NAMES.items() if item.token.flags.get(flag)),
         _OUTCOMES.get(item.outcome) or f"replaces {visible(item.slot or '')}",
     )
 
@@ -100,13 +140,9 @@ class AdditionDialog(Dialog):
     def __init__(
         self, parent: QWidget, title: str, accept: str, document: LiveDocument, added: Callable[[list[str]], None]
     ) -> None:
-        super().__init__(parent, title, accept, 900, 560)
+        super().__init__(parent, title, accept, 980, 580)
         self.document, self._added = document, added
-        self.flag_boxes = {flag: checkbox(flag, text, flag == "normalized") for flag, text in FLAG_HELP.items()}
-        self.listed = checkbox(
-            "listed", "Also put them in additional_special_tokens, so that all_special_tokens has them."
-        )
-        self.flags_touched = False
+        self.flags = FlagBoxes()
         self.place = Choice(
             "Where to put them",
             ["After the last id"],
@@ -114,9 +150,9 @@ class AdditionDialog(Dialog):
         )
         snapshot = document.snapshot
         LatestJob(self).pass_over(len(snapshot.table.tokens), partial(spare_slots, snapshot), self._offer_slots)
-        self.first_id = LineEdit("First id", "required", FIRST_ID_HELP)
+        self.first_id = FirstId(snapshot)
         model = RowsModel(
-            ("id", "token", "result"),
+            ("id", "token", "flags", "result"),
             _cells,
             mono=(0, 1),
             tint=lambda item: theme.colours().difference_tint if item.outcome in SKIPPED else None,
@@ -124,31 +160,22 @@ class AdditionDialog(Dialog):
         self.table = TableView(
             "Resulting tokens",
             model,
-            ("000000", None, "keeps its vocabulary id  "),
+            ("000000", None, "norm., word", "skipped: already added"),
             "The tokens and their ids appear here.",
         )
         self.summary, self.strip = label(wrap=True), IdStrip()
         self.busy.appeared.connect(lambda: self.summary.setText("Working out the ids…"))
         self.strip.chosen.connect(self._show_stretch)
-        for flag, box in self.flag_boxes.items():
-            box.clicked.connect(partial(self._on_flag, flag))
-        self.listed.clicked.connect(partial(self._on_flag, "listed"))
+        self.flags.changed.connect(self.update_forecast)
         self.place.currentIndexChanged.connect(self.update_forecast)
-        self.first_id.textChanged.connect(self.update_forecast)
+        self.first_id.input.textChanged.connect(self.update_forecast)
 
     def _offer_slots(self, slots: list[tuple[str, int]]) -> None:
         for pattern, number in slots:
             self.place.addItem(f"Into {visible(pattern)} ({number:,} free)", pattern)
 
     def lay_out(self, inputs: QLayout) -> None:
-        flags, form = QGridLayout(), QFormLayout()
-        for index, box in enumerate((*self.flag_boxes.values(), self.listed)):
-            flags.addWidget(box, index // 3, index % 3)
-        form.addRow("Place", self.place)
-        if self.document.snapshot.vocabulary is None:
-            form.addRow("First id", self.first_id)
-            form.addRow(label(FIRST_ID_HELP, wrap=True, muted=True))
-        left = column(inputs, label("Flags", bold=True), flags, form)
+        left = column(inputs, self.flags, row(label("Place"), self.place, grow=self.place), self.first_id)
         left.setStretch(0, 1)
         halves = row(holding(left), self.table)
         halves.setSpacing(14)
@@ -157,34 +184,12 @@ class AdditionDialog(Dialog):
         self.set_body(body := holding(halves), self.summary, self.strip, grow=body)
         self.update_forecast()
 
-    @property
-    def flags(self) -> Flags:
-        return {flag: box.isChecked() for flag, box in self.flag_boxes.items()}
-
-    def show_flags(self, flags: Flags, listed: bool) -> None:
-        for flag, box in self.flag_boxes.items():
-            box.setChecked(flags.get(flag, flag == "normalized" and not flags.get("special")))
-        self.listed.setChecked(listed)
-
-    def _on_flag(self, flag: str) -> None:
-        checked = self.flag_boxes.get(flag, self.listed).isChecked()
-
-        special, normalized = self.flag_boxes["special"], self.flag_boxes["normalized"]
-        if flag == "listed" and checked and not special.isChecked():
-            special.click()
-        if flag == "special":
-            normalized.setChecked(not checked)
-            self.listed.setChecked(self.listed.isChecked() and checked)
-        self.flags_touched = True
-        self.update_forecast()
-
     def addition(self) -> Callable[[], Addition]:
         """Read the inputs now; the result builds the operation, perhaps in another thread."""
         raise NotImplementedError
 
     def placement(self) -> Placement:
-        into, typed = self.place.currentData(), self.first_id.text()
-        return Placement(self.listed.isChecked(), into, parse_id(typed) if typed else None)
+        return Placement(self.flags.listed.isChecked(), self.place.currentData(), self.first_id.value())
 
     def forecaster(self) -> Callable[[], Forecast]:
         return partial(forecast, self.document.snapshot, self.document.saved, self.addition())
@@ -201,7 +206,7 @@ class AdditionDialog(Dialog):
     def _show(self, result: Forecast) -> None:
         self.table.show_rows(result.planned)
         self.summary.setText(result.summary)
-        self.strip.show_stretches(result.stretches, self.document.snapshot.embedding_rows)
+        self.strip.show_stretches(result.stretches)
         self.message.say(result.warning, "warning")
         self.ok.setEnabled(result.can_apply)
 

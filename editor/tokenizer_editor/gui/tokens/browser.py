@@ -15,8 +15,9 @@ from ...model.token import AddedToken
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.problems import LiveProblems
-from ..widgets.basics import Choice, LineEdit, Message, checkbox, column, label, row
+from ..widgets.basics import MARGIN, Choice, LineEdit, checkbox, column, label, row
 from ..widgets.busy import BusyBar
+from ..widgets.messages import Notice
 from .arrangement import CONTENT, ID, STATUS, Showing, TokenRow, View, arrange, tokens_in
 from .model import TokenModel
 from .table import TokenTable
@@ -71,15 +72,14 @@ class TokenBrowser(QWidget):
         self.kind = Choice("Show", (showing.value for showing in Showing))
         self.grouped = checkbox("Group ranges", "Fold each range, such as <extra_id_99..0>, into one row.", grouped)
         self.shown = label(muted=True)
-        self.message = Message()
         self.table = TokenTable(self.model)
+        self.message = Notice(self.table, avoid=self.table.current_cell)
         self._set_up_table()
         self.setLayout(
             column(
                 row(self.filter, self.kind, self.grouped, self.shown, self.busy, grow=self.filter),
                 self.table,
-                self.message,
-                margin=6,
+                margin=MARGIN,
             )
         )
         for signal in (self.filter.textChanged, self.kind.currentIndexChanged, self.grouped.toggled):

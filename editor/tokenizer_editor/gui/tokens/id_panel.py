@@ -8,7 +8,7 @@ from ...snapshot.id_space import id_space
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.quiet_timer import QuietTimer
-from ..widgets.basics import row
+from ..widgets.basics import MARGIN, row
 from ..widgets.busy import BusyBar
 from .id_strip import IdStrip
 
@@ -23,7 +23,7 @@ class IdPanel(QWidget):
         self._jobs, self._quiet_timer = LatestJob(self), QuietTimer(document, _DRAW_AFTER_MS, self._draw)
         self._jobs.working.connect(self.busy.set_working)
         self.setLayout(layout := row(self.strip, self.busy, grow=self.strip))
-        layout.setContentsMargins(6, 0, 6, 0)
+        layout.setContentsMargins(MARGIN, 0, MARGIN - 2, MARGIN)
         document.changed.connect(self._draw_soon)
         self._draw_soon()
 
@@ -36,11 +36,11 @@ class IdPanel(QWidget):
         snapshot = self._document.snapshot
         self._jobs.submit(
             partial(id_space, snapshot, self._document.saved),
-            partial(self.strip.show_stretches, rows=snapshot.embedding_rows),
+            self.strip.show_stretches,
         )
 
     def _stop(self) -> None:
         self._quiet_timer.stop()
         self._jobs.drop()
         self.busy.set_state("stopped")
-        self.strip.show_stretches([], None)  # What it showed is out of date.
+        self.strip.show_stretches([])  # What it showed is out of date.

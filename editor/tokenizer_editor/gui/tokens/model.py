@@ -17,7 +17,7 @@ from ..widgets.basics import tooltip
 from ..widgets.tables import ACCESSIBLE, CHECK, EDIT, TOOLTIP, Index, RowsModel
 from .arrangement import CONTENT, FLAG_COLUMNS, ID, ROLE, STATUS, TokenRow, View, tokens_in
 
-HEADERS = ("id", "content", "special", "norm.", "lstrip", "rstrip", "word", "role", "status")
+HEADERS = ("id", "token", "special", "norm.", "lstrip", "rstrip", "word", "role", "status")
 _SELECTABLE = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _EDITABLE = _SELECTABLE | Qt.ItemFlag.ItemIsEditable
 _CHECKABLE = _SELECTABLE | Qt.ItemFlag.ItemIsUserCheckable
@@ -32,6 +32,7 @@ class TokenModel(RowsModel[TokenRow]):
         self.header_tips = {column: f"{flag}: {FLAG_HELP[flag]}" for column, flag in FLAG_COLUMNS.items()}
         self.header_tips[ID] = "Ids follow from the order of tokens, so they cannot be typed."
         self.header_tips[ROLE] = "The token's roles. “listed” means it is in additional_special_tokens."
+        self.centred = FLAG_COLUMNS
         self.view = View()
         self._marking: list[Problem] = []
         self.problems: dict[str, Problem] = {}

@@ -1,11 +1,14 @@
 """The Added tokens tab: editing in the table."""
 
+from collections.abc import Callable
+from functools import partial
+
 from PySide6.QtCore import QModelIndex, QTimer, Signal
-from PySide6.QtWidgets import QAbstractItemDelegate, QAbstractItemView
+from PySide6.QtWidgets import QAbstractItemView
 
 from ...document import State
 from ...model.errors import EditorError, RefusedError
-from ...model.escapes import quote
+from ...model.escapes import quote, unescape
 from ...model.ranges import Run
 from ...model.token import AddedToken, check_content
 from ...operations.base import Operation
@@ -14,9 +17,12 @@ from ...operations.renaming import RenameTokens
 from ..live.document import LiveDocument
 from ..live.problems import LiveProblems
 from ..live.queue import Reply
+from ..widgets.basics import LineEdit
+from ..widgets.cells import CheckDelegate, Reader, TextDelegate
+from ..widgets.tables import Index
+from ..widgets.text import ESCAPES_HELP
 from .arrangement import CONTENT, FLAG_COLUMNS, ID, tokens_in
 from .browser import TokenBrowser
-from .delegates import ContentDelegate, FlagDelegate
 
 
 class TokensPanel(TokenBrowser):
@@ -28,11 +34,10 @@ class TokensPanel(TokenBrowser):
         super().__init__(document, live_problems, grouped)
         self.is_refused, self.widget = False, self.table
         table = self.table
-        self._editing = ContentDelegate(self.model, self._check_name)
-        self._editing.objected.connect(self.message.say)
-        self._editing.renamed.connect(self._rename)
+        self._editing = TextDelegate(self, self._begin_renaming)
+        self._editing.objected.connect(self._show_objection)
         table.setItemDelegateForColumn(CONTENT, self._editing)
-        self._flags = FlagDelegate(self.model)
+        self._flags = CheckDelegate(self)
         for index in FLAG_COLUMNS:
             table.setItemDelegateForColumn(index, self._flags)
         table.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked)
@@ -54,13 +59,20 @@ class TokensPanel(TokenBrowser):
         self._document.apply(operation, self.message.reply())
 
     def commit(self) -> None:
-        objection = self._editing.objection()
-        self.is_refused = bool(objection)
-        if objection:
-            self.message.say(objection)
-        elif editor := self._editing.editor:
-            self._editing.commitData.emit(editor)
-            self._editing.closeEditor.emit(editor, QAbstractItemDelegate.EndEditHint.NoHint)
+        self.is_refused = not self._editing.submit()
+
+    def _show_objection(self, objection: RefusedError | None) -> None:
+        self.message.say(str(objection or ""))
+
+    def _begin_renaming(self, index: Index) -> tuple[LineEdit, Reader]:
+        editor, token = LineEdit("Token", tip=ESCAPES_HELP), tokens_in(self.model.rows[index.row()])[0]
+        editor.textEdited.connect(lambda: self._show_objection(self._editing.objection()))
+
+        def read(text: str) -> Callable[[], object]:
+            self._check_name(token.content, new := unescape(text))
+            return partial(self._rename, token.id, token.content, new)
+
+        return editor, read
 
     def _rename(self, token_id: int, old: str, new: str) -> None:
         def renaming(state: State) -> Operation:

@@ -10,14 +10,17 @@ from PySide6.QtWidgets import QFormLayout, QWidget
 from ...model.errors import EditorError
 from ...model.escapes import count, escape, unescape
 from ...model.ranges import Range, Run
-from ...model.token import NewToken
+from ...model.token import AddedToken, NewToken
 from ...operations.adding import Addition
 from ...operations.placing import Planned
 from ...operations.presets import presets
-from ...operations.ranges import AddRange, EditRange, range_fields, sibling_of
+from ...operations.ranges import AddRange, EditRange, next_stretch, range_fields, sibling_of
+from ...operations.usual_flags import usual_flags
 from ...snapshot.id_space import id_space
+from ...snapshot.in_effect import lower_cases
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
+from ..live.jobs import LatestJob
 from ..widgets.basics import STRETCH, Choice, LineEdit, checkbox, column, label
 from ..widgets.text import ESCAPES_HELP
 from .additions import AdditionDialog, Forecast, rows_needed
@@ -33,6 +36,7 @@ class RangeDialog(AdditionDialog):
         added: Callable[[list[str]], None],
         title: str = "Generate range",
         accept: str = "Generate",
+        near: AddedToken | None = None,
     ) -> None:
         super().__init__(parent, title, accept, document, added)
         self.preset = Choice("Preset", ["Custom", *(preset.title for preset in presets())])
@@ -62,6 +66,17 @@ class RangeDialog(AdditionDialog):
         self.lay_out(column(self.form, STRETCH))
         self.pattern.setFocus()
         self.pattern.selectAll()
+        self._continue_a_range(near)
+
+    def _continue_a_range(self, near: AddedToken | None) -> None:
+        def show(spec: Range | None) -> None:
+            if spec and not any(edit.isModified() for edit in (self.pattern, self.first, self.last, self.step)):
+                self.show_range(spec)
+                self.pattern.selectAll()
+                self._on_typing()
+
+        snapshot = self.document.snapshot
+        LatestJob(self).pass_over(len(snapshot.table.tokens), partial(next_stretch, snapshot, near), show)
 
     def _starting_range(self) -> Range:
         return Range.of("<token_{n}>", 0, 9)
@@ -85,8 +100,7 @@ class RangeDialog(AdditionDialog):
         if index:
             preset = presets()[index - 1]
             self.show_range(preset.spec)
-            self.show_flags(preset.flags, preset.listed)
-            self.flags_touched = True
+            self.flags.choose(preset.flags, preset.listed)
             self.update_forecast()
 
     def _on_typing(self) -> None:
@@ -95,20 +109,18 @@ class RangeDialog(AdditionDialog):
         self.update_forecast()
 
     def _follow_siblings(self) -> None:
-        """Until the user picks flags, a range that continues an existing one is made like it."""
+        """Where the user picks no flags, a range that continues an existing one is made like it."""
         snapshot = self.document.snapshot
         try:
-            sibling = None if self.flags_touched else sibling_of(snapshot, self.spec())
+            sibling = sibling_of(snapshot, spec := self.spec())
         except EditorError:
             return
-        if not self.flags_touched:
-            self.show_flags(
-                sibling.flags if sibling else {},
-                bool(sibling and sibling.special and sibling.content in snapshot.listed),
-            )
+        self.flags.suggest([sibling.flags if sibling else usual_flags(spec.name(0), lower_cases(snapshot))])
+        if not self.flags.chosen:
+            self.flags.listed.setChecked(bool(sibling and sibling.special and sibling.content in snapshot.listed))
 
     def addition(self) -> Callable[[], Addition]:
-        fields = range_fields(self.spec()) | asdict(self.placement()) | dict[str, Any](self.flags)
+        fields = range_fields(self.spec()) | asdict(self.placement()) | dict[str, Any](self.flags.shown)
         return lambda: AddRange(**fields)
 
 
@@ -150,15 +162,20 @@ class EditRangeDialog(RangeDialog):
     def _starting_range(self) -> Range:
         assert self._run.spec
         first = self._run.tokens[0]
-        self.show_flags(first.flags, first.content in self.document.snapshot.listed)
-        self._was_listed, self.flags_touched = self.listed.isChecked(), True
+        self._was_listed = first.content in self.document.snapshot.listed
+        self.flags.choose(first.flags, self._was_listed)
         return self._run.spec
+
+    def _continue_a_range(self, near: AddedToken | None) -> None:
+        """It has its range."""
 
     def _edit(self) -> EditRange:
         assert self._run.spec
         placement = self.placement()
         listed = True if placement.listed else False if self._was_listed else None
-        fields: dict[str, Any] = range_fields(self._run.spec) | range_fields(self.spec(), "new_") | dict(self.flags)
+        fields: dict[str, Any] = (
+            range_fields(self._run.spec) | range_fields(self.spec(), "new_") | dict(self.flags.shown)
+        )
         return EditRange(**fields, listed=listed, into=placement.into, first_id=placement.first_id)
 
     def forecaster(self) -> Callable[[], Forecast]:

@@ -13,8 +13,9 @@ from ...operations.removing import RemoveTokens, plan_removal
 from ...operations.renaming import ReplaceInNames
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
-from ..widgets.basics import Level, LineEdit, checkbox, label
+from ..widgets.basics import LineEdit, checkbox, label
 from ..widgets.dialog import Dialog
+from ..widgets.messages import Level
 from ..widgets.tables import RowsModel, TableView
 from ..widgets.text import ESCAPES_HELP
 

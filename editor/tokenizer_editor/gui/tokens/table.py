@@ -1,36 +1,16 @@
 """The added-token table paints its own rows. Cell by cell through the model, Qt takes three times as long."""
 
-from functools import cache
-from math import ceil
-
-from PySide6.QtCore import QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPaintEvent, QPen
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
 
 from ..widgets import theme
+from ..widgets.cells import paint_check_box
 from ..widgets.tables import SHOWN_CHARACTERS, TableView
 from .arrangement import CONTENT, FLAG_COLUMNS, ID, STATUS, TokenRow
-from .delegates import BOX, box_in
 from .model import HEADERS, TokenModel
 
 _MARGIN, _ICON = 3, 16
 _ALIGNED = int(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine)
-
-
-@cache
-def _check_box(is_on: bool, ink: int, edge: int, scale: float) -> QImage:
-    side = ceil((BOX + 1) * scale)
-    image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
-    image.setDevicePixelRatio(scale)
-    image.fill(Qt.GlobalColor.transparent)
-    with QPainter(image) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QColor.fromRgba(edge))
-        painter.drawRect(QRectF(0.5, 0.5, BOX, BOX))
-        if is_on:
-            painter.setPen(QPen(QColor.fromRgba(ink), 2))
-            painter.drawLine(3, 7, 6, 10)
-            painter.drawLine(6, 10, 11, 4)
-    return image
 
 
 class TokenTable(TableView[TokenRow]):
@@ -46,32 +26,30 @@ class TokenTable(TableView[TokenRow]):
         if first < 0:
             return
         columns = [(self.columnViewportPosition(index), self.columnWidth(index)) for index in range(len(HEADERS))]
+        shade = theme.colours()
         with QPainter(self.viewport()) as painter:
             for row in range(first, last + 1 if last >= 0 else len(self._model.rows)):
                 top, height = self.rowViewportPosition(row), self.rowHeight(row)
-                self._paint_row(painter, row, [QRect(left, top, width, height) for left, width in columns])
+                self._paint_row(painter, row, [QRect(left, top, width, height) for left, width in columns], shade)
 
-    def _paint_row(self, painter: QPainter, row: int, cells: list[QRect]) -> None:
-        model, palette, scale = self._model, self.palette(), self.devicePixelRatioF()
+    def _paint_row(self, painter: QPainter, row: int, cells: list[QRect], shade: theme.Colours) -> None:
+        model = self._model
         is_selected = self.selectionModel().isSelected(model.createIndex(row, ID))
         if is_selected or row % 2:
-            painter.fillRect(cells[0] | cells[-1], palette.highlight() if is_selected else palette.alternateBase())
-        ink = (palette.highlightedText() if is_selected else palette.text()).color()
-        shades = ink.rgba(), (ink if is_selected else palette.mid().color()).rgba()
+            painter.fillRect(cells[0] | cells[-1], QColor(shade.selection if is_selected else shade.alternate))
         if self.hasFocus() and (current := self.currentIndex()).row() == row:
-            painter.setPen(QPen(ink, 1, Qt.PenStyle.DotLine))
-            painter.drawRect(cells[current.column()].adjusted(1, 1, -2, -2))
-        painter.setPen(ink)
+            painter.setPen(QColor(shade.accent))
+            painter.drawRect(cells[current.column()].adjusted(0, 0, -1, -1))
         for column, cell in enumerate(cells):
             if column in FLAG_COLUMNS:
-                painter.drawImage(box_in(cell).topLeft(), _check_box(model.is_on(row, column), *shades, scale))
+                paint_check_box(painter, cell, model.is_on(row, column), shade)
                 continue
             area = cell.adjusted(_MARGIN, 0, -_MARGIN, 0)
             if column == STATUS and (name := model.severity(row)):
-                mode = QIcon.Mode.Selected if is_selected else QIcon.Mode.Normal
-                theme.icon(name).paint(painter, QRect(area.left(), area.top(), _ICON, area.height()), mode=mode)
+                theme.icon(name).paint(painter, QRect(area.left(), area.top(), _ICON, area.height()))
                 area.adjust(_ICON + 2 * _MARGIN, 0, 0, 0)
             if text := model.text(row, column)[:SHOWN_CHARACTERS]:
+                painter.setPen(QColor(shade.muted if column == ID else shade.text))
                 painter.setFont(self._mono if column in (ID, CONTENT) else self.font())
                 shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, area.width())
                 painter.drawText(area, _ALIGNED, shown)

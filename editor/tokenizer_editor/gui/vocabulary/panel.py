@@ -14,7 +14,8 @@ from ...operations.adding import AddTokens
 from ...operations.attaching import AttachVocabulary
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
-from ..widgets.basics import LineEdit, Message, button, column, label, row
+from ..widgets.basics import MARGIN, LineEdit, button, column, label, row
+from ..widgets.messages import Notice
 from ..widgets.page import JobPage
 from ..widgets.prompts import Prompt, ask_address
 from ..widgets.tables import RowsModel, TableView
@@ -64,9 +65,11 @@ class VocabularyPanel(JobPage):
         self._wanted: str | None = None
         self.search = LineEdit("Search the vocabulary", "Search by text or id")
         self.search.setClearButtonEnabled(True)
-        self.found, self.message = label(muted=True), Message()
+        self.found = label(muted=True)
         model = RowsModel[str](("id", "entry", "stands for", "kind"), self._cells, mono=(0, 1, 2))
         self.table = TableView("Base vocabulary", model, ("00000000", None, None, "added token  "))
+        self.message = Notice(self.table)
+        model.muted = (0,)
         self.promote = button(
             "Make added token", self._promote, "Always match the selected entries whole. They keep their ids."
         )
@@ -79,8 +82,7 @@ class VocabularyPanel(JobPage):
             column(
                 row(self.search, self.found, self.busy, self.promote, self.attach, grow=self.search),
                 self.table,
-                self.message,
-                margin=6,
+                margin=MARGIN,
             )
         )
         self.search.textChanged.connect(self.refresh)

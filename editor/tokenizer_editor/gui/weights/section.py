@@ -22,7 +22,8 @@ from ...weights.plan import Init, RowOptions
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets import theme
-from ..widgets.basics import STRETCH, Choice, Message, button, checkbox, column, holding, label, row
+from ..widgets.basics import STRETCH, Choice, button, checkbox, column, holding, label, row
+from ..widgets.messages import Message
 from ..widgets.tables import RowsModel, TableView
 from .starts import StartsModel, StartsTable
 

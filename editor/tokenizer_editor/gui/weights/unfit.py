@@ -3,7 +3,7 @@
 from ...following.planning import Need
 from ..live.document import LiveDocument
 from ..live.queue import Reply
-from ..widgets.basics import Message
+from ..widgets.messages import Message
 
 UNFIT = (
     "The weights are not restored, and no longer fit these files. Save with the model to make them fit: "

@@ -2,10 +2,10 @@
 
 import html
 from collections.abc import Callable, Iterable
-from typing import Any, Literal
+from typing import Literal
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -14,19 +14,21 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QLineEdit,
+    QMenu,
     QPushButton,
+    QSizePolicy,
+    QSplitter,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
 from ...model import limits
-from ...model.errors import CancelledError
-from ..live.queue import Reply
 from . import theme
 
-Level = Literal["error", "warning", "note"]
 STRETCH = None
+# Around a page, and between its parts.
+MARGIN, GAP = 8, 6
 EXPORT_KEY = "Ctrl+E"
 
 
@@ -59,6 +61,69 @@ def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButto
     widget.setToolTip(tooltip(tip))
     widget.clicked.connect(lambda: action())
     return widget
+
+
+def link(text: str, action: Callable[[], object], tip: str = "") -> QToolButton:
+    """A quiet button, for a bar or a notice."""
+    widget = QToolButton()
+    widget.setProperty("link", True)
+    widget.setText(text)
+    widget.setToolTip(tooltip(tip))
+    widget.setCursor(Qt.CursorShape.PointingHandCursor)
+    widget.clicked.connect(lambda: action())
+    return widget
+
+
+def menu_button(text: str, fill: Callable[[QMenu], object], tip: str = "") -> QPushButton:
+    """`fill` fills its menu each time that it opens."""
+    widget = button(text, lambda: None, tip)
+    widget.setProperty("menu", True)
+    widget.setMenu(menu := QMenu(widget))
+    menu.aboutToShow.connect(menu.clear)
+    menu.aboutToShow.connect(lambda: fill(menu))
+    return widget
+
+
+class IconButton(QToolButton):
+    def __init__(self, icon: str, name: str, action: Callable[[], object]) -> None:
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.clicked.connect(lambda: action())
+        self.show_as(icon, name)
+
+    def show_as(self, icon: str, name: str) -> None:
+        self._icon_name = icon
+        self.setIcon(theme.icon(icon))
+        self.setAccessibleName(name)
+        self.setToolTip(tooltip(name))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange and hasattr(self, "_icon_name"):
+            self.setIcon(theme.icon(self._icon_name))
+        super().changeEvent(event)
+
+
+class OneLine(QLabel):
+    """A line that takes the room that is left, and never asks for more. Its tooltip has the whole text."""
+
+    def __init__(self, text: str = "", muted: bool = True) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._is_muted = muted
+        self.setText(text)
+
+    def setText(self, text: str, level: Literal["warning"] | None = None) -> None:
+        self._is_warning = level is not None
+        super().setText(text.partition("\n")[0][:1000])
+        self.setToolTip(tooltip(text))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        shade, area = theme.colours(), self.contentsRect()
+        with QPainter(self) as painter:
+            painter.setPen(QColor(shade.warning if self._is_warning else shade.muted if self._is_muted else shade.text))
+            shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
+            painter.drawText(area, int(self.alignment()), shown)
 
 
 def checkbox(text: str, tip: str, checked: bool = False) -> QCheckBox:
@@ -99,6 +164,7 @@ class Choice(QComboBox):
 
 def _fill(layout: QBoxLayout, items: Iterable[QWidget | QLayout | None], margin: int, grow: QWidget | None) -> None:
     layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(GAP)
     for item in items:
         if item is STRETCH:
             layout.addStretch(1)
@@ -120,6 +186,22 @@ def column(*items: QWidget | QLayout | None, margin: int = 0, grow: QWidget | No
     return layout
 
 
+def flush(*items: QWidget | QLayout, grow: QWidget | None = None) -> QVBoxLayout:
+    """A column with no gaps."""
+    layout = column(*items, grow=grow)
+    layout.setSpacing(0)
+    return layout
+
+
+def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter:
+    """Each part with its first size."""
+    widget = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
+    for part, _ in parts:
+        widget.addWidget(part)
+    widget.setSizes([size for _, size in parts])
+    return widget
+
+
 def holding(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
@@ -138,48 +220,3 @@ def claims_export_key(event: QEvent) -> bool:
     if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
         return False
     return QKeySequence(event.keyCombination()) == QKeySequence(EXPORT_KEY)
-
-
-class Message(QWidget):
-    """A sentence with an icon for its level. Hidden while it has nothing to say."""
-
-    def __init__(self, closable: bool = False) -> None:
-        super().__init__()
-        self.level: Level = "note"
-        self._icon, self._text = QLabel(), label(wrap=True)
-        self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._text.setMinimumWidth(1)
-        self.setLayout(layout := row(self._icon, self._text, margin=6 if closable else 0, grow=self._text))
-        if closable:
-            self._close = QToolButton(autoRaise=True)
-            self._close.setAccessibleName("Dismiss")
-            self._close.clicked.connect(lambda: self.say(""))
-            layout.addWidget(self._close)
-            self.setAutoFillBackground(True)
-            self.setBackgroundRole(self.palette().ColorRole.Base)
-        self._closable = closable
-        self.hide()
-
-    def text(self) -> str:
-        return self._text.text()
-
-    def say(self, text: str, level: Level = "error") -> None:
-        self.level = level
-        self._text.setText(text if len(text) < 1500 else text[:1500] + "…")
-        self._paint_icons()
-        self.setVisible(bool(text))
-
-    def reply(self, done: Callable[[Any], object] | None = None) -> Reply[Any]:
-        """For a job whose refusal is to be shown here."""
-        self.say("")
-        return Reply(self, done, lambda error: self.say("" if isinstance(error, CancelledError) else str(error)))
-
-    def _paint_icons(self) -> None:
-        self._icon.setPixmap(theme.icon(self.level).pixmap(16, 16))
-        if self._closable:
-            self._close.setIcon(theme.icon("close"))
-
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange and self.text():
-            self._paint_icons()
-        super().changeEvent(event)

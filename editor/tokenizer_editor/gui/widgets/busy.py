@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from ..live.jobs import single_shot
-from .basics import button, row
+from .basics import link, row
 from .progress import PROGRESS_AFTER_MS
 
 BusyState = Literal["idle", "working", "stopped"]
@@ -30,8 +30,8 @@ class BusyBar(QWidget):
         self._late = single_shot(self, after_ms, self._appear)
         self.bar = QProgressBar(maximum=0, textVisible=False)
         self.bar.setAccessibleName("Progress")
-        self.bar.setFixedSize(48, 10)
-        self.button = button("Stop", self._on_click)
+        self.bar.setFixedSize(48, 6)
+        self.button = link("Stop", self._on_click)
         self.setLayout(row(self.bar, self.button))
         self.button.setVisible(stop is not None)
         self.hide()

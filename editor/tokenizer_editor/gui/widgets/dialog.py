@@ -5,15 +5,16 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLayout, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLayout, QPushButton, QWidget
 
 from ...model.cancel import Cancel
 from ...model.errors import CancelledError, EditorError
 from ...model.progress import Progress
 from ..live.jobs import LatestJob
 from ..live.queue import Job, JobQueue, Reply
-from .basics import Message, column, row
+from .basics import button, column, row
 from .busy import BusyBar
+from .messages import Message
 from .progress import ProgressShower
 
 T = TypeVar("T")
@@ -58,6 +59,11 @@ class Dialog(QDialog):
             self.resize(self.width(), layout.totalMinimumHeightForWidth(self.width()))
         if (overhang := self.frameGeometry().bottom() - self.screen().availableGeometry().bottom()) > 0:
             self.move(self.x(), max(self.y() - overhang, self.screen().availableGeometry().top()))
+
+    def add_button(self, text: str, action: Callable[[], object]) -> QPushButton:
+        """Beside OK. It leaves the dialog open."""
+        self.buttons.addButton(added := button(text, action), QDialogButtonBox.ButtonRole.ActionRole)
+        return added
 
     def set_body(self, *items: QWidget | QLayout | None, grow: QWidget | None = None) -> None:
         foot = row(self.busy, self.buttons, grow=self.buttons)

@@ -2,23 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import chain, islice
 
-from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ...model.errors import CancelledError, EditorError
-from ...model.escapes import escape
 from ...operations.base import Applied, Operation
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.queue import Reply
 from . import theme
-from .basics import LineEdit, Message, claims_undo_key
-from .text import ESCAPES_HELP
-
-_SUGGESTIONS = 200
+from .basics import claims_undo_key
+from .messages import Message
 
 
 class TextDraft(QObject):
@@ -33,11 +28,12 @@ class TextDraft(QObject):
         self,
         document: LiveDocument,
         widget: QWidget,
+        message: Message,
         stored: Callable[[Snapshot], str],
         operation: Callable[[str], Operation],
     ) -> None:
         super().__init__(widget)
-        self.widget, self.message = widget, Message()
+        self.widget, self.message = widget, message
         self._document, self._stored, self._operation = document, stored, operation
         self._shown = ""
         self._sent: str | None = None
@@ -71,6 +67,9 @@ class TextDraft(QObject):
     def commit(self) -> None:
         text, document = self.typed(), self._document
         is_known_refusal = text == self._refused and self._refused_in is document.snapshot and document.queue.is_idle
+        if text == self._shown and self._refused is not None:
+            self._refused = None
+            self.message.say("")
         if is_known_refusal or text == (self._shown if self._sent is None else self._sent):
             return
         self._sent = text
@@ -102,10 +101,11 @@ class LineDraft(TextDraft):
         self,
         document: LiveDocument,
         edit: QLineEdit,
+        message: Message,
         stored: Callable[[Snapshot], str],
         operation: Callable[[str], Operation],
     ) -> None:
-        super().__init__(document, edit, stored, operation)
+        super().__init__(document, edit, message, stored, operation)
         self.edit = edit
         edit.editingFinished.connect(self.commit)
         self._revert = revert = edit.addAction(theme.icon("undo"), QLineEdit.ActionPosition.TrailingPosition)
@@ -129,71 +129,3 @@ class LineDraft(TextDraft):
             self.edit.setText(text)
             self.edit.setCursorPosition(0)
         self._revert.setVisible(False)
-
-
-class TokenPicker(LineEdit):
-    """A token's name in escaped form, completed from the added tokens and then the base vocabulary."""
-
-    def __init__(self, name: str, placeholder: str, tip: str, document: LiveDocument) -> None:
-        super().__init__(name, placeholder, f"{tip}\n{ESCAPES_HELP}", mono=True)
-        self._document = document
-        self._names = QStringListModel(self)
-        self._completer = QCompleter(self._names, self)
-        self._completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
-        self._completer.setWidget(self)
-        if popup := self._completer.popup():
-            popup.installEventFilter(self)
-        self._completer.activated.connect(self._picked)
-        self.textEdited.connect(self._suggest)
-        self._browse = self.addAction(theme.icon("choose"), QLineEdit.ActionPosition.TrailingPosition)
-        self._browse.setText("Choose a token")
-        self._browse.triggered.connect(lambda: self._suggest(""))
-
-    def popup(self) -> QWidget | None:
-        return self._completer.popup()
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """The completer swallows a click on another box, and what is typed next would land in this one."""
-        if event.type() == QEvent.Type.MouseButtonPress and isinstance(event, QMouseEvent):
-            popup, place = self.popup(), event.globalPosition().toPoint()
-            clicked = self.window().childAt(self.window().mapFromGlobal(place))
-            if popup and not popup.geometry().contains(place) and clicked and clicked is not self:
-                popup.hide()
-                if clicked.focusPolicy() & Qt.FocusPolicy.ClickFocus or clicked.focusProxy():
-                    clicked.setFocus(Qt.FocusReason.MouseFocusReason)
-                return True
-        return False
-
-    def _suggest(self, typed: str) -> None:
-        snapshot, text = self._document.snapshot, typed.casefold().replace("␣", " ")
-        names = chain(snapshot.table.by_content, snapshot.base_ids if text else ())
-        found = dict.fromkeys(islice((name for name in names if text in name.casefold()), _SUGGESTIONS))
-        self._names.setStringList([escape(name) for name in found])
-        self.setFocus()
-        self._completer.complete()
-        if popup := self._completer.popup():
-            popup.setFont(self.font())
-            # Nothing is preselected: Enter must mean the name as typed.
-            popup.setCurrentIndex(self._names.index(-1))
-            popup.setVisible(bool(found))
-
-    def _picked(self, text: str) -> None:
-        self.setText(text)
-        self.editingFinished.emit()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        popup = self._completer.popup()
-        if popup and popup.isVisible() and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            if popup.currentIndex().isValid():
-                event.ignore()  # The completer takes it.
-                return
-            popup.hide()
-        if event.key() == Qt.Key.Key_Down:
-            self._suggest("")
-        else:
-            super().keyPressEvent(event)
-
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange and hasattr(self, "_browse"):
-            self._browse.setIcon(theme.icon("choose"))
-        super().changeEvent(event)

@@ -3,13 +3,10 @@
 from typing import Any
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFrame, QLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QWidget
 
-from ...model.errors import EditorError
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
-from ..live.queue import Reply
-from .basics import Message, column, holding
 from .busy import BusyBar
 from .tables import TableView
 
@@ -24,15 +21,6 @@ class Page(QWidget):
     def refresh(self) -> None:
         raise NotImplementedError
 
-    def reply_to(self, message: Message) -> Reply[Any]:
-        """For an edit made with a switch or a list, which goes back to what the document says if it is refused."""
-
-        def failed(error: EditorError) -> None:
-            self.refresh()
-            message.say(str(error))
-
-        return Reply(self, lambda _: self.refresh(), failed)
-
     def invalidate(self) -> None:
         self._stale = not self.isVisible()
         if not self._stale:
@@ -43,12 +31,6 @@ class Page(QWidget):
             self._stale = False
             self.refresh()
         super().showEvent(event)
-
-    def set_scrolling_layout(self, layout: QLayout) -> None:
-        self.scroller = QScrollArea(widgetResizable=True)
-        self.scroller.setFrameShape(QFrame.Shape.NoFrame)
-        self.scroller.setWidget(holding(layout))
-        self.setLayout(column(self.scroller))
 
 
 class JobPage(Page):

@@ -10,14 +10,15 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from ...model.cancel import Cancel
 from ...model.errors import RefusedError
 from ...model.progress import Progress
+from ...operations.placing import first_id_after_known, first_id_help
+from ...snapshot.snapshot import Snapshot
 from ...storage.hub_address import SCHEME, is_hub_address
 from ...storage.reading import Opened, open_address
 from ..live.document import with_tables
-from .basics import STRETCH, LineEdit, button, label, row
+from .basics import STRETCH, LineEdit, button, column, label, row
 from .dialog import Dialog
 
 T = TypeVar("T")
-FIRST_ID_HELP = "This config has no vocabulary, so the next free id is unknown. It is usually the vocabulary's size."
 
 
 class Prompt(Dialog):
@@ -46,7 +47,9 @@ class Prompt(Dialog):
         self._submit(self, self.input.text())
 
 
-def ask_text(parent: QWidget, title: str, question: str, read: Callable[[str], T], then: Callable[[T], object]) -> None:
+def ask_text(
+    parent: QWidget, title: str, question: str, read: Callable[[str], T], then: Callable[[T], object], text: str = ""
+) -> None:
     """`read` turns the text into the answer, or raises to say what is wrong with it."""
 
     def submit(prompt: Prompt, text: str) -> None:
@@ -54,13 +57,32 @@ def ask_text(parent: QWidget, title: str, question: str, read: Callable[[str], T
         prompt.finish()
         then(answer)
 
-    Prompt(parent, title, question, submit).open()
+    prompt = Prompt(parent, title, question, submit)
+    prompt.input.setText(text)
+    prompt.input.selectAll()
+    prompt.open()
 
 
 def parse_id(text: str) -> int:
     if not text.strip().isdecimal() or len(text) > 12:
         raise RefusedError("Type the first id, as a whole number.")
     return int(text)
+
+
+class FirstId(QWidget):
+    """The next free id, asked for only where there is no vocabulary to tell it."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__()
+        self.input, is_needed = LineEdit("First id", "required"), snapshot.vocabulary is None
+        self.input.setText(str(first_id_after_known(snapshot) or "") if is_needed else "")
+        hint = label(first_id_help(snapshot), wrap=True, muted=True)
+        self.setLayout(column(row(label("First id"), self.input), hint))
+        if not is_needed:
+            self.hide()
+
+    def value(self) -> int | None:
+        return parse_id(self.input.text()) if self.input.text() else None
 
 
 def hub_address(text: str) -> str:

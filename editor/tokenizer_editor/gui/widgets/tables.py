@@ -1,6 +1,6 @@
 """A table that stays quick at any size, and a model over a plain sequence."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import (
@@ -9,6 +9,7 @@ from PySide6.QtCore import (
     QItemSelectionModel,
     QModelIndex,
     QPersistentModelIndex,
+    QRect,
     Qt,
 )
 from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QRegion
@@ -29,7 +30,8 @@ BACKGROUND = int(Qt.ItemDataRole.BackgroundRole)
 FONT = int(Qt.ItemDataRole.FontRole)
 CHECK = int(Qt.ItemDataRole.CheckStateRole)
 ACCESSIBLE = int(Qt.ItemDataRole.AccessibleTextRole)
-_NEVER_SET = (int(Qt.ItemDataRole.ForegroundRole), int(Qt.ItemDataRole.TextAlignmentRole))
+FOREGROUND = int(Qt.ItemDataRole.ForegroundRole)
+_ALIGNMENT = int(Qt.ItemDataRole.TextAlignmentRole)
 HORIZONTAL = Qt.Orientation.Horizontal
 SHOWN_CHARACTERS = 400
 
@@ -49,6 +51,8 @@ class RowsModel(QAbstractTableModel, Generic[T]):
         self.rows: Sequence[T] = ()
         self.headers = list(headers)
         self.header_tips: dict[int, str] = {}
+        self.centred: Container[int] = ()
+        self.muted: Container[int] = ()
         self._cells, self._mono, self._icon, self._tint = cells, set(mono), icon, tint
         self._font = theme.monospace()
         self._last: tuple[int, Sequence[str]] = (-1, ())
@@ -61,6 +65,12 @@ class RowsModel(QAbstractTableModel, Generic[T]):
             return
         self.beginResetModel()
         self.rows, self._last = rows, (-1, ())
+        self.endResetModel()
+
+    def set_table(self, headers: Sequence[str], rows: Sequence[T]) -> None:
+        """With other columns than before."""
+        self.beginResetModel()
+        self.headers, self.rows, self._last = list(headers), rows, (-1, ())
         self.endResetModel()
 
     def set_headers(self, headers: Sequence[str]) -> None:
@@ -81,6 +91,8 @@ class RowsModel(QAbstractTableModel, Generic[T]):
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:
         if orientation != HORIZONTAL or not 0 <= section < len(self.headers):
             return None
+        if role == _ALIGNMENT and section in self.centred:
+            return int(Qt.AlignmentFlag.AlignCenter)
         if role == TOOLTIP:
             return tooltip(self.header_tips.get(section, "")) or None
         return self.headers[section] if role == DISPLAY else None
@@ -91,7 +103,7 @@ class RowsModel(QAbstractTableModel, Generic[T]):
         return self._last[1][column]
 
     def data(self, index: Index, role: int = DISPLAY) -> Any:
-        if role in _NEVER_SET or (row := index.row()) < 0:
+        if role == _ALIGNMENT or (row := index.row()) < 0:
             return None
         return self.cell_data(row, index.column(), role)
 
@@ -100,6 +112,8 @@ class RowsModel(QAbstractTableModel, Generic[T]):
             return self.text(row, column)[:SHOWN_CHARACTERS]
         if role == FONT:
             return self._font if column in self._mono else None
+        if role == FOREGROUND and column in self.muted:
+            return QColor(theme.colours().muted)
         if role == DECORATION and self._icon:
             name = self._icon(self.rows[row], column)
             return QIcon(theme.icon(name)) if name else None
@@ -142,6 +156,10 @@ class TableView(QTableView, Generic[T]):
                 header.setSectionResizeMode(index, QHeaderView.ResizeMode.Stretch)
             else:
                 header.resizeSection(index, metrics.horizontalAdvance(sample) + 18)
+
+    def current_cell(self) -> QRect:
+        """For a notice to keep clear of."""
+        return self.visualRect(self.currentIndex()).translated(self.viewport().pos())
 
     def selected(self) -> list[T]:
         """From the selection's ranges: selectedRows() visits every cell."""

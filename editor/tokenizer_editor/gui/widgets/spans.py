@@ -1,30 +1,45 @@
 """Which stretches of a text get which tint, and where Qt counts them to be."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from ..widgets import theme
-from ..widgets.text import Utf16
+from . import theme
+from .text import Utf16
 
-ADDED, DIFFERS = -1, -2
+ADDED, DIFFERS, LIT, TRAINED_ADDED = -1, -2, -3, -4
+# Two shades of each, for neighbours.
+PLAIN, TRAINED = (-5, -6), (-7, -8)
 
 
 class Spans(NamedTuple):
     """The stretches to tint. A long text has too many to make an object of each.
 
-    `tokens` are places in `offsets`, in the text's order. `looks` has, for each, a tint's number, ADDED or DIFFERS.
+    `tokens` are places in `offsets`, in the text's order. `looks` has, for each, a tint's number or a look.
+    Those in `boxed` get a frame.
     """
 
     offsets: Sequence[Sequence[int]] = ()
     tokens: Sequence[int] = ()
     looks: Sequence[int] = ()
+    boxed: Container[int] = ()
 
 
 def next_tint(token_id: int, previous: int) -> int:
     """It follows the id and not the place, so an edit recolours only the tokens that it changes."""
     tints = len(theme.LIGHT.tints)
     return (token_id + (token_id % tints == previous)) % tints
+
+
+def fills(shade: theme.Colours) -> dict[int, str]:
+    return {
+        **dict(enumerate(shade.tints)),
+        **dict(zip((*PLAIN, *TRAINED), (*shade.plain_tints, *shade.trained_tints), strict=True)),
+        ADDED: shade.added_tint,
+        DIFFERS: shade.difference_tint,
+        LIT: shade.hover_tint,
+        TRAINED_ADDED: shade.trained_tints[1],
+    }
 
 
 class PlacedSpans:
@@ -56,7 +71,7 @@ class PlacedSpans:
 
     def between(self, start: int, end: int) -> Iterator[tuple[int, int, int, int]]:
         """Token, look, start and end of each span's part in a range."""
-        _, tokens, looks = self._spans
+        tokens, looks = self._spans.tokens, self._spans.looks
         first = bisect_left(tokens, start + 1, key=self._end_of)
         for index in range(first, bisect_left(tokens, end, first, key=self._start_of)):
             token = tokens[index]

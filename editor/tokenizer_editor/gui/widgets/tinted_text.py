@@ -3,23 +3,23 @@
 from collections.abc import Iterator
 
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QPlainTextEdit
 
 from ...model import limits
-from ..widgets import theme
-from ..widgets.basics import claims_export_key
-from ..widgets.text import Utf16, plain_text
-from .spans import ADDED, DIFFERS, PlacedSpans, Spans
+from . import theme
+from .basics import claims_export_key
+from .spans import ADDED, DIFFERS, LIT, TRAINED_ADDED, PlacedSpans, Spans, fills
+from .text import Utf16, plain_text
 from .text_lines import lines_between
 
-_LIT = -3
+_UNDERLINED = (ADDED, TRAINED_ADDED, DIFFERS, LIT)
 
 
 def _underline(painter: QPainter, box: QRect, look: int) -> None:
     """So that colour is not the only sign."""
     left, right, floor = box.left(), box.right(), box.bottom()
-    if look == ADDED:
+    if look in (ADDED, TRAINED_ADDED):
         painter.drawLine(left, floor - 1, right, floor - 1)
     elif look == DIFFERS:
         painter.drawPoints([QPoint(x, floor - abs(x % 4 - 2)) for x in range(left, right + 1)])
@@ -55,11 +55,13 @@ class TintedText(QPlainTextEdit):
 
     def show_text(self, text: str) -> None:
         if text != self.text():
+            position = self.verticalScrollBar().value()
             self.setPlainText(text)
+            self.verticalScrollBar().setValue(position)
 
     def set_spans(self, spans: Spans, units: Utf16) -> None:
         self._spans = PlacedSpans(spans, units, self.document().characterCount() - 1)
-        self._tinted_text = self.text()
+        self._boxed, self._tinted_text = spans.boxed, self.text()
         self._highlighted: int | None = None
         self.viewport().update()
 
@@ -78,20 +80,23 @@ class TintedText(QPlainTextEdit):
         for line in lines_between(self, top, bottom):
             for token, look, start, end in self._spans.between(line.start, line.end):
                 for box in line.boxes(start, end):
-                    yield token, _LIT if token == self._highlighted else look, box
+                    yield token, LIT if token == self._highlighted else look, box
 
     def paintEvent(self, event: QPaintEvent) -> None:
         shade = theme.colours()
-        marked = {ADDED: shade.added_tint, DIFFERS: shade.difference_tint, _LIT: shade.hover_tint}
-        colours = {look: QColor(name) for look, name in (*enumerate(shade.tints), *marked.items())}
+        colours = {look: QColor(name) for look, name in fills(shade).items()}
         # The pieces of one character share its box, so the lit one goes on top.
-        boxes = sorted(self._boxes(event.rect().top(), event.rect().bottom()), key=lambda each: each[1] == _LIT)
+        boxes = sorted(self._boxes(event.rect().top(), event.rect().bottom()), key=lambda each: each[1] == LIT)
         with QPainter(self.viewport()) as painter:
             painter.setPen(self.palette().text().color())
             for _, look, box in boxes:
                 painter.fillRect(box, colours[look])
-                if look in marked:
+                if look in _UNDERLINED:
                     _underline(painter, box, look)
+            painter.setPen(QPen(QColor(shade.error), 2))
+            for token, _, box in boxes:
+                if token in self._boxed:
+                    painter.drawRect(box.adjusted(0, 1, 0, -1))
         super().paintEvent(event)
 
     def token_at(self, point: QPoint) -> int | None:
@@ -103,8 +108,8 @@ class TintedText(QPlainTextEdit):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
-        # A plain click in editable text only places the caret.
-        asks = self.isReadOnly() or event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        # A plain click only places the caret.
+        asks = event.modifiers() & Qt.KeyboardModifier.ControlModifier
         if (
             asks
             and not self.textCursor().hasSelection()

@@ -10,7 +10,7 @@ from PySide6.QtCore import QPointF, QRect, Qt
 from PySide6.QtGui import QTextBlock, QTextCursor, QTextLine
 from PySide6.QtWidgets import QPlainTextEdit
 
-from ..widgets.text import Utf16
+from .text import Utf16
 
 # Qt has no glyph for a tab, nor for the whitespace at which it breaks a line.
 _BLANKS = re.compile(r"\t|[^\S\xa0]+\Z")

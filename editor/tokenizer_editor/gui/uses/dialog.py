@@ -1,8 +1,9 @@
 """Every place that names one token."""
 
+from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QAbstractItemView, QWidget
 
 from ...model.escapes import count, quote, visible
 from ...model.references import Use
@@ -14,17 +15,26 @@ from ..widgets.tables import RowsModel, TableView
 
 
 class UsesDialog(Dialog):
-    def __init__(self, parent: QWidget, snapshot: Snapshot, content: str) -> None:
+    def __init__(self, parent: QWidget, snapshot: Snapshot, content: str, go_to: Callable[[Use], object]) -> None:
         super().__init__(parent, "Uses", None, 760, 400)
         self._subject = f"{quote(content)}, id {snapshot.id_of(content)},"
         self.summary = label("Looking…", wrap=True)
         model = RowsModel[Use](("file", "key", "what it does"), lambda use: (use.file, visible(use.key), use.effect))
         self.table = TableView("Uses", model, ("video_preprocessor_config.json", None, "has a copy that is ignored"))
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self._go_to, self.go = go_to, self.add_button("Go to", self._go)
+        self.table.doubleClicked.connect(self._go)
         self.set_body(self.summary, self.table, grow=self.table)
         self.forecasts.submit(partial(find_uses, snapshot, content), self._show, self.message.say)
 
+    def _go(self) -> None:
+        if use := self.table.current():
+            self.finish()
+            self._go_to(use)
+
     def _show(self, uses: list[Use]) -> None:
         self.table.show_rows(uses)
+        self.table.select_rows([0] if uses else [])
         self.summary.setText(f"{self._subject} is in {count(len(uses), 'place')}.")
         if obstacle := next((use.obstacle for use in uses if use.obstacle), None):
             self.message.say(f"It cannot be renamed: {obstacle}", "warning")

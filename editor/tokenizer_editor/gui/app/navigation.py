@@ -1,0 +1,147 @@
+"""How the parts of a workspace lead to each other."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QAbstractScrollArea, QWidget
+
+from ...checks.problem import Problem
+from ...formats.processor_files import ProcessorFile
+from ...formats.templates import KEY as TEMPLATE_KEY
+from ...model.references import Use
+from ...model.roles import is_role_key
+from ...operations.roles import FRAME_SETTINGS
+from ...operations.uses import Place
+from ...snapshot.id_space import Stretch
+from ...snapshot.templates import TemplateChoice, template_choices
+from ...storage.reading import Opened
+
+if TYPE_CHECKING:
+    from .workspace import Workspace
+
+
+class Navigation:
+    def __init__(self, workspace: "Workspace") -> None:
+        self._in = workspace
+
+    def _show(self, page: QWidget) -> None:
+        self._in.tabs.show_page(page)
+        self._in.arrangement.show_tabs()
+
+    def to_page(self, index: int) -> None:
+        """By its place among the tabs and then the panes."""
+        tabs = self._in.tabs
+        if index < tabs.bar.count():
+            self._in.arrangement.show_tabs()
+        else:
+            tabs, index = self._in.panes, index - tabs.bar.count()
+            self._in.arrangement.show_panes()
+        tabs.bar.setCurrentIndex(index)
+        # Its table, its editor or its list of settings.
+        next(each for each in tabs.current.findChildren(QAbstractScrollArea) if each.isVisible()).setFocus()
+
+    def to_preview(self) -> None:
+        self._in.arrangement.show_preview()
+        self._in.preview.focus_input()
+
+    def to_search(self) -> None:
+        """That of the tab in use, if it has one."""
+        workspace, page = self._in, self._in.tabs.current
+        self._show(page if page in (workspace.chat, workspace.files, workspace.vocabulary) else workspace.tokens)
+        if page is workspace.chat:
+            workspace.chat.template.finder.begin()
+        elif page is workspace.files:
+            workspace.files.search.begin()
+        else:
+            box = workspace.vocabulary.search if page is workspace.vocabulary else workspace.tokens.filter
+            box.setFocus()
+            box.selectAll()
+
+    def to_replacing(self) -> None:
+        if self._in.tabs.current is self._in.chat:
+            self.to_search()
+        else:
+            self._in.token_actions.find_and_replace()
+
+    def to_starters(self) -> None:
+        self._show(self._in.chat)
+        self._in.chat.template.starter.click()
+
+    def to_tokens(self, contents: list[str]) -> None:
+        self._show(self._in.tokens)
+        self._in.tokens.reveal(contents)
+
+    def to_id(self, token_id: int | None) -> None:
+        snapshot = self._in.document.snapshot
+        if token_id is None or (name := snapshot.name_of(token_id)) is None:
+            return
+        if name in snapshot.table.by_content:
+            self.to_tokens([name])
+        else:
+            self._show(self._in.vocabulary)
+            self._in.vocabulary.reveal(name)
+
+    def to_stretch(self, stretch: Stretch) -> None:
+        snapshot = self._in.document.snapshot
+        if added := [token.content for token in snapshot.table.tokens if stretch.start <= token.id < stretch.end]:
+            self.to_tokens(added)
+        elif snapshot.name_of(stretch.start) is not None:
+            self.to_id(stretch.start)
+        else:
+            self._in.banner.say(stretch.explain(), "note")
+
+    def to_comparison(self, other: Opened) -> None:
+        self._show(self._in.compare)
+        self._in.compare.compare_with(other)
+
+    def to_refused(self, widget: QWidget) -> None:
+        pages = self._in.tabs.pages
+        for page in map(pages.widget, range(pages.count())):
+            if page and page.isAncestorOf(widget):
+                self._show(page)
+        self._in.banner.say("An entry here is not valid. Correct it, or press Escape in it to revert.")
+
+    def to_use(self, token: str, use: Use) -> None:
+        place, workspace = Place.of(use), self._in
+        if place.kind == "template":
+            self._to_template(place.name, use.file, token)
+        elif place.kind == "file" or workspace.tabs.current is workspace.roles:
+            self._to_file(use.file, use.key, token)
+        elif place.kind == "role":
+            self._to_role(place.name)
+        else:
+            self._show(workspace.roles)
+            workspace.roles.reveal(lambda row: row.content == token and (place.kind == "stop" or row.kind == "listed"))
+
+    def to_problem(self, problem: Problem) -> None:
+        snapshot, key = self._in.document.snapshot, problem.setting
+        if key == TEMPLATE_KEY:
+            name = problem.key.name if isinstance(problem.key, TemplateChoice) else TemplateChoice().name
+            self._to_template(name, problem.file, next(iter(problem.tokens), None))
+        elif added := [name for name in problem.tokens if name in snapshot.table.by_content]:
+            self.to_tokens(added)
+        elif key and (is_role_key(key) or key in FRAME_SETTINGS):
+            self._to_role(FRAME_SETTINGS[key][1] if key in FRAME_SETTINGS else key)
+        elif key:
+            self._show(self._in.settings)
+            self._in.settings.focus_setting(key)
+        elif ids := snapshot.ids_of(problem.tokens[:1]):
+            self.to_id(ids[0])
+        else:
+            self._to_file(problem.file, "", next(iter(problem.tokens), ""))
+
+    def _to_role(self, role: str) -> None:
+        self._show(self._in.roles)
+        self._in.roles.reveal(lambda row: row.role == role)
+
+    def _to_template(self, name: str, file: str, text: str | None) -> None:
+        snapshot = self._in.document.snapshot
+        is_apart = snapshot.file(file, ProcessorFile) and TemplateChoice(name, True) in template_choices(snapshot)
+        self._show(self._in.chat)
+        self._in.chat.reveal(TemplateChoice(name, bool(is_apart)), text)
+
+    def _to_file(self, file: str, key: str, token: str) -> None:
+        if file in self._in.document.snapshot.files:
+            self._show(self._in.files)
+            self._in.files.reveal(file, key, token)
+        else:
+            self._in.banner.say(f"The editor shows no text for {file}.", "note")

@@ -1,0 +1,106 @@
+"""Working out what the workbench shows, off the window's thread."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...encoding.chat import Chat, TemplateStoppedError, encode_chat, stopping_places
+from ...encoding.loaders import Loaders
+from ...formats.conversations import read_conversations
+from ...formats.model_config import ModelConfigFile
+from ...model.cancel import Cancel
+from ...model.conversation import PROMPT, Conversation
+from ...model.escapes import count, quote_some
+from ...model.roles import is_role_key
+from ...model.template import variable_names
+from ...operations.stopping import stop_ids
+from ...snapshot.snapshot import Snapshot
+from ..widgets.spans import ADDED, PLAIN, TRAINED, TRAINED_ADDED, Spans
+
+# The conversation's text, or a control of its own, gives these.
+_NOT_OPTIONS = ("messages", "tools", "documents", PROMPT)
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    """`variables` win over the conversation's own, and None unsets one."""
+
+    snapshot: Snapshot
+    loaders: Loaders
+    template: str
+    text: str
+    record: int
+    variables: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ChatResult:
+    """`options` are the template's own variables. `stops` is as `stopping_places` gives it."""
+
+    request: ChatRequest
+    records: int
+    conversation: Conversation
+    options: Sequence[str]
+    chat: Chat | None = None
+    failure: TemplateStoppedError | None = None
+    stops: Mapping[int, int | None] = field(default_factory=dict)
+    spans: Spans = field(default_factory=Spans)
+
+    @property
+    def training(self) -> str:
+        assert self.chat
+        if (mask := self.chat.assistant_mask) is not None:
+            return f"{sum(mask):,} trained on, as the assistant mask has it."
+        if not self.conversation.assistant_turns:
+            return "No answer to train on."
+        return "No assistant mask: no {% generation %} block marks the answers."
+
+    @property
+    def runs_on(self) -> bool:
+        """Only a last answer is written as a model would generate it."""
+        return self.stops.get(len(self.conversation.messages) - 1, 0) is None
+
+    @property
+    def stopping(self) -> str:
+        assert self.chat
+        snapshot = self.request.snapshot
+        names = quote_some(filter(None, map(snapshot.name_of, stop_ids(snapshot))))
+        basis = "" if snapshot.files_of(ModelConfigFile) else ", going by the eos token"
+        found = [self.chat.tokens[place] for place in self.stops.values() if place is not None]
+        if not names:
+            return "No stop token is known here."
+        if self.runs_on:
+            advice = "Tick “stops” for the end of a turn under Special tokens."
+            return f"The last answer runs on{basis}: only {names} would stop it.\n{advice}"
+        where = f" in {len(found)} of {count(len(self.stops), 'answer')}" if len(found) < len(self.stops) else ""
+        return f"Generation stops at {quote_some(dict.fromkeys(found)) or names}{where}{basis}."
+
+
+def _spans(chat: Chat, snapshot: Snapshot, stops: Mapping[int, int | None]) -> Spans:
+    tokens, looks, added = [], [], snapshot.table.by_id
+    for place, (token_id, (start, end)) in enumerate(zip(chat.ids, chat.encoding.offsets, strict=True)):
+        is_trained = bool(chat.assistant_mask and chat.assistant_mask[place])
+        if end > start and (token_id is not None or is_trained):
+            tokens.append(place)
+            whole, shades = (TRAINED_ADDED, TRAINED) if is_trained else (ADDED, PLAIN)
+            looks.append(whole if token_id in added else shades[place % 2])
+    return Spans(chat.encoding.offsets, tokens, looks, {place for place in stops.values() if place is not None})
+
+
+def work_out(request: ChatRequest, cancel: Cancel) -> ChatResult:
+    snapshot, loaders, template = request.snapshot, request.loaders, request.template
+    records = read_conversations("The conversation", request.text)
+    own = records[min(request.record, len(records) - 1)]
+    # A conversation that awaits an answer gets the prompt for one.
+    awaits = own.messages[-1]["role"] != "assistant" and not own.variables.get("continue_final_message")
+    given = {PROMPT: awaits, **own.variables, **request.variables}
+    conversation = Conversation(own.messages, {key: value for key, value in given.items() if value is not None})
+    options = [name for name in variable_names(template) if name not in _NOT_OPTIONS and not is_role_key(name)]
+    if not template:
+        return ChatResult(request, len(records), conversation, options)
+    try:
+        chat = encode_chat(loaders, loaders.working, snapshot, template, conversation, cancel)
+    except TemplateStoppedError as failure:
+        return ChatResult(request, len(records), conversation, options, failure=failure)
+    stops = stopping_places(loaders.renderer, snapshot, template, conversation, chat, set(stop_ids(snapshot)), cancel)
+    return ChatResult(request, len(records), conversation, options, chat, None, stops, _spans(chat, snapshot, stops))

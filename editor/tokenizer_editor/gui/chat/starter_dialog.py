@@ -1,0 +1,112 @@
+"""Starting a chat template from a usual format."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QAbstractItemView, QWidget
+
+from ...model.errors import EditorError
+from ...model.escapes import count, quote, visible
+from ...operations.roles import adds_token
+from ...operations.starters import STARTERS, UseStarter
+from ...operations.stopping import stop_ids
+from ...snapshot.snapshot import Snapshot
+from ..live.document import LiveDocument
+from ..widgets.basics import checkbox, column, label, row
+from ..widgets.dialog import Dialog
+from ..widgets.prompts import FirstId
+from ..widgets.tables import RowsModel, TableView
+
+
+class _Forecast(NamedTuple):
+    rows: Sequence[tuple[str, str, str]]
+    summary: str
+
+
+def _forecast(before: Snapshot, operation: UseStarter) -> _Forecast:
+    after, starter = operation.apply(before).snapshot, STARTERS[operation.format]
+    rows = []
+    for name in starter.tokens:
+        token = after.table.by_content[name]
+        fate = (
+            "already there"
+            if name in before.table.by_content
+            else "new, special"
+            if token.special
+            else "new, kept in decoding"
+        )
+        rows.append((str(token.id), visible(name), fate))
+    new = sum(name not in before.table.by_content for name in starter.tokens)
+    does = f"It {'replaces' if before.templates.get(operation.name) else 'writes'} the template"
+    sentences = [f"{does} and adds {count(new, 'token')}." if new else f"{does}, and needs no new token."]
+    if stops := [after.name_of(each) or "" for each in stop_ids(after) if each not in stop_ids(before)]:
+        as_eos = (
+            ", which becomes the eos token" if after.roles.get("eos_token") != before.roles.get("eos_token") else ""
+        )
+        sentences.append(f"Generation will stop at {quote(stops[0])}{as_eos}.")
+    if (have := before.embedding_rows) and after.size > max(have, before.size):
+        sentences.append(f"The model has {have:,} embedding rows and will need {after.size:,}.")
+    return _Forecast(rows, " ".join([*sentences, "A model follows a new format only once it is tuned on it."]))
+
+
+class StarterDialog(Dialog):
+    def __init__(self, parent: QWidget, document: LiveDocument, name: str) -> None:
+        super().__init__(parent, "Start from a format", "Use this format", 760, 420)
+        self._document, self._name = document, name
+        self.formats = TableView("Formats", RowsModel[str](("format",), lambda key: (STARTERS[key].title,)), (None,))
+        self.formats.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.formats.setFixedWidth(self.fontMetrics().horizontalAdvance("ChatML with reasoning") + 40)
+        self.formats.show_rows(list(STARTERS))
+        model = RowsModel[tuple[str, str, str]](("id", "token", "result"), tuple, mono=(0, 1))
+        self.table = TableView("Its tokens", model, ("000000", None, "new, kept in decoding"))
+        self.about, self.summary, self.first_id = label(wrap=True), label(wrap=True), FirstId(document.snapshot)
+        self.moves_bos = checkbox(
+            "Stop adding bos to every text, since the template writes it",
+            "Otherwise rendering a chat and then encoding it gives bos twice.",
+            True,
+        )
+        right = column(self.about, self.table, self.moves_bos, self.first_id, grow=self.table)
+        self.set_body(row(self.formats, right), self.summary)
+        if not adds_token(document.snapshot, "add_bos_token"):
+            self.moves_bos.hide()
+        for signal in (
+            self.formats.selectionModel().selectionChanged,
+            self.moves_bos.clicked,
+            self.first_id.input.textChanged,
+        ):
+            signal.connect(self._update)
+        # The format whose tokens are there already is the likeliest.
+        known = [sum(name in document.snapshot.table.by_content for name in each.tokens) for each in STARTERS.values()]
+        self.formats.select_rows([known.index(max(known))])
+        self.formats.setFocus()
+
+    def _operation(self) -> UseStarter:
+        chosen = self.formats.source.rows[self.formats.currentIndex().row()]
+        return UseStarter(
+            format=chosen, name=self._name, keep_bos=not self.moves_bos.isChecked(), first_id=self.first_id.value()
+        )
+
+    def _update(self) -> None:
+        self.ok.setEnabled(True)
+        try:
+            operation = self._operation()
+        except EditorError as error:
+            self.forecasts.drop()
+            self._refuse(str(error))
+            return
+        self.about.setText(f"{STARTERS[operation.format].summary} Answers are marked for the assistant mask.")
+        self.forecasts.submit(partial(_forecast, self._document.snapshot, operation), self._show, self._refuse)
+
+    def _show(self, forecast: _Forecast) -> None:
+        self.table.show_rows(forecast.rows)
+        self.summary.setText(forecast.summary)
+        self.message.say("")
+
+    def _refuse(self, reason: str) -> None:
+        self._show(_Forecast((), ""))
+        self.message.say(reason)
+        self.ok.setEnabled(False)
+
+    def apply(self) -> None:
+        self._document.apply(self._operation(), self.reply())

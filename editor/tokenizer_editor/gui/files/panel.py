@@ -1,0 +1,201 @@
+"""The Files tab: each file's text as a save would write it."""
+
+from bisect import bisect_left
+from functools import partial
+from typing import NamedTuple
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QAction, QColor, QFontMetrics, QKeySequence, QPainter, QTextLayout
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from ...compare.file_diffs import changed_files
+from ...formats import names
+from ...formats.base import File
+from ...model.escapes import size_text
+from ...model.values import consecutive
+from ...snapshot.snapshot import Snapshot
+from ..live.document import LiveDocument
+from ..live.jobs import LatestJob
+from ..widgets import theme
+from ..widgets.basics import MARGIN, OneLine, button, column, holding, row, splitter
+from ..widgets.page import JobPage
+from ..widgets.search_bar import SearchBar
+from ..widgets.syntax import inked_lines, style_of
+from ..widgets.tables import Index, RowsModel, TableView
+from ..widgets.text import Utf16
+from .listing import ROW_CHARACTERS, Listing, listing_of
+
+
+class _Entry(NamedTuple):
+    file: File
+    size: int
+    is_changed: bool
+
+
+def _entries(saved: Snapshot, snapshot: Snapshot) -> list[_Entry]:
+    changed = changed_files(saved, snapshot)
+    return [_Entry(file, len(file.data), name in changed) for name, file in sorted(snapshot.files.items())]
+
+
+class _LineDelegate(QStyledItemDelegate):
+    """Colours a row of JSON, and marks what is sought."""
+
+    def __init__(self, panel: "FilesPanel") -> None:
+        super().__init__(panel)
+        self._panel = panel
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        listing, shade, sought = self._panel.listing, theme.colours(), self._panel.search.input.text()
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(option.rect, QColor(shade.selection))
+        if listing is None:
+            return
+        text, row = listing.row_text(index.row()), index.row()
+        # A row that goes on from another may begin inside a string.
+        is_json = listing.file.name.endswith(".json") and listing.number(row) and len(text) < ROW_CHARACTERS
+        layout, units, ranges = QTextLayout(text, theme.monospace()), Utf16(text), []
+        for start, end, ink in inked_lines("json" if is_json else None, text, [sought])[0]:
+            ranges.append(each := QTextLayout.FormatRange())
+            each.start, each.length, each.format = (
+                units.of(start),
+                units.of(end) - units.of(start),
+                style_of(ink, shade),
+            )
+        layout.setFormats(ranges)
+        layout.beginLayout()
+        line = layout.createLine()
+        layout.endLayout()
+        painter.setPen(QColor(shade.text))
+        layout.draw(
+            painter,
+            QPointF(option.rect.left() + 4, option.rect.center().y() + 1 - line.height() / 2),
+            [],
+            QRectF(option.rect),
+        )
+
+
+class FilesPanel(JobPage):
+    def __init__(self, document: LiveDocument) -> None:
+        super().__init__(document)
+        self.listing: Listing | None = None
+        self._name = names.CONFIG
+        # The key and the token to go to, once the file is listed.
+        self._wanted: tuple[str, str] | None = None
+        self._matches: list[int] = []
+        self._match = 0
+        self._reading, self._searching = LatestJob(self), LatestJob(self)
+        model = RowsModel[_Entry](
+            ("file", "size"), lambda each: (each.file.name + " •" * each.is_changed, size_text(each.size))
+        )
+        self.table = TableView("Files", model, (None, "000 bytes"), "Reading…")
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.lines = TableView(
+            "The file's text", RowsModel[int](("line", "text"), self._cells, mono=(0, 1)), ("0000000", "")
+        )
+        self._set_up_lines()
+        self.search, self.state = SearchBar("Search the file"), OneLine()
+        self.copy = button("Copy the file", self._copy_file, "Ctrl+C copies the selected lines.")
+        right = column(
+            row(self.search, self.busy, self.copy, grow=self.search),
+            self.lines,
+            self.state,
+            margin=MARGIN,
+            grow=self.lines,
+        )
+        parts = (holding(column(self.table, margin=MARGIN)), 280), (holding(right), 1000)
+        self.setLayout(column(splitter(Qt.Orientation.Horizontal, *parts)))
+        self.table.selectionModel().selectionChanged.connect(self._on_choice)
+        self.search.input.textChanged.connect(self._search)
+        self.search.stepped.connect(self._step)
+
+    def _set_up_lines(self) -> None:
+        lines, metrics = self.lines, QFontMetrics(theme.monospace())
+        lines.horizontalHeader().hide()
+        lines.horizontalHeader().setStretchLastSection(True)
+        lines.horizontalHeader().setMinimumSectionSize(8)
+        lines.setColumnWidth(1, metrics.horizontalAdvance("0" * ROW_CHARACTERS) + 8)
+        lines.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        lines.setAlternatingRowColors(False)
+        lines.verticalHeader().setDefaultSectionSize(metrics.height() + 2)
+        lines.setItemDelegateForColumn(1, _LineDelegate(self))
+        lines.source.muted = (0,)
+        lines.addAction(
+            copy := QAction("Copy the selected lines", lines, shortcutContext=Qt.ShortcutContext.WidgetShortcut)
+        )
+        copy.setShortcut(QKeySequence.StandardKey.Copy)
+        copy.triggered.connect(self._copy_lines)
+        lines.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+
+    def _cells(self, row: int) -> tuple[str, str]:
+        return (self.listing.number(row), self.listing.row_text(row)) if self.listing else ("", "")
+
+    def reveal(self, file: str, key: str = "", token: str = "") -> None:
+        self._name, self._wanted = file, (key, token)
+        self.refresh()
+        self.lines.setFocus()
+
+    def refresh(self) -> None:
+        self.jobs.submit(partial(_entries, self.document.saved, self.document.snapshot), self._show_entries)
+
+    def _show_entries(self, entries: list[_Entry]) -> None:
+        name = self._name
+        self.table.show_rows(entries)
+        self.table.select_rows([next((place for place, each in enumerate(entries) if each.file.name == name), 0)])
+        self._on_choice()
+
+    def _on_choice(self) -> None:
+        if (entry := self.table.current()) is None:
+            return
+        self._name = entry.file.name
+        self.state.setText(
+            "With your unsaved edits, as a save would write it." if entry.is_changed else "No edit has changed it."
+        )
+        if self.listing and self.listing.file is entry.file:
+            self._reading.drop()
+            self._show_listing(self.listing)
+        else:
+            self.copy.setEnabled(False)
+            self._reading.submit(partial(listing_of, entry.file), self._show_listing)
+
+    def _show_listing(self, listing: Listing) -> None:
+        if self.listing is None or listing.file.name != self.listing.file.name:
+            self.lines.clearSelection()
+            self.lines.scrollToTop()
+        self.listing, wanted, self._wanted = listing, self._wanted, None
+        self.lines.empty_text = (
+            "A binary SentencePiece model. The Vocabulary tab has its entries." if listing.file.data else "It is empty."
+        )
+        self.lines.show_rows(range(len(listing.starts)))
+        self.copy.setEnabled(bool(listing.text))
+        if wanted and listing.text:
+            self.search.input.clear()
+            self.lines.select_rows([listing.row_at(listing.place_of(*wanted))])
+        self._search()
+
+    def _search(self) -> None:
+        if self.listing:
+            self._searching.submit(partial(self.listing.matches, self.search.input.text()), self._show_matches)
+
+    def _show_matches(self, matches: list[int]) -> None:
+        current = self.lines.current()
+        self._matches = matches
+        self._match = bisect_left(matches, self.listing.starts[current]) if self.listing and current else 0
+        self.lines.viewport().update()
+        self._step(0)
+
+    def _step(self, by: int) -> None:
+        if self._matches and self.listing:
+            self._match = (self._match + by) % len(self._matches)
+            self.lines.select_rows([self.listing.row_at(self._matches[self._match])])
+        self.search.show_count(self._match, len(self._matches))
+
+    def _copy_file(self) -> None:
+        if self.listing:
+            QApplication.clipboard().setText(self.listing.text)
+            self.state.setText(f"Copied {self.listing.file.name}.")
+
+    def _copy_lines(self) -> None:
+        if listing := self.listing:
+            QApplication.clipboard().setText(
+                "".join(listing.between(first, end - 1) for first, end in consecutive(self.lines.selected()))
+            )

@@ -1,0 +1,87 @@
+"""One problem in full: what will go wrong, and what its fix would change."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from PySide6.QtCore import QEvent
+from PySide6.QtGui import QColor, QFont, QTextBlockFormat, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QTextEdit
+
+from ...checks.problem import Fix, Problem
+from ...snapshot.snapshot import Snapshot
+from ..widgets import theme
+from .diffs import FileChange, diff_style, file_changes
+
+_MOST_LINES = 40
+
+
+class FixPreview(NamedTuple):
+    """`remark` stands where there is no diff."""
+
+    changes: Sequence[FileChange] = ()
+    remark: str = ""
+
+
+def preview_of(fix: Fix, snapshot: Snapshot) -> FixPreview:
+    changes = file_changes(snapshot, fix.operation.apply(snapshot).snapshot)
+    return FixPreview(changes, "It takes effect when you save or export with the model." if fix.needs_model else "")
+
+
+def _trimmed(lines: Sequence[str]) -> list[str]:
+    """With one line around each change, since the pane is low."""
+    changed = {place for place, line in enumerate(lines) if line[:1] not in (" ", "@")}
+    kept = [line for place, line in enumerate(lines) if changed & {place - 1, place, place + 1} and line[:1] != "@"]
+    return kept[:_MOST_LINES] + [f"… and {len(kept) - _MOST_LINES:,} more lines"] * (len(kept) > _MOST_LINES)
+
+
+class ProblemDetail(QTextEdit):
+    """Its text is inserted with formats, and never read as markup."""
+
+    def __init__(self) -> None:
+        super().__init__(readOnly=True, tabChangesFocus=True)
+        self.setAccessibleName("Problem details")
+        self.document().setDocumentMargin(6)
+        self.document().setUndoRedoEnabled(False)
+        self._shown: tuple[Problem | None, Fix | None, FixPreview] = (None, None, FixPreview())
+
+    def show_problem(self, problem: Problem | None, fix: Fix | None, preview: FixPreview) -> None:
+        if (problem, fix, preview) != self._shown:
+            position = self.verticalScrollBar().value() if problem == self._shown[0] else 0
+            self._shown = problem, fix, preview
+            self._write()
+            self.verticalScrollBar().setValue(position)
+
+    def _write(self) -> None:
+        self.document().clear()
+        (problem, fix, preview), shade, cursor = self._shown, theme.colours(), QTextCursor(self.document())
+        if problem is None:
+            return
+        plain, muted, bold = QTextCharFormat(), QTextCharFormat(), QTextCharFormat()
+        muted.setForeground(QColor(shade.muted))
+        bold.setFontWeight(QFont.Weight.Bold)
+
+        def paragraph(text: str, style: QTextCharFormat, gap: int = 0) -> None:
+            block = QTextBlockFormat()
+            block.setTopMargin(gap)
+            cursor.insertBlock(block)
+            cursor.insertText(text, style)
+
+        cursor.beginEditBlock()
+        cursor.insertText(problem.message, plain)
+        if fix:
+            paragraph(f"Fix: {fix.title}", bold, 6)
+            cursor.insertText("  safe" if fix.safe else "  your call", muted)
+            if preview.remark:
+                paragraph(preview.remark, muted)
+        for change in preview.changes:
+            paragraph(f"{change.name}  {change.counts}", plain, 3)
+            for line in _trimmed(change.lines):
+                paragraph(line, diff_style(line))
+        origin = "It was there before your edits" if problem.inherited else "Your edits brought it"
+        paragraph(f"{origin}. The rule is {problem.rule}.", muted, 6)
+        cursor.endEditBlock()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange and hasattr(self, "_shown"):
+            self._write()
+        super().changeEvent(event)

@@ -1,0 +1,93 @@
+"""The rows of the special-token table, and the edits that typing in one makes. It is pure."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from ...formats import names
+from ...model.escapes import quote
+from ...model.roles import STANDARD_ROLES, role_label
+from ...model.token import NewToken
+from ...operations.adding import AddTokens
+from ...operations.base import Operation
+from ...operations.compound import Compound
+from ...operations.flags import ListTokens
+from ...operations.placing import Placement
+from ...operations.roles import FRAME_SETTINGS, AssignRole, framing_tokens
+from ...operations.stopping import StopAt, stop_ids, stop_obstacle
+from ...operations.uses import Place
+from ...snapshot.references import references_to
+from ...snapshot.snapshot import Snapshot
+
+
+class SpecialRow(NamedTuple):
+    """A "stop" row is for a stop token that has no other. The "listed" row with no token is where one is typed."""
+
+    kind: Literal["role", "listed", "stop"]
+    content: str | None
+    role: str = ""
+
+    @property
+    def title(self) -> str:
+        return role_label(self.role) or self.kind
+
+
+@dataclass(frozen=True)
+class Specials:
+    """`stops` is None where nothing generates. `framing` has the tokens that each of the frame settings is about."""
+
+    rows: Sequence[SpecialRow] = ()
+    stops: Collection[str] | None = None
+    framing: Mapping[str, Collection[str]] = field(default_factory=dict)
+
+
+def _generates(snapshot: Snapshot) -> bool:
+    """A tokenizer with no model and no chat beside it has nothing to stop."""
+    has_model = snapshot.model_config is not None and "eos_token" in snapshot.roles
+    return bool(snapshot.templates or names.GENERATION_CONFIG in snapshot.files or has_model) and not stop_obstacle(
+        snapshot
+    )
+
+
+def specials_of(snapshot: Snapshot, own_roles: Sequence[str]) -> Specials:
+    """`own_roles` get a row even while they have no token."""
+    roles = dict.fromkeys([*STANDARD_ROLES, *snapshot.roles, *own_roles])
+    stops = [name for each in stop_ids(snapshot) if (name := snapshot.name_of(each))] if _generates(snapshot) else None
+    others = [name for name in stops or () if name not in snapshot.roles.values() and name not in snapshot.listed]
+    rows = [
+        *(SpecialRow("role", snapshot.roles.get(role), role) for role in roles),
+        *(SpecialRow("stop", name) for name in others),
+        SpecialRow("listed", None),
+        *(SpecialRow("listed", name) for name in snapshot.listed),
+    ]
+    return Specials(rows, stops, {setting: framing_tokens(snapshot, setting) for setting in FRAME_SETTINGS})
+
+
+def users_of(snapshot: Snapshot, rows: Sequence[SpecialRow]) -> dict[str, str]:
+    """For each token, what relies on it beside the table's own columns."""
+    found: dict[str, dict[str, None]] = {}
+    for reference in references_to(snapshot, filter(None, (row.content for row in rows))):
+        if reference.bond != "mentions" and (place := Place.of(reference)).kind in ("template", "file"):
+            found.setdefault(reference.token, {})[place.label] = None
+    return {
+        name: ", ".join(sorted(labels, key=lambda label: "template" not in label)) for name, labels in found.items()
+    }
+
+
+def putting(row: SpecialRow, content: str | None) -> Operation:
+    """Put a token in a row, in the place of the one that it has. None clears the row."""
+    if row.kind == "role":
+        return AssignRole.of(row.role, content)
+    kind = ListTokens if row.kind == "listed" else StopAt
+    steps = [kind(tokens=[name], unset=name is not content) for name in (content, row.content) if name]
+    if len(steps) == 1:
+        return steps[0]
+    return Compound(name=f"{steps[0].title}, not {quote(row.content or '')}", operations=steps)
+
+
+def adding(row: SpecialRow, content: str, first_id: int | None) -> Operation:
+    """The same, for a token that is new."""
+    if row.kind == "role":
+        return AssignRole.of(row.role, content, first_id)
+    add = AddTokens.of([NewToken(content, {"special": True})], Placement(first_id=first_id))
+    return Compound(name=add.title, operations=[add, putting(row, content)])

@@ -1,0 +1,154 @@
+"""A list that is being imported: its encoding and, for a table, the column that holds the tokens."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QAbstractItemView, QWidget
+
+from ...formats import token_lists
+from ...formats.tables import Grid
+from ...formats.text import read_bytes
+from ...model.errors import NeedsOptionError
+from ...model.escapes import count, visible
+from ...model.token import NewToken
+from ...model.vocabulary import MARKER
+from ...storage.token_sources import is_workbook, list_text, read_tokens
+from ..widgets.basics import Choice, OneLine, checkbox, column, holding, label, link, row
+from ..widgets.tables import RowsModel, TableView
+
+_ENCODINGS = {
+    "UTF-8": None,
+    "Western (cp1252)": "cp1252",
+    "Central European (cp1250)": "cp1250",
+    "Cyrillic (cp1251)": "cp1251",
+    "Greek (cp1253)": "cp1253",
+    "Turkish (cp1254)": "cp1254",
+    "Hebrew (cp1255)": "cp1255",
+    "Arabic (cp1256)": "cp1256",
+    "Baltic (cp1257)": "cp1257",
+    "Vietnamese (cp1258)": "cp1258",
+    "Thai (cp874)": "cp874",
+    "Japanese (cp932)": "cp932",
+    "Chinese (gb18030)": "gb18030",
+    "Chinese (big5)": "cp950",
+    "Korean (cp949)": "cp949",
+    "Mac Roman": "mac_roman",
+    "UTF-16": "utf-16",
+}
+_MOST_COLUMNS = 100
+
+
+@dataclass(frozen=True)
+class Imported:
+    """Tokens, or a table whose column is still to be picked. `refusal` says why the file at `path` gave neither."""
+
+    name: str = ""
+    tokens: Sequence[NewToken] = ()
+    grid: Grid | None = None
+    path: Path | None = None
+    refusal: str = ""
+
+
+def from_text(name: str, text: str) -> Imported:
+    if token_lists.has_columns(name, text):
+        return Imported(name, grid=token_lists.grid_of(name, text))
+    return Imported(name, token_lists.read_list(name, text))
+
+
+def from_file(path: Path, encoding: str | None) -> Imported:
+    try:
+        text = "" if is_workbook(path) else list_text(path.name, read_bytes(path), encoding)
+    except NeedsOptionError as error:
+        return Imported(path.name, path=path, refusal=f"{error} Pick it under Encoding.")
+    if text and token_lists.has_columns(path.name, text):
+        return Imported(path.name, grid=token_lists.grid_of(path.name, text), path=path)
+    return Imported(path.name, read_tokens(str(path), encoding=encoding), path=path)
+
+
+def _is_number(cell: str) -> bool:
+    return cell.strip(" %-").replace(".", "").replace(",", "").isdecimal()
+
+
+class Sheet(QWidget):
+    changed = Signal()
+    # A file is to be read again.
+    encoding_chosen = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.imported = Imported()
+        self.origin, self.forget = OneLine(muted=False), link("Clear", partial(self.show_import, Imported()))
+        self.encodings, self.columns = Choice("Encoding", _ENCODINGS), Choice("Column")
+        self.has_header = checkbox("First row is a header", "A header names the columns, and is not a token.")
+        self.table = TableView("Columns", RowsModel[Sequence[str]]((), self._cells), (), "The table is empty.")
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectColumns)
+        self.table.horizontalHeader().setStretchLastSection(True)
+        self._encoding = holding(row(label("Encoding"), self.encodings, grow=self.encodings))
+        self._picking = holding(
+            column(row(label("Column"), self.columns, self.has_header, grow=self.columns), self.table)
+        )
+        self.setLayout(column(row(self.origin, self.forget, grow=self.origin), self._encoding, self._picking))
+        self.encodings.currentIndexChanged.connect(self.encoding_chosen)
+        self.has_header.clicked.connect(lambda: self._show_grid(self.columns.currentIndex()))
+        self.columns.currentIndexChanged.connect(self._on_column)
+        self.table.clicked.connect(lambda index: self.columns.setCurrentIndex(index.column()))
+        self.table.horizontalHeader().sectionClicked.connect(self.columns.setCurrentIndex)
+        self.hide()
+
+    @property
+    def encoding(self) -> str | None:
+        return _ENCODINGS[self.encodings.currentText()]
+
+    def reader(self) -> Callable[[], Sequence[NewToken]]:
+        """For any thread."""
+        imported = self.imported
+        if imported.grid and imported.grid.rows:
+            return partial(
+                token_lists.from_column, imported.grid, self.columns.currentIndex(), int(self.has_header.isChecked())
+            )
+        return lambda: imported.tokens
+
+    def sample(self) -> list[str]:
+        """The first few cells of the column."""
+        place = self.columns.currentIndex()
+        return [cells[place] for cells in self.table.source.rows[:200] if len(cells) > place and cells[place]]
+
+    def show_import(self, imported: Imported) -> None:
+        self.imported, grid = imported, imported.grid
+        what = "A table" if grid else "Nothing yet" if imported.refusal else count(len(imported.tokens), "token")
+        self.origin.setText(f"{what} from {imported.name}")
+        self.setVisible(bool(imported.name))
+        self._encoding.setVisible(imported.path is not None)
+        self._picking.setVisible(grid is not None)
+        if grid is None or not grid.rows:
+            self.table.show_rows(())
+            self.changed.emit()
+            return
+        # Both are only where the choices start, and the table shows what they mean.
+        is_data = any(_is_number(cell) or MARKER.fullmatch(cell) for cell in grid.rows[0])
+        self.has_header.setChecked(grid.width > 1 and not is_data)
+        self._show_grid(next((place for place, cell in enumerate(grid.rows[-1]) if cell and not _is_number(cell)), 0))
+
+    def _show_grid(self, place: int) -> None:
+        assert self.imported.grid
+        rows, width = self.imported.grid.rows, min(self.imported.grid.width, _MOST_COLUMNS)
+        header = rows[0] if self.has_header.isChecked() and rows else ()
+        names = [(header[i].strip()[:40] if i < len(header) else "") or f"Column {i + 1}" for i in range(width)]
+        self.table.source.set_table(names, rows[bool(header) :])
+        self.columns.blockSignals(True)
+        self.columns.clear()
+        self.columns.addItems(names)
+        self.columns.setCurrentIndex(min(place, width - 1))
+        self.columns.blockSignals(False)
+        self._on_column()
+
+    def _on_column(self) -> None:
+        self.table.selectColumn(self.columns.currentIndex())
+        self.changed.emit()
+
+    def _cells(self, cells: Sequence[str]) -> list[str]:
+        return [*map(visible, cells[:_MOST_COLUMNS]), *[""] * _MOST_COLUMNS]

@@ -1,0 +1,1 @@
+"""The places that name the selected token."""

@@ -1,0 +1,90 @@
+"""The line under the tables that shows what uses the selected token, and leads to each place."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
+
+from ...model.escapes import count, quote
+from ...model.references import Use
+from ...operations.uses import Place
+from ...snapshot.references import uses_of
+from ..live.document import LiveDocument
+from ..live.jobs import LatestJob
+from ..live.quiet_timer import QuietTimer
+from ..widgets.basics import MARGIN, STRETCH, label, link, menu_text, row
+from .dialog import UsesDialog
+
+_FIND_AFTER_MS = 40
+_ORDER = ("role", "template", "stop", "list", "file")
+
+
+class UsesBar(QWidget):
+    # The token, and one of its uses.
+    chosen = Signal(object, object)
+
+    def __init__(self, document: LiveDocument) -> None:
+        super().__init__()
+        self._document = document
+        self.token: str | None = None
+        self.links: list[QToolButton] = []
+        self._jobs, self._timer = LatestJob(self), QuietTimer(document, _FIND_AFTER_MS, self._find)
+        self.caption, self._links = label(muted=True), row()
+        self.all = link("", self.show_all, "Every file and key, and what a rename or a removal would mean (Ctrl+U).")
+        self._links.setSpacing(0)
+        self.setLayout(layout := row(self.caption, self._links, STRETCH, self.all))
+        layout.setContentsMargins(MARGIN, 0, MARGIN - 4, 4)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setFixedHeight(self.fontMetrics().height() + 10)
+        self._show([])
+
+    def follow(self, token: str | None) -> None:
+        self.token = token
+        self._jobs.drop()
+        if token is None:
+            self._show([])
+        else:
+            self._timer.restart()
+
+    def show_all(self) -> None:
+        if self.token is not None:
+            UsesDialog(self, self._document.snapshot, self.token, partial(self.chosen.emit, self.token)).open()
+
+    def _find(self) -> None:
+        if self.token is not None:
+            self._jobs.submit(partial(uses_of, self._document.snapshot, self.token), self._show)
+
+    def _show(self, uses: list[Use]) -> None:
+        for old in self.links:
+            old.hide()
+            old.deleteLater()
+        places: dict[str, Use] = {}
+        for use in sorted(uses, key=lambda use: _ORDER.index(Place.of(use).kind)):
+            if use.bond not in ("defines", "mentions"):
+                places.setdefault(Place.of(use).label, use)
+        self.links = [
+            link(menu_text(title), partial(self.chosen.emit, self.token, use), f"{use.key} in {use.file} {use.effect}.")
+            for title, use in places.items()
+        ]
+        for each in self.links:
+            self._links.addWidget(each)
+        if self.token is None:
+            self.caption.setText("Select a token to see what uses it.")
+        else:
+            self.caption.setText(
+                f"{quote(self.token[:30])} is used by" if places else f"Nothing uses {quote(self.token)}."
+            )
+        self.all.setText(f"{count(len(uses), 'place')} in the files…")
+        self.all.setVisible(bool(uses))
+        self._fit()
+
+    def _fit(self) -> None:
+        """The dialog has those that there is no room for."""
+        room = self.width() - self.caption.sizeHint().width() - self.all.sizeHint().width() - 3 * MARGIN
+        for each in self.links:
+            room -= each.sizeHint().width()
+            each.setVisible(room >= 0)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()

@@ -1,0 +1,157 @@
+"""Editing in a table's cells: check boxes, and text that can be refused."""
+
+from collections.abc import Callable
+from functools import cache
+from math import ceil
+
+from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPen
+from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+
+from ...model.errors import RefusedError
+from . import theme
+from .basics import claims_undo_key
+from .tables import CHECK, EDIT, Index
+
+_BOX = 14
+_SUBMITTING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab)
+
+
+def _box_in(cell: QRect) -> QRect:
+    box = QRect(0, 0, _BOX, _BOX)
+    box.moveCenter(cell.center())
+    return box
+
+
+@cache
+def _check_box(is_on: bool, is_fixed: bool, shade: theme.Colours, scale: float) -> QImage:
+    image = QImage(side := ceil(_BOX * scale), side, QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(scale)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if not is_fixed:
+            painter.setPen(QColor(shade.accent if is_on else shade.edge))
+            painter.setBrush(QColor(shade.accent if is_on else shade.base))
+            painter.drawRoundedRect(QRectF(0.5, 0.5, _BOX - 1, _BOX - 1), 3, 3)
+        if is_on:
+            painter.setPen(QPen(QColor(shade.muted if is_fixed else "#ffffff"), 1.7, c=Qt.PenCapStyle.RoundCap))
+            painter.drawPolyline([QPointF(3.5, 7.3), QPointF(6, 9.8), QPointF(10.5, 4.3)])
+    return image
+
+
+def paint_check_box(painter: QPainter, cell: QRect, is_on: bool, shade: theme.Colours, is_fixed: bool = False) -> None:
+    """One that cannot be changed is a bare tick."""
+    painter.drawImage(_box_in(cell).topLeft(), _check_box(is_on, is_fixed, shade, painter.device().devicePixelRatioF()))
+
+
+class CheckDelegate(QStyledItemDelegate):
+    """A centred check box. A click on it leaves the selection alone, so that it can apply to all of it."""
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        option.features &= ~QStyleOptionViewItem.ViewItemFeature.HasCheckIndicator
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        if (state := index.data(CHECK)) is not None:
+            is_fixed = not index.flags() & Qt.ItemFlag.ItemIsUserCheckable
+            paint_check_box(
+                painter, option.rect, Qt.CheckState(state) == Qt.CheckState.Checked, theme.colours(), is_fixed
+            )
+
+    def editorEvent(self, event: QEvent, model: QAbstractItemModel, option: QStyleOptionViewItem, index: Index) -> bool:
+        if not index.flags() & Qt.ItemFlag.ItemIsUserCheckable:
+            return False
+        if isinstance(event, QMouseEvent):
+            on_box = _box_in(option.rect).adjusted(-4, -4, 4, 4).contains(event.position().toPoint())
+            if not on_box or event.button() != Qt.MouseButton.LeftButton or event.type() == QEvent.Type.MouseMove:
+                return False
+            if event.type() != QEvent.Type.MouseButtonRelease:
+                return True
+        elif not (isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Space):
+            return False
+        is_on = Qt.CheckState(index.data(CHECK)) == Qt.CheckState.Checked
+        model.setData(index, Qt.CheckState.Unchecked if is_on else Qt.CheckState.Checked, CHECK)
+        return True
+
+
+# It checks a typed text, raising to refuse it, and gives what to do with it.
+Reader = Callable[[str], Callable[[], object]]
+
+
+class TextDelegate(QStyledItemDelegate):
+    """While its text is refused, Enter keeps the editor open.
+
+    `begin` gives the editor for a cell and its reader, which remembers what the cell was, whatever the rows do next.
+    """
+
+    # A refusal, or None once there is none.
+    objected = Signal(object)
+
+    def __init__(self, parent: QObject, begin: Callable[[Index], tuple[QLineEdit, Reader]]) -> None:
+        super().__init__(parent)
+        self.editor: QLineEdit | None = None
+        self._begin = begin
+        self._read: Reader | None = None
+        self._settled = ""
+
+    def objection(self) -> RefusedError | None:
+        try:
+            if self.editor and self._read and self.editor.text() != self._settled:
+                self._read(self.editor.text())
+        except RefusedError as error:
+            return error
+        return None
+
+    def submit(self) -> bool:
+        """Close the editor and make its edit, unless that is refused."""
+        if objection := self.objection():
+            self.objected.emit(objection)
+        elif editor := self.editor:
+            self.commitData.emit(editor)
+            self.closeEditor.emit(editor, QStyledItemDelegate.EndEditHint.NoHint)
+        return objection is None
+
+    def abandon(self) -> None:
+        if editor := self.editor:
+            self._settled = editor.text()
+            self.closeEditor.emit(editor, QStyledItemDelegate.EndEditHint.NoHint)
+
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
+        self.editor, self._read = self._begin(index)
+        self._settled = index.data(EDIT)
+        self.editor.setParent(parent)
+        self.editor.setFont(theme.monospace())
+        self.editor.setText(self._settled)
+        return self.editor
+
+    def setEditorData(self, editor: QWidget, index: Index) -> None:
+        """Set once, on creation: a repaint of the table must not undo the typing."""
+
+    def updateEditorGeometry(self, editor: QWidget, option: QStyleOptionViewItem, index: Index) -> None:
+        editor.setGeometry(option.rect)
+
+    def destroyEditor(self, editor: QWidget, index: Index) -> None:
+        if editor is self.editor:
+            self.editor = self._read = None
+        super().destroyEditor(editor, index)
+
+    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: Index) -> None:
+        if objection := self.objection():
+            self.objected.emit(objection)
+        elif self.editor and self._read and self.editor.text() != self._settled:
+            self._settled = self.editor.text()
+            self._read(self._settled)()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
+            if event.key() in _SUBMITTING_KEYS and (objection := self.objection()):
+                self.objected.emit(objection)
+                return True
+            if event.key() == Qt.Key.Key_Escape:
+                self.objected.emit(None)
+        # With nothing typed, Undo is meant for the document.
+        if self.editor and self.editor.text() == self._settled and claims_undo_key(event):
+            return True
+        return super().eventFilter(watched, event)

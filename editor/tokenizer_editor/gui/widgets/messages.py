@@ -1,0 +1,152 @@
+"""Sentences for the user: in a dialog's layout, or floating over a page so that nothing moves."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Literal
+
+from PySide6.QtCore import QEvent, QObject, QRect, Qt
+from PySide6.QtWidgets import QFrame, QLabel, QToolButton, QWidget
+
+from ...model.errors import CancelledError
+from ..live.jobs import single_shot
+from ..live.queue import Reply
+from . import theme
+from .basics import MARGIN, STRETCH, IconButton, column, label, link, row
+
+Level = Literal["error", "warning", "note"]
+Place = Literal["bottom", "top", "corner"]
+_WIDEST = 560
+_NOTE_MS, _MS_A_CHARACTER = 6000, 50
+
+
+class Message(QFrame):
+    """A sentence with an icon for its level. Hidden while it has nothing to say."""
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.level: Level = "note"
+        self._icon, self._text = QLabel(alignment=Qt.AlignmentFlag.AlignTop), label(wrap=True)
+        self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._text.setMinimumWidth(1)
+        self._line = row(self._icon, self._text, grow=self._text)
+        self.setLayout(layout := column(self._line))
+        self._column = layout
+        self.hide()
+
+    def text(self) -> str:
+        return self._text.text()
+
+    def say(self, text: str, level: Level = "error") -> None:
+        self.level = level
+        self._text.setText(text if len(text) < 1500 else text[:1500] + "…")
+        self._paint_icon()
+        self.setVisible(bool(text))
+
+    def reply(self, done: Callable[[Any], object] | None = None) -> Reply[Any]:
+        """For a job whose refusal is to be shown here."""
+        self.say("")
+        return Reply(self, done, lambda error: self.say("" if isinstance(error, CancelledError) else str(error)))
+
+    def _paint_icon(self) -> None:
+        if self.text():
+            self._icon.setPixmap(theme.icon(self.level).pixmap(16, 16))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange and hasattr(self, "_text"):
+            self._paint_icon()
+        super().changeEvent(event)
+
+
+class Notice(Message):
+    """It floats over `host`, at the other end if it would cover what `avoid` gives. Notes that `fade` go in time."""
+
+    def __init__(
+        self, host: QWidget, place: Place = "bottom", avoid: Callable[[], QRect] = QRect, fades: bool = False
+    ) -> None:
+        super().__init__(host)
+        self._host, self._place, self._avoid, self._fades = host, place, avoid, fades
+        self.buttons: list[QToolButton] = []
+        self._fading = single_shot(self, 0, self._fade)
+        self._is_built = False
+        self._offers = row(STRETCH)
+        self._column.addLayout(self._offers)
+        self._column.setSpacing(0)
+        self._column.setContentsMargins(MARGIN, MARGIN - 2, 4, MARGIN - 2)
+
+    def _build(self) -> None:
+        """Most notices never show."""
+        self._is_built = True
+        dismiss = IconButton("close", "Dismiss", partial(self.say, ""))
+        dismiss.setFixedSize(20, 20)
+        self._line.addWidget(dismiss, 0, Qt.AlignmentFlag.AlignTop)
+        self._host.installEventFilter(self)
+
+    def say(self, text: str, level: Level = "error", offers: Mapping[str, Callable[[], object]] | None = None) -> None:
+        """`offers` are its buttons."""
+        if not (text or self.text()):
+            return
+        if not self._is_built:
+            self._build()
+        for old in self.buttons:
+            old.hide()
+            old.deleteLater()
+        self.buttons = [link(title, partial(self._take, action)) for title, action in (offers or {}).items()]
+        for each in self.buttons:
+            each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            self._offers.addWidget(each)
+            each.show()
+        if self.property("level") != level:
+            self.setProperty("level", level)
+            self.style().polish(self)
+        super().say(text, level)
+        self._move_into_place()
+        self._fading.stop()
+        if self._fades and level == "note" and not offers:
+            self._fading.start(_NOTE_MS + _MS_A_CHARACTER * len(text))
+
+    def _take(self, action: Callable[[], object]) -> None:
+        self.say("")
+        action()
+
+    def _fade(self) -> None:
+        if self.underMouse():
+            self._fading.start(_NOTE_MS)
+        else:
+            self.hide()
+
+    def _area(self) -> QRect:
+        return self._host.rect().adjusted(MARGIN, MARGIN, -MARGIN, -MARGIN)
+
+    def _move_into_place(self) -> None:
+        area = self._area()
+        wanted = max(self.fontMetrics().horizontalAdvance(self.text()[:200]), self._offers.sizeHint().width()) + 72
+        width = min(area.width(), wanted, _WIDEST)
+        box = QRect(0, 0, width, self._column.totalHeightForWidth(width))
+        box.moveCenter(area.center())
+        box.moveBottom(area.bottom())
+        if self._place != "bottom":
+            box.moveRight(area.right())
+        if self._place == "top" or box.intersects(self._avoid()):
+            box.moveTop(area.top())
+        self.setGeometry(box)
+        self.raise_()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize and not self.isHidden():
+            self._move_into_place()
+        return False
+
+
+class NoticeBeside(Notice):
+    """It covers `anchor`, and as much below it as it needs."""
+
+    def __init__(self, host: QWidget, anchor: QWidget) -> None:
+        super().__init__(host, "top")
+        self._anchor = anchor
+
+    def _area(self) -> QRect:
+        return QRect(self._anchor.mapTo(self._host, self._anchor.rect().topLeft()), self._anchor.size())
+
+    def _move_into_place(self) -> None:
+        super()._move_into_place()
+        self.move(self._area().left(), max(min(self.y(), self._host.height() - self.height()), 0))

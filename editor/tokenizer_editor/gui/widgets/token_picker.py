@@ -1,0 +1,102 @@
+"""Typing a token's name, with completion."""
+
+from itertools import chain, islice
+
+from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
+
+from ...model.escapes import escape
+from ...snapshot.snapshot import Snapshot
+from . import theme
+from .basics import LineEdit
+from .text import ESCAPES_HELP
+
+_SUGGESTIONS = 200
+
+
+class _ClickPasser(QObject):
+    """A completer swallows a click on another box, and what is typed next would land in this one."""
+
+    def __init__(self, owner: QWidget, popup: QWidget) -> None:
+        super().__init__(owner)
+        self._owner, self._popup = owner, popup
+        popup.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.MouseButtonPress or not isinstance(event, QMouseEvent):
+            return False
+        place, window = event.globalPosition().toPoint(), self._owner.window()
+        if self._popup.geometry().contains(place) or (clicked := window.childAt(window.mapFromGlobal(place))) is None:
+            return False
+        self._popup.hide()
+        if clicked.focusPolicy() & Qt.FocusPolicy.ClickFocus or clicked.focusProxy():
+            clicked.setFocus(Qt.FocusReason.MouseFocusReason)
+        return True
+
+
+def token_completer(widget: QWidget) -> tuple[QCompleter, QStringListModel]:
+    """It offers all of the list, which its owner fills."""
+    names = QStringListModel(widget)
+    completer = QCompleter(names, widget)
+    completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
+    completer.setMaxVisibleItems(10)
+    completer.setWidget(widget)
+    if popup := completer.popup():
+        _ClickPasser(widget, popup)
+    return completer, names
+
+
+class TokenPicker(LineEdit):
+    """A token's name in escaped form, completed from the added tokens and then the base vocabulary."""
+
+    # Enter was pressed, or a name picked, while the list was open.
+    picked = Signal()
+
+    def __init__(self, name: str, snapshot: Snapshot) -> None:
+        super().__init__(name, "Type a token", ESCAPES_HELP, mono=True)
+        self._snapshot = snapshot
+        self._completer, self._names = token_completer(self)
+        self._completer.activated.connect(self._pick)
+        self.textEdited.connect(self._suggest)
+        browse = self.addAction(theme.icon("choose"), QLineEdit.ActionPosition.TrailingPosition)
+        browse.setText("Choose a token")
+        browse.triggered.connect(lambda: self._suggest(""))
+
+    def popup(self) -> QWidget | None:
+        return self._completer.popup()
+
+    def _suggest(self, typed: str) -> None:
+        text = typed.casefold().replace("␣", " ")
+        names = chain(self._snapshot.table.by_content, self._snapshot.base_ids if text else ())
+        found = dict.fromkeys(islice((name for name in names if text in name.casefold()), _SUGGESTIONS))
+        shown = [escape(name) for name in found]
+        self._names.setStringList(shown)
+        if popup := self._completer.popup():
+            popup.setFont(self.font())
+            if not shown or shown == [typed]:
+                popup.hide()
+                return
+            area = self.rect()
+            area.setWidth(max(area.width(), self.fontMetrics().horizontalAdvance(max(shown, key=len)[:50]) + 30))
+            self._completer.complete(area)
+            # Nothing is preselected: Enter must mean the name as typed.
+            popup.setCurrentIndex(self._names.index(-1))
+
+    def _pick(self, text: str) -> None:
+        self.setText(text)
+        self.picked.emit()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        popup = self._completer.popup()
+        is_open = popup is not None and popup.isVisible()
+        if popup and is_open and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            if popup.currentIndex().isValid():
+                event.ignore()  # The completer takes it.
+            else:
+                popup.hide()
+                self.picked.emit()
+        elif event.key() == Qt.Key.Key_Down and not is_open:
+            self._suggest("")
+        else:
+            super().keyPressEvent(event)

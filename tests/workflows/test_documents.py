@@ -1,0 +1,166 @@
+"""Several tokenizers at once, new ones, their files, and the window around them."""
+
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QAbstractScrollArea, QApplication
+
+from tests.support import CONFIG, TOKENIZER, contents, read, snapshot, update
+from tokenizer_editor.gui.app.window import Window
+
+
+def edit(user):
+    user.click_token("[MASK]", column=4)
+    user.wait(lambda: user.sees_unsaved_mark)
+
+
+def test_several_are_open_each_with_its_own_edits_and_closing_asks_for_each(user, make):
+    first, second, third = make("bert"), make("bert"), make("chat")
+    for folder in (first, second):
+        user.open(folder)
+        edit(user)
+    user.open(third)
+    tabs, stack = user.window.document_tabs, user.window.stack
+    assert [tabs.tabText(index) for index in range(3)] == [f"{first.name} •", f"{second.name} •", third.name]
+    assert [each.live_loaders.loaders is None for each in stack.workspaces] == [True, False, False]
+    user.open(first / CONFIG)
+    assert tabs.count() == 3 and user.sees_unsaved_mark and user.pieces()[0] == "[CLS]"
+    user.press("Ctrl+Tab")
+    assert user.workspace.document.source.folder == second
+    with user.answering("Discard", "Cancel"):
+        user.window.close()
+    assert tabs.count() == 3
+    with user.answering("Save", "Discard"):
+        user.window.close()
+    user.wait(lambda: not user.window.isVisible())
+    assert [snapshot(folder).table.by_content["[MASK]"].lstrip for folder in (first, second)] == [True, False]
+
+
+def test_a_change_on_disk_is_told_at_once_but_a_save_of_our_own_is_not(user, make):
+    user.open(folder := make("bert"))
+    edit(user)
+    user.press("Ctrl+S")
+    user.settle()
+    (folder / TOKENIZER).touch()
+    update(folder, CONFIG, theirs=1)
+    notice = user.workspace.disk_notice
+    user.wait(notice.isVisible)
+    assert f"changed {CONFIG} on disk" in notice.text()
+    user.click(notice.buttons[0])
+    assert user.workspace.document.snapshot.settings["theirs"] == 1 and len(user.window.stack.workspaces) == 1
+    before = contents(folder)
+    update(folder, CONFIG, theirs=2)
+    user.wait(user.workspace.disk_notice.isVisible)
+    (folder / CONFIG).write_bytes(before[CONFIG])
+    user.wait(user.workspace.disk_notice.isHidden)
+
+
+def test_a_new_config_is_made_from_the_palette_and_exported(user, tmp_path):
+    user.press("Ctrl+Shift+P")
+    user.type("new\n")
+    user.dialog()
+    user.type("bert\n")
+    user.type_special("mask", "[HIDE]\n")
+    with user.answering(tmp_path / "out", "Close"):
+        user.press("Ctrl+E")
+    saved = read(tmp_path / "out", CONFIG)
+    assert (saved["tokenizer_class"], saved["mask_token"], saved["do_lower_case"]) == ("BertTokenizer", "[HIDE]", True)
+
+
+def test_the_palette_has_the_submenus_entries_and_only_what_can_run(user, make):
+    user.open(make("bert"))
+    user.press("Ctrl+Shift+P")
+    user.type("lstrip")
+    assert user.column(user.focus().table, 0) == []
+    user.press("Escape")
+    user.click_token("[MASK]")
+    user.press("Ctrl+Shift+P")
+    user.type("flags lstrip\n")
+    assert user.workspace.document.snapshot.table.by_content["[MASK]"].lstrip
+
+
+def test_files_are_searched_and_copied_as_a_save_would_write_them(user, make):
+    update(folder := make("bert"), CONFIG, long="é" * 500 + "needle")
+    user.open(folder)
+    edit(user)
+    user.tab("Files")
+    user.let_background_finish()
+    files = user.workspace.files
+    user.press("Ctrl+F")
+    user.type("needle")
+    user.let_background_finish()
+    assert files.search.count.text() == "1 of 1" and "needle" in user.column(files.lines, 1)[files.lines.current()]
+    user.click(files.copy)
+    assert f"{CONFIG} •" in user.column(files.table, 0)
+    user.press("Ctrl+S")
+    assert QApplication.clipboard().text().encode() == (folder / CONFIG).read_bytes()
+    user.click_cell(files.lines, 0, 1)
+    user.press("Ctrl+C")
+    assert QApplication.clipboard().text() == "{\n"
+
+
+def test_an_exports_summary_is_copied_and_leads_to_the_comparison(user, make, tmp_path):
+    user.open(make("bert"))
+    user.add("<a>", "<b>")
+
+    def read_summary(_):
+        user.click(user.forecast().copy)
+
+    with user.answering(tmp_path / "out", read_summary):
+        user.press("Ctrl+E")
+    copied = QApplication.clipboard().text()
+    assert "Verified with" in copied and "• Added 2 tokens, ids" in copied and "<a>, <b>" in copied
+    user.click(next(each for each in user.dialog().buttons.buttons() if each.text().startswith("Compare")))
+    user.wait(lambda: user.column(user.workspace.compare.table, 2) == ["<a>", "<b>"])
+    assert user.workspace.compare.isVisible()
+
+
+def test_the_preview_starts_with_the_tokenizers_own_tokens_and_keeps_the_users_text(user, make, pool):
+    user.open(folder := make("t5-style"))
+    assert "<extra_id_99>" in user.pieces()
+    user.open(make("chat"))
+    assert "<eom>" in user.pieces()
+    user.fill(user.workspace.preview.text, "my own text")
+    user.window.close()
+    user.window = Window(pool)
+    user.window.show()
+    user.open(folder)
+    assert user.workspace.preview.text.text() == "my own text"
+    user.click(user.workspace.preview.sample)
+    assert "<extra_id_99>" in user.pieces()
+
+
+def test_notices_move_nothing_and_panes_fold(user, make):
+    user.open(make("bert"))
+    workspace = user.workspace
+
+    def places():
+        QApplication.processEvents()
+        areas = (each for each in workspace.findChildren(QAbstractScrollArea) if each.isVisible())
+        return [(each.mapTo(workspace, QPoint()), each.size()) for each in areas]
+
+    before = places()
+    user.click_token("[MASK]", column=2)
+    user.press("Ctrl+S")
+    assert workspace.tokens.message.isVisible() and workspace.banner.isVisible() and places() == before
+    width, height = workspace.tokens.table.size().toTuple()
+    user.press("Ctrl+J", "Ctrl+B")
+    assert workspace.tokens.table.width() > width + 300 and workspace.tokens.table.height() > height + 150
+    user.tab("Problems")
+    user.press("Ctrl+B")
+    assert places() == before
+    user.click(workspace.arrangement.enlarge)
+    assert workspace.problems.height() > 450
+    user.press("Ctrl+1")
+    assert places() == before
+
+
+def test_settings_start_with_the_classs_own_and_show_what_is_in_effect(user, make):
+    user.open(make("vocab-txt"))
+    user.tab("Settings")
+    heading, keys = next(iter(user.workspace.settings.sections.items()))
+    assert (
+        heading.startswith("BertTokenizer")
+        and "strip_accents" in keys
+        and "extra_ids" not in user.workspace.settings.rows
+    )
+    assert user.setting("tokenize_chinese_chars").currentText() == "not set: true"
+    assert user.setting("padding_side").currentText() == "not set: right"

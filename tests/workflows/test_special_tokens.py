@@ -1,0 +1,66 @@
+"""The special-token table, and the way from a token to its uses."""
+
+from tests.support import CONFIG, read, snapshot
+
+
+def follow_link(user, title):
+    bar = user.workspace.uses
+    user.wait(lambda: title in [link.text() for link in bar.links if link.isVisible()])
+    user.click(next(link for link in bar.links if link.text() == title))
+    user.let_background_finish()
+
+
+def test_a_row_says_all_of_its_token(user, make):
+    user.open(make("bert"))
+    user.tab("Special tokens")
+    user.let_background_finish()
+    shown = [
+        user.special("cls", header) for header in ("token", "id", "special", "lstrip", "starts", "ends", "used by")
+    ]
+    assert shown == ["[CLS]", "2", True, False, True, False, "post-processor"]
+    assert user.special("sep", "ends") and user.special("bos") == "not set"
+
+
+def test_an_id_a_flag_a_new_name_and_a_new_role_are_typed_in_place(user, make, judges):
+    user.open(folder := make("chat"))
+    user.tab("Special tokens")
+    user.click_special("pad", "id", double=True)
+    user.type("999999\n")
+    assert "No token has the id 999999" in user.workspace.roles.message.text()
+    user.press("Ctrl+A")
+    user.type(f"{snapshot(folder).id_of('<eom>')}\n")
+    user.click_special("pad", "rstrip")
+    user.type_special("eos", "<|end|>\n")
+    user.click(user.workspace.roles.message.buttons[1])
+    with user.answering(lambda _: user.type("image_token\n")):
+        user.click(user.workspace.roles.add_role)
+    user.type("<sep>\n")
+    user.press("Ctrl+S")
+    saved = snapshot(folder)
+    assert (saved.roles["pad_token"], saved.roles["image_token"]) == ("<eom>", "<sep>")
+    assert saved.table.by_content["<eom>"].rstrip and "<|end|>" in read(folder, CONFIG)["chat_template"]
+    judges.assert_agree(folder)
+
+
+def test_a_selected_token_leads_to_each_of_its_uses(user, make):
+    user.open(make("llava"))
+    workspace = user.workspace
+    user.click_token("<|im_end|>")
+    follow_link(user, "eos role")
+    assert workspace.roles.isVisible() and workspace.roles.table.current().role == "eos_token"
+    follow_link(user, "stop ids")
+    assert workspace.files.table.current().file.name == "generation_config.json"
+    assert "eos_token_id" in workspace.files.listing.row_text(workspace.files.lines.current())
+    user.tab("Added tokens")
+    user.click_token("<image>")
+    follow_link(user, "chat template")
+    template = workspace.chat.template
+    assert (template.names.currentText(), template.editor.textCursor().selectedText()) == (
+        "default (processor)",
+        "<image>",
+    )
+    user.tab("Added tokens")
+    user.press("Ctrl+U")
+    user.click((user.forecast()).go)
+    user.let_background_finish()
+    assert '"content": "<image>"' in workspace.files.listing.row_text(workspace.files.lines.current())
