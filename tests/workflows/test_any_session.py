@@ -90,7 +90,11 @@ class Session:
         assert self.user.token_ids() == {visible(token.content): token.id for token in on_disk.table.tokens}
         for title, shown, saved in (
             ("Chat template", workspace.chat.template.editor.text, on_disk.templates["default"]),
-            ("Settings", self.user.setting("model_max_length").text, str(on_disk.settings["model_max_length"])),
+            (
+                "Settings",
+                lambda: self.user.setting("model_max_length").text(),
+                str(on_disk.settings["model_max_length"]),
+            ),
             ("Special tokens", lambda: self.user.special("pad"), on_disk.roles.get("pad_token", "not set")),
         ):
             self.user.tab(title)

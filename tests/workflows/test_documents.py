@@ -69,7 +69,7 @@ def test_the_palette_has_the_submenus_entries_and_only_what_can_run(user, make):
     user.open(make("bert"))
     user.press("Ctrl+Shift+P")
     user.type("lstrip")
-    assert user.column(user.focus().table, 0) == []
+    assert user.column(user.focus().window().table, 0) == []
     user.press("Escape")
     user.click_token("[MASK]")
     user.press("Ctrl+Shift+P")
@@ -138,8 +138,8 @@ def test_notices_move_nothing_and_panes_fold(user, make):
         return [(each.mapTo(workspace, QPoint()), each.size()) for each in areas]
 
     before = places()
-    user.click_token("[MASK]", column=2)
     user.press("Ctrl+S")
+    user.click_token("[MASK]", column=2)
     assert workspace.tokens.message.isVisible() and workspace.banner.isVisible() and places() == before
     width, height = workspace.tokens.table.size().toTuple()
     user.press("Ctrl+J", "Ctrl+B")

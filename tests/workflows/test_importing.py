@@ -69,13 +69,8 @@ def test_the_summary_says_which_tokens_get_which_ids(user, make):
     user.tool("Add")
     user.dialog()
     user.type("hello\nworld\nnew1\nnew2\n[MASK]")
-    assert (
-        user.forecast()
-        .summary.text()
-        .startswith(
-            f"4 tokens to add: 2 get the new ids {size}–{size + 1}, and 2 keep their ids in the vocabulary. 1 is skipped."
-        )
-    )
+    said = f"4 tokens to add: 2 get the new ids {size}–{size + 1}, and 2 keep their ids in the vocabulary."
+    assert user.forecast().summary.text().startswith(f"{said} 1 is skipped.")
 
 
 def test_a_token_matched_through_the_normalizer_is_marked_and_leads_to_its_row(user, make):
@@ -87,7 +82,7 @@ def test_a_token_matched_through_the_normalizer_is_marked_and_leads_to_its_row(u
         user.click(dialog.flags.boxes[flag])
     user.click(dialog.ok)
     user.fill((preview := user.workspace.preview).text, "hello")
-    place = user.pieces().index("ell") if "ell" in user.pieces() else user.pieces().index("ELL")
+    place = [piece.lower() for piece in user.pieces()].index("ell")
     picture = preview.text.viewport().grab().toImage()
     assert QColor(theme.colours().added_tint).rgb() in {picture.pixel(x, 8) for x in range(80)}
     user.click_token("[MASK]")

@@ -172,7 +172,7 @@ def test_a_long_paste_is_read_as_a_list(user, make):
     user.press("Ctrl+V")
     user.wait(lambda: QApplication.activeModalWidget().windowTitle() == "Add tokens")
     dialog = user.dialog()
-    assert dialog.origin.text() == "9,000 tokens from the clipboard"
+    assert dialog.sheet.origin.text() == "9,000 tokens from the clipboard"
     user.click(dialog.ok)
     assert [token.content for token in user.workspace.document.snapshot.table.tokens[5:] if token.special] == names
 
@@ -218,7 +218,7 @@ def test_the_first_checks_can_be_stopped_and_resumed(user, make, monkeypatch):
     user.open(folder)
     expected = list(user.problems())
     checking, go_on = hold_up(monkeypatch, live_problems, "loader_findings")
-    user.start_opening(str(folder))
+    user.press("F5")
     problems = user.workspace.problems
     user.wait(lambda: checking.is_set() and problems.busy.isVisible())
     user.click(problems.busy.button)
@@ -234,7 +234,9 @@ def test_a_load_that_cannot_start_says_why_leaves_the_file_rules_on_and_is_tried
     monkeypatch.setattr(tempfile, "tempdir", str(folder / "missing"))
     user.start_opening(str(folder))
     preview, problems = user.workspace.preview, user.workspace.problems
-    user.wait(lambda: "temporary folder" in preview.message.text() and "<nope>" in str(user.column(problems.table, 2)))
+    user.wait(
+        lambda: "temporary folder" in preview.message.text() and "does not exist" in str(user.column(problems.table, 0))
+    )
     assert problems.status.text() == "Checks stopped." and problems.failure.text() == preview.message.text()
     monkeypatch.undo()
     user.click(preview.busy.button)

@@ -21,7 +21,7 @@ def test_generate_sentinels_watch_the_preview_pick_a_pad_token_and_export(source
     dialog = user.dialog()
     user.type("<extra_id_{n}>\t98\t149")
     user.wait(lambda: len(user.column(dialog.table, 2)) == 52)
-    assert user.column(dialog.table, 2)[1:3] == ["skipped: already added", "new"]
+    assert user.column(dialog.table, 3)[1:3] == ["skipped: already added", "new"]
     assert f"will need {size + 50:,}" in dialog.summary.text() and not user.sees_unsaved_mark
     user.click(dialog.ok)
     assert user.pieces() == ["<extra_id_120>", "</s>"] and user.column(user.workspace.preview.pieces, 1) == [

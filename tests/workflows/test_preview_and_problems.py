@@ -111,6 +111,7 @@ def test_the_preview_survives_a_panic_and_recovers_on_undo(user, make):
     dialog = user.dialog()
     user.type(r"\n")
     user.click(dialog.flags.boxes["lstrip"])
+    user.click(dialog.flags.boxes["normalized"])
     user.click(dialog.ok)
     user.paste_into(user.workspace.preview.text, "<eom>\n\nx")
     user.wait(lambda: "panicked" in user.workspace.preview.message.text())

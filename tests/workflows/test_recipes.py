@@ -52,7 +52,7 @@ def test_the_windows_edits_go_to_a_whole_run_after_a_preview(user, tmp_path):
     assert not dialog.ok.isEnabled()
     user.click(dialog.preview)
     assert user.column(dialog.table, 0) == [folder.name for folder in run] and contents(tmp_path / "run") == before
-    assert user.column(dialog.table, 1) == ["Changes 3 files. Verified. 1 new warning."] * 3
+    assert user.column(dialog.table, 1) == ["Changes 3 files. Verified."] * 3
     assert "Verified with" in dialog.details.toPlainText()
     assert '+      "content": "<think>",' in dialog.details.toPlainText() and dialog.ok.text() == "Write 3 folders"
     user.click(dialog.ok)

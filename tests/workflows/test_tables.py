@@ -132,7 +132,7 @@ def test_add_into_reserved_slots_and_from_a_preset(user, make):
     dialog = user.dialog()
     user.type("[ENT]\n[REL]")
     user.choose(dialog.place, "Into [unused{n}]")
-    user.wait(lambda: user.column(dialog.table, 2) == ["replaces [unused0]", "replaces [unused1]"])
+    user.wait(lambda: user.column(dialog.table, 3) == ["replaces [unused0]", "replaces [unused1]"])
     user.press("Ctrl+Return")
     assert user.token_ids()["[REL]"] == 6 and user.workspace.document.snapshot.table.by_id[6].special
     user.press("Ctrl+G")
@@ -155,7 +155,7 @@ def test_copy_paste_export_and_import_a_list(user, make, tmp_path):
     user.click_token("[PAD]")
     user.press("Ctrl+V")
     dialog = user.dialog()
-    user.wait(lambda: user.column(dialog.table, 2) == ["new", "new", "skipped: already added"])
+    user.wait(lambda: user.column(dialog.table, 3) == ["new", "new", "skipped: already added"])
     with user.answering(tmp_path / "list.csv"):
         user.click(dialog.from_file)
     user.click(dialog.ok)
@@ -172,6 +172,8 @@ def test_without_a_vocabulary_the_first_id_is_asked_for_and_one_can_be_attached(
     user.tool("Add")
     dialog = user.dialog()
     user.type("<new>")
+    assert dialog.first_id.input.text() == str(snapshot(full).size)
+    user.fill(dialog.first_id.input, "")
     user.wait(lambda: "next free id is unknown" in dialog.message.text())
     user.fill(dialog.first_id.input, f"{snapshot(full).size}\n")
     user.fill(user.workspace.preview.text, "the<new>")

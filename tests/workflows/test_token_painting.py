@@ -42,6 +42,7 @@ def test_a_box_shows_its_flag_and_a_selected_row_is_highlighted(user, make):
 def test_a_token_with_a_problem_has_an_icon_beside_its_status(user, make):
     user.open(make("word-level"))
     user.add("<a>", "<b>", "hell")
+    user.click_token("hell", column=6)
     marked = {name for problem in user.problems().values() if problem.severity != "note" for name in problem.tokens}
     assert marked == {"hell"}
     table = user.workspace.tokens.table

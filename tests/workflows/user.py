@@ -101,7 +101,8 @@ class User:
         top = QApplication.activeModalWidget() or self.window
         if QApplication.focusWindow() is not top.windowHandle() and not QApplication.activePopupWidget():
             self._activate(top)
-        return QApplication.activePopupWidget() or top.focusWidget() or top
+        top = QApplication.activePopupWidget() or top
+        return top.focusWidget() or top
 
     def press(self, *shortcuts):
         for shortcut in shortcuts:

@@ -54,11 +54,12 @@ class ConversationPane(QWidget):
         )
         self.record = QSpinBox(minimum=1, prefix="Record ")
         self.record.setAccessibleName("Record")
+        self.record.lineEdit().setAccessibleName("Record")
         self.record.hide()
         top = row(label("Conversation", bold=True), self.record, STRETCH, self.prompt, self.options, self.examples)
         self.setLayout(column(top, self.editor, margin=MARGIN))
         self.editor.refused.connect(self.message.say)
-        self.prompt.clicked.connect(partial(self._set, PROMPT))
+        self.prompt.clicked.connect(lambda is_on: self._set(PROMPT, is_on))
         for signal in (self.editor.edited, self.record.valueChanged):
             signal.connect(self.changed)
 

@@ -105,7 +105,7 @@ class FilesPanel(JobPage):
         parts = (holding(column(self.table, margin=MARGIN)), 280), (holding(right), 1000)
         self.setLayout(column(splitter(Qt.Orientation.Horizontal, *parts)))
         self.table.selectionModel().selectionChanged.connect(self._on_choice)
-        self.search.input.textChanged.connect(self._search)
+        self.search.input.textChanged.connect(lambda: self._search(goes_there=True))
         self.search.stepped.connect(self._step)
 
     def _set_up_lines(self) -> None:
@@ -158,7 +158,7 @@ class FilesPanel(JobPage):
             self._reading.submit(partial(listing_of, entry.file), self._show_listing)
 
     def _show_listing(self, listing: Listing) -> None:
-        if self.listing is None or listing.file.name != self.listing.file.name:
+        if is_another := self.listing is None or listing.file.name != self.listing.file.name:
             self.lines.clearSelection()
             self.lines.scrollToTop()
         self.listing, wanted, self._wanted = listing, self._wanted, None
@@ -170,18 +170,23 @@ class FilesPanel(JobPage):
         if wanted and listing.text:
             self.search.input.clear()
             self.lines.select_rows([listing.row_at(listing.place_of(*wanted))])
-        self._search()
+        self._search(goes_there=is_another)
 
-    def _search(self) -> None:
+    def _search(self, goes_there: bool) -> None:
         if self.listing:
-            self._searching.submit(partial(self.listing.matches, self.search.input.text()), self._show_matches)
+            self._searching.submit(
+                partial(self.listing.matches, self.search.input.text()), partial(self._show_matches, goes_there)
+            )
 
-    def _show_matches(self, matches: list[int]) -> None:
+    def _show_matches(self, goes_there: bool, matches: list[int]) -> None:
         current = self.lines.current()
         self._matches = matches
         self._match = bisect_left(matches, self.listing.starts[current]) if self.listing and current else 0
         self.lines.viewport().update()
-        self._step(0)
+        if goes_there:
+            self._step(0)
+        else:
+            self.search.show_count(min(self._match, len(matches) - 1), len(matches))
 
     def _step(self, by: int) -> None:
         if self._matches and self.listing:
