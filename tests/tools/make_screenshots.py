@@ -4,7 +4,6 @@ import os
 import tempfile
 from pathlib import Path
 
-from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.benchmarks.window import settled, spin
@@ -13,31 +12,64 @@ from tests.workflows.user import User
 from tokenizer_editor.encoding.pool import Pool
 from tokenizer_editor.gui.weights.section import ModelSection
 
+TERMS = """Term,Category,Frequency
+metformin,drug,412
+atorvastatin,drug,388
+HbA1c,test,301
+tachycardia,sign,254
+eGFR,test,190
+insulin,drug,187
+"""
+
 
 def shoot(user, name, widget=None):
     spin(settled(user), 1)
     (widget or user.window).grab().save(str(ROOT / "docs" / "images" / f"{name}.png"))
 
 
-def start(user, sample):
-    user.window.stack.show_document(None)
-    user.start_opening(f"sample:{sample}")
+def start(user, address):
+    user.window.stack.close_all()
+    user.open(address)
 
 
 def main(user):
-    user.window.resize(1240, 660)
-    start(user, "t5-style")
+    user.window.resize(1280, 700)
+    start(user, "sample:t5-style")
     user.fill(user.workspace.preview.text, "The <extra_id_0> fox jumps over the <extra_id_120> dog.")
     user.click(user.workspace.tokens.grouped)
     user.press("Ctrl+G")
-    user.type("<extra_id_{n}>\t100\t149")
+    user.type("\t\t149")
     shoot(user, "range", QApplication.activeModalWidget())
     user.press("Return")
     shoot(user, "window")
+    user.click(user.workspace.tokens.grouped)
+    user.click(user.workspace.preview.sample)
 
-    user.window.stack.show_document(None)
-    user.open("hf://HuggingFaceTB/SmolLM2-135M-Instruct")
-    user.add("<tool_call>", "</tool_call>", "<think>", "</think>", "<|pad|>")
+    start(user, "hf://HuggingFaceTB/SmolLM2-135M-Instruct")
+    user.tab("Special tokens")
+    user.click_special("eos")
+    user.select_problem("pad-equals-eos")
+    shoot(user, "problems")
+
+    user.tab("Added tokens")
+    Path("terms.csv").write_text(TERMS, encoding="utf-8")
+    dialog = user.workspace.token_actions.add()
+    with user.answering(Path("terms.csv").resolve()):
+        user.click(user.dialog().from_file)
+    shoot(user, "import", user.forecast())
+    user.click(dialog.cancel)
+
+    user.menu("Dark")
+    user.menu("Start a chat template")
+    user.click(user.forecast().ok)
+    user.pick(user.workspace.chat.conversation.examples, "Tool call")
+    user.workspace.chat.template.editor.verticalScrollBar().setValue(28)
+    user.rendered()
+    shoot(user, "chat")
+
+    user.menu("Light")
+    user.type_special("pad", "<|pad|>\n")
+    user.click(user.workspace.roles.message.buttons[0])
     user.tool("Export")
     dialog = user.dialog()
     user.type("smol")
@@ -47,14 +79,7 @@ def main(user):
     shoot(user, "export", dialog)
     user.click(dialog.cancel)
 
-    start(user, "codegen2-style")
-    user.tab("Special tokens")
-    user.fill(user.workspace.roles.rows["pad_token"].picker, "<|endoftext|>\n")
-    spin(settled(user), 1)
-    user.click_cell(user.workspace.problems.table, 0, 2)
-    shoot(user, "problems")
-
-    user.tool("Undo")
+    start(user, "sample:codegen2-style")
     user.add("<think>", "</think>")
     for step in (500, 1000, 1500):
         build("codegen2-style", Path(f"run/checkpoint-{step}"))
@@ -64,20 +89,6 @@ def main(user):
     user.click(dialog.preview)
     shoot(user, "recipe", dialog)
     user.click(dialog.cancel)
-
-    user.menu("Dark")
-    user.tool("Undo")
-    user.tool("Add")
-    user.type("<|im_start|>\n<|im_end|>")
-    user.press("Ctrl+Return")
-    user.tab("Special tokens")
-    user.fill(user.workspace.roles.rows["eos_token"].picker, "<|im_end|>\n")
-    user.tab("Chat template")
-    user.click(user.workspace.template.starter)
-    user.tab("Chat")
-    user.tab("Changes")
-    QTest.qWait(1000)
-    shoot(user, "chat")
 
 
 if __name__ == "__main__":
