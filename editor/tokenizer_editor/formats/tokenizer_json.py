@@ -67,16 +67,21 @@ class TokenizerFile(JsonFile):
         return [*tokens[:head], *between, *tokens[len(old) - tail :]]
 
     def _read_vocabulary(self) -> Vocabulary:
-        """Pairs become tuples, which the collector stops tracking. As lists they make each of its passes 0.1 s."""
+        """Pairs, and a Unigram's list of them, become tuples, which the collector stops tracking.
+
+        As lists they make each of its passes 0.1 s.
+        """
         model = self.expect(self.value.get("model"), dict, ["model"])
         vocab = model.get("vocab")
-        if isinstance(vocab, list):
+        if isinstance(vocab, list | tuple):
             for index, piece in enumerate(vocab):
                 if type(piece) not in (list, tuple) or len(piece) != 2 or type(piece[0]) is not str:
                     cause = f"wrong type: model.vocab[{index}] must be a piece and its score."
                     raise self.error_at(["model", "vocab", index], cause)
-                vocab[index] = tuple(piece)
-            return Vocabulary("Unigram", self.name, len(vocab), lambda: dict(zip(map(itemgetter(0), vocab), count())))
+            if isinstance(vocab, list):
+                model["vocab"] = tuple(map(tuple, vocab))
+            pairs = model["vocab"]
+            return Vocabulary("Unigram", self.name, len(pairs), lambda: dict(zip(map(itemgetter(0), pairs), count())))
         for name, index in self.expect(vocab, dict, ["model", "vocab"]).items():
             if type(index) is not int:
                 self.expect(index, int, ["model", "vocab", name])
@@ -165,7 +170,7 @@ class TokenizerFile(JsonFile):
         options = {key: item for key, item in self.model.items() if item or type(item) is int}
         values |= {f"model.{key}": item for key, item in options.items() if key not in ("vocab", "merges")}
         vocab = self.model["vocab"]
-        scores = {"scores": list(map(itemgetter(1), vocab))} if isinstance(vocab, list) else {}
+        scores = {"scores": list(map(itemgetter(1), vocab))} if isinstance(vocab, tuple) else {}
         return Facts(
             values | {"model.type": self.vocabulary.kind}, {"merges": self.vocabulary.spelt_merges(), **scores}
         )
@@ -261,8 +266,8 @@ class TokenizerFile(JsonFile):
     def _renamed_model(self, names: Mapping[str, str]) -> Json:
         model, vocab = self.model, self.model["vocab"]
         if any(old in self.vocabulary.ids for old in names):
-            if isinstance(vocab, list):
-                vocab = map_items(vocab, lambda p: (names[p[0]], p[1]) if p[0] in names else p)
+            if isinstance(vocab, tuple):
+                vocab = tuple((names[pair[0]], pair[1]) if pair[0] in names else pair for pair in vocab)
             else:
                 vocab = with_renamed_keys(vocab, names)
             model = {**model, "vocab": vocab}

@@ -36,9 +36,9 @@ def merge_parts(merge: Merge) -> Sequence[str]:
 
 
 class _Dense(Mapping[int, str]):
-    """Names by id where the ids are 0, 1, 2…, in a fifth of a dictionary's memory."""
+    """Names by id where the ids are 0, 1, 2…, in a fifth of a dictionary's memory. The collector skips a tuple."""
 
-    def __init__(self, names: list[str]) -> None:
+    def __init__(self, names: tuple[str, ...]) -> None:
         self._names = names
 
     def __getitem__(self, index: int) -> str:
@@ -83,7 +83,7 @@ class Vocabulary:
     @cached
     def names(self) -> Mapping[int, str]:
         if all(map(eq, self.ids.values(), range(len(self.ids)))):
-            return _Dense(list(self.ids))
+            return _Dense(tuple(self.ids))
         return {index: name for name, index in self.ids.items()}
 
     @cached

@@ -61,7 +61,7 @@ class DocumentStack(QStackedWidget):
     def add_document(self, opened: Opened, in_place_of: Workspace | None = None) -> Workspace:
         if self.workspace:
             self.workspace.remember()
-        workspace = Workspace(opened, self.pool, self.preferences)
+        workspace = Workspace(opened, self.pool, self.preferences, self)
         self.workspaces.insert(self.workspaces.index(in_place_of) if in_place_of else len(self.workspaces), workspace)
         self.addWidget(workspace)
         workspace.changed.connect(self.changed)

@@ -21,6 +21,7 @@ class Layout(QWidget):
 
     def __init__(
         self,
+        parent: QWidget,
         preferences: Preferences,
         tabs: Tabs,
         panes: Tabs,
@@ -29,7 +30,7 @@ class Layout(QWidget):
         wide: Collection[QWidget],
         splitters: Mapping[str, QSplitter],
     ) -> None:
-        super().__init__()
+        super().__init__(parent)
         self._preferences, self._tabs, self._panes, self._preview = preferences, tabs, panes, preview
         self._under, self._wide = under, wide
         self._is_enlarged = False
@@ -54,7 +55,6 @@ class Layout(QWidget):
         self._open_sizes: list[int] = []
         tabs.changed.connect(self.show_tabs)
         panes.bar.tabBarClicked.connect(lambda: self._set("panes", False))
-        self._arrange()
 
     def _key(self, part: str) -> str:
         return f"{part}, wide" if self._tabs.current in self._wide else part

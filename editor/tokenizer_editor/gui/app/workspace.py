@@ -50,8 +50,8 @@ class Workspace(QWidget):
     # The id of an entry of the action table.
     action_requested = Signal(str)
 
-    def __init__(self, opened: Opened, pool: Pool, preferences: Preferences) -> None:
-        super().__init__()
+    def __init__(self, opened: Opened, pool: Pool, preferences: Preferences, parent: QWidget) -> None:
+        super().__init__(parent)
         self._preferences = preferences
         self.document = document = LiveDocument(opened, pool, preferences.python, self)
         ProgressShower(document.queue, self)
@@ -87,11 +87,10 @@ class Workspace(QWidget):
         self.banner.say("\n".join(opened.all_notices), "warning")
 
     def _lay_out(self) -> None:
-        pages = (self.tokens, self.roles, self.settings, self.chat, self.vocabulary, self.compare, self.files)
-        self.tabs = Tabs("Tabs", dict(zip(TABS, pages, strict=True)))
-        self.panes = Tabs("Panes", dict(zip(PANES, (self.problems, self.changes, self.history), strict=True)))
+        self.tabs, self.panes = Tabs("Tabs", *TABS), Tabs("Panes", *PANES)
         self.panes.header.add(self.changes.busy, self.problems.tools)
         self.arrangement = Layout(
+            self,
             self._preferences,
             self.tabs,
             self.panes,
@@ -101,6 +100,11 @@ class Workspace(QWidget):
             splitters={"preview": self.preview.splitter, "problems": self.problems.splitter, **self.chat.splitters},
         )
         self.setLayout(column(self.arrangement))
+        self.tabs.set_pages(
+            self.tokens, self.roles, self.settings, self.chat, self.vocabulary, self.compare, self.files
+        )
+        self.panes.set_pages(self.problems, self.changes, self.history)
+        self.arrangement.show_tabs()
 
     def _connect(self) -> None:
         self.document.changed.connect(lambda: self.banner.say(""))

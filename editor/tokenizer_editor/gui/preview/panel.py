@@ -99,6 +99,7 @@ class PreviewPanel(QWidget):
         decoded = column(row(label("Decoded", bold=True), STRETCH, self.skip_special), self.decoded, margin=MARGIN)
         self.splitter = splitter(Qt.Orientation.Vertical, (inputs, 170), (self.details, 310), (holding(decoded), 110))
         self.setLayout(flush(self.header, self.splitter, grow=self.splitter))
+        self.details.set_pages(self.pieces, self.stages)
 
     def _build_inputs(self, text: str) -> None:
         self.header = TabHeader("Preview mode", "Text", "Pair")
@@ -147,7 +148,7 @@ class PreviewPanel(QWidget):
         )
         self.stages.setWordWrap(True)
         self.stages.verticalHeader().setDefaultSectionSize(3 * self.fontMetrics().height() + 6)
-        self.details = Tabs("Preview details", {"Pieces": self.pieces, "Pipeline": self.stages})
+        self.details = Tabs("Preview details", "Pieces", "Pipeline")
         self.message = Notice(self.details)
         self.decoded = TintedText("Decoded text", read_only=True)
         self.decoded.setToolTip(tooltip("What decoding gives back. A wavy line marks what your text did not have."))

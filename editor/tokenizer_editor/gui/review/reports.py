@@ -105,6 +105,7 @@ class TextReportDialog(Dialog):
         self.lines.show_rows(report.changed)
         is_cut = len(report.changed) < report.changed_lines
         title = "Changed lines" + f" (first {len(report.changed):,})" * is_cut
-        tabs = Tabs("Report", {"New tokens": self.uses, title: self.lines})
+        tabs = Tabs("Report", "New tokens", title)
+        tabs.set_pages(self.uses, self.lines)
         self.summary = label(f"{name}: {report.summary()}", wrap=True)
         self.set_body(self.summary, tabs, grow=tabs)

@@ -32,15 +32,18 @@ class TabHeader(QFrame):
 class Tabs(QWidget):
     changed = Signal()
 
-    def __init__(self, name: str, pages: dict[str, QWidget]) -> None:
+    def __init__(self, name: str, *titles: str) -> None:
         super().__init__()
-        self.header, self.pages = TabHeader(name, *pages), QStackedWidget()
+        self.header, self.pages = TabHeader(name, *titles), QStackedWidget()
         self.bar = self.header.bar
-        for page in pages.values():
-            self.pages.addWidget(page)
         self.bar.currentChanged.connect(self.pages.setCurrentIndex)
         self.bar.currentChanged.connect(self.changed)
         self.setLayout(flush(self.header, self.pages, grow=self.pages))
+
+    def set_pages(self, *pages: QWidget) -> None:
+        """Best done once this is in its place: Qt styles a widget anew each time that an ancestor gets a parent."""
+        for page in pages:
+            self.pages.addWidget(page)
 
     @property
     def current(self) -> QWidget:
