@@ -20,6 +20,7 @@ from shiboken6 import isValid
 from tokenizer_editor.gui.app.window import Window
 from tokenizer_editor.gui.live.jobs import LatestJob
 from tokenizer_editor.gui.live.queue import JobQueue
+from tokenizer_editor.gui.widgets.tabs import TabHeader
 
 PATIENCE = 60  # seconds
 
@@ -164,7 +165,7 @@ class User:
             self.workspace.panes.bar,
             self.workspace.preview.modes,
             self.workspace.preview.details.bar,
-            self.workspace.chat.output.header.bar,
+            *(each.bar for each in self.workspace.tabs.current.findChildren(TabHeader)),
         )
         bar, index = next(
             (bar, i) for bar in bars for i in range(bar.count()) if bar.tabText(i).partition(" (")[0] == title

@@ -73,14 +73,14 @@ class TokenizerFile(JsonFile):
         """
         model = self.expect(self.value.get("model"), dict, ["model"])
         vocab = model.get("vocab")
-        if isinstance(vocab, list | tuple):
+        if isinstance(vocab, list):
             for index, piece in enumerate(vocab):
                 if type(piece) not in (list, tuple) or len(piece) != 2 or type(piece[0]) is not str:
                     cause = f"wrong type: model.vocab[{index}] must be a piece and its score."
                     raise self.error_at(["model", "vocab", index], cause)
-            if isinstance(vocab, list):
-                model["vocab"] = tuple(map(tuple, vocab))
-            pairs = model["vocab"]
+                vocab[index] = tuple(piece)
+        if isinstance(vocab, list | tuple):
+            pairs = model["vocab"] = tuple(vocab)
             return Vocabulary("Unigram", self.name, len(pairs), lambda: dict(zip(map(itemgetter(0), pairs), count())))
         for name, index in self.expect(vocab, dict, ["model", "vocab"]).items():
             if type(index) is not int:

@@ -17,9 +17,10 @@ from ..widgets.theme import Scheme
 from .batches import apply_to_folders
 from .document_stack import DocumentStack
 from .environment import choose_python
+from .layout import PANES, TABS
 from .opening import Opening
 from .saving import Saving, has_model_to_save, restore_previous
-from .workspace import PANES, TABS, Workspace
+from .workspace import Workspace
 
 Keys = QKeySequence.StandardKey
 _QUICK_START = """1. Open a tokenizer folder, or a sample.

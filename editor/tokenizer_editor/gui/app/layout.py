@@ -1,6 +1,7 @@
 """Where a workspace's parts are: panes that resize, fold, and give their room to the tab in use."""
 
 from collections.abc import Collection, Mapping
+from enum import IntEnum
 
 from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtWidgets import QSplitter, QWidget
@@ -13,11 +14,18 @@ _UNLIMITED = 2**24 - 1
 _HEIGHTS = [390, 215]
 
 
-class Layout(QWidget):
-    """The `wide` pages start with the preview and the panes folded, and remember that apart from the other pages.
+class Tab(IntEnum):
+    ADDED_TOKENS, SPECIAL_TOKENS, SETTINGS, CHAT_TEMPLATE, VOCABULARY, COMPARE, FILES = range(7)
 
-    `under` maps each bar beneath the tabs to the pages that it goes with.
-    """
+
+TABS = tuple(tab.name.replace("_", " ").capitalize() for tab in Tab)
+PANES = ("Problems", "Changes", "History")
+# These start with the preview and the panes folded, and remember that apart from the other tabs.
+_WIDE = (Tab.CHAT_TEMPLATE, Tab.FILES)
+
+
+class Layout(QWidget):
+    """`under` maps each bar beneath the tabs to those that it goes with."""
 
     def __init__(
         self,
@@ -26,13 +34,11 @@ class Layout(QWidget):
         tabs: Tabs,
         panes: Tabs,
         preview: QWidget,
-        under: Mapping[QWidget, Collection[QWidget]],
-        wide: Collection[QWidget],
-        splitters: Mapping[str, QSplitter],
+        under: Mapping[QWidget, Collection[Tab]],
     ) -> None:
         super().__init__(parent)
         self._preferences, self._tabs, self._panes, self._preview = preferences, tabs, panes, preview
-        self._under, self._wide = under, wide
+        self._under = under
         self._is_enlarged = False
         self._top = holding(flush(tabs, *under, grow=tabs))
         self._left = splitter(Qt.Orientation.Vertical, (self._top, _HEIGHTS[0]), (panes, _HEIGHTS[1]))
@@ -47,20 +53,30 @@ class Layout(QWidget):
         )
         tabs.header.add(self.preview_switch)
         panes.header.add(self.enlarge, self.fold)
-        self._splitters = {"halves": halves, "left": self._left, **splitters}
-        for name, each in self._splitters.items():
-            if state := preferences.layout.get(name):
-                each.restoreState(QByteArray.fromBase64(state.encode()))
-                each.setHandleWidth(1)
+        self._splitters: dict[str, QSplitter] = {}
+        self.keep_sizes({"halves": halves, "left": self._left})
         self._open_sizes: list[int] = []
         tabs.changed.connect(self.show_tabs)
         panes.bar.tabBarClicked.connect(lambda: self._set("panes", False))
+        self._arrange()
+
+    @property
+    def tab(self) -> Tab:
+        return Tab(self._tabs.bar.currentIndex())
+
+    def keep_sizes(self, splitters: Mapping[str, QSplitter]) -> None:
+        """From the last run, and for the next."""
+        self._splitters |= splitters
+        for name, each in splitters.items():
+            if state := self._preferences.layout.get(name):
+                each.restoreState(QByteArray.fromBase64(state.encode()))
+                each.setHandleWidth(1)
 
     def _key(self, part: str) -> str:
-        return f"{part}, wide" if self._tabs.current in self._wide else part
+        return f"{part}, wide" if self.tab in _WIDE else part
 
     def _is_folded(self, part: str) -> bool:
-        return self._preferences.folded.get(self._key(part), self._tabs.current in self._wide)
+        return self._preferences.folded.get(self._key(part), self.tab in _WIDE)
 
     def _set(self, part: str, is_folded: bool) -> None:
         self._preferences.folded[self._key(part)] = is_folded
@@ -89,8 +105,8 @@ class Layout(QWidget):
 
     def _arrange(self) -> None:
         panes, is_folded = self._panes, self._is_folded("panes")
-        for bar, pages in self._under.items():
-            bar.setVisible(self._tabs.current in pages)
+        for bar, tabs in self._under.items():
+            bar.setVisible(self.tab in tabs)
         self._preview.setVisible(not self._is_folded("preview"))
         if is_folded and not panes.pages.isHidden() and self.isVisible() and not self._top.isHidden():
             self._open_sizes = self._left.sizes()

@@ -14,6 +14,7 @@ from ...operations.uses import Place
 from ...snapshot.id_space import Stretch
 from ...snapshot.templates import TemplateChoice, template_choices
 from ...storage.reading import Opened
+from .layout import Tab
 
 if TYPE_CHECKING:
     from .workspace import Workspace
@@ -23,8 +24,8 @@ class Navigation:
     def __init__(self, workspace: "Workspace") -> None:
         self._in = workspace
 
-    def _show(self, page: QWidget) -> None:
-        self._in.tabs.show_page(page)
+    def _show(self, tab: Tab) -> None:
+        self._in.tabs.bar.setCurrentIndex(tab)
         self._in.arrangement.show_tabs()
 
     def to_page(self, index: int) -> None:
@@ -45,29 +46,29 @@ class Navigation:
 
     def to_search(self) -> None:
         """That of the tab in use, if it has one."""
-        workspace, page = self._in, self._in.tabs.current
-        self._show(page if page in (workspace.chat, workspace.files, workspace.vocabulary) else workspace.tokens)
-        if page is workspace.chat:
+        workspace, tab = self._in, self._in.arrangement.tab
+        self._show(tab if tab in (Tab.CHAT_TEMPLATE, Tab.FILES, Tab.VOCABULARY) else Tab.ADDED_TOKENS)
+        if tab is Tab.CHAT_TEMPLATE:
             workspace.chat.template.finder.begin()
-        elif page is workspace.files:
+        elif tab is Tab.FILES:
             workspace.files.search.begin()
         else:
-            box = workspace.vocabulary.search if page is workspace.vocabulary else workspace.tokens.filter
+            box = workspace.vocabulary.search if tab is Tab.VOCABULARY else workspace.tokens.filter
             box.setFocus()
             box.selectAll()
 
     def to_replacing(self) -> None:
-        if self._in.tabs.current is self._in.chat:
+        if self._in.arrangement.tab is Tab.CHAT_TEMPLATE:
             self.to_search()
         else:
             self._in.token_actions.find_and_replace()
 
     def to_starters(self) -> None:
-        self._show(self._in.chat)
+        self._show(Tab.CHAT_TEMPLATE)
         self._in.chat.template.starter.click()
 
     def to_tokens(self, contents: list[str]) -> None:
-        self._show(self._in.tokens)
+        self._show(Tab.ADDED_TOKENS)
         self._in.tokens.reveal(contents)
 
     def to_id(self, token_id: int | None) -> None:
@@ -77,7 +78,7 @@ class Navigation:
         if name in snapshot.table.by_content:
             self.to_tokens([name])
         else:
-            self._show(self._in.vocabulary)
+            self._show(Tab.VOCABULARY)
             self._in.vocabulary.reveal(name)
 
     def to_stretch(self, stretch: Stretch) -> None:
@@ -90,26 +91,24 @@ class Navigation:
             self._in.banner.say(stretch.explain(), "note")
 
     def to_comparison(self, other: Opened) -> None:
-        self._show(self._in.compare)
+        self._show(Tab.COMPARE)
         self._in.compare.compare_with(other)
 
     def to_refused(self, widget: QWidget) -> None:
-        pages = self._in.tabs.pages
-        for page in map(pages.widget, range(pages.count())):
-            if page and page.isAncestorOf(widget):
-                self._show(page)
+        if tab := [tab for tab in Tab if self._in.tabs.page(tab).isAncestorOf(widget)]:
+            self._show(tab[0])
         self._in.banner.say("An entry here is not valid. Correct it, or press Escape in it to revert.")
 
     def to_use(self, token: str, use: Use) -> None:
         place, workspace = Place.of(use), self._in
         if place.kind == "template":
             self._to_template(place.name, use.file, token)
-        elif place.kind == "file" or workspace.tabs.current is workspace.roles:
+        elif place.kind == "file" or workspace.arrangement.tab is Tab.SPECIAL_TOKENS:
             self._to_file(use.file, use.key, token)
         elif place.kind == "role":
             self._to_role(place.name)
         else:
-            self._show(workspace.roles)
+            self._show(Tab.SPECIAL_TOKENS)
             workspace.roles.reveal(lambda row: row.content == token and (place.kind == "stop" or row.kind == "listed"))
 
     def to_problem(self, problem: Problem) -> None:
@@ -122,7 +121,7 @@ class Navigation:
         elif key and (is_role_key(key) or key in FRAME_SETTINGS):
             self._to_role(FRAME_SETTINGS[key][1] if key in FRAME_SETTINGS else key)
         elif key:
-            self._show(self._in.settings)
+            self._show(Tab.SETTINGS)
             self._in.settings.focus_setting(key)
         elif ids := snapshot.ids_of(problem.tokens[:1]):
             self.to_id(ids[0])
@@ -130,18 +129,18 @@ class Navigation:
             self._to_file(problem.file, "", next(iter(problem.tokens), ""))
 
     def _to_role(self, role: str) -> None:
-        self._show(self._in.roles)
+        self._show(Tab.SPECIAL_TOKENS)
         self._in.roles.reveal(lambda row: row.role == role)
 
     def _to_template(self, name: str, file: str, text: str | None) -> None:
         snapshot = self._in.document.snapshot
         is_apart = snapshot.file(file, ProcessorFile) and TemplateChoice(name, True) in template_choices(snapshot)
-        self._show(self._in.chat)
+        self._show(Tab.CHAT_TEMPLATE)
         self._in.chat.reveal(TemplateChoice(name, bool(is_apart)), text)
 
     def _to_file(self, file: str, key: str, token: str) -> None:
         if file in self._in.document.snapshot.files:
-            self._show(self._in.files)
+            self._show(Tab.FILES)
             self._in.files.reveal(file, key, token)
         else:
             self._in.banner.say(f"The editor shows no text for {file}.", "note")

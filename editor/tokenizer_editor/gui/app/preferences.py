@@ -1,7 +1,7 @@
 """What the window remembers between runs."""
 
 from contextlib import suppress
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -9,7 +9,7 @@ from ...storage import backups
 from ..widgets.theme import Scheme
 
 _RECENT = 10
-KEPT_CHARACTERS = 100_000
+_KEPT_CHARACTERS = 100_000
 
 
 class Preferences(BaseModel):
@@ -42,6 +42,9 @@ class Preferences(BaseModel):
             partial = backups.home() / "preferences.partial"
             partial.write_text(self.model_dump_json(indent=2), encoding="utf-8")
             partial.replace(partial.with_suffix(".json"))
+
+    def keep_text(self, name: Literal["preview_text", "conversation"], text: str | None) -> None:
+        setattr(self, name, text if text and len(text) <= _KEPT_CHARACTERS else None)
 
     def remember(self, address: str) -> None:
         self.recent = [address, *(other for other in self.recent if other != address)][:_RECENT]

@@ -20,8 +20,8 @@ from ...storage.reading import Opened
 from ...storage.source import Source
 from ...weights.plan import RowOptions
 from ..live.problems import is_hidden
-from ..live.queue import Reply
-from ..review.reports import SavedDialog
+from ..live.queue import Job, Reply
+from ..review.reports import SavedDialog, changes_between
 from ..weights.dialogs import SaveDialog, follow_section
 from ..weights.section import ModelSection
 from ..weights.unfit import UNFIT
@@ -160,21 +160,25 @@ class Saving:
         """`original` is what an export was made from."""
         self._stack.remember(workspace.document.source)
         remaining = [each for each in report.remaining if not is_hidden(each, workspace.live_problems.ignored)]
-        states = before, workspace.document.saved
         if original:
             workspace.compare.offer(original, " (the original)")
         workspace.banner.say(f"{headline} {report.proof}", "note")
 
-        def show_summary() -> None:
-            dialog = SavedDialog(self._stack, headline, report, remaining, states, script)
+        def show_summary(changes: list[str]) -> None:
+            dialog = SavedDialog(self._stack, headline, report, remaining, changes, script)
             if original and not then:  # A document that is about to close has nothing to compare.
                 dialog.offer("Compare with the original", partial(workspace.go.to_comparison, original))
             dialog.finished.connect(lambda: then and then())
             dialog.open()
 
-        # Repainting the window and opening a dialog in one turn would be the longest stall of a save.
+        def repaint_first(changes: list[str]) -> None:
+            """Repainting the window and opening a dialog in one turn would be the longest stall of a save."""
+            QTimer.singleShot(_REPAINT_MS, workspace, partial(show_summary, changes))
+
         if original or report.advice or report.notices:
-            QTimer.singleShot(_REPAINT_MS, workspace, show_summary)
+            after = workspace.document.saved
+            reply = Reply(workspace, repaint_first, lambda _: repaint_first([]))
+            workspace.document.queue.submit(Job("Summing up", lambda *_: changes_between(before, after), reply))
         elif then:
             then()
 

@@ -1,7 +1,8 @@
 """Everything shown for one open document."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
@@ -10,8 +11,6 @@ from ...encoding.pool import Pool
 from ...model.escapes import some
 from ...snapshot.snapshot import Snapshot
 from ...storage.reading import Opened
-from ..chat.panel import ChatPanel
-from ..files.panel import FilesPanel
 from ..live.disk import DiskWatch
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
@@ -23,8 +22,6 @@ from ..recipes.actions import RecipeActions
 from ..review.changes import ChangesPanel, HistoryPanel
 from ..review.compare import ComparePanel
 from ..review.problems import ProblemsPanel
-from ..roles.panel import RolesPanel
-from ..settings.panel import SettingsPanel
 from ..tokens.actions import TokenActions
 from ..tokens.arrangement import tokens_in
 from ..tokens.id_panel import IdPanel
@@ -36,12 +33,17 @@ from ..widgets.basics import column
 from ..widgets.messages import Notice
 from ..widgets.progress import ProgressShower
 from ..widgets.tabs import Tabs
-from .layout import Layout
+from .layout import PANES, TABS, Layout, Tab
 from .navigation import Navigation
-from .preferences import KEPT_CHARACTERS, Preferences
+from .preferences import Preferences
 
-TABS = ("Added tokens", "Special tokens", "Settings", "Chat template", "Vocabulary", "Compare", "Files")
-PANES = ("Problems", "Changes", "History")
+if TYPE_CHECKING:
+    from ..chat.panel import ChatPanel
+    from ..files.panel import FilesPanel
+    from ..roles.panel import RolesPanel
+    from ..settings.panel import SettingsPanel
+
+P = TypeVar("P", bound=QWidget)
 
 
 class Workspace(QWidget):
@@ -64,18 +66,10 @@ class Workspace(QWidget):
         )
         self.recovery_writer, self.disk = RecoveryWriter(document), DiskWatch(document)
         self.tokens = TokensPanel(document, self.live_problems, preferences.group_ranges)
-        self.roles, self.settings = RolesPanel(document), SettingsPanel(document)
-        self.chat = ChatPanel(document, self.live_loaders, preferences.conversation)
-        self.vocabulary, self.compare, self.files = (
-            VocabularyPanel(document),
-            ComparePanel(document),
-            FilesPanel(document),
-        )
         self.preview = PreviewPanel(document, self.live_loaders, self._reference, preferences.preview_text)
         self.problems = ProblemsPanel(document, self.live_loaders, self.live_problems)
         self.changes, self.history = ChangesPanel(document), HistoryPanel(document)
         self.ids, self.uses = IdPanel(document), UsesBar(document)
-        self._kept_texts = self._own_texts()
         self._lay_out()
         self.banner, self.disk_notice = Notice(self, "corner", fades=True), Notice(self, "top")
         self.go = Navigation(self)
@@ -95,16 +89,63 @@ class Workspace(QWidget):
             self.tabs,
             self.panes,
             self.preview,
-            under={self.uses: (self.tokens, self.roles), self.ids: (self.tokens, self.vocabulary)},
-            wide=(self.chat, self.files),
-            splitters={"preview": self.preview.splitter, "problems": self.problems.splitter, **self.chat.splitters},
+            {self.uses: (Tab.ADDED_TOKENS, Tab.SPECIAL_TOKENS), self.ids: (Tab.ADDED_TOKENS, Tab.VOCABULARY)},
         )
         self.setLayout(column(self.arrangement))
-        self.tabs.set_pages(
-            self.tokens, self.roles, self.settings, self.chat, self.vocabulary, self.compare, self.files
-        )
+        self.arrangement.keep_sizes({"preview": self.preview.splitter, "problems": self.problems.splitter})
+        later = ("roles", "settings", "chat", "vocabulary", "compare", "files")
+        self.tabs.set_pages(self.tokens, *(partial(getattr, self, name) for name in later))
         self.panes.set_pages(self.problems, self.changes, self.history)
-        self.arrangement.show_tabs()
+
+    # Each of these tabs is made when it is first wanted, so that opening a tokenizer does not wait for them.
+
+    def _added(self, page: P) -> P:
+        self.tabs.pages.addWidget(page)
+        return page
+
+    @cached_property
+    def roles(self) -> "RolesPanel":
+        from ..roles.panel import RolesPanel
+
+        page = self._added(RolesPanel(self.document))
+        page.selection_changed.connect(self._on_selection)
+        return page
+
+    @cached_property
+    def settings(self) -> "SettingsPanel":
+        from ..settings.panel import SettingsPanel
+
+        return self._added(SettingsPanel(self.document))
+
+    @cached_property
+    def chat(self) -> "ChatPanel":
+        from ..chat.panel import ChatPanel
+
+        page = self._added(ChatPanel(self.document, self.live_loaders, self._preferences.conversation))
+        page.output.token_chosen.connect(self.go.to_id)
+        page.conversation.editor.edited.connect(
+            lambda: self._preferences.keep_text("conversation", page.conversation.own_text)
+        )
+        self.arrangement.keep_sizes(page.splitters)
+        return page
+
+    @cached_property
+    def vocabulary(self) -> VocabularyPanel:
+        return self._added(VocabularyPanel(self.document))
+
+    @cached_property
+    def compare(self) -> ComparePanel:
+        page = self._added(ComparePanel(self.document))
+        page.other_changed.connect(self._compare_with)
+        page.preview_requested.connect(self._preview_both)
+        page.record_requested.connect(self.recipe_actions.record_difference_from)
+        return page
+
+    @cached_property
+    def files(self) -> "FilesPanel":
+        from ..files.panel import FilesPanel
+
+        return self._added(FilesPanel(self.document))
 
     def _connect(self) -> None:
         self.document.changed.connect(lambda: self.banner.say(""))
@@ -118,17 +159,13 @@ class Workspace(QWidget):
         self.problems.chosen.connect(self.go.to_problem)
         self.problems.export_requested.connect(partial(self.action_requested.emit, "export"))
         self.preview.piece_chosen.connect(self.go.to_id)
-        self.chat.output.token_chosen.connect(self.go.to_id)
+        self.preview.text_changed.connect(partial(self._preferences.keep_text, "preview_text"))
         self.uses.chosen.connect(self.go.to_use)
         self.ids.strip.chosen.connect(self.go.to_stretch)
-        self.compare.other_changed.connect(self._compare_with)
-        self.compare.preview_requested.connect(self._preview_both)
-        self.compare.record_requested.connect(self.recipe_actions.record_difference_from)
         self.tokens.range_activated.connect(self.token_actions.edit_range)
         for signal in (
             self.document.changed,
             self.tokens.selection_changed,
-            self.roles.selection_changed,
             self.tabs.changed,
         ):
             signal.connect(self._on_selection)
@@ -140,7 +177,7 @@ class Workspace(QWidget):
     @property
     def selected_token(self) -> str | None:
         """In either table."""
-        if self.tabs.current is self.roles:
+        if self.arrangement.tab is Tab.SPECIAL_TOKENS:
             return self.roles.selected_token
         current = self.tokens.table.current() if self.tabs.current is self.tokens else None
         return tokens_in(current)[0].content if current else None
@@ -169,17 +206,10 @@ class Workspace(QWidget):
                 self._preferences.ignored[address] = sorted(self.live_problems.ignored)
             self._preferences.save()
 
-    def _own_texts(self) -> dict[str, str | None]:
-        return {"preview_text": self.preview.own_text, "conversation": self.chat.own_text}
-
     def remember(self) -> None:
         """For the next document, and the next run."""
         self._preferences.group_ranges = self.tokens.grouped.isChecked()
         self.arrangement.remember()
-        for name, text in self._own_texts().items():
-            if text != self._kept_texts[name]:
-                self._kept_texts[name] = text
-                setattr(self._preferences, name, text if text and len(text) <= KEPT_CHARACTERS else None)
 
     def shut_down(self) -> None:
         self.remember()

@@ -20,7 +20,7 @@ from ..widgets.prompts import ask_text
 from .editor import CodeEdit
 from .job import ChatResult
 
-START_TEXT = write_conversation(SEVERAL_TURNS)
+_START_TEXT = write_conversation(SEVERAL_TURNS)
 
 
 def _value_of(text: str) -> Any:
@@ -36,7 +36,7 @@ class ConversationPane(QWidget):
 
     changed = Signal()
 
-    def __init__(self, document: LiveDocument) -> None:
+    def __init__(self, document: LiveDocument, kept_text: str | None) -> None:
         super().__init__()
         self.variables: dict[str, Any] = {}
         self._result: ChatResult | None = None
@@ -44,6 +44,7 @@ class ConversationPane(QWidget):
         self.editor.setPlaceholderText(
             "Type lines such as “user: Hello”, or paste a JSON or JSONL record from a dataset."
         )
+        self.editor.setPlainText(kept_text or _START_TEXT)
         self.message = Notice(self.editor)
         self.examples = menu_button("Examples", self._fill_examples)
         self.options = menu_button(
@@ -62,6 +63,11 @@ class ConversationPane(QWidget):
         self.prompt.clicked.connect(lambda is_on: self._set(PROMPT, is_on))
         for signal in (self.editor.edited, self.record.valueChanged):
             signal.connect(self.changed)
+
+    @property
+    def own_text(self) -> str | None:
+        """The conversation, unless it is an example."""
+        return None if self.editor.text() in map(write_conversation, EXAMPLES.values()) else self.editor.text()
 
     def show_result(self, result: ChatResult) -> None:
         self._result = result

@@ -12,7 +12,7 @@ from ..live.loaders import LiveLoaders
 from ..widgets.basics import column, splitter
 from ..widgets.busy import BusyBar
 from ..widgets.page import Page
-from .conversation_pane import START_TEXT, ConversationPane
+from .conversation_pane import ConversationPane
 from .job import ChatRequest, ChatResult, work_out
 from .output_pane import OutputPane
 from .template_pane import TemplatePane
@@ -26,11 +26,10 @@ class ChatPanel(Page):
         self.result: ChatResult | None = None
         self._live_loaders, self._jobs, self._cancel = live_loaders, LatestJob(self), Cancel()
         self._asked: ChatRequest | None = None
-        self._unshown_text: str | None = kept_text or START_TEXT
         self.busy = BusyBar(self._stop, self._resume)
         self.template, self.conversation, self.output = (
             TemplatePane(document),
-            ConversationPane(document),
+            ConversationPane(document, kept_text),
             OutputPane(self.busy),
         )
         right = splitter(Qt.Orientation.Vertical, (self.conversation, 210), (self.output, 340))
@@ -47,12 +46,6 @@ class ChatPanel(Page):
     def is_settled(self) -> bool:
         return self._jobs.is_idle
 
-    @property
-    def own_text(self) -> str | None:
-        """The conversation, if the user has changed it."""
-        text = self.conversation.editor.text() if self._unshown_text is None else self._unshown_text
-        return None if text == START_TEXT else text
-
     def reveal(self, choice: TemplateChoice, text: str | None = None) -> None:
         self.template.choose(choice)
         if text and text in self.template.editor.text():
@@ -61,9 +54,6 @@ class ChatPanel(Page):
             self.template.editor.setFocus()
 
     def refresh(self) -> None:
-        if (text := self._unshown_text) is not None:  # Lexing it has to wait for Pygments, which a launch should not.
-            self._unshown_text = None
-            self.conversation.editor.setPlainText(text)
         self.template.refresh()
         self.conversation.editor.colour()
         self._render()

@@ -64,6 +64,8 @@ _WHY_NOT = {
 
 
 class PreviewPanel(QWidget):
+    # The user's own text, or None for the sample.
+    text_changed = Signal(object)
     # The piece's id.
     piece_chosen = Signal(object)
 
@@ -125,6 +127,7 @@ class PreviewPanel(QWidget):
             switch.toggled.connect(self.refresh)
         for editor in (self.text, self.pair):
             editor.textChanged.connect(self.refresh)
+        self.text.textChanged.connect(self._tell_of_text)
 
     def _build_outputs(self) -> None:
         self.count = label(bold=True)
@@ -163,10 +166,8 @@ class PreviewPanel(QWidget):
         is_waiting = self._reference.target is not None and not self._reference.is_exact
         return self._jobs.is_idle and self._remarks.is_idle and self._live_loaders.is_exact and not is_waiting
 
-    @property
-    def own_text(self) -> str | None:
-        """The text, if it is the user's."""
-        return None if self.text.text() == self._sample else self.text.text()
+    def _tell_of_text(self) -> None:
+        self.text_changed.emit(None if (text := self.text.text()) == self._sample else text)
 
     def focus_input(self) -> None:
         self.text.setFocus()

@@ -27,7 +27,7 @@ def _section(title: str, lines: Iterable[str]) -> list[str]:
     return [f"{title}\n{body}"] if body else []
 
 
-def _changes(before: Snapshot, after: Snapshot) -> list[str]:
+def changes_between(before: Snapshot, after: Snapshot) -> list[str]:
     """Tokens that had the same done to them share a line."""
     lines, said = describe(compare(before, after)), []
     for kind, group in groupby(lines, key=lambda line: line.kind):
@@ -51,40 +51,35 @@ class SavedDialog(Dialog):
         headline: str,
         report: SaveReport,
         remaining: Sequence[Problem],
-        states: tuple[Snapshot, Snapshot],
+        changes: Sequence[str],
         script: str = "",
     ) -> None:
         super().__init__(parent, "Saved", None, 760, 480)
-        self._head, self._report = f"{headline}\n{report.proof}", report
-        self._rest = [*report.notices]
+        self._head = f"{headline}\n{report.proof}"
+        files = f"Files: {', '.join(report.changed)}" if report.changed else "No file differs."
+        rest = [*report.notices]
         if script:
-            self._rest.append("The weights are still to be made. Copy the script, and run it where you have torch.")
+            rest.append("The weights are still to be made. Copy the script, and run it where you have torch.")
             self.add_button("Copy the script", partial(QApplication.clipboard().setText, script))
         else:
-            self._rest += _section("For the model", report.advice)
-        self._rest += _section("Token tables", report.model.table_lines if report.model else ())
+            rest += _section("For the model", report.advice)
+        rest += _section("Token tables", report.model.table_lines if report.model else ())
         problems = (
             f"{RULES[p.rule].title} ({'' if p.inherited else 'new '}{p.severity}). {p.message}" for p in remaining
         )
-        self._rest += _section(f"It has {count(len(remaining), 'problem')}", problems)
-        self.details = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        rest += _section(f"It has {count(len(remaining), 'problem')}", problems)
+        parts = [*_section("What changed", [*changes, files]), *(rest or ["Nothing is left for you to do."])]
+        self.details = QPlainTextEdit("\n\n".join(parts), readOnly=True, tabChangesFocus=True)
         self.details.setAccessibleName("Summary")
         self.copy = self.add_button("Copy the summary", self._copy)
         self.set_body(
             label(headline, wrap=True, bold=True), label(report.proof, wrap=True), self.details, grow=self.details
         )
         self.ok.setFocus()
-        self._show([])
-        self.forecasts.submit(partial(_changes, *states), self._show)
 
     def offer(self, text: str, action: Callable[[], object]) -> None:
         """A button that closes the dialog."""
         self.add_button(text, self.finish).clicked.connect(lambda: action())
-
-    def _show(self, changes: list[str]) -> None:
-        files = f"Files: {', '.join(self._report.changed)}" if self._report.changed else "No file differs."
-        parts = [*_section("What changed", [*changes, files]), *(self._rest or ["Nothing is left for you to do."])]
-        self.details.setPlainText("\n\n".join(parts))
 
     def _copy(self) -> None:
         QApplication.clipboard().setText(f"{self._head}\n\n{self.details.toPlainText()}\n")

@@ -1,5 +1,7 @@
 """Tabs over pages, with room for buttons at the end of their bar."""
 
+from collections.abc import Callable, Sequence
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar, QWidget
 
@@ -36,20 +38,28 @@ class Tabs(QWidget):
         super().__init__()
         self.header, self.pages = TabHeader(name, *titles), QStackedWidget()
         self.bar = self.header.bar
-        self.bar.currentChanged.connect(self.pages.setCurrentIndex)
-        self.bar.currentChanged.connect(self.changed)
+        self._pages: Sequence[QWidget | Callable[[], QWidget]] = ()
+        self.bar.currentChanged.connect(self._show_current)
         self.setLayout(flush(self.header, self.pages, grow=self.pages))
 
-    def set_pages(self, *pages: QWidget) -> None:
-        """Best done once this is in its place: Qt styles a widget anew each time that an ancestor gets a parent."""
+    def set_pages(self, *pages: QWidget | Callable[[], QWidget]) -> None:
+        """A function stands for a page that is made when it is first wanted, and is added to `pages` then.
+
+        Do this once the tabs are in their place: Qt styles a widget anew each time that an ancestor gets a parent.
+        """
+        self._pages = pages
         for page in pages:
-            self.pages.addWidget(page)
+            if isinstance(page, QWidget):
+                self.pages.addWidget(page)
 
     @property
     def current(self) -> QWidget:
-        page = self.pages.currentWidget()
-        assert page
-        return page
+        return self.page(self.bar.currentIndex())
 
-    def show_page(self, page: QWidget) -> None:
-        self.bar.setCurrentIndex(self.pages.indexOf(page))
+    def page(self, index: int) -> QWidget:
+        page = self._pages[index]
+        return page if isinstance(page, QWidget) else page()
+
+    def _show_current(self) -> None:
+        self.pages.setCurrentWidget(self.current)
+        self.changed.emit()
