@@ -53,7 +53,7 @@ def test_the_default_flags_bring_no_warning(kind, user, make):
     user.tool("Add")
     dialog = user.dialog()
     user.type("<tool_call>\n<think>\n<|user|>\n[ENT]\nhell\nALT\nMetformin\ncovid-19")
-    assert dialog.flags.boxes["special"].checkState() == Qt.CheckState.PartiallyChecked
+    assert user.forecast().flags.boxes["special"].checkState() == Qt.CheckState.PartiallyChecked
     user.click(dialog.ok)
     user.press("Ctrl+G")
     user.dialog()
@@ -78,6 +78,7 @@ def test_a_token_matched_through_the_normalizer_is_marked_and_leads_to_its_row(u
     user.tool("Add")
     dialog = user.dialog()
     user.type("ELL")
+    user.forecast()
     for flag in ("single_word", "normalized"):
         user.click(dialog.flags.boxes[flag])
     user.click(dialog.ok)

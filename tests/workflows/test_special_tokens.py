@@ -1,6 +1,6 @@
 """The special-token table, and the way from a token to its uses."""
 
-from tests.support import CONFIG, read, snapshot
+from tests.support import CONFIG, read, snapshot, update
 
 
 def follow_link(user, title):
@@ -64,3 +64,13 @@ def test_a_selected_token_leads_to_each_of_its_uses(user, make):
     user.click((user.forecast()).go)
     user.let_background_finish()
     assert '"content": "<image>"' in workspace.files.listing.row_text(workspace.files.lines.current())
+
+
+def test_a_template_uses_a_token_through_its_role(user, make):
+    update(folder := make("chat"), CONFIG, chat_template="{{ bos_token }}")
+    user.open(folder)
+    user.tab("Special tokens")
+    user.click_special("bos")
+    follow_link(user, "chat template")
+    assert user.special("bos", "used by").startswith("chat template")
+    assert user.workspace.chat.template.editor.textCursor().selectedText() == "bos_token"

@@ -46,7 +46,7 @@ def run(arguments: Namespace, pool: Pool, takes_interrupts: bool = False) -> int
         say(f"{error.cause} Give it with --first-id N.")
         return FOUND_OR_REFUSED
     except NeedsOptionError as error:
-        say(f"{error} Give it with --{error.option} NAME.")
+        say(f"{error} Name the {error.option} with --{error.option} NAME.")
         return status_for(error)
     except EditorError as error:
         say(str(error))

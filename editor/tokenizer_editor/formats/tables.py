@@ -80,7 +80,7 @@ class Grid:
 
     def needs_column(self, cause: str = "there are several columns") -> NeedsOptionError:
         first = ", ".join(quote_text(cell.strip()) for row in self.rows[:1] for cell in row[:12] if cell.strip())
-        advice = "Name the tokens' column, or give its number if there is no header."
+        advice = "Where there is no header, a column's name is its number."
         return NeedsOptionError(self.name, f"{cause}. The first row is {first or 'empty'}. {advice}", "column")
 
     def rows_with(self, place: int, first_row: int) -> list[Sequence[str]]:

@@ -15,6 +15,7 @@ from ..model.template import DEFAULT
 from ..model.token import AddedToken
 from ..snapshot.references import references_to, uses_of
 from ..snapshot.snapshot import Snapshot
+from ..snapshot.templates import template_choices
 
 
 class Place(NamedTuple):
@@ -96,3 +97,13 @@ def find_uses(snapshot: Snapshot, content: str) -> list[Use]:
     if not snapshot.knows_by_name_only(content):
         require_known(snapshot, content)
     return uses_of(snapshot, content)
+
+
+def uses_through_roles(snapshot: Snapshot, content: str) -> list[Use]:
+    """The templates that write a token as {{ bos_token }} or the like. They follow its role, and not its name."""
+    roles = snapshot.roles_of(content)
+    return [
+        Use(choice.files_in(snapshot)[0].name, TEMPLATE_KEY + f".{choice.name}" * (choice.name != DEFAULT), "needs")
+        for choice in (template_choices(snapshot) if roles else ())
+        if any(role in choice.text_in(snapshot) for role in roles)
+    ]

@@ -32,9 +32,7 @@ def list_text(name: str, data: bytes, encoding: str | None) -> str:
             name, f"there is no text encoding “{encoding}”. Examples are cp1252 and utf-16."
         ) from None
     except (UnreadableError, ValueError) as error:
-        cause = (
-            f"this is not {encoding or 'UTF-8'} text. Name its encoding, such as cp1252 for Excel in Western Europe."
-        )
+        cause = f"this is not {encoding or 'UTF-8'} text. Excel in western Europe writes cp1252."
         raise NeedsOptionError(name, cause, "encoding", getattr(error, "line", None)) from None
 
 

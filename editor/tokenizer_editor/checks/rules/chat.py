@@ -117,8 +117,8 @@ def stop_ids_miss_turn_end(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
             outcome = f"{config.name} stops generation only at {stopping}, so the model will run on past its answer."
         else:
             outcome = (
-                f"{f'the eos token is {stopping}' if stops else 'there is no eos token'}. No config of the model here "
-                f"says where it stops: unless its own lists id {end.id}, generation can run on past the answer."
+                f"{f'the eos token is {stopping}' if stops else 'there is no eos token'}. No config here gives "
+                f"the model's stop ids. Unless they include {end.id}, generation can run on past the answer."
             )
         yield Finding(
             config.name if config else names.CONFIG,

@@ -1,5 +1,6 @@
 """How the parts of a workspace lead to each other."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QAbstractScrollArea, QWidget
@@ -102,7 +103,7 @@ class Navigation:
     def to_use(self, token: str, use: Use) -> None:
         place, workspace = Place.of(use), self._in
         if place.kind == "template":
-            self._to_template(place.name, use.file, token)
+            self._to_template(place.name, use.file, [token, *workspace.document.snapshot.roles_of(token)])
         elif place.kind == "file" or workspace.arrangement.tab is Tab.SPECIAL_TOKENS:
             self._to_file(use.file, use.key, token)
         elif place.kind == "role":
@@ -115,7 +116,7 @@ class Navigation:
         snapshot, key = self._in.document.snapshot, problem.setting
         if key == TEMPLATE_KEY:
             name = problem.key.name if isinstance(problem.key, TemplateChoice) else TemplateChoice().name
-            self._to_template(name, problem.file, next(iter(problem.tokens), None))
+            self._to_template(name, problem.file, problem.tokens)
         elif added := [name for name in problem.tokens if name in snapshot.table.by_content]:
             self.to_tokens(added)
         elif key and (is_role_key(key) or key in FRAME_SETTINGS):
@@ -132,11 +133,11 @@ class Navigation:
         self._show(Tab.SPECIAL_TOKENS)
         self._in.roles.reveal(lambda row: row.role == role)
 
-    def _to_template(self, name: str, file: str, text: str | None) -> None:
+    def _to_template(self, name: str, file: str, texts: Sequence[str]) -> None:
         snapshot = self._in.document.snapshot
         is_apart = snapshot.file(file, ProcessorFile) and TemplateChoice(name, True) in template_choices(snapshot)
         self._show(Tab.CHAT_TEMPLATE)
-        self._in.chat.reveal(TemplateChoice(name, bool(is_apart)), text)
+        self._in.chat.reveal(TemplateChoice(name, bool(is_apart)), texts)
 
     def _to_file(self, file: str, key: str, token: str) -> None:
         if file in self._in.document.snapshot.files:

@@ -1,5 +1,6 @@
 """The Chat template tab: the template, a conversation, and the tokens that they give."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -46,9 +47,10 @@ class ChatPanel(Page):
     def is_settled(self) -> bool:
         return self._jobs.is_idle
 
-    def reveal(self, choice: TemplateChoice, text: str | None = None) -> None:
+    def reveal(self, choice: TemplateChoice, texts: Sequence[str]) -> None:
+        """At the first of these texts that it holds."""
         self.template.choose(choice)
-        if text and text in self.template.editor.text():
+        if text := next((each for each in texts if each in self.template.editor.text()), None):
             self.template.finder.begin(text)
         else:
             self.template.editor.setFocus()

@@ -22,4 +22,4 @@ def start_text(snapshot: Snapshot) -> str:
     for name in names:
         kinds.setdefault(pattern_of(name), name)
     shown = list(islice(kinds.values(), _SHOWN))
-    return f"{_PLAIN}\nIts added tokens include {' and '.join(shown)}" if shown else _PLAIN
+    return f"{_PLAIN} Its added tokens include {' and '.join(shown)}" if shown else _PLAIN

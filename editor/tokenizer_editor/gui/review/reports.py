@@ -54,7 +54,7 @@ class SavedDialog(Dialog):
         changes: Sequence[str],
         script: str = "",
     ) -> None:
-        super().__init__(parent, "Saved", None, 760, 480)
+        super().__init__(parent, "Saved", None, 760, 460 if report.model else 380)
         self._head = f"{headline}\n{report.proof}"
         files = f"Files: {', '.join(report.changed)}" if report.changed else "No file differs."
         rest = [*report.notices]

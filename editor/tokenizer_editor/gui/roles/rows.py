@@ -15,7 +15,7 @@ from ...operations.flags import ListTokens
 from ...operations.placing import Placement
 from ...operations.roles import FRAME_SETTINGS, AssignRole, framing_tokens
 from ...operations.stopping import StopAt, stop_ids, stop_obstacle
-from ...operations.uses import Place
+from ...operations.uses import Place, uses_through_roles
 from ...snapshot.references import references_to
 from ...snapshot.snapshot import Snapshot
 
@@ -66,6 +66,8 @@ def specials_of(snapshot: Snapshot, own_roles: Sequence[str]) -> Specials:
 def users_of(snapshot: Snapshot, rows: Sequence[SpecialRow]) -> dict[str, str]:
     """For each token, what relies on it beside the table's own columns."""
     found: dict[str, dict[str, None]] = {}
+    for name in snapshot.roles.values():
+        found[name] = dict.fromkeys(Place.of(use).label for use in uses_through_roles(snapshot, name))
     for reference in references_to(snapshot, filter(None, (row.content for row in rows))):
         if reference.bond != "mentions" and (place := Place.of(reference)).kind in ("template", "file"):
             found.setdefault(reference.token, {})[place.label] = None

@@ -7,7 +7,7 @@ from PySide6.QtCore import QMimeData, Signal
 from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 
 from ...formats import token_lists
-from ...model.errors import EditorError, RefusedError
+from ...model.errors import RefusedError
 from ...model.escapes import escape, unescape
 from ...model.token import Flags, NewToken
 from ...operations.adding import Addition, AddTokens
@@ -19,7 +19,7 @@ from ..widgets import theme
 from ..widgets.basics import STRETCH, button, column, label, row
 from ..widgets.prompts import pick_tokenizer
 from ..widgets.text import ESCAPES_HELP, plain_text
-from .additions import AdditionDialog
+from .additions import AdditionDialog, Forecast
 from .sheet import Imported, Sheet, from_file, from_text
 
 _PASTED = "the clipboard"
@@ -86,13 +86,11 @@ class AddDialog(AdditionDialog):
         text = plain_text(self.input)
         for widget in (self.input, self._hint):  # A table needs their room.
             widget.setVisible(bool(text) or self.sheet.imported.grid is None)
-        try:
-            typed = _typed(text[:4000].rpartition("\n")[0] if len(text) > 4000 else text)
-        except EditorError:  # The forecast says why.
-            typed = []
-        sample = [*typed, *(self.sheet.imported.tokens[:200] or (NewToken(name, {}) for name in self.sheet.sample()))]
-        self.flags.suggest([token.flags for token in _with_flags(sample, {}, self._is_lower_casing)])
         self.update_forecast()
+
+    def show_forecast(self, result: Forecast) -> None:
+        super().show_forecast(result)
+        self.flags.suggest(result.flags)
 
     def paste(self, text: str) -> None:
         if _is_import(text):

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 from ...model.errors import EditorError
 from ...model.escapes import count, id_phrase, quote, visible
 from ...model.ranges import pattern_of
+from ...model.token import Flags
 from ...model.vocabulary import piece_text
 from ...operations.adding import Addition
 from ...operations.base import Applied
@@ -51,6 +52,8 @@ class Forecast:
     warning: str
     stretches: list[Stretch]
     can_apply: bool
+    # Each set of flags that the tokens have.
+    flags: Sequence[Flags] = ()
 
 
 def _warning(snapshot: Snapshot, names: Sequence[str]) -> str:
@@ -115,6 +118,7 @@ def forecast(snapshot: Snapshot, saved: Snapshot, addition: Callable[[], Additio
         warning,
         id_space(snapshot, saved, ids),
         bool(ids) or (operation.listed and bool(planned)),
+        [dict(each) for each in {tuple(item.token.flags.items()) for item in fresh}],
     )
 
 
@@ -198,12 +202,12 @@ class AdditionDialog(Dialog):
         # Enter must work straight after typing, before the list has caught up; `apply` checks again.
         self.ok.setEnabled(True)
         try:
-            self.forecasts.submit(self.forecaster(), self._show, self._refuse)
+            self.forecasts.submit(self.forecaster(), self.show_forecast, self._refuse)
         except EditorError as error:
             self.forecasts.drop()
             self._refuse(str(error))
 
-    def _show(self, result: Forecast) -> None:
+    def show_forecast(self, result: Forecast) -> None:
         self.table.show_rows(result.planned)
         self.summary.setText(result.summary)
         self.strip.show_stretches(result.stretches)

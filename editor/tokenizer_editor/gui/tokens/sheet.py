@@ -62,7 +62,7 @@ def from_file(path: Path, encoding: str | None) -> Imported:
     try:
         text = "" if is_workbook(path) else list_text(path.name, read_bytes(path), encoding)
     except NeedsOptionError as error:
-        return Imported(path.name, path=path, refusal=f"{error} Pick it under Encoding.")
+        return Imported(path.name, path=path, refusal=f"{error} Pick the file's under Encoding.")
     if text and token_lists.has_columns(path.name, text):
         return Imported(path.name, grid=token_lists.grid_of(path.name, text), path=path)
     return Imported(path.name, read_tokens(str(path), encoding=encoding), path=path)
@@ -111,11 +111,6 @@ class Sheet(QWidget):
                 token_lists.from_column, imported.grid, self.columns.currentIndex(), int(self.has_header.isChecked())
             )
         return lambda: imported.tokens
-
-    def sample(self) -> list[str]:
-        """The first few cells of the column."""
-        place = self.columns.currentIndex()
-        return [cells[place] for cells in self.table.source.rows[:200] if len(cells) > place and cells[place]]
 
     def show_import(self, imported: Imported) -> None:
         self.imported, grid = imported, imported.grid

@@ -1,5 +1,6 @@
 """The line under the tables that shows what uses the selected token, and leads to each place."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Signal
@@ -8,7 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
 from ...model.escapes import count, quote
 from ...model.references import Use
-from ...operations.uses import Place
+from ...operations.uses import Place, uses_through_roles
 from ...snapshot.references import uses_of
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
@@ -37,13 +38,13 @@ class UsesBar(QWidget):
         layout.setContentsMargins(MARGIN, 0, MARGIN - 4, 4)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setFixedHeight(self.fontMetrics().height() + 10)
-        self._show([])
+        self._show()
 
     def follow(self, token: str | None) -> None:
         self.token = token
         self._jobs.drop()
         if token is None:
-            self._show([])
+            self._show()
         else:
             self._timer.restart()
 
@@ -52,15 +53,19 @@ class UsesBar(QWidget):
             UsesDialog(self, self._document.snapshot, self.token, partial(self.chosen.emit, self.token)).open()
 
     def _find(self) -> None:
-        if self.token is not None:
-            self._jobs.submit(partial(uses_of, self._document.snapshot, self.token), self._show)
+        if (token := self.token) is not None:
+            snapshot = self._document.snapshot
+            self._jobs.submit(
+                lambda: (uses_of(snapshot, token), uses_through_roles(snapshot, token)),
+                lambda found: self._show(*found),
+            )
 
-    def _show(self, uses: list[Use]) -> None:
+    def _show(self, uses: Sequence[Use] = (), indirect: Sequence[Use] = ()) -> None:
         for old in self.links:
             old.hide()
             old.deleteLater()
         places: dict[str, Use] = {}
-        for use in sorted(uses, key=lambda use: _ORDER.index(Place.of(use).kind)):
+        for use in sorted((*uses, *indirect), key=lambda use: _ORDER.index(Place.of(use).kind)):
             if use.bond not in ("defines", "mentions"):
                 places.setdefault(Place.of(use).label, use)
         self.links = [

@@ -122,7 +122,12 @@ class OneLine(QLabel):
         shade, area = theme.colours(), self.contentsRect()
         with QPainter(self) as painter:
             painter.setPen(QColor(shade.warning if self._is_warning else shade.muted if self._is_muted else shade.text))
-            shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
+            cut = (
+                Qt.TextElideMode.ElideLeft
+                if self.alignment() & Qt.AlignmentFlag.AlignRight
+                else Qt.TextElideMode.ElideRight
+            )
+            shown = self.fontMetrics().elidedText(self.text(), cut, area.width())
             painter.drawText(area, int(self.alignment()), shown)
 
 

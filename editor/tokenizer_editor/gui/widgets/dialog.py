@@ -61,8 +61,8 @@ class Dialog(QDialog):
             self.move(self.x(), max(self.y() - overhang, self.screen().availableGeometry().top()))
 
     def add_button(self, text: str, action: Callable[[], object]) -> QPushButton:
-        """Beside OK. It leaves the dialog open."""
-        self.buttons.addButton(added := button(text, action), QDialogButtonBox.ButtonRole.ActionRole)
+        """At the other end from OK. It leaves the dialog open."""
+        self.buttons.addButton(added := button(text, action), QDialogButtonBox.ButtonRole.ResetRole)
         return added
 
     def set_body(self, *items: QWidget | QLayout | None, grow: QWidget | None = None) -> None:
