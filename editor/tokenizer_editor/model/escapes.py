@@ -77,8 +77,8 @@ def some(items: Iterable[str], total: int | None = None) -> str:
     if total is None:
         items = items if isinstance(items, Sized) else list(items)
         total = len(items)
-    shown = ", ".join(islice(items, 3))
-    return f"{shown} and {total - 3:,} more" if total > 3 else shown
+    shown = ", ".join(islice(items, 4 if total == 4 else 3))
+    return f"{shown} and {total - 3:,} more" if total > 4 else shown
 
 
 def quote_text(text: str) -> str:

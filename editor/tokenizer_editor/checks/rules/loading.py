@@ -9,10 +9,11 @@ from ...formats import names
 from ...formats.base import BrokenFile
 from ...formats.referring import role_of
 from ...model.errors import LoaderError
-from ...model.escapes import count, quote, quote_some, quote_text, visible
+from ...model.escapes import count, quote, quote_some, quote_text
 from ...model.roles import STANDARD_ROLES, role_label
 from ...model.token import FLAGS
 from ...model.values import ABSENT, shared_start
+from ...model.vocabulary import piece_text
 from ...operations.repairs.ids import WriteIds
 from ...snapshot.families.classes import GENERIC_IN_5
 from ...snapshot.families.translation import SOURCE
@@ -242,7 +243,8 @@ def _parting(snapshot: Snapshot, one: list[int], other: list[int]) -> list[str]:
     start = shared_start(one, other)
     end = shared_start(one[start:][::-1], other[start:][::-1])
     sides = (ids[start : len(ids) - end][:12] for ids in (one, other))
-    return [" ".join(f"[{visible(snapshot.name_of(i) or str(i))}]" for i in ids) or "nothing" for ids in sides]
+    pieces = ([piece_text(snapshot.name_of(i) or str(i), snapshot.is_byte_level) for i in ids] for ids in sides)
+    return [" + ".join(map(quote, each)) or "nothing" for each in pieces]
 
 
 @loader_rule("warning", "The class splits text otherwise")
