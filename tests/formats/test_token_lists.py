@@ -68,7 +68,7 @@ def test_plain_lists_keep_case_and_whitespace(name, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("<a>,true\n", "several columns. The first row is “<a>”, “true”"),
+        ("<a>,true\n", "several columns. The first full row is “<a>”, “true”"),
         ("content,special\n<a>,maybe\n", "line 2: special must be true or false"),
         ("content,special\na,b,true\n", "line 2: this row has more cells"),
         ("id, content\n1, <a>\n", "spaces around the separators"),
@@ -92,6 +92,8 @@ def test_spaces_in_the_header_alone_do_no_harm():
         ("a.csv", "sep=;\nterm;n\nMetformin;1\nterm;n\na, b;2"),
         ("a.csv", 'Term\nMetformin\n"a, b"\n'),
         ("a.txt", "Category\tTerm\ndrug\tMetformin\nsign\ta, b\n"),
+        ("a.csv", 'Term,Note\nMetformin,\n   \n"a, b",\n'),
+        ("a.csv", ',Term,Note\n0,Metformin,term\n1,"a, b",x\n'),
         ("a.json", '[{"Term": "Metformin", "n": 1}, {"Term": "a, b"}]'),
     ],
 )
@@ -103,12 +105,26 @@ def test_a_column_is_picked_by_its_number_where_there_is_no_header():
     assert read_list("a.csv", "1,<a>\n2,<b>\n", "2") == [("<a>", {}), ("<b>", {})]
 
 
+@pytest.mark.parametrize(
+    ("text", "column", "expected"),
+    [
+        ("<|user|>\n<|bot|>\n", "1", ["<|user|>", "<|bot|>"]),
+        ("Term\n<|user|>\n<|bot|>\n", "Term", ["<|user|>", "<|bot|>"]),
+        ("a,\nb,\nc,x\nd,\n", "1", ["a", "b", "c", "d"]),
+        ("id,2024\n1,a\n", "2024", ["a"]),
+    ],
+)
+def test_no_token_is_cut_and_no_row_is_lost(text, column, expected):
+    assert [token.content for token in read_list("a.csv", text, column)] == expected
+
+
 def test_flag_columns_count_beside_a_picked_column():
     assert read_list("a.csv", "Term,Special\n<a>,yes\n", "term") == [("<a>", {"special": True})]
 
 
 @pytest.mark.parametrize(
-    ("column", "cause"), [("Word", "no column “Word”.*“Term”, “n”, “N”"), ("n", "2 columns"), ("4", "no column")]
+    ("column", "cause"),
+    [("Word", "no column “Word”.*“Term”, “n”, “N”"), ("n", "2 columns"), ("4", "no column"), ("a", "no column")],
 )
 def test_a_column_that_is_not_there_once_is_refused(column, cause):
     with pytest.raises(UnreadableError, match=cause):

@@ -32,6 +32,8 @@ def test_an_excel_file_shows_its_columns_once_its_encoding_is_named(user, make, 
     user.click_cell(dialog.sheet.table, 0, 1)
     user.click(dialog.sheet.has_header)
     assert user.column(user.forecast().table, 1) == ["Category", "disease", "place", "enzyme"]
+    user.choose(dialog.sheet.encodings, "Central")
+    assert user.column(user.forecast().table, 1)[0] == "Category"
 
 
 @pytest.mark.parametrize("where", ["table", "dialog"])
@@ -100,3 +102,10 @@ def test_the_range_dialog_opens_on_the_next_stretch_with_the_first_free_id(user,
     assert user.column(dialog.table, 1)[0] == "<extra_id_100>" and dialog.first_id.input.text() == str(size)
     user.click(dialog.ok)
     assert user.token_ids()["<extra_id_109>"] == size + 9
+
+
+def test_a_sparse_sheet_loses_no_row(user, make):
+    user.open(make("bert"))
+    QApplication.clipboard().setText("aspirin\t\nibuprofen\t\nmetformin\tnote\ninsulin\t\n")
+    user.press("Ctrl+V")
+    assert user.column(user.forecast().table, 1) == ["aspirin", "ibuprofen", "metformin", "insulin"]

@@ -27,6 +27,7 @@ class FlagBoxes(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.chosen: dict[str, bool] = {}
+        self.is_touched = False
         self.boxes = {flag: _FlagBox(flag) for flag in FLAG_HELP}
         self.listed = checkbox(
             "listed", "Also put them in additional_special_tokens, so that all_special_tokens has them."
@@ -54,11 +55,12 @@ class FlagBoxes(QWidget):
     def choose(self, flags: Flags, listed: bool) -> None:
         """All of them. One that is not given is as the loaders default it."""
         self.chosen = {flag: flags.get(flag, flag == "normalized" and not flags.get("special")) for flag in self.boxes}
+        self.is_touched = True
         self.suggest([])
         self.listed.setChecked(listed)
 
     def _on_click(self, flag: str, box: QCheckBox) -> None:
-        is_on = box.isChecked()
+        is_on, self.is_touched = box.isChecked(), True
         if is_on and flag in ("listed", "special"):
             self.chosen |= {"special": True, "normalized": False}
         elif flag != "listed":

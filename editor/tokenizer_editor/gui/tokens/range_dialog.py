@@ -116,7 +116,7 @@ class RangeDialog(AdditionDialog):
         except EditorError:
             return
         self.flags.suggest([sibling.flags if sibling else usual_flags(spec.name(0), lower_cases(snapshot))])
-        if not self.flags.chosen:
+        if not self.flags.is_touched:
             self.flags.listed.setChecked(bool(sibling and sibling.special and sibling.content in snapshot.listed))
 
     def addition(self) -> Callable[[], Addition]:

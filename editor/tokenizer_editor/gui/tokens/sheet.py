@@ -72,6 +72,13 @@ def _is_number(cell: str) -> bool:
     return cell.strip(" %-").replace(".", "").replace(",", "").isdecimal()
 
 
+def _seems_to_have_header(grid: Grid) -> bool:
+    """Rows above it would be dropped, so then the rows below must all be fuller than those."""
+    header, below = grid.rows[grid.header_row], grid.rows[grid.header_row + 1 :][:20]
+    may_skip = grid.header_row == 0 or all(sum(map(bool, cells)) > 1 for cells in below)
+    return grid.width > 1 and may_skip and not any(_is_number(cell) or MARKER.fullmatch(cell) for cell in header)
+
+
 class Sheet(QWidget):
     changed = Signal()
     # A file is to be read again.
@@ -82,7 +89,7 @@ class Sheet(QWidget):
         self.imported = Imported()
         self.origin, self.forget = OneLine(muted=False), link("Clear", partial(self.show_import, Imported()))
         self.encodings, self.columns = Choice("Encoding", _ENCODINGS), Choice("Column")
-        self.has_header = checkbox("First row is a header", "A header names the columns, and is not a token.")
+        self.has_header = checkbox("It has a header", "A header names the columns, and is not a token.")
         self.table = TableView("Columns", RowsModel[Sequence[str]]((), self._cells), (), "The table is empty.")
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectColumns)
@@ -107,12 +114,12 @@ class Sheet(QWidget):
         """For any thread."""
         imported = self.imported
         if imported.grid and imported.grid.rows:
-            return partial(
-                token_lists.from_column, imported.grid, self.columns.currentIndex(), int(self.has_header.isChecked())
-            )
+            return partial(token_lists.from_column, imported.grid, self.columns.currentIndex(), self._first_row)
         return lambda: imported.tokens
 
     def show_import(self, imported: Imported) -> None:
+        """A file that is only read in another encoding keeps its column."""
+        is_same = imported.path is not None and imported.path == self.imported.path and bool(self.columns.count())
         self.imported, grid = imported, imported.grid
         what = "A table" if grid else "Nothing yet" if imported.refusal else count(len(imported.tokens), "token")
         self.origin.setText(f"{what} from {imported.name}")
@@ -121,25 +128,38 @@ class Sheet(QWidget):
         self._picking.setVisible(grid is not None)
         if grid is None or not grid.rows:
             self.table.show_rows(())
+            if not is_same:
+                self._show_columns([], 0)
             self.changed.emit()
-            return
-        # Both are only where the choices start, and the table shows what they mean.
-        is_data = any(_is_number(cell) or MARKER.fullmatch(cell) for cell in grid.rows[0])
-        self.has_header.setChecked(grid.width > 1 and not is_data)
-        self._show_grid(next((place for place, cell in enumerate(grid.rows[-1]) if cell and not _is_number(cell)), 0))
+        elif is_same:
+            self._show_grid(self.columns.currentIndex())
+        else:  # These are only where the choices start, and the table shows what they mean.
+            self.has_header.setChecked(_seems_to_have_header(grid))
+            self._show_grid(next((i for i, cell in enumerate(grid.rows[-1]) if cell and not _is_number(cell)), 0))
+
+    @property
+    def _first_row(self) -> int:
+        grid = self.imported.grid
+        return grid.header_row + 1 if grid and self.has_header.isChecked() else 0
 
     def _show_grid(self, place: int) -> None:
         assert self.imported.grid
-        rows, width = self.imported.grid.rows, min(self.imported.grid.width, _MOST_COLUMNS)
-        header = rows[0] if self.has_header.isChecked() and rows else ()
+        rows, first = self.imported.grid.rows, self._first_row
+        header = rows[first - 1] if first and rows else ()
+        width = min(self.imported.grid.width, _MOST_COLUMNS)
         names = [(header[i].strip()[:40] if i < len(header) else "") or f"Column {i + 1}" for i in range(width)]
-        self.table.source.set_table(names, rows[bool(header) :])
+        skipped = f", less {count(first - 1, 'row')} above its header" if first > 1 else ""
+        self.origin.setText(f"A table from {self.imported.name}{skipped}")
+        self.table.source.set_table(names, rows[first:])
+        self._show_columns(names, place)
+        self._on_column()
+
+    def _show_columns(self, names: list[str], place: int) -> None:
         self.columns.blockSignals(True)
         self.columns.clear()
         self.columns.addItems(names)
-        self.columns.setCurrentIndex(min(place, width - 1))
+        self.columns.setCurrentIndex(min(place, len(names) - 1))
         self.columns.blockSignals(False)
-        self._on_column()
 
     def _on_column(self) -> None:
         self.table.selectColumn(self.columns.currentIndex())
