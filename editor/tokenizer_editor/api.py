@@ -20,6 +20,7 @@ from .encoding.forks import calls_hold_off_forks, holding_off_forks
 from .encoding.pool import Pool
 from .encoding.results import Encoding, Query
 from .formats.conversations import conversation_of
+from .formats.json_reader import parse_json
 from .model.errors import CancelledError, EditorError, RefusedError, UnreadableError
 from .model.ranges import Number
 from .model.references import Use
@@ -333,7 +334,7 @@ class Editor:
         """Render and tokenize a list of messages, or a dataset's record. `variables` go to apply_chat_template."""
         try:
             record = {"messages": messages} if isinstance(messages, list | tuple) else dict(messages)
-            record = json.loads(json.dumps(record | variables))
+            record = parse_json("The conversation", json.dumps(record | variables))
         except (TypeError, ValueError) as error:
             raise RefusedError(f"A conversation must be JSON values: {error}.") from None
         conversation, snapshot = conversation_of("The conversation", record), self._snapshot

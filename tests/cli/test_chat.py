@@ -86,3 +86,29 @@ def test_published_templates(name, chat, judges):
     for record, expected in zip(records, judges.chats(CORPUS / name, records), strict=True):
         found = chat(CORPUS / name, record)
         assert (found["text"], found["ids"], found["assistant_mask"]) == (expected["text"], expected["ids"], None)
+
+
+@pytest.mark.parametrize("starter", STARTERS)
+def test_a_starter_drops_nothing_from_a_less_usual_chat(starter, make):
+    results = [{"temp": 31}, [{"temp": 32}], 33.5, [{"type": "text", "text": "34 degrees"}], [35]]
+    messages = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "assistant", "content": "Welcome!"},
+        {"role": "user", "content": "Well?"},
+        {"role": "assistant", "content": None, "tool_calls": [{"name": "now"}]},
+        *({"role": "tool", "content": result} for result in results),
+        {"role": "user", "content": "And?"},
+    ]
+    with tokenizer_editor.open(make("chat")) as editor:
+        editor.use_starter(starter)
+        text = editor.chat(messages).text
+    parts = ["Be brief.", "Welcome!", '"now"', '{"temp": 31}', '[{"temp": 32}]', "33.5", "34 degrees", "[35]"]
+    assert [text.count(part) for part in parts] == [1] * len(parts) and '"text"' not in text
+
+
+def test_pythons_variables_win_over_a_records_and_bad_input_is_refused(make):
+    update(folder := make("chat"), CONFIG, chat_template="{{ effort }}")
+    with tokenizer_editor.open(folder) as editor:
+        assert editor.chat(PLAIN.as_record() | {"chat_template_kwargs": {"effort": 1}}, effort=2).text == "2"
+        with pytest.raises(tokenizer_editor.UnreadableError, match="lone surrogate"):
+            editor.chat([{"role": "user", "content": "\ud800"}])

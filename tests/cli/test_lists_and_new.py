@@ -1,5 +1,6 @@
 import pytest
 
+import tokenizer_editor
 from tests.support import CONFIG, read, snapshot
 
 
@@ -28,3 +29,10 @@ def test_a_new_config_loads_with_a_vocabulary(name, kind, make, cli, judges, tmp
 def test_an_unknown_class_is_refused_with_a_hint(cli, tmp_path):
     assert "Did you mean LlamaTokenizer" in cli("new", "Lama", "--out", tmp_path / "new", status=2).err
     assert not (tmp_path / "new").exists()
+
+
+def test_python_adds_a_column_to_a_new_config(tmp_path):
+    (tmp_path / "terms.csv").write_bytes("n;Term\n1;Ménière\n".encode("cp1252"))
+    with tokenizer_editor.new("Bert") as editor:
+        editor.add_from(tmp_path / "terms.csv", column="Term", encoding="cp1252", first_id=7, single_word=True)
+        assert [(token.id, token.content, token.single_word) for token in editor.tokens] == [(7, "Ménière", True)]

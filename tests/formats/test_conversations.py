@@ -18,6 +18,9 @@ RECORD = json.dumps({"messages": [USER, ASSISTANT]})
         json.dumps([USER, ASSISTANT], indent=2),
         f"\n{RECORD}\r\n\r\n",
         f"[{RECORD}]",
+        f"```json\n{RECORD}\n```\n",
+        "user: Hi\n\nassistant: Hello\n\n",
+        f"{json.dumps(USER)}\n{json.dumps(ASSISTANT)}",
         json.dumps({"prompt": [USER], "completion": [ASSISTANT]}),
         json.dumps({"conversations": [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]}),
     ],
@@ -60,15 +63,29 @@ def test_a_records_other_keys_are_variables():
         (f"{RECORD}\n{RECORD[:-1]}", "line 2: the file is cut off"),
         ('{"messages": [\n{"role": "user",}]}', "line 2: JSON allows no trailing comma"),
         (RECORD[:-1] + ', "max_length": 5}', "“max_length” is not a variable"),
+        (RECORD[:-1] + ', "tools": [1]}', "“tools” must be a list of objects"),
         ("user: " + "a" * 1_000_000, "the limit is 1,000,000"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_refusal_names_its_cause(text, cause):
     with pytest.raises(UnreadableError, match=cause):
-        read_conversations("a", text)
+        list(read_conversations("a", text))
+
+
+def test_one_record_of_a_large_dataset_is_read_whatever_the_others_are():
+    records = read_conversations("a", f'{RECORD}\n{{"text": 1}}\n' * 20_000)
+    assert records[39_998].messages == [USER, ASSISTANT]
+    with pytest.raises(UnreadableError, match="record 2: expected"):
+        records[1]
+
+
+def test_sharegpts_system_prompt_and_calls_become_messages():
+    turns = [{"from": "human", "value": "Hi"}, {"from": "function_call", "value": '{"name": "f", "arguments": {}}'}]
+    system, _, call = read_conversations("a", json.dumps({"system": "Be brief.", "conversations": turns}))[0].messages
+    assert system == {"role": "system", "content": "Be brief."} and call["tool_calls"][0]["function"]["name"] == "f"
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_reads_back(name):
-    assert read_conversations("a", write_conversation(EXAMPLES[name])) == [EXAMPLES[name]]
+    assert list(read_conversations("a", write_conversation(EXAMPLES[name]))) == [EXAMPLES[name]]

@@ -64,6 +64,7 @@ def render(auto: Any, template: str, messages: list[Any], variables: dict[str, A
     try:
         with _interrupted_after(_TEMPLATE_SECONDS):
             text = renderer.apply_chat_template(messages, tokenize=False, **arguments)
+        trained = _trained(messages, arguments) if with_trained else []
     except _TemplateTimeout:
         return Rendered(error=f"The template was still running after {_TEMPLATE_SECONDS} seconds.", broken=True)
     except ImportError:
@@ -77,4 +78,4 @@ def render(auto: Any, template: str, messages: list[Any], variables: dict[str, A
             broken=type(error).__name__ != "TemplateError",
             syntax=hasattr(error, "lineno"),
         )
-    return Rendered(text, trained=_trained(messages, arguments) if with_trained else [])
+    return Rendered(text, trained=trained)
