@@ -1,7 +1,7 @@
 import jinja2
 import pytest
 
-from tokenizer_editor.model.template import rename_in_template, unindented, variable_names
+from tokenizer_editor.model.template import indentations, rename_in_template, variable_names, with_replaced
 
 
 @pytest.mark.parametrize(
@@ -24,9 +24,10 @@ def test_a_new_name_stays_text(new):
     assert jinja2.Template(renamed).render() == new * 4
 
 
-def test_only_indentation_that_would_be_written_is_taken_out():
-    kept = "    {{- a }}\n    {{- '\n    <|b|>' }}\n {{ c }}\n    prose\n"
-    assert unindented(f"{kept}    {{{{ d }}}}\n\t<|e|>") == f"{kept}{{{{ d }}}}\n<|e|>"
+def test_only_indentation_that_would_be_written_is_found():
+    kept = "    {{- a }}\n    {{- '\n    <|b|>' }}\n {{ c }}\n    prose\n{% if x -%}\n    {{ f }}\n"
+    template = f"{kept}    {{{{ d }}}}\n\t[INST]\n  User: e"
+    assert with_replaced(template, dict.fromkeys(indentations(template), "")) == f"{kept}{{{{ d }}}}\n[INST]\nUser: e"
 
 
 def test_a_templates_variables_are_those_that_it_does_not_set():

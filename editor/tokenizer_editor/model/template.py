@@ -11,7 +11,7 @@ STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TAG = re.compile(rf"\{{#.*?(?:#\}}|\Z)|\{{[{{%](?:{STRING}|.)*?(?:[%}}]\}}|\Z)", re.DOTALL)
 _STRING = re.compile(STRING, re.DOTALL)
 # One space may be part of a format, as in ChatGLM's.
-_INDENTATION = re.compile(r"^(?:\t|  )[ \t]*(?=\{\{(?!-)|<[|｜])", re.MULTILINE)
+_INDENTATION = re.compile(r"^(?:\t|  )[ \t]*(?=\{\{(?!-)|[<\[#]|\w+:)", re.MULTILINE)
 _JOINED_ARGUMENTS = re.compile(
     rf"""(?P<string>{STRING})|\b\w+(?:\.\w+|\[['"]\w+['"]\])*(?:\.arguments\b|\[['"]arguments['"]\])(?=\s*(?:\+|-?\}}\}}))"""
 )
@@ -28,15 +28,22 @@ def _map_text(template: str, change: Callable[[str, str], str]) -> str:
     return "".join(parts)
 
 
-def unindented(template: str) -> str:
-    """Without the indentation before a {{ … }} or a marker. Jinja takes off only that before {% … %}."""
+def indentations(template: str) -> list[tuple[int, int]]:
+    """The indentation that Jinja keeps, before a {{ … }}, a marker or a speaker. It drops only that before {% … %}."""
     tags = [tag.span() for tag in _TAG.finditer(template)]
 
-    def dropped(match: re.Match[str]) -> str:
-        following = bisect_right(tags, (match.start(), len(template)))
-        return match[0] if following and match.start() < tags[following - 1][1] else ""
+    def is_kept(start: int) -> bool:
+        before = bisect_right(tags, (start, len(template)))
+        end = tags[before - 1][1] if before else 0
+        return start >= end and not (template[max(end - 3, 0) : end][:1] == "-" and not template[end:start].strip())
 
-    return _INDENTATION.sub(dropped, template)
+    return [match.span() for match in _INDENTATION.finditer(template) if is_kept(match.start())]
+
+
+def with_replaced(template: str, texts: Mapping[tuple[int, int], str]) -> str:
+    for (start, end), text in sorted(texts.items(), reverse=True):
+        template = template[:start] + text + template[end:]
+    return template
 
 
 def with_arguments_as_json(template: str) -> str:

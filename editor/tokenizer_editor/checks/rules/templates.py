@@ -11,16 +11,20 @@ from ...model.conversation import Conversation
 from ...model.escapes import quote_text
 from ...model.template import (
     DEFAULT,
-    unindented,
+    indentations,
     with_arguments_as_json,
     with_ending_on_request,
     with_generation_prompt,
+    with_replaced,
 )
 from ...model.values import shared_start
+from ...model.vocabulary import MARKER, is_parsed_marker
 from ...operations.templates import ChangeTemplate
 from ...snapshot.snapshot import Snapshot
 from ...snapshot.templates import TOOL_USE, TemplateChoice, template_choices
 from ..problem import Finding, Fix, Severity, loader_rule
+
+_MOST_INDENTATIONS = 5000
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,11 @@ def template_fails_on_tool_call(snapshot: Snapshot, loaders: Loaders) -> Iterato
             )
 
 
+def _without_reasoning(text: str) -> str:
+    """Templates write <think> before an answer to come, and </think> before a past one."""
+    return MARKER.sub(lambda marker: "" if is_parsed_marker(marker[0]) else marker[0], text).strip()
+
+
 def _unasked_opening(trial: Trial) -> str:
     """What it writes after the last answer that does not close that turn, but opens another of the assistant's."""
     header, ending, going_on = (
@@ -111,8 +120,8 @@ def _unasked_opening(trial: Trial) -> str:
     if header is None or ending is None or going_on is None:
         return ""
     # The next user's turn starts as an assistant's would, so the two part inside the opening.
-    extra = ending[shared_start(ending, going_on) :].strip()
-    header = header.partition(examples.ANSWER)[0].rstrip()
+    extra = _without_reasoning(ending[shared_start(ending, going_on) :])
+    header = _without_reasoning(header.partition(examples.ANSWER)[0])
     return ending if extra and header.endswith(extra) else ""
 
 
@@ -123,7 +132,7 @@ def _missing_opening(trial: Trial) -> str:
         return ""
     header = header.partition(examples.ANSWER)[0]
     missing = header[shared_start(header, prompt) :]
-    return missing if missing.strip() else ""
+    return missing if _without_reasoning(missing) else ""
 
 
 @loader_rule("warning", "add_generation_prompt is ignored")
@@ -155,22 +164,28 @@ def generation_prompt_ignored(snapshot: Snapshot, loaders: Loaders) -> Iterator[
             )
 
 
+def _plain_chats(trial: Trial) -> str:
+    chats = (examples.SEVERAL_TURNS.first(3, prompt=True), examples.SYSTEM)
+    return "\n".join(trial.render(chat).text for chat in chats)
+
+
 @loader_rule("warning", "The template's indentation reaches the model")
 def template_leaks_indentation(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """Spaces that indent the template's source are written into the conversation, and become tokens."""
+    """Spaces that indent the template's source are written into a plain conversation, and become tokens.
+
+    Those that only a list of tools gets may be meant, and are left alone.
+    """
     for trial in trials(loaders):
-        tidy = replace(trial, text=unindented(trial.text))
-        if tidy.text == trial.text or not trial.is_runnable:
+        if not ((places := indentations(trial.text)[:_MOST_INDENTATIONS]) and trial.is_runnable):
             continue
-        for example in examples.EXAMPLES.values():
-            written, meant = (
-                each.render(example.with_variables(add_generation_prompt=True)).text for each in (trial, tidy)
+        # A private-use character in the place of each shows which are written.
+        marks = {place: chr(0xF0000 + number) for number, place in enumerate(places)}
+        marked = _plain_chats(replace(trial, text=with_replaced(trial.text, marks)))
+        tidy = with_replaced(trial.text, {place: "" for place, mark in marks.items() if mark in marked})
+        if (written := _plain_chats(trial)) != (meant := _plain_chats(replace(trial, text=tidy))):
+            line = written[shared_start(written, meant) :].partition("\n")[0]
+            yield trial.finding(
+                f"writes its own indentation, so the model gets {quote_text(line)} with spaces that the format "
+                "does not have. Jinja keeps the spaces before text and {{, and drops those before {{-.",
+                trial.fixes("Take out that indentation", tidy, lambda mended: mended.is_runnable),
             )
-            if written != meant:
-                line = written[shared_start(written, meant) :].partition("\n")[0]
-                yield trial.finding(
-                    f"writes its own indentation, so the model gets {quote_text(line)} with spaces that the format "
-                    "does not have. Jinja keeps the spaces before {{, and drops those before {{-.",
-                    trial.fixes("Take out that indentation", tidy.text, lambda mended: mended.is_runnable),
-                )
-                break
