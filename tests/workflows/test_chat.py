@@ -152,5 +152,10 @@ def test_a_named_template_is_made_chosen_and_deleted(user, bench):
     assert (chat.template.names.currentText(), user.rendered()) == ("tool_use", "tools")
     user.press("Ctrl+S")
     assert snapshot(folder).templates == {"default": CHATML, "tool_use": "tools"}
+    user.choose(chat.template.names, "default")
+    user.pick(chat.conversation.examples, "Tool call")
+    user.rendered()
+    user.click(chat.output.message.buttons[0])
+    assert user.rendered() == "tools"
     user.pick(chat.template.more, "Delete")
     assert user.rendered().startswith("<|im_start|>") and chat.template.names.count() == 1

@@ -23,8 +23,8 @@ def test_several_are_open_each_with_its_own_edits_and_closing_asks_for_each(user
     assert [each.live_loaders.loaders is None for each in stack.workspaces] == [True, False, False]
     user.open(first / CONFIG)
     assert tabs.count() == 3 and user.sees_unsaved_mark and user.pieces()[0] == "[CLS]"
-    user.press("Ctrl+Tab")
-    assert user.workspace.document.source.folder == second
+    user.press("Ctrl+B", "Ctrl+Tab")
+    assert user.workspace.document.source.folder == second and not user.workspace.preview.isVisible()
     with user.answering("Discard", "Cancel"):
         user.window.close()
     assert tabs.count() == 3
@@ -48,6 +48,9 @@ def test_a_change_on_disk_is_told_at_once_but_a_save_of_our_own_is_not(user, mak
     assert user.workspace.document.snapshot.settings["theirs"] == 1 and len(user.window.stack.workspaces) == 1
     before = contents(folder)
     update(folder, CONFIG, theirs=2)
+    user.wait(user.workspace.disk_notice.isVisible)
+    user.workspace.disk_notice.say("")
+    update(folder, CONFIG, theirs=3)
     user.wait(user.workspace.disk_notice.isVisible)
     (folder / CONFIG).write_bytes(before[CONFIG])
     user.wait(user.workspace.disk_notice.isHidden)

@@ -55,8 +55,9 @@ def test_a_rule_is_ignored_for_one_folder_and_its_files_stay_as_they_are(user, m
     user.window.stack.close_all()
     user.open(folders[1])
     assert rule in user.problems()
-    user.open(folders[0])
-    assert rule not in user.problems() and contents(folders[0]) == before
+    user.start_opening(folders[0])
+    user.menu("Apply safe fixes")
+    assert rule not in user.problems() and not user.sees_unsaved_mark and contents(folders[0]) == before
     user.click(user.workspace.problems.show_ignored)
     user.select_problem(rule)
     user.click(user.workspace.problems.ignore)
@@ -92,3 +93,16 @@ def test_a_published_config_is_mended_from_the_pane(name, user, tmp_path):
     user.press("Ctrl+S")
     assert {problem.severity for problem in user.problems().values()} == {"note"}
     assert read(folder, CONFIG)["eos_token"] in ("<end_of_turn>", "<|eot_id|>")
+
+
+def test_a_fix_never_overwrites_what_was_just_typed(user, make):
+    update(folder := make("chat"), CONFIG, chat_template=CHATML.partition("{% if")[0])
+    user.open(folder)
+    user.tab("Chat template")
+    user.tab("Problems")
+    user.select_problem("generation-prompt-ignored")
+    user.click(editor := user.workspace.chat.template.editor)
+    user.type("z")
+    user.workspace.problems.fix.click()
+    user.rest()
+    assert "z" in editor.text() and user.workspace.document.snapshot.templates["default"] == editor.text()

@@ -5,10 +5,12 @@ import re
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLineEdit
 
 from tests.support import CONFIG, ROOT, contents, read, snapshot, update
 from tests.workflows.holding_up import hold_up
 from tokenizer_editor.gui.widgets import progress
+from tokenizer_editor.gui.widgets.cells import TextDelegate
 from tokenizer_editor.operations.flags import ChangeFlags
 from tokenizer_editor.storage import commit
 
@@ -39,9 +41,11 @@ def test_text_that_is_refused_stops_the_save(user, make):
     user.open(folder)
     user.click_token("<sep>", column=4)
     user.type_special("listed", "<nowhere>")
+    user.tab("Settings")
     user.press("Ctrl+S")
     assert contents(folder) == before and user.sees_unsaved_mark and "not valid" in user.workspace.banner.text()
     assert "no token “<nowhere>”" in user.workspace.roles.message.text()
+    user.click(user.workspace.roles.table.findChildren(QLineEdit)[-1])
     user.press("Escape", "Ctrl+S")
     assert snapshot(folder).table.by_content["<sep>"].lstrip
 
@@ -113,3 +117,17 @@ def test_no_work_runs_in_a_nested_event_loop():
     assert [name for name, text in sources.items() if re.search(r"\.exec\(|QEventLoop|processEvents", text)] == [
         "launch.py"
     ]
+
+
+@pytest.mark.parametrize("table", ["tokens", "roles"])
+def test_a_document_closes_with_a_refused_entry_still_in_its_cell(table, user, make):
+    user.open(make("bert"))
+    if table == "roles":
+        user.type_special("pad", "<nowhere>")
+    else:
+        user.click_token("[MASK]", double=True)
+        user.press("Ctrl+A", "Backspace")
+    with user.answering("Discard"):
+        user.press("Ctrl+W")
+    user.wait(lambda: not user.window.findChildren(TextDelegate))
+    assert user.window.start_page.isVisible()

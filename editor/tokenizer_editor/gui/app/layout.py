@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from enum import IntEnum
 
 from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from ..widgets.basics import IconButton, column, flush, holding, splitter
@@ -102,6 +103,9 @@ class Layout(QWidget):
     def show_tabs(self) -> None:
         self._is_enlarged = False
         self._arrange()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._arrange()  # Another document may have folded something.
 
     def _arrange(self) -> None:
         panes, is_folded = self._panes, self._is_folded("panes")

@@ -98,6 +98,7 @@ class Navigation:
     def to_refused(self, widget: QWidget) -> None:
         if tab := [tab for tab in Tab if self._in.tabs.page(tab).isAncestorOf(widget)]:
             self._show(tab[0])
+            (widget.focusWidget() or widget).setFocus()
         self._in.banner.say("An entry here is not valid. Correct it, or press Escape in it to revert.")
 
     def to_use(self, token: str, use: Use) -> None:

@@ -30,6 +30,7 @@ from ..uses.bar import UsesBar
 from ..vocabulary.panel import VocabularyPanel
 from ..weights.unfit import warn_of_undone_rows
 from ..widgets.basics import column
+from ..widgets.cells import TextDelegate
 from ..widgets.messages import Notice
 from ..widgets.progress import ProgressShower
 from ..widgets.tabs import Tabs
@@ -216,6 +217,9 @@ class Workspace(QWidget):
         for jobs in self.findChildren(LatestJob):
             jobs.drop()
         self.uses.follow(None)
+        # PySide crashes if it has to filter the events of an editor that is being deleted.
+        for cell in self.findChildren(TextDelegate):
+            cell.abandon()
         parts = (
             self.document.queue,
             self.live_problems,

@@ -47,18 +47,26 @@ class ChatResult:
     spans: Spans = field(default_factory=Spans)
 
     @property
+    def _is_prefill(self) -> bool:
+        return bool(self.conversation.variables.get("continue_final_message"))
+
+    @property
     def training(self) -> str:
         assert self.chat
         if (mask := self.chat.assistant_mask) is not None:
             return f"{sum(mask):,} trained on, as the assistant mask has it."
         if not self.conversation.assistant_turns:
             return "No answer to train on."
+        if self._is_prefill:
+            return "No assistant mask: transformers gives none with continue_final_message."
+        if "endgeneration" in self.request.template:
+            return "No assistant mask: nothing is marked in this conversation, or the loader has no offsets."
         return "No assistant mask: no {% generation %} block marks the answers."
 
     @property
     def runs_on(self) -> bool:
         """Only a last answer is written as a model would generate it."""
-        return self.stops.get(len(self.conversation.messages) - 1, 0) is None
+        return not self._is_prefill and self.stops.get(len(self.conversation.messages) - 1, 0) is None
 
     @property
     def stopping(self) -> str:

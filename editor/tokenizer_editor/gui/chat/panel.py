@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 
 from ...model.cancel import Cancel
-from ...snapshot.templates import TemplateChoice
+from ...snapshot.templates import TOOL_USE, TemplateChoice
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.loaders import LiveLoaders
@@ -97,10 +97,19 @@ class ChatPanel(Page):
         self.template.editor.mark_error(result.failure.line if result.failure else None)
         if result.chat:
             self.output.show_result(result)
+            self._mention_tool_template(result)
         elif result.failure:
             self.output.show_nothing(str(result.failure), "error" if result.failure.is_broken else "warning")
         else:
             self.output.show_nothing("There is no template to render the conversation with.", "note")
+
+    def _mention_tool_template(self, result: ChatResult) -> None:
+        is_passed_over = self.template.choice == TemplateChoice() and TOOL_USE in result.request.snapshot.templates
+        if is_passed_over and result.conversation.has_tools:
+            said = f"With tools, transformers uses the {TOOL_USE} template, and not this one."
+            self.output.message.say(
+                said, "note", {"Show that one": partial(self.template.choose, TemplateChoice(TOOL_USE))}
+            )
 
     def _fail(self, reason: str) -> None:
         self.result = None

@@ -1,13 +1,12 @@
 """Noticing when something else changes the document's files."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
 
 from ...formats import names
 from ...model.errors import UnreadableError
-from ...storage.source import Source
+from ...storage.source import Source, digests_of
 from .document import LiveDocument
 from .jobs import LatestJob
 from .quiet_timer import QuietTimer
@@ -16,11 +15,13 @@ from .quiet_timer import QuietTimer
 _SETTLE_MS = 300
 
 
-def _changed_files(source: Source) -> list[str]:
+def _differences(source: Source) -> dict[str, str]:
+    """The files that are not as they were read, each with its digest now."""
     try:
-        return source.changed_in(source.read())
+        now = digests_of(source.read())
     except UnreadableError:  # The folder is gone, or a file is being replaced.
-        return sorted(map(source.disk_name, source.digests))
+        now = {}
+    return {source.disk_name(name): now.get(name, "") for name, _ in sorted(now.items() ^ source.digests.items())}
 
 
 class DiskWatch(QObject):
@@ -30,7 +31,7 @@ class DiskWatch(QObject):
 
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
-        self.files: Sequence[str] = ()
+        self.files: dict[str, str] = {}
         self._document, self._source = document, document.source
         self._watcher, self._jobs = QFileSystemWatcher(self), LatestJob(self)
         self._timer = QuietTimer(document, _SETTLE_MS, self._look)
@@ -43,7 +44,7 @@ class DiskWatch(QObject):
         if self._document.source is not self._source:
             self._source = self._document.source
             self._jobs.drop()
-            self._show([])
+            self._show({})
             self._watch()
 
     def _watch(self) -> None:
@@ -59,16 +60,16 @@ class DiskWatch(QObject):
 
     def _look(self) -> None:
         self._watch()
-        self._jobs.submit(partial(_changed_files, self._source), self._on_result)
+        self._jobs.submit(partial(_differences, self._source), self._on_result)
 
-    def _on_result(self, files: list[str]) -> None:
+    def _on_result(self, files: dict[str, str]) -> None:
         if self._document.queue.is_idle:
             self._show(files)
         else:  # It may have been our own save, half done.
             self._timer.restart()
 
-    def _show(self, files: list[str]) -> None:
-        if files != list(self.files):
+    def _show(self, files: dict[str, str]) -> None:
+        if files != self.files:
             self.files = files
             self.changed.emit()
 

@@ -8,6 +8,11 @@ from PySide6.QtWidgets import QWidget
 
 from ...checks.fixing import FixProblems
 from ...checks.problem import Fix
+from ...checks.runner import RULES
+from ...document import State
+from ...model.errors import RefusedError
+from ...operations.base import Operation
+from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.loaders import CONFIRM_AFTER_MS, LiveLoaders
@@ -20,6 +25,13 @@ from .problem_detail import FixPreview, ProblemDetail, preview_of
 from .problem_list import ProblemList, grouped
 
 _STATUS = {"idle": "", "working": "Checking…", "stopped": "Checks stopped."}
+
+
+def _if_current(fix: Fix, checked: Snapshot, state: State) -> Operation:
+    """A fix may hold a whole template, and would overwrite what was typed since."""
+    if state.snapshot is not checked:
+        raise RefusedError("Your last edit came first, so the fix is worked out anew. Look at it, and apply it again.")
+    return fix.operation
 
 
 class ProblemsPanel(QWidget):
@@ -156,8 +168,11 @@ class ProblemsPanel(QWidget):
             self.export_requested.emit()
         elif fix:
             self.table.setFocus()
-            self._document.apply(fix.operation, self.message.reply())
+            self._document.work_out_and_apply(
+                fix.title, partial(_if_current, fix, self._document.snapshot), self.message.reply()
+            )
 
     def apply_safe_fixes(self) -> None:
-        ignored = {problem.rule for problem in self._live_problems.ignored_problems}
-        self._document.apply(FixProblems(skip=sorted(ignored)), self.message.reply())
+        live = self._live_problems
+        skipped = (live.ignored & RULES.keys()) - {problem.rule for problem in live.problems}
+        self._document.apply(FixProblems(skip=sorted(skipped)), self.message.reply())

@@ -151,6 +151,9 @@ class TextDelegate(QStyledItemDelegate):
                 return True
             if event.key() == Qt.Key.Key_Escape:
                 self.objected.emit(None)
+        if event.type() == QEvent.Type.FocusOut and (objection := self.objection()):
+            self.objected.emit(objection)
+            return False  # Qt would close the editor, and the text would be lost.
         # With nothing typed, Undo is meant for the document.
         if self.editor and self.editor.text() == self._settled and claims_undo_key(event):
             return True

@@ -19,7 +19,7 @@ class _ClickPasser(QObject):
     """A completer swallows a click on another box, and what is typed next would land in this one."""
 
     def __init__(self, owner: QWidget, popup: QWidget) -> None:
-        super().__init__(owner)
+        super().__init__(popup)
         self._owner, self._popup = owner, popup
         popup.installEventFilter(self)
 
