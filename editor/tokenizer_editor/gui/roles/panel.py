@@ -27,7 +27,7 @@ from ..widgets.basics import MARGIN, LineEdit, OneLine, button, column, menu_tex
 from ..widgets.cells import CheckDelegate, Reader, TextDelegate
 from ..widgets.messages import Notice
 from ..widgets.page import Page
-from ..widgets.prompts import ask_text, parse_id
+from ..widgets.prompts import Prompt, ask_text, parse_id
 from ..widgets.tables import Index, TableView
 from ..widgets.token_picker import TokenPicker
 from .model import CHECK_COLUMNS, FLAG_COLUMNS, FRAME_COLUMNS, HEADERS, ID, ROLE, STOPS, TOKEN, SpecialModel
@@ -123,7 +123,7 @@ class RolesPanel(Page):
     def _fit_columns(self) -> None:
         rows, mono = self.model.rows[:60], QFontMetrics(theme.monospace())
         self.table.setColumnWidth(
-            ROLE, min(max(self.fontMetrics().horizontalAdvance(each.title) for each in rows), 150) + 14
+            ROLE, min(max(self.fontMetrics().horizontalAdvance(each.title) for each in rows), 190) + 14
         )
         longest = max(mono.horizontalAdvance(each.content or "") for each in rows)
         self.table.setColumnWidth(TOKEN, min(max(longest + 14, 150), 230))
@@ -166,14 +166,19 @@ class RolesPanel(Page):
         if content and snapshot.id_of(content) is None and not (each.role and takes_name_alone(snapshot, content)):
             check_content(content)
             raise _NoSuchTokenError(each, content)
-        return partial(self._apply_typed, putting(each, content))
+        return partial(self._apply_typed, each._replace(content=content), putting(each, content))
 
-    def _apply_typed(self, operation: Operation) -> None:
+    def _apply_typed(self, result: SpecialRow, operation: Operation) -> None:
         def refused(error: EditorError) -> None:
             self.is_refused = True
             self.message.say(str(error))
 
-        self.document.apply_draft(operation.title, lambda _: operation, Reply(self, failed=refused))
+        def show(_: object) -> None:
+            if result.kind == "listed" and result.content and not self._editing.editor:
+                self._wanted = result.__eq__
+                self.invalidate()
+
+        self.document.apply_draft(operation.title, lambda _: operation, Reply(self, show, refused))
 
     def _apply(self, operation: Operation) -> None:
         self._editing.abandon()
@@ -189,15 +194,17 @@ class RolesPanel(Page):
         self.message.say(str(objection or ""), "error", offers)
 
     def _create(self, each: SpecialRow, content: str) -> None:
-        def create(first_id: int | None) -> None:
-            self._apply(adding(each, content, first_id))
+        def create(prompt: Prompt, text: str) -> None:
+            self.document.apply(adding(each, content, parse_id(text)), prompt.reply())
 
         self._editing.abandon()
         if (snapshot := self.document.snapshot).vocabulary:
-            create(None)
-        else:
-            question = f"The id for {quote(content)}. {first_id_help(snapshot)}"
-            ask_text(self, "First id", question, parse_id, create, str(first_id_after_known(snapshot) or ""))
+            self._apply(adding(each, content, None))
+            return
+        prompt = Prompt(self, "First id", f"The id for {quote(content)}. {first_id_help(snapshot)}", create)
+        prompt.input.setText(str(first_id_after_known(snapshot) or ""))
+        prompt.input.selectAll()
+        prompt.open()
 
     def _on_box(self, each: SpecialRow, index: int, is_on: bool) -> None:
         assert each.content

@@ -78,7 +78,7 @@ class UsesBar(QWidget):
             self.caption.setText("Select a token to see what uses it.")
         else:
             self.caption.setText(
-                f"{quote(self.token[:30])} is used by" if places else f"Nothing uses {quote(self.token)}."
+                f"{quote(self.token[:30])} is used by" if places else f"Nothing relies on {quote(self.token)}."
             )
         self.all.setText(f"{count(len(uses), 'place')} in the files…")
         self.all.setVisible(bool(uses))

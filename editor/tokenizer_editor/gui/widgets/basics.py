@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QSplitter,
+    QStyledItemDelegate,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -162,6 +163,13 @@ class Choice(QComboBox):
         self.setToolTip(tooltip(tip))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.addItems(list(items))
+
+    def showPopup(self) -> None:
+        if not (view := self.view()).property("popup"):  # Only this delegate follows the style sheet.
+            view.setProperty("popup", True)
+            view.setItemDelegate(QStyledItemDelegate(view))
+            view.style().polish(view)
+        super().showPopup()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()

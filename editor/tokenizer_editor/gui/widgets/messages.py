@@ -15,7 +15,8 @@ from .basics import MARGIN, STRETCH, IconButton, column, label, link, row
 
 Level = Literal["error", "warning", "note"]
 Place = Literal["bottom", "top", "corner"]
-_WIDEST = 560
+# One in a corner keeps within the preview, and off the buttons beside it.
+_WIDEST: dict[Place, int] = {"bottom": 560, "top": 384, "corner": 384}
 _NOTE_MS, _MS_A_CHARACTER = 6000, 50
 
 
@@ -68,6 +69,7 @@ class Notice(Message):
         self.buttons: list[QToolButton] = []
         self._fading = single_shot(self, 0, self._fade)
         self._is_built = False
+        self._actions: Mapping[str, Callable[[], object]] = {}
         self._offers = row(STRETCH)
         self._column.addLayout(self._offers)
         self._column.setSpacing(0)
@@ -87,14 +89,7 @@ class Notice(Message):
             return
         if not self._is_built:
             self._build()
-        for old in self.buttons:
-            old.hide()
-            old.deleteLater()
-        self.buttons = [link(title, partial(self._take, action)) for title, action in (offers or {}).items()]
-        for each in self.buttons:
-            each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            self._offers.addWidget(each)
-            each.show()
+        self._offer(offers or {})
         if self.property("level") != level:
             self.setProperty("level", level)
             self.style().polish(self)
@@ -104,7 +99,22 @@ class Notice(Message):
         if self._fades and level == "note" and not offers:
             self._fading.start(_NOTE_MS + _MS_A_CHARACTER * len(text))
 
-    def _take(self, action: Callable[[], object]) -> None:
+    def _offer(self, offers: Mapping[str, Callable[[], object]]) -> None:
+        """The same buttons stay: one may be under a mouse that is going down."""
+        is_same, self._actions = list(offers) == list(self._actions), offers
+        if is_same:
+            return
+        for old in self.buttons:
+            old.hide()
+            old.deleteLater()
+        self.buttons = [link(title, partial(self._take, title)) for title in offers]
+        for each in self.buttons:
+            each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            self._offers.addWidget(each)
+            each.show()
+
+    def _take(self, title: str) -> None:
+        action = self._actions[title]
         self.say("")
         action()
 
@@ -120,7 +130,7 @@ class Notice(Message):
     def _move_into_place(self) -> None:
         area = self._area()
         wanted = max(self.fontMetrics().horizontalAdvance(self.text()[:200]), self._offers.sizeHint().width()) + 72
-        width = min(area.width(), wanted, _WIDEST)
+        width = min(area.width(), wanted, _WIDEST[self._place])
         box = QRect(0, 0, width, self._column.totalHeightForWidth(width))
         box.moveCenter(area.center())
         box.moveBottom(area.bottom())

@@ -47,9 +47,7 @@ class Prompt(Dialog):
         self._submit(self, self.input.text())
 
 
-def ask_text(
-    parent: QWidget, title: str, question: str, read: Callable[[str], T], then: Callable[[T], object], text: str = ""
-) -> None:
+def ask_text(parent: QWidget, title: str, question: str, read: Callable[[str], T], then: Callable[[T], object]) -> None:
     """`read` turns the text into the answer, or raises to say what is wrong with it."""
 
     def submit(prompt: Prompt, text: str) -> None:
@@ -57,10 +55,7 @@ def ask_text(
         prompt.finish()
         then(answer)
 
-    prompt = Prompt(parent, title, question, submit)
-    prompt.input.setText(text)
-    prompt.input.selectAll()
-    prompt.open()
+    Prompt(parent, title, question, submit).open()
 
 
 def parse_id(text: str) -> int:

@@ -4,7 +4,7 @@ from itertools import chain, islice
 
 from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QCompleter, QLineEdit, QWidget
+from PySide6.QtWidgets import QCompleter, QLineEdit, QStyledItemDelegate, QWidget
 
 from ...model.escapes import escape
 from ...snapshot.snapshot import Snapshot
@@ -43,6 +43,8 @@ def token_completer(widget: QWidget) -> tuple[QCompleter, QStringListModel]:
     completer.setMaxVisibleItems(10)
     completer.setWidget(widget)
     if popup := completer.popup():
+        popup.setProperty("popup", True)
+        popup.setItemDelegate(QStyledItemDelegate(popup))
         _ClickPasser(widget, popup)
     return completer, names
 
