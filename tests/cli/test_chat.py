@@ -10,6 +10,7 @@ from tests.real.folders import CORPUS
 from tests.support import CHATML, CONFIG, contents, snapshot, update
 from tokenizer_editor.model.examples import EXAMPLES, PLAIN, TOOLS
 from tokenizer_editor.operations.starters import STARTERS
+from tokenizer_editor.operations.stopping import stop_ids
 
 
 @pytest.fixture
@@ -112,3 +113,10 @@ def test_pythons_variables_win_over_a_records_and_bad_input_is_refused(make):
         assert editor.chat(PLAIN.as_record() | {"chat_template_kwargs": {"effort": 1}}, effort=2).text == "2"
         with pytest.raises(tokenizer_editor.UnreadableError, match="lone surrogate"):
             editor.chat([{"role": "user", "content": "\ud800"}])
+
+
+def test_a_starter_copies_no_wrong_id_and_tells_of_a_tool_template(make, cli):
+    update(folder := make("codegen2-style"), "config.json", eos_token_id=2, bos_token_id=1)
+    cli("template", folder, "old", "--name", "tool_use", "--in-place")
+    assert "still uses the tool_use template" in cli("starter", folder, "chatml", "--in-place").err
+    assert stop_ids(state := snapshot(folder)) == [state.id_of("<|im_end|>")]

@@ -13,6 +13,7 @@ from tests.support import CONFIG, KINDS, TOKENIZER, editing, snapshot, update
 from tokenizer_editor.encoding.loaders import Loaders
 from tokenizer_editor.encoding.pool import Pool
 from tokenizer_editor.encoding.results import Query
+from tokenizer_editor.model.conversation import Conversation
 from tokenizer_editor.model.errors import LoaderError, RefusedError
 
 TEXTS = ["", "Hello, world!", "  a   45\n\tb ", "你好 🙂 é", "<s>[SEP]</s><extra_id_3> <mask_1>"]
@@ -125,7 +126,8 @@ def test_a_folders_code_never_runs(make, cli, tmp_path):
 def test_a_template_stays_in_the_sandbox(make, pool):
     state = snapshot(make("chat"))
     with Loaders(state, pool) as loaded:
-        assert "unsafe" in loaded.default.render(state, "{{ ''.__class__.__mro__ }}", [{"role": "user"}], False).error
+        rendered = loaded.default.render(state, "{{ ''.__class__.__mro__ }}", Conversation([{"role": "user"}]))
+        assert "unsafe" in rendered.error
 
 
 @pytest.mark.parametrize("key", ["vocab", "vocab_file", "tokenizer_file", "fast_tokenizer_files"])

@@ -93,8 +93,7 @@ def test_an_answer_that_nothing_stops_is_told(user, bench):
         chat_template=CHATML.replace("<|im_end|>", "{{ '<eom>' if m.role == 'assistant' else '<|im_end|>' }}")
     )
     assert (
-        chat.output.stopping.text().startswith("The last answer runs on")
-        and "No assistant mask" in chat.output.training.text()
+        chat.output.stopping.text().endswith("so it may run on.") and "No assistant mask" in chat.output.training.text()
     )
     assert set(chat.result.stops.values()) == {None}
 
@@ -108,6 +107,16 @@ def test_a_datasets_records_are_stepped_through_and_variables_set(user, bench):
     user.press("Up")
     user.pick(chat.conversation.options, "enable_thinking: true", "false")
     assert user.rendered().startswith("two False") and chat.result.options == ["enable_thinking"]
+    user.paste_into(chat.conversation.editor, "\n".join(map(json.dumps, [{"text": 1}, *records])))
+    user.rendered()
+    chat.conversation.record.setFocus()
+    user.press("PgDown")
+    assert user.rendered() == "" and "record 1: expected" in chat.output.message.text()
+    user.press("Up")
+    assert user.rendered().startswith("one True")
+    user.tab("Added tokens")
+    assert user.window.minimumSizeHint().width() < 1100
+    user.tab("Chat template")
     user.paste_into(chat.conversation.editor, "{")
     assert user.rendered() == "" and "cut off" in chat.output.message.text()
 

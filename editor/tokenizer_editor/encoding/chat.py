@@ -35,6 +35,8 @@ class Chat:
     tokens: list[str]
     assistant_mask: list[int] | None
     encoding: Encoding = field(repr=False, compare=False)
+    # The start and end of each stretch of the text that the template marks.
+    trained: Sequence[tuple[int, int]] = field(repr=False, compare=False)
 
 
 def encode_chat(
@@ -51,7 +53,7 @@ def encode_chat(
     encoding = loader.encode(Query(rendered.text, special_tokens=False, decode_at_most=0), snapshot, cancel)
     has_offsets = any(end for _, end in encoding.offsets)
     mask = _overlapping(encoding, rendered.trained) if rendered.trained and has_offsets else None
-    return Chat(rendered.text, encoding.ids, encoding.tokens, mask, encoding)
+    return Chat(rendered.text, encoding.ids, encoding.tokens, mask, encoding, rendered.trained)
 
 
 def _overlapping(encoding: Encoding, spans: Sequence[tuple[int, int]]) -> list[int]:

@@ -1,17 +1,19 @@
 """Chat templates to start from, with the tokens that they need."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Annotated
 
-from ..formats.model_config import ModelConfigFile
+from ..formats import names
 from ..model.errors import RefusedError
 from ..model.escapes import id_phrase, quote, quote_some
 from ..model.template import DEFAULT
 from ..model.token import NewToken
 from ..snapshot.snapshot import Snapshot
+from ..snapshot.templates import TOOL_USE
 from .adding import FirstId, add
-from .base import Operation
+from .base import Applied, Operation
 from .fields import InvalidFieldError, Option, Positional
 from .placing import Placement
 from .roles import adds_token, set_framing, set_role
@@ -19,6 +21,7 @@ from .stopping import StopAt, stop_ids, stop_obstacle
 from .templates import set_template
 from .usual_flags import usual_flags
 
+TOOL_USE_WINS = f"With tools, transformers still uses the {TOOL_USE} template. Delete that one, or start it anew too."
 _BOS = "{{- bos_token }}\n"
 _HERMES = ("<|im_start|>", "<|im_end|>", "<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>")
 
@@ -100,6 +103,11 @@ class UseStarter(Operation):
     def introduced(self) -> tuple[str, ...]:
         return self._starter.tokens
 
+    def apply(self, snapshot: Snapshot) -> Applied:
+        """The window's dialog has told all of it beforehand."""
+        applied = super().apply(snapshot)
+        return replace(applied, notes=tuple(note._replace(is_routine=True) for note in applied.notes))
+
     def edit(self, snapshot: Snapshot) -> Snapshot:
         starter, adds_bos = self._starter, adds_token(snapshot, "add_bos_token")
         turn_end = starter.turn_end or snapshot.roles.get("eos_token")
@@ -119,6 +127,8 @@ class UseStarter(Operation):
         result = set_template(result, _BOS * writes_bos + text, self.name)
         if adds_bos and not self.keep_bos:
             result = _leaving_bos_to_template(result)
+        if self.name == DEFAULT and TOOL_USE in snapshot.templates:
+            result = result.with_note(TOOL_USE_WINS)
         return _stopping_at(result, turn_end)
 
 
@@ -133,8 +143,11 @@ def _leaving_bos_to_template(snapshot: Snapshot) -> Snapshot:
 def _stopping_at(snapshot: Snapshot, token: str) -> Snapshot:
     if snapshot.id_of(token) in (None, *stop_ids(snapshot)) or stop_obstacle(snapshot):
         return snapshot
-    if snapshot.files_of(ModelConfigFile):
-        return StopAt(tokens=[token]).edit(snapshot)
-    return set_role(snapshot, "eos", token).with_note(
-        f"{quote(token)} is the eos token, so that generation stops at it."
-    )
+    # A new generation_config.json would take over config.json's ids, right or wrong.
+    has_stop_list = names.GENERATION_CONFIG in snapshot.files
+    if not has_stop_list and not adds_token(snapshot, "add_eos_token"):
+        with suppress(RefusedError):
+            result = set_role(snapshot, "eos", token)
+            if snapshot.id_of(token) in stop_ids(result):
+                return result.with_note(f"{quote(token)} is the eos token, so that generation stops at it.")
+    return StopAt(tokens=[token]).edit(snapshot)

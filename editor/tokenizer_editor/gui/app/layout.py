@@ -12,6 +12,7 @@ from ..widgets.tabs import Tabs
 from .preferences import Preferences
 
 _UNLIMITED = 2**24 - 1
+_NARROWEST_TAB = 560
 _HEIGHTS = [390, 215]
 
 
@@ -42,6 +43,7 @@ class Layout(QWidget):
         self._under = under
         self._is_enlarged = False
         self._top = holding(flush(tabs, *under, grow=tabs))
+        tabs.pages.setMinimumWidth(_NARROWEST_TAB)  # Or the widest would set the window's width, shown or not.
         self._left = splitter(Qt.Orientation.Vertical, (self._top, _HEIGHTS[0]), (panes, _HEIGHTS[1]))
         self._left.setStretchFactor(0, 1)
         halves = splitter(Qt.Orientation.Horizontal, (self._left, 870), (preview, 400))

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 
 from ...checks.problem import Problem
+from ...checks.rules.templates import template_fails_on_tool_call
 from ...formats.processor_files import ProcessorFile
 from ...formats.templates import KEY as TEMPLATE_KEY
+from ...model.examples import TOOLS
 from ...model.references import Use
 from ...model.roles import is_role_key
 from ...operations.roles import FRAME_SETTINGS
@@ -118,6 +120,9 @@ class Navigation:
         if key == TEMPLATE_KEY:
             name = problem.key.name if isinstance(problem.key, TemplateChoice) else TemplateChoice().name
             self._to_template(name, problem.file, problem.tokens)
+            self._in.arrangement.show_panes()
+            if problem.rule == template_fails_on_tool_call.name:
+                self._in.chat.conversation.use_example(TOOLS)
         elif added := [name for name in problem.tokens if name in snapshot.table.by_content]:
             self.to_tokens(added)
         elif key and (is_role_key(key) or key in FRAME_SETTINGS):

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QMenu, QSpinBox, QWidget
 
 from ...formats.conversations import write_conversation
@@ -32,7 +33,7 @@ def _value_of(text: str) -> Any:
 
 
 class ConversationPane(QWidget):
-    """`variables` are those set with the controls. They last until another example is chosen."""
+    """`variables` are those set with the controls. They last until an example is chosen or a record pasted."""
 
     changed = Signal()
 
@@ -40,6 +41,7 @@ class ConversationPane(QWidget):
         super().__init__()
         self.variables: dict[str, Any] = {}
         self._result: ChatResult | None = None
+        self._was_pasted = False
         self.editor = CodeEdit("Conversation", document, "json")
         self.editor.setPlaceholderText(
             "Type lines such as “user: Hello”, or paste a JSON or JSONL record from a dataset."
@@ -53,14 +55,17 @@ class ConversationPane(QWidget):
         self.prompt = checkbox(
             "Generation prompt", "add_generation_prompt: end with the start of the assistant's turn."
         )
-        self.record = QSpinBox(minimum=1, prefix="Record ")
+        self.record = QSpinBox(minimum=1, maximum=1, prefix="Record ")
         self.record.setAccessibleName("Record")
         self.record.lineEdit().setAccessibleName("Record")
         self.record.hide()
-        top = row(label("Conversation", bold=True), self.record, STRETCH, self.prompt, self.options, self.examples)
+        self._title = label("Conversation", bold=True)
+        top = row(self._title, self.record, STRETCH, self.prompt, self.options, self.examples)
         self.setLayout(column(top, self.editor, margin=MARGIN))
         self.editor.refused.connect(self.message.say)
         self.prompt.clicked.connect(lambda is_on: self._set(PROMPT, is_on))
+        self.editor.pasted.connect(self._on_paste)
+        self.record.valueChanged.connect(lambda: self._mark_record(self.record.maximum(), scrolls=True))
         for signal in (self.editor.edited, self.record.valueChanged):
             signal.connect(self.changed)
 
@@ -73,11 +78,40 @@ class ConversationPane(QWidget):
         self._result = result
         self.message.say("")
         self.prompt.setChecked(bool(result.conversation.variables.get(PROMPT)))
-        self.record.setMaximum(result.records)
-        self.record.setSuffix(f" of {result.records:,}")
-        self.record.setVisible(result.records > 1)
+        self._show_records(result.records)
         given = sum(name in result.conversation.variables for name in result.options)
         self.options.setText(f"Variables ({given})" if given else "Variables")
+
+    def _show_records(self, records: int) -> None:
+        self.record.setMaximum(records)
+        self.record.setSuffix(f" of {records:,}")
+        self._title.setVisible(records == 1)
+        self.record.setVisible(records > 1)
+        self._mark_record(records, scrolls=self._was_pasted)
+        self._was_pasted = False
+
+    def _mark_record(self, records: int, scrolls: bool = False) -> None:
+        """Where each has a line, as in JSONL."""
+        lines = [number for number, line in enumerate(self.editor.text().split("\n")) if line.strip()]
+        cursors = []
+        if 1 < records == len(lines):
+            cursors.append(
+                cursor := QTextCursor(self.editor.document().findBlockByNumber(lines[self.record.value() - 1]))
+            )
+            if scrolls:
+                self.editor.setTextCursor(cursor)
+                self.editor.centerCursor()
+            cursor.movePosition(QTextCursor.MoveOperation.EndOfBlock, QTextCursor.MoveMode.KeepAnchor)
+        self.editor.mark_matches(cursors)
+
+    def show_unreadable(self, records: int) -> None:
+        """The other records can still be stepped to."""
+        self._result = None
+        self._show_records(records)
+
+    def _on_paste(self) -> None:
+        self.variables, self._was_pasted = {}, True
+        self.changed.emit()
 
     def _set(self, name: str, value: Any) -> None:
         self.variables = {**self.variables, name: value}
@@ -85,9 +119,9 @@ class ConversationPane(QWidget):
 
     def _fill_examples(self, menu: QMenu) -> None:
         for title, example in EXAMPLES.items():
-            menu.addAction(title).triggered.connect(partial(self._use_example, example))
+            menu.addAction(title).triggered.connect(partial(self.use_example, example))
 
-    def _use_example(self, example: Conversation) -> None:
+    def use_example(self, example: Conversation) -> None:
         self.variables = {}
         self.editor.selectAll()
         self.editor.insertPlainText(write_conversation(example))  # As an edit, so that Undo brings back what was typed.
@@ -99,7 +133,7 @@ class ConversationPane(QWidget):
         given = self._result.conversation.variables if self._result else {}
         for name in names:
             shown = json.dumps(given[name], ensure_ascii=False) if name in given else "not set"
-            values = menu.addMenu(menu_text(f"{name}: {shown[:40]}"))
+            values = menu.addMenu(menu_text(f"{name}: {shown[:40]}" + " (set here)" * (name in self.variables)))
             for title, value in (("true", True), ("false", False), ("not set", None)):
                 values.addAction(title).triggered.connect(partial(self._set, name, value))
             values.addAction("Another value…").triggered.connect(partial(self._ask, name))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from PySide6.QtCore import QEvent, QMimeData, QRect, Qt, Signal
 from PySide6.QtGui import (
@@ -88,6 +88,7 @@ class CodeEdit(QPlainTextEdit):
 
     # The text is another than before. Qt's own signal also fires for new colours.
     edited = Signal()
+    pasted = Signal()
     refused = Signal(str)
 
     def __init__(self, name: str, document: LiveDocument, language: Language) -> None:
@@ -121,7 +122,11 @@ class CodeEdit(QPlainTextEdit):
     def colour(self) -> None:
         text = self._text[:_LONGEST_COLOURED]
         is_typed_chat = self._language == "json" and not text.lstrip().startswith(("[", "{"))
-        tokens = self._document.snapshot.table.by_content
+        snapshot = self._document.snapshot
+        # A config with no ids knows its special tokens by name alone.
+        tokens = chain(
+            snapshot.table.by_content, () if snapshot.vocabulary else (*snapshot.roles.values(), *snapshot.listed)
+        )
         self._jobs.submit(
             partial(inked_lines, None if is_typed_chat else self._language, text, tokens), self._highlighter.show_lines
         )
@@ -129,6 +134,11 @@ class CodeEdit(QPlainTextEdit):
     def mark_error(self, line: int | None) -> None:
         self.error_line = line
         self._show_marks()
+
+    def go_to_line(self, line: int) -> None:
+        if (block := self.document().findBlockByNumber(line - 1)).isValid():
+            self.setTextCursor(QTextCursor(block))
+            self.centerCursor()
 
     def mark_matches(self, cursors: Sequence[QTextCursor]) -> None:
         self._matches = [_marked(cursor, theme.colours().tints[2]) for cursor in cursors]
@@ -194,6 +204,7 @@ class CodeEdit(QPlainTextEdit):
             self.refused.emit(f"That is {size:,} characters; the limit is {limits.PREVIEW_CHARACTERS:,}.")
         else:
             super().insertFromMimeData(source)
+            self.pasted.emit()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

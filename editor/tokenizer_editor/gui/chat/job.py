@@ -10,6 +10,7 @@ from ...formats.conversations import read_conversations
 from ...formats.model_config import ModelConfigFile
 from ...model.cancel import Cancel
 from ...model.conversation import PROMPT, Conversation
+from ...model.errors import UnreadableError
 from ...model.escapes import count, quote_some
 from ...model.roles import is_role_key
 from ...model.template import variable_names
@@ -34,6 +35,14 @@ class ChatRequest:
 
 
 @dataclass(frozen=True)
+class OddRecord:
+    """One of so many `records` is no conversation."""
+
+    reason: str
+    records: int
+
+
+@dataclass(frozen=True)
 class ChatResult:
     """`options` are the template's own variables. `stops` is as `stopping_places` gives it."""
 
@@ -54,7 +63,8 @@ class ChatResult:
     def training(self) -> str:
         assert self.chat
         if (mask := self.chat.assistant_mask) is not None:
-            return f"{sum(mask):,} trained on, as the assistant mask has it."
+            counted = "Text that is" if None in self.chat.ids else f"{count(sum(mask), 'token')}"
+            return f"{counted} trained on (the assistant mask)."
         if not self.conversation.assistant_turns:
             return "No answer to train on."
         if self._is_prefill:
@@ -73,32 +83,48 @@ class ChatResult:
         assert self.chat
         snapshot = self.request.snapshot
         names = quote_some(filter(None, map(snapshot.name_of, stop_ids(snapshot))))
-        basis = "" if snapshot.files_of(ModelConfigFile) else ", going by the eos token"
+        basis = "" if snapshot.files_of(ModelConfigFile) else ", the eos token"
         found = [self.chat.tokens[place] for place in self.stops.values() if place is not None]
         if not names:
-            return "No stop token is known here."
+            eos = snapshot.roles.get("eos_token")
+            return f"The eos token, {quote_some([eos])}, has no id here." if eos else "No stop token is set."
         if self.runs_on:
             advice = "Tick “stops” for the end of a turn under Special tokens."
-            return f"The last answer runs on{basis}: only {names} would stop it.\n{advice}"
+            return f"The last answer does not end with {names}{basis}, so it may run on.\n{advice}"
         where = f" in {len(found)} of {count(len(self.stops), 'answer')}" if len(found) < len(self.stops) else ""
-        return f"Generation stops at {quote_some(dict.fromkeys(found)) or names}{where}{basis}."
+        return f"Generation stops at {quote_some(dict.fromkeys(found)) or names}{basis}{where}."
+
+
+def _clipped(chat: Chat) -> list[tuple[int, int]]:
+    """With no vocabulary the text between two added tokens is one piece, of which only a part may be trained on."""
+    return [
+        next(
+            ((max(start, a), min(end, b)) for a, b in chat.trained if each is None and a < end and b > start),
+            (start, end),
+        )
+        for each, (start, end) in zip(chat.ids, chat.encoding.offsets, strict=True)
+    ]
 
 
 def _spans(chat: Chat, snapshot: Snapshot, stops: Mapping[int, int | None]) -> Spans:
     tokens, looks, added = [], [], snapshot.table.by_id
-    for place, (token_id, (start, end)) in enumerate(zip(chat.ids, chat.encoding.offsets, strict=True)):
+    offsets = _clipped(chat) if None in chat.ids else chat.encoding.offsets
+    for place, (token_id, (start, end)) in enumerate(zip(chat.ids, offsets, strict=True)):
         is_trained = bool(chat.assistant_mask and chat.assistant_mask[place])
         if end > start and (token_id is not None or is_trained):
             tokens.append(place)
             whole, shades = (TRAINED_ADDED, TRAINED) if is_trained else (ADDED, PLAIN)
             looks.append(whole if token_id in added else shades[place % 2])
-    return Spans(chat.encoding.offsets, tokens, looks, {place for place in stops.values() if place is not None})
+    return Spans(offsets, tokens, looks, {place for place in stops.values() if place is not None})
 
 
-def work_out(request: ChatRequest, cancel: Cancel) -> ChatResult:
+def work_out(request: ChatRequest, cancel: Cancel) -> ChatResult | OddRecord:
     snapshot, loaders, template = request.snapshot, request.loaders, request.template
     records = read_conversations("The conversation", request.text)
-    own = records[min(request.record, len(records) - 1)]
+    try:
+        own = records[min(request.record, len(records) - 1)]
+    except UnreadableError as error:
+        return OddRecord(str(error), len(records))
     # A conversation that awaits an answer gets the prompt for one.
     awaits = own.messages[-1]["role"] != "assistant" and not own.variables.get("continue_final_message")
     given = {PROMPT: awaits, **own.variables, **request.variables}

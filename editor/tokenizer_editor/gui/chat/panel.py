@@ -14,7 +14,7 @@ from ..widgets.basics import column, splitter
 from ..widgets.busy import BusyBar
 from ..widgets.page import Page
 from .conversation_pane import ConversationPane
-from .job import ChatRequest, ChatResult, work_out
+from .job import ChatRequest, ChatResult, OddRecord, work_out
 from .output_pane import OutputPane
 from .template_pane import TemplatePane
 
@@ -27,6 +27,7 @@ class ChatPanel(Page):
         self.result: ChatResult | None = None
         self._live_loaders, self._jobs, self._cancel = live_loaders, LatestJob(self), Cancel()
         self._asked: ChatRequest | None = None
+        self._goes_to_error = False
         self.busy = BusyBar(self._stop, self._resume)
         self.template, self.conversation, self.output = (
             TemplatePane(document),
@@ -48,7 +49,8 @@ class ChatPanel(Page):
         return self._jobs.is_idle
 
     def reveal(self, choice: TemplateChoice, texts: Sequence[str]) -> None:
-        """At the first of these texts that it holds."""
+        """At the first of these texts that it holds, or at the line where it fails."""
+        self._asked, self._goes_to_error = None, True
         self.template.choose(choice)
         if text := next((each for each in texts if each in self.template.editor.text()), None):
             self.template.finder.begin(text)
@@ -90,11 +92,18 @@ class ChatPanel(Page):
         self._asked = None
         self._live_loaders.resume()
 
-    def _show(self, result: ChatResult) -> None:
+    def _show(self, result: ChatResult | OddRecord) -> None:
+        if isinstance(result, OddRecord):
+            self.conversation.show_unreadable(result.records)
+            self._fail(result.reason)
+            return
         self.result = result
         self.busy.set_state("idle")
         self.conversation.show_result(result)
         self.template.editor.mark_error(result.failure.line if result.failure else None)
+        if self._goes_to_error and result.failure and result.failure.line:
+            self.template.editor.go_to_line(result.failure.line)
+        self._goes_to_error = False
         if result.chat:
             self.output.show_result(result)
             self._mention_tool_template(result)

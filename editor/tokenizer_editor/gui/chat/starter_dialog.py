@@ -7,9 +7,9 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QAbstractItemView, QWidget
 
 from ...model.errors import EditorError
-from ...model.escapes import count, quote, visible
+from ...model.escapes import count, quote_some, visible
 from ...operations.roles import adds_token
-from ...operations.starters import STARTERS, UseStarter
+from ...operations.starters import STARTERS, TOOL_USE_WINS, UseStarter
 from ...operations.stopping import stop_ids
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
@@ -22,10 +22,12 @@ from ..widgets.tables import RowsModel, TableView
 class _Forecast(NamedTuple):
     rows: Sequence[tuple[str, str, str]]
     summary: str
+    warning: str = ""
 
 
 def _forecast(before: Snapshot, operation: UseStarter) -> _Forecast:
-    after, starter = operation.apply(before).snapshot, STARTERS[operation.format]
+    applied, starter = operation.apply(before), STARTERS[operation.format]
+    after = applied.snapshot
     rows = []
     for name in starter.tokens:
         token = after.table.by_content[name]
@@ -40,14 +42,16 @@ def _forecast(before: Snapshot, operation: UseStarter) -> _Forecast:
     new = sum(name not in before.table.by_content for name in starter.tokens)
     does = f"It {'replaces' if before.templates.get(operation.name) else 'writes'} the template"
     sentences = [f"{does} and adds {count(new, 'token')}." if new else f"{does}, and needs no new token."]
-    if stops := [after.name_of(each) or "" for each in stop_ids(after) if each not in stop_ids(before)]:
+    if stop_ids(after) != stop_ids(before):
+        stops = filter(None, map(after.name_of, stop_ids(after)))
         as_eos = (
             ", which becomes the eos token" if after.roles.get("eos_token") != before.roles.get("eos_token") else ""
         )
-        sentences.append(f"Generation will stop at {quote(stops[0])}{as_eos}.")
+        sentences.append(f"Generation will stop at {quote_some(stops)}{as_eos}.")
     if (have := before.embedding_rows) and after.size > max(have, before.size):
         sentences.append(f"The model has {have:,} embedding rows and will need {after.size:,}.")
-    return _Forecast(rows, " ".join([*sentences, "A model follows a new format only once it is tuned on it."]))
+    warning = TOOL_USE_WINS if any(note.text == TOOL_USE_WINS for note in applied.notes) else ""
+    return _Forecast(rows, " ".join([*sentences, "A model follows a new format only once it is tuned on it."]), warning)
 
 
 class StarterDialog(Dialog):
@@ -101,7 +105,7 @@ class StarterDialog(Dialog):
     def _show(self, forecast: _Forecast) -> None:
         self.table.show_rows(forecast.rows)
         self.summary.setText(forecast.summary)
-        self.message.say("")
+        self.message.say(forecast.warning, "warning")
 
     def _refuse(self, reason: str) -> None:
         self._show(_Forecast((), ""))

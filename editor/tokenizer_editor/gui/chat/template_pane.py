@@ -93,7 +93,7 @@ class TemplatePane(QWidget):
         also = f"; edits also go to {', '.join(copies[1:])}" if copies[1:] else ""
         use = " AutoProcessor uses it, and then repeats each image token." if self.choice.of_processor else ""
         self.where.setText(f"Stored in {copies[0]}{also}.{use}" if copies else "")
-        self.starter.setEnabled(not self.choice.of_processor)
+        self.starter.setVisible(not self.choice.of_processor)  # The starters write no images.
         self._draft.refresh()
         self.editor.colour()
 
