@@ -109,3 +109,14 @@ def test_a_sparse_sheet_loses_no_row(user, make):
     QApplication.clipboard().setText("aspirin\t\nibuprofen\t\nmetformin\tnote\ninsulin\t\n")
     user.press("Ctrl+V")
     assert user.column(user.forecast().table, 1) == ["aspirin", "ibuprofen", "metformin", "insulin"]
+
+
+def test_words_that_would_get_worse_are_named_and_spaces_are_trimmed_only_when_asked(user, make):
+    user.open(make("codegen2-style"))
+    QApplication.clipboard().setText("Term\tn\nthe \t1\nzebra\t2\n")
+    user.press("Ctrl+V")
+    dialog = user.forecast()
+    assert user.column(dialog.table, 1) == ["the␣", "zebra"]
+    user.click(dialog.sheet.trims)
+    assert user.column(user.forecast().table, 1) == ["the", "zebra"]
+    assert dialog.message.text().startswith("The vocabulary has “the” as one token")

@@ -10,10 +10,10 @@ class RefusedError(EditorError):
 
 
 class NeedsFirstIdError(RefusedError):
-    """There is no vocabulary to tell the next free id."""
+    """There is no vocabulary to tell the next free id. `cause` says so, with a guess at it."""
 
     def __init__(self, cause: str) -> None:
-        super().__init__(f"{cause} Give the first id, or attach a vocabulary.")
+        super().__init__("The next free id is unknown. Give the first id, or attach a vocabulary.")
         self.cause = cause
 
 

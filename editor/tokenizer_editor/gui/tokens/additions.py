@@ -8,7 +8,7 @@ from functools import partial
 from PySide6.QtWidgets import QLayout, QWidget
 
 from ...model.errors import EditorError
-from ...model.escapes import count, id_phrase, quote, visible
+from ...model.escapes import count, id_phrase, quote, quote_some, visible
 from ...model.ranges import pattern_of
 from ...model.token import Flags
 from ...model.vocabulary import piece_text
@@ -57,10 +57,19 @@ class Forecast:
 
 
 def _warning(snapshot: Snapshot, names: Sequence[str]) -> str:
-    if snapshot.is_byte_level and (
-        odd := next((n for n in names if not n.isascii() and piece_text(n, True) != n), None)
-    ):
-        return f"{quote(odd)} will not decode to itself: a byte-level decoder reads its accented letters as bytes."
+    if odd := [
+        name for name in names if snapshot.is_byte_level and not name.isascii() and piece_text(name, True) != name
+    ]:
+        return (
+            f"As added tokens, {quote_some(odd)} would decode wrongly: a byte-level decoder reads accented letters "
+            "as bytes. Leave them out, and they stay right as pieces."
+        )
+    base = snapshot.base_ids
+    if whole := [name for name in names if name.isalpha() and (f"Ġ{name}" in base or f"▁{name}" in base)]:
+        return (
+            f"The vocabulary has {quote_some(whole)} as one token with the space before it. "
+            "Added, each becomes a space and another token, so leave them out."
+        )
     if padded := next((name for name in names if name.strip() and name != name.strip()), None):
         return f"{quote(padded)} starts or ends with whitespace, which is kept as part of the token."
     return ""
@@ -164,7 +173,7 @@ class AdditionDialog(Dialog):
         self.table = TableView(
             "Resulting tokens",
             model,
-            ("000000", None, "norm., word", "skipped: already added"),
+            ("000000", None, "special, lstrip, rstrip", "skipped: already added"),
             "The tokens and their ids appear here.",
         )
         self.summary, self.strip = label(wrap=True), IdStrip()

@@ -68,6 +68,11 @@ def from_file(path: Path, encoding: str | None) -> Imported:
     return Imported(path.name, read_tokens(str(path), encoding=encoding), path=path)
 
 
+def _column(grid: Grid, place: int, first_row: int, trims: bool) -> list[NewToken]:
+    tokens = token_lists.from_column(grid, place, first_row)
+    return [NewToken(name.strip(), flags) for name, flags in tokens if name.strip()] if trims else tokens
+
+
 def _is_number(cell: str) -> bool:
     return cell.strip(" %-").replace(".", "").replace(",", "").isdecimal()
 
@@ -90,17 +95,21 @@ class Sheet(QWidget):
         self.origin, self.forget = OneLine(muted=False), link("Clear", partial(self.show_import, Imported()))
         self.encodings, self.columns = Choice("Encoding", _ENCODINGS), Choice("Column")
         self.has_header = checkbox("It has a header", "A header names the columns, and is not a token.")
+        self.trims = checkbox(
+            "Trim spaces", "Take the spaces off both ends of each cell. Otherwise they are part of the token."
+        )
         self.table = TableView("Columns", RowsModel[Sequence[str]]((), self._cells), (), "The table is empty.")
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectColumns)
         self.table.horizontalHeader().setStretchLastSection(True)
         self._encoding = holding(row(label("Encoding"), self.encodings, grow=self.encodings))
         self._picking = holding(
-            column(row(label("Column"), self.columns, self.has_header, grow=self.columns), self.table)
+            column(row(label("Column"), self.columns, self.has_header, grow=self.columns), self.table, self.trims)
         )
         self.setLayout(column(row(self.origin, self.forget, grow=self.origin), self._encoding, self._picking))
         self.encodings.currentIndexChanged.connect(self.encoding_chosen)
         self.has_header.clicked.connect(lambda: self._show_grid(self.columns.currentIndex()))
+        self.trims.clicked.connect(self.changed)
         self.columns.currentIndexChanged.connect(self._on_column)
         self.table.clicked.connect(lambda index: self.columns.setCurrentIndex(index.column()))
         self.table.horizontalHeader().sectionClicked.connect(self.columns.setCurrentIndex)
@@ -114,7 +123,7 @@ class Sheet(QWidget):
         """For any thread."""
         imported = self.imported
         if imported.grid and imported.grid.rows:
-            return partial(token_lists.from_column, imported.grid, self.columns.currentIndex(), self._first_row)
+            return partial(_column, imported.grid, self.columns.currentIndex(), self._first_row, self.trims.isChecked())
         return lambda: imported.tokens
 
     def show_import(self, imported: Imported) -> None:
@@ -134,6 +143,8 @@ class Sheet(QWidget):
         elif is_same:
             self._show_grid(self.columns.currentIndex())
         else:  # These are only where the choices start, and the table shows what they mean.
+            self.columns.setFocus()
+            self.trims.setChecked(False)
             self.has_header.setChecked(_seems_to_have_header(grid))
             self._show_grid(next((i for i, cell in enumerate(grid.rows[-1]) if cell and not _is_number(cell)), 0))
 
@@ -162,7 +173,10 @@ class Sheet(QWidget):
         self.columns.blockSignals(False)
 
     def _on_column(self) -> None:
-        self.table.selectColumn(self.columns.currentIndex())
+        self.table.selectColumn(place := self.columns.currentIndex())
+        self.trims.setVisible(
+            any(cell != cell.strip() for cells in self.table.source.rows for cell in cells[place : place + 1])
+        )
         self.changed.emit()
 
     def _cells(self, cells: Sequence[str]) -> list[str]:
