@@ -44,7 +44,11 @@ def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
     """A role or the special list names no token. transformers silently makes up a new, untrained one."""
     unknown = implied_tokens(snapshot) if known_vocabulary(snapshot) else []
     if snapshot.vocabulary is None and snapshot.table.tokens and snapshot.has_decoder:
-        unknown = [name for name in dict.fromkeys(snapshot.roles.values()) if snapshot.id_of(name) is None]
+        named = list(dict.fromkeys(snapshot.roles.values()))
+        unknown = [name for name in named if snapshot.id_of(name) is None]
+        # A new config lists none of its class's usual tokens: the vocabulary will bring them.
+        if unknown == named:
+            unknown = [name for name in named if name not in snapshot.family.default_roles.values()]
     for index, name in enumerate(unknown, snapshot.size):
         if roles := snapshot.roles_of(name):
             fixes = [Fix("Add it as a new token", False, [AddTokens(tokens=[name], special=True)])]
