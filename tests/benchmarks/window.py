@@ -144,6 +144,8 @@ def stalls(user):
     from PySide6.QtCore import Qt
     from PySide6.QtWidgets import QApplication
 
+    from tokenizer_editor.gui.review.reports import SavedDialog
+
     add(user, [f"<t{n}>" for n in range(10_000)])
     spin(settled(user), 0.5)
     panel, watch = user.workspace.tokens, Stalls()
@@ -155,7 +157,7 @@ def stalls(user):
 
     def has_saved():
         summary = QApplication.activeModalWidget()
-        if summary and summary.windowTitle() == "Saved":
+        if isinstance(summary, SavedDialog):
             summary.accept()
             return True
         return False

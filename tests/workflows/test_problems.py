@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.checks.cases import CASES
 from tests.real.folders import copy
 from tests.support import CHATML, CONFIG, append, contents, read, update
 from tokenizer_editor.checks.runner import RULES
@@ -106,3 +107,16 @@ def test_a_fix_never_overwrites_what_was_just_typed(user, make):
     user.workspace.problems.fix.click()
     user.rest()
     assert "z" in editor.text() and user.workspace.document.snapshot.templates["default"] == editor.text()
+
+
+def test_a_failing_tool_call_leads_to_its_example_and_its_line(user, make):
+    _, kind, spoil = CASES["template_fails_on_tool_call"]
+    spoil(folder := make(kind))
+    user.open(folder)
+    user.select_problem("template-fails-on-tool-call")
+    assert "\\n" not in user.workspace.problems.details.toPlainText()
+    user.click(user.workspace.problems.go)
+    user.rendered()
+    chat = user.workspace.chat
+    assert "fails on line 2" in chat.output.message.text() and chat.template.editor.textCursor().blockNumber() == 1
+    assert user.workspace.problems.isVisible()

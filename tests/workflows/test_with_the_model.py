@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.support import append, contents, make_run, read, snapshot
 from tests.weight_files import BIAS, EMBEDDING, HEAD, SINGLE, load, store
+from tokenizer_editor.gui.review.reports import SavedDialog
 from tokenizer_editor.gui.weights.section import ModelSection
 from tokenizer_editor.gui.widgets.progress import ProgressDialog
 from tokenizer_editor.weights.streaming import Resized
@@ -21,7 +22,7 @@ def model_section(user):
 
 
 def read_summary(user):
-    user.wait(lambda: QApplication.activeModalWidget() and QApplication.activeModalWidget().windowTitle() == "Saved")
+    user.wait(lambda: isinstance(QApplication.activeModalWidget(), SavedDialog))
     text = (dialog := user.dialog()).details.toPlainText()
     user.click(dialog.ok)
     return text

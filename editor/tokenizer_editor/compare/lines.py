@@ -9,7 +9,6 @@ from ..model.escapes import count, quote, visible
 from ..model.ranges import find_runs
 from ..model.token import FLAGS, make_token
 from .differences import Difference, Entry, Moved, Renamed
-from .settings import SettingChange
 
 _LONGEST_VALUE = 100
 LineKind = Literal["renamed", "moved", "removed", "added", "flags", "role", "setting"]
@@ -62,7 +61,15 @@ def describe(difference: Difference) -> list[DifferenceLine]:
         lines.append(DifferenceLine("role", "", f"{role.role}: {was} → {now}", [role.role]))
     for setting in difference.settings:
         was, now = _brief(setting.old), _brief(setting.new)
-        text = f"{setting.key}: " + (f"{was} → {now}" if was != now and not _is_rewritten(setting) else "changed")
+        text = f"{setting.key}: " + (
+            f"{was} → {now}"
+            if was != now and not (_is_long(was) or _is_long(now))
+            else "set"
+            if setting.old is None
+            else "unset"
+            if setting.new is None
+            else "changed"
+        )
         others = f", and {setting.others:,} more" if setting.others else ""
         lines.append(DifferenceLine("setting", "", text + others, [setting.key]))
     return lines
@@ -92,9 +99,9 @@ def _folded(
     ]
 
 
-def _is_rewritten(setting: SettingChange) -> bool:
-    """The starts of two long texts, such as templates, would tell nothing."""
-    return all(isinstance(side, str) and len(side) > _LONGEST_VALUE for side in (setting.old, setting.new))
+def _is_long(text: str) -> bool:
+    """The start of a template or a post-processor would tell nothing."""
+    return len(text) > _LONGEST_VALUE
 
 
 def _span(first: int, last: int) -> str:
@@ -104,5 +111,4 @@ def _span(first: int, last: int) -> str:
 def _brief(value: Any) -> str:
     if isinstance(value, list) and len(value) > 4:
         return count(len(value), "item")
-    text = "unset" if value is None else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
+    return "unset" if value is None else json.dumps(value, ensure_ascii=False)

@@ -79,7 +79,7 @@ def with_ids_written(snapshot: Snapshot) -> Snapshot:
     if result.family != snapshot.family:
         result = with_defaults_written(result)
     return result.apply(Add(tokens, snapshot.base_ids)).with_note(
-        f"tokenizer.json was added: without it {snapshot.family.name} computes some ids, and this edit would move them."
+        f"tokenizer.json was added: without it {snapshot.family.name} computes some ids instead of reading them."
     )
 
 

@@ -124,14 +124,16 @@ def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[
             fixes = [flags_fix("Keep its spelling (normalized off)", contents, normalized=False)] if cause else []
             yield Finding(
                 token_file(snapshot),
-                f"When the model writes {quote(contents[0])}, it decodes as {quote(found[0][1])}.{_also(contents)}",
+                f"When the model writes {quote(contents[0])}, it decodes as {quote(found[0][1])}.{_also(contents)}"
+                + " No flag changes that: remove it, and its pieces decode as they should."
+                * (snapshot.is_byte_level and not cause),
                 contents,
                 fixes,
                 cause,
             )
 
 
-@loader_rule("warning", "Decoding adds a space")
+@loader_rule("warning", "Decoding changes the spacing")
 def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Encoding and decoding puts a space beside an ordinary added token that the text did not have."""
     loader = prober(loaders)

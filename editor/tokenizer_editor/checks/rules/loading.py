@@ -9,7 +9,7 @@ from ...formats import names
 from ...formats.base import BrokenFile
 from ...formats.referring import role_of
 from ...model.errors import LoaderError
-from ...model.escapes import count, quote, quote_some, quote_text
+from ...model.escapes import quote, quote_some, quote_text
 from ...model.roles import STANDARD_ROLES, role_label
 from ...model.token import FLAGS
 from ...model.values import ABSENT, shared_start
@@ -133,7 +133,7 @@ def loads_with_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[Findin
                 token_file(snapshot),
                 f"{quote(name)} is written {snapshot.id_of(name)} but "
                 + (f"is missing in {loader.label}" if loaded is None else f"loads as {loaded} in {loader.label}")
-                + (f"; {count(len(wrong) - 1, 'more token')} too." if len(wrong) > 1 else "."),
+                + (f". That also affects {quote_some(list(wrong)[1:])}." if len(wrong) > 1 else "."),
                 list(wrong),
                 [_WRITE_IDS] if snapshot.computes_ids else [],
                 loader.key,
@@ -215,7 +215,7 @@ def _frame_fixes(snapshot: Snapshot) -> list[Fix]:
     return [each for each in applicable(snapshot, fix) if each.operation.apply(snapshot).snapshot is not snapshot]
 
 
-@loader_rule("warning", "The class frames texts otherwise", blocks=True)
+@loader_rule("warning", "The class adds other special tokens", blocks=True)
 def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The class puts other tokens around a text than tokenizer.json's post-processor does."""
     for loader in _others(loaders):
@@ -247,7 +247,7 @@ def _parting(snapshot: Snapshot, one: list[int], other: list[int]) -> list[str]:
     return [" + ".join(map(quote, each)) or "nothing" for each in pieces]
 
 
-@loader_rule("warning", "The class splits text otherwise")
+@loader_rule("warning", "The class splits text differently")
 def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The class rebuilds the pipeline, and splits text otherwise than tokenizer.json says."""
     for loader in _others(loaders):

@@ -69,7 +69,9 @@ class Saving:
             else:
                 save(None)
 
-        if has_model_to_save(workspace):
+        if not document.source.address:  # It is new or pasted, and has never had a folder.
+            self.export(workspace, then)
+        elif has_model_to_save(workspace):
             document.when_committed(partial(document.ask_if_model_is_needed, Reply(workspace, ask_if_needed)))
         else:
             save(None)
@@ -162,10 +164,11 @@ class Saving:
         remaining = [each for each in report.remaining if not is_hidden(each, workspace.live_problems.ignored)]
         if original:
             workspace.compare.offer(original, " (the original)")
-        workspace.banner.say(f"{headline} {report.proof}", "note")
+        workspace.banner.say("" if original else f"{headline} {report.proof}", "note")
 
         def show_summary(changes: list[str]) -> None:
             dialog = SavedDialog(self._stack, headline, report, remaining, changes, script)
+            dialog.setWindowTitle("Exported" if original else "Saved")
             if original and not then:  # A document that is about to close has nothing to compare.
                 dialog.offer("Compare with the original", partial(workspace.go.to_comparison, original))
             dialog.finished.connect(lambda: then and then())

@@ -1,6 +1,7 @@
 """Diffs as the window shows them: short enough to read, and in colour."""
 
 from collections.abc import Sequence
+from difflib import unified_diff
 from typing import NamedTuple
 
 from PySide6.QtGui import QColor, QTextCharFormat
@@ -8,6 +9,7 @@ from PySide6.QtGui import QColor, QTextCharFormat
 from ...compare.file_diffs import changed_files, file_diff
 from ...model.values import shared_start
 from ...snapshot.snapshot import Snapshot
+from ...snapshot.templates import template_choices
 from ..widgets import theme
 
 _MOST_LINES, _LONGEST_LINE, _CONTEXT = 1500, 500, 40
@@ -40,12 +42,25 @@ def _shortened(lines: list[str]) -> list[str]:
     return shown + [f"… and {len(lines) - _MOST_LINES:,} more lines"] * (len(lines) > _MOST_LINES)
 
 
+def _change(name: str, lines: list[str]) -> FileChange:
+    added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
+    return FileChange(name, f"+{added:,} −{removed:,}", _shortened(lines))
+
+
 def file_changes(before: Snapshot, after: Snapshot) -> list[FileChange]:
+    return [
+        _change(name, file_diff(before, after, name).removesuffix("\n").split("\n")[2:])
+        for name in changed_files(before, after)
+    ]
+
+
+def template_changes(before: Snapshot, after: Snapshot) -> list[FileChange]:
+    """In the templates' own lines, and not as a JSON file spells them."""
     found = []
-    for name in changed_files(before, after):
-        lines = file_diff(before, after, name).removesuffix("\n").split("\n")[2:]
-        added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
-        found.append(FileChange(name, f"+{added:,} −{removed:,}", _shortened(lines)))
+    for choice in template_choices(before):
+        if (old := choice.text_in(before)) != (new := choice.text_in(after)):
+            files = ", ".join(file.name for file in choice.files_in(before))
+            found.append(_change(files, list(unified_diff(old.split("\n"), new.split("\n"), lineterm=""))[2:]))
     return found
 
 

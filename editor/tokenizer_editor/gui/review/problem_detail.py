@@ -8,9 +8,10 @@ from PySide6.QtGui import QColor, QFont, QTextBlockFormat, QTextCharFormat, QTex
 from PySide6.QtWidgets import QTextEdit
 
 from ...checks.problem import Fix, Problem
+from ...operations.templates import ChangeTemplate
 from ...snapshot.snapshot import Snapshot
 from ..widgets import theme
-from .diffs import FileChange, diff_style, file_changes
+from .diffs import FileChange, diff_style, file_changes, template_changes
 
 _MOST_LINES = 40
 
@@ -23,14 +24,15 @@ class FixPreview(NamedTuple):
 
 
 def preview_of(fix: Fix, snapshot: Snapshot) -> FixPreview:
-    changes = file_changes(snapshot, fix.operation.apply(snapshot).snapshot)
+    after = fix.operation.apply(snapshot).snapshot
+    is_of_templates = bool(fix.operations) and all(isinstance(each, ChangeTemplate) for each in fix.operations)
+    changes = (template_changes if is_of_templates else file_changes)(snapshot, after)
     return FixPreview(changes, "It takes effect when you save or export with the model." if fix.needs_model else "")
 
 
 def _trimmed(lines: Sequence[str]) -> list[str]:
-    """With one line around each change, since the pane is low."""
-    changed = {place for place, line in enumerate(lines) if line[:1] not in (" ", "@")}
-    kept = [line for place, line in enumerate(lines) if changed & {place - 1, place, place + 1} and line[:1] != "@"]
+    """Only those that change, since the pane is low."""
+    kept = [line for line in lines if line[:1] not in (" ", "@")]
     return kept[:_MOST_LINES] + [f"… and {len(kept) - _MOST_LINES:,} more lines"] * (len(kept) > _MOST_LINES)
 
 
@@ -70,14 +72,14 @@ class ProblemDetail(QTextEdit):
         cursor.insertText(problem.message, plain)
         if fix:
             paragraph(f"Fix: {fix.title}", bold, 6)
-            cursor.insertText("  safe" if fix.safe else "  your call", muted)
+            cursor.insertText("  safe" if fix.safe else "  not marked safe", muted)
             if preview.remark:
                 paragraph(preview.remark, muted)
         for change in preview.changes:
             paragraph(f"{change.name}  {change.counts}", plain, 3)
             for line in _trimmed(change.lines):
                 paragraph(line, diff_style(line))
-        origin = "It was there before your edits" if problem.inherited else "Your edits brought it"
+        origin = "It was there before your edits" if problem.inherited else "Your edits introduced it"
         paragraph(f"{origin}. The rule is {problem.rule}.", muted, 6)
         cursor.endEditBlock()
 

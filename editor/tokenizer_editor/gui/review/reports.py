@@ -67,7 +67,7 @@ class SavedDialog(Dialog):
         problems = (
             f"{RULES[p.rule].title} ({'' if p.inherited else 'new '}{p.severity}). {p.message}" for p in remaining
         )
-        rest += _section(f"It has {count(len(remaining), 'problem')}", problems)
+        rest += _section("Errors and warnings that remain", problems)
         parts = [*_section("What changed", [*changes, files]), *(rest or ["Nothing is left for you to do."])]
         self.details = QPlainTextEdit("\n\n".join(parts), readOnly=True, tabChangesFocus=True)
         self.details.setAccessibleName("Summary")
