@@ -29,7 +29,7 @@ def test_a_new_config_loads_with_a_vocabulary(name, kind, make, cli, judges, tmp
 def test_a_new_config_gets_no_warning_for_its_own_roles(cli, tmp_path):
     cli("new", "Llama", "--out", tmp_path / "new")
     cli("add", tmp_path / "new", "<x>", "--first-id", "32000", "--in-place")
-    assert "0 errors, 0 warnings" in cli("check", tmp_path / "new").out
+    assert "0 errors, 0 warnings" in cli("check", tmp_path / "new").err
 
 
 def test_an_unknown_class_is_refused_with_a_hint(cli, tmp_path):

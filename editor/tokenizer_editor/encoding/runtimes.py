@@ -25,10 +25,11 @@ class Runtime:
 TRANSFORMERS = Runtime("transformers", "transformers")
 TOKENIZERS = Runtime("tokenizers", "tokenizers", reads_as_written=True, renders_templates=False)
 USERS_PYTHON = Runtime("environment", "transformers")
+ADDED_ONLY = "added tokens only"
 
 
 def added_tokens_only(reason: str) -> Runtime:
-    return Runtime("added", "added", f"added tokens only ({reason})", is_real=False)
+    return Runtime("added", "added", f"{ADDED_ONLY} ({reason})", is_real=False)
 
 
 def runtimes_for(snapshot: Snapshot, python: str | None) -> list[Runtime]:

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from ...encoding.results import Query
-from ...encoding.runtimes import TOKENIZERS, USERS_PYTHON
+from ...encoding.runtimes import ADDED_ONLY, TOKENIZERS, USERS_PYTHON
 from ...encoding.worker.protocol import StageOutput
 from ...model.cancel import Cancel
 from ...model.escapes import count, visible
@@ -276,7 +276,8 @@ class PreviewPanel(QWidget):
         if result := self.result:
             is_exact = result.request.loaders.snapshot is result.request.snapshot
             doubt = " · not confirmed" if self._live_loaders.is_halted else " · confirming…"
-            self.loader.setText(result.encoding.loader + ("" if is_exact else doubt))
+            # The count beside it already says that they are added tokens.
+            self.loader.setText(result.encoding.loader.removeprefix(f"{ADDED_ONLY} ") + ("" if is_exact else doubt))
 
     @staticmethod
     def _count_text(result: PreviewResult) -> str:
