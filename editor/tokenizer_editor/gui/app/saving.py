@@ -32,7 +32,7 @@ from .document_stack import DocumentStack
 from .workspace import Workspace
 
 Then = Callable[[], object] | None
-_REPAINT_MS = 20
+_REPAINT_MS = 50
 
 
 class Saving:
@@ -174,14 +174,11 @@ class Saving:
             dialog.finished.connect(lambda: then and then())
             dialog.open()
 
-        def repaint_first(changes: list[str]) -> None:
-            """Repainting the window and opening a dialog in one turn would be the longest stall of a save."""
-            QTimer.singleShot(_REPAINT_MS, workspace, partial(show_summary, changes))
-
         if original or report.advice or report.notices:
-            after = workspace.document.saved
-            reply = Reply(workspace, repaint_first, lambda _: repaint_first([]))
-            workspace.document.queue.submit(Job("Summing up", lambda *_: changes_between(before, after), reply))
+            after, reply = workspace.document.saved, Reply(workspace, show_summary, lambda _: show_summary([]))
+            job = Job("Summing up", lambda *_: changes_between(before, after), reply)
+            # The window repaints first: beside a busy thread, that would be the longest stall of a save.
+            QTimer.singleShot(_REPAINT_MS, workspace, partial(workspace.document.queue.submit, job))
         elif then:
             then()
 
