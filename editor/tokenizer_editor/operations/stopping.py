@@ -75,6 +75,11 @@ def stop_ids(snapshot: Snapshot) -> list[int]:
     return ids_in(_from_model_config(snapshot).get(STOP_KEY)) if snapshot.model_config else _eos_ids(snapshot)
 
 
+def stop_tokens(snapshot: Snapshot) -> list[str]:
+    """The names of those stop ids that have one."""
+    return [name for each in stop_ids(snapshot) if (name := snapshot.name_of(each))]
+
+
 def stop_obstacle(snapshot: Snapshot) -> str | None:
     """Why stop ids mean nothing for this folder."""
     if snapshot.model_config and snapshot.model_config.generates_codes:

@@ -14,7 +14,7 @@ from ...model.errors import UnreadableError
 from ...model.escapes import count, quote_some
 from ...model.roles import is_role_key
 from ...model.template import variable_names
-from ...operations.stopping import stop_ids
+from ...operations.stopping import stop_ids, stop_tokens
 from ...snapshot.snapshot import Snapshot
 from ..widgets.spans import ADDED, PLAIN, TRAINED, TRAINED_ADDED, Spans
 
@@ -82,7 +82,7 @@ class ChatResult:
     def stopping(self) -> str:
         assert self.chat
         snapshot = self.request.snapshot
-        names = quote_some(filter(None, map(snapshot.name_of, stop_ids(snapshot))))
+        names = quote_some(stop_tokens(snapshot))
         basis = "" if snapshot.files_of(ModelConfigFile) else ", the eos token"
         found = [self.chat.tokens[place] for place in self.stops.values() if place is not None]
         if not names:

@@ -10,7 +10,7 @@ from ...model.errors import EditorError
 from ...model.escapes import count, quote_some, visible
 from ...operations.roles import adds_token
 from ...operations.starters import STARTERS, TOOL_USE_WINS, UseStarter
-from ...operations.stopping import stop_ids
+from ...operations.stopping import stop_ids, stop_tokens
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..widgets.basics import checkbox, column, label, row
@@ -43,11 +43,10 @@ def _forecast(before: Snapshot, operation: UseStarter) -> _Forecast:
     does = f"It {'replaces' if before.templates.get(operation.name) else 'writes'} the template"
     sentences = [f"{does} and adds {count(new, 'token')}." if new else f"{does}, and needs no new token."]
     if stop_ids(after) != stop_ids(before):
-        stops = filter(None, map(after.name_of, stop_ids(after)))
         as_eos = (
             ", which becomes the eos token" if after.roles.get("eos_token") != before.roles.get("eos_token") else ""
         )
-        sentences.append(f"Generation will stop at {quote_some(stops)}{as_eos}.")
+        sentences.append(f"Generation will stop at {quote_some(stop_tokens(after))}{as_eos}.")
     if (have := before.embedding_rows) and after.size > max(have, before.size):
         sentences.append(f"The model has {have:,} embedding rows and will need {after.size:,}.")
     warning = TOOL_USE_WINS if any(note.text == TOOL_USE_WINS for note in applied.notes) else ""

@@ -14,7 +14,7 @@ from ...operations.compound import Compound
 from ...operations.flags import ListTokens
 from ...operations.placing import Placement
 from ...operations.roles import FRAME_SETTINGS, AssignRole, framing_tokens
-from ...operations.stopping import StopAt, stop_ids, stop_obstacle
+from ...operations.stopping import StopAt, stop_obstacle, stop_tokens
 from ...operations.uses import Place, uses_through_roles
 from ...snapshot.references import references_to
 from ...snapshot.snapshot import Snapshot
@@ -52,7 +52,7 @@ def _generates(snapshot: Snapshot) -> bool:
 def specials_of(snapshot: Snapshot, own_roles: Sequence[str]) -> Specials:
     """`own_roles` get a row even while they have no token."""
     roles = dict.fromkeys([*STANDARD_ROLES, *snapshot.roles, *own_roles])
-    stops = [name for each in stop_ids(snapshot) if (name := snapshot.name_of(each))] if _generates(snapshot) else None
+    stops = stop_tokens(snapshot) if _generates(snapshot) else None
     others = [name for name in stops or () if name not in snapshot.roles.values() and name not in snapshot.listed]
     rows = [
         *(SpecialRow("role", snapshot.roles.get(role), role) for role in roles),
