@@ -12,6 +12,14 @@ from .errors import RefusedError
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 Flags = Mapping[str, bool]
 
+# In the order of the window's columns.
+FLAG_HEADERS = {
+    "special": "special",
+    "normalized": "norm.",
+    "lstrip": "lstrip",
+    "rstrip": "rstrip",
+    "single_word": "word",
+}
 FLAG_HELP = {
     "special": "A control token: dropped when decoding with skip_special_tokens.\nExample: “Hi</s>” decodes as “Hi”.",
     "normalized": "Matched after the normalizer has run, not in the raw text.\n"

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor
 
 from ...model.escapes import escape, visible
 from ...model.roles import ROLE_HELP
-from ...model.token import FLAG_HELP
+from ...model.token import FLAG_HEADERS, FLAG_HELP
 from ...operations.roles import FRAME_SETTINGS
 from ...snapshot.snapshot import Snapshot
 from ..widgets import theme
@@ -16,9 +16,9 @@ from ..widgets.basics import tooltip
 from ..widgets.tables import ACCESSIBLE, CHECK, EDIT, FONT, FOREGROUND, TOOLTIP, Index, RowsModel
 from .rows import SpecialRow, Specials
 
-HEADERS = ("role", "token", "id", "special", "norm.", "lstrip", "rstrip", "word", "starts", "ends", "stops", "used by")
+HEADERS = ("role", "token", "id", *FLAG_HEADERS.values(), "starts", "ends", "stops", "used by")
 ROLE, TOKEN, ID, STOPS, USED_BY = 0, 1, 2, 10, 11
-FLAG_COLUMNS = {3: "special", 4: "normalized", 5: "lstrip", 6: "rstrip", 7: "single_word"}
+FLAG_COLUMNS = dict(enumerate(FLAG_HEADERS, 3))
 FRAME_COLUMNS = {8: "add_bos_token", 9: "add_eos_token"}
 CHECK_COLUMNS = (*FLAG_COLUMNS, *FRAME_COLUMNS, STOPS)
 _TIPS = {

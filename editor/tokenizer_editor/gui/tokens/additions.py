@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 from ...model.errors import EditorError
 from ...model.escapes import count, id_phrase, quote, quote_some, visible
 from ...model.ranges import pattern_of
-from ...model.token import Flags
+from ...model.token import FLAG_HEADERS, Flags
 from ...model.vocabulary import piece_text
 from ...operations.adding import Addition
 from ...operations.base import Applied
@@ -29,13 +29,6 @@ from ..widgets.tables import RowsModel, TableView
 from .flag_boxes import FlagBoxes
 from .id_strip import IdStrip
 
-_FLAG_NAMES = {
-    "special": "special",
-    "normalized": "norm.",
-    "lstrip": "lstrip",
-    "rstrip": "rstrip",
-    "single_word": "word",
-}
 _OUTCOMES = {
     "new": "new",
     "kept": "keeps its id",
@@ -142,7 +135,7 @@ def _cells(item: Planned) -> tuple[str, ...]:
         visible(item.token.content),
         ""
         if item.outcome in SKIPPED
-        else ", ".join(short for flag, short in _FLAG_NAMES.items() if item.token.flags.get(flag)),
+        else ", ".join(short for flag, short in FLAG_HEADERS.items() if item.token.flags.get(flag)),
         _OUTCOMES.get(item.outcome) or f"replaces {visible(item.slot or '')}",
     )
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from ...document import State
 from ...model.ranges import Run
-from ...model.token import AddedToken
+from ...model.token import FLAG_HEADERS, AddedToken
 from ...model.vocabulary import is_reserved
 from ...snapshot.snapshot import Snapshot
 
 ID, CONTENT, ROLE, STATUS = 0, 1, 7, 8
-FLAG_COLUMNS = {2: "special", 3: "normalized", 4: "lstrip", 5: "rstrip", 6: "single_word"}
+FLAG_COLUMNS = dict(enumerate(FLAG_HEADERS, 2))
 TokenRow = AddedToken | Run
 
 

@@ -9,7 +9,7 @@ from ...checks.problem import Problem
 from ...model.escapes import escape, visible
 from ...model.ranges import Run
 from ...model.roles import role_label
-from ...model.token import FLAG_HELP, AddedToken
+from ...model.token import FLAG_HEADERS, FLAG_HELP, AddedToken
 from ...model.vocabulary import is_reserved
 from ...operations.removing import PLACEHOLDER
 from ...snapshot.snapshot import Snapshot
@@ -17,7 +17,7 @@ from ..widgets.basics import tooltip
 from ..widgets.tables import ACCESSIBLE, CHECK, EDIT, TOOLTIP, Index, RowsModel
 from .arrangement import CONTENT, FLAG_COLUMNS, ID, ROLE, STATUS, TokenRow, View, tokens_in
 
-HEADERS = ("id", "token", "special", "norm.", "lstrip", "rstrip", "word", "role", "status")
+HEADERS = ("id", "token", *FLAG_HEADERS.values(), "role", "status")
 _SELECTABLE = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _EDITABLE = _SELECTABLE | Qt.ItemFlag.ItemIsEditable
 _CHECKABLE = _SELECTABLE | Qt.ItemFlag.ItemIsUserCheckable
