@@ -60,16 +60,7 @@ def describe(difference: Difference) -> list[DifferenceLine]:
         was, now = (quote(name) if name else "unset" for name in (role.old, role.new))
         lines.append(DifferenceLine("role", "", f"{role.role}: {was} → {now}", [role.role]))
     for setting in difference.settings:
-        was, now = _brief(setting.old), _brief(setting.new)
-        text = f"{setting.key}: " + (
-            f"{was} → {now}"
-            if was != now and not (_is_long(was) or _is_long(now))
-            else "set"
-            if setting.old is None
-            else "unset"
-            if setting.new is None
-            else "changed"
-        )
+        text = f"{setting.key}: {_change(setting.old, setting.new)}"
         others = f", and {setting.others:,} more" if setting.others else ""
         lines.append(DifferenceLine("setting", "", text + others, [setting.key]))
     return lines
@@ -99,9 +90,12 @@ def _folded(
     ]
 
 
-def _is_long(text: str) -> bool:
-    """The start of a template or a post-processor would tell nothing."""
-    return len(text) > _LONGEST_VALUE
+def _change(old: Any, new: Any) -> str:
+    was, now = _brief(old), _brief(new)
+    # The start of a template or a post-processor would tell nothing.
+    if was != now and max(len(was), len(now)) <= _LONGEST_VALUE:
+        return f"{was} → {now}"
+    return "set" if old is None else "unset" if new is None else "changed"
 
 
 def _span(first: int, last: int) -> str:
