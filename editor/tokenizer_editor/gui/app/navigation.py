@@ -98,8 +98,9 @@ class Navigation:
         self._in.compare.compare_with(other)
 
     def to_refused(self, widget: QWidget) -> None:
-        if tab := [tab for tab in Tab if self._in.tabs.page(tab).isAncestorOf(widget)]:
-            self._show(tab[0])
+        # Asking for a page makes it, so the search ends at the first.
+        if (tab := next((tab for tab in Tab if self._in.tabs.page(tab).isAncestorOf(widget)), None)) is not None:
+            self._show(tab)
             (widget.focusWidget() or widget).setFocus()
         self._in.banner.say("An entry here is not valid. Correct it, or press Escape in it to revert.")
 
