@@ -32,7 +32,7 @@ def test_a_starter_brings_no_warning_and_every_example_is_as_transformers_has_it
     before = {problem.rule for problem in problems_of(snapshot(folder), pool)}
     cli("starter", folder, starter, "--in-place")
     assert {problem.rule for problem in problems_of(snapshot(folder), pool)} - before <= {"ids-past-embeddings"}
-    records = [example.with_variables(add_generation_prompt=True).as_record() for example in EXAMPLES.values()]
+    records = [example.as_record() | {"add_generation_prompt": True} for example in EXAMPLES.values()]
     for record, expected in zip(records, judges.chats(folder, records), strict=True):
         found = chat(folder, record)
         assert {key: found[key] for key in expected} == expected and 0 < sum(found["assistant_mask"]) < len(
@@ -83,7 +83,7 @@ def test_what_cannot_be_rendered_is_explained(make, chat):
 @pytest.mark.corpus
 @pytest.mark.parametrize("name", ["qwen3", "mistral-v3"])
 def test_published_templates(name, chat, judges):
-    records = [TOOLS.as_record(), PLAIN.first(1, prompt=True).with_variables(enable_thinking=False).as_record()]
+    records = [TOOLS.as_record(), PLAIN.first(1, prompt=True).as_record() | {"enable_thinking": False}]
     for record, expected in zip(records, judges.chats(CORPUS / name, records), strict=True):
         found = chat(CORPUS / name, record)
         assert (found["text"], found["ids"], found["assistant_mask"]) == (expected["text"], expected["ids"], None)

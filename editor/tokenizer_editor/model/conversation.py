@@ -14,9 +14,6 @@ class Conversation:
     messages: Sequence[Mapping[str, Any]]
     variables: Mapping[str, Any] = field(default_factory=dict)
 
-    def with_variables(self, **variables: Any) -> "Conversation":
-        return Conversation(self.messages, {**self.variables, **variables})
-
     def first(self, messages: int, prompt: bool) -> "Conversation":
         return Conversation(
             self.messages[:messages], {**self.variables, PROMPT: prompt, "continue_final_message": False}
