@@ -61,7 +61,7 @@ def _warning(snapshot: Snapshot, names: Sequence[str]) -> str:
     if whole := [name for name in names if name.isalpha() and (f"Ġ{name}" in base or f"▁{name}" in base)]:
         return (
             f"The vocabulary has {quote_some(whole)} as one token with the space before it. "
-            "Added, each becomes a space and another token, so leave them out."
+            "Once added, such a word takes two: a space and the new token. It is better left out."
         )
     if padded := next((name for name in names if name.strip() and name != name.strip()), None):
         return f"{quote(padded)} starts or ends with whitespace, which is kept as part of the token."
