@@ -74,3 +74,25 @@ def test_a_template_uses_a_token_through_its_role(user, make):
     follow_link(user, "chat template")
     assert user.special("bos", "used by").startswith("chat template")
     assert user.workspace.chat.template.editor.textCursor().selectedText() == "bos_token"
+
+
+def test_the_toolbar_renames_the_token_of_a_role(user, make, judges):
+    user.open(folder := make("chat"))
+    before = snapshot(folder)
+    user.tab("Special tokens")
+    user.click_special("mask")
+    assert not user.action("Rename").isEnabled()
+    user.click_special("eos")
+    user.tool("Rename")
+    prompt = user.dialog()
+    assert prompt.input.selectedText() == before.roles["eos_token"]
+    user.type("<eom>\n")
+    assert prompt.isVisible() and "already" in prompt.message.text()
+    user.press("Ctrl+A")
+    user.type("<|end|>\n")
+    user.let_background_finish()
+    assert user.special("eos") == "<|end|>"
+    user.press("Ctrl+S")
+    saved = snapshot(folder)
+    assert saved.roles["eos_token"] == "<|end|>" and saved.id_of("<|end|>") == before.id_of(before.roles["eos_token"])
+    judges.assert_agree(folder)

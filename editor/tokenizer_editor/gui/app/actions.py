@@ -17,7 +17,7 @@ from ..widgets.theme import Scheme
 from .batches import apply_to_folders
 from .document_stack import DocumentStack
 from .environment import choose_python
-from .layout import PANES, TABS
+from .layout import PANES, TABS, Tab
 from .opening import Opening
 from .saving import Saving, has_model_to_save, restore_previous
 from .workspace import Workspace
@@ -93,6 +93,10 @@ def _any_document(workspace: Workspace) -> bool:
 
 def _selection(workspace: Workspace) -> bool:
     return workspace.has_selected_tokens
+
+
+def _can_rename(workspace: Workspace) -> bool:
+    return _selection(workspace) or (workspace.arrangement.tab is Tab.SPECIAL_TOKENS and _one_token(workspace))
 
 
 def _one_token(workspace: Workspace) -> bool:
@@ -185,7 +189,8 @@ MENUS = (
         _committed("starter", "Start a &chat template…", lambda on: on.workspace.go.to_starters()),
         _committed("import", "&Import list…", lambda on: on.tokens.import_list(), "Ctrl+I"),
         None,
-        _on_selection("rename", "Re&name", lambda on: on.tokens.rename(), "F2", icon="rename", toolbar="Rename"),
+        _on_selection("rename", "Re&name", lambda on: on.workspace.go.to_renaming(), "F2", needs=_can_rename,
+                      icon="rename", toolbar="Rename"),
         _on_selection("edit-range", "&Edit range…", lambda on: on.tokens.edit_range(), "Ctrl+R"),
         _on_selection("fold", "Fold or &unfold range", lambda on: on.workspace.tokens.toggle_fold(), "Ctrl+Return"),
         _on_selection("remove", "&Remove…", lambda on: on.tokens.remove(), Keys.Delete,

@@ -66,6 +66,12 @@ class Navigation:
         else:
             self._in.token_actions.find_and_replace()
 
+    def to_renaming(self) -> None:
+        if self._in.arrangement.tab is Tab.SPECIAL_TOKENS:
+            self._in.roles.rename()
+        else:
+            self._in.token_actions.rename()
+
     def to_starters(self) -> None:
         self._show(Tab.CHAT_TEMPLATE)
         self._in.chat.template.starter.click()

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction, QFontMetrics, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit
 
 from ...model.errors import EditorError, RefusedError
-from ...model.escapes import count, quote, unescape
+from ...model.escapes import count, escape, quote, unescape
 from ...model.roles import role_key
 from ...model.token import check_content
 from ...operations.base import Operation
@@ -138,6 +138,21 @@ class RolesPanel(Page):
 
     def commit(self) -> None:
         self.is_refused = not self._editing.submit()
+
+    def rename(self) -> None:
+        """In a prompt, since a name typed in the cell puts another token in the row."""
+        if (old := self.selected_token) is None:
+            return
+
+        def submit(prompt: Prompt, text: str) -> None:
+            self.document.apply(RenameTokens(old=old, new=unescape(text)), prompt.reply())
+
+        prompt = Prompt(
+            self, "Rename", f"The new name of {quote(old)}. It keeps its id, in every file.", submit, "Rename"
+        )
+        prompt.input.setText(escape(old))
+        prompt.input.selectAll()
+        prompt.open()
 
     def _edit(self) -> None:
         if self.table.currentIndex().isValid():
