@@ -120,3 +120,19 @@ def test_words_that_would_get_worse_are_named_and_spaces_are_trimmed_only_when_a
     user.click(dialog.sheet.trims)
     assert user.column(user.forecast().table, 1) == ["the", "zebra"]
     assert dialog.message.text().startswith("The vocabulary has “the” as one token")
+
+
+def test_every_caution_is_told_and_one_tick_leaves_out_the_words_that_get_worse(user, make):
+    user.open(make("codegen2-style"))
+    QApplication.clipboard().setText("the\nMénière\nzebra\n stent")
+    user.press("Ctrl+V")
+    dialog = user.forecast()
+    assert user.column(dialog.table, 3) == ["gets worse", "gets worse", "new", "new"]
+    said = dialog.message.text()
+    assert "“Ménière” would decode wrongly" in said and "has “the” as one token" in said and "“␣stent” starts" in said
+    user.click(dialog.leaves_out)
+    assert user.column(user.forecast().table, 1) == ["zebra", "␣stent"] and dialog.leaves_out.isVisible()
+    user.click(dialog.ok)
+    added = user.token_ids()
+    assert list(added)[-2:] == ["zebra", "␣stent"] and not {"the", "Ménière"} & set(added)
+    assert warnings(user) == {"ids-past-embeddings"}

@@ -16,10 +16,11 @@ from ...snapshot.in_effect import lower_cases
 from ...storage.token_sources import tokens_of
 from ..live.document import LiveDocument
 from ..widgets import theme
-from ..widgets.basics import STRETCH, button, column, label, row
+from ..widgets.basics import STRETCH, button, checkbox, column, label, row
 from ..widgets.prompts import pick_tokenizer
 from ..widgets.text import ESCAPES_HELP, plain_text
 from .additions import AdditionDialog, Forecast
+from .cautions import gets_worse
 from .sheet import Imported, Sheet, from_file, from_text
 
 _PASTED = "the clipboard"
@@ -79,7 +80,14 @@ class AddDialog(AdditionDialog):
             "From a tokenizer…", self._import_tokenizer, "Another tokenizer's added tokens, with their flags."
         )
         self._hint = label(ESCAPES_HELP, wrap=True, muted=True)
-        self.lay_out(column(self.input, self._hint, self.sheet, row(self.from_file, from_tokenizer, STRETCH)))
+        self.leaves_out = checkbox(
+            "Leave out the words that would get worse",
+            "Those that would decode wrongly, or take more tokens than they do now.",
+        )
+        self.leaves_out.toggled.connect(self.update_forecast)
+        self.leaves_out.hide()
+        inputs = column(self.input, self._hint, self.sheet, row(self.from_file, from_tokenizer, STRETCH))
+        self.lay_out(inputs, below=self.leaves_out)
         self.input.setFocus()
 
     def _on_change(self) -> None:
@@ -91,6 +99,7 @@ class AddDialog(AdditionDialog):
     def show_forecast(self, result: Forecast) -> None:
         super().show_forecast(result)
         self.flags.suggest(result.flags)
+        self.leaves_out.setVisible(bool(result.worse) or self.leaves_out.isChecked())
 
     def paste(self, text: str) -> None:
         if _is_import(text):
@@ -129,4 +138,12 @@ class AddDialog(AdditionDialog):
             raise RefusedError(self.sheet.imported.refusal)
         text, imported, chosen = plain_text(self.input), self.sheet.reader(), dict(self.flags.chosen)
         placement, is_lower_casing = self.placement(), self._is_lower_casing
-        return lambda: AddTokens.of(_with_flags([*imported(), *_typed(text)], chosen, is_lower_casing), placement)
+        snapshot, leaves_out = self.document.snapshot, self.leaves_out.isChecked()
+
+        def build() -> Addition:
+            tokens = [*imported(), *_typed(text)]
+            if leaves_out:
+                tokens = [token for token in tokens if not gets_worse(snapshot, token.content)]
+            return AddTokens.of(_with_flags(tokens, chosen, is_lower_casing), placement)
+
+        return build

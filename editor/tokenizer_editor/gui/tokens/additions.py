@@ -1,23 +1,20 @@
 """The part of Add and Generate range that shows what would be added, before anything is."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtWidgets import QLayout, QWidget
 
 from ...model.errors import EditorError
-from ...model.escapes import count, id_phrase, quote, quote_some, visible
+from ...model.escapes import count, id_phrase, visible
 from ...model.ranges import pattern_of
 from ...model.token import FLAG_HEADERS, Flags
-from ...model.vocabulary import piece_text
 from ...operations.adding import Addition
 from ...operations.base import Applied
 from ...operations.placing import SKIPPED, Placement, Planned, free_slots
-from ...operations.usual_flags import WORD
 from ...snapshot.id_space import Stretch, id_space
-from ...snapshot.in_effect import lower_cases
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
@@ -26,6 +23,7 @@ from ..widgets.basics import Choice, column, holding, label, row
 from ..widgets.dialog import Dialog
 from ..widgets.prompts import FirstId
 from ..widgets.tables import RowsModel, TableView
+from .cautions import cautions, gets_worse
 from .flag_boxes import FlagBoxes
 from .id_strip import IdStrip
 
@@ -47,35 +45,8 @@ class Forecast:
     can_apply: bool
     # Each set of flags that the tokens have.
     flags: Sequence[Flags] = ()
-
-
-def _warning(snapshot: Snapshot, names: Sequence[str]) -> str:
-    if odd := [
-        name for name in names if snapshot.is_byte_level and not name.isascii() and piece_text(name, True) != name
-    ]:
-        return (
-            f"As added tokens, {quote_some(odd)} would decode wrongly: a byte-level decoder reads accented letters "
-            "as bytes. Leave them out, and they stay right as pieces."
-        )
-    base = snapshot.base_ids
-    if whole := [name for name in names if name.isalpha() and (f"Ġ{name}" in base or f"▁{name}" in base)]:
-        return (
-            f"The vocabulary has {quote_some(whole)} as one token with the space before it. "
-            "Once added, such a word takes two: a space and the new token. It is better left out."
-        )
-    if padded := next((name for name in names if name.strip() and name != name.strip()), None):
-        return f"{quote(padded)} starts or ends with whitespace, which is kept as part of the token."
-    return ""
-
-
-def _case_warning(snapshot: Snapshot, fresh: Sequence[Planned]) -> str:
-    words = (item.token for item in fresh if item.token.flags == WORD)
-    if lower_cases(snapshot) and (word := next((name for name, _ in words if name != name.lower()), None)):
-        return (
-            f"This tokenizer lower-cases text, but {quote(word)} will match only as it is spelt. "
-            "Tick normalized to match any case; it then decodes in lower case."
-        )
-    return ""
+    # The tokens that are better left out.
+    worse: Collection[str] = ()
 
 
 def rows_needed(snapshot: Snapshot, needed: int) -> str:
@@ -113,14 +84,15 @@ def forecast(snapshot: Snapshot, saved: Snapshot, addition: Callable[[], Additio
     ids, summary = [item.id for item in fresh], _summary(planned)
     if ids:
         summary += rows_needed(snapshot, max(snapshot.size, max(ids) + 1))
-    warning = _warning(snapshot, [item.token.content for item in fresh]) or _case_warning(snapshot, fresh)
+    tokens = [item.token for item in fresh]
     return Forecast(
         planned,
         summary,
-        warning,
+        "\n".join(cautions(snapshot, tokens)),
         id_space(snapshot, saved, ids),
         bool(ids) or (operation.listed and bool(planned)),
         [dict(each) for each in {tuple(item.token.flags.items()) for item in fresh}],
+        {token.content for token in tokens if gets_worse(snapshot, token.content)},
     )
 
 
@@ -129,14 +101,16 @@ def spare_slots(snapshot: Snapshot) -> list[tuple[str, int]]:
     return Counter(map(pattern_of, free_slots(snapshot))).most_common(12)
 
 
-def _cells(item: Planned) -> tuple[str, ...]:
+def _cells(item: Planned, worse: Collection[str]) -> tuple[str, ...]:
     return (
         str(item.id),
         visible(item.token.content),
         ""
         if item.outcome in SKIPPED
         else ", ".join(short for flag, short in FLAG_HEADERS.items() if item.token.flags.get(flag)),
-        _OUTCOMES.get(item.outcome) or f"replaces {visible(item.slot or '')}",
+        "gets worse"
+        if item.token.content in worse and item.outcome not in SKIPPED
+        else _OUTCOMES.get(item.outcome) or f"replaces {visible(item.slot or '')}",
     )
 
 
@@ -157,9 +131,10 @@ class AdditionDialog(Dialog):
         snapshot = document.snapshot
         LatestJob(self).pass_over(len(snapshot.table.tokens), partial(spare_slots, snapshot), self._offer_slots)
         self.first_id = FirstId(snapshot)
-        model = RowsModel(
+        self._worse: Collection[str] = ()
+        model = RowsModel[Planned](
             ("id", "token", "flags", "result"),
-            _cells,
+            lambda item: _cells(item, self._worse),
             mono=(0, 1),
             tint=lambda item: theme.colours().difference_tint if item.outcome in SKIPPED else None,
         )
@@ -180,14 +155,14 @@ class AdditionDialog(Dialog):
         for pattern, number in slots:
             self.place.addItem(f"Into {visible(pattern)} ({number:,} free)", pattern)
 
-    def lay_out(self, inputs: QLayout) -> None:
+    def lay_out(self, inputs: QLayout, below: QWidget | None = None) -> None:
         left = column(inputs, self.flags, row(label("Place"), self.place, grow=self.place), self.first_id)
         left.setStretch(0, 1)
         halves = row(holding(left), self.table)
         halves.setSpacing(14)
         halves.setStretch(0, 4)
         halves.setStretch(1, 5)
-        self.set_body(body := holding(halves), self.summary, self.strip, grow=body)
+        self.set_body(body := holding(halves), self.summary, self.strip, *([below] if below else []), grow=body)
         self.update_forecast()
 
     def addition(self) -> Callable[[], Addition]:
@@ -210,6 +185,7 @@ class AdditionDialog(Dialog):
             self._refuse(str(error))
 
     def show_forecast(self, result: Forecast) -> None:
+        self._worse = result.worse
         self.table.show_rows(result.planned)
         self.summary.setText(result.summary)
         self.strip.show_stretches(result.stretches)
