@@ -82,6 +82,13 @@ def test_examples_are_natural_text(user, make):
     )
 
 
+def test_a_tokens_own_outer_space_is_no_change_of_spacing(user, make):
+    append(folder := make("codegen2-style"), " stent ", normalized=False)
+    user.open(folder)
+    assert " stent " in user.workspace.document.snapshot.table.by_content
+    assert "token-gains-spaces" not in user.problems()
+
+
 @pytest.mark.corpus
 @pytest.mark.parametrize("name", ["gemma3", "llama3-instruct"])
 def test_a_published_config_is_mended_from_the_pane(name, user, tmp_path):

@@ -147,16 +147,16 @@ def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
     texts += [f"before{kind[0].content}after" for kind in kinds]
     decoded = loader.texts(loader.ids(texts)) if loader and texts else []
     found = [
-        (kind, text, back.strip())
+        (kind, text.strip(), back.strip())
         for kind, text, back in zip(kinds * 2, texts, decoded, strict=True)
-        if back.strip() != text and back.replace(" ", "") == text.replace(" ", "")
+        if len(back.strip()) > len(text.strip()) and back.replace(" ", "") == text.replace(" ", "")
     ]
     if found and snapshot.vocabulary:
         contents = list(dict.fromkeys(_contents([kind for kind, _, _ in found])))
         yield Finding(
             token_file(snapshot),
             f"{quote_text(found[0][1])} comes back from decoding as {quote_text(found[0][2])}, "
-            f"because the text after {quote_some(contents)} starts a new word.",
+            f"because the text after {quote(contents[0])} starts a new word.{_also(contents)}",
             contents,
             # Word-based models never keep spacing, so it is no surprise there.
             severity="note" if snapshot.vocabulary.kind in ("WordPiece", "WordLevel") else None,
