@@ -1,6 +1,7 @@
 """The special-token table, and the way from a token to its uses."""
 
 from tests.support import CONFIG, read, snapshot, update
+from tokenizer_editor.recipes.recording import record_difference
 
 
 def follow_link(user, title):
@@ -96,3 +97,19 @@ def test_the_toolbar_renames_the_token_of_a_role(user, make, judges):
     saved = snapshot(folder)
     assert saved.roles["eos_token"] == "<|end|>" and saved.id_of("<|end|>") == before.id_of(before.roles["eos_token"])
     judges.assert_agree(folder)
+
+
+def test_a_stop_token_that_makes_the_generation_config_is_in_the_summary_and_in_a_recipe(user, make, tmp_path):
+    ((folder := make("chat")) / "generation_config.json").unlink()
+    before = snapshot(folder)
+    user.open(folder)
+    user.click_token("<eom>")
+    user.pick(user.action("Role"), "stops generation")
+    user.tool("Export")
+    user.dialog()
+    user.type(f"{tmp_path / 'out'}\n")
+    user.wait(lambda: hasattr(user.dialog(), "details"))
+    eos, eom = before.ids_of([before.roles["eos_token"], "<eom>"])
+    assert f"generation_config.json:eos_token_id: [{eos}] → [{eos}, {eom}]" in user.dialog().details.toPlainText()
+    recording = record_difference(before, snapshot(tmp_path / "out"))
+    assert [(step.op, step.tokens) for step in recording.steps] == [("stop", ["<eom>"])] and not recording.left_out

@@ -9,11 +9,13 @@ from typing import Any
 
 from ..formats import names
 from ..formats.base import File
+from ..formats.model_config import STOP_KEY
 from ..formats.role_files import DECODER, LIST, ROLE_GROUPS
 from ..formats.templates import KEY as TEMPLATE_KEY
 from ..model.settings import PIPELINE_SETTINGS
 from ..model.template import DEFAULT
 from ..model.values import same
+from ..operations.stopping import stop_ids
 from ..snapshot.snapshot import Snapshot
 
 
@@ -50,11 +52,20 @@ def own_setting_changes(a: Snapshot, b: Snapshot) -> list[SettingChange]:
 def setting_changes(a: Snapshot, b: Snapshot) -> list[SettingChange]:
     found = own_setting_changes(a, b)
     found += _vocabulary_changes(a, b)
+    found += stop_changes(a, b)
     # The rest is compared only where both sides have the file.
     for name, one in a.files.items():
         if (other := b.files.get(name)) and other is not one and type(other) is type(one):
             found += _file_changes(one, other)
     return found
+
+
+def stop_changes(a: Snapshot, b: Snapshot) -> list[SettingChange]:
+    """Where a stop token has made generation_config.json. A tokenizer that is only without its model has none."""
+    is_made = (names.GENERATION_CONFIG in a.files) != (names.GENERATION_CONFIG in b.files)
+    if is_made and (a.model_config is None) == (b.model_config is None) and set(stop_ids(a)) != set(stop_ids(b)):
+        return [SettingChange(STOP_KEY, stop_ids(a), stop_ids(b), names.GENERATION_CONFIG)]
+    return []
 
 
 def _settings(snapshot: Snapshot) -> dict[str, Any]:

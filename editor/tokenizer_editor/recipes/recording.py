@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from ..compare.differences import compare, flag_changes, role_changes
 from ..compare.lines import DifferenceLine, Subject, describe
-from ..compare.settings import own_setting_changes
+from ..compare.settings import own_setting_changes, stop_changes
 from ..formats import names
 from ..formats.model_config import ModelConfigFile
 from ..formats.referring import ids_in
@@ -30,6 +30,7 @@ from ..operations.repairs.ids import Reorder
 from ..operations.repairs.references import WriteTokenIds
 from ..operations.roles import FRAME_SETTINGS, AssignRole, adds_token
 from ..operations.settings import ChangeSetting
+from ..operations.stopping import StopAt, stop_tokens
 from ..operations.templates import ChangeTemplate
 from ..snapshot.snapshot import Snapshot
 from .files import recorded_steps, write_recipe
@@ -262,4 +263,13 @@ def _model_ids(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Oper
                 yield WriteTokenIds(tokens=contents, file=config.name, key=key, form=form)
 
 
-_PROPOSERS = (_renames, _additions, _roles, _settings, _list, _framing, _flags, _removals, _order, _model_ids)
+def _stops(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    if any(wanted("setting", change.key) for change in stop_changes(start, goal)):
+        old, new = stop_tokens(start), stop_tokens(goal)
+        if on := [name for name in new if name not in old]:
+            yield StopAt(tokens=on)
+        if off := [name for name in old if name not in new]:
+            yield StopAt(tokens=off, unset=True)
+
+
+_PROPOSERS = (_renames, _additions, _roles, _settings, _list, _framing, _flags, _removals, _order, _model_ids, _stops)
