@@ -144,7 +144,7 @@ def test_tokens_are_completed_and_text_is_found_and_replaced(user, bench):
     user.press("Ctrl+F")
     user.type("ab\n")
     assert finder.search.count.text() == "2 of 3"
-    user.fill(finder.replacement, "abc\n")
+    user.type("\tabc\n")
     assert editor.text() == "ab <|im_end|> abc\nAB ab"
     user.click(finder.replace_all)
     user.press("Escape")
@@ -168,3 +168,15 @@ def test_a_named_template_is_made_chosen_and_deleted(user, bench):
     assert user.rendered() == "tools"
     user.pick(chat.template.more, "Delete")
     assert user.rendered().startswith("<|im_start|>") and chat.template.names.count() == 1
+
+
+def test_a_tool_call_that_the_template_drops_or_trips_on_is_explained(user, bench):
+    _, chat = bench(chat_template="{% for each in messages %}{{ each.role + each.content }}{% endfor %}")
+    user.pick(chat.conversation.examples, "Tool call")
+    assert "get_weather" not in user.rendered() and "does not read tool_calls" in chat.output.message.text()
+    user.click(chat.output.message.buttons[0])
+    user.click(user.forecast().cancel)
+    messages = [TOOLS.messages[0], {**TOOLS.messages[1], "content": None}]
+    user.fill(chat.conversation.editor, "")
+    user.paste_into(chat.conversation.editor, json.dumps(messages))
+    assert user.rendered() == "" and "Message 2 has no content, or a null one" in chat.output.message.text()

@@ -39,6 +39,14 @@ class Chat:
     trained: Sequence[tuple[int, int]] = field(repr=False, compare=False)
 
 
+def _with_null_hint(error: str, conversation: Conversation) -> str:
+    """Datasets often give a tool call a null content, and Jinja's error does not say so."""
+    empty = (number for number, message in enumerate(conversation.messages, 1) if message.get("content") is None)
+    if ("content" in error or "None" in error) and (number := next(empty, None)):
+        return f'{error}\nMessage {number} has no content, or a null one. Many templates need "" there.'
+    return error
+
+
 def encode_chat(
     loaders: Loaders,
     loader: Loader,
@@ -49,7 +57,7 @@ def encode_chat(
 ) -> Chat:
     rendered = loaders.renderer.render(snapshot, template, conversation, cancel, with_trained=True)
     if rendered.error:
-        raise TemplateStoppedError(rendered.error, rendered.line, rendered.broken)
+        raise TemplateStoppedError(_with_null_hint(rendered.error, conversation), rendered.line, rendered.broken)
     encoding = loader.encode(Query(rendered.text, special_tokens=False, decode_at_most=0), snapshot, cancel)
     has_offsets = any(end for _, end in encoding.offsets)
     mask = _overlapping(encoding, rendered.trained) if rendered.trained and has_offsets else None

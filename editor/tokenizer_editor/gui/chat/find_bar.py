@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from itertools import pairwise
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QTextCursor
@@ -24,6 +25,8 @@ class FindBar(QWidget):
         self.replace, self.replace_all = button("Replace", self._replace), button("Replace all", self._replace_all)
         finding = row(self.search, IconButton("close", "Close (Escape)", self._close), grow=self.search)
         self.setLayout(column(finding, row(self.replacement, self.replace, self.replace_all, grow=self.replacement)))
+        for first, second in pairwise((self.search.input, self.replacement, self.replace, self.replace_all)):
+            self.setTabOrder(first, second)
         self.search.input.textChanged.connect(lambda: self._step(0))
         self.search.stepped.connect(self._step)
         self.replacement.returnPressed.connect(self._replace)

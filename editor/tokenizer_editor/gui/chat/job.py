@@ -74,6 +74,11 @@ class ChatResult:
         return "No assistant mask: no {% generation %} block marks the answers."
 
     @property
+    def drops_calls(self) -> bool:
+        has_calls = any(message.get("tool_calls") for message in self.conversation.messages)
+        return has_calls and "tool_calls" not in self.request.template
+
+    @property
     def runs_on(self) -> bool:
         """Only a last answer is written as a model would generate it."""
         return not self._is_prefill and self.stops.get(len(self.conversation.messages) - 1, 0) is None

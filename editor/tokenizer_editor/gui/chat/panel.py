@@ -106,19 +106,22 @@ class ChatPanel(Page):
         self._goes_to_error = False
         if result.chat:
             self.output.show_result(result)
-            self._mention_tool_template(result)
+            self._mention_tools(result)
         elif result.failure:
             self.output.show_nothing(str(result.failure), "error" if result.failure.is_broken else "warning")
         else:
             self.output.show_nothing("There is no template to render the conversation with.", "note")
 
-    def _mention_tool_template(self, result: ChatResult) -> None:
+    def _mention_tools(self, result: ChatResult) -> None:
         is_passed_over = self.template.choice == TemplateChoice() and TOOL_USE in result.request.snapshot.templates
         if is_passed_over and result.conversation.has_tools:
             said = f"With tools, transformers uses the {TOOL_USE} template, and not this one."
             self.output.message.say(
                 said, "note", {"Show that one": partial(self.template.choose, TemplateChoice(TOOL_USE))}
             )
+        elif result.drops_calls:
+            said = "This template does not read tool_calls, so the model never sees the assistant's calls."
+            self.output.message.say(said, "warning", {"Start from a format…": self.template.starter.click})
 
     def _fail(self, reason: str) -> None:
         self.result = None
