@@ -79,7 +79,7 @@ class ProblemDetail(QTextEdit):
             paragraph(f"{change.name}  {change.counts}", plain, 3)
             for line in _trimmed(change.lines):
                 paragraph(line, diff_style(line))
-        origin = "It was there before your edits" if problem.inherited else "Your edits introduced it"
+        origin = "It is in the files as opened or last saved" if problem.inherited else "Your edits introduced it"
         paragraph(f"{origin}. The rule is {problem.rule}.", muted, 6)
         cursor.endEditBlock()
 
