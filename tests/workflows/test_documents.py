@@ -167,3 +167,33 @@ def test_settings_start_with_the_classs_own_and_show_what_is_in_effect(user, mak
     )
     assert user.setting("tokenize_chinese_chars").currentText() == "not set: true"
     assert user.setting("padding_side").currentText() == "not set: right"
+
+
+def test_edits_to_a_folder_that_changed_are_offered_an_export_and_the_notice_outlasts_cancel(user, make):
+    user.open(folder := make("bert"))
+    edit(user)
+    update(folder, CONFIG, theirs=1)
+    user.wait((notice := user.workspace.disk_notice).isVisible)
+
+    def cancel(box):
+        assert box.defaultButton().text() == "Export…" and f"has changed {CONFIG}" in box.text()
+        user.press("Escape")
+
+    with user.answering(cancel):
+        user.click(notice.buttons[0])
+    assert notice.isVisible() and user.sees_unsaved_mark
+
+
+def test_own_texts_outlast_a_reload_after_samples_in_another_document(user, make):
+    user.open(make("chat"))
+    user.fill(user.workspace.preview.text, "My words")
+    user.tab("Chat template")
+    user.fill(user.workspace.chat.conversation.editor, "user: Mine")
+    user.rendered()
+    user.open(make("llava"))
+    user.click(user.workspace.preview.sample)
+    user.tab("Chat template")
+    user.pick(user.workspace.chat.conversation.examples, "Image")
+    user.rendered()
+    user.press("Ctrl+Tab", "F5")
+    assert "Mine" in user.rendered() and user.workspace.preview.text.text() == "My words"

@@ -12,6 +12,7 @@ from ...compare.file_diffs import changed_files
 from ...document import SaveReport, State
 from ...following.planning import Need
 from ...model.errors import CancelledError, EditorError, RefusedError
+from ...model.escapes import some
 from ...operations.base import Applied, Operation
 from ...operations.compound import Restore
 from ...snapshot.snapshot import Snapshot
@@ -48,14 +49,17 @@ class Saving:
                 then()
                 return
             self._stack.switch_to(workspace)
-            verb, keep = ("Export…", self.export) if document.source.read_only else ("Save", self.save)
+            text, stale = f"{document.source.name} has unsaved changes.", workspace.disk.files
+            if stale:
+                text += f" They cannot be saved in place, because something else has changed {some(stale)}."
+            verb, keep = ("Export…", self.export) if document.source.read_only or stale else ("Save", self.save)
             # More may be typed while it saves.
             choices: Choices = {
                 verb: partial(keep, workspace, partial(self.when_closable, workspace, then)),
                 "Discard": then,
                 "Cancel": None,
             }
-            ask(self._stack, "Unsaved changes", f"{document.source.name} has unsaved changes.", choices)
+            ask(self._stack, "Unsaved changes", text, choices)
 
         document.when_settled(decide)
 

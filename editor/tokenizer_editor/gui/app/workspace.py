@@ -211,6 +211,11 @@ class Workspace(QWidget):
         """For the next document, and the next run."""
         self._preferences.group_ranges = self.tokens.grouped.isChecked()
         self.arrangement.remember()
+        # A sample or an example that was chosen in another document may have displaced these.
+        if text := self.preview.own_text:
+            self._preferences.keep_text("preview_text", text)
+        if "chat" in vars(self) and (conversation := self.chat.conversation.own_text):
+            self._preferences.keep_text("conversation", conversation)
 
     def shut_down(self) -> None:
         self.remember()
@@ -232,9 +237,13 @@ class Workspace(QWidget):
             part.close()
 
     def _tell_of_disk(self) -> None:
-        offers: dict[str, Callable[[], object]] = {"Reload": partial(self.action_requested.emit, "reload")}
+        def request(action: str) -> None:
+            self._tell_of_disk()  # It still holds if the user cancels.
+            self.action_requested.emit(action)
+
+        offers: dict[str, Callable[[], object]] = {"Reload": partial(request, "reload")}
         if self.document.state.is_modified:
-            offers["Export my edits…"] = partial(self.action_requested.emit, "export")
+            offers["Export my edits…"] = partial(request, "export")
         said = f"Something else has changed {some(self.disk.files)} on disk. The window still shows what it read."
         self.disk_notice.say(said if self.disk.files else "", "warning", offers)
 

@@ -166,8 +166,12 @@ class PreviewPanel(QWidget):
         is_waiting = self._reference.target is not None and not self._reference.is_exact
         return self._jobs.is_idle and self._remarks.is_idle and self._live_loaders.is_exact and not is_waiting
 
+    @property
+    def own_text(self) -> str | None:
+        return None if (text := self.text.text()) == self._sample else text
+
     def _tell_of_text(self) -> None:
-        self.text_changed.emit(None if (text := self.text.text()) == self._sample else text)
+        self.text_changed.emit(self.own_text)
 
     def focus_input(self) -> None:
         self.text.setFocus()
