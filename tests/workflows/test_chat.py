@@ -173,10 +173,18 @@ def test_a_named_template_is_made_chosen_and_deleted(user, bench):
 def test_a_tool_call_that_the_template_drops_or_trips_on_is_explained(user, bench):
     _, chat = bench(chat_template="{% for each in messages %}{{ each.role + each.content }}{% endfor %}")
     user.pick(chat.conversation.examples, "Tool call")
-    assert "get_weather" not in user.rendered() and "does not read tool_calls" in chat.output.message.text()
+    assert "get_weather" not in user.rendered() and "writes nothing for these tool calls" in chat.output.message.text()
     user.click(chat.output.message.buttons[0])
     user.click(user.forecast().cancel)
     messages = [TOOLS.messages[0], {**TOOLS.messages[1], "content": None}]
     user.fill(chat.conversation.editor, "")
     user.paste_into(chat.conversation.editor, json.dumps(messages))
     assert user.rendered() == "" and "Message 2 has no content, or a null one" in chat.output.message.text()
+
+
+@pytest.mark.parametrize("condition, is_dropped", [("each.content is none", True), ("each.tool_calls", False)])
+def test_a_call_counts_as_dropped_by_what_is_rendered(condition, is_dropped, user, bench):
+    body = f"{{% if {condition} %}}{{{{ each.tool_calls | tojson }}}}{{% endif %}}{{{{ each.content }}}}"
+    _, chat = bench(chat_template="{{ tools | tojson }}{% for each in messages %}" + body + "{% endfor %}")
+    user.pick(chat.conversation.examples, "Tool call")
+    assert "get_weather" in user.rendered() and chat.output.message.isVisible() == is_dropped

@@ -43,7 +43,7 @@ def _with_null_hint(error: str, conversation: Conversation) -> str:
     """Datasets often give a tool call a null content, and Jinja's error does not say so."""
     empty = (number for number, message in enumerate(conversation.messages, 1) if message.get("content") is None)
     if ("content" in error or "None" in error) and (number := next(empty, None)):
-        return f'{error}\nMessage {number} has no content, or a null one. Many templates need "" there.'
+        return f"{error}\nMessage {number} has no content, or a null one, which may be the cause."
     return error
 
 

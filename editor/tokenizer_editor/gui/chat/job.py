@@ -54,6 +54,7 @@ class ChatResult:
     failure: TemplateStoppedError | None = None
     stops: Mapping[int, int | None] = field(default_factory=dict)
     spans: Spans = field(default_factory=Spans)
+    drops_calls: bool = False
 
     @property
     def _is_prefill(self) -> bool:
@@ -72,11 +73,6 @@ class ChatResult:
         if "endgeneration" in self.request.template:
             return "No assistant mask: nothing is marked in this conversation, or the loader has no offsets."
         return "No assistant mask: no {% generation %} block marks the answers."
-
-    @property
-    def drops_calls(self) -> bool:
-        has_calls = any(message.get("tool_calls") for message in self.conversation.messages)
-        return has_calls and "tool_calls" not in self.request.template
 
     @property
     def runs_on(self) -> bool:
@@ -123,6 +119,15 @@ def _spans(chat: Chat, snapshot: Snapshot, stops: Mapping[int, int | None]) -> S
     return Spans(offsets, tokens, looks, {place for place in stops.values() if place is not None})
 
 
+def _drops_calls(request: ChatRequest, conversation: Conversation, chat: Chat, cancel: Cancel) -> bool:
+    """Whether the text is the same without the tool calls."""
+    if not any(message.get("tool_calls") for message in conversation.messages):
+        return False
+    messages = [{key: value for key, value in each.items() if key != "tool_calls"} for each in conversation.messages]
+    without = Conversation(messages, conversation.variables)
+    return request.loaders.renderer.render(request.snapshot, request.template, without, cancel).text == chat.text
+
+
 def work_out(request: ChatRequest, cancel: Cancel) -> ChatResult | OddRecord:
     snapshot, loaders, template = request.snapshot, request.loaders, request.template
     records = read_conversations("The conversation", request.text)
@@ -142,4 +147,5 @@ def work_out(request: ChatRequest, cancel: Cancel) -> ChatResult | OddRecord:
     except TemplateStoppedError as failure:
         return ChatResult(request, len(records), conversation, options, failure=failure)
     stops = stopping_places(loaders.renderer, snapshot, template, conversation, chat, set(stop_ids(snapshot)), cancel)
-    return ChatResult(request, len(records), conversation, options, chat, None, stops, _spans(chat, snapshot, stops))
+    spans, drops_calls = _spans(chat, snapshot, stops), _drops_calls(request, conversation, chat, cancel)
+    return ChatResult(request, len(records), conversation, options, chat, None, stops, spans, drops_calls)

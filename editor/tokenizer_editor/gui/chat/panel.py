@@ -120,7 +120,7 @@ class ChatPanel(Page):
                 said, "note", {"Show that one": partial(self.template.choose, TemplateChoice(TOOL_USE))}
             )
         elif result.drops_calls:
-            said = "This template does not read tool_calls, so the model never sees the assistant's calls."
+            said = "This template writes nothing for these tool calls, so the model never sees them."
             self.output.message.say(said, "warning", {"Start from a format…": self.template.starter.click})
 
     def _fail(self, reason: str) -> None:
