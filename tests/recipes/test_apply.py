@@ -7,7 +7,10 @@ import pytest
 import tokenizer_editor
 from tests.support import CONFIG, TOKENIZER, append, build, contents, editing, make_run, read, snapshot, update, write
 from tokenizer_editor.cli.run import raising_on_interrupt
+from tokenizer_editor.compare.lines import Subject
 from tokenizer_editor.encoding.context import Context
+from tokenizer_editor.operations.renaming import RenameTokens
+from tokenizer_editor.operations.stopping import StopAt, stop_ids
 from tokenizer_editor.recipes.recording import record_difference
 from tokenizer_editor.storage import backups, transaction
 
@@ -304,3 +307,25 @@ def test_editing_a_range_says_what_it_renamed_and_removed(make, cli):
     cli("range", folder := make("chat"), "<loc{n}>", 0, 9, "--in-place")
     said = cli("edit-range", folder, "<loc{n}>", 0, 9, "--new-last", 5, "--new-pattern", "<p{n}>", "--in-place").err
     assert "Removed 4 tokens" in said and "Renamed 6 tokens" in said and "Skipped" not in said
+
+
+@pytest.mark.parametrize("has_config", [True, False])
+def test_a_role_or_the_stop_ids_are_brought_over_across_a_rename(has_config, make):
+    folder = make("chat")
+    if not has_config:
+        (folder / "generation_config.json").unlink()
+    goal = snapshot(folder)
+    renamed = RenameTokens(old=goal.roles["eos_token"], new="<|end|>").apply(goal).snapshot
+    start = StopAt(tokens=["<eom>"]).apply(renamed).snapshot
+
+    def bringing(*subject):
+        recording, result = record_difference(start, goal, [Subject(*subject)]), start
+        assert not recording.left_out
+        for step in recording.steps:
+            result = step.apply(result).snapshot
+        return result
+
+    role = bringing("role", "eos")
+    assert (role.roles, role.size, stop_ids(role)) == (goal.roles, goal.size, stop_ids(start))
+    stops = bringing("setting", "generation_config.json:eos_token_id")
+    assert (stops.roles, stop_ids(stops)) == (start.roles, stop_ids(goal))

@@ -30,7 +30,7 @@ from ..operations.repairs.ids import Reorder
 from ..operations.repairs.references import WriteTokenIds
 from ..operations.roles import FRAME_SETTINGS, AssignRole, adds_token
 from ..operations.settings import ChangeSetting
-from ..operations.stopping import StopAt, stop_tokens
+from ..operations.stopping import StopAt, stop_ids, stop_tokens
 from ..operations.templates import ChangeTemplate
 from ..snapshot.snapshot import Snapshot
 from .files import recorded_steps, write_recipe
@@ -88,6 +88,8 @@ def record_history(history: History) -> Recording:
 
 def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject] | None = None) -> Recording:
     """The steps that turn `start` into `goal`. Each is tried, so what remains afterwards is known for certain."""
+    if only is not None:
+        only = {*only, *_renames_behind_roles(start, goal, only)}
 
     def wanted(aspect: str, name: str) -> bool:
         return only is None or Subject(aspect, name) in only
@@ -110,6 +112,23 @@ def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject]
     lines = describe(compare(reached, goal) if only is None else compare(goal, reached))
     left = [_as_left_out(line) for line in lines if only is None or not line.subjects.isdisjoint(only)]
     return Recording(steps, [*refusals, *left], start, goal)
+
+
+def _renames_behind_roles(start: Snapshot, goal: Snapshot, chosen: Collection[Subject]) -> Iterator[Subject]:
+    """A role that keeps its id differs only by its token's name."""
+    for item in role_changes(start, goal):
+        if item.old and item.new and Subject("role", item.role) in chosen:
+            token_id = start.id_of(item.old)
+            if token_id is not None and token_id == goal.id_of(item.new):
+                yield from (Subject("token", item.old), Subject("token", item.new))
+
+
+def _names_of(ids: list[int], ours: list[int], start: Snapshot, goal: Snapshot) -> list[str]:
+    """As the goal has them. An id that is among `ours` already goes by our name, if its rename was not chosen."""
+    named = ((token_id, goal.name_of(token_id) or "") for token_id in ids)
+    return [
+        (start.name_of(i) or name) if name and i in ours and start.id_of(name) is None else name for i, name in named
+    ]
 
 
 def _as_left_out(line: DifferenceLine) -> str:
@@ -253,7 +272,7 @@ def _model_ids(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Oper
         old, new = ours.token_ids(), config.token_ids()
         for path in dict.fromkeys([*new, *old]):
             key, value, was = spelt(path), new.get(path), old.get(path)
-            contents = [goal.name_of(token_id) or "" for token_id in ids_in(value)]
+            contents = _names_of(ids_in(value), ids_in(was), start, goal)
             if value == was or not wanted("setting", f"{config.name}:{key}"):
                 continue
             if value is None:
@@ -265,8 +284,8 @@ def _model_ids(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Oper
 
 def _stops(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
     if any(wanted("setting", change.key) for change in stop_changes(start, goal)):
-        old, new = stop_tokens(start), stop_tokens(goal)
-        if on := [name for name in new if name not in old]:
+        old, new = stop_tokens(start), _names_of(stop_ids(goal), stop_ids(start), start, goal)
+        if on := [name for name in new if name and name not in old]:
             yield StopAt(tokens=on)
         if off := [name for name in old if name not in new]:
             yield StopAt(tokens=off, unset=True)
