@@ -197,3 +197,16 @@ def test_own_texts_outlast_a_reload_after_samples_in_another_document(user, make
     user.rendered()
     user.press("Ctrl+Tab", "F5")
     assert "Mine" in user.rendered() and user.workspace.preview.text.text() == "My words"
+
+
+def test_an_export_says_that_it_lacks_a_change_on_disk(user, make, tmp_path):
+    user.open(folder := make("bert"))
+    edit(user)
+    update(folder, CONFIG, theirs=1)
+    user.wait((notice := user.workspace.disk_notice).isVisible)
+    user.click(notice.buttons[1])
+    user.dialog()
+    user.type(f"{tmp_path / 'out'}\n")
+    user.wait(lambda: hasattr(user.dialog(), "details"))
+    user.click(user.dialog().copy)
+    assert f"It lacks what something else changed in {CONFIG}" in QApplication.clipboard().text() and notice.isHidden()

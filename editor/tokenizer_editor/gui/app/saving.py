@@ -127,8 +127,13 @@ class Saving:
         original = Opened(document.saved, source)
         model = ModelSection(document, need.is_needed, in_place=False) if document.snapshot.weights else None
 
-        def done(report: SaveReport) -> None:
+        def done(stale: list[str], report: SaveReport) -> None:
             headline = f"Exported to {document.source.address}. The window now edits that copy."
+            if stale:
+                headline += (
+                    f" It lacks what something else changed in {some(stale)}. To bring that over, "
+                    f"choose {source.name} with Another tokenizer, under Compare."
+                )
             workspace.keep_ignored()
             self._sum_up(
                 workspace, headline, report, original.snapshot, then, original, model.offered_script if model else ""
@@ -138,7 +143,9 @@ class Saving:
             if not text.strip():
                 raise RefusedError("Type the folder to write to.")
             options = model.options() if model else None
-            document.export(Path(text.strip()).expanduser(), prompt.reply(done), options)
+            document.export(
+                Path(text.strip()).expanduser(), prompt.reply(partial(done, list(workspace.disk.files))), options
+            )
 
         question = "A new or empty folder for the tokenizer and the model's configs. The original stays as it is."
         prompt = Prompt(self._stack, "Export", question, write, "Export", below=model)
@@ -167,7 +174,7 @@ class Saving:
         self._stack.remember(workspace.document.source)
         remaining = [each for each in report.remaining if not is_hidden(each, workspace.live_problems.ignored)]
         if original:
-            workspace.compare.offer(original, " (the original)")
+            workspace.compare.offer(original, " (the original, as opened)")
         workspace.banner.say("" if original else f"{headline} {report.proof}", "note")
 
         def show_summary(changes: list[str]) -> None:
