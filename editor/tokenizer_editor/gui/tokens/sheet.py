@@ -62,7 +62,7 @@ def from_file(path: Path, encoding: str | None) -> Imported:
     try:
         text = "" if is_workbook(path) else list_text(path.name, read_bytes(path), encoding)
     except NeedsOptionError as error:
-        return Imported(path.name, path=path, refusal=f"{error} Pick the file's under Encoding.")
+        return Imported(path.name, path=path, refusal=f"{error} Choose its encoding in the Encoding list.")
     if text and token_lists.has_columns(path.name, text):
         return Imported(path.name, grid=token_lists.grid_of(path.name, text), path=path)
     return Imported(path.name, read_tokens(str(path), encoding=encoding), path=path)
