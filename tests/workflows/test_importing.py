@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.support import CONFIG, TOKENIZER, snapshot
 from tokenizer_editor.gui.widgets import theme
+from tokenizer_editor.snapshot.id_space import id_space
 
 ROWS = [("Term", "Category", "Frequency"), ("Ménière", "disease", "3"), ("hell", "place", "12"), ("ALT", "enzyme", "7")]
 
@@ -136,3 +137,9 @@ def test_every_caution_is_told_and_one_tick_leaves_out_the_words_that_get_worse(
     added = user.token_ids()
     assert list(added)[-2:] == ["zebra", "␣stent"] and not {"the", "Ménière"} & set(added)
     assert warnings(user) == {"ids-past-embeddings"}
+
+
+def test_a_range_that_a_claim_cuts_is_named_as_parts(make):
+    before = snapshot(make("t5-style"))
+    parts = id_space(before, before, [before.id_of("<extra_id_50>")])[-4:-1]
+    assert [part.name.partition("<")[0] for part in parts] == ["part of ", "to be added", "part of "]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal
 
 from ..model.values import consecutive
@@ -20,6 +20,7 @@ KIND_NAMES: dict[StretchKind, str] = {
 }
 _NOUNS = {"added": "added tokens", "reserved": "reserved slots", "unsaved": "unsaved tokens"}
 _MOST_STRETCHES = 10
+_PLANNED, _PART = "to be added", "part of "
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def _marked(snapshot: Snapshot, saved: Snapshot) -> list[Stretch]:
         ):
             tokens = list(group)
             kind: StretchKind = "unsaved" if is_new else "reserved" if is_reserved(tokens[0].content) else "added"
-            label = run.label() if len(tokens) == len(run.tokens) else f"part of {run.label()}"
+            label = run.label() if len(tokens) == len(run.tokens) else _PART + run.label()
             found.append(Stretch(tokens[0].id, tokens[-1].id + 1, kind, label))
     if vocabulary := snapshot.vocabulary:
         spare = [vocabulary.ids[name] for name in vocabulary.reserved if name not in snapshot.table.by_content]
@@ -72,7 +73,7 @@ def id_space(snapshot: Snapshot, saved: Snapshot, planned: Sequence[int] = ()) -
         marked = _merged(marked, keep_ranges=False)
     # Added tokens may begin inside the base vocabulary. They are still one stretch.
     base = next((stretch.start for stretch in marked if stretch.start < base < stretch.end), base)
-    on_top = [Stretch(start, end, "unsaved", "to be added") for start, end in consecutive(planned)]
+    on_top = [Stretch(start, end, "unsaved", _PLANNED) for start, end in consecutive(planned)]
     layers = [
         on_top,
         marked,
@@ -85,14 +86,15 @@ def id_space(snapshot: Snapshot, saved: Snapshot, planned: Sequence[int] = ()) -
     for stretch in (stretch for layer in reversed(layers) for stretch in layer):
         owners |= dict.fromkeys(range(position[stretch.start], position[stretch.end]), stretch)
     return [
-        replace(
-            owners.get(index, Stretch(0, 0, "unknown")),
-            start=start,
-            end=edges[index + 1],
-            overflows=bool(rows and start >= rows),
-        )
-        for index, start in enumerate(edges[:-1])
+        _part(owners.get(index, Stretch(0, 0, "unknown")), start, end, bool(rows and start >= rows))
+        for index, (start, end) in enumerate(pairwise(edges))
     ]
+
+
+def _part(whole: Stretch, start: int, end: int, overflows: bool) -> Stretch:
+    is_cut = (start, end) != (whole.start, whole.end) and whole.label not in ("", _PLANNED)
+    label = _PART + whole.label.removeprefix(_PART) if is_cut else whole.label
+    return replace(whole, start=start, end=end, label=label, overflows=overflows)
 
 
 def _merged(stretches: list[Stretch], keep_ranges: bool) -> list[Stretch]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QWidget
 
 from ...model.errors import EditorError
@@ -144,6 +145,7 @@ class AdditionDialog(Dialog):
             ("000000", None, "special, lstrip, rstrip", "skipped: already added"),
             "The tokens and their ids appear here.",
         )
+        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # Slots differ only in their endings.
         self.summary, self.strip = label(wrap=True), IdStrip()
         self.busy.appeared.connect(lambda: self.summary.setText("Working out the ids…"))
         self.strip.chosen.connect(self._show_stretch)
