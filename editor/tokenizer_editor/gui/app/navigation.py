@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 
 from ...checks.problem import Problem
+from ...checks.rules.loading import check_not_run
 from ...checks.rules.templates import template_fails_on_tool_call
 from ...formats.processor_files import ProcessorFile
 from ...formats.templates import KEY as TEMPLATE_KEY
@@ -130,6 +131,8 @@ class Navigation:
             self._in.arrangement.show_panes()
             if problem.rule == template_fails_on_tool_call.name:
                 self._in.chat.conversation.use_example(TOOLS)
+        elif problem.rule == check_not_run.name and snapshot.vocabulary is None:
+            self._in.action_requested.emit("attach")
         elif added := [name for name in problem.tokens if name in snapshot.table.by_content]:
             self.to_tokens(added)
         elif key and (is_role_key(key) or key in FRAME_SETTINGS):

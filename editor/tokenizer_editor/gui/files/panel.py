@@ -148,7 +148,7 @@ class FilesPanel(JobPage):
             return
         self._name = entry.file.name
         self.state.setText(
-            "With your unsaved edits, as a save would write it." if entry.is_changed else "No edit has changed it."
+            "With your unsaved edits, as a save would write it." if entry.is_changed else "It has no unsaved edits."
         )
         if self.listing and self.listing.file is entry.file:
             self._reading.drop()

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 
 from ...formats.role_files import DECODER, LIST
@@ -104,5 +104,5 @@ class SettingsPanel(Page):
         self.refresh()
         if each := self.rows.get(key):
             self._list.activate()
-            each.field.setFocus()
+            each.field.setFocus(Qt.FocusReason.TabFocusReason)  # It selects the text, so that typing replaces it.
             QTimer.singleShot(0, each, lambda: self._scroller.ensureWidgetVisible(each))
