@@ -7,7 +7,9 @@ from ..formats.sentence_config import SentenceConfigFile
 from ..model.escapes import count, id_phrase, id_spans, quote_some
 from ..model.id_map import IdMap
 from ..model.vocabulary import is_reserved
+from ..operations.renaming import unreached_vocabulary
 from ..snapshot.snapshot import Snapshot
+from .differences import compare
 
 
 def advice(original: Snapshot, edited: Snapshot, id_map: IdMap, is_export: bool = False) -> list[str]:
@@ -49,6 +51,8 @@ def advice(original: Snapshot, edited: Snapshot, id_map: IdMap, is_export: bool 
         if token.id not in accounted and original.id_of(token.content) not in (None, token.id)
     ]:
         lines.append(f"Renaming gave {quote_some(handed_on)} an id that the model has learnt as another token.")
+    if edited.vocabulary is None and (renamed := [item.old for item in compare(original, edited).renamed]):
+        lines.append(unreached_vocabulary(renamed))
     return [*lines, *_left_behind(edited, bool(untrained or moved), is_export)]
 
 

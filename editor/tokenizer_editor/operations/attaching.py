@@ -79,5 +79,6 @@ def _attach(snapshot: Snapshot, other: Snapshot) -> Snapshot:
                     f"{quote(token.content)} is id {token.id} here, but would load as {loaded}"
                 )
                 + (f", because id {token.id} is {quote(owner)}." if owner else ".")
+                + " If you renamed it, rename it back, attach the vocabulary, and rename it again." * bool(owner)
             )
     return result

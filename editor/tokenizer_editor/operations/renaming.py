@@ -141,6 +141,8 @@ def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
     result = with_ids_written(snapshot)
     if caution := next((reference.caution for reference in references if reference.caution), None):
         result = result.with_note(f"From now on, {caution}")
+    if snapshot.vocabulary is None and (known := [old for old in names if old in ids]):
+        result = result.with_note(unreached_vocabulary(known))
     ordinary = [
         make_token(ids[old], new, {"normalized": False})
         for old, new in names.items()
@@ -155,6 +157,14 @@ def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
     if ordinary:
         result = result.apply(Add(ordinary, result.base_ids))
     return keep_family_rules(snapshot, result)
+
+
+def unreached_vocabulary(old_names: Collection[str]) -> str:
+    return (
+        f"There is no vocabulary here to rename {quote_some(old_names)} in. If the model's vocabulary or "
+        "tokenizer.json has an old name, the new one loads with another id, and later ids may move. "
+        "Attach the vocabulary before you rename."
+    )
 
 
 def merge_obstacle(snapshot: Snapshot, contents: Mapping[str, str]) -> str | None:
