@@ -210,3 +210,13 @@ def test_an_export_says_that_it_lacks_a_change_on_disk(user, make, tmp_path):
     user.wait(lambda: hasattr(user.dialog(), "details"))
     user.click(user.dialog().copy)
     assert f"It lacks what something else changed in {CONFIG}" in QApplication.clipboard().text() and notice.isHidden()
+
+
+def test_closing_a_document_does_not_bring_back_its_older_text(user, make):
+    user.open(make("chat"))
+    user.fill(user.workspace.preview.text, "Older")
+    user.open(make("bert"))
+    user.fill(user.workspace.preview.text, "Newer")
+    user.press("Ctrl+Tab", "Ctrl+W")
+    user.open(make("llava"))
+    assert user.workspace.preview.text.text() == "Newer"

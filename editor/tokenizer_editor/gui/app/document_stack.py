@@ -61,6 +61,8 @@ class DocumentStack(QStackedWidget):
     def add_document(self, opened: Opened, in_place_of: Workspace | None = None) -> Workspace:
         if self.workspace:
             self.workspace.remember()
+        if in_place_of:
+            in_place_of.keep_texts()
         workspace = Workspace(opened, self.pool, self.preferences, self)
         self.workspaces.insert(self.workspaces.index(in_place_of) if in_place_of else len(self.workspaces), workspace)
         self.addWidget(workspace)

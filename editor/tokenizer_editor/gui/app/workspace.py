@@ -211,7 +211,9 @@ class Workspace(QWidget):
         """For the next document, and the next run."""
         self._preferences.group_ranges = self.tokens.grouped.isChecked()
         self.arrangement.remember()
-        # A sample or an example that was chosen in another document may have displaced these.
+
+    def keep_texts(self) -> None:
+        """Before a reload: what was typed or chosen in another document may have displaced them."""
         if text := self.preview.own_text:
             self._preferences.keep_text("preview_text", text)
         if "chat" in vars(self) and (conversation := self.chat.conversation.own_text):
