@@ -156,8 +156,7 @@ class Saving:
             "Browse…", lambda: _free_folder(QFileDialog.getExistingDirectory(prompt, "Export into"), source)
         )
         beside = source.folder.parent if source.folder and not source.read_only else Path.home()
-        prompt.input.setText(_free_folder(str(beside), source))
-        prompt.input.selectAll()
+        prompt.suggest(_free_folder(str(beside), source))
         prompt.open()
 
     def _sum_up(

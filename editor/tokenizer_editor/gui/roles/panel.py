@@ -150,8 +150,7 @@ class RolesPanel(Page):
         prompt = Prompt(
             self, "Rename", f"The new name of {quote(old)}. It keeps its id, in every file.", submit, "Rename"
         )
-        prompt.input.setText(escape(old))
-        prompt.input.selectAll()
+        prompt.suggest(escape(old))
         prompt.open()
 
     def _edit(self) -> None:
@@ -217,8 +216,7 @@ class RolesPanel(Page):
             self._apply(adding(each, content, None))
             return
         prompt = Prompt(self, "First id", f"The id for {quote(content)}. {first_id_help(snapshot)}", create)
-        prompt.input.setText(str(first_id_after_known(snapshot) or ""))
-        prompt.input.selectAll()
+        prompt.suggest(str(first_id_after_known(snapshot) or ""))
         prompt.open()
 
     def _on_box(self, each: SpecialRow, index: int, is_on: bool) -> None:

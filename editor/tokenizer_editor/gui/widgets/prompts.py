@@ -40,6 +40,11 @@ class Prompt(Dialog):
         self.set_body(label(question, wrap=True), self.line, *([below] if below else []), STRETCH)
         self.input.setFocus()
 
+    def suggest(self, text: str) -> None:
+        """Typing replaces it."""
+        self.input.setText(text)
+        self.input.selectAll()
+
     def add_browser(self, text: str, browse: Callable[[], str]) -> None:
         self.line.addWidget(button(text, lambda: self.input.setText(browse() or self.input.text())))
 
