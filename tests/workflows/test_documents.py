@@ -217,6 +217,6 @@ def test_closing_a_document_does_not_bring_back_its_older_text(user, make):
     user.fill(user.workspace.preview.text, "Older")
     user.open(make("bert"))
     user.fill(user.workspace.preview.text, "Newer")
-    user.press("Ctrl+Tab", "Ctrl+W")
+    user.press("Ctrl+W", "Ctrl+W")
     user.open(make("llava"))
     assert user.workspace.preview.text.text() == "Newer"
