@@ -13,6 +13,11 @@ from .batch import FolderResult
 from .checks.fixing import Fixed, FixProblems
 from .checks.problem import Problem
 from .compare.differences import compare
+from .corpus.extending import Extend
+from .corpus.measuring import measure
+from .corpus.steps import CorpusOperation, Learnt
+from .corpus.trimming import Trim
+from .corpus.words import AddWords
 from .document import Document
 from .encoding.chat import Chat, encode_chat
 from .encoding.context import Context, LatestLoad
@@ -40,6 +45,7 @@ from .operations.settings import ChangeSetting, get_setting, parse_value
 from .operations.starters import UseStarter
 from .operations.stopping import StopAt, stop_ids
 from .operations.templates import ChangeTemplate
+from .operations.trimming import RemoveEntries
 from .operations.uses import find_uses
 from .recipes.files import check_recordable
 from .recipes.recording import record_difference, record_history
@@ -67,6 +73,7 @@ __all__ = [
     "open",
 ]
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
 
 
 class NotAppliedError(EditorError):
@@ -91,7 +98,7 @@ def new(tokenizer_class: str, *, python: str | None = None) -> "Editor":
 
 @holding_off_forks()
 def apply(
-    paths: PathLike | Iterable[PathLike],
+    paths: Paths,
     recipe: PathLike,
     *,
     out: PathLike | None = None,
@@ -105,8 +112,7 @@ def apply(
     """Apply a recipe to tokenizers, or to a run folder of them. With neither `out` nor `in_place`, only verify."""
     if out is not None and in_place:
         raise RefusedError("Give either out or in_place.")
-    addresses = list(map(_address, _one_or_several(paths)))
-    if not addresses:
+    if not (addresses := _addresses(paths)):
         raise RefusedError("Give at least one tokenizer to apply the recipe to.")
     operation, target = ApplyRecipe.read(_path(recipe)), None if out is None else _path(out)
     model = _row_options(weights, init, like, pad_to)
@@ -132,6 +138,10 @@ def _address(path: Any) -> str:
     if "\0" in (address := os.fsdecode(path)):
         raise RefusedError("A path cannot hold a NUL character.")
     return address
+
+
+def _addresses(paths: Any) -> list[str]:
+    return list(map(_address, _one_or_several(paths)))
 
 
 def _flags(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -283,6 +293,47 @@ class Editor:
 
     def attach_vocabulary(self, path: PathLike) -> None:
         self._apply(AttachVocabulary(other=_address(path)))
+
+    def add_words(self, *words: str, without_space: bool = False) -> None:
+        """Make words base entries, with the merges that they need."""
+        self._apply(AddWords(words=list(words), without_space=without_space))
+
+    def remove_entries(self, *entries: str) -> None:
+        """Remove base entries and those that are merged from them. Later ids move."""
+        (operation := RemoveEntries(entries=list(entries))).check_complete()
+        self._apply(operation)
+
+    def measure(self, text: Paths, *, field: str | None = None) -> dict[str, Any]:
+        """What a corpus costs, as the `measure` command gives it."""
+        corpus = CorpusOperation(text=_addresses(text), field=field).corpus
+        return measure(self._snapshot, corpus, self._context).as_dict()
+
+    def extend(
+        self,
+        text: Paths,
+        entries: int,
+        *,
+        field: str | None = None,
+        keep_ascii: bool = False,
+        other: PathLike | None = None,
+    ) -> dict[str, Any]:
+        """Learn base entries from a corpus. Returns how many, and what they save and change."""
+        options: dict[str, Any] = {"field": field, "keep_ascii": keep_ascii, "other": other and _address(other)}
+        return self._learn(Extend(text=_addresses(text), entries=entries, **options))
+
+    def trim(self, text: Paths, *, field: str | None = None) -> dict[str, Any]:
+        """Drop the base entries that a corpus does not need. Returns what that saves and changes."""
+        return self._learn(Trim(text=_addresses(text), field=field))
+
+    def _learn(self, operation: CorpusOperation) -> dict[str, Any]:
+        learnt = self._apply(operation).operation
+        assert isinstance(learnt, Learnt)
+        return dict(learnt.figures)
+
+    @property
+    def id_map(self) -> dict[int, int]:
+        """Each id that the tokenizer had when it was opened, with its id now. One that is gone is left out."""
+        return self._document.state.history.ids_since_opening()
 
     def fix(self, rules: Iterable[str] = ()) -> list[Problem]:
         """Apply every safe fix, or the named rules' fixes whether safe or not. Returns what was fixed."""

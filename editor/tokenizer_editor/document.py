@@ -16,7 +16,7 @@ from .compare.advice import advice
 from .compare.file_diffs import changed_files
 from .encoding.context import Context
 from .encoding.loaders import Loaders
-from .following.planning import ModelPlan, fit_to, plan_model
+from .following.planning import ModelPlan, drops_entries, fit_to, plan_model, require_model_to_follow
 from .following.telling import ModelReport
 from .following.writing import ModelWriter, download
 from .model.cancel import Cancel
@@ -72,7 +72,8 @@ class SaveReport:
 
     @property
     def verdict(self) -> str:
-        return f"Verified with {' and '.join(self.loaders)}." if self.loaders else "No loader could verify it."
+        scope = f", over all {self.coverage.ids:,} ids" if self.coverage.ids else ""
+        return f"Verified with {' and '.join(self.loaders)}{scope}." if self.loaders else "No loader could verify it."
 
     @property
     def proof(self) -> str:
@@ -211,6 +212,8 @@ class Document:
 
 
 def _verified(state: State, context: Context, is_export: bool = False) -> SaveReport:
+    if state.snapshot.weights and drops_entries(state.history):
+        require_model_to_follow(state.snapshot, is_export)
     found = verify(state.baseline, state.snapshot, context)
     to_do = advice(state.saved, state.snapshot, state.history.id_map, is_export)
     return SaveReport(

@@ -12,10 +12,11 @@ _NEED_TORCH = {names.ADAPTER_CONFIG: "peft", **dict.fromkeys(names.SENTENCE_CONF
 
 @dataclass(frozen=True)
 class Coverage:
-    """`not_loaded` gives the reason for each."""
+    """`not_loaded` gives the reason for each. `ids` were all compared, if base entries came or went."""
 
     loaded: list[str] = field(default_factory=list)
     not_loaded: dict[str, str] = field(default_factory=dict)
+    ids: int = 0
 
     def as_dict(self) -> dict[str, object]:
         return {"loaded": self.loaded, "not_loaded": self.not_loaded}

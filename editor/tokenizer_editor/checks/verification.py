@@ -14,6 +14,7 @@ from .baseline import Baseline
 from .problem import Problem
 from .rules.behaviour import token_kinds
 from .runner import Findings, by_severity, can_block, loader_findings
+from .whole_vocabulary import has_other_entries, vocabulary_faults
 
 
 class BlockedError(RefusedError):
@@ -54,6 +55,11 @@ def verify(baseline: Baseline, edited: Snapshot, context: Context) -> Findings:
             loaders = loading.result()
             context.progress("Trying the tokens…")
             found = loader_findings(loaders, context.cancel)
+            if has_other_entries(baseline.saved, edited):
+                context.progress("Trying the whole vocabulary…")
+                if faults := " ".join(vocabulary_faults(baseline.saved, loaders)):
+                    raise RefusedError(f"Nothing was written, because the vocabulary failed its check. {faults}")
+                found = replace(found, coverage=replace(found.coverage, ids=edited.size))
         found = baseline.label(found, edited, context)
     except LoaderUnavailableError as error:
         raise _unverified(str(error)) from None

@@ -7,9 +7,10 @@ import argparse
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .. import __version__
+from ..corpus import FIELD_HELP, TEXT_HELP
 
 if TYPE_CHECKING:
     from ..operations.base import Operation
@@ -41,7 +42,7 @@ _FIRST_COMMANDS = (
 
 def _command(name: str, summary: str, path: str | None = "PATH", count: str | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(f"tokenizer-editor {name}", description=summary, allow_abbrev=False)
-    parser.set_defaults(command=name, python=None, kind=None)
+    parser.set_defaults(command=name, python=None, kind=None, id_map=None)
     if path:
         parser.add_argument("path", metavar=path, nargs=count, help=_PATH_HELP)
     if name != "tokens":
@@ -79,7 +80,11 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
     diff.add_argument("other", metavar="B", help="the tokenizer to compare A with")
     diff.add_argument("--text", metavar="FILE", help="also compare how they tokenize this file's lines")
     diff.add_argument("--record", metavar="FILE", help="write the steps that turn A into B as a recipe")
-    return {"tokens": tokens, "uses": uses, "encode": encode, "chat": chat, "check": check, "diff": diff}
+
+    measure = _command("measure", "Measure what a corpus costs, and what each added token does for it.")
+    measure.add_argument("--text", metavar="FILE", action="append", required=True, help=TEXT_HELP)
+    measure.add_argument("--field", metavar="NAME", help=FIELD_HELP)
+    return {parser.get_default("command"): parser for parser in (tokens, uses, encode, chat, check, diff, measure)}
 
 
 def _add_destination(parser: argparse.ArgumentParser) -> None:
@@ -109,13 +114,16 @@ def _editing_parser(kind: "type[Operation]") -> argparse.ArgumentParser:
             parser.add_argument(name, metavar=mark.metavar, nargs=mark.count, help=mark.help)
         elif mark.metavar:
             action = "append" if mark.repeats else "store"
-            parser.add_argument(option, dest=name, metavar=mark.metavar, type=mark.read, action=action, help=mark.help)
+            how: dict[str, Any] = {"action": action, "required": kind.model_fields[name].is_required()}
+            parser.add_argument(option, dest=name, metavar=mark.metavar, type=mark.read, help=mark.help, **how)
         else:
             has_opposite = kind.model_fields[name].default is None
             switch = argparse.BooleanOptionalAction if has_opposite else "store_true"
             parser.add_argument(option, dest=name, action=switch, help=mark.help)
     _add_destination(parser)
     parser.add_argument("--record", metavar="FILE", help="append this edit to a recipe")
+    if kind.drops_entries:
+        parser.add_argument("--id-map", metavar="FILE", help="write each old id's new one as JSON")
     return parser
 
 
@@ -133,7 +141,7 @@ def command_parsers() -> dict[str, argparse.ArgumentParser]:
 
 
 def _window_parser(commands: Mapping[str, argparse.ArgumentParser]) -> argparse.ArgumentParser:
-    summary = "\n".join(f"  {name:12}{parser.description}" for name, parser in commands.items())
+    summary = "\n".join(f"  {name:16}{parser.description}" for name, parser in commands.items())
     parser = argparse.ArgumentParser(
         "tokenizer-editor",
         usage="%(prog)s [PATH]\n       %(prog)s COMMAND ...",

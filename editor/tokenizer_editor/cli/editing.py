@@ -4,10 +4,11 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..compare.file_diffs import file_diffs
+from ..corpus.steps import CorpusOperation, Learnt
 from ..document import Document, SaveReport
 from ..encoding.context import Context
 from ..encoding.pool import Pool
-from ..following.planning import rows_to_follow
+from ..following.planning import require_model_to_follow, rows_to_follow
 from ..model.errors import UnreadableError
 from ..model.escapes import count, quote_some
 from ..model.ranges import pattern_of
@@ -15,6 +16,8 @@ from ..operations.base import Operation
 from ..operations.fields import InvalidFieldError, Positional
 from ..recipes.files import check_recordable
 from ..recipes.recording import append_edit
+from ..storage.commit import check_target
+from ..storage.id_map_file import check_replaceable, write_id_map
 from ..storage.new_config import new_config
 from ..storage.reading import is_tokenizer_folder
 from ..weights.plan import RowOptions
@@ -29,8 +32,15 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     recipe = Path(arguments.record).expanduser() if arguments.record else None
     if recipe:
         check_recordable(recipe)
+    if id_map := Path(arguments.id_map).expanduser() if arguments.id_map else None:
+        check_replaceable(id_map)
     _warn_of_folders(arguments)
     document = Document(open_and_tell(arguments.path))
+    # Both would otherwise be found only once a whole corpus has been read.
+    if operation.drops_entries and not model:
+        require_model_to_follow(document.state.snapshot, is_export=bool(arguments.out))
+    if arguments.out and isinstance(operation, CorpusOperation):
+        check_target(Path(arguments.out).expanduser())
     applied, state = document.apply(operation, context), document.state
     say(*(note.text for note in applied.notes))
     if arguments.dry_run:
@@ -51,11 +61,15 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     diff = file_diffs(state.saved, result) if arguments.dry_run else ""
     try:
         if arguments.json:
-            print_json(report_json(report, diff))
+            figures = {"corpus": applied.operation.figures} if isinstance(applied.operation, Learnt) else {}
+            print_json(report_json(report, diff) | figures)
         else:
             print_text(diff)
     finally:  # A standard output that fails must not hide a save.
         say(*told)
+        if id_map:
+            write_id_map(id_map, state.history.ids_since_opening())
+            say(f"Wrote the id map to {arguments.id_map}.")
         if recipe:
             say(f"Recorded {count(append_edit(recipe, applied, state.saved), 'step')} in {arguments.record}.")
     return DONE

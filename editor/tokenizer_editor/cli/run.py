@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from ..encoding.pool import Pool
-from ..model.errors import EditorError, NeedsFirstIdError, NeedsOptionError
+from ..model.errors import EditorError, NeedsFirstIdError, NeedsModelError, NeedsOptionError
 from .output import say
 from .status import FOUND_OR_REFUSED, INTERRUPTED, UNUSABLE, status_for
 
@@ -27,6 +27,10 @@ def _command_for(arguments: Namespace) -> Callable[[Namespace, Pool], int]:
         from .applying import apply
 
         return apply
+    if arguments.command == "measure":
+        from .measuring import measure
+
+        return measure
     from . import reading
 
     commands = (reading.tokens, reading.uses, reading.encode, reading.chat, reading.check, reading.diff)
@@ -48,6 +52,9 @@ def run(arguments: Namespace, pool: Pool, takes_interrupts: bool = False) -> int
     except NeedsOptionError as error:
         say(f"{error} Name the {error.option} with --{error.option} NAME.")
         return status_for(error)
+    except NeedsModelError as error:
+        say(f"{error} Give --weights.")
+        return FOUND_OR_REFUSED
     except EditorError as error:
         say(str(error))
         return status_for(error)

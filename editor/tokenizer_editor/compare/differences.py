@@ -1,6 +1,6 @@
 """How two tokenizers differ in their tokens, roles and settings."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
@@ -45,7 +45,10 @@ class RoleChange:
 
 @dataclass(frozen=True)
 class Difference:
-    """From A to B. Base entries count as well as added tokens, since an id's meaning is what a model learnt."""
+    """From A to B. Base entries count as well as added tokens, since an id's meaning is what a model learnt.
+
+    `entries` are the names among these that neither side has as an added token.
+    """
 
     added: list[Entry]
     removed: list[Entry]
@@ -54,13 +57,14 @@ class Difference:
     flags: list[FlagChange]
     roles: list[RoleChange]
     settings: list[SettingChange]
+    entries: Container[str] = frozenset()
 
     def as_dict(self) -> dict[str, list[dict[str, Any]]]:
-        parts = {name: [dict(vars(item)) for item in items] for name, items in vars(self).items()}
+        parts = {name: [dict(vars(item)) for item in items] for name, items in vars(self).items() if name != "entries"}
         return parts | {"settings": [item.as_dict() for item in self.settings]}
 
     def __bool__(self) -> bool:
-        return any(vars(self).values())
+        return any(items for name, items in vars(self).items() if name != "entries")
 
 
 def compare(a: Snapshot, b: Snapshot) -> Difference:
@@ -69,6 +73,7 @@ def compare(a: Snapshot, b: Snapshot) -> Difference:
     gone = {i: name for name, i in old.items() if b.id_of(name) is None}
     came = {i: name for name, i in new.items() if a.id_of(name) is None}
     renamed = [Renamed(i, came[i], gone[i], came[i]) for i in sorted(gone.keys() & came.keys())]
+    added_tokens = a.table.by_content.keys() | b.table.by_content.keys() if with_base else set()
     moved = [Moved(i, name, was, i) for name, i in new.items() if (was := a.id_of(name)) is not None and was != i]
     return Difference(
         _only_in(b, a, [name for i, name in came.items() if i not in gone], new),
@@ -78,6 +83,7 @@ def compare(a: Snapshot, b: Snapshot) -> Difference:
         flag_changes(a, b, {item.new: item.old for item in renamed}),
         role_changes(a, b),
         setting_changes(a, b),
+        (old.keys() | new.keys()) - added_tokens if with_base else frozenset(),
     )
 
 

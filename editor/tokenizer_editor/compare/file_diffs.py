@@ -9,6 +9,7 @@ from ..snapshot.snapshot import Snapshot
 _CONTEXT = 3
 _LONGEST_LINE = 2000
 _RESYNC_WITHIN = 60
+_MOST_CHANGED_ENTRIES = 5000
 Block = tuple[int, int, int, int]
 
 
@@ -35,9 +36,19 @@ def file_diff(before: Snapshot, after: Snapshot, name: str) -> str:
         lines.append(f"The file {before.flaws[name]}, and is written as plain UTF-8.")
     if name in names.SENTENCEPIECE:
         lines.append("The binary SentencePiece model differs.")
+    elif name in names.VOCABULARY_FILES and _is_trimmed(before, after):
+        lines.append("Base entries were removed and later ones renumbered. Compare the tokenizers to see which.")
     elif old != new:
         lines += _hunks(_lines(old), _lines(new))
     return "\n".join(lines) + "\n"
+
+
+def _is_trimmed(before: Snapshot, after: Snapshot) -> bool:
+    """Then nearly every line differs, and finding the few that do not would take minutes."""
+    if not (before.vocabulary and after.vocabulary) or before.vocabulary is after.vocabulary:
+        return False
+    old, new = before.base_ids, after.base_ids
+    return len(old.items() - new.items()) > _MOST_CHANGED_ENTRIES and len(old) != len(new)
 
 
 def _lines(data: bytes) -> list[str]:

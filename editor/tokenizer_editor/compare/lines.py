@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from ..model.escapes import count, quote, visible
+from ..model.escapes import count, quote, some, visible
 from ..model.ranges import find_runs
 from ..model.token import FLAGS, make_token
 from .differences import Difference, Entry, Moved, Renamed
 
 _LONGEST_VALUE = 100
+_MOST_SINGLE_ENTRIES = 10
 LineKind = Literal["renamed", "moved", "removed", "added", "flags", "role", "setting"]
 
 
@@ -31,6 +32,7 @@ class DifferenceLine:
     names: Sequence[str]
     flag: str | None = None
     former_names: Sequence[str] = ()
+    is_of_entries: bool = False
 
     @property
     def changes_meaning(self) -> bool:
@@ -45,13 +47,15 @@ class DifferenceLine:
 
 def describe(difference: Difference) -> list[DifferenceLine]:
     """Ranges are folded. An id whose meaning changed comes first: that is what ruins a trained model."""
-    lines = _renames(difference.renamed)
+    difference, entries = _with_entries_summed_up(difference)
+    lines = [*entries["renamed"], *_renames(difference.renamed), *entries["moved"]]
     by_shift: dict[int, list[Moved]] = {}
     for moved in difference.moved:
         by_shift.setdefault(moved.new - moved.old, []).append(moved)
-    for shift, entries in by_shift.items():
-        lines += _folded("moved", entries, f" moved by {shift:+}")
-    lines += _folded("removed", difference.removed) + _folded("added", difference.added)
+    for shift, tokens in by_shift.items():
+        lines += _folded("moved", tokens, f" moved by {shift:+}")
+    lines += [*entries["removed"], *_folded("removed", difference.removed)]
+    lines += [*entries["added"], *_folded("added", difference.added)]
     for flag in FLAGS:
         for value in (True, False):
             changes = [change for change in difference.flags if (change.flag, change.new) == (flag, value)]
@@ -64,6 +68,21 @@ def describe(difference: Difference) -> list[DifferenceLine]:
         others = f", and {setting.others:,} more" if setting.others else ""
         lines.append(DifferenceLine("setting", "", text + others, [setting.key]))
     return lines
+
+
+def _with_entries_summed_up(difference: Difference) -> tuple[Difference, dict[LineKind, list[DifferenceLine]]]:
+    """Many base entries get one line for each kind of change, and leave the difference."""
+    lines: dict[LineKind, list[DifferenceLine]] = {"renamed": [], "moved": [], "removed": [], "added": []}
+    for kind, summary in lines.items():
+        items = getattr(difference, kind)
+        if len(found := [item for item in items if item.content in difference.entries]) > _MOST_SINGLE_ENTRIES:
+            names = [item.content for item in found]
+            text = f"{len(names):,} base entries: {some(map(visible, names), len(names))}"
+            former = [item.old for item in found if isinstance(item, Renamed)]
+            summary.append(DifferenceLine(kind, _span(found[0].id, found[-1].id), text, names, None, former, True))
+            rest: Any = [item for item in items if item.content not in difference.entries]
+            difference = replace(difference, **{kind: rest})
+    return difference, lines
 
 
 def _renames(renamed: Sequence[Renamed]) -> list[DifferenceLine]:

@@ -92,7 +92,13 @@ def _file_changes(one: File, other: File) -> Iterator[SettingChange]:
     old, new = one.facts(), other.facts()
     yield from _changes(old.values, new.values, one.name)
     for name in old.lists.keys() & new.lists.keys():
-        yield from _list_changes(one.name, name, old.lists[name], new.lists[name])
+        items = new.lists[name]
+        if name != "merges" and len(old.entries) != len(
+            new.entries
+        ):  # Entries came or went, so a place means another one.
+            by_entry = dict(zip(new.entries, items, strict=False))
+            items = list(map(by_entry.get, old.entries, old.lists[name]))
+        yield from _list_changes(one.name, name, old.lists[name], items)
 
 
 def _list_changes(file: str, name: str, one: Sequence[Any], other: Sequence[Any]) -> Iterator[SettingChange]:

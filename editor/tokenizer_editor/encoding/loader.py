@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from types import NoneType
 from typing import Any, TypeVar
@@ -23,11 +23,12 @@ from .pool import Pool
 from .results import Encoding, Offsets, Query
 from .runtimes import TRANSFORMERS, Runtime
 from .staging import StagedFiles
-from .worker.protocol import PROCESSOR, ModelPart, PackedEncoding, Rendered, Report, StageOutput
+from .worker.protocol import PROCESSOR, Counted, ModelPart, PackedEncoding, Rendered, Report, StageOutput
 
 T = TypeVar("T")
 ENCODE_SECONDS = 15.0
 _LOAD_SECONDS = 60.0
+_CORPUS_SECONDS = 600.0
 _KEPT_RENDERS = 16
 # transformers imports these only for the folders that need them. The editor's own install must have them.
 _LATE_IMPORTS = ("sentencepiece", "google.protobuf.descriptor", "jinja2")
@@ -215,6 +216,33 @@ class Loader:
 
     def normalized(self, texts: Sequence[str]) -> list[str]:
         return self._ask(list[str], "normalized", seconds=len(texts) / 10_000, texts=texts)
+
+    def words(self, text: str) -> list[list[int]]:
+        return self._ask(list[list[int]], "words", text=text)
+
+    def count(self, batches: Iterable[Sequence[str]], unspaced: str, snapshot: Snapshot | None = None) -> Counted:
+        """`unspaced` matches the scripts that put no spaces between words."""
+        tokenizer = self.snapshot.tokenizer
+        unknown = (tokenizer and tokenizer.unknown_token) or self.snapshot.roles.get("unk_token")
+        with self._lock:
+            self._ask_about(snapshot, NoneType, "begin_count", unknown=unknown, unspaced=unspaced)
+            try:
+                for texts in batches:
+                    self._ask(NoneType, "count", seconds=_CORPUS_SECONDS, texts=texts)
+            except BaseException:
+                assert self._child
+                self._child.close()  # It is in the middle of a batch.
+                raise
+            return self._ask(Counted, "end_count", seconds=_CORPUS_SECONDS)
+
+    def misplaced(self, names: Sequence[str]) -> list[str]:
+        return self._ask(list[str], "misplaced", seconds=len(names) / 10_000, names=names)
+
+    def unreached(self, names: Sequence[str]) -> list[str]:
+        return self._ask(list[str], "unreached", seconds=len(names) / 2000, names=names)
+
+    def cutting(self) -> str:
+        return self._ask(str, "cutting")
 
     @cached
     def model_parts(self) -> list[ModelPart]:

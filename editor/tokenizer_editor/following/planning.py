@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..encoding.context import Context
 from ..formats.weight_files import LeftOut, belongings, holds_tensors
 from ..model.cancel import Cancel
-from ..model.errors import RefusedError, UnreadableError
+from ..model.errors import NeedsModelError, RefusedError, UnreadableError
 from ..model.escapes import quote_some
 from ..operations.base import Applied
 from ..operations.history import History
@@ -91,6 +91,25 @@ def need_for_model(history: History) -> Need:
     saved, written = (snapshot.architecture.output_rows for snapshot in (history.saved, history.current))
     is_needed = rows is not None and (bool(rows) or written not in (None, rows.before))
     return Need(is_needed, is_needed and bool(history.id_map or history.current.restarts or saved != written))
+
+
+def drops_entries(history: History) -> bool:
+    """Whether the unsaved edits delete ordinary base entries. A slot that is taken over is dropped, but also new."""
+    id_map, saved = history.id_map, history.saved
+    if not (id_map.dropped and saved.vocabulary):
+        return False
+    names, added = saved.vocabulary.names, saved.table.by_id
+    entries = {index for index in id_map.dropped if names.get(index) and index not in added}
+    return bool(entries - id_map.new or (entries and any(index not in added for index in id_map.moved)))
+
+
+def require_model_to_follow(snapshot: Snapshot, is_export: bool) -> None:
+    """For edits that drop entries. Weights that only the torch script can change need the export first."""
+    if (weights := snapshot.weights) and (weights.can_follow or (weights.is_unsupported and not is_export)):
+        raise NeedsModelError(
+            "Removing base entries renumbers the rest, and the model would silently read every text wrongly. "
+            "Write the model too, or trim a copy of the tokenizer that has no weights beside it."
+        )
 
 
 def fit_to(weights: Weights, snapshot: Snapshot) -> Applied:

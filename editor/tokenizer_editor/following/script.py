@@ -46,6 +46,7 @@ def script_for(
         "NEW": consecutive(index for index, old in rows.sources.items() if old is None),
         "INIT": rows.options.init,
         "LIKE": dict(rows.options.like),
+        "SPELLINGS": dict(rows.spellings),
         "SETTINGS": settings,
     }
     constants = "".join(f"{name} = {pformat(value, compact=True, width=100)}\n" for name, value in values.items())

@@ -44,7 +44,7 @@ def _old_pieces(plan: ModelPlan, context: Context) -> Pieces:
     """For each row that starts from a text, the ids that the model has known that text by."""
     rows, old = plan.rows, plan.weights.tokenizer
     if not (texts := rows.texts):
-        return {}
+        return rows.spellings
     # A token that the old tokenizer has too must not start from its own row, or from one that is not there.
     restarted = {*plan.snapshot.restarts, *rows.options.like}
     own = {old.id_of(name) for name in restarted}
@@ -61,7 +61,7 @@ def _old_pieces(plan: ModelPlan, context: Context) -> Pieces:
         if (known := [piece for piece in ids if piece < rows.readable and piece not in own])
     }
     _require_pieces_for_chosen_texts(rows, pieces)
-    return pieces
+    return {**rows.spellings, **pieces}
 
 
 def _require_pieces_for_chosen_texts(rows: RowPlan, pieces: Pieces) -> None:

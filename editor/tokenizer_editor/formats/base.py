@@ -30,10 +30,14 @@ _TYPE_NAMES = {
 
 @dataclass(frozen=True)
 class Facts:
-    """What a file says beyond its tokens, roles and settings, in a form to compare. `lists` go by rank or by id."""
+    """What a file says beyond its tokens, roles and settings, in a form to compare. `lists` go by rank or by id.
+
+    Where they go by id, `entries` has the entry that each item is about.
+    """
 
     values: Mapping[str, Any] = field(default_factory=dict)
     lists: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    entries: Sequence[str] = ()
 
 
 class File:
@@ -84,10 +88,13 @@ class PiecesFile(File):
     def kind(self) -> str:
         raise NotImplementedError
 
+    def scores(self) -> Mapping[str, float]:
+        return {}
+
     def vocabulary(self, key: Hashable, lay_out: Callable[[list[str]], list[str]]) -> Vocabulary:
         """The pieces in the order that a class gives them; `key` identifies that order."""
         if self._laid_out is None or self._laid_out[0] != key:
-            self._laid_out = key, Vocabulary.of_list(self.kind, self.name, lay_out(self.pieces))
+            self._laid_out = key, Vocabulary.of_list(self.kind, self.name, lay_out(self.pieces), self.scores)
         return self._laid_out[1]
 
 

@@ -49,7 +49,7 @@ class ReferringFile(JsonFile):
                 names = [site.token]
             else:
                 names = (
-                    mentioned(site.token, sought.names, sought.all_tokens, rename_in_text)
+                    mentioned(site.token, sought.in_texts, sought.all_tokens, rename_in_text)
                     if site.form == "text"
                     else []
                 )

@@ -1,10 +1,12 @@
 """A SentencePiece model. It is parsed on first use, since tokenizer.json usually makes it redundant."""
 
 import hashlib
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Container, Iterator, Mapping
+from itertools import islice
 from typing import Any, Self
 
-from ..model.changes import Change, Rename
+from ..model.changes import AppendEntries, Change, DropEntries, Rename
 from ..model.derived import cached
 from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import quote
@@ -12,7 +14,7 @@ from ..model.references import Reference, Sought
 from ..model.vocabulary import Vocabulary
 from .base import CarriedFile, Facts, PiecesFile
 
-_NORMAL, _BYTE = 1, 6
+_NORMAL, _CONTROL, _USER_DEFINED, _BYTE = 1, 3, 4, 6
 _BPE = 2
 
 
@@ -49,6 +51,9 @@ class SentencePieceFile(PiecesFile):
     def kind(self) -> str:
         return self._summary[0]
 
+    def scores(self) -> Mapping[str, float]:
+        return {piece.piece: piece.score for piece in self.parse().pieces}
+
     def definitions(self, sought: Sought) -> Iterator[Reference]:
         return self._defining(sought, "pieces", self.pieces)
 
@@ -64,7 +69,8 @@ class SentencePieceFile(PiecesFile):
         for name in ("add_dummy_prefix", "remove_extra_whitespaces", "escape_whitespaces"):
             values[name] = getattr(normalizer, name)
         values["precompiled_charsmap"] = hashlib.sha256(normalizer.precompiled_charsmap).hexdigest()
-        return Facts(values, {"scores": [p.score for p in model.pieces], "types": [p.type for p in model.pieces]})
+        lists = {"scores": [p.score for p in model.pieces], "types": [p.type for p in model.pieces]}
+        return Facts(values, lists, [p.piece for p in model.pieces])
 
     def fits(self, vocabulary: Vocabulary) -> bool:
         """Whether the vocabulary has every piece. It keeps the answer, not the pieces."""
@@ -76,9 +82,46 @@ class SentencePieceFile(PiecesFile):
         return self._fits[1]
 
     def apply(self, change: Change) -> Self:
-        if not isinstance(change, Rename):
-            return self
-        names = change.names
+        match change:
+            case Rename(names):
+                return self._renamed(names)
+            case AppendEntries() if self.pieces:
+                return self._extended(change)
+            case DropEntries(gone) if self.pieces:
+                return self._trimmed(gone)
+        return self
+
+    def _extended(self, change: AppendEntries) -> Self:
+        """BPE joins the pair whose piece has the highest score, so falling scores stand for later merges."""
+        model, known = self.parse(), set(self.pieces)
+        score = min(piece.score for piece in model.pieces)
+        step = max(1.0, -score / 2**20)  # A score is a 32-bit float, and Llama's lowest is -1e9.
+        last_id = change.ids.get(self.pieces[-1], len(self.pieces) - 1)
+        for name in islice(change.ids, last_id + 1, None):
+            if name in known:
+                raise RefusedError(f"{self.name} has {quote(name)} at another id than tokenizer.json.")
+            if token := change.added.get(name):
+                model.pieces.add(piece=name, score=0, type=_CONTROL if token.special else _USER_DEFINED)
+            else:
+                model.pieces.add(piece=name, score=(score := score - step), type=_NORMAL)
+        return self._with_other_pieces(model)
+
+    def _trimmed(self, gone: Container[str]) -> Self:
+        model = self.parse()
+        kept = [index for index, name in enumerate(self.pieces) if name not in gone]
+        pieces = [model.pieces[index] for index in kept]
+        model.ClearField("pieces")
+        model.pieces.extend(pieces)
+        for field in ("unk_id", "bos_id", "eos_id", "pad_id"):
+            if (old := getattr(model.trainer_spec, field)) >= 0 and (new := bisect_left(kept, old)) != old:
+                setattr(model.trainer_spec, field, new)
+        return self._with_other_pieces(model)
+
+    def _with_other_pieces(self, model: Any) -> Self:
+        model.trainer_spec.vocab_size = len(model.pieces)
+        return type(self)(self.name, model.SerializeToString())
+
+    def _renamed(self, names: Mapping[str, str]) -> Self:
         if len(names) < 50 and not any(old.encode() in self.data for old in names):
             return self
         indexes = [index for index, piece in enumerate(self.pieces) if piece in names]

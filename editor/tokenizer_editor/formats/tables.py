@@ -32,7 +32,7 @@ def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _sample(text: str, separator: str) -> list[list[str]]:
+def sample_of(text: str, separator: str) -> list[list[str]]:
     rows = csv.reader(io.StringIO(text[:_SAMPLED_CHARACTERS], newline=""), delimiter=separator)
     return [row for row in islice(rows, _SAMPLED_ROWS) if _filled(row)]
 
@@ -41,7 +41,7 @@ def separator_of(text: str, among: str = SEPARATORS) -> str | None:
     """The one that splits most rows into the same number of cells, if there are several columns."""
 
     def even_rows(separator: str) -> int:
-        rows = _sample(text, separator)
+        rows = sample_of(text, separator)
         widths = Counter(len(row) for row in rows if len(row) > 1)
         is_table = any(_filled(row) > 1 for row in rows) and (2 * widths.total() >= len(rows) or _filled(rows[0]) > 1)
         return max(widths.values()) if is_table else 0

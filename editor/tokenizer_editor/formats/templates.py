@@ -46,14 +46,14 @@ def template_references(file: File, sought: Sought, key: str, phrase: str | None
     for name, text in file.templates.items():
         where = key if name == DEFAULT else f"{key}.{name}"
         called = phrase or ("the chat template" if name == DEFAULT else f"the chat template “{name}”")
-        for token in mentioned(text, sought.names, sought.all_tokens):
+        for token in mentioned(text, sought.in_texts, sought.all_tokens):
             yield Reference(token, file.name, where, phrase=called)
         if built := built_markers(text):
             obstacle = (
                 f"{called} joins this name from parts, so it would still write the old one. "
                 "Spell the name out there first."
             )
-            for token in filter(built.fullmatch, sought.names):
+            for token in filter(built.fullmatch, sought.in_texts):
                 yield Reference(token, file.name, where, phrase=called, obstacle=obstacle)
 
 

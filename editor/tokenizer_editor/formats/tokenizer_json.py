@@ -1,11 +1,12 @@
 """tokenizer.json: the whole pipeline, as the tokenizers library stores it."""
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import count
 from operator import itemgetter
 from typing import Any, Self
 
-from ..model.changes import Change, MoveIds, Rename, SetRole, Side
+from ..model.changes import AppendEntries, Change, DropEntries, MoveIds, Rename, SetRole, Side
 from ..model.references import Reference, Sought
 from ..model.token import FLAGS, AddedToken
 from ..model.values import Json, shared_ends
@@ -14,6 +15,7 @@ from . import pipeline, post_processor
 from .base import Facts, JsonFile, JsonSource
 from .json_values import find_typed, in_id_order, map_items, with_key, with_present, with_renamed_keys
 from .token_entries import TOKENIZER_KEYS, TokenEntries
+from .vocabulary_files import spelt_merges
 
 STAGES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 KEYS = ("version", "truncation", "padding", "added_tokens", *STAGES)
@@ -81,7 +83,10 @@ class TokenizerFile(JsonFile):
                 vocab[index] = tuple(piece)
         if isinstance(vocab, list | tuple):
             pairs = model["vocab"] = tuple(vocab)
-            return Vocabulary("Unigram", self.name, len(pairs), lambda: dict(zip(map(itemgetter(0), pairs), count())))
+            names = partial(map, itemgetter(0), pairs)
+            return Vocabulary(
+                "Unigram", self.name, len(pairs), lambda: dict(zip(names(), count())), scores=partial(dict, pairs)
+            )
         for name, index in self.expect(vocab, dict, ["model", "vocab"]).items():
             if type(index) is not int:
                 self.expect(index, int, ["model", "vocab", name])
@@ -171,9 +176,9 @@ class TokenizerFile(JsonFile):
         values |= {f"model.{key}": item for key, item in options.items() if key not in ("vocab", "merges")}
         vocab = self.model["vocab"]
         scores = {"scores": list(map(itemgetter(1), vocab))} if isinstance(vocab, tuple) else {}
-        return Facts(
-            values | {"model.type": self.vocabulary.kind}, {"merges": self.vocabulary.spelt_merges(), **scores}
-        )
+        lists = {"merges": self.vocabulary.spelt_merges(), **scores}
+        entries = list(map(itemgetter(0), vocab)) if scores else []
+        return Facts(values | {"model.type": self.vocabulary.kind}, lists, entries)
 
     def with_frame_token(self, side: Side, token: AddedToken) -> Self:
         return self.with_key(["post_processor"], post_processor.with_added(self.processor, side, token))
@@ -243,6 +248,10 @@ class TokenizerFile(JsonFile):
                 processor = post_processor.map_references(processor, lambda name, i: (name, ids.get(i, i)))
                 if isinstance(padding.get("pad_id"), int) and padding["pad_id"] in ids:
                     padding = with_key(padding, "pad_id", ids[padding["pad_id"]])
+            case AppendEntries():
+                model = self._extended_model(change)
+            case DropEntries():
+                model = self._trimmed_model(change)
             case SetRole(role, token, old, _, side):
                 if side and old is not None:
                     processor = post_processor.replaced(processor, side, old, token)
@@ -274,3 +283,19 @@ class TokenizerFile(JsonFile):
         if self.unknown_token and self.unknown_token in names:
             model = with_present(model, {"unk_token": names[self.unknown_token]})
         return model
+
+    def _extended_model(self, change: AppendEntries) -> Json:
+        model, old = {**self.model, "vocab": {**self.vocabulary.ids, **change.ids}}, self.vocabulary.merges
+        is_spelt = bool(old) and isinstance(old[0], str)
+        new = spelt_merges(change.merges, self.name) if is_spelt else change.merges
+        return {**model, "merges": [*old, *new]} if new else model
+
+    def _trimmed_model(self, change: DropEntries) -> Json:
+        vocab, unknown = self.model["vocab"], self.model.get("unk_id", -1)
+        if isinstance(vocab, tuple):
+            values: Json = {"vocab": tuple(pair for pair in vocab if pair[0] not in change.gone)}
+            return with_present(
+                self.model, values | ({"unk_id": change.moved[unknown]} if unknown in change.moved else {})
+            )
+        merges = list(filter(change.keeps, self.vocabulary.merges))
+        return with_present(self.model, {"vocab": change.kept_ids(vocab), "merges": merges})

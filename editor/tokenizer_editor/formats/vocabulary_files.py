@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Self
 
-from ..model.changes import Add, Change, Drop, Rename
+from ..model.changes import Add, AppendEntries, Change, Drop, DropEntries, Rename
 from ..model.derived import cached
 from ..model.errors import RefusedError
 from ..model.escapes import quote
@@ -13,6 +14,15 @@ from ..model.values import Json
 from ..model.vocabulary import Merge, Vocabulary, merge_parts
 from .base import Facts, File, JsonFile, PiecesFile
 from .json_values import in_id_order, is_sorted, map_values, with_renamed_keys
+
+_HEADER = "#version"
+
+
+def spelt_merges(merges: Sequence[tuple[str, str]], file: str) -> list[str]:
+    for part in (part for merge in merges for part in merge):
+        if " " in part or "\n" in part:
+            raise RefusedError(f"{file} parts a merge with a space, and cannot hold one of {quote(part)}.")
+    return list(map(" ".join, merges))
 
 
 class _IdFile(JsonFile):
@@ -134,7 +144,14 @@ class VocabJsonFile(_IdFile):
         return self._with_value(in_id_order(ids))
 
     def apply(self, change: Change) -> Self:
-        return self._with_value(with_renamed_keys(self.value, change.names)) if isinstance(change, Rename) else self
+        match change:
+            case Rename(names):
+                return self._with_value(with_renamed_keys(self.value, names))
+            case AppendEntries(ids):
+                return self._with_value({**self.value, **ids})
+            case DropEntries():
+                return self._with_value(change.kept_ids(self.value))
+        return self
 
 
 class LinesFile(File):
@@ -157,7 +174,7 @@ class VocabTextFile(LinesFile):
     @cached
     def vocabulary(self) -> Vocabulary:
         ids = {name: index for index, name in enumerate(self.lines)}
-        return Vocabulary("WordPiece", self.name, len(ids), lambda: ids)
+        return Vocabulary("WordPiece", self.name, len(ids), lambda: ids, prefix="##")
 
     def definitions(self, sought: Sought) -> Iterator[Reference]:
         ids = self.vocabulary.ids
@@ -171,13 +188,20 @@ class VocabTextFile(LinesFile):
         return self._with_lines([line for line in dict.fromkeys(self.lines) if line])
 
     def apply(self, change: Change) -> Self:
-        if not isinstance(change, Rename):
-            return self
-        names = {old: new for old, new in change.names.items() if old in self.vocabulary.ids}
-        for new in names.values():
-            if "\n" in new or "\r" in new or new != new.rstrip():
-                raise RefusedError(f"{self.name} has one entry a line, and cannot hold {quote(new)}.")
-        return self._with_lines([names.get(line, line) for line in self.lines]) if names else self
+        match change:
+            case Rename(names):
+                names = {old: self._as_line(new) for old, new in names.items() if old in self.vocabulary.ids}
+                return self._with_lines([names.get(line, line) for line in self.lines]) if names else self
+            case AppendEntries(ids):
+                return self._with_lines([*self.lines, *map(self._as_line, islice(ids, len(self.lines), None))])
+            case DropEntries(gone):
+                return self._with_lines([line for line in self.lines if line not in gone])
+        return self
+
+    def _as_line(self, name: str) -> str:
+        if "\n" in name or "\r" in name or name != name.rstrip():
+            raise RefusedError(f"{self.name} has one entry a line, and cannot hold {quote(name)}.")
+        return name
 
 
 class CountedWordsFile(LinesFile, PiecesFile):
@@ -218,7 +242,7 @@ class CountedWordsFile(LinesFile, PiecesFile):
 class MergesFile(LinesFile):
     @cached
     def merges(self) -> list[str]:
-        return [line for line in self.lines if line and not line.startswith("#version")]
+        return [line for line in self.lines if line and not line.startswith(_HEADER)]
 
     def facts(self) -> Facts:
         return Facts(lists={"merges": self.merges})
@@ -226,3 +250,11 @@ class MergesFile(LinesFile):
     def without(self, merges: Iterable[Merge]) -> Self:
         unwanted = {" ".join(merge_parts(merge)) for merge in merges}
         return self._with_lines([line for line in self.lines if line not in unwanted])
+
+    def apply(self, change: Change) -> Self:
+        match change:
+            case AppendEntries(_, merges):
+                return self._with_lines([*self.lines, *spelt_merges(merges, self.name)])
+            case DropEntries():
+                return self._with_lines([line for line in self.lines if line.startswith(_HEADER) or change.keeps(line)])
+        return self

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from .references import Sought
 from .token import AddedToken, Flags
+from .vocabulary import Merge, merge_names
 
 Side = Literal["start", "end"]
 
@@ -50,6 +51,33 @@ class MoveIds:
     """Point references at tokens' new ids."""
 
     ids: Mapping[int, int]
+
+
+@dataclass(frozen=True)
+class AppendEntries:
+    """`ids` is the whole base vocabulary afterwards, in id order, and `merges` are the new ones.
+
+    It holds the `added` tokens too: loaders would otherwise number those after the new entries.
+    """
+
+    ids: Mapping[str, int]
+    merges: Sequence[tuple[str, str]]
+    added: Mapping[str, AddedToken]
+
+
+@dataclass(frozen=True)
+class DropEntries:
+    """Delete base entries and the merges that have a `gone` part or result. `moved` has the others' new ids."""
+
+    gone: Container[str]
+    moved: Mapping[int, int]
+    prefix: str
+
+    def kept_ids(self, ids: Mapping[str, int]) -> dict[str, int]:
+        return {name: self.moved.get(index, index) for name, index in ids.items() if name not in self.gone}
+
+    def keeps(self, merge: Merge) -> bool:
+        return not any(name in self.gone for name in merge_names(merge, self.prefix))
 
 
 @dataclass(frozen=True)
@@ -98,5 +126,17 @@ class DropTemplate:
 
 
 Change = (
-    Add | Drop | Rename | Release | SetFlags | MoveIds | SetRole | SetListed | SetSetting | SetTemplate | DropTemplate
+    Add
+    | Drop
+    | Rename
+    | Release
+    | SetFlags
+    | MoveIds
+    | AppendEntries
+    | DropEntries
+    | SetRole
+    | SetListed
+    | SetSetting
+    | SetTemplate
+    | DropTemplate
 )

@@ -17,6 +17,10 @@ class NeedsFirstIdError(RefusedError):
         self.cause = cause
 
 
+class NeedsModelError(RefusedError):
+    """The weights cannot be left behind. Each face says how to take them along."""
+
+
 class HalfSavedError(RefusedError):
     """The disk failed in a save, and again in its rollback. Opening the folder completes one or the other."""
 

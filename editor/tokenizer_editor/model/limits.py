@@ -9,3 +9,7 @@ PREVIEW_CHARACTERS = 1_000_000
 LARGEST_ID = 2**32 - 1
 PAD_TO = 65_536
 RECIPE_STEPS = 10_000
+DOCUMENT_CHARACTERS = 5_000_000
+NEW_ENTRIES = 200_000
+# A corpus is counted with one character for each id, from U+10000 on.
+CORPUS_IDS = 1_000_000

@@ -9,11 +9,15 @@ Bond = Literal["defines", "needs", "lists", "mentions"]
 
 
 class Sought(NamedTuple):
-    """The tokens that are asked about. `all_tokens` tell a name from a longer one that holds it."""
+    """The tokens that are asked about. `all_tokens` tell a name from a longer one that holds it.
+
+    Only those `in_texts` are looked for inside templates and prompts.
+    """
 
     names: Collection[str]
     by_id: Mapping[int, str]
     all_tokens: Collection[str]
+    in_texts: Collection[str]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from operator import eq
 from .derived import cached
 
 Merge = str | Sequence[str]
+# How CLIP and others mark the last piece of a word.
+WORD_END = "</w>"
 _RESERVED = re.compile(
     r"""[<\[]\|?
     (?: unused | reserved(?:_special)?(?:_token)? | control | dummy | unk | placeholder | spare
@@ -33,6 +35,17 @@ def is_reserved(content: str) -> bool:
 
 def merge_parts(merge: Merge) -> Sequence[str]:
     return merge.split(" ") if isinstance(merge, str) else merge
+
+
+def joined(left: str, right: str, prefix: str) -> str:
+    """What a merge makes. `prefix` marks an entry that continues a word."""
+    return left + right[len(prefix) :]
+
+
+def merge_names(merge: Merge, prefix: str) -> Sequence[str]:
+    """Its two parts and its result."""
+    parts = merge_parts(merge)
+    return (*parts, joined(parts[0], parts[1], prefix)) if len(parts) == 2 else (" ".join(parts),)
 
 
 class _Dense(Mapping[int, str]):
@@ -64,21 +77,30 @@ class Vocabulary:
         ids: Callable[[], Mapping[str, int]],
         merges: Sequence[Merge] = (),
         prefix: str = "",
+        scores: Callable[[], Mapping[str, float]] = dict,
     ) -> None:
         self.kind = kind
         self.file = file
         self.size = size
         self.merges = merges
+        self.prefix = prefix
         self._ids = ids
-        self._prefix = prefix
+        self._scores = scores
 
     @classmethod
-    def of_list(cls, kind: str, file: str, names: Sequence[str]) -> "Vocabulary":
-        return cls(kind, file, len(names), lambda: {name: index for index, name in enumerate(names)})
+    def of_list(
+        cls, kind: str, file: str, names: Sequence[str], scores: Callable[[], Mapping[str, float]] = dict
+    ) -> "Vocabulary":
+        return cls(kind, file, len(names), lambda: {name: index for index, name in enumerate(names)}, scores=scores)
 
     @cached
     def ids(self) -> Mapping[str, int]:
         return self._ids()
+
+    @cached
+    def scores(self) -> Mapping[str, float]:
+        """Unigram has them, and so has any SentencePiece model."""
+        return self._scores()
 
     @cached
     def names(self) -> Mapping[int, str]:
@@ -122,10 +144,7 @@ class Vocabulary:
         return {names[-1] for _, names in self._merge_names() if names[-1] in contents}
 
     def _merge_names(self) -> Iterator[tuple[int, Sequence[str]]]:
-        skip = len(self._prefix)
-        for index, merge in enumerate(self.merges):
-            parts = merge_parts(merge)
-            yield index, (*parts, parts[0] + parts[1][skip:]) if len(parts) == 2 else (" ".join(parts),)
+        return enumerate(merge_names(merge, self.prefix) for merge in self.merges)
 
 
 def _byte_alphabet() -> dict[str, int]:
@@ -138,13 +157,26 @@ _BYTES = _byte_alphabet()
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 
 
-def piece_text(piece: str, byte_level: bool) -> str:
-    """The text that a vocabulary entry stands for. Part of a character reads as \\xNN."""
+def byte_of(piece: str) -> int | None:
+    """The byte that a byte-fallback entry such as <0xE3> stands for."""
+    match = _BYTE_PIECE.fullmatch(piece) if piece.startswith("<0x") else None
+    return int(match[1], 16) if match else None
+
+
+def byte_pieces(text: str) -> list[str]:
+    return [f"<0x{byte:02X}>" for byte in text.encode()]
+
+
+def piece_bytes(piece: str, byte_level: bool) -> bytes:
+    """The UTF-8 that a vocabulary entry stands for."""
     if byte_level:
         try:
-            return bytes(map(_BYTES.__getitem__, piece)).decode(errors="backslashreplace")
+            return bytes(map(_BYTES.__getitem__, piece))
         except KeyError:
-            return piece
-    if piece.startswith("<0x") and (match := _BYTE_PIECE.fullmatch(piece)):
-        return bytes.fromhex(match[1]).decode(errors="backslashreplace")
-    return piece.replace("▁", " ")
+            return piece.encode()
+    return piece.replace("▁", " ").encode() if (byte := byte_of(piece)) is None else bytes([byte])
+
+
+def piece_text(piece: str, byte_level: bool) -> str:
+    """The text that a vocabulary entry stands for. Part of a character reads as \\xNN."""
+    return piece_bytes(piece, byte_level).decode(errors="backslashreplace")

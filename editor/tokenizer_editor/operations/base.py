@@ -38,6 +38,8 @@ class Operation(BaseModel):
     # The name of its command and of its recipe step.
     op: ClassVar[str]
     succession: ClassVar[Succession] = "replaced"
+    # It renumbers the base vocabulary, so its command needs the weights or offers the id map.
+    drops_entries: ClassVar[bool] = False
 
     def __init__(self, **fields: Any) -> None:
         try:
@@ -106,6 +108,10 @@ class Operation(BaseModel):
 
     def removed(self) -> Collection[str]:
         return ()
+
+    def can_remove(self, snapshot: Snapshot, name: str) -> bool:
+        """Whether one of those is still there."""
+        return name in snapshot.table.by_content
 
     def renamed_in(self, result: Snapshot) -> Mapping[str, str]:
         """The old and new names, supposing that it has been applied."""

@@ -15,11 +15,15 @@ from .base import Applied, Operation
 
 
 class Compound(Operation):
-    """Several pure operations as one step of the history. `recorded` stands for them in a recipe."""
+    """Several pure operations as one step of the history. `recorded` stands for them in a recipe.
+
+    `remarks` tell what was found while they were worked out.
+    """
 
     name: str
     operations: Sequence[Operation]
     recorded: Sequence[Operation] | None = None
+    remarks: Sequence[str] = ()
 
     @property
     def title(self) -> str:
@@ -32,7 +36,7 @@ class Compound(Operation):
             snapshot = applied.snapshot
             id_maps.append(applied.id_map)
             notes += applied.notes
-        return Applied(self, snapshot, self._joined(id_maps), tuple(notes))
+        return Applied(self, snapshot, self._joined(id_maps), (*notes, *map(Note, self.remarks)))
 
     def _joined(self, id_maps: Sequence[IdMap]) -> IdMap:
         return reduce(IdMap.then, id_maps, IdMap())

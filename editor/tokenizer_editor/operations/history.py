@@ -66,6 +66,11 @@ class History:
         undone = [step.id_map.inverse() for step in reversed(self.saved_steps[shared:])]
         return reduce(IdMap.then, [*undone, *(step.id_map for step in done[shared:])], IdMap())
 
+    def ids_since_opening(self) -> dict[int, int]:
+        """Each id that there was, with what it is now. One that is gone is left out."""
+        id_map = reduce(IdMap.then, (step.id_map for step in self.steps[: self.position]), IdMap())
+        return {old: new for old in range(self._kept[0].size) if (new := id_map.follow(old)) is not None}
+
     def after(self, applied: Applied) -> Self:
         """An operation that changed nothing leaves no step."""
         if applied.snapshot is self.current:

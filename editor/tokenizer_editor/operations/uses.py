@@ -52,17 +52,17 @@ class Place(NamedTuple):
         )
 
 
-def tokens_in_use(snapshot: Snapshot, contents: Iterable[str]) -> dict[str, list[Reference]]:
+def tokens_in_use(snapshot: Snapshot, contents: Iterable[str], are_entries: bool = False) -> dict[str, list[Reference]]:
     """For each of these tokens that something relies on, those places."""
     uses: dict[str, list[Reference]] = {}
-    for reference in references_to(snapshot, contents):
+    for reference in references_to(snapshot, contents, are_entries):
         if reference.bond == "needs":
             uses.setdefault(reference.token, []).append(reference)
     return uses
 
 
-def refuse_if_in_use(snapshot: Snapshot, contents: Iterable[str]) -> None:
-    for content, uses in tokens_in_use(snapshot, contents).items():
+def refuse_if_in_use(snapshot: Snapshot, contents: Iterable[str], are_entries: bool = False) -> None:
+    for content, uses in tokens_in_use(snapshot, contents, are_entries).items():
         places = list(dict.fromkeys(use.place for use in sorted(uses, key=lambda use: use.phrase is None)))
         *first, last = [*places[:5], f"{len(places) - 5:,} more"] if len(places) > 6 else places
         shown = f"{', '.join(first)} and {last}" if first else last

@@ -1,10 +1,14 @@
 """Every operation that a recipe can hold."""
 
 from ..checks.fixing import FixProblems
+from ..corpus.extending import Extend
+from ..corpus.trimming import Trim
+from ..corpus.words import AddWords
 from ..operations.adding import AddTokens
 from ..operations.attaching import AttachVocabulary
 from ..operations.base import Operation
 from ..operations.compound import NoEdit
+from ..operations.entries import AddEntries
 from ..operations.flags import ChangeFlags, ListTokens
 from ..operations.ranges import AddRange, EditRange
 from ..operations.removing import RemoveTokens
@@ -16,6 +20,7 @@ from ..operations.settings import ChangeSetting
 from ..operations.starters import UseStarter
 from ..operations.stopping import StopAt
 from ..operations.templates import ChangeTemplate
+from ..operations.trimming import KeepEntries, RemoveEntries
 
 # Each is also a command, in the order that --help lists them.
 COMMANDS: tuple[type[Operation], ...] = (
@@ -32,6 +37,10 @@ COMMANDS: tuple[type[Operation], ...] = (
     ChangeSetting,
     ChangeTemplate,
     UseStarter,
+    Extend,
+    Trim,
+    AddWords,
+    RemoveEntries,
     FixProblems,
     AttachVocabulary,
     NoEdit,
@@ -43,4 +52,6 @@ REPAIRS: tuple[type[Operation], ...] = tuple(
     if isinstance(value, type) and issubclass(value, Repair) and value.__module__ == module.__name__
     if "op" in vars(value)
 )
-OPERATIONS = {kind.op: kind for kind in (*COMMANDS, *REPAIRS)}
+# What extend, trim and add-words are recorded as.
+LEARNT: tuple[type[Operation], ...] = (AddEntries, KeepEntries)
+OPERATIONS = {kind.op: kind for kind in (*COMMANDS, *LEARNT, *REPAIRS)}

@@ -1,7 +1,6 @@
 """Reading and writing a recipe: {"version": 1, "steps": [{"op": "add", "tokens": ["<think>"]}]}."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -34,9 +33,7 @@ def recorded_steps(path: Path) -> list[Operation]:
 def check_recordable(path: Path) -> None:
     """Raise, before anything is written, if recording there would fail or overwrite what is no recipe."""
     _stored_steps(path)
-    existing = next(each for each in (path, *path.absolute().parents) if each.exists())
-    if not os.access(existing, os.W_OK) or (existing != path and not existing.is_dir()):
-        raise UnreadableError(str(path), "a recipe cannot be written there.")
+    transaction.check_writable(path, "a recipe")
 
 
 def write_recipe(path: Path, steps: Iterable[Operation], append: bool = False) -> None:
@@ -131,6 +128,12 @@ def _kind(fields: Json) -> type[Operation]:
     raise InvalidFieldError("op", f"{found}. Use one of: {', '.join(kind.op for kind in COMMANDS)}.")
 
 
+def _beside(folder: Path, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_beside(folder, item) for item in value]
+    return str(folder / Path(value).expanduser()) if isinstance(value, str) and is_path(value) else value
+
+
 def _operation(kind: type[Operation], given: Json, folder: Path) -> Operation:
     keys = {kind.key_of(name): name for name in dict.fromkeys([*kind.arguments(), *kind.model_fields])}
     fields: Json = {}
@@ -143,11 +146,9 @@ def _operation(kind: type[Operation], given: Json, folder: Path) -> Operation:
         if name in fields:
             raise InvalidFieldError(key, "this is given twice.")
         mark = kind.arguments().get(name)
-        if mark and isinstance(value, str):
-            if mark.is_address and is_path(value):
-                value = str(folder / Path(value).expanduser())
-            value = [value] if isinstance(mark, Option) and mark.repeats else value
-        fields[name] = value
+        if isinstance(mark, Option) and mark.repeats and isinstance(value, str):
+            value = [value]
+        fields[name] = _beside(folder, value) if mark and mark.is_address else value
     operation = kind(**fields)
     operation.check_complete()
     operation.check_values()

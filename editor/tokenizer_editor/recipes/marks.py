@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ..formats.text import read_bytes
-from ..model.errors import UnreadableError
 from ..operations.base import Operation
 from ..snapshot.snapshot import Snapshot
 from ..storage import backups
@@ -76,9 +74,11 @@ def _digests_so_far(steps: Sequence[Operation]) -> list[str]:
 
 
 def _files_read_by(step: Operation) -> Iterator[str]:
-    """A step whose list of tokens has changed is another step."""
+    """A step whose list of tokens or corpus has changed is another step."""
     for name, argument in step.arguments().items():
-        if argument.is_address and (address := getattr(step, name)):
-            with suppress(UnreadableError, OSError):
-                if Path(address).is_file():
-                    yield digest(read_bytes(Path(address)))
+        given = getattr(step, name) if argument.is_address else None
+        for path in map(Path, filter(None, given if isinstance(given, list) else [given])):
+            with suppress(OSError):
+                if path.is_file():
+                    with path.open("rb") as stream:
+                        yield hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,6 +1,6 @@
 """Turning a history, or a comparison of two tokenizers, into steps."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -33,6 +33,7 @@ from ..operations.settings import ChangeSetting
 from ..operations.stopping import StopAt, stop_ids, stop_tokens
 from ..operations.templates import ChangeTemplate
 from ..snapshot.snapshot import Snapshot
+from .entry_steps import Wanted, entry_additions, entry_removals, first_missing_entry
 from .files import recorded_steps, write_recipe
 from .marks import Mark, mark_appended
 
@@ -40,7 +41,6 @@ _ROUNDS = 3
 _MOST_SLOTS = 1000
 # Beyond this, renames are one step.
 _MOST_SINGLE_RENAMES = 20
-Wanted = Callable[[str, str], bool]
 
 
 @dataclass(frozen=True)
@@ -171,11 +171,13 @@ def _renames(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operat
 
 
 def _additions(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    entry = first_missing_entry(start, goal)
+    end = entry if entry is not None and wanted("token", goal.name_of(entry) or "") else goal.size
     new = [
         token
         for name, token in goal.table.by_content.items()
         if name and name not in start.table.by_content and wanted("token", name)
-        if not _holds_removed(start, goal, token.id)
+        if token.id < end and not _holds_removed(start, goal, token.id)
     ]
     listed = set(goal.listed)
 
@@ -291,4 +293,18 @@ def _stops(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operatio
             yield StopAt(tokens=off, unset=True)
 
 
-_PROPOSERS = (_renames, _additions, _roles, _settings, _list, _framing, _flags, _removals, _order, _model_ids, _stops)
+_PROPOSERS = (
+    entry_removals,
+    _renames,
+    _additions,
+    entry_additions,
+    _roles,
+    _settings,
+    _list,
+    _framing,
+    _flags,
+    _removals,
+    _order,
+    _model_ids,
+    _stops,
+)

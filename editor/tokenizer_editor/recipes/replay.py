@@ -14,11 +14,11 @@ from ..encoding.context import Context
 from ..model.errors import EditorError, RefusedError, UnreadableError
 from ..model.escapes import quote_some
 from ..model.id_map import IdMap
-from ..operations.base import Applied, Operation
+from ..operations.base import Operation
 from ..operations.compound import Compound
 from ..operations.renaming import RenameTokens
 from ..operations.repairs.base import Repair
-from ..snapshot.snapshot import Note, Snapshot
+from ..snapshot.snapshot import Snapshot
 from .files import read_recipe
 from .marks import Mark, steps_done
 
@@ -31,7 +31,6 @@ _NOT_EVIDENT = (
 class Replayed(Compound):
     """The operations that a recipe came to for one snapshot. It has a `mark` if a second run would not be harmless."""
 
-    remarks: Sequence[str] = ()
     mark: InstanceOf[Mark] | None = None
     # So many of the first operations take back renames that later ones make again.
     taken_back: int = 0
@@ -44,10 +43,6 @@ class Replayed(Compound):
             whole = whole.then(IdMap(each.moved, each.dropped - again, each.new - again) if again else each)
             waiting = {now for index in waiting - again if (now := each.follow(index)) is not None}
         return whole
-
-    def apply(self, snapshot: Snapshot) -> Applied:
-        applied = super().apply(snapshot)
-        return replace(applied, notes=(*applied.notes, *map(Note, self.remarks)))
 
 
 class ApplyRecipe(Operation):
@@ -147,7 +142,7 @@ def _catch_up(steps: Sequence[Operation | None], snapshot: Snapshot) -> tuple[_O
         if step is None:
             rest.append(None)
             continue
-        absent = [name for name in step.removed() if name not in snapshot.table.by_content or name in reborn]
+        absent = [name for name in step.removed() if not step.can_remove(snapshot, name) or name in reborn]
         missing += [name for name in absent if name not in reborn]
         gone.update(absent)
         renames = step.renamed_in(snapshot)

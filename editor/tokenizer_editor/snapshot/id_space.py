@@ -20,7 +20,8 @@ KIND_NAMES: dict[StretchKind, str] = {
 }
 _NOUNS = {"added": "added tokens", "reserved": "reserved slots", "unsaved": "unsaved tokens"}
 _MOST_STRETCHES = 10
-_PLANNED, _PART = "to be added", "part of "
+_TRIMMED = "trimmed base vocabulary"
+_PLANNED, _PART, _NEW_ENTRIES = "to be added", "part of ", "new entries"
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,9 @@ def _marked(snapshot: Snapshot, saved: Snapshot) -> list[Stretch]:
     if vocabulary := snapshot.vocabulary:
         spare = [vocabulary.ids[name] for name in vocabulary.reserved if name not in snapshot.table.by_content]
         found += [Stretch(start, end, "reserved") for start, end in consecutive(spare)]
+    if vocabulary and saved.vocabulary not in (None, vocabulary):
+        new = snapshot.ids_of(vocabulary.ids.keys() - saved.base_ids.keys() - snapshot.table.by_content.keys())
+        found += [Stretch(start, end, "unsaved", _NEW_ENTRIES) for start, end in consecutive(set(new) - set(spare))]
     return found
 
 
@@ -73,11 +77,13 @@ def id_space(snapshot: Snapshot, saved: Snapshot, planned: Sequence[int] = ()) -
         marked = _merged(marked, keep_ranges=False)
     # Added tokens may begin inside the base vocabulary. They are still one stretch.
     base = next((stretch.start for stretch in marked if stretch.start < base < stretch.end), base)
+    is_smaller = snapshot.vocabulary and saved.vocabulary and snapshot.vocabulary.size < saved.vocabulary.size
+    trimmed = _TRIMMED if is_smaller else ""
     on_top = [Stretch(start, end, "unsaved", _PLANNED) for start, end in consecutive(planned)]
     layers = [
         on_top,
         marked,
-        [Stretch(0, base, "base")],
+        [Stretch(0, base, "base", trimmed)],
         [Stretch(snapshot.size, rows, "spare")] if rows and snapshot.vocabulary else [],
     ]
     edges = sorted({0, rows or 0, *(edge for layer in layers for s in layer for edge in (s.start, s.end))})
@@ -92,7 +98,7 @@ def id_space(snapshot: Snapshot, saved: Snapshot, planned: Sequence[int] = ()) -
 
 
 def _part(whole: Stretch, start: int, end: int, overflows: bool) -> Stretch:
-    is_cut = (start, end) != (whole.start, whole.end) and whole.label not in ("", _PLANNED)
+    is_cut = (start, end) != (whole.start, whole.end) and whole.label not in ("", _PLANNED, _NEW_ENTRIES, _TRIMMED)
     label = _PART + whole.label.removeprefix(_PART) if is_cut else whole.label
     return replace(whole, start=start, end=end, label=label, overflows=overflows)
 
@@ -102,7 +108,7 @@ def _merged(stretches: list[Stretch], keep_ranges: bool) -> list[Stretch]:
     joined: list[Stretch] = []
     is_open = False
     for stretch in sorted(stretches, key=lambda stretch: stretch.start):
-        may_join = not keep_ranges or stretch.end - stretch.start == 1
+        may_join = (not keep_ranges or stretch.end - stretch.start == 1) and stretch.label != _NEW_ENTRIES
         if is_open and may_join and joined[-1].kind == stretch.kind and joined[-1].end == stretch.start:
             start = joined.pop().start
             stretch = Stretch(start, stretch.end, stretch.kind, f"{stretch.end - start:,} {_NOUNS[stretch.kind]}")

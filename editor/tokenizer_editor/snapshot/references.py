@@ -7,19 +7,21 @@ from ..formats import names
 from ..formats.base import JsonFile
 from ..model.references import Reference, Sought, Use
 from ..model.roles import role_phrase
-from ..model.vocabulary import is_reserved
+from ..model.vocabulary import MARKER, is_reserved
 from .processor import processor_references
 from .snapshot import Snapshot
 
 
-def sought_in(snapshot: Snapshot, contents: Iterable[str]) -> Sought:
+def sought_in(snapshot: Snapshot, contents: Iterable[str], are_entries: bool = False) -> Sought:
+    """A template does not name the ordinary entries that spell its words, so of entries only markers count there."""
     wanted = dict.fromkeys(contents)
     by_id = {token_id: name for name in wanted if (token_id := snapshot.id_of(name)) is not None}
-    return Sought(wanted, by_id, snapshot.table.by_content)
+    in_texts = [name for name in wanted if name[:1] in "<[" and MARKER.fullmatch(name)] if are_entries else wanted
+    return Sought(wanted, by_id, snapshot.table.by_content, in_texts)
 
 
-def references_to(snapshot: Snapshot, contents: Iterable[str]) -> list[Reference]:
-    sought = sought_in(snapshot, contents)
+def references_to(snapshot: Snapshot, contents: Iterable[str], are_entries: bool = False) -> list[Reference]:
+    sought = sought_in(snapshot, contents, are_entries)
     in_files = (reference for file in snapshot.files.values() for reference in file.references(sought))
     return [
         *(replace(each, bond="mentions", obstacle=None) if _is_ignored(snapshot, each) else each for each in in_files),

@@ -324,7 +324,7 @@ class Snapshot:
         """Whether some ids are not written anywhere, but follow from the class and its settings."""
         return self.family.computes_ids and self.vocabulary is not None and self.vocabulary.file in names.SENTENCEPIECE
 
-    @property
+    @cached
     def is_byte_level(self) -> bool:
         return self.tokenizer.is_byte_level if self.tokenizer else {names.MERGES, names.VOCAB_JSON} <= self.files.keys()
 

@@ -117,6 +117,13 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def check_writable(path: Path, what: str) -> None:
+    """For `replace_file`, after any missing folders are made."""
+    existing = next(each for each in (path, *path.absolute().parents) if each.exists())
+    if not os.access(existing, os.W_OK) or existing.is_dir() == (existing == path):
+        raise UnreadableError(str(path), f"{what} cannot be written there.")
+
+
 def replace_file(path: Path, data: bytes) -> None:
     """One rename is atomic by itself."""
     partial = path.with_name(f".{path.name}.partial-save")

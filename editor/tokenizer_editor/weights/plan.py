@@ -1,7 +1,7 @@
 """Which rows stay, move, go or are new, worked out from the id map. It reads no tensor."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
@@ -13,6 +13,7 @@ from ..model.derived import cached
 from ..model.errors import RefusedError
 from ..model.escapes import quote
 from ..model.id_map import IdMap
+from ..model.merges import spelling
 from ..model.token import check_text
 from ..snapshot.references import spare_among
 from ..snapshot.snapshot import Snapshot
@@ -61,6 +62,7 @@ class RowPlan:
     `sources` has each id whose row is not its own old one: the id that the row comes from, or None for a new row.
     Those of the new rows that belong to a token are `started`. `given_up` are the old rows of tokens that no
     longer have them, and `lost` those among them that look learnt. `block` is what spare rows pad the model to.
+    `spellings` has, for each new base entry, the old rows that it is built from.
     """
 
     before: int
@@ -72,6 +74,7 @@ class RowPlan:
     given_up: Mapping[int, str] = field(default_factory=dict)
     options: RowOptions = field(default_factory=RowOptions)
     block: int = 1
+    spellings: Mapping[int, Sequence[int]] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return self.before != self.after or bool(self.sources)
@@ -88,9 +91,10 @@ class RowPlan:
 
     @cached
     def texts(self) -> dict[int, str]:
-        """The text of each row that starts from pieces."""
+        """The text of each row that starts from pieces which only a loader can tell."""
         like, wants_all = self.options.like, self.options.init == "pieces"
-        return {i: like.get(name, name) for i, name in self.started.items() if wants_all or name in like}
+        wanted = ((i, name) for i, name in self.started.items() if wants_all or name in like)
+        return {i: like.get(name, name) for i, name in wanted if i not in self.spellings}
 
     def rows_of(self, table: TokenTable) -> int:
         if table.kind != "per layer" or table.rows == self.before:
@@ -152,7 +156,21 @@ def plan_rows(weights: Weights, edited: Snapshot, since_saved: IdMap, options: R
     after += -after % (options.pad_to or 1)
     sources = {index: source for index, source in sources.items() if index < after + readable - before}
     started = {index: edited.name_of(index) or "" for index in placed if sources[index] is None}
-    return RowPlan(before, after, readable, sources, started, lost, given_up, options, block)
+    unguided = {i: name for i, name in started.items() if options.init == "pieces" and name not in options.like}
+    spellings = _spellings(old, edited, unguided, readable)
+    return RowPlan(before, after, readable, sources, started, lost, given_up, options, block, spellings)
+
+
+def _spellings(old: Snapshot, edited: Snapshot, started: Mapping[int, str], readable: int) -> dict[int, list[int]]:
+    """A base entry's name, such as “Ġthe” or “##ing”, is no text that a loader could cut up."""
+    vocabulary, rows, new = edited.vocabulary, old.base_ids, set(started.values())
+
+    def has_row(name: str) -> bool:
+        return rows.get(name, readable) < readable and name not in new
+
+    entries = {i: name for i, name in started.items() if name not in edited.table.by_content}
+    found = {i: spelling(vocabulary, name, has_row) for i, name in entries.items()} if vocabulary else {}
+    return {index: [rows[piece] for piece in pieces] for index, pieces in found.items() if pieces}
 
 
 def _rows_of_no_token(snapshot: Snapshot, rows: int) -> dict[int, str]:

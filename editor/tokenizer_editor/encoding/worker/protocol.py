@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 PROCESSOR = "the processor"
+# A counted word is a string with one character for each of its ids, from this one on. None of those is whitespace.
+FIRST_SYMBOL = 0x10000
+
+
+def are_letters(text: str) -> bool:
+    return text.isalpha() or all(unicodedata.category(character)[0] in "LM" for character in text)
 
 
 class LoadedToken(NamedTuple):
@@ -96,3 +103,31 @@ class ModelPart:
     cause: str = ""
     class_name: str = ""
     token_ids: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass
+class TokenUse:
+    """What an added token does for a text. `inside` counts its matches inside other words, such as `example`."""
+
+    uses: int = 0
+    saved: int = 0
+    inside: int = 0
+    example: str = ""
+
+
+@dataclass(frozen=True)
+class Counted:
+    """The `words` of some texts as symbols, the use of each added token, and the commonest `unknown` stretches."""
+
+    words: dict[str, int]
+    added: dict[str, TokenUse]
+    unknown: dict[str, int]
+    unknown_tokens: int
+
+
+@dataclass(frozen=True)
+class Trained:
+    """Merges of symbols in their order, and how often each is applied in each of the counts that were given."""
+
+    merges: list[tuple[str, str]]
+    uses: list[list[int]]

@@ -8,14 +8,27 @@ import importlib
 import json
 from array import array
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from .counting import Counting
 from .loaded import AddedTokensOnly, LibraryTokenizer, TransformersTokenizer
 from .model_parts import load_part
-from .protocol import LoadedToken, ModelPart, PackedEncoding, Rendered, Report, StageOutput, TokenGroup
+from .protocol import (
+    Counted,
+    LoadedToken,
+    ModelPart,
+    PackedEncoding,
+    Rendered,
+    Report,
+    StageOutput,
+    TokenGroup,
+    Trained,
+)
 from .templates import render
+from .training import train
 
 _STAGE_CHARACTERS = 2000
 
@@ -41,6 +54,7 @@ class Session:
     def unload(self) -> None:
         self._exact: Any = None
         self._quick: Any = None
+        self._counting: Any = None
         self._groups: list[TokenGroup] = []
 
     def warm(self) -> str:
@@ -132,6 +146,47 @@ class Session:
         normalizer = self._exact.backend.normalizer
         return [normalizer.normalize_str(text) for text in texts] if normalizer else texts
 
+    def words(self, text: str) -> list[list[int]]:
+        """The ids of each stretch that the pre-tokenizer makes."""
+        encoded = self._exact.backend.encode(text, add_special_tokens=False)
+        return [[i for _, i in word] for _, word in groupby(zip(encoded.word_ids, encoded.ids), itemgetter(0))]
+
+    def begin_count(self, unknown: str | None, unspaced: str, **which: Any) -> None:
+        self._counting = Counting(self._chosen(**which), unknown, unspaced)
+
+    def count(self, texts: list[str]) -> None:
+        self._counting.add(texts)
+
+    def end_count(self) -> Counted:
+        counting, self._counting = self._counting, None
+        return counting.finish()  # type: ignore[no-any-return]
+
+    def train(self, **request: Any) -> Trained:
+        return train(**request)
+
+    def cut_up(self, pre_tokenizer: dict[str, Any], texts: list[str]) -> list[str]:
+        from tokenizers import Tokenizer
+
+        empty = {"model": {"type": "BPE", "vocab": {}, "merges": []}, "pre_tokenizer": pre_tokenizer}
+        cut = Tokenizer.from_str(json.dumps(empty)).pre_tokenizer.pre_tokenize_str
+        return [text for text in texts if len(cut(text)) > 1]
+
+    def misplaced(self, names: list[str]) -> list[str]:
+        """Those of these names whose id is not their place."""
+        return [name for index, name in enumerate(names) if name and self._exact.id_of(name) != index]
+
+    def unreached(self, names: list[str]) -> list[str]:
+        """Those of these entries that the model does not make of their own text."""
+        model = self._exact.backend.model
+        return [name for name in names if not _reaches(model, name)]
+
+    def cutting(self) -> str:
+        """Two loads of one folder that give the same here cut every text alike."""
+        backend = self._exact.backend
+        stages = [stage and stage.__getstate__().decode() for stage in (backend.normalizer, backend.pre_tokenizer)]
+        options = [getattr(backend.model, name, None) for name in ("ignore_merges", "byte_fallback")]
+        return json.dumps([stages, options, backend.encode_special_tokens, sorted(map(str, self._groups))])
+
     def stages(self, text: str, **which: Any) -> list[StageOutput]:
         """For the start of the text."""
         loaded = self._chosen(**which)
@@ -182,6 +237,15 @@ def _load(kind: str, folder: str) -> LibraryTokenizer:
     from tokenizers import Tokenizer
 
     return LibraryTokenizer(Tokenizer.from_file(str(Path(folder) / "tokenizer.json")))
+
+
+def _reaches(model: Any, name: str) -> bool:
+    """An entry for the middle of a word is tried beside a character that nothing joins."""
+    prefix, suffix = (getattr(model, key, None) or "" for key in ("continuing_subword_prefix", "end_of_word_suffix"))
+    apart = "!" if type(model).__name__ == "WordPiece" else "\U0010ffff"
+    text = apart + name[len(prefix) :] if prefix and name.startswith(prefix) else name
+    text = text[: -len(suffix)] if suffix and name.endswith(suffix) else text + apart * bool(suffix)
+    return name in [token.value for token in model.tokenize(text)]
 
 
 def _kind(stage: Any, name: str) -> str:

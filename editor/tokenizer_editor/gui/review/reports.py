@@ -30,7 +30,7 @@ def _section(title: str, lines: Iterable[str]) -> list[str]:
 def changes_between(before: Snapshot, after: Snapshot) -> list[str]:
     """Tokens that had the same done to them share a line."""
     lines, said = describe(compare(before, after)), []
-    for kind, group in groupby(lines, key=lambda line: line.kind):
+    for (kind, _), group in groupby(lines, key=lambda line: (line.kind, line.is_of_entries)):
         same = list(group)
         if kind in ("added", "removed") and len(same) > 1:
             names = [name for line in same for name in line.names]

@@ -11,7 +11,7 @@ from ...model.errors import RefusedError
 from ...model.escapes import escape, unescape
 from ...model.token import Flags, NewToken
 from ...operations.adding import Addition, AddTokens
-from ...operations.usual_flags import usual_flags
+from ...operations.usual_flags import gets_worse, usual_flags
 from ...snapshot.in_effect import lower_cases
 from ...storage.token_sources import tokens_of
 from ..live.document import LiveDocument
@@ -20,7 +20,6 @@ from ..widgets.basics import STRETCH, button, checkbox, column, label, row
 from ..widgets.prompts import pick_tokenizer
 from ..widgets.text import ESCAPES_HELP, plain_text
 from .additions import AdditionDialog, Forecast
-from .cautions import gets_worse
 from .sheet import Imported, Sheet, from_file, from_text
 
 _PASTED = "the clipboard"

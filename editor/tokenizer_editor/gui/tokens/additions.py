@@ -15,6 +15,7 @@ from ...model.token import FLAG_HEADERS, Flags
 from ...operations.adding import Addition
 from ...operations.base import Applied
 from ...operations.placing import SKIPPED, Placement, Planned, free_slots
+from ...operations.usual_flags import gets_worse
 from ...snapshot.id_space import Stretch, id_space
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
@@ -24,7 +25,7 @@ from ..widgets.basics import Choice, column, holding, label, row
 from ..widgets.dialog import Dialog
 from ..widgets.prompts import FirstId
 from ..widgets.tables import RowsModel, TableView
-from .cautions import cautions, gets_worse
+from .cautions import cautions
 from .flag_boxes import FlagBoxes
 from .id_strip import IdStrip
 

@@ -4,30 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from ...model.escapes import quote, quote_some
 from ...model.token import NewToken
-from ...model.vocabulary import piece_text
-from ...operations.usual_flags import WORD
+from ...operations.usual_flags import WORD, decodes_wrongly, is_whole_already
 from ...snapshot.in_effect import lower_cases
 from ...snapshot.snapshot import Snapshot
 
 
-def _decodes_wrongly(snapshot: Snapshot, name: str) -> bool:
-    return not name.isascii() and snapshot.is_byte_level and piece_text(name, True) != name
-
-
-def _is_whole_already(snapshot: Snapshot, name: str) -> bool:
-    return name.isalpha() and (f"Ġ{name}" in snapshot.base_ids or f"▁{name}" in snapshot.base_ids)
-
-
-def gets_worse(snapshot: Snapshot, name: str) -> bool:
-    """Whether the tokenizer treats this text better while it is no added token."""
-    return _decodes_wrongly(snapshot, name) or _is_whole_already(snapshot, name)
-
-
 def cautions(snapshot: Snapshot, tokens: Sequence[NewToken]) -> Iterator[str]:
     names = [token.content for token in tokens]
-    if odd := [name for name in names if _decodes_wrongly(snapshot, name)]:
+    if odd := [name for name in names if decodes_wrongly(snapshot, name)]:
         yield f"{quote_some(odd)} would decode wrongly: a byte-level decoder reads an added token's accents as bytes."
-    if whole := [name for name in names if _is_whole_already(snapshot, name)]:
+    if whole := [name for name in names if is_whole_already(snapshot, name)]:
         yield (
             f"The vocabulary has {quote_some(whole)} as one token with the space before it. "
             "Once added, such a word takes two, or with lstrip loses that space."

@@ -59,6 +59,10 @@ class Whisper(Family):
                     f"Whisper works out a time from its token's position, so {quote(token.content)} would come to "
                     "mean another time. Remove without renumbering."
                 )
+        if self.entries_after_timestamps(after) > self.entries_after_timestamps(before):
+            after = after.with_note(
+                "Whisper reads every id after its timestamps as a time, so use the new entries only without timestamps."
+            )
         if (silence := after.name_of(new - 1)) and before.id_of(silence) not in (None, old - 1):
             return after.with_note(
                 f"Whisper now takes {quote(silence)} to mean silence, so do not use no_speech_threshold."
@@ -66,5 +70,12 @@ class Whisper(Family):
         return after
 
     def after_timestamps(self, tokens: Sequence[AddedToken]) -> list[AddedToken]:
-        last = max((token.id for token in tokens if _TIMESTAMP.fullmatch(token.content)), default=None)
-        return [] if last is None else [token for token in tokens if token.id > last]
+        return [] if (last := _last_timestamp(tokens)) is None else [token for token in tokens if token.id > last]
+
+    def entries_after_timestamps(self, snapshot: "Snapshot") -> int:
+        last, size = _last_timestamp(snapshot.table.tokens), snapshot.vocabulary.size if snapshot.vocabulary else 0
+        return 0 if last is None else sum(index not in snapshot.table.by_id for index in range(last + 1, size))
+
+
+def _last_timestamp(tokens: Sequence[AddedToken]) -> int | None:
+    return next((token.id for token in reversed(tokens) if _TIMESTAMP.fullmatch(token.content)), None)

@@ -1,0 +1,32 @@
+"""Trying every entry on the real loaders. That is too slow for a rule, and is done once entries have come or gone."""
+
+from collections.abc import Iterator
+
+from ..encoding.loaders import Loaders
+from ..model.escapes import quote_some
+from ..model.vocabulary import is_reserved
+from ..snapshot.snapshot import Snapshot
+
+
+def _entries_only_in(one: Snapshot, other: Snapshot) -> list[str]:
+    """The rules try the added tokens, and so any renamed entry. No text is meant to reach a placeholder."""
+    names = one.base_ids.keys() - other.base_ids.keys() - one.table.by_content.keys()
+    return sorted((name for name in names if not is_reserved(name)), key=one.base_ids.__getitem__)
+
+
+def has_other_entries(saved: Snapshot, edited: Snapshot) -> bool:
+    old, new = saved.vocabulary, edited.vocabulary
+    return bool(old and new and old is not new and (old.size != new.size or _entries_only_in(edited, saved)))
+
+
+def vocabulary_faults(saved: Snapshot, loaders: Loaders) -> Iterator[str]:
+    edited, special = loaders.snapshot, {*loaders.snapshot.roles.values(), *loaders.snapshot.table.by_content}
+    names = ["" if name is None or name in special else name for name in map(edited.name_of, range(edited.size))]
+    # An entry that a repair puts back among the others is as it once was, whether text reaches it or not.
+    last_old = max((index for name, index in edited.base_ids.items() if name in saved.base_ids), default=-1)
+    new = [name for name in _entries_only_in(edited, saved) if edited.base_ids[name] > last_old]
+    for loader in loaders.real:
+        if wrong := loader.misplaced(names):
+            yield f"{quote_some(wrong)} would load with another id in {loader.label}."
+        elif loader.report and loader.report.has_backend and (lost := loader.unreached(new)):
+            yield f"No text would reach {quote_some(lost)} in {loader.label}."

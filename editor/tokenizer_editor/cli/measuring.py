@@ -1,0 +1,47 @@
+"""The command that measures a tokenizer on a corpus."""
+
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+
+from ..corpus import measuring
+from ..corpus.measuring import Measurement, TokenValue
+from ..corpus.reading import Corpus
+from ..encoding.context import Context
+from ..encoding.pool import Pool
+from ..model.escapes import quote_some, visible
+from .output import open_and_tell, print_json, print_lines, progress
+from .status import DONE
+
+_MOST_ROWS = 20
+
+
+def measure(arguments: Namespace, pool: Pool) -> int:
+    snapshot, corpus = open_and_tell(arguments.path).snapshot, Corpus(arguments.text, arguments.field)
+    found = measuring.measure(snapshot, corpus, Context(pool, progress=progress))
+    if arguments.json:
+        print_json(found.as_dict())
+    else:
+        print_lines(_lines(found))
+    return DONE
+
+
+def _lines(found: Measurement) -> Iterator[str]:
+    yield from found.sentences
+    for title, words in (("Costliest words", found.words), ("Unknown text", found.unknown_words)):
+        if words:
+            yield f"\n{title}\n{'uses':>10}  word: pieces"
+            for word in words[:_MOST_ROWS]:
+                yield f"{word.uses:>10,}  {visible(word.text)}: {' '.join(map(visible, word.pieces))}"
+    yield from _token_lines("Added tokens", [value for value in found.added if value.uses])
+    if unused := [value.content for value in found.added if not value.uses]:
+        yield f"\nAdded tokens that never match: {quote_some(unused)}."
+    yield from _token_lines(f"Suggested tokens, in {found.tally.trial_name}", found.suggested[:_MOST_ROWS])
+
+
+def _token_lines(title: str, values: Sequence[TokenValue]) -> Iterator[str]:
+    if values:
+        yield f"\n{title}\n{'uses':>10}{'saves':>10}{'in words':>10}  token"
+    for value in values:
+        saved = "?" if value.saved is None else f"{value.saved:,}"
+        example = f" (in {visible(value.example)})" if value.example else ""
+        yield f"{value.uses:>10,}{saved:>10}{value.inside:>10,}  {visible(value.content)}{example}"

@@ -1,0 +1,120 @@
+"""Extending a vocabulary from a corpus, and what that does to the corpus and to other text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Annotated
+
+from pydantic import Field
+
+from ..compare.on_text import TextReport, real_loader
+from ..encoding.context import Context
+from ..model import limits
+from ..model.errors import RefusedError
+from ..model.escapes import count
+from ..model.values import Json
+from ..operations.base import Operation
+from ..operations.entries import entries_text, extensible_vocabulary
+from ..operations.fields import Option
+from ..snapshot.snapshot import Snapshot
+from .learning import Candidate, adding, learn
+from .reading import Corpus, Reading
+from .sizes import RowCost
+from .steps import CorpusOperation, Learnt
+from .tally import Probe, Tally, load, require_pipeline
+
+ENGLISH = Corpus([str(files("tokenizer_editor_resources").joinpath("other_text.txt"))])
+NOTHING_TO_LEARN = "The corpus gives no new entry: no two tokens are side by side twice inside a word"
+
+
+@dataclass(frozen=True)
+class Study:
+    """A corpus to learn from, and a sample of the other text that should change little."""
+
+    tally: Tally
+    other: Probe
+    other_name: str
+
+
+def study(snapshot: Snapshot, corpus: Corpus, other: Corpus, context: Context, tally: Tally | None = None) -> Study:
+    """`tally` saves reading the corpus, if it is of this very snapshot."""
+    extensible_vocabulary(snapshot)
+    corpus.check()
+    other.check()
+    reading = Reading(other, context, "Reading the other text…")
+    lines = reading.sample()
+    context.progress("Loading the tokenizer…")
+    with load(snapshot, context) as loaders:
+        loader = require_pipeline(real_loader(loaders))
+        if tally is None or (tally.snapshot, tally.corpus) != (snapshot, corpus):
+            tally = Tally.of(corpus, loader, context)
+        name = f"{count(len(lines), 'document')} of {other.name}"
+        built_in = f"{len(lines):,} built-in lines of English and code"
+        return Study(tally, Probe.of(lines, loader), built_in if other == ENGLISH else name)
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What some entries do, as the real loader has it."""
+
+    study: Study
+    entries: int
+    trial: TextReport
+    other: TextReport
+    cautions: Sequence[str]
+
+    @classmethod
+    def of(cls, study: Study, candidates: Sequence[Candidate], context: Context) -> "Gain":
+        applied = adding(candidates).apply(study.tally.snapshot)
+        with load(applied.snapshot, context) as loaders:
+            reports = study.tally.probe.change_in(loaders), study.other.change_in(loaders)
+        return cls(study, len(candidates), *reports, [note.text for note in applied.notes if not note.is_routine])
+
+    @property
+    def _cost(self) -> RowCost | None:
+        return RowCost.of(self.study.tally.snapshot)
+
+    @property
+    def sentences(self) -> list[str]:
+        trial, other = self.trial, self.other
+        return [
+            f"Saves {trial.share_saved:.1%} of the tokens in {self.study.tally.trial_name}: "
+            f"{trial.tokens_before:,} become {trial.tokens_after:,}.",
+            f"Changes {other.share_changed:.1%} of other text: {other.changed_lines:,} of {self.study.other_name}.",
+            *([self._cost.sentence(self.entries)] if self._cost else []),
+        ]
+
+    def as_dict(self) -> Json:
+        return {
+            "entries": self.entries,
+            "held_back": self.trial.lines * self.study.tally.reading.is_held_back,
+            "tokens_before": self.trial.tokens_before,
+            "tokens_after": self.trial.tokens_after,
+            "other_documents": self.other.lines,
+            "other_changed": self.other.changed_lines,
+            "parameters": self._cost and self._cost.parameters * self.entries,
+        }
+
+
+class Extend(CorpusOperation):
+    """Learn base entries from a corpus. No id moves."""
+
+    op = "extend"
+
+    entries: Annotated[int, Field(gt=0, le=limits.NEW_ENTRIES), Option("how many to learn", "N", read=int)]
+    keep_ascii: Annotated[bool, Option("leave words that are all ASCII, such as English ones, as they are")] = False
+    other: Annotated[
+        str | None, Option("text that should change little, in place of the built-in English", "FILE", is_address=True)
+    ] = None
+
+    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+        found = study(snapshot, self.corpus, Corpus([self.other], self.field) if self.other else ENGLISH, context)
+        if not (candidates := learn(found.tally, self.entries, self.keep_ascii, context)):
+            raise RefusedError(f"{NOTHING_TO_LEARN}{' that is not all ASCII' * self.keep_ascii}.")
+        context.progress("Measuring the gain…")
+        gain, short = Gain.of(found, candidates, context), []
+        if len(candidates) < self.entries:
+            given = entries_text(len(candidates), "new")
+            short = [f"The corpus gives only {given}, not {self.entries:,}: no other pair is seen twice."]
+        step = adding(candidates)
+        return Learnt(name=step.title, operations=[step], remarks=[*short, *gain.sentences], figures=gain.as_dict())

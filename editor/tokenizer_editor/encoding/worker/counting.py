@@ -1,0 +1,147 @@
+"""Counting a stream of texts by the ids that a tokenizer gives them. Only the distinct words are kept."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter, defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import compress, count
+from operator import getitem, ne
+from typing import Any
+
+from .loaded import LibraryTokenizer
+from .protocol import FIRST_SYMBOL, Counted, TokenUse, are_letters
+
+_CONTEXT_CHARACTERS = 20
+_MOST_WORDS, _MOST_CONTEXTS, _MOST_UNKNOWN = 2_000_000, 100_000, 200
+
+
+def use_all_cores(wanted: bool) -> None:
+    """The library reads this at each call. A child otherwise keeps to one, and leaves the rest to the window."""
+    os.environ["TOKENIZERS_PARALLELISM"] = str(wanted).lower()
+
+
+class _Symbols(dict):  # type: ignore[type-arg]
+    """How each id is written inside a word, and at the start of one."""
+
+    def __init__(self, backend: Any, apart: set[int]) -> None:
+        self._backend, self._apart = backend, apart
+        # SentencePiece keeps words, digits and punctuation apart in training, with no pre-tokenizer to show for it.
+        self._marks_spaces = backend is not None and backend.model.token_to_id("▁") is not None
+
+    def __missing__(self, token_id: int) -> tuple[str, str]:
+        symbol = chr(FIRST_SYMBOL + token_id)
+        name = self._backend.id_to_token(token_id) if self._marks_spaces else ""
+        if token_id in self._apart or not (name.startswith("<0x") or are_letters(name.replace("▁", "", 1))):
+            forms = (f" {symbol} ",) * 2
+        else:
+            forms = (f" {symbol}" if name.startswith("▁") else symbol, f" {symbol}")
+        self[token_id] = forms
+        return forms
+
+
+class Counting:
+    """The library encodes a batch on all cores while the one before it is counted."""
+
+    def __init__(self, loaded: LibraryTokenizer, unknown: str | None, unspaced: str) -> None:
+        self._loaded, self._backend, self._unspaced = loaded, loaded.backend, re.compile(unspaced)
+        self._added = {token_id: token.content for token_id, token in loaded.added_tokens()}
+        self._unknown_name, self._unknown_id = unknown, loaded.id_of(unknown) if unknown else None
+        self._watched = {*self._added, *([] if self._unknown_id is None else [self._unknown_id])}
+        self._symbols = _Symbols(self._backend, self._watched)
+        self._words: Counter[str] = Counter()
+        self._contexts: Counter[tuple[int, str, str, str]] = Counter()
+        self._unknown: Counter[str] = Counter()
+        self._unknown_tokens = 0
+        self._uses: defaultdict[str, TokenUse] = defaultdict(TokenUse)
+        self._examples: dict[str, int] = {}
+        self._thread = ThreadPoolExecutor(1)
+        self._pending: tuple[list[str], Future[Any]] | None = None
+        if self._backend:
+            # It would trim the offsets of tokens that hold spaces.
+            self._post_processor, self._backend.post_processor = self._backend.post_processor, None
+        use_all_cores(True)
+
+    def add(self, texts: list[str]) -> None:
+        if self._backend is None:
+            self._count_tokens(texts)
+            return
+        earlier = self._pending
+        self._pending = texts, self._thread.submit(self._backend.encode_batch, texts, add_special_tokens=False)
+        if earlier:
+            self._count_words(*earlier)
+
+    def finish(self) -> Counted:
+        if self._pending:
+            self._count_words(*self._pending)
+            self._weigh_contexts()
+        if self._backend:
+            self._backend.post_processor = self._post_processor
+        self._thread.shutdown()
+        use_all_cores(False)
+        unknown = dict(self._unknown.most_common(_MOST_UNKNOWN))
+        return Counted(self._words, self._uses, unknown, self._unknown_tokens)
+
+    def _count_tokens(self, texts: list[str]) -> None:
+        """A class that is written in Python tells neither words nor offsets."""
+        found = Counter(i for text in texts for i in self._loaded.encode(text, None, False, False).ids)
+        for token_id, times in found.items():
+            self._words[chr(FIRST_SYMBOL + token_id)] += times
+            if token_id == self._unknown_id:
+                self._unknown_tokens += times
+            elif token_id in self._added:
+                self._uses[self._added[token_id]].uses += times
+
+    def _count_words(self, texts: list[str], encoding: Future[Any]) -> None:
+        for text, encoded in zip(texts, encoding.result()):
+            ids, places = encoded.ids, encoded.word_ids
+            starts = map(ne, places, [None, *places])
+            self._words.update("".join(map(getitem, map(self._symbols.__getitem__, ids), starts)).split())
+            if not self._watched.isdisjoint(ids):
+                found = compress(count(), map(self._watched.__contains__, ids))
+                self._note_matches(text, [(ids[place], *encoded.token_to_chars(place)) for place in found])
+        if len(self._contexts) > _MOST_CONTEXTS:
+            self._weigh_contexts()
+        if len(self._words) > _MOST_WORDS:
+            self._break_up_rare_words()
+
+    def _note_matches(self, text: str, matches: list[tuple[int, int, int]]) -> None:
+        """Each with the rest of its word, as far as the next match. An "a" stands for the word beyond a space."""
+        ends, starts = [0, *(match[2] for match in matches)], [*(match[1] for match in matches[1:]), len(text)]
+        for (token_id, start, end), low, high in zip(matches, ends, starts):
+            if token_id == self._unknown_id and text[start:end].strip() != self._unknown_name:
+                self._unknown_tokens += 1
+                if len(self._unknown) < _MOST_CONTEXTS or text[start:end] in self._unknown:
+                    self._unknown[text[start:end]] += 1
+            elif token_id in self._added:
+                _, space, left = text[max(low, start - _CONTEXT_CHARACTERS) : start].rpartition(" ")
+                right, gap, _ = text[end : min(high, end + _CONTEXT_CHARACTERS)].partition(" ")
+                self._contexts[token_id, "a " * len(space) + left, text[start:end], right + " a" * len(gap)] += 1
+
+    def _weigh_contexts(self) -> None:
+        """A match saves what its surroundings take without the added tokens, less what they take with them."""
+        contexts, self._contexts = self._contexts, Counter()
+        texts = ["".join(context[1:]) for context in contexts]
+        backends = self._loaded.with_tokens([]).backend, self._backend
+        without, within = (map(len, each.encode_batch(texts, add_special_tokens=False)) for each in backends)
+        for ((token_id, left, match, right), times), before, after in zip(contexts.items(), without, within):
+            use = self._uses[name := self._added[token_id]]
+            use.uses += times
+            use.saved += times * (before - after)
+            if self._are_one_word(left[-1:], match[:1]) or self._are_one_word(match[-1:], right[:1]):
+                use.inside += times
+                if times > self._examples.get(name, 0):
+                    self._examples[name] = times
+                    use.example = re.split(r"\W", left)[-1] + match + re.split(r"\W", right)[0]
+
+    def _are_one_word(self, one: str, other: str) -> bool:
+        return one.isalnum() and other.isalnum() and not self._unspaced.search(one + other)
+
+    def _break_up_rare_words(self) -> None:
+        """Into their tokens, so that every id keeps its count."""
+        for most in count(1):
+            for word in [word for word, times in self._words.items() if times <= most and len(word) > 1]:
+                self._words.update(word * self._words.pop(word))
+            if len(self._words) <= _MOST_WORDS * 3 // 4:
+                return

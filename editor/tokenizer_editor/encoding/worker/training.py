@@ -1,0 +1,59 @@
+"""Continuing BPE with the library's own trainer: each old token is one character to it."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from .counting import use_all_cores
+from .protocol import Trained
+
+_LINE_CHARACTERS = 20_000
+
+
+def _lines(words: dict[str, int]) -> Iterator[str]:
+    """The trainer takes text and no counts, so each word is written out as often as it was seen."""
+    line, length = [], 0
+    for word, times in words.items():
+        while times:
+            repeats = min(times, _LINE_CHARACTERS // (len(word) + 1) + 1)
+            line.append(f"{word} " * repeats)
+            times, length = times - repeats, length + len(line[-1])
+            if length >= _LINE_CHARACTERS:
+                yield "".join(line)
+                line, length = [], 0
+    yield "".join(line)
+
+
+def _uses(tokenizer: Any, merges: list[tuple[str, str]], words: dict[str, int]) -> list[int]:
+    """A merge was applied once for each use of its result, alone or inside a later one."""
+    found: Counter[str] = Counter()
+    for times, encoded in zip(words.values(), tokenizer.encode_batch(list(words))):
+        for token in encoded.tokens:
+            found[token] += times
+    uses = []
+    for left, right in reversed(merges):
+        uses.append(times := found.pop(left + right, 0))
+        found[left] += times
+        found[right] += times
+    return uses[::-1]
+
+
+def train(words: dict[str, int], most: int, tried_on: list[dict[str, int]]) -> Trained:
+    from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+    # A symbol that the trainer lacks would be dropped from a word, and its neighbours joined.
+    alphabet = list(set("".join(word for counts in (words, *tried_on) for word in counts)))
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    trainer = trainers.BpeTrainer(
+        vocab_size=len(alphabet) + most, min_frequency=2, initial_alphabet=alphabet, show_progress=False
+    )
+    use_all_cores(True)
+    tokenizer.train_from_iterator(_lines(words), trainer)
+    merges = [(left, right) for left, right in json.loads(tokenizer.model.__getstate__())["merges"]]
+    uses = [_uses(tokenizer, merges, counts) for counts in tried_on]
+    use_all_cores(False)
+    return Trained(merges, uses)

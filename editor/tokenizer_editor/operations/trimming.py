@@ -1,0 +1,158 @@
+"""Removing base entries, which renumbers all that come after them."""
+
+import re
+from collections.abc import Collection, Container, Iterable, Mapping
+from typing import Annotated, NamedTuple
+
+from ..model.changes import Add, DropEntries, MoveIds
+from ..model.errors import RefusedError
+from ..model.escapes import quote, quote_some
+from ..model.merges import Maker, dependants, with_ancestors
+from ..model.token import make_token
+from ..model.vocabulary import WORD_END, Vocabulary, byte_of, piece_text
+from ..snapshot.references import references_to
+from ..snapshot.snapshot import Snapshot
+from .base import Operation
+from .entries import editable_vocabulary, entries_text, names_by_id, with_stale_files_noted
+from .fields import InvalidFieldError, Positional
+from .token_store import keep_family_rules, released
+from .uses import refuse_if_in_use, require_known
+
+# Code often assumes the ids of the special tokens that a vocabulary starts with, such as 101 for [CLS].
+_LEADING_IDS = 256
+_BLANK = re.compile(r"[\s▁ĠĊĉč]+")
+
+
+class Needed(NamedTuple):
+    """The entries that a vocabulary keeps, whatever the text."""
+
+    named: set[str]
+    spelling: set[str]
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Needed":
+        vocabulary = editable_vocabulary(snapshot)
+        ids = vocabulary.ids
+        named = {*snapshot.table.by_content, *(each.token for each in references_to(snapshot, ids, are_entries=True))}
+        leading = max((i for i in snapshot.ids_of(snapshot.roles.values()) if i < _LEADING_IDS), default=-1)
+        named.update(vocabulary.names.get(index, "") for index in range(leading))
+        return cls(named & ids.keys(), _spelling_entries(snapshot, vocabulary))
+
+    def with_used(self, vocabulary: Vocabulary, used: Iterable[str]) -> set[str]:
+        return with_ancestors(vocabulary, [*self.named, *self.spelling, *used]) & vocabulary.ids.keys()
+
+
+def _characters(vocabulary: Vocabulary, name: str) -> str:
+    return name.removeprefix(vocabulary.prefix).removesuffix(WORD_END) or name
+
+
+def _spelling_entries(snapshot: Snapshot, vocabulary: Vocabulary) -> set[str]:
+    """Enough that no text gains unknowns; and whitespace, which a corpus of lines does not show."""
+    ids, prefix = vocabulary.ids, vocabulary.prefix
+    as_bytes = {name for name in ids if name[:1] == "<" and byte_of(name) is not None}
+    single = {name for name in ids if len(_characters(vocabulary, name)) == 1}
+    blank = {name for name in filter(_BLANK.fullmatch, ids) if piece_text(name, snapshot.is_byte_level).isspace()}
+    if vocabulary.kind == "BPE":
+        falls_back = len(as_bytes) == 256 and snapshot.tokenizer and snapshot.tokenizer.model.get("byte_fallback")
+        return as_bytes | blank | (set(filter(str.isascii, single)) if falls_back else single)
+    # A character that has no entry to itself is known only inside longer ones.
+    inner = {name[len(prefix) :] for name in single if name.startswith(prefix)}
+    sole = {
+        name
+        for name in ids
+        if not inner.issuperset(name[len(prefix) :] if name.startswith(prefix) else name[1:])
+        or not (name.startswith(prefix) or name[:1] in single)
+    }
+    # Unigram scores an unknown character just below its lowest entry.
+    lowest = [min(vocabulary.scores, key=vocabulary.scores.__getitem__)] if vocabulary.scores else []
+    return as_bytes | blank | single | sole.union(lowest)
+
+
+def without_entries(snapshot: Snapshot, gone: Collection[str]) -> Snapshot:
+    if not gone:
+        return snapshot
+    vocabulary, old = editable_vocabulary(snapshot), names_by_id(snapshot)
+    kept = [(index, name) for index, name in enumerate(old) if name not in gone]
+    moved = {was: now for now, (was, _) in enumerate(kept) if was != now}
+    tokens = [make_token(moved[t.id], t.content, t.flags) for t in snapshot.table.tokens if t.id in moved]
+    result = snapshot.apply(DropEntries(gone, moved, vocabulary.prefix), MoveIds(moved))
+    result = result.apply(Add(tokens, result.base_ids, overwrite=True)) if tokens else result
+    if names_by_id(result) != [name for _, name in kept]:
+        raise RefusedError(f"{snapshot.class_name} would give other ids than these to the entries that are left.")
+    result = with_stale_files_noted(keep_family_rules(snapshot, result))
+    said = f"Removed {entries_text(len(gone))}. {len(kept):,} ids are left, of which {len(moved):,} moved."
+    return result.with_note(said, is_routine=True)
+
+
+class KeepEntries(Operation):
+    """Remove the base entries other than these, what they are built from, and those that any text needs."""
+
+    op = "keep-entries"
+
+    entries: list[str]
+
+    @property
+    def title(self) -> str:
+        return "Trim the vocabulary"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        vocabulary = editable_vocabulary(snapshot)
+        kept = Needed.of(snapshot).with_used(vocabulary, self.entries)
+        return without_entries(snapshot, vocabulary.ids.keys() - kept)
+
+
+class RemoveEntries(Operation):
+    """Remove base entries and those that are merged from them. Later ids move."""
+
+    op = "remove-entries"
+    drops_entries = True
+
+    entries: Annotated[list[str], Positional("ENTRY", "as the vocabulary spells it, such as Ġthe", "+")]
+
+    @property
+    def title(self) -> str:
+        return (
+            f"Remove the entry {quote(self.entries[0])}"
+            if len(self.entries) == 1
+            else f"Remove {entries_text(len(self.entries))}"
+        )
+
+    def check_complete(self) -> None:
+        if not self.entries:
+            raise InvalidFieldError("entries", "give at least one entry.")
+
+    def plan(self, snapshot: Snapshot) -> Mapping[str, Maker]:
+        """The other entries that would go, each with the merge that it would lose."""
+        vocabulary, chosen = editable_vocabulary(snapshot), dict.fromkeys(self.entries)
+        for name in chosen:
+            require_known(snapshot, name)
+            if byte_of(name) is not None or name == "▁" or (snapshot.is_byte_level and len(name) == 1):
+                raise RefusedError(f"{quote(name)} is needed to spell ordinary text.")
+        following = dependants(vocabulary, chosen)
+        if added := [name for name in (*chosen, *following) if name in snapshot.table.by_content]:
+            raise RefusedError(f"That would take the added token {quote_some(added)}. Remove it as a token first.")
+        refuse_if_in_use(snapshot, [*chosen, *following], are_entries=True)
+        unknown = snapshot.id_of(snapshot.roles.get("unk_token", "")) or 0
+        if vocabulary.kind == "Unigram" and min(snapshot.ids_of(chosen)) < unknown:
+            raise RefusedError("That would move the unknown token, whose id most Unigram classes take for granted.")
+        return following
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        following, vocabulary = self.plan(snapshot), editable_vocabulary(snapshot)
+        gone, result = {*self.entries, *following}, snapshot
+        if following:
+            result = result.with_note(f"Merged from them, and so removed too: {quote_some(following)}.", True)
+        if needed := [name for name in self.entries if len(_characters(vocabulary, name)) == 1]:
+            result = result.with_note(f"Text that holds {quote_some(needed)} may now be unknown.")
+        listed = {each.token for each in references_to(snapshot, gone, are_entries=True)}
+        return without_entries(released(result, listed), gone)
+
+    def removed(self) -> list[str]:
+        return self.entries
+
+    def can_remove(self, snapshot: Snapshot, name: str) -> bool:
+        return name in snapshot.base_ids
+
+    def without(self, contents: Container[str]) -> Operation | None:
+        rest = [name for name in self.entries if name not in contents]
+        return RemoveEntries(entries=rest) if rest else None
