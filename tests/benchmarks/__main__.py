@@ -1,31 +1,28 @@
 """Times the editor and its peers in turn: python -m tests.benchmarks [PART...]
 
-The parts are commands, recipes, weights, window, scaling and endurance. It needs Linux, skeletoken for that peer, and
-for weights TOKENIZER_EDITOR_TORCH_PYTHON and 45 GB of disk.
+The parts are commands, recipes, weights, corpus, trim, large_corpus, window, scaling and endurance. It needs Linux and
+skeletoken for that peer. Weights need TOKENIZER_EDITOR_TORCH_PYTHON and 45 GB of disk, and trim needs skeletoken there.
+The corpus parts need ../shared and apt.
 """
 
-import compileall
 import importlib.util
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 from statistics import median
 
 from huggingface_hub import hf_hub_download
 
-import tokenizer_editor
+from tests.benchmarks.bench import MODEL, Bench, in_turn, report
+from tests.benchmarks.corpus import corpus, large_corpus, trim
 from tests.benchmarks.synthetic import synthetic_llama
 from tests.real.folders import download
 from tests.support import TORCH_PYTHON
 
-RUNS = 3
-MODEL = "FacebookAI/xlm-roberta-base"
 LOAD = "import sys; from transformers import AutoTokenizer as A; t = A.from_pretrained(sys.argv[1])"
 EDIT = LOAD + (
     "; t.add_tokens([f'<t{n}>' for n in range(int(sys.argv[2]))]); "
@@ -36,71 +33,6 @@ RESIZE = LOAD + (
     "t.add_tokens([f'<t{n}>' for n in range(200)]); m.resize_token_embeddings(len(t)); "
     "m.save_pretrained(sys.argv[2]); t.save_pretrained(sys.argv[2])"
 )
-# A child's peak memory starts at its parent's, so a small process stands between.
-LARGEST_PROCESS = (
-    "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-)
-FROM_STR = (
-    "import sys, time, tokenizers; s = open(sys.argv[1] + '/tokenizer.json').read(); "
-    "t = time.perf_counter(); k = tokenizers.Tokenizer.from_str(s); print(time.perf_counter() - t)"
-)
-
-
-class Bench:
-    def __init__(self, scratch):
-        # As pip does for the peers on installing them; a checkout may be run without ever keeping its bytecode.
-        compileall.compile_dir(Path(tokenizer_editor.__file__).parent, quiet=1)
-        self.scratch = scratch
-        self.folder = download(MODEL, scratch / "model")
-        self.environment = os.environ | {
-            "TOKENIZER_EDITOR_HOME": str(scratch / "home"),
-            "HF_HUB_OFFLINE": "1",
-        }
-        self.environment.setdefault("QT_QPA_PLATFORM", "xcb" if "DISPLAY" in os.environ else "offscreen")
-
-    def run(self, *words):
-        """Seconds, peak MiB and output of a whole Python process."""
-        for leftover in ("out", "home"):
-            shutil.rmtree(self.scratch / leftover, ignore_errors=True)
-        started = time.perf_counter()
-        with tempfile.TemporaryFile() as log:
-            process = subprocess.Popen(
-                [sys.executable, *map(str, words)], stdout=subprocess.PIPE, stderr=log, env=self.environment
-            )
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-            log.seek(0)
-            assert status == 0, log.read().decode()
-        return time.perf_counter() - started, usage.ru_maxrss / 1024, output
-
-    def timer(self, *words):
-        return lambda: self.run(*words)[0]
-
-    def from_str(self):
-        return float(self.run("-c", FROM_STR, self.folder)[2])
-
-    def window(self, name, *arguments):
-        shutil.rmtree(copy := self.scratch / "copy", ignore_errors=True)
-        shutil.copytree(self.folder, copy, symlinks=True)
-        started = time.time()
-        return json.loads(self.run("-m", "tests.benchmarks.window", name, copy, *arguments)[2]) | {
-            "started_at": started
-        }
-
-
-def report(what, value, unit, peer=None, most=None):
-    verdict = (
-        f"  {value / peer:.3f}x of {peer:.3f}, at most {most}x: {'met' if value <= most * peer else 'MISSED'}"
-        if most
-        else ""
-    )
-    print(f"{what:56}{value:9.3f} {unit}{verdict}", flush=True)
-
-
-def in_turn(*measures):
-    """Each one's results. A machine's speed drifts, so a peer is measured next to what it is compared with."""
-    return list(zip(*([measure() for measure in measures] for _ in range(RUNS)), strict=True))
 
 
 def commands(bench):
@@ -146,17 +78,11 @@ def weights(bench):
     out, tokenizer = bench.scratch / "out", download("HuggingFaceTB/SmolLM2-135M-Instruct", bench.scratch / "tokenizer")
     small, large = (synthetic_llama(tokenizer, bench.scratch / f"llama-{n}", n) for n in (2, 20))
 
-    def timed(*words, program=sys.executable):
-        shutil.rmtree(out, ignore_errors=True)
-        os.sync()
-        seconds, _, output = bench.run("-c", LARGEST_PROCESS, program, *words)
-        return seconds, int(output.split()[-1]) / 1024
-
     def ours(folder):
-        return timed("-m", "tokenizer_editor", "range", folder, "<t{n}>", 1, 200, "--weights", "--out", out)
+        return bench.largest("-m", "tokenizer_editor", "range", folder, "<t{n}>", 1, 200, "--weights", "--out", out)
 
-    copy = partial(timed, "-c", 'cp -r "$0" "$1" && sync', small, out, program="sh")
-    script = partial(timed, "-c", RESIZE, small, out, program=TORCH_PYTHON)
+    copy = partial(bench.largest, "-c", 'cp -r "$0" "$1" && sync', small, out, program="sh")
+    script = partial(bench.largest, "-c", RESIZE, small, out, program=TORCH_PYTHON)
     runs = in_turn(partial(ours, small), script, copy, partial(ours, large))
     (seconds, mib), (script_seconds, script_mib), (copy_seconds, _), (ten_seconds, ten_mib) = (
         map(median, zip(*each, strict=True)) for each in runs
@@ -214,6 +140,6 @@ def endurance(bench):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
-        for part in (commands, recipes, weights, window, scaling, endurance):
+        for part in (commands, recipes, weights, corpus, trim, large_corpus, window, scaling, endurance):
             if part.__name__ in sys.argv or len(sys.argv) == 1:
                 part(bench)

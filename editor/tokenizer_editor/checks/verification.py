@@ -57,7 +57,7 @@ def verify(baseline: Baseline, edited: Snapshot, context: Context) -> Findings:
             found = loader_findings(loaders, context.cancel)
             if has_other_entries(baseline.saved, edited):
                 context.progress("Trying the whole vocabulary…")
-                if faults := " ".join(vocabulary_faults(baseline.saved, loaders)):
+                if faults := " ".join(vocabulary_faults(baseline.saved, loaders, context)):
                     raise RefusedError(f"Nothing was written, because the vocabulary failed its check. {faults}")
                 found = replace(found, coverage=replace(found.coverage, ids=edited.size))
         found = baseline.label(found, edited, context)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from ..encoding.context import Context
+from ..encoding.loader import Loader
 from ..encoding.loaders import Loaders
 from ..model.escapes import quote_some
 from ..model.vocabulary import is_reserved
@@ -19,14 +21,26 @@ def has_other_entries(saved: Snapshot, edited: Snapshot) -> bool:
     return bool(old and new and old is not new and (old.size != new.size or _entries_only_in(edited, saved)))
 
 
-def vocabulary_faults(saved: Snapshot, loaders: Loaders) -> Iterator[str]:
-    edited, special = loaders.snapshot, {*loaders.snapshot.roles.values(), *loaders.snapshot.table.by_content}
-    names = ["" if name is None or name in special else name for name in map(edited.name_of, range(edited.size))]
+def _misplaced(loader: Loader) -> list[str]:
+    snapshot = loader.snapshot
+    special = {*snapshot.roles.values(), *snapshot.table.by_content}
+    names = map(snapshot.name_of, range(snapshot.size))
+    return loader.misplaced(["" if name is None or name in special else name for name in names])
+
+
+def vocabulary_faults(saved: Snapshot, loaders: Loaders, context: Context) -> Iterator[str]:
+    """An entry that a loader had wrong before, as BERT's has a line of whitespace, is not the edit's doing."""
+    edited = loaders.snapshot
+    wrong = {loader.key: _misplaced(loader) for loader in loaders.real}
+    if any(wrong.values()):
+        with context.load(saved) as original:
+            known = {name for loader in original.real for name in _misplaced(loader)}
+        wrong = {key: [name for name in names if name not in known] for key, names in wrong.items()}
     # An entry that a repair puts back among the others is as it once was, whether text reaches it or not.
     last_old = max((index for name, index in edited.base_ids.items() if name in saved.base_ids), default=-1)
     new = [name for name in _entries_only_in(edited, saved) if edited.base_ids[name] > last_old]
     for loader in loaders.real:
-        if wrong := loader.misplaced(names):
-            yield f"{quote_some(wrong)} would load with another id in {loader.label}."
+        if wrong[loader.key]:
+            yield f"{quote_some(wrong[loader.key])} would load with another id in {loader.label}."
         elif loader.report and loader.report.has_backend and (lost := loader.unreached(new)):
             yield f"No text would reach {quote_some(lost)} in {loader.label}."

@@ -24,7 +24,11 @@ from .steps import CorpusOperation, Learnt
 from .tally import Probe, Tally, load, require_pipeline
 
 ENGLISH = Corpus([str(files("tokenizer_editor_resources").joinpath("other_text.txt"))])
-NOTHING_TO_LEARN = "The corpus gives no new entry: no two tokens are side by side twice inside a word"
+
+
+def nothing_to_learn(keep_ascii: bool) -> RefusedError:
+    word = "a word that is not all ASCII" if keep_ascii else "a word"
+    return RefusedError(f"The corpus gives no new entry: no two tokens are side by side twice inside {word}.")
 
 
 @dataclass(frozen=True)
@@ -75,14 +79,18 @@ class Gain:
         return RowCost.of(self.study.tally.snapshot)
 
     @property
+    def saving(self) -> str:
+        counts = f"{self.trial.tokens_before:,} become {self.trial.tokens_after:,}"
+        return f"Saves {self.trial.share_saved:.1%} of the tokens in {self.study.tally.trial_name}: {counts}."
+
+    @property
+    def side_effect(self) -> str:
+        other = self.other
+        return f"Changes {other.share_changed:.1%} of other text: {other.changed_lines:,} of {self.study.other_name}."
+
+    @property
     def sentences(self) -> list[str]:
-        trial, other = self.trial, self.other
-        return [
-            f"Saves {trial.share_saved:.1%} of the tokens in {self.study.tally.trial_name}: "
-            f"{trial.tokens_before:,} become {trial.tokens_after:,}.",
-            f"Changes {other.share_changed:.1%} of other text: {other.changed_lines:,} of {self.study.other_name}.",
-            *([self._cost.sentence(self.entries)] if self._cost else []),
-        ]
+        return [self.saving, self.side_effect, *([self._cost.sentence(self.entries)] if self._cost else [])]
 
     def as_dict(self) -> Json:
         return {
@@ -110,7 +118,7 @@ class Extend(CorpusOperation):
     def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
         found = study(snapshot, self.corpus, Corpus([self.other], self.field) if self.other else ENGLISH, context)
         if not (candidates := learn(found.tally, self.entries, self.keep_ascii, context)):
-            raise RefusedError(f"{NOTHING_TO_LEARN}{' that is not all ASCII' * self.keep_ascii}.")
+            raise nothing_to_learn(self.keep_ascii)
         context.progress("Measuring the gain…")
         gain, short = Gain.of(found, candidates, context), []
         if len(candidates) < self.entries:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from functools import reduce
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -68,18 +67,16 @@ class _Learner:
         self._words, self._trial = map(self._prepared, (tally.learning.words, tally.trial.words), self._character_uses)
 
     def _prepared(self, words: Mapping[str, int], characters: Counter[str]) -> dict[str, int]:
-        found: Counter[str] = Counter()
-        for word, times in words.items():
-            if self._byte_run and self._byte_run.search(word):
+        found = {word: times for word, times in words.items() if len(word) > 1}
+        odd = [word for word in found if len(word) > _LONGEST_WORD or (self._byte_run and self._byte_run.search(word))]
+        for word, times in [(word, found.pop(word)) for word in odd]:
+            if self._byte_run:
                 word = self._byte_run.sub(self._as_characters, word)
                 for symbol in word:
                     characters[symbol] += times
             for part in word.split():
-                if 1 < len(part) <= _LONGEST_WORD:
-                    found[part] += times
-                elif len(part) > 1:
-                    for start in range(0, len(part), _LONGEST_WORD):
-                        found[part[start : start + _LONGEST_WORD]] += times
+                for stretch in (part[start : start + _LONGEST_WORD] for start in range(0, len(part), _LONGEST_WORD)):
+                    found[stretch] = found.get(stretch, 0) + times
         if not self._keep_ascii:
             return found
         others = {symbol for symbol, name in self._names.items() if not self._is_ascii(name)}
@@ -101,10 +98,15 @@ class _Learner:
 
     def train(self, most: int) -> Trained:
         tried_on = [self._trial, self._words] if self._characters else [self._trial]
-        return ask_library(self._context, Trained, "train", words=self._words, most=most, tried_on=tried_on)
+        request = {"words": self._words, "alphabet": list(self._names), "most": most, "tried_on": tried_on}
+        return ask_library(self._context, Trained, "train", **request)
 
     def candidates(self, trained: Trained) -> list[Candidate]:
-        found = [self._candidate(*merge, saved) for merge, saved in zip(trained.merges, trained.uses[0], strict=True)]
+        found, names, prefix = [], dict(self._names), self._vocabulary.prefix
+        for (left, right), saved in zip(trained.merges, trained.uses[0], strict=True):
+            parts = names[left], names[right]
+            names[left + right] = name = joined(*parts, prefix)
+            found.append(Candidate(name, parts if self._vocabulary.kind == "BPE" else (), saved))
         if self._characters:
             found = self._with_characters(found, trained.uses[1])
         first = {each.name: each for each in reversed(found)}
@@ -113,17 +115,6 @@ class _Learner:
         cut = set(cut_as_written(self._snapshot, list(texts.values()), self._context))
         kept = without_struck(found, {name for name, text in texts.items() if text in cut or self._is_unfit(name)})
         return [*self._loose_characters(), *kept] if kept else []
-
-    def _name(self, symbols: str) -> str:
-        return reduce(
-            lambda left, right: joined(left, right, self._vocabulary.prefix), map(self._names.__getitem__, symbols)
-        )
-
-    def _candidate(self, left: str, right: str, saved: int) -> Candidate:
-        parts = self._name(left), self._name(right)
-        return Candidate(
-            joined(*parts, self._vocabulary.prefix), parts if self._vocabulary.kind == "BPE" else (), saved
-        )
 
     def _with_characters(self, merged: Sequence[Candidate], uses: Sequence[int]) -> list[Candidate]:
         """Each goes where its gain puts it. That is before any merge of it, which cannot be used more often."""

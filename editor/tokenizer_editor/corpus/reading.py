@@ -13,7 +13,8 @@ from ..model.errors import UnreadableError
 from ..model.escapes import some
 from ..model.progress import Bytes
 
-_TENTH = 2**32 // 10
+# Of the checksums.
+_ALL, _TENTH = 2**32, 2**32 // 10
 _FEWEST_TO_SPLIT = 100
 _MOST_HELD_BYTES, _LONGEST_HELD = 2_000_000, 200_000
 _BYTES_BETWEEN_REPORTS = 100_000
@@ -49,34 +50,36 @@ class Reading:
         self.documents = self.bytes = self.words = 0
         self.trial: list[tuple[int, str]] = []
         self.is_held_back = False
-        self._sample: list[tuple[int, str]] = []
 
     def __iter__(self) -> Iterator[str]:
+        return self._split(_TENTH)
+
+    def sample(self) -> list[tuple[int, str]]:
+        """Documents from all over the corpus, where there is nothing to learn from it."""
+        deque(self._split(_ALL), 0)
+        return self.trial
+
+    def _split(self, share: int) -> Iterator[str]:
         # Those with the lowest checksums so far, the highest on top.
         lowest: list[tuple[int, int, Text]] = []
-        size, bound, first = 0, 2**32, None
+        size, bound, least, first = 0, _ALL, _ALL, None
         for order, each in enumerate(self._documents()):
             first = first or (each.line, each.text[:_LONGEST_HELD])
             if len(each.data) > _LONGEST_HELD or (checksum := zlib.crc32(each.data)) >= bound:
                 yield each.text
-                continue
-            heapq.heappush(lowest, (-checksum, order, each))
-            size += len(each.data)
+            else:
+                heapq.heappush(lowest, (-checksum, order, each))
+                size, least = size + len(each.data), min(least, checksum)
+            if order + 1 >= _FEWEST_TO_SPLIT and least < share:
+                bound = min(bound, share)
             while lowest and (size > _MOST_HELD_BYTES or -lowest[0][0] >= bound):
                 highest, _, released = heapq.heappop(lowest)
-                size, bound = size - len(released.data), -highest
+                size, bound = size - len(released.data), min(bound, -highest)
                 yield released.text
-        lowest.sort(key=lambda item: item[1])
-        held = [(each.line, each.text) for checksum, _, each in lowest if -checksum < _TENTH]
+        held = [(each.line, each.text) for _, _, each in sorted(lowest, key=lambda item: item[1])]
         self.is_held_back = self.documents >= _FEWEST_TO_SPLIT and 0 < len(held) < self.documents / 2
-        self._sample = [(each.line, each.text) for _, _, each in lowest] or ([first] if first else [])
-        self.trial = held if self.is_held_back else self._sample
-        yield from (each.text for checksum, _, each in lowest if not (self.is_held_back and -checksum < _TENTH))
-
-    def sample(self) -> list[tuple[int, str]]:
-        """Documents from all over the corpus, where there is nothing to learn from it."""
-        deque(self, 0)
-        return self._sample
+        self.trial = held or ([first] if first else [])
+        yield from () if self.is_held_back else (text for _, text in held)
 
     def _documents(self) -> Iterator[Text]:
         files, done, reported = self._corpus.open(), 0, 0

@@ -44,6 +44,7 @@ def load(snapshot: Snapshot, context: Context) -> Loaders:
     if snapshot.size > limits.CORPUS_IDS:
         raise RefusedError(f"The tokenizer has {snapshot.size:,} ids; the limit for this is {limits.CORPUS_IDS:,}.")
     context.pool.check_open()
+    context.pool.warm_up(warm=False)  # The trainer's, which can start meanwhile.
     runtime = TOKENIZERS if loads_as_written(snapshot) else TRANSFORMERS
     return Loaders(snapshot, context.pool, cancel=context.cancel, only=[runtime.key])
 
@@ -72,8 +73,10 @@ def text_of(snapshot: Snapshot, pieces: Sequence[str], errors: str = "backslashr
     return b"".join(piece_bytes(name, snapshot.is_byte_level) for name in names).decode(errors=errors)
 
 
-def count_texts(loader: Loader, texts: Iterable[str], snapshot: Snapshot | None = None) -> Counted:
-    return loader.count(in_batches(texts), UNSPACED.pattern, snapshot)
+def count_texts(
+    loader: Loader, texts: Iterable[str], snapshot: Snapshot | None = None, keeps_ids: bool = False
+) -> Counted:
+    return loader.count(in_batches(texts), UNSPACED.pattern, snapshot, keeps_ids)
 
 
 class Probe(NamedTuple):
@@ -114,10 +117,9 @@ class Tally:
     def of(cls, corpus: Corpus, loader: Loader, context: Context) -> Self:
         assert loader.report
         learning = count_texts(loader, reading := Reading(corpus, context))
-        probe = Probe.of(reading.trial, loader)
-        return cls(
-            corpus, reading, loader.label, loader.report.has_backend, learning, count_texts(loader, probe.texts), probe
-        )
+        trial = count_texts(loader, (text for _, text in reading.trial), keeps_ids=True)
+        probe = Probe(reading.trial, loader.snapshot, trial.ids)
+        return cls(corpus, reading, loader.label, loader.report.has_backend, learning, trial, probe)
 
     @property
     def snapshot(self) -> Snapshot:

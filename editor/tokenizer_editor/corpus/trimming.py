@@ -15,7 +15,7 @@ from ..model.examples import EXAMPLES
 from ..model.values import Json
 from ..operations.base import Operation
 from ..operations.entries import editable_vocabulary
-from ..operations.trimming import KeepEntries, Needed, without_entries
+from ..operations.trimming import KeepEntries, needed_in, without_entries
 from ..snapshot.snapshot import Snapshot
 from ..snapshot.templates import template_choices
 from .reading import Corpus, Reading
@@ -82,7 +82,7 @@ def plan_trim(snapshot: Snapshot, corpus: Corpus, context: Context) -> Trimming:
         tally = Tally.of(corpus, require_pipeline(real_loader(loaders)), context)
         own, in_other_loaders = _used_beside(tally, loaders, context)
     context.progress("Working out what stays…")
-    needed, learnt = Needed.of(snapshot), names_in(snapshot, [tally.learning]) | own
+    needed, learnt = needed_in(snapshot), names_in(snapshot, [tally.learning]) | own
     used = (learnt | in_other_loaders | names_in(snapshot, [tally.trial])) & vocabulary.ids.keys()
     enough = {*snapshot.ids_of(needed.with_used(vocabulary, learnt)), *snapshot.table.by_id}
     kept = needed.with_used(vocabulary, used)

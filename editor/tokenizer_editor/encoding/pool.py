@@ -27,11 +27,11 @@ class Pool:
     def _spares(self, python: str | None, warm: bool) -> list[Child]:
         return [child for child in self._idle if (child.python, child.is_warm) == (python, warm) and child.is_usable]
 
-    def warm_up(self) -> None:
-        """If that fails, so will the first load, which says why."""
+    def warm_up(self, warm: bool = True) -> None:
+        """Start a spare, if there is none. If that fails, so will the first load, which says why."""
         with self._lock, suppress(LoaderUnavailableError):
-            if not self._is_closed and not self._spares(None, warm=True):
-                self._idle.append(Child(warm=True))
+            if not self._is_closed and not self._spares(None, warm):
+                self._idle.append(Child(warm=warm))
 
     def check_open(self) -> None:
         if self._is_closed:

@@ -1,10 +1,11 @@
 """How a vocabulary's entries are built from each other."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from .derived import derived
-from .vocabulary import Vocabulary, byte_of, byte_pieces, joined, merge_parts
+from .vocabulary import WORD_END, Vocabulary, byte_of, byte_pieces, joined, merge_parts
 
 
 class Maker(NamedTuple):
@@ -85,3 +86,23 @@ def _longest_first(name: str, prefix: str, is_known: Callable[[str], bool]) -> l
         found.append(name[:cut])
         name = prefix + name[cut:]
     return found
+
+
+def merge_steps(vocabulary: Vocabulary, name: str) -> list[list[str]]:
+    """The pieces of an entry's text at the start and after each merge. They end in the entry if text can reach it."""
+    made, prefix, text = makers(vocabulary), vocabulary.prefix, name.removesuffix(WORD_END)
+    goes_on = bool(prefix) and text.startswith(prefix)
+    pieces = [prefix * (goes_on or place > 0) + each for place, each in enumerate(text[len(prefix) * goes_on :])]
+    steps = [[*pieces[:-1], *(last + name[len(text) :] for last in pieces[-1:])]]
+    while True:
+        results = [(pair, joined(*pair, prefix)) for pair in pairwise(steps[-1])]
+        ways = [
+            (-vocabulary.scores[result] if maker.rank is None else maker.rank, place, result)
+            for place, (pair, result) in enumerate(results)
+            for maker in made.get(result, ())
+            if maker[:2] == pair
+        ]
+        if not ways:
+            return steps
+        _, place, result = min(ways)
+        steps.append([*steps[-1][:place], result, *steps[-1][place + 2 :]])

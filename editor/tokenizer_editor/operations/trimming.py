@@ -5,6 +5,7 @@ from collections.abc import Collection, Container, Iterable, Mapping
 from typing import Annotated, NamedTuple
 
 from ..model.changes import Add, DropEntries, MoveIds
+from ..model.derived import derived
 from ..model.errors import RefusedError
 from ..model.escapes import quote, quote_some
 from ..model.merges import Maker, dependants, with_ancestors
@@ -29,17 +30,18 @@ class Needed(NamedTuple):
     named: set[str]
     spelling: set[str]
 
-    @classmethod
-    def of(cls, snapshot: Snapshot) -> "Needed":
-        vocabulary = editable_vocabulary(snapshot)
-        ids = vocabulary.ids
-        named = {*snapshot.table.by_content, *(each.token for each in references_to(snapshot, ids, are_entries=True))}
-        leading = max((i for i in snapshot.ids_of(snapshot.roles.values()) if i < _LEADING_IDS), default=-1)
-        named.update(vocabulary.names.get(index, "") for index in range(leading))
-        return cls(named & ids.keys(), _spelling_entries(snapshot, vocabulary))
-
     def with_used(self, vocabulary: Vocabulary, used: Iterable[str]) -> set[str]:
         return with_ancestors(vocabulary, [*self.named, *self.spelling, *used]) & vocabulary.ids.keys()
+
+
+@derived
+def needed_in(snapshot: Snapshot) -> Needed:
+    vocabulary = editable_vocabulary(snapshot)
+    ids = vocabulary.ids
+    named = {*snapshot.table.by_content, *(each.token for each in references_to(snapshot, ids, are_entries=True))}
+    leading = max((i for i in snapshot.ids_of(snapshot.roles.values()) if i < _LEADING_IDS), default=-1)
+    named.update(vocabulary.names.get(index, "") for index in range(leading))
+    return Needed(named & ids.keys(), _spelling_entries(snapshot, vocabulary))
 
 
 def _characters(vocabulary: Vocabulary, name: str) -> str:
@@ -97,7 +99,7 @@ class KeepEntries(Operation):
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         vocabulary = editable_vocabulary(snapshot)
-        kept = Needed.of(snapshot).with_used(vocabulary, self.entries)
+        kept = needed_in(snapshot).with_used(vocabulary, self.entries)
         return without_entries(snapshot, vocabulary.ids.keys() - kept)
 
 

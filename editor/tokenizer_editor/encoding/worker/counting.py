@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import compress, count
+from itertools import chain, compress, count
 from operator import getitem, ne
 from typing import Any
 
@@ -44,7 +44,7 @@ class _Symbols(dict):  # type: ignore[type-arg]
 class Counting:
     """The library encodes a batch on all cores while the one before it is counted."""
 
-    def __init__(self, loaded: LibraryTokenizer, unknown: str | None, unspaced: str) -> None:
+    def __init__(self, loaded: LibraryTokenizer, unknown: str | None, unspaced: str, keeps_ids: bool) -> None:
         self._loaded, self._backend, self._unspaced = loaded, loaded.backend, re.compile(unspaced)
         self._added = {token_id: token.content for token_id, token in loaded.added_tokens()}
         self._unknown_name, self._unknown_id = unknown, loaded.id_of(unknown) if unknown else None
@@ -54,6 +54,7 @@ class Counting:
         self._contexts: Counter[tuple[int, str, str, str]] = Counter()
         self._unknown: Counter[str] = Counter()
         self._unknown_tokens = 0
+        self._ids: list[list[int]] | None = [] if keeps_ids else None
         self._uses: defaultdict[str, TokenUse] = defaultdict(TokenUse)
         self._examples: dict[str, int] = {}
         self._thread = ThreadPoolExecutor(1)
@@ -81,12 +82,14 @@ class Counting:
         self._thread.shutdown()
         use_all_cores(False)
         unknown = dict(self._unknown.most_common(_MOST_UNKNOWN))
-        return Counted(self._words, self._uses, unknown, self._unknown_tokens)
+        return Counted(self._words, self._uses, unknown, self._unknown_tokens, self._ids or [])
 
     def _count_tokens(self, texts: list[str]) -> None:
         """A class that is written in Python tells neither words nor offsets."""
-        found = Counter(i for text in texts for i in self._loaded.encode(text, None, False, False).ids)
-        for token_id, times in found.items():
+        found = [self._loaded.encode(text, None, False, False).ids for text in texts]
+        if self._ids is not None:
+            self._ids += found
+        for token_id, times in Counter(chain.from_iterable(found)).items():
             self._words[chr(FIRST_SYMBOL + token_id)] += times
             if token_id == self._unknown_id:
                 self._unknown_tokens += times
@@ -94,13 +97,18 @@ class Counting:
                 self._uses[self._added[token_id]].uses += times
 
     def _count_words(self, texts: list[str], encoding: Future[Any]) -> None:
+        all_ids: list[int] = []
+        starts: list[bool] = []
         for text, encoded in zip(texts, encoding.result()):
             ids, places = encoded.ids, encoded.word_ids
-            starts = map(ne, places, [None, *places])
-            self._words.update("".join(map(getitem, map(self._symbols.__getitem__, ids), starts)).split())
+            all_ids += ids
+            starts += map(ne, places, [None, *places])
+            if self._ids is not None:
+                self._ids.append(ids)
             if not self._watched.isdisjoint(ids):
                 found = compress(count(), map(self._watched.__contains__, ids))
                 self._note_matches(text, [(ids[place], *encoded.token_to_chars(place)) for place in found])
+        self._words.update("".join(map(getitem, map(self._symbols.__getitem__, all_ids), starts)).split())
         if len(self._contexts) > _MOST_CONTEXTS:
             self._weigh_contexts()
         if len(self._words) > _MOST_WORDS:

@@ -117,12 +117,16 @@ class TokenUse:
 
 @dataclass(frozen=True)
 class Counted:
-    """The `words` of some texts as symbols, the use of each added token, and the commonest `unknown` stretches."""
+    """The `words` of some texts as symbols, the use of each added token, and the commonest `unknown` stretches.
+
+    `ids` are those of each text, if they were asked for.
+    """
 
     words: dict[str, int]
     added: dict[str, TokenUse]
     unknown: dict[str, int]
     unknown_tokens: int
+    ids: list[list[int]]
 
 
 @dataclass(frozen=True)

@@ -41,11 +41,10 @@ def _uses(tokenizer: Any, merges: list[tuple[str, str]], words: dict[str, int]) 
     return uses[::-1]
 
 
-def train(words: dict[str, int], most: int, tried_on: list[dict[str, int]]) -> Trained:
+def train(words: dict[str, int], alphabet: list[str], most: int, tried_on: list[dict[str, int]]) -> Trained:
+    """`alphabet` has the symbols of all these words. Another would be dropped, and its neighbours joined."""
     from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
-    # A symbol that the trainer lacks would be dropped from a word, and its neighbours joined.
-    alphabet = list(set("".join(word for counts in (words, *tried_on) for word in counts)))
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     trainer = trainers.BpeTrainer(

@@ -19,7 +19,7 @@ from .document_stack import DocumentStack
 from .environment import choose_python
 from .layout import PANES, TABS, Tab
 from .opening import Opening
-from .saving import Saving, has_model_to_save, restore_previous
+from .saving import Saving, has_model_to_save, restore_previous, save_id_map
 from .workspace import Workspace
 
 Keys = QKeySequence.StandardKey
@@ -107,6 +107,11 @@ def _has_address(workspace: Workspace) -> bool:
     return bool(workspace.document.source.address)
 
 
+def _has_moved_ids(workspace: Workspace) -> bool:
+    history = workspace.document.history
+    return any(step.id_map.moved or step.id_map.dropped for step in history.steps[: history.position])
+
+
 def _no_vocabulary(workspace: Workspace) -> bool:
     return workspace.document.snapshot.vocabulary is None
 
@@ -153,6 +158,7 @@ MENUS = (
                    needs=has_model_to_save),
         _on_document("export", "&Export…", lambda on: on.saving.export(on.workspace), EXPORT_KEY,
                      icon="export", toolbar="Export"),
+        _committed("id-map", "Save the i&d map…", lambda on: save_id_map(on.workspace), needs=_has_moved_ids),
         _on_document("reload", "Re&load", lambda on: on.opening.reload(on.workspace), "F5", needs=_has_address),
         _on_document("restore", "Restore pre&vious version", lambda on: restore_previous(on.workspace)),
         None,
@@ -188,6 +194,11 @@ MENUS = (
                    icon="range", toolbar="Generate range"),
         _committed("starter", "Start a &chat template…", lambda on: on.workspace.go.to_starters()),
         _committed("import", "&Import list…", lambda on: on.tokens.import_list(), "Ctrl+I"),
+        Menu("Base &vocabulary", [
+            _committed("extend", "&Extend from a corpus…", lambda on: on.workspace.go.to_corpus().open_extend()),
+            _committed("trim", "&Trim to a corpus…", lambda on: on.workspace.go.to_corpus().open_trim()),
+            _committed("add-word", "Add a &word…", lambda on: on.workspace.go.to_adding_word()),
+        ]),
         None,
         _on_selection("rename", "Re&name", lambda on: on.workspace.go.to_renaming(), "F2", needs=_can_rename,
                       icon="rename", toolbar="Rename"),

@@ -17,7 +17,7 @@ _HEIGHTS = [390, 215]
 
 
 class Tab(IntEnum):
-    ADDED_TOKENS, SPECIAL_TOKENS, SETTINGS, CHAT_TEMPLATE, VOCABULARY, COMPARE, FILES = range(7)
+    ADDED_TOKENS, SPECIAL_TOKENS, SETTINGS, CHAT_TEMPLATE, VOCABULARY, CORPUS, COMPARE, FILES = range(8)
 
 
 TABS = tuple(tab.name.replace("_", " ").capitalize() for tab in Tab)

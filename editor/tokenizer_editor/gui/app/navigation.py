@@ -21,6 +21,7 @@ from ...storage.reading import Opened
 from .layout import Tab
 
 if TYPE_CHECKING:
+    from ..corpus.panel import CorpusPanel
     from .workspace import Workspace
 
 
@@ -76,6 +77,14 @@ class Navigation:
     def to_starters(self) -> None:
         self._show(Tab.CHAT_TEMPLATE)
         self._in.chat.template.starter.click()
+
+    def to_corpus(self) -> "CorpusPanel":
+        self._show(Tab.CORPUS)
+        return self._in.corpus
+
+    def to_adding_word(self) -> None:
+        self._show(Tab.VOCABULARY)
+        self._in.vocabulary.open_add_word()
 
     def to_tokens(self, contents: list[str]) -> None:
         self._show(Tab.ADDED_TOKENS)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from ...compare.file_diffs import changed_files
 from ...document import SaveReport, State
+from ...encoding.context import Context
 from ...following.planning import Need
 from ...model.errors import CancelledError, EditorError, RefusedError
 from ...model.escapes import some
@@ -17,6 +18,7 @@ from ...operations.base import Applied, Operation
 from ...operations.compound import Restore
 from ...snapshot.snapshot import Snapshot
 from ...storage import backups, commit
+from ...storage.id_map_file import check_replaceable, write_id_map
 from ...storage.reading import Opened
 from ...storage.source import Source
 from ...weights.plan import RowOptions
@@ -227,6 +229,19 @@ def restore_previous(workspace: Workspace) -> None:
         document.ask_if_model_is_needed(Reply(workspace, tell_of_it))
 
     document.work_out_and_apply(title, restoring, workspace.banner.reply(done))
+
+
+def save_id_map(workspace: Workspace) -> None:
+    name, _ = QFileDialog.getSaveFileName(workspace, "Save the id map", "id-map.json", "JSON (*.json);;All files (*)")
+    history, said = workspace.document.history, f"Wrote {name}: each id as it was on opening, with what it is now."
+
+    def write(_: Context) -> None:
+        check_replaceable(Path(name))
+        write_id_map(Path(name), history.ids_since_opening())
+
+    if name:
+        reply = workspace.banner.reply(lambda _: workspace.banner.say(said, "note"))
+        workspace.document.run("Saving the id map", write, reply)
 
 
 def _free_folder(chosen: str, source: Source) -> str:

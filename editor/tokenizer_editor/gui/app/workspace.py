@@ -40,6 +40,7 @@ from .preferences import Preferences
 
 if TYPE_CHECKING:
     from ..chat.panel import ChatPanel
+    from ..corpus.panel import CorpusPanel
     from ..files.panel import FilesPanel
     from ..roles.panel import RolesPanel
     from ..settings.panel import SettingsPanel
@@ -94,7 +95,7 @@ class Workspace(QWidget):
         )
         self.setLayout(column(self.arrangement))
         self.arrangement.keep_sizes({"preview": self.preview.splitter, "problems": self.problems.splitter})
-        later = ("roles", "settings", "chat", "vocabulary", "compare", "files")
+        later = ("roles", "settings", "chat", "vocabulary", "corpus", "compare", "files")
         self.tabs.set_pages(self.tokens, *(partial(getattr, self, name) for name in later))
         self.panes.set_pages(self.problems, self.changes, self.history)
 
@@ -135,10 +136,21 @@ class Workspace(QWidget):
         return self._added(VocabularyPanel(self.document))
 
     @cached_property
+    def corpus(self) -> "CorpusPanel":
+        from ..corpus.panel import CorpusPanel
+
+        page = self._added(CorpusPanel(self.document))
+        page.compare_with(self.preview.compared)
+        page.add_requested.connect(self.token_actions.add_named)
+        page.remove_requested.connect(self.token_actions.remove_named)
+        return page
+
+    @cached_property
     def compare(self) -> ComparePanel:
         page = self._added(ComparePanel(self.document))
         page.other_changed.connect(self._compare_with)
         page.preview_requested.connect(self._preview_both)
+        page.measure_requested.connect(lambda: self.go.to_corpus().show_comparison())
         page.record_requested.connect(self.recipe_actions.record_difference_from)
         return page
 
@@ -256,6 +268,8 @@ class Workspace(QWidget):
     def _compare_with(self, other: Snapshot | None) -> None:
         self.preview.compared = other
         self.preview.refresh()
+        if "corpus" in vars(self):
+            self.corpus.compare_with(other)
 
     def _preview_both(self) -> None:
         self.arrangement.show_preview()

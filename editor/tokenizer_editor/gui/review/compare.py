@@ -1,16 +1,10 @@
 """The Compare tab: this tokenizer against its saved state or another one."""
 
-from dataclasses import replace
-from pathlib import Path
-
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFileDialog
 
 from ...compare.differences import compare
 from ...compare.lines import DifferenceLine, Subject, describe
-from ...compare.on_text import TextReport, compare_on_text, read_lines
 from ...document import State
-from ...encoding.context import Context
 from ...model.escapes import count
 from ...operations.base import Applied, Operation
 from ...operations.compound import Compound
@@ -23,7 +17,6 @@ from ..widgets.messages import Notice
 from ..widgets.page import JobPage
 from ..widgets.prompts import pick_tokenizer
 from ..widgets.tables import RowsModel, TableView
-from .reports import TextReportDialog
 
 
 class ComparePanel(JobPage):
@@ -32,6 +25,7 @@ class ComparePanel(JobPage):
     # The other tokenizer, or None for the saved state.
     other_changed = Signal(object)
     preview_requested = Signal()
+    measure_requested = Signal()
 
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
@@ -60,9 +54,9 @@ class ComparePanel(JobPage):
         self.record = button("Save as recipe…", self._record, "The steps that turn the other side into this one.")
         self.side_by_side = button("Preview both", self.preview_requested.emit)
         self.measure = button(
-            "Measure on a text file…",
-            self._measure,
-            "Count tokens before and after, and see which lines change.",
+            "Measure on a corpus",
+            self.measure_requested.emit,
+            "Count tokens before and after, and see which documents change, under Corpus.",
         )
         top = row(label("Compare with"), self.against, self.choose, grow=self.against)
         self.setLayout(
@@ -151,21 +145,3 @@ class ComparePanel(JobPage):
             self.message.say(recordings[0].explain_left_out("Not brought over:", most=4), "warning")
 
         self.document.work_out_and_apply(title, steps, self.message.reply(tell_the_rest))
-
-    def _measure(self) -> None:
-        self.document.when_committed(self._choose_text)
-
-    def _choose_text(self) -> None:
-        path = Path(chosen := QFileDialog.getOpenFileName(self, "Choose a text file")[0])
-        before, after = self.other or self.document.saved, self.document.snapshot
-
-        def measure(context: Context) -> TextReport:
-            lines = read_lines(path)
-            context.progress("Loading both tokenizers…")
-            context = replace(context, python=None)
-            with context.load(before) as a, context.load(after) as b:
-                return compare_on_text(lines, a, b, context.progress)
-
-        if chosen:
-            reply = self.message.reply(lambda report: TextReportDialog(self, path.name, report).open())
-            self.document.run("Measuring", measure, reply)

@@ -1,4 +1,4 @@
-"""Dialogs that only tell: what a save changed and left to do, and how two tokenizers treat a text file."""
+"""The dialog that tells what a save changed and left to do."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -10,14 +10,11 @@ from ...checks.problem import Problem
 from ...checks.runner import RULES
 from ...compare.differences import compare
 from ...compare.lines import describe
-from ...compare.on_text import ChangedLine, TextReport
 from ...document import SaveReport
-from ...model.escapes import count, id_phrase, visible
+from ...model.escapes import count, id_phrase
 from ...snapshot.snapshot import Snapshot
 from ..widgets.basics import label
 from ..widgets.dialog import Dialog
-from ..widgets.tables import RowsModel, TableView
-from ..widgets.tabs import Tabs
 
 _MOST_CHANGES = 12
 
@@ -83,24 +80,3 @@ class SavedDialog(Dialog):
 
     def _copy(self) -> None:
         QApplication.clipboard().setText(f"{self._head}\n\n{self.details.toPlainText()}\n")
-
-
-class TextReportDialog(Dialog):
-    def __init__(self, parent: QWidget, name: str, report: TextReport) -> None:
-        super().__init__(parent, "Before and after", None, 720, 460)
-        uses = RowsModel[tuple[str, int]](
-            ("new token", "uses"), lambda use: (visible(use[0]), f"{use[1]:,}"), mono=(0,)
-        )
-        self.uses = TableView("Uses of new tokens", uses, (None, "000,000,000"), "There are no new tokens.")
-        self.uses.show_rows(list(report.new_token_uses.items()))
-        lines = RowsModel[ChangedLine](("line", "text", "before", "after"), lambda line: [str(cell) for cell in line])
-        self.lines = TableView(
-            "Changed lines", lines, ("0000000", None, "before", "before"), "Every line gives the same ids."
-        )
-        self.lines.show_rows(report.changed)
-        is_cut = len(report.changed) < report.changed_lines
-        title = "Changed lines" + f" (first {len(report.changed):,})" * is_cut
-        tabs = Tabs("Report", "New tokens", title)
-        tabs.set_pages(self.uses, self.lines)
-        self.summary = label(f"{name}: {report.summary()}", wrap=True)
-        self.set_body(self.summary, tabs, grow=tabs)

@@ -43,6 +43,16 @@ class TokenActions:
     def paste(self) -> None:
         self.add().paste(QApplication.clipboard().text())
 
+    def add_named(self, contents: list[str]) -> None:
+        """From another tab, which stays in front."""
+        (dialog := AddDialog(self._panel, self._document, lambda _: None)).open()
+        dialog.paste("\n".join(contents))
+
+    def remove_named(self, contents: list[str]) -> None:
+        known = self._document.snapshot.table.by_content
+        if tokens := sorted((known[name] for name in contents if name in known), key=lambda token: token.id):
+            RemoveDialog(self._panel, self._document, tokens).open()
+
     def import_list(self) -> None:
         self.add().import_file()
 

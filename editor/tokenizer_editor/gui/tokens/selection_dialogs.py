@@ -44,7 +44,7 @@ def _removal(snapshot: Snapshot, tokens: Sequence[AddedToken], renumber: bool) -
         if snapshot.weights and snapshot.weights.can_follow:
             return lines, f"{moves} will move. Save or export with the model, or it will misread them.", "warning"
         return lines, f"{moves} will move. A model trained on the old ids will misread them.", "warning"
-    hint = " A base entry cannot be deleted; to make it a spare slot again, rename it."
+    hint = " To make a base entry a spare slot, rename it; to delete it, remove it under Vocabulary too."
     stays = hint if any(token.content in snapshot.base_ids for token in tokens) else ""
     return lines, f"No other id moves.{stays}", "note"
 

@@ -1,24 +1,30 @@
-"""The Vocabulary tab: search every entry by text or id."""
+"""The Vocabulary tab: search every entry by text or id, see how it is built, and add or remove entries."""
 
 from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from ...model.derived import derived
+from ...model.errors import RefusedError
 from ...model.escapes import visible
 from ...model.vocabulary import Vocabulary, is_reserved, piece_text
 from ...operations.adding import AddTokens
 from ...operations.attaching import AttachVocabulary
+from ...operations.entries import extensible_vocabulary
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
-from ..widgets.basics import MARGIN, LineEdit, button, column, label, row
+from ..widgets.basics import MARGIN, LineEdit, OneLine, button, column, label, row
 from ..widgets.messages import Notice
 from ..widgets.page import JobPage
 from ..widgets.prompts import Prompt, ask_address
 from ..widgets.tables import RowsModel, TableView
+from .dialogs import AddWordDialog, RemoveEntriesDialog
+from .origins import how_built, origin, origin_header
+
+_HEADERS, _ORIGIN = ("id", "entry", "stands for", "kind", "merge"), 4
 
 
 @derived
@@ -66,22 +72,40 @@ class VocabularyPanel(JobPage):
         self.search = LineEdit("Search the vocabulary", "Search by text or id")
         self.search.setClearButtonEnabled(True)
         self.found = label(muted=True)
-        model = RowsModel[str](("id", "entry", "stands for", "kind"), self._cells, mono=(0, 1, 2))
-        self.table = TableView("Base vocabulary", model, ("00000000", None, None, "added token  "))
+        # Its merges or scores have been worked out by the last search.
+        self._explained: Vocabulary | None = None
+        model = RowsModel[str](_HEADERS, self._cells, mono=(0, 1, 2, _ORIGIN))
+        self.table = TableView("Base vocabulary", model, ("00000000", None, None, "added token  ", None))
+        self.built = OneLine()
         self.message = Notice(self.table)
         model.muted = (0,)
         self.promote = button(
             "Make added token", self._promote, "Always match the selected entries whole. They keep their ids."
         )
         self.attach = button("Attach vocabulary…", partial(attach_vocabulary, self, document))
-        action = QAction("Make added token", self.table)
-        action.triggered.connect(self.promote.click)
-        self.table.addAction(action)
+        self.add_word = button("Add word…", self.open_add_word, "Make a word one base entry, with the merges it needs.")
+        self.remove = button("Remove…", self.open_remove, "Remove the selected entries. Later ids move.")
+        for each in (self.promote, self.remove):
+            action = QAction(each.text(), self.table)
+            action.triggered.connect(each.click)
+            self.table.addAction(action)
+        action.setShortcut(QKeySequence.StandardKey.Delete)
+        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.setLayout(
             column(
-                row(self.search, self.found, self.busy, self.promote, self.attach, grow=self.search),
+                row(
+                    self.search,
+                    self.found,
+                    self.busy,
+                    self.add_word,
+                    self.promote,
+                    self.remove,
+                    self.attach,
+                    grow=self.search,
+                ),
                 self.table,
+                self.built,
                 margin=MARGIN,
             )
         )
@@ -93,13 +117,27 @@ class VocabularyPanel(JobPage):
         is_added = name in snapshot.table.by_content
         text = name if is_added else piece_text(name, snapshot.is_byte_level)
         kind = "added token" if is_added else "reserved" if is_reserved(name) else ""
-        return str(snapshot.base_ids.get(name, "")), visible(name), visible(text), kind
+        return (
+            str(snapshot.base_ids.get(name, "")),
+            visible(name),
+            visible(text),
+            kind,
+            origin(self._explained, name) if self._explained else "",
+        )
 
     def refresh(self) -> None:
         snapshot = self.document.snapshot
         self.attach.setVisible(snapshot.vocabulary is None)
-        self.table.empty_text = "Searching…"
-        self.jobs.submit(partial(search_entries, snapshot, self.search.text()), self._show)
+        self.add_word.setEnabled(snapshot.vocabulary is not None)
+        self.table.empty_text, query = "Searching…", self.search.text()
+
+        def show(found: tuple[Sequence[str], str]) -> None:
+            self._explained = snapshot.vocabulary
+            self.table.source.set_headers([*_HEADERS[:_ORIGIN], found[1]])
+            self.table.setColumnHidden(_ORIGIN, not found[1])
+            self._show(found[0])
+
+        self.jobs.submit(lambda: (search_entries(snapshot, query), origin_header(snapshot.vocabulary)), show)
 
     def stop(self) -> None:
         super().stop()
@@ -123,7 +161,22 @@ class VocabularyPanel(JobPage):
         self._enable()
 
     def _enable(self) -> None:
-        self.promote.setEnabled(self.table.selectionModel().hasSelection())
+        for each in (self.promote, self.remove):
+            each.setEnabled(self.table.selectionModel().hasSelection())
+        name, added = self.table.current(), self.document.snapshot.table.by_content
+        self.built.setText(how_built(self._explained, name, name in added) if self._explained and name else "")
+
+    def open_add_word(self) -> None:
+        try:
+            extensible_vocabulary(self.document.snapshot)
+        except RefusedError as error:
+            self.message.say(str(error))
+        else:
+            self.document.when_committed(lambda: AddWordDialog(self, self.document, self.reveal).open())
+
+    def open_remove(self) -> None:
+        entries = self.table.selected()
+        self.document.when_committed(lambda: RemoveEntriesDialog(self, self.document, entries).open())
 
     def reveal(self, name: str) -> None:
         self._wanted = name

@@ -1,12 +1,19 @@
-"""Asking before a save in place drops a model's learnt rows."""
+"""Warning of edits that move a model's rows, and asking before a save in place drops learnt ones."""
 
 from collections.abc import Callable, Iterable
 
 from PySide6.QtWidgets import QWidget
 
 from ...following.telling import loss_questions
+from ...snapshot.snapshot import Snapshot
 from ...weights.plan import RowPlan
 from .questions import ask
+
+
+def renumbering_caution(snapshot: Snapshot) -> str:
+    if snapshot.weights and snapshot.weights.can_follow:
+        return "Ids will move, so this can be saved or exported only with the model."
+    return "Ids will move. A model trained on the old ids needs its rows moved to match: see File, Save the id map."
 
 
 def confirm_losses(parent: QWidget, plans: Iterable[RowPlan], then: Callable[[], object]) -> None:

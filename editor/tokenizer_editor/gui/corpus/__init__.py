@@ -1,0 +1,1 @@
+"""The Corpus tab, and extending and trimming from it."""

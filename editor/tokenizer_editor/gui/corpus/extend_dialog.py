@@ -1,0 +1,230 @@
+"""Choosing how many of the learnt entries to add, and which to strike."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QFileDialog, QSpinBox, QWidget
+
+from ...corpus.extending import ENGLISH, Gain, Study, nothing_to_learn, study
+from ...corpus.learning import Candidate, adding, learn, without_struck
+from ...corpus.reading import Corpus
+from ...corpus.sizes import RowCost
+from ...corpus.tally import Tally
+from ...encoding.context import Context
+from ...model.cancel import Cancel
+from ...model.errors import EditorError
+from ...model.escapes import visible
+from ...model.progress import Progress
+from ...model.vocabulary import piece_text
+from ...operations.entries import entries_text
+from ...snapshot.snapshot import Snapshot
+from ..live.document import LiveDocument
+from ..live.jobs import single_shot
+from ..widgets.basics import LineEdit, OneLine, button, checkbox, column, holding, label, row
+from ..widgets.dialog import Dialog
+from ..widgets.tables import RowsModel, TableView
+from .chart import SavingsChart
+
+CORPUS_FILES = "Text (*.txt *.md *.jsonl *.ndjson *.json *.csv *.tsv *.gz *.parquet);;All files (*)"
+_MOST_OFFERED, _USUAL_COUNT = 32_000, 2000
+_MEASURE_AFTER_MS = 300
+
+
+class Offer(NamedTuple):
+    study: Study
+    candidates: list[Candidate]
+    keeps_ascii: bool
+
+
+def _offer(found: Study, keeps_ascii: bool, context: Context) -> Offer:
+    if not (candidates := learn(found.tally, _MOST_OFFERED, keeps_ascii, context)):
+        raise nothing_to_learn(keeps_ascii)
+    return Offer(found, candidates, keeps_ascii)
+
+
+def prepare(tally: Tally | None, snapshot: Snapshot, corpus: Corpus, context: Context) -> Offer:
+    return _offer(study(snapshot, corpus, ENGLISH, context, tally), False, context)
+
+
+class ExtendDialog(Dialog):
+    def __init__(self, parent: QWidget, document: LiveDocument, offer: Offer) -> None:
+        super().__init__(parent, "Extend the vocabulary", "Add", 960, 560)
+        self._document, self._offer, self._snapshot = document, offer, offer.study.tally.snapshot
+        self._struck: set[str] = set()
+        self._kept: set[str] = set()
+        self._cancel = Cancel()
+        self._pause = single_shot(self, _MEASURE_AFTER_MS, self._measure)
+        self.count = QSpinBox(minimum=1, singleStep=100)
+        self.count.setAccessibleName("Entries")
+        self.count.setMinimumWidth(90)
+        (caption := label("&Entries")).setBuddy(self.count)
+        self.available = OneLine()
+        self.keep_ascii = checkbox(
+            "Leave &ASCII words alone", "Learn only entries that hold another character, so English stays as it is."
+        )
+        self.chart = SavingsChart()
+        self.gain, self.cost, self.change = label(wrap=True, bold=True), label(wrap=True), label(wrap=True)
+        self.other = button(
+            "Other text…", self._choose_other, "Try the entries on text of your own that should not change."
+        )
+        halves = row(self.chart, entries := self._build_entries())
+        halves.setStretchFactor(self.chart, 4)
+        halves.setStretchFactor(entries, 5)
+        self.set_body(
+            row(caption, self.count, self.available, self.keep_ascii, grow=self.available),
+            charts := holding(halves),
+            self.gain,
+            self.cost,
+            row(self.change, self.other, grow=self.change),
+            grow=charts,
+        )
+        self._use(offer)
+        self.count.setValue(_USUAL_COUNT)
+        self._on_choice()
+        self.chart.chosen.connect(self.count.setValue)
+        self.count.valueChanged.connect(self._on_choice)
+        self.keep_ascii.clicked.connect(self._learn_again)
+        self.finished.connect(lambda: self._cancel.set())
+        self.count.setFocus()
+        self.count.selectAll()
+
+    def _build_entries(self) -> QWidget:
+        self.search = LineEdit("Search the new entries", "Search")
+        self.search.setClearButtonEnabled(True)
+        self.search.textChanged.connect(self._show_rows)
+        model = RowsModel[Candidate](
+            ("new entry", "merged from", "saves"),
+            self._cells,
+            mono=(0, 1),
+            icon=lambda each, place: "close" if place == 0 and each.name not in self._kept else None,
+        )
+        model.header_tips[2] = "Tokens, in the held-back documents."
+        self.table = TableView("New entries", model, (None, None, "goes with it"), "No entry matches.")
+        self.strike = button("Strike", self._toggle_struck, "Leave these out, with those merged from them (Delete).")
+        self.table.selectionModel().selectionChanged.connect(self._show_strike)
+        key = QShortcut(QKeySequence(QKeySequence.StandardKey.Delete), self.table)
+        key.setContext(Qt.ShortcutContext.WidgetShortcut)
+        key.activated.connect(self.strike.click)
+        return holding(column(row(self.search, self.strike), self.table))
+
+    def _text(self, name: str) -> str:
+        return piece_text(name, self._snapshot.is_byte_level)
+
+    def _cells(self, each: Candidate) -> tuple[str, str, str]:
+        fate = f"{each.saved:,}" if each.name in self._kept else "struck" if each.name in self._struck else "goes too"
+        return visible(self._text(each.name)), " + ".join(visible(self._text(part)) for part in each.needs), fate
+
+    @property
+    def _listed(self) -> list[Candidate]:
+        return self._offer.candidates[: self.count.value()]
+
+    @property
+    def _chosen(self) -> list[Candidate]:
+        return without_struck(self._listed, self._struck)
+
+    def _use(self, offer: Offer) -> None:
+        self._offer, most = offer, len(offer.candidates)
+        self.count.setMaximum(most)
+        self.available.setText(
+            f"of up to {most:,}" if most == _MOST_OFFERED else f"of the {most:,} that this text gives"
+        )
+        self.table.setColumnHidden(1, not any(each.needs for each in offer.candidates))
+        self._work_out_shares()
+
+    def _work_out_shares(self) -> None:
+        candidates, tokens = self._offer.candidates, sum(map(len, self._offer.study.tally.probe.ids))
+        self._kept = {each.name for each in without_struck(candidates, self._struck)}
+        gains = (each.saved / tokens if each.name in self._kept else 0 for each in candidates)
+        self.chart.shares = list(accumulate(gains, initial=0.0))
+
+    def _on_choice(self) -> None:
+        """The chart's figure at once, and the real loader's when the choice has paused."""
+        number, cost = len(self._chosen), RowCost.of(self._snapshot)
+        self.chart.show_shares(self.chart.shares, self.count.value())
+        self.gain.setText(f"Saves about {self.chart.shares[self.count.value()]:.1%} of the tokens.")
+        self.cost.setText(
+            cost.sentence(number) if cost else f"The model needs {number:,} more rows in each token table."
+        )
+        self.change.setText("Trying them on other text…")
+        self.ok.setText(f"Add {entries_text(number, 'new')}")
+        self.ok.setEnabled(number > 0)
+        self._show_rows()
+        self.forecasts.drop()
+        self._cancel = self._cancel.renewed()
+        self._pause.start()
+
+    def _show_rows(self) -> None:
+        sought = self.search.text().casefold().replace("␣", " ")
+        rows = [each for each in self._listed if sought in self._text(each.name).casefold()] if sought else self._listed
+        if rows != self.table.source.rows:
+            self.table.clearSelection()
+        self.table.show_rows(rows)
+        self._show_strike()
+
+    def _show_strike(self) -> None:
+        selected = {each.name for each in self.table.selected()}
+        self.strike.setEnabled(bool(selected))
+        self.strike.setText("Restore" if selected and selected <= self._struck else "Strike")
+
+    def _toggle_struck(self) -> None:
+        selected = {each.name for each in self.table.selected()}
+        self._struck = self._struck - selected if selected <= self._struck else self._struck | selected
+        self._work_out_shares()
+        self._on_choice()
+
+    @property
+    def is_settled(self) -> bool:
+        return not (self._pause.isActive() or self.is_waiting) and self.forecasts.is_idle
+
+    def _measure(self) -> None:
+        context = Context(self._document.pool, cancel=self._cancel)
+        self.forecasts.submit(partial(Gain.of, self._offer.study, self._chosen, context), self._show_gain, self._refuse)
+
+    def _show_gain(self, gain: Gain) -> None:
+        self.gain.setText(gain.saving)
+        self.change.setText(gain.side_effect)
+        if gain.cautions:
+            self.message.say(" ".join(gain.cautions), "warning")
+
+    def _refuse(self, reason: str) -> None:
+        self.change.setText("")
+        self.message.say(reason)
+
+    def _learn_again(self) -> None:
+        found, keeps_ascii = self._offer.study, self.keep_ascii.isChecked()
+        self._change_offer("Learning entries", partial(_offer, found, keeps_ascii))
+
+    def _choose_other(self) -> None:
+        offer, tally = self._offer, self._offer.study.tally
+
+        def with_other(context: Context) -> Offer:
+            other = Corpus(paths, tally.corpus.field)
+            return offer._replace(study=study(tally.snapshot, tally.corpus, other, context, tally))
+
+        if paths := QFileDialog.getOpenFileNames(self, "Choose text that should not change", "", CORPUS_FILES)[0]:
+            self._change_offer("Reading the other text", with_other)
+
+    def _change_offer(self, title: str, make: Callable[[Context], Offer]) -> None:
+        def work(progress: Progress, cancel: Cancel) -> Offer:
+            return make(Context(self._document.pool, None, progress, cancel))
+
+        def done(offer: Offer) -> None:
+            self._use(offer)
+            self._on_choice()
+
+        def failed(error: EditorError) -> None:
+            self.keep_ascii.setChecked(self._offer.keeps_ascii)
+            assert reply.failed
+            reply.failed(error)
+
+        self.message.say("")
+        reply = self.reply(done, closes=False)
+        self.run(title, work, replace(reply, failed=failed))
+
+    def apply(self) -> None:
+        self._document.apply(adding(self._chosen), self.reply())

@@ -1,0 +1,56 @@
+"""What the Corpus tab works out off the window's thread."""
+
+from dataclasses import dataclass, field
+
+from ...compare.on_text import TextReport, real_loader
+from ...corpus.measuring import Measurement, measure
+from ...corpus.reading import Corpus
+from ...corpus.tally import Probe, load
+from ...encoding.context import Context
+from ...model.errors import CancelledError, EditorError, NeedsOptionError
+from ...snapshot.snapshot import Snapshot
+
+
+@dataclass
+class Outcome:
+    """`comparison` is None where the other side has the same files, and a sentence where it cannot be loaded."""
+
+    fields: list[str] = field(default_factory=list)
+    chosen_field: str | None = None
+    measurement: Measurement | None = None
+    comparison: TextReport | str | None = None
+    error: str = ""
+
+
+def work_out(
+    corpus: Corpus, snapshot: Snapshot, other: Snapshot, earlier: Measurement | None, context: Context
+) -> Outcome:
+    """The corpus is not read again if the `earlier` measurement of it is of these files."""
+    outcome = Outcome()
+    try:
+        for file in corpus.open():
+            try:
+                next(iter(file), None)
+            finally:
+                if not outcome.fields:
+                    outcome.fields, outcome.chosen_field = file.fields, file.field
+        is_current = earlier is not None and earlier.tally.snapshot.files is snapshot.files
+        outcome.measurement = earlier if earlier and is_current else measure(snapshot, corpus, context)
+        if other.files is not snapshot.files:
+            outcome.comparison = _compared(other, outcome.measurement.tally.probe, context)
+    except CancelledError:
+        raise
+    except EditorError as error:
+        outcome.error = str(error) + " Choose the field above." * isinstance(error, NeedsOptionError)
+    return outcome
+
+
+def _compared(other: Snapshot, probe: Probe, context: Context) -> TextReport | str:
+    context.progress("Comparing…")
+    try:
+        with load(other, context) as loaders:
+            return Probe.of(probe.lines, real_loader(loaders)).change_to(probe)
+    except CancelledError:
+        raise
+    except EditorError as error:
+        return f"The other side cannot be measured. {error}"

@@ -1,0 +1,253 @@
+"""The Corpus tab: what the user's own text costs, and the way to extending and trimming."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QDialog, QFileDialog
+
+from ...compare.on_text import TextReport
+from ...corpus.measuring import Measurement, TokenValue
+from ...corpus.reading import Corpus
+from ...corpus.trimming import plan_trim
+from ...corpus.words import joining
+from ...encoding.context import Context
+from ...model.cancel import Cancel
+from ...model.errors import EditorError
+from ...model.progress import Bytes
+from ...operations.base import Applied
+from ...snapshot.snapshot import Snapshot
+from ..live.document import LiveDocument
+from ..live.jobs import LatestJob
+from ..widgets.basics import MARGIN, Choice, OneLine, button, column, label, row
+from ..widgets.busy import BusyBar
+from ..widgets.messages import Notice
+from ..widgets.page import Page
+from ..widgets.tabs import Tabs
+from . import pages
+from .extend_dialog import CORPUS_FILES, ExtendDialog, prepare
+from .job import Outcome, work_out
+from .trim_dialog import TrimDialog
+
+T = TypeVar("T")
+_POLL_MS = 100
+_MOST_UNKNOWN = 20
+_INVITATION = (
+    "Choose some of your own text, to see what it costs and to fit the vocabulary to it.\n"
+    "It can be text with one document a line, JSONL, CSV or Parquet, of any size."
+)
+
+
+class CorpusPanel(Page):
+    # The names of added tokens.
+    add_requested = Signal(object)
+    remove_requested = Signal(object)
+
+    def __init__(self, document: LiveDocument) -> None:
+        super().__init__(document)
+        self.corpus: Corpus | None = None
+        self.measurement: Measurement | None = None
+        self._other: Snapshot | None = None
+        self._cancel = Cancel()
+        # The job's thread writes its progress here, and a timer shows it.
+        self._status = [""]
+        self.headline, self.detail = label(bold=True), OneLine()
+        self._poll = QTimer(self, interval=_POLL_MS)
+        self._poll.timeout.connect(lambda: self.detail.setText(self._status[0]))
+        self.jobs, self.busy = LatestJob(self), BusyBar(self.stop, self.refresh)
+        self.jobs.working.connect(self._on_working)
+        self.choose = button("Choose text…", self.choose_text, "One or more files. Each may be gzipped.")
+        self.files, self._field_label, self.field = OneLine(muted=False), label("Field"), Choice("Field")
+        self.field.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+        self.field.setMaximumWidth(180)
+        self.field.setPlaceholderText("choose one")
+        self.field.activated.connect(self._on_field)
+        self.extend = button("Extend…", self.open_extend, "Learn new base entries from this text. No id moves.")
+        self.trim = button("Trim…", self.open_trim, "Drop the base entries that this text does not need.")
+        self._build_pages()
+        self.message = Notice(self.tabs)
+        top = row(self.choose, self.files, self._field_label, self.field, self.extend, self.trim, grow=self.files)
+        summary = row(self.headline, self.detail, self.busy, grow=self.detail)
+        self.setLayout(column(top, summary, self.tabs, margin=MARGIN, grow=self.tabs))
+        self.tabs.set_pages(self.words, self.added, self.suggested, self.changes)
+        self._show(Outcome())
+
+    def _build_pages(self) -> None:
+        self.tabs = Tabs("Measurements", "Costliest words", "Token uses", "Suggested tokens", "Before and after")
+        self.words = pages.words_page(lambda: self.document.snapshot.is_byte_level)
+        self.add_entries = self.words.add_button(
+            "Add as entries",
+            self._add_entries,
+            "Make each selected word one base entry, with the merges that it needs.",
+        )
+        self.added = pages.tokens_page("Token uses", "Marked: it saves nothing, or mostly matches inside other words.")
+        self.select_useless = self.added.add_button(
+            "Select useless", self._select_useless, "Control tokens and tokens in use are never selected.", False
+        )
+        self.remove = self.added.add_button(
+            "Remove…", partial(self._request, self.added, self.remove_requested.emit), "Remove the selected tokens."
+        )
+        self.suggested = pages.tokens_page("Suggested tokens", "")
+        self.add_tokens = self.suggested.add_button(
+            "Add…", partial(self._request, self.suggested, self.add_requested.emit), "Add them as whole words."
+        )
+        self.changes = pages.changes_page()
+
+    @property
+    def is_settled(self) -> bool:
+        return self.jobs.is_idle and self.document.queue.is_idle
+
+    def choose_text(self, then: Callable[[], object] | None = None) -> None:
+        start = str(Path(self.corpus.paths[0]).parent) if self.corpus else ""
+        if paths := QFileDialog.getOpenFileNames(self, "Choose the text", start, CORPUS_FILES)[0]:
+            self._use(Corpus(paths))
+            if then:
+                then()
+
+    def _on_field(self) -> None:
+        if self.corpus:
+            self._use(replace(self.corpus, field=self.field.currentText()))
+
+    def _use(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+        self.files.setText(corpus.name)
+        self._show(Outcome(), keeps_fields=corpus.field is not None)
+        self.refresh()
+
+    def compare_with(self, other: Snapshot | None) -> None:
+        """None is the saved state."""
+        self._other = other
+        self.invalidate()
+
+    def show_comparison(self) -> None:
+        self.tabs.bar.setCurrentIndex(self.tabs.bar.count() - 1)
+        if self.corpus is None:
+            self.choose_text()
+
+    def refresh(self) -> None:
+        if self.corpus is None:
+            return
+        self._cancel = cancel = self._cancel.renewed()
+        self._status = status = ["Measuring…"]
+
+        def progress(message: str, amount: Bytes | None = None) -> None:
+            status[0] = f"{message} {amount}" if amount else message
+
+        context, other = Context(self.document.pool, None, progress, cancel), self._other or self.document.saved
+        work = partial(work_out, self.corpus, self.document.snapshot, other, self.measurement, context)
+        self.jobs.submit(work, self._show)
+
+    def _on_working(self, is_working: bool) -> None:
+        self.busy.set_working(is_working)
+        self.headline.setEnabled(not is_working)
+        if is_working:
+            self._poll.start()
+        else:
+            self._poll.stop()
+            self._cancel.set()
+
+    def stop(self) -> None:
+        self.jobs.drop()
+        self._show(Outcome(error="Stopped."), keeps_fields=True)
+        self.busy.set_state("stopped")
+
+    def _show(self, outcome: Outcome, keeps_fields: bool = False) -> None:
+        self.measurement = found = outcome.measurement
+        if not keeps_fields:
+            self._show_fields(outcome)
+        headline, detail = found.sentences if found else ("", "")
+        self.headline.setText(headline)
+        self.detail.setText(detail)
+        lacking = outcome.error or ("Measuring…" if self.corpus else _INVITATION)
+        self.words.show_rows(
+            [*found.unknown_words[:_MOST_UNKNOWN], *found.words] if found else [],
+            "No word is split." if found else lacking,
+        )
+        self.added.show_rows(found.added if found else [], "There are no added tokens." if found else lacking)
+        self.select_useless.setEnabled(any(value.is_useless for value in self.added.table.source.rows))
+        none_saves = "No word would save tokens as an added token. Extend the vocabulary instead."
+        self.suggested.show_rows(found.suggested if found else [], none_saves if found else lacking)
+        self.suggested.hint.setText(f"Tried on {found.tally.trial_name}." if found else "")
+        self._show_comparison(outcome, lacking)
+
+    def _show_fields(self, outcome: Outcome) -> None:
+        self.field.clear()
+        self.field.addItems(outcome.fields)
+        self.field.setCurrentIndex(self.field.findText(outcome.chosen_field or ""))
+        for widget in (self._field_label, self.field):
+            widget.setVisible(bool(outcome.fields))
+
+    def _show_comparison(self, outcome: Outcome, lacking: str) -> None:
+        found, report = outcome.measurement, outcome.comparison
+        if found and isinstance(report, TextReport):
+            self.changes.show_rows(report.changed, "Every document gives the same pieces.")
+            side = "the tokenizer in Compare" if self._other else "the saved state"
+            unit = "held-back document" if found.tally.reading.is_held_back else "document"
+            self.changes.hint.setText(f"Against {side}: {report.summary(unit)}")
+        else:
+            same = "Nothing differs yet. Make an edit, or choose another tokenizer under Compare."
+            self.changes.show_rows([], str(report or same) if found else lacking)
+            self.changes.hint.setText("")
+
+    def _select_useless(self) -> None:
+        table = self.added.table
+        table.select_rows([place for place, value in enumerate(table.source.rows) if value.is_useless])
+        table.setFocus()
+
+    def _request(self, page: pages.TablePage[TokenValue], request: Callable[[list[str]], object]) -> None:
+        self.document.when_committed(partial(request, [value.content for value in page.table.selected()]))
+
+    def _add_entries(self) -> None:
+        if not (words := [word.pieces for word in self.words.table.selected() if not word.is_unknown]):
+            self.message.say("The vocabulary lacks a character of that text. Add it as a token instead.")
+            return
+
+        def tell(applied: Applied) -> None:
+            self.message.say(" ".join(note.text for note in applied.notes if note.is_routine), "note")
+
+        self.document.work_out_and_apply(
+            "Adding entries", lambda state: joining(state.snapshot, words), self.message.reply(tell)
+        )
+
+    def open_extend(self) -> None:
+        work = partial(prepare, self.measurement.tally if self.measurement else None)
+        self._open("Learning entries", work, partial(ExtendDialog, self, self.document), self.open_extend)
+
+    def open_trim(self) -> None:
+        self._open("Working out the trim", plan_trim, partial(TrimDialog, self, self.document), self.open_trim)
+
+    def _open(
+        self,
+        title: str,
+        work: Callable[[Snapshot, Corpus, Context], T],
+        dialog_for: Callable[[T], QDialog],
+        again: Callable[[], object],
+    ) -> None:
+        """The measuring gives way meanwhile, so that the corpus is not read twice at once."""
+        if (corpus := self.corpus) is None:
+            self.choose_text(again)
+            return
+        is_interrupted = not self.jobs.is_idle
+        self.jobs.drop()
+
+        def resume() -> None:
+            if is_interrupted:
+                self.refresh()
+
+        def opened(found: T) -> None:
+            (dialog := dialog_for(found)).rejected.connect(resume)
+            dialog.open()
+
+        def failed(error: EditorError) -> None:
+            assert shown.failed
+            shown.failed(error)
+            resume()
+
+        shown = self.message.reply(opened)
+        reply = replace(shown, failed=failed)
+        self.document.when_committed(
+            lambda: self.document.run(title, partial(work, self.document.snapshot, corpus), reply)
+        )

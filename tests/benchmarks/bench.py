@@ -1,0 +1,89 @@
+"""Running and reporting one measurement."""
+
+import compileall
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import tokenizer_editor
+from tests.real.folders import download
+
+RUNS = 3
+MODEL = "FacebookAI/xlm-roberta-base"
+# A child's peak memory starts at its parent's, so a small process stands between.
+LARGEST_PROCESS = (
+    "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+)
+FROM_STR = (
+    "import sys, time, tokenizers; s = open(sys.argv[1] + '/tokenizer.json').read(); "
+    "t = time.perf_counter(); k = tokenizers.Tokenizer.from_str(s); print(time.perf_counter() - t)"
+)
+
+
+class Bench:
+    def __init__(self, scratch):
+        # As pip does for the peers on installing them; a checkout may be run without ever keeping its bytecode.
+        compileall.compile_dir(Path(tokenizer_editor.__file__).parent, quiet=1)
+        self.scratch = scratch
+        self.folder = download(MODEL, scratch / "model")
+        self.environment = os.environ | {
+            "TOKENIZER_EDITOR_HOME": str(scratch / "home"),
+            "HF_HUB_OFFLINE": "1",
+        }
+        self.environment.setdefault("QT_QPA_PLATFORM", "xcb" if "DISPLAY" in os.environ else "offscreen")
+
+    def run(self, *words):
+        """Seconds, peak MiB and output of a whole Python process."""
+        for leftover in ("out", "home"):
+            shutil.rmtree(self.scratch / leftover, ignore_errors=True)
+        started = time.perf_counter()
+        with tempfile.TemporaryFile() as log:
+            process = subprocess.Popen(
+                [sys.executable, *map(str, words)], stdout=subprocess.PIPE, stderr=log, env=self.environment
+            )
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+            log.seek(0)
+            assert status == 0, log.read().decode()
+        return time.perf_counter() - started, usage.ru_maxrss / 1024, output
+
+    def largest(self, *words, program=sys.executable):
+        """Seconds, and the peak MiB of the largest process."""
+        shutil.rmtree(self.scratch / "out", ignore_errors=True)
+        os.sync()
+        seconds, _, output = self.run("-c", LARGEST_PROCESS, program, *words)
+        return seconds, int(output.split()[-1]) / 1024
+
+    def timer(self, *words):
+        return lambda: self.run(*words)[0]
+
+    def from_str(self):
+        return float(self.run("-c", FROM_STR, self.folder)[2])
+
+    def window(self, name, *arguments):
+        shutil.rmtree(copy := self.scratch / "copy", ignore_errors=True)
+        shutil.copytree(self.folder, copy, symlinks=True)
+        started = time.time()
+        return json.loads(self.run("-m", "tests.benchmarks.window", name, copy, *arguments)[2]) | {
+            "started_at": started
+        }
+
+
+def report(what, value, unit, peer=None, most=None):
+    verdict = (
+        f"  {value / peer:.3f}x of {peer:.3f}, at most {most}x: {'met' if value <= most * peer else 'MISSED'}"
+        if most
+        else ""
+    )
+    print(f"{what:56}{value:9.3f} {unit}{verdict}", flush=True)
+
+
+def in_turn(*measures):
+    """Each one's results. A machine's speed drifts, so a peer is measured next to what it is compared with."""
+    return list(zip(*([measure() for measure in measures] for _ in range(RUNS)), strict=True))
