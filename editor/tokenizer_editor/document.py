@@ -16,7 +16,7 @@ from .compare.advice import advice
 from .compare.file_diffs import changed_files
 from .encoding.context import Context
 from .encoding.loaders import Loaders
-from .following.planning import ModelPlan, drops_entries, fit_to, plan_model, require_model_to_follow
+from .following.planning import ModelPlan, fit_to, plan_model, renumbers_entries, require_model_to_follow
 from .following.telling import ModelReport
 from .following.writing import ModelWriter, download
 from .model.cancel import Cancel
@@ -212,7 +212,7 @@ class Document:
 
 
 def _verified(state: State, context: Context, is_export: bool = False) -> SaveReport:
-    if state.snapshot.weights and drops_entries(state.history):
+    if state.snapshot.weights and renumbers_entries(state.history):
         require_model_to_follow(state.snapshot, is_export)
     found = verify(state.baseline, state.snapshot, context)
     to_do = advice(state.saved, state.snapshot, state.history.id_map, is_export)

@@ -38,7 +38,8 @@ def vocabulary_faults(saved: Snapshot, loaders: Loaders, context: Context) -> It
         wrong = {key: [name for name in names if name not in known] for key, names in wrong.items()}
     # An entry that a repair puts back among the others is as it once was, whether text reaches it or not.
     last_old = max((index for name, index in edited.base_ids.items() if name in saved.base_ids), default=-1)
-    new = [name for name in _entries_only_in(edited, saved) if edited.base_ids[name] > last_old]
+    can_grow = edited.vocabulary is not None and edited.vocabulary.kind != "Unigram"
+    new = [name for name in _entries_only_in(edited, saved) if edited.base_ids[name] > last_old and can_grow]
     for loader in loaders.real:
         if wrong[loader.key]:
             yield f"{quote_some(wrong[loader.key])} would load with another id in {loader.label}."

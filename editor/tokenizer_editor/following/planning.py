@@ -1,7 +1,7 @@
 """Working out all that a save with the model would do, before anything is downloaded or written."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -93,21 +93,28 @@ def need_for_model(history: History) -> Need:
     return Need(is_needed, is_needed and bool(history.id_map or history.current.restarts or saved != written))
 
 
-def drops_entries(history: History) -> bool:
-    """Whether the unsaved edits delete ordinary base entries. A slot that is taken over is dropped, but also new."""
-    id_map, saved = history.id_map, history.saved
-    if not (id_map.dropped and saved.vocabulary):
+def renumbers_entries(history: History) -> bool:
+    """Whether the unsaved edits trim the base vocabulary, or undo that.
+
+    A slot that is taken over is dropped but also new, and an extension moves nothing.
+    """
+    id_map = history.id_map
+    if not (id_map.dropped or id_map.moved):
         return False
-    names, added = saved.vocabulary.names, saved.table.by_id
-    entries = {index for index in id_map.dropped if names.get(index) and index not in added}
-    return bool(entries - id_map.new or (entries and any(index not in added for index in id_map.moved)))
+    gone, came = _entries_among(history.saved, id_map.dropped), _entries_among(history.current, id_map.new)
+    return bool(gone - id_map.new or ((gone or came) and _entries_among(history.saved, id_map.moved)))
+
+
+def _entries_among(snapshot: Snapshot, ids: Iterable[int]) -> set[int]:
+    names = snapshot.vocabulary.names if snapshot.vocabulary else {}
+    return {index for index in ids if names.get(index) and index not in snapshot.table.by_id}
 
 
 def require_model_to_follow(snapshot: Snapshot, is_export: bool) -> None:
     """For edits that drop entries. Weights that only the torch script can change need the export first."""
     if (weights := snapshot.weights) and (weights.can_follow or (weights.is_unsupported and not is_export)):
         raise NeedsModelError(
-            "Removing base entries renumbers the rest, and the model would silently read every text wrongly. "
+            "This renumbers the base vocabulary, and the model would silently read every text wrongly. "
             "Write the model too, or trim a copy of the tokenizer that has no weights beside it."
         )
 

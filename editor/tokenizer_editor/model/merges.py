@@ -7,6 +7,9 @@ from typing import NamedTuple
 from .derived import derived
 from .vocabulary import WORD_END, Vocabulary, byte_of, byte_pieces, joined, merge_parts
 
+# A character, or the two sides of a merge.
+Tree = str | tuple["Tree", "Tree"]
+
 
 class Maker(NamedTuple):
     """A merge that makes an entry. A SentencePiece model lists no merges, so there it has no `rank`."""
@@ -88,14 +91,15 @@ def _longest_first(name: str, prefix: str, is_known: Callable[[str], bool]) -> l
     return found
 
 
-def merge_steps(vocabulary: Vocabulary, name: str) -> list[list[str]]:
-    """The pieces of an entry's text at the start and after each merge. They end in the entry if text can reach it."""
-    made, prefix, text = makers(vocabulary), vocabulary.prefix, name.removesuffix(WORD_END)
-    goes_on = bool(prefix) and text.startswith(prefix)
+def merge_trees(vocabulary: Vocabulary, name: str) -> list[Tree]:
+    """What the merges make of an entry's own text. It is one tree if text can reach the entry."""
+    made, prefix, text = makers(vocabulary), vocabulary.prefix, name.removesuffix(WORD_END) or name
+    goes_on = bool(prefix) and text.startswith(prefix) and text != prefix
     pieces = [prefix * (goes_on or place > 0) + each for place, each in enumerate(text[len(prefix) * goes_on :])]
-    steps = [[*pieces[:-1], *(last + name[len(text) :] for last in pieces[-1:])]]
+    pieces[-1] += name[len(text) :]
+    trees = list[Tree](pieces)
     while True:
-        results = [(pair, joined(*pair, prefix)) for pair in pairwise(steps[-1])]
+        results = [(pair, joined(*pair, prefix)) for pair in pairwise(pieces)]
         ways = [
             (-vocabulary.scores[result] if maker.rank is None else maker.rank, place, result)
             for place, (pair, result) in enumerate(results)
@@ -103,6 +107,6 @@ def merge_steps(vocabulary: Vocabulary, name: str) -> list[list[str]]:
             if maker[:2] == pair
         ]
         if not ways:
-            return steps
+            return trees
         _, place, result = min(ways)
-        steps.append([*steps[-1][:place], result, *steps[-1][place + 2 :]])
+        pieces[place : place + 2], trees[place : place + 2] = [result], [(trees[place], trees[place + 1])]

@@ -105,6 +105,7 @@ class ExtendDialog(Dialog):
         )
         model.header_tips[2] = "Tokens, in the held-back documents."
         self.table = TableView("New entries", model, (None, None, "goes with it"), "No entry matches.")
+        self.table.search_box = self.search
         self.strike = button("Strike", self._toggle_struck, "Leave these out, with those merged from them (Delete).")
         self.table.selectionModel().selectionChanged.connect(self._show_strike)
         key = QShortcut(QKeySequence(QKeySequence.StandardKey.Delete), self.table)

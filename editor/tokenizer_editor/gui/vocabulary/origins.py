@@ -1,7 +1,7 @@
 """Where an entry comes from, in words. It is pure."""
 
 from ...model.escapes import visible
-from ...model.merges import makers, merge_steps, spelling
+from ...model.merges import Tree, makers, merge_trees, spelling
 from ...model.vocabulary import Vocabulary, byte_of
 
 _LONGEST_EXPLAINED = 200
@@ -32,10 +32,15 @@ def how_built(vocabulary: Vocabulary, name: str, is_added: bool) -> str:
         pieces = spelling(vocabulary, name, lambda part: part != name and part in vocabulary.ids)
         without = " + ".join(map(visible, pieces)) or "unknown"
         return f"WordPiece takes the longest entry that fits. Without this one, its text would be {without}."
-    if vocabulary.kind != "BPE" or len(name) > _LONGEST_EXPLAINED:
+    if vocabulary.kind != "BPE" or not 0 < len(name) <= _LONGEST_EXPLAINED:
         return ""
-    steps = merge_steps(vocabulary, name)
-    if len(steps[0]) == 1:
-        return "One of the characters or bytes from which the others are merged."
-    shown = "  →  ".join(" ".join(map(visible, pieces)) for pieces in steps)
-    return f"Built by merges: {shown}" if len(steps[-1]) == 1 else f"No merges lead to it: {shown}"
+    match trees := merge_trees(vocabulary, name):
+        case [str()]:
+            return "One of the characters or bytes from which the others are merged."
+        case [(left, right)]:
+            return f"Merged from {_spelt(left)} + {_spelt(right)}"
+    return f"No merges lead to it. Its text gives {', '.join(map(_spelt, trees))}"
+
+
+def _spelt(tree: Tree) -> str:
+    return visible(tree) if isinstance(tree, str) else f"({_spelt(tree[0])} + {_spelt(tree[1])})"

@@ -76,7 +76,7 @@ class VocabularyPanel(JobPage):
         self._explained: Vocabulary | None = None
         model = RowsModel[str](_HEADERS, self._cells, mono=(0, 1, 2, _ORIGIN))
         self.table = TableView("Base vocabulary", model, ("00000000", None, None, "added token  ", None))
-        self.built = OneLine()
+        self.built, self.table.search_box = OneLine(), self.search
         self.message = Notice(self.table)
         model.muted = (0,)
         self.promote = button(

@@ -13,7 +13,7 @@ from PySide6.QtCore import (
     Qt,
 )
 from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QRegion
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTableView
 
 from . import theme
 from .basics import tooltip
@@ -34,6 +34,7 @@ FOREGROUND = int(Qt.ItemDataRole.ForegroundRole)
 _ALIGNMENT = int(Qt.ItemDataRole.TextAlignmentRole)
 HORIZONTAL = Qt.Orientation.Horizontal
 SHOWN_CHARACTERS = 400
+_MOST_SEARCHED = 2000
 
 
 class RowsModel(QAbstractTableModel, Generic[T]):
@@ -133,6 +134,8 @@ class TableView(QTableView, Generic[T]):
         super().__init__()
         self.source = model
         self.empty_text = empty
+        # What is typed in the table goes there.
+        self.search_box: QLineEdit | None = None
         model.setParent(self)
         self.setModel(model)
         self.setAccessibleName(name)
@@ -156,6 +159,14 @@ class TableView(QTableView, Generic[T]):
                 header.setSectionResizeMode(index, QHeaderView.ResizeMode.Stretch)
             else:
                 header.resizeSection(index, metrics.horizontalAdvance(sample) + 18)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Qt would ask the model for every row, which freezes the window for a second a key on a vocabulary."""
+        if self.search_box:
+            self.search_box.setFocus()
+            self.search_box.setText(search)
+        elif len(self.source.rows) <= _MOST_SEARCHED:
+            super().keyboardSearch(search)
 
     def current_cell(self) -> QRect:
         """For a notice to keep clear of."""
