@@ -1,13 +1,16 @@
 """Write docs/images from the real window: python -m tests.tools.make_screenshots (under a display, or xvfb-run)."""
 
 import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
+from tests.benchmarks.corpus import MINILM, SMOL
 from tests.benchmarks.window import settled, spin
-from tests.support import ROOT, build
+from tests.support import ROOT, SHARED, build
 from tests.workflows.user import User
 from tokenizer_editor.encoding.pool import Pool
 from tokenizer_editor.gui.weights.section import ModelSection
@@ -78,6 +81,16 @@ def main(user):
     user.type("call a function")
     shoot(user, "export", dialog)
     user.click(dialog.cancel)
+
+    subprocess.run([sys.executable, SHARED / "tools" / "make_texts.py", ".", "de"], check=True)
+    text = Path("de.train.txt").rename("german.txt").resolve()
+    for model, name, job in ((SMOL, "extend", "Extend from a corpus"), (MINILM, "trim", "Trim to a corpus")):
+        start(user, f"hf://{model}")
+        with user.answering(text):
+            user.menu(job)
+        user.wait(lambda: getattr(user.dialog(), "is_settled", True))
+        shoot(user, name, dialog := user.dialog())
+        user.click(dialog.cancel)
 
     start(user, "sample:codegen2-style")
     user.add("<think>", "</think>")
