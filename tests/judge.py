@@ -17,8 +17,9 @@ def chat(auto, messages, **variables):
     return {"text": text, "ids": found["input_ids"], "assistant_mask": found["assistant_masks"]}
 
 
-def report(folder, texts, raw, chats):
-    if raw:
+def report(folder, texts, loader, chats, whole=False):
+    """With `whole`, it has the vocabulary and the decoded texts too."""
+    if loader == "raw":
         from tokenizers import Tokenizer
 
         tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
@@ -29,17 +30,22 @@ def report(folder, texts, raw, chats):
             "added": describe(tokenizer.get_added_tokens_decoder()),
             "size": tokenizer.get_vocab_size(),
             "ids": ids,
+            **({"vocabulary": tokenizer.get_vocab(), "decoded": tokenizer.decode_batch(ids, False)} if whole else {}),
         }
     from transformers import AutoTokenizer
 
-    auto = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    auto = AutoTokenizer.from_pretrained(
+        folder, trust_remote_code=False, **({"use_fast": False} if loader == "slow" else {})
+    )
+    ids = [auto.encode(text) for text in texts]
     return {
         "added": describe(auto.added_tokens_decoder),
         "size": len(auto),
         "settings": {key: value for key, value in vars(auto).items() if type(value) in (bool, int, str)},
         "chats": [chat(auto, **record) for record in chats],
         "class": type(auto).__name__,
-        "ids": [auto.encode(text) for text in texts],
+        "ids": ids,
+        **({"vocabulary": auto.get_vocab(), "decoded": auto.batch_decode(ids)} if whole else {}),
         "roles": {role: name for role, name in auto.special_tokens_map.items() if isinstance(name, str)},
     }
 

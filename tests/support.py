@@ -248,20 +248,20 @@ class Judges:
     def __init__(self):
         self._processes = {}
 
-    def ask(self, name, folder, texts=(), chats=()):
-        python = V4_PYTHON if name == "v4" else sys.executable
+    def ask(self, name, folder, texts=(), chats=(), whole=False):
+        python = V4_PYTHON if name in ("v4", "slow") else sys.executable
         if python not in self._processes:
             self._processes[python] = subprocess.Popen(
                 [python, "-P", str(ROOT / "tests" / "judge.py")],
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
             )  # fmt: skip
         process = self._processes[python]
-        print(json.dumps([str(folder), list(texts), name == "raw", chats]), file=process.stdin, flush=True)
+        print(json.dumps([str(folder), list(texts), name, chats, whole]), file=process.stdin, flush=True)
         return json.loads(process.stdout.readline())
 
-    def load(self, folder, texts=(), skip=()):
+    def load(self, folder, texts=(), skip=(), whole=False):
         names = ["v5", *(["raw"] if (folder / TOKENIZER).exists() else []), *(["v4"] if V4_PYTHON else [])]
-        reports = {name: self.ask(name, folder, texts) for name in names if name not in skip}
+        reports = {name: self.ask(name, folder, texts, whole=whole) for name in names if name not in skip}
         errors = {name: report["error"] for name, report in reports.items() if "error" in report}
         assert not errors, errors
         return reports

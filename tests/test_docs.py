@@ -3,6 +3,7 @@ import shlex
 
 import pytest
 
+from tests.corpus.material import documents, write_lines
 from tests.support import ROOT
 from tests.tools import make_rules_page
 from tokenizer_editor.cli.arguments import command_parsers
@@ -26,6 +27,7 @@ def examples(language, start):
 @pytest.mark.parametrize("code", examples("sh", "tokenizer-editor"))
 def test_the_command_examples_run(code, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    write_lines(tmp_path / "german.txt", documents(0))
     assert [cli(*shlex.split(line)[1:]).status for line in code.splitlines()] == [0] * code.count("\n")
 
 

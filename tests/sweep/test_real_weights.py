@@ -7,6 +7,7 @@ import pytest
 from huggingface_hub import hf_hub_download, model_info
 
 import tokenizer_editor
+from tests.corpus.material import documents, write_lines
 from tests.support import read, snapshot
 
 pytestmark = [pytest.mark.torch, pytest.mark.hub]
@@ -68,3 +69,30 @@ def test_bert_with_300_words_fills_a_mask(torch_judge, cli, tmp_path):
     assert snapshot(out).size == snapshot(out).embedding_rows == 30822
     assert torch_judge("reply", out, f"{words[-1]} is sold in Paris, the capital of [MASK].") == "france"
     assert torch_judge("compare", original(model), out, "The capital of France")["gap"] < 1e-6
+
+
+def test_smollm2_extended_answers_as_before_and_runs_on_its_new_entries(torch_judge, cli, tmp_path):
+    model, out, texts = "HuggingFaceTB/SmolLM2-135M-Instruct", tmp_path / "out", documents(0, 1000)
+    cli(
+        "extend",
+        f"hf://{model}",
+        "--text",
+        write_lines(tmp_path / "a.txt", texts),
+        "--entries",
+        300,
+        "--weights",
+        "--out",
+        out,
+    )
+    chat = [{"role": "user", "content": "What is the capital of France?"}]
+    assert torch_judge("reply", out, chat) == torch_judge("reply", original(model), chat)
+    assert max(torch_judge("run", out, texts[0])["ids"]) >= 49152 and read(out, "config.json")["vocab_size"] == 49452
+
+
+def test_flan_t5_trimmed_to_a_sentence_pair_still_translates_it(torch_judge, cli, tmp_path):
+    model, out = "google/flan-t5-small", tmp_path / "out"
+    question = "translate English to German: The house is small."
+    answer = torch_judge("reply", original(model), question)
+    text = write_lines(tmp_path / "a.txt", ["The house is small.", answer])
+    cli("trim", f"hf://{model}", "--text", text, "--weights", "--out", out)
+    assert torch_judge("reply", out, question) == answer and read(out, "config.json")["vocab_size"] < 1000

@@ -86,7 +86,7 @@ def main(user):
     text = Path("de.train.txt").rename("german.txt").resolve()
     for model, name, job in ((SMOL, "extend", "Extend from a corpus"), (MINILM, "trim", "Trim to a corpus")):
         start(user, f"hf://{model}")
-        with user.answering(text):
+        with user.answering(text, lambda _: None):
             user.menu(job)
         user.wait(lambda: getattr(user.dialog(), "is_settled", True))
         shoot(user, name, dialog := user.dialog())

@@ -149,13 +149,12 @@ def test_compare_bring_over_and_measure(user, make, cli, tmp_path):
     user.settle()
     assert user.workspace.preview.count.text().startswith("1 token ≠")
     (tmp_path / "text.txt").write_text("the\n<|im_start|>a<|im_start|>\n")
-
-    def read_report(report):
-        assert "1 of 2 lines changed" in report.summary.text() and user.column(report.uses, 1) == ["2"]
-        user.click(report.ok)
-
-    with user.answering(tmp_path / "text.txt", read_report):
+    with user.answering(tmp_path / "text.txt"):
         user.click(panel.measure)
+    user.wait(lambda: user.workspace.corpus.is_settled)
+    changes = user.workspace.corpus.changes
+    assert changes.isVisible() and "1 of 2 documents changed" in changes.hint.text()
+    assert [user.column(changes.table, place) for place in (0, 3)] == [["2"], ["3"]]
 
 
 def test_a_problem_that_names_no_token_is_new_until_it_is_saved(user, make):

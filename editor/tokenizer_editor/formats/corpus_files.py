@@ -194,12 +194,12 @@ class CorpusFile:
 
     def _column_of(self, grid: Grid) -> tuple[int, int]:
         """Its place, and how many filled rows come before its first text."""
+        if self.field in map(str, range(1, grid.width + 1)):
+            return int(self.field or 0) - 1, 0
         wanted = (*_USUAL_FIELDS, (self.field or "").strip().casefold())
         for number, row in enumerate(islice(grid.rows, grid.header_row + 3), 1):
             if any(cell.strip().casefold() in wanted for cell in row if cell.strip()):
                 return list(row).index(self._choose([cell for cell in row if cell.strip()])), number
-        if (self.field or "").isdecimal() and 1 <= int(self.field or 0) <= grid.width:
-            return int(self.field or 0) - 1, 0
         if grid.width == 1 and self.field is None:
             return 0, 0
         header = list(grid.rows[grid.header_row])

@@ -230,8 +230,8 @@ class CorpusPanel(Page):
         if (corpus := self.corpus) is None:
             self.choose_text(again)
             return
-        is_interrupted = not self.jobs.is_idle
-        self.jobs.drop()
+        if is_interrupted := self._poll.isActive():
+            self.jobs.drop()
 
         def resume() -> None:
             if is_interrupted:

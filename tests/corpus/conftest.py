@@ -1,0 +1,16 @@
+import itertools
+
+import pytest
+
+from tests.corpus.material import build_kind, documents, write_lines
+
+
+@pytest.fixture
+def make(tmp_path):
+    numbers = itertools.count()
+    return lambda kind: build_kind(kind, tmp_path / f"{kind}-{next(numbers)}")
+
+
+@pytest.fixture
+def text(tmp_path):
+    return write_lines(tmp_path / "text.txt", documents(0))

@@ -1,0 +1,74 @@
+import pytest
+from tokenizers import Tokenizer
+
+from tests.corpus.material import ENGLISH, documents, write_lines
+from tests.support import TOKENIZER
+from tokenizer_editor.encoding.worker import counting
+from tokenizer_editor.encoding.worker.loaded import LibraryTokenizer
+
+
+def tokens_in(folder, texts):
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    return [each.tokens for each in tokenizer.encode_batch(texts, add_special_tokens=False)]
+
+
+@pytest.mark.parametrize("kind", ["codegen2-style", "llama", "bert", "t5-style"])
+def test_the_totals_are_the_loaders_own(kind, make, cli, text):
+    found, texts = cli("measure", folder := make(kind), "--text", text, "--json").json, documents(0)
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    ids = [i for each in tokenizer.encode_batch(texts, add_special_tokens=False) for i in each.ids]
+    words, size = len(" ".join(texts).split()), len("".join(texts).encode())
+    assert [found[key] for key in ("documents", "words", "bytes", "tokens")] == [150, words, size, len(ids)]
+    assert (found["tokens_per_word"], found["tokens_per_byte"]) == (len(ids) / words, len(ids) / size)
+    unknowns = sum(tokenizer.id_to_token(i) in ("[UNK]", "<unk>") for i in ids)
+    assert found["unknowns"] == unknowns == sum(each["uses"] for each in found["unknown_words"])
+    assert (unknowns > 0) == (kind in ("bert", "t5-style"))
+    costs = [each["uses"] * (len(each["pieces"]) - 1) for each in found["costliest_words"]]
+    first = found["costliest_words"][0]
+    assert costs == sorted(costs, reverse=True)
+    assert tokens_in(folder, ["a " + first["word"].strip()])[0][-len(first["pieces"]) :] == first["pieces"]
+
+
+@pytest.mark.parametrize("kind", ["codegen2-style", "llama", "bert"])
+def test_a_token_is_ranked_by_what_it_saves_and_not_by_its_matches(kind, make, cli, tmp_path):
+    folder, texts = make(kind), [f"the {word} is consistent, consistently." for word in ["stent", *["bisoprolol"] * 3]]
+    cli("add-words", folder, "consistent", "consistently", "--in-place")
+    plain = sum(map(len, tokens_in(folder, texts)))
+    cli("add", folder, "stent", "bisoprolol", "nowhere", "<think>", "--no-normalized", "--in-place")
+    found = cli("measure", folder, "--text", write_lines(tmp_path / "a.txt", texts), "--json").json["added_tokens"]
+    by_name = {each.pop("content"): each for each in found}
+    assert (next(iter(by_name)), list(by_name)[-1]) == ("bisoprolol", "stent")
+    assert [by_name["stent"][key] for key in ("uses", "inside_words", "example")] == [9, 8, "consistent"]
+    assert sum(each["tokens_saved"] for each in found) == plain - sum(map(len, tokens_in(folder, texts)))
+    useless = {name for name, each in by_name.items() if each["useless"] and not name.isspace()}
+    assert useless == {"stent", "nowhere"}
+
+
+def test_a_suggested_token_saves_what_it_is_said_to(make, cli, tmp_path):
+    folder, texts = make("codegen2-style"), [f"{line} Take bisoprolol, the Größe." for line in ENGLISH[:20]]
+    found = cli("measure", folder, "--text", write_lines(tmp_path / "a.txt", texts), "--json").json["suggested_tokens"]
+    before = sum(map(len, tokens_in(folder, texts)))
+    cli("add", folder, "bisoprolol", "--single-word", "--in-place")
+    assert (found[0]["content"], found[0]["tokens_saved"]) == (
+        "bisoprolol",
+        before - sum(map(len, tokens_in(folder, texts))),
+    )
+    assert "Größe" not in [each["content"] for each in found]
+
+
+def test_a_class_written_in_python_gives_tokens_and_uses(make, cli, tmp_path):
+    cli("add", folder := make("ctc"), "ab", "--in-place")
+    found = cli("measure", folder, "--text", write_lines(tmp_path / "a.txt", ["cab?"]), "--json").json
+    assert (found["tokens"], found["unknowns"]) == (3, 1)
+    assert [found["added_tokens"][0][key] for key in ("content", "uses", "tokens_saved")] == ["ab", 1, None]
+
+
+def test_too_many_distinct_words_lose_no_token(make, monkeypatch):
+    monkeypatch.setattr(counting, "_MOST_WORDS", 120)
+    monkeypatch.setenv("TOKENIZERS_PARALLELISM", "false")
+    folder, texts = make("codegen2-style"), documents(0)
+    count = counting.Counting(LibraryTokenizer(Tokenizer.from_file(str(folder / TOKENIZER))), None, "$^", False)
+    count.add(texts)
+    words = count.finish().words
+    assert len(words) <= 120
+    assert sum(len(word) * times for word, times in words.items()) == sum(map(len, tokens_in(folder, texts)))

@@ -1,0 +1,139 @@
+import csv
+import gzip
+import io
+import json
+import sys
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from tests.corpus.material import documents, write_lines
+from tokenizer_editor.corpus import reading
+from tokenizer_editor.corpus.reading import Corpus, Reading
+from tokenizer_editor.encoding.context import Context
+from tokenizer_editor.model import limits
+from tokenizer_editor.model.cancel import Cancel
+from tokenizer_editor.model.errors import CancelledError, UnreadableError
+
+TEXTS = ["Größe, und Maß", ' She said "no"; twice ', "森\u2028と🙂", "12"]
+
+
+def table(rows, separator=","):
+    csv.writer(out := io.StringIO(), delimiter=separator).writerows(rows)
+    return out.getvalue()
+
+
+def records(shape):
+    return "".join(json.dumps(shape(text)) + "\n" for text in TEXTS)
+
+
+NUMBERED = [[number, text] for number, text in enumerate(TEXTS)]
+FORMS = [
+    ("a.txt", "\n".join(TEXTS), None),
+    ("a.txt", "\ufeff\r\n" + "\r\n \r\n".join(TEXTS) + "\r\n", None),
+    ("a.txt", "\n".join(TEXTS).encode("utf-16"), None),
+    ("a.jsonl", records(lambda text: {"id": "x", "text": text}) + '\n{"text": null}\n', None),
+    ("a.JSONL", records(lambda text: {"Body": text, "title": "x"}), "body"),
+    ("a.json", records(lambda text: {"n": 1, "only": text}), None),
+    ("a", records(lambda text: {"translation": {"de": text, "en": "x"}}), "translation.de"),
+    ("a.jsonl", records(lambda text: {"messages": [{"role": "user", "content": text}]}), None),
+    ("a.jsonl", records(lambda text: text), None),
+    ("a.json", json.dumps([{"text": text} for text in TEXTS], indent=2), None),
+    ("a.csv", table([["id", "Text"], *NUMBERED]), None),
+    ("a.csv", table([["My notes"], [], ["id", "body"], [], *NUMBERED, ["id", "body"], [9, ""]], ";"), "BODY"),
+    ("a.csv", table([["text"], *([text] for text in TEXTS)]), None),
+    ("a.csv", table([text] for text in TEXTS), None),
+    ("a.csv", table(NUMBERED), "2"),
+    ("a.tsv", table([["", "text"], *NUMBERED], "\t"), None),
+]
+
+
+def texts_of(path, field=None):
+    (corpus := Corpus([str(path)], field)).check()
+    return [each.text for file in corpus.open() for each in file]
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+@pytest.mark.parametrize(("name", "content", "field"), FORMS)
+def test_every_form_gives_the_same_documents(name, content, field, is_packed, tmp_path):
+    data = content if isinstance(content, bytes) else content.encode()
+    (path := tmp_path / (name + ".gz" * is_packed)).write_bytes(gzip.compress(data) if is_packed else data)
+    assert texts_of(path, field) == TEXTS
+
+
+def test_a_cell_may_be_long_and_have_several_lines(tmp_path):
+    (path := tmp_path / "a.csv").write_text(table([["id", "text"], [1, "a\nb"], [2, "c " * 100_000]]), newline="")
+    assert texts_of(path) == ["a\nb", "c " * 100_000]
+
+
+def test_parquet_is_read_through_its_extra(tmp_path, monkeypatch):
+    rows = [{"id": number, "title": "x", "pair": {"de": text}} for number, text in NUMBERED]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), path := tmp_path / "a.parquet", row_group_size=3)
+    assert texts_of(path, "pair.de") == TEXTS
+    with pytest.raises(UnreadableError, match=r"It has “title”, “pair\.de”"):
+        texts_of(path)
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(UnreadableError, match="cut off or damaged"):
+        texts_of(path)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(UnreadableError, match="needs pyarrow"):
+        texts_of(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("a.txt", b"fine\n\nGr\xf6\xdfe\n", "a.txt, line 3: this is not UTF-8"),
+        ("a.jsonl", b'{"text": "a"}\n{"text": "b\n', "a.jsonl, line 2: this line is not one whole JSON value"),
+        ("a.jsonl", b'{"text": "a"}\n{"body": "b"}\n', "a.jsonl, line 2: this record has no “text”"),
+        ("a.jsonl", b'{"text": "a"}\n{"text": 5}\n', "a.jsonl, line 2: 5 is not text"),
+        ("a.jsonl", b'{"text": "a"}\n{"text": "\\ud800"}\n', "a.jsonl, line 2: this is not UTF-8"),
+        ("a.jsonl", b'{"q": "a", "a": "b"}\n', "It has “q”, “a”. Name the field with --field NAME."),
+        ("a.csv", b'id,text\n1,a\n2,"b\n3,c\n', "a.csv, line 3: this is not a valid table"),
+        ("a.csv", b"id,text\n1,a\n2,b, c\n3,d\n", "a.csv, line 3: this row has more cells"),
+        ("a.csv", b"q,a\nx,y\n", "Name the field with --field NAME."),
+        ("a.txt.gz", gzip.compress(b"some text\n" * 9000)[:-20], "cut off or damaged"),
+        ("a.zip", b"PK\x03\x04\x14\0\0\0", "this is not text"),
+        ("a.jsonl", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+        ("a.txt", b"", "a.txt: there is no text in it."),
+        ("a.csv", b"id,text\n\n", "a.csv: there is no text in it."),
+        ("a.txt", b"a\n" + b"b" * 2000, "a.txt, line 2: a document may have"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_corpus_is_named_with_its_line(name, data, message, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "DOCUMENT_CHARACTERS", 1000)
+    (tmp_path / name).write_bytes(data)
+    assert message in cli("measure", "sample:codegen2-style", "--text", tmp_path / name, status=2).err
+
+
+@pytest.mark.parametrize("most_bytes", [300, 2_000_000])
+def test_the_held_back_part_is_apart_from_the_rest_in_any_order(most_bytes, pool, tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "_MOST_HELD_BYTES", most_bytes)
+    lines, parts = documents(1, 400) * 2, []
+    for order in (lines, lines[::-1]):
+        paths = [str(write_lines(tmp_path / f"{n}.txt", half)) for n, half in enumerate((order[:100], order[100:]))]
+        rest = list(read := Reading(Corpus(paths), Context(pool)))
+        parts.append(held := sorted(text for _, text in read.trial))
+        assert read.is_held_back and set(held).isdisjoint(rest) and sorted(held + rest) == sorted(lines)
+        assert len("".join(held).encode()) <= most_bytes and len(held) < 0.15 * len(lines)
+    assert parts[0] == parts[1]
+
+
+def test_a_small_corpus_holds_nothing_back(pool, tmp_path):
+    rest = list(read := Reading(Corpus([str(write_lines(tmp_path / "a.txt", TEXTS))]), Context(pool)))
+    assert (rest, read.trial, read.is_held_back) == (TEXTS, list(enumerate(TEXTS, 1)), False)
+
+
+def test_reading_reports_its_bytes_and_can_be_cancelled(pool, tmp_path):
+    path, cancel, seen = write_lines(tmp_path / "a.txt", documents(1, 8000)), Cancel(), []
+
+    def progress(_, amount):
+        seen.append(amount)
+        if len(seen) == 2:
+            cancel.set()
+
+    with pytest.raises(CancelledError):
+        list(Reading(Corpus([str(path)]), Context(pool, None, progress, cancel)))
+    assert 0 < seen[0].done < seen[1].done < seen[1].total == path.stat().st_size
