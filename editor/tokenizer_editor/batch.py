@@ -11,6 +11,7 @@ from .checks.rules.weights import rows_in_use
 from .compare.file_diffs import file_diffs
 from .document import Document, SaveReport
 from .encoding.context import Context
+from .following.planning import renumbers_entries, require_model_to_follow
 from .model.cancel import Cancel
 from .model.errors import CancelledError, EditorError, RefusedError
 from .model.escapes import count, some
@@ -45,6 +46,7 @@ class DryRun:
     id_map: IdMap
     rows_in_use: Mapping[str, int]
     untrained: Mapping[str, str]
+    renumbers_entries: bool
     document: Document | None = None
 
 
@@ -175,6 +177,8 @@ def try_out(
             if isinstance(dry_run, EditorError):
                 raise dry_run
             result = replace(result, dry_run=dry_run)
+            if dry_run.renumbers_entries and not model:  # Folders that share a dry run may hold other weight files.
+                require_model_to_follow(opened.snapshot, opened.source, is_export=target is not None)
             if in_place and result.changed:
                 commit.check_in_place(opened.source, dry_run.contents, _streamed_names(result))
         except CancelledError:
@@ -260,7 +264,8 @@ def _dry_run_on(
     mark = replayed.mark and (Mark.of(recipe.recipe, opened.snapshot, edited) if model else replayed.mark)
     id_map, used = document.state.history.id_map, rows_in_use(edited)
     untrained, writer = untrained_among(opened.snapshot.weights, used), document if model else None
-    return DryRun(contents, digests_of(contents), mark, report, notes, diff, id_map, used, untrained, writer)
+    renumbers = renumbers_entries(document.state.history)
+    return DryRun(contents, digests_of(contents), mark, report, notes, diff, id_map, used, untrained, renumbers, writer)
 
 
 def _still_writable(result: FolderResult) -> FolderResult:

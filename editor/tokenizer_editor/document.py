@@ -212,8 +212,8 @@ class Document:
 
 
 def _verified(state: State, context: Context, is_export: bool = False) -> SaveReport:
-    if state.snapshot.weights and renumbers_entries(state.history):
-        require_model_to_follow(state.snapshot, is_export)
+    if renumbers_entries(state.history):
+        require_model_to_follow(state.snapshot, state.source, is_export)
     found = verify(state.baseline, state.snapshot, context)
     to_do = advice(state.saved, state.snapshot, state.history.id_map, is_export)
     return SaveReport(

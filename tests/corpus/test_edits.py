@@ -8,7 +8,7 @@ import pytest
 
 import tokenizer_editor
 from tests.corpus.material import documents, write_lines
-from tests.support import TOKENIZER, append, contents, editing, read, snapshot, with_weights, write
+from tests.support import TOKENIZER, V4_PYTHON, append, contents, editing, read, snapshot, with_weights, write
 from tests.weight_files import EMBEDDING, TABLES, load
 from tokenizer_editor import RefusedError
 
@@ -103,7 +103,7 @@ def test_each_is_one_undo_step_that_needs_no_corpus(make, text):
 EDITS = {
     "extend": [["add", "<before>"], ["extend", "--entries", 30], ["add", "<after>"]],
     "trim": [["trim"]],
-    "both": [["trim"], ["extend", "--entries", 30]],
+    "both": [["trim"], ["extend", "--entries", 30], ["add", "<after>"]],
     "words": [["add-words", "qzx"], ["remove-entries", "he"]],
 }
 
@@ -199,3 +199,41 @@ def test_the_id_map_overwrites_only_an_id_map(make, cli, text, tmp_path):
     assert json.loads(path.read_text())["version"] == 1 and text.read_text(encoding="utf-8").splitlines() == documents(
         0
     )
+
+
+@pytest.mark.parametrize("kind", ["llama", "llama-spm", "bert", "codegen2-style"])
+def test_a_word_that_is_copied_into_the_base_splits_no_other_unless_that_is_said(kind, make, cli, judges):
+    cli("add", folder := make(kind), "erin", "--single-word", "--no-normalized", "--in-place")
+    texts, names = ["gathering erins"], ["v5", *["v4", "slow"] * bool(V4_PYTHON and kind != "codegen2-style")]
+    before = [judges.ask(name, folder, texts)["ids"] for name in names]
+    is_told = "may now be cut there" in cli("add-words", folder, "qzx", "--in-place").err
+    assert is_told == (kind in ("bert", "llama-spm"))
+    assert is_told or [judges.ask(name, folder, texts)["ids"] for name in names] == before
+    assert ("text still reaches it" in cli("remove", folder, "erin", "--in-place").err) == is_told
+    cli("remove-entries", folder, "erin", "--in-place")
+    assert judges.ask("v5", folder, texts)["ids"] == before[0]
+
+
+def test_a_new_wordpiece_entry_makes_no_word_unknown_and_a_stray_marker_stops_nothing(make, cli, judges, text):
+    with ((folder := make("vocab-txt")) / "vocab.txt").open("a", encoding="utf-8") as stream:
+        stream.write("##cß\n▁\n")
+    cli("add-words", folder, "abc", "--in-place")
+    assert list(map(snapshot(folder).name_of, judges.ids(folder, "abcß"))) == ["[CLS]", "abc", "##ß", "[SEP]"]
+    assert cli("extend", folder, "--text", text, "--entries", 20, "--dry-run", "--json").json["corpus"]["entries"] == 20
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "onnx/model.onnx", "m.gguf", "pytorch_model.bin", "model.safetensors"])
+def test_beside_weights_that_cannot_follow_a_trim_is_only_exported(name, make, cli, text, tmp_path):
+    run = tmp_path / "run"
+    folders = [shutil.copytree(make("chat"), run / f"checkpoint-{number}") for number in (1, 2)]
+    (folders[1] / name).parent.mkdir(exist_ok=True)
+    (folders[1] / name).write_bytes(b"cut off")
+    write(tmp_path, "r.json", {"version": 1, "steps": [{"op": "trim", "text": "text.txt"}]})
+    for words in (["trim", folders[1], "--text", text], ["apply", run, "--recipe", tmp_path / "r.json"]):
+        assert f"cannot change {name.partition('/')[0]}" in cli(*words, "--in-place", status=1).err
+    cli("trim", folders[1], "--text", text, "--out", tmp_path / "out")
+
+
+def test_a_recorded_trim_is_refused_for_another_vocabulary(make, cli, text, tmp_path):
+    cli("trim", make("bert"), "--text", text, "--dry-run", "--record", recipe := tmp_path / "r.json")
+    assert "made for another vocabulary" in cli("apply", make("chat"), "--recipe", recipe, "--in-place", status=1).err

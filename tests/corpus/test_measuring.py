@@ -67,7 +67,7 @@ def test_too_many_distinct_words_lose_no_token(make, monkeypatch):
     monkeypatch.setattr(counting, "_MOST_WORDS", 120)
     monkeypatch.setenv("TOKENIZERS_PARALLELISM", "false")
     folder, texts = make("codegen2-style"), documents(0)
-    count = counting.Counting(LibraryTokenizer(Tokenizer.from_file(str(folder / TOKENIZER))), None, "$^", False)
+    count = counting.Counting(LibraryTokenizer(Tokenizer.from_file(str(folder / TOKENIZER))), None, "$^", False, False)
     count.add(texts)
     words = count.finish().words
     assert len(words) <= 120

@@ -38,7 +38,7 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     document = Document(open_and_tell(arguments.path))
     # Both would otherwise be found only once a whole corpus has been read.
     if operation.drops_entries and not model:
-        require_model_to_follow(document.state.snapshot, is_export=bool(arguments.out))
+        require_model_to_follow(document.state.snapshot, document.state.source, is_export=bool(arguments.out))
     if arguments.out and isinstance(operation, CorpusOperation):
         check_target(Path(arguments.out).expanduser())
     applied, state = document.apply(operation, context), document.state

@@ -77,7 +77,7 @@ def _with_entries_summed_up(difference: Difference) -> tuple[Difference, dict[Li
         items = getattr(difference, kind)
         if len(found := [item for item in items if item.content in difference.entries]) > _MOST_SINGLE_ENTRIES:
             names = [item.content for item in found]
-            text = f"{len(names):,} base entries: {some(map(visible, names), len(names))}"
+            text = f"{count(len(names), 'base entry')}: {some(map(visible, names), len(names))}"
             former = [item.old for item in found if isinstance(item, Renamed)]
             summary.append(DifferenceLine(kind, _span(found[0].id, found[-1].id), text, names, None, former, True))
             rest: Any = [item for item in items if item.content not in difference.entries]

@@ -10,11 +10,11 @@ from pydantic import Field
 from ..compare.on_text import TextReport, real_loader
 from ..encoding.context import Context
 from ..model import limits
-from ..model.errors import RefusedError
+from ..model.errors import NeedsOptionError, RefusedError
 from ..model.escapes import count
 from ..model.values import Json
 from ..operations.base import Operation
-from ..operations.entries import entries_text, extensible_vocabulary
+from ..operations.entries import extensible_vocabulary
 from ..operations.fields import Option
 from ..snapshot.snapshot import Snapshot
 from .learning import Candidate, adding, learn
@@ -23,7 +23,7 @@ from .sizes import RowCost
 from .steps import CorpusOperation, Learnt
 from .tally import Probe, Tally, load, require_pipeline
 
-ENGLISH = Corpus([str(files("tokenizer_editor_resources").joinpath("other_text.txt"))])
+_ENGLISH = Corpus([str(files("tokenizer_editor_resources").joinpath("other_text.txt"))])
 
 
 def nothing_to_learn(keep_ascii: bool) -> RefusedError:
@@ -40,11 +40,22 @@ class Study:
     other_name: str
 
 
-def study(snapshot: Snapshot, corpus: Corpus, other: Corpus, context: Context, tally: Tally | None = None) -> Study:
-    """`tally` saves reading the corpus, if it is of this very snapshot."""
+def _other_text(paths: Sequence[str], field: str | None) -> Corpus:
+    """Under the corpus's field if it has that, and otherwise under its usual one."""
+    try:
+        (other := Corpus(paths, field)).check()
+    except NeedsOptionError:
+        (other := Corpus(paths)).check()
+    return other
+
+
+def study(
+    snapshot: Snapshot, corpus: Corpus, other_paths: Sequence[str], context: Context, tally: Tally | None = None
+) -> Study:
+    """With no `other_paths`, the other text is the built-in one. `tally` is used if it is of this very snapshot."""
     extensible_vocabulary(snapshot)
     corpus.check()
-    other.check()
+    other = _other_text(other_paths, corpus.field) if other_paths else _ENGLISH
     reading = Reading(other, context, "Reading the other text…")
     lines = reading.sample()
     context.progress("Loading the tokenizer…")
@@ -54,7 +65,7 @@ def study(snapshot: Snapshot, corpus: Corpus, other: Corpus, context: Context, t
             tally = Tally.of(corpus, loader, context)
         name = f"{count(len(lines), 'document')} of {other.name}"
         built_in = f"{len(lines):,} built-in lines of English and code"
-        return Study(tally, Probe.of(lines, loader), built_in if other == ENGLISH else name)
+        return Study(tally, Probe.of(lines, loader), name if other_paths else built_in)
 
 
 @dataclass(frozen=True)
@@ -116,13 +127,13 @@ class Extend(CorpusOperation):
     ] = None
 
     def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
-        found = study(snapshot, self.corpus, Corpus([self.other], self.field) if self.other else ENGLISH, context)
+        found = study(snapshot, self.corpus, [self.other] if self.other else [], context)
         if not (candidates := learn(found.tally, self.entries, self.keep_ascii, context)):
             raise nothing_to_learn(self.keep_ascii)
         context.progress("Measuring the gain…")
         gain, short = Gain.of(found, candidates, context), []
         if len(candidates) < self.entries:
-            given = entries_text(len(candidates), "new")
+            given = count(len(candidates), "new entry")
             short = [f"The corpus gives only {given}, not {self.entries:,}: no other pair is seen twice."]
         step = adding(candidates)
         return Learnt(name=step.title, operations=[step], remarks=[*short, *gain.sentences], figures=gain.as_dict())

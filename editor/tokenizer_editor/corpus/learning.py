@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -43,9 +43,9 @@ def learn(tally: Tally, most: int, keep_ascii: bool, context: Context) -> list[C
     """The most useful first. Fewer than `most` means that no other pair is seen twice."""
     context.progress("Learning entries…")
     learner = _Learner(tally, keep_ascii, context)
-    wanted = most + most // 50 + 20
+    wanted = (most + most // 50 + 20) * (2 if keep_ascii else 1)  # Some will be unfit.
     while True:
-        trained = learner.train(wanted * (2 if keep_ascii else 1))
+        trained = learner.train(wanted)
         found = learner.candidates(trained)
         if len(found) >= most or len(trained.merges) < wanted:
             return found[:most]
@@ -113,8 +113,7 @@ class _Learner:
         found = [each for each in found if first[each.name] is each]
         texts = {each.name: text_of(self._snapshot, [each.name], "ignore") for each in found}
         cut = set(cut_as_written(self._snapshot, list(texts.values()), self._context))
-        kept = without_struck(found, {name for name, text in texts.items() if text in cut or self._is_unfit(name)})
-        return [*self._loose_characters(), *kept] if kept else []
+        return without_struck(found, {name for name, text in texts.items() if text in cut or self._is_unfit(name)})
 
     def _with_characters(self, merged: Sequence[Candidate], uses: Sequence[int]) -> list[Candidate]:
         """Each goes where its gain puts it. That is before any merge of it, which cannot be used more often."""
@@ -134,11 +133,3 @@ class _Learner:
         is_taken = self._snapshot.id_of(name) is not None or self._snapshot.roles_of(name) or byte_of(name) is not None
         is_left_alone = self._keep_ascii and self._is_ascii(name)
         return bool(is_taken or is_left_alone or len(name) > _LONGEST_ENTRY)
-
-    def _loose_characters(self) -> Iterator[Candidate]:
-        """WordPiece gives up on a word if a new entry ends just before a character that cannot go on alone."""
-        if self._vocabulary.kind == "WordPiece":
-            prefix, names = self._vocabulary.prefix, map(self._names.__getitem__, set("".join(self._words)))
-            inner = {each for name in names for each in (name[len(prefix) :] if name.startswith(prefix) else name[1:])}
-            missing = (prefix + each for each in sorted(inner))
-            yield from (Candidate(name, (), 0) for name in missing if not self._is_unfit(name))

@@ -66,6 +66,12 @@ def cut_as_written(snapshot: Snapshot, texts: Sequence[str], context: Context) -
     return ask_library(context, list[str], "cut_up", pre_tokenizer=pre_tokenizer, texts=texts) if pre_tokenizer else []
 
 
+def marks_spaces(snapshot: Snapshot) -> bool:
+    """Whether “▁” stands for a space, as in SentencePiece."""
+    is_other_kind = snapshot.is_byte_level or snapshot.vocabulary is None or snapshot.vocabulary.kind == "WordPiece"
+    return not is_other_kind and "▁" in snapshot.base_ids
+
+
 def text_of(snapshot: Snapshot, pieces: Sequence[str], errors: str = "backslashreplace") -> str:
     """Of the pieces of one word. A character may be spread over several."""
     prefix = snapshot.vocabulary.prefix if snapshot.vocabulary else ""
@@ -76,7 +82,10 @@ def text_of(snapshot: Snapshot, pieces: Sequence[str], errors: str = "backslashr
 def count_texts(
     loader: Loader, texts: Iterable[str], snapshot: Snapshot | None = None, keeps_ids: bool = False
 ) -> Counted:
-    return loader.count(in_batches(texts), UNSPACED.pattern, snapshot, keeps_ids)
+    loaded = loader.snapshot
+    unknown = (loaded.tokenizer and loaded.tokenizer.unknown_token) or loaded.roles.get("unk_token")
+    options = {"unknown": unknown, "unspaced": UNSPACED.pattern, "marks_spaces": marks_spaces(loaded)}
+    return loader.count(in_batches(texts), snapshot, keeps_ids=keeps_ids, **options)
 
 
 class Probe(NamedTuple):

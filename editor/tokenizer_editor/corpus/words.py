@@ -46,12 +46,12 @@ class AddWords(Operation):
             raise _cut_up(texts[cut[0]])
         whole = [word for word, pieces in found.items() if len(pieces) == 1]
         remarks = [f"The vocabulary has {quote_some(whole)} as one entry already."] if whole else []
-        return Compound(name=self.title, operations=[joining(snapshot, found.values())], remarks=remarks)
+        return Compound(name=self.title, operations=[_joining(snapshot, found.values())], remarks=remarks)
 
     def _pieces(self, word: str, loader: Loader) -> list[str]:
         """After other text, since many tokenizers put a space of their own at the very start."""
         check_content(word)
-        snapshot, lead = loader.snapshot, "0" if self.without_space else "a"
+        snapshot, lead = loader.snapshot, "a" if not self.without_space else "." if word[0].isdigit() else "0"
         text = lead + " " * (not self.without_space and not word.startswith(" ")) + word
         if self.without_space and snapshot.vocabulary and snapshot.vocabulary.kind == "WordPiece":
             lead, text = "", word
@@ -74,7 +74,7 @@ def _cut_up(word: str) -> RefusedError:
     )
 
 
-def joining(snapshot: Snapshot, words: Iterable[Sequence[str]]) -> AddEntries:
+def _joining(snapshot: Snapshot, words: Iterable[Sequence[str]]) -> AddEntries:
     """The entries that make one token of each word, which is given as its pieces."""
     vocabulary, entries = extensible_vocabulary(snapshot), list[NewEntry]()
     merges: dict[tuple[str, str], str] = {}

@@ -220,14 +220,10 @@ class Loader:
     def words(self, text: str) -> list[list[int]]:
         return self._ask(list[list[int]], "words", text=text)
 
-    def count(
-        self, batches: Iterable[Sequence[str]], unspaced: str, snapshot: Snapshot | None = None, keeps_ids: bool = False
-    ) -> Counted:
-        """`unspaced` matches the scripts that put no spaces between words."""
-        tokenizer = self.snapshot.tokenizer
-        unknown = (tokenizer and tokenizer.unknown_token) or self.snapshot.roles.get("unk_token")
+    def count(self, batches: Iterable[Sequence[str]], snapshot: Snapshot | None = None, **options: Any) -> Counted:
+        """`options` are those of the worker's `Counting`."""
         with self._lock:
-            self._ask_about(snapshot, NoneType, "begin_count", unknown=unknown, unspaced=unspaced, keeps_ids=keeps_ids)
+            self._ask_about(snapshot, NoneType, "begin_count", options=options)
             try:
                 for texts in batches:
                     self._ask(NoneType, "count", seconds=_CORPUS_SECONDS, texts=texts)

@@ -10,7 +10,7 @@ from ..encoding.context import Context
 from ..formats.weight_files import LeftOut, belongings, holds_tensors
 from ..model.cancel import Cancel
 from ..model.errors import NeedsModelError, RefusedError, UnreadableError
-from ..model.escapes import quote_some
+from ..model.escapes import quote_some, some
 from ..operations.base import Applied
 from ..operations.history import History
 from ..operations.repairs.weights import FitToWeights
@@ -96,10 +96,10 @@ def need_for_model(history: History) -> Need:
 def renumbers_entries(history: History) -> bool:
     """Whether the unsaved edits trim the base vocabulary, or undo that.
 
-    A slot that is taken over is dropped but also new, and an extension moves nothing.
+    A slot that is taken over is dropped but also new. An extension, or its undoing, moves nothing.
     """
     id_map = history.id_map
-    if not (id_map.dropped or id_map.moved):
+    if not id_map.moved:
         return False
     gone, came = _entries_among(history.saved, id_map.dropped), _entries_among(history.current, id_map.new)
     return bool(gone - id_map.new or ((gone or came) and _entries_among(history.saved, id_map.moved)))
@@ -110,13 +110,20 @@ def _entries_among(snapshot: Snapshot, ids: Iterable[int]) -> set[int]:
     return {index for index in ids if names.get(index) and index not in snapshot.table.by_id}
 
 
-def require_model_to_follow(snapshot: Snapshot, is_export: bool) -> None:
-    """For edits that drop entries. Weights that only the torch script can change need the export first."""
-    if (weights := snapshot.weights) and (weights.can_follow or (weights.is_unsupported and not is_export)):
-        raise NeedsModelError(
-            "This renumbers the base vocabulary, and the model would silently read every text wrongly. "
-            "Write the model too, or trim a copy of the tokenizer that has no weights beside it."
-        )
+def require_model_to_follow(snapshot: Snapshot, source: Source, is_export: bool) -> None:
+    """For edits that renumber entries. Weights that cannot follow allow an export, which the torch script needs."""
+    weights, harm = (
+        snapshot.weights,
+        "This renumbers the base vocabulary, and the model would silently misread every text.",
+    )
+    if weights and weights.can_follow:
+        raise NeedsModelError(f"{harm} Write the model too, or trim a copy of the tokenizer with no weights beside it.")
+    if is_export or source.folder is None or source.lone:
+        return
+    left_out = belongings(_sizes_in(source.folder), weights.names if weights else ()).left_out
+    stuck = [weights.obstacle.file] if weights and weights.obstacle else []
+    if stuck := stuck or [name for name, why in left_out.items() if why is LeftOut.COPY]:
+        raise RefusedError(f"{harm} The editor cannot change {some(stuck)}, so export to a new folder instead.")
 
 
 def fit_to(weights: Weights, snapshot: Snapshot) -> Applied:
@@ -145,7 +152,7 @@ def plan_model(
         rows = RowPlan(rows.before, rows.before, rows.readable, options=options)
         fitted = Applied(fitted.operation, edited, fitted.id_map, ())
     _refuse_ids_of_another_table(edited, rows)
-    sizes = dict(source.hub.sizes) if source.hub else _sizes_in(weights)
+    sizes = dict(source.hub.sizes) if source.hub else _sizes_in(weights.folder)
     sizes |= {file.name: file.header.file_size for file in weights.files}
     others = belongings(sizes, weights.names)
     outputs = [output for output in _weight_outputs(weights, rows) if not (in_place and isinstance(output, Copied))]
@@ -175,9 +182,9 @@ def _as_they_are_now(history: History, source: Source, context: Context) -> Weig
     return now
 
 
-def _sizes_in(weights: Weights) -> dict[str, int]:
+def _sizes_in(folder: Path) -> dict[str, int]:
     try:
-        return sizes_in(weights.folder)
+        return sizes_in(folder)
     except OSError as error:
         raise UnreadableError(str(error.filename), f"{error.strerror}.") from None
 

@@ -194,7 +194,7 @@ class CorpusFile:
 
     def _column_of(self, grid: Grid) -> tuple[int, int]:
         """Its place, and how many filled rows come before its first text."""
-        if self.field in map(str, range(1, grid.width + 1)):
+        if self.field in [str(place + 1) for place in range(grid.width)]:
             return int(self.field or 0) - 1, 0
         wanted = (*_USUAL_FIELDS, (self.field or "").strip().casefold())
         for number, row in enumerate(islice(grid.rows, grid.header_row + 3), 1):

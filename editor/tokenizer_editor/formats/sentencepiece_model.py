@@ -14,7 +14,7 @@ from ..model.references import Reference, Sought
 from ..model.vocabulary import Vocabulary
 from .base import CarriedFile, Facts, PiecesFile
 
-_NORMAL, _CONTROL, _USER_DEFINED, _BYTE = 1, 3, 4, 6
+_NORMAL, _CONTROL, _BYTE = 1, 3, 6
 _BPE = 2
 
 
@@ -100,8 +100,8 @@ class SentencePieceFile(PiecesFile):
         for name in islice(change.ids, last_id + 1, None):
             if name in known:
                 raise RefusedError(f"{self.name} has {quote(name)} at another id than tokenizer.json.")
-            if token := change.added.get(name):
-                model.pieces.add(piece=name, score=0, type=_CONTROL if token.special else _USER_DEFINED)
+            if name in change.added:  # Any other type would match inside words, whatever the token's flags.
+                model.pieces.add(piece=name, score=0, type=_CONTROL)
             else:
                 model.pieces.add(piece=name, score=(score := score - step), type=_NORMAL)
         return self._with_other_pieces(model)

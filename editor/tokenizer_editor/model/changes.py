@@ -62,7 +62,7 @@ class AppendEntries:
 
     ids: Mapping[str, int]
     merges: Sequence[tuple[str, str]]
-    added: Mapping[str, AddedToken]
+    added: Container[str]
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,8 @@ def quote_some(tokens: Iterable[str]) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    plural = noun[:-1] + "ies" if noun.endswith("entry") else noun + "s"
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def size_text(size: int) -> str:

@@ -10,15 +10,15 @@ from ..formats.base import CarriedFile
 from ..formats.foreign_vocabulary import ForeignVocabularyFile
 from ..model.changes import AppendEntries
 from ..model.errors import RefusedError
-from ..model.escapes import count, id_phrase, quote, some
+from ..model.escapes import count, id_phrase, quote, quote_some, some
 from ..model.merges import makers
 from ..model.token import check_content
-from ..model.vocabulary import Vocabulary, joined
+from ..model.vocabulary import MARKER, Vocabulary, is_reserved, joined
 from ..snapshot.snapshot import Snapshot
 from .adding import add, named
 from .base import Operation
 from .placing import implied_tokens
-from .token_store import keep_family_rules
+from .token_store import is_reached, keep_family_rules
 
 # A name that needs no merge, or the two parts of its merge.
 NewEntry = str | Annotated[list[str], Field(min_length=2, max_length=2)]
@@ -62,10 +62,6 @@ def with_stale_files_noted(snapshot: Snapshot) -> Snapshot:
     return snapshot.with_note(f"{some(stale)} cannot follow, and keeps the old vocabulary.") if stale else snapshot
 
 
-def entries_text(number: int, kind: str = "base") -> str:
-    return count(number, f"{kind} entry") if number == 1 else f"{number:,} {kind} entries"
-
-
 class AddEntries(Operation):
     """Append base entries, each a name or the two parts of its merge. No id moves."""
 
@@ -75,12 +71,13 @@ class AddEntries(Operation):
 
     @property
     def title(self) -> str:
-        return f"Add {entries_text(len(self.entries))}"
+        return f"Add {count(len(self.entries), 'base entry')}"
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         vocabulary = extensible_vocabulary(snapshot)
         if not (new := dict(self._missing(snapshot, vocabulary))):
             return snapshot
+        new |= dict.fromkeys(loose := _loose_continuations(snapshot, vocabulary))
         # Loaders give the next ids to names that only a role has.
         implied = implied_tokens(snapshot)
         result = add(snapshot, named(implied, {"special": True})) if implied else snapshot
@@ -90,13 +87,25 @@ class AddEntries(Operation):
         if result.base_ids != ids:
             raise RefusedError(f"{snapshot.class_name} would give other ids than these to the entries.")
         result = with_stale_files_noted(keep_family_rules(snapshot, result))
-        return result.with_note(f"Added {entries_text(len(new))}, {id_phrase(map(ids.__getitem__, new))}.", True)
+        if loose:
+            result = result.with_note(f"{quote_some(loose)} was added too, or some words would have become unknown.")
+        if words := [
+            name for name in result.table.by_content if name not in vocabulary.ids and is_reached(result, name)
+        ]:
+            result = result.with_note(
+                f"{quote_some(words)} had to be copied into the base vocabulary, so longer words may now be cut there."
+            )
+        return result.with_note(f"Added {count(len(new), 'base entry')}, {id_phrase(map(ids.__getitem__, new))}.", True)
+
+    def names_in(self, snapshot: Snapshot) -> list[str]:
+        prefix = snapshot.vocabulary.prefix if snapshot.vocabulary else ""
+        return [entry if isinstance(entry, str) else joined(entry[0], entry[1], prefix) for entry in self.entries]
 
     def _missing(self, snapshot: Snapshot, vocabulary: Vocabulary) -> Iterator[tuple[str, tuple[str, str] | None]]:
         seen: set[str] = set()
-        for entry in self.entries:
+        for entry, name in zip(self.entries, self.names_in(snapshot), strict=True):
             merge = None if isinstance(entry, str) else (entry[0], entry[1])
-            check_content(name := joined(*merge, vocabulary.prefix) if merge else str(entry))
+            check_content(name)
             if name not in seen and snapshot.id_of(name) is None:
                 _require_parts(vocabulary, name, merge, seen)
                 seen.add(name)
@@ -113,3 +122,13 @@ def _require_parts(vocabulary: Vocabulary, name: str, merge: tuple[str, str] | N
     for part in merge or ():
         if part not in vocabulary.ids and part not in new:
             raise RefusedError(f"{quote(name)} is merged from {quote(part)}, which this vocabulary does not have.")
+
+
+def _loose_continuations(snapshot: Snapshot, vocabulary: Vocabulary) -> list[str]:
+    """WordPiece gives up on a word if a new entry ends just before a character that cannot go on by itself."""
+    if vocabulary.kind != "WordPiece":
+        return []
+    prefix, added = vocabulary.prefix, snapshot.table.by_content
+    words = (name for name in vocabulary.ids if not (name in added or is_reserved(name) or MARKER.fullmatch(name)))
+    inner = set("".join(name[len(prefix) :] if name.startswith(prefix) else name[1:] for name in words))
+    return [prefix + each for each in sorted(inner) if snapshot.id_of(prefix + each) is None and not each.isspace()]

@@ -11,7 +11,7 @@ from ..model.token import AddedToken, make_token
 from ..snapshot.snapshot import Snapshot
 from .base import TokensOperation
 from .fields import Option
-from .token_store import keep_family_rules, released, with_ids_written
+from .token_store import is_reached, keep_family_rules, released, with_ids_written
 from .uses import refuse_if_in_use, require_added
 
 PLACEHOLDER = "<|unused_"
@@ -39,6 +39,11 @@ class RemoveTokens(TokensOperation):
             result = result.with_listed(result.listed)
         result = move_tokens(result.apply(Drop(gone), Add(removal.placeholders, result.base_ids)), removal.moves)
         result = keep_family_rules(snapshot, result)
+        if still := [name for name in self.tokens if is_reached(result, name)]:
+            result = result.with_note(
+                f"{quote_some(still)} stays in the base vocabulary, where text still reaches it. To delete it, "
+                "remove it under Vocabulary, or with remove-entries."
+            )
         lines = removal.explain()
         return result.with_note("\n".join(lines), is_routine=True) if lines else result
 

@@ -10,6 +10,7 @@ from ..formats.sentencepiece_model import SentencePieceFile
 from ..model.changes import Add, Release, SetListed
 from ..model.errors import RefusedError
 from ..model.escapes import quote_some, some
+from ..model.merges import makers
 from ..model.token import AddedToken, make_token
 from ..snapshot.references import sought_in
 from ..snapshot.snapshot import Snapshot
@@ -81,6 +82,14 @@ def with_ids_written(snapshot: Snapshot) -> Snapshot:
     return result.apply(Add(tokens, snapshot.base_ids)).with_note(
         f"tokenizer.json was added: without it {snapshot.family.name} computes some ids instead of reading them."
     )
+
+
+def is_reached(snapshot: Snapshot, name: str) -> bool:
+    """Whether ordinary text would get this entry if it were no added token. Only a list of merges can keep it out."""
+    vocabulary = snapshot.vocabulary
+    if vocabulary is None or name not in vocabulary.ids or not name.isalnum():
+        return False
+    return vocabulary.kind != "BPE" or name in makers(vocabulary)
 
 
 def released(snapshot: Snapshot, contents: Collection[str], kind: type[File] = File) -> Snapshot:

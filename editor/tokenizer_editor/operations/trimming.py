@@ -7,14 +7,14 @@ from typing import Annotated, NamedTuple
 from ..model.changes import Add, DropEntries, MoveIds
 from ..model.derived import derived
 from ..model.errors import RefusedError
-from ..model.escapes import quote, quote_some
+from ..model.escapes import count, quote, quote_some
 from ..model.merges import Maker, dependants, with_ancestors
 from ..model.token import make_token
 from ..model.vocabulary import WORD_END, Vocabulary, byte_of, piece_text
 from ..snapshot.references import references_to
 from ..snapshot.snapshot import Snapshot
 from .base import Operation
-from .entries import editable_vocabulary, entries_text, names_by_id, with_stale_files_noted
+from .entries import editable_vocabulary, names_by_id, with_stale_files_noted
 from .fields import InvalidFieldError, Positional
 from .token_store import keep_family_rules, released
 from .uses import refuse_if_in_use, require_known
@@ -82,7 +82,7 @@ def without_entries(snapshot: Snapshot, gone: Collection[str]) -> Snapshot:
     if names_by_id(result) != [name for _, name in kept]:
         raise RefusedError(f"{snapshot.class_name} would give other ids than these to the entries that are left.")
     result = with_stale_files_noted(keep_family_rules(snapshot, result))
-    said = f"Removed {entries_text(len(gone))}. {len(kept):,} ids are left, of which {len(moved):,} moved."
+    said = f"Removed {count(len(gone), 'base entry')}. {len(kept):,} ids are left, of which {len(moved):,} moved."
     return result.with_note(said, is_routine=True)
 
 
@@ -97,10 +97,16 @@ class KeepEntries(Operation):
     def title(self) -> str:
         return "Trim the vocabulary"
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def unneeded(self, snapshot: Snapshot, spared: Iterable[str] = ()) -> set[str]:
         vocabulary = editable_vocabulary(snapshot)
-        kept = needed_in(snapshot).with_used(vocabulary, self.entries)
-        return without_entries(snapshot, vocabulary.ids.keys() - kept)
+        return vocabulary.ids.keys() - needed_in(snapshot).with_used(vocabulary, [*self.entries, *spared])
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        editable_vocabulary(snapshot)
+        # A later step of the same recipe may have renamed or removed a few.
+        if 10 * len(lacking := [name for name in self.entries if snapshot.id_of(name) is None]) > len(self.entries):
+            raise RefusedError(f"This trim was made for another vocabulary: this one lacks {quote_some(lacking)}.")
+        return without_entries(snapshot, self.unneeded(snapshot))
 
 
 class RemoveEntries(Operation):
@@ -116,7 +122,7 @@ class RemoveEntries(Operation):
         return (
             f"Remove the entry {quote(self.entries[0])}"
             if len(self.entries) == 1
-            else f"Remove {entries_text(len(self.entries))}"
+            else f"Remove {count(len(self.entries), 'base entry')}"
         )
 
     def check_complete(self) -> None:

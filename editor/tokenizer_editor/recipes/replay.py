@@ -10,20 +10,24 @@ from pydantic import InstanceOf
 from ..checks.fixing import Fixed
 from ..compare.differences import compare
 from ..compare.file_diffs import changed_files
+from ..corpus.steps import CorpusOperation
 from ..encoding.context import Context
 from ..model.errors import EditorError, RefusedError, UnreadableError
 from ..model.escapes import quote_some
 from ..model.id_map import IdMap
 from ..operations.base import Operation
 from ..operations.compound import Compound
+from ..operations.entries import AddEntries
 from ..operations.renaming import RenameTokens
 from ..operations.repairs.base import Repair
+from ..operations.trimming import KeepEntries
 from ..snapshot.snapshot import Snapshot
 from .files import read_recipe
 from .marks import Mark, steps_done
 
 _NOT_EVIDENT = (
-    "The files alone cannot show that this recipe has been applied, as when it swaps two names. The editor "
+    "The files alone cannot show that this recipe has been applied, as when it swaps two names or reads a corpus. "
+    "The editor "
     "remembers the result on this machine; elsewhere, or after other edits, it would change them again."
 )
 
@@ -66,10 +70,11 @@ class ApplyRecipe(Operation):
         outcome = _replay([*[None] * done, *self.recipe[done:]], snapshot, context)
         result, remarks, mark = outcome.snapshot, list(outcome.remarks), None
         if result is not snapshot:
-            again = self._second_run(result, context)
+            learns = any(isinstance(step, CorpusOperation) for step in self.recipe)
+            again = None if learns else self._second_run(result, context)  # That would read the corpus again.
             if again is None or changed_files(result.without_flaws(), again):
                 mark = Mark.of(self.recipe, snapshot, result)
-                remarks += [_NOT_EVIDENT] if again and compare(result, again) else []
+                remarks += [_NOT_EVIDENT] if learns or (again and compare(result, again)) else []
         if mark and not self.is_dry_run:
             mark.keep()
         return Replayed(
@@ -118,6 +123,8 @@ def _in_turn(steps: Sequence[Operation | None], start: _Outcome, context: Contex
         if step is None:
             continue
         try:
+            if isinstance(step, KeepEntries) and _is_trimmed_already(step, steps[number:], snapshot):
+                continue
             applied = step.resolve(snapshot, context).apply(snapshot)
         except RefusedError as error:
             raise RefusedError(f"Step {number} ({step.op}): {error}") from None
@@ -126,6 +133,12 @@ def _in_turn(steps: Sequence[Operation | None], start: _Outcome, context: Contex
         snapshot = applied.snapshot
         operations.append(applied.operation)
     return replace(start, snapshot=snapshot, operations=operations)
+
+
+def _is_trimmed_already(trim: KeepEntries, later: Sequence[Operation | None], snapshot: Snapshot) -> bool:
+    """If all that it would remove is what later steps add, that would only give those entries other ids."""
+    added = [name for step in later if isinstance(step, AddEntries) for name in step.names_in(snapshot)]
+    return bool(added) and not trim.unneeded(snapshot, added)
 
 
 def _catch_up(steps: Sequence[Operation | None], snapshot: Snapshot) -> tuple[_Outcome, list[Operation | None]] | None:

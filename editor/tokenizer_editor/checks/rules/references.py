@@ -9,7 +9,6 @@ from ...formats.role_files import LIST
 from ...model.escapes import count, id_phrase, quote, quote_some
 from ...model.roles import role_label
 from ...operations.adding import AddTokens
-from ...operations.entries import entries_text
 from ...operations.flags import ListTokens
 from ...operations.placing import implied_tokens
 from ...operations.repairs.agreement import UnifyNames
@@ -282,5 +281,7 @@ def token_after_timestamps(snapshot: Snapshot) -> Iterator[Finding]:
             [token.content for token in after],
         )
     if isinstance(snapshot.family, Whisper) and (entries := snapshot.family.entries_after_timestamps(snapshot)):
-        message = f"The timestamps are followed by {entries_text(entries)}. Whisper reads every such id as a time, "
+        message = (
+            f"The timestamps are followed by {count(entries, 'base entry')}. Whisper reads every such id as a time, "
+        )
         yield Finding(names.TOKENIZER, message + "so generate and decode only without timestamps.", key="entries")

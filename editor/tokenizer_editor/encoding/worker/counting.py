@@ -25,10 +25,10 @@ def use_all_cores(wanted: bool) -> None:
 class _Symbols(dict):  # type: ignore[type-arg]
     """How each id is written inside a word, and at the start of one."""
 
-    def __init__(self, backend: Any, apart: set[int]) -> None:
+    def __init__(self, backend: Any, apart: set[int], marks_spaces: bool) -> None:
         self._backend, self._apart = backend, apart
         # SentencePiece keeps words, digits and punctuation apart in training, with no pre-tokenizer to show for it.
-        self._marks_spaces = backend is not None and backend.model.token_to_id("▁") is not None
+        self._marks_spaces = marks_spaces
 
     def __missing__(self, token_id: int) -> tuple[str, str]:
         symbol = chr(FIRST_SYMBOL + token_id)
@@ -42,14 +42,19 @@ class _Symbols(dict):  # type: ignore[type-arg]
 
 
 class Counting:
-    """The library encodes a batch on all cores while the one before it is counted."""
+    """The library encodes a batch on all cores while the one before it is counted.
 
-    def __init__(self, loaded: LibraryTokenizer, unknown: str | None, unspaced: str, keeps_ids: bool) -> None:
+    `unspaced` is a pattern for the scripts that put no spaces between words.
+    """
+
+    def __init__(
+        self, loaded: LibraryTokenizer, unknown: str | None, unspaced: str, marks_spaces: bool, keeps_ids: bool
+    ) -> None:
         self._loaded, self._backend, self._unspaced = loaded, loaded.backend, re.compile(unspaced)
         self._added = {token_id: token.content for token_id, token in loaded.added_tokens()}
         self._unknown_name, self._unknown_id = unknown, loaded.id_of(unknown) if unknown else None
         self._watched = {*self._added, *([] if self._unknown_id is None else [self._unknown_id])}
-        self._symbols = _Symbols(self._backend, self._watched)
+        self._symbols = _Symbols(self._backend, self._watched, marks_spaces)
         self._words: Counter[str] = Counter()
         self._contexts: Counter[tuple[int, str, str, str]] = Counter()
         self._unknown: Counter[str] = Counter()

@@ -151,8 +151,8 @@ class Session:
         encoded = self._exact.backend.encode(text, add_special_tokens=False)
         return [[i for _, i in word] for _, word in groupby(zip(encoded.word_ids, encoded.ids), itemgetter(0))]
 
-    def begin_count(self, unknown: str | None, unspaced: str, keeps_ids: bool, **which: Any) -> None:
-        self._counting = Counting(self._chosen(**which), unknown, unspaced, keeps_ids)
+    def begin_count(self, options: dict[str, Any], **which: Any) -> None:
+        self._counting = Counting(self._chosen(**which), **options)
 
     def count(self, texts: list[str]) -> None:
         self._counting.add(texts)

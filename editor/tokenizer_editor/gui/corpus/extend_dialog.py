@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFileDialog, QSpinBox, QWidget
 
-from ...corpus.extending import ENGLISH, Gain, Study, nothing_to_learn, study
+from ...corpus.extending import Gain, Study, nothing_to_learn, study
 from ...corpus.learning import Candidate, adding, learn, without_struck
 from ...corpus.reading import Corpus
 from ...corpus.sizes import RowCost
@@ -18,10 +18,9 @@ from ...corpus.tally import Tally
 from ...encoding.context import Context
 from ...model.cancel import Cancel
 from ...model.errors import EditorError
-from ...model.escapes import visible
+from ...model.escapes import count, visible
 from ...model.progress import Progress
 from ...model.vocabulary import piece_text
-from ...operations.entries import entries_text
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import single_shot
@@ -48,7 +47,7 @@ def _offer(found: Study, keeps_ascii: bool, context: Context) -> Offer:
 
 
 def prepare(tally: Tally | None, snapshot: Snapshot, corpus: Corpus, context: Context) -> Offer:
-    return _offer(study(snapshot, corpus, ENGLISH, context, tally), False, context)
+    return _offer(study(snapshot, corpus, [], context, tally), False, context)
 
 
 class ExtendDialog(Dialog):
@@ -152,7 +151,7 @@ class ExtendDialog(Dialog):
             cost.sentence(number) if cost else f"The model needs {number:,} more rows in each token table."
         )
         self.change.setText("Trying them on other text…")
-        self.ok.setText(f"Add {entries_text(number, 'new')}")
+        self.ok.setText(f"Add {count(number, 'new entry')}")
         self.ok.setEnabled(number > 0)
         self._show_rows()
         self.forecasts.drop()
@@ -204,8 +203,7 @@ class ExtendDialog(Dialog):
         offer, tally = self._offer, self._offer.study.tally
 
         def with_other(context: Context) -> Offer:
-            other = Corpus(paths, tally.corpus.field)
-            return offer._replace(study=study(tally.snapshot, tally.corpus, other, context, tally))
+            return offer._replace(study=study(tally.snapshot, tally.corpus, paths, context, tally))
 
         if paths := QFileDialog.getOpenFileNames(self, "Choose text that should not change", "", CORPUS_FILES)[0]:
             self._change_offer("Reading the other text", with_other)

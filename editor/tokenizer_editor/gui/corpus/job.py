@@ -7,13 +7,14 @@ from ...corpus.measuring import Measurement, measure
 from ...corpus.reading import Corpus
 from ...corpus.tally import Probe, load
 from ...encoding.context import Context
+from ...encoding.quick import only_tokens_differ
 from ...model.errors import CancelledError, EditorError, NeedsOptionError
 from ...snapshot.snapshot import Snapshot
 
 
 @dataclass
 class Outcome:
-    """`comparison` is None where the other side has the same files, and a sentence where it cannot be loaded."""
+    """`comparison` is None where the other side cuts text alike, and a sentence where it cannot be loaded."""
 
     fields: list[str] = field(default_factory=list)
     chosen_field: str | None = None
@@ -25,7 +26,7 @@ class Outcome:
 def work_out(
     corpus: Corpus, snapshot: Snapshot, other: Snapshot, earlier: Measurement | None, context: Context
 ) -> Outcome:
-    """The corpus is not read again if the `earlier` measurement of it is of these files."""
+    """The corpus is not read again if the `earlier` measurement of it still holds."""
     outcome = Outcome()
     try:
         for file in corpus.open():
@@ -34,15 +35,19 @@ def work_out(
             finally:
                 if not outcome.fields:
                     outcome.fields, outcome.chosen_field = file.fields, file.field
-        is_current = earlier is not None and earlier.tally.snapshot.files is snapshot.files
+        is_current = earlier is not None and _cut_alike(earlier.tally.snapshot, snapshot)
         outcome.measurement = earlier if earlier and is_current else measure(snapshot, corpus, context)
-        if other.files is not snapshot.files:
+        if not _cut_alike(other, snapshot):
             outcome.comparison = _compared(other, outcome.measurement.tally.probe, context)
     except CancelledError:
         raise
     except EditorError as error:
         outcome.error = str(error) + " Choose the field above." * isinstance(error, NeedsOptionError)
     return outcome
+
+
+def _cut_alike(one: Snapshot, other: Snapshot) -> bool:
+    return only_tokens_differ(one, other) and one.table.tokens == other.table.tokens
 
 
 def _compared(other: Snapshot, probe: Probe, context: Context) -> TextReport | str:

@@ -13,7 +13,7 @@ from ...compare.on_text import TextReport
 from ...corpus.measuring import Measurement, TokenValue
 from ...corpus.reading import Corpus
 from ...corpus.trimming import plan_trim
-from ...corpus.words import joining
+from ...corpus.words import AddWords
 from ...encoding.context import Context
 from ...model.cancel import Cancel
 from ...model.errors import EditorError
@@ -201,16 +201,14 @@ class CorpusPanel(Page):
         self.document.when_committed(partial(request, [value.content for value in page.table.selected()]))
 
     def _add_entries(self) -> None:
-        if not (words := [word.pieces for word in self.words.table.selected() if not word.is_unknown]):
+        if not (words := [word.text for word in self.words.table.selected() if not word.is_unknown]):
             self.message.say("The vocabulary lacks a character of that text. Add it as a token instead.")
             return
 
         def tell(applied: Applied) -> None:
             self.message.say(" ".join(note.text for note in applied.notes if note.is_routine), "note")
 
-        self.document.work_out_and_apply(
-            "Adding entries", lambda state: joining(state.snapshot, words), self.message.reply(tell)
-        )
+        self.document.apply(AddWords(words=words, without_space=True), self.message.reply(tell))
 
     def open_extend(self) -> None:
         work = partial(prepare, self.measurement.tally if self.measurement else None)

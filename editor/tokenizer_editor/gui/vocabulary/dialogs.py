@@ -9,11 +9,10 @@ from ...corpus.words import AddWords
 from ...encoding.context import Context
 from ...model.cancel import Cancel
 from ...model.errors import RefusedError
-from ...model.escapes import quote_some, unescape, visible
+from ...model.escapes import count, quote_some, unescape, visible
 from ...model.merges import Maker
 from ...model.vocabulary import piece_text
 from ...operations.base import Applied
-from ...operations.entries import entries_text
 from ...operations.trimming import RemoveEntries
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
@@ -124,7 +123,7 @@ class RemoveEntriesDialog(Dialog):
         entries = self._operation.entries
         self.table.show_rows([*following.items(), *((name, None) for name in entries)])
         if following:
-            more = f"{entries_text(len(following), 'other')} would lose a merge, and go too."
+            more = f"{count(len(following), 'other entry')} would lose a merge, and go too."
             self.question.setText(f"{self.question.text()} {more}")
         self.message.say(renumbering_caution(self._document.snapshot), "warning")
         self.ok.setEnabled(True)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...model.derived import derived
 from ...model.errors import RefusedError
-from ...model.escapes import visible
+from ...model.escapes import count, visible
 from ...model.vocabulary import Vocabulary, is_reserved, piece_text
 from ...operations.adding import AddTokens
 from ...operations.attaching import AttachVocabulary
@@ -154,7 +154,7 @@ class VocabularyPanel(JobPage):
             self.table.clearSelection()
             self.table.scrollToTop()
         self.table.show_rows(names)
-        self.found.setText(f"{len(names):,} {'entry' if len(names) == 1 else 'entries'}")
+        self.found.setText(count(len(names), "entry"))
         if self._wanted is not None and self._wanted in self.document.snapshot.base_ids and not self.search.text():
             self.table.select_rows([names.index(self._wanted)], 1)
         self._wanted = None
