@@ -78,7 +78,7 @@ def test_an_entry_that_a_loader_had_wrong_before_does_not_stop_the_save(make, cl
 
 def test_whisper_warns_of_entries_after_its_timestamps(make, cli, text):
     said = cli("extend", make("whisper"), "--text", text, "--entries", 5, "--dry-run", "--json")
-    assert "token-after-timestamps" in [each["rule"] for each in said.json["problems"]] and "as a time" in said.err
+    assert "token-after-timestamps" in [each["rule"] for each in said.json["problems"]] and "pipeline drops" in said.err
 
 
 def test_each_is_one_undo_step_that_needs_no_corpus(make, text):

@@ -43,6 +43,8 @@ FORMS = [
     ("a.csv", table([["id", "Text"], *NUMBERED]), None),
     ("a.csv", table([["My notes"], [], ["id", "body"], [], *NUMBERED, ["id", "body"], [9, ""]], ";"), "BODY"),
     ("a.csv", table([["text"], *([text] for text in TEXTS)]), None),
+    ("a.csv", "text\n" + "\n".join(TEXTS), None),
+    ("a.jsonl", json.dumps([{"text": text} for text in TEXTS], indent=2), None),
     ("a.csv", table([text] for text in TEXTS), None),
     ("a.csv", table(NUMBERED), "2"),
     ("a.tsv", table([["", "text"], *NUMBERED], "\t"), None),
@@ -55,7 +57,7 @@ def texts_of(path, field=None):
 
 
 @pytest.mark.parametrize("is_packed", [False, True])
-@pytest.mark.parametrize(("name", "content", "field"), FORMS)
+@pytest.mark.parametrize(("name", "content", "field"), FORMS, ids=range(len(FORMS)))
 def test_every_form_gives_the_same_documents(name, content, field, is_packed, tmp_path):
     data = content if isinstance(content, bytes) else content.encode()
     (path := tmp_path / (name + ".gz" * is_packed)).write_bytes(gzip.compress(data) if is_packed else data)

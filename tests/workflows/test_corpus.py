@@ -39,7 +39,10 @@ def test_extending_from_the_chart_to_a_saved_model(user, make, judges, tmp_path)
     dialog = dialog_of(user, ExtendDialog)
     QTest.mouseClick(dialog.chart, Qt.MouseButton.LeftButton, pos=dialog.chart.point_at(60).toPoint())
     assert abs(dialog.count.value() - 60) <= 2
-    user.fill(dialog.count, "60")
+    user.fill(dialog.count, "60\n")
+    user.fill(dialog.search, "ein\n")
+    assert dialog.isVisible() and "ein" in dialog.table.current().name
+    user.fill(dialog.search, "")
     user.wait(lambda: dialog.is_settled)
     assert dialog.gain.text().startswith(f"Saves {dialog.chart.shares[60]:.1%} of the tokens in ")
     first = dialog.table.source.rows[0].name
@@ -48,6 +51,7 @@ def test_extending_from_the_chart_to_a_saved_model(user, make, judges, tmp_path)
     fates = user.column(dialog.table, 2)
     kept = 59 - fates.count("goes too")
     assert fates[0] == "struck" and kept < 59 and dialog.ok.text() == f"Add {kept} new entries"
+    assert dialog.available.text().endswith(f"less 1 struck and {59 - kept} merged from those")
     user.wait(lambda: dialog.is_settled)
     saving = dialog.gain.text().split()[1]
     assert f"gains {17 * kept:,} parameters" in dialog.cost.text() and "built-in lines" in dialog.change.text()
@@ -116,6 +120,11 @@ def test_useless_tokens_are_removed_and_suggested_ones_added(user, make, cli, tm
     cli("add", folder, "bisoprolol", "stent", "--in-place")
     panel = measured(user, folder, write_lines(tmp_path / "a.txt", ["bisoprolol consistent amlodipine 森"] * 3))
     assert [user.column(panel.words.table, place)[:2] for place in (0, 3)] == [["森", "amlodipine"], ["unknown", "27"]]
+    user.click_cell(panel.words.table, 0, 0)
+    user.click(panel.add_entries)
+    user.click(panel.message.buttons[0])
+    assert user.forecast().input.toPlainText() == "森"
+    user.click(user.dialog().cancel)
     user.tab("Token uses")
     assert [user.column(panel.added.table, place)[-1] for place in (0, 3)] == ["stent", "3, as in consistent"]
     user.click(panel.select_useless)

@@ -47,7 +47,7 @@ class RoleChange:
 class Difference:
     """From A to B. Base entries count as well as added tokens, since an id's meaning is what a model learnt.
 
-    `entries` are the names among these that neither side has as an added token.
+    `entries` are the names among these that neither side has as an added token, and which may be `byte_level`.
     """
 
     added: list[Entry]
@@ -58,13 +58,18 @@ class Difference:
     roles: list[RoleChange]
     settings: list[SettingChange]
     entries: Container[str] = frozenset()
+    byte_level: bool = False
+
+    @property
+    def _lists(self) -> dict[str, list[Any]]:
+        return {name: items for name, items in vars(self).items() if isinstance(items, list)}
 
     def as_dict(self) -> dict[str, list[dict[str, Any]]]:
-        parts = {name: [dict(vars(item)) for item in items] for name, items in vars(self).items() if name != "entries"}
+        parts = {name: [dict(vars(item)) for item in items] for name, items in self._lists.items()}
         return parts | {"settings": [item.as_dict() for item in self.settings]}
 
     def __bool__(self) -> bool:
-        return any(items for name, items in vars(self).items() if name != "entries")
+        return any(self._lists.values())
 
 
 def compare(a: Snapshot, b: Snapshot) -> Difference:
@@ -84,6 +89,7 @@ def compare(a: Snapshot, b: Snapshot) -> Difference:
         role_changes(a, b),
         setting_changes(a, b),
         (old.keys() | new.keys()) - added_tokens if with_base else frozenset(),
+        a.is_byte_level and b.is_byte_level,
     )
 
 

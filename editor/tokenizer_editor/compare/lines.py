@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from ..model.escapes import count, quote, some, visible
 from ..model.ranges import find_runs
 from ..model.token import FLAGS, make_token
+from ..model.vocabulary import piece_text
 from .differences import Difference, Entry, Moved, Renamed
 
 _LONGEST_VALUE = 100
@@ -77,7 +78,8 @@ def _with_entries_summed_up(difference: Difference) -> tuple[Difference, dict[Li
         items = getattr(difference, kind)
         if len(found := [item for item in items if item.content in difference.entries]) > _MOST_SINGLE_ENTRIES:
             names = [item.content for item in found]
-            text = f"{count(len(names), 'base entry')}: {some(map(visible, names), len(names))}"
+            texts = (quote(piece_text(name, difference.byte_level)) for name in names)
+            text = f"{count(len(names), 'base entry')}: {some(texts, len(names))}"
             former = [item.old for item in found if isinstance(item, Renamed)]
             summary.append(DifferenceLine(kind, _span(found[0].id, found[-1].id), text, names, None, former, True))
             rest: Any = [item for item in items if item.content not in difference.entries]

@@ -10,8 +10,8 @@ from pydantic import Field
 from ..compare.on_text import TextReport, real_loader
 from ..encoding.context import Context
 from ..model import limits
-from ..model.errors import NeedsOptionError, RefusedError
-from ..model.escapes import count
+from ..model.errors import NeedsOptionError, RefusedError, UnreadableError
+from ..model.escapes import count, percent
 from ..model.values import Json
 from ..operations.base import Operation
 from ..operations.entries import extensible_vocabulary
@@ -45,7 +45,11 @@ def _other_text(paths: Sequence[str], field: str | None) -> Corpus:
     try:
         (other := Corpus(paths, field)).check()
     except NeedsOptionError:
-        (other := Corpus(paths)).check()
+        try:
+            (other := Corpus(paths)).check()
+        except NeedsOptionError as error:
+            way_out = "Other text needs the corpus's field, a field named “text”, or plain lines."
+            raise UnreadableError(error.file, f"{error.cause} {way_out}") from None
     return other
 
 
@@ -92,12 +96,14 @@ class Gain:
     @property
     def saving(self) -> str:
         counts = f"{self.trial.tokens_before:,} become {self.trial.tokens_after:,}"
-        return f"Saves {self.trial.share_saved:.1%} of the tokens in {self.study.tally.trial_name}: {counts}."
+        return f"Saves {percent(self.trial.share_saved)} of the tokens in {self.study.tally.trial_name}: {counts}."
 
     @property
     def side_effect(self) -> str:
         other = self.other
-        return f"Changes {other.share_changed:.1%} of other text: {other.changed_lines:,} of {self.study.other_name}."
+        return (
+            f"Changes {percent(other.share_changed)} of other text: {other.changed_lines:,} of {self.study.other_name}."
+        )
 
     @property
     def sentences(self) -> list[str]:

@@ -75,8 +75,9 @@ class Measurement:
         return [
             f"{tokens / read.words:.2f} tokens a word, {tokens / read.bytes:.3f} a byte, "
             f"and {self.unknown_tokens:,} unknown.",
-            f"{count(tokens, 'token')} for {count(read.words, 'word')} in {count(read.documents, 'document')} "
-            f"({size_text(read.bytes)}), by {self.tally.loader}.",
+            f"{count(tokens, 'token')}, {count(read.words, 'word')}, {count(read.documents, 'document')} "
+            f"({size_text(read.bytes)}).",
+            f"Counted by {self.tally.loader}.",
         ]
 
     def as_dict(self) -> Json:

@@ -10,7 +10,7 @@ from ..encoding.loaders import Loaders
 from ..encoding.worker.protocol import Counted
 from ..formats.referring import ReferringFile
 from ..model.errors import RefusedError
-from ..model.escapes import size_text
+from ..model.escapes import percent, size_text
 from ..model.examples import EXAMPLES
 from ..model.values import Json
 from ..operations.base import Operation
@@ -22,6 +22,8 @@ from .reading import Corpus, Reading
 from .sizes import RowCost
 from .steps import CorpusOperation, Learnt
 from .tally import Tally, count_texts, load, loads_as_written, names_in, require_pipeline
+
+_OUTPUT_TOO = "A model that generates can no longer write what is dropped, so the corpus must cover its output too."
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,11 @@ class Trimming:
         return [
             f"Keeps {after.size:,} of {before.size:,} ids. The tokenizer's files go from {old} to {new}.",
             *([cost.sentence(-self.removed)] if cost else []),
-            f"The corpus tokenizes as before. Of new text like it, expect {self.changing / held:.1%} to change: "
+            f"The corpus tokenizes as before. Of new text like it, expect {percent(self.changing / held)} to change: "
             f"{self.changing:,} of {self.tally.trial_name} use an entry that the rest do not."
             if self.tally.reading.is_held_back
             else "The corpus tokenizes as before. It is too small to hold any back, and most other text will change.",
+            *[_OUTPUT_TOO] * (before.model_config is not None and not before.architecture.never_generates),
         ]
 
     def as_dict(self) -> Json:

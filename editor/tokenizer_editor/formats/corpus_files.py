@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from .tables import SEPARATORS, Grid, sample_of, separator_of
 from .text import refuse_stand_in
 
 _USUAL_FIELDS = ("text", "content", "messages")
+_LIST_START = re.compile(r"\s*\[\s*\n")
 _HEAD_BYTES = 60_000
 _PARQUET_ROWS = 256
 
@@ -93,14 +95,14 @@ class CorpusFile:
         stream.seek(0)
         encoding = json.detect_encoding(head)
         start = head.decode(encoding, "ignore")
-        if "\0" in start[:100]:
+        if start[:100].count("\0") > 2:
             raise UnreadableError(self.name, "this is not text. Use text, JSONL, CSV or Parquet, or gzip one.")
         # A byte that is not UTF-8 is reported with its line, once that is known.
         text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
         ending = self.name.lower().removesuffix(".gz").rpartition(".")[2]
         if ending in ("csv", "tsv"):
             return self._from_table(text, start, "\t" if ending == "tsv" else SEPARATORS)
-        if ending == "json" and start.lstrip().startswith("["):
+        if (ending == "json" and start.lstrip().startswith("[")) or (ending == "jsonl" and _LIST_START.match(start)):
             return self._from_records(enumerate(self._whole_list(text), 1))
         if ending in ("json", "jsonl", "ndjson") or _is_record(start.lstrip().partition("\n")[0]):
             return self._from_records((n, self._parsed(line, n)) for n, line in self._lines(text) if line.strip())
@@ -182,6 +184,8 @@ class CorpusFile:
                 line, last_line = last_line + 1, reader.line_num
                 if not any(map(str.strip, row)) or (first_row := first_row - 1) >= 0 or row == header:
                     continue
+                if len(header) == 1:  # With one column, a separator can only be part of the text.
+                    row = [separator.join(row)]
                 if header and any(row[len(header) :]):
                     cause = f"this row has more cells than the header. Quote a text that holds “{separator}”."
                     raise UnreadableError(self.name, cause, line)

@@ -117,3 +117,7 @@ def id_phrase(ids: Iterable[int]) -> str:
     """“id 3”, or “ids 3, 10–19”."""
     ids = set(ids)
     return f"{'id' if len(ids) == 1 else 'ids'} {id_spans(ids)}"
+
+
+def percent(share: float) -> str:
+    return "under 0.1%" if 0 < share < 0.0005 else f"{share:.1%}"

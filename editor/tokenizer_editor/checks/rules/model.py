@@ -9,7 +9,7 @@ from ...formats.foreign_vocabulary import TEKKEN
 from ...formats.referring import ReferringFile, ids_in, role_of
 from ...formats.sentence_config import SentenceConfigFile
 from ...formats.token_keys import Path, misspelt_ids, sections, spelt
-from ...model.escapes import id_phrase, quote, quote_some
+from ...model.escapes import count, id_phrase, quote, quote_some
 from ...model.settings import is_unlimited
 from ...operations.repairs.agreement import UnifyNames
 from ...operations.repairs.references import ReplaceSplitPattern, WriteTokenIds
@@ -262,9 +262,13 @@ def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
         return
     unused = [name for role, name in snapshot.roles.items() if is_unused(snapshot, role)]
     beyond = [token for token in snapshot.table.tokens if token.id >= rows and token.content not in unused]
-    if beyond or (snapshot.vocabulary and snapshot.vocabulary.size > rows):
+    in_base = range(rows, snapshot.vocabulary.size if snapshot.vocabulary else 0)
+    if beyond or in_base:
         ids = id_phrase(token.id for token in beyond)
-        subject = f"{quote_some(token.content for token in beyond)} ({ids})" if beyond else "the vocabulary does"
+        subjects = [f"{quote_some(token.content for token in beyond)} ({ids})"] if beyond else []
+        if entries := sum(index not in snapshot.table.by_id for index in in_base):
+            subjects.insert(0, count(entries, "base entry"))
+        subject = " and ".join(subjects) or "the vocabulary does"
         code, fixes = model.resizing(snapshot.size), model_fixes(snapshot)
         how = "by saving or exporting with the model" if fixes else f"with {code}" if code else "by hand"
         if snapshot.weights and snapshot.weights.is_unsupported:

@@ -22,7 +22,7 @@ from ...operations.repairs.references import (
 from ...operations.roles import FRAME_SETTINGS, AssignRole, framed_by
 from ...snapshot.families.pegasus import Pegasus
 from ...snapshot.families.t5 import T5
-from ...snapshot.families.whisper import Whisper
+from ...snapshot.families.whisper import ENTRIES_ARE_LOST, Whisper
 from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, file_rule
 from .shared import flags_fix, key_fix, known_vocabulary, setting_fix
@@ -281,7 +281,5 @@ def token_after_timestamps(snapshot: Snapshot) -> Iterator[Finding]:
             [token.content for token in after],
         )
     if isinstance(snapshot.family, Whisper) and (entries := snapshot.family.entries_after_timestamps(snapshot)):
-        message = (
-            f"The timestamps are followed by {count(entries, 'base entry')}. Whisper reads every such id as a time, "
-        )
-        yield Finding(names.TOKENIZER, message + "so generate and decode only without timestamps.", key="entries")
+        message = f"Whisper reads the {count(entries, 'base entry')} after its timestamps as times. {ENTRIES_ARE_LOST}"
+        yield Finding(names.TOKENIZER, message, key="entries")

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QFileDialog, QSpinBox, QWidget
 
 from ...corpus.extending import Gain, Study, nothing_to_learn, study
@@ -130,9 +130,6 @@ class ExtendDialog(Dialog):
     def _use(self, offer: Offer) -> None:
         self._offer, most = offer, len(offer.candidates)
         self.count.setMaximum(most)
-        self.available.setText(
-            f"of up to {most:,}" if most == _MOST_OFFERED else f"of the {most:,} that this text gives"
-        )
         self.table.setColumnHidden(1, not any(each.needs for each in offer.candidates))
         self._work_out_shares()
 
@@ -150,6 +147,7 @@ class ExtendDialog(Dialog):
         self.cost.setText(
             cost.sentence(number) if cost else f"The model needs {number:,} more rows in each token table."
         )
+        self.available.setText(self._account(number))
         self.change.setText("Trying them on other text…")
         self.ok.setText(f"Add {count(number, 'new entry')}")
         self.ok.setEnabled(number > 0)
@@ -157,6 +155,16 @@ class ExtendDialog(Dialog):
         self.forecasts.drop()
         self._cancel = self._cancel.renewed()
         self._pause.start()
+
+    def _account(self, kept: int) -> str:
+        most, struck = len(self._offer.candidates), sum(each.name in self._struck for each in self._listed)
+        offered = f"of up to {most:,}" if most == _MOST_OFFERED else f"of the {most:,} that this text gives"
+        following = self.count.value() - kept - struck
+        return (
+            offered
+            + f", less {struck:,} struck" * bool(struck)
+            + f" and {following:,} merged from those" * bool(following)
+        )
 
     def _show_rows(self) -> None:
         sought = self.search.text().casefold().replace("␣", " ")
@@ -224,6 +232,16 @@ class ExtendDialog(Dialog):
         self.message.say("")
         reply = self.reply(done, closes=False)
         self.run(title, work, replace(reply, failed=failed))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter ends a search or a number. It must not add entries whose figures have not been seen."""
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter) or self.ok.hasFocus():
+            super().keyPressEvent(event)
+        elif self.search.hasFocus() and self.table.source.rows:
+            self.table.setFocus()
+            self.table.select_rows([0])
+        elif self.count.hasFocus():
+            self.ok.setFocus()
 
     def apply(self) -> None:
         self._document.apply(adding(self._chosen), self.reply())

@@ -17,6 +17,7 @@ from ...corpus.words import AddWords
 from ...encoding.context import Context
 from ...model.cancel import Cancel
 from ...model.errors import EditorError
+from ...model.escapes import quote_some
 from ...model.progress import Bytes
 from ...operations.base import Applied
 from ...snapshot.snapshot import Snapshot
@@ -68,7 +69,7 @@ class CorpusPanel(Page):
         self.extend = button("Extend…", self.open_extend, "Learn new base entries from this text. No id moves.")
         self.trim = button("Trim…", self.open_trim, "Drop the base entries that this text does not need.")
         self._build_pages()
-        self.message = Notice(self.tabs)
+        self.message = Notice(self.tabs, fades=True)
         top = row(self.choose, self.files, self._field_label, self.field, self.extend, self.trim, grow=self.files)
         summary = row(self.headline, self.detail, self.busy, grow=self.detail)
         self.setLayout(column(top, summary, self.tabs, margin=MARGIN, grow=self.tabs))
@@ -114,6 +115,7 @@ class CorpusPanel(Page):
     def _use(self, corpus: Corpus) -> None:
         self.corpus = corpus
         self.files.setText(corpus.name)
+        self.message.say("")
         self._show(Outcome(), keeps_fields=corpus.field is not None)
         self.refresh()
 
@@ -158,9 +160,9 @@ class CorpusPanel(Page):
         self.measurement = found = outcome.measurement
         if not keeps_fields:
             self._show_fields(outcome)
-        headline, detail = found.sentences if found else ("", "")
+        headline, *details = found.sentences if found else [""]
         self.headline.setText(headline)
-        self.detail.setText(detail)
+        self.detail.setText("\n".join(details))
         lacking = outcome.error or ("Measuring…" if self.corpus else _INVITATION)
         self.words.show_rows(
             [*found.unknown_words[:_MOST_UNKNOWN], *found.words] if found else [],
@@ -201,14 +203,22 @@ class CorpusPanel(Page):
         self.document.when_committed(partial(request, [value.content for value in page.table.selected()]))
 
     def _add_entries(self) -> None:
-        if not (words := [word.text for word in self.words.table.selected() if not word.is_unknown]):
-            self.message.say("The vocabulary lacks a character of that text. Add it as a token instead.")
-            return
+        selected = self.words.table.selected()
+        unknown = [word.text.strip() for word in selected if word.is_unknown]
 
-        def tell(applied: Applied) -> None:
-            self.message.say(" ".join(note.text for note in applied.notes if note.is_routine), "note")
+        def tell(applied: Applied | None = None) -> None:
+            said = " ".join(note.text for note in applied.notes if note.is_routine) if applied else ""
+            if not unknown:
+                self.message.say(said, "note")
+                return
+            left_out = f"{quote_some(unknown)} cannot be an entry, since the vocabulary lacks a character of it."
+            offer = {"Add as tokens…": partial(self.add_requested.emit, unknown)}
+            self.message.say(f"{said} {left_out}".strip(), "warning", offer)
 
-        self.document.apply(AddWords(words=words, without_space=True), self.message.reply(tell))
+        if words := [word.text for word in selected if not word.is_unknown]:
+            self.document.apply(AddWords(words=words, without_space=True), self.message.reply(tell))
+        else:
+            tell()
 
     def open_extend(self) -> None:
         work = partial(prepare, self.measurement.tally if self.measurement else None)

@@ -105,7 +105,7 @@ class ModelSection(QWidget):
         self._work_out()
 
     def _build_starts(self) -> None:
-        self._starts_model = StartsModel()
+        self._starts_model = StartsModel(self._document.snapshot)
         self._starts_model.refused.connect(self.message.say)
         self.starts = StartsTable(self._starts_model)
         self.init = Choice("How new rows start", _INITS.values(), "The pieces are what the model knew the text as.")

@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QAbstractItemView, QApplication
 
 from ...model.errors import RefusedError
 from ...model.escapes import escape, unescape, visible
+from ...model.vocabulary import piece_text
+from ...snapshot.snapshot import Snapshot
 from ...weights.plan import Init
 from ..widgets.tables import EDIT, Index, RowsModel, TableView
 
@@ -17,19 +19,21 @@ _FOREGROUND = int(Qt.ItemDataRole.ForegroundRole)
 
 
 class StartsModel(RowsModel[tuple[int, str]]):
-    """`like` has the texts that the user typed, by token."""
+    """`like` has the texts that the user typed, by token. A base entry of `snapshot` is shown as its text."""
 
     refused = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(("id", "new row", "starts from (double-click to type a text)"), self._cells_of, mono=(1,))
+        self._snapshot = snapshot
         self.like: dict[str, str] = {}
         self.init: Init = "pieces"
         self.header_tips[_TEXT] = "A marker such as <tool_call> starts better from words, such as “call a function”."
 
     def _cells_of(self, row: tuple[int, str]) -> tuple[str, str, str]:
         token_id, name = row
-        return str(token_id), visible(name), visible(self.like[name]) if name in self.like else _WITHOUT_TEXT[self.init]
+        text = name if name in self._snapshot.table.by_content else piece_text(name, self._snapshot.is_byte_level)
+        return str(token_id), visible(text), visible(self.like[name]) if name in self.like else _WITHOUT_TEXT[self.init]
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         return super().flags(index) | (Qt.ItemFlag.ItemIsEditable if index.column() == _TEXT else Qt.ItemFlag(0))

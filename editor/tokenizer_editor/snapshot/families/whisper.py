@@ -24,6 +24,10 @@ _KEYS = {
 }
 
 _TIMESTAMP = re.compile(r"<\|\d+\.\d\d\|>")
+ENTRIES_ARE_LOST = (
+    "transformers' speech pipeline drops the new entries from a transcript, with or without timestamps. "
+    "Only generate() without timestamps, and then tokenizer.decode, gives their text."
+)
 
 
 class Whisper(Family):
@@ -60,9 +64,7 @@ class Whisper(Family):
                     "mean another time. Remove without renumbering."
                 )
         if self.entries_after_timestamps(after) > self.entries_after_timestamps(before):
-            after = after.with_note(
-                "Whisper reads every id after its timestamps as a time, so use the new entries only without timestamps."
-            )
+            after = after.with_note(f"Whisper reads every id after its timestamps as a time. {ENTRIES_ARE_LOST}")
         if (silence := after.name_of(new - 1)) and before.id_of(silence) not in (None, old - 1):
             return after.with_note(
                 f"Whisper now takes {quote(silence)} to mean silence, so do not use no_speech_threshold."
