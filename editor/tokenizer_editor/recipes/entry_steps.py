@@ -16,7 +16,9 @@ Wanted = Callable[[str, str], bool]
 def _are_related(start: Snapshot, goal: Snapshot) -> bool:
     """Extending and trimming keep the entries' order, and two vocabularies that were trained apart do not."""
     old, new = start.vocabulary, goal.vocabulary
-    if not (old and new) or old is new or old.kind != new.kind or old.size == new.size:
+    if not (old and new) or old is new or old.kind != new.kind:
+        return False
+    if old.size == new.size and all(map(is_reserved, old.ids.keys() - new.ids.keys() - start.table.by_content.keys())):
         return False
     shared = [old.ids[name] for name in sorted(new.ids, key=new.ids.__getitem__) if name in old.ids]
     in_order = sum(1 for _ in takewhile(lambda place: shared[place] < shared[place + 1], range(len(shared) - 1)))
@@ -45,12 +47,10 @@ def entry_removals(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[
 
 def first_missing_entry(start: Snapshot, goal: Snapshot) -> int | None:
     """Tokens that the goal has after this id must wait for it."""
-    if not _are_related(start, goal):
+    if not (start.vocabulary and _are_related(start, goal)):
         return None
-    later = (
-        index for index in range(start.size, goal.size) if _is_entry_only_of(goal, start, goal.name_of(index) or "")
-    )
-    return next(later, None)
+    later = range(start.vocabulary.size, goal.size)
+    return next((index for index in later if _is_entry_only_of(goal, start, goal.name_of(index) or "")), None)
 
 
 def entry_additions(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:

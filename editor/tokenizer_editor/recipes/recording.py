@@ -1,6 +1,6 @@
 """Turning a history, or a comparison of two tokenizers, into steps."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -159,7 +159,8 @@ def _renames(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operat
         old, new = start.name_of(token_id), goal.name_of(token_id)
         if not (old and new) or old == new or _holds_removed(start, goal, token_id):
             continue
-        is_plain = goal.id_of(old) is None and start.id_of(new) is None
+        is_new_entry = new not in goal.table.by_content and old not in start.base_ids
+        is_plain = goal.id_of(old) is None and start.id_of(new) is None and not is_new_entry
         # Base entries cannot move, so there a name is handed on to another id.
         is_handed_on = same_base and (old in start.base_ids or old in goal.base_ids or new in start.base_ids)
         if wanted("token", old) and wanted("token", new) and (is_plain or is_handed_on):
@@ -248,8 +249,9 @@ def _flags(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operatio
     yield from (ChangeFlags(tokens=contents, **dict(values)) for values, contents in alike.items())
 
 
-def _removals(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+def _removals(start: Snapshot, goal: Snapshot, wanted: Wanted, spared: Container[str] = ()) -> Iterator[Operation]:
     gone = [t for t in start.table.tokens if t.content not in goal.table.by_content and wanted("token", t.content)]
+    gone = [token for token in gone if token.content not in spared]
     held = {token.content for token in gone if _holds_removed(start, goal, token.id)}
     if held:
         yield RemoveTokens(tokens=[token.content for token in gone if token.content in held])
@@ -257,6 +259,12 @@ def _removals(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Opera
         moved = [t.content for t in start.table.tokens if goal.id_of(t.content) not in (None, t.id)]
         renumber = bool(moved) and all(wanted("token", name) for name in moved)
         yield RemoveTokens(tokens=others, renumber=renumber)
+
+
+def _removals_before_entries(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    """Adding entries copies the tokens before them into the base, where a later removal leaves them."""
+    if first_missing_entry(start, goal) is not None:
+        yield from _removals(start, goal, wanted, spared=goal.base_ids)
 
 
 def _order(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
@@ -296,6 +304,7 @@ def _stops(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operatio
 _PROPOSERS = (
     entry_removals,
     _renames,
+    _removals_before_entries,
     _additions,
     entry_additions,
     _roles,
