@@ -105,6 +105,7 @@ EDITS = {
     "trim": [["trim"]],
     "both": [["trim"], ["extend", "--entries", 30], ["add", "<after>"]],
     "words": [["add-words", "qzx"], ["remove-entries", "he"]],
+    "at a freed id": [["remove", "<mask_1>"], ["add-words", "qzx"]],
 }
 
 
@@ -113,15 +114,8 @@ def test_a_recipe_needs_no_corpus_and_is_harmless_twice(edits, make, cli, text, 
     folder, recipe, compared = make("codegen2-style"), tmp_path / "r.json", tmp_path / "d.json"
     edited, replayed = (shutil.copytree(folder, tmp_path / name) for name in ("edited", "replayed"))
     for command, *words in EDITS[edits]:
-        cli(
-            command,
-            edited,
-            *words,
-            *["--text", text] * (command in ("extend", "trim")),
-            "--in-place",
-            "--record",
-            recipe,
-        )
+        corpus = ["--text", text] * (command in ("extend", "trim"))
+        cli(command, edited, *words, *corpus, "--in-place", "--record", recipe)
     text.unlink()
     for _ in range(2):
         cli("apply", replayed, "--recipe", recipe, "--in-place")
@@ -178,6 +172,12 @@ def test_beside_weights_a_trim_needs_them_and_each_row_follows_its_entry(make, c
         assert np.array_equal(load(folder)[name][list(ids.values())], rows[name][list(map(int, ids))])
 
 
+@pytest.mark.parametrize(("model", "writes"), [("BertModel", False), ("BertLMHeadModel", True)])
+def test_only_a_model_that_writes_is_told_that_the_corpus_must_cover_its_output(model, writes, make, cli, text):
+    write(folder := make("bert"), "config.json", {"model_type": "bert", "architectures": [model]})
+    assert ("cover its output too" in cli("trim", folder, "--text", text, "--dry-run").err) == writes
+
+
 def test_undoing_a_saved_trim_needs_the_model_too(make, text):
     with tokenizer_editor.open(folder := make("model")) as editor:
         rows = load(folder)[EMBEDDING]
@@ -196,9 +196,8 @@ def test_the_id_map_overwrites_only_an_id_map(make, cli, text, tmp_path):
     assert "is no id map" in cli("trim", folder, "--text", text, "--id-map", text, "--in-place", status=2).err
     for _ in range(2):
         cli("trim", folder, "--text", text, "--id-map", path, "--dry-run")
-    assert json.loads(path.read_text())["version"] == 1 and text.read_text(encoding="utf-8").splitlines() == documents(
-        0
-    )
+    assert json.loads(path.read_text())["version"] == 1
+    assert text.read_text(encoding="utf-8").splitlines() == documents(0)
 
 
 @pytest.mark.parametrize("kind", ["llama", "llama-spm", "bert", "codegen2-style"])

@@ -62,7 +62,7 @@ class Trimming:
             f"{self.changing:,} of {self.tally.trial_name} use an entry that the rest do not."
             if self.tally.reading.is_held_back
             else "The corpus tokenizes as before. It is too small to hold any back, and most other text will change.",
-            *[_OUTPUT_TOO] * (before.model_config is not None and not before.architecture.never_generates),
+            *[_OUTPUT_TOO] * (before.architecture.has_text_head or before.architecture.is_encoder_decoder),
         ]
 
     def as_dict(self) -> Json:

@@ -129,6 +129,10 @@ class Architecture:
         return self._sections[-1].get("is_encoder_decoder") is True or "decoder_start_token_id" in self._sections[-1]
 
     @property
+    def has_text_head(self) -> bool:
+        return any(re.search("For(Conditional|Causal|Speech|Text)|LMHead", name) for name in self._class_names)
+
+    @property
     def _resized_parts(self) -> list[str]:
         """Models that are joined, as in TrOCR or CLIP, are resized one by one."""
         if self.model_type == "encoder-decoder":
@@ -136,8 +140,7 @@ class Architecture:
         if (self.model_type or "").endswith("encoder-decoder"):
             return ["model.decoder"]
         part = facts_of("model_types", self.model_type).get("resized_part")
-        has_text_head = any(re.search("For(Conditional|Causal|Speech|Text)", name) for name in self._class_names)
-        if part is None or (has_text_head and self._sections[-1].get("src_vocab_size") is None):
+        if part is None or (self.has_text_head and self._sections[-1].get("src_vocab_size") is None):
             return ["model"]
         return [f"model.{part}"] if part else []
 
