@@ -15,7 +15,7 @@ from ..model.examples import EXAMPLES
 from ..model.values import Json
 from ..operations.base import Operation
 from ..operations.entries import editable_vocabulary
-from ..operations.trimming import KeepEntries, needed_in, without_entries
+from ..operations.trimming import KeepEntries, needed_in
 from ..snapshot.snapshot import Snapshot
 from ..snapshot.templates import template_choices
 from .reading import Corpus, Reading
@@ -34,7 +34,7 @@ class Trimming:
     """
 
     tally: Tally
-    used: list[str]
+    step: KeepEntries
     reasons: dict[str, int]
     trimmed: Snapshot
     changing: int
@@ -45,8 +45,8 @@ class Trimming:
 
     @property
     def operation(self) -> Operation:
-        title, step = f"Trim to {self.tally.corpus.name}", KeepEntries(entries=self.used)
-        return Learnt(name=title, operations=[step], remarks=self.sentences, figures=self.as_dict())
+        title = f"Trim to {self.tally.corpus.name}"
+        return Learnt(name=title, operations=[self.step], remarks=self.sentences, figures=self.as_dict())
 
     @property
     def sentences(self) -> list[str]:
@@ -89,7 +89,8 @@ def plan_trim(snapshot: Snapshot, corpus: Corpus, context: Context) -> Trimming:
     used = (learnt | in_other_loaders | names_in(snapshot, [tally.trial])) & vocabulary.ids.keys()
     enough = {*snapshot.ids_of(needed.with_used(vocabulary, learnt)), *snapshot.table.by_id}
     kept = needed.with_used(vocabulary, used)
-    trimmed = without_entries(snapshot, vocabulary.ids.keys() - kept)
+    step = KeepEntries(entries=sorted(used, key=vocabulary.ids.__getitem__))
+    trimmed = step.edit(snapshot)
     _require_same_pieces(tally, trimmed, context)
     reasons = {
         "used by the corpus, or by the model's templates and prompts": len(used),
@@ -98,7 +99,7 @@ def plan_trim(snapshot: Snapshot, corpus: Corpus, context: Context) -> Trimming:
         "steps in merging the others": len(kept - needed.spelling - needed.named - used),
     }
     changing = sum(not enough.issuperset(ids) for ids in tally.probe.ids)
-    return Trimming(tally, sorted(used, key=vocabulary.ids.__getitem__), reasons, trimmed, changing)
+    return Trimming(tally, step, reasons, trimmed, changing)
 
 
 def _used_beside(tally: Tally, loaders: Loaders, context: Context) -> tuple[set[str], set[str]]:

@@ -86,6 +86,13 @@ def without_entries(snapshot: Snapshot, gone: Collection[str]) -> Snapshot:
     return result.with_note(said, is_routine=True)
 
 
+@derived
+def _trimmed(snapshot: Snapshot, used: tuple[str, ...]) -> Snapshot | None:
+    """Remembered, since a trim is tried on its corpus before it is applied. None if nothing goes."""
+    gone = KeepEntries(entries=list(used)).unneeded(snapshot)
+    return without_entries(snapshot, gone) if gone else None
+
+
 class KeepEntries(Operation):
     """Remove the base entries other than these, what they are built from, and those that any text needs."""
 
@@ -106,7 +113,7 @@ class KeepEntries(Operation):
         # A later step of the same recipe may have renamed or removed a few.
         if 10 * len(lacking := [name for name in self.entries if snapshot.id_of(name) is None]) > len(self.entries):
             raise RefusedError(f"This trim was made for another vocabulary: this one lacks {quote_some(lacking)}.")
-        return without_entries(snapshot, self.unneeded(snapshot))
+        return _trimmed(snapshot, tuple(self.entries)) or snapshot
 
 
 class RemoveEntries(Operation):

@@ -1,5 +1,6 @@
 """Working out the id map between a snapshot and the next."""
 
+from itertools import filterfalse
 from typing import Literal
 
 from ..model.id_map import IdMap
@@ -22,7 +23,7 @@ def id_map_between(before: Snapshot, after: Snapshot, succession: Succession) ->
     elif not old and all(new.keys().isdisjoint(known.keys()) for known in (before.table.by_content, before.base_ids)):
         return IdMap(new=frozenset(new.values()))  # Tokens were only appended, perhaps 100,000.
     moved, gone, came = {}, {}, {}
-    for name, _ in old.items() ^ new.items():
+    for name in [*(name for name, was in old.items() if new.get(name) != was), *filterfalse(old.__contains__, new)]:
         was, now = before.id_of(name), after.id_of(name)
         if was is None and now is not None:
             came[now] = name
