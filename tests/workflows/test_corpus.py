@@ -1,6 +1,7 @@
 """The Corpus tab and the base vocabulary, by clicks and keys."""
 
 import json
+import re
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -97,9 +98,8 @@ def test_trimming_is_saved_only_with_the_model(user, make, tmp_path):
         user.menu("Trim to a corpus")
     dialog = dialog_of(user, TrimDialog)
     kept = sum(int(cell) for cell in user.column(dialog.table, 0))
-    assert (
-        dialog.headline.text().startswith(f"Keeps {kept} of {len(rows)} ids") and "held-back" in dialog.summary.text()
-    )
+    assert dialog.headline.text().startswith(f"Keeps {kept} of {len(rows)} ids")
+    assert "held-back" in dialog.summary.text()
     user.click(dialog.ok)
     user.press("Ctrl+S")
     dialog, model = model_section(user)
@@ -108,7 +108,7 @@ def test_trimming_is_saved_only_with_the_model(user, make, tmp_path):
     assert "Write the model too" in dialog.message.text() and contents(folder) == before
     user.click(dialog.cancel)
     save_with_model(user, "Drop the rows")
-    read_summary(user)
+    assert re.search(r"• <\S+> moved by -\d+ \(id", read_summary(user))
     with user.answering(tmp_path / "ids.json"):
         user.menu("Save the id map")
     user.rest()

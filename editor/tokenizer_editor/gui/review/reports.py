@@ -27,7 +27,7 @@ def _section(title: str, lines: Iterable[str]) -> list[str]:
 def changes_between(before: Snapshot, after: Snapshot) -> list[str]:
     """Tokens that had the same done to them share a line."""
     lines, said = describe(compare(before, after)), []
-    for (kind, _), group in groupby(lines, key=lambda line: (line.kind, line.is_of_entries)):
+    for (kind, is_of_entries), group in groupby(lines, key=lambda line: (line.kind, line.is_of_entries)):
         same = list(group)
         if kind in ("added", "removed") and len(same) > 1:
             names = [name for line in same for name in line.names]
@@ -35,7 +35,8 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[str]:
             shown = ", ".join(line.text for line in same[:8]) + ", …" * (len(same) > 8)
             said.append(f"{kind.title()} {count(len(names), 'token')}, {ids}: {shown}")
         else:
-            said += [f"{kind.title()} {line.text}" + (f" (id {line.ids})" if line.ids else "") for line in same]
+            lead = "" if kind == "moved" and not is_of_entries else f"{kind.title()} "  # That text has its own verb.
+            said += [lead + line.text + (f" (id {line.ids})" if line.ids else "") for line in same]
     return said[:_MOST_CHANGES] + [f"And {len(said) - _MOST_CHANGES:,} more."] * (len(said) > _MOST_CHANGES)
 
 
