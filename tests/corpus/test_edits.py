@@ -127,6 +127,22 @@ def test_a_recipe_needs_no_corpus_and_is_harmless_twice(edits, make, cli, text, 
     cli("diff", folder, edited)
 
 
+@pytest.mark.parametrize(
+    ("edits", "steps"),
+    [
+        ([["rename", "##a", "<x>"]], ["rename"]),
+        ([["rename", "##a", "<x>"], ["add-words", "qzx"]], ["rename", "add-entries"]),
+        ([["remove-entries", "##a"], ["add-words", "qzx"]], ["remove-entries", "add-entries"]),
+    ],
+)
+def test_a_difference_tells_a_renamed_entry_from_a_removed_one(edits, steps, make, cli, tmp_path):
+    edited = shutil.copytree(folder := make("bert"), tmp_path / "edited")
+    for command, *words in edits:
+        cli(command, edited, *words, "--in-place")
+    assert cli("diff", folder, edited, "--record", tmp_path / "r.json", "--json", status=1).json["left_out"] == []
+    assert [step["op"] for step in read(tmp_path, "r.json")["steps"]] == steps
+
+
 def test_a_step_may_name_a_corpus_beside_the_recipe(make, cli, text, tmp_path):
     steps = [{"op": "extend", "text": "text.txt", "entries": 25}, {"op": "trim", "text": ["text.txt"]}]
     write(tmp_path, "r.json", {"version": 1, "steps": steps})

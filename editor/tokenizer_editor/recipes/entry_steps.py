@@ -18,8 +18,8 @@ def _are_related(start: Snapshot, goal: Snapshot) -> bool:
     old, new = start.vocabulary, goal.vocabulary
     if not (old and new) or old is new or old.kind != new.kind:
         return False
-    if old.size == new.size and all(map(is_reserved, old.ids.keys() - new.ids.keys() - start.table.by_content.keys())):
-        return False
+    if old.size == new.size and not (_has_entry_of_its_own(start, goal) and _has_entry_of_its_own(goal, start)):
+        return False  # Only names differ.
     shared = [old.ids[name] for name in sorted(new.ids, key=new.ids.__getitem__) if name in old.ids]
     in_order = sum(1 for _ in takewhile(lambda place: shared[place] < shared[place + 1], range(len(shared) - 1)))
     return 2 * in_order > len(shared)
@@ -29,13 +29,20 @@ def _is_entry_only_of(one: Snapshot, other: Snapshot, name: str) -> bool:
     return name in one.base_ids and name not in one.table.by_content and other.id_of(name) is None
 
 
+def _has_entry_of_its_own(one: Snapshot, other: Snapshot) -> bool:
+    names = one.base_ids.keys() - other.base_ids.keys()
+    return any(_is_entry_only_of(one, other, name) and not is_reserved(name) for name in names)
+
+
 def entry_removals(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
     if not _are_related(start, goal):
         return
+    # A removal moves every later entry, so up to here none was removed.
+    last_in_place = max((index for name, index in start.base_ids.items() if goal.id_of(name) == index), default=-1)
     gone = {
         name: None
         for name, index in start.base_ids.items()
-        if _is_entry_only_of(start, goal, name) and wanted("token", name)
+        if index > last_in_place and _is_entry_only_of(start, goal, name) and wanted("token", name)
         # A slot that has been taken over is a rename.
         if not (is_reserved(name) and index in goal.table.by_id and start.id_of(goal.name_of(index) or "") is None)
     }
