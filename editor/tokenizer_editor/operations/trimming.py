@@ -86,10 +86,15 @@ def without_entries(snapshot: Snapshot, gone: Collection[str]) -> Snapshot:
     return result.with_note(said, is_routine=True)
 
 
+def unneeded_entries(snapshot: Snapshot, used: Iterable[str]) -> set[str]:
+    vocabulary = editable_vocabulary(snapshot)
+    return vocabulary.ids.keys() - needed_in(snapshot).with_used(vocabulary, used)
+
+
 @derived
 def _trimmed(snapshot: Snapshot, used: tuple[str, ...]) -> Snapshot | None:
     """Remembered, since a trim is tried on its corpus before it is applied. None if nothing goes."""
-    gone = KeepEntries(entries=list(used)).unneeded(snapshot)
+    gone = unneeded_entries(snapshot, used)
     return without_entries(snapshot, gone) if gone else None
 
 
@@ -103,10 +108,6 @@ class KeepEntries(Operation):
     @property
     def title(self) -> str:
         return "Trim the vocabulary"
-
-    def unneeded(self, snapshot: Snapshot, spared: Iterable[str] = ()) -> set[str]:
-        vocabulary = editable_vocabulary(snapshot)
-        return vocabulary.ids.keys() - needed_in(snapshot).with_used(vocabulary, [*self.entries, *spared])
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         editable_vocabulary(snapshot)

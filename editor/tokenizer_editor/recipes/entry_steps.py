@@ -25,13 +25,13 @@ def _are_related(start: Snapshot, goal: Snapshot) -> bool:
     return 2 * in_order > len(shared)
 
 
-def _is_entry_only_of(one: Snapshot, other: Snapshot, name: str) -> bool:
+def is_entry_only_of(one: Snapshot, other: Snapshot, name: str) -> bool:
     return name in one.base_ids and name not in one.table.by_content and other.id_of(name) is None
 
 
 def _has_entry_of_its_own(one: Snapshot, other: Snapshot) -> bool:
     names = one.base_ids.keys() - other.base_ids.keys()
-    return any(_is_entry_only_of(one, other, name) and not is_reserved(name) for name in names)
+    return any(is_entry_only_of(one, other, name) and not is_reserved(name) for name in names)
 
 
 def entry_removals(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
@@ -42,7 +42,7 @@ def entry_removals(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[
     gone = {
         name: None
         for name, index in start.base_ids.items()
-        if index > last_in_place and _is_entry_only_of(start, goal, name) and wanted("token", name)
+        if index > last_in_place and is_entry_only_of(start, goal, name) and wanted("token", name)
         # A slot that has been taken over is a rename.
         if not (is_reserved(name) and index in goal.table.by_id and start.id_of(goal.name_of(index) or "") is None)
     }
@@ -57,16 +57,14 @@ def first_missing_entry(start: Snapshot, goal: Snapshot) -> int | None:
     if not (start.vocabulary and _are_related(start, goal)):
         return None
     later = range(start.vocabulary.size, goal.size)
-    return next((index for index in later if _is_entry_only_of(goal, start, goal.name_of(index) or "")), None)
+    return next((index for index in later if is_entry_only_of(goal, start, goal.name_of(index) or "")), None)
 
 
 def entry_additions(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
     if goal.vocabulary and (first := first_missing_entry(start, goal)) is not None:
         made, later = makers(goal.vocabulary), (goal.name_of(index) or "" for index in count(first))
         new = [
-            name
-            for name in takewhile(lambda name: _is_entry_only_of(goal, start, name), later)
-            if wanted("token", name)
+            name for name in takewhile(lambda name: is_entry_only_of(goal, start, name), later) if wanted("token", name)
         ]
         if new:
             yield AddEntries(entries=[list(made[name][0][:2]) if made.get(name) else name for name in new])

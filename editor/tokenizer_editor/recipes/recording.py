@@ -33,7 +33,7 @@ from ..operations.settings import ChangeSetting
 from ..operations.stopping import StopAt, stop_ids, stop_tokens
 from ..operations.templates import ChangeTemplate
 from ..snapshot.snapshot import Snapshot
-from .entry_steps import Wanted, entry_additions, entry_removals, first_missing_entry
+from .entry_steps import Wanted, entry_additions, entry_removals, first_missing_entry, is_entry_only_of
 from .files import recorded_steps, write_recipe
 from .marks import Mark, mark_appended
 
@@ -159,7 +159,7 @@ def _renames(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operat
         old, new = start.name_of(token_id), goal.name_of(token_id)
         if not (old and new) or old == new or _holds_removed(start, goal, token_id):
             continue
-        is_new_entry = new not in goal.table.by_content and old not in start.base_ids
+        is_new_entry = is_entry_only_of(goal, start, new) and old not in start.base_ids
         is_plain = goal.id_of(old) is None and start.id_of(new) is None and not is_new_entry
         # Base entries cannot move, so there a name is handed on to another id.
         is_handed_on = same_base and (old in start.base_ids or old in goal.base_ids or new in start.base_ids)
@@ -250,8 +250,11 @@ def _flags(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operatio
 
 
 def _removals(start: Snapshot, goal: Snapshot, wanted: Wanted, spared: Container[str] = ()) -> Iterator[Operation]:
-    gone = [t for t in start.table.tokens if t.content not in goal.table.by_content and wanted("token", t.content)]
-    gone = [token for token in gone if token.content not in spared]
+    gone = [
+        token
+        for token in start.table.tokens
+        if token.content not in goal.table.by_content and token.content not in spared and wanted("token", token.content)
+    ]
     held = {token.content for token in gone if _holds_removed(start, goal, token.id)}
     if held:
         yield RemoveTokens(tokens=[token.content for token in gone if token.content in held])

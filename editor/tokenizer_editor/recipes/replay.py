@@ -20,7 +20,7 @@ from ..operations.compound import Compound
 from ..operations.entries import AddEntries
 from ..operations.renaming import RenameTokens
 from ..operations.repairs.base import Repair
-from ..operations.trimming import KeepEntries
+from ..operations.trimming import KeepEntries, unneeded_entries
 from ..snapshot.snapshot import Snapshot
 from .files import read_recipe
 from .marks import Mark, steps_done
@@ -138,7 +138,7 @@ def _in_turn(steps: Sequence[Operation | None], start: _Outcome, context: Contex
 def _is_trimmed_already(trim: KeepEntries, later: Sequence[Operation | None], snapshot: Snapshot) -> bool:
     """If all that it would remove is what later steps add, that would only give those entries other ids."""
     added = [name for step in later if isinstance(step, AddEntries) for name in step.names_in(snapshot)]
-    return bool(added) and not trim.unneeded(snapshot, added)
+    return bool(added) and not unneeded_entries(snapshot, [*trim.entries, *added])
 
 
 def _catch_up(steps: Sequence[Operation | None], snapshot: Snapshot) -> tuple[_Outcome, list[Operation | None]] | None:

@@ -23,6 +23,7 @@ def id_map_between(before: Snapshot, after: Snapshot, succession: Succession) ->
     elif not old and all(new.keys().isdisjoint(known.keys()) for known in (before.table.by_content, before.base_ids)):
         return IdMap(new=frozenset(new.values()))  # Tokens were only appended, perhaps 100,000.
     moved, gone, came = {}, {}, {}
+    # In the dictionaries' order: a set's is much slower for the 200,000 names of a trim.
     for name in [*(name for name, was in old.items() if new.get(name) != was), *filterfalse(old.__contains__, new)]:
         was, now = before.id_of(name), after.id_of(name)
         if was is None and now is not None:
