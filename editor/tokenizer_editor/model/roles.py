@@ -14,6 +14,8 @@ ROLE_HELP = {
     "pad_token": "Fills short sequences in a batch. Example: <pad>",
     "cls_token": "Opens a sequence for classification. Example: [CLS]",
     "mask_token": "Hides a token in masked training. Example: [MASK]",
+    "eot_token": "Ends a turn; in a GGUF, generation stops at it as well as at eos. Example: <|eot_id|>",
+    "eom_token": "Ends a message; in a GGUF, generation stops at it too. Example: <|eom_id|>",
 }
 
 

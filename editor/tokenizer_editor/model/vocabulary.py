@@ -10,7 +10,7 @@ Merge = str | Sequence[str]
 # How CLIP and others mark the last piece of a word.
 WORD_END = "</w>"
 _RESERVED = re.compile(
-    r"""[<\[]\|?
+    r"""(?:▁(?=\[))?[<\[]\|?
     (?: unused | reserved(?:_special)?(?:_token)? | control | dummy | unk | placeholder | spare
       | special | extra | pad | extra_token | custom_token )
     [_-]?\d+ \|?[>\]] | madeupword\d+""",
@@ -110,7 +110,7 @@ class Vocabulary:
 
     @cached
     def reserved(self) -> list[str]:
-        return [name for name in self.ids if name[:1] in "<[m" and is_reserved(name)]
+        return [name for name in self.ids if (name[:1] in "<[m" or name[:2] == "▁[") and is_reserved(name)]
 
     @cached
     def markers(self) -> list[str]:
