@@ -53,6 +53,11 @@ class File:
         return self._data
 
     @property
+    def readable(self) -> bytes:
+        """What a diff and the Files tab show."""
+        return self.data
+
+    @property
     def templates(self) -> Mapping[str, str]:
         """The chat templates in this file, by name."""
         return {}

@@ -13,6 +13,8 @@ MODEL_CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
 TEMPLATE = "chat_template.jinja"
 TEMPLATE_JSON = "chat_template.json"
+# A GGUF is edited as one file of this name, which no folder holds.
+GGUF = "GGUF header"
 TEMPLATE_FOLDER = "additional_chat_templates"
 PROCESSOR_CONFIG = "processor_config.json"
 # A folder that has one of these has a processor.

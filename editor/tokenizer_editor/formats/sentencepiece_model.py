@@ -14,7 +14,7 @@ from ..model.references import Reference, Sought
 from ..model.vocabulary import Vocabulary
 from .base import CarriedFile, Facts, PiecesFile
 
-_NORMAL, _CONTROL, _BYTE = 1, 3, 6
+_NORMAL, _UNKNOWN, _CONTROL, _BYTE = 1, 2, 3, 6
 _BPE = 2
 
 
@@ -50,6 +50,12 @@ class SentencePieceFile(PiecesFile):
     @property
     def kind(self) -> str:
         return self._summary[0]
+
+    @cached
+    def control_pieces(self) -> Mapping[int, str]:
+        """With the unknown piece, by their place."""
+        pieces = enumerate(self.parse().pieces if self.pieces else ())
+        return {index: piece.piece for index, piece in pieces if piece.type in (_UNKNOWN, _CONTROL)}
 
     def scores(self) -> Mapping[str, float]:
         return {piece.piece: piece.score for piece in self.parse().pieces}
