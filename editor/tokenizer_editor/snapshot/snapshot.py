@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..formats import names
 from ..formats.base import BrokenFile, File, JsonFile, PiecesFile
+from ..formats.gguf_file import GgufFile
 from ..formats.model_config import ModelConfigFile
 from ..formats.role_files import LIST, ConfigFile, RoleFile
 from ..formats.tokenizer_json import TokenizerFile
@@ -134,6 +135,11 @@ class Snapshot:
     @property
     def tokenizer(self) -> TokenizerFile | None:
         return self.file(names.TOKENIZER, TokenizerFile)
+
+    @property
+    def gguf(self) -> GgufFile | None:
+        """Only a `GgufSnapshot` has one."""
+        return None
 
     @property
     def config(self) -> ConfigFile | None:
