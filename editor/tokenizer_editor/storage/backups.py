@@ -119,7 +119,7 @@ def read_bundle(path: Path) -> Bundle:
                 raise UnreadableError(str(path), "it was written by a newer Tokenizer Editor.")
             files: dict[str, bytes | None] = dict.fromkeys(manifest["deleted"])
             for member in archive.namelist():
-                if names.is_member(name := member.removeprefix("files/")):
+                if names.is_member(name := member.removeprefix("files/")) or name == names.GGUF:
                     files[name] = archive.read(member)
             rows = RowNotes.of(manifest["rows"]) if "rows" in manifest else None
             return Bundle(path, manifest["address"], manifest["name"], manifest["digests"], files, rows)

@@ -1,4 +1,4 @@
-"""Writing a snapshot to disk: into a new folder, or over the files that it came from."""
+"""Writing a snapshot to disk: into a new folder or GGUF, or over the files that it came from."""
 
 import os
 import shutil
@@ -9,12 +9,16 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from ..formats import names
+from ..formats.gguf_header import read_header
 from ..model import limits
 from ..model.cancel import Cancel
-from ..model.errors import HalfSavedError, RefusedError
+from ..model.errors import HalfSavedError, RefusedError, UnreadableError
 from ..model.escapes import size_text
 from ..model.id_map import IdMap
+from ..model.progress import Progress
 from . import backups, hub_cache, transaction
+from .gguf_files import write_around
 from .source import Source, digest, digests_of
 from .transaction import NOTHING_STREAMED, Streamed
 
@@ -29,8 +33,8 @@ class ChangedOnDiskError(RefusedError):
 class ExportInsteadError(RefusedError):
     """The source cannot be written to."""
 
-    def __init__(self, reason: str) -> None:
-        super().__init__(f"This tokenizer cannot be saved in place. {reason} Export it to a new folder instead.")
+    def __init__(self, reason: str, place: str = "folder") -> None:
+        super().__init__(f"This tokenizer cannot be saved in place. {reason} Export it to a new {place} instead.")
 
 
 @contextmanager
@@ -77,10 +81,12 @@ def check_sizes(contents: Mapping[str, bytes]) -> None:
             raise RefusedError(f"{name} would have {len(data) >> 20} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
 
 
-def check_target(target: Path) -> None:
+def check_target(target: Path, is_file: bool = False) -> None:
     if hub_cache.is_cached(target.resolve()):
         raise RefusedError(f"{target} is inside the Hub cache. Choose a folder of your own.")
     try:
+        if is_file and (target.is_symlink() or target.exists()):
+            raise RefusedError(f"{target} exists. A GGUF is written to a new file, so choose a name that is free.")
         if target.exists() and not (target.is_dir() and all(p.name == transaction.WORK for p in target.iterdir())):
             raise RefusedError(f"{target} is not empty. Choose a new or empty folder.")
     except OSError as error:
@@ -103,6 +109,29 @@ def write_new_folder(target: Path, contents: Mapping[str, bytes], streamed: Stre
             streamed.write(partial)
             _fill_and_swap(partial, target, contents)
     except OSError as error:
+        raise _failed(target, error) from None
+
+
+def write_new_gguf(target: Path, source: Source, header: bytes, progress: Progress, cancel: Cancel | None) -> None:
+    """The file appears whole or not at all."""
+    assert source.gguf
+    check_target(target, is_file=True)
+    try:
+        with source.gguf.open("rb") as tensors:
+            old = read_header(source.name, tensors)
+            if changed := source.changed_in({names.GGUF: old.to_bytes()}):
+                raise ChangedOnDiskError(changed)
+            with _partial_export(target) as partial:
+                check_space(target, source.gguf.stat().st_size + len(header) - old.size)
+                with (partial / target.name).open("xb") as out:
+                    write_around(tensors, old, header, out, progress, cancel)
+                with transaction.locked(target.parent):
+                    check_target(target, is_file=True)
+                    (partial / target.name).replace(target)
+                transaction.sync_folder(target.parent)
+    except OSError as error:
+        if error.filename == str(source.gguf):
+            raise UnreadableError(source.address, f"{error.strerror}. The export needs its tensors.") from None
         raise _failed(target, error) from None
 
 
@@ -148,7 +177,7 @@ def _fill_and_swap(partial: Path, target: Path, contents: Mapping[str, bytes]) -
 def check_in_place(source: Source, contents: Mapping[str, bytes], streamed: Iterable[str] = ()) -> Path:
     """Refuse early what `write_in_place` would refuse."""
     if source.read_only or source.folder is None:
-        raise ExportInsteadError(source.read_only or "It has no folder.")
+        raise ExportInsteadError(source.read_only or "It has no folder.", "file" if source.gguf else "folder")
     if source.lone and (others := sorted(contents.keys() - {source.lone[0]})):
         raise ExportInsteadError(f"It is a lone file, and these edits also need {', '.join(others)}.")
     for name in [*(name for name, data in contents.items() if digest(data) != source.digests.get(name)), *streamed]:

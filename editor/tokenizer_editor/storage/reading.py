@@ -1,4 +1,4 @@
-"""Opening a folder, a file in one, a lone file, pasted text, a bundled sample or a Hub name."""
+"""Opening a folder, a file in one, a lone file, a GGUF, pasted text, a bundled sample or a Hub name."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,6 +10,8 @@ from pathlib import Path
 from ..formats import names
 from ..formats.base import BrokenFile, CarriedFile, File
 from ..formats.foreign_vocabulary import ForeignVocabularyFile, foreign_kind
+from ..formats.gguf_file import GgufFile
+from ..formats.gguf_header import header_at
 from ..formats.model_config import ModelConfigFile
 from ..formats.parse import looks_like, parse_file, parse_lone
 from ..formats.sentencepiece_model import SentencePieceFile
@@ -17,10 +19,12 @@ from ..formats.text import read_bytes
 from ..model.cancel import Cancel
 from ..model.errors import UnreadableError
 from ..model.progress import Progress, quietly
+from ..snapshot.gguf import GgufSnapshot
 from ..snapshot.snapshot import Snapshot
 from ..snapshot.weights import Weights
 from ..weights.reading import read_weights
 from . import hub, hub_cache, hub_weights, lag, transaction
+from .gguf_files import is_gguf
 from .hub_address import HubAddress, is_hub_address
 from .source import Source, broken_links, digest, digests_of, member_names
 
@@ -44,6 +48,8 @@ class Opened:
 
 def snapshot_of(contents: Mapping[str, bytes]) -> Snapshot:
     """Parse files. Only tokenizer.json and tokenizer_config.json have to be readable."""
+    if names.GGUF in contents:
+        return GgufSnapshot.of(GgufFile.parse(contents[names.GGUF]))
     files: dict[str, File] = {}
     flaws = {}
     for name, data in contents.items():
@@ -82,6 +88,8 @@ def open_address(
     """A folder with the same bytes as `like` shares its snapshot."""
     if is_hub_address(address):
         on_hub = HubAddress.parse(address)
+        if on_hub.path.lower().endswith(".gguf"):
+            raise UnreadableError(address, "a GGUF is not read from the Hub. Download it, and open that file.")
         fetched = hub.fetch(on_hub, progress, cancel or Cancel())
         # An address may name one file, and the document is its folder.
         if on_hub.path and fetched.folder.name != on_hub.path.rpartition("/")[2]:
@@ -102,6 +110,9 @@ def open_address(
         path.stat()
     except OSError as error:
         raise UnreadableError(address, f"{error.strerror}.") from None
+    if is_gguf(path):
+        file = GgufFile.checked(path.name, header_at(path))
+        return Opened(GgufSnapshot.of(file), Source.of_gguf(path, file.data))
     folder = (
         path.parent.parent
         if names.is_member(f"{path.parent.name}/{path.name}") and not is_tokenizer_folder(path.parent)
@@ -158,6 +169,8 @@ def _open_folder(path: Path, address: str | None = None, name: str | None = None
         contents = {name: read_bytes(folder / name) for name in member_names(folder)}
     if not _SIGNS_OF_A_TOKENIZER & contents.keys() and not any(map(foreign_kind, contents, contents.values())):
         cause = "there is no tokenizer here (no tokenizer.json, tokenizer_config.json or vocabulary file)."
+        if inside := min(folder.glob("*.gguf"), default=None):
+            cause += f" For the tokenizer inside {inside.name}, open that file."
         raise UnreadableError(str(path), cause)
     digests = digests_of(contents)
     read_only = _IN_HUB_CACHE if hub_cache.is_cached(folder) else None

@@ -4,8 +4,10 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from ..formats import names
+from ..formats.gguf_header import header_at
 from ..formats.text import read_bytes
 from ..model.errors import UnreadableError
 from .hub_address import HubAddress
@@ -60,6 +62,17 @@ class Source:
     read_only: str | None = None
     hub: HubFolder | None = None
 
+    @classmethod
+    def of_gguf(cls, path: Path, header: bytes) -> Self:
+        # A link keeps its own name: in the Hub cache it leads to a hash.
+        folder, digests = path.parent.resolve(), {names.GGUF: digest(header)}
+        lone = names.GGUF, path.name
+        return cls(str(folder / path.name), path.name, folder, lone, digests, "A GGUF is never overwritten.")
+
+    @property
+    def gguf(self) -> Path | None:
+        return self.folder / self.lone[1] if self.folder and self.lone and self.lone[0] == names.GGUF else None
+
     def disk_name(self, name: str) -> str:
         return self.lone[1] if self.lone and name == self.lone[0] else name
 
@@ -67,6 +80,8 @@ class Source:
         """What is on disk now, by standard name."""
         if self.folder is None:
             return {}
+        if self.gguf:
+            return {names.GGUF: header_at(self.gguf).to_bytes()}
         if self.lone:
             path = self.folder / self.lone[1]
             return {self.lone[0]: read_bytes(path)} if path.exists() else {}
