@@ -48,8 +48,9 @@ def test_a_memory_limit_is_not_blamed_on_the_folder(make):
     before = contents(folder := make("bert"))
     for words in (["set", folder, *BREAKING], ["check", folder]):
         command = ["sh", "-c", 'ulimit -d 70000; exec "$@"', "sh", sys.executable, "-m", "tokenizer_editor", *words]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        result = subprocess.run(command, capture_output=True, text=True, check=False, timeout=300)
         assert result.returncode == 2 and "load-fails" not in result.stdout + result.stderr, result.stderr
+        assert "Unexpected error" not in result.stderr
     assert contents(folder) == before
 
 

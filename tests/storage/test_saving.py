@@ -4,6 +4,7 @@ import errno
 import itertools
 import os
 import shutil
+import signal
 import sys
 import threading
 import zipfile
@@ -64,6 +65,7 @@ def interrupt(how, number, job):
         return bool(reached), False
     if (child := os.fork()) == 0:
         try:
+            signal.alarm(300)  # pytest's watchdog does not follow a fork.
             with at_operation(number, lambda: os._exit(9)):
                 job()
             os._exit(0)

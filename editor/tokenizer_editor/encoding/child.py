@@ -12,7 +12,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Hashable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -21,6 +20,7 @@ from typing import Any, TypeVar, cast
 from ..model.cancel import Cancel
 from ..model.errors import EditorError, LoaderError, LoaderUnavailableError
 from .forks import follow_forks
+from .threads import ThreadPool, limit_text
 
 T = TypeVar("T")
 MEMORY_BYTES = 4 << 30
@@ -47,25 +47,29 @@ _ENVIRONMENT = {
 }
 # The signals by which a program ends itself. Any other came from outside.
 _CRASHES = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP")
+_OUT_OF_MEMORY = ("memory allocation of", "MemoryError", "unable to start watchdog thread")
 
 
-class _Threads:
+class _Starter:
     def __init__(self) -> None:
         self.start_anew_after_fork()
         follow_forks(self)
 
     def start_anew_after_fork(self) -> None:
         # Linux kills a child when the thread that started it ends, so one lasting thread starts them all.
-        self.starter = ThreadPoolExecutor(1, "child-starter")
-        # Starting a thread for each request would cost a keystroke several turns of the scheduler.
-        self.watchers = ThreadPoolExecutor(64, "child-watcher")
+        self.thread = ThreadPool(1, "child-starter")
 
 
-_THREADS = _Threads()
+_STARTER = _Starter()
 
 
 class ChildDiedError(LoaderError):
     """It crashed or ran out of time, and whatever it had loaded is gone."""
+
+
+def command_for(python: str) -> str:
+    """A path must hold in whichever folder the program runs. A bare name is left for PATH to find."""
+    return str(Path(python).expanduser().absolute()) if os.sep in python else python
 
 
 class Child:
@@ -77,16 +81,16 @@ class Child:
         self._owner = os.getpid()
         self._owes_reply = False
         self._lock = threading.Lock()
+        # Starting a thread for each request would cost a keystroke several turns of the scheduler.
+        self._watcher = ThreadPool(1, "child-watcher")
         worker = Path(__file__).with_name("worker") / "__init__.py"
-        executable = (
-            str(Path(python).expanduser().absolute()) if python and os.sep in python else python or sys.executable
-        )
+        executable = command_for(python) if python else sys.executable
         try:
             self._log = tempfile.TemporaryFile()  # noqa: SIM115
         except OSError as error:
             raise LoaderUnavailableError(f"The temporary folder cannot be written to: {error.strerror}.") from None
         try:
-            self._process = _THREADS.starter.submit(
+            self._process = _STARTER.thread.submit(
                 subprocess.Popen,
                 [executable, "-c", _BOOTSTRAP, str(worker), str(MEMORY_BYTES)],
                 stdin=subprocess.PIPE,
@@ -96,10 +100,12 @@ class Child:
                 env=os.environ | _ENVIRONMENT,
                 process_group=0,  # Ctrl+C is for the parent to deal with.
             ).result()
-        except (OSError, RuntimeError) as error:  # The second is for a thread that cannot be started.
+        except LoaderUnavailableError:
             self._log.close()
-            cause = getattr(error, "strerror", None) or error
-            raise LoaderUnavailableError(f"{executable} could not be started: {cause}.") from None
+            raise
+        except OSError as error:
+            self._log.close()
+            raise LoaderUnavailableError(f"{executable} could not be started: {error.strerror}.") from None
         if warm:
             self.tell("warm")
 
@@ -125,7 +131,8 @@ class Child:
             answered, deadline = threading.Event(), time.monotonic() + seconds
             self._owes_reply = True
             try:
-                _THREADS.watchers.submit(self._watch, answered, deadline, cancel)
+                if self._process.returncode is None:  # A closed child has no watcher left.
+                    self._watcher.submit(self._watch, answered, deadline, cancel)
                 self._send(operation, arguments, seconds)
                 line = self._receive()
             except BaseException:
@@ -174,6 +181,7 @@ class Child:
         self._process.kill()
         self._process.wait()
         with self._lock:
+            self._watcher.shutdown(wait=False)
             for stream in (self._process.stdin, self._process.stdout, self._log):
                 with suppress(OSError):
                     assert stream
@@ -200,7 +208,7 @@ class Child:
         if not self._log.closed:
             self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
             log = self._log.read().decode(errors="replace").strip()
-        if "memory allocation of" in log or "MemoryError" in log:
+        if any(sign in log for sign in _OUT_OF_MEMORY):
             return _crash("The loader aborted: it asked for more memory than it may have.")
         code = self._process.returncode
         if any(-code == getattr(signal, name, None) for name in _CRASHES):
@@ -219,7 +227,7 @@ def _crash(message: str) -> EditorError:
 
         for limit, _ in map(resource.getrlimit, (resource.RLIMIT_DATA, resource.RLIMIT_AS)):
             if 0 <= limit < MEMORY_BYTES:
-                return LoaderUnavailableError(f"{message} This process is limited to {limit >> 20:,} MB (see ulimit).")
+                return LoaderUnavailableError(f"{message} {limit_text(limit)}")
     return ChildDiedError(message)
 
 
