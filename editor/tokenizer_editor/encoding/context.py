@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..model.cancel import Cancel
 from ..model.errors import LoaderUnavailableError
 from ..model.progress import Progress, quietly
+from ..model.targets import NOWHERE, Serving
 from ..snapshot.snapshot import Snapshot
 from .forks import follow_forks
 from .loaders import Loaders
@@ -16,16 +17,17 @@ from .pool import Pool
 
 @dataclass(frozen=True)
 class Context:
-    """How a long job runs: its child processes, the user's own Python, progress and cancelling."""
+    """How a long job runs: its child processes, the user's own Python, progress, cancelling and the targets."""
 
     pool: Pool
     python: str | None = None
     progress: Progress = quietly
     cancel: Cancel | None = None
+    serving: Serving = NOWHERE
 
     def load(self, snapshot: Snapshot) -> Loaders:
         self.pool.check_open()
-        return Loaders(snapshot, self.pool, self.python, self.cancel)
+        return Loaders(snapshot, self.pool, self.python, self.cancel, llama_cpp=self.serving.llama_cpp)
 
     def check_cancelled(self) -> None:
         if self.cancel:

@@ -79,6 +79,11 @@ class Loader:
             return f"{package[1] if package else 'a package'}, which the editor does not have"
         return None
 
+    @property
+    def obstacle(self) -> str | None:
+        """Why waiting for it would not help."""
+        return self.outage
+
     def load(self) -> None:
         try:
             try:
@@ -168,6 +173,10 @@ class Loader:
             return True
         return bool(self.report and self.report.has_backend and quick.only_tokens_differ(self.snapshot, snapshot))
 
+    def refusal_of(self, query: Query) -> str | None:
+        """Why this runtime cannot be asked such a thing, whatever the folder."""
+        return None
+
     def _ask_about(self, snapshot: Snapshot | None, reply: type[T], operation: str, **arguments: Any) -> T:
         is_quick = snapshot is not None and snapshot is not self.snapshot
         with self._lock:
@@ -238,6 +247,11 @@ class Loader:
 
     def unreached(self, names: Sequence[str]) -> list[str]:
         return self._ask(list[str], "unreached", seconds=len(names) / 2000, names=names)
+
+    def tokenizer_json(self) -> str | None:
+        """The pipeline that it has built, if it is not written in Python."""
+        is_built = self.runtime.is_real and self.report and self.report.has_backend
+        return self._ask(str, "tokenizer_json") if is_built else None
 
     def cutting(self) -> str:
         return self._ask(str, "cutting")

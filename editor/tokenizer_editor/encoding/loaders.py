@@ -1,17 +1,18 @@
 """One snapshot, loaded by every runtime that it gets."""
 
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
 from ..formats import names
 from ..model.cancel import Cancel
 from ..model.errors import LoaderUnavailableError, RefusedError, UnreadableError
 from ..snapshot.snapshot import Snapshot
+from .llama_loader import LlamaCppLoader
 from .loader import Loader
 from .pool import Pool
-from .runtimes import TOKENIZERS, TRANSFORMERS, Runtime, added_tokens_only, runtimes_for
+from .runtimes import LLAMA_CPP, TOKENIZERS, TRANSFORMERS, Runtime, added_tokens_only, runtimes_for
 from .staging import StagedFiles
+from .threads import ThreadPool
 
 
 class Loaders:
@@ -25,12 +26,19 @@ class Loaders:
         cancel: Cancel | None = None,
         only: Collection[str] | None = None,
         one_at_a_time: bool = False,
+        llama_cpp: str | None = None,
     ) -> None:
-        self.snapshot, self.python = snapshot, python
+        self.snapshot, self.python, self.llama_cpp_folder = snapshot, python, llama_cpp
         self._pool, self._cancel, self._one_at_a_time = pool, cancel, one_at_a_time
         self._staged = StagedFiles(snapshot)
         self.all = [Loader(runtime, snapshot, self._staged, pool) for runtime in runtimes_for(snapshot, python)]
+        # It is no part of `all`, whose rules expect transformers' answers, and whose loads the preview waits for.
+        self.llama_cpp = LlamaCppLoader(llama_cpp, python, snapshot, self._staged, pool) if llama_cpp else None
         try:
+            if self.llama_cpp:
+                self.llama_cpp.cancel = cancel
+                if snapshot.gguf:
+                    self.llama_cpp.load()
             self._load([loader for loader in self.all if only is None or loader.key in only] or self.all[:1])
             self.class_lacks = self.all[0].lacks
             if self.class_lacks:
@@ -42,7 +50,7 @@ class Loaders:
     def _load(self, loaders: list[Loader]) -> None:
         for loader in loaders:
             loader.cancel = self._cancel
-        threads = ThreadPoolExecutor(1 if self._one_at_a_time else len(self.all), "load")
+        threads = ThreadPool(1 if self._one_at_a_time else len(self.all), "load")
         try:
             list(threads.map(Loader.load, loaders))
         finally:
@@ -67,11 +75,15 @@ class Loaders:
 
     def outlive_cancel(self) -> None:
         """Go on answering when the job that loaded them is cancelled."""
-        for loader in self.all:
+        for loader in self._every:
             loader.cancel = None
 
+    @property
+    def _every(self) -> list[Loader]:
+        return [*self.all, *filter(None, [self.llama_cpp])]
+
     def find(self, runtime: Runtime) -> Loader | None:
-        return next((loader for loader in self.all if loader.key == runtime.key), None)
+        return next((loader for loader in self._every if loader.key == runtime.key), None)
 
     @property
     def crashes(self) -> list[str]:
@@ -99,23 +111,29 @@ class Loaders:
     @property
     def default(self) -> Loader:
         """The one that `encode` and the preview mean: tokenizer.json alone if the class cannot run here."""
+        if self.snapshot.gguf and self.llama_cpp and self.llama_cpp.report:
+            return self.llama_cpp
         return (self.as_written if self.class_lacks else None) or self.all[0]
 
     @property
     def working(self) -> Loader:
-        return next((loader for loader in self.all if loader.report), self.default)
+        return next((loader for loader in (self.default, *self.all) if loader.report), self.default)
 
     def named(self, name: str) -> Loader:
         if name == TRANSFORMERS.key:
-            return self.default
+            return self.llama_cpp if self.snapshot.gguf and self.llama_cpp else self.default
+        if name == LLAMA_CPP.key:
+            if self.llama_cpp is None:
+                raise RefusedError("To tokenize with llama.cpp, name the folder that it is in.")
+            return self.llama_cpp
         if name != TOKENIZERS.key:
-            raise RefusedError(f"The loader is “transformers” or “tokenizers”, not “{name}”.")
+            raise RefusedError(f"The loader is “transformers”, “tokenizers” or “llama.cpp”, not “{name}”.")
         if (loader := self.find(TOKENIZERS)) is None:
             raise UnreadableError(names.TOKENIZER, "the tokenizers library needs this file, and there is none.")
         return loader
 
     def close(self) -> None:
-        for loader in self.all:
+        for loader in self._every:
             loader.release()
         self._staged.remove()
 

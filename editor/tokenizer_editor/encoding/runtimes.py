@@ -11,7 +11,7 @@ class Runtime:
     """`key` names it across loads, and `kind` tells the child what to load with."""
 
     key: str
-    kind: Literal["transformers", "tokenizers", "added"]
+    kind: Literal["transformers", "tokenizers", "added", "llama.cpp"]
     # What it is called, where that is not its library and version.
     label: str | None = None
     python: str | None = None
@@ -25,6 +25,7 @@ class Runtime:
 TRANSFORMERS = Runtime("transformers", "transformers")
 TOKENIZERS = Runtime("tokenizers", "tokenizers", reads_as_written=True, renders_templates=False)
 USERS_PYTHON = Runtime("environment", "transformers")
+LLAMA_CPP = Runtime("llama.cpp", "llama.cpp", "llama.cpp", renders_templates=False)
 ADDED_ONLY = "added tokens only"
 
 
@@ -33,7 +34,9 @@ def added_tokens_only(reason: str) -> Runtime:
 
 
 def runtimes_for(snapshot: Snapshot, python: str | None) -> list[Runtime]:
-    """The first is the one that the preview shows."""
+    """The first is the one that the preview shows. The user's llama.cpp comes on top of these."""
+    if snapshot.gguf:  # transformers reads one too, but does not tokenize it as llama.cpp does.
+        return [added_tokens_only("no llama.cpp")]
     if snapshot.vocabulary is None:  # transformers 5 would "load" a made-up one, which proves nothing.
         return [added_tokens_only("no vocabulary")]
     return [

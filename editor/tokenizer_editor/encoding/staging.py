@@ -1,6 +1,8 @@
 """Writing a snapshot to a private folder for the loaders to read."""
 
+import shutil
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 from ..formats import names
@@ -12,6 +14,10 @@ from ..snapshot.snapshot import Snapshot
 from .scratch import ScratchFolder
 
 _PATH_KEYS = ("vocab", "merges", "source_spm", "target_spm", "init_inputs")
+
+
+def staging_failure(error: OSError) -> str:
+    return f"The files could not be staged in the temporary folder: {error.strerror}."
 
 
 def path_keys(config: dict[str, Any]) -> list[str]:
@@ -43,7 +49,7 @@ class StagedFiles:
         if snapshot.vocabulary and not snapshot.tokenizer and not snapshot.declared_class:
             snapshot = snapshot.with_setting("tokenizer_class", snapshot.class_name)
         read = (names.CONFIG, names.SPECIALS, names.MODEL_CONFIG, *names.PROCESSOR_CONFIGS)
-        contents = snapshot.contents()
+        contents = {} if snapshot.gguf else snapshot.contents()
         for name, file in snapshot.files.items():
             if (base_name := name.rpartition("/")[2]) in read:
                 contents[name] = _without_paths(file, base_name).data
@@ -56,8 +62,15 @@ class StagedFiles:
                     (self.path / name).parent.mkdir(exist_ok=True)
                     (self.path / name).write_bytes(data)
         except OSError as error:
-            cause = f"The files could not be staged in the temporary folder: {error.strerror}."
-            raise LoaderUnavailableError(cause) from None
+            raise LoaderUnavailableError(staging_failure(error)) from None
+
+    def without_remote_code(self) -> Path:
+        """A copy for a program that would run the code which a config points to, wherever that lies."""
+        copy = shutil.copytree(self.path, self.path.with_name("model"), dirs_exist_ok=True)
+        for path in filter(Path.exists, (copy / names.CONFIG, copy / names.MODEL_CONFIG)):
+            if isinstance(file := parse_file(path.name, path.read_bytes())[0], JsonFile):
+                path.write_bytes(file.with_key(["auto_map"], ABSENT).data)
+        return copy
 
     def remove(self) -> None:
         self._scratch.remove()

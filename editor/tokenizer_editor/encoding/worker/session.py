@@ -180,6 +180,9 @@ class Session:
         model = self._exact.backend.model
         return [name for name in names if not _reaches(model, name)]
 
+    def tokenizer_json(self) -> str:
+        return str(self._exact.backend.to_str(pretty=True))
+
     def cutting(self) -> str:
         """Two loads of one folder that give the same here cut every text alike."""
         backend = self._exact.backend
