@@ -61,7 +61,7 @@ def test_a_rename_changes_only_the_lines_that_hold_the_name(make, cli):
         ("chat", ("remove", "<|im_end|>"), "the eos role, the chat template, eos_token_id in config.json"),
         ("clap-asm-style", ("remove", "<s>"), "the post-processor"),
         ("pegasus-style", ("remove", "<unk_50>"), "Rename the token instead"),
-        ("chat", ("flags", "<|im_end|>", "--no-special"), "eos token"),
+        ("chat", ("flags", "<|im_end|>", "--no-special"), "eos role"),
         ("chat", ("add", "<a>", "--listed", "--no-special"), "has to be special"),
         ("chat", ("add", "<a>", "--first-id", "5"), "next free id"),
         ("bert", ("range", "<a{n}>", "1", "9", "--into", "[unused{n}]"), "6 free slots"),

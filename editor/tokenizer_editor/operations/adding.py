@@ -18,7 +18,7 @@ from ..storage.token_sources import read_tokens
 from .base import Operation, WithFlags
 from .fields import InvalidFieldError, Option, Positional, blaming
 from .placing import APPEND, SKIPPED, Placement, Planned, implied_tokens, plan_additions
-from .renaming import rename_everywhere
+from .renaming import rename_everywhere, with_stops_kept
 from .token_store import as_special, keep_family_rules, released, with_ids_written, with_token_store
 
 
@@ -155,7 +155,7 @@ def _carry_out(snapshot: Snapshot, planned: Sequence[Planned], placement: Placem
         known = result.table.by_content
         special = (item.token.content for item in planned if known[item.token.content].special)
         result = result.with_listed(list(dict.fromkeys([*result.listed, *special])))
-    return keep_family_rules(snapshot, result)
+    return keep_family_rules(snapshot, with_stops_kept(snapshot, result))
 
 
 def _write(snapshot: Snapshot, fresh: list[Planned], forced: Flags) -> Snapshot:

@@ -6,7 +6,7 @@ from typing import Annotated
 from ..model.changes import Add, SetFlags
 from ..model.errors import RefusedError
 from ..model.escapes import quote
-from ..model.roles import role_label
+from ..model.roles import role_phrase
 from ..model.token import Flags, make_token
 from ..snapshot.snapshot import Snapshot
 from .base import TokensOperation, WithFlags
@@ -62,7 +62,7 @@ def _set_flags(snapshot: Snapshot, contents: Collection[str], flags: Flags) -> S
     unspecial = flags.get("special") is False
     for role, content in snapshot.roles.items():
         if unspecial and content in chosen:
-            raise RefusedError(f"{quote(content)} is the {role_label(role)} token, which loaders always make special.")
+            raise RefusedError(f"{quote(content)} has {role_phrase(role)}, so loaders always make it special.")
     for token in tokens if snapshot.family.forces_flags else ():
         wanted = make_token(token.id, token.content, {**token.flags, **flags})
         if snapshot.family.as_loaded(wanted, snapshot.base_ids) != wanted:

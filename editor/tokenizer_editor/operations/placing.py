@@ -48,6 +48,8 @@ def free_slots(snapshot: Snapshot, pattern: str | None = None) -> list[str]:
     else:
         matches = pattern_matcher(pattern).fullmatch
         found = [*filter(matches, snapshot.table.by_content), *filter(matches, snapshot.base_ids)]
+        if snapshot.gguf:  # The converter stores BERT's [unused0] as ▁[unused0].
+            found += [name for name in snapshot.gguf.vocabulary.reserved if matches(name.removeprefix("▁"))]
     used = tokens_in_use(snapshot, found)
     return sorted(set(found) - used.keys(), key=lambda name: snapshot.id_of(name) or 0)
 
@@ -110,9 +112,13 @@ def plan_additions(snapshot: Snapshot, tokens: Sequence[NewToken], placement: Pl
         elif content in added:
             item = Planned(token, added[content].id, "already added")
         elif content in base:
+            if snapshot.gguf:
+                snapshot.gguf.refuse_if_spells_text(base[content])
             item = Planned(token, base[content], "in vocabulary")
         elif content in implied:
             item = Planned(token, implied[content], "new")
+        elif snapshot.gguf and not placement.into:
+            raise snapshot.gguf.no_row_for(content)
         elif not placement.into:
             item = Planned(token, next(free_ids), "new")
         elif slot := next(next_slot, None):

@@ -177,6 +177,8 @@ def sibling_of(snapshot: Snapshot, spec: Range) -> AddedToken | None:
 def next_stretch(snapshot: Snapshot, near: AddedToken | None = None) -> Range | None:
     """Ten more of the range that holds `near`, or else of the longest one that is not of spare slots."""
     runs = [(run, run.spec) for run in snapshot.table.runs if run.spec and not run.spec.repeat]
+    if snapshot.gguf:  # There a range takes over spare slots, so more of them would gain nothing.
+        runs = [(run, spec) for run, spec in runs if not is_reserved(run.tokens[0].content)]
     own = [(run, spec) for run, spec in runs if near and run.tokens[0].id <= near.id <= run.tokens[-1].id]
     if not runs:
         return None

@@ -4,7 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated
 
+from ..formats.gguf_file import ROWS_STAY
 from ..model.changes import Add, Drop, MoveIds
+from ..model.errors import RefusedError
 from ..model.escapes import id_phrase, id_spans, quote_some
 from ..model.ranges import find_runs
 from ..model.token import AddedToken, make_token
@@ -87,6 +89,8 @@ def _first_appended_id(snapshot: Snapshot) -> int:
 
 def plan_removal(snapshot: Snapshot, contents: Collection[str], renumber: bool) -> Removal:
     removed = require_added(snapshot, contents)
+    if snapshot.gguf:
+        raise RefusedError(ROWS_STAY)
     refuse_if_in_use(snapshot, contents)
     gone = {token.content for token in removed}
     first = _first_appended_id(snapshot)

@@ -1,14 +1,16 @@
 """Renaming tokens in every file, keeping their ids."""
 
 from collections.abc import Collection, Container, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Self
 
 from ..formats import names as file_names
 from ..formats.processor_files import ProcessorFile
-from ..model.changes import Add, Rename, SetRole
+from ..model.changes import Add, Rename, SetFlags, SetRole
 from ..model.errors import RefusedError
 from ..model.escapes import count, quote, quote_some
 from ..model.references import Reference
+from ..model.stop_names import END_NAMES
 from ..model.token import AddedToken, check_content, make_token
 from ..model.vocabulary import merge_parts
 from ..snapshot.references import references_to
@@ -156,7 +158,25 @@ def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
     result = rename_everywhere(with_token_store(result) if ordinary else result, names)
     if ordinary:
         result = result.apply(Add(ordinary, result.base_ids))
-    return keep_family_rules(snapshot, result)
+    return keep_family_rules(snapshot, with_stops_kept(snapshot, result))
+
+
+def with_stops_kept(before: Snapshot, after: Snapshot) -> Snapshot:
+    """llama.cpp stops at some tokens for their names alone, so a GGUF must then name them by id."""
+    if before.gguf is None or (gguf := after.gguf) is None:
+        return after
+    old, new = before.gguf.stop_ids, gguf.stop_ids
+    for token_id in [each for each in old if each not in new]:
+        was, name = before.gguf.entries[token_id], quote(gguf.entries[token_id])
+        said = "will no longer stop at"
+        if was in END_NAMES:
+            with suppress(RefusedError):  # Both ids are taken.
+                gguf, said = gguf.with_stop(token_id), "now has a stop id for"
+        after = after.with_note(f"llama.cpp stopped at {quote(was)} for its name, and {said} {name}.")
+    if gained := [gguf.entries[each] for each in new if each not in old]:
+        after = after.with_note(f"llama.cpp will now stop at {quote_some(gained)}, for its name, and makes it special.")
+        gguf = gguf.apply(SetFlags(set(gained), {"special": True}))
+    return after.with_files(gguf)
 
 
 def unreached_vocabulary(old_names: Collection[str]) -> str:

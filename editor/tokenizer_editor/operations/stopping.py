@@ -1,8 +1,10 @@
 """The ids at which generation stops."""
 
+from functools import reduce
 from typing import Annotated, Any
 
 from ..formats import names
+from ..formats.gguf_file import GgufFile
 from ..formats.model_config import STOP_KEY, ModelConfigFile
 from ..formats.referring import ids_in
 from ..model.errors import RefusedError
@@ -18,6 +20,7 @@ class StopAt(TokensOperation):
     """Make generation stop at these tokens too.
 
     The ids are `eos_token_id` in generation_config.json, which is made if need be. The eos role stays as it is.
+    In a GGUF they are the eot and eom ids.
     """
 
     op = "stop"
@@ -32,6 +35,10 @@ class StopAt(TokensOperation):
         ids, written = [require_known(snapshot, name) for name in self.tokens], stop_ids(snapshot)
         if obstacle := stop_obstacle(snapshot):
             raise RefusedError(obstacle)
+        if snapshot.gguf:
+            return snapshot.with_files(
+                reduce(GgufFile.without_stop if self.unset else GgufFile.with_stop, ids, snapshot.gguf)
+            )
         # Where generate() has no stop id, the first that is written must not displace the one that servers assume.
         old = written or ids_in(_from_model_config(snapshot).get(STOP_KEY)) or _eos_ids(snapshot)
         new = [each for each in old if each not in ids] if self.unset else list(dict.fromkeys([*old, *ids]))
@@ -70,6 +77,8 @@ def _eos_ids(snapshot: Snapshot) -> list[int]:
 
 def stop_ids(snapshot: Snapshot) -> list[int]:
     """Those that generate() uses. A folder that has neither of the model's configs stops at its eos token."""
+    if snapshot.gguf:
+        return snapshot.gguf.stop_ids
     if config := snapshot.file(names.GENERATION_CONFIG, ModelConfigFile):
         return ids_in(config.value.get(STOP_KEY))
     return ids_in(_from_model_config(snapshot).get(STOP_KEY)) if snapshot.model_config else _eos_ids(snapshot)

@@ -36,9 +36,11 @@ def unwritten_specials(snapshot: Snapshot) -> list[AddedToken]:
 
 def with_token_store(snapshot: Snapshot) -> Snapshot:
     """Make sure that some file can hold tokens with their flags."""
-    if snapshot.tokenizer or snapshot.has_decoder:
-        return snapshot
-    # `added_tokens_decoder` switches the legacy files off, so what they say moves into the config.
+    return snapshot if snapshot.tokenizer or snapshot.has_decoder else with_decoder(snapshot)
+
+
+def with_decoder(snapshot: Snapshot) -> Snapshot:
+    """`added_tokens_decoder` switches the legacy files off, so what they say moves into the config."""
     result = snapshot
     for role, content in snapshot.written_roles.items():
         if not snapshot.config or snapshot.config.roles.get(role) != content:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from ..formats import names
+from ..formats.gguf_file import ROLE_KEYS, STOP_NAMES
 from ..formats.model_config import STOP_KEY
 from ..formats.role_files import EXTRA, LIST
 from ..formats.templates import KEY as TEMPLATE_KEY
@@ -30,13 +31,19 @@ class Place(NamedTuple):
         first, _, rest = use.key.partition(".")
         if use.bond in ("defines", "mentions"):
             return cls("file", use.key, use.file)
+        if use.file == names.GGUF:
+            in_key = next((role for role, key in ROLE_KEYS.items() if key == use.key), None)
+            if in_key:
+                return cls("role", in_key, use.file)
+            first, _, rest = use.key.removeprefix("tokenizer.").partition(".")
         if first == TEMPLATE_KEY:
             return cls("template", rest or DEFAULT, use.file)
         if use.file in (names.CONFIG, names.SPECIALS) and is_role_key(role := use.key.rpartition(".")[2]):
             return cls("role", role, use.file)
         if use.file in (names.CONFIG, names.SPECIALS) and first in (LIST, EXTRA):
             return cls("list", use.key, use.file)
-        return cls("stop" if (use.file, use.key) == (names.GENERATION_CONFIG, STOP_KEY) else "file", use.key, use.file)
+        stops = (use.file, use.key) in ((names.GENERATION_CONFIG, STOP_KEY), (names.GGUF, STOP_NAMES))
+        return cls("stop" if stops else "file", use.key, use.file)
 
     @property
     def label(self) -> str:

@@ -27,7 +27,8 @@ def usual_flags(content: str, is_lower_casing: bool = False) -> Flags:
 
 
 def decodes_wrongly(snapshot: Snapshot, name: str) -> bool:
-    return not name.isascii() and snapshot.is_byte_level and piece_text(name, True) != name
+    """llama.cpp gives an added token's text back as it is."""
+    return not (name.isascii() or snapshot.gguf) and snapshot.is_byte_level and piece_text(name, True) != name
 
 
 def is_whole_already(snapshot: Snapshot, name: str) -> bool:

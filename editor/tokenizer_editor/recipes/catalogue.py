@@ -13,7 +13,7 @@ from ..operations.flags import ChangeFlags, ListTokens
 from ..operations.ranges import AddRange, EditRange
 from ..operations.removing import RemoveTokens
 from ..operations.renaming import RenameTokens, ReplaceInNames
-from ..operations.repairs import agreement, ids, portability, references, vocabulary, weights
+from ..operations.repairs import agreement, ids, portability, references, serving, vocabulary, weights
 from ..operations.repairs.base import Repair
 from ..operations.roles import AssignRole
 from ..operations.settings import ChangeSetting
@@ -47,7 +47,7 @@ COMMANDS: tuple[type[Operation], ...] = (
 )
 REPAIRS: tuple[type[Operation], ...] = tuple(
     value
-    for module in (portability, agreement, ids, vocabulary, references, weights)
+    for module in (portability, agreement, ids, vocabulary, references, weights, serving)
     for value in vars(module).values()
     if isinstance(value, type) and issubclass(value, Repair) and value.__module__ == module.__name__
     if "op" in vars(value)

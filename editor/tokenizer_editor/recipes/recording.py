@@ -32,6 +32,7 @@ from ..operations.roles import FRAME_SETTINGS, AssignRole, adds_token
 from ..operations.settings import ChangeSetting
 from ..operations.stopping import StopAt, stop_ids, stop_tokens
 from ..operations.templates import ChangeTemplate
+from ..serving.likeness import in_like_terms
 from ..snapshot.snapshot import Snapshot
 from .entry_steps import Wanted, entry_additions, entry_removals, first_missing_entry, is_entry_only_of
 from .files import recorded_steps, write_recipe
@@ -97,19 +98,21 @@ def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject]
     steps, reached = list[Operation](), start
     # One step can clear the way for another that was refused, or have a side effect to take back.
     for _ in range(_ROUNDS):
-        before, refusals = reached, []
+        before, refusals, refused_names = reached, [], set[str]()
         for propose in _PROPOSERS:
-            for step in list(propose(reached, goal, wanted)):
+            for step in list(propose(*in_like_terms(reached, goal), wanted)):
                 try:
                     if step not in steps and (result := step.apply(reached).snapshot) is not reached:
                         reached = result
                         steps.append(step)
                 except RefusedError as error:
                     refusals.append(f"{step.title}: {error}")
+                    refused_names.update(step.introduced())
         if reached is before:
             break
     # Whoever chose some differences saw them from the goal to the start.
     lines = describe(compare(reached, goal) if only is None else compare(goal, reached))
+    lines = [line for line in lines if not (line.kind in ("added", "removed") and refused_names.issuperset(line.names))]
     left = [_as_left_out(line) for line in lines if only is None or not line.subjects.isdisjoint(only)]
     return Recording(steps, [*refusals, *left], start, goal)
 
