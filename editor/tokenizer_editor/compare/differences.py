@@ -7,6 +7,7 @@ from typing import Any
 
 from ..model.roles import role_label
 from ..model.token import FLAGS
+from ..serving.likeness import in_like_terms
 from ..snapshot.snapshot import Snapshot
 from .settings import SettingChange, setting_changes
 
@@ -48,6 +49,7 @@ class Difference:
     """From A to B. Base entries count as well as added tokens, since an id's meaning is what a model learnt.
 
     `entries` are the names among these that neither side has as an added token, and which may be `byte_level`.
+    `kept` are those that both sides have, but only one as an added token.
     """
 
     added: list[Entry]
@@ -59,6 +61,7 @@ class Difference:
     settings: list[SettingChange]
     entries: Container[str] = frozenset()
     byte_level: bool = False
+    kept: Container[str] = frozenset()
 
     @property
     def _lists(self) -> dict[str, list[Any]]:
@@ -73,6 +76,7 @@ class Difference:
 
 
 def compare(a: Snapshot, b: Snapshot) -> Difference:
+    a, b = in_like_terms(a, b)
     with_base = bool(a.vocabulary and b.vocabulary and a.vocabulary is not b.vocabulary)
     old, new = _ids(a, with_base), _ids(b, with_base)
     gone = {i: name for name, i in old.items() if b.id_of(name) is None}
@@ -80,9 +84,10 @@ def compare(a: Snapshot, b: Snapshot) -> Difference:
     renamed = [Renamed(i, came[i], gone[i], came[i]) for i in sorted(gone.keys() & came.keys())]
     added_tokens = a.table.by_content.keys() | b.table.by_content.keys() if with_base else set()
     moved = [Moved(i, name, was, i) for name, i in new.items() if (was := a.id_of(name)) is not None and was != i]
+    promoted, demoted = _base_entries_in(a, b), _base_entries_in(b, a)
     return Difference(
-        _only_in(b, a, [name for i, name in came.items() if i not in gone], new),
-        _only_in(a, b, [name for i, name in gone.items() if i not in came], old),
+        _entries({name for i, name in came.items() if i not in gone} | promoted, new),
+        _entries({name for i, name in gone.items() if i not in came} | demoted, old),
         renamed,
         sorted(moved, key=attrgetter("id")),
         flag_changes(a, b, {item.new: item.old for item in renamed}),
@@ -90,6 +95,7 @@ def compare(a: Snapshot, b: Snapshot) -> Difference:
         setting_changes(a, b),
         (old.keys() | new.keys()) - added_tokens if with_base else frozenset(),
         a.is_byte_level and b.is_byte_level,
+        promoted | demoted,
     )
 
 
@@ -100,10 +106,13 @@ def _ids(snapshot: Snapshot, with_base: bool) -> dict[str, int]:
     }
 
 
-def _only_in(one: Snapshot, other: Snapshot, lacking: list[str], ids: Mapping[str, int]) -> list[Entry]:
-    """Entries that the other side lacks, and added tokens that it has only as base entries."""
-    plain = (name for name in one.table.by_content if name not in other.table.by_content and name in other.base_ids)
-    return [Entry(ids[name], name) for name in sorted({*lacking, *plain}, key=ids.__getitem__)]
+def _base_entries_in(one: Snapshot, other: Snapshot) -> set[str]:
+    """The other side's added tokens that this one has only as base entries."""
+    return {name for name in other.table.by_content if name not in one.table.by_content and name in one.base_ids}
+
+
+def _entries(names: set[str], ids: Mapping[str, int]) -> list[Entry]:
+    return [Entry(ids[name], name) for name in sorted(names, key=ids.__getitem__)]
 
 
 def flag_changes(a: Snapshot, b: Snapshot, former_names: Mapping[str, str]) -> list[FlagChange]:

@@ -27,7 +27,7 @@ def file_diffs(before: Snapshot, after: Snapshot) -> str:
 
 def file_diff(before: Snapshot, after: Snapshot, name: str) -> str:
     """A unified diff, with a sentence in its place for a binary file."""
-    old, new = (side.files[name].data if name in side.files else b"" for side in (before, after))
+    old, new = (side.files[name].readable if name in side.files else b"" for side in (before, after))
     lines = [
         f"--- {'a/' + name if name in before.files else '/dev/null'}",
         f"+++ {'b/' + name if name in after.files else '/dev/null'}",

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
+from operator import not_
 from typing import Any, Literal, NamedTuple
 
-from ..model.escapes import count, quote, some, visible
+from ..model.escapes import count, id_spans, quote, some, visible
 from ..model.ranges import find_runs
 from ..model.token import FLAGS, make_token
 from ..model.vocabulary import piece_text
@@ -13,7 +15,9 @@ from .differences import Difference, Entry, Moved, Renamed
 
 _LONGEST_VALUE = 100
 _MOST_SINGLE_ENTRIES = 10
+_MOST_SPELT_ITEMS = 4
 LineKind = Literal["renamed", "moved", "removed", "added", "flags", "role", "setting"]
+_IF_KEPT: dict[LineKind, str] = {"removed": " (still a base entry)", "added": " (was a base entry)"}
 
 
 class Subject(NamedTuple):
@@ -55,8 +59,10 @@ def describe(difference: Difference) -> list[DifferenceLine]:
         by_shift.setdefault(moved.new - moved.old, []).append(moved)
     for shift, tokens in by_shift.items():
         lines += _folded("moved", tokens, f" moved by {shift:+}")
-    lines += [*entries["removed"], *_folded("removed", difference.removed)]
-    lines += [*entries["added"], *_folded("added", difference.added)]
+    for kind, if_kept in _IF_KEPT.items():
+        items = getattr(difference, kind)
+        lines += [*entries[kind], *_folded(kind, [item for item in items if item.content not in difference.kept])]
+        lines += _folded(kind, [item for item in items if item.content in difference.kept], if_kept)
     for flag in FLAGS:
         for value in (True, False):
             changes = [change for change in difference.flags if (change.flag, change.new) == (flag, value)]
@@ -76,13 +82,16 @@ def _with_entries_summed_up(difference: Difference) -> tuple[Difference, dict[Li
     lines: dict[LineKind, list[DifferenceLine]] = {"renamed": [], "moved": [], "removed": [], "added": []}
     for kind, summary in lines.items():
         items = getattr(difference, kind)
-        if len(found := [item for item in items if item.content in difference.entries]) > _MOST_SINGLE_ENTRIES:
+        # An added token that is renamed to an entry must still be named.
+        entries = difference.entries
+        are_entries = [item.content in entries and (kind != "renamed" or item.old in entries) for item in items]
+        if len(found := list(compress(items, are_entries))) > _MOST_SINGLE_ENTRIES:
             names = [item.content for item in found]
             texts = (quote(piece_text(name, difference.byte_level)) for name in names)
             text = f"{count(len(names), 'base entry')}: {some(texts, len(names))}"
             former = [item.old for item in found if isinstance(item, Renamed)]
             summary.append(DifferenceLine(kind, _span(found[0].id, found[-1].id), text, names, None, former, True))
-            rest: Any = [item for item in items if item.content not in difference.entries]
+            rest: Any = list(compress(items, map(not_, are_entries)))
             difference = replace(difference, **{kind: rest})
     return difference, lines
 
@@ -113,10 +122,17 @@ def _folded(
 
 def _change(old: Any, new: Any) -> str:
     was, now = _brief(old), _brief(new)
+    if _are_ids(old) and _are_ids(new) and max(len(old), len(new)) > _MOST_SPELT_ITEMS and {*old} != {*new}:
+        changes = {"gains": {*new} - {*old}, "loses": {*old} - {*new}}
+        return ", ".join(f"{verb} {id_spans(ids)}" for verb, ids in changes.items() if ids)
     # The start of a template or a post-processor would tell nothing.
     if was != now and max(len(was), len(now)) <= _LONGEST_VALUE:
         return f"{was} → {now}"
     return "set" if old is None else "unset" if new is None else "changed"
+
+
+def _are_ids(value: Any) -> bool:
+    return isinstance(value, list) and all(type(item) is int for item in value)
 
 
 def _span(first: int, last: int) -> str:
@@ -124,6 +140,6 @@ def _span(first: int, last: int) -> str:
 
 
 def _brief(value: Any) -> str:
-    if isinstance(value, list) and len(value) > 4:
+    if isinstance(value, list) and len(value) > _MOST_SPELT_ITEMS:
         return count(len(value), "item")
     return "unset" if value is None else json.dumps(value, ensure_ascii=False)

@@ -62,6 +62,9 @@ def setting_changes(a: Snapshot, b: Snapshot) -> list[SettingChange]:
 
 def stop_changes(a: Snapshot, b: Snapshot) -> list[SettingChange]:
     """Where a stop token has made generation_config.json. A tokenizer that is only without its model has none."""
+    if a.gguf and b.gguf:
+        old, new = (sorted({*stop_ids(side)}) for side in (a, b))
+        return [SettingChange("stop_ids", old, new, names.GGUF)] * (old != new)
     is_made = (names.GENERATION_CONFIG in a.files) != (names.GENERATION_CONFIG in b.files)
     if is_made and (a.model_config is None) == (b.model_config is None) and set(stop_ids(a)) != set(stop_ids(b)):
         return [SettingChange(STOP_KEY, stop_ids(a), stop_ids(b), names.GENERATION_CONFIG)]

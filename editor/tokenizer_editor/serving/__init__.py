@@ -1,0 +1,1 @@
+"""What other runtimes make of a tokenizer, worked out without running them."""
