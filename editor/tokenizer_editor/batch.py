@@ -130,15 +130,16 @@ class Batch:
     def account(self) -> str:
         """What is on disk after `write`."""
         failed, total = ", ".join(result.path for result in self.failures), len(self.results)
+        noun = "GGUF" if all(result.source and result.source.gguf for result in self.results) else "folder"
         if failed and not self.written:
             return f"Nothing was written, because of {some([result.path for result in self.failures])}."
         if failed:
             done = ", ".join(str(result.out or result.path) for result in self.written)
             rest = ", ".join(result.path for result in self.results if not result.written)
-            wrote = f"Wrote {len(self.written):,} of {count(total, 'folder')}: {done}."
+            wrote = f"Wrote {len(self.written):,} of {count(total, noun)}: {done}."
             return f"{wrote} Not written: {rest}." if rest else wrote
         unchanged = f" {total - len(self.written):,} needed no change." if len(self.written) < total else ""
-        return f"Wrote {count(len(self.written), 'folder')}.{unchanged}"
+        return f"Wrote {count(len(self.written), noun)}.{unchanged}"
 
 
 def try_out(
@@ -271,7 +272,7 @@ def _dry_run_on(
 def _still_writable(result: FolderResult) -> FolderResult:
     assert result.source and result.dry_run
     if result.out:
-        commit.check_target(result.out)
+        commit.check_target(result.out, is_file=bool(result.source.gguf))
     elif result.changed:
         commit.check_unchanged(result.source, result.source.read(), result.dry_run.contents)
     return result
@@ -287,7 +288,9 @@ def _write(result: FolderResult, context: Context) -> FolderResult:
         report = document.export(result.out, context, model=model) if result.out else document.save(context, model)
         dry_run, notices = replace(dry_run, report=report), list(report.notices)
     elif result.out:
-        notices = export_without_model(result.out, result.source, saved, dry_run.contents, dry_run.id_map)
+        notices = export_without_model(
+            result.out, result.source, saved, dry_run.contents, dry_run.id_map, context.progress, context.cancel
+        )
     else:
         notices = save_without_model(result.source, saved, dry_run.contents, dry_run.id_map).notices
     if dry_run.mark:

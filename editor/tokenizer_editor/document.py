@@ -19,7 +19,9 @@ from .encoding.loaders import Loaders
 from .following.planning import ModelPlan, fit_to, plan_model, renumbers_entries, require_model_to_follow
 from .following.telling import ModelReport
 from .following.writing import ModelWriter, download
+from .formats import names
 from .model.cancel import Cancel
+from .model.errors import RefusedError
 from .model.id_map import IdMap
 from .operations.base import Applied, Operation
 from .operations.history import History
@@ -128,7 +130,7 @@ class Document:
     def check(self, loaders: Loaders, context: Context) -> Findings:
         """Every problem of the snapshot that `loaders` have loaded."""
         baseline = self.state.baseline
-        found = baseline.check_loaders(loaders, context)
+        found = baseline.check_loaders(loaders, context).joined(baseline.check_targets(loaders, context))
         in_files = baseline.check_files(loaders.snapshot, context.cancel)
         return replace(found, problems=by_severity([*in_files, *found.problems]))
 
@@ -137,6 +139,7 @@ class Document:
     ) -> SaveReport:
         """All of a save but the writing. With `model`, here and below, the weights follow."""
         state = self.state
+        _refuse_weights_of_gguf(state, model)
         if model is None:
             return _verified(state, context, is_export=target is not None)
         plan = plan_model(state.history, state.source, model, context, in_place, target)
@@ -174,8 +177,9 @@ class Document:
         self, target: Path, context: Context, then_edit_copy: bool = False, model: RowOptions | None = None
     ) -> SaveReport:
         with self._lock:
-            commit.check_target(target)
             state, history = self.state, self.state.history
+            commit.check_target(target, is_file=bool(state.source.gguf))
+            _refuse_weights_of_gguf(state, model)
             if model:
                 plan = _downloaded(state, model, target, context)
                 history, writer = history.amended(plan.fitted), ModelWriter(plan, state.source, state.baseline, context)
@@ -185,9 +189,16 @@ class Document:
             else:
                 report, contents = _verified(state, context, is_export=True), state.snapshot.contents()
                 context.progress("Writing…")
-                notices = export_without_model(target, state.source, state.saved, contents, history.id_map)
+                notices = export_without_model(
+                    target, state.source, state.saved, contents, history.id_map, context.progress, context.cancel
+                )
                 report = replace(report, notices=notices)
-            if then_edit_copy:
+            if target.suffix.lower() == ".gguf" and not state.source.gguf:
+                notice = f"{target.name} is a folder. The editor does not convert a model: llama.cpp's converter does."
+                report = replace(report, notices=[*report.notices, notice])
+            if then_edit_copy and state.source.gguf:
+                self._mark_saved(history, Source.of_gguf(target.absolute(), contents[names.GGUF]), None)
+            elif then_edit_copy:
                 folder = target.resolve()
                 source = Source(str(folder), folder.name, folder, None, digests_of(contents))
                 self._mark_saved(history, source, weights_beside(source, history.current))
@@ -209,6 +220,11 @@ class Document:
     def _mark_saved(self, history: History, source: Source, weights: Weights | None) -> None:
         history = history.marked_saved(weights)
         self.state = State(history, source, Baseline(history.saved))
+
+
+def _refuse_weights_of_gguf(state: State, model: RowOptions | None) -> None:
+    if model and state.source.gguf:
+        raise RefusedError("A GGUF's tensors are always copied as they are, so it takes no options for the weights.")
 
 
 def _verified(state: State, context: Context, is_export: bool = False) -> SaveReport:

@@ -7,7 +7,10 @@ from tokenizer_editor.checks.runner import RULES
 
 
 def test_every_rule_has_a_case():
-    assert {rule for rule, _, _ in CASES.values()} == set(RULES)
+    """Those of the targets and of a GGUF are in tests/serving."""
+    assert {rule for rule, _, _ in CASES.values()} == {
+        name for name, rule in RULES.items() if not rule.target and rule.reads != "gguf"
+    }
 
 
 @pytest.mark.parametrize("name", CASES)

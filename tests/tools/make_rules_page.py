@@ -15,6 +15,8 @@ lower one where the harm is less.
   there are several ways to mend a problem, the window offers all, and `fix --rule` applies the first.
 - The window can ignore a rule for one folder. That only hides it: the commands and a save still run it.
 - The rules from Loaders on run the tokenizer. The others read the files.
+- The rules from llama.cpp on run only for the [runtimes that you name](serving.md), and never stop a folder's save.
+- A [GGUF](gguf.md) gets its own rules, and those that are marked *GGUF too*.
 """
 
 
@@ -22,9 +24,9 @@ def page():
     parts = [INTRODUCTION]
     for title, rules in GROUPS.items():
         rows = [
-            f"| `{r.name}` | {r.severity}{', blocks' * r.blocks} | **{r.title}.** {r.explanation} |".replace(
-                "<", "&lt;"
-            )
+            f"| `{r.name}` | {r.severity}{', blocks' * r.blocks}{', GGUF too' * (r.reads == 'both')} | "
+            + f"**{r.title}.** {r.explanation} {r.basis}".strip().replace("<", "&lt;")
+            + " |"
             for r in rules
         ]
         parts.append("\n".join([f"## {title}", "", "| Rule | Severity | Meaning |", "|---|---|---|", *rows, ""]))

@@ -1,15 +1,17 @@
 """Telling the problems that edits brought from those that the saved state has."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from ..encoding.context import Context
 from ..encoding.loaders import Loaders
 from ..model.cancel import Cancel
+from ..model.targets import TITLES
 from ..snapshot.snapshot import Snapshot
 from .problem import Problem
 from .rules import ids, loading
 from .runner import RULES, Findings, can_block, file_problems, loader_findings
+from .serving import Known, target_findings, targets_for, without_guesses
 
 _DRIFT = (loading.loads_with_other_id.name, ids.id_gap.name)
 _CAUSES_OF_DRIFT = (ids.duplicate_token.name, ids.empty_token.name, ids.id_differs_from_vocabulary.name)
@@ -22,6 +24,7 @@ class Baseline:
         self.saved = saved
         self._in_files: list[Problem] | None = None
         self._by_python: dict[str | None, Findings] = {}
+        self._by_target: dict[Hashable, list[Problem]] = {}
 
     def check_files(self, snapshot: Snapshot, cancel: Cancel | None = None) -> list[Problem]:
         if snapshot is self.saved:
@@ -47,6 +50,36 @@ class Baseline:
         rests_on_old = any(problem.inherited and can_block(problem) for problem in problems)
         return replace(found, problems=problems, crash=found.crash or (old.crash if rests_on_old else None))
 
+    def check_targets(self, loaders: Loaders, context: Context, only: Container[str] | None = None) -> Findings:
+        """Those of the context's targets, or `only` some of them."""
+        snapshot, found = loaders.snapshot, Findings([], [])
+        for target in targets_for(snapshot, context.serving):
+            if only is not None and target not in only:
+                continue
+            context.progress(f"Checking it for {TITLES.get(target, target)}…")
+            here = target_findings(target, loaders, self.saved, context.cancel)
+            if snapshot is self.saved:
+                self._remember_target(target, context, here)
+            elif here.problems and not here.crash:
+                old = self._saved_target_problems(target, context)
+                if any((known := _subjects(old, self.saved)).values()):  # Old and new tokens get separate findings.
+                    here = target_findings(target, loaders, self.saved, context.cancel, known)
+                here = replace(here, problems=_with_origins(here.problems, snapshot, old, self.saved))
+            found = found.joined(here)
+        return replace(found, problems=without_guesses(found.problems, is_converted=bool(found.loaders)))
+
+    def _remember_target(self, target: str, context: Context, found: Findings) -> list[Problem]:
+        if not found.crash:
+            self._by_target[target, context.python, context.serving.llama_cpp] = found.problems
+        return found.problems
+
+    def _saved_target_problems(self, target: str, context: Context) -> list[Problem]:
+        if (old := self._by_target.get((target, context.python, context.serving.llama_cpp))) is not None:
+            return old
+        context.progress("Loading the original, to tell old faults from new…")
+        with context.load(self.saved) as loaders:
+            return self._remember_target(target, context, target_findings(target, loaders, self.saved, context.cancel))
+
     def knows_loaders(self, python: str | None) -> bool:
         return python in self._by_python
 
@@ -67,14 +100,19 @@ class Baseline:
         return not can_block(problem) and any(map(is_appended, problem.tokens))
 
 
+def _subjects(problems: Iterable[Problem], snapshot: Snapshot) -> Known:
+    known: dict[tuple[str, Hashable], set[str | int]] = {}
+    for problem in problems:
+        known.setdefault((problem.rule, problem.key), set()).update(problem.tokens, snapshot.ids_of(problem.tokens))
+    return known
+
+
 def _with_origins(
-    problems: Iterable[Problem], snapshot: Snapshot, old_problems: Iterable[Problem], old: Snapshot
+    problems: Iterable[Problem], snapshot: Snapshot, old_problems: Sequence[Problem], old: Snapshot
 ) -> list[Problem]:
     """A problem is inherited if the folder had it, on these tokens, under this name or at this id."""
-    known: dict[tuple[str, Hashable], set[str | int]] = {}
-    had_drifted = False
+    known, had_drifted = _subjects(old_problems, old), False
     for problem in old_problems:
-        known.setdefault((problem.rule, problem.key), set()).update(problem.tokens, old.ids_of(problem.tokens))
         appended = any(name not in old.base_ids for name in problem.tokens)
         had_drifted |= problem.rule in _CAUSES_OF_DRIFT or (problem.rule in _DRIFT and appended)
 

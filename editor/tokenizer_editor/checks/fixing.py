@@ -7,12 +7,14 @@ from typing import Annotated
 from pydantic import InstanceOf
 
 from ..encoding.context import Context
+from ..model.targets import TARGET_HELP, TITLES, Serving, targets_named
 from ..operations.base import Applied, Operation
 from ..operations.compound import Compound
-from ..operations.fields import InvalidFieldError, Option
+from ..operations.fields import InvalidFieldError, Option, blaming
 from ..snapshot.snapshot import Note, Snapshot
 from .problem import Problem
 from .runner import RULES, file_problems, loader_findings
+from .serving import target_findings, targets_for
 
 _MOST_FIXES = 200
 
@@ -39,6 +41,7 @@ class FixProblems(Operation):
 
     rules: Annotated[list[str], Option("apply this rule's fix, safe or not", "NAME", "rule", repeats=True)] = []
     skip: Annotated[list[str], Option("leave this rule's problems as they are", "NAME", repeats=True)] = []
+    targets: Annotated[list[str], Option(TARGET_HELP, "NAME", "target", repeats=True)] = []
 
     @property
     def title(self) -> str:
@@ -49,11 +52,18 @@ class FixProblems(Operation):
             raise InvalidFieldError(
                 "rule", f"there is no rule named “{unknown[0]}”. A check shows each problem's rule."
             )
+        with blaming("target"):
+            targets_named(self.targets)
 
     def resolve(self, snapshot: Snapshot, context: Context) -> Fixed:
         self.check_complete()
         fixed: list[Problem] = []
         tried = set()
+        # Naming a target's rule names the target.
+        targets = [target for name in self.rules if (target := RULES[name].target) in TITLES]
+        serving = Serving(targets_named(targets if self.rules else [*self.targets, *context.serving.targets]))
+        # A recipe must fix the same wherever it is applied.
+        recorded = self if self.rules else self.model_copy(update={"targets": list(serving.targets)})
 
         def next_fixable(problems: list[Problem]) -> Problem | None:
             fixable = (
@@ -67,11 +77,14 @@ class FixProblems(Operation):
             problem = next_fixable(file_problems(snapshot, context.cancel))
             if problem is None and (not self.rules or any(RULES[name].needs_loaders for name in self.rules)):
                 with context.load(snapshot) as loaders:
-                    problem = next_fixable(loader_findings(loaders, context.cancel).problems)
+                    problems = loader_findings(loaders, context.cancel).problems
+                    for target in targets_for(snapshot, serving):
+                        problems += target_findings(target, loaders, snapshot, context.cancel).problems
+                    problem = next_fixable(problems)
             if problem is None or problem.fix is None:
                 break
             tried.add((problem.rule, problem.message))
             snapshot = problem.fix.operation.apply(snapshot).snapshot
             fixed.append(problem)
         operations = [problem.fixes[0].operation for problem in fixed]
-        return Fixed(name=self.title, operations=operations, recorded=[self], problems=fixed)
+        return Fixed(name=self.title, operations=operations, recorded=[recorded], problems=fixed)

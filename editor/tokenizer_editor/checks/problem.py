@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from ..encoding.loaders import Loaders
 from ..model.errors import RefusedError
@@ -12,6 +12,7 @@ from ..operations.compound import Compound
 from ..snapshot.snapshot import Snapshot
 
 Severity = Literal["error", "warning", "note"]
+Reads = Literal["folder", "gguf", "both"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 
@@ -40,7 +41,11 @@ class Fix:
 
 @dataclass(frozen=True)
 class Finding:
-    """What a rule yields. `key` tells apart a rule's findings on the same tokens."""
+    """What a rule yields. `key` tells apart a rule's findings on the same tokens.
+
+    `topic` tells them apart in a list, where their tokens or their setting do not. `text` is one that
+    llama.cpp tokenizes otherwise, for the preview to show.
+    """
 
     file: str
     message: str
@@ -49,6 +54,8 @@ class Finding:
     key: Hashable = None
     severity: Severity | None = None
     setting: str | None = None
+    topic: str = ""
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,8 @@ class Problem:
     inherited: bool = True
     key: Hashable = field(default=None, repr=False)
     setting: str | None = field(default=None, repr=False)
+    topic: str = field(default="", repr=False)
+    text: str = field(default="", repr=False)
 
     @property
     def fix(self) -> Fix | None:
@@ -82,14 +91,30 @@ class Problem:
 
 @dataclass(frozen=True)
 class Rule:
-    """`title` heads its problems in a list. A rule that `blocks` stops a save that introduces it, even as a warning."""
+    """`title` heads its problems in a list. A rule that `blocks` stops a save that introduces it, even as a warning.
+
+    One with a `target` runs only on request. `basis` says how a claim about another runtime is known.
+    """
 
     name: str
     title: str
     severity: Severity
     find: Callable[..., Iterable[Finding]]
     needs_loaders: bool
-    blocks: bool
+    blocks: bool = False
+    reads: Reads = "folder"
+    target: str | None = None
+    basis: str = ""
+
+    @classmethod
+    def of(
+        cls, find: Callable[..., Iterable[Finding]], title: str, severity: Severity, needs_loaders: bool, **more: Any
+    ) -> Self:
+        """It is named after its function, and explained by its docstring."""
+        return cls(find.__name__.replace("_", "-"), title, severity, find, needs_loaders, **more)
+
+    def applies_to(self, snapshot: Snapshot) -> bool:
+        return self.reads in ("both", "gguf" if snapshot.gguf else "folder")
 
     @property
     def explanation(self) -> str:
@@ -101,27 +126,31 @@ class Rule:
                 self.name,
                 f.severity or self.severity,
                 f.file,
-                f.message,
+                f"{f.message} {self.basis}" if self.basis else f.message,
                 tuple(f.tokens),
                 tuple(f.fixes),
                 True,
                 f.key,
                 f.setting,
+                f.topic,
+                f.text,
             )
             for f in self.find(*subject)
         ]
 
 
-def file_rule(severity: Severity, title: str) -> Callable[[Callable[[Snapshot], Iterable[Finding]]], Rule]:
-    """A rule that only reads the files. It is named after its function, and explained by its docstring."""
-    return lambda find: Rule(find.__name__.replace("_", "-"), title, severity, find, needs_loaders=False, blocks=False)
+def file_rule(
+    severity: Severity, title: str, reads: Reads = "folder", basis: str = ""
+) -> Callable[[Callable[[Snapshot], Iterable[Finding]]], Rule]:
+    """A rule that only reads the files."""
+    return lambda find: Rule.of(find, title, severity, False, reads=reads, basis=basis)
 
 
 def loader_rule(
-    severity: Severity, title: str, blocks: bool = False
+    severity: Severity, title: str, blocks: bool = False, reads: Reads = "folder"
 ) -> Callable[[Callable[[Snapshot, Loaders], Iterable[Finding]]], Rule]:
     """A rule that runs the tokenizer."""
-    return lambda find: Rule(find.__name__.replace("_", "-"), title, severity, find, needs_loaders=True, blocks=blocks)
+    return lambda find: Rule.of(find, title, severity, True, blocks=blocks, reads=reads)
 
 
 def applicable(snapshot: Snapshot, *fixes: Fix) -> list[Fix]:

@@ -14,6 +14,7 @@ from .rules import (
     agreement,
     behaviour,
     chat,
+    gguf,
     ids,
     loading,
     model,
@@ -23,10 +24,22 @@ from .rules import (
     templates,
     weights,
 )
+from .targets import (
+    llama_cpp_fingerprint,
+    llama_cpp_matching,
+    llama_cpp_stops,
+    llama_cpp_tokens,
+    ollama,
+    own_llama_cpp,
+    transformers_js,
+    vllm,
+)
 
 # In the order that fixes are applied: causes before their symptoms.
 GROUPS = {
-    title: [value for value in vars(module).values() if isinstance(value, Rule)]
+    title: [
+        value for value in vars(module).values() if isinstance(value, Rule) and value.find.__module__ == module.__name__
+    ]
     for title, module in (
         ("Portability", portability),
         ("Files that disagree", agreement),
@@ -39,22 +52,33 @@ GROUPS = {
         ("Behaviour", behaviour),
         ("Chat templates", templates),
         ("Chat tokens", chat),
+        ("A GGUF", gguf),
+        ("llama.cpp: tokens", llama_cpp_tokens),
+        ("llama.cpp: matching", llama_cpp_matching),
+        ("llama.cpp: the fingerprint", llama_cpp_fingerprint),
+        ("llama.cpp: stopping", llama_cpp_stops),
+        ("Your own llama.cpp", own_llama_cpp),
+        ("Ollama", ollama),
+        ("vLLM", vllm),
+        ("transformers.js", transformers_js),
     )
 }
 RULES = {rule.name: rule for rules in GROUPS.values() for rule in rules}
 
 
-def _rules(needs_loaders: bool, cancel: Cancel | None) -> Iterator[Rule]:
+def rules_for(
+    snapshot: Snapshot, needs_loaders: bool, cancel: Cancel | None, target: str | None = None
+) -> Iterator[Rule]:
     for rule in RULES.values():
         if cancel:
             cancel.check()
-        if rule.needs_loaders == needs_loaders:
+        if (rule.needs_loaders, rule.target) == (needs_loaders, target) and rule.applies_to(snapshot):
             yield rule
 
 
 def file_problems(snapshot: Snapshot, cancel: Cancel | None = None) -> list[Problem]:
     """The problems that reading the files shows."""
-    return [problem for rule in _rules(False, cancel) for problem in rule.problems(snapshot)]
+    return [problem for rule in rules_for(snapshot, False, cancel) for problem in rule.problems(snapshot)]
 
 
 @dataclass(frozen=True)
@@ -66,6 +90,10 @@ class Findings:
     crash: str | None = None
     coverage: Coverage = field(default_factory=Coverage)
 
+    def joined(self, more: "Findings") -> "Findings":
+        problems, loaders = by_severity([*self.problems, *more.problems]), [*self.loaders, *more.loaders]
+        return Findings(problems, loaders, self.crash or more.crash, self.coverage)
+
 
 def loader_findings(loaders: Loaders, cancel: Cancel | None = None) -> Findings:
     """The problems that running the tokenizer shows. It raises if a loader cannot run."""
@@ -73,7 +101,7 @@ def loader_findings(loaders: Loaders, cancel: Cancel | None = None) -> Findings:
     problems: list[Problem] = []
     skipped: list[str] = []
     cause, decisive = "", loaders.crashes
-    for rule in _rules(True, cancel):
+    for rule in rules_for(loaders.snapshot, True, cancel):
         may_block, earlier = rule.blocks or rule.severity == "error", loaders.crashes
         # After a crash or a time-out, each further probe would cost as much again.
         if cause and not may_block:
@@ -92,8 +120,8 @@ def loader_findings(loaders: Loaders, cancel: Cancel | None = None) -> Findings:
     return Findings(problems, [loader.label for loader in loaders.real], next(iter(decisive), None), coverage)
 
 
-def not_run(message: str) -> Problem:
-    return Problem(loading.check_not_run.name, "warning", names.TOKENIZER, message, key="failed")
+def not_run(message: str, file: str = names.TOKENIZER, key: str = "failed") -> Problem:
+    return Problem(loading.check_not_run.name, "warning", file, message, key=key)
 
 
 def by_severity(problems: Iterable[Problem]) -> list[Problem]:
@@ -101,4 +129,7 @@ def by_severity(problems: Iterable[Problem]) -> list[Problem]:
 
 
 def can_block(problem: Problem) -> bool:
+    """A folder that one runtime cannot serve is still worth saving, but a GGUF that llama.cpp rejects is not."""
+    if RULES[problem.rule].target:
+        return problem.file == names.GGUF and problem.rule == own_llama_cpp.llama_cpp_fails.name
     return problem.severity == "error" or RULES[problem.rule].blocks

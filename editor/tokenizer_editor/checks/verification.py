@@ -1,12 +1,13 @@
 """What must hold before anything is written: the real loaders ran, and the edits broke nothing."""
 
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
 
 from ..encoding.context import Context
 from ..encoding.loaders import Loaders
+from ..encoding.threads import ThreadPool
 from ..model.errors import LoaderUnavailableError, RefusedError
 from ..snapshot.snapshot import Snapshot
 from ..storage import commit
@@ -28,7 +29,7 @@ class BlockedError(RefusedError):
 @contextmanager
 def _loading(snapshot: Snapshot, context: Context) -> Iterator["Future[Loaders]"]:
     """The children load while this process reads the rules. They are released when both are done."""
-    threads = ThreadPoolExecutor(1, "verify")
+    threads = ThreadPool(1, "verify")
     future = threads.submit(context.load, snapshot)
     threads.shutdown(wait=False)
     try:
@@ -60,7 +61,9 @@ def verify(baseline: Baseline, edited: Snapshot, context: Context) -> Findings:
                 if faults := " ".join(vocabulary_faults(baseline.saved, loaders, context)):
                     raise RefusedError(f"Nothing was written, because the vocabulary failed its check. {faults}")
                 found = replace(found, coverage=replace(found.coverage, ids=edited.size))
-        found = baseline.label(found, edited, context)
+            served = baseline.check_targets(loaders, context)
+        # No target's rule stops a folder's save, so neither does one that could not run.
+        found = baseline.label(found, edited, context).joined(served if edited.gguf else replace(served, crash=None))
     except LoaderUnavailableError as error:
         raise _unverified(str(error)) from None
     _refuse_new_errors(found.problems)

@@ -21,6 +21,7 @@ from ..snapshot.snapshot import Snapshot
 from .reading import Corpus, Reading
 
 T = TypeVar("T")
+NOT_ON_A_GGUF = "This cannot be done on a GGUF. Open the model's folder for it, and convert it again after any edit."
 _LIBRARY_SECONDS = 6 * 3600
 
 
@@ -39,6 +40,8 @@ def loads_as_written(snapshot: Snapshot) -> bool:
 
 def load(snapshot: Snapshot, context: Context) -> Loaders:
     """With the one loader whose counts the user would get."""
+    if snapshot.gguf:
+        raise RefusedError(NOT_ON_A_GGUF)
     if snapshot.vocabulary is None:
         raise RefusedError("This config has no vocabulary to count tokens with. Attach one first.")
     if snapshot.size > limits.CORPUS_IDS:

@@ -4,7 +4,6 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from ..checks.verification import verify
 from ..encoding.context import Context
 from ..encoding.loaders import Loaders
 from ..encoding.runtimes import TRANSFORMERS
+from ..encoding.threads import ThreadPool
 from ..model.cancel import Cancel
 from ..model.errors import CancelledError, LoaderError, RefusedError
 from ..model.escapes import quote, quote_some, size_text
@@ -109,7 +109,7 @@ class ModelWriter:
     def _write(self, folder: Path) -> None:
         silent, outputs = replace(self._context, progress=quietly), self._plan.outputs
         self._meter(0)
-        with ThreadPoolExecutor(1, "weights") as thread:
+        with ThreadPool(1, "weights") as thread:
             try:
                 steps = [thread.submit(self._step, output.begin, folder, self._meter) for output in outputs]
                 self._pieces = _old_pieces(self._plan, silent)

@@ -5,8 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ..formats import names
+from ..model.cancel import Cancel
 from ..model.errors import UnreadableError
 from ..model.id_map import IdMap
+from ..model.progress import Progress
 from ..snapshot.snapshot import Snapshot
 from ..snapshot.weights import Weights
 from . import commit, lag
@@ -30,9 +33,18 @@ def save_without_model(source: Source, saved: Snapshot | None, contents: Mapping
 
 
 def export_without_model(
-    target: Path, source: Source, saved: Snapshot | None, contents: Mapping[str, bytes], id_map: IdMap
+    target: Path,
+    source: Source,
+    saved: Snapshot | None,
+    contents: Mapping[str, bytes],
+    id_map: IdMap,
+    progress: Progress,
+    cancel: Cancel | None,
 ) -> list[str]:
     """What the user should be told. The note is for weights that are copied there later."""
+    if source.gguf:
+        commit.write_new_gguf(target, source, contents[names.GGUF], progress, cancel)
+        return []
     _, untold = _left_behind(source, saved, contents, id_map)
     commit.write_new_folder(target, contents)
     return untold

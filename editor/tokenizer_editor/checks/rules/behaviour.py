@@ -13,7 +13,7 @@ from ...operations.adding import AddTokens
 from ...snapshot.snapshot import Snapshot
 from ...snapshot.table import Table
 from ..problem import Finding, Fix, loader_rule
-from .shared import flags_fix, token_file
+from .shared import also, flags_fix, token_file
 
 MOST_KINDS = 2000
 _MOST_WORDS = 500
@@ -25,6 +25,11 @@ Kind = list[AddedToken]
 def prober(loaders: Loaders) -> Loader | None:
     """The loader whose pipeline is probed."""
     return next((loader for loader in loaders.real if loader.report and loader.report.has_backend), None)
+
+
+def tells_whitespace_apart(loader: Loader) -> bool:
+    newline, space = loader.ids(["q\nq", "q q"])
+    return newline != space
 
 
 @derived
@@ -50,10 +55,6 @@ def _probes(snapshot: Snapshot, loader: Loader | None) -> list[tuple[Kind, Added
 
 def _contents(kinds: list[Kind]) -> list[str]:
     return [token.content for kind in kinds for token in kind]
-
-
-def _also(contents: list[str]) -> str:
-    return f" The same goes for {quote_some(contents[1:])}." if len(contents) > 1 else ""
 
 
 @loader_rule("note", "Not every token was tried")
@@ -91,7 +92,7 @@ def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
                 token_file(snapshot),
                 f"In {quote_text(text)}, the model gets ordinary pieces and never the id of {quote(contents[0])}"
                 + (", because that token is matched after normalizing." if is_cause else ".")
-                + _also(contents),
+                + also(contents),
                 contents,
                 [flags_fix("Match it in the raw text (normalized off)", contents, normalized=False)]
                 if is_cause
@@ -124,7 +125,7 @@ def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[
             fixes = [flags_fix("Keep its spelling (normalized off)", contents, normalized=False)] if cause else []
             yield Finding(
                 token_file(snapshot),
-                f"When the model writes {quote(contents[0])}, it decodes as {quote(found[0][1])}.{_also(contents)}"
+                f"When the model writes {quote(contents[0])}, it decodes as {quote(found[0][1])}.{also(contents)}"
                 + " No flag changes that: remove it, and its pieces decode as they should."
                 * (snapshot.is_byte_level and not cause),
                 contents,
@@ -156,7 +157,7 @@ def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
         yield Finding(
             token_file(snapshot),
             f"{quote_text(found[0][1])} comes back from decoding as {quote_text(found[0][2])}, "
-            f"because the text after {quote(contents[0])} starts a new word.{_also(contents)}",
+            f"because the text after {quote(contents[0])} starts a new word.{also(contents)}",
             contents,
             # Word-based models never keep spacing, so it is no surprise there.
             severity="note" if snapshot.vocabulary.kind in ("WordPiece", "WordLevel") else None,
@@ -197,7 +198,7 @@ def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
         yield Finding(
             token_file(snapshot),
             f"{quote(contents[0])} matches inside other words, so the model no longer gets these whole: "
-            f"{', '.join(map(quote, broken[contents[0]]))}.{_also(contents)}",
+            f"{', '.join(map(quote, broken[contents[0]]))}.{also(contents)}",
             contents,
             [flags_fix("Match whole words only (single_word)", contents, single_word=True)],
         )
@@ -225,7 +226,7 @@ def token_captures_other_text(snapshot: Snapshot, loaders: Loaders) -> Iterator[
         yield Finding(
             token_file(snapshot),
             f"{quote(contents[0])} is normalized to {quote(found[0][1])}, "
-            f"so that ordinary word now gets this token's id, and not the one that the model knows.{_also(contents)}",
+            f"so that ordinary word now gets this token's id, and not the one that the model knows.{also(contents)}",
             contents,
             [flags_fix("Match it in the raw text (normalized off)", contents, normalized=False)],
         )
@@ -261,7 +262,7 @@ def token_swallows_whitespace(snapshot: Snapshot, loaders: Loaders) -> Iterator[
     It is a warning where the chat template writes that token, and otherwise a note.
     """
     loader = prober(loaders)
-    if loader is None or len(set(map(tuple, loader.ids(["q\nq", "q q"])))) == 1:
+    if loader is None or not tells_whitespace_apart(loader):
         return
     template = "\n".join(snapshot.templates.values())
     in_template = {name for role, name in snapshot.roles.items() if role in template}
@@ -304,7 +305,7 @@ def marker_not_registered(snapshot: Snapshot, loaders: Loaders) -> Iterator[Find
         yield Finding(
             vocabulary.file,
             f"{quote(contents[0])} is id {vocabulary.ids[contents[0]]} in the vocabulary, but text splits it into "
-            f"{count(len(found[0][1]), 'piece')}, because it is not an added token.{_also(contents)}",
+            f"{count(len(found[0][1]), 'piece')}, because it is not an added token.{also(contents)}",
             contents,
             [Fix("Make it an added token, keeping its id", True, [AddTokens(tokens=list(contents), special=True)])],
         )

@@ -9,17 +9,15 @@ from ...formats.model_config import ModelConfigFile
 from ...formats.referring import ids_in
 from ...model import examples
 from ...model.escapes import count, quote, quote_some
+from ...model.stop_names import stopping_names
 from ...model.template import DEFAULT
-from ...model.token import NewToken
 from ...model.vocabulary import MARKER, is_parsed_marker
-from ...operations.adding import AddTokens
 from ...operations.repairs.references import WriteTokenIds
 from ...operations.roles import AssignRole
-from ...operations.usual_flags import usual_flags
 from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, loader_rule
 from .behaviour import prober
-from .shared import flags_fix, setting_fix, token_file
+from .shared import adding_fix, flags_fix, setting_fix, token_file
 from .templates import trials
 
 _BARRED = re.compile(r"<[|｜][\w▁/-]{1,60}[|｜]>")
@@ -27,10 +25,10 @@ _TOOL_RESULT = re.compile(r"\W+(?:tool|function)_?(?:response|result|output)s?\W
 
 
 def template_file(snapshot: Snapshot) -> str:
-    return names.TEMPLATE if names.TEMPLATE in snapshot.files else names.CONFIG
+    return next((name for name in (names.GGUF, names.TEMPLATE) if name in snapshot.files), names.CONFIG)
 
 
-def _plain_chat(snapshot: Snapshot, loaders: Loaders) -> str:
+def plain_chat(snapshot: Snapshot, loaders: Loaders) -> str:
     return loaders.renderer.render(snapshot, snapshot.templates.get(DEFAULT, ""), examples.PLAIN).text
 
 
@@ -42,30 +40,34 @@ def _markers_of_tools_and_reasoning(loaders: Loaders) -> Iterator[str]:
             yield from (name for name in written if is_parsed_marker(name) or _TOOL_RESULT.fullmatch(name))
 
 
-@loader_rule("warning", "A chat marker is not a token")
+@loader_rule("warning", "A chat marker is not a token", reads="both")
 def template_marker_not_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The chat template writes a marker that is not a token, so the model sees ordinary pieces."""
     loader = prober(loaders)
-    if loader is None or not snapshot.templates:
+    if not ((loader or snapshot.gguf) and snapshot.templates):
         return
     written = [
-        *MARKER.findall(_plain_chat(snapshot, loaders)),
+        *MARKER.findall(plain_chat(snapshot, loaders)),
         *_BARRED.findall(" ".join(snapshot.templates.values())),
         *_markers_of_tools_and_reasoning(loaders),
     ]
     markers = [name for name in dict.fromkeys(written) if name not in snapshot.table.by_content]
-    if found := [
-        (name, ids) for name, ids in zip(markers, loader.ids(markers), strict=True) if snapshot.id_of(name) not in ids
-    ]:
+    # In a GGUF, only an added token is matched whole, or a name that llama.cpp stops at.
+    pieces = (
+        loader.ids(markers) if loader else [snapshot.ids_of(stopping_names({name}.__contains__)) for name in markers]
+    )
+    if found := [(name, ids) for name, ids in zip(markers, pieces, strict=True) if snapshot.id_of(name) not in ids]:
         contents = [name for name, _ in found]
         title = "Add it as a token" if len(found) == 1 else "Add them as tokens"
+        split = count(len(found[0][1]), "ordinary piece") if loader else "ordinary pieces"
+        fix = adding_fix(title, contents)
         yield Finding(
             template_file(snapshot),
             f"The chat template writes {quote_some(contents)}, which no token spells. The model gets "
-            f"{quote(contents[0])} as {count(len(found[0][1]), 'ordinary piece')}, and has to write each of them. "
+            f"{quote(contents[0])} as {split}, and has to write each of them. "
             "Leave it if the model was trained that way.",
             contents,
-            [Fix(title, False, [AddTokens.of([NewToken(name, usual_flags(name)) for name in contents])])],
+            [fix] if loader else applicable(snapshot, fix),
             setting="chat_template",
         )
 
@@ -74,7 +76,7 @@ def template_marker_not_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[
 def double_bos(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The template and the post-processor both add the first token, so rendering and then encoding gives it twice."""
     loader = prober(loaders)
-    if loader is None or not (text := _plain_chat(snapshot, loaders)):
+    if loader is None or not (text := plain_chat(snapshot, loaders)):
         return
     (bare,), (framed,) = loader.ids([text]), loader.ids([text], special=True)
     if len(framed) > 1 and framed[0] == framed[1] and bare[:2] != framed[:2]:
@@ -92,7 +94,7 @@ def double_bos(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
 @loader_rule("warning", "A turn's end is not a stop token")
 def stop_ids_miss_turn_end(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The token that ends the assistant's turn is not a stop id, so generation can run on."""
-    _, found, ending = _plain_chat(snapshot, loaders).rpartition(examples.ANSWER)
+    _, found, ending = plain_chat(snapshot, loaders).rpartition(examples.ANSWER)
     if not found or not loaders.working.report:
         return
     added = snapshot.table.by_id

@@ -24,7 +24,7 @@ from .shared import generic_class_fixes, setting_fix, token_file
 
 _WRITE_IDS = Fix("Write the ids down in a tokenizer.json", False, [WriteIds()])
 # Whitespace, digits, case and scripts: where classes part from tokenizer.json.
-_VARIED_TEXTS = (
+VARIED_TEXTS = (
     "Hello, World! It's 2024.",
     "Café naïve Zürich",
     "Dear Ann,\n\nthank you.\tBen",
@@ -59,7 +59,7 @@ def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
             yield Finding(file, message, fixes=[_WRITE_IDS] if needs_ids else [], key=loader.key)
         elif loader.report:
             try:
-                loader.ids(_VARIED_TEXTS, special=True)
+                loader.ids(VARIED_TEXTS, special=True)
             except LoaderError as error:
                 loader.require_sound_environment()
                 yield Finding(file, f"{loader.label} fails on ordinary text: {error}", key=loader.key)
@@ -97,10 +97,14 @@ def processor_loads_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[F
                 yield Finding(names.MODEL_CONFIG, message, key=(loader.key, role))
 
 
-@loader_rule("note", "Some checks did not run")
+@loader_rule("note", "Some checks did not run", reads="both")
 def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Some checks could not run, so silence is no pass."""
-    if snapshot.vocabulary is None:
+    if snapshot.gguf:
+        if loaders.llama_cpp is None:
+            message = "Only the header was read. To have it loaded and its tokens tried, name your own llama.cpp."
+            yield Finding(names.GGUF, message, key="gguf")
+    elif snapshot.vocabulary is None:
         yield Finding(
             names.CONFIG,
             "There is no vocabulary, so no loader was run: "
@@ -252,7 +256,7 @@ def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator
     """The class rebuilds the pipeline, and splits text otherwise than tokenizer.json says."""
     for loader in _others(loaders):
         assert loaders.as_written
-        results = zip(_VARIED_TEXTS, loaders.as_written.ids(_VARIED_TEXTS), loader.ids(_VARIED_TEXTS), strict=True)
+        results = zip(VARIED_TEXTS, loaders.as_written.ids(VARIED_TEXTS), loader.ids(VARIED_TEXTS), strict=True)
         if differing := next(((text, a, b) for text, a, b in results if a != b), None):
             text, (written, real) = differing[0], _parting(snapshot, *differing[1:])
             yield Finding(

@@ -1,14 +1,19 @@
 """What several rules need."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from ...formats import names
+from ...model.escapes import quote, quote_some
+from ...model.token import NewToken
 from ...model.vocabulary import Vocabulary
+from ...operations.adding import AddTokens
 from ...operations.base import Operation
 from ...operations.flags import ChangeFlags
 from ...operations.repairs.portability import WriteKey
 from ...operations.settings import ChangeSetting
+from ...operations.stopping import StopAt
+from ...operations.usual_flags import usual_flags
 from ...snapshot.families.classes import GENERIC_CLASS
 from ...snapshot.snapshot import Snapshot
 from ..problem import Fix, applicable
@@ -21,7 +26,21 @@ def known_vocabulary(snapshot: Snapshot) -> Vocabulary | None:
 
 
 def token_file(snapshot: Snapshot) -> str:
+    if snapshot.gguf:
+        return names.GGUF
     return names.TOKENIZER if snapshot.tokenizer else names.CONFIG if snapshot.config else names.ADDED
+
+
+def also(contents: Sequence[str]) -> str:
+    return f" The same goes for {quote_some(contents[1:])}." if len(contents) > 1 else ""
+
+
+def adding_fix(title: str, contents: Iterable[str]) -> Fix:
+    return Fix(title, False, [AddTokens.of([NewToken(name, usual_flags(name)) for name in contents])])
+
+
+def stop_fix(name: str) -> Fix:
+    return Fix(f"Stop at {quote(name)} too", True, [StopAt(tokens=[name])])
 
 
 def flags_fix(title: str, contents: Collection[str], **flags: bool) -> Fix:

@@ -70,7 +70,7 @@ def _on_line(result: Rendered) -> str:
     return f" on line {result.line}" if result.line else ""
 
 
-@loader_rule("error", "The chat template fails")
+@loader_rule("error", "The chat template fails", reads="both")
 def template_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A chat template has a syntax error, or fails on a plain two-turn conversation."""
     for trial in trials(loaders):
@@ -82,7 +82,7 @@ def template_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
             yield trial.finding(message, [], None if result.syntax else "warning")
 
 
-@loader_rule("warning", "The chat template fails on a tool call")
+@loader_rule("warning", "The chat template fails on a tool call", reads="both")
 def template_fails_on_tool_call(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A template that reads tool calls raises on one whose arguments are an object, as transformers asks.
 
@@ -135,7 +135,7 @@ def _missing_opening(trial: Trial) -> str:
     return missing if _without_reasoning(missing) else ""
 
 
-@loader_rule("warning", "add_generation_prompt is ignored")
+@loader_rule("warning", "add_generation_prompt is ignored", reads="both")
 def generation_prompt_ignored(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The template opens the assistant's turn always, or never, whatever `add_generation_prompt` says.
 
@@ -169,7 +169,7 @@ def _plain_chats(trial: Trial) -> str:
     return "\n".join(trial.render(chat).text for chat in chats)
 
 
-@loader_rule("warning", "The template's indentation reaches the model")
+@loader_rule("warning", "The template's indentation reaches the model", reads="both")
 def template_leaks_indentation(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Spaces that indent the template's source are written into a plain conversation, and become tokens.
 
