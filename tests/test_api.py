@@ -177,12 +177,13 @@ editor, stop = tokenizer_editor.open(sys.argv[1]), threading.Event()
 def keep_editing():
     while not stop.is_set():
         editor.add_range("<t{n}>", 0, 3000)
+        editor.encode("<t1>")
         editor.undo()
 
 def work():
     editor.add("<forked>")
 
-threading.Thread(target=keep_editing).start()
+(thread := threading.Thread(target=keep_editing)).start()
 try:
     for _ in range(20):
         (worker := multiprocessing.get_context("fork").Process(target=work, daemon=True)).start()
@@ -190,6 +191,7 @@ try:
         assert worker.exitcode == 0
 finally:
     stop.set()
+    thread.join()
 """
 
 

@@ -21,7 +21,7 @@ from .corpus.words import AddWords
 from .document import Document
 from .encoding.chat import Chat, encode_chat
 from .encoding.context import Context, LatestLoad
-from .encoding.forks import calls_hold_off_forks, holding_off_forks
+from .encoding.forks import calls_hold_off_forks, holding_off_forks, make_forks_wait_for_calls
 from .encoding.pool import Pool
 from .encoding.results import Encoding, Query
 from .formats.conversations import conversation_of
@@ -30,6 +30,7 @@ from .model.errors import CancelledError, EditorError, RefusedError, UnreadableE
 from .model.ranges import Number
 from .model.references import Use
 from .model.roles import role_label
+from .model.targets import Serving, targets_named
 from .model.template import DEFAULT
 from .model.token import FLAGS, AddedToken
 from .model.values import ABSENT
@@ -84,9 +85,14 @@ class NotAppliedError(EditorError):
         self.results = results
 
 
-def open(path: PathLike, *, python: str | None = None) -> "Editor":
-    """Open a folder, a file or hf://OWNER/NAME. `python` is an interpreter whose transformers checks it too."""
-    return Editor(path, python=python)
+def open(
+    path: PathLike, *, python: str | None = None, targets: Iterable[str] = (), llama_cpp: PathLike | None = None
+) -> "Editor":
+    """Open a folder, a file or hf://OWNER/NAME. `python` is an interpreter whose transformers checks it too.
+
+    `targets` add the rules of those runtimes, and `llama_cpp` is the folder of one to run.
+    """
+    return Editor(path, python=python, targets=targets, llama_cpp=llama_cpp)
 
 
 def new(tokenizer_class: str, *, python: str | None = None) -> "Editor":
@@ -172,9 +178,17 @@ class Editor:
     Threads may share it, and a forked process may go on with it.
     """
 
-    def __init__(self, path: PathLike | Opened, *, python: str | None = None) -> None:
+    def __init__(
+        self,
+        path: PathLike | Opened,
+        *,
+        python: str | None = None,
+        targets: Iterable[str] = (),
+        llama_cpp: PathLike | None = None,
+    ) -> None:
+        serving = Serving(targets_named(_one_or_several(targets)), None if llama_cpp is None else _address(llama_cpp))
         self._document = Document(path if isinstance(path, Opened) else open_address(_address(path)))
-        self._context = Context(Pool(), python)
+        self._context = Context(Pool(), python, serving=serving)
         self._close = weakref.finalize(self, self._context.pool.close)
         self._loaded = LatestLoad(self._context)
 
@@ -375,7 +389,7 @@ class Editor:
         *,
         special_tokens: bool = True,
         pad_truncate: bool = False,
-        loader: Literal["transformers", "tokenizers"] = "transformers",
+        loader: Literal["transformers", "tokenizers", "llama.cpp"] = "transformers",
     ) -> Encoding:
         (query := Query(text, pair, special_tokens, pad_truncate)).check()
         with self._loaded.of(self._snapshot) as loaders:
@@ -408,7 +422,10 @@ class Editor:
         like: Mapping[str, str] | None = None,
         pad_to: int | None = None,
     ) -> list[str]:
-        """Verify, then write to a new or empty folder, with `weights` a whole model. Returns what is left to do."""
+        """Verify, then write to a new or empty folder, with `weights` a whole model. Returns what is left to do.
+
+        A GGUF is written to a new file.
+        """
         report = self._document.export(_path(folder), self._context, model=_row_options(weights, init, like, pad_to))
         return [*report.advice, *report.notices]
 
@@ -434,3 +451,6 @@ class Editor:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+make_forks_wait_for_calls()

@@ -7,17 +7,17 @@ from typing import Any
 
 from .. import batch
 from ..batch import Batch, FolderResult
-from ..encoding.context import Context
 from ..encoding.pool import Pool
 from ..model.escapes import some
 from ..recipes.replay import ApplyRecipe
+from .context import context_of
 from .output import print_json, print_text, progress, remaining_problems, report_json, say, table_lines
 from .status import DONE, UNUSABLE, status_for
 from .weights import confirm_losses, row_options
 
 
 def apply(arguments: Namespace, pool: Pool) -> int:
-    context, recipe = Context(pool, arguments.python, progress), ApplyRecipe.read(Path(arguments.recipe).expanduser())
+    context, recipe = context_of(arguments, pool, progress), ApplyRecipe.read(Path(arguments.recipe).expanduser())
     out = Path(arguments.out).expanduser() if arguments.out else None
     model = row_options(arguments)
     tried = batch.try_out(arguments.path, recipe, context, out, arguments.in_place, arguments.dry_run, model)

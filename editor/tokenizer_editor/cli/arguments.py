@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 from .. import __version__
 from ..corpus import FIELD_HELP, TEXT_HELP
+from ..model.errors import RefusedError
+from ..model.targets import TARGET_HELP, target_named
 
 if TYPE_CHECKING:
     from ..operations.base import Operation
 
 _PATH_HELP = (
-    "a tokenizer folder, a file in one, a lone tokenizer.json or tokenizer_config.json, "
+    "a tokenizer folder, a file in one, a lone tokenizer.json or tokenizer_config.json, a .gguf file, "
     "or hf://OWNER/NAME[@REVISION][/SUBFOLDER]"
 )
 _MASK = "\0"  # No argument can hold it.
@@ -42,12 +44,30 @@ _FIRST_COMMANDS = (
 
 def _command(name: str, summary: str, path: str | None = "PATH", count: str | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(f"tokenizer-editor {name}", description=summary, allow_abbrev=False)
-    parser.set_defaults(command=name, python=None, kind=None, id_map=None)
+    parser.set_defaults(command=name, python=None, kind=None, id_map=None, targets=None, llama_cpp=None)
     if path:
         parser.add_argument("path", metavar=path, nargs=count, help=_PATH_HELP)
     if name != "tokens":
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
+
+
+def _add_llama_cpp(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--llama-cpp", metavar="DIR", help="also try your own llama.cpp, in this folder")
+
+
+def _target(name: str) -> str:
+    try:
+        return target_named(name)
+    except RefusedError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _add_runtimes(parser: argparse.ArgumentParser, with_targets: bool = True) -> None:
+    parser.add_argument("--python", metavar="EXE", help=_PYTHON_HELP)
+    _add_llama_cpp(parser)
+    if with_targets:
+        parser.add_argument("--target", dest="targets", metavar="NAME", action="append", type=_target, help=TARGET_HELP)
 
 
 def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
@@ -61,7 +81,9 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
 
     encode = _command("encode", "Tokenize a text with a real loader.")
     encode.add_argument("text", metavar="TEXT", help="the text, or - for standard input")
-    encode.add_argument("--loader", choices=["transformers", "tokenizers"], default="transformers")
+    encode.add_argument("--loader", choices=["transformers", "tokenizers", "llama.cpp"], default="transformers")
+    _add_llama_cpp(encode)
+    encode.add_argument("--python", metavar="EXE", help="the interpreter for llama.cpp's converter")
     encode.add_argument("--no-special-tokens", action="store_true", help="do not add bos, eos and the like")
     encode.add_argument("--pair", metavar="TEXT", help="a second text")
     encode.add_argument("--pad-truncate", action="store_true", help="apply the stored padding and truncation")
@@ -73,7 +95,7 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
     chat.add_argument("--index", metavar="N", type=int, help="which of several conversations, counted from 1")
 
     check = _command("check", "Report the folder's problems.")
-    check.add_argument("--python", metavar="EXE", help=_PYTHON_HELP)
+    _add_runtimes(check)
     check.add_argument("--strict", action="store_true", help="warnings fail too")
 
     diff = _command("diff", "Compare two tokenizers.", "A")
@@ -88,9 +110,8 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
 
 
 def _add_destination(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--python", metavar="EXE", help=_PYTHON_HELP)
     target = parser.add_mutually_exclusive_group(required=True)
-    target.add_argument("--out", metavar="DIR", help="write to a new or empty folder")
+    target.add_argument("--out", metavar="DIR", help="write to a new or empty folder; for a GGUF, to a new file")
     target.add_argument("--in-place", action="store_true", help="overwrite the files, all or nothing")
     target.add_argument("--dry-run", action="store_true", help="verify and print the diff; write nothing")
     model = parser.add_argument_group("the model's weights")
@@ -120,6 +141,7 @@ def _editing_parser(kind: "type[Operation]") -> argparse.ArgumentParser:
             has_opposite = kind.model_fields[name].default is None
             switch = argparse.BooleanOptionalAction if has_opposite else "store_true"
             parser.add_argument(option, dest=name, action=switch, help=mark.help)
+    _add_runtimes(parser, with_targets="targets" not in kind.arguments())
     _add_destination(parser)
     parser.add_argument("--record", metavar="FILE", help="append this edit to a recipe")
     if kind.drops_entries:
@@ -132,6 +154,7 @@ def command_parsers() -> dict[str, argparse.ArgumentParser]:
 
     apply = _command("apply", "Apply a recipe to each tokenizer, or to a run folder's checkpoints.", count="+")
     apply.add_argument("--recipe", metavar="FILE", required=True, help="a recipe, as --record writes it")
+    _add_runtimes(apply)
     _add_destination(apply)
     new = _command("new", "Write a config with a class's usual roles and settings.", path=None)
     new.add_argument("path", metavar="CLASS", help="a tokenizer class, such as BertTokenizer")

@@ -21,13 +21,14 @@ from ..storage.id_map_file import check_replaceable, write_id_map
 from ..storage.new_config import new_config
 from ..storage.reading import is_tokenizer_folder
 from ..weights.plan import RowOptions
+from .context import context_of
 from .output import open_and_tell, print_json, print_text, progress, remaining_problems, report_json, say, table_lines
 from .status import DONE
 from .weights import confirm_losses, row_options
 
 
 def edit(arguments: Namespace, pool: Pool) -> int:
-    operation, context = _operation(arguments), Context(pool, arguments.python, progress)
+    operation, context = _operation(arguments), context_of(arguments, pool, progress)
     model = row_options(arguments)
     recipe = Path(arguments.record).expanduser() if arguments.record else None
     if recipe:

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TextIO
 
+from ..formats import names
 from ..model.errors import EditorError
 from ..model.progress import Bytes
 from ..storage.reading import Opened, open_address
@@ -97,8 +98,9 @@ def problem_text(problem: "Problem") -> str:
 
 
 def remaining_problems(report: "SaveReport") -> list[str]:
+    place = "file" if names.GGUF in report.changed else "folder"
     return [
-        ("Already in the folder: " if problem.inherited and report.changed else "") + problem_text(problem)
+        (f"Already in the {place}: " if problem.inherited and report.changed else "") + problem_text(problem)
         for problem in report.remaining
     ]
 

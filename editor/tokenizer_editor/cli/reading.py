@@ -16,7 +16,7 @@ from ..model.escapes import count, visible
 from ..model.roles import role_label
 from ..snapshot.snapshot import Snapshot
 from .output import open_and_tell, print_json, print_lines, print_text, problem_text, progress, say
-from .status import DONE, FOUND_OR_REFUSED
+from .status import DONE, FOUND_OR_REFUSED, UNUSABLE
 
 
 def tokens(arguments: Namespace, pool: Pool) -> int:
@@ -73,7 +73,10 @@ def encode(arguments: Namespace, pool: Pool) -> int:
         query.check()
     except RefusedError as error:
         raise UnreadableError("TEXT", str(error)) from None
-    with Loaders(open_and_tell(arguments.path).snapshot, pool, only=[arguments.loader]) as loaders:
+    if arguments.python and not arguments.llama_cpp:
+        arguments.usage_error("--python is for the converter, so it needs --llama-cpp.")
+    snapshot = open_and_tell(arguments.path).snapshot
+    with Loaders(snapshot, pool, arguments.python, only=[arguments.loader], llama_cpp=arguments.llama_cpp) as loaders:
         result = loaders.named(arguments.loader).encode(query).in_plain_lists()
     if arguments.json:
         print_json({key: getattr(result, key) for key in ("loader", "ids", "tokens", "offsets", "decoded")})
@@ -115,12 +118,12 @@ def chat(arguments: Namespace, pool: Pool) -> int:
 def check(arguments: Namespace, pool: Pool) -> int:
     from ..checks.problem import SEVERITIES
     from ..document import Document
-    from ..encoding.context import Context
     from ..following.telling import table_json
+    from .context import context_of
 
-    document, context = Document(open_and_tell(arguments.path)), Context(pool, arguments.python)
+    document, context = Document(open_and_tell(arguments.path)), context_of(arguments, pool, progress)
     with context.load(document.state.snapshot) as loaders:
-        found = document.check(loaders, context)
+        found, own = document.check(loaders, context), loaders.llama_cpp
     weights = document.state.snapshot.weights
     severities = [problem.severity for problem in found.problems]
     if arguments.json:
@@ -131,6 +134,10 @@ def check(arguments: Namespace, pool: Pool) -> int:
         print_lines(map(problem_text, found.problems))
         totals = ", ".join(count(severities.count(severity), severity) for severity in SEVERITIES)
         say(" ".join([f"{totals}. Loaded by {' and '.join(found.loaders) or 'no loader'}.", *found.coverage.sentences]))
+    # It may also have stopped working after it had loaded the files.
+    if own and (cause := own.outage or (own.report and own.label not in found.loaders and found.crash)):
+        say(cause)
+        return UNUSABLE
     return FOUND_OR_REFUSED if "error" in severities or (arguments.strict and "warning" in severities) else DONE
 
 

@@ -66,9 +66,24 @@ def _after_fork_in_parent() -> None:
 def _after_fork_in_child() -> None:
     _forking.clear()
     _gate.release()
+
+
+def _start_followers_anew() -> None:
     for follower in list(_followers):
         follower.start_anew_after_fork()
 
 
+def make_forks_wait_for_calls() -> None:
+    """The newest hook runs first. Ours must wait for the calls before a library's takes a lock that they need."""
+    if sys.platform != "win32":
+        from concurrent.futures import ThreadPoolExecutor  # noqa: F401
+
+        from filelock import FileLock  # noqa: F401
+
+        os.register_at_fork(
+            before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child
+        )
+
+
 if sys.platform != "win32":
-    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)
+    os.register_at_fork(after_in_child=_start_followers_anew)

@@ -1,0 +1,13 @@
+"""The runtimes that a command's options name."""
+
+from argparse import Namespace
+
+from ..encoding.context import Context
+from ..encoding.pool import Pool
+from ..model.progress import Progress
+from ..model.targets import Serving, targets_named
+
+
+def context_of(arguments: Namespace, pool: Pool, progress: Progress) -> Context:
+    serving = Serving(targets_named(arguments.targets or ()), arguments.llama_cpp)
+    return Context(pool, arguments.python, progress, serving=serving)
