@@ -82,7 +82,7 @@ def test_a_new_training_environment_is_loaded_even_if_an_edit_overtook_it_and_wa
     user.tool("Undo")
     user.choose(user.workspace.preview.beside, "your Python")
     user.settle()
-    assert user.workspace.preview.count.text().endswith("the same beside")
+    assert " = " in user.workspace.preview.count.text()
 
 
 def test_a_real_load_replaces_a_quick_preview_that_it_contradicts(user, make, monkeypatch):
@@ -268,7 +268,7 @@ def test_loading_in_a_new_training_environment_shows_progress(user, make, monkey
     user.wait(lambda: user.workspace.problems.status.text() == "")
     user.choose(user.workspace.preview.beside, "your Python")
     user.settle()
-    assert user.workspace.preview.count.text().endswith("the same beside")
+    assert " = " in user.workspace.preview.count.text()
 
 
 @pytest.mark.parametrize(
@@ -326,7 +326,7 @@ def test_loading_what_goes_beside_the_preview_can_be_stopped_and_asked_for_again
     assert cancels[0].is_set() and preview.beside.currentText() == "nothing" and not preview.beside_busy.isVisible()
     user.choose(preview.beside, "saved state")
     user.settle()
-    assert preview.count.text().endswith("the same beside") and not preview.beside_busy.isVisible()
+    assert " = " in preview.count.text() and not preview.beside_busy.isVisible()
 
 
 def test_a_load_beside_the_preview_that_cannot_start_says_why(user, make, monkeypatch):

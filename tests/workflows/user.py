@@ -22,7 +22,7 @@ from tokenizer_editor.gui.live.jobs import LatestJob
 from tokenizer_editor.gui.live.queue import JobQueue
 from tokenizer_editor.gui.widgets.tabs import TabHeader
 
-PATIENCE = 60  # seconds
+PATIENCE = 180  # seconds; one wait may cover a run of llama.cpp's converter
 
 
 class User:

@@ -20,6 +20,7 @@ from .environment import choose_python
 from .layout import PANES, TABS, Tab
 from .opening import Opening
 from .saving import Saving, has_model_to_save, restore_previous, save_id_map
+from .serving import ServingDialog
 from .workspace import Workspace
 
 Keys = QKeySequence.StandardKey
@@ -112,6 +113,10 @@ def _has_moved_ids(workspace: Workspace) -> bool:
     return any(step.id_map.moved or step.id_map.dropped for step in history.steps[: history.position])
 
 
+def _is_no_gguf(workspace: Workspace) -> bool:
+    return workspace.document.snapshot.gguf is None
+
+
 def _no_vocabulary(workspace: Workspace) -> bool:
     return workspace.document.snapshot.vocabulary is None
 
@@ -160,7 +165,8 @@ MENUS = (
                      icon="export", toolbar="Export"),
         _committed("id-map", "Save the i&d map…", lambda on: save_id_map(on.workspace), needs=_has_moved_ids),
         _on_document("reload", "Re&load", lambda on: on.opening.reload(on.workspace), "F5", needs=_has_address),
-        _on_document("restore", "Restore pre&vious version", lambda on: restore_previous(on.workspace)),
+        _on_document("restore", "Restore pre&vious version", lambda on: restore_previous(on.workspace),
+                     needs=_is_no_gguf),
         None,
         Menu("Rec&ipes", [
             _committed("record", "&Save edits as a recipe…", lambda on: on.workspace.recipe_actions.record_edits(),
@@ -171,6 +177,7 @@ MENUS = (
         _committed("attach", "&Attach vocabulary…", lambda on: attach_vocabulary(on.workspace, on.workspace.document),
                    needs=_no_vocabulary),
         Action("environment", "&Training environment…", lambda on: choose_python(on.stack)),
+        Action("serving", "&Where it will run…", lambda on: ServingDialog(on.stack).open()),
         None,
         _on_document("close", "&Close", lambda on: on.opening.close(on.workspace), "Ctrl+W"),
         Action("quit", "&Quit", lambda on: on.quit(), "Ctrl+Q"),
@@ -195,9 +202,11 @@ MENUS = (
         _committed("starter", "Start a &chat template…", lambda on: on.workspace.go.to_starters()),
         _committed("import", "&Import list…", lambda on: on.tokens.import_list(), "Ctrl+I"),
         Menu("Base &vocabulary", [
-            _committed("extend", "&Extend from a corpus…", lambda on: on.workspace.go.to_corpus().open_extend()),
-            _committed("trim", "&Trim to a corpus…", lambda on: on.workspace.go.to_corpus().open_trim()),
-            _committed("add-word", "Add a &word…", lambda on: on.workspace.go.to_adding_word()),
+            _committed("extend", "&Extend from a corpus…", lambda on: on.workspace.go.to_corpus().open_extend(),
+                       needs=_is_no_gguf),
+            _committed("trim", "&Trim to a corpus…", lambda on: on.workspace.go.to_corpus().open_trim(),
+                       needs=_is_no_gguf),
+            _committed("add-word", "Add a &word…", lambda on: on.workspace.go.to_adding_word(), needs=_is_no_gguf),
         ]),
         None,
         _on_selection("rename", "Re&name", lambda on: on.workspace.go.to_renaming(), "F2", needs=_can_rename,

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 from ...checks.problem import Problem
 from ...checks.rules.loading import check_not_run
 from ...checks.rules.templates import template_fails_on_tool_call
+from ...checks.targets.served import OWN_LLAMA_CPP
 from ...formats.processor_files import ProcessorFile
 from ...formats.templates import KEY as TEMPLATE_KEY
 from ...model.examples import TOOLS
@@ -142,6 +143,11 @@ class Navigation:
                 self._in.chat.conversation.use_example(TOOLS)
         elif problem.rule == check_not_run.name and snapshot.vocabulary is None:
             self._in.action_requested.emit("attach")
+        elif problem.rule == check_not_run.name and problem.key in ("gguf", OWN_LLAMA_CPP):
+            self._in.action_requested.emit("serving")
+        elif problem.text:
+            self.to_preview()
+            self._in.preview.try_in_llama_cpp(problem.text)
         elif added := [name for name in problem.tokens if name in snapshot.table.by_content]:
             self.to_tokens(added)
         elif key and (is_role_key(key) or key in FRAME_SETTINGS):

@@ -48,7 +48,7 @@ class Opening:
             self.open(path)
 
     def open_file(self) -> None:
-        kinds = "Tokenizer files (*.json *.txt *.model *.jinja);;All files (*)"
+        kinds = "Tokenizer files (*.json *.txt *.model *.jinja *.gguf);;All files (*)"
         if path := QFileDialog.getOpenFileName(self._stack, "Open a tokenizer file", "", kinds)[0]:
             self.open(path)
 

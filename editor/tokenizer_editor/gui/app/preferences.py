@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from ...model.targets import TITLES, Serving
 from ...storage import backups
 from ..widgets.theme import Scheme
 
@@ -19,6 +20,8 @@ class Preferences(BaseModel):
     version: int = 1
     recent: list[str] = []
     python: str | None = None
+    targets: list[str] = []
+    llama_cpp: str | None = None
     theme: Scheme = "system"
     group_ranges: bool = False
     layout: dict[str, str] = {}
@@ -35,6 +38,11 @@ class Preferences(BaseModel):
             return cls.model_validate_json((backups.home() / "preferences.json").read_bytes())
         except (OSError, ValidationError):
             return cls()
+
+    @property
+    def serving(self) -> Serving:
+        """A target that a later version stored is left out."""
+        return Serving(tuple(filter(self.targets.__contains__, TITLES)), self.llama_cpp)
 
     def save(self) -> None:
         with suppress(OSError, ValueError):  # Preferences are not worth interrupting the user for.

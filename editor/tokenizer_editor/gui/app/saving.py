@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from ...compare.file_diffs import changed_files
 from ...document import SaveReport, State
@@ -17,7 +17,7 @@ from ...model.escapes import some
 from ...operations.base import Applied, Operation
 from ...operations.compound import Restore
 from ...snapshot.snapshot import Snapshot
-from ...storage import backups, commit
+from ...storage import backups, commit, hub_cache
 from ...storage.id_map_file import check_replaceable, write_id_map
 from ...storage.reading import Opened
 from ...storage.source import Source
@@ -75,7 +75,8 @@ class Saving:
             else:
                 save(None)
 
-        if not document.source.address:  # It is new or pasted, and has never had a folder.
+        # One that is new or pasted has never had a folder.
+        if document.source.gguf or not document.source.address:
             self.export(workspace, then)
         elif has_model_to_save(workspace):
             document.when_committed(partial(document.ask_if_model_is_needed, Reply(workspace, ask_if_needed)))
@@ -143,12 +144,15 @@ class Saving:
 
         def write(prompt: Prompt, text: str) -> None:
             if not text.strip():
-                raise RefusedError("Type the folder to write to.")
+                raise RefusedError(f"Type the {'file' if source.gguf else 'folder'} to write to.")
             options = model.options() if model else None
             document.export(
                 Path(text.strip()).expanduser(), prompt.reply(partial(done, list(workspace.disk.files))), options
             )
 
+        if source.gguf:
+            _ask_for_gguf(self._stack, source.gguf, write)
+            return
         question = "A new or empty folder for the tokenizer and the model's configs. The original stays as it is."
         prompt = Prompt(self._stack, "Export", question, write, "Export", below=model)
         if model:
@@ -244,10 +248,25 @@ def save_id_map(workspace: Workspace) -> None:
         workspace.document.run("Saving the id map", write, reply)
 
 
+def _ask_for_gguf(parent: QWidget, original: Path, write: Callable[[Prompt, str], object]) -> None:
+    question = "A new GGUF file, with these edits and the very same tensors. The original stays as it is."
+    prompt = Prompt(parent, "Export", question, write, "Export")
+    prompt.add_browser(
+        "Browse…", lambda: QFileDialog.getSaveFileName(prompt, "Export as", prompt.input.text(), "GGUF (*.gguf)")[0]
+    )
+    folder = Path.home() if hub_cache.is_cached(original.parent) else original.parent
+    prompt.suggest(_free_name(folder, original.stem, ".gguf"))
+    prompt.open()
+
+
+def _free_name(folder: Path, name: str, ending: str = "") -> str:
+    candidates = (folder / f"{name}-edited{'' if number == 1 else f'-{number}'}{ending}" for number in range(1, 1000))
+    return str(next((path for path in candidates if not path.exists()), folder))
+
+
 def _free_folder(chosen: str, source: Source) -> str:
     """The chosen folder if it is empty, and otherwise a new name inside it."""
     if not chosen or not any(Path(chosen).glob("*")):
         return chosen
     name = source.name.rpartition("/")[2].removesuffix(".json").removesuffix("@main")
-    candidates = (Path(chosen) / f"{name}-edited{'' if number == 1 else f'-{number}'}" for number in range(1, 1000))
-    return str(next((path for path in candidates if not path.exists()), chosen))
+    return _free_name(Path(chosen), name)

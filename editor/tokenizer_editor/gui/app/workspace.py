@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...encoding.pool import Pool
 from ...model.escapes import some
+from ...model.targets import Serving
 from ...snapshot.snapshot import Snapshot
 from ...storage.reading import Opened
 from ..live.disk import DiskWatch
@@ -60,7 +61,8 @@ class Workspace(QWidget):
         self.document = document = LiveDocument(opened, pool, preferences.python, self)
         ProgressShower(document.queue, self)
         self.live_loaders, self._reference = LiveLoaders(document), LiveLoaders(document)
-        self.live_loaders.python = preferences.python
+        self.live_loaders.python, document.serving = preferences.python, preferences.serving
+        self.live_loaders.llama_cpp = self._reference.llama_cpp = preferences.llama_cpp
         # Connected first, so that everyone else hears of an edit with the loaders already following it.
         document.changed.connect(self.wake)
         self.live_problems = LiveProblems(
@@ -171,6 +173,8 @@ class Workspace(QWidget):
         self.live_problems.ignored_changed.connect(self.keep_ignored)
         self.problems.chosen.connect(self.go.to_problem)
         self.problems.export_requested.connect(partial(self.action_requested.emit, "export"))
+        self.problems.serving_requested.connect(partial(self.action_requested.emit, "serving"))
+        self.live_problems.changed.connect(self.preview.look_for_llama_cpp)
         self.preview.piece_chosen.connect(self.go.to_id)
         self.preview.text_changed.connect(partial(self._preferences.keep_text, "preview_text"))
         self.uses.chosen.connect(self.go.to_use)
@@ -202,6 +206,14 @@ class Workspace(QWidget):
     def use_python(self, python: str | None) -> None:
         self.document.python = self.live_loaders.python = python
         self.live_loaders.follow(self.live_loaders.target, again=True)
+
+    def use_serving(self, serving: Serving) -> None:
+        self.document.serving = serving
+        if serving.llama_cpp != self.live_loaders.llama_cpp:
+            for each in (self.live_loaders, self._reference):
+                each.llama_cpp = serving.llama_cpp
+                each.follow(each.target, again=True)
+        self.live_problems.follow_serving()
 
     def wake(self) -> None:
         self.live_loaders.follow(self.document.snapshot)

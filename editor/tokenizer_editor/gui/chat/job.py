@@ -84,7 +84,7 @@ class ChatResult:
         assert self.chat
         snapshot = self.request.snapshot
         names = quote_some(stop_tokens(snapshot))
-        basis = "" if snapshot.files_of(ModelConfigFile) else ", the eos token"
+        basis = "" if snapshot.gguf or snapshot.files_of(ModelConfigFile) else ", the eos token"
         found = [self.chat.tokens[place] for place in self.stops.values() if place is not None]
         if not names:
             eos = snapshot.roles.get("eos_token")

@@ -74,8 +74,9 @@ class OutputPane(QWidget):
         self.table.show_rows(range(len(result.chat.ids)))
         if is_another:  # The answers, and the stop, are at the end.
             self.text.moveCursor(QTextCursor.MoveOperation.End)
+        lacking = "No llama.cpp" if result.request.snapshot.gguf else "No vocabulary"
         self.count.setText(
-            "No vocabulary to count with" if None in result.chat.ids else count(len(result.chat.ids), "token")
+            f"{lacking} to count with" if None in result.chat.ids else count(len(result.chat.ids), "token")
         )
         self.training.setText(result.training)
         self.stopping.setText(result.stopping, "warning" if result.runs_on else None)

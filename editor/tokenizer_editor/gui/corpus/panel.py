@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog
 from ...compare.on_text import TextReport
 from ...corpus.measuring import Measurement, TokenValue
 from ...corpus.reading import Corpus
+from ...corpus.tally import NOT_ON_A_GGUF
 from ...corpus.trimming import plan_trim
 from ...corpus.words import AddWords
 from ...encoding.context import Context
@@ -68,6 +69,8 @@ class CorpusPanel(Page):
         self.field.activated.connect(self._on_field)
         self.extend = button("Extend…", self.open_extend, "Learn new base entries from this text. No id moves.")
         self.trim = button("Trim…", self.open_trim, "Drop the base entries that this text does not need.")
+        for each in (self.choose, self.extend, self.trim):
+            each.setEnabled(document.snapshot.gguf is None)
         self._build_pages()
         self.message = Notice(self.tabs, fades=True)
         top = row(self.choose, self.files, self._field_label, self.field, self.extend, self.trim, grow=self.files)
@@ -126,7 +129,7 @@ class CorpusPanel(Page):
 
     def show_comparison(self) -> None:
         self.tabs.bar.setCurrentIndex(self.tabs.bar.count() - 1)
-        if self.corpus is None:
+        if self.corpus is None and self.choose.isEnabled():
             self.choose_text()
 
     def refresh(self) -> None:
@@ -163,7 +166,8 @@ class CorpusPanel(Page):
         headline, *details = found.sentences if found else [""]
         self.headline.setText(headline)
         self.detail.setText("\n".join(details))
-        lacking = outcome.error or ("Measuring…" if self.corpus else _INVITATION)
+        invitation = NOT_ON_A_GGUF if self.document.snapshot.gguf else _INVITATION
+        lacking = outcome.error or ("Measuring…" if self.corpus else invitation)
         self.words.show_rows(
             [*found.unknown_words[:_MOST_UNKNOWN], *found.words] if found else [],
             "No word is split." if found else lacking,

@@ -61,7 +61,7 @@ def _spellings(text: str) -> tuple[str, ...]:
 
 def listing_of(file: File) -> Listing:
     is_binary = file.name in (*names.SENTENCEPIECE, *names.SIDE_SENTENCEPIECE)
-    text = "" if is_binary else file.data.decode(errors="replace")
+    text = "" if is_binary else file.readable.decode(errors="replace")
     starts, lines, place, number = array("I"), array("I"), 0, 0
     while place < len(text):
         end, number = text.find("\n", place) + 1 or len(text), number + 1

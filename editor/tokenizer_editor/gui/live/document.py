@@ -15,6 +15,7 @@ from ...encoding.pool import Pool
 from ...following.planning import Need, need_for_model
 from ...model.cancel import Cancel
 from ...model.progress import Progress
+from ...model.targets import NOWHERE
 from ...operations.base import Applied, Operation
 from ...operations.history import History
 from ...snapshot.snapshot import Snapshot
@@ -57,6 +58,7 @@ class LiveDocument(QObject):
     def __init__(self, opened: Opened, pool: Pool, python: str | None, parent: QObject) -> None:
         super().__init__(parent)
         self.pool, self.python = pool, python
+        self.serving = NOWHERE
         self.queue = JobQueue(self)
         self._document = Document(opened)
         self.state = self._document.state
@@ -158,7 +160,7 @@ class LiveDocument(QObject):
         self.queue.submit(Job(title, partial(self._work, work), reply, writes=True, may_start=self._drafts_hold))
 
     def _work(self, work: Callable[[Context], T], progress: Progress, cancel: Cancel) -> T:
-        result = work(Context(self.pool, self.python, progress, cancel))
+        result = work(Context(self.pool, self.python, progress, cancel, self.serving))
         with_tables(self._document.state.snapshot)
         return result
 

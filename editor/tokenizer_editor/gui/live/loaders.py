@@ -1,13 +1,13 @@
 """Keeping real loaders in step with the document."""
 
-import threading
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from ...encoding.loaders import Loaders
+from ...encoding.threads import start_daemon
 from ...model.cancel import Cancel
-from ...model.errors import CancelledError
+from ...model.errors import CancelledError, LoaderUnavailableError
 from ...snapshot.snapshot import Snapshot
 from .document import LiveDocument
 from .jobs import LatestJob
@@ -18,7 +18,10 @@ CONFIRM_AFTER_MS = 500
 
 def _close_in_background(loaders: Loaders | None) -> None:
     if loaders:
-        threading.Thread(target=loaders.close, daemon=True).start()
+        try:
+            start_daemon(loaders.close)
+        except LoaderUnavailableError:
+            loaders.close()
 
 
 class LiveLoaders(QObject):
@@ -33,6 +36,7 @@ class LiveLoaders(QObject):
         # A load that could not start, and the user's Stop. Both last until `resume` or the next edit.
         self.error, self.is_stopped = "", False
         self.python: str | None = None
+        self.llama_cpp: str | None = None
         self.target: Snapshot | None = None
         self._pool = document.pool
         self._cancel = Cancel()
@@ -41,7 +45,8 @@ class LiveLoaders(QObject):
 
     @property
     def is_exact(self) -> bool:
-        return self.loaders is not None and (self.loaders.snapshot, self.loaders.python) == (self.target, self.python)
+        loaders, wanted = self.loaders, (self.target, self.python, self.llama_cpp)
+        return loaders is not None and (loaders.snapshot, loaders.python, loaders.llama_cpp_folder) == wanted
 
     @property
     def is_halted(self) -> bool:
@@ -88,12 +93,12 @@ class LiveLoaders(QObject):
     def _load(self) -> None:
         snapshot, pool, python, cancel = self.target, self._pool, self.python, self._cancel
         # A load that only confirms the quick way leaves a core free for the window.
-        is_confirming = self._can_preview
+        is_confirming, llama_cpp = self._can_preview, self.llama_cpp
 
         def load() -> Loaders:
             assert snapshot
             cancel.check()
-            loaders = Loaders(snapshot, pool, python, cancel, one_at_a_time=is_confirming)
+            loaders = Loaders(snapshot, pool, python, cancel, one_at_a_time=is_confirming, llama_cpp=llama_cpp)
             loaders.outlive_cancel()
             if cancel.is_set():
                 loaders.close()

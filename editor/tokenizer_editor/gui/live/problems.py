@@ -2,16 +2,20 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from ...checks.baseline import Baseline
 from ...checks.problem import Problem
 from ...checks.rules.loading import loaded_ids
-from ...checks.runner import by_severity, can_block, loader_findings, not_run
+from ...checks.runner import Findings, by_severity, can_block, loader_findings, not_run
+from ...checks.serving import targets_for, without_guesses
+from ...checks.targets.served import OWN_LLAMA_CPP
 from ...encoding.context import Context
 from ...encoding.loaders import Loaders
 from ...model.cancel import Cancel
+from ...model.targets import TITLES
 from ...snapshot.snapshot import Snapshot
 from .document import LiveDocument
 from .jobs import LatestJob
@@ -19,6 +23,7 @@ from .loaders import LiveLoaders
 from .quiet_timer import QuietTimer
 
 _CHECK_MS = 150
+_STAGES = (tuple(TITLES), (OWN_LLAMA_CPP,))
 
 
 def is_hidden(problem: Problem, ignored: Container[str]) -> bool:
@@ -32,6 +37,7 @@ class _Checked:
     problems: Sequence[Problem] = ()
     # For each token that some loader numbers differently, what to say beside its id.
     drift: Mapping[str, str] = field(default_factory=dict)
+    is_converted: bool = False
 
 
 @dataclass
@@ -41,6 +47,7 @@ class _Round:
     overtaken: Cancel = field(default_factory=Cancel)
     has_read: bool = False
     loaders: Loaders | None = None
+    served_by: Loaders | None = None
 
 
 class LiveProblems(QObject):
@@ -54,6 +61,9 @@ class LiveProblems(QObject):
         self._document, self._live_loaders = document, live_loaders
         self.ignored = frozenset(ignored)
         self._in_files = self._in_loaders = _Checked()
+        # The user's llama.cpp takes many seconds, so the targets' rules do not wait for it.
+        self._served = {stage: _Checked() for stage in _STAGES}
+        self._serving_checks = {stage: LatestJob(self) for stage in _STAGES}
         self._round = _Round()
         self._cancel = Cancel()
         self._file_checks, self._loader_checks = LatestJob(self), LatestJob(self)
@@ -71,8 +81,18 @@ class LiveProblems(QObject):
     def ignored_problems(self) -> list[Problem]:
         return self._found(is_ignored=True)
 
+    @property
+    def _stages(self) -> list[tuple[str, ...]]:
+        wanted = targets_for(self._document.snapshot, self._document.serving)
+        return [stage for stage in _STAGES if not set(stage).isdisjoint(wanted)]
+
+    @property
+    def _checked(self) -> list[_Checked]:
+        return [self._in_files, self._in_loaders, *(self._served[stage] for stage in self._stages)]
+
     def _found(self, is_ignored: bool) -> list[Problem]:
-        found = (*self._in_files.problems, *self._in_loaders.problems)
+        current = any(each.is_converted and each.snapshot is self._document.snapshot for each in self._checked)
+        found = without_guesses((problem for each in self._checked for problem in each.problems), current)
         return by_severity(problem for problem in found if is_hidden(problem, self.ignored) == is_ignored)
 
     def set_ignored(self, rules: frozenset[str]) -> None:
@@ -86,12 +106,18 @@ class LiveProblems(QObject):
 
     @property
     def is_current(self) -> bool:
-        return self._in_files.snapshot is self._in_loaders.snapshot is self._document.snapshot
+        return all(each.snapshot is self._document.snapshot for each in self._checked)
 
     def can_fix(self, problem: Problem) -> bool:
         """A fix is worked out for one snapshot, and may not suit a later one."""
-        current = (found for found in (self._in_files, self._in_loaders) if found.snapshot is self._document.snapshot)
+        current = (found for found in self._checked if found.snapshot is self._document.snapshot)
         return any(problem in found.problems for found in current)
+
+    def follow_serving(self) -> None:
+        self._served = {stage: _Checked() for stage in _STAGES}
+        for jobs in self._serving_checks.values():
+            jobs.drop()
+        self._start_over()
 
     def _on_stop_or_resume(self) -> None:
         self._cancel = self._cancel.renewed()
@@ -114,6 +140,24 @@ class LiveProblems(QObject):
                 self._show_files,
             )
         self._check_loaders(state.baseline)
+        loaders = self._live_loaders.loaders
+        if loaders and self._live_loaders.is_exact and loaders is not self._round.served_by:
+            self._round.served_by = loaders
+            for stage in self._stages:
+                self._check_served(stage, loaders, state.baseline)
+
+    def _check_served(self, stage: tuple[str, ...], loaders: Loaders, baseline: Baseline) -> None:
+        document = self._document
+        context = Context(document.pool, loaders.python, cancel=self._round.overtaken, serving=document.serving)
+
+        def show(found: Findings) -> None:
+            self._served[stage] = _Checked(loaders.snapshot, found.problems, is_converted=bool(found.loaders))
+            self.changed.emit()
+
+        def failed(cause: str) -> None:
+            show(Findings([not_run(f"The runtimes' rules could not be run. {cause}", key=stage[0])], []))
+
+        self._serving_checks[stage].submit(partial(baseline.check_targets, loaders, context, stage), show, failed)
 
     def _check_loaders(self, baseline: Baseline) -> None:
         loaders = self._live_loaders.loaders

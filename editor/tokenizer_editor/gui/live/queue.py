@@ -107,8 +107,8 @@ class JobQueue(QObject):
     def _start(self, job: Job[Any]) -> None:
         self._running = job
         self._poll.start()
-        thread = in_background(self, partial(job.work, job.report, job.reply.cancel), partial(self._deliver, job))
-        thread.join(_HEAD_START_SECONDS)
+        work = partial(job.work, job.report, job.reply.cancel)
+        in_background(self, work, partial(self._deliver, job), _HEAD_START_SECONDS)
 
     def _tick(self) -> None:
         if (job := self._running) and job.reply.cancel.is_set() and not job.writes:

@@ -10,6 +10,9 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Qt, Signal
 from shiboken6 import isValid
 
+from ...encoding.threads import start_daemon
+from ...model.errors import LoaderUnavailableError
+
 T = TypeVar("T")
 Delivery = tuple[QObject, Callable[["Future[Any]"], object], "Future[Any]"]
 
@@ -39,17 +42,22 @@ class _Courier(QObject):
 _courier = cache(_Courier)
 
 
-def in_background(owner: QObject, work: Callable[[], T], finished: Callable[["Future[T]"], object]) -> threading.Thread:
-    """`finished` is called on the window's thread, unless `owner` is gone by then."""
+def in_background(
+    owner: QObject, work: Callable[[], T], finished: Callable[["Future[T]"], object], head_start: float = 0
+) -> None:
+    """`finished` is called on the window's thread, unless `owner` is gone by then. The head start is in seconds."""
     courier = _courier()
+    future: Future[T] = Future()
 
     def run() -> None:
-        future: Future[T] = Future()
         try:
             future.set_result(work())
         except BaseException as error:
             future.set_exception(error)
         courier.post((owner, finished, future))
 
-    (thread := threading.Thread(target=run, daemon=True)).start()
-    return thread
+    try:
+        start_daemon(run).join(head_start)
+    except LoaderUnavailableError as error:
+        future.set_exception(error)
+        courier.post((owner, finished, future))

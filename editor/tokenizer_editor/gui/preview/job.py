@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
 from ...encoding.results import Encoding, Query
+from ...encoding.runtimes import LLAMA_CPP
 from ...encoding.worker.protocol import StageOutput
 from ...model.alignment import AlignedPair, align, changed_spans
 from ...model.cancel import Cancel
@@ -64,7 +65,10 @@ def remark_on(result: PreviewResult) -> str:
     if not loaders.default.report:
         return f"{loaders.default.label} cannot load this folder. See Problems."
     if request.beside is None and loaders.snapshot is snapshot and len(query.text) <= SHORT_TEXT:
-        for other in loaders.real:
+        others = list(loaders.real)
+        if loaders.llama_cpp and loaders.llama_cpp.report and not loaders.llama_cpp.refusal_of(query):
+            others.append(loaders.llama_cpp)
+        for other in others:
             try:
                 if other is not loaders.working and other.encode(query).ids != encoding.ids:
                     return f"{other.label} gives other ids for this text. Choose it under “Beside” to see where."
@@ -96,12 +100,18 @@ def _spans(encoding: Encoding, added: Container[int], differing: Container[int |
     return [Spans(encoding.offsets, *each) for each in zip(tokens, looks, strict=True)]
 
 
+def _aligned(one: Encoding, other: Encoding) -> list[AlignedPair]:
+    if LLAMA_CPP.label in (one.loader, other.loader):  # It spells the same pieces otherwise.
+        return align(one.ids, other.ids)
+    return align(*(list(zip(each.ids, each.tokens, strict=True)) for each in (one, other)))
+
+
 def work_out(request: PreviewRequest, cancel: Cancel) -> PreviewResult:
     snapshot, loader = request.snapshot, request.loaders.working
     query = replace(request.query, decode_at_most=SHORT_TEXT)
     encoding = loader.encode(query, snapshot, cancel)
     other = request.beside.loader.encode(query, request.beside.snapshot, cancel) if request.beside else None
-    rows = align(*(list(zip(e.ids, e.tokens, strict=True)) for e in (encoding, other))) if other else None
+    rows = _aligned(encoding, other) if other else None
     differing = {index for index, _, differs in rows or () if differs}
     decoded = encoding.decoded_without_special if request.skip_special else encoding.decoded
     changes = _unexpected(query, encoding, decoded) if len(decoded) <= SHORT_TEXT else []

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from ...encoding.results import Query
-from ...encoding.runtimes import ADDED_ONLY, TOKENIZERS, USERS_PYTHON
+from ...encoding.runtimes import ADDED_ONLY, LLAMA_CPP, TOKENIZERS, USERS_PYTHON
 from ...encoding.worker.protocol import StageOutput
 from ...model.cancel import Cancel
 from ...model.escapes import count, visible
@@ -51,14 +51,16 @@ class Neighbour(Enum):
     NOTHING = "nothing"
     LIBRARY = "tokenizers"
     ENVIRONMENT = "your Python"
+    LLAMA_CPP = "llama.cpp"
     SAVED = "saved state"
     COMPARED = "compared tokenizer"
 
 
-_RUNTIMES = {Neighbour.LIBRARY: TOKENIZERS, Neighbour.ENVIRONMENT: USERS_PYTHON}
+_RUNTIMES = {Neighbour.LIBRARY: TOKENIZERS, Neighbour.ENVIRONMENT: USERS_PYTHON, Neighbour.LLAMA_CPP: LLAMA_CPP}
 _WHY_NOT = {
     Neighbour.LIBRARY: "The tokenizers library needs a tokenizer.json, and this folder has none.",
     Neighbour.ENVIRONMENT: "Name your training environment under File → Training environment.",
+    Neighbour.LLAMA_CPP: "Name your own llama.cpp under File → Where it will run.",
     Neighbour.COMPARED: "Choose a tokenizer in the Compare tab.",
 }
 
@@ -120,6 +122,10 @@ class PreviewPanel(QWidget):
             "Special tokens", "add_special_tokens: put bos, eos and the like around the text.", True
         )
         self.stored = checkbox("Pad and truncate", "Apply the padding and truncation stored in tokenizer.json.")
+        # llama.cpp, which alone reads a GGUF, takes no pair and stores no padding.
+        if self._document.snapshot.gguf:
+            self.modes.setTabVisible(PAIR, False)
+            self.stored.hide()
         self.skip_special = checkbox(
             "Skip special tokens", "skip_special_tokens: leave special tokens out of the decoded text."
         )
@@ -147,7 +153,7 @@ class PreviewPanel(QWidget):
             "Pipeline",
             stages,
             ("WhitespaceSplit → Meta", None),
-            "There is no pipeline to show without a vocabulary.",
+            f"There is no pipeline to show {'for a GGUF' if self._document.snapshot.gguf else 'without a vocabulary'}.",
         )
         self.stages.setWordWrap(True)
         self.stages.verticalHeader().setDefaultSectionSize(3 * self.fontMetrics().height() + 6)
@@ -179,42 +185,62 @@ class PreviewPanel(QWidget):
     def show_beside(self, neighbour: Neighbour) -> None:
         self.beside.setCurrentIndex(list(Neighbour).index(neighbour))
 
+    def try_in_llama_cpp(self, text: str) -> None:
+        self.modes.setCurrentIndex(0)
+        self.stored.setChecked(False)
+        self._put(text)
+        self.show_beside(Neighbour.LLAMA_CPP)
+
     def _use_sample(self) -> None:
         self._sample = start_text(self._document.snapshot)
+        self._put(self._sample)
+
+    def _put(self, text: str) -> None:
+        """As an edit, so that Undo brings the user's text back."""
         self.text.selectAll()
-        self.text.insertPlainText(self._sample)
+        self.text.insertPlainText(text)
         self.focus_input()
 
     def _switch_mode(self) -> None:
         self.pair.setVisible(self.modes.currentIndex() == PAIR)
         self.refresh()
 
-    def _side(self, snapshot: Snapshot) -> Beside | str | None:
+    def _side(self, snapshot: Snapshot, query: Query) -> Beside | str | None:
         """What to show beside the preview, or why it cannot be shown."""
         choice, reference = list(Neighbour)[self.beside.currentIndex()], self._reference
         wanted = {Neighbour.SAVED: self._document.saved, Neighbour.COMPARED: self.compared}.get(choice)
         reference.follow(wanted)
         self.beside_busy.set_working(bool(wanted) and not (reference.is_exact or reference.error))
         if wanted and reference.loaders and reference.is_exact:
-            return Beside(choice.value, reference.loaders.working, wanted)
+            other = reference.loaders.working
+            return other.refusal_of(query) or Beside(choice.value, other, wanted)
         if wanted:
             return reference.error or f"Loading the {choice.value}…"
         loaders = self._live_loaders.loaders
         loader = loaders.find(_RUNTIMES[choice]) if loaders and choice in _RUNTIMES else None
+        if snapshot.gguf and choice in (Neighbour.LIBRARY, Neighbour.ENVIRONMENT):
+            return "Only llama.cpp reads a GGUF. To see its folder beside it, choose that in the Compare tab."
         if loader is None:
             return _WHY_NOT.get(choice)
-        if loader.outage or not loader.can_preview(snapshot):
-            return loader.outage or f"Loading {loader.label}…"
+        if refusal := loader.refusal_of(query):
+            return refusal
+        if loader.obstacle or not loader.can_preview(snapshot):
+            return loader.obstacle or f"Loading {loader.label}…"
         return Beside(loader.label, loader, snapshot)
+
+    def look_for_llama_cpp(self) -> None:
+        """The checks load it, since a conversion would hold up the preview."""
+        if list(Neighbour)[self.beside.currentIndex()] is Neighbour.LLAMA_CPP:
+            self.refresh()
 
     def refresh(self) -> None:
         snapshot, loaders, mode = self._document.snapshot, self._live_loaders.loaders, self.modes.currentIndex()
-        side = self._side(snapshot)
+        pair = self.pair.text() if mode == PAIR else None
+        query = Query(self.text.text(), pair, self.special.isChecked(), self.stored.isChecked())
+        side = self._side(snapshot, query)
         if loaders is None or not loaders.working.can_preview(snapshot):
             self._await_load()
             return
-        pair = self.pair.text() if mode == PAIR else None
-        query = Query(self.text.text(), pair, self.special.isChecked(), self.stored.isChecked())
         beside, stages = side if isinstance(side, Beside) else None, self.details.current is self.stages
         request = PreviewRequest(snapshot, loaders, query, beside, self.skip_special.isChecked(), stages)
         hint = side if isinstance(side, str) else ""
@@ -290,9 +316,7 @@ class PreviewPanel(QWidget):
             return count(len(ids) - ids.count(None), "added token")
         if result.other is None:
             return count(len(ids), "token")
-        return count(len(ids), "token") + (
-            ", the same beside" if result.other.ids == ids else f" ≠ {len(result.other.ids):,} beside"
-        )
+        return f"{count(len(ids), 'token')} {'=' if result.other.ids == ids else '≠'} {len(result.other.ids):,} beside"
 
     def _fail(self, message: str, level: Level = "error") -> None:
         self.busy.set_state("idle")

@@ -1,6 +1,6 @@
 """The preview's table of pieces and ids, with another side's lined up beside them."""
 
-from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtCore import QModelIndex, Qt, Signal
 
 from ...encoding.results import Encoding
 from ...model.escapes import visible
@@ -33,6 +33,7 @@ class PiecesTable(TableView[int]):
         self.lit: int | None = None
         self._result: PreviewResult | None = None
         self.setMouseTracking(True)
+        self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
         self._show_columns(has_other=False)
         for signal in (self.entered, self.selectionModel().currentRowChanged):
             signal.connect(self._on_point)

@@ -17,8 +17,9 @@ _ALIGNED = int(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter | Qt.T
 
 
 def _subject(problem: Problem) -> str:
-    """Its tokens, or else its setting."""
-    return some((visible(name[:40]) for name in problem.tokens), len(problem.tokens)) or problem.setting or ""
+    """Its topic, and its tokens or else its setting."""
+    tokens = some((visible(name[:40]) for name in problem.tokens), len(problem.tokens))
+    return ": ".join(filter(None, (problem.topic, tokens or problem.setting)))
 
 
 def grouped(problems: Sequence[Problem]) -> list[Problem]:

@@ -11,6 +11,7 @@ from ...checks.problem import Fix
 from ...checks.runner import RULES
 from ...document import State
 from ...model.errors import RefusedError
+from ...model.targets import LLAMA_CPP, TITLES, Serving
 from ...operations.base import Operation
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
@@ -34,6 +35,11 @@ def _if_current(fix: Fix, checked: Snapshot, state: State) -> Operation:
     return fix.operation
 
 
+def _serving_text(serving: Serving) -> str:
+    named = list(dict.fromkeys([*serving.targets, *[LLAMA_CPP] * bool(serving.llama_cpp)]))
+    return f"Target: {TITLES[named[0]]}{f' +{len(named) - 1}' * (len(named) > 1)}" if named else "Where it will run…"
+
+
 class ProblemsPanel(QWidget):
     """`tools` go in the bar of the pane's tabs."""
 
@@ -41,6 +47,7 @@ class ProblemsPanel(QWidget):
     chosen = Signal(object)
     # The fix is no edit, but an export with the model.
     export_requested = Signal()
+    serving_requested = Signal()
 
     def __init__(self, document: LiveDocument, live_loaders: LiveLoaders, live_problems: LiveProblems) -> None:
         super().__init__()
@@ -63,7 +70,10 @@ class ProblemsPanel(QWidget):
             "Apply safe fixes", self.apply_safe_fixes, "A safe fix keeps every written id and discards nothing."
         )
         self.show_ignored = link("", self._toggle_showing)
-        self.tools = holding(row(self.status, self.busy, self.show_ignored, self.fix_all))
+        self.serving = link(
+            "", self.serving_requested.emit, "Check it for llama.cpp, Ollama, vLLM or transformers.js too."
+        )
+        self.tools = holding(row(self.status, self.busy, self.show_ignored, self.serving, self.fix_all))
         buttons = row(self.fix, self.fixes, self.no_fix, self.go, self.ignore)
         buttons.setStretch(1, 1)
         buttons.setStretch(2, 1)
@@ -112,6 +122,7 @@ class ProblemsPanel(QWidget):
         else:
             self.table.source.rows = rows
         self.fix_all.setEnabled(any(problem.fix and problem.fix.safe for problem in live.problems))
+        self.serving.setText(_serving_text(self._document.serving))
         self.show_ignored.setText(f"{'Hide' if self._shows_ignored else 'Show'} {len(live.ignored_problems)} ignored")
         self.show_ignored.setVisible(bool(live.ignored_problems))
         self._show_current()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ...formats import names
+from ...formats.gguf_file import ROLE_KEYS, TURN_ROLES
 from ...model.escapes import quote
 from ...model.roles import STANDARD_ROLES, role_label
 from ...model.token import NewToken
@@ -43,7 +44,7 @@ class Specials:
 
 def _generates(snapshot: Snapshot) -> bool:
     """A tokenizer with no model and no chat beside it has nothing to stop."""
-    has_model = snapshot.model_config is not None and "eos_token" in snapshot.roles
+    has_model = bool(snapshot.model_config or snapshot.gguf) and "eos_token" in snapshot.roles
     return bool(snapshot.templates or names.GENERATION_CONFIG in snapshot.files or has_model) and not stop_obstacle(
         snapshot
     )
@@ -51,13 +52,14 @@ def _generates(snapshot: Snapshot) -> bool:
 
 def specials_of(snapshot: Snapshot, own_roles: Sequence[str]) -> Specials:
     """`own_roles` get a row even while they have no token."""
-    roles = dict.fromkeys([*STANDARD_ROLES, *snapshot.roles, *own_roles])
+    usual = [role for role in (*STANDARD_ROLES, *TURN_ROLES) if role in ROLE_KEYS] if snapshot.gguf else STANDARD_ROLES
+    roles = dict.fromkeys([*usual, *snapshot.roles, *own_roles])
     stops = stop_tokens(snapshot) if _generates(snapshot) else None
     others = [name for name in stops or () if name not in snapshot.roles.values() and name not in snapshot.listed]
     rows = [
         *(SpecialRow("role", snapshot.roles.get(role), role) for role in roles),
         *(SpecialRow("stop", name) for name in others),
-        SpecialRow("listed", None),
+        *([] if snapshot.gguf else [SpecialRow("listed", None)]),
         *(SpecialRow("listed", name) for name in snapshot.listed),
     ]
     return Specials(rows, stops, {setting: framing_tokens(snapshot, setting) for setting in FRAME_SETTINGS})

@@ -19,9 +19,16 @@ from ..widgets.page import Page
 from ..widgets.prompts import ask_text
 from .rows import PIPELINE_FIELDS, SettingRow, setting_row
 
+_NONE_IN_GGUF = (
+    "A GGUF has none of a folder's settings. To add bos or eos to every text, tick “starts” or “ends” under Special "
+    "tokens. The Files tab lists every key of its header."
+)
+
 
 def _sections(snapshot: Snapshot, asked_for: list[str]) -> dict[str, list[str]]:
     """Each key once, under its heading. Roles, the special list and the templates have tabs of their own."""
+    if snapshot.gguf:
+        return {}
     in_pipeline = [
         key for key in ("do_lower_case", "add_prefix_space") if value_when_unset(snapshot, key) is not ABSENT
     ]
@@ -53,6 +60,9 @@ class SettingsPanel(Page):
         self._asked_for: list[str] = []
         self._list, self.add_key = column(), button("Add a key…", self._add_key)
         self._list.setSpacing(4)
+        if document.snapshot.gguf:
+            self.add_key.hide()
+            self._list.addWidget(label(_NONE_IN_GGUF, wrap=True))
         self._page = holding(column(self._list, row(self.add_key, STRETCH), STRETCH, margin=MARGIN + 4))
         self._scroller = QScrollArea(widgetResizable=True)
         self._scroller.setFrameShape(QFrame.Shape.NoFrame)

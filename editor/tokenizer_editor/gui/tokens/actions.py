@@ -134,6 +134,8 @@ class TokenActions:
         menu.setToolTipsVisible(True)
         for flag, tip in FLAG_HELP.items():
             offer(flag, tip, all(getattr(token, flag) for token in tokens), partial(self._panel.set_flag, tokens, flag))
+            if self._document.snapshot.gguf:  # It has only the first, special.
+                return
         offer(
             "listed",
             "In additional_special_tokens.",

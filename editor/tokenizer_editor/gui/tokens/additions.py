@@ -125,6 +125,8 @@ class AdditionDialog(Dialog):
         super().__init__(parent, title, accept, 980, 580)
         self.document, self._added = document, added
         self.flags = FlagBoxes()
+        if document.snapshot.gguf:
+            self.flags.offer_only_special()
         self.place = Choice(
             "Where to put them",
             ["After the last id"],
@@ -157,6 +159,8 @@ class AdditionDialog(Dialog):
     def _offer_slots(self, slots: list[tuple[str, int]]) -> None:
         for pattern, number in slots:
             self.place.addItem(f"Into {visible(pattern)} ({number:,} free)", pattern)
+        if slots and self.document.snapshot.gguf:  # It gets no new row.
+            self.place.setCurrentIndex(1)
 
     def lay_out(self, inputs: QLayout, below: QWidget | None = None) -> None:
         left = column(inputs, self.flags, row(label("Place"), self.place, grow=self.place), self.first_id)

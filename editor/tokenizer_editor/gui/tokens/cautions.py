@@ -16,7 +16,7 @@ def cautions(snapshot: Snapshot, tokens: Sequence[NewToken]) -> Iterator[str]:
     if whole := [name for name in names if is_whole_already(snapshot, name)]:
         yield (
             f"The vocabulary has {quote_some(whole)} as one token with the space before it. "
-            "Once added, such a word takes two, or with lstrip loses that space."
+            f"Once added, such a word takes two{'' if snapshot.gguf else ', or with lstrip loses that space'}."
         )
     if padded := next((name for name in names if name.strip() and name != name.strip()), None):
         yield f"{quote(padded)} starts or ends with whitespace, which is kept as part of the token."

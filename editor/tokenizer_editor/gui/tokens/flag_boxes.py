@@ -28,6 +28,7 @@ class FlagBoxes(QWidget):
         super().__init__()
         self.chosen: dict[str, bool] = {}
         self.is_touched = False
+        self._always_off: dict[str, bool] = {}
         self.boxes = {flag: _FlagBox(flag) for flag in FLAG_HELP}
         self.listed = checkbox(
             "listed", "Also put them in additional_special_tokens, so that all_special_tokens has them."
@@ -39,6 +40,12 @@ class FlagBoxes(QWidget):
             box.setToolTip(box.toolTip() or tooltip(FLAG_HELP[flag]))
             box.clicked.connect(partial(self._on_click, flag, box))
         self.setLayout(column(label("Flags", bold=True), grid))
+
+    def offer_only_special(self) -> None:
+        for box in (*self.boxes.values(), self.listed):
+            box.setVisible(box is self.boxes["special"])
+        self._always_off = {flag: False for flag in self.boxes if flag != "special"}
+        self.chosen |= self._always_off
 
     @property
     def shown(self) -> Flags:
@@ -55,9 +62,10 @@ class FlagBoxes(QWidget):
     def choose(self, flags: Flags, listed: bool) -> None:
         """All of them. One that is not given is as the loaders default it."""
         self.chosen = {flag: flags.get(flag, flag == "normalized" and not flags.get("special")) for flag in self.boxes}
+        self.chosen |= self._always_off
         self.is_touched = True
         self.suggest([])
-        self.listed.setChecked(listed)
+        self.listed.setChecked(listed and not self._always_off)
 
     def _on_click(self, flag: str, box: QCheckBox) -> None:
         is_on, self.is_touched = box.isChecked(), True

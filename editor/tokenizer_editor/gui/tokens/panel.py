@@ -21,7 +21,7 @@ from ..widgets.basics import LineEdit
 from ..widgets.cells import CheckDelegate, Reader, TextDelegate
 from ..widgets.tables import Index
 from ..widgets.text import ESCAPES_HELP
-from .arrangement import CONTENT, FLAG_COLUMNS, ID, tokens_in
+from .arrangement import CONTENT, FLAG_COLUMNS, ID, ROLE, tokens_in
 from .browser import TokenBrowser
 
 
@@ -38,8 +38,11 @@ class TokensPanel(TokenBrowser):
         self._editing.objected.connect(self._show_objection)
         table.setItemDelegateForColumn(CONTENT, self._editing)
         self._flags = CheckDelegate(self)
-        for index in FLAG_COLUMNS:
+        for index, flag in FLAG_COLUMNS.items():
+            self.table.setColumnHidden(index, bool(document.snapshot.gguf) and flag != "special")
             table.setItemDelegateForColumn(index, self._flags)
+        if document.snapshot.gguf:  # Its roles have longer names, and its flags leave room.
+            table.setColumnWidth(ROLE, table.fontMetrics().horizontalAdvance("eom_token, eot_token, bos, eos, pad"))
         table.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked)
         table.doubleClicked.connect(self._on_double_click)
         self.model.flag_clicked.connect(self._on_flag)

@@ -42,7 +42,8 @@ class TokenTable(TableView[TokenRow]):
             painter.drawRect(cells[current.column()].adjusted(0, 0, -1, -1))
         for column, cell in enumerate(cells):
             if column in FLAG_COLUMNS:
-                paint_check_box(painter, cell, model.is_on(row, column), shade)
+                if cell.width():  # A GGUF hides most of them.
+                    paint_check_box(painter, cell, model.is_on(row, column), shade)
                 continue
             area = cell.adjusted(_MARGIN, 0, -_MARGIN, 0)
             if column == STATUS and (name := model.severity(row)):

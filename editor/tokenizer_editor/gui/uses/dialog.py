@@ -18,6 +18,7 @@ class UsesDialog(Dialog):
     def __init__(self, parent: QWidget, snapshot: Snapshot, content: str, go_to: Callable[[Use], object]) -> None:
         super().__init__(parent, "Uses", None, 760, 400)
         self._subject = f"{quote(content)}, id {snapshot.id_of(content)},"
+        self._keeps_rows = bool(snapshot.gguf)
         self.summary = label("Looking…", wrap=True)
         model = RowsModel[Use](("file", "key", "what it does"), lambda use: (use.file, visible(use.key), use.effect))
         self.table = TableView("Uses", model, ("video_preprocessor_config.json", None, "has a copy that is ignored"))
@@ -40,6 +41,8 @@ class UsesDialog(Dialog):
             self.message.say(f"It cannot be renamed: {obstacle}", "warning")
         elif caution := next((use.caution for use in uses if use.caution), None):
             self.message.say(f"It cannot be removed. After a rename, {caution}", "note")
+        elif self._keeps_rows:
+            self.message.say("A rename reaches every place. No token can be removed from a GGUF.", "note")
         elif any(use.bond == "needs" for use in uses):
             self.message.say("A rename reaches them all. It cannot be removed while something relies on it.", "note")
         else:
