@@ -47,6 +47,10 @@ def pytest_runtest_setup(item):
         pytest.skip("TOKENIZER_EDITOR_V4_PYTHON is not set")
     if item.get_closest_marker("torch") and not support.TORCH_PYTHON:
         pytest.skip("TOKENIZER_EDITOR_TORCH_PYTHON is not set")
+    if item.get_closest_marker("llama_cpp") and not (support.LLAMA_CPP and support.TORCH_PYTHON):
+        pytest.skip("TOKENIZER_EDITOR_LLAMA_CPP or TOKENIZER_EDITOR_TORCH_PYTHON is not set")
+    if item.get_closest_marker("js") and not support.JS_PACKAGES:
+        pytest.skip("TOKENIZER_EDITOR_JS_PACKAGES is not set")
 
 
 @pytest.fixture(autouse=True)
