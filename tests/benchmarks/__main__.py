@@ -1,8 +1,8 @@
 """Times the editor and its peers in turn: python -m tests.benchmarks [PART...]
 
-The parts are commands, recipes, weights, corpus, trim, large_corpus, window, scaling and endurance. It needs Linux and
-skeletoken for that peer. Weights need TOKENIZER_EDITOR_TORCH_PYTHON and 45 GB of disk, and trim needs skeletoken there.
-The corpus parts need ../shared and apt.
+The parts are commands, recipes, weights, gguf, corpus, trim, large_corpus, window, scaling and endurance. It needs
+Linux, and skeletoken for that peer. Weights need TOKENIZER_EDITOR_TORCH_PYTHON and 45 GB of disk,
+and trim needs skeletoken there. gguf needs TOKENIZER_EDITOR_LLAMA_CPP. The corpus parts need ../shared and apt.
 """
 
 import importlib.util
@@ -21,8 +21,12 @@ from tests.benchmarks.bench import MODEL, Bench, in_turn, report
 from tests.benchmarks.corpus import corpus, large_corpus, trim
 from tests.benchmarks.synthetic import synthetic_llama
 from tests.real.folders import download
-from tests.support import TORCH_PYTHON
+from tests.support import LLAMA_CPP, TORCH_PYTHON
 
+SAME_TOKENS = (
+    "import sys; from tests.serving.gguf_files import TOKENS, stored; from tests.support import snapshot; "
+    "print(list(snapshot(sys.argv[1]).gguf.entries) == stored(sys.argv[1])[TOKENS])"
+)
 LOAD = "import sys; from transformers import AutoTokenizer as A; t = A.from_pretrained(sys.argv[1])"
 EDIT = LOAD + (
     "; t.add_tokens([f'<t{n}>' for n in range(int(sys.argv[2]))]); "
@@ -101,6 +105,17 @@ def weights(bench):
     link.unlink()
 
 
+def gguf(bench):
+    path = Path(LLAMA_CPP) / "source" / "models" / "ggml-vocab-gemma-4.gguf"
+    ours = partial(bench.largest, "-m", "tokenizer_editor", "tokens", path)
+    runs = in_turn(ours, partial(bench.largest, "-c", "import sys, gguf; gguf.GGUFReader(sys.argv[1])", path))
+    (seconds, mib), (peer_seconds, peer_mib) = (map(median, zip(*each, strict=True)) for each in runs)
+    report("tokens of a GGUF with 262,144", seconds, "s", peer_seconds, 0.1)
+    report("its memory", mib, "MiB", peer_mib, 0.25)
+    # In this process the reader's 1.4 GB would become the peak of every child that is measured later.
+    print("The same tokens as the gguf package reads:", bench.run("-c", SAME_TOKENS, path)[2].decode().strip())
+
+
 def launch(bench):
     launches, loads = in_turn(partial(bench.window, "launch"), partial(bench.run, "-c", LOAD, bench.folder))
     seconds = median(run["ready_at"] - run["started_at"] for run in launches)
@@ -140,6 +155,6 @@ def endurance(bench):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
-        for part in (commands, recipes, weights, corpus, trim, large_corpus, window, scaling, endurance):
+        for part in (commands, recipes, weights, gguf, corpus, trim, large_corpus, window, scaling, endurance):
             if part.__name__ in sys.argv or len(sys.argv) == 1:
                 part(bench)

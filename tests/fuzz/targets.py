@@ -7,6 +7,10 @@ from contextlib import suppress
 from safetensors import deserialize
 
 from tests.weight_files import raw
+from tokenizer_editor.checks.runner import file_problems
+from tokenizer_editor.compare.differences import compare
+from tokenizer_editor.formats.gguf_file import GgufFile
+from tokenizer_editor.formats.gguf_header import read_header
 from tokenizer_editor.formats.json_reader import parse_json
 from tokenizer_editor.formats.json_text import JsonText
 from tokenizer_editor.formats.parse import parse_lone
@@ -16,6 +20,8 @@ from tokenizer_editor.model.errors import EditorError, UnreadableError
 from tokenizer_editor.model.escapes import escape, unescape, visible
 from tokenizer_editor.model.ranges import Range, find_runs, pattern_matcher
 from tokenizer_editor.model.token import make_token
+from tokenizer_editor.operations.renaming import RenameTokens
+from tokenizer_editor.snapshot.gguf import GgufSnapshot
 
 
 def reader(text):
@@ -72,5 +78,20 @@ def header_text(text):
         header(raw(text.encode(), bytes(range(size))))
 
 
+def gguf(data):
+    """What is accepted is written back byte for byte, and every rule and table can be worked out from it."""
+    try:
+        file = GgufFile.checked("f", read_header("f", io.BytesIO(data)))
+    except UnreadableError:
+        return
+    assert file.data == data[: file.header.size]
+    state = GgufSnapshot.of(file)
+    file_problems(state)
+    assert file.readable and len(state.vocabulary.scores) <= state.size and not compare(state, state)
+    with suppress(EditorError):
+        renamed = RenameTokens(old=file.entries[-1], new="<new name>").apply(state).snapshot
+        assert "<new name>" in GgufFile.parse(renamed.gguf.data).entries
+
+
 TARGETS = {target.__name__: target for target in (reader, escapes, pattern, header_text)}
-BINARY_TARGETS = {"header": header}
+BINARY_TARGETS = {"header": header, "gguf": gguf}
