@@ -82,6 +82,18 @@ def main(user):
     shoot(user, "export", dialog)
     user.click(dialog.cancel)
 
+    start(user, f"hf://{SMOL}")
+    user.click_token("<|im_start|>", column=4)
+    user.menu("Where it will run")
+    dialog = user.dialog()
+    user.click(dialog.ticks["llama.cpp"])
+    user.click(dialog.ok)
+    user.select_problem("llama-cpp-loses-flag")
+    shoot(user, "serving")
+    user.menu("Where it will run")
+    user.click(user.dialog().ticks["llama.cpp"])
+    user.click(user.dialog().ok)
+
     subprocess.run([sys.executable, SHARED / "tools" / "make_texts.py", ".", "de"], check=True)
     text = Path("de.train.txt").rename("german.txt").resolve()
     for model, name, job in ((SMOL, "extend", "Extend from a corpus"), (MINILM, "trim", "Trim to a corpus")):
