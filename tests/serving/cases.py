@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tests.serving.folders import with_rows_for_all, with_template_in_its_own_file, without
 from tests.support import CHATML, CONFIG, TOKENIZER, read, update
 
-STOPS, CHAT = "the stop ids", "the chat"
+STOPS, CHAT, SPECIAL = "the stop ids", "the chat", "the special tokens"
 
 
 class Case(NamedTuple):
@@ -66,6 +66,12 @@ LLAMA_CPP_CASES = {
     "t5 lacks its pieces": lacking("t5", "spiece.model", "hello"),
     "added to llama": Case(_MISSES, "llama", adding("<tool>", "--no-normalized"), "<tool>"),
     "special added to llama": Case(_MISSES, "llama", adding("<tool>", "--special"), "<tool>"),
+    "special in added_tokens.json alone": Case(
+        "llama-cpp-loses-special",
+        "llama",
+        [*adding("<tool>"), ["fix", "--rule", _MISSES], *adding("<halt>", "--special")],
+        SPECIAL,
+    ),
     "added to t5": Case(_MISSES, "t5", adding("<tool>", "--special"), "<tool>"),
     "added to xlm": Case(_MISSES, "xlm", adding("<tool>", "--special"), "<tool>", [["remove", "<tool>"]]),
     "past the rows": Case(_PAST, "chat", [["add", "<tool>"]], "<tool>", [with_rows_for_all]),

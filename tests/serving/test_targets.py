@@ -6,8 +6,9 @@ import pytest
 
 import tokenizer_editor
 from tests.real.folders import CORPUS
-from tests.serving.cases import CASES, CHAT, JS_CASES, LLAMA_CPP_CASES, STOPS, adding
+from tests.serving.cases import CASES, CHAT, JS_CASES, LLAMA_CPP_CASES, SPECIAL, STOPS, adding
 from tests.serving.folders import ON_HUB
+from tests.serving.gguf_files import CONTROL, TYPES, UNKNOWN, stored
 from tests.serving.runtimes import in_js, llama_ids, llama_stop_ids
 from tests.support import CHATML, CONFIG, contents, read, snapshot, update, write
 from tokenizer_editor.checks.runner import RULES
@@ -60,6 +61,11 @@ def test_llama_cpp_diverges_and_agrees_after_the_fix(name, folder_of, cli, judge
     folder = folder_of((case := CASES[name]).kind, is_real=True)
 
     def agrees():
+        if case.text == SPECIAL:
+            special = [index for index, kind in enumerate(stored(convert(folder))[TYPES]) if kind in (CONTROL, UNKNOWN)]
+            return special == [
+                token["id"] for token in read(folder, "tokenizer.json")["added_tokens"] if token["special"]
+            ]
         if case.text != STOPS:
             # llama-tokenize leaves out eos where there is no bos.
             ids = judges.ask("v5", folder, [case.text])["ids"][0][: -1 if case.kind == "t5" else None]

@@ -108,9 +108,21 @@ def _unread_tokens(snapshot: Snapshot) -> list[AddedToken]:
     seen = dict(pieces.control_pieces)
     seen |= {token_id: name for name, token_id in snapshot.legacy_added.value.items()} if snapshot.legacy_added else {}
     if route is Route.SENTENCEPIECE:
-        stores = [snapshot.config, snapshot.tokenizer if snapshot.architecture.model_type == "phi3" else None]
-        seen |= {token.id: token.content for file in stores if file for token in file.tokens or ()}
+        seen |= _read_with_flags(snapshot)
     return [token for token in tokens if seen.get(token.id) != token.content]
+
+
+def _read_with_flags(snapshot: Snapshot) -> dict[int, str]:
+    stores = [snapshot.config, snapshot.tokenizer if snapshot.architecture.model_type == "phi3" else None]
+    return {token.id: token.content for file in stores if file for token in file.tokens or ()}
+
+
+def no_longer_special(snapshot: Snapshot) -> list[AddedToken]:
+    """The special tokens that the converter knows from added_tokens.json alone, which has no flags."""
+    if not (route_of(snapshot) is Route.SENTENCEPIECE and pieces_file(snapshot) and snapshot.legacy_added):
+        return []
+    written, kept = snapshot.legacy_added.value, {*_read_with_flags(snapshot), *stops_by_name(snapshot)}
+    return [t for t in snapshot.table.tokens if t.special and written.get(t.content) == t.id and t.id not in kept]
 
 
 def converted_eos(snapshot: Snapshot) -> int | None:

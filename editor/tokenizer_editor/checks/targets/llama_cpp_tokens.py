@@ -14,6 +14,7 @@ from ...serving.conversion import (
     is_control,
     is_wordpiece_word,
     missed_tokens,
+    no_longer_special,
     pieces_file,
     route_of,
 )
@@ -79,6 +80,22 @@ def llama_cpp_misses_token(served: Served) -> Iterator[Finding]:
             f"ordinary pieces. The converter reads only {reads}, and succeeds without the token.{also(contents)}",
             contents,
             applicable(snapshot, *fixes),
+        )
+
+
+@llama_cpp_rule("warning", "A token will not be special in llama.cpp")
+def llama_cpp_loses_special(served: Served) -> Iterator[Finding]:
+    """For a SentencePiece model, the converter takes the special flag from `added_tokens_decoder` alone. A server
+    prints a token that is not special in its answers.
+    """
+    snapshot = served.snapshot
+    for contents in served.apart([token.content for token in no_longer_special(snapshot)]):
+        yield Finding(
+            names.ADDED,
+            f"{quote(contents[0])} is special here, but the converter finds it only in {names.ADDED}, which has no "
+            f"flags. llama.cpp will print it in its answers.{also(contents)}",
+            contents,
+            applicable(snapshot, Fix("Write the tokens to added_tokens_decoder too", True, [WriteDecoder()])),
         )
 
 
