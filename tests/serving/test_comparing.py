@@ -8,7 +8,7 @@ from tests.serving.folders import without
 from tests.serving.gguf_files import BYTE, CONTROL, NORMAL, UNKNOWN, UNUSED, write_gguf
 from tests.serving.runtimes import llama_ids
 from tests.serving.test_targets import take
-from tests.support import CHATML, read, snapshot
+from tests.support import CHATML, CONFIG, read, snapshot, update
 
 
 def differences(cli, a, b):
@@ -153,3 +153,9 @@ def test_a_token_that_a_gguf_has_no_row_for_is_left_out_once(pair, cli, tmp_path
     take([["add", "<a>", "<b>", "<c>"]], folder, cli)
     (said,) = cli("diff", gguf, folder, "--record", tmp_path / "r.json", "--json", status=1).json["left_out"]
     assert "“<c>” needs a new row" in said
+
+
+def test_a_mistyped_id_is_named_and_not_counted_up_to(pair, cli):
+    update(pair[0], CONFIG, added_tokens_decoder={"2000000000": {"content": "<far>", "special": True}})
+    assert "has id 2,000,000,000" in cli("diff", *pair, status=1).err
+    assert "“<far>” (id 2000000000)" in cli("check", pair[0], "--target", "llama.cpp", status=1).out

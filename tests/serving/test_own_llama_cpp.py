@@ -53,6 +53,15 @@ def test_a_missing_or_failing_program_counts_as_not_run(files, cause, folder_of,
 
 
 @posix_only
+def test_the_converter_is_not_run_on_a_mistyped_vocab_size(folder_of, cli, tmp_path):
+    update(folder := folder_of("llama"), "config.json", vocab_size=3_200_000_000)
+    script(tmp_path / "own" / "llama-tokenize", "exit 0")
+    script(tmp_path / "own" / "convert_hf_to_gguf.py", f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    assert "they reach 3,200,000,000" in cli("check", folder, "--llama-cpp", tmp_path / "own").out
+    assert not (tmp_path / "ran").exists()
+
+
+@posix_only
 @pytest.mark.parametrize("text", ["echo cannot open libllama >&2; exit 127", "echo hello", "kill -SEGV $$"])
 def test_a_broken_llama_tokenize_is_no_fault_of_the_gguf(text, tiny, cli, tmp_path):
     script(tmp_path / "own" / "bin" / "llama-tokenize", text)

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..formats import names
 from ..formats.gguf_file import ADDED_TYPES, GgufFile, TokenType
 from ..formats.gguf_header import Tensors, header_at
+from ..model import limits
 from ..model.cancel import Cancel
 from ..model.errors import LoaderError, LoaderUnavailableError, RefusedError, UnreadableError
 from ..model.vocabulary import piece_bytes
@@ -37,9 +38,15 @@ class LlamaCppLoader(Loader):
     @property
     def lacks(self) -> str | None:
         """What the converter needs of a folder, if that is why it was not run."""
-        if self.snapshot.gguf or (self.snapshot.model_config and self.snapshot.vocabulary):
+        snapshot = self.snapshot
+        if snapshot.gguf:
             return None
-        return f"the model's {names.MODEL_CONFIG}" if self.snapshot.vocabulary else "a vocabulary"
+        if not (snapshot.model_config and snapshot.vocabulary):
+            return f"the model's {names.MODEL_CONFIG}" if snapshot.vocabulary else "a vocabulary"
+        # It makes a row for each id, so a mistyped number would use up the machine's memory.
+        if (rows := max(snapshot.size, snapshot.model_config.written_rows or 0)) > limits.GGUF_TOKENS:
+            return f"vocab_size and the ids to be at most {limits.GGUF_TOKENS:,} here, but they reach {rows:,}"
+        return None
 
     @property
     def obstacle(self) -> str | None:

@@ -20,7 +20,9 @@ from ..formats.gguf_file import (
 )
 from ..formats.gguf_header import BOOL, INT32, STRING, UINT32, Value
 from ..formats.sentencepiece_model import SentencePieceFile
+from ..model import limits
 from ..model.derived import derived
+from ..model.errors import RefusedError
 from ..model.roles import STANDARD_ROLES
 from ..model.vocabulary import is_reserved, merge_parts
 from ..operations.roles import framing_tokens
@@ -95,6 +97,11 @@ def _merges(folder: Snapshot) -> Value:
 
 @derived
 def as_gguf(folder: Snapshot, like: GgufFile) -> GgufSnapshot:
+    if folder.size > limits.GGUF_TOKENS:
+        raise RefusedError(
+            f"The folder has id {folder.size - 1:,}, and the editor compares a GGUF of at most {limits.GGUF_TOKENS:,} "
+            "tokens. Check the folder, and mend that id first."
+        )
     entries, types = zip(*_rows(folder, like), strict=True)
     values = {
         TOKENS: Value.of_list(STRING, [name.encode() for name in entries]),

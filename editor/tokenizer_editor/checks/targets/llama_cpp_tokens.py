@@ -108,7 +108,8 @@ def llama_cpp_id_past_vocab_size(served: Served) -> Iterator[Finding]:
     rows = snapshot.model_config and snapshot.model_config.written_rows
     if not rows or route in (None, Route.TOKENIZER_JSON):
         return
-    beyond = [name for name in map(snapshot.name_of, range(rows, snapshot.size)) if name is not None]
+    ids = {*snapshot.table.by_id, *snapshot.base_ids.values()} if snapshot.size > rows else ()
+    beyond = [str(snapshot.name_of(token_id)) for token_id in sorted(ids) if token_id >= rows]
     for contents in served.apart(beyond):
         outcome = "fail" if route and route.has_fingerprint else f"leave {quote(contents[0])} out, with only a warning"
         yield Finding(
