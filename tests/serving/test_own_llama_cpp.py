@@ -13,6 +13,7 @@ from tests.serving.test_targets import take
 from tests.support import CONFIG, LLAMA_CPP, TORCH_PYTHON, update
 
 OWN = ["--llama-cpp", LLAMA_CPP, "--python", TORCH_PYTHON]
+FILLS_THE_DISK = "import sys\nif '--help' not in sys.argv: raise OSError(28, 'No space left on device')"
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="the broken programs are shell scripts")
 
 
@@ -36,6 +37,7 @@ def script(path, text):
         ({"llama-tokenize": "exit 0", "convert_hf_to_gguf.py": "import no_such_module"}, "No module named"),
         ({"llama-tokenize": "exit 0", "convert_hf_to_gguf.py": "raise SystemExit('broken')"}, "broken"),
         ({"llama-tokenize": "exit 0", "convert_hf_to_gguf.py": "pass"}, "cannot run convert_hf_to_gguf.py"),
+        ({"llama-tokenize": "exit 0", "convert_hf_to_gguf.py": FILLS_THE_DISK}, "No space left"),
     ],
 )
 def test_a_missing_or_failing_program_counts_as_not_run(files, cause, folder_of, cli, tmp_path):

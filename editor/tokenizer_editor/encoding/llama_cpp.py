@@ -25,6 +25,8 @@ _CONVERT_SECONDS, _TOKENIZE_SECONDS = 300, 60
 _LOG_BYTES = 20_000
 # The lines of a log that say why a program gave up.
 _CAUSE = re.compile(r"^\w*(?:Error|Exception)\b.*|^ERROR:.*|error loading model.*|GGML_ASSERT.*|what\(\):.*", re.M)
+# Such as a full disk. Only a missing file, which is number 2, can be the folder's doing.
+_MACHINE_FAULT = re.compile(r"Error: \[Errno (?!2\])")
 _LOG_PREFIX = re.compile(r"^ERROR:[\w.-]+:")
 
 # Whether the answer is no longer wanted.
@@ -122,6 +124,8 @@ class LlamaCpp:
         ran = self._run_converter([folder, "--vocab-only", "--outfile", target], target.parent, is_stopped)
         if ran.status == 0 and target.is_file():
             return
+        if _MACHINE_FAULT.search(ran.cause):
+            raise LoaderUnavailableError(f"{CONVERTER} could not finish: {ran.cause}")
         if ran.status <= 0 or ran.cause.startswith(("ImportError", "ModuleNotFoundError", "MemoryError")):
             raise self._converter_outage(ran)
         self.require_converter(target.parent, is_stopped)
