@@ -444,3 +444,13 @@ def test_a_name_that_llama_cpp_stops_at_is_told_and_is_special(edit, tiny, cli, 
     ran = cli(edit[0], tiny, *edit[1:], "--out", new := tmp_path / "new.gguf")
     assert "will now stop at “<|eot_id|>”" in ran.out + ran.err
     assert stored(new)[TYPES][stored(new)[TOKENS].index("<|eot_id|>")] == CONTROL
+
+
+@pytest.mark.llama_cpp
+def test_a_marker_that_stops_is_known_by_its_role_before_its_name(tmp_path, cli):
+    old = write_gguf(tmp_path / "old.gguf", ROWS | dict.fromkeys(("<|repo_name|>", "<reponame>"), CONTROL))
+    assert len(llama_stop_ids(old) & {len(ROWS), len(ROWS) + 1}) == 1
+    ran = cli("rename", old, "<|repo_name|>", "<repo>", "--out", renamed := tmp_path / "renamed.gguf")
+    assert "give it the fim_rep_token role" in ran.err
+    cli("role", renamed, "fim_rep_token", "<repo>", "--out", new := tmp_path / "new.gguf")
+    assert llama_stop_ids(new) == set(snapshot(new).gguf.stop_ids) == {2, END, len(ROWS)}

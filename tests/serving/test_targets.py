@@ -272,3 +272,10 @@ def test_a_recipes_fix_step_takes_the_targets_of_its_run_and_records_them(folder
         editor.record(recipe := tmp_path / "served.json")
     cli("apply", folder, "--recipe", recipe, "--out", second := tmp_path / "second")
     assert read(first, "added_tokens.json") == read(second, "added_tokens.json") == {"<tool>": 600}
+
+
+def test_of_two_names_for_one_marker_neither_is_promised_to_stop(folder_of, cli):
+    take(adding("<|repo_name|>", "<reponame>"), folder := folder_of("llama"), cli)
+    take([["fix", "--rule", "llama-cpp-misses-token"]], folder, cli)
+    ((_, message),) = found(cli, folder, "llama-cpp-stops-by-name")
+    assert "may stop" in message and "only one of “<reponame>”, “<|repo_name|>”" in message

@@ -13,7 +13,7 @@ from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import quote, size_text
 from ..model.references import Reference, Sought
 from ..model.roles import role_label, role_phrase
-from ..model.stop_names import END_NAMES, INFILL_NAMES, stopping_names
+from ..model.stop_names import END_NAMES, INFILL_NAMES, STOPPING_INFILL_NAMES, stopping_names
 from ..model.template import DEFAULT, rename_in_template
 from ..model.token import AddedToken, Flags
 from ..model.vocabulary import MARKER, Vocabulary, is_reserved
@@ -29,7 +29,7 @@ MODEL, PRE, TOKENS, TYPES, SCORES, MERGES = (
 TEMPLATE, _TEMPLATE_NAMES = "tokenizer.chat_template", "tokenizer.chat_templates"
 # Beside eos, llama.cpp has these two ids to stop at: the end of a turn, and of a message.
 TURN_ROLES = ("eot_token", "eom_token")
-FIM_STOP_ROLES = ("fim_pad_token", "fim_rep_token", "fim_sep_token")
+FIM_STOP_ROLES = tuple(STOPPING_INFILL_NAMES)
 _STOP_ROLES = ("eos_token", *TURN_ROLES, *FIM_STOP_ROLES)
 _SPELT_OUT = {"unk": "unknown", "sep": "seperator", "pad": "padding"}
 ROLE_KEYS = {
@@ -181,7 +181,7 @@ class GgufFile(File):
     @property
     def stops_by_name(self) -> list[int]:
         ids = self.vocabulary.ids
-        return [ids[name] for name in stopping_names(ids.__contains__)]
+        return [ids[name] for name in stopping_names(ids.__contains__, self.role_ids)]
 
     @property
     def stops_by_role(self) -> list[int]:

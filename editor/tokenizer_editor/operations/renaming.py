@@ -10,7 +10,7 @@ from ..model.changes import Add, Rename, SetFlags, SetRole
 from ..model.errors import RefusedError
 from ..model.escapes import count, quote, quote_some
 from ..model.references import Reference
-from ..model.stop_names import END_NAMES
+from ..model.stop_names import END_NAMES, infill_role_of
 from ..model.token import AddedToken, check_content, make_token
 from ..model.vocabulary import merge_parts
 from ..snapshot.references import references_to
@@ -172,7 +172,10 @@ def with_stops_kept(before: Snapshot, after: Snapshot) -> Snapshot:
         if was in END_NAMES:
             with suppress(RefusedError):  # Both ids are taken.
                 gguf, said = gguf.with_stop(token_id), "now has a stop id for"
-        after = after.with_note(f"llama.cpp stopped at {quote(was)} for its name, and {said} {name}.")
+        note = f"llama.cpp stopped at {quote(was)} for its name, and {said} {name}."
+        if role := infill_role_of(was):
+            note += f" To keep it as a marker of fill-in-the-middle, give it the {role} role."
+        after = after.with_note(note)
     if gained := [gguf.entries[each] for each in new if each not in old]:
         after = after.with_note(f"llama.cpp will now stop at {quote_some(gained)}, for its name, and makes it special.")
         gguf = gguf.apply(SetFlags(set(gained), {"special": True}))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ...formats import names
 from ...formats.model_config import STOP_KEY
 from ...model.escapes import quote, quote_some
+from ...model.stop_names import infill_role_of
 from ...operations.adding import AddTokens
 from ...operations.base import Operation
 from ...operations.repairs.agreement import CopyTokens
@@ -112,10 +113,15 @@ def llama_cpp_stops_by_name(served: Served) -> Iterator[Finding]:
     if stop_obstacle(snapshot) or route_of(snapshot) is None:
         return
     meant = {*stop_ids(snapshot), *snapshot.ids_of(snapshot.roles.values()), end.id if end else None}
-    for contents in served.apart([str(snapshot.name_of(i)) for i in stops_by_name(snapshot) if i not in meant]):
+    named = {str(snapshot.name_of(token_id)): token_id for token_id in stops_by_name(snapshot)}
+    for contents in served.apart([name for name, token_id in named.items() if token_id not in meant]):
+        roles = set(filter(None, map(infill_role_of, contents)))
+        rivals = ([name for name in named if infill_role_of(name) == role] for role in sorted(roles))
+        doubts = "".join(f" It takes only one of {quote_some(each)}." for each in rivals if len(each) > 1)
         yield Finding(
             token_file(snapshot),
-            f"When the model writes {quote(contents[0])}, transformers goes on, but llama.cpp stops because of that "
-            f"name.{also(contents)} If answers are meant to hold it, rename it.",
+            f"When the model writes {quote(contents[0])}, transformers goes on, but llama.cpp "
+            f"{'may stop' if doubts else 'stops'} because of that name.{also(contents)}{doubts} "
+            "If answers are meant to hold it, rename it.",
             contents,
         )
