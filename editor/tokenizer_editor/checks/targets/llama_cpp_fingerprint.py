@@ -7,8 +7,8 @@ from ...model.escapes import count, quote_some
 from ...operations.roles import FRAME_SETTINGS
 from ...serving.conversion import route_of
 from ...snapshot.snapshot import Snapshot
-from ..problem import Finding, Fix, applicable
-from ..rules.shared import setting_fix, token_file
+from ..problem import Finding
+from ..rules.shared import token_file
 from .served import Served, llama_cpp_rule
 
 _CONSEQUENCE = (
@@ -25,30 +25,25 @@ def _may_occur(name: str) -> bool:
     return not (_TAG.search(name) or is_too_long)
 
 
-def _changes_to_ids(saved: Snapshot, edited: Snapshot) -> Iterator[tuple[str, list[Fix]]]:
+def _changes_to_ids(saved: Snapshot, edited: Snapshot) -> Iterator[str]:
     old, new = saved.vocabulary, edited.vocabulary
     if old and new and old is not new and (old.size != new.size or len(old.merges) != len(new.merges)):
-        change = f"{'added' if new.size > old.size else 'removed'} {count(abs(new.size - old.size), 'base entry')}"
-        yield change, []
+        yield f"{'added' if new.size > old.size else 'removed'} {count(abs(new.size - old.size), 'base entry')}"
     gone = [t.content for t in saved.table.tokens if _may_occur(t.content) and edited.id_of(t.content) != t.id]
     gone += [
         n for n in saved.table.by_content if _may_occur(n) and n in edited.base_ids and n not in edited.table.by_content
     ]
     if gone:
-        yield f"renamed, moved or removed {quote_some(gone)}", []
+        yield f"renamed, moved or removed {quote_some(gone)}"
     if not (saved.tokenizer and edited.tokenizer):
         return
     for setting, (side, _) in FRAME_SETTINGS.items():
         before, after = ([i for _, i in each.frame[side]] for each in (saved.tokenizer, edited.tokenizer))
         if before != after:
-            undo = setting_fix(f"Set {setting} back", False, setting, bool(before))
-            yield (
-                f"changed what is added at a text's {side}",
-                applicable(edited, undo) if not (before and after) else [],
-            )
+            yield f"changed what {setting} puts at a text's {side}"
     for stage in ("normalizer", "pre_tokenizer"):
         if saved.tokenizer.value.get(stage) != edited.tokenizer.value.get(stage):
-            yield f"changed the {stage}", []
+            yield f"changed the {stage}"
 
 
 @llama_cpp_rule("warning", "llama.cpp may not recognise the tokenizer")
@@ -73,5 +68,5 @@ def llama_cpp_fingerprint_may_change(served: Served) -> Iterator[Finding]:
             contents,
             severity="note" if are_words or is_series else None,
         )
-    for change, fixes in _changes_to_ids(saved, snapshot):
-        yield Finding(token_file(snapshot), f"Your edits {change}. {_CONSEQUENCE}", (), fixes, change, topic=change)
+    for change in _changes_to_ids(saved, snapshot):
+        yield Finding(token_file(snapshot), f"Your edits {change}. {_CONSEQUENCE}", key=change, topic=change)
