@@ -454,3 +454,11 @@ def test_a_marker_that_stops_is_known_by_its_role_before_its_name(tmp_path, cli)
     assert "give it the fim_rep_token role" in ran.err
     cli("role", renamed, "fim_rep_token", "<repo>", "--out", new := tmp_path / "new.gguf")
     assert llama_stop_ids(new) == set(snapshot(new).gguf.stop_ids) == {2, END, len(ROWS)}
+
+
+def test_a_file_past_the_limits_is_not_written(tiny, tmp_path):
+    with tokenizer_editor.open(tiny) as editor:
+        editor.set_template(CHATML + "{#" + "a" * 1_100_000 + "#}")
+        with pytest.raises(RefusedError, match="chat templates pass the limit"):
+            editor.export(tmp_path / "new.gguf")
+    assert list(tmp_path.iterdir()) == [tiny]

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..formats import names
+from ..formats.gguf_file import GgufFile
 from ..formats.gguf_header import read_header
 from ..model import limits
 from ..model.cancel import Cancel
@@ -116,6 +117,10 @@ def write_new_gguf(target: Path, source: Source, header: bytes, progress: Progre
     """The file appears whole or not at all."""
     assert source.gguf
     check_target(target, is_file=True)
+    try:
+        GgufFile.parse(header)
+    except UnreadableError as error:
+        raise RefusedError(f"The editor could not open this export again. {error}") from None
     try:
         with source.gguf.open("rb") as tensors:
             old = read_header(source.name, tensors)
