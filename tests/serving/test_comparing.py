@@ -159,3 +159,10 @@ def test_a_mistyped_id_is_named_and_not_counted_up_to(pair, cli):
     update(pair[0], CONFIG, added_tokens_decoder={"2000000000": {"content": "<far>", "special": True}})
     assert "has id 2,000,000,000" in cli("diff", *pair, status=1).err
     assert "“<far>” (id 2000000000)" in cli("check", pair[0], "--target", "llama.cpp", status=1).out
+
+
+@pytest.mark.llama_cpp
+def test_a_templates_name_is_compared_as_the_converter_spells_it(folder_of, cli, convert):
+    templates = [{"name": name, "template": CHATML} for name in ("default", "tool-use")]
+    update(folder := folder_of("llama"), CONFIG, chat_template=templates)
+    assert "tool_use" in snapshot(gguf := convert(folder)).templates and not differences(cli, folder, gguf)

@@ -4,6 +4,7 @@ It is the GGUF that the folder should have become. What conversion always change
 conversion loses is not.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 
 from ..formats.gguf_file import (
@@ -76,6 +77,10 @@ def _spelt(name: str, like: GgufFile) -> str:
     return name[2:] if name.startswith("##") else f"▁{name}"
 
 
+def _template_name(name: str, like: GgufFile) -> str:
+    return name if name in like.templates else re.sub("[^A-Za-z0-9]", "_", name)
+
+
 def _role_values(folder: Snapshot, like: GgufFile) -> Mapping[str, Value | None]:
     """A role that the folder leaves unset is filled from its model's config, or by llama.cpp, and is no difference."""
     values = {}
@@ -118,5 +123,6 @@ def as_gguf(folder: Snapshot, like: GgufFile) -> GgufSnapshot:
     own = [] if stop_obstacle(folder) else [*stop_ids(folder), *folder.ids_of([folder.roles.get("eos_token", "")])]
     # llama.cpp always stops at some names, and at the markers of fill-in-the-middle.
     always = [like.role_ids[role] for role in FIM_STOP_ROLES if role in like.role_ids] if own else like.stops_by_role
-    header = like.with_values(values).with_templates(folder.templates).header
+    templates = {_template_name(name, like): text for name, text in folder.templates.items()}
+    header = like.with_values(values).with_templates(templates).header
     return GgufSnapshot.of(GgufFile(header, stop_ids=list({*own, *always, *like.stops_by_name})))
