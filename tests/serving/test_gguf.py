@@ -462,3 +462,11 @@ def test_a_file_past_the_limits_is_not_written(tiny, tmp_path):
         with pytest.raises(RefusedError, match="chat templates pass the limit"):
             editor.export(tmp_path / "new.gguf")
     assert list(tmp_path.iterdir()) == [tiny]
+
+
+@pytest.mark.parametrize(
+    "words", [["measure"], ["trim", "--dry-run"], ["diff", "sample:t5-style"]], ids=lambda each: each[0]
+)
+def test_counting_a_text_is_left_to_the_folder(words, tiny, cli, tmp_path):
+    (text := tmp_path / "text.txt").write_text("he\n")
+    assert "cannot be done on a GGUF" in cli(words[0], tiny, *words[1:], "--text", text, status=1).err

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeVar
 
-from ..compare.on_text import TextReport, ids_of, in_batches, real_loader, report_on
+from ..compare.on_text import NOT_ON_A_GGUF, TextReport, ids_of, in_batches, real_loader, report_on
 from ..encoding.context import Context
 from ..encoding.loader import Loader
 from ..encoding.loaders import Loaders
@@ -21,7 +21,6 @@ from ..snapshot.snapshot import Snapshot
 from .reading import Corpus, Reading
 
 T = TypeVar("T")
-NOT_ON_A_GGUF = "This cannot be done on a GGUF. Open the model's folder for it, and convert it again after any edit."
 _LIBRARY_SECONDS = 6 * 3600
 
 

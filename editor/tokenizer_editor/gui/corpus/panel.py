@@ -9,10 +9,9 @@ from typing import TypeVar
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QDialog, QFileDialog
 
-from ...compare.on_text import TextReport
+from ...compare.on_text import NOT_ON_A_GGUF, TextReport
 from ...corpus.measuring import Measurement, TokenValue
 from ...corpus.reading import Corpus
-from ...corpus.tally import NOT_ON_A_GGUF
 from ...corpus.trimming import plan_trim
 from ...corpus.words import AddWords
 from ...encoding.context import Context
