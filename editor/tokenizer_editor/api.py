@@ -27,6 +27,7 @@ from .encoding.results import Encoding, Query
 from .formats.conversations import conversation_of
 from .formats.json_reader import parse_json
 from .model.errors import CancelledError, EditorError, RefusedError, UnreadableError
+from .model.paths import typed_path
 from .model.ranges import Number
 from .model.references import Use
 from .model.roles import role_label
@@ -168,7 +169,7 @@ def _row_options(
 
 
 def _path(path: PathLike) -> Path:
-    return Path(_address(path)).expanduser()
+    return typed_path(_address(path))
 
 
 @calls_hold_off_forks

@@ -111,3 +111,9 @@ def test_a_killed_processs_staging_folder_is_cleared_and_a_living_ones_is_not(tm
         victim.kill()
     program("tokens", "sample:t5-style")
     assert [path.name for path in tmp_path.iterdir()] == ["tokenizer-editor-mine"]
+
+
+def test_a_name_may_start_with_a_tilde(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cli("add", "sample:t5-style", "<a>", "--out", "~edited", "--record", "~edits.json")
+    assert "<a>" in cli("tokens", "~edited").out and (tmp_path / "~edits.json").is_file()

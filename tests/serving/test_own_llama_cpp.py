@@ -54,6 +54,10 @@ def test_a_missing_or_failing_program_counts_as_not_run(files, cause, folder_of,
     assert cause in saved.err and saved.json["loaders"] == ran.json["loaders"]
 
 
+def test_a_folder_of_a_user_who_does_not_exist_is_missing(tiny, cli):
+    assert "is not a folder" in cli("check", tiny, "--llama-cpp", "~no-such-user/llama.cpp", status=2).err
+
+
 @posix_only
 def test_the_converter_is_not_run_on_a_mistyped_vocab_size(folder_of, cli, tmp_path):
     update(folder := folder_of("llama"), "config.json", vocab_size=3_200_000_000)

@@ -2,13 +2,13 @@
 
 import textwrap
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
 from .. import batch
 from ..batch import Batch, FolderResult
 from ..encoding.pool import Pool
 from ..model.escapes import some
+from ..model.paths import typed_path
 from ..recipes.replay import ApplyRecipe
 from .context import context_of
 from .output import print_json, print_text, progress, remaining_problems, report_json, say, table_lines
@@ -17,8 +17,8 @@ from .weights import confirm_losses, row_options
 
 
 def apply(arguments: Namespace, pool: Pool) -> int:
-    context, recipe = context_of(arguments, pool, progress), ApplyRecipe.read(Path(arguments.recipe).expanduser())
-    out = Path(arguments.out).expanduser() if arguments.out else None
+    context, recipe = context_of(arguments, pool, progress), ApplyRecipe.read(typed_path(arguments.recipe))
+    out = typed_path(arguments.out) if arguments.out else None
     model = row_options(arguments)
     tried = batch.try_out(arguments.path, recipe, context, out, arguments.in_place, arguments.dry_run, model)
     _show(tried, with_diffs=not arguments.json)

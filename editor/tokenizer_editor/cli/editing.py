@@ -11,6 +11,7 @@ from ..encoding.pool import Pool
 from ..following.planning import require_model_to_follow, rows_to_follow
 from ..model.errors import UnreadableError
 from ..model.escapes import count, quote_some
+from ..model.paths import typed_path
 from ..model.ranges import pattern_of
 from ..operations.base import Operation
 from ..operations.fields import InvalidFieldError, Positional
@@ -30,10 +31,10 @@ from .weights import confirm_losses, row_options
 def edit(arguments: Namespace, pool: Pool) -> int:
     operation, context = _operation(arguments), context_of(arguments, pool, progress)
     model = row_options(arguments)
-    recipe = Path(arguments.record).expanduser() if arguments.record else None
+    recipe = typed_path(arguments.record) if arguments.record else None
     if recipe:
         check_recordable(recipe)
-    if id_map := Path(arguments.id_map).expanduser() if arguments.id_map else None:
+    if id_map := typed_path(arguments.id_map) if arguments.id_map else None:
         check_replaceable(id_map)
     _warn_of_folders(arguments)
     document = Document(open_and_tell(arguments.path))
@@ -41,7 +42,7 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     if operation.drops_entries and not model:
         require_model_to_follow(document.state.snapshot, document.state.source, is_export=bool(arguments.out))
     if arguments.out and isinstance(operation, CorpusOperation):
-        check_target(Path(arguments.out).expanduser())
+        check_target(typed_path(arguments.out))
     applied, state = document.apply(operation, context), document.state
     say(*(note.text for note in applied.notes))
     if arguments.dry_run:
@@ -51,7 +52,7 @@ def edit(arguments: Namespace, pool: Pool) -> int:
             confirm_losses(arguments, [rows_to_follow(state.history, model)])
         report, where = _save(document, context, model), "Saved"
     else:
-        report = document.export(Path(arguments.out).expanduser(), context, model=model)
+        report = document.export(typed_path(arguments.out), context, model=model)
         where = f"Wrote {arguments.out}"
     changes = f"Changed: {', '.join(report.changed)}" if report.changed else "No file changed"
     told = [*remaining_problems(report), f"{where}. {changes}. {report.proof}", *table_lines(report)]
@@ -78,7 +79,7 @@ def edit(arguments: Namespace, pool: Pool) -> int:
 
 def new(arguments: Namespace, pool: Pool) -> int:
     document = Document(new_config(arguments.path))
-    report = document.export(Path(arguments.out).expanduser(), Context(pool, None, progress))
+    report = document.export(typed_path(arguments.out), Context(pool, None, progress))
     if arguments.json:
         print_json(report_json(report, "") | {"changed": list(document.state.snapshot.files)})
     say(f"Wrote {arguments.out}, for {document.state.snapshot.class_name}. Give it a vocabulary with attach.")

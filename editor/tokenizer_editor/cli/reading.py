@@ -13,6 +13,7 @@ from ..formats import token_lists
 from ..model import limits
 from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import count, visible
+from ..model.paths import typed_path
 from ..model.roles import role_label
 from ..snapshot.snapshot import Snapshot
 from .output import open_and_tell, print_json, print_lines, print_text, problem_text, progress, say
@@ -94,7 +95,7 @@ def chat(arguments: Namespace, pool: Pool) -> int:
     from ..formats.text import decode, read_bytes
     from ..snapshot.templates import template_for
 
-    path = Path(arguments.file).expanduser()
+    path = typed_path(arguments.file)
     name = "standard input" if arguments.file == "-" else path.name
     text = _standard_input() if arguments.file == "-" else decode(name, read_bytes(path))[0]
     conversations = read_conversations(name, text)
@@ -153,7 +154,7 @@ def diff(arguments: Namespace, pool: Pool) -> int:
         lines = read_lines(Path(arguments.text))
         with Loaders(a, pool) as before, Loaders(b, pool) as after:
             report = compare_on_text(lines, before, after, progress)
-    recorded = {"left_out": _record(a, b, Path(arguments.record).expanduser())} if arguments.record else {}
+    recorded = {"left_out": _record(a, b, typed_path(arguments.record))} if arguments.record else {}
     if arguments.json:
         print_json(difference.as_dict() | ({"text": asdict(report)} if report else {}) | recorded)
     else:

@@ -11,6 +11,7 @@ from ..encoding.context import Context
 from ..formats.corpus_files import CorpusFile, Text
 from ..model.errors import UnreadableError
 from ..model.escapes import some
+from ..model.paths import typed_path
 from ..model.progress import Bytes
 
 # Of the checksums.
@@ -30,7 +31,7 @@ class Corpus:
         return some([Path(path).name for path in self.paths])
 
     def open(self) -> list[CorpusFile]:
-        return [CorpusFile(Path(path).expanduser(), self.field) for path in self.paths]
+        return [CorpusFile(typed_path(path), self.field) for path in self.paths]
 
     def check(self) -> None:
         """Raise at once for what its first documents show, before anything slow is loaded."""

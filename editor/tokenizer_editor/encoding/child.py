@@ -19,6 +19,7 @@ from typing import Any, TypeVar, cast
 
 from ..model.cancel import Cancel
 from ..model.errors import EditorError, LoaderError, LoaderUnavailableError
+from ..model.paths import typed_path
 from .forks import follow_forks
 from .threads import ThreadPool, limit_text
 
@@ -69,7 +70,7 @@ class ChildDiedError(LoaderError):
 
 def command_for(python: str) -> str:
     """A path must hold in whichever folder the program runs. A bare name is left for PATH to find."""
-    return str(Path(python).expanduser().absolute()) if os.sep in python else python
+    return str(typed_path(python).absolute()) if os.sep in python else python
 
 
 class Child:

@@ -15,6 +15,7 @@ from typing import NamedTuple, Self
 from ..formats.gguf_file import MODEL, TOKENS
 from ..formats.gguf_header import STRING, Header, Value
 from ..model.errors import CancelledError, LoaderError, LoaderUnavailableError
+from ..model.paths import typed_path
 from .child import command_for
 
 CONVERTER, TOKENIZE = "convert_hf_to_gguf.py", "llama-tokenize"
@@ -91,7 +92,7 @@ class LlamaCpp:
     @classmethod
     def at(cls, folder: str, python: str | None = None) -> Self:
         """A virtual environment inside it was made for the converter, so that comes before `python`."""
-        root = Path(folder).expanduser().absolute()
+        root = typed_path(folder).absolute()
         if not os.path.isdir(root):  # noqa: PTH112 (it raises on no path)
             raise LoaderUnavailableError(f"{root} is not a folder, so your llama.cpp was not run.")
         if (program := _program(TOKENIZE, (root / inner for inner in _PROGRAM_FOLDERS))) is None:

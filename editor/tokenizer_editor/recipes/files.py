@@ -10,6 +10,7 @@ from ..formats.json_reader import parse_json
 from ..formats.text import decode, read_bytes, refuse_stand_in
 from ..model import limits
 from ..model.errors import EditorError, UnreadableError
+from ..model.paths import typed_path
 from ..model.token import FLAGS
 from ..model.values import Json, same
 from ..operations.base import Operation
@@ -131,7 +132,7 @@ def _kind(fields: Json) -> type[Operation]:
 def _beside(folder: Path, value: Any) -> Any:
     if isinstance(value, list):
         return [_beside(folder, item) for item in value]
-    return str(folder / Path(value).expanduser()) if isinstance(value, str) and is_path(value) else value
+    return str(folder / typed_path(value)) if isinstance(value, str) and is_path(value) else value
 
 
 def _operation(kind: type[Operation], given: Json, folder: Path) -> Operation:

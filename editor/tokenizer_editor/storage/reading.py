@@ -18,6 +18,7 @@ from ..formats.sentencepiece_model import SentencePieceFile
 from ..formats.text import read_bytes
 from ..model.cancel import Cancel
 from ..model.errors import UnreadableError
+from ..model.paths import typed_path
 from ..model.progress import Progress, quietly
 from ..snapshot.gguf import GgufSnapshot
 from ..snapshot.snapshot import Snapshot
@@ -101,7 +102,7 @@ def open_address(
         return Opened(snapshot, replace(opened.source, hub=fetched.hub), (*fetched.notices, *opened.notices))
     if address.startswith(SAMPLE):
         return _open_sample(address)
-    path = Path(address).expanduser().absolute()
+    path = typed_path(address).absolute()
     if path.is_dir():
         members = member_names(path)
         lone = _open_misnamed(path / members[0]) if len(members) == 1 else None

@@ -11,13 +11,14 @@ from typing import Any
 from ..formats import names
 from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import some
+from ..model.paths import typed_path
 from .reading import is_path, is_tokenizer_folder
 
 _SIGNS_OF_A_CHECKPOINT = (names.MODEL_CONFIG, names.ADAPTER_CONFIG, "trainer_state.json")
 
 
 def _local(address: str) -> Path | None:
-    return Path(address).expanduser() if is_path(address) else None
+    return typed_path(address) if is_path(address) else None
 
 
 def _in_natural_order(path: Path) -> list[Any]:

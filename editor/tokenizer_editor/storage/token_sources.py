@@ -8,6 +8,7 @@ from ..formats.parse import standard_name
 from ..formats.text import decode, read_bytes, refuse_stand_in
 from ..model.cancel import Cancel
 from ..model.errors import NeedsOptionError, UnreadableError
+from ..model.paths import typed_path
 from ..model.progress import Progress, quietly
 from ..model.token import NewToken
 from ..snapshot.snapshot import Snapshot
@@ -44,7 +45,7 @@ def read_tokens(
     encoding: str | None = None,
 ) -> list[NewToken]:
     """The tokens in a list file, or the added tokens of another tokenizer."""
-    path = Path(address).expanduser()
+    path = typed_path(address)
     if not is_path(address) or path.is_dir():
         return tokens_of(open_address(address, progress, cancel).snapshot)
     if is_workbook(path):

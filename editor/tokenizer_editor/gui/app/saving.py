@@ -14,6 +14,7 @@ from ...encoding.context import Context
 from ...following.planning import Need
 from ...model.errors import CancelledError, EditorError, RefusedError
 from ...model.escapes import some
+from ...model.paths import typed_path
 from ...operations.base import Applied, Operation
 from ...operations.compound import Restore
 from ...snapshot.snapshot import Snapshot
@@ -146,9 +147,7 @@ class Saving:
             if not text.strip():
                 raise RefusedError(f"Type the {'file' if source.gguf else 'folder'} to write to.")
             options = model.options() if model else None
-            document.export(
-                Path(text.strip()).expanduser(), prompt.reply(partial(done, list(workspace.disk.files))), options
-            )
+            document.export(typed_path(text.strip()), prompt.reply(partial(done, list(workspace.disk.files))), options)
 
         if source.gguf:
             _ask_for_gguf(self._stack, source.gguf, write)

@@ -19,6 +19,7 @@ from ...encoding.context import Context
 from ...encoding.pool import Pool
 from ...model.cancel import Cancel
 from ...model.escapes import count
+from ...model.paths import typed_path
 from ...model.progress import Progress
 from ...operations.history import History
 from ...recipes.recording import record_history
@@ -165,9 +166,9 @@ class BatchDialog(Dialog):
                 left_out.append(recording.explain_left_out(most=4))
                 operation = ApplyRecipe(name="the window's edits", recipe=recording.steps)
             else:
-                operation = ApplyRecipe.read(Path(recipe or "").expanduser())
+                operation = ApplyRecipe.read(typed_path(recipe or ""))
             target, context = (
-                Path(out).expanduser() if out else None,
+                typed_path(out) if out else None,
                 Context(self._pool, self._python, progress, cancel),
             )
             model = RowOptions() if with_model else None

@@ -1,6 +1,5 @@
 """The part of Save and Export that offers the model, and shows what would become of it."""
 
-import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ from ...following.telling import rows_sentence, side_effects, space_sentence
 from ...model import limits
 from ...model.errors import EditorError, RefusedError
 from ...model.escapes import size_text
+from ...model.paths import typed_path
 from ...snapshot.weights import TokenTable
 from ...storage.commit import free_space
 from ...weights.plan import Init, RowOptions
@@ -137,8 +137,7 @@ class ModelSection(QWidget):
         return RowOptions(self._starts_model.init, pad_to=self.pad_to.value())
 
     def aim_at(self, typed: str) -> None:
-        # Path.expanduser raises while “~name” is half typed.
-        self._target = Path(os.path.expanduser(typed.strip()))  # noqa: PTH111
+        self._target = typed_path(typed.strip())
         self._work_out()
 
     def _show_init(self) -> None:
