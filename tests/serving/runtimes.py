@@ -33,7 +33,7 @@ class Converter:
 
 def tokenizing(gguf, text):
     words = [Path(LLAMA_CPP, "bin", "llama-tokenize"), "-m", gguf, "--stdin", "--ids", "--no-escape"]
-    return subprocess.run(words, input=text.encode(), capture_output=True, check=False)
+    return subprocess.run(words, input=text.encode(), capture_output=True, check=False, timeout=300)
 
 
 def llama_ids(gguf, text):
@@ -53,6 +53,7 @@ def llama_server(gguf):
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     words = [
+        *("timeout", "--kill-after=2", "600"),  # It ends even if the test's process is killed.
         Path(LLAMA_CPP, "bin", "llama-server"),
         "-m",
         gguf,
@@ -86,10 +87,10 @@ def llama_server(gguf):
                     time.sleep(0.1)
             yield post if server.poll() is None else None
         finally:
-            server.kill()
+            server.terminate()
 
 
 def in_js(folder, text):
     """`ids` and `chat`, each None where it throws."""
     words = ["node", HERE / "js_judge.mjs", JS_PACKAGES, folder, text]
-    return json.loads(subprocess.run(words, capture_output=True, check=True).stdout.splitlines()[-1])
+    return json.loads(subprocess.run(words, capture_output=True, check=True, timeout=300).stdout.splitlines()[-1])
