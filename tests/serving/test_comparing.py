@@ -8,7 +8,7 @@ from tests.serving.folders import without
 from tests.serving.gguf_files import BYTE, CONTROL, NORMAL, UNKNOWN, UNUSED, write_gguf
 from tests.serving.runtimes import llama_ids
 from tests.serving.test_targets import take
-from tests.support import CHATML, CONFIG, read, snapshot, update
+from tests.support import CHATML, CONFIG, read, snapshot, update, write
 
 
 def differences(cli, a, b):
@@ -166,3 +166,10 @@ def test_a_templates_name_is_compared_as_the_converter_spells_it(folder_of, cli,
     templates = [{"name": name, "template": CHATML} for name in ("default", "tool-use")]
     update(folder := folder_of("llama"), CONFIG, chat_template=templates)
     assert "tool_use" in snapshot(gguf := convert(folder)).templates and not differences(cli, folder, gguf)
+
+
+def test_a_class_with_an_unused_cls_token_frames_as_its_flags_say(tiny, cli, tmp_path):
+    (folder := tmp_path / "config").mkdir()
+    config = {"tokenizer_class": "CohereTokenizer", "bos_token": "<s>", "eos_token": "</s>", "chat_template": CHATML}
+    write(folder, CONFIG, config | {"add_bos_token": True, "add_eos_token": False})
+    assert "settings" not in differences(cli, folder, tiny)

@@ -193,7 +193,7 @@ def framing_tokens(snapshot: Snapshot, setting: str) -> list[str]:
     side, role = FRAME_SETTINGS[setting]
     if snapshot.tokenizer:
         return framed_by(snapshot, side)
-    if "cls_token" in snapshot.family.default_roles:  # Such a class frames every text itself.
+    if snapshot.family.always_frames:
         role = snapshot.family.framing_roles(side)[0]
     elif not (_flag_says(snapshot, setting) or (setting == "add_eos_token" and snapshot.family.always_ends)):
         return []
@@ -217,7 +217,7 @@ def set_framing(snapshot: Snapshot, setting: str, wanted: bool) -> Snapshot:
             f"{snapshot.class_name} always ends a text with eos, and adds nothing else. "
             "Change the class to PreTrainedTokenizerFast first."
         )
-    if snapshot.vocabulary and not snapshot.tokenizer and "cls_token" in snapshot.family.default_roles:
+    if snapshot.vocabulary and not snapshot.tokenizer and snapshot.family.always_frames:
         raise RefusedError(
             f"{snapshot.class_name} always frames a text with its cls and sep tokens. Change those roles."
         )

@@ -69,6 +69,11 @@ class Family:
         return roles
 
     @property
+    def always_frames(self) -> bool:
+        """It puts cls and sep around every text. Cohere's has a cls token too, but goes by its flags."""
+        return "cls_token" in self.default_roles and not self.framing_flags
+
+    @property
     def own_settings(self) -> Mapping[str, Any]:
         """The keys that its constructor names in transformers 5, with their defaults."""
         settings: Mapping[str, Any] = facts_of("tokenizers", self.name).get("settings", {})
