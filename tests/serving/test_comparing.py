@@ -173,3 +173,11 @@ def test_a_class_with_an_unused_cls_token_frames_as_its_flags_say(tiny, cli, tmp
     config = {"tokenizer_class": "CohereTokenizer", "bos_token": "<s>", "eos_token": "</s>", "chat_template": CHATML}
     write(folder, CONFIG, config | {"add_bos_token": True, "add_eos_token": False})
     assert "settings" not in differences(cli, folder, tiny)
+
+
+def test_a_config_with_no_vocabulary_is_compared_by_its_roles_names_and_says_so(tiny, cli, tmp_path):
+    (folder := tmp_path / "config").mkdir()
+    write(folder, CONFIG, {"bos_token": "<s>", "eos_token": "<halt>", "pad_token": "<tool>", "chat_template": CHATML})
+    ran = cli("diff", folder, tiny, "--json", status=1)
+    assert [tuple(each.values()) for each in ran.json["roles"]] == [("eos", "<halt>", "</s>"), ("pad", "<tool>", None)]
+    assert "no vocabulary, so base entries and merges were not compared" in ran.err

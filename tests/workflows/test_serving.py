@@ -5,7 +5,7 @@ import pytest
 from tests.serving.folders import make_folder
 from tests.serving.gguf_files import IDS, ROWS, TOKENS, USER_DEFINED, differing, stored, write_gguf
 from tests.serving.runtimes import llama_ids
-from tests.support import LLAMA_CPP, TORCH_PYTHON, read, update
+from tests.support import CONFIG, LLAMA_CPP, TORCH_PYTHON, read, update, write
 from tokenizer_editor.gui.app.preferences import Preferences
 from tokenizer_editor.gui.live import recovery
 from tokenizer_editor.storage import backups
@@ -257,3 +257,20 @@ def test_the_preview_of_a_gguf_is_llama_cpps(user, tmp_path):
     assert (
         stored(new)[TOKENS][5] == "<call>" and llama_ids(new, "he<call>") == user.workspace.preview.result.encoding.ids
     )
+
+
+def test_a_comparison_with_a_lone_config_gives_no_all_clear(user, tmp_path):
+    (other := tmp_path / "config").mkdir()
+    write(other, CONFIG, {"eos_token": "<halt>", "pad_token": "<tool>"})
+    user.open(write_gguf(tmp_path / "tiny.gguf"))
+    user.tab("Compare")
+    panel = user.workspace.compare
+    user.click(panel.choose)
+    user.fill(user.dialog().input, str(other))
+    user.click(user.dialog().ok)
+    user.wait(lambda: "were not compared" in panel.summary.text())
+    user.click_cell(panel.table, next(i for i, row in enumerate(user.column(panel.table, 2)) if "<tool>" in row), 0)
+    user.click(panel.bring)
+    user.tab("Special tokens")
+    user.let_background_finish()
+    assert user.special("pad") == "<tool>"

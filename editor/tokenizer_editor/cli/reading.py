@@ -143,13 +143,15 @@ def check(arguments: Namespace, pool: Pool) -> int:
 
 
 def diff(arguments: Namespace, pool: Pool) -> int:
-    from ..compare.differences import compare
+    from ..compare.differences import compare, not_compared
     from ..compare.lines import describe
     from ..compare.on_text import compare_on_text, read_lines
     from ..encoding.loaders import Loaders
 
     a, b = open_and_tell(arguments.path).snapshot, open_and_tell(arguments.other).snapshot
     difference, report = compare(a, b), None
+    if caveat := not_compared(a, b):
+        say(caveat)
     if arguments.text:
         lines = read_lines(Path(arguments.text))
         with Loaders(a, pool) as before, Loaders(b, pool) as after:

@@ -99,6 +99,12 @@ def compare(a: Snapshot, b: Snapshot) -> Difference:
     )
 
 
+def not_compared(a: Snapshot, b: Snapshot) -> str:
+    """Said beside a comparison, which would otherwise read as an all-clear."""
+    is_partial = (a.vocabulary is None) != (b.vocabulary is None)
+    return "One side has no vocabulary, so base entries and merges were not compared." if is_partial else ""
+
+
 def _ids(snapshot: Snapshot, with_base: bool) -> dict[str, int]:
     return {
         **(snapshot.base_ids if with_base else {}),

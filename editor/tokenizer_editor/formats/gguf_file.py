@@ -68,9 +68,15 @@ def _texts(value: Value | None) -> list[str]:
 class GgufFile(File):
     """Its `data` is the header alone. The tensors stay on disk until an export copies them."""
 
-    def __init__(self, header: Header, previous: Self | None = None, stop_ids: list[int] | None = None) -> None:
-        """`stop_ids` are for one that stands for a folder, which can have more than a GGUF has keys for."""
-        self.name, self.header, self._stop_ids = names.GGUF, header, stop_ids
+    def __init__(
+        self,
+        header: Header,
+        previous: Self | None = None,
+        stop_ids: list[int] | None = None,
+        named_roles: Mapping[str, str] = {},
+    ) -> None:
+        """The last two are for one that stands for a folder, which can have more stops, and roles with no id."""
+        self.name, self.header, self._stop_ids, self._named_roles = names.GGUF, header, stop_ids, named_roles
         if previous and previous.header.values.get(MERGES) is header.values.get(MERGES):
             self.merges = previous.merges
             if previous.header.values[TOKENS] is header.values[TOKENS]:
@@ -176,7 +182,7 @@ class GgufFile(File):
 
     @cached
     def roles(self) -> dict[str, str]:
-        return {role: self.entries[token_id] for role, token_id in self.role_ids.items()}
+        return {role: self.entries[token_id] for role, token_id in self.role_ids.items()} | dict(self._named_roles)
 
     @property
     def stops_by_name(self) -> list[int]:

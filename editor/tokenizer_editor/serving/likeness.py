@@ -125,4 +125,6 @@ def as_gguf(folder: Snapshot, like: GgufFile) -> GgufSnapshot:
     always = [like.role_ids[role] for role in FIM_STOP_ROLES if role in like.role_ids] if own else like.stops_by_role
     templates = {_template_name(name, like): text for name, text in folder.templates.items()}
     header = like.with_values(values).with_templates(templates).header
-    return GgufSnapshot.of(GgufFile(header, stop_ids=list({*own, *always, *like.stops_by_name})))
+    written = {role: folder.written_roles.get(role) for role in STANDARD_ROLES if role in ROLE_KEYS}
+    named = {role: name for role, name in written.items() if name and folder.id_of(name) is None}
+    return GgufSnapshot.of(GgufFile(header, stop_ids=list({*own, *always, *like.stops_by_name}), named_roles=named))

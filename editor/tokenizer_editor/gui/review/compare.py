@@ -1,8 +1,10 @@
 """The Compare tab: this tokenizer against its saved state or another one."""
 
+from functools import partial
+
 from PySide6.QtCore import Signal
 
-from ...compare.differences import compare
+from ...compare.differences import compare, not_compared
 from ...compare.lines import DifferenceLine, Subject, describe
 from ...document import State
 from ...model.escapes import count
@@ -100,14 +102,14 @@ class ComparePanel(JobPage):
             self._told_of = None
             self.message.say("")
         self.table.empty_text = "Comparing…"
-        self.jobs.submit(lambda: describe(compare(before, after)), self._show)
+        self.jobs.submit(lambda: describe(compare(before, after)), partial(self._show, not_compared(before, after)))
 
     def stop(self) -> None:
         super().stop()
         self.summary.setText("")
         self._enable()
 
-    def _show(self, lines: list[DifferenceLine]) -> None:
+    def _show(self, caveat: str, lines: list[DifferenceLine]) -> None:
         self.table.empty_text = "No differences." + (
             "" if self.other else " Make an edit, or choose another tokenizer."
         )
@@ -118,10 +120,10 @@ class ComparePanel(JobPage):
         self.summary.setText(
             (
                 f"{count(changed, 'id')} changed meaning: a model trained on the other "
-                f"side knows {'it' if changed == 1 else 'them'} as something else."
+                f"side knows {'it' if changed == 1 else 'them'} as something else. {caveat}".rstrip()
             )
             if changed
-            else "No id changed its meaning."
+            else caveat or "No id changed its meaning."
         )
         self._enable()
 
