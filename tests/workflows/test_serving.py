@@ -274,3 +274,15 @@ def test_a_comparison_with_a_lone_config_gives_no_all_clear(user, tmp_path):
     user.tab("Special tokens")
     user.let_background_finish()
     assert user.special("pad") == "<tool>"
+
+
+def test_enter_still_accepts_a_dialog_after_a_click_on_ok_was_refused(user, llama, tmp_path):
+    user.open(llama)
+    dialog = say_where(user, llama_cpp=tmp_path / "missing")
+    user.wait(lambda: "is not a folder" in dialog.message.text())
+    dialog.ok.setFocus()
+    user.click(dialog.folder)
+    user.press("Ctrl+A", "Backspace")
+    assert not dialog.message.text()
+    user.press("Return")
+    user.wait(lambda: Preferences.load().targets == ["llama.cpp"])

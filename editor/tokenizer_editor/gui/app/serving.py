@@ -36,7 +36,7 @@ class ServingDialog(Dialog):
             tick.setFixedWidth(width)
         self.folder = LineEdit("Your llama.cpp", "none")
         self.folder.setText(serving.llama_cpp or "")
-        self.folder.textChanged.connect(self._tick_its_rules)
+        self.folder.textChanged.connect(self._on_folder)
         hint = (
             "A folder with llama-tokenize and convert_hf_to_gguf.py. The checks and every save then run it, and the "
             "preview offers it under Beside. The converter needs a Python with torch: a .venv in that folder, or else "
@@ -61,9 +61,9 @@ class ServingDialog(Dialog):
         self.python.setText(self._stack.preferences.python or "None is named.")
         self.message.say("")
 
-    def _tick_its_rules(self, folder: str) -> None:
-        """They have the fixes for what it finds."""
-        if folder:
+    def _on_folder(self, folder: str) -> None:
+        self.message.say("")
+        if folder:  # Its rules have the fixes for what it finds.
             self.ticks[targets.LLAMA_CPP].setChecked(True)
 
     def _browse(self) -> None:

@@ -36,7 +36,8 @@ class Dialog(QDialog):
         ProgressShower(self._queue, self)
         self._awaited: Reply[Any] | None = None
         self._is_leaving = False
-        self.buttons = QDialogButtonBox()
+        # Qt remembers a default button only if it is in the dialog by then.
+        self.buttons = QDialogButtonBox(self)
         self.ok = self.buttons.addButton(accept or "Close", QDialogButtonBox.ButtonRole.AcceptRole)
         self.ok.setDefault(True)
         if accept:
