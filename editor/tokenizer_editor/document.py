@@ -22,6 +22,7 @@ from .following.writing import ModelWriter, download
 from .formats import names
 from .model.cancel import Cancel
 from .model.errors import RefusedError
+from .model.escapes import in_a_row
 from .model.id_map import IdMap
 from .operations.base import Applied, Operation
 from .operations.history import History
@@ -75,7 +76,7 @@ class SaveReport:
     @property
     def verdict(self) -> str:
         scope = f", over all {self.coverage.ids:,} ids" if self.coverage.ids else ""
-        return f"Verified with {' and '.join(self.loaders)}{scope}." if self.loaders else "No loader could verify it."
+        return f"Verified with {in_a_row(self.loaders)}{scope}." if self.loaders else "No loader could verify it."
 
     @property
     def proof(self) -> str:

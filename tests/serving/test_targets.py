@@ -279,3 +279,13 @@ def test_of_two_names_for_one_marker_neither_is_promised_to_stop(folder_of, cli)
     take([["fix", "--rule", "llama-cpp-misses-token"]], folder, cli)
     ((_, message),) = found(cli, folder, "llama-cpp-stops-by-name")
     assert "may stop" in message and "only one of “<reponame>”, “<|repo_name|>”" in message
+
+
+def test_no_space_is_blamed_where_transformers_does_not_find_the_token(folder_of, cli):
+    take(
+        [*adding("<w>", "--single-word"), ["fix", "--rule", "llama-cpp-misses-token"]],
+        folder := folder_of("llama"),
+        cli,
+    )
+    assert "single_word" in str(found(cli, folder, "llama-cpp-loses-flag"))
+    assert "<w>" not in str(found(cli, folder, "llama-cpp-adds-space"))

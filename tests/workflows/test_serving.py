@@ -105,6 +105,10 @@ def test_llama_cpp_stands_beside_transformers_with_the_differences_marked(user, 
     assert "</s>" in preview.text.text() and "≠" in user.column(preview.pieces, 2)
     user.press("Ctrl+Z")
     assert preview.text.text() == "<tool>"
+    rows = user.column(table, 0)
+    user.click_cell(table, next(i for i, row in enumerate(rows) if "other ids" in row and "<tool>" in row), 0)
+    user.click(user.workspace.problems.go)
+    assert preview.text.text() == "a <tool> b"
 
 
 @pytest.mark.llama_cpp

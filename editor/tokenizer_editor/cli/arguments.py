@@ -22,7 +22,7 @@ _PATH_HELP = (
     "or hf://OWNER/NAME[@REVISION][/SUBFOLDER]"
 )
 _MASK = "\0"  # No argument can hold it.
-_PYTHON_HELP = "also load it with this interpreter's transformers"
+_PYTHON_HELP = "your training environment: also load it with this interpreter's transformers"
 # Before the later commands came, their names alone opened a folder of that name. They still do.
 _FIRST_COMMANDS = (
     "tokens",

@@ -12,7 +12,7 @@ from ..encoding.pool import Pool
 from ..formats import token_lists
 from ..model import limits
 from ..model.errors import RefusedError, UnreadableError
-from ..model.escapes import count, visible
+from ..model.escapes import count, in_a_row, visible
 from ..model.paths import typed_path
 from ..model.roles import role_label
 from ..snapshot.snapshot import Snapshot
@@ -134,7 +134,7 @@ def check(arguments: Namespace, pool: Pool) -> int:
     else:
         print_lines(map(problem_text, found.problems))
         totals = ", ".join(count(severities.count(severity), severity) for severity in SEVERITIES)
-        say(" ".join([f"{totals}. Loaded by {' and '.join(found.loaders) or 'no loader'}.", *found.coverage.sentences]))
+        say(" ".join([f"{totals}. Loaded by {in_a_row(found.loaders) or 'no loader'}.", *found.coverage.sentences]))
     # It may also have stopped working after it had loaded the files.
     if own and (cause := own.outage or (own.report and own.label not in found.loaders and found.crash)):
         say(cause)

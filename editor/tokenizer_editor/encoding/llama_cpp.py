@@ -94,7 +94,7 @@ class LlamaCpp:
         """A virtual environment inside it was made for the converter, so that comes before `python`."""
         root = typed_path(folder).absolute()
         if not os.path.isdir(root):  # noqa: PTH112 (it raises on no path)
-            raise LoaderUnavailableError(f"{root} is not a folder, so your llama.cpp was not run.")
+            raise LoaderUnavailableError(f"{root} is not a folder, so no llama.cpp can run from it.")
         if (program := _program(TOKENIZE, (root / inner for inner in _PROGRAM_FOLDERS))) is None:
             raise LoaderUnavailableError(f"There is no {TOKENIZE} to run in {root}, or in its bin or build/bin.")
         converter = next(filter(Path.is_file, (root / inner / CONVERTER for inner in _SCRIPT_FOLDERS)), None)
@@ -112,8 +112,8 @@ class LlamaCpp:
 
     def _converter_outage(self, ran: _Ran) -> LoaderUnavailableError:
         return LoaderUnavailableError(
-            f"{self.python} cannot run {CONVERTER}: {ran.cause} Name a Python that has llama.cpp's requirements, "
-            "as your training environment or with --python."
+            f"{self.python} cannot run {CONVERTER}: {ran.cause} Name a Python that has llama.cpp's requirements "
+            "as your training environment."
         )
 
     def require_converter(self, scratch: Path, is_stopped: IsStopped) -> None:

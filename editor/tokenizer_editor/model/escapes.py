@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Sequence, Sized
 from itertools import islice
 
 from .errors import RefusedError
@@ -79,6 +79,11 @@ def some(items: Iterable[str], total: int | None = None) -> str:
         total = len(items)
     shown = ", ".join(islice(items, 4 if total == 4 else 3))
     return f"{shown} and {total - 3:,} more" if total > 4 else shown
+
+
+def in_a_row(items: Sequence[str]) -> str:
+    """Such as “a, b and c”."""
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
 def quote_text(text: str) -> str:

@@ -90,7 +90,7 @@ def _spaced_otherwise(loader: Loader, kinds: Sequence[Kind], alone: list[int]) -
     joined, spaced = (loader.ids([f"{kind[0].content}{gap}b" for kind in kinds]) for gap in ("", " "))
     found: dict[str, str] = {}
     for kind, joined_ids, spaced_ids in zip(kinds, joined, spaced, strict=True):
-        if joined_ids[-len(alone) :] != alone:
+        if kind[0].id in joined_ids and joined_ids[-len(alone) :] != alone:  # single_word keeps it from matching.
             found |= {token.content: "" for token in kind}
         elif spaced_ids == joined_ids and not kind[0].rstrip:  # A lost rstrip has a rule of its own.
             found |= {token.content: " " for token in kind}

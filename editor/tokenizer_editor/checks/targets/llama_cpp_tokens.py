@@ -111,7 +111,8 @@ def llama_cpp_id_past_vocab_size(served: Served) -> Iterator[Finding]:
     ids = {*snapshot.table.by_id, *snapshot.base_ids.values()} if snapshot.size > rows else ()
     beyond = [str(snapshot.name_of(token_id)) for token_id in sorted(ids) if token_id >= rows]
     for contents in served.apart(beyond):
-        outcome = "fail" if route and route.has_fingerprint else f"leave {quote(contents[0])} out, with only a warning"
+        them = "it" if len(contents) == 1 else "them"
+        outcome = "fail" if route and route.has_fingerprint else f"leave {them} out, with only a warning"
         yield Finding(
             names.MODEL_CONFIG,
             f"vocab_size is {rows}, which ends before {quote_some(contents)} ({id_phrase(snapshot.ids_of(contents))}). "

@@ -98,7 +98,7 @@ def ollama_replaces_template(served: Served) -> Iterator[Finding]:
                 "Or add a long comment to the template, so that Ollama no longer knows it. Ollama 0.33 then uses it as "
                 "it is, but 0.24 uses no template at all.",
                 list(renamed),
-                [Fix("Add a comment that sets it apart", False, [ChangeTemplate(text=marked)])] * is_same,
+                [Fix("Add a comment, for Ollama 0.33 or later", False, [ChangeTemplate(text=marked)])] * is_same,
                 setting=KEY,
             )
         return

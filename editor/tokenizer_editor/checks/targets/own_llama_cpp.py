@@ -123,14 +123,17 @@ def _token_findings(served: Served, kinds: Sequence[Kind], results: Mapping[str,
         text = lost[contents[0]]
         example = _example(served, text) or f"{quote_text(text)} is {spelt_ids(_alone(served, text).own)}."
         message = f"llama.cpp does not find {quote(contents[0])}, id {snapshot.id_of(contents[0])}: {example}"
-        yield Finding(token_file(snapshot), message + also(contents), contents, key="lost", severity="error")
+        to_show = text if served.transformers else ""  # A GGUF has nothing to show beside it.
+        yield Finding(
+            token_file(snapshot), message + also(contents), contents, key="lost", severity="error", text=to_show
+        )
     for contents in served.apart([name for name in differing if name not in lost], "beside"):
         # A text may have differed only because of the separator.
         for name in [each for each in contents if differing[each] in results][:_MOST_RUNS] or contents[:1]:
             if shown := _example(served, differing[name]):
                 rest = contents[contents.index(name) :]
                 message = f"The text around {quote(name)} gets other ids: {shown}{also(rest)}"
-                yield Finding(token_file(snapshot), message, rest, key="beside")
+                yield Finding(token_file(snapshot), message, rest, key="beside", text=differing[name])
                 break
 
 

@@ -40,7 +40,7 @@ class ServingDialog(Dialog):
         hint = (
             "A folder with llama-tokenize and convert_hf_to_gguf.py. The checks and every save then run it, and the "
             "preview offers it under Beside. The converter needs a Python with torch: a .venv in that folder, or else "
-            "your training environment."
+            "your training environment. For a GGUF, llama-tokenize alone is enough, and makes the preview."
         )
         self.environment = button("Training environment…", partial(choose_python, stack, self, self._show_python))
         self.python = OneLine()
