@@ -138,14 +138,14 @@ def test_a_gguf_is_edited_in_the_tables_and_exported_as_a_new_file(user, tmp_pat
     user.wait(lambda: "now has a stop id for “<|done|>”" in user.workspace.banner.text())
     user.tab("Special tokens")
     user.let_background_finish()
-    user.click_special("eot_token", "stops")
+    user.click_special("end of turn", "stops")
     user.select_problem("llama-cpp-turn-does-not-stop")
     user.click(user.workspace.problems.fix)
     assert "llama-cpp-turn-does-not-stop" not in user.problems()
     user.tab("Added tokens")
     user.click_token("<tool>", column=2)
     user.tab("Special tokens")
-    assert user.special("eot_token") == "<|done|>"
+    assert user.special("end of turn") == "<|done|>"
     user.tab("Chat template")
     assert "<|done|>" in user.rendered()
     for title in ("Settings", "Vocabulary", "Corpus", "Compare", "Files", "Changes"):

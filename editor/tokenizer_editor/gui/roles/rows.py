@@ -27,10 +27,11 @@ class SpecialRow(NamedTuple):
     kind: Literal["role", "listed", "stop"]
     content: str | None
     role: str = ""
+    label: str = ""
 
     @property
     def title(self) -> str:
-        return role_label(self.role) or self.kind
+        return self.label or role_label(self.role) or self.kind
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,11 @@ def specials_of(snapshot: Snapshot, own_roles: Sequence[str]) -> Specials:
     """`own_roles` get a row even while they have no token."""
     usual = [role for role in (*STANDARD_ROLES, *TURN_ROLES) if role in ROLE_KEYS] if snapshot.gguf else STANDARD_ROLES
     roles = dict.fromkeys([*usual, *snapshot.roles, *own_roles])
+    labels = dict(zip(TURN_ROLES, ("end of turn", "end of message"), strict=True)) if snapshot.gguf else {}
     stops = stop_tokens(snapshot) if _generates(snapshot) else None
     others = [name for name in stops or () if name not in snapshot.roles.values() and name not in snapshot.listed]
     rows = [
-        *(SpecialRow("role", snapshot.roles.get(role), role) for role in roles),
+        *(SpecialRow("role", snapshot.roles.get(role), role, labels.get(role, "")) for role in roles),
         *(SpecialRow("stop", name) for name in others),
         *([] if snapshot.gguf else [SpecialRow("listed", None)]),
         *(SpecialRow("listed", name) for name in snapshot.listed),
