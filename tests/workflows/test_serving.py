@@ -31,8 +31,8 @@ def say_where(user, *targets, llama_cpp=None):
     return dialog
 
 
-def export_to(user, path):
-    user.fill(user.dialog().input, str(path))
+def export_to(user, path, typed=None):
+    user.fill(user.dialog().input, str(typed or path))
     user.click(user.dialog().ok)
     user.wait(lambda: user.workspace.document.source.address == str(path))
     user.wait(lambda: user.dialog().windowTitle() == "Exported")
@@ -160,7 +160,7 @@ def test_a_gguf_is_edited_in_the_tables_and_exported_as_a_new_file(user, tmp_pat
     assert not user.sees_unsaved_mark
     user.tool("Undo")
     user.tool("Export")
-    export_to(user, again := tmp_path / "again.gguf")
+    export_to(user, again := tmp_path / "again.gguf", typed=tmp_path / "again")
     assert differing(new, again) == {"token_type"}
 
 

@@ -1,5 +1,6 @@
 """Saving, exporting and restoring, and asking before unsaved work is let go."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -146,8 +147,10 @@ class Saving:
         def write(prompt: Prompt, text: str) -> None:
             if not text.strip():
                 raise RefusedError(f"Type the {'file' if source.gguf else 'folder'} to write to.")
-            options = model.options() if model else None
-            document.export(typed_path(text.strip()), prompt.reply(partial(done, list(workspace.disk.files))), options)
+            options, target = model.options() if model else None, typed_path(text.strip())
+            if source.gguf and not (target.suffix or os.path.lexists(target)):
+                target = target.with_suffix(".gguf")
+            document.export(target, prompt.reply(partial(done, list(workspace.disk.files))), options)
 
         if source.gguf:
             _ask_for_gguf(self._stack, source.gguf, write)
