@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QFont, QTextBlockFormat, QTextCharFormat, QTex
 from PySide6.QtWidgets import QTextEdit
 
 from ...checks.problem import Fix, Problem
+from ...checks.rules.loading import check_not_run
 from ...operations.templates import ChangeTemplate
 from ...snapshot.snapshot import Snapshot
 from ..widgets import theme
@@ -80,7 +81,8 @@ class ProblemDetail(QTextEdit):
             for line in _trimmed(change.lines):
                 paragraph(line, diff_style(line))
         origin = "It is in the files as opened or last saved" if problem.inherited else "Your edits introduced it"
-        paragraph(f"{origin}. The rule is {problem.rule}.", muted, 6)
+        said = "" if problem.rule == check_not_run.name else f"{origin}. "
+        paragraph(f"{said}The rule is {problem.rule}.", muted, 6)
         cursor.endEditBlock()
 
     def changeEvent(self, event: QEvent) -> None:
