@@ -55,6 +55,11 @@ def test_the_windows_edits_go_to_a_whole_run_after_a_preview(user, tmp_path):
     assert user.column(dialog.table, 1) == ["Changes 3 files. Verified."] * 3
     assert "Verified with" in dialog.details.toPlainText()
     assert '+      "content": "<think>",' in dialog.details.toPlainText() and dialog.ok.text() == "Write 3 folders"
+    dialog.ok.setFocus()
+    dialog.details.setFocus()
+    user.press("Return")
+    user.wait(dialog.ok.isEnabled)
+    assert contents(tmp_path / "run") == before
     user.click(dialog.ok)
     assert dialog.message.text() == "Wrote 3 folders." and all(snapshot(folder).id_of("<think>") for folder in run)
     user.click(dialog.cancel)

@@ -292,3 +292,10 @@ def test_enter_still_accepts_a_dialog_after_a_click_on_ok_was_refused(user, llam
     assert not dialog.message.text()
     user.press("Return")
     user.wait(lambda: Preferences.load().targets == ["llama.cpp"])
+
+
+def test_a_dialog_opens_on_its_first_field_and_not_on_ok(user, llama):
+    user.open(llama)
+    user.click(user.workspace.problems.serving)
+    user.press("Space", "Return")
+    user.wait(lambda: Preferences.load().targets == ["llama.cpp"])

@@ -36,10 +36,8 @@ class Dialog(QDialog):
         ProgressShower(self._queue, self)
         self._awaited: Reply[Any] | None = None
         self._is_leaving = False
-        # Qt remembers a default button only if it is in the dialog by then.
-        self.buttons = QDialogButtonBox(self)
+        self.buttons = QDialogButtonBox()
         self.ok = self.buttons.addButton(accept or "Close", QDialogButtonBox.ButtonRole.AcceptRole)
-        self.ok.setDefault(True)
         if accept:
             self.cancel = self.buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
             self.cancel.setAutoDefault(False)
@@ -69,6 +67,7 @@ class Dialog(QDialog):
     def set_body(self, *items: QWidget | QLayout | None, grow: QWidget | None = None) -> None:
         foot = row(self.busy, self.buttons, grow=self.buttons)
         self.setLayout(column(*items, self.message, foot, margin=12, grow=grow))
+        self.ok.setDefault(True)  # Qt remembers a default button only if it is in the dialog by then.
 
     def apply(self) -> None:
         """Do the dialog's job and `finish`, start a job with a `reply`, or raise to keep the dialog open."""
