@@ -3,7 +3,9 @@
 import math
 import struct
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -257,6 +259,15 @@ def read_header(name: str, stream: BinaryIO, with_data: bool = True) -> Header:
         cause = f"its tensor data is short by {lacks}"
         raise UnreadableError(name, f"this GGUF is cut off or damaged: {cause}. Copy it again.")
     return header
+
+
+def is_gguf(path: Path) -> bool:
+    """Ollama keeps its models under names with no ending."""
+    if path.suffix.lower() == ".gguf":
+        return True
+    with suppress(OSError), path.open("rb") if path.is_file() else BytesIO() as stream:
+        return stream.read(len(MAGIC)) == MAGIC
+    return False
 
 
 def header_at(path: Path) -> Header:

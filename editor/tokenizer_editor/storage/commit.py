@@ -128,8 +128,7 @@ def write_new_gguf(target: Path, source: Source, header: bytes, progress: Progre
                 raise ChangedOnDiskError(changed)
             with _partial_export(target) as partial:
                 check_space(target, source.gguf.stat().st_size + len(header) - old.size)
-                with (partial / target.name).open("xb") as out:
-                    write_around(tensors, old, header, out, progress, cancel)
+                write_around(tensors, old, header, partial / target.name, progress, cancel)
                 with transaction.locked(target.parent):
                     check_target(target, is_file=True)
                     (partial / target.name).replace(target)

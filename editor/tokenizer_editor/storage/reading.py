@@ -11,7 +11,7 @@ from ..formats import names
 from ..formats.base import BrokenFile, CarriedFile, File
 from ..formats.foreign_vocabulary import ForeignVocabularyFile, foreign_kind
 from ..formats.gguf_file import GgufFile
-from ..formats.gguf_header import header_at
+from ..formats.gguf_header import header_at, is_gguf
 from ..formats.model_config import ModelConfigFile
 from ..formats.parse import looks_like, parse_file, parse_lone
 from ..formats.sentencepiece_model import SentencePieceFile
@@ -25,7 +25,6 @@ from ..snapshot.snapshot import Snapshot
 from ..snapshot.weights import Weights
 from ..weights.reading import read_weights
 from . import hub, hub_cache, hub_weights, lag, transaction
-from .gguf_files import is_gguf
 from .hub_address import HubAddress, is_hub_address
 from .source import Source, broken_links, digest, digests_of, member_names
 

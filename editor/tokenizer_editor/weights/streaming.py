@@ -28,7 +28,7 @@ Pieces = Mapping[int, Sequence[int]]
 _SYNC_BYTES = 128 << 20
 
 
-class _Writer:
+class Writer:
     def __init__(self, stream: BinaryIO, meter: Meter) -> None:
         self._stream, self._meter, self._unsynced = stream, meter, 0
 
@@ -64,10 +64,10 @@ class _Writer:
 
 
 @contextmanager
-def _writing(path: Path, mode: Literal["new", "begun"], meter: Meter) -> Iterator[_Writer]:
+def writing(path: Path, mode: Literal["new", "begun"], meter: Meter) -> Iterator[Writer]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb") if mode == "new" else path.open("r+b") as stream:
-        yield (writer := _Writer(stream, meter))
+        yield (writer := Writer(stream, meter))
         writer.sync()
 
 
@@ -106,7 +106,7 @@ class Rendered(Output):
         return len(self.data)
 
     def begin(self, folder: Path, meter: Meter) -> None:
-        with _writing(folder / self.name, "new", meter) as writer:
+        with writing(folder / self.name, "new", meter) as writer:
             writer.write(self.data)
 
 
@@ -124,7 +124,7 @@ class Copied(Output):
         return self.length
 
     def begin(self, folder: Path, meter: Meter) -> None:
-        with _reading(self.source) as source, _writing(folder / self.name, "new", meter) as writer:
+        with _reading(self.source) as source, writing(folder / self.name, "new", meter) as writer:
             writer.copy(source, 0, os.fstat(source.fileno()).st_size, 0)
 
     def finish(self, folder: Path, meter: Meter, pieces: Pieces) -> None:
@@ -156,7 +156,7 @@ class Resized(Output):
 
         old, tables = self.file.header, {table.tensor.name: table for table in self.tables}
         places = {tensor.name: self.header.length + tensor.start for tensor in self.header.tensors}
-        with _reading(self.source) as source, _writing(folder / self.name, "new", meter) as writer:
+        with _reading(self.source) as source, writing(folder / self.name, "new", meter) as writer:
             writer.write(self.header.render())
             for tensor in old.in_file_order:
                 if (table := tables.get(tensor.name)) is None:
@@ -170,7 +170,7 @@ class Resized(Output):
 
     def finish(self, folder: Path, meter: Meter, pieces: Pieces) -> None:
         with _reading(self.source) as source:
-            with _writing(folder / self.name, "begun", meter) as writer:
+            with writing(folder / self.name, "begun", meter) as writer:
                 for table in self.tables:
                     self._write_new_rows(table, source, writer, meter, pieces)
             _check_with_library(folder / self.name, self.header)
@@ -180,7 +180,7 @@ class Resized(Output):
                     self._compare_kept_rows(table, source, result, written, meter)
 
     def _write_new_rows(
-        self, table: TokenTable, source: BinaryIO, writer: _Writer, meter: Meter, pieces: Pieces
+        self, table: TokenTable, source: BinaryIO, writer: Writer, meter: Meter, pieces: Pieces
     ) -> None:
         from .rows import slabs_of
 
@@ -239,7 +239,7 @@ def write_rows(path: Path, weights: Weights, rows: Mapping[int, str], meter: Met
     ]
     metadata = {"version": "1", "tokens": json.dumps(list(rows.values())), "ids": json.dumps(list(rows))}
     try:
-        with _writing(path, "new", meter) as writer:
+        with writing(path, "new", meter) as writer:
             writer.write(Header(tensors, metadata, 0).with_shapes({}).render())
             for table, ids in held:
                 with _reading(weights.folder / table.file) as source:
