@@ -91,6 +91,21 @@ def test_a_failing_loader_says_what_happened_and_the_next_request_works(name, ma
             assert loaded.as_written.encode(Query("hello")).ids == [2, 11, 3]
 
 
+def test_where_the_system_limits_no_memory_the_parent_stops_a_child_that_takes_too_much(make, monkeypatch):
+    healthy = snapshot(folder := make("word-level"))
+    update(folder, TOKENIZER, padding=FAILURES["huge padding"][0]["padding"] | {"strategy": {"Fixed": 10**7}})
+    with Pool() as pool:
+        pool.warm_up(warm=False)  # Its own limit is still the usual one, which this padding fits into.
+        monkeypatch.setattr("tokenizer_editor.encoding.child.MEMORY_BYTES", 200 << 20)
+        monkeypatch.setattr("tokenizer_editor.encoding.child.SYSTEM_LIMITS_MEMORY", False)
+        with Loaders(snapshot(folder), pool, only=["tokenizers"]) as loaded:
+            with pytest.raises(LoaderError, match="more memory than it may have"):
+                loaded.as_written.encode(Query("a", pad_truncate=True))
+            assert loaded.as_written.encode(Query("hello")).ids == [2, 11, 3]
+        with Loaders(healthy, pool, only=["tokenizers"]) as loaded:
+            assert loaded.as_written.encode(Query("hello")).ids == [2, 11, 3]
+
+
 def test_a_segfault_is_reported_and_the_next_load_works(make, pool):
     healthy = snapshot(folder := make("t5-style"))
     with editing(folder, TOKENIZER) as tokenizer:

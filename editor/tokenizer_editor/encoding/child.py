@@ -19,8 +19,8 @@ from typing import Any, TypeVar, cast
 
 from ..model.cancel import Cancel
 from ..model.errors import EditorError, LoaderError, LoaderUnavailableError
-from ..model.paths import typed_path
 from .forks import follow_forks
+from .processes import NO_CONSOLE, SYSTEM_LIMITS_MEMORY, MemoryGauge, command_for
 from .threads import ThreadPool, limit_text
 
 T = TypeVar("T")
@@ -68,11 +68,6 @@ class ChildDiedError(LoaderError):
     """It crashed or ran out of time, and whatever it had loaded is gone."""
 
 
-def command_for(python: str) -> str:
-    """A path must hold in whichever folder the program runs. A bare name is left for PATH to find."""
-    return str(typed_path(python).absolute()) if os.sep in python else python
-
-
 class Child:
     """A `warm` one starts by importing transformers."""
 
@@ -80,7 +75,7 @@ class Child:
         self.python = python
         self.is_warm = warm
         self._owner = os.getpid()
-        self._owes_reply = False
+        self._owes_reply = self._is_too_large = False
         self._lock = threading.Lock()
         # Starting a thread for each request would cost a keystroke several turns of the scheduler.
         self._watcher = ThreadPool(1, "child-watcher")
@@ -100,6 +95,7 @@ class Child:
                 cwd=worker.parent,
                 env=os.environ | _ENVIRONMENT,
                 process_group=0,  # Ctrl+C is for the parent to deal with.
+                **NO_CONSOLE,
             ).result()
         except LoaderUnavailableError:
             self._log.close()
@@ -199,8 +195,10 @@ class Child:
         return b"" if self._process.stdout.closed else self._process.stdout.readline()
 
     def _watch(self, answered: threading.Event, deadline: float, cancel: Cancel | None) -> None:
+        memory = MemoryGauge(self._process.pid)
         while not answered.wait(0.05):
-            if time.monotonic() >= deadline or (cancel and cancel.is_set()):
+            self._is_too_large = not SYSTEM_LIMITS_MEMORY and memory.exceeds(MEMORY_BYTES)
+            if self._is_too_large or time.monotonic() >= deadline or (cancel and cancel.is_set()):
                 self._process.kill()
                 return
 
@@ -209,7 +207,7 @@ class Child:
         if not self._log.closed:
             self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
             log = self._log.read().decode(errors="replace").strip()
-        if any(sign in log for sign in _OUT_OF_MEMORY):
+        if self._is_too_large or any(sign in log for sign in _OUT_OF_MEMORY):
             return _crash("The loader aborted: it asked for more memory than it may have.")
         code = self._process.returncode
         if any(-code == getattr(signal, name, None) for name in _CRASHES):

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,12 +17,14 @@ from ..formats.gguf_file import MODEL, TOKENS
 from ..formats.gguf_header import STRING, Header, Value
 from ..model.errors import CancelledError, LoaderError, LoaderUnavailableError
 from ..model.paths import typed_path
-from .child import command_for
+from .processes import NO_CONSOLE, command_for
 
 CONVERTER, TOKENIZE = "convert_hf_to_gguf.py", "llama-tokenize"
 _PROGRAM_FOLDERS = ("", "bin", "build/bin", "build/bin/Release")
 _SCRIPT_FOLDERS = ("", "source", "bin")
 _VIRTUAL_ENVIRONMENTS = (".venv/bin", "venv/bin", ".venv/Scripts", "venv/Scripts")
+# On Windows, python3 only opens the Store.
+_SYSTEM_PYTHON = "python" if sys.platform == "win32" else "python3"
 _CONVERT_SECONDS, _TOKENIZE_SECONDS = 300, 60
 _LOG_BYTES = 20_000
 # The lines of a log that say why a program gave up.
@@ -58,7 +61,7 @@ def _run(
             given.write(text.encode())
             given.seek(0)
             with subprocess.Popen(
-                words, stdin=given, stdout=output, stderr=log, env={**os.environ, **extra}
+                words, stdin=given, stdout=output, stderr=log, env={**os.environ, **extra}, **NO_CONSOLE
             ) as process:
                 try:
                     while process.poll() is None:
@@ -100,7 +103,7 @@ class LlamaCpp:
         converter = next(filter(Path.is_file, (root / inner / CONVERTER for inner in _SCRIPT_FOLDERS)), None)
         own = _program("python", (root / inner for inner in _VIRTUAL_ENVIRONMENTS))
         named = python and command_for(python)
-        return cls(root, program, converter, own or named or shutil.which("python3") or "python")
+        return cls(root, program, converter, own or named or _SYSTEM_PYTHON)
 
     def _run_converter(self, words: Sequence[str | Path], scratch: Path, is_stopped: IsStopped) -> _Ran:
         if self.converter is None:

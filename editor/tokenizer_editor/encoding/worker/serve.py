@@ -15,17 +15,21 @@ from .protocol import Failure
 from .session import Session
 
 _PR_SET_PDEATHSIG = 1
+# SEM_FAILCRITICALERRORS and SEM_NOGPFAULTERRORBOX. A crashed child would otherwise wait for a click.
+_NO_CRASH_DIALOG = 0x1 | 0x2
 _UNANSWERED = ("warm", "unload")
 
 
 def _confine(memory_bytes: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        ctypes.windll.kernel32.SetErrorMode(_NO_CRASH_DIALOG)
+    else:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if sys.platform == "linux":  # Elsewhere the parent watches the memory.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         with contextlib.suppress(ValueError, OSError):  # A lower limit is already in force.
             resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
 
