@@ -145,6 +145,15 @@ def test_a_template_stays_in_the_sandbox(make, pool):
         assert "unsafe" in rendered.error
 
 
+def test_a_looping_template_is_stopped_and_its_loader_goes_on(make, pool):
+    state, chat = snapshot(make("chat")), Conversation([{"role": "user"}])
+    loop = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
+    with Loaders(state, pool) as loaded:
+        before = children()
+        assert "still running after 3 seconds" in loaded.default.render(state, loop, chat).error
+        assert loaded.default.render(state, "{{ messages[0].role }}", chat).text == "user" and children() == before
+
+
 @pytest.mark.parametrize("key", ["vocab", "vocab_file", "tokenizer_file", "fast_tokenizer_files"])
 def test_a_path_in_a_config_is_never_followed(key, make, cli):
     folder, other = make("vocab-txt"), make("clap-asm-style")

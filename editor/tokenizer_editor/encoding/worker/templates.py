@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import re
 import signal
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from functools import cache
@@ -23,20 +25,27 @@ class _TemplateTimeout(BaseException):
 
 @contextlib.contextmanager
 def _interrupted_after(seconds: float) -> Iterator[None]:
-    """Stop a looping template without losing the process. On Windows the parent's limit does it."""
-    if sys.platform == "win32":
-        yield
-        return
+    """Stop a looping template without losing the process."""
 
     def interrupt(*_: object) -> None:
         raise _TemplateTimeout
 
-    signal.signal(signal.SIGALRM, interrupt)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+    if sys.platform == "win32":
+        # Windows has no alarm. A thread cannot interrupt one long step in C, which the parent's limit then ends.
+        signal.signal(signal.SIGINT, interrupt)
+        (timer := threading.Timer(seconds, _thread.interrupt_main)).start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+    else:
+        signal.signal(signal.SIGALRM, interrupt)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 @cache
