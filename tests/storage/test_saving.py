@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import threading
 import zipfile
@@ -209,6 +210,43 @@ def test_an_export_needs_a_new_or_empty_folder(change, tmp_path, monkeypatch):
     commit.write_new_folder(tmp_path / "empty", new)
     commit.write_new_folder(Path(), new)
     assert contents(tmp_path / "empty") == contents(Path.cwd()) == new
+
+
+@pytest.mark.parametrize("name", [".DS_Store", "Thumbs.db", "desktop.ini"])
+def test_a_folder_that_its_file_manager_shows_as_empty_takes_an_export(name, change, tmp_path):
+    (target := tmp_path / "out").mkdir()
+    (target / name).write_bytes(b"view")
+    commit.write_new_folder(target, change[1])
+    assert contents(target) == change[1] | {name: b"view"}
+
+
+def test_a_file_that_a_scanner_has_open_for_a_moment_is_saved(change):
+    folder, new = change
+    source = open_address(str(folder)).source
+    with (folder / CONFIG).open("rb") as scanned:
+        (timer := threading.Timer(0.2, scanned.close)).start()
+        commit.write_in_place(source, new)
+        timer.join()
+    assert contents(folder) == new
+
+
+def test_another_processs_lock_is_waited_for_and_ends_with_it(change, monkeypatch):
+    folder, new = change
+    source, old = open_address(str(folder)).source, contents(folder)
+    script = (
+        "import pathlib, sys; from tokenizer_editor.storage.transaction import locked\n"
+        "with locked(pathlib.Path(sys.argv[1])): print(flush=True); sys.stdin.read()"
+    )
+    command = [sys.executable, "-c", script, folder / ".." / folder.name]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        with monkeypatch.context() as patch, pytest.raises(RefusedError, match="Another editor is saving"):
+            patch.setattr(transaction, "_LOCK_SECONDS", 0.1)
+            commit.write_in_place(source, new)
+        assert contents(folder) == old
+        other.kill()
+    commit.write_in_place(source, new)
+    assert contents(folder) == new
 
 
 def test_a_journal_cannot_lead_outside_its_folder(make, tmp_path):

@@ -1,15 +1,18 @@
 """With the model too, a save is all or nothing."""
 
 import itertools
+import mmap
 import os
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import pytest
+from safetensors import safe_open
 
 from tests.storage.test_saving import HOW, interrupt, posix
 from tests.support import contents, snapshot, write
@@ -222,3 +225,36 @@ def test_a_terminal_shows_a_bar_and_ctrl_c_leaves_the_folder_as_it_was(make):
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130
     assert b"Writing the model" in shown and contents(folder) == before
+
+
+@contextmanager
+def mapped(path):
+    with path.open("rb") as stream:
+        view = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+    with view:
+        yield
+
+
+@pytest.mark.parametrize("hold", [partial(Path.open, mode="rb"), mapped], ids=["open", "mapped"])
+def test_weights_that_another_program_has_open_are_replaced_or_on_windows_refused_by_name(hold, make, cli, tmp_path):
+    before, rows = contents(folder := make("model")), len(load(folder)[BIAS])
+    add = partial(cli, "add", folder, "<new>", "--weights")
+    with hold(folder / SINGLE):
+        add("--out", tmp_path / "out")
+        if sys.platform == "win32":
+            assert f"Another program has {SINGLE} open" in add("--in-place", status=1).err
+            assert contents(folder) == before
+        else:
+            add("--in-place")
+    add("--in-place")
+    assert len(load(folder)[BIAS]) == rows + 1 and contents(folder) == contents(tmp_path / "out")
+
+
+def test_a_model_that_is_loaded_keeps_its_old_weights_through_two_saves(make, cli):
+    names, old = set(contents(folder := make("model"))), load(folder)[BIAS].tolist()
+    with safe_open(folder / SINGLE, "numpy") as loaded:
+        for token in ("<one>", "<two>"):
+            cli("add", folder, token, "--weights", "--in-place")
+        assert loaded.get_tensor(BIAS).tolist() == old
+    open_address(str(folder))
+    assert len(load(folder)[BIAS]) == len(old) + 2 and set(contents(folder)) == names

@@ -15,6 +15,7 @@ from ..formats import names
 from ..model.errors import UnreadableError
 from ..model.id_map import IdMap
 from ..model.values import Json
+from .renaming import move
 from .source import Source, digest
 
 BUNDLE_VERSION = 1
@@ -105,7 +106,7 @@ class BackupStore:
                         archive.writestr(f"files/{name}", data)
             stream.flush()
             os.fsync(stream.fileno())
-        partial.replace(path)
+        move(partial, path)
 
     def paths(self) -> Iterator[Path]:
         return iter(sorted(self.folder.glob("*.zip")))

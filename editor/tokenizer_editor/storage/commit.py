@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -20,8 +21,12 @@ from ..model.id_map import IdMap
 from ..model.progress import Progress
 from . import backups, hub_cache, transaction
 from .gguf_files import write_around
+from .renaming import is_held_open, move
 from .source import Source, digest, digests_of
 from .transaction import NOTHING_STREAMED, Streamed
+
+# Finder and Explorer leave these in a folder that they show as empty.
+_NO_CONTENTS = (".DS_Store", "._.DS_Store", "Thumbs.db", "desktop.ini", transaction.WORK)
 
 
 class ChangedOnDiskError(RefusedError):
@@ -82,13 +87,17 @@ def check_sizes(contents: Mapping[str, bytes]) -> None:
             raise RefusedError(f"{name} would have {len(data) >> 20} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
 
 
+def is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and all(inside.name in _NO_CONTENTS for inside in path.iterdir())
+
+
 def check_target(target: Path, is_file: bool = False) -> None:
     if hub_cache.is_cached(target.resolve()):
         raise RefusedError(f"{target} is inside the Hub cache. Choose a folder of your own.")
     try:
         if is_file and (target.is_symlink() or target.exists()):
             raise RefusedError(f"{target} exists. A GGUF is written to a new file, so choose a name that is free.")
-        if target.exists() and not (target.is_dir() and all(p.name == transaction.WORK for p in target.iterdir())):
+        if target.exists() and not is_empty_folder(target):
             raise RefusedError(f"{target} is not empty. Choose a new or empty folder.")
     except OSError as error:
         raise _failed(target, error) from None
@@ -131,7 +140,7 @@ def write_new_gguf(target: Path, source: Source, header: bytes, progress: Progre
                 write_around(tensors, old, header, partial / target.name, progress, cancel)
                 with transaction.locked(target.parent):
                     check_target(target, is_file=True)
-                    (partial / target.name).replace(target)
+                    move(partial / target.name, target)
                 transaction.sync_folder(target.parent)
     except OSError as error:
         if error.filename == str(source.gguf):
@@ -162,8 +171,9 @@ def _partial_export(target: Path) -> Iterator[Path]:
 
 
 def _can_be_swapped(folder: Path) -> bool:
-    in_use = folder == Path.cwd() or os.path.ismount(folder) or (folder / transaction.WORK).exists()
-    return not in_use and os.access(folder.parent, os.W_OK)
+    """Windows renames nothing over a folder, and other systems only over one with nothing in it."""
+    in_use = folder == Path.cwd() or os.path.ismount(folder) or any(folder.iterdir())
+    return sys.platform != "win32" and not in_use and os.access(folder.parent, os.W_OK)
 
 
 def _fill_and_swap(partial: Path, target: Path, contents: Mapping[str, bytes]) -> None:
@@ -171,10 +181,8 @@ def _fill_and_swap(partial: Path, target: Path, contents: Mapping[str, bytes]) -
         transaction.write_durably(partial / name, data)
     if target.is_dir():
         shutil.copymode(target, partial)
-        if os.name == "nt":
-            target.rmdir()
     transaction.sync_folder(partial)
-    partial.replace(target)
+    move(partial, target)
     transaction.sync_folder(target.parent)
 
 
@@ -190,6 +198,8 @@ def check_in_place(source: Source, contents: Mapping[str, bytes], streamed: Iter
             raise ExportInsteadError(f"{name} is a link to a file that others may share.")
         if not os.access(path if path.exists() else source.folder, os.W_OK):
             raise ExportInsteadError(f"{name} is read-only.")
+        if is_held_open(path):
+            raise ExportInsteadError(f"Another program has {name} open, and Windows cannot replace it until that ends.")
     return source.folder
 
 

@@ -17,10 +17,12 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from uuid import uuid4
 
 from ..formats import names
 from ..formats.weight_files import is_inside
 from ..model.errors import RefusedError, UnreadableError
+from .renaming import move
 from .source import digest
 
 WORK = ".tokenizer-editor-save"
@@ -52,7 +54,7 @@ if sys.platform == "win32":
 
         from filelock import FileLock, Timeout
 
-        name = f"tokenizer-editor-{digest(str(folder).lower().encode())[:16]}.lock"
+        name = f"tokenizer-editor-{digest(os.fsencode(folder.resolve()).lower())[:16]}.lock"
         try:
             with FileLock(Path(tempfile.gettempdir()) / name, timeout=_LOCK_SECONDS):
                 yield
@@ -132,7 +134,7 @@ def replace_file(path: Path, data: bytes) -> None:
         write_durably(partial, data)
         if path.exists():
             copy_permissions(path, partial)
-        partial.replace(path)
+        move(partial, path)
     except OSError:
         with suppress(OSError):
             partial.unlink()
@@ -153,17 +155,19 @@ def replace_files(folder: Path, files: Mapping[str, bytes | None], streamed: Str
         _finish(folder, "new")
     except BaseException:
         with suppress(OSError):
-            (work / _JOURNALS["new"]).replace(work / _JOURNALS["old"])
+            move(work / _JOURNALS["new"], work / _JOURNALS["old"])
             _finish(folder, "old")
             _clear(work)
         raise
     with suppress(OSError):
-        _clear(work)
+        _clear(work, streamed.names)
 
 
 def _prepare(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed) -> None:
     work = folder / WORK
-    work.mkdir()
+    work.mkdir(exist_ok=not work.is_symlink())  # See _clear.
+    for side in _JOURNALS:
+        (work / side).mkdir()
     streamed.write(work / "new")
     entries, moved = {}, {}
     for name in streamed.names:
@@ -186,7 +190,7 @@ def _prepare(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed
     write_durably(work / "draft.json", json.dumps(journal).encode())
     for side in _JOURNALS:
         sync_folder(work / side)
-    (work / "draft.json").replace(work / _JOURNALS["new"])
+    move(work / "draft.json", work / _JOURNALS["new"])
     sync_folder(work)
 
 
@@ -265,13 +269,16 @@ def _finish(folder: Path, side: str) -> None:
 
 def _move(path: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    path.replace(target)
+    move(path, target)
 
 
-def _clear(work: Path) -> None:
+def _clear(work: Path, set_aside: Collection[str] = ()) -> None:
+    """On Windows, weights that a program has mapped stay until it ends. So they first get out of the next save's way."""
     for journal in _JOURNALS.values():
         (work / journal).unlink(missing_ok=True)
-    shutil.rmtree(work)
+    for path in filter(Path.exists, (work / "old" / name for name in set_aside)):
+        move(path, work / f"replaced-{uuid4().hex}")
+    shutil.rmtree(work, ignore_errors=True)
 
 
 def _recover(folder: Path) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -268,7 +269,8 @@ def _free_name(folder: Path, name: str, ending: str = "") -> str:
 
 def _free_folder(chosen: str, source: Source) -> str:
     """The chosen folder if it is empty, and otherwise a new name inside it."""
-    if not chosen or not any(Path(chosen).glob("*")):
-        return chosen
+    with suppress(OSError):  # The export says why it cannot be used.
+        if not chosen or commit.is_empty_folder(Path(chosen)):
+            return chosen
     name = source.name.rpartition("/")[2].removesuffix(".json").removesuffix("@main")
     return _free_name(Path(chosen), name)
