@@ -66,6 +66,19 @@ def test_the_windows_edits_go_to_a_whole_run_after_a_preview(user, tmp_path):
     assert not user.sees_unsaved_mark
 
 
+def test_a_run_is_checked_for_where_it_will_run(user, make, tmp_path):
+    write(tmp_path, "recipe.json", {"version": 1, "steps": [{"op": "add", "tokens": ["word"], "single_word": True}]})
+    user.menu("Where it will run")
+    user.click(user.dialog().ticks["transformers.js"])
+    user.click(user.dialog().ok)
+    user.menu("Apply a recipe to folders")
+    dialog = user.dialog()
+    user.fill(dialog.recipe, str(tmp_path / "recipe.json"))
+    user.fill(dialog.folders, str(make("bert")))
+    user.click(dialog.preview)
+    assert "transformers.js" in dialog.details.toPlainText()
+
+
 def test_a_folder_that_fails_keeps_all_from_being_written(user, make, tmp_path):
     write(tmp_path, "recipe.json", {"version": 1, "steps": [{"op": "rename", "old": "<sep>", "new": "<cut>"}]})
     sound, other = make("chat"), make("bert")

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from ...document import State
+from ...encoding.context import Context
 from ...model.id_map import IdMap
 from ...operations.base import Operation
 from ...operations.compound import Restore
@@ -18,9 +19,8 @@ def apply_to_folders(stack: DocumentStack) -> None:
     workspace = stack.usable_workspace
 
     def open_dialog() -> None:
-        dialog = BatchDialog(
-            stack, stack.pool, stack.preferences.python, workspace.document.history if workspace else None
-        )
+        context = Context(stack.pool, stack.preferences.python, serving=stack.preferences.serving)
+        dialog = BatchDialog(stack, context, workspace.document.history if workspace else None)
         dialog.wrote.connect(partial(_follow_the_disk, stack))
         dialog.open()
 

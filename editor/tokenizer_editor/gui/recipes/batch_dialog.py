@@ -1,5 +1,6 @@
 """Applying a recipe to many folders, with the result for each shown before any is written."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
@@ -16,7 +17,6 @@ from PySide6.QtWidgets import (
 from ... import batch
 from ...batch import Batch, FolderResult
 from ...encoding.context import Context
-from ...encoding.pool import Pool
 from ...model.cancel import Cancel
 from ...model.escapes import count
 from ...model.paths import typed_path
@@ -66,9 +66,9 @@ class BatchDialog(Dialog):
     # The id map of each folder that was written in place.
     wrote = Signal(object)
 
-    def __init__(self, parent: QWidget, pool: Pool, python: str | None, history: History | None) -> None:
+    def __init__(self, parent: QWidget, context: Context, history: History | None) -> None:
         super().__init__(parent, "Apply a recipe to folders", "Write", 860, 640)
-        self._pool, self._python, self._history = pool, python, history
+        self._context, self._history = context, history
         self._tried: Batch | None = None
         self._is_over = False
         self._odd_paths = set[str]()
@@ -169,7 +169,7 @@ class BatchDialog(Dialog):
                 operation = ApplyRecipe.read(typed_path(recipe or ""))
             target, context = (
                 typed_path(out) if out else None,
-                Context(self._pool, self._python, progress, cancel),
+                replace(self._context, progress=progress, cancel=cancel),
             )
             model = RowOptions() if with_model else None
             return batch.try_out(folders, operation, context, target, target is None, with_diffs=True, model=model)
@@ -221,7 +221,7 @@ class BatchDialog(Dialog):
             return
 
         def write(progress: Progress, cancel: Cancel) -> Batch:
-            return batch.write(tried, Context(self._pool, self._python, progress, cancel))
+            return batch.write(tried, replace(self._context, progress=progress, cancel=cancel))
 
         def start() -> None:
             self.run("Writing", write, self.reply(self._show_outcome, closes=False), writes=True)
