@@ -95,7 +95,7 @@ class Child:
                 cwd=worker.parent,
                 env=os.environ | _ENVIRONMENT,
                 process_group=0,  # Ctrl+C is for the parent to deal with.
-                **NO_CONSOLE,
+                creationflags=NO_CONSOLE,
             ).result()
         except LoaderUnavailableError:
             self._log.close()

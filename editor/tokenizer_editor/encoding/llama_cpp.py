@@ -61,7 +61,7 @@ def _run(
             given.write(text.encode())
             given.seek(0)
             with subprocess.Popen(
-                words, stdin=given, stdout=output, stderr=log, env={**os.environ, **extra}, **NO_CONSOLE
+                words, stdin=given, stdout=output, stderr=log, env={**os.environ, **extra}, creationflags=NO_CONSOLE
             ) as process:
                 try:
                     while process.poll() is None:

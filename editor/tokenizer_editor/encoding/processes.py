@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..model.paths import typed_path
 
@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 # macOS rejects RLIMIT_DATA or ignores it, and Windows has none.
 SYSTEM_LIMITS_MEMORY = sys.platform == "linux"
 # Started from a window, a console program would open a console of its own. This also keeps Ctrl+C from it.
-NO_CONSOLE: dict[str, Any] = {}
-if sys.platform == "win32":
-    NO_CONSOLE["creationflags"] = subprocess.CREATE_NO_WINDOW
+NO_CONSOLE: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 def command_for(python: str) -> str:
@@ -35,7 +33,8 @@ class MemoryGauge:
     def _processes(self) -> "list[psutil.Process]":
         import psutil
 
-        return [process := psutil.Process(self._pid), *process.children(recursive=True)]
+        process = psutil.Process(self._pid)
+        return [process, *process.children(recursive=True)]
 
     def exceeds(self, limit: int) -> bool:
         import psutil

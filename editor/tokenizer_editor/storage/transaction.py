@@ -273,7 +273,7 @@ def _move(path: Path, target: Path) -> None:
 
 
 def _clear(work: Path, set_aside: Collection[str] = ()) -> None:
-    """On Windows, weights that a program has mapped stay until it ends. So they first get out of the next save's way."""
+    """On Windows, weights that a program has mapped stay until it ends. So they first make way for the next save."""
     for journal in _JOURNALS.values():
         (work / journal).unlink(missing_ok=True)
     for path in filter(Path.exists, (work / "old" / name for name in set_aside)):
