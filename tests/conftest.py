@@ -2,6 +2,7 @@ import itertools
 import json
 import os
 import shutil
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -13,6 +14,8 @@ from tokenizer_editor.cli.run import run
 from tokenizer_editor.encoding.pool import Pool
 
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("TOKENIZER_EDITOR_TEST_PLATFORM", "offscreen")
+if sys.platform == "win32":  # With no screen, Qt finds no font there and measures every letter as a wide box.
+    os.environ.setdefault("QT_QPA_FONTDIR", os.path.expandvars(r"%WINDIR%\Fonts"))
 try:
     import PySide6.QtWidgets  # noqa: F401
 except ImportError as error:
@@ -57,6 +60,8 @@ def pytest_runtest_setup(item):
 def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("TOKENIZER_EDITOR_HOME", str(folder))
+    for name in ("XDG_DATA_HOME", "APPDATA", *["HOME"] * (sys.platform == "darwin")):  # The menu entry goes there.
+        monkeypatch.setenv(name, str(folder))
     return folder
 
 

@@ -310,4 +310,4 @@ class Judges:
 
 def program(*words, python=(), **options):
     command = [sys.executable, *python, "-m", "tokenizer_editor", *map(str, words)]
-    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)

@@ -1,5 +1,6 @@
 """The entry point: a command if the first argument names one, and otherwise the window."""
 
+import io
 import os
 import signal
 import sys
@@ -10,11 +11,20 @@ def _stop_at_once(*_: object) -> None:
     os._exit(130)
 
 
+def _prepare_streams() -> None:
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:  # There is no console, and libraries write all the same.
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
+        elif isinstance(stream, io.TextIOWrapper):  # Windows would write its code page, and change line endings.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+
+
 def main() -> int:
     # While modules are imported there is nothing to tidy, and a KeyboardInterrupt would be a traceback.
     is_interruptible = signal.getsignal(signal.SIGINT) is signal.default_int_handler
     if is_interruptible:
         signal.signal(signal.SIGINT, _stop_at_once)
+    _prepare_streams()
     from .cli.arguments import needs_transformers, parse
     from .encoding.pool import Pool
 

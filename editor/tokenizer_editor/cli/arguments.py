@@ -23,6 +23,7 @@ _PATH_HELP = (
 )
 _MASK = "\0"  # No argument can hold it.
 _PYTHON_HELP = "your training environment: also load it with this interpreter's transformers"
+_SETTING_UP = ("completion", "menu-entry")
 # Before the later commands came, their names alone opened a folder of that name. They still do.
 _FIRST_COMMANDS = (
     "tokens",
@@ -47,7 +48,7 @@ def _command(name: str, summary: str, path: str | None = "PATH", count: str | No
     parser.set_defaults(command=name, python=None, kind=None, id_map=None, targets=None, llama_cpp=None)
     if path:
         parser.add_argument("path", metavar=path, nargs=count, help=_PATH_HELP)
-    if name != "tokens":
+    if name not in ("tokens", *_SETTING_UP):
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 
@@ -149,6 +150,14 @@ def _editing_parser(kind: "type[Operation]") -> argparse.ArgumentParser:
     return parser
 
 
+def _setting_up_parsers() -> dict[str, argparse.ArgumentParser]:
+    completion = _command("completion", "Print a script that makes a shell complete these commands.", path=None)
+    completion.add_argument("shell", choices=["bash", "zsh", "fish", "powershell"])
+    entry = _command("menu-entry", "Add the window to your applications menu, with its icon.", path=None)
+    entry.add_argument("--remove", action="store_true", help="take it off again")
+    return {"completion": completion, "menu-entry": entry}
+
+
 def command_parsers() -> dict[str, argparse.ArgumentParser]:
     from ..recipes.catalogue import COMMANDS
 
@@ -160,7 +169,7 @@ def command_parsers() -> dict[str, argparse.ArgumentParser]:
     new.add_argument("path", metavar="CLASS", help="a tokenizer class, such as BertTokenizer")
     new.add_argument("--out", metavar="DIR", required=True, help="a new or empty folder")
     editing = {kind.op: _editing_parser(kind) for kind in COMMANDS}
-    return _reading_parsers() | editing | {"apply": apply, "new": new}
+    return _reading_parsers() | editing | {"apply": apply, "new": new} | _setting_up_parsers()
 
 
 def _window_parser(commands: Mapping[str, argparse.ArgumentParser]) -> argparse.ArgumentParser:
@@ -196,7 +205,10 @@ def _unmasked(value: object) -> object:
 def needs_transformers(words: Sequence[str]) -> bool:
     """A guess, made before the words are parsed. A wrong one costs only time."""
     asks_for_help = not {"-h", "--help", "--version"}.isdisjoint(words)
-    without = words[:1] in (["tokens"], ["uses"], ["diff"]) or ("--loader", "tokenizers") in pairwise(words)
+    without = not {"tokens", "uses", "diff", *_SETTING_UP}.isdisjoint(words[:1]) or (
+        "--loader",
+        "tokenizers",
+    ) in pairwise(words)
     return not (asks_for_help or without)
 
 

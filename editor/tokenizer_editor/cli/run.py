@@ -1,8 +1,6 @@
 """Running a command, and turning every failure into a message and an exit status."""
 
-import io
 import signal
-import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -31,6 +29,10 @@ def _command_for(arguments: Namespace) -> Callable[[Namespace, Pool], int]:
         from .measuring import measure
 
         return measure
+    if arguments.command in ("completion", "menu-entry"):
+        from .setting_up import change_menu_entry, completion
+
+        return completion if arguments.command == "completion" else change_menu_entry
     from . import reading
 
     commands = (reading.tokens, reading.uses, reading.encode, reading.chat, reading.check, reading.diff)
@@ -39,9 +41,6 @@ def _command_for(arguments: Namespace) -> Callable[[Namespace, Pool], int]:
 
 def run(arguments: Namespace, pool: Pool, takes_interrupts: bool = False) -> int:
     """With `takes_interrupts`, Ctrl+C raises while the command runs, so that it can tidy up and say what it wrote."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     command = _command_for(arguments)
     try:
         with raising_on_interrupt() if takes_interrupts else nullcontext():
@@ -62,7 +61,7 @@ def run(arguments: Namespace, pool: Pool, takes_interrupts: bool = False) -> int
         say("Interrupted.")
         return INTERRUPTED
     except Exception as error:
-        say(f"Unexpected error on {arguments.path}: {type(error).__name__}: {error}")
+        say(f"Unexpected error on {getattr(arguments, 'path', arguments.command)}: {type(error).__name__}: {error}")
         return UNUSABLE
 
 
