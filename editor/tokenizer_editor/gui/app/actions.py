@@ -5,35 +5,25 @@ from dataclasses import dataclass
 from functools import partial
 from typing import get_args
 
-from PySide6.QtGui import QKeySequence
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
-from ... import __version__
 from ..tokens.actions import TokenActions
 from ..vocabulary.panel import attach_vocabulary
 from ..widgets.basics import EXPORT_KEY
-from ..widgets.questions import tell
+from ..widgets.keys import Standard
 from ..widgets.theme import Scheme
 from .batches import apply_to_folders
 from .document_stack import DocumentStack
 from .environment import choose_python
+from .help import copy_diagnostics, offer_menu_entry, show_about, show_quick_start
 from .layout import PANES, TABS, Tab
 from .opening import Opening
 from .saving import Saving, has_model_to_save, restore_previous, save_id_map
 from .serving import ServingDialog
 from .workspace import Workspace
 
-Keys = QKeySequence.StandardKey
-_QUICK_START = """1. Open a tokenizer folder, or a sample.
-2. Add tokens or generate a range. Double-click a name to rename it; click a box to change a flag.
-3. Type in the preview to see the result. Click a piece to find its row.
-4. Read Problems, and review the files under Changes.
-5. Save, or export to a new folder. The real loaders check the files first.
-
-Ctrl+Shift+P finds any command.
-Whitespace is shown as ␣, ↵ and ⇥. When typing a token, use \\n, \\t, \\uXXXX and \\\\.
-The manual is in the project's docs folder; “tokenizer-editor --help” lists the commands."""
-_ABOUT = f"Tokenizer Editor {__version__}\nAn editor for Hugging Face tokenizer files."
+Role = QAction.MenuRole
 
 
 @dataclass(frozen=True)
@@ -64,7 +54,7 @@ class Action:
     id: str
     text: str
     run: Callable[[Targets], object] | None = None
-    keys: Keys | str = ""
+    keys: Standard | str = ""
     # It needs an open document, of which this holds.
     needs: Callable[[Workspace], object] | None = None
     icon: str = ""
@@ -78,6 +68,8 @@ class Action:
     # What it would act on, to show after its text.
     subject: Callable[[Workspace], str] | None = None
     is_chosen: Callable[[Targets], bool] | None = None
+    # Left to guess by the text, Qt would move View → Settings into a Mac's application menu.
+    role: Role = Role.NoRole
 
 
 @dataclass(frozen=True)
@@ -151,14 +143,15 @@ _on_selection = partial(Action, needs=_selection, commits_first=True, in_table=T
 MENUS = (
     Menu("&File", [
         Action("new", "&New…", lambda on: on.opening.new(), "Ctrl+Shift+N"),
-        Action("open-folder", "&Open folder…", lambda on: on.opening.open_folder(), Keys.Open,
+        Action("open-folder", "&Open folder…", lambda on: on.opening.open_folder(), Standard.Open,
                icon="open", toolbar="Open"),
         Action("open-file", "Open &file…", lambda on: on.opening.open_file(), "Ctrl+Shift+O"),
         Action("open-hub", "Open from the &Hub…", lambda on: on.opening.open_hub(), "Ctrl+Shift+H"),
         Action("open-pasted", "Open &pasted text", lambda on: on.opening.open_pasted(), "Ctrl+Shift+V"),
         Action("open-recent", "Open &recent", fill=lambda on, menu: on.opening.fill_recent_menu(menu)),
         None,
-        _on_document("save", "&Save", lambda on: on.saving.save(on.workspace), Keys.Save, icon="save", toolbar="Save"),
+        _on_document("save", "&Save", lambda on: on.saving.save(on.workspace), Standard.Save,
+                     icon="save", toolbar="Save"),
         _committed("save-model", "Save with the &model…", lambda on: on.saving.save_with_model(on.workspace),
                    needs=has_model_to_save),
         _on_document("export", "&Export…", lambda on: on.saving.export(on.workspace), EXPORT_KEY,
@@ -180,18 +173,18 @@ MENUS = (
         Action("serving", "&Where it will run…", lambda on: ServingDialog(on.stack).open()),
         None,
         _on_document("close", "&Close", lambda on: on.opening.close(on.workspace), "Ctrl+W"),
-        Action("quit", "&Quit", lambda on: on.quit(), "Ctrl+Q"),
+        Action("quit", "&Quit", lambda on: on.quit(), "Ctrl+Q", role=Role.QuitRole),
     ]),
     Menu("&Edit", [
-        Action("undo", "&Undo", lambda on: on.workspace.document.undo(), Keys.Undo, _last_done,
+        Action("undo", "&Undo", lambda on: on.workspace.document.undo(), Standard.Undo, _last_done,
                icon="undo", toolbar="Undo", subject=_last_done),
-        Action("redo", "&Redo", lambda on: on.workspace.document.redo(), Keys.Redo, _next_undone,
+        Action("redo", "&Redo", lambda on: on.workspace.document.redo(), Standard.Redo, _next_undone,
                icon="redo", toolbar="Redo", subject=_next_undone),
         None,
-        _on_selection("copy", "&Copy tokens", lambda on: on.tokens.copy(), Keys.Copy),
-        _committed("paste", "&Paste tokens…", lambda on: on.tokens.paste(), Keys.Paste, in_table=True),
+        _on_selection("copy", "&Copy tokens", lambda on: on.tokens.copy(), Standard.Copy),
+        _committed("paste", "&Paste tokens…", lambda on: on.tokens.paste(), Standard.Paste, in_table=True),
         None,
-        _on_document("find", "&Find", lambda on: on.workspace.go.to_search(), Keys.Find),
+        _on_document("find", "&Find", lambda on: on.workspace.go.to_search(), Standard.Find),
         _committed("replace", "Find and rep&lace…", lambda on: on.workspace.go.to_replacing(), "Ctrl+H"),
         _on_document("fix", "Apply &safe fixes", lambda on: on.workspace.problems.apply_safe_fixes()),
     ]),
@@ -213,7 +206,7 @@ MENUS = (
                       icon="rename", toolbar="Rename"),
         _on_selection("edit-range", "&Edit range…", lambda on: on.tokens.edit_range(), "Ctrl+R"),
         _on_selection("fold", "Fold or &unfold range", lambda on: on.workspace.tokens.toggle_fold(), "Ctrl+Return"),
-        _on_selection("remove", "&Remove…", lambda on: on.tokens.remove(), Keys.Delete,
+        _on_selection("remove", "&Remove…", lambda on: on.tokens.remove(), Standard.Delete,
                       icon="remove", toolbar="Remove"),
         _on_selection("flags", "&Flags", fill=lambda on, menu: on.tokens.fill_flags_menu(menu),
                       icon="flags", toolbar="Flags"),
@@ -240,9 +233,10 @@ MENUS = (
         Menu("&Theme", [_theme(scheme) for scheme in get_args(Scheme)]),
     ]),
     Menu("&Help", [
-        Action("quick-start", "&Quick start", lambda on: tell(on.stack, "Quick start", _QUICK_START),
-               Keys.HelpContents),
-        Action("about", "&About", lambda on: tell(on.stack, "About", _ABOUT)),
+        Action("quick-start", "&Quick start", lambda on: show_quick_start(on.stack), Standard.HelpContents),
+        Action("diagnostics", "Copy &diagnostics", lambda on: copy_diagnostics(on.stack)),
+        Action("menu-entry", "Add to the applications &menu…", lambda on: offer_menu_entry(on.stack)),
+        Action("about", "&About", lambda on: show_about(on.stack), role=Role.AboutRole),
     ]),
 )
 # fmt: on

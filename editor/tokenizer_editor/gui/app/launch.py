@@ -11,13 +11,15 @@ from typing import TYPE_CHECKING
 from ...encoding.pool import Pool
 
 if TYPE_CHECKING:
-    from PySide6.QtWidgets import QApplication
+    from .application import Application
 
 _M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES = -3, 256 << 10
 _LIBRARIES = (
     "On Debian or Ubuntu, install them with:\n  sudo apt-get install libegl1 libgl1 libglib2.0-0 libdbus-1-3 "
     "libfontconfig1 libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 "
     "libxcb-render-util0 libxcb-shape0"
+    if sys.platform == "linux"
+    else "Installing the editor again may bring them."
 )
 _COMMANDS = "The commands need no window: see tokenizer-editor --help."
 _NO_DISPLAY = f"There is no display to open a window on. Run it from a desktop session, or over “ssh -X”.\n{_COMMANDS}"
@@ -46,27 +48,34 @@ def _give_back_large_blocks() -> None:
             ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
 
 
-def start_application(pool: Pool) -> "QApplication | None":
-    """None, with the reason on standard error, if Qt cannot start."""
+def _say(message: str) -> None:
+    if sys.platform == "win32" and sys.__stderr__ is None:  # It was started with no console.
+        ctypes.windll.user32.MessageBoxW(None, message, "Tokenizer Editor", 0)
+    print(message, file=sys.stderr, flush=True)
+
+
+def start_application(pool: Pool) -> "Application | None":
+    """None, after saying why, if Qt cannot start."""
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-        print(_NO_DISPLAY, file=sys.stderr)
+        _say(_NO_DISPLAY)
         return None
     try:
         from PySide6.QtCore import QtMsgType, qInstallMessageHandler
-        from PySide6.QtWidgets import QApplication
+
+        from .application import Application
     except ImportError as error:
-        print(_lacks_library(error), file=sys.stderr)
+        _say(_lacks_library(error))
         return None
 
-    def explain_instead_of_aborting(kind: QtMsgType, _context: object, _text: str) -> None:
+    def explain_instead_of_aborting(kind: QtMsgType, _context: object, text: str) -> None:
         if kind == QtMsgType.QtFatalMsg:
-            print(_platform_failure(), file=sys.stderr, flush=True)
+            _say(_platform_failure() if sys.platform == "linux" else text)
             pool.close()
             os._exit(2)
 
     _give_back_large_blocks()
     qInstallMessageHandler(explain_instead_of_aborting)
-    application = QApplication(["tokenizer-editor"])
+    application = Application()
     qInstallMessageHandler(None)
     # Python would not see Ctrl+C while Qt runs. Unsaved edits are in the recovery file.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -82,6 +91,8 @@ def launch(address: str | None, pool: Pool) -> int:
 
     window = Window(pool)
     sys.excepthook = window.report_exception
+    application.asked_to_open.connect(window.opening.open)
+    application.setWindowIcon(window.windowIcon())  # A Mac's Dock shows this one.
     window.show()
     QTimer.singleShot(0, lambda: window.opening.start(address))
     return application.exec()

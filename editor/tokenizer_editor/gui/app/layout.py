@@ -8,6 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from ..widgets.basics import IconButton, column, flush, holding, splitter
+from ..widgets.keys import with_keys
 from ..widgets.tabs import Tabs
 from .preferences import Preferences
 
@@ -49,7 +50,7 @@ class Layout(QWidget):
         halves = splitter(Qt.Orientation.Horizontal, (self._left, 870), (preview, 400))
         halves.setStretchFactor(0, 1)
         self.setLayout(column(halves))
-        self.preview_switch = IconButton("side", "Show or hide the preview (Ctrl+B)", self.toggle_preview)
+        self.preview_switch = IconButton("side", with_keys("Show or hide the preview", "Ctrl+B"), self.toggle_preview)
         self.enlarge, self.fold = (
             IconButton("enlarge", "", self.toggle_enlarged),
             IconButton("choose", "", self.toggle_panes),
@@ -124,9 +125,15 @@ class Layout(QWidget):
             self._left.setSizes([self._left.height(), 1])
         elif was_folded:
             self._left.setSizes(self._open_sizes or _HEIGHTS)
-        self.fold.show_as(*(("up", "Unfold (Ctrl+J)") if is_folded else ("choose", "Fold (Ctrl+J)")))
+        self.fold.show_as(
+            *(("up", with_keys("Unfold", "Ctrl+J")) if is_folded else ("choose", with_keys("Fold", "Ctrl+J")))
+        )
         self.enlarge.show_as(
-            *(("shrink", "Restore its size") if self._is_enlarged else ("enlarge", "Enlarge (Ctrl+Shift+J)"))
+            *(
+                ("shrink", "Restore its size")
+                if self._is_enlarged
+                else ("enlarge", with_keys("Enlarge", "Ctrl+Shift+J"))
+            )
         )
 
     def remember(self) -> None:

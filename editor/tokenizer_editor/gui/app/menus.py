@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QToolButton, QWidget
 
 from ..widgets import theme
 from ..widgets.basics import menu_text, tooltip
+from ..widgets.keys import sequences
 from .actions import MENUS, Action, Menu, Targets
 
 
@@ -46,9 +47,10 @@ class Menus:
             submenu.aboutToShow.connect(lambda: self._fill(action, submenu))
             built = submenu.menuAction()
         else:
-            built, keys = menu.addAction(action.text), action.keys
-            built.setShortcuts([QKeySequence(keys)] if isinstance(keys, str) else QKeySequence.keyBindings(keys))
+            built = menu.addAction(action.text)
+            built.setShortcuts(sequences(action.keys))
             built.triggered.connect(lambda: self._run(action))
+        built.setMenuRole(action.role)
         if action.in_table:
             built.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         if action.toolbar:

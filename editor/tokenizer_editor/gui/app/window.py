@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMainWindow
 
 from ...encoding.pool import Pool
 from ...model.escapes import count
+from ..live import last_error
 from ..widgets import theme
 from ..widgets.basics import MARGIN, OneLine, flush, holding
 from ..widgets.questions import ask
@@ -108,10 +109,14 @@ class Window(QMainWindow):
 
     def report_exception(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         """Snapshots are immutable, so the document is whole whatever went wrong."""
+        last_error.note(error)
         if self._is_reporting:
             return
         self._is_reporting = True
-        text = f"Something unexpected went wrong: {kind.__name__}: {error}\n\nYour document and its edits are kept."
+        text = (
+            f"Something unexpected went wrong: {kind.__name__}: {error}\n\nYour document and its edits are kept. "
+            "Help → Copy diagnostics gives what a bug report needs."
+        )
         details = "".join(traceback.format_exception(kind, error, trace))
         ask(self, "Unexpected error", text, {"OK": self._stop_reporting}, details, warn=True)
 

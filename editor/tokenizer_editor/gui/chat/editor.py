@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QMimeData, QRect, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QKeyEvent,
+    QKeySequence,
     QPainter,
     QPaintEvent,
     QResizeEvent,
@@ -24,6 +25,7 @@ from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets import theme
 from ..widgets.basics import claims_export_key, claims_undo_key
+from ..widgets.keys import sequences
 from ..widgets.syntax import Inked, Language, inked_lines, style_of
 from ..widgets.text import Utf16, plain_text
 from ..widgets.token_picker import token_completer
@@ -189,7 +191,7 @@ class CodeEdit(QPlainTextEdit):
         is_open = popup is not None and popup.isVisible()
         if is_open and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab, Qt.Key.Key_Escape):
             event.ignore()  # The completer takes it.
-        elif event.key() == Qt.Key.Key_Space and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+        elif QKeySequence(event.keyCombination()) in sequences("Ctrl+Space"):
             self._suggest(is_asked=True)
         else:
             before = self._text, self.textCursor().position()

@@ -15,6 +15,7 @@ from ..live.document import LiveDocument
 from ..live.jobs import single_shot
 from ..widgets.basics import MARGIN, STRETCH, Choice, IconButton, OneLine, button, column, label, menu_button, row
 from ..widgets.fields import TextDraft
+from ..widgets.keys import Standard, with_keys
 from ..widgets.messages import Notice
 from ..widgets.prompts import Prompt
 from .editor import CodeEdit
@@ -66,7 +67,7 @@ class TemplatePane(QWidget):
             "Start from a format…", self._choose_starter, "ChatML, Llama 3 and others, with the tokens that they need."
         )
         self.more = menu_button("More", self._fill_more)
-        find = IconButton("search", "Find and replace (Ctrl+F)", self.finder.begin)
+        find = IconButton("search", with_keys("Find and replace", Standard.Find), self.finder.begin)
         top = row(label("Template", bold=True), self.names, STRETCH, find, self.more, self.starter)
         self.setLayout(column(top, self.finder, self.editor, self.where, margin=MARGIN, grow=self.editor))
         self.names.activated.connect(lambda index: self.choose(self._choices[index]))

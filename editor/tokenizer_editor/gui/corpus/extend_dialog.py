@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtGui import QKeyEvent, QShortcut
 from PySide6.QtWidgets import QFileDialog, QSpinBox, QWidget
 
 from ...corpus.extending import Gain, Study, nothing_to_learn, study
@@ -26,6 +26,7 @@ from ..live.document import LiveDocument
 from ..live.jobs import single_shot
 from ..widgets.basics import LineEdit, OneLine, button, checkbox, column, holding, label, row
 from ..widgets.dialog import Dialog
+from ..widgets.keys import Standard, sequences, with_keys
 from ..widgets.tables import RowsModel, TableView
 from .chart import SavingsChart
 
@@ -105,9 +106,12 @@ class ExtendDialog(Dialog):
         model.header_tips[2] = "Tokens, in the held-back documents."
         self.table = TableView("New entries", model, (None, None, "goes with it"), "No entry matches.")
         self.table.search_box = self.search
-        self.strike = button("Strike", self._toggle_struck, "Leave these out, with those merged from them (Delete).")
+        self.strike = button(
+            "Strike", self._toggle_struck, with_keys("Leave these out, with those merged from them", Standard.Delete)
+        )
         self.table.selectionModel().selectionChanged.connect(self._show_strike)
-        key = QShortcut(QKeySequence(QKeySequence.StandardKey.Delete), self.table)
+        key = QShortcut(self.table)
+        key.setKeys(sequences(Standard.Delete))
         key.setContext(Qt.ShortcutContext.WidgetShortcut)
         key.activated.connect(self.strike.click)
         return holding(column(row(self.search, self.strike), self.table))

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QAction, QColor, QFontMetrics, QKeySequence, QPainter, QTextLayout
+from PySide6.QtGui import QAction, QColor, QFontMetrics, QPainter, QTextLayout
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from ...compare.file_diffs import changed_files
@@ -18,6 +18,7 @@ from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets import theme
 from ..widgets.basics import MARGIN, OneLine, button, column, holding, row, splitter
+from ..widgets.keys import Standard, shown
 from ..widgets.page import JobPage
 from ..widgets.search_bar import SearchBar
 from ..widgets.syntax import inked_lines, style_of
@@ -94,7 +95,7 @@ class FilesPanel(JobPage):
         )
         self._set_up_lines()
         self.search, self.state = SearchBar("Search the file"), OneLine()
-        self.copy = button("Copy the file", self._copy_file, "Ctrl+C copies the selected lines.")
+        self.copy = button("Copy the file", self._copy_file, f"{shown(Standard.Copy)} copies the selected lines.")
         right = column(
             row(self.search, self.busy, self.copy, grow=self.search),
             self.lines,
@@ -122,7 +123,7 @@ class FilesPanel(JobPage):
         lines.addAction(
             copy := QAction("Copy the selected lines", lines, shortcutContext=Qt.ShortcutContext.WidgetShortcut)
         )
-        copy.setShortcut(QKeySequence.StandardKey.Copy)
+        copy.setShortcut(Standard.Copy)
         copy.triggered.connect(self._copy_lines)
         lines.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...model.errors import CancelledError, EditorError
+from . import last_error
 from .threads import in_background
 
 T = TypeVar("T")
@@ -81,6 +82,7 @@ class LatestJob(QObject):
         if not wanted or isinstance(error, CancelledError):
             return
         if isinstance(error, EditorError) and failed:
+            last_error.note(error)
             failed(str(error))
         else:
             done(future.result())

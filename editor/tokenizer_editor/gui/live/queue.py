@@ -13,6 +13,7 @@ from shiboken6 import isValid
 from ...model.cancel import Cancel
 from ...model.errors import CancelledError, EditorError
 from ...model.progress import Bytes, Progress
+from . import last_error
 from .threads import in_background
 
 T = TypeVar("T")
@@ -140,6 +141,7 @@ def _answer(reply: Reply[Any], outcome: "BaseException | Future[Any]") -> None:
         if reply.done and is_wanted:
             reply.done(outcome.result())
     elif isinstance(outcome, EditorError) and reply.failed:
+        last_error.note(outcome)
         if is_wanted:
             reply.failed(outcome)
     elif not isinstance(outcome, CancelledError):

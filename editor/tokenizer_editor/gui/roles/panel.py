@@ -25,6 +25,7 @@ from ..live.queue import Reply
 from ..widgets import theme
 from ..widgets.basics import MARGIN, LineEdit, OneLine, button, column, menu_text, row
 from ..widgets.cells import CheckDelegate, Reader, TextDelegate
+from ..widgets.keys import Standard, sequences
 from ..widgets.messages import Notice
 from ..widgets.page import Page
 from ..widgets.prompts import Prompt, ask_text, parse_id
@@ -82,11 +83,11 @@ class RolesPanel(Page):
         table.setEditTriggers(triggers.DoubleClicked | triggers.AnyKeyPressed)
         table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         for text, keys, run in (
-            ("Put another token here", ["F2", "Return"], self._edit),
-            ("Clear", ["Delete"], self._clear),
+            ("Put another token here", [QKeySequence("F2"), QKeySequence("Return")], self._edit),
+            ("Clear", sequences(Standard.Delete), self._clear),
         ):
             table.addAction(action := QAction(text, table, shortcutContext=Qt.ShortcutContext.WidgetShortcut))
-            action.setShortcuts(list(map(QKeySequence, keys)))
+            action.setShortcuts(keys)
             action.triggered.connect(run)
         table.selectionModel().selectionChanged.connect(self._on_selection)
         self.model.box_clicked.connect(self._on_box)

@@ -15,6 +15,7 @@ from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.quiet_timer import QuietTimer
 from ..widgets.basics import MARGIN, STRETCH, label, link, menu_text, row
+from ..widgets.keys import with_keys
 from .dialog import UsesDialog
 
 _FIND_AFTER_MS = 40
@@ -32,7 +33,9 @@ class UsesBar(QWidget):
         self.links: list[QToolButton] = []
         self._jobs, self._timer = LatestJob(self), QuietTimer(document, _FIND_AFTER_MS, self._find)
         self.caption, self._links = label(muted=True), row()
-        self.all = link("", self.show_all, "Every file and key, and what a rename or a removal would mean (Ctrl+U).")
+        self.all = link(
+            "", self.show_all, with_keys("Every file and key, and what a rename or a removal would mean", "Ctrl+U")
+        )
         self._links.setSpacing(0)
         self.setLayout(layout := row(self.caption, self._links, STRETCH, self.all))
         layout.setContentsMargins(MARGIN, 0, MARGIN - 4, 4)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from ...model.derived import derived
@@ -17,6 +17,7 @@ from ...operations.entries import extensible_vocabulary
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..widgets.basics import MARGIN, LineEdit, OneLine, button, column, label, row
+from ..widgets.keys import Standard, sequences
 from ..widgets.messages import Notice
 from ..widgets.page import JobPage
 from ..widgets.prompts import Prompt, ask_address
@@ -89,7 +90,7 @@ class VocabularyPanel(JobPage):
             action = QAction(each.text(), self.table)
             action.triggered.connect(each.click)
             self.table.addAction(action)
-        action.setShortcut(QKeySequence.StandardKey.Delete)
+        action.setShortcuts(sequences(Standard.Delete))
         action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.setLayout(

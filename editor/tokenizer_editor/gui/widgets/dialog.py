@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLayout, QPushButton, Q
 from ...model.cancel import Cancel
 from ...model.errors import CancelledError, EditorError
 from ...model.progress import Progress
+from ..live import last_error
 from ..live.jobs import LatestJob
 from ..live.queue import Job, JobQueue, Reply
 from .basics import button, column, row
@@ -109,6 +110,7 @@ class Dialog(QDialog):
             if not self.is_waiting:
                 self.apply()
         except EditorError as error:
+            last_error.note(error)
             self.message.say(str(error))
 
     def reject(self) -> None:
