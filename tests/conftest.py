@@ -4,15 +4,19 @@ import os
 import shutil
 import sys
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests import support
+from tests.lending import BorrowingPool
 from tokenizer_editor.cli.arguments import parse
 from tokenizer_editor.cli.run import run
 from tokenizer_editor.encoding.pool import Pool
 
+# Every program that a test starts would compile the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("TOKENIZER_EDITOR_TEST_PLATFORM", "offscreen")
 if sys.platform == "win32":  # With no screen, Qt finds no font there and measures every letter as a wide box.
     os.environ.setdefault("QT_QPA_FONTDIR", os.path.expandvars(r"%WINDIR%\Fonts"))
@@ -67,8 +71,15 @@ def home(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def pool():
-    with Pool() as pool:
+    with Pool() as pool, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tokenizer_editor.encoding.pool._MOST_SPARES", 6)
         yield pool
+
+
+@pytest.fixture(autouse=True)
+def shared_children(request, pool, monkeypatch):
+    if not request.node.get_closest_marker("own_children"):
+        monkeypatch.setattr("tokenizer_editor.api.Pool", partial(BorrowingPool, pool))
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Folders to test on, and the real loaders to judge them."""
 
+import ctypes
 import io
 import json
 import os
@@ -16,6 +17,7 @@ from tokenizer_editor.storage.reading import open_address, sample_names
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
+IS_WINE = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
 V4_PYTHON = os.environ.get("TOKENIZER_EDITOR_V4_PYTHON")
 TORCH_PYTHON = os.environ.get("TOKENIZER_EDITOR_TORCH_PYTHON")
 LLAMA_CPP = os.environ.get("TOKENIZER_EDITOR_LLAMA_CPP")

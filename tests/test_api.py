@@ -11,6 +11,7 @@ import tokenizer_editor
 from tests.support import CONFIG, contents, make_run, snapshot
 
 
+@pytest.mark.own_children
 def test_open_edit_check_encode_export(make, judges, tmp_path):
     before = contents(folder := make("bert"))
     with tokenizer_editor.open(folder) as editor:
@@ -46,6 +47,7 @@ def test_it_imports_no_qt_and_offers_what_it_lists():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+@pytest.mark.own_children
 def test_a_closed_editor_writes_nothing(make, tmp_path):
     before = contents(folder := make("bert"))
     with tokenizer_editor.open(folder) as editor:
@@ -58,6 +60,7 @@ def test_a_closed_editor_writes_nothing(make, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.own_children
 def test_the_call_after_an_interrupted_one_gets_its_own_answer(make):
     others = set(psutil.Process().children())
     with tokenizer_editor.open(make("bert")) as editor:

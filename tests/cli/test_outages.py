@@ -1,6 +1,7 @@
 """A save that could not be verified writes nothing, and a status never claims more than was done."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,6 @@ import pytest
 
 from tests.support import append, contents, program, snapshot
 
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and resource limits")
 BREAKING = ("tokenizer_class", '"T5Tokenizer"', "--in-place")
 ON_READING_THE_CONFIG = """
 import os, signal, sys
@@ -22,7 +22,7 @@ OUTAGES = {
     "transformers is broken": ("transformers.py", "raise ImportError('half installed')", "half installed"),
     "tokenizers is broken": ("tokenizers.py", "raise SystemExit(3)", "cannot run"),
     "every load raises": ("sitecustomize.py", ON_READING_THE_CONFIG.format("raise OSError(5, 'no')"), "healthy"),
-    "killed": ("sitecustomize.py", ON_READING_THE_CONFIG.format("os.kill(os.getpid(), 9)"), "killed"),
+    "killed": ("sitecustomize.py", ON_READING_THE_CONFIG.format("os.kill(os.getpid(), 9)"), "killed|status 9"),
     "crashes on this folder only": (
         "sitecustomize.py",
         ON_READING_THE_CONFIG.format("'healthy' in str(arguments[0]) or os.abort()"),
@@ -31,7 +31,6 @@ OUTAGES = {
 }
 
 
-@posix
 @pytest.mark.parametrize("name", OUTAGES)
 def test_nothing_is_written_while_a_loader_gives_no_answer(name, make, cli, tmp_path, monkeypatch, capsys):
     module, code, said = OUTAGES[name]
@@ -40,10 +39,12 @@ def test_nothing_is_written_while_a_loader_gives_no_answer(name, make, cli, tmp_
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")]))
     result = program("set", folder, *BREAKING)
     assert result.returncode == 2 and contents(folder) == before
-    assert "Nothing was written" in result.stderr and said in result.stderr and "Already in" not in result.stderr
+    assert (
+        "Nothing was written" in result.stderr and re.search(said, result.stderr) and "Already in" not in result.stderr
+    )
 
 
-@posix
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux honours ulimit -d")
 def test_a_memory_limit_is_not_blamed_on_the_folder(make):
     before = contents(folder := make("bert"))
     for words in (["set", folder, *BREAKING], ["check", folder]):
@@ -81,7 +82,6 @@ def test_a_result_that_cannot_be_written_is_no_success():
     assert result.returncode == 2 and "standard output" in result.stderr
 
 
-@posix
 @pytest.mark.parametrize("module", ["argparse", "subprocess", "pydantic", "tokenizer_editor.document"])
 def test_ctrl_c_during_start_up_prints_no_traceback(module, make):
     script = (

@@ -9,7 +9,7 @@ import pytest
 
 from tests.encoding.failures import FAILURES
 from tests.operations.test_any_sequence import random_edit
-from tests.support import CONFIG, KINDS, TOKENIZER, editing, snapshot, update
+from tests.support import CONFIG, IS_WINE, KINDS, TOKENIZER, editing, snapshot, update
 from tokenizer_editor.encoding.loaders import Loaders
 from tokenizer_editor.encoding.pool import Pool
 from tokenizer_editor.encoding.results import Query
@@ -106,6 +106,7 @@ def test_where_the_system_limits_no_memory_the_parent_stops_a_child_that_takes_t
             assert loaded.as_written.encode(Query("hello")).ids == [2, 11, 3]
 
 
+@pytest.mark.skipif(IS_WINE, reason="on a stack overflow, Wine ends the thread and not the process")
 def test_a_segfault_is_reported_and_the_next_load_works(make, pool):
     healthy = snapshot(folder := make("t5-style"))
     with editing(folder, TOKENIZER) as tokenizer:

@@ -216,7 +216,7 @@ class Child:
             return LoaderUnavailableError(f"The loader was killed from outside ({signal.strsignal(-code) or code}).")
         exited = f"The loader exited with status {code}. {log.rpartition(chr(10))[2][:300]}".strip()
         # Windows gives a crash as a status with its top bits set.
-        return _crash(exited) if code >= 0xC0000000 else LoaderUnavailableError(exited)
+        return _crash(f"The loader crashed ({code:#x}).") if code >= 0xC0000000 else LoaderUnavailableError(exited)
 
 
 def _crash(message: str) -> EditorError:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import faulthandler
-import gc
 import json
 import os
 import signal
@@ -51,6 +50,4 @@ def main() -> None:
             replies.write(json.dumps(reply, default=vars).encode() + b"\n")
             replies.flush()
         faulthandler.cancel_dump_traceback_later()
-        if operation == "unload":
-            gc.collect()  # transformers' objects are in cycles, and an idle child would never collect them.
     os._exit(0)

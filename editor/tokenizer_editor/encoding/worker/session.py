@@ -31,6 +31,7 @@ from .templates import render
 from .training import train
 
 _STAGE_CHARACTERS = 2000
+_WORTH_COLLECTING_BYTES = 1 << 20
 
 
 @contextlib.contextmanager
@@ -49,9 +50,17 @@ def _packed(numbers: Iterable[int]) -> str:
 
 class Session:
     def __init__(self) -> None:
-        self.unload()
+        self._uncollected_bytes = 0
+        self._forget()
 
     def unload(self) -> None:
+        """transformers' objects are in cycles, which an idle child would never collect. A pass takes 0.1 s."""
+        self._forget()
+        if self._uncollected_bytes > _WORTH_COLLECTING_BYTES:
+            self._uncollected_bytes = 0
+            gc.collect()
+
+    def _forget(self) -> None:
         self._exact: Any = None
         self._quick: Any = None
         self._counting: Any = None
@@ -70,7 +79,8 @@ class Session:
 
     def load(self, kind: str, folder: str, rows: list[list[Any]], names: list[str]) -> Report:
         """`names` are entries whose ids the parent wants to compare."""
-        self.unload()
+        self._forget()
+        self._uncollected_bytes += sum(path.stat().st_size for path in Path(folder).iterdir())
         with _collector_paused():
             loaded = AddedTokensOnly(list(map(LoadedToken._make, rows))) if kind == "added" else _load(kind, folder)
             self._exact, self._groups = loaded, loaded.groups()
