@@ -3,14 +3,16 @@ import shlex
 
 import pytest
 
+import tokenizer_editor
 from tests.corpus.material import documents, write_lines
+from tests.judge import FLAGS
 from tests.support import ROOT
 from tests.tools import make_rules_page
 from tokenizer_editor.cli.arguments import command_parsers
 from tokenizer_editor.recipes.catalogue import OPERATIONS
 from tokenizer_editor.recipes.files import read_recipe
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def examples(language, start):
@@ -28,6 +30,7 @@ def examples(language, start):
 def test_the_command_examples_run(code, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_lines(tmp_path / "german.txt", documents(0))
+    (tmp_path / "terms.csv").write_bytes("Term;Uses\r\nmetformin;412\r\n".encode("cp1252"))
     assert [cli(*shlex.split(line)[1:]).status for line in code.splitlines()] == [0] * code.count("\n")
 
 
@@ -49,10 +52,26 @@ def test_every_command_and_option_is_documented():
         assert f"`{name} " in page and [option for option in options if option[2:] not in page] == []
 
 
+def test_every_command_option_and_name_is_listed_as_public():
+    listed = set(re.findall(r"`([^` ]+)", (ROOT / "docs" / "public.md").read_text(encoding="utf-8")))
+    parsers = command_parsers()
+    older = ("tokens encode check diff add range rename remove flags role set fix attach export").split()
+    options = {option for name in older for option in re.findall(r"--[a-z-]+", parsers[name].format_usage())}
+    flags = {f"--{no}{flag.replace('_', '-')}" for flag in FLAGS for no in ("", "no-")}
+    members = {name for name in dir(tokenizer_editor.Editor) if not name.startswith("_")}
+    assert ({*parsers, *options, *tokenizer_editor.__all__, *members} - flags) - listed == set()
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {"", *(re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings)}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (name, anchor)
 
 
 def test_every_step_of_a_recipe_is_documented_and_the_example_is_valid(tmp_path):

@@ -1,4 +1,4 @@
-"""Edit Hugging Face tokenizer files. `__all__` is the public Python surface; see docs/python.md."""
+"""Edit Hugging Face tokenizer files. `__all__` is the public Python surface; see docs/public.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

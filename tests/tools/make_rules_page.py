@@ -14,8 +14,8 @@ lower one where the harm is less.
 - A **safe** fix keeps every written id and discards nothing; `fix` and **Apply safe fixes** apply only those. Where
   there are several ways to mend a problem, the window offers all, and `fix --rule` applies the first.
 - The window can ignore a rule for one folder. That only hides it: the commands and a save still run it.
-- The rules from Loaders on run the tokenizer. The others read the files.
-- The rules from llama.cpp on run only for the [runtimes that you name](serving.md), and never stop a folder's save.
+- The rules in the sections before Loaders only read the files. The later ones also run the tokenizer.
+- The rules for llama.cpp and other runtimes run only if you [name them](serving.md), and never stop a folder's save.
 - A [GGUF](gguf.md) gets its own rules, and those that are marked *GGUF too*.
 """
 
