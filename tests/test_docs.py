@@ -55,7 +55,22 @@ def test_every_command_and_option_is_documented():
 def test_every_command_option_and_name_is_listed_as_public():
     listed = set(re.findall(r"`([^` ]+)", (ROOT / "docs" / "public.md").read_text(encoding="utf-8")))
     parsers = command_parsers()
-    older = ("tokens encode check diff add range rename remove flags role set fix attach export").split()
+    older = [
+        "tokens",
+        "encode",
+        "check",
+        "diff",
+        "add",
+        "range",
+        "rename",
+        "remove",
+        "flags",
+        "role",
+        "set",
+        "fix",
+        "attach",
+        "export",
+    ]
     options = {option for name in older for option in re.findall(r"--[a-z-]+", parsers[name].format_usage())}
     flags = {f"--{no}{flag.replace('_', '-')}" for flag in FLAGS for no in ("", "no-")}
     members = {name for name in dir(tokenizer_editor.Editor) if not name.startswith("_")}

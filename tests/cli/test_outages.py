@@ -117,3 +117,8 @@ def test_a_name_may_start_with_a_tilde(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cli("add", "sample:t5-style", "<a>", "--out", "~edited", "--record", "~edits.json")
     assert "<a>" in cli("tokens", "~edited").out and (tmp_path / "~edits.json").is_file()
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="elsewhere a quote can be part of a name")
+def test_a_path_copied_from_explorer_opens_with_its_quotes(make, cli):
+    assert "[MASK]" in cli("tokens", f'"{make("bert")}"').out

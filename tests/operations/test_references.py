@@ -1,5 +1,7 @@
 """The model's, the processor's and the adapter's configs follow every edit."""
 
+import sys
+
 import pytest
 
 import tokenizer_editor
@@ -103,6 +105,7 @@ def test_a_marker_that_a_template_joins_is_neither_renamed_nor_removed(llava, cl
     assert "the chat template" in cli("remove", llava, "<|user|>", "--in-place", status=1).err
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows lets few users make links, and Wine makes none")
 def test_named_templates_follow_whatever_their_names_and_linked_ones_too(llava, cli, tmp_path):
     (shared := tmp_path / "shared").mkdir()
     (shared / "rag+cite é.jinja").write_text("<image>", encoding="utf-8")

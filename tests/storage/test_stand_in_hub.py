@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import pytest
 
 from tests import weight_files
-from tests.support import CONFIG, TOKENIZER, contents, program, snapshot
+from tests.support import CONFIG, IS_WINE, TOKENIZER, contents, program, snapshot
 from tokenizer_editor.model.errors import UnreadableError
 from tokenizer_editor.storage.hub_address import HubAddress
 
@@ -51,6 +51,8 @@ class Hub:
 
     def environment(self, **extra):
         settings = {"HF_ENDPOINT": self.url, "HF_HOME": str(self.home), "HF_HUB_DISABLE_TELEMETRY": "1"}
+        if IS_WINE:  # It claims to make links, and makes none. Most users of Windows may make none either.
+            settings["HF_HUB_DISABLE_SYMLINKS"] = "1"
         others = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
         return others | settings | {"NO_PROXY": "127.0.0.1", **extra}
 

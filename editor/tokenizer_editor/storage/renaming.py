@@ -27,6 +27,6 @@ def is_held_open(path: Path) -> bool:
     if sys.platform == "win32" and path.exists():
         try:
             move(path, path)
-        except PermissionError:
-            return True
+        except OSError as error:  # Any other fault is for the save itself to report.
+            return isinstance(error, PermissionError)
     return False
