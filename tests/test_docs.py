@@ -8,7 +8,7 @@ from tests.corpus.material import documents, write_lines
 from tests.judge import FLAGS
 from tests.support import ROOT
 from tests.tools import make_rules_page
-from tokenizer_editor.cli.arguments import command_parsers
+from tokenizer_editor.cli.arguments import _FIRST_COMMANDS, command_parsers
 from tokenizer_editor.recipes.catalogue import OPERATIONS
 from tokenizer_editor.recipes.files import read_recipe
 
@@ -55,23 +55,7 @@ def test_every_command_and_option_is_documented():
 def test_every_command_option_and_name_is_listed_as_public():
     listed = set(re.findall(r"`([^` ]+)", (ROOT / "docs" / "public.md").read_text(encoding="utf-8")))
     parsers = command_parsers()
-    older = [
-        "tokens",
-        "encode",
-        "check",
-        "diff",
-        "add",
-        "range",
-        "rename",
-        "remove",
-        "flags",
-        "role",
-        "set",
-        "fix",
-        "attach",
-        "export",
-    ]
-    options = {option for name in older for option in re.findall(r"--[a-z-]+", parsers[name].format_usage())}
+    options = {option for name in _FIRST_COMMANDS for option in re.findall(r"--[a-z-]+", parsers[name].format_usage())}
     flags = {f"--{no}{flag.replace('_', '-')}" for flag in FLAGS for no in ("", "no-")}
     members = {name for name in dir(tokenizer_editor.Editor) if not name.startswith("_")}
     assert ({*parsers, *options, *tokenizer_editor.__all__, *members} - flags) - listed == set()

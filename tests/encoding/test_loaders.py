@@ -2,6 +2,8 @@ import random
 import re
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import psutil
@@ -10,11 +12,12 @@ import pytest
 from tests.encoding.failures import FAILURES
 from tests.operations.test_any_sequence import random_edit
 from tests.support import CONFIG, IS_WINE, KINDS, TOKENIZER, editing, snapshot, update
+from tokenizer_editor.encoding.child import Child
 from tokenizer_editor.encoding.loaders import Loaders
 from tokenizer_editor.encoding.pool import Pool
 from tokenizer_editor.encoding.results import Query
 from tokenizer_editor.model.conversation import Conversation
-from tokenizer_editor.model.errors import LoaderError, RefusedError
+from tokenizer_editor.model.errors import EditorError, LoaderError, RefusedError
 
 TEXTS = ["", "Hello, world!", "  a   45\n\tb ", "你好 🙂 é", "<s>[SEP]</s><extra_id_3> <mask_1>"]
 
@@ -175,6 +178,15 @@ def test_a_child_never_outlives_its_parent():
         parent.kill()
     _, alive = psutil.wait_procs([child], timeout=10)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+
+def test_a_child_that_is_closed_as_it_starts_lets_its_caller_go():
+    with ThreadPoolExecutor(1) as thread:
+        for milliseconds in range(0, 80, 4):
+            asked = thread.submit((child := Child()).ask, str, "version", {"kind": "transformers"}, 60, None)
+            time.sleep(milliseconds / 1000)
+            child.close()
+            assert isinstance(asked.exception(), EditorError)
 
 
 def children():

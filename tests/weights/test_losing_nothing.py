@@ -258,3 +258,30 @@ def test_a_model_that_is_loaded_keeps_its_old_weights_through_two_saves(make, cl
         assert loaded.get_tensor(BIAS).tolist() == old
     open_address(str(folder))
     assert len(load(folder)[BIAS]) == len(old) + 2 and set(contents(folder)) == names
+
+
+KILLED_AT_A_RENAME = """
+import itertools, os, pathlib, sys
+from tokenizer_editor.storage import transaction
+folder, renames = pathlib.Path(sys.argv[1]), itertools.count()
+sys.addaudithook(lambda event, _: event == "os.rename" and next(renames) == int(sys.argv[2]) and os._exit(9))
+weights = transaction.Streamed(["weights"], 1, lambda new: transaction.write_durably(new / "weights", b"new"))
+with transaction.locked(folder):
+    transaction.replace_files(folder, {"config.json": b"new"}, weights)
+"""
+
+
+def test_a_process_that_is_killed_at_any_rename_leaves_all_old_or_all_new(tmp_path):
+    """It needs no fork, so it also runs on Windows."""
+    outcomes = []
+    for number in itertools.count():
+        (folder := tmp_path / str(number)).mkdir()
+        for name in ("weights", "config.json"):
+            (folder / name).write_bytes(b"old")
+        status = subprocess.run([sys.executable, "-c", KILLED_AT_A_RENAME, folder, str(number)]).returncode
+        with transaction.locked_and_whole(folder):
+            outcomes.append(contents(folder))
+        if status != 9:
+            break
+    old, new = (dict.fromkeys(("weights", "config.json"), data) for data in (b"old", b"new"))
+    assert status == 0 and outcomes == [old, *[new] * 5]

@@ -8,7 +8,6 @@ import pytest
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QApplication
 
-from tests.support import snapshot
 from tokenizer_editor import __version__, menu_entry
 from tokenizer_editor.gui.live import last_error
 from tokenizer_editor.gui.widgets import keys
@@ -60,8 +59,7 @@ def test_a_macs_keys_need_no_fn_and_leave_the_systems_alone(mac, user, make):
     user.click_token("<two>")
     user.press("Backspace")
     user.click(user.forecast().ok)
-    user.press("Ctrl+S")
-    assert list(snapshot(folder).table.by_content)[5:] == ["<first>"]
+    assert list(user.token_ids())[5:] == ["<first>"]
     user.press("Ctrl+Alt+F")
     assert user.dialog().windowTitle() == "Find and replace"
     user.press("Escape", "Meta+Tab")

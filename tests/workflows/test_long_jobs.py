@@ -231,7 +231,7 @@ def test_the_first_checks_can_be_stopped_and_resumed(user, make, monkeypatch):
 
 def test_a_load_that_cannot_start_says_why_leaves_the_file_rules_on_and_is_tried_again(user, make, monkeypatch):
     update(folder := make("bert"), CONFIG, pad_token="<nope>")
-    monkeypatch.setattr(tempfile, "tempdir", str(folder / "missing"))
+    monkeypatch.setattr(tempfile, "tempdir", str(folder / CONFIG / "no folder"))
     user.start_opening(str(folder))
     preview, problems = user.workspace.preview, user.workspace.problems
     user.wait(

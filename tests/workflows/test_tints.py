@@ -146,7 +146,7 @@ def test_a_long_text_can_be_pasted_over_a_tinted_one(lines, user, make):
 def test_neighbours_differ_in_tint_and_typing_leaves_far_tints_alone(user, make):
     text, before = typed_and_tinted(user, make, "hello hello hello, the quick brown fox jumps over the lazy dog")
     assert len(before) == len(user.pieces()) - 2 and all(one[1] != other[1] for one, other in pairwise(before))
-    user.press("Home")
+    user.press("Ctrl+Home")
     user.type("hello ")
     user.settle()
     assert len(tinted(text)) == len(before) + 1 and tinted(text)[-5:] == before[-5:]

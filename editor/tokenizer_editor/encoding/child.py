@@ -20,7 +20,7 @@ from typing import Any, TypeVar, cast
 from ..model.cancel import Cancel
 from ..model.errors import EditorError, LoaderError, LoaderUnavailableError
 from .forks import follow_forks
-from .processes import NO_CONSOLE, SYSTEM_LIMITS_MEMORY, MemoryGauge, command_for
+from .processes import NO_CONSOLE, SYSTEM_LIMITS_MEMORY, MemoryGauge, command_for, kill
 from .threads import ThreadPool, limit_text
 
 T = TypeVar("T")
@@ -133,12 +133,12 @@ class Child:
                 self._send(operation, arguments, seconds)
                 line = self._receive()
             except BaseException:
-                self._process.kill()
+                kill(self._process)
                 raise
             finally:
                 answered.set()
             if not line.endswith(b"\n"):
-                self._process.kill()
+                kill(self._process)
                 self._process.wait()
                 if cancel:
                     cancel.check()
@@ -157,7 +157,7 @@ class Child:
                 return cast(T, _validator(cast(Hashable, reply))(answer["result"]))
             failure: Failure = _validator(Failure)(answer["failure"])
         except (ValueError, KeyError, TypeError):
-            self._process.kill()
+            kill(self._process)
             self._owes_reply = True
             raise LoaderUnavailableError(f"{self.python or sys.executable} did not answer as a loader would.") from None
         if failure.kind == "MemoryError":
@@ -175,7 +175,7 @@ class Child:
     def close(self) -> None:
         if self._owner != os.getpid():
             return
-        self._process.kill()
+        kill(self._process)
         self._process.wait()
         with self._lock:
             self._watcher.shutdown(wait=False)
@@ -199,7 +199,7 @@ class Child:
         while not answered.wait(0.05):
             self._is_too_large = not SYSTEM_LIMITS_MEMORY and memory.exceeds(MEMORY_BYTES)
             if self._is_too_large or time.monotonic() >= deadline or (cancel and cancel.is_set()):
-                self._process.kill()
+                kill(self._process)
                 return
 
     def _cause_of_death(self) -> EditorError:

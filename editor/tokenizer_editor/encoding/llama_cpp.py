@@ -17,7 +17,7 @@ from ..formats.gguf_file import MODEL, TOKENS
 from ..formats.gguf_header import STRING, Header, Value
 from ..model.errors import CancelledError, LoaderError, LoaderUnavailableError
 from ..model.paths import typed_path
-from .processes import NO_CONSOLE, command_for
+from .processes import NO_CONSOLE, command_for, kill
 
 CONVERTER, TOKENIZE = "convert_hf_to_gguf.py", "llama-tokenize"
 _PROGRAM_FOLDERS = ("", "bin", "build/bin", "build/bin/Release")
@@ -71,7 +71,7 @@ def _run(
                             raise LoaderUnavailableError(f"{name} was stopped after {seconds} seconds.")
                         time.sleep(0.01)
                 finally:
-                    process.kill()
+                    kill(process)
             output.seek(0)
             log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
             return _Ran(process.returncode, output.read(), log.read().decode(errors="replace"))

@@ -1,4 +1,4 @@
-"""What differs between systems in starting a child process, and in limiting its memory."""
+"""What differs between systems in starting a child process, limiting its memory and killing it."""
 
 import subprocess
 import sys
@@ -21,6 +21,19 @@ NO_CONSOLE: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 def command_for(python: str) -> str:
     """A path must hold in whichever folder the program runs. A bare name is left for PATH to find."""
     return python if PurePath(python).name == python else str(typed_path(python).absolute())
+
+
+def kill(process: "subprocess.Popen[bytes]") -> None:
+    """On Windows, a launcher's real Python or a console host would live on, and keep the process's pipes open."""
+    if sys.platform == "win32" and process.poll() is None:
+        import psutil
+
+        with suppress(psutil.Error):  # It has just ended.
+            (parent := psutil.Process(process.pid)).suspend()
+            for child in parent.children(recursive=True):
+                with suppress(psutil.Error):
+                    child.kill()
+    process.kill()
 
 
 class MemoryGauge:

@@ -55,11 +55,17 @@ if sys.platform == "win32":
         from filelock import FileLock, Timeout
 
         name = f"tokenizer-editor-{digest(os.fsencode(folder.resolve()).lower())[:16]}.lock"
+        lock = FileLock(Path(tempfile.gettempdir()) / name, timeout=_LOCK_SECONDS)
         try:
-            with FileLock(Path(tempfile.gettempdir()) / name, timeout=_LOCK_SECONDS):
-                yield
+            lock.acquire()
         except Timeout:
             raise RefusedError(_BUSY) from None
+        except OSError:
+            pass  # A broken temporary folder must not keep a model from opening.
+        try:
+            yield
+        finally:
+            lock.release()
 
 else:
 
