@@ -36,10 +36,10 @@ def test_tab_in_a_real_shell_completes_commands_options_values_and_paths(shell, 
 
     (tmp_path / "my-model").mkdir()
     (tmp_path / "edits.json").touch()
-    (tmp_path / "script").write_bytes(cli("completion", shell).out.encode())
+    (tmp_path / "_tokenizer-editor").write_bytes(cli("completion", shell).out.encode())
     (stand_in := tmp_path / "tokenizer-editor").write_text('#!/bin/sh\necho "$@" >> lines\n')
     stand_in.chmod(0o755)
-    typed = ["autoload compinit; compinit -u -D"] * (shell == "zsh") + ["source ./script"]
+    typed = ["fpath+=$PWD; autoload compinit; compinit -u -D" if shell == "zsh" else "source ./_tokenizer-editor"]
     typed += [*(f"tokenizer-editor {start}\t" for start in COMPLETED), "exit", ""]
     ours, theirs = pty.openpty()
     settings = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "HOME": str(tmp_path), "TERM": "dumb"}

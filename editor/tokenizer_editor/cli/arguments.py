@@ -23,7 +23,7 @@ _PATH_HELP = (
 )
 _MASK = "\0"  # No argument can hold it.
 _PYTHON_HELP = "your training environment: also load it with this interpreter's transformers"
-_SETTING_UP = ("completion", "menu-entry")
+SETTING_UP = ("completion", "menu-entry")
 # Before the later commands came, their names alone opened a folder of that name. They still do.
 _FIRST_COMMANDS = (
     "tokens",
@@ -48,7 +48,7 @@ def _command(name: str, summary: str, path: str | None = "PATH", count: str | No
     parser.set_defaults(command=name, python=None, kind=None, id_map=None, targets=None, llama_cpp=None)
     if path:
         parser.add_argument("path", metavar=path, nargs=count, help=_PATH_HELP)
-    if name not in ("tokens", *_SETTING_UP):
+    if name not in ("tokens", *SETTING_UP):
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 
@@ -205,10 +205,8 @@ def _unmasked(value: object) -> object:
 def needs_transformers(words: Sequence[str]) -> bool:
     """A guess, made before the words are parsed. A wrong one costs only time."""
     asks_for_help = not {"-h", "--help", "--version"}.isdisjoint(words)
-    without = not {"tokens", "uses", "diff", *_SETTING_UP}.isdisjoint(words[:1]) or (
-        "--loader",
-        "tokenizers",
-    ) in pairwise(words)
+    loads_nothing = not {"tokens", "uses", "diff", *SETTING_UP}.isdisjoint(words[:1])
+    without = loads_nothing or ("--loader", "tokenizers") in pairwise(words)
     return not (asks_for_help or without)
 
 

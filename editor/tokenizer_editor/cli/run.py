@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 
 from ..encoding.pool import Pool
 from ..model.errors import EditorError, NeedsFirstIdError, NeedsModelError, NeedsOptionError
+from .arguments import SETTING_UP
 from .output import say
 from .status import FOUND_OR_REFUSED, INTERRUPTED, UNUSABLE, status_for
 
@@ -29,7 +30,7 @@ def _command_for(arguments: Namespace) -> Callable[[Namespace, Pool], int]:
         from .measuring import measure
 
         return measure
-    if arguments.command in ("completion", "menu-entry"):
+    if arguments.command in SETTING_UP:
         from .setting_up import change_menu_entry, completion
 
         return completion if arguments.command == "completion" else change_menu_entry

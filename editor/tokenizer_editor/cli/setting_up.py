@@ -15,8 +15,7 @@ _PATHS = ("PATH", "A", "B", "OTHER", "FILE", "DIR", "EXE")
 # A path in a command's place opens the window, which argparse's tree cannot say. PowerShell offers paths by itself.
 _PATH_FOR_A_COMMAND = {
     "bash": "complete -o default -F _shtab_tokenizer_editor tokenizer-editor",
-    "zsh": '_tokenizer_editor() { ((CURRENT == 2)) && _files; _shtab_tokenizer_editor "$@" }\n'
-    "compdef _tokenizer_editor tokenizer-editor",
+    "zsh": "((CURRENT != 2)) || _files",
     "fish": "complete -c tokenizer-editor -n __fish_use_subcommand -F",
 }
 
