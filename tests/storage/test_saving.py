@@ -220,6 +220,33 @@ def test_a_folder_that_its_file_manager_shows_as_empty_takes_an_export(name, cha
     assert contents(target) == change[1] | {name: b"view"}
 
 
+def test_a_new_file_never_replaces_one_whose_name_differs_only_in_case(change):
+    folder, new = change
+    (folder / "Chat_Template.jinja").write_bytes(b"mine")
+    source, before = open_address(str(folder)).source, contents(folder)
+    if (folder / "chat_template.jinja").exists():
+        with pytest.raises(RefusedError, match="differs only in case"):
+            commit.write_in_place(source, new)
+        assert contents(folder) == before
+    else:
+        commit.write_in_place(source, new)
+        assert contents(folder) == new | {"Chat_Template.jinja": b"mine"}
+
+
+@pytest.mark.parametrize("name", ["Tool_Use", "nul", "COM1.old", "a:b", "why?"])
+def test_a_template_gets_no_name_that_some_system_could_not_store(name, make):
+    state = set_template(snapshot(make("chat")), "one", "tool_use")
+    with pytest.raises(RefusedError, match="file"):
+        set_template(state, "two", name)
+
+
+def test_a_macs_hidden_metadata_is_reported_and_never_rewritten(make, cli):
+    (templates := (folder := make("chat")) / "additional_chat_templates").mkdir()
+    (templates / "._tool_use.jinja").write_bytes(hidden := b"\x00\x05\x16\x07\x00\x02\x00\x00Mac OS X")
+    assert "hidden metadata that macOS leaves" in cli("add", folder, "<new>", "--in-place").err
+    assert (templates / "._tool_use.jinja").read_bytes() == hidden
+
+
 def test_a_file_that_a_scanner_has_open_for_a_moment_is_saved(change):
     folder, new = change
     source = open_address(str(folder)).source

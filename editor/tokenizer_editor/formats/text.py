@@ -8,6 +8,7 @@ from ..model import limits
 from ..model.errors import UnreadableError
 
 _POINTER = b"version https://git-lfs"
+_APPLE_DOUBLE = b"\x00\x05\x16\x07"
 POINTER_CAUSE = "this is a Git LFS pointer, not the file. Run “git lfs pull” to fetch it."
 
 
@@ -32,6 +33,8 @@ def refuse_stand_in(name: str, data: bytes) -> None:
     head = data[:200].lstrip().lower()
     if head.startswith(_POINTER):
         raise UnreadableError(name, POINTER_CAUSE)
+    if head.startswith(_APPLE_DOUBLE):
+        raise UnreadableError(name, "this is the hidden metadata that macOS leaves on other systems' disks. Delete it.")
     if head.startswith((b"<!doctype html", b"<html")) and _is_page(name, data[:20_000]):
         raise UnreadableError(name, "this is an HTML page, not the file. Download it with the page's “raw” link.")
 

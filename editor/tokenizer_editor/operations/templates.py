@@ -1,5 +1,6 @@
 """Editing a chat template, in every file that holds a copy."""
 
+import re
 from typing import Annotated
 
 from ..formats import names
@@ -13,6 +14,8 @@ from ..model.token import check_text
 from ..snapshot.snapshot import Snapshot
 from .base import Operation
 from .fields import InvalidFieldError, Option, Positional
+
+_NO_NAME_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]|^(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)', re.IGNORECASE)
 
 
 class ChangeTemplate(Operation):
@@ -71,8 +74,10 @@ def set_template(snapshot: Snapshot, text: str, name: str = DEFAULT) -> Snapshot
             result = result.with_note(f"AutoProcessor uses its own template, in {file.name}. That one is unchanged.")
     if name in snapshot.templates or (not text and not snapshot.templates):
         return result
-    if not names.is_member(TemplateFile.path_for(name)):
+    if not names.is_member(TemplateFile.path_for(name)) or _NO_NAME_ON_WINDOWS.search(name):
         raise RefusedError(f"A template's name is also a file's, so it cannot be {quote(name)}.")
+    if same := next((other for other in snapshot.templates if other.casefold() == name.casefold()), None):
+        raise RefusedError(f"On Windows and macOS, {quote(name)} would be the same file as the template {quote(same)}.")
     if snapshot.files_of(TemplateFile) and name != DEFAULT and names.TEMPLATE_JSON in snapshot.files:
         raise RefusedError(
             f"AutoProcessor rejects named templates beside {names.TEMPLATE_JSON}. Delete its template first."

@@ -27,6 +27,8 @@ from .transaction import NOTHING_STREAMED, Streamed
 
 # Finder and Explorer leave these in a folder that they show as empty.
 _NO_CONTENTS = (".DS_Store", "._.DS_Store", "Thumbs.db", "desktop.ini", transaction.WORK)
+# A virus scanner may be reading a large new file, and giving up would throw the whole export away.
+_SCAN_SECONDS = 60
 
 
 class ChangedOnDiskError(RefusedError):
@@ -140,7 +142,7 @@ def write_new_gguf(target: Path, source: Source, header: bytes, progress: Progre
                 write_around(tensors, old, header, partial / target.name, progress, cancel)
                 with transaction.locked(target.parent):
                     check_target(target, is_file=True)
-                    move(partial / target.name, target)
+                    move(partial / target.name, target, _SCAN_SECONDS)
                 transaction.sync_folder(target.parent)
     except OSError as error:
         if error.filename == str(source.gguf):
@@ -182,7 +184,7 @@ def _fill_and_swap(partial: Path, target: Path, contents: Mapping[str, bytes]) -
     if target.is_dir():
         shutil.copymode(target, partial)
     transaction.sync_folder(partial)
-    move(partial, target)
+    move(partial, target, _SCAN_SECONDS)
     transaction.sync_folder(target.parent)
 
 
@@ -192,13 +194,15 @@ def check_in_place(source: Source, contents: Mapping[str, bytes], streamed: Iter
         raise ExportInsteadError(source.read_only or "It has no folder.", "file" if source.gguf else "folder")
     if source.lone and (others := sorted(contents.keys() - {source.lone[0]})):
         raise ExportInsteadError(f"It is a lone file, and these edits also need {', '.join(others)}.")
-    for name in [*(name for name, data in contents.items() if digest(data) != source.digests.get(name)), *streamed]:
+    written = [*(name for name, data in contents.items() if digest(data) != source.digests.get(name)), *streamed]
+    for name in written:
         path = source.folder / source.disk_name(name)
         if path.is_symlink() or path.parent.is_symlink():
             raise ExportInsteadError(f"{name} is a link to a file that others may share.")
         if not os.access(path if path.exists() else source.folder, os.W_OK):
             raise ExportInsteadError(f"{name} is read-only.")
-        if is_held_open(path):
+    for name in [*written, *source.digests.keys() - contents.keys()]:
+        if is_held_open(source.folder / source.disk_name(name)):
             raise ExportInsteadError(f"Another program has {name} open, and Windows cannot replace it until that ends.")
     return source.folder
 
@@ -221,6 +225,9 @@ def write_in_place(
         files = {
             name: contents.get(name) for name in sorted({*before, *contents}) if before.get(name) != contents.get(name)
         }
+        for name in files.keys() - before.keys():
+            if (folder / source.disk_name(name)).exists():
+                raise ExportInsteadError(f"{name} would replace a file whose name differs only in case, or a folder.")
         after = replace(source, digests=digests_of(contents))
         if files or streamed.names:
             if source.lone:

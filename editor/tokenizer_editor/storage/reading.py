@@ -150,7 +150,8 @@ def pasted_source(name: str) -> Source:
 
 
 def sample_names() -> list[str]:
-    return sorted(path.name for path in resource_files("tokenizer_editor_resources").joinpath("samples").iterdir())
+    inside = resource_files("tokenizer_editor_resources").joinpath("samples").iterdir()
+    return sorted(path.name for path in inside if path.is_dir())
 
 
 def _open_sample(address: str) -> Opened:

@@ -1,25 +1,34 @@
-"""Renaming files. Windows refuses that for one that another program has open."""
+"""Renaming and deleting files. Windows refuses both for a file that another program has open."""
 
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-# A virus scanner, an indexer or one of the editor's own threads lets go within this time.
-_PATIENCE_SECONDS = 2 if sys.platform == "win32" else 0
+# A virus scanner, an indexer or one of the editor's own threads lets go of a small file within this time.
+_PATIENCE_SECONDS = 2
 
 
-def move(path: Path, target: Path) -> None:
-    """Over any file that is there."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+def _patiently(change: Callable[[], object], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
     while True:
         try:
-            path.replace(target)
+            change()
         except PermissionError:
-            if time.monotonic() >= deadline:
+            if sys.platform != "win32" or time.monotonic() >= deadline:
                 raise
             time.sleep(0.05)
         else:
             return
+
+
+def move(path: Path, target: Path, seconds: float = _PATIENCE_SECONDS) -> None:
+    """Over any file that is there."""
+    _patiently(lambda: path.replace(target), seconds)
+
+
+def delete(path: Path) -> None:
+    _patiently(lambda: path.unlink(missing_ok=True), _PATIENCE_SECONDS)
 
 
 def is_held_open(path: Path) -> bool:

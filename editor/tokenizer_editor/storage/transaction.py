@@ -22,7 +22,7 @@ from uuid import uuid4
 from ..formats import names
 from ..formats.weight_files import is_inside
 from ..model.errors import RefusedError, UnreadableError
-from .renaming import move
+from .renaming import delete, move
 from .source import digest
 
 WORK = ".tokenizer-editor-save"
@@ -121,6 +121,10 @@ def sync_folder(folder: Path) -> None:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+            if sys.platform == "darwin":  # There, all that was synced so far may still be in the drive's own cache.
+                import fcntl
+
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
         finally:
             os.close(descriptor)
 
@@ -245,8 +249,8 @@ def _read_journal(folder: Path, side: str) -> tuple[Entries, Entries]:
     )
 
 
-def _finish(folder: Path, side: str) -> None:
-    """Bring every file to its `side` version. Doing it twice is harmless."""
+def _finish(folder: Path, side: str) -> Collection[str]:
+    """Bring every file to its `side` version, and name the weight files. Doing it twice is harmless."""
     (entries, moved), work = _read_journal(folder, side), folder / WORK
     now = {name: digest((folder / name).read_bytes()) if (folder / name).exists() else None for name in entries}
     now |= {name: fingerprint(folder / name) for name in moved}
@@ -264,13 +268,14 @@ def _finish(folder: Path, side: str) -> None:
                 _move(folder / name, work / "old" / name)
             _move(work / side / name, folder / name)
         elif entry[side] is None:
-            (folder / name).unlink(missing_ok=True)
+            delete(folder / name)
     for name, entry in entries.items():
         if now[name] != entry[side] and entry[side] is None:
-            (folder / name).unlink()
+            delete(folder / name)
         elif now[name] != entry[side]:
             _move(work / side / name, folder / name)
     sync_folder(folder)
+    return moved.keys()
 
 
 def _move(path: Path, target: Path) -> None:
@@ -292,10 +297,9 @@ def _recover(folder: Path) -> tuple[str, ...]:
     if work.is_symlink() or not work.is_dir():
         return ()
     side = next((side for side, journal in _JOURNALS.items() if (work / journal).is_file()), None)
-    if side:
-        _finish(folder, side)
+    moved = _finish(folder, side) if side else ()
     with suppress(OSError):
-        _clear(work)
+        _clear(work, moved)
     if side == "new":
         return ("A save of this folder had been interrupted, and has now been completed.",)
     return ("A save of this folder had been interrupted, and has been rolled back.",) if side else ()

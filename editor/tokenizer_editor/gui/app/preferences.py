@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ...model.targets import TITLES, Serving
 from ...storage import backups
+from ...storage.renaming import move
 from ..widgets.theme import Scheme
 
 _RECENT = 10
@@ -49,7 +50,7 @@ class Preferences(BaseModel):
             backups.home().mkdir(parents=True, exist_ok=True)
             partial = backups.home() / "preferences.partial"
             partial.write_text(self.model_dump_json(indent=2), encoding="utf-8")
-            partial.replace(partial.with_suffix(".json"))
+            move(partial, partial.with_suffix(".json"))
 
     def keep_text(self, name: Literal["preview_text", "conversation"], text: str | None) -> None:
         setattr(self, name, text if text and len(text) <= _KEPT_CHARACTERS else None)
