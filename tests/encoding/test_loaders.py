@@ -1,3 +1,4 @@
+import os
 import random
 import re
 import subprocess
@@ -15,6 +16,7 @@ from tests.support import CONFIG, IS_WINE, KINDS, TOKENIZER, editing, snapshot, 
 from tokenizer_editor.encoding.child import Child
 from tokenizer_editor.encoding.loaders import Loaders
 from tokenizer_editor.encoding.pool import Pool
+from tokenizer_editor.encoding.processes import command_for
 from tokenizer_editor.encoding.results import Query
 from tokenizer_editor.model.conversation import Conversation
 from tokenizer_editor.model.errors import EditorError, LoaderError, RefusedError
@@ -187,6 +189,16 @@ def test_a_child_that_is_closed_as_it_starts_lets_its_caller_go():
             time.sleep(milliseconds / 1000)
             child.close()
             assert isinstance(asked.exception(), EditorError)
+
+
+def test_a_bare_name_is_the_program_on_the_path_and_never_one_in_the_current_folder(tmp_path, monkeypatch):
+    name = "python.exe" if sys.platform == "win32" else "python"
+    for folder in ("model", "bin"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / name).touch(0o755)
+    monkeypatch.chdir(tmp_path / "model")
+    monkeypatch.setenv("PATH", os.pathsep.join([".", str(tmp_path / "bin")]))
+    assert command_for("python") == str(tmp_path / "bin" / name)
 
 
 def children():

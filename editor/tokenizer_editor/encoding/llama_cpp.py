@@ -3,12 +3,11 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -17,7 +16,7 @@ from ..formats.gguf_file import MODEL, TOKENS
 from ..formats.gguf_header import STRING, Header, Value
 from ..model.errors import CancelledError, LoaderError, LoaderUnavailableError
 from ..model.paths import typed_path
-from .processes import NO_CONSOLE, command_for, kill
+from .processes import NO_CONSOLE, command_for, find_program, kill
 
 CONVERTER, TOKENIZE = "convert_hf_to_gguf.py", "llama-tokenize"
 _PROGRAM_FOLDERS = ("", "bin", "build/bin", "build/bin/Release")
@@ -79,10 +78,6 @@ def _run(
         raise LoaderUnavailableError(f"{words[0]} could not be started: {error.strerror}.") from None
 
 
-def _program(name: str, folders: Iterable[Path]) -> str | None:
-    return shutil.which(name, path=os.pathsep.join(map(str, folders)))
-
-
 @dataclass(frozen=True)
 class LlamaCpp:
     """A clone, a build or an unpacked release. A `LoaderError` is the tokenizer's doing, and no other error is."""
@@ -98,12 +93,11 @@ class LlamaCpp:
         root = typed_path(folder).absolute()
         if not os.path.isdir(root):  # noqa: PTH112 (it raises on no path)
             raise LoaderUnavailableError(f"{root} is not a folder, so no llama.cpp can run from it.")
-        if (program := _program(TOKENIZE, (root / inner for inner in _PROGRAM_FOLDERS))) is None:
+        if (program := find_program(TOKENIZE, (root / inner for inner in _PROGRAM_FOLDERS))) is None:
             raise LoaderUnavailableError(f"There is no {TOKENIZE} to run in {root}, or in its bin or build/bin.")
         converter = next(filter(Path.is_file, (root / inner / CONVERTER for inner in _SCRIPT_FOLDERS)), None)
-        own = _program("python", (root / inner for inner in _VIRTUAL_ENVIRONMENTS))
-        named = python and command_for(python)
-        return cls(root, program, converter, own or named or _SYSTEM_PYTHON)
+        own = find_program("python", (root / inner for inner in _VIRTUAL_ENVIRONMENTS))
+        return cls(root, program, converter, own or command_for(python or _SYSTEM_PYTHON))
 
     def _run_converter(self, words: Sequence[str | Path], scratch: Path, is_stopped: IsStopped) -> _Ran:
         if self.converter is None:

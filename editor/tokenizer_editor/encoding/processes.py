@@ -1,10 +1,12 @@
 """What differs between systems in starting a child process, limiting its memory and killing it."""
 
+import os
 import subprocess
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from ..model.paths import typed_path
@@ -18,9 +20,18 @@ SYSTEM_LIMITS_MEMORY = sys.platform == "linux"
 NO_CONSOLE: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
+def find_program(name: str, folders: Iterable[Path | str]) -> str | None:
+    """On Windows, shutil.which looks in the current folder first, and that may be a model's."""
+    endings = (".exe", ".bat", ".cmd", "") if sys.platform == "win32" else ("",)
+    paths = (Path(folder, name + ending) for folder in folders if Path(folder).is_absolute() for ending in endings)
+    return next((str(path) for path in paths if os.access(path, os.X_OK) and not path.is_dir()), None)
+
+
 def command_for(python: str) -> str:
-    """A path must hold in whichever folder the program runs. A bare name is left for PATH to find."""
-    return python if PurePath(python).name == python else str(typed_path(python).absolute())
+    """A path that holds in whichever folder the program runs. Windows would take a bare name for our own Python."""
+    if PurePath(python).name == python:
+        return find_program(python, os.get_exec_path()) or python
+    return str(typed_path(python).absolute())
 
 
 def kill(process: "subprocess.Popen[bytes]") -> None:
@@ -53,5 +64,7 @@ class MemoryGauge:
         import psutil
 
         with suppress(psutil.Error):  # It has just ended.
-            return sum(process.memory_info().rss for process in self._processes) > limit
+            sizes = [process.memory_info() for process in self._processes]
+            # Windows also tells what it has paged out.
+            return sum(max(size.rss, getattr(size, "private", 0)) for size in sizes) > limit
         return False
