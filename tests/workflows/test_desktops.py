@@ -96,10 +96,11 @@ def test_diagnostics_have_the_versions_and_the_last_errors(user, make, tmp_path,
         user.press("Ctrl+G")
         user.wait(lambda: "Last unexpected error" in last_error.noted() and not QApplication.activeModalWidget())
         user.start_opening(tmp_path / "missing")
+    user.window.preferences.python = f"{tmp_path.as_posix()}/python or {str(tmp_path / 'python')!r}"
     text = copied()
     assert "in generate_range" in text and "TypeError" in text and "UnreadableError: ~" in text
     assert "Document: BertTokenizer, WordPiece" in text and f"Loader tokenizers {version('tokenizers')}: loaded" in text
-    assert str(tmp_path) not in text
+    assert tmp_path.name not in text
 
 
 def test_the_menu_entry_is_written_only_when_asked_for(user):

@@ -53,4 +53,6 @@ def diagnostics(stack: DocumentStack) -> str:
         **last_error.noted(),
     }
     text = "".join(f"{name}: {value}\n" for name, value in facts.items())
-    return re.sub(rf"{re.escape(str(Path.home()))}(?=[/\\])", "~", text)
+    # On Windows a path may have either slash, doubled in an error's text, and any case.
+    home = r"[/\\]+".join(map(re.escape, re.split(r"[/\\]", str(Path.home()))))
+    return re.sub(rf"{home}(?![\w.-])", "~", text, flags=re.IGNORECASE)

@@ -25,7 +25,7 @@ from ..live.queue import Reply
 from ..widgets import theme
 from ..widgets.basics import MARGIN, LineEdit, OneLine, button, column, menu_text, row
 from ..widgets.cells import CheckDelegate, Reader, TextDelegate
-from ..widgets.keys import Standard, sequences
+from ..widgets.keys import Standard, sequences, with_keys
 from ..widgets.messages import Notice
 from ..widgets.page import Page
 from ..widgets.prompts import Prompt, ask_text, parse_id
@@ -59,7 +59,9 @@ class RolesPanel(Page):
         self.add_role = button("Add a role…", self._add_role, "A role of the model's own, such as image_token.")
         self.list_token = button("List a token", self._list_token, "Put a token in additional_special_tokens.")
         self.clear = button(
-            "Clear", self._clear, "Unset the selected roles, and take the selected tokens off their list (Delete)."
+            "Clear",
+            self._clear,
+            with_keys("Unset the selected roles, and take the selected tokens off their list", Standard.Delete),
         )
         top = row(self.summary, self.add_role, self.list_token, self.clear, grow=self.summary)
         self.setLayout(column(top, self.table, margin=MARGIN))
