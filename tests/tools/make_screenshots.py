@@ -15,6 +15,9 @@ from tests.workflows.user import User
 from tokenizer_editor.encoding.pool import Pool
 from tokenizer_editor.gui.weights.section import ModelSection
 
+CALL = """<|im_start|>assistant
+<think>I need the forecast.</think>
+<tool_call>{"name": "get_weather", "city": "Paris"}</tool_call><|im_end|>"""
 TERMS = """Term,Category,Frequency
 metformin,drug,412
 atorvastatin,drug,388
@@ -38,14 +41,16 @@ def start(user, address):
 def main(user):
     user.window.resize(1280, 700)
     start(user, "sample:t5-style")
-    user.fill(user.workspace.preview.text, "The <extra_id_0> fox jumps over the <extra_id_120> dog.")
-    user.click(user.workspace.tokens.grouped)
     user.press("Ctrl+G")
     user.type("\t\t149")
     shoot(user, "range", QApplication.activeModalWidget())
     user.press("Return")
+
+    start(user, f"hf://{SMOL}")
+    user.add("<tool_call>", "</tool_call>", "<think>", "</think>")
+    user.paste_into(user.workspace.preview.text, CALL)
+    user.click_token("<tool_call>")
     shoot(user, "window")
-    user.click(user.workspace.tokens.grouped)
     user.click(user.workspace.preview.sample)
 
     start(user, "hf://HuggingFaceTB/SmolLM2-135M-Instruct")

@@ -7,7 +7,8 @@ import weakref
 
 import psutil
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6 import __version_info__
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
@@ -27,7 +28,8 @@ def test_drop_a_file_close_and_reopen_from_recent(user, make):
     data, folder = QMimeData(), make("bert")
     data.setUrls([QUrl.fromLocalFile(str(folder / CONFIG))])
     details = (Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
-    QApplication.sendEvent(user.window, QDragEnterEvent(QPointF(99, 99), *details))
+    point = QPointF if __version_info__ >= (6, 12) else QPoint
+    QApplication.sendEvent(user.window, QDragEnterEvent(point(99, 99), *details))
     QApplication.sendEvent(user.window, QDropEvent(QPointF(99, 99), *details))
     user.wait(lambda: user.workspace)
     user.menu("Close")

@@ -1,6 +1,6 @@
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMenu
 
 from tests.support import CONFIG, TOKENIZER, contents, read, snapshot, update
 from tokenizer_editor.gui.widgets.tables import TableView
@@ -40,7 +40,7 @@ def test_flags_and_roles_from_the_menus_and_the_keyboard(user, make):
     user.press("Right", "Space")
     user.wait(lambda: user.workspace.document.snapshot.table.by_content["<sep>"].special)
     for title, entry in (("&Flags", "listed"), ("&Flags", "rstrip"), ("R&ole", "pad")):
-        menu = next(action.menu() for action in user.workspace.tokens.table.actions() if action.text() == title)
+        menu = QMenu.menuInAction(next(each for each in user.workspace.tokens.table.actions() if each.text() == title))
         menu.popup(user.window.pos())
         action = next(action for action in menu.actions() if action.text() == entry)
         QTest.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(action).center())

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QDialog,
     QFileDialog,
     QLineEdit,
+    QMenu,
     QMessageBox,
 )
 from shiboken6 import isValid
@@ -222,7 +223,7 @@ class User:
         menu.aboutToShow.emit()
         for title in titles:
             action = next(each for each in menu.actions() if each.text().startswith(title))
-            menu = action.menu()
+            menu = QMenu.menuInAction(action)
         assert action.isEnabled()
         action.trigger()
         self.rest()

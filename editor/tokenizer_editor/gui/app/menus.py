@@ -80,7 +80,7 @@ class Menus:
     def empty_submenus(self) -> None:
         """Their entries would keep a closed document alive."""
         for action, built in self._built:
-            if action.fill and isinstance(submenu := built.menu(), QMenu):
+            if action.fill and (submenu := QMenu.menuInAction(built)):
                 submenu.clear()
 
     def paint_icons(self) -> None:

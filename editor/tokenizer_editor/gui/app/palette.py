@@ -35,7 +35,8 @@ def commands_in(actions: Sequence[QAction], menu: str = "", above: str = "") -> 
         if action.isSeparator() or not action.isEnabled():
             continue
         title = above + _plain(action.text())
-        if isinstance(submenu := action.menu(), QMenu):
+        # In PySide6 6.8, action.menu() makes the menu's life depend on the action's Python object.
+        if submenu := QMenu.menuInAction(action):
             submenu.aboutToShow.emit()
             found += commands_in(submenu.actions(), menu or title, f"{title}: " if menu else "")
         else:
