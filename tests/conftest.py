@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import sys
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 
@@ -36,8 +37,19 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--all-cases", action="store_true", help="run every case of the tests that are sampled")
     for name in ("qt_api", "qt_log_level_fail", "qt_log_ignore") if QT_MISSING else ():
         parser.addini(name, "unused without Qt", type="linelist" if name == "qt_log_ignore" else "string")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test with many cases of one kind runs a sample of them, which keeps the usual run short."""
+    places, kept = defaultdict(itertools.count), []
+    for item in items:
+        sampled = None if config.getoption("--all-cases") else item.get_closest_marker("sampled")
+        if not sampled or next(places[item.function]) % sampled.args[0] == 0:
+            kept.append(item)
+    items[:] = kept
 
 
 def pytest_terminal_summary(terminalreporter):

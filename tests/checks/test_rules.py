@@ -26,6 +26,7 @@ def test_a_rule_passes_the_healthy_folder_fails_the_faulty_one_and_its_fixes_are
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.sampled(5)
 def test_an_inherited_fault_never_blocks(name, make, cli):
     _, kind, spoil = CASES[name]
     spoil(folder := make(kind))

@@ -25,6 +25,7 @@ def chat(cli, tmp_path):
 
 @pytest.mark.parametrize("kind", ["codegen2-style", "t5-style", "chat"])
 @pytest.mark.parametrize("starter", STARTERS)
+@pytest.mark.sampled(4)
 def test_a_starter_brings_no_warning_and_every_example_is_as_transformers_has_it(
     starter, kind, make, cli, chat, pool, judges
 ):

@@ -32,6 +32,7 @@ OUTAGES = {
 
 
 @pytest.mark.parametrize("name", OUTAGES)
+@pytest.mark.sampled(3)
 def test_nothing_is_written_while_a_loader_gives_no_answer(name, make, cli, tmp_path, monkeypatch, capsys):
     module, code, said = OUTAGES[name]
     before = contents(folder := make("bert"))

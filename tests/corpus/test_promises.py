@@ -35,6 +35,7 @@ def assert_as_alike_as_before(before, after):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", EXTENSIBLE)
+@pytest.mark.sampled(5)
 def test_an_extension_moves_no_id_reaches_every_entry_and_decodes_as_before(kind, seed, make, cli, judges, tmp_path):
     folder, out, texts = make(kind), tmp_path / "out", documents(f"{kind}{seed}")
     wanted = random.Random(seed).randint(20, 80)
@@ -82,6 +83,7 @@ def pieces(report):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", TRIMMABLE)
+@pytest.mark.sampled(5)
 def test_a_trim_cuts_the_corpus_as_before_and_adds_no_unknown(kind, seed, make, cli, judges, tmp_path):
     folder, out, chance = make(kind), tmp_path / "out", random.Random(f"{kind}{seed}")
     corpus = [*documents(seed, 110, 30), *chance.sample(ENGLISH, 2)]

@@ -104,6 +104,7 @@ def test_parquet_is_read_through_its_extra(tmp_path, monkeypatch):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.sampled(3)
 def test_a_bad_corpus_is_named_with_its_line(name, data, message, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "DOCUMENT_CHARACTERS", 1000)
     (tmp_path / name).write_bytes(data)

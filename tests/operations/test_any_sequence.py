@@ -50,6 +50,7 @@ def stored_tokens(state):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sampled(3)
 def test_any_sequence_of_edits(kind, seed, make, judges, tmp_path):
     folder, chance = make(kind), random.Random(f"{kind}{seed}")
     history = History.starting_at(snapshot(folder))

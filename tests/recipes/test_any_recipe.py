@@ -83,6 +83,7 @@ def replayed(steps, start, path, context):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sampled(7)
 def test_a_recorded_history_gives_the_same_bytes_once_and_no_more(kind, seed, make, pool, tmp_path, home):
     state = edited(make(kind), f"{kind}{seed}", context := Context(pool))
     recording, path = record_history(state.history), tmp_path / "recipe.json"
@@ -102,6 +103,7 @@ def test_a_recorded_history_gives_the_same_bytes_once_and_no_more(kind, seed, ma
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sampled(7)
 def test_a_recorded_difference_leads_to_the_other_side_or_says_where_not(kind, seed, make, pool, tmp_path):
     state = edited(make(kind), f"{kind}{seed}", context := Context(pool))
     recording = record_difference(state.saved, state.snapshot)

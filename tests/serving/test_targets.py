@@ -38,6 +38,7 @@ def test_every_rule_has_a_case():
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.sampled(3)
 def test_a_rule_finds_the_problem_and_its_fix_ends_it(name, folder_of, cli, judges):
     folder = folder_of((case := CASES[name]).kind)
     healthy = found(cli, folder, case.rule)

@@ -58,6 +58,7 @@ def change(edited, pool, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("how", HOW)
+@pytest.mark.sampled(3)
 def test_interrupted_at_any_step_weights_and_configs_are_all_old_or_all_new(how, change, tmp_path):
     original, small, large = change
     old, outcomes = contents(original), set()

@@ -106,6 +106,7 @@ MOVES = [name for name in vars(Session) if not name.startswith("_")]
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.sampled(3)
 def test_the_disk_is_what_the_window_calls_saved(seed, user, make, judges, monkeypatch):
     update(folder := make("chat"), CONFIG, clean_up_tokenization_spaces=True)
     chance, delays, apply = random.Random(seed), random.Random(seed), Document.apply

@@ -51,6 +51,7 @@ def test_pasted_cells_give_one_column(where, user, make):
 
 
 @pytest.mark.parametrize("kind", ["bert", "word-level", "t5-style", "codegen2-style", "codereviewer-style"])
+@pytest.mark.sampled(3)
 def test_the_default_flags_bring_no_warning(kind, user, make):
     user.open(make(kind))
     user.tool("Add")
