@@ -39,10 +39,10 @@ def kill(process: "subprocess.Popen[bytes]") -> None:
     if sys.platform == "win32" and process.poll() is None:
         import psutil
 
-        with suppress(psutil.Error):  # It has just ended.
+        with suppress(psutil.Error, OSError):  # It has just ended.
             (parent := psutil.Process(process.pid)).suspend()
             for child in parent.children(recursive=True):
-                with suppress(psutil.Error):
+                with suppress(psutil.Error, OSError):
                     child.kill()
     process.kill()
 
@@ -63,8 +63,8 @@ class MemoryGauge:
     def exceeds(self, limit: int) -> bool:
         import psutil
 
-        with suppress(psutil.Error):  # It has just ended.
+        with suppress(psutil.Error, OSError):  # It has just ended.
             sizes = [process.memory_info() for process in self._processes]
-            # Windows also tells what it has paged out.
-            return sum(max(size.rss, getattr(size, "private", 0)) for size in sizes) > limit
+            # On Windows, vms is what the process has committed, which includes what has been paged out.
+            return sum(max(size.rss, size.vms * (sys.platform == "win32")) for size in sizes) > limit
         return False
