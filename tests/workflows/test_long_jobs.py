@@ -6,11 +6,15 @@ import threading
 
 import psutil
 import pytest
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QWindow
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.encoding.failures import FAILURES
 from tests.support import CONFIG, TOKENIZER, update
 from tests.workflows.holding_up import cancelling_at, hold_up
+from tokenizer_editor.document import Document
 from tokenizer_editor.gui.live import loaders as live_loaders
 from tokenizer_editor.gui.live import problems as live_problems
 from tokenizer_editor.gui.live import recovery
@@ -336,3 +340,24 @@ def test_a_load_beside_the_preview_that_cannot_start_says_why(user, make, monkey
     user.choose(preview.beside, "saved state")
     user.wait(lambda: "temporary folder" in preview.message.text())
     assert user.column(preview.pieces, 0)[0] == "[CLS]" and not preview.beside_busy.isVisible()
+
+
+def test_the_window_takes_back_a_focus_that_was_lost_as_two_dialogs_closed(user, make, monkeypatch):
+    user.open(make("bert"))
+    _, go_on = hold_up(monkeypatch, Document, "apply")
+    with user.hurrying():
+        user.add("<slow>")
+        user.wait(lambda: user.dialog().windowTitle() == "Working")
+    # It is no widget, so while it has the focus the program has no active window.
+    nowhere, lost = QWindow(), []
+
+    def lose_focus():
+        nowhere.show()
+        nowhere.requestActivate()
+        lost.append(QTest.qWaitForWindowActive(nowhere))
+
+    user.workspace.document.queue.ended.connect(lambda: QTimer.singleShot(0, lose_focus))
+    go_on.set()
+    user.wait(lambda: lost and user.window.isActiveWindow())
+    nowhere.close()
+    assert lost == [True] and "<slow>" in user.token_ids()

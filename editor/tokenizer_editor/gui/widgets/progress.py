@@ -1,9 +1,10 @@
 """Progress and Cancel for a queue's job, once it has run for a while."""
 
 import time
+from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QWidget
 from shiboken6 import isValid
@@ -12,6 +13,7 @@ from ..live.queue import Job, JobQueue
 from .basics import STRETCH, button, column, label, row
 
 PROGRESS_AFTER_MS = 400
+_FOCUS_SETTLES_MS = 200
 _STEPS = 1000
 
 
@@ -46,6 +48,16 @@ class ProgressDialog(QDialog):
         self.reject()
 
 
+def _outermost(widget: QWidget) -> QWidget:
+    return _outermost(parent) if (parent := widget.parentWidget()) else widget
+
+
+def _take_focus_back(window: QWidget) -> None:
+    """A window manager may hand it to the dialog below, just as that closes too, and so leave it with none."""
+    if QApplication.activeWindow() is None:
+        (QApplication.activeModalWidget() or window).activateWindow()
+
+
 class ProgressShower(QObject):
     def __init__(self, queue: JobQueue, parent: QWidget) -> None:
         super().__init__(parent)
@@ -65,6 +77,9 @@ class ProgressShower(QObject):
 
     def _hide(self) -> None:
         if self._dialog and isValid(self._dialog):
+            if QApplication.activeWindow():  # Otherwise the user has gone to another program.
+                window = _outermost(self._parent)
+                QTimer.singleShot(_FOCUS_SETTLES_MS, window, partial(_take_focus_back, window))
             self._dialog.accept()
             self._dialog.deleteLater()
         self._since = self._dialog = None
