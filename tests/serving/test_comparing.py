@@ -53,7 +53,10 @@ def test_what_the_gguf_lacks_is_a_difference(edit, kinds, said, pair, cli):
 
 def test_a_stop_id_that_only_the_gguf_has_is_a_difference(pair, cli, tmp_path):
     cli("stop", pair[1], "<|im_start|>", "--out", new := tmp_path / "new.gguf")
-    assert "stop_ids: [2, 601] → [2, 600, 601]" in cli("diff", pair[0], new, status=1).out
+    assert (
+        "stop_ids: [2, 601] → [2, 600, 601], so it now stops at “<|im_start|>”"
+        in cli("diff", pair[0], new, status=1).out
+    )
 
 
 def test_add_bos_is_compared_where_there_is_no_tokenizer_json(pair, cli):
@@ -144,8 +147,8 @@ def test_many_stop_ids_are_told_by_those_that_came_and_went(tiny, cli, tmp_path)
         editor.add("<|end|>", "<|eot_id|>", into="[PAD{n}]")
         editor.export(before := tmp_path / "before.gguf")
     cli("stop", before, "<tool>", "--out", after := tmp_path / "after.gguf")
-    assert "stop_ids: gains 5\n" in cli("diff", before, after, status=1).out
-    assert "stop_ids: loses 5\n" in cli("diff", after, before, status=1).out
+    assert "stop_ids: gains 5" in cli("diff", before, after, status=1).out
+    assert "stop_ids: loses 5" in cli("diff", after, before, status=1).out
 
 
 def test_a_token_that_a_gguf_has_no_row_for_is_left_out_once(pair, cli, tmp_path):

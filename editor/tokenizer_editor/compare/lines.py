@@ -73,7 +73,8 @@ def describe(difference: Difference) -> list[DifferenceLine]:
     for setting in difference.settings:
         text = f"{setting.key}: {_change(setting.old, setting.new)}"
         others = f", and {setting.others:,} more" if setting.others else ""
-        lines.append(DifferenceLine("setting", "", text + others, [setting.key]))
+        remark = f", so it {setting.remark}" if setting.remark else ""
+        lines.append(DifferenceLine("setting", "", text + others + remark, [setting.key]))
     return lines
 
 

@@ -12,6 +12,7 @@ from ..formats.base import File
 from ..formats.model_config import STOP_KEY
 from ..formats.role_files import DECODER, LIST, ROLE_GROUPS
 from ..formats.templates import KEY as TEMPLATE_KEY
+from ..model.escapes import quote_some
 from ..model.settings import PIPELINE_SETTINGS
 from ..model.template import DEFAULT
 from ..model.values import same
@@ -32,6 +33,8 @@ class SettingChange:
     file: str | None = None
     is_template: bool = False
     others: int = 0
+    # What the values mean, where they are only ids.
+    remark: str = ""
 
     @property
     def key(self) -> str:
@@ -64,11 +67,19 @@ def stop_changes(a: Snapshot, b: Snapshot) -> list[SettingChange]:
     """Where a stop token has made generation_config.json. A tokenizer that is only without its model has none."""
     if a.gguf and b.gguf:
         old, new = (sorted({*stop_ids(side)}) for side in (a, b))
-        return [SettingChange("stop_ids", old, new, names.GGUF)] * (old != new)
+        return [SettingChange("stop_ids", old, new, names.GGUF, remark=_stops_named(a, b))] * (old != new)
     is_made = (names.GENERATION_CONFIG in a.files) != (names.GENERATION_CONFIG in b.files)
     if is_made and (a.model_config is None) == (b.model_config is None) and set(stop_ids(a)) != set(stop_ids(b)):
-        return [SettingChange(STOP_KEY, stop_ids(a), stop_ids(b), names.GENERATION_CONFIG)]
+        return [SettingChange(STOP_KEY, stop_ids(a), stop_ids(b), names.GENERATION_CONFIG, remark=_stops_named(a, b))]
     return []
+
+
+def _stops_named(a: Snapshot, b: Snapshot) -> str:
+    def only_in(side: Snapshot, other: Snapshot) -> list[str]:
+        return list(filter(None, map(side.name_of, sorted({*stop_ids(side)} - {*stop_ids(other)}))))
+
+    changes = (("no longer stops at", only_in(a, b)), ("now stops at", only_in(b, a)))
+    return " and ".join(f"{change} {quote_some(tokens)}" for change, tokens in changes if tokens)
 
 
 def _settings(snapshot: Snapshot) -> dict[str, Any]:
