@@ -88,7 +88,7 @@ def list_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
     if isinstance(snapshot.settings.get(EXTRA), list):
         yield Finding(
             names.CONFIG,
-            f"{EXTRA} is a list, which transformers 4 cannot load. Both majors read it as {LIST}.",
+            f"{EXTRA} is a list, which transformers 4 cannot load. Versions 4 and 5 both read it as {LIST}.",
             fixes=[Fix(f"Store the list as {LIST}", True, [StoreListPortably()])],
         )
 
@@ -99,7 +99,7 @@ def class_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
     if snapshot.settings.get("tokenizer_class") == "TokenizersBackend":
         yield Finding(
             names.CONFIG,
-            f"transformers 4 has no class TokenizersBackend. Both majors know it as {GENERIC_CLASS}.",
+            f"transformers 4 has no class TokenizersBackend. Versions 4 and 5 both know it as {GENERIC_CLASS}.",
             fixes=[key_fix(f"Use {GENERIC_CLASS}", True, "tokenizer_class", GENERIC_CLASS)],
             setting="tokenizer_class",
         )

@@ -106,7 +106,7 @@ def llama_cpp_loses_stop_id(served: Served) -> Iterator[Finding]:
         )
 
 
-@llama_cpp_rule("note", "llama.cpp stops at a token for its name")
+@llama_cpp_rule("note", "llama.cpp stops at this name")
 def llama_cpp_stops_by_name(served: Served) -> Iterator[Finding]:
     """llama.cpp ends generation at some 30 names, such as `<|end|>` and `<reponame>`, although they are no stop ids."""
     snapshot, end = served.snapshot, served.turn_end

@@ -17,7 +17,7 @@ from .environment import choose_python
 
 _TIPS = {
     targets.LLAMA_CPP: "Tokens, flags and stop ids that do not survive conversion to a GGUF.",
-    targets.OLLAMA: "A template that it swaps for its own. For a GGUF, tick llama.cpp too.",
+    targets.OLLAMA: "Chat templates that Ollama would replace with one of its own. For a GGUF, tick llama.cpp too.",
     targets.VLLM: "The stop ids and the template that vLLM will use.",
     targets.TRANSFORMERS_JS: "Files and flags that it does not read.",
 }

@@ -103,7 +103,7 @@ class ExtendDialog(Dialog):
             mono=(0, 1),
             icon=lambda each, place: "close" if place == 0 and each.name not in self._kept else None,
         )
-        model.header_tips[2] = "Tokens, in the held-back documents."
+        model.header_tips[2] = "Tokens saved in the held-back tenth of your text. Entries are in the order learnt."
         self.table = TableView("New entries", model, (None, None, "goes with it"), "No entry matches.")
         self.table.search_box = self.search
         self.strike = button(
