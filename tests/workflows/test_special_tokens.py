@@ -1,13 +1,18 @@
 """The special-token table, and the way from a token to its uses."""
 
 from tests.support import CONFIG, read, snapshot, update
+from tests.workflows.holding_up import hold_up
+from tokenizer_editor.gui.uses import bar
 from tokenizer_editor.recipes.recording import record_difference
 
 
+def shown_links(user):
+    return {link.text(): link for link in user.workspace.uses.links if link.isVisible()}
+
+
 def follow_link(user, title):
-    bar = user.workspace.uses
-    user.wait(lambda: title in [link.text() for link in bar.links if link.isVisible()])
-    user.click(next(link for link in bar.links if link.text() == title))
+    user.wait(lambda: title in shown_links(user))
+    user.click(shown_links(user)[title])
     user.let_background_finish()
 
 
@@ -65,6 +70,19 @@ def test_a_selected_token_leads_to_each_of_its_uses(user, make):
     user.click((user.forecast()).go)
     user.let_background_finish()
     assert '"content": "<image>"' in workspace.files.listing.row_text(workspace.files.lines.current())
+
+
+def test_no_link_leads_to_the_token_that_was_selected_before(user, make, monkeypatch):
+    user.open(make("llava"))
+    user.click_token("<|im_end|>")
+    user.wait(lambda: "eos role" in shown_links(user))
+    _, go_on = hold_up(monkeypatch, bar, "uses_of")
+    user.click_token("<image>")
+    uses = user.workspace.uses
+    assert not shown_links(user) and not uses.all.isVisible() and uses.caption.text() == "“<image>”"
+    go_on.set()
+    user.wait(lambda: "chat template" in shown_links(user))
+    assert uses.caption.text() == "“<image>” is used by"
 
 
 def test_a_template_uses_a_token_through_its_role(user, make):

@@ -44,11 +44,11 @@ class UsesBar(QWidget):
         self._show()
 
     def follow(self, token: str | None) -> None:
-        self.token = token
         self._jobs.drop()
-        if token is None:
-            self._show()
-        else:
+        if token != self.token:  # Until the new links are found, a click must not lead to the last token's.
+            self.token = token
+            self._show(is_known=False)
+        if token is not None:
             self._timer.restart()
 
     def show_all(self) -> None:
@@ -63,7 +63,7 @@ class UsesBar(QWidget):
                 lambda found: self._show(*found),
             )
 
-    def _show(self, uses: Sequence[Use] = (), indirect: Sequence[Use] = ()) -> None:
+    def _show(self, uses: Sequence[Use] = (), indirect: Sequence[Use] = (), is_known: bool = True) -> None:
         for old in self.links:
             old.hide()
             old.deleteLater()
@@ -79,10 +79,10 @@ class UsesBar(QWidget):
             self._links.addWidget(each)
         if self.token is None:
             self.caption.setText("Select a token to see what uses it.")
+        elif is_known and not places:
+            self.caption.setText(f"Nothing relies on {quote(self.token)}.")
         else:
-            self.caption.setText(
-                f"{quote(self.token[:30])} is used by" if places else f"Nothing relies on {quote(self.token)}."
-            )
+            self.caption.setText(quote(self.token[:30]) + " is used by" * is_known)
         self.all.setText(f"{count(len(uses), 'place')} in the files…")
         self.all.setVisible(bool(uses))
         self._fit()
