@@ -4,7 +4,9 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication
 
 from tests.support import CONFIG, TOKENIZER, contents, read, snapshot, update
+from tests.workflows.holding_up import hold_up
 from tokenizer_editor.gui.app.window import Window
+from tokenizer_editor.gui.files import panel
 
 
 def edit(user):
@@ -98,6 +100,21 @@ def test_files_are_searched_and_copied_as_a_save_would_write_them(user, make):
     user.click_cell(files.lines, 0, 1)
     user.press("Ctrl+C")
     assert QApplication.clipboard().text() == "{\n"
+
+
+def test_a_file_that_is_being_read_does_not_show_the_last_ones_text(user, make, monkeypatch):
+    user.open(folder := make("bert"))
+    user.tab("Files")
+    user.let_background_finish()
+    files = user.workspace.files
+    user.click_cell(files.lines, len(user.column(files.lines, 1)) - 1, 1)
+    _, go_on = hold_up(monkeypatch, panel, "listing_of")
+    user.click_cell(files.table, user.column(files.table, 0).index(TOKENIZER), 0)
+    assert user.column(files.lines, 1) == [] and not files.copy.isEnabled()
+    go_on.set()
+    user.let_background_finish()
+    assert user.column(files.lines, 1)[:3] == (folder / TOKENIZER).read_text("utf-8").splitlines()[:3]
+    assert files.lines.selected() == [] and files.lines.rowAt(0) == 0
 
 
 def test_an_exports_summary_is_copied_and_leads_to_the_comparison(user, make, tmp_path):

@@ -156,12 +156,19 @@ class FilesPanel(JobPage):
             self._show_listing(self.listing)
         else:
             self.copy.setEnabled(False)
+            if self.listing and self.listing.file.name != entry.file.name:
+                self._forget_listing()
             self._reading.submit(partial(listing_of, entry.file), self._show_listing)
 
+    def _forget_listing(self) -> None:
+        """A large file takes a moment, and until then the last one's text would stand under its name."""
+        self._searching.drop()
+        self.listing, self._matches, self.lines.empty_text = None, [], "Reading…"
+        self.lines.clearSelection()
+        self.lines.show_rows(())
+
     def _show_listing(self, listing: Listing) -> None:
-        if is_another := self.listing is None or listing.file.name != self.listing.file.name:
-            self.lines.clearSelection()
-            self.lines.scrollToTop()
+        is_another = self.listing is None
         self.listing, wanted, self._wanted = listing, self._wanted, None
         self.lines.empty_text = (
             "A binary SentencePiece model. The Vocabulary tab has its entries." if listing.file.data else "It is empty."
