@@ -173,6 +173,20 @@ def test_notices_move_nothing_and_panes_fold(user, make):
     assert places() == before
 
 
+def test_a_notice_keeps_off_the_panes_buttons(user, make):
+    user.open(make("bert"))
+    workspace = user.workspace
+    user.press("Ctrl+S")
+    user.tab("Files")
+    for _ in ("folded", "open"):
+        QApplication.processEvents()
+        assert workspace.banner.isVisible()
+        assert 0 < workspace.panes.mapTo(workspace, QPoint()).y() - workspace.banner.geometry().bottom() < 20
+        user.press("Ctrl+J")
+    user.tab("Added tokens")
+    assert workspace.height() - workspace.banner.geometry().bottom() < 20
+
+
 def test_settings_start_with_the_classs_own_and_show_what_is_in_effect(user, make):
     user.open(make("vocab-txt"))
     user.tab("Settings")

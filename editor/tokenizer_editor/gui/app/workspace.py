@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QPoint, QRect, Signal
 from PySide6.QtWidgets import QWidget
 
 from ...encoding.pool import Pool
@@ -75,7 +75,8 @@ class Workspace(QWidget):
         self.changes, self.history = ChangesPanel(document), HistoryPanel(document)
         self.ids, self.uses = IdPanel(document), UsesBar(document)
         self._lay_out()
-        self.banner, self.disk_notice = Notice(self, "corner", fades=True), Notice(self, "top")
+        self.banner, self.disk_notice = Notice(self, "corner", self._panes_area, fades=True), Notice(self, "top")
+        self.panes.installEventFilter(self.banner)  # They reach its corner once the preview is hidden.
         self.go = Navigation(self)
         self.token_actions = TokenActions(document, self.tokens, self.banner, self.go.to_tokens)
         self.recipe_actions = RecipeActions(self, document, self.banner)
@@ -100,6 +101,9 @@ class Workspace(QWidget):
         later = ("roles", "settings", "chat", "vocabulary", "corpus", "compare", "files")
         self.tabs.set_pages(self.tokens, *(partial(getattr, self, name) for name in later))
         self.panes.set_pages(self.problems, self.changes, self.history)
+
+    def _panes_area(self) -> QRect:
+        return QRect(self.panes.mapTo(self, QPoint()), self.panes.size())
 
     # Each of these tabs is made when it is first wanted, so that opening a tokenizer does not wait for them.
 

@@ -59,7 +59,7 @@ class Message(QFrame):
 
 
 class Notice(Message):
-    """It floats over `host`, at the other end if it would cover what `avoid` gives. Notes that `fade` go in time."""
+    """It floats over `host`, and moves up if it would cover what `avoid` gives. Notes that `fade` go in time."""
 
     def __init__(
         self, host: QWidget, place: Place = "bottom", avoid: Callable[[], QRect] = QRect, fades: bool = False
@@ -136,7 +136,9 @@ class Notice(Message):
         box.moveBottom(area.bottom())
         if self._place != "bottom":
             box.moveRight(area.right())
-        if self._place == "top" or box.intersects(self._avoid()):
+        if self._place == "corner" and box.intersects(self._avoid()):
+            box.moveTop(max(self._avoid().top() - MARGIN - box.height(), area.top()))
+        elif self._place == "top" or box.intersects(self._avoid()):
             box.moveTop(area.top())
         self.setGeometry(box)
         self.raise_()
