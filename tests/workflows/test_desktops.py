@@ -103,6 +103,18 @@ def test_diagnostics_have_the_versions_and_the_last_errors(user, make, tmp_path,
     assert tmp_path.name not in text
 
 
+def test_diagnostics_have_an_error_that_only_a_tab_showed(user, make, tmp_path):
+    (corpus := tmp_path / "broken.jsonl").write_text('{"text": "a"}\n{broken\n')
+    user.open(make("bert"))
+    user.tab("Corpus")
+    with user.answering(corpus):
+        user.click(user.workspace.corpus.choose)
+    user.wait(lambda: user.workspace.corpus.is_settled)
+    with user.answering("OK"):
+        user.menu("Copy diagnostics")
+    assert "broken.jsonl" in QApplication.clipboard().text()
+
+
 def test_the_menu_entry_is_written_only_when_asked_for(user):
     for answers, exists in ((["Cancel"], False), (["Add", "OK"], True), (["Remove", "OK"], False)):
         with user.answering(*answers) as texts:

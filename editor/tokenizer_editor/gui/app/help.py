@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from ... import __version__, menu_entry
 from ...model.errors import EditorError
+from ..live import last_error
 from ..widgets.keys import shown
 from ..widgets.questions import Choices, ask, tell
 from .diagnostics import diagnostics
@@ -45,6 +46,7 @@ def offer_menu_entry(parent: QWidget) -> None:
         try:
             tell(parent, "Applications menu", how())
         except EditorError as error:
+            last_error.note(error)
             tell(parent, "Applications menu", str(error), warn=True)
 
     add, path = partial(change, menu_entry.add), menu_entry.location()

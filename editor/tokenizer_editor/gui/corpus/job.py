@@ -10,6 +10,7 @@ from ...encoding.context import Context
 from ...encoding.quick import only_tokens_differ
 from ...model.errors import CancelledError, EditorError, NeedsOptionError
 from ...snapshot.snapshot import Snapshot
+from ..live import last_error
 
 
 @dataclass
@@ -42,6 +43,7 @@ def work_out(
     except CancelledError:
         raise
     except EditorError as error:
+        last_error.note(error)
         outcome.error = str(error) + " Choose the field above." * isinstance(error, NeedsOptionError)
     return outcome
 
@@ -58,4 +60,5 @@ def _compared(other: Snapshot, probe: Probe, context: Context) -> TextReport | s
     except CancelledError:
         raise
     except EditorError as error:
+        last_error.note(error)
         return f"The other side cannot be measured. {error}"

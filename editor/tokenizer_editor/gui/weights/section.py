@@ -19,6 +19,7 @@ from ...model.paths import typed_path
 from ...snapshot.weights import TokenTable
 from ...storage.commit import free_space
 from ...weights.plan import Init, RowOptions
+from ..live import last_error
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets import theme
@@ -181,6 +182,7 @@ class ModelSection(QWidget):
             widget.setVisible(bool(content))
 
     def _show_refusal(self, error: EditorError) -> None:
+        last_error.note(error)
         self.plan = None
         if not isinstance(error, UnsupportedWeightsError):
             self.message.say(str(error), "error" if self.with_model.isChecked() else "note")
