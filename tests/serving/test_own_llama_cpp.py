@@ -14,7 +14,8 @@ from tests.support import CONFIG, LLAMA_CPP, TORCH_PYTHON, update
 
 OWN = ["--llama-cpp", LLAMA_CPP, "--python", TORCH_PYTHON]
 FILLS_THE_DISK = "import sys\nif '--help' not in sys.argv: raise OSError(28, 'No space left on device')"
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="the broken programs are shell scripts")
+WINDOWS = sys.platform == "win32"
+CRASHES = "exit -1073741819" if WINDOWS else "kill -SEGV $$"
 
 
 def of_llama_cpp(problems):
@@ -23,11 +24,13 @@ def of_llama_cpp(problems):
 
 def script(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
+    if WINDOWS and not path.suffix:
+        path.with_suffix(".bat").write_text("".join(f"@{line}\n" for line in text.splitlines()))
+    else:
+        path.write_text(f"#!/bin/sh\n{text}\n")
+        path.chmod(0o755)
 
 
-@posix_only
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
@@ -58,7 +61,6 @@ def test_a_folder_of_a_user_who_does_not_exist_is_missing(tiny, cli):
     assert "is not a folder" in cli("check", tiny, "--llama-cpp", "~no-such-user/llama.cpp", status=2).err
 
 
-@posix_only
 def test_the_converter_is_not_run_on_a_mistyped_vocab_size(folder_of, cli, tmp_path):
     update(folder := folder_of("llama"), "config.json", vocab_size=3_200_000_000)
     script(tmp_path / "own" / "llama-tokenize", "exit 0")
@@ -67,8 +69,7 @@ def test_the_converter_is_not_run_on_a_mistyped_vocab_size(folder_of, cli, tmp_p
     assert not (tmp_path / "ran").exists()
 
 
-@posix_only
-@pytest.mark.parametrize("text", ["echo cannot open libllama >&2; exit 127", "echo hello", "kill -SEGV $$"])
+@pytest.mark.parametrize("text", ["echo cannot open libllama >&2\nexit 127", "echo hello", CRASHES])
 def test_a_broken_llama_tokenize_is_no_fault_of_the_gguf(text, tiny, cli, tmp_path):
     script(tmp_path / "own" / "bin" / "llama-tokenize", text)
     ran = cli("check", tiny, "--llama-cpp", tmp_path / "own", status=2)
@@ -77,7 +78,7 @@ def test_a_broken_llama_tokenize_is_no_fault_of_the_gguf(text, tiny, cli, tmp_pa
     assert not (tmp_path / "new.gguf").exists()
 
 
-@posix_only
+@pytest.mark.skipif(WINDOWS, reason="a shell script hands the first run on to llama.cpp")
 @pytest.mark.llama_cpp
 def test_one_that_breaks_after_its_first_run_counts_as_not_run(tiny, cli, tmp_path):
     once = f'mkdir "{tmp_path}/ran" && exec "{LLAMA_CPP}/bin/llama-tokenize" "$@"'
