@@ -54,7 +54,7 @@ if sys.platform == "win32":
 
         from filelock import FileLock, Timeout
 
-        name = f"tokenizer-editor-{digest(os.fsencode(folder.resolve()).lower())[:16]}.lock"
+        name = f"tokenizer-editor-{digest(os.fsencode(os.path.normcase(folder.resolve())))[:16]}.lock"
         lock = FileLock(Path(tempfile.gettempdir()) / name, timeout=_LOCK_SECONDS)
         try:
             lock.acquire()

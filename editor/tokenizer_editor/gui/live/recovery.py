@@ -14,6 +14,7 @@ from PySide6.QtCore import QObject, Signal
 
 from ...compare.file_diffs import changed_files
 from ...storage.backups import RECOVERY, RowNotes
+from ...storage.renaming import move
 from ...storage.source import Source
 from .document import LiveDocument
 from .jobs import LatestJob, single_shot
@@ -38,7 +39,7 @@ def set_aside(path: Path) -> Path:
     kept = path.parent / "not-restored" / path.name
     with suppress(OSError):
         kept.parent.mkdir(exist_ok=True)
-        path.replace(kept)
+        move(path, kept)
         discard(path)
     return kept
 
