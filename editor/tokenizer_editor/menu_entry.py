@@ -10,6 +10,8 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
+from platformdirs import user_data_path
+
 from . import __version__
 from .model.errors import RefusedError
 
@@ -29,7 +31,7 @@ def location() -> Path:
         return Path(os.environ["APPDATA"], "Microsoft", "Windows", "Start Menu", "Programs", f"{_NAME}.lnk")
     if sys.platform == "darwin":
         return Path.home() / "Applications" / f"{_NAME}.app"
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share", "applications", f"{ID}.desktop")
+    return user_data_path() / "applications" / f"{ID}.desktop"
 
 
 def _write_desktop_file(path: Path) -> None:

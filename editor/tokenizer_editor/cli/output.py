@@ -18,10 +18,8 @@ if TYPE_CHECKING:
     from ..document import SaveReport
 
 
-def _write(stream: TextIO | None, text: str) -> None:
+def _write(stream: TextIO, text: str) -> None:
     """A reader that has gone away changes neither what a command does nor its exit status."""
-    if stream is None:
-        return
     _bar.hide()
     try:
         stream.write(text)
@@ -78,7 +76,7 @@ def say(*messages: str) -> None:
 
 
 def progress(message: str, amount: Bytes | None = None) -> None:
-    if not (sys.stderr and sys.stderr.isatty()):
+    if not sys.stderr.isatty():
         return
     if amount:
         _bar.show(message, amount)
