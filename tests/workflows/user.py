@@ -21,6 +21,7 @@ from shiboken6 import isValid
 from tokenizer_editor.gui.app.window import Window
 from tokenizer_editor.gui.live.jobs import LatestJob
 from tokenizer_editor.gui.live.queue import JobQueue
+from tokenizer_editor.gui.review.reports import SavedDialog
 from tokenizer_editor.gui.widgets.tabs import TabHeader
 
 PATIENCE = 180  # seconds; one wait may cover a run of llama.cpp's converter
@@ -263,6 +264,8 @@ class User:
         def answer():
             dialog = QApplication.activeModalWidget()
             if not isinstance(dialog, QDialog) or dialog in handled or dialog.windowTitle() == "Working":
+                return
+            if isinstance(dialog, SavedDialog) and not waiting:  # It asks nothing, and may come before the block ends.
                 return
             handled.append(dialog)
             QTimer.singleShot(0, lambda: respond(dialog))
