@@ -73,6 +73,14 @@ def test_links_lead_somewhere(page):
         assert target.exists() and (not anchor or anchor in anchors(target)), (name, anchor)
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_token_breaks_a_table_or_is_taken_for_html(page):
+    text = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for table in re.findall(r"(?:^\|.*\n)+", text, re.MULTILINE):
+        assert len({row.replace(r"\|", "").count("|") for row in table.splitlines()}) == 1, table
+    assert re.findall(r"<[\w/].*", re.sub(r"`[^`]*`", "", text)) == []
+
+
 def test_every_step_of_a_recipe_is_documented_and_the_example_is_valid(tmp_path):
     page = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8")
     assert [op for op in OPERATIONS if f"`{op}`" not in page] == ["export"]

@@ -6,8 +6,8 @@ from tokenizer_editor.checks.runner import GROUPS
 PAGE = ROOT / "docs" / "rules.md"
 INTRODUCTION = """# Rules
 
-The Problems pane and `tokenizer-editor check` report these. The severity is the usual one; a rule may give a
-lower one where the harm is less.
+The Problems pane and `tokenizer-editor check` report these. The severity is the usual one; a rule gives
+another where the harm is less or greater.
 
 - An **error** means that some loader fails, or loads other ids than are written. One that your edits introduce
   blocks a save, and so does a warning marked *blocks*.
@@ -25,7 +25,7 @@ def page():
     for title, rules in GROUPS.items():
         rows = [
             f"| `{r.name}` | {r.severity}{', blocks' * r.blocks}{', GGUF too' * (r.reads == 'both')} | "
-            + f"**{r.title}.** {r.explanation} {r.basis}".strip().replace("<", "&lt;")
+            + f"**{r.title}.** {r.explanation} {r.basis}".strip().replace("|", r"\|")
             + " |"
             for r in rules
         ]

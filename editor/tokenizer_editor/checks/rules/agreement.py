@@ -241,7 +241,7 @@ def vocabulary_not_updated(snapshot: Snapshot) -> Iterator[Finding]:
 
 @file_rule("warning", "Copies of the chat template differ")
 def template_conflict(snapshot: Snapshot) -> Iterator[Finding]:
-    """Copies of a chat template differ. A .jinja file wins, and the copy in a JSON file is ignored."""
+    """A .jinja file wins, and the copy in a JSON file is ignored."""
     # A processor's template is another one, which AutoProcessor uses.
     files = [file for file in snapshot.files.values() if not isinstance(file, ProcessorFile)]
     for file in files:

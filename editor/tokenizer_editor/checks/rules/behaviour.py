@@ -59,7 +59,9 @@ def _contents(kinds: list[Kind]) -> list[str]:
 
 @loader_rule("note", "Not every token was tried")
 def tokens_not_all_tried(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """There are more kinds of token than the behaviour rules try."""
+    """These rules try one token of each kind, for at most 2,000 kinds. Tokens that differ only in their digits are
+    one kind.
+    """
     if len(snapshot.table.tokens) > MOST_KINDS and (kinds := len(token_kinds(snapshot.table))) > MOST_KINDS:
         yield Finding(
             token_file(snapshot),

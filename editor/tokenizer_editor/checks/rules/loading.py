@@ -99,7 +99,7 @@ def processor_loads_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[F
 
 @loader_rule("note", "Some checks did not run", reads="both")
 def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """Some checks could not run, so silence is no pass."""
+    """There may be more problems than are listed. The message says what was missing, such as a vocabulary."""
     if snapshot.gguf:
         if loaders.llama_cpp is None:
             message = "Only the header was read. To have it loaded and its tokens tried, name your own llama.cpp."

@@ -40,7 +40,7 @@ def file_encoding(snapshot: Snapshot) -> Iterator[Finding]:
 
 @file_rule("error", "A file cannot be read")
 def unreadable_file(snapshot: Snapshot) -> Iterator[Finding]:
-    """An optional file cannot be read. It is exported as it is, and edits do not reach it."""
+    """The tokenizer can be edited without it. It is exported as it is, and edits do not reach it."""
     for file in snapshot.files_of(BrokenFile):
         yield Finding(file.name, f"{file.error} Edits do not reach it.", key=file.name)
 
@@ -214,10 +214,7 @@ def transformers_4_reconverts(snapshot: Snapshot) -> Iterator[Finding]:
 
 @file_rule("warning", "The config holds a file path")
 def path_in_config(snapshot: Snapshot) -> Iterator[Finding]:
-    """The config holds a file path.
-
-    Some loaders follow it and load another file, or fail; the editor never follows it.
-    """
+    """Some loaders follow the path and load another file, or fail. The editor never follows it."""
     for key in path_keys(snapshot.settings):
         if key not in _HARMLESS_PATHS:
             yield Finding(

@@ -81,7 +81,7 @@ def _pad_choices(snapshot: Snapshot) -> list[str]:
 
 @file_rule("warning", "The pad token is the eos token")
 def pad_equals_eos(snapshot: Snapshot) -> Iterator[Finding]:
-    """The pad token is the eos token. Collators mask padding, so the model never learns to stop."""
+    """Collators leave padding out of the loss, and eos with it, so the model never learns to stop."""
     pad = snapshot.roles.get("pad_token")
     if pad is None or pad != snapshot.roles.get("eos_token"):
         return

@@ -124,9 +124,9 @@ def llama_cpp_id_past_vocab_size(served: Served) -> Iterator[Finding]:
 
 @llama_cpp_rule("error", "llama.cpp stores a token under another name")
 def llama_cpp_respells_token(served: Served) -> Iterator[Finding]:
-    """The converter changes the token's text, so llama.cpp does not find it. That befalls accented letters and ▁ in a
-    byte-level vocabulary. In WordPiece it befalls a token that is not special and holds punctuation, a space or several
-    Chinese characters, or in an uncased model a capital or an accent.
+    """The converter changes the token's text, so llama.cpp does not find it. In a byte-level vocabulary it changes
+    accented letters and ▁. In WordPiece it changes a token that is not special and holds punctuation, a space or
+    several Chinese characters. In an uncased model, a capital or an accent is enough.
     """
     snapshot, loader, route = served.snapshot, served.transformers, route_of(served.snapshot)
     if loader is None or not (route and route.has_fingerprint):
