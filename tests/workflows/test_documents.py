@@ -117,6 +117,19 @@ def test_a_file_that_is_being_read_does_not_show_the_last_ones_text(user, make, 
     assert files.lines.selected() == [] and files.lines.rowAt(0) == 0
 
 
+def test_the_place_in_a_file_outlasts_an_undo(user, make):
+    user.open(make("bert"))
+    edit(user)
+    user.tab("Files")
+    user.let_background_finish()
+    files = user.workspace.files
+    user.click_cell(files.lines, 40, 1)
+    top = files.lines.rowAt(0)
+    user.press("Ctrl+Z")
+    user.let_background_finish()
+    assert files.state.text() == "It has no unsaved edits." and files.lines.rowAt(0) == top > 0
+
+
 def test_an_exports_summary_is_copied_and_leads_to_the_comparison(user, make, tmp_path):
     user.open(make("bert"))
     user.add("<a>", "<b>")

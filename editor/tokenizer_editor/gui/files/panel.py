@@ -165,6 +165,7 @@ class FilesPanel(JobPage):
         self._searching.drop()
         self.listing, self._matches, self.lines.empty_text = None, [], "Reading…"
         self.lines.clearSelection()
+        self.lines.scrollToTop()
         self.lines.show_rows(())
 
     def _show_listing(self, listing: Listing) -> None:
