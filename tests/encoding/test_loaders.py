@@ -3,8 +3,10 @@ import random
 import re
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import psutil
@@ -16,10 +18,11 @@ from tests.support import CONFIG, IS_WINE, KINDS, TOKENIZER, editing, snapshot, 
 from tokenizer_editor.encoding.child import Child
 from tokenizer_editor.encoding.loaders import Loaders
 from tokenizer_editor.encoding.pool import Pool
-from tokenizer_editor.encoding.processes import command_for
+from tokenizer_editor.encoding.processes import command_for, kill
 from tokenizer_editor.encoding.results import Query
+from tokenizer_editor.model.cancel import Cancel
 from tokenizer_editor.model.conversation import Conversation
-from tokenizer_editor.model.errors import EditorError, LoaderError, RefusedError
+from tokenizer_editor.model.errors import CancelledError, EditorError, LoaderError, RefusedError
 
 TEXTS = ["", "Hello, world!", "  a   45\n\tb ", "你好 🙂 é", "<s>[SEP]</s><extra_id_3> <mask_1>"]
 
@@ -189,6 +192,58 @@ def test_a_child_that_is_closed_as_it_starts_lets_its_caller_go():
             time.sleep(milliseconds / 1000)
             child.close()
             assert isinstance(asked.exception(), EditorError)
+
+
+class Late(Cancel):
+    """It is found set, but only once the test lets the one who asks go on."""
+
+    def __init__(self):
+        super().__init__()
+        self.go_on = threading.Event()
+
+    def is_set(self):
+        self.go_on.wait(60)
+        return True
+
+
+def test_a_cancel_that_comes_with_the_answer_does_not_end_the_next_request():
+    with closing(Child()) as child:
+        version = child.version("transformers", cancel := Late())  # That takes longer than the watcher sleeps.
+        cancel.go_on.set()
+        child._watcher.submit(int).result()  # noqa: SLF001 (until the watcher has done what it would)
+        assert child.version("transformers", None) == version
+
+
+def test_a_child_that_answers_as_it_is_being_killed_counts_as_cancelled(monkeypatch):
+    def slow_kill(process):
+        if threading.current_thread() is not asker:
+            go_on.wait(60)
+        kill(process)
+
+    asker, go_on = threading.current_thread(), threading.Event()
+    (cancel := Cancel()).set()
+    monkeypatch.setattr("tokenizer_editor.encoding.child.kill", slow_kill)
+    with closing(Child()) as child:
+        try:
+            with pytest.raises(CancelledError):
+                child.version("transformers", cancel)
+            assert not child.is_usable
+        finally:
+            go_on.set()
+
+
+def test_a_count_is_not_carried_on_in_a_child_that_never_began_it(make):
+    def batches():
+        yield ["hello"]
+        kill(process := loaded.as_written._child._process)  # noqa: SLF001
+        process.wait()
+        yield ["world"]
+
+    options = {"unknown": None, "unspaced": "é", "marks_spaces": False, "keeps_ids": False}
+    with Pool() as pool, Loaders(snapshot(make("word-level")), pool, only=["tokenizers"]) as loaded:
+        with pytest.raises(EditorError, match=r"The loader (was killed|exited)"):
+            loaded.as_written.count(batches(), **options)
+        assert loaded.as_written.encode(Query("hello")).ids == [2, 11, 3]
 
 
 def test_a_bare_name_is_the_program_on_the_path_and_never_one_in_the_current_folder(tmp_path, monkeypatch):

@@ -126,10 +126,12 @@ class Child:
     ) -> T:
         with self._lock:
             answered, deadline = threading.Event(), time.monotonic() + seconds
+            # The answer or the watcher takes it, never both: a late kill would hit the next request.
+            outcome = threading.Lock()
             self._owes_reply = True
             try:
                 if self._process.returncode is None:  # A closed child has no watcher left.
-                    self._watcher.submit(self._watch, answered, deadline, cancel)
+                    self._watcher.submit(self._watch, answered, outcome, deadline, cancel)
                 self._send(operation, arguments, seconds)
                 line = self._receive()
             except BaseException:
@@ -137,7 +139,7 @@ class Child:
                 raise
             finally:
                 answered.set()
-            if not line.endswith(b"\n"):
+            if not (outcome.acquire(blocking=False) and line.endswith(b"\n")):
                 kill(self._process)
                 self._process.wait()
                 if cancel:
@@ -194,12 +196,15 @@ class Child:
         assert self._process.stdout
         return b"" if self._process.stdout.closed else self._process.stdout.readline()
 
-    def _watch(self, answered: threading.Event, deadline: float, cancel: Cancel | None) -> None:
+    def _watch(
+        self, answered: threading.Event, outcome: threading.Lock, deadline: float, cancel: Cancel | None
+    ) -> None:
         memory = MemoryGauge(self._process.pid)
         while not answered.wait(0.05):
             self._is_too_large = not SYSTEM_LIMITS_MEMORY and memory.exceeds(MEMORY_BYTES)
             if self._is_too_large or time.monotonic() >= deadline or (cancel and cancel.is_set()):
-                kill(self._process)
+                if outcome.acquire(blocking=False):
+                    kill(self._process)
                 return
 
     def _cause_of_death(self) -> EditorError:

@@ -87,7 +87,8 @@ class Loader:
     def load(self) -> None:
         try:
             try:
-                self._load()
+                with self._lock:
+                    self._load(self._running_child())
             except LoaderError as error:
                 self.error = " ".join(str(error).replace(str(self._staged.path), "the folder").split())
                 self.require_sound_environment()
@@ -104,12 +105,12 @@ class Loader:
         }
         try:
             with self._lock:
-                self._request(NoneType, "self_test", arguments, _LOAD_SECONDS, None)
+                self._request(self._running_child(), NoneType, "self_test", arguments, _LOAD_SECONDS)
         except LoaderError as error:
             raise LoaderUnavailableError(f"{self.label} fails even on a healthy tokenizer: {error}") from None
 
-    def _load(self) -> None:
-        runtime, child = self.runtime, self._running_child()
+    def _load(self, child: Child) -> None:
+        runtime = self.runtime
         if runtime.is_real:
             version = self._unless_released(partial(child.version, runtime.kind, self.cancel))
             self.label = f"{runtime.kind} {version}" + (" (your Python)" if runtime.python else "")
@@ -125,8 +126,8 @@ class Loader:
             "rows": [] if runtime.is_real else list(map(quick.row_of, tokens)),
             "names": sample,
         }
-        self.report = self._request(Report, "load", arguments, _LOAD_SECONDS + len(tokens) / 2000, None)
-        self._loaded_in = self._child
+        self.report = self._request(child, Report, "load", arguments, _LOAD_SECONDS + len(tokens) / 2000)
+        self._loaded_in = child
 
     def _running_child(self) -> Child:
         if self._is_released:
@@ -149,23 +150,30 @@ class Loader:
             raise
 
     def _request(
-        self, reply: type[T], operation: str, arguments: dict[str, Any], seconds: float, cancel: Cancel | None
+        self,
+        child: Child,
+        reply: type[T],
+        operation: str,
+        arguments: dict[str, Any],
+        seconds: float,
+        cancel: Cancel | None = None,
     ) -> T:
-        child = self._running_child()
+        """The caller names the child: one that took its place meanwhile would lack what earlier requests left."""
         return self._unless_released(lambda: child.ask(reply, operation, arguments, seconds, cancel or self.cancel))
 
     def _ask(
         self, reply: type[T], operation: str, *, seconds: float = 0, cancel: Cancel | None = None, **arguments: Any
     ) -> T:
         with self._lock:
-            self._keep_loaded()
-            return self._request(reply, operation, arguments, ENCODE_SECONDS + seconds, cancel)
+            return self._request(self._loaded_child(), reply, operation, arguments, ENCODE_SECONDS + seconds, cancel)
 
-    def _keep_loaded(self) -> None:
+    def _loaded_child(self) -> Child:
         if self.outage:
             raise LoaderUnavailableError(self.outage)
-        if self.report and self._running_child() is not self._loaded_in:
-            self._load()
+        child = self._running_child()
+        if self.report and child is not self._loaded_in:
+            self._load(child)
+        return child
 
     def can_preview(self, snapshot: Snapshot) -> bool:
         """Whether it can answer for a later snapshot without loading it."""
@@ -177,16 +185,19 @@ class Loader:
         """Why this runtime cannot be asked such a thing, whatever the folder."""
         return None
 
-    def _ask_about(self, snapshot: Snapshot | None, reply: type[T], operation: str, **arguments: Any) -> T:
+    def _ask_about(
+        self, snapshot: Snapshot | None, reply: type[T], operation: str, cancel: Cancel | None = None, **arguments: Any
+    ) -> T:
         is_quick = snapshot is not None and snapshot is not self.snapshot
         with self._lock:
-            self._keep_loaded()
+            child = self._loaded_child()
             if self.report is None:
                 raise LoaderError(f"{self.label} cannot load this folder: {self.error}")
             patch = None
             if snapshot and is_quick and self._patched_for is not snapshot:
                 patch, self._patched_for = quick.token_difference(self._table, snapshot.table), None
-            answer = self._ask(reply, operation, quick=is_quick, patch=patch, **arguments)
+            arguments |= {"quick": is_quick, "patch": patch}
+            answer = self._request(child, reply, operation, arguments, ENCODE_SECONDS, cancel)
             if patch:
                 self._patched_for = snapshot
             return answer
@@ -233,14 +244,15 @@ class Loader:
         """`options` are those of the worker's `Counting`."""
         with self._lock:
             self._ask_about(snapshot, NoneType, "begin_count", options=options)
+            child, seconds = self._child, ENCODE_SECONDS + _CORPUS_SECONDS
+            assert child
             try:
                 for texts in batches:
-                    self._ask(NoneType, "count", seconds=_CORPUS_SECONDS, texts=texts)
+                    self._request(child, NoneType, "count", {"texts": texts}, seconds)
             except BaseException:
-                assert self._child
-                self._child.close()  # It is in the middle of a batch.
+                child.close()  # It is in the middle of a batch.
                 raise
-            return self._ask(Counted, "end_count", seconds=_CORPUS_SECONDS)
+            return self._request(child, Counted, "end_count", {}, seconds)
 
     def misplaced(self, names: Sequence[str]) -> list[str]:
         return self._ask(list[str], "misplaced", seconds=len(names) / 10_000, names=names)
