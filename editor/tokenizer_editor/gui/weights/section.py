@@ -182,9 +182,9 @@ class ModelSection(QWidget):
             widget.setVisible(bool(content))
 
     def _show_refusal(self, error: EditorError) -> None:
-        last_error.note(error)
         self.plan = None
         if not isinstance(error, UnsupportedWeightsError):
+            last_error.note(error)
             self.message.say(str(error), "error" if self.with_model.isChecked() else "note")
             return
         self.with_model.setEnabled(False)
