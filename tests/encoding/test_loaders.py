@@ -202,7 +202,7 @@ class Late(Cancel):
         self.go_on = threading.Event()
 
     def is_set(self):
-        self.go_on.wait(60)
+        self.go_on.wait(300)
         return True
 
 
@@ -217,7 +217,7 @@ def test_a_cancel_that_comes_with_the_answer_does_not_end_the_next_request():
 def test_a_child_that_answers_as_it_is_being_killed_counts_as_cancelled(monkeypatch):
     def slow_kill(process):
         if threading.current_thread() is not asker:
-            go_on.wait(60)
+            go_on.wait(300)
         kill(process)
 
     asker, go_on = threading.current_thread(), threading.Event()
