@@ -1,7 +1,7 @@
 """Several tokenizers at once, new ones, their files, and the window around them."""
 
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QAbstractScrollArea, QApplication
+from PySide6.QtWidgets import QAbstractButton, QAbstractScrollArea, QApplication
 
 from tests.support import CONFIG, TOKENIZER, contents, read, snapshot, update
 from tests.workflows.holding_up import hold_up
@@ -108,13 +108,15 @@ def test_a_file_that_is_being_read_does_not_show_the_last_ones_text(user, make, 
     user.let_background_finish()
     files = user.workspace.files
     user.click_cell(files.lines, len(user.column(files.lines, 1)) - 1, 1)
+    user.fill(files.search.input, "{")
+    user.wait(lambda: " of " in files.search.count.text())
     _, go_on = hold_up(monkeypatch, panel, "listing_of")
     user.click_cell(files.table, user.column(files.table, 0).index(TOKENIZER), 0)
-    assert user.column(files.lines, 1) == [] and not files.copy.isEnabled()
+    assert user.column(files.lines, 1) == [] and not files.copy.isEnabled() and not files.search.count.text()
     go_on.set()
     user.let_background_finish()
     assert user.column(files.lines, 1)[:3] == (folder / TOKENIZER).read_text("utf-8").splitlines()[:3]
-    assert files.lines.selected() == [] and files.lines.rowAt(0) == 0
+    assert files.lines.selected() == [0] and files.lines.rowAt(0) == 0
 
 
 def test_the_place_in_a_file_outlasts_an_undo(user, make):
@@ -189,14 +191,18 @@ def test_notices_move_nothing_and_panes_fold(user, make):
 def test_a_notice_keeps_off_the_panes_buttons(user, make):
     user.open(make("bert"))
     workspace = user.workspace
-    user.press("Ctrl+S")
+    workspace.banner.say("A warning does not fade.", "warning")
     user.tab("Files")
     for _ in ("folded", "open"):
         QApplication.processEvents()
         assert workspace.banner.isVisible()
         assert 0 < workspace.panes.mapTo(workspace, QPoint()).y() - workspace.banner.geometry().bottom() < 20
         user.press("Ctrl+J")
-    user.tab("Added tokens")
+    user.press("Ctrl+Shift+J")
+    buttons = [each for each in workspace.panes.findChildren(QAbstractButton) if each.isVisible()]
+    places = [each.rect().translated(each.mapTo(workspace, QPoint())) for each in buttons]
+    assert places and not any(map(workspace.banner.geometry().intersects, places))
+    user.press("Ctrl+1")
     assert workspace.height() - workspace.banner.geometry().bottom() < 20
 
 

@@ -163,6 +163,7 @@ class FilesPanel(JobPage):
     def _forget_listing(self) -> None:
         """A large file takes a moment, and until then the last one's text would stand under its name."""
         self._searching.drop()
+        self.search.count.clear()
         self.listing, self._matches, self.lines.empty_text = None, [], "Reading…"
         self.lines.clearSelection()
         self.lines.scrollToTop()

@@ -137,7 +137,9 @@ class Notice(Message):
         if self._place != "bottom":
             box.moveRight(area.right())
         if self._place == "corner" and box.intersects(self._avoid()):
-            box.moveTop(max(self._avoid().top() - MARGIN - box.height(), area.top()))
+            above = self._avoid().top() - MARGIN - box.height()
+            # With no room above, the middle is where there are no buttons.
+            box.moveTop(above if above >= area.top() else area.center().y())
         elif self._place == "top" or box.intersects(self._avoid()):
             box.moveTop(area.top())
         self.setGeometry(box)
