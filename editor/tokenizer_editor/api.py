@@ -3,8 +3,10 @@
 import json
 import os
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -12,12 +14,12 @@ from . import batch
 from .batch import FolderResult
 from .checks.fixing import Fixed, FixProblems
 from .checks.problem import Problem
+from .checks.runner import rules_named
 from .compare.differences import compare
 from .corpus.extending import Extend
 from .corpus.measuring import measure
 from .corpus.steps import CorpusOperation, Learnt
 from .corpus.trimming import Trim
-from .corpus.words import AddWords
 from .document import Document
 from .encoding.chat import Chat, encode_chat
 from .encoding.context import Context, LatestLoad
@@ -26,7 +28,7 @@ from .encoding.pool import Pool
 from .encoding.results import Encoding, Query
 from .formats.conversations import conversation_of
 from .formats.json_reader import parse_json
-from .model.errors import CancelledError, EditorError, RefusedError, UnreadableError
+from .model.errors import CancelledError, EditorError, HarmError, NeedsModelError, RefusedError, UnreadableError
 from .model.paths import typed_path
 from .model.ranges import Number
 from .model.references import Use
@@ -49,6 +51,7 @@ from .operations.stopping import StopAt, stop_ids
 from .operations.templates import ChangeTemplate
 from .operations.trimming import RemoveEntries
 from .operations.uses import find_uses
+from .operations.words import AddWords
 from .recipes.files import check_recordable
 from .recipes.recording import record_difference, record_history
 from .recipes.replay import ApplyRecipe
@@ -87,13 +90,19 @@ class NotAppliedError(EditorError):
 
 
 def open(
-    path: PathLike, *, python: str | None = None, targets: Iterable[str] = (), llama_cpp: PathLike | None = None
+    path: PathLike,
+    *,
+    python: str | None = None,
+    targets: Iterable[str] = (),
+    llama_cpp: PathLike | None = None,
+    allow: Iterable[str] = (),
 ) -> "Editor":
     """Open a folder, a file or hf://OWNER/NAME. `python` is an interpreter whose transformers checks it too.
 
     `targets` add the rules of those runtimes, and `llama_cpp` is the folder of one to run.
+    `allow` names the rules whose problems no edit or save is refused for.
     """
-    return Editor(path, python=python, targets=targets, llama_cpp=llama_cpp)
+    return Editor(path, python=python, targets=targets, llama_cpp=llama_cpp, allow=allow)
 
 
 def new(tokenizer_class: str, *, python: str | None = None) -> "Editor":
@@ -115,6 +124,7 @@ def apply(
     init: Init | None = None,
     like: Mapping[str, str] | None = None,
     pad_to: int | None = None,
+    allow: Iterable[str] = (),
 ) -> list[FolderResult]:
     """Apply a recipe to tokenizers, or to a run folder of them. With neither `out` nor `in_place`, only verify."""
     if out is not None and in_place:
@@ -124,15 +134,30 @@ def apply(
     operation, target = ApplyRecipe.read(_path(recipe)), None if out is None else _path(out)
     model = _row_options(weights, init, like, pad_to)
     with Pool() as pool:
-        context = Context(pool, python)
+        context = Context(pool, python, allowed=rules_named(_one_or_several(allow)))
         outcome = batch.try_out(addresses, operation, context, target, in_place, model=model)
         outcome = batch.write(outcome, context) if target or in_place else outcome
     if any(isinstance(result.failure, CancelledError) for result in outcome.failures):
         raise KeyboardInterrupt(outcome.account())
     if outcome.failures:
-        causes = "".join(f"\n{result.path}: {result.error}" for result in outcome.failures)
+        causes = "".join(f"\n{result.path}: {result.error}{_way_out(result.failure)}" for result in outcome.failures)
         raise NotAppliedError(outcome.account() + causes, outcome.results)
     return outcome.results
+
+
+def _way_out(error: EditorError | None, call: str = "this call") -> str:
+    if isinstance(error, HarmError) and error.allowable:
+        return f"\nTo let it through, pass allow={list(error.allowable)} to {call}."
+    return " For that, pass weights=True." if isinstance(error, NeedsModelError) else ""
+
+
+@contextmanager
+def _telling_the_way_out(call: str) -> Iterator[None]:
+    try:
+        yield
+    except RefusedError as error:
+        error.args = (f"{error}{_way_out(error, call)}",)
+        raise
 
 
 def _one_or_several(given: Any) -> list[Any]:
@@ -186,10 +211,12 @@ class Editor:
         python: str | None = None,
         targets: Iterable[str] = (),
         llama_cpp: PathLike | None = None,
+        allow: Iterable[str] = (),
     ) -> None:
         serving = Serving(targets_named(_one_or_several(targets)), None if llama_cpp is None else _address(llama_cpp))
+        allowed = rules_named(_one_or_several(allow))
         self._document = Document(path if isinstance(path, Opened) else open_address(_address(path)))
-        self._context = Context(Pool(), python, serving=serving)
+        self._context = Context(Pool(), python, serving=serving, allowed=allowed)
         self._close = weakref.finalize(self, self._context.pool.close)
         self._loaded = LatestLoad(self._context)
 
@@ -224,7 +251,11 @@ class Editor:
         return deepcopy(get_setting(self._snapshot, key))
 
     def _apply(self, operation: Operation) -> Applied:
-        return self._document.apply(operation, self._context)
+        with _telling_the_way_out("open()"):
+            return self._document.apply(operation, self._context)
+
+    def _allowing(self, rules: Iterable[str]) -> Context:
+        return replace(self._context, allowed=self._context.allowed | rules_named(_one_or_several(rules)))
 
     def add(
         self,
@@ -422,12 +453,15 @@ class Editor:
         init: Init | None = None,
         like: Mapping[str, str] | None = None,
         pad_to: int | None = None,
+        allow: Iterable[str] = (),
     ) -> list[str]:
         """Verify, then write to a new or empty folder, with `weights` a whole model. Returns what is left to do.
 
         A GGUF is written to a new file.
         """
-        report = self._document.export(_path(folder), self._context, model=_row_options(weights, init, like, pad_to))
+        model = _row_options(weights, init, like, pad_to)
+        with _telling_the_way_out("this call"):
+            report = self._document.export(_path(folder), self._allowing(allow), model=model)
         return [*report.advice, *report.notices]
 
     def save(
@@ -437,9 +471,11 @@ class Editor:
         init: Init | None = None,
         like: Mapping[str, str] | None = None,
         pad_to: int | None = None,
+        allow: Iterable[str] = (),
     ) -> list[str]:
         """Verify, then write in place. With `weights` the model follows. Returns what is left to do for it."""
-        report = self._document.save(self._context, _row_options(weights, init, like, pad_to))
+        with _telling_the_way_out("this call"):
+            report = self._document.save(self._allowing(allow), _row_options(weights, init, like, pad_to))
         return [*report.advice, *report.notices]
 
     def close(self) -> None:

@@ -7,17 +7,19 @@ from functools import partial
 from pathlib import Path
 
 from .checks.problem import Problem
+from .checks.rules.edits import Edit
 from .checks.rules.weights import rows_in_use
+from .checks.runner import edit_problems
+from .checks.verification import refuse_harm
 from .compare.file_diffs import file_diffs
 from .document import Document, SaveReport
 from .encoding.context import Context
-from .following.planning import renumbers_entries, require_model_to_follow
+from .following.id_readers import require_readers_to_follow
 from .model.cancel import Cancel
 from .model.errors import CancelledError, EditorError, RefusedError
 from .model.escapes import count, some
 from .model.id_map import IdMap
 from .model.progress import Bytes, Progress
-from .recipes.marks import Mark
 from .recipes.replay import ApplyRecipe
 from .snapshot.snapshot import Snapshot
 from .snapshot.weights import Weights
@@ -39,20 +41,22 @@ class DryRun:
 
     contents: Mapping[str, bytes]
     digests: Mapping[str, str]
-    mark: Mark | None
     report: SaveReport
     notes: list[str]
     diff: str
     id_map: IdMap
     rows_in_use: Mapping[str, int]
     untrained: Mapping[str, str]
-    renumbers_entries: bool
+    edited: Snapshot
     document: Document | None = None
 
 
 @dataclass(frozen=True)
 class FolderResult:
-    """`out` is the new folder, if there is one. `failure` is why it was not, or cannot be, written."""
+    """`out` is the new folder, if there is one. `failure` is why it was not, or cannot be, written.
+
+    `size` is the number of ids that it had.
+    """
 
     path: str
     out: Path | None = None
@@ -61,7 +65,7 @@ class FolderResult:
     failure: EditorError | None = None
     notices: Sequence[str] = ()
     written: bool = False
-    saved_with_weights: Snapshot | None = field(default=None, repr=False)
+    size: int = field(default=0, repr=False)
 
     @property
     def report(self) -> SaveReport:
@@ -127,6 +131,16 @@ class Batch:
                 return [result for result, end in ends if end != usual]
         return []
 
+    def shared_ids(self) -> dict[int, int]:
+        """Each old id with its new one. Folders that needed no change have had the recipe, and do not count."""
+        changing = [result for result in self.results if result.changed] or self.results[:1]
+        maps = [result.dry_run.id_map.as_table(result.size) for result in changing if result.dry_run]
+        if any(each != maps[0] for each in maps):
+            raise RefusedError(
+                "These folders get different ids, so one id map cannot serve them. Apply it to each alone."
+            )
+        return maps[0]
+
     def account(self) -> str:
         """What is on disk after `write`."""
         failed, total = ", ".join(result.path for result in self.failures), len(self.results)
@@ -169,8 +183,7 @@ def try_out(
         try:
             opened = open_address(address, here.progress, context.cancel, like=opened)
             weights = opened.snapshot.weights
-            saved = opened.snapshot if weights else None
-            result = replace(result, source=opened.source, notices=opened.all_notices, saved_with_weights=saved)
+            result = replace(result, source=opened.source, notices=opened.all_notices, size=opened.snapshot.size)
             notices += passed_over(address, found)
             alike = known.setdefault(address if model else _likeness(opened), [])
             if not (dry_run := next((each for each in alike if _holds_for(each, weights)), None)):
@@ -178,10 +191,12 @@ def try_out(
             if isinstance(dry_run, EditorError):
                 raise dry_run
             result = replace(result, dry_run=dry_run)
-            if dry_run.renumbers_entries and not model:  # Folders that share a dry run may hold other weight files.
-                require_model_to_follow(opened.snapshot, opened.source, is_export=target is not None)
+            if not model:  # Folders that share a dry run may hold other files beside the tokenizer's.
+                edit = Edit(opened.snapshot, opened.snapshot, dry_run.edited, dry_run.id_map, opened.source)
+                require_readers_to_follow(edit, with_model=False)
+                refuse_harm(edit_problems(edit), opened.snapshot, context)
             if in_place and result.changed:
-                commit.check_in_place(opened.source, dry_run.contents, _streamed_names(result))
+                commit.check_in_place(opened.source, dry_run.contents, *_streamed_names(result))
         except CancelledError:
             raise
         except EditorError as error:
@@ -202,8 +217,9 @@ def _holds_for(dry_run: DryRun | EditorError, weights: Weights | None) -> bool:
     return isinstance(dry_run, EditorError) or dry_run.untrained == untrained_among(weights, dry_run.rows_in_use)
 
 
-def _streamed_names(result: FolderResult) -> list[str]:
-    return result.report.model.plan.changed if result.report.model else []
+def _streamed_names(result: FolderResult) -> tuple[list[str], list[str]]:
+    """The weight files that change, and those that are set aside."""
+    return (model.plan.changed, list(model.plan.stale)) if (model := result.report.model) else ([], [])
 
 
 def _refusing_second_runs(results: list[FolderResult]) -> list[FolderResult]:
@@ -255,18 +271,15 @@ def _dry_run_on(
 ) -> DryRun | EditorError:
     document = Document(opened)
     try:
-        replayed = recipe.model_copy(update={"is_dry_run": True}).resolve(opened.snapshot, context)
-        notes = [note.text for note in document.apply(replayed, context).notes]
+        notes = [note.text for note in document.apply(recipe, context).notes]
         report = document.verify(context, model, in_place, target)
     except EditorError as error:
         return error
     edited = report.model.plan.snapshot if report.model else document.state.snapshot
     diff, contents = file_diffs(opened.snapshot, edited) if with_diff else "", edited.contents()
-    mark = replayed.mark and (Mark.of(recipe.recipe, opened.snapshot, edited) if model else replayed.mark)
     id_map, used = document.state.history.id_map, rows_in_use(edited)
     untrained, writer = untrained_among(opened.snapshot.weights, used), document if model else None
-    renumbers = renumbers_entries(document.state.history)
-    return DryRun(contents, digests_of(contents), mark, report, notes, diff, id_map, used, untrained, renumbers, writer)
+    return DryRun(contents, digests_of(contents), report, notes, diff, id_map, used, untrained, edited, writer)
 
 
 def _still_writable(result: FolderResult) -> FolderResult:
@@ -279,7 +292,7 @@ def _still_writable(result: FolderResult) -> FolderResult:
 
 
 def _write(result: FolderResult, context: Context) -> FolderResult:
-    dry_run, saved, notices = result.dry_run, result.saved_with_weights, list[str]()
+    dry_run, notices = result.dry_run, list[str]()
     assert result.source and dry_run
     if not (result.out or result.changed):
         return result
@@ -288,13 +301,9 @@ def _write(result: FolderResult, context: Context) -> FolderResult:
         report = document.export(result.out, context, model=model) if result.out else document.save(context, model)
         dry_run, notices = replace(dry_run, report=report), list(report.notices)
     elif result.out:
-        notices = export_without_model(
-            result.out, result.source, saved, dry_run.contents, dry_run.id_map, context.progress, context.cancel
-        )
+        export_without_model(result.out, result.source, dry_run.contents, context.progress, context.cancel)
     else:
-        notices = save_without_model(result.source, saved, dry_run.contents, dry_run.id_map).notices
-    if dry_run.mark:
-        dry_run.mark.keep()
+        _, notices = save_without_model(result.source, dry_run.contents, dry_run.id_map)
     return replace(result, dry_run=dry_run, written=True, notices=[*result.notices, *notices])
 
 

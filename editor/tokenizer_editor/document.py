@@ -9,30 +9,34 @@ from pathlib import Path
 from .checks.baseline import Baseline
 from .checks.coverage import Coverage
 from .checks.problem import Problem
+from .checks.rules.edits import Edit, edit_misses_vocabulary
 from .checks.rules.model import ids_past_embeddings
-from .checks.runner import Findings, by_severity
-from .checks.verification import verify
+from .checks.runner import Findings, by_severity, edit_problems
+from .checks.verification import refuse_harm, verify
 from .compare.advice import advice
 from .compare.file_diffs import changed_files
 from .encoding.context import Context
 from .encoding.loaders import Loaders
-from .following.planning import ModelPlan, fit_to, plan_model, renumbers_entries, require_model_to_follow
+from .following.id_readers import require_readers_to_follow
+from .following.planning import ModelPlan, fit_to, plan_model, unsaved_edit
 from .following.telling import ModelReport
 from .following.writing import ModelWriter, download
 from .formats import names
 from .model.cancel import Cancel
 from .model.errors import RefusedError
 from .model.escapes import in_a_row
-from .model.id_map import IdMap
 from .operations.base import Applied, Operation
+from .operations.compound import Restore
 from .operations.history import History
 from .snapshot.snapshot import Snapshot
 from .snapshot.weights import Weights
 from .storage import commit, lag
+from .storage.backups import RowNotes
 from .storage.reading import Opened, weights_beside
 from .storage.source import Source, digests_of
-from .storage.without_model import export_without_model, save_without_model
+from .storage.without_model import export_without_model, save_without_model, weights_left_behind
 from .weights.plan import RowOptions
+from .weights.set_aside import SetAside
 
 
 @dataclass(frozen=True)
@@ -52,9 +56,8 @@ class State:
         return self.history.saved
 
     @property
-    def id_map_for_rows(self) -> IdMap:
-        """From the saved state. Without a model it is not worth working out."""
-        return self.history.id_map if self.snapshot.weights else IdMap()
+    def unsaved(self) -> Edit:
+        return unsaved_edit(self.history, self.source)
 
     @property
     def is_modified(self) -> bool:
@@ -106,6 +109,10 @@ class Document:
         with self._lock:
             snapshot = self.state.snapshot
             applied = operation.resolve(snapshot, context).apply(snapshot)
+            if applied.snapshot.vocabulary is None and not isinstance(operation, Restore):
+                # Now, while attaching the vocabulary still cures it.
+                edit = Edit(self.state.history.opened, snapshot, applied.snapshot, applied.id_map, self.state.source)
+                refuse_harm(edit_problems(edit, [edit_misses_vocabulary]), snapshot, context, is_edit=True)
             context.check_cancelled()
             self.state = replace(self.state, history=self.state.history.after(applied))
             return applied
@@ -157,7 +164,8 @@ class Document:
             report = _verified(state, context)
             context.progress("Writing…")
             with commit.uninterrupted():
-                source, weights, notices = save_without_model(state.source, state.saved, contents, state.history.id_map)
+                weights = weights_left_behind(state.source, state.saved, state.history.id_map)
+                source, notices = save_without_model(state.source, contents, state.history.id_map)
                 self._mark_saved(state.history, source, weights or weights_beside(source, state.snapshot))
             return replace(report, notices=notices)
 
@@ -168,10 +176,15 @@ class Document:
         contents = plan.snapshot.contents()
         if not plan.outputs:
             writer.verify()
+
+        def way_back() -> RowNotes:
+            return RowNotes(state.history.id_map.inverse(), set_aside=[writer.set_aside] if writer.set_aside else [])
+
         with commit.uninterrupted(context.cancel):
             _end_stale_note(plan)
-            source, notices = commit.write_in_place(state.source, contents, writer.streamed, state.id_map_for_rows)
-            self._mark_saved(state.history.amended(plan.fitted), source, weights_beside(source, plan.snapshot))
+            source, notices = commit.write_in_place(state.source, contents, way_back, writer.streamed)
+            weights = weights_beside(source, plan.snapshot)
+            self._mark_saved(state.history.amended(plan.fitted), source, weights, writer.set_aside)
         return replace(_with_model(state, *writer.outcome), notices=[*notices, *writer.notices])
 
     def export(
@@ -185,15 +198,12 @@ class Document:
                 plan = _downloaded(state, model, target, context)
                 history, writer = history.amended(plan.fitted), ModelWriter(plan, state.source, state.baseline, context)
                 _end_stale_note(plan)
-                commit.write_new_folder(target, contents := plan.snapshot.contents(), writer.streamed)
+                commit.write_new_folder(target, contents := plan.snapshot.contents(), state.source, writer.streamed)
                 report = _with_model(state, *writer.outcome)
             else:
                 report, contents = _verified(state, context, is_export=True), state.snapshot.contents()
                 context.progress("Writing…")
-                notices = export_without_model(
-                    target, state.source, state.saved, contents, history.id_map, context.progress, context.cancel
-                )
-                report = replace(report, notices=notices)
+                export_without_model(target, state.source, contents, context.progress, context.cancel)
             if target.suffix.lower() == ".gguf" and not state.source.gguf:
                 notice = f"{target.name} is a folder. The editor does not convert a model: llama.cpp's converter does."
                 report = replace(report, notices=[*report.notices, notice])
@@ -218,8 +228,10 @@ class Document:
                 self._mark_saved(history, source, weights_beside(source, history.current))
             return is_saved
 
-    def _mark_saved(self, history: History, source: Source, weights: Weights | None) -> None:
-        history = history.marked_saved(weights)
+    def _mark_saved(
+        self, history: History, source: Source, weights: Weights | None, rows: SetAside | None = None
+    ) -> None:
+        history = history.marked_saved(weights, rows)
         self.state = State(history, source, Baseline(history.saved))
 
 
@@ -229,9 +241,8 @@ def _refuse_weights_of_gguf(state: State, model: RowOptions | None) -> None:
 
 
 def _verified(state: State, context: Context, is_export: bool = False) -> SaveReport:
-    if renumbers_entries(state.history):
-        require_model_to_follow(state.snapshot, state.source, is_export)
-    found = verify(state.baseline, state.snapshot, context)
+    require_readers_to_follow(state.unsaved, with_model=False)
+    found = verify(state.baseline, state.unsaved, context)
     to_do = advice(state.saved, state.snapshot, state.history.id_map, is_export)
     return SaveReport(
         changed_files(state.saved, state.snapshot), found.problems, found.loaders, to_do, coverage=found.coverage

@@ -10,7 +10,6 @@ from tests.operations.test_any_sequence import random_edit
 from tests.support import KINDS, snapshot
 from tokenizer_editor.checks.fixing import FixProblems
 from tokenizer_editor.compare.differences import compare
-from tokenizer_editor.corpus.words import AddWords
 from tokenizer_editor.document import Document
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.model.errors import RefusedError
@@ -27,6 +26,7 @@ from tokenizer_editor.operations.starters import STARTERS, UseStarter
 from tokenizer_editor.operations.stopping import StopAt
 from tokenizer_editor.operations.templates import ChangeTemplate
 from tokenizer_editor.operations.trimming import RemoveEntries
+from tokenizer_editor.operations.words import AddWords
 from tokenizer_editor.recipes.files import write_recipe
 from tokenizer_editor.recipes.recording import record_difference, record_history
 from tokenizer_editor.recipes.replay import ApplyRecipe

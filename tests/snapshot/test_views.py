@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.support import snapshot
 from tokenizer_editor.compare.file_diffs import file_diff
 from tokenizer_editor.formats.base import File
-from tokenizer_editor.operations.adding import add, named
+from tokenizer_editor.operations.token_writing import add, named
 from tokenizer_editor.snapshot.id_space import id_space
 from tokenizer_editor.snapshot.snapshot import Snapshot
 

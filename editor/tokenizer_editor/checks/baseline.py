@@ -9,12 +9,9 @@ from ..model.cancel import Cancel
 from ..model.targets import TITLES
 from ..snapshot.snapshot import Snapshot
 from .problem import Problem
-from .rules import ids, loading
+from .rules import loading
 from .runner import RULES, Findings, can_block, file_problems, loader_findings
 from .serving import Known, target_findings, targets_for, without_guesses
-
-_DRIFT = (loading.loads_with_other_id.name, ids.id_gap.name)
-_CAUSES_OF_DRIFT = (ids.duplicate_token.name, ids.empty_token.name, ids.id_differs_from_vocabulary.name)
 
 
 class Baseline:
@@ -111,24 +108,14 @@ def _with_origins(
     problems: Iterable[Problem], snapshot: Snapshot, old_problems: Sequence[Problem], old: Snapshot
 ) -> list[Problem]:
     """A problem is inherited if the folder had it, on these tokens, under this name or at this id."""
-    known, had_drifted = _subjects(old_problems, old), False
-    for problem in old_problems:
-        appended = any(name not in old.base_ids for name in problem.tokens)
-        had_drifted |= problem.rule in _CAUSES_OF_DRIFT or (problem.rule in _DRIFT and appended)
+    known = _subjects(old_problems, old)
 
     def is_inherited(problem: Problem) -> bool:
         subjects = known.get((problem.rule, problem.key))
-        names_now = problem.tokens
-        if had_drifted and problem.rule in _DRIFT:
-            # A token added after ids had drifted drifts for the same old reason.
-            names_now, subjects = (
-                tuple(name for name in names_now if old.id_of(name) is not None),
-                subjects or set(),
-            )
         if subjects is None:
             # A loader that could not load the folder before hid whatever else was wrong.
             loader = problem.key[0] if isinstance(problem.key, tuple) else problem.key
             return RULES[problem.rule].needs_loaders and (loading.load_fails.name, loader) in known
-        return all(name in subjects or snapshot.id_of(name) in subjects for name in names_now)
+        return all(name in subjects or snapshot.id_of(name) in subjects for name in problem.tokens)
 
     return [replace(problem, inherited=is_inherited(problem)) for problem in problems]

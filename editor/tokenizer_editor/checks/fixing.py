@@ -38,6 +38,7 @@ class FixProblems(Operation):
     """Apply every safe fix, or the named rules' fixes."""
 
     op = "fix"
+    can_move_ids = True
 
     rules: Annotated[list[str], Option("apply this rule's fix, safe or not", "NAME", "rule", repeats=True)] = []
     skip: Annotated[list[str], Option("leave this rule's problems as they are", "NAME", repeats=True)] = []

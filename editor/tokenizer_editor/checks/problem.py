@@ -18,7 +18,7 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 @dataclass(frozen=True)
 class Fix:
-    """A safe fix has one sensible outcome: it keeps every written id and discards nothing.
+    """A safe fix has one sensible outcome: it keeps every id that loads, and discards nothing.
 
     One that `needs_model` takes effect only when the folder is written with its weights.
     """
@@ -44,7 +44,7 @@ class Finding:
     """What a rule yields. `key` tells apart a rule's findings on the same tokens.
 
     `topic` tells them apart in a list, where their tokens or their setting do not. `text` is one that
-    llama.cpp tokenizes otherwise, for the preview to show.
+    llama.cpp tokenizes otherwise, for the preview to show. One that `is_harmless` never stops a save.
     """
 
     file: str
@@ -56,6 +56,7 @@ class Finding:
     setting: str | None = None
     topic: str = ""
     text: str = ""
+    is_harmless: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Problem:
     setting: str | None = field(default=None, repr=False)
     topic: str = field(default="", repr=False)
     text: str = field(default="", repr=False)
+    is_harmless: bool = field(default=False, repr=False)
 
     @property
     def fix(self) -> Fix | None:
@@ -94,6 +96,7 @@ class Rule:
     """`title` heads its problems in a list. A rule that `blocks` stops a save that introduces it, even as a warning.
 
     One with a `target` runs only on request. `basis` says how a claim about another runtime is known.
+    One that `judges_edits` is given an edit and not a folder, so only a save runs it.
     """
 
     name: str
@@ -105,6 +108,7 @@ class Rule:
     reads: Reads = "folder"
     target: str | None = None
     basis: str = ""
+    judges_edits: bool = False
 
     @classmethod
     def of(
@@ -134,16 +138,17 @@ class Rule:
                 f.setting,
                 f.topic,
                 f.text,
+                f.is_harmless,
             )
             for f in self.find(*subject)
         ]
 
 
 def file_rule(
-    severity: Severity, title: str, reads: Reads = "folder", basis: str = ""
+    severity: Severity, title: str, reads: Reads = "folder", basis: str = "", blocks: bool = False
 ) -> Callable[[Callable[[Snapshot], Iterable[Finding]]], Rule]:
     """A rule that only reads the files."""
-    return lambda find: Rule.of(find, title, severity, False, reads=reads, basis=basis)
+    return lambda find: Rule.of(find, title, severity, False, reads=reads, basis=basis, blocks=blocks)
 
 
 def loader_rule(

@@ -1,19 +1,23 @@
 """Running the rules."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from ..encoding.loaders import Loaders
 from ..formats import names
 from ..model.cancel import Cancel
-from ..model.errors import LoaderError
+from ..model.errors import LoaderError, RefusedError
+from ..model.escapes import quote
+from ..operations.repairs.base import changes_loaded_ids
 from ..snapshot.snapshot import Snapshot
 from .coverage import Coverage, coverage_of
-from .problem import SEVERITIES, Problem, Rule
+from .problem import SEVERITIES, Fix, Problem, Rule
 from .rules import (
     agreement,
     behaviour,
     chat,
+    edits,
     gguf,
     ids,
     loading,
@@ -24,6 +28,7 @@ from .rules import (
     templates,
     weights,
 )
+from .rules.edits import Edit
 from .targets import (
     llama_cpp_fingerprint,
     llama_cpp_matching,
@@ -48,6 +53,7 @@ GROUPS = {
         ("The model", model),
         ("The weights", weights),
         ("Settings", settings),
+        ("Edits", edits),
         ("Loaders", loading),
         ("Behaviour", behaviour),
         ("Chat templates", templates),
@@ -72,13 +78,34 @@ def rules_for(
     for rule in RULES.values():
         if cancel:
             cancel.check()
-        if (rule.needs_loaders, rule.target) == (needs_loaders, target) and rule.applies_to(snapshot):
+        if (
+            (rule.needs_loaders, rule.target) == (needs_loaders, target)
+            and rule.applies_to(snapshot)
+            and not rule.judges_edits
+        ):
             yield rule
 
 
 def file_problems(snapshot: Snapshot, cancel: Cancel | None = None) -> list[Problem]:
     """The problems that reading the files shows."""
-    return [problem for rule in rules_for(snapshot, False, cancel) for problem in rule.problems(snapshot)]
+    return [
+        replace(problem, fixes=tuple(_judged(fix, snapshot) for fix in problem.fixes))
+        for rule in rules_for(snapshot, False, cancel)
+        for problem in rule.problems(snapshot)
+    ]
+
+
+def _judged(fix: Fix, snapshot: Snapshot) -> Fix:
+    """Whatever its rule says, a fix that changes an id that loads is not safe."""
+    if fix.safe and any(operation.mends_ids for operation in fix.operations):
+        with suppress(RefusedError):
+            return replace(fix, safe=not changes_loaded_ids(fix.operation, snapshot))
+    return fix
+
+
+def edit_problems(edit: Edit, rules: Iterable[Rule] = GROUPS["Edits"]) -> list[Problem]:
+    found = (problem for rule in rules if rule.applies_to(edit.edited) for problem in rule.problems(edit))
+    return [replace(problem, inherited=False) for problem in found]
 
 
 @dataclass(frozen=True)
@@ -132,4 +159,11 @@ def can_block(problem: Problem) -> bool:
     """A folder that one runtime cannot serve is still worth saving, but a GGUF that llama.cpp rejects is not."""
     if RULES[problem.rule].target:
         return problem.file == names.GGUF and problem.rule == own_llama_cpp.llama_cpp_fails.name
-    return problem.severity == "error" or RULES[problem.rule].blocks
+    return problem.severity == "error" or (RULES[problem.rule].blocks and not problem.is_harmless)
+
+
+def rules_named(given: Iterable[str]) -> frozenset[str]:
+    for name in (found := list(given)):
+        if not isinstance(name, str) or name not in RULES:
+            raise RefusedError(f"There is no rule named {quote(str(name))}. A refusal names its rule in brackets.")
+    return frozenset(found)

@@ -1,6 +1,6 @@
 """What must hold before anything is written: the real loaders ran, and the edits broke nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,22 +8,32 @@ from dataclasses import replace
 from ..encoding.context import Context
 from ..encoding.loaders import Loaders
 from ..encoding.threads import ThreadPool
-from ..model.errors import LoaderUnavailableError, RefusedError
+from ..model.errors import HarmError, LoaderUnavailableError, RefusedError
 from ..snapshot.snapshot import Snapshot
 from ..storage import commit
 from .baseline import Baseline
 from .problem import Problem
+from .rules import agreement, edits, loading, portability, references, weights
 from .rules.behaviour import token_kinds
-from .runner import Findings, by_severity, can_block, loader_findings
+from .rules.edits import Edit
+from .runner import GROUPS, Findings, by_severity, can_block, edit_problems, loader_findings
 from .whole_vocabulary import has_other_entries, vocabulary_faults
 
-
-class BlockedError(RefusedError):
-    """The edits introduced errors."""
-
-    def __init__(self, problems: list[Problem]) -> None:
-        causes = "".join(f"\n• {problem.message} [{problem.rule}]" for problem in problems)
-        super().__init__(f"Nothing was written, because the edits would break the tokenizer or its model:{causes}")
+# Beside weights, these mean that a token would read another's row.
+_ABOUT_ROWS = {
+    rule.name
+    for rule in (
+        *GROUPS["Ids"],
+        agreement.token_missing_from_file,
+        agreement.token_name_conflict,
+        agreement.token_id_conflict,
+        references.post_processor_id,
+        weights.vocab_size_mismatch,
+        loading.loads_with_other_id,
+        loading.processor_loads_other_id,
+        edits.edit_misses_vocabulary,
+    )
+}
 
 
 @contextmanager
@@ -38,22 +48,30 @@ def _loading(snapshot: Snapshot, context: Context) -> Iterator["Future[Loaders]"
         future.add_done_callback(lambda done: None if done.exception() else done.result().close())
 
 
-def _refuse_new_errors(problems: list[Problem]) -> None:
-    if blocking := [problem for problem in problems if can_block(problem) and not problem.inherited]:
-        raise BlockedError(blocking)
+def refuse_harm(problems: Iterable[Problem], snapshot: Snapshot, context: Context, is_edit: bool = False) -> None:
+    """Raise for those of the problems that the edits caused, and that the user has not allowed."""
+    allowed = context.allowed - _ABOUT_ROWS if snapshot.weights else context.allowed
+    if blocking := [each for each in problems if can_block(each) and not each.inherited and each.rule not in allowed]:
+        causes = "".join(f"\n• {problem.message} [{problem.rule}]" for problem in blocking)
+        start = "This edit was not made, because it" if is_edit else "Nothing was written, because the edits"
+        rules = list(dict.fromkeys(problem.rule for problem in blocking))
+        is_about_rows = snapshot.weights and not _ABOUT_ROWS.isdisjoint(rules)
+        raise HarmError(f"{start} would break the tokenizer or its model:{causes}", [] if is_about_rows else rules)
 
 
-def verify(baseline: Baseline, edited: Snapshot, context: Context) -> Findings:
+def verify(baseline: Baseline, edit: Edit, context: Context) -> Findings:
     """A fault that the folder already had never blocks. A loader that gave no answer always does."""
     context.progress("Checking the files…")
-    commit.check_sizes(edited.contents())
+    commit.check_sizes((edited := edit.edited).contents())
     try:
-        with _loading(edited, context) as loading:
-            in_files = baseline.check_files(edited, context.cancel)
-            _refuse_new_errors(in_files)
+        with _loading(edited, context) as loaded:
+            in_files = [*baseline.check_files(edited, context.cancel), *edit_problems(edit)]
+            in_files = [each for each in in_files if each.rule != portability.file_encoding.name]  # Writing mends it.
+            # The rest wait for the loaders' problems, so that the user is asked about all of them at once.
+            refuse_harm([problem for problem in in_files if problem.severity == "error"], edited, context)
             context.progress("Loading them with the real loaders…")
             token_kinds(edited.table)  # The rules need it next, and there is nothing else to do meanwhile.
-            loaders = loading.result()
+            loaders = loaded.result()
             context.progress("Trying the tokens…")
             found = loader_findings(loaders, context.cancel)
             if has_other_entries(baseline.saved, edited):
@@ -66,7 +84,7 @@ def verify(baseline: Baseline, edited: Snapshot, context: Context) -> Findings:
         found = baseline.label(found, edited, context).joined(served if edited.gguf else replace(served, crash=None))
     except LoaderUnavailableError as error:
         raise _unverified(str(error)) from None
-    _refuse_new_errors(found.problems)
+    refuse_harm([*in_files, *found.problems], edited, context)
     if found.crash:
         raise _unverified(found.crash)
     context.check_cancelled()

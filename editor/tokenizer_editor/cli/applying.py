@@ -10,8 +10,9 @@ from ..encoding.pool import Pool
 from ..model.escapes import some
 from ..model.paths import typed_path
 from ..recipes.replay import ApplyRecipe
+from ..storage.id_map_file import check_id_map_path, write_id_map
 from .context import context_of
-from .output import print_json, print_text, progress, remaining_problems, report_json, say, table_lines
+from .output import print_json, print_text, progress, remaining_problems, report_json, say, table_lines, way_out
 from .status import DONE, UNUSABLE, status_for
 from .weights import confirm_losses, row_options
 
@@ -20,15 +21,23 @@ def apply(arguments: Namespace, pool: Pool) -> int:
     context, recipe = context_of(arguments, pool, progress), ApplyRecipe.read(typed_path(arguments.recipe))
     out = typed_path(arguments.out) if arguments.out else None
     model = row_options(arguments)
+    if id_map := typed_path(arguments.id_map) if arguments.id_map else None:
+        check_id_map_path(id_map)
     tried = batch.try_out(arguments.path, recipe, context, out, arguments.in_place, arguments.dry_run, model)
     _show(tried, with_diffs=not arguments.json)
     if not tried.failures:
+        if id_map:
+            check_id_map_path(id_map, tried.shared_ids())
         confirm_losses(arguments, tried.row_plans)
     outcome = tried if arguments.dry_run else batch.write(tried, context)
     for before, after in zip(tried.results, outcome.results, strict=True):
         late = [*after.notices[len(before.notices) :], *([after.error] if after.error != before.error else [])]
         say(*(f"{after.path}: {line}" for line in late))
     say("Nothing was written." if arguments.dry_run and not outcome.failures else outcome.account())
+    say(*dict.fromkeys(filter(None, (way_out(result.failure) for result in outcome.failures))))
+    if id_map and (outcome.written or not outcome.failures):
+        write_id_map(id_map, tried.shared_ids())
+        say(f"Wrote the id map to {arguments.id_map}.")
     if arguments.json:
         print_json({"folders": list(map(_as_json, outcome.results))})
     statuses = [status_for(result.failure) for result in outcome.results if result.failure]

@@ -45,7 +45,7 @@ _FIRST_COMMANDS = (
 
 def _command(name: str, summary: str, path: str | None = "PATH", count: str | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(f"tokenizer-editor {name}", description=summary, allow_abbrev=False)
-    parser.set_defaults(command=name, python=None, kind=None, id_map=None, targets=None, llama_cpp=None)
+    parser.set_defaults(command=name, python=None, kind=None, id_map=None, targets=None, llama_cpp=None, allow=None)
     if path:
         parser.add_argument("path", metavar=path, nargs=count, help=_PATH_HELP)
     if name not in ("tokens", *SETTING_UP):
@@ -110,11 +110,27 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
     return {parser.get_default("command"): parser for parser in (tokens, uses, encode, chat, check, diff, measure)}
 
 
+def _rule(name: str) -> str:
+    from ..checks.runner import rules_named
+
+    try:
+        rules_named([name])
+    except RefusedError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return name
+
+
+def _add_id_map(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--id-map", metavar="FILE", help="write each old id's new one as JSON")
+
+
 def _add_destination(parser: argparse.ArgumentParser) -> None:
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--out", metavar="DIR", help="write to a new or empty folder; for a GGUF, to a new file")
     target.add_argument("--in-place", action="store_true", help="overwrite the files, all or nothing")
     target.add_argument("--dry-run", action="store_true", help="verify and print the diff; write nothing")
+    help_text = "save although the edits cause this rule's problem; repeatable"
+    parser.add_argument("--allow", metavar="RULE", action="append", type=_rule, help=help_text)
     model = parser.add_argument_group("the model's weights")
     model.add_argument("--weights", action="store_true", help="the model follows: --out becomes a whole model folder")
     model.add_argument("--init", choices=["pieces", "mean", "zeros"], help="how new rows start (default: pieces)")
@@ -145,8 +161,8 @@ def _editing_parser(kind: "type[Operation]") -> argparse.ArgumentParser:
     _add_runtimes(parser, with_targets="targets" not in kind.arguments())
     _add_destination(parser)
     parser.add_argument("--record", metavar="FILE", help="append this edit to a recipe")
-    if kind.drops_entries:
-        parser.add_argument("--id-map", metavar="FILE", help="write each old id's new one as JSON")
+    if kind.can_move_ids:
+        _add_id_map(parser)
     return parser
 
 
@@ -165,6 +181,7 @@ def command_parsers() -> dict[str, argparse.ArgumentParser]:
     apply.add_argument("--recipe", metavar="FILE", required=True, help="a recipe, as --record writes it")
     _add_runtimes(apply)
     _add_destination(apply)
+    _add_id_map(apply)
     new = _command("new", "Write a config with a class's usual roles and settings.", path=None)
     new.add_argument("path", metavar="CLASS", help="a tokenizer class, such as BertTokenizer")
     new.add_argument("--out", metavar="DIR", required=True, help="a new or empty folder")

@@ -10,4 +10,4 @@ from ..model.targets import Serving, targets_named
 
 def context_of(arguments: Namespace, pool: Pool, progress: Progress) -> Context:
     serving = Serving(targets_named(arguments.targets or ()), arguments.llama_cpp)
-    return Context(pool, arguments.python, progress, serving=serving)
+    return Context(pool, arguments.python, progress, serving=serving, allowed=frozenset(arguments.allow or ()))

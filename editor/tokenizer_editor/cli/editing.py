@@ -8,7 +8,8 @@ from ..corpus.steps import CorpusOperation, Learnt
 from ..document import Document, SaveReport
 from ..encoding.context import Context
 from ..encoding.pool import Pool
-from ..following.planning import require_model_to_follow, rows_to_follow
+from ..following.id_readers import require_model_for_trim, require_readers_to_follow
+from ..following.planning import rows_to_follow
 from ..model.errors import UnreadableError
 from ..model.escapes import count, quote_some
 from ..model.paths import typed_path
@@ -18,7 +19,7 @@ from ..operations.fields import InvalidFieldError, Positional
 from ..recipes.files import check_recordable
 from ..recipes.recording import append_edit
 from ..storage.commit import check_target
-from ..storage.id_map_file import check_replaceable, write_id_map
+from ..storage.id_map_file import check_id_map_path, write_id_map
 from ..storage.new_config import new_config
 from ..storage.reading import is_tokenizer_folder
 from ..weights.plan import RowOptions
@@ -35,20 +36,23 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     if recipe:
         check_recordable(recipe)
     if id_map := typed_path(arguments.id_map) if arguments.id_map else None:
-        check_replaceable(id_map)
+        check_id_map_path(id_map)
     _warn_of_folders(arguments)
     document = Document(open_and_tell(arguments.path))
     # Both would otherwise be found only once a whole corpus has been read.
-    if operation.drops_entries and not model:
-        require_model_to_follow(document.state.snapshot, document.state.source, is_export=bool(arguments.out))
+    if operation.drops_entries:
+        require_model_for_trim(document.state.unsaved, with_model=model is not None)
     if arguments.out and isinstance(operation, CorpusOperation):
         check_target(typed_path(arguments.out))
     applied, state = document.apply(operation, context), document.state
     say(*(note.text for note in applied.notes))
+    if id_map:
+        check_id_map_path(id_map, state.history.ids_since_opening())
     if arguments.dry_run:
         report, where = document.verify(context, model), "Nothing was written"
     elif arguments.in_place:
         if model and state.snapshot.weights and state.snapshot.weights.tables:
+            require_readers_to_follow(state.unsaved, with_model=True)
             confirm_losses(arguments, [rows_to_follow(state.history, model)])
         report, where = _save(document, context, model), "Saved"
     else:
@@ -57,7 +61,7 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     changes = f"Changed: {', '.join(report.changed)}" if report.changed else "No file changed"
     told = [*remaining_problems(report), f"{where}. {changes}. {report.proof}", *table_lines(report)]
     told += [*report.notices, *report.advice]
-    if report.advice and state.snapshot.weights and not model:
+    if report.advice and state.snapshot.weights and state.snapshot.weights.can_follow and not model:
         told.append("To write the model too, give --weights.")
     result = report.model.plan.snapshot if report.model else state.snapshot
     diff = file_diffs(state.saved, result) if arguments.dry_run else ""
@@ -73,7 +77,7 @@ def edit(arguments: Namespace, pool: Pool) -> int:
             write_id_map(id_map, state.history.ids_since_opening())
             say(f"Wrote the id map to {arguments.id_map}.")
         if recipe:
-            say(f"Recorded {count(append_edit(recipe, applied, state.saved), 'step')} in {arguments.record}.")
+            say(f"Recorded {count(append_edit(recipe, applied, state.saved, context), 'step')} in {arguments.record}.")
     return DONE
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ..formats import names
-from ..model.errors import EditorError
+from ..model.errors import EditorError, HarmError, NeedsModelError
 from ..model.progress import Bytes
 from ..storage.reading import Opened, open_address
 
@@ -118,3 +118,12 @@ def report_json(report: "SaveReport", diff: str) -> dict[str, Any]:
         "diff": diff,
         **({"weights": report.model.as_dict()} if report.model else {}),
     }
+
+
+def way_out(error: EditorError | None) -> str:
+    """The option that answers a refusal, if there is one."""
+    if isinstance(error, NeedsModelError):
+        return "To write the model too, give --weights."
+    if isinstance(error, HarmError) and error.allowable:
+        return f"To save it all the same, give {' '.join(f'--allow {rule}' for rule in error.allowable)}."
+    return ""

@@ -172,11 +172,11 @@ def diff(arguments: Namespace, pool: Pool) -> int:
 
 
 def _record(a: Snapshot, b: Snapshot, recipe: Path) -> list[str]:
-    from ..recipes.files import check_recordable, recorded_steps
+    from ..recipes.files import check_recordable, recipe_so_far
     from ..recipes.recording import record_difference
 
     check_recordable(recipe)
-    recording, replaced = record_difference(a, b), len(recorded_steps(recipe))
+    recording, replaced = record_difference(a, b), len(recipe_so_far(recipe).steps)
     recording.write(recipe)
     say(
         f"Recorded {count(len(recording.steps), 'step')} in {recipe}"

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from ..encoding.pool import Pool
-from ..model.errors import EditorError, NeedsFirstIdError, NeedsModelError, NeedsOptionError
+from ..model.errors import EditorError, NeedsFirstIdError, NeedsOptionError
 from .arguments import SETTING_UP
-from .output import say
+from .output import say, way_out
 from .status import FOUND_OR_REFUSED, INTERRUPTED, UNUSABLE, status_for
 
 
@@ -52,11 +52,8 @@ def run(arguments: Namespace, pool: Pool, takes_interrupts: bool = False) -> int
     except NeedsOptionError as error:
         say(f"{error} Name the {error.option} with --{error.option} NAME.")
         return status_for(error)
-    except NeedsModelError as error:
-        say(f"{error} Give --weights.")
-        return FOUND_OR_REFUSED
     except EditorError as error:
-        say(str(error))
+        say(str(error), *filter(None, [way_out(error)]))
         return status_for(error)
     except KeyboardInterrupt:
         say("Interrupted.")

@@ -7,9 +7,8 @@ from ..formats.sentence_config import SentenceConfigFile
 from ..model.escapes import count, id_phrase, id_spans, quote_some
 from ..model.id_map import IdMap
 from ..model.vocabulary import is_reserved
-from ..operations.renaming import unreached_vocabulary
+from ..snapshot.loaded_ids import loaded_ids
 from ..snapshot.snapshot import Snapshot
-from .differences import compare
 
 
 def advice(original: Snapshot, edited: Snapshot, id_map: IdMap, is_export: bool = False) -> list[str]:
@@ -45,14 +44,14 @@ def advice(original: Snapshot, edited: Snapshot, id_map: IdMap, is_export: bool 
             f"{count(len(moved), 'token')} moved, to {id_phrase(moved)}. Move the {unit} to match, or retrain."
         )
     accounted = id_map.new.union(moved)
+    old_ids = loaded_ids(original)
     if handed_on := [
         token.content
         for token in edited.table.tokens
         if token.id not in accounted and original.id_of(token.content) not in (None, token.id)
+        if old_ids.get(token.content) != token.id
     ]:
         lines.append(f"Renaming gave {quote_some(handed_on)} an id that the model has learnt as another token.")
-    if edited.vocabulary is None and (renamed := [item.old for item in compare(original, edited).renamed]):
-        lines.append(unreached_vocabulary(renamed))
     return [*lines, *_left_behind(edited, bool(untrained or moved), is_export)]
 
 
@@ -66,12 +65,7 @@ def _left_behind(edited: Snapshot, has_other_rows: bool, is_export: bool) -> Ite
     elif weights.can_follow and not is_export:
         yield "The weights were left alone. To have them follow, save or export with the model."
     elif weights.can_follow:
-        later = (
-            "Do not copy the Hub's weights into this folder: the editor could not tell that they have the old rows."
-            if weights.on_hub
-            else "Or copy the weights into this folder, open it again and save it with them."
-        )
-        yield f"The weights were left out. For a whole model, export the original with the model. {later}"
+        yield "The weights were left out. For a whole model, make these edits to the original, with the model."
 
 
 def _resizing(edited: Snapshot) -> str | None:

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from ..encoding.cutting import real_loader
 from ..encoding.loader import Loader
 from ..encoding.loaders import Loaders
 from ..formats.text import decode, read_bytes
-from ..model.errors import LoaderError, RefusedError
 from ..model.escapes import count
 from ..model.progress import Progress, quietly
 from ..snapshot.snapshot import Snapshot
 
-NOT_ON_A_GGUF = "This cannot be done on a GGUF. Open the model's folder for it, and convert it again after any edit."
 _BATCH_CHARACTERS = 200_000
 _MOST_LINES = 1000
 Ids = Iterable[list[int]]
@@ -78,15 +77,6 @@ def ids_of(lines: Sequence[str], loader: Loader, progress: Progress = quietly) -
         progress(f"Tokenizing line {done + 1:,} of {len(lines):,}…")
         yield from loader.ids(batch)
         done += len(batch)
-
-
-def real_loader(loaders: Loaders) -> Loader:
-    if loaders.snapshot.gguf:
-        raise RefusedError(NOT_ON_A_GGUF)
-    if not loaders.real:
-        errors = (loader.error for loader in loaders.all if loader.error)
-        raise LoaderError(next(errors, "Counting tokens needs a vocabulary."))
-    return loaders.real[0]
 
 
 def compare_on_text(lines: list[str], a: Loaders, b: Loaders, progress: Progress) -> TextReport:

@@ -7,8 +7,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..compare.on_text import TextReport, real_loader
+from ..compare.on_text import TextReport
 from ..encoding.context import Context
+from ..encoding.cutting import load, real_loader, require_pipeline
 from ..model import limits
 from ..model.errors import NeedsOptionError, RefusedError, UnreadableError
 from ..model.escapes import count, percent
@@ -21,7 +22,7 @@ from .learning import Candidate, adding, learn
 from .reading import Corpus, Reading
 from .sizes import RowCost
 from .steps import CorpusOperation, Learnt
-from .tally import Probe, Tally, load, require_pipeline
+from .tally import Probe, Tally
 
 _ENGLISH = Corpus([str(files("tokenizer_editor_resources").joinpath("other_text.txt"))])
 

@@ -7,10 +7,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ..encoding.context import Context
+from ..encoding.cutting import ask_library, cut_as_written, text_of
 from ..encoding.worker.protocol import FIRST_SYMBOL, Trained, are_letters
 from ..model.vocabulary import byte_of, joined, piece_bytes
 from ..operations.entries import AddEntries, extensible_vocabulary
-from .tally import Tally, ask_library, cut_as_written, text_of
+from .tally import Tally
 
 # Past these, a word is no word, and an entry is longer than WordPiece and llama.cpp expect.
 _LONGEST_WORD, _LONGEST_ENTRY = 200, 100

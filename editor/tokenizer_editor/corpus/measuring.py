@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..compare.on_text import real_loader
 from ..encoding.context import Context
+from ..encoding.cutting import load, real_loader, text_of
 from ..encoding.loader import Loader
 from ..encoding.worker.protocol import Counted, TokenUse
 from ..model.errors import RefusedError
@@ -15,13 +15,13 @@ from ..model.escapes import count, size_text
 from ..model.token import AddedToken, NewToken
 from ..model.values import Json
 from ..model.vocabulary import MARKER
-from ..operations.adding import add
+from ..operations.token_writing import add
 from ..operations.uses import tokens_in_use
 from ..operations.usual_flags import gets_worse, usual_flags
 from ..snapshot.in_effect import lower_cases
 from ..snapshot.snapshot import Snapshot
 from .reading import Corpus
-from .tally import Tally, count_texts, ids_in, load, text_of
+from .tally import Tally, count_texts, ids_in
 
 _MOST_WORDS = 500
 

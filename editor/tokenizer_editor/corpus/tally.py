@@ -3,82 +3,29 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
-from ..compare.on_text import NOT_ON_A_GGUF, TextReport, ids_of, in_batches, real_loader, report_on
+from ..compare.on_text import TextReport, ids_of, in_batches, report_on
 from ..encoding.context import Context
+from ..encoding.cutting import real_loader
 from ..encoding.loader import Loader
 from ..encoding.loaders import Loaders
-from ..encoding.runtimes import TOKENIZERS, TRANSFORMERS
 from ..encoding.worker.protocol import FIRST_SYMBOL, Counted
-from ..model import limits
 from ..model.derived import cached
-from ..model.errors import RefusedError
 from ..model.escapes import count
-from ..model.vocabulary import WORD_END, piece_bytes
 from ..operations.usual_flags import UNSPACED
 from ..snapshot.snapshot import Snapshot
 from .reading import Corpus, Reading
-
-T = TypeVar("T")
-_LIBRARY_SECONDS = 6 * 3600
 
 
 def ids_in(word: Iterable[str]) -> list[int]:
     return [ord(symbol) - FIRST_SYMBOL for symbol in word]
 
 
-def loads_as_written(snapshot: Snapshot) -> bool:
-    """Then the tokenizers library answers for transformers too, in a fraction of its time and memory."""
-    is_generic = all(family.is_generic for family in snapshot.families) and not snapshot.settings.get(
-        "split_special_tokens"
-    )
-    written = {token.content: token for token in snapshot.tokenizer.tokens} if snapshot.tokenizer else None
-    return is_generic and written == snapshot.table.by_content
-
-
-def load(snapshot: Snapshot, context: Context) -> Loaders:
-    """With the one loader whose counts the user would get."""
-    if snapshot.gguf:
-        raise RefusedError(NOT_ON_A_GGUF)
-    if snapshot.vocabulary is None:
-        raise RefusedError("This config has no vocabulary to count tokens with. Attach one first.")
-    if snapshot.size > limits.CORPUS_IDS:
-        raise RefusedError(f"The tokenizer has {snapshot.size:,} ids; the limit for this is {limits.CORPUS_IDS:,}.")
-    context.pool.check_open()
-    context.pool.warm_up(warm=False)  # The trainer's, which can start meanwhile.
-    runtime = TOKENIZERS if loads_as_written(snapshot) else TRANSFORMERS
-    return Loaders(snapshot, context.pool, cancel=context.cancel, only=[runtime.key])
-
-
-def ask_library(context: Context, reply: type[T], operation: str, **arguments: Any) -> T:
-    """Of a child that has loaded nothing."""
-    child = context.pool.take(warm=False)
-    try:
-        return child.ask(reply, operation, arguments, _LIBRARY_SECONDS, context.cancel)
-    finally:
-        context.pool.give_back(child)
-
-
-def cut_as_written(snapshot: Snapshot, texts: Sequence[str], context: Context) -> list[str]:
-    """Those that tokenizer.json's pre-tokenizer cuts up. A class may set up one that does not, as for digits."""
-    if snapshot.tokenizer is None or loads_as_written(snapshot):
-        return []
-    pre_tokenizer = snapshot.tokenizer.value.get("pre_tokenizer")
-    return ask_library(context, list[str], "cut_up", pre_tokenizer=pre_tokenizer, texts=texts) if pre_tokenizer else []
-
-
 def marks_spaces(snapshot: Snapshot) -> bool:
     """Whether “▁” stands for a space, as in SentencePiece."""
     is_other_kind = snapshot.is_byte_level or snapshot.vocabulary is None or snapshot.vocabulary.kind == "WordPiece"
     return not is_other_kind and "▁" in snapshot.base_ids
-
-
-def text_of(snapshot: Snapshot, pieces: Sequence[str], errors: str = "backslashreplace") -> str:
-    """Of the pieces of one word. A character may be spread over several."""
-    prefix = snapshot.vocabulary.prefix if snapshot.vocabulary else ""
-    names = (piece.removeprefix(prefix).removesuffix(WORD_END) or piece for piece in pieces)
-    return b"".join(piece_bytes(name, snapshot.is_byte_level) for name in names).decode(errors=errors)
 
 
 def count_texts(
@@ -163,9 +110,3 @@ class Tally:
 def names_in(snapshot: Snapshot, counts: Iterable[Counted]) -> set[str]:
     symbols = {symbol for counted in counts for symbol in set("".join(counted.words))}
     return set(filter(None, map(snapshot.name_of, ids_in(symbols))))
-
-
-def require_pipeline(loader: Loader) -> Loader:
-    if not (loader.report and loader.report.has_backend):
-        raise RefusedError(f"{loader.snapshot.class_name} is written in Python, and cuts text in its own way.")
-    return loader

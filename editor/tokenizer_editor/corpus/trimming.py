@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..compare.on_text import real_loader
 from ..encoding.context import Context
+from ..encoding.cutting import load, loads_as_written, real_loader, require_pipeline
 from ..encoding.loader import Loader
 from ..encoding.loaders import Loaders
 from ..encoding.worker.protocol import Counted
@@ -21,7 +21,7 @@ from ..snapshot.templates import template_choices
 from .reading import Corpus, Reading
 from .sizes import RowCost
 from .steps import CorpusOperation, Learnt
-from .tally import Tally, count_texts, load, loads_as_written, names_in, require_pipeline
+from .tally import Tally, count_texts, names_in
 
 _OUTPUT_TOO = "A model that generates can no longer write what is dropped, so the corpus must cover its output too."
 
@@ -143,6 +143,7 @@ class Trim(CorpusOperation):
     """Drop the base entries that a corpus does not need, and renumber."""
 
     op = "trim"
+    can_move_ids = True
     drops_entries = True
 
     def resolve(self, snapshot: Snapshot, context: Context) -> Operation:

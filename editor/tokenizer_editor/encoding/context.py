@@ -17,13 +17,17 @@ from .pool import Pool
 
 @dataclass(frozen=True)
 class Context:
-    """How a long job runs: its child processes, the user's own Python, progress, cancelling and the targets."""
+    """How a long job runs: its child processes, the user's own Python, progress, cancelling and the targets.
+
+    `allowed` are the rules whose problems the user lets through.
+    """
 
     pool: Pool
     python: str | None = None
     progress: Progress = quietly
     cancel: Cancel | None = None
     serving: Serving = NOWHERE
+    allowed: frozenset[str] = frozenset()
 
     def load(self, snapshot: Snapshot) -> Loaders:
         self.pool.check_open()

@@ -1,16 +1,19 @@
 """Working out all that a save with the model would do, before anything is downloaded or written."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from ..checks.rules.edits import Edit
 from ..encoding.context import Context
-from ..formats.weight_files import LeftOut, belongings, holds_tensors
+from ..formats.belongings import STALE, LeftOut, belongings
 from ..model.cancel import Cancel
-from ..model.errors import NeedsModelError, RefusedError, UnreadableError
-from ..model.escapes import quote_some, some
+from ..model.errors import RefusedError, UnreadableError
+from ..model.escapes import quote_some
 from ..operations.base import Applied
 from ..operations.history import History
 from ..operations.repairs.weights import FitToWeights
@@ -18,11 +21,12 @@ from ..snapshot.snapshot import Snapshot
 from ..snapshot.weights import Obstacle, TokenTable, Weights
 from ..storage import commit, hub_weights
 from ..storage.hub_address import is_hub_address
+from ..storage.other_files import model_code, sizes_of
 from ..storage.reading import weights_now
 from ..storage.source import Source
 from ..weights.plan import RowOptions, RowPlan, plan_rows
-from ..weights.reading import sizes_in
 from ..weights.streaming import Copied, Output, Rendered, Resized
+from .id_readers import needs_model, require_readers_to_follow
 from .script import script_for
 
 
@@ -39,7 +43,8 @@ class UnsupportedWeightsError(RefusedError):
 class ModelPlan:
     """`fitted` is the edit that makes the configs fit the new rows. `downloads` have their sizes.
 
-    `unread` are other files of tensors, such as a projector's.
+    `unread` are other files of tensors, such as a projector's. `stale` are those that a save in place sets aside,
+    each with its new name.
     """
 
     weights: Weights
@@ -50,6 +55,8 @@ class ModelPlan:
     left_out: Mapping[str, LeftOut]
     downloads: Mapping[str, int]
     unread: Sequence[str]
+    stale: Mapping[str, str]
+    edit: Edit
 
     @property
     def snapshot(self) -> Snapshot:
@@ -74,56 +81,36 @@ def rows_to_follow(history: History, options: RowOptions) -> RowPlan | None:
     weights, edited = history.current.weights, history.current
     if weights is None or (weights.files and not weights.tables and not weights.obstacle):
         return None
+    if weights.obstacle and weights.obstacle.kind == "foreign":
+        return None
     if edited.vocabulary is None or weights.tokenizer.vocabulary is None:
         return None
-    return plan_rows(weights, edited, history.id_map, options)
+    return plan_rows(weights, edited, history.id_map, options, history.set_aside)
+
+
+def unsaved_edit(history: History, source: Source) -> Edit:
+    return Edit(history.opened, history.saved, history.current, history.id_map, source)
 
 
 class Need(NamedTuple):
-    """Whether the weights would no longer fit or would have rows that were never started, and whose doing that is."""
+    """Whether the weights would no longer fit or would have rows that were never started, and whose doing that is.
 
-    is_needed: bool
-    by_unsaved_edits: bool
+    Where it `is_required`, the edits cannot be written without the model.
+    """
+
+    is_needed: bool = False
+    by_unsaved_edits: bool = False
+    is_required: bool = False
 
 
 def need_for_model(history: History) -> Need:
     rows = rows_to_follow(history, RowOptions())
     saved, written = (snapshot.architecture.output_rows for snapshot in (history.saved, history.current))
     is_needed = rows is not None and (bool(rows) or written not in (None, rows.before))
-    return Need(is_needed, is_needed and bool(history.id_map or history.current.restarts or saved != written))
-
-
-def renumbers_entries(history: History) -> bool:
-    """Whether the unsaved edits trim the base vocabulary, or undo that.
-
-    A slot that is taken over is dropped but also new. An extension, or its undoing, moves nothing.
-    """
-    id_map = history.id_map
-    if not id_map.moved:
-        return False
-    gone, came = _entries_among(history.saved, id_map.dropped), _entries_among(history.current, id_map.new)
-    return bool(gone - id_map.new or ((gone or came) and _entries_among(history.saved, id_map.moved)))
-
-
-def _entries_among(snapshot: Snapshot, ids: Iterable[int]) -> set[int]:
-    names = snapshot.vocabulary.names if snapshot.vocabulary else {}
-    return {index for index in ids if names.get(index) and index not in snapshot.table.by_id}
-
-
-def require_model_to_follow(snapshot: Snapshot, source: Source, is_export: bool) -> None:
-    """For edits that renumber entries. Weights that cannot follow allow an export, which the torch script needs."""
-    weights, harm = (
-        snapshot.weights,
-        "This renumbers the base vocabulary, and the model would silently misread every text.",
-    )
-    if weights and weights.can_follow:
-        raise NeedsModelError(f"{harm} Write the model too, or trim a copy of the tokenizer with no weights beside it.")
-    if is_export or source.folder is None or source.lone:
-        return
-    left_out = belongings(_sizes_in(source.folder), weights.names if weights else ()).left_out
-    stuck = [weights.obstacle.file] if weights and weights.obstacle else []
-    if stuck := stuck or [name for name, why in left_out.items() if why is LeftOut.COPY]:
-        raise RefusedError(f"{harm} The editor cannot change {some(stuck)}, so export to a new folder instead.")
+    is_unsaved = bool(history.id_map or history.current.restarts or saved != written or (rows and rows.restored))
+    if needs_model(history.saved, history.current, history.id_map):
+        return Need(True, True, True)
+    return Need(is_needed, is_needed and is_unsaved)
 
 
 def fit_to(weights: Weights, snapshot: Snapshot) -> Applied:
@@ -138,13 +125,17 @@ def plan_model(
 ) -> ModelPlan:
     """For weights on the Hub it reads their headers there. `target` is only for the script of a refusal."""
     edited, weights = history.current, _as_they_are_now(history, source, context)
-    if (obstacle := weights.obstacle) and obstacle.kind != "unsupported":
+    if (obstacle := weights.obstacle) and obstacle.kind in ("absent", "damaged"):
         raise UnreadableError(obstacle.file, obstacle.cause)
+    edit = replace(unsaved_edit(history, source), saved=history.saved.with_weights(weights))
+    require_readers_to_follow(edit, with_model=True)
+    if obstacle and obstacle.kind == "foreign":
+        raise UnsupportedWeightsError(obstacle, "")
     if edited.vocabulary is None or weights.tokenizer.vocabulary is None:
         raise RefusedError(
             "The model cannot follow a tokenizer that has no vocabulary. Attach one, and save that first."
         )
-    rows = plan_rows(weights, edited, history.id_map, options)
+    rows = plan_rows(weights, edited, history.id_map, options, history.set_aside)
     fitted = FitToWeights(rows=rows.after, per_layer_rows=rows.per_layer_rows(weights.tables)).apply(edited)
     if obstacle:
         raise UnsupportedWeightsError(obstacle, script_for(obstacle, source, edited, fitted.snapshot, rows, target))
@@ -152,16 +143,21 @@ def plan_model(
         rows = RowPlan(rows.before, rows.before, rows.readable, options=options)
         fitted = Applied(fitted.operation, edited, fitted.id_map, ())
     _refuse_ids_of_another_table(edited, rows)
-    sizes = dict(source.hub.sizes) if source.hub else _sizes_in(weights.folder)
-    sizes |= {file.name: file.header.file_size for file in weights.files}
-    others = belongings(sizes, weights.names)
+    sizes = sizes_of(source) | {file.name: file.header.file_size for file in weights.files}
+    others = belongings(sizes, weights.names, model_code(edited, source, sizes))
     outputs = [output for output in _weight_outputs(weights, rows) if not (in_place and isinstance(output, Copied))]
     if not in_place:
         outputs += [Copied(name, weights.folder / name, size) for name, size in others.carried.items()]
     wanted = [*weights.names, *others.carried] if source.hub else []
     downloads = {name: sizes[name] for name in wanted if not (weights.folder / name).exists()}
-    unread = list(filter(holds_tensors, others.carried))
-    return ModelPlan(weights, rows, fitted, in_place, outputs, others.left_out, downloads, unread)
+    unread = [name for name in others.unread if in_place or name in others.carried]
+    stale = {name: _stale_name(weights.folder, name) for name in others.stale} if in_place and outputs else {}
+    return ModelPlan(weights, rows, fitted, in_place, outputs, others.left_out, downloads, unread, stale, edit)
+
+
+def _stale_name(folder: Path, name: str) -> str:
+    free = (f"{name}{STALE}{f'-{number}' * (number > 1)}" for number in count(1))
+    return next(each for each in free if not os.path.lexists(folder / each))
 
 
 def _as_they_are_now(history: History, source: Source, context: Context) -> Weights:
@@ -180,13 +176,6 @@ def _as_they_are_now(history: History, source: Source, context: Context) -> Weig
     if known.files and now.files and (now.rows, now.lag) != (known.rows, known.lag):
         raise commit.ChangedOnDiskError(now.names)
     return now
-
-
-def _sizes_in(folder: Path) -> dict[str, int]:
-    try:
-        return sizes_in(folder)
-    except OSError as error:
-        raise UnreadableError(str(error.filename), f"{error.strerror}.") from None
 
 
 def _refuse_ids_of_another_table(edited: Snapshot, rows: RowPlan) -> None:

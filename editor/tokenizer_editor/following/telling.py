@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..formats import names
+from ..formats.belongings import STALE, LeftOut
 from ..formats.referring import ReferringFile
-from ..formats.weight_files import LeftOut
 from ..model.escapes import count, id_phrase, quote_some, size_text
 from ..model.values import Json
 from ..snapshot.weights import TokenTable
@@ -28,8 +28,9 @@ def rows_sentence(rows: RowPlan) -> str:
         return f"The model's {rows.before:,} rows stay as they are."
     sizes = f"goes from {rows.before:,} to {rows.after:,}" if rows.after != rows.before else f"keeps its {rows.after:,}"
     spare = rows.after - max(rows.before, rows.last_placed + 1) if (rows.options.pad_to or 1) > 1 else 0
-    counts = (len(rows.started), "new"), (len(rows.moved), "moved"), (len(rows.lost), "dropped"), (spare, "spare")
-    fates = ", ".join(f"{number:,} {fate}" for number, fate in counts if number > 0)
+    counts = {"new": rows.started, "moved": rows.moved, "restored": rows.restored, "dropped": rows.lost}
+    numbers = {fate: len(ids) for fate, ids in counts.items()} | {"spare": spare}
+    fates = ", ".join(f"{number:,} {fate}" for fate, number in numbers.items() if number > 0)
     return f"The model {sizes} rows{f': {fates}' if fates else ''}."
 
 
@@ -38,7 +39,7 @@ def loss_questions(plans: Iterable[RowPlan]) -> list[str]:
     dropped = dict.fromkeys(quote_some(rows.lost.values()) for rows in plans if rows.lost)
     return [
         f"This drops the learnt rows of {tokens} from the weights. "
-        "Undo does not bring them back, though a copy is kept aside."
+        "A copy is kept aside, and Restore previous version in the window brings them back."
         for tokens in dropped
     ]
 
@@ -58,19 +59,17 @@ def side_effects(plan: ModelPlan, is_written: bool) -> Iterator[str]:
         and plan.rows.options.pad_to in (None, 1)
     ):
         yield f"The rows were a multiple of {block}, as some servers need. Rounding up to {block} keeps that."
-    stale = "Now stale" if is_written else "Will be stale"
     by_reason = {why: ", ".join(name for name in plan.left_out if plan.left_out[name] == why) for why in LeftOut}
     if not plan.in_place:
         yield from (f"Left out, as {why.value}: {files}." for why, files in by_reason.items() if files)
     if plan.changed and plan.unread:
         fate = "Left" if plan.in_place else "Copied"
         yield f"{fate} unread, so any token table in them keeps its old rows: {', '.join(plan.unread)}."
-    if not plan.in_place:
-        return
-    if plan.changed and (copies := by_reason[LeftOut.COPY]):
-        yield f"{stale}, as {LeftOut.COPY.value} with the old rows: {copies}. Convert again, or delete them."
-    if plan.changed and (state := by_reason[LeftOut.TRAINING_STATE]):
-        yield f"{stale}, as training state for the old rows: {state}. Start training anew, and do not resume."
+    if plan.stale:
+        yield (
+            f"{'Set' if is_written else 'Will be set'} aside with the ending {STALE}, since a loader would take their "
+            f"old rows: {', '.join(plan.stale)}. Convert the model again, and start an optimizer anew."
+        )
 
 
 def space_sentence(plan: ModelPlan) -> str:
@@ -144,7 +143,6 @@ class ModelReport:
 
     def as_dict(self) -> Json:
         plan, rows = self.plan, self.plan.rows
-        stale = [name for name, why in plan.left_out.items() if plan.changed and why != LeftOut.OTHER]
         return {
             "tables": [table_json(table) | {"rows": after} for table, after in plan.tables],
             "rows_before": rows.before,
@@ -153,5 +151,5 @@ class ModelReport:
             "dropped": list(rows.lost.values()),
             "bytes": plan.size,
             "left_out": [] if plan.in_place else list(plan.left_out),
-            "stale": stale if plan.in_place else [],
+            "stale": list(plan.stale),
         }

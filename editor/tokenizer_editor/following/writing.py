@@ -16,7 +16,7 @@ from ..encoding.runtimes import TRANSFORMERS
 from ..encoding.threads import ThreadPool
 from ..model.cancel import Cancel
 from ..model.errors import CancelledError, LoaderError, RefusedError
-from ..model.escapes import quote, quote_some, size_text
+from ..model.escapes import count, quote, quote_some, size_text
 from ..model.id_map import IdMap
 from ..model.progress import Bytes, quietly
 from ..storage import backups, commit, hub_weights
@@ -24,7 +24,9 @@ from ..storage.source import Source
 from ..storage.transaction import NOTHING_STREAMED, Streamed
 from ..weights.plan import RowPlan
 from ..weights.reading import stamp_of
+from ..weights.set_aside import SetAside
 from ..weights.streaming import Pieces, write_rows
+from ..weights.untrained import trained_spare_rows
 from .planning import ModelPlan
 from .telling import ModelReport
 
@@ -77,7 +79,8 @@ def _verify_with_model(plan: ModelPlan, baseline: Baseline, context: Context) ->
     """The rules see the rows that the model is about to have, and judge none that is about to be started anew."""
     weights = plan.weights
     planned = replace(weights, rows=plan.rows.after, lag=IdMap()) if weights.tables else weights
-    return verify(baseline, plan.snapshot.with_weights(planned).with_restarts(plan.rows.started.values()), context)
+    edited = plan.snapshot.with_weights(planned).with_restarts(plan.rows.started.values())
+    return verify(baseline, replace(plan.edit, edited=edited), context)
 
 
 class ModelWriter:
@@ -90,11 +93,12 @@ class ModelWriter:
         self._pieces: Pieces = {}
         self._is_written = False
         self.notices: list[str] = []
+        self.set_aside: SetAside | None = None
 
     @property
     def streamed(self) -> Streamed:
         names = [output.name for output in self._plan.outputs]
-        return Streamed(names, self._size, self._write) if names else NOTHING_STREAMED
+        return Streamed(names, self._size, self._write, self._plan.stale) if names else NOTHING_STREAMED
 
     @property
     def outcome(self) -> tuple[Findings, ModelReport]:
@@ -122,7 +126,7 @@ class ModelWriter:
             finally:
                 self._stop.set()
         self._refuse_changed_sources()
-        if self._plan.in_place and self._plan.rows.given_up:
+        if self._plan.in_place:
             self._keep_old_rows()
         self._context.check_cancelled()
         self._is_written = True
@@ -152,11 +156,20 @@ class ModelWriter:
             raise commit.ChangedOnDiskError(changed)
 
     def _keep_old_rows(self) -> None:
+        """A spare row that looks trained may be a token's that this tokenizer has lost."""
+        weights, plan = self._plan.weights, self._plan.rows
+        rows = {row: f"spare row {row}" for row in trained_spare_rows(weights, plan.sources)} | dict(plan.given_up)
+        if not rows:
+            return
         name = f"{self._source.name}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}.safetensors"
-        path, rows = backups.DROPPED_ROWS.folder / name, self._plan.rows.given_up
+        path = backups.DROPPED_ROWS.folder / name
         try:
-            write_rows(path, self._plan.weights, rows, lambda _: self._context.check_cancelled())
+            backups.DROPPED_ROWS.made_folder()
+            write_rows(path, weights, rows, lambda _: self._context.check_cancelled())
         except OSError as error:
             cause = f"the rows that would be dropped cannot be kept in {path.parent}: {error.strerror}"
             raise RefusedError(f"Nothing was changed, because {cause}.") from None
-        self.notices.append(f"The old rows of {quote_some(rows.values())} are kept in {path}.")
+        self.set_aside = SetAside(path, dict(zip(rows, rows, strict=True))).followed(weights.lag)
+        spare = len(rows) - len(plan.given_up)
+        kept = [quote_some(plan.given_up.values())] * bool(plan.given_up) + [count(spare, "spare id")] * bool(spare)
+        self.notices.append(f"The old rows of {' and of '.join(kept)} are kept in {path}.")

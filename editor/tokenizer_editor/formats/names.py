@@ -29,9 +29,10 @@ SENTENCE_CONFIGS = tuple(
 SENTENCE_PROMPTS = "config_sentence_transformers.json"
 SOURCE_VOCABULARY = "vocab-src.json"
 SIDE_VOCABULARIES = ("target_vocab.json", SOURCE_VOCABULARY, "vocab-tgt.json")
+LLAMA_PIECES = "tokenizer.model"
 SENTENCEPIECE = (
     "spiece.model",
-    "tokenizer.model",
+    LLAMA_PIECES,
     "sentencepiece.bpe.model",
     "sentencepiece.model",
     "spm.model",

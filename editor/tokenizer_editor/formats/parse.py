@@ -54,6 +54,8 @@ _CONFIG_KEYS = {
     *STANDARD_ROLES,
 }
 
+PAGE_COPY = "was copied from a web page"
+
 # A file, and what was wrong with it on disk that saving puts right.
 Parsed = tuple[File, str | None]
 
@@ -124,6 +126,6 @@ def _json_source(name: str, data: bytes) -> tuple[JsonSource, str | None]:
     except UnreadableError:
         if (extracted := page_copy.extract(name, text)) is None:
             raise
-        text, flaw = extracted, "was copied from a web page"
+        text, flaw = extracted, PAGE_COPY
         value = parse_json(name, text)
     return JsonSource(text.encode() if flaw else data, value), flaw

@@ -1,11 +1,18 @@
 """Settings and names as the normalizer, pre-tokenizer and decoder of tokenizer.json spell them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any
 
+from ..model.patterns import in_pattern, rename_in_pattern
+from ..model.references import Sought
+from ..model.template import mentioned, rename_in_text
 from ..model.values import Json
-from .json_values import find_typed, map_objects, with_key, with_present
+from .json_values import find_typed, map_objects, map_values, with_key, with_present
 
 _DECODER_KEYS = ("pad_token", "word_delimiter_token")
+_TEXT_STAGES = ("normalizer", "pre_tokenizer", "decoder")
+_TEXT_STEPS = ("Replace", "Prepend", "Split")
+_TEXT_KEYS = ("String", "Regex", "content", "prepend")
 _PREPEND = {"type": "Prepend", "prepend": "▁"}
 _SPACE_TO_MARKER = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
 
@@ -16,11 +23,11 @@ def _map_stages(value: Json, stages: tuple[str, ...], change: Callable[[Json], J
     return value
 
 
-def with_lower_case(value: Json, lower: bool) -> Json:
+def with_bert_option(value: Json, option: str, is_on: bool) -> Json:
     return _map_stages(
         value,
         ("normalizer",),
-        lambda step: with_key(step, "lowercase", lower) if step.get("type") == "BertNormalizer" else step,
+        lambda step: with_key(step, option, is_on) if step.get("type") == "BertNormalizer" else step,
     )
 
 
@@ -67,3 +74,33 @@ def split_patterns(value: Json) -> list[str]:
 
 def with_split_pattern(value: Json, old: str, new: str) -> Json:
     return _map_stages(value, ("pre_tokenizer",), lambda step: {"Regex": new} if step == {"Regex": old} else step)
+
+
+def written_tokens(value: Json, sought: Sought) -> Iterator[tuple[str, str]]:
+    """Each stage that looks for one of these tokens in the text or writes it there, and that token."""
+    for stage in _TEXT_STAGES:
+        for step in find_typed(value.get(stage), *_TEXT_STEPS):
+            for part, key in ((part, key) for part in (step, step.get("pattern")) for key in _TEXT_KEYS):
+                if isinstance(part, dict) and isinstance(text := part.get(key), str):
+                    yield from ((stage, name) for name in _named_in(key, text, sought.in_texts, sought.all_tokens))
+
+
+def _named_in(key: str, text: str, names: Collection[str], all_tokens: Collection[str]) -> list[str]:
+    """A single character, such as “▁”, is the stage's own business."""
+    if key == "Regex":
+        return in_pattern(text, names)
+    if len(text) < 2:
+        return []
+    return [name for name in mentioned(text, names, all_tokens, rename_in_text) if len(name) > 1]
+
+
+def with_tokens_renamed(value: Json, names: Mapping[str, str], all_tokens: Collection[str]) -> Json:
+    def renamed(key: str, text: Any) -> Any:
+        if key not in _TEXT_KEYS or not isinstance(text, str):
+            return text
+        found = {name: names[name] for name in _named_in(key, text, names, all_tokens)}
+        if not found:
+            return text
+        return rename_in_pattern(text, found) if key == "Regex" else rename_in_text(text, found, all_tokens)
+
+    return _map_stages(value, _TEXT_STAGES, lambda step: map_values(step, renamed))

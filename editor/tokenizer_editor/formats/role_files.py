@@ -10,6 +10,7 @@ from ..model.references import Reference, Sought
 from ..model.roles import STANDARD_ROLES, is_role_key, role_phrase
 from ..model.token import FLAGS, AddedToken
 from ..model.values import ABSENT, Json, shared_ends
+from . import response_parsers
 from .base import JsonFile
 from .json_values import map_items, map_values, with_key, with_present
 from .templates import KEY as TEMPLATE_KEY
@@ -175,6 +176,7 @@ class ConfigFile(RoleFile):
     def references(self, sought: Sought) -> Iterator[Reference]:
         yield from super().references(sought)
         yield from template_references(self, sought, TEMPLATE_KEY)
+        yield from response_parsers.references(self.name, self.value, sought)
 
     def definitions(self, sought: Sought) -> Iterator[Reference]:
         return self._defining(sought, DECODER, {token.content for token in self.tokens or ()})
@@ -195,7 +197,7 @@ class ConfigFile(RoleFile):
             value = {**value, DECODER: dict(members)}
         if isinstance(change, SetTemplate) and change.name != template.DEFAULT and change.name not in self.templates:
             return value
-        return edited_templates(super()._changed(value, change), change)
+        return response_parsers.followed(edited_templates(super()._changed(value, change), change), change)
 
     def _with_role(self, value: Json, role: str, token: AddedToken | None) -> Json:
         is_new = role not in self.role_values and role not in (*STANDARD_ROLES, "mask_token_sent")

@@ -36,6 +36,11 @@ _ID_KEY = re.compile(
       _(?:id|token)""",
     re.VERBOSE,
 )
+_MAY_BE_ID_KEY = re.compile(
+    r"(?:\w*_)?(?:tokens?|bos|eos|eod|eot|pad|unk|mask|sep|cls|blank|stop|start|end)_(?:ids?|index|indices|idx)|\w+_token",
+    re.IGNORECASE,
+)
+_NO_TEXT_ID = re.compile(r"t2u_|(?:tts_)?codec_|codebook_|(?:num|max|min|n)_|\w+_per_token")
 _MEDIA_KEY = re.compile(r"(?:image|img|video|vision|audio|tts_text)_")
 # These parts of a model have a vocabulary of their own, or none. Only their media ids are the tokenizer's.
 _OTHER_VOCABULARY = re.compile(
@@ -165,3 +170,29 @@ def _id_sites(key: Path, path: Path, token_id: int, shape: Shape) -> Iterator[Si
         yield Site(key, path, token_id)
     elif shape in ("listed ids", "phrases") or (shape == "biases" and inner[1:2] == (0,)):  # Ids, and their bias.
         yield Site(key, path, token_id, path[: len(key) + 1])
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Every value that is no object or list."""
+    if isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, step))
+    else:
+        yield path, value
+
+
+def possible_ids(config: Any) -> Iterator[tuple[Path, int]]:
+    """Each number under a key that reads like a token's id, whether or not the editor knows that key."""
+    for path, value in leaves(config):
+        is_whole = type(value) is int or (isinstance(value, float) and value.is_integer())
+        if (is_whole or (isinstance(value, str) and value.isdecimal() and len(value) < 12)) and _may_hold_id(path):
+            yield path, int(value)
+
+
+def _may_hold_id(path: Path) -> bool:
+    keys = [step for step in path if isinstance(step, str)]
+    is_id = any(_ID_KEY.fullmatch(key) or _MAY_BE_ID_KEY.fullmatch(key) for key in keys[-2:])
+    if not (is_id or any(_SHAPES.get(key) in ("ids", "listed ids", "phrases") for key in keys[-1:])):
+        return False
+    is_other = any(map(is_of_other_vocabulary, keys[:-1])) or _NO_TEXT_ID.match(keys[-1])
+    return bool(_MEDIA_KEY.match(keys[-1]) or not is_other)

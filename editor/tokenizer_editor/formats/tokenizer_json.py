@@ -159,6 +159,8 @@ class TokenizerFile(JsonFile):
         unknown_key = "model.unk_id" if self.vocabulary.kind == "Unigram" else "model.unk_token"
         named.append((self.unknown_token or "", unknown_key, "the model, as its unknown token"))
         named += [(name, f"decoder.{key}", "the decoder") for key, name in pipeline.decoder_tokens(self.value)]
+        written = dict.fromkeys(pipeline.written_tokens(self.value, sought))
+        named += [(name, stage, f"the {stage.replace('_', '-')}") for stage, name in written]
         return (
             Reference(name, self.name, key, phrase=phrase)
             for name, key, phrase in named
@@ -201,8 +203,8 @@ class TokenizerFile(JsonFile):
     def with_split_pattern(self, old: str, new: str) -> Self:
         return self._with_value(pipeline.with_split_pattern(self.value, old, new))
 
-    def with_lower_case(self, lower: bool) -> Self:
-        return self._with_value(pipeline.with_lower_case(self.value, lower))
+    def with_bert_option(self, option: str, is_on: bool) -> Self:
+        return self._with_value(pipeline.with_bert_option(self.value, option, is_on))
 
     def with_prefix_space(self, wanted: bool) -> Self:
         return self._with_value(pipeline.with_prefix_space(self.value, wanted))
@@ -244,6 +246,7 @@ class TokenizerFile(JsonFile):
                     padding = with_present(padding, {"pad_token": names[pad]})
                 model = self._renamed_model(names)
                 value = pipeline.with_decoder_tokens(value, lambda _, name: names.get(name, name))
+                value = pipeline.with_tokens_renamed(value, names, change.all_tokens)
             case MoveIds(ids):
                 processor = post_processor.map_references(processor, lambda name, i: (name, ids.get(i, i)))
                 if isinstance(padding.get("pad_id"), int) and padding["pad_id"] in ids:

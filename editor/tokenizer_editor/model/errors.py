@@ -1,5 +1,7 @@
 """Errors whose text is meant for the user."""
 
+from collections.abc import Sequence
+
 
 class EditorError(Exception):
     """Anything the editor can explain in a sentence."""
@@ -10,7 +12,7 @@ class RefusedError(EditorError):
 
 
 class NeedsFirstIdError(RefusedError):
-    """There is no vocabulary to tell the next free id. `cause` says so, with a guess at it."""
+    """There is no vocabulary to tell the next free id. `cause` says so, with the id if it is known."""
 
     def __init__(self, cause: str) -> None:
         super().__init__("The next free id is unknown. Give the first id, or attach a vocabulary.")
@@ -19,6 +21,14 @@ class NeedsFirstIdError(RefusedError):
 
 class NeedsModelError(RefusedError):
     """The weights cannot be left behind. Each face says how to take them along."""
+
+
+class HarmError(RefusedError):
+    """The edits would give a wrong result. Allowing the rules in `allowable` lets them through, if there are any."""
+
+    def __init__(self, message: str, allowable: Sequence[str]) -> None:
+        super().__init__(message)
+        self.allowable = allowable
 
 
 class HalfSavedError(RefusedError):

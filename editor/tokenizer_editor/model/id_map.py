@@ -18,8 +18,21 @@ class IdMap:
     def __bool__(self) -> bool:
         return bool(self.moved or self.dropped or self.new)
 
+    @classmethod
+    def by_name(cls, old: Mapping[str, int], new: Mapping[str, int]) -> "IdMap":
+        """For an edit that renames nothing, so that a name on both sides is one token."""
+        return cls(
+            {was: now for name, was in old.items() if (now := new.get(name, was)) != was},
+            frozenset(was for name, was in old.items() if name not in new),
+            frozenset(now for name, now in new.items() if name not in old),
+        )
+
     def follow(self, old_id: int) -> int | None:
         return None if old_id in self.dropped else self.moved.get(old_id, old_id)
+
+    def as_table(self, size: int) -> dict[int, int]:
+        """Each of so many old ids with its new one. One that is gone is left out."""
+        return {old: new for old in range(size) if (new := self.follow(old)) is not None}
 
     def inverse(self) -> "IdMap":
         return IdMap({new: old for old, new in self.moved.items()}, self.new, self.dropped)

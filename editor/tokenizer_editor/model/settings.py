@@ -107,6 +107,12 @@ SETTINGS = {
         "Example: fixed at 128, a 3-token text gives 128 ids.",
     ),
 }
+# The settings that BertNormalizer has too, under these names.
+BERT_OPTIONS = {
+    "do_lower_case": "lowercase",
+    "strip_accents": "strip_accents",
+    "tokenize_chinese_chars": "handle_chinese_chars",
+}
 PIPELINE_SETTINGS = ("truncation", "padding")
 
 

@@ -85,6 +85,11 @@ def make_token(token_id: Any, content: Any, flags: Mapping[str, Any]) -> AddedTo
     )
 
 
+def with_loader_defaults(flags: Flags) -> dict[str, bool]:
+    """With the two flags spelt out that `add` would otherwise choose for a word."""
+    return {"single_word": False, "normalized": not flags.get("special"), **flags}
+
+
 def check_content(content: str) -> None:
     if not content:
         raise RefusedError("A token cannot be empty: loaders drop it and shift every later id.")

@@ -154,6 +154,7 @@ def _byte_alphabet() -> dict[str, int]:
 
 
 _BYTES = _byte_alphabet()
+_LETTERS = {byte: letter for letter, byte in _BYTES.items()}
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 
 
@@ -165,6 +166,11 @@ def byte_of(piece: str) -> int | None:
 
 def byte_pieces(text: str) -> list[str]:
     return [f"<0x{byte:02X}>" for byte in text.encode()]
+
+
+def byte_spelling(text: str) -> str:
+    """As a byte-level vocabulary writes it."""
+    return "".join(map(_LETTERS.__getitem__, text.encode(errors="replace")))
 
 
 def piece_bytes(piece: str, byte_level: bool) -> bytes:

@@ -1,25 +1,29 @@
 """Adding tokens."""
 
-from collections.abc import Container, Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import asdict, replace
+from itertools import chain
 from typing import Annotated, Any, NotRequired, Self, cast
 
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from ..encoding.context import Context
-from ..formats.referring import ReferringFile
-from ..model.changes import Add, SetFlags
-from ..model.errors import RefusedError
-from ..model.escapes import count, id_phrase, quote_some
-from ..model.token import Flags, NewToken, check_content, make_token
+from ..model.escapes import count, id_phrase, quote, quote_some
+from ..model.id_map import IdMap
+from ..model.token import NewToken, check_content
+from ..model.vocabulary import piece_text
 from ..snapshot.snapshot import Snapshot
 from ..storage.token_sources import read_tokens
+from ..weights.untrained import trained_spare_rows
 from .base import Operation, WithFlags
+from .compound import Compound
+from .entries import AddEntries
 from .fields import InvalidFieldError, Option, Positional, blaming
-from .placing import APPEND, SKIPPED, Placement, Planned, implied_tokens, plan_additions
-from .renaming import rename_everywhere, with_stops_kept
-from .token_store import as_special, keep_family_rules, released, with_ids_written, with_token_store
+from .placing import APPEND, SKIPPED, Placement, Planned, plan_additions
+from .token_writing import carry_out
+from .usual_flags import is_plain_text, sort_words
+from .words import joining, parts_of_words
 
 
 @with_config(ConfigDict(strict=True, extra="forbid"))
@@ -33,6 +37,8 @@ class FlaggedToken(TypedDict):
     normalized: NotRequired[bool]
     special: NotRequired[bool]
 
+
+_MOST_ENTRIES_NAMED = 40
 
 FirstId = Annotated[
     int | None, Field(strict=False), Option("the next free id, where there is no vocabulary", "N", read=int)
@@ -54,9 +60,17 @@ class Addition(WithFlags):
     def plan(self, snapshot: Snapshot) -> list[Planned]:
         return plan_additions(snapshot, self.new_tokens(snapshot), self.placement)
 
+    def forecast(self, snapshot: Snapshot) -> list[Planned]:
+        """What a dialog shows, before the operation is resolved."""
+        return self.plan(snapshot)
+
+    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
+        slots = frozenset(item.id for item in self.plan(before) if item.slot) if self.into else frozenset[int]()
+        return IdMap(dropped=slots, new=super().id_map(before, after).new | slots)
+
     def edit(self, snapshot: Snapshot) -> Snapshot:
         planned = self.plan(snapshot)
-        result = _carry_out(snapshot, planned, self.placement)
+        result = carry_out(snapshot, planned, self.placement)
         for outcome in dict.fromkeys(item.outcome for item in planned):
             items = [item for item in planned if item.outcome == outcome]
             verb, ids = "Skipped" if outcome in SKIPPED else "Added", id_phrase(item.id for item in items)
@@ -69,7 +83,7 @@ class Addition(WithFlags):
 class AddTokens(Addition):
     """Append tokens.
 
-    Flags given for all win over a token's own.
+    Flags given for all win over a token's own. A plain word with no flags goes in as it does no harm.
     """
 
     op = "add"
@@ -80,13 +94,16 @@ class AddTokens(Addition):
     ] = None
     column: Annotated[str | None, Option("the table's column: its header, or its number if it has none", "NAME")] = None
     encoding: Annotated[str | None, Option("the list's text encoding, if it is not UTF-8", "NAME")] = None
+    # The tokens' ids in the tokenizer that they come from. One that gets the same id keeps a trained spare row.
+    ids: dict[str, int] = {}
 
     @classmethod
-    def of(cls, tokens: Sequence[NewToken], placement: Placement = APPEND) -> Self:
+    def of(cls, tokens: Sequence[NewToken], placement: Placement = APPEND, ids: Mapping[str, int] = {}) -> Self:
+        options: dict[str, Any] = {**asdict(placement), "ids": dict(ids)}
         if all(flags == tokens[0].flags for _, flags in tokens):
-            shared: dict[str, Any] = dict(tokens[0].flags) if tokens else {}
-            return cls(tokens=[content for content, _ in tokens], **shared, **asdict(placement))
-        return cls(tokens=list(map(_entry, tokens)), **asdict(placement))
+            options |= tokens[0].flags if tokens else {}
+            return cls(tokens=[content for content, _ in tokens], **options)
+        return cls(tokens=list(map(_entry, tokens)), **options)
 
     @property
     def title(self) -> str:
@@ -103,12 +120,49 @@ class AddTokens(Addition):
             with blaming(f"tokens, item {number}"):
                 check_content(name)
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+    def with_list_read(self, context: Context) -> Self:
         if self.source is None:
             return self
-        listed = read_tokens(self.source, context.progress, context.cancel, self.column, self.encoding)
+        listed, ids = read_tokens(self.source, context.progress, context.cancel, self.column, self.encoding)
         read = dict.fromkeys(("source", "column", "encoding"))
-        return self.model_copy(update={"tokens": [*self.tokens, *map(_entry, listed)], **read})
+        return self.model_copy(update={"tokens": [*self.tokens, *map(_entry, listed)], "ids": ids, **read})
+
+    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+        whole = self.with_list_read(context)
+        given = whole.new_tokens(snapshot)
+        if not any(is_plain_text(snapshot, token.content) for token in given):
+            return _keeping_rows(whole, snapshot)
+        sorted_out = sort_words(snapshot, given, self.placement)
+        parts = parts_of_words(snapshot, sorted_out.entries, context)
+        # Where no entry can be made, an added token that only gains a space is still better than nothing.
+        sorted_out = sort_words(snapshot, given, self.placement, unjoinable=set(sorted_out.entries) - parts.keys())
+        operations = [_keeping_rows(AddTokens.of(sorted_out.tokens, self.placement, whole.ids), snapshot)]
+        operations, remarks = operations if sorted_out.tokens else [], []
+        if parts:
+            with_tokens = operations[0].apply(snapshot).snapshot if operations else snapshot
+            if (entries := joining(with_tokens, chain.from_iterable(parts.values()))).entries:
+                operations.append(entries)
+                remarks.append(_entries_remark(snapshot, [word for word in parts if parts[word]], entries))
+        if skipped := [*sorted_out.whole, *(word for word in parts if not parts[word])]:
+            remarks.append(
+                f"Skipped {quote_some(skipped)}: the vocabulary has such a word as one entry already, and an added "
+                "token would take its place. To add it all the same, give it a flag."
+            )
+        return Compound(name=whole.title, operations=operations, remarks=remarks)
+
+    def forecast(self, snapshot: Snapshot) -> list[Planned]:
+        given = self.new_tokens(snapshot)
+        sorted_out = sort_words(snapshot, given, self.placement)
+        planned, entries = iter(plan_additions(snapshot, sorted_out.tokens, self.placement)), set(sorted_out.entries)
+        tokens = {token.content for token in sorted_out.tokens}
+        return [
+            next(planned)
+            if token.content in tokens
+            else Planned(token, snapshot.size, "base entry")
+            if token.content in entries
+            else Planned(token, sorted_out.whole[token.content], "one entry already")
+            for token in given
+        ]
 
     def new_tokens(self, snapshot: Snapshot) -> list[NewToken]:
         shared = self.flags
@@ -132,62 +186,46 @@ class AddTokens(Addition):
         return self.model_copy(update={"tokens": rest})
 
 
+class _AddWithRows(AddTokens):
+    """The `trained` ids have a spare row that was trained for these very tokens, so they are not new to the model."""
+
+    trained: frozenset[int]
+
+    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
+        id_map = super().id_map(before, after)
+        return replace(id_map, new=id_map.new - self.trained)
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        result = super().edit(snapshot)
+        tokens = quote_some(result.name_of(token_id) or "" for token_id in sorted(self.trained))
+        return result.with_note(f"The model has trained rows for {tokens} at these ids already, and keeps them.")
+
+    def steps(self) -> Sequence[Operation]:
+        """Each folder has rows of its own."""
+        return [AddTokens(**{name: getattr(self, name) for name in AddTokens.model_fields})]
+
+
+def _keeping_rows(operation: AddTokens, snapshot: Snapshot) -> Operation:
+    if not (operation.ids and snapshot.weights):
+        return operation
+    planned = operation.plan(snapshot)
+    back = (item.id for item in planned if item.outcome == "new" and operation.ids.get(item.token.content) == item.id)
+    trained = frozenset(trained_spare_rows(snapshot.weights, back))
+    return _AddWithRows(**dict(operation), trained=trained) if trained else operation
+
+
+def _entries_remark(snapshot: Snapshot, words: Sequence[str], entries: AddEntries) -> str:
+    texts = [piece_text(name, snapshot.is_byte_level) for name in entries.names_in(snapshot)]
+    shown = ", ".join(map(quote, texts[:_MOST_ENTRIES_NAMED])) + ", …" * (len(texts) > _MOST_ENTRIES_NAMED)
+    return (
+        f"As an added token, {quote_some(words)} would not decode as it is written, so it went into the base "
+        f"vocabulary: {shown}."
+    )
+
+
 def _entry(token: NewToken) -> str | FlaggedToken:
     return cast(FlaggedToken, {"content": token.content, **token.flags}) if token.flags else token.content
 
 
 def _own_flags(token: FlaggedToken) -> dict[str, bool]:
     return {flag: value for flag, value in token.items() if isinstance(value, bool)}
-
-
-def add(snapshot: Snapshot, tokens: Sequence[NewToken], placement: Placement = APPEND) -> Snapshot:
-    """Tokens that are already added keep their flags."""
-    return _carry_out(snapshot, plan_additions(snapshot, tokens, placement), placement)
-
-
-def _carry_out(snapshot: Snapshot, planned: Sequence[Planned], placement: Placement) -> Snapshot:
-    for flags in {id(item.token.flags): item.token.flags for item in planned}.values():
-        if placement.listed and flags.get("special") is False:
-            raise RefusedError("A token in the special list has to be special: transformers 4 makes it so.")
-    fresh = [item for item in planned if item.outcome not in SKIPPED]
-    result = _write(snapshot, fresh, {"special": True} if placement.listed else {}) if fresh else snapshot
-    if placement.listed:
-        known = result.table.by_content
-        special = (item.token.content for item in planned if known[item.token.content].special)
-        result = result.with_listed(list(dict.fromkeys([*result.listed, *special])))
-    return keep_family_rules(snapshot, with_stops_kept(snapshot, result))
-
-
-def _write(snapshot: Snapshot, fresh: list[Planned], forced: Flags) -> Snapshot:
-    special = {*snapshot.roles.values(), *snapshot.listed}
-    new = [
-        make_token(
-            i,
-            content,
-            {**flags, **forced, "special": True} if forced or content in special or slot in special else flags,
-        )
-        for (content, flags), i, _, slot in fresh
-    ]
-    slots = {item.slot: item.token.content for item in fresh if item.slot}
-    needs_ids = slots or snapshot.family.adding_moves_ids(token.content for token in new)
-    result = with_token_store(with_ids_written(snapshot) if needs_ids else snapshot)
-    if slots:
-        result = rename_everywhere(released(result, slots, ReferringFile), slots)
-        by_flags: dict[tuple[bool, ...], list[str]] = {}
-        for token in new:
-            by_flags.setdefault(token.flag_values, []).append(token.content)
-        for values, contents in by_flags.items():
-            result = result.apply(SetFlags(set(contents), dict(zip(new[0].flags, values, strict=True))))
-    new = [snapshot.family.as_loaded(token, result.base_ids) for token in new] if snapshot.family.forces_flags else new
-    if snapshot.vocabulary and any(item.outcome == "new" for item in fresh):
-        # Loaders count ids, so a file that lacks an earlier token would give the new ones the wrong ids.
-        named = {token.content for token in new}
-        implied = [
-            as_special(snapshot, n, i) for i, n in enumerate(implied_tokens(snapshot), snapshot.size) if n not in named
-        ]
-        new = [*(t for t in snapshot.table.tokens if t.id >= snapshot.vocabulary.size), *implied, *new]
-    return result.apply(Add(new, result.base_ids))
-
-
-def named(contents: Iterable[str], flags: Flags) -> list[NewToken]:
-    return [NewToken(content, flags) for content in contents]

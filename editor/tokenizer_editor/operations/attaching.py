@@ -1,26 +1,32 @@
 """Giving a config the vocabulary of another folder."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Annotated
 
 from pydantic import InstanceOf
 
 from ..encoding.context import Context
 from ..formats import names
-from ..formats.base import BrokenFile
+from ..formats.base import BrokenFile, File
 from ..model.changes import Add, Drop
 from ..model.errors import RefusedError
-from ..model.escapes import quote
+from ..model.escapes import id_phrase, quote, quote_some
+from ..model.id_map import IdMap
+from ..model.token import AddedToken
+from ..snapshot.loaded_ids import written_ids
 from ..snapshot.snapshot import Snapshot
 from ..storage.reading import Opened, open_address
 from .base import Operation
 from .fields import Positional
+from .removing import move_tokens
 
 
 class AttachVocabulary(Operation):
     """Give a config the vocabulary of another folder."""
 
     op = "attach"
+    can_move_ids = True
 
     other: Annotated[str, Positional("OTHER", is_address=True)]
 
@@ -49,6 +55,10 @@ class AttachOpened(Operation):
         notices = self.opened.all_notices
         return result.with_note(" ".join(notices)) if notices else result
 
+    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
+        moved = IdMap.by_name(written_ids(before), written_ids(after)).moved
+        return IdMap(moved)
+
     def steps(self) -> Sequence[Operation]:
         return [AttachVocabulary(other=self.opened.source.address)]
 
@@ -60,25 +70,47 @@ def _attach(snapshot: Snapshot, other: Snapshot) -> Snapshot:
     files = [f for name, f in other.files.items() if name in names.VOCABULARY_FILES and not isinstance(f, BrokenFile)]
     if other.vocabulary is None or not files:
         raise RefusedError("That folder has no vocabulary either.")
+    result = _with_vocabulary(snapshot, other, files)
+    if moves := _true_ids(snapshot, other, result):
+        result = _with_vocabulary(move_tokens(snapshot, moves), other, files)
+        tokens, ids = quote_some(token.content for token, _ in moves), id_phrase(new_id for _, new_id in moves)
+        return result.with_note(f"That vocabulary does not have {tokens}, which goes after it, to {ids}.")
+    return result
+
+
+def _with_vocabulary(snapshot: Snapshot, other: Snapshot, files: Sequence[File]) -> Snapshot:
     if (tokenizer := other.tokenizer) and snapshot.has_decoder:
         # The config's tokens are the document; the other folder's own additions stay behind.
         foreign = {token.content for token in tokenizer.tokens} - snapshot.table.by_content.keys()
         ours = tokenizer.apply(Drop(foreign)).apply(Add(snapshot.table.tokens, (), overwrite=True))
         files = [ours if file is tokenizer else file for file in files]
-    result = snapshot.with_files(*files)
-    assert result.vocabulary
-    following = result.vocabulary.size
-    for token in result.table.tokens:
-        loaded = result.base_ids.get(token.content, following)
-        following += token.content not in result.base_ids
-        if loaded != token.id:
-            owner = result.vocabulary.names.get(token.id)
+    return snapshot.with_files(*files)
+
+
+def _true_ids(config: Snapshot, other: Snapshot, joined: Snapshot) -> list[tuple[AddedToken, int]]:
+    """The tokens that were added to the config under a guessed id, each with the id that it loads with.
+
+    Any other token that would load with another id shows that this is the wrong vocabulary.
+    """
+    assert joined.vocabulary
+    tokens, free = joined.table.tokens, count(joined.vocabulary.size)
+    own = {name for family in config.families for name in family.generated_list(config.settings)}
+    own.update(config.assumed_roles.values())
+    last_known = max((token.id for token in tokens if other.id_of(token.content) is not None), default=None)
+    moves = []
+    for token in tokens:
+        loaded = joined.base_ids[token.content] if token.content in joined.base_ids else next(free)
+        if loaded == token.id:
+            continue
+        # A token in the place of one that the other side has added is that token under another name.
+        is_renamed = token.id in other.table.by_id and config.id_of(other.table.by_id[token.id].content) is None
+        if last_known is None or token.id <= last_known or token.content in own or is_renamed:
+            owner = joined.vocabulary.names.get(token.id)
             raise RefusedError(
-                (
-                    "That vocabulary does not fit: "
-                    f"{quote(token.content)} is id {token.id} here, but would load as {loaded}"
-                )
+                f"That vocabulary does not fit: {quote(token.content)} is id {token.id} here, "
+                f"but would load as {loaded}"
                 + (f", because id {token.id} is {quote(owner)}." if owner else ".")
                 + " If you renamed it, rename it back, attach the vocabulary, and rename it again." * bool(owner)
             )
-    return result
+        moves.append((token, loaded))
+    return moves

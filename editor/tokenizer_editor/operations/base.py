@@ -12,10 +12,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ..encoding.context import Context
 from ..model.errors import RefusedError, UnreadableError
-from ..model.escapes import count, quote
+from ..model.escapes import count, quote, quote_some
 from ..model.id_map import IdMap
 from ..model.token import FLAGS
-from ..snapshot.id_changes import Succession, id_map_between
+from ..snapshot.loaded_ids import misloaded
 from ..snapshot.snapshot import Note, Snapshot
 from .fields import InvalidFieldError, Option, Positional, first_fault
 
@@ -37,9 +37,12 @@ class Operation(BaseModel):
 
     # The name of its command and of its recipe step.
     op: ClassVar[str]
-    succession: ClassVar[Succession] = "replaced"
-    # It renumbers the base vocabulary, so its command needs the weights or offers the id map.
+    # Its command offers the id map.
+    can_move_ids: ClassVar[bool] = False
+    # It renumbers the base vocabulary, so its command asks for the weights before any slow work.
     drops_entries: ClassVar[bool] = False
+    # It is the way to make the written ids those that load.
+    mends_ids: ClassVar[bool] = False
 
     def __init__(self, **fields: Any) -> None:
         try:
@@ -86,6 +89,12 @@ class Operation(BaseModel):
         """Pure. Raises RefusedError with the reason."""
         raise NotImplementedError
 
+    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
+        """What `edit` made of each id. An operation that does more than append ids must say so here."""
+        if before.vocabulary:
+            return IdMap(new=frozenset(range(before.size, after.size)))
+        return IdMap(new=frozenset(after.table.by_id.keys() - before.table.by_id.keys()))
+
     def apply(self, snapshot: Snapshot) -> Applied:
         try:
             result = self.edit(snapshot)
@@ -94,7 +103,13 @@ class Operation(BaseModel):
         if result.files is snapshot.files and (result.flaws, result.restarts) == (snapshot.flaws, snapshot.restarts):
             return Applied(self, snapshot, IdMap(), result.notes)
         after = result.without_notes()
-        return Applied(self, after, id_map_between(snapshot, after, self.succession), result.notes)
+        id_map = self.id_map(snapshot, after)
+        if id_map and snapshot.weights and not self.mends_ids and (tokens := misloaded(snapshot)):
+            raise RefusedError(
+                f"{quote_some(tokens)} loads with another id than is written, so this edit would give tokens each "
+                "other's rows. Mend that first: a check lists the problem and its fixes."
+            )
+        return Applied(self, after, id_map, result.notes)
 
     def steps(self) -> Sequence["Operation"] | None:
         """How a recipe records it. None where only its effect can be recorded."""

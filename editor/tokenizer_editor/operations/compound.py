@@ -1,16 +1,18 @@
 """Steps of the history that are not one edit: several at once, none, or another version of all the files."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 from typing import Self
 
 from pydantic import InstanceOf
 
 from ..model.id_map import IdMap
+from ..model.vocabulary import is_reserved
+from ..snapshot.loaded_ids import written_ids
 from ..snapshot.snapshot import Note, Snapshot
-from ..storage.backups import Bundle
+from ..storage.backups import Bundle, RowNotes
 from ..storage.reading import snapshot_of
+from ..weights.set_aside import SetAside
 from .base import Applied, Operation
 
 
@@ -60,21 +62,21 @@ class NoEdit(Operation):
 
 
 class Restore(Operation):
-    """Put a stored version in the place of all the files. Without an `id_map`, that is guessed from the names."""
+    """Put a stored version in the place of all the files. `ids` lead there, and `set_aside` are rows that it had."""
 
-    succession = "unknown"
+    mends_ids = True
 
     name: str
     version: InstanceOf[Snapshot]
-    id_map: InstanceOf[IdMap] | None = None
+    ids: InstanceOf[IdMap]
+    set_aside: Sequence[InstanceOf[SetAside]] = ()
 
     @classmethod
     def of(cls, name: str, bundle: Bundle, saved: Snapshot, since_saved: IdMap) -> Self:
-        version, rows = snapshot_of(bundle.over(saved.contents())), bundle.rows
-        if rows is None:
-            return cls(name=name, version=version)
-        id_map = since_saved.inverse().then(rows.id_map)
-        return cls(name=name, version=version.with_restarts(rows.restarts), id_map=id_map)
+        version = snapshot_of(bundle.over(saved.contents()))
+        rows = bundle.rows or RowNotes(_guessed_id_map(saved, version))
+        ids = since_saved.inverse().then(rows.id_map)
+        return cls(name=name, version=version.with_restarts(rows.restarts), ids=ids, set_aside=rows.set_aside)
 
     @property
     def title(self) -> str:
@@ -83,9 +85,22 @@ class Restore(Operation):
     def edit(self, snapshot: Snapshot) -> Snapshot:
         return self.version.with_weights(snapshot.weights)
 
-    def apply(self, snapshot: Snapshot) -> Applied:
-        applied = super().apply(snapshot)
-        return applied if self.id_map is None else replace(applied, id_map=self.id_map)
+    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
+        return self.ids
 
     def steps(self) -> None:
         return None
+
+
+def _guessed_id_map(before: Snapshot, after: Snapshot) -> IdMap:
+    """For a bundle that has none. An id that only has another name is taken to have been renamed."""
+    old, new = ({**side.base_ids, **written_ids(side)} for side in (before, after))
+    if not (before.vocabulary and after.vocabulary):
+        old, new = written_ids(before), written_ids(after)
+    found = IdMap.by_name(old, new)
+    renamed = {
+        index
+        for index in found.dropped & found.new
+        if is_reserved(before.name_of(index) or "") == is_reserved(after.name_of(index) or "")
+    }
+    return IdMap(found.moved, found.dropped - renamed, found.new - renamed)

@@ -15,10 +15,10 @@ from ..model.merges import makers
 from ..model.token import check_content
 from ..model.vocabulary import MARKER, Vocabulary, is_reserved, joined
 from ..snapshot.snapshot import Snapshot
-from .adding import add, named
 from .base import Operation
 from .placing import implied_tokens
 from .token_store import is_reached, keep_family_rules
+from .token_writing import add, named
 
 # A name that needs no merge, or the two parts of its merge.
 NewEntry = str | Annotated[list[str], Field(min_length=2, max_length=2)]

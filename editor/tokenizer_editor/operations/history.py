@@ -12,8 +12,9 @@ from ..model.progress import Progress, quietly
 from ..model.values import shared_ends
 from ..snapshot.snapshot import Snapshot
 from ..snapshot.weights import Weights
+from ..weights.set_aside import SetAside
 from .base import Applied, Operation
-from .compound import Compound
+from .compound import Compound, Restore
 
 _WITH_TABLES = 3
 
@@ -43,6 +44,8 @@ class History:
     saved_steps: tuple[Step, ...]
     _kept: Mapping[int, Snapshot]
     _visited: tuple[Snapshot, ...]
+    # The rows that each save in place set aside, with the steps that had led to the files which it replaced.
+    _set_aside: tuple[tuple[SetAside, tuple[Step, ...]], ...] = ()
 
     @classmethod
     def starting_at(cls, first: Snapshot) -> Self:
@@ -53,6 +56,10 @@ class History:
         return self._kept[self.position]
 
     @property
+    def opened(self) -> Snapshot:
+        return self._kept[0]
+
+    @property
     def saved_position(self) -> int | None:
         """None once the saved step has been undone and another made in its place."""
         place = len(self.saved_steps)
@@ -61,15 +68,29 @@ class History:
     @cached
     def id_map(self) -> IdMap:
         """From the saved snapshot to the current one."""
+        return self._id_map_since(self.saved_steps)
+
+    def _id_map_since(self, start: tuple[Step, ...]) -> IdMap:
         done = self.steps[: self.position]
-        shared, _ = shared_ends(self.saved_steps, done)
-        undone = [step.id_map.inverse() for step in reversed(self.saved_steps[shared:])]
+        shared, _ = shared_ends(start, done)
+        undone = [step.id_map.inverse() for step in reversed(start[shared:])]
         return reduce(IdMap.then, [*undone, *(step.id_map for step in done[shared:])], IdMap())
+
+    @cached
+    def set_aside(self) -> list[SetAside]:
+        """The rows that an undo past their save, or a restored version, can have back."""
+        found = [rows.followed(self._id_map_since(steps)) for rows, steps in self._set_aside]
+        done = self.steps[: self.position]
+        for place in range(shared_ends(self.saved_steps, done)[0], len(done)):
+            if isinstance(operation := done[place].operation, Restore):
+                since = self._id_map_since(done[: place + 1])
+                found += [rows.followed(since) for rows in operation.set_aside]
+        return [rows for rows in found if rows.ids]
 
     def ids_since_opening(self) -> dict[int, int]:
         """Each id that there was, with what it is now. One that is gone is left out."""
         id_map = reduce(IdMap.then, (step.id_map for step in self.steps[: self.position]), IdMap())
-        return {old: new for old in range(self._kept[0].size) if (new := id_map.follow(old)) is not None}
+        return id_map.as_table(self.opened.size)
 
     def after(self, applied: Applied) -> Self:
         """An operation that changed nothing leaves no step."""
@@ -100,11 +121,12 @@ class History:
         kept = {index: snapshot for index, snapshot in self._kept.items() if index < self.position}
         return self._arriving(steps, len(steps), {**kept, len(steps): applied.snapshot})
 
-    def marked_saved(self, weights: Weights | None) -> Self:
+    def marked_saved(self, weights: Weights | None, rows: SetAside | None = None) -> Self:
         """No undo brings back a flaw that writing has mended, a restart that is over, or other `weights`."""
         kept = {i: each.without_flaws().with_restarts(()).with_weights(weights) for i, each in self._kept.items()}
         saved = kept[self.position]
-        return replace(self, saved=saved, saved_steps=self.steps[: self.position], _kept=kept)
+        aside = (*self._set_aside, (rows._replace(overwrites=False), self.saved_steps)) if rows else self._set_aside
+        return replace(self, saved=saved, saved_steps=self.steps[: self.position], _kept=kept, _set_aside=aside)
 
     def replay(self, position: int, progress: Progress = quietly, cancel: Cancel | None = None) -> dict[int, Snapshot]:
         """The snapshot at a position, and those on the way that are worth keeping."""

@@ -11,11 +11,14 @@ from ..model.ranges import pattern_matcher
 from ..model.roles import STANDARD_ROLES
 from ..model.token import NewToken, check_content
 from ..model.vocabulary import is_reserved
+from ..snapshot.families.t5 import T5
 from ..snapshot.snapshot import Snapshot
 from .uses import tokens_in_use
 
-Fate = Literal["new", "in vocabulary", "takes slot", "already added", "repeated", "kept"]
-SKIPPED = ("already added", "repeated")
+Fate = Literal[
+    "new", "in vocabulary", "takes slot", "already added", "repeated", "kept", "base entry", "one entry already"
+]
+SKIPPED = ("already added", "repeated", "one entry already")
 
 
 @dataclass(frozen=True)
@@ -62,18 +65,24 @@ def implied_tokens(snapshot: Snapshot) -> list[str]:
     return [name for name in dict.fromkeys([*roles, *snapshot.listed]) if name and snapshot.id_of(name) is None]
 
 
-def first_id_after_known(snapshot: Snapshot) -> int | None:
-    """A guess at the next free id, where there is no vocabulary."""
-    rows = snapshot.embedding_rows or 0
-    # A config that knows only the first few ids says nothing of where the vocabulary ends.
-    return (rows if snapshot.size < rows // 2 else snapshot.size) or None
+def known_next_id(snapshot: Snapshot, opened: Snapshot) -> int | None:
+    """The next free id of a config with no vocabulary, where something shows that its last token is the last id.
+
+    That is the model's size, T5's sentinels, which come after the pieces, or a token added since it was `opened`.
+    """
+    last = snapshot.name_of(snapshot.size - 1) or ""
+    ends_with_sentinel = isinstance(snapshot.family_in_4, T5) and snapshot.family_in_4.sentinels_in([last])
+    is_known = snapshot.size == snapshot.embedding_rows or ends_with_sentinel or snapshot.size > opened.size
+    return snapshot.size if is_known else None
 
 
-def first_id_help(snapshot: Snapshot) -> str:
-    unknown = "This config has no vocabulary, so the next free id is unknown."
-    if (guess := first_id_after_known(snapshot)) is None:
-        return f"{unknown} It is len(tokenizer) with the vocabulary."
-    return f"{unknown} {guess} is the first after those known; if len(tokenizer) is larger, use that."
+def first_id_help(known: int | None) -> str:
+    if known is None:
+        return (
+            "This config has no vocabulary, so the next free id is unknown. It is len(tokenizer) with the vocabulary, "
+            "and attaching that tells it."
+        )
+    return f"This config has no vocabulary, but shows that the next free id is {known}."
 
 
 def _free_ids(snapshot: Snapshot, first_id: int | None) -> Iterator[int]:
@@ -83,7 +92,7 @@ def _free_ids(snapshot: Snapshot, first_id: int | None) -> Iterator[int]:
             raise RefusedError(f"The next free id is {following}, not {first_id}: loaders leave no gaps.")
         first_id = following
     elif first_id is None:
-        raise NeedsFirstIdError(first_id_help(snapshot))
+        raise NeedsFirstIdError(first_id_help(known_next_id(snapshot, snapshot)))
     if first_id < 0:
         raise RefusedError("An id cannot be negative.")
     taken = snapshot.table.by_id if first_id < snapshot.size else {}

@@ -8,20 +8,22 @@ from typing import Annotated, Any
 
 from pydantic import PlainValidator
 
+from ..encoding.context import Context
 from ..model import limits
 from ..model.escapes import count, quote_some
 from ..model.ranges import Number, Range, parse_number, pattern_matcher
-from ..model.token import AddedToken, NewToken
+from ..model.token import AddedToken, NewToken, with_loader_defaults
 from ..model.vocabulary import is_reserved
 from ..snapshot.snapshot import Note, Snapshot
-from .adding import Addition, AddTokens, FirstId, named
+from .adding import Addition, AddTokens, FirstId
 from .base import Applied, Operation, WithFlags
 from .compound import Compound
 from .fields import Option, Positional, blaming
 from .flags import ChangeFlags, ListTokens
 from .placing import Placement
-from .removing import RemoveTokens
+from .removing import RemoveTokens, with_ids_kept_or_not
 from .renaming import RenameTokens
+from .token_writing import named
 from .uses import require_added
 
 
@@ -85,7 +87,11 @@ class AddRange(Addition, _Ranged):
 
     def without(self, contents: Container[str]) -> Operation | None:
         rest = [name for name in self.spec.names() if name not in contents]
-        return self if len(rest) == self.spec.size else AddTokens.of(named(rest, self.flags), self.placement)
+        return (
+            self
+            if len(rest) == self.spec.size
+            else AddTokens.of(named(rest, with_loader_defaults(self.flags)), self.placement)
+        )
 
 
 class EditRange(WithFlags, _Ranged):
@@ -95,6 +101,7 @@ class EditRange(WithFlags, _Ranged):
     """
 
     op = "edit-range"
+    can_move_ids = True
 
     new_pattern: Annotated[str | None, Option("the pattern to rename it to", "PATTERN")] = None
     new_first: Annotated[RangeNumber | None, Option("its first number afterwards", "N")] = None
@@ -104,6 +111,8 @@ class EditRange(WithFlags, _Ranged):
     listed: Annotated[bool | None, Option("have it in additional_special_tokens")] = None
     into: Annotated[str | None, Option("put new tokens into these reserved slots", "PATTERN")] = None
     first_id: FirstId = None
+    # As for `RemoveTokens`.
+    keep_ids: bool | None = None
 
     def model_post_init(self, context: Any) -> None:
         super().model_post_init(context)
@@ -128,6 +137,9 @@ class EditRange(WithFlags, _Ranged):
         pairs = zip(old.names(), new.names() if wanted.isdisjoint(kept) else kept, strict=False)
         return {before: after for before, after in pairs if after in wanted}
 
+    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+        return with_ids_kept_or_not(self, snapshot)
+
     def apply(self, snapshot: Snapshot) -> Applied:
         successors, new = self._successors(), self.new_spec.names()
         flags: dict[str, Any] = {"special": True, **self.flags} if self.listed else self.flags
@@ -136,7 +148,7 @@ class EditRange(WithFlags, _Ranged):
         placement = Placement(is_listed and flags.get("special", first.special), self.into, self.first_id)
         gone, kept = [name for name in self.removed() if name in snapshot.table.by_content], set(successors.values())
         parts = [
-            RemoveTokens(tokens=gone),
+            RemoveTokens(tokens=gone, keep_ids=self.keep_ids),
             RenameTokens(names=successors),
             ChangeFlags(tokens=list(successors.values()), **flags),
             *([ListTokens(tokens=list(successors.values()))] if placement.listed else []),

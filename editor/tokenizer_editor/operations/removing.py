@@ -1,17 +1,21 @@
 """Removing tokens without moving any other id, or renumbering on request."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
+from ..encoding.context import Context
 from ..formats.gguf_file import ROWS_STAY
 from ..model.changes import Add, Drop, MoveIds
 from ..model.errors import RefusedError
 from ..model.escapes import id_phrase, id_spans, quote_some
+from ..model.id_map import IdMap
 from ..model.ranges import find_runs
 from ..model.token import AddedToken, make_token
+from ..model.vocabulary import is_reserved
 from ..snapshot.snapshot import Snapshot
-from .base import TokensOperation
+from .base import Operation, TokensOperation
+from .compound import Compound
 from .fields import Option
 from .token_store import is_reached, keep_family_rules, released, with_ids_written
 from .uses import refuse_if_in_use, require_added
@@ -26,15 +30,21 @@ class RemoveTokens(TokensOperation):
     """
 
     op = "remove"
+    can_move_ids = True
 
     renumber: Annotated[bool, Option("close the gaps instead of leaving placeholders")] = False
+    # Whether the last tokens leave placeholders too. Unless a recipe says, those that have a row in the weights do.
+    keep_ids: bool | None = None
 
     @property
     def title(self) -> str:
         return f"Remove {quote_some(self.tokens)}"
 
+    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+        return with_ids_kept_or_not(self, snapshot)
+
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        removal, gone = plan_removal(snapshot, self.tokens, self.renumber), set(self.tokens)
+        removal, gone = plan_removal(snapshot, self.tokens, self.renumber, self.keep_ids), set(self.tokens)
         result = with_ids_written(snapshot) if gone & snapshot.base_ids.keys() else snapshot
         result = released(result, gone - snapshot.base_ids.keys())
         if result.written_list is None and gone & set(result.listed):
@@ -48,6 +58,14 @@ class RemoveTokens(TokensOperation):
             )
         lines = removal.explain()
         return result.with_note("\n".join(lines), is_routine=True) if lines else result
+
+    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
+        removal = plan_removal(before, self.tokens, self.renumber, self.keep_ids)
+        return IdMap(
+            {token.id: new_id for token, new_id in removal.moves},
+            frozenset(before.ids_of(name for name in self.tokens if after.id_of(name) is None)),
+            frozenset(token.id for token in removal.placeholders),
+        )
 
     def removed(self) -> list[str]:
         return self.tokens
@@ -64,7 +82,7 @@ class Removal:
         lines, new_ids = [], {token.id: new_id for token, new_id in self.moves}
         if held := self.placeholders:
             names, ids = quote_some(token.content for token in held), id_spans(token.id for token in held)
-            lines.append(f"Id {ids} is held by the placeholder {names}, so no other id moves.")
+            lines.append(f"Id {ids} is held by the placeholder {names}, so no other token gets it.")
         for run in find_runs([token for token, _ in self.moves]):
             old = [token.id for token in run.tokens]
             lines.append(f"“{run.label()}” moves from {id_phrase(old)} to {id_spans(map(new_ids.__getitem__, old))}.")
@@ -77,6 +95,26 @@ def placeholder(snapshot: Snapshot, token_id: int) -> AddedToken:
     return make_token(token_id, next(name for name in candidates if snapshot.id_of(name) is None), {"special": True})
 
 
+def is_placeholder(name: str) -> bool:
+    return name.startswith(PLACEHOLDER) and is_reserved(name)
+
+
+def have_rows(snapshot: Snapshot, contents: Iterable[str]) -> bool:
+    """Whether the weights have learnt one of these ids. If it were freed, the next new token would get that row."""
+    if (weights := snapshot.weights) is None:
+        return False
+    known = weights.tokenizer.size
+    return any(token_id < min(known, snapshot.embedding_rows or known) for token_id in snapshot.ids_of(contents))
+
+
+def with_ids_kept_or_not(operation: Operation, snapshot: Snapshot) -> Operation:
+    """Settle an operation's `keep_ids`, since the weights change under the history. Each folder settles its own."""
+    if dict(operation)["keep_ids"] is not None or not operation.removed():
+        return operation
+    settled = operation.model_copy(update={"keep_ids": have_rows(snapshot, operation.removed())})
+    return Compound(name=operation.title, operations=[settled], recorded=[operation])
+
+
 def _first_appended_id(snapshot: Snapshot) -> int:
     if snapshot.vocabulary:
         return snapshot.vocabulary.size
@@ -87,7 +125,9 @@ def _first_appended_id(snapshot: Snapshot) -> int:
     return first
 
 
-def plan_removal(snapshot: Snapshot, contents: Collection[str], renumber: bool) -> Removal:
+def plan_removal(
+    snapshot: Snapshot, contents: Collection[str], renumber: bool, keep_ids: bool | None = None
+) -> Removal:
     removed = require_added(snapshot, contents)
     if snapshot.gguf:
         raise RefusedError(ROWS_STAY)
@@ -103,8 +143,11 @@ def plan_removal(snapshot: Snapshot, contents: Collection[str], renumber: bool) 
             elif shift:
                 moves.append((token, token.id - shift))
         return Removal([], moves)
-    last_kept = max((token.id for token in appended if token.content not in gone), default=-1)
-    return Removal([placeholder(snapshot, t.id) for t in removed if first <= t.id < last_kept], [])
+    end = max((token.id for token in appended if token.content not in gone), default=-1)
+    if keep_ids is None:
+        keep_ids = have_rows(snapshot, [token.content for token in removed if token.id > end])
+    held = (token.id for token in removed if token.id >= first and (keep_ids or token.id < end))
+    return Removal([placeholder(snapshot, token_id) for token_id in held], [])
 
 
 def move_tokens(snapshot: Snapshot, moves: Collection[tuple[AddedToken, int]]) -> Snapshot:

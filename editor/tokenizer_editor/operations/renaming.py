@@ -4,21 +4,25 @@ from collections.abc import Collection, Container, Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Self
 
+from ..encoding.context import Context
 from ..formats import names as file_names
 from ..formats.processor_files import ProcessorFile
 from ..model.changes import Add, Rename, SetFlags, SetRole
 from ..model.errors import RefusedError
 from ..model.escapes import count, quote, quote_some
+from ..model.id_map import IdMap
 from ..model.references import Reference
 from ..model.stop_names import END_NAMES, infill_role_of
 from ..model.token import AddedToken, check_content, make_token
 from ..model.vocabulary import merge_parts
-from ..snapshot.references import references_to
+from ..snapshot.references import references_to, spare_among
 from ..snapshot.snapshot import Snapshot
 from .base import Operation
+from .compound import Compound
 from .fields import InvalidFieldError, Positional, blaming
 from .token_store import keep_family_rules, with_ids_written, with_token_store
 from .uses import require_added, require_known
+from .usual_flags import stands_alone
 
 
 class RenameTokens(Operation):
@@ -28,8 +32,6 @@ class RenameTokens(Operation):
     """
 
     op = "rename"
-    succession = "renamed"
-
     old: Annotated[str | None, Positional("OLD")] = None
     new: Annotated[str | None, Positional("NEW")] = None
     names: dict[str, str] = {}
@@ -67,6 +69,9 @@ class RenameTokens(Operation):
     def edit(self, snapshot: Snapshot) -> Snapshot:
         return rename(snapshot, self.pairs)
 
+    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
+        return id_map_of_renames(before, after, self.pairs)
+
     def introduced(self) -> Collection[str]:
         return self.pairs.values()
 
@@ -85,8 +90,6 @@ class ReplaceInNames(Operation):
     """
 
     op = "replace"
-    succession = "renamed"
-
     old: Annotated[str, Positional("OLD", "the text to find")]
     new: Annotated[str, Positional("NEW", "the text to put in its place")]
     tokens: Annotated[list[str], Positional("TOKEN", "only in these tokens", "*")] = []
@@ -108,16 +111,37 @@ class ReplaceInNames(Operation):
         among = require_added(snapshot, self.tokens) if self.tokens else snapshot.table.tokens
         return [(token, self._replaced(token.content)) for token in among if self.old in token.content]
 
+    def pairs_in(self, snapshot: Snapshot) -> dict[str, str]:
+        return {token.content: new for token, new in self.matches(snapshot) if new != token.content}
+
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        names = {token.content: new for token, new in self.matches(snapshot) if new != token.content}
-        if not names:
+        if not (names := self.pairs_in(snapshot)):
             return snapshot.with_note(f"No name changes: no token has {quote(self.old)} left to replace.")
         return rename(snapshot, names).with_note(f"Renamed {quote_some(names)}.", is_routine=True)
+
+    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
+        return id_map_of_renames(before, after, self.pairs_in(before))
+
+    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+        """Where a second run would replace more, as with “ab” to “a” in “abb”, a recipe records the names instead."""
+        names = self.pairs_in(snapshot)
+        if all(self._replaced(new) == new for new in names.values()):
+            return self
+        return Compound(name=self.title, operations=[self], recorded=[RenameTokens.of(names)])
 
     def renamed_in(self, result: Snapshot) -> Mapping[str, str]:
         guesses = (name.replace(self.new, self.old) for name in result.table.by_content if self.new in name)
         olds = self.tokens or (guesses if self.new else ())
         return {old: new for old in olds if (new := self._replaced(old)) != old}
+
+
+def id_map_of_renames(before: Snapshot, after: Snapshot, names: Mapping[str, str]) -> IdMap:
+    """A token keeps its id and its row. But naming a spare slot starts a token, and making one spare ends it."""
+    was_spare, is_spare = spare_among(before, names), spare_among(after, names.values())
+    if before.weights:  # A use that the model has not had yet has trained nothing.
+        was_spare |= spare_among(before.weights.tokenizer, names)
+    ids = frozenset(before.ids_of(old for old, new in names.items() if (old in was_spare) != (new in is_spare)))
+    return IdMap(dropped=ids, new=ids)
 
 
 def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
@@ -143,10 +167,8 @@ def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
     result = with_ids_written(snapshot)
     if caution := next((reference.caution for reference in references if reference.caution), None):
         result = result.with_note(f"From now on, {caution}")
-    if snapshot.vocabulary is None and (known := [old for old in names if old in ids]):
-        result = result.with_note(unreached_vocabulary(known))
     ordinary = [
-        make_token(ids[old], new, {"normalized": False})
+        make_token(ids[old], new, {"normalized": False, "single_word": stands_alone(snapshot, new)})
         for old, new in names.items()
         if old in ids and old not in result.table.by_content
     ]
@@ -180,14 +202,6 @@ def with_stops_kept(before: Snapshot, after: Snapshot) -> Snapshot:
         after = after.with_note(f"llama.cpp will now stop at {quote_some(gained)}, for its name, and makes it special.")
         gguf = gguf.apply(SetFlags(set(gained), {"special": True}))
     return after.with_files(gguf)
-
-
-def unreached_vocabulary(old_names: Collection[str]) -> str:
-    return (
-        f"There is no vocabulary here to rename {quote_some(old_names)} in. If the model's vocabulary or "
-        "tokenizer.json has an old name, the new one loads with another id, and later ids may move. "
-        "Attach the vocabulary before you rename."
-    )
 
 
 def merge_obstacle(snapshot: Snapshot, contents: Mapping[str, str]) -> str | None:

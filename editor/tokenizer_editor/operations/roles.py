@@ -14,12 +14,13 @@ from ..model.token import AddedToken, NewToken, check_content, make_token
 from ..snapshot.processor import processor_tokens
 from ..snapshot.references import references_to
 from ..snapshot.snapshot import Snapshot
-from .adding import FirstId, add
+from .adding import FirstId
 from .base import Operation
 from .fields import InvalidFieldError, Option, Positional
 from .flags import make_special
 from .placing import Placement
 from .token_store import keep_family_rules, with_ids_written
+from .token_writing import add
 
 FRAME_SETTINGS: dict[str, tuple[Side, str]] = {
     "add_bos_token": ("start", "bos_token"),

@@ -10,7 +10,7 @@ from ..model.changes import SetSetting
 from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import quote
 from ..model.roles import STANDARD_ROLES, is_role_key, role_label
-from ..model.settings import PIPELINE_SETTINGS, validated
+from ..model.settings import BERT_OPTIONS, PIPELINE_SETTINGS, validated
 from ..model.token import check_text
 from ..model.values import ABSENT, Json
 from ..snapshot.snapshot import Snapshot
@@ -20,6 +20,7 @@ from .flags import set_list
 from .roles import FRAME_SETTINGS, set_framing, set_role
 from .templates import set_template
 from .token_store import refuse_new_failures, with_defaults_written, with_ids_written
+from .unread_settings import refuse_if_unread
 
 _STRATEGIES = {"LongestFirst": "longest_first", "OnlyFirst": "only_first", "OnlySecond": "only_second"}
 
@@ -69,6 +70,8 @@ class ChangeSetting(Operation):
     def edit(self, snapshot: Snapshot) -> Snapshot:
         check_text(self.key)
         result = _set_setting(snapshot, self.key, self.value)
+        if self.value is not ABSENT:
+            refuse_if_unread(snapshot, result, self.key, self.value)
         refuse_new_failures(snapshot, result)
         return result
 
@@ -126,8 +129,8 @@ def _follow_in_pipeline(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
     if key in ("padding_side", "truncation_side"):
         is_stored = tokenizer.value.get(group := key.removesuffix("_side"))
         return snapshot.with_key(names.TOKENIZER, [group, "direction"], value.title()) if is_stored else snapshot
-    if key == "do_lower_case":
-        return snapshot.with_files(tokenizer.with_lower_case(value))
+    if key in BERT_OPTIONS and isinstance(value, bool):
+        return snapshot.with_files(tokenizer.with_bert_option(BERT_OPTIONS[key], value))
     if key != "add_prefix_space":
         return snapshot
     if snapshot.family_in_4.prefix_space_harm(snapshot):

@@ -12,13 +12,14 @@ from ..model.template import DEFAULT
 from ..model.token import NewToken
 from ..snapshot.snapshot import Snapshot
 from ..snapshot.templates import TOOL_USE
-from .adding import FirstId, add
+from .adding import FirstId
 from .base import Applied, Operation
 from .fields import InvalidFieldError, Option, Positional
 from .placing import Placement
 from .roles import adds_token, set_framing, set_role
 from .stopping import StopAt, stop_ids, stop_obstacle
 from .templates import set_template
+from .token_writing import add
 from .usual_flags import usual_flags
 
 TOOL_USE_WINS = f"With tools, transformers still uses the {TOOL_USE} template. Delete that one, or start it anew too."

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Collection
 
+from ..formats import names
 from ..formats.base import File
 from ..formats.conversion import unigram_tokenizer
 from ..formats.role_files import DECODER
 from ..formats.sentencepiece_model import SentencePieceFile
+from ..formats.vocabulary_files import AddedTokensFile
 from ..model.changes import Add, Release, SetListed
 from ..model.errors import RefusedError
 from ..model.escapes import quote_some, some
@@ -48,6 +50,14 @@ def with_decoder(snapshot: Snapshot) -> Snapshot:
     result = result.with_setting(DECODER, {})
     tokens = [*snapshot.table.tokens, *unwritten_specials(snapshot)]
     return result.apply(Add(tokens, snapshot.base_ids), SetListed(snapshot.written_list or ()))
+
+
+def with_added_tokens_file(snapshot: Snapshot) -> Snapshot:
+    """added_tokens.json, with each added token that is no control piece of the SentencePiece model."""
+    pieces = [file.control_pieces for file in snapshot.files_of(SentencePieceFile)]
+    tokens = [token for token in snapshot.table.tokens if not any(token.id in each for each in pieces)]
+    file = snapshot.legacy_added or AddedTokensFile.create(names.ADDED, {})
+    return snapshot.with_files(file.apply(Add(tokens, (), overwrite=True))) if tokens else snapshot
 
 
 def with_defaults_written(snapshot: Snapshot) -> Snapshot:

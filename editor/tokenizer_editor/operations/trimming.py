@@ -8,9 +8,11 @@ from ..model.changes import Add, DropEntries, MoveIds
 from ..model.derived import derived
 from ..model.errors import RefusedError
 from ..model.escapes import count, quote, quote_some
+from ..model.id_map import IdMap
 from ..model.merges import Maker, dependants, with_ancestors
 from ..model.token import make_token
 from ..model.vocabulary import WORD_END, Vocabulary, byte_of, piece_text
+from ..snapshot.loaded_ids import written_ids
 from ..snapshot.references import references_to
 from ..snapshot.snapshot import Snapshot
 from .base import Operation
@@ -70,6 +72,15 @@ def _spelling_entries(snapshot: Snapshot, vocabulary: Vocabulary) -> set[str]:
     return as_bytes | blank | single | sole.union(lowest)
 
 
+def lost_characters(before: Snapshot, after: Snapshot) -> list[str]:
+    """The entries of one character that text needs, and that have gone."""
+    old, new = before.vocabulary, after.vocabulary
+    if old is None or new is None or new.size >= old.size:
+        return []
+    gone = (name for name in _spelling_entries(before, old) if after.id_of(name) is None)
+    return sorted(name for name in gone if len(_characters(old, name)) == 1)
+
+
 def without_entries(snapshot: Snapshot, gone: Collection[str]) -> Snapshot:
     if not gone:
         return snapshot
@@ -98,7 +109,14 @@ def _trimmed(snapshot: Snapshot, used: tuple[str, ...]) -> Snapshot | None:
     return without_entries(snapshot, gone) if gone else None
 
 
-class KeepEntries(Operation):
+class _EntryRemoval(Operation):
+    can_move_ids = True
+
+    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
+        return IdMap.by_name({**before.base_ids, **written_ids(before)}, {**after.base_ids, **written_ids(after)})
+
+
+class KeepEntries(_EntryRemoval):
     """Remove the base entries other than these, what they are built from, and those that any text needs."""
 
     op = "keep-entries"
@@ -117,7 +135,7 @@ class KeepEntries(Operation):
         return _trimmed(snapshot, tuple(self.entries)) or snapshot
 
 
-class RemoveEntries(Operation):
+class RemoveEntries(_EntryRemoval):
     """Remove base entries and those that are merged from them. Later ids move."""
 
     op = "remove-entries"
@@ -154,12 +172,10 @@ class RemoveEntries(Operation):
         return following
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        following, vocabulary = self.plan(snapshot), editable_vocabulary(snapshot)
+        following = self.plan(snapshot)
         gone, result = {*self.entries, *following}, snapshot
         if following:
             result = result.with_note(f"Merged from them, and so removed too: {quote_some(following)}.", True)
-        if needed := [name for name in self.entries if len(_characters(vocabulary, name)) == 1]:
-            result = result.with_note(f"Text that holds {quote_some(needed)} may now be unknown.")
         listed = {each.token for each in references_to(snapshot, gone, are_entries=True)}
         return without_entries(released(result, listed), gone)
 

@@ -55,7 +55,9 @@ class Place(NamedTuple):
         }
         in_pipeline = self.name.partition(".")[0].replace("_", "-") if self.file == names.TOKENIZER else None
         return labels.get(self.kind) or (
-            in_pipeline if in_pipeline in ("post-processor", "padding", "decoder") else self.file
+            in_pipeline
+            if in_pipeline in ("normalizer", "pre-tokenizer", "post-processor", "padding", "decoder")
+            else self.file
         )
 
 

@@ -3,7 +3,6 @@
 from ..checks.fixing import FixProblems
 from ..corpus.extending import Extend
 from ..corpus.trimming import Trim
-from ..corpus.words import AddWords
 from ..operations.adding import AddTokens
 from ..operations.attaching import AttachVocabulary
 from ..operations.base import Operation
@@ -21,6 +20,7 @@ from ..operations.starters import UseStarter
 from ..operations.stopping import StopAt
 from ..operations.templates import ChangeTemplate
 from ..operations.trimming import KeepEntries, RemoveEntries
+from ..operations.words import AddWords
 
 # Each is also a command, in the order that --help lists them.
 COMMANDS: tuple[type[Operation], ...] = (

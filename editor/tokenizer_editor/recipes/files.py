@@ -1,10 +1,10 @@
-"""Reading and writing a recipe: {"version": 1, "steps": [{"op": "add", "tokens": ["<think>"]}]}."""
+"""Reading and writing a recipe: {"version": 2, "steps": [{"op": "add", "tokens": ["<think>"]}]}."""
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..formats.json_reader import parse_json
 from ..formats.text import decode, read_bytes, refuse_stand_in
@@ -17,32 +17,44 @@ from ..operations.base import Operation
 from ..operations.fields import InvalidFieldError, Option
 from ..storage import transaction
 from ..storage.reading import is_path
+from . import version_1
 from .catalogue import COMMANDS, OPERATIONS
 
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 
 
-def read_recipe(path: Path) -> list[Operation]:
-    return _steps_of(_read(path), path)
+class Recipe(NamedTuple):
+    """Where steps take a name from one token and give it to another, the names alone cannot show that they have run.
+
+    `result` then has the id that each such name ends with.
+    """
+
+    steps: Sequence[Operation] = ()
+    result: Mapping[str, int] = {}
 
 
-def recorded_steps(path: Path) -> list[Operation]:
-    """Those of a recipe that may not have been begun."""
-    return read_recipe(path) if _is_begun(path) else []
+def read_recipe(path: Path) -> Recipe:
+    return _recipe_of(_read(path), path)
+
+
+def recipe_so_far(path: Path) -> Recipe:
+    """It may not have been begun."""
+    return read_recipe(path) if _is_begun(path) else Recipe()
 
 
 def check_recordable(path: Path) -> None:
     """Raise, before anything is written, if recording there would fail or overwrite what is no recipe."""
-    _stored_steps(path)
+    recipe_so_far(path)
     transaction.check_writable(path, "a recipe")
 
 
-def write_recipe(path: Path, steps: Iterable[Operation], append: bool = False) -> None:
-    lines = [json.dumps(step, ensure_ascii=False) for step in _stored_steps(path)] if append else []
-    lines += [json.dumps(as_step(step), ensure_ascii=False) for step in steps]
+def write_recipe(path: Path, recipe: Recipe, append: bool = False) -> None:
+    steps = [*(_stored_steps(path) if append else ()), *map(as_step, recipe.steps)]
+    lines = [json.dumps(step, ensure_ascii=False) for step in steps]
     if len(lines) > limits.RECIPE_STEPS:
         raise EditorError(f"The recipe would have {len(lines):,} steps; the limit is {limits.RECIPE_STEPS:,}.")
-    text = f'{{"version": {RECIPE_VERSION}, "steps": [' + ",".join(f"\n  {line}" for line in lines) + "\n]}\n"
+    text = f'{{"version": {RECIPE_VERSION}, "steps": [' + ",".join(f"\n  {line}" for line in lines) + "\n]"
+    text += f', "result": {json.dumps(recipe.result, ensure_ascii=False)}}}\n' if recipe.result else "}\n"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         transaction.replace_file(path.resolve(), text.encode(errors="backslashreplace"))
@@ -69,11 +81,13 @@ def _is_begun(path: Path) -> bool:
 
 
 def _stored_steps(path: Path) -> list[Any]:
-    """As they are spelt, so that appending changes none."""
+    """As they are spelt, so that appending changes none but those that version 2 would read otherwise."""
     if not _is_begun(path):
         return []
-    _steps_of(recipe := _read(path), path)
-    return list(_by_plain_key(recipe)["steps"])
+    steps, members = _recipe_of(stored := _read(path), path).steps, _by_plain_key(stored)
+    if members["version"] == RECIPE_VERSION:
+        return list(members["steps"])
+    return [version_1.respelt(_by_plain_key(spelt), step) for spelt, step in zip(members["steps"], steps, strict=True)]
 
 
 def _plain(key: str) -> str:
@@ -89,36 +103,40 @@ def _by_plain_key(members: Json) -> Json:
     return plain
 
 
-def _steps_of(recipe: Any, path: Path) -> list[Operation]:
+def _recipe_of(stored: Any, path: Path) -> Recipe:
     place = ""
     try:
-        steps = []
-        for number, step in enumerate(_listed_steps(recipe), 1):
+        steps, (version, listed, result) = [], _members(stored)
+        for number, step in enumerate(listed, 1):
             place = f"step {number}, "
             if not isinstance(step, dict):
                 raise InvalidFieldError("op", 'a step must be an object such as {"op": "add", "tokens": ["<a>"]}.')
             kind = _kind(fields := _by_plain_key(step))
             place = f"step {number} ({kind.op}), "
             steps.append(_operation(kind, fields, path.parent))
-        return steps
+        return Recipe(steps if version == RECIPE_VERSION else list(map(version_1.migrated, steps)), result)
     except InvalidFieldError as error:
         raise UnreadableError(path.name, f"{place}{error}") from None
 
 
-def _listed_steps(recipe: Any) -> list[Any]:
+def _members(recipe: Any) -> tuple[int, list[Any], dict[str, int]]:
+    """Its version, its steps and its result."""
     members = _by_plain_key(recipe) if isinstance(recipe, dict) else {}
     version, steps = members.pop("version", None), members.pop("steps", None)
+    result = members.pop("result", {})
     if type(version) is int and version > RECIPE_VERSION:
         raise InvalidFieldError("version", f"a recipe of version {version} needs a newer Tokenizer Editor.")
     if not isinstance(steps, list):
-        raise InvalidFieldError("steps", 'this is no recipe, which reads {"version": 1, "steps": [...]}.')
-    if not same(version, RECIPE_VERSION):
+        raise InvalidFieldError("steps", 'this is no recipe, which reads {"version": 2, "steps": [...]}.')
+    if not isinstance(result, dict) or any(type(token_id) is not int for token_id in result.values()):
+        raise InvalidFieldError("result", 'this must give tokens their ids, as in {"<a>": 50257}.')
+    if type(version) is not int or version < 1:
         raise InvalidFieldError("version", f"this must be {RECIPE_VERSION}, with no quotes or decimal point.")
     if members:
-        raise InvalidFieldError(next(iter(members)), "a recipe has only “version” and “steps”.")
+        raise InvalidFieldError(next(iter(members)), "a recipe has only “version”, “steps” and “result”.")
     if len(steps) > limits.RECIPE_STEPS:
         raise InvalidFieldError("steps", f"there are {len(steps):,}; the limit is {limits.RECIPE_STEPS:,}.")
-    return steps
+    return version, steps, result
 
 
 def _kind(fields: Json) -> type[Operation]:

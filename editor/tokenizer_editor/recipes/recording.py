@@ -1,6 +1,7 @@
 """Turning a history, or a comparison of two tokenizers, into steps."""
 
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Collection, Container, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -9,14 +10,16 @@ from typing import Any, Literal
 from ..compare.differences import compare, flag_changes, role_changes
 from ..compare.lines import DifferenceLine, Subject, describe
 from ..compare.settings import own_setting_changes, stop_changes
+from ..corpus.steps import CorpusOperation
+from ..encoding.context import Context
 from ..formats import names
 from ..formats.model_config import ModelConfigFile
 from ..formats.referring import ids_in
 from ..formats.role_files import LIST
 from ..formats.token_keys import spelt
-from ..model.errors import RefusedError
+from ..model.errors import EditorError, RefusedError
 from ..model.ranges import Run, find_runs
-from ..model.token import make_token
+from ..model.token import make_token, with_loader_defaults
 from ..model.values import ABSENT, Json
 from ..model.vocabulary import is_reserved
 from ..operations.adding import AddTokens
@@ -32,11 +35,12 @@ from ..operations.roles import FRAME_SETTINGS, AssignRole, adds_token
 from ..operations.settings import ChangeSetting
 from ..operations.stopping import StopAt, stop_ids, stop_tokens
 from ..operations.templates import ChangeTemplate
+from ..operations.usual_flags import is_plain_text
 from ..serving.likeness import in_like_terms
 from ..snapshot.snapshot import Snapshot
 from .entry_steps import Wanted, entry_additions, entry_removals, first_missing_entry, is_entry_only_of
-from .files import recorded_steps, write_recipe
-from .marks import Mark, mark_appended
+from .files import Recipe, recipe_so_far, write_recipe
+from .replay import ApplyRecipe, shows_result
 
 _ROUNDS = 3
 _MOST_SLOTS = 1000
@@ -46,32 +50,55 @@ _MOST_SINGLE_RENAMES = 20
 
 @dataclass(frozen=True)
 class Recording:
-    """The steps from `start` to `result`. `left_out` says what they cannot express."""
+    """The steps that lead to `result`. `left_out` says what they cannot express."""
 
     steps: list[Operation]
     left_out: list[str]
-    start: Snapshot
     result: Snapshot
 
-    def mark(self) -> None:
-        """The folder that was edited by hand has had the recipe, and must not get it again with the rest of its run."""
-        Mark.of(self.steps, self.start, self.result).keep()
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.steps, result_of(self.steps, self.result))
 
     def write(self, path: Path) -> None:
-        write_recipe(path, self.steps)
-        self.mark()
+        write_recipe(path, self.recipe)
 
     def explain_left_out(self, heading: str = "The steps cannot express:", most: int = 20) -> str:
         rest = [f"and {len(self.left_out) - most:,} more"] if len(self.left_out) > most else []
         return "\n• ".join([heading, *self.left_out[:most], *rest]) if self.left_out else ""
 
 
-def append_edit(path: Path, applied: Applied, before: Snapshot) -> int:
+def result_of(steps: Sequence[Operation], result: Snapshot) -> dict[str, int]:
+    """The id of each name that one step takes from a token, and that the same or a later one gives to a token again."""
+    taken, reused = set[str](), set[str]()
+    for step in steps:
+        renamed = step.renamed_in(result)
+        taken.update(step.removed(), (old for old, new in renamed.items() if old != new))
+        if taken:
+            reused.update(taken.intersection([*step.introduced(), *renamed.values()]))
+    return {name: token_id for name in sorted(reused) if (token_id := result.id_of(name)) is not None}
+
+
+def append_edit(path: Path, applied: Applied, before: Snapshot, context: Context) -> int:
     """Add one edit to a recipe. Returns how many steps that took."""
-    earlier, steps = recorded_steps(path), applied.operation.steps() or ()
-    write_recipe(path, steps, append=True)
-    mark_appended(earlier, steps, before, applied.snapshot)
+    earlier, steps = recipe_so_far(path), applied.operation.steps() or ()
+    whole = [*earlier.steps, *steps]
+    result = result_of(whole, applied.snapshot)
+    # After dry runs, this folder has had the last step alone.
+    if result and earlier.steps and not shows_result(before, earlier.result) and not _has_had(earlier.steps, before):
+        result = {}
+        if not any(isinstance(step, CorpusOperation) for step in whole):
+            with suppress(EditorError):
+                replayed = ApplyRecipe(name=path.name, recipe=whole).resolve(before, context)
+                result = result_of(whole, replayed.apply(before).snapshot)
+    write_recipe(path, Recipe(steps, result), append=True)
     return len(steps)
+
+
+def _has_had(steps: Sequence[Operation], snapshot: Snapshot) -> bool:
+    """Whether a name that the steps take from its token for good is gone."""
+    taken = {name for step in steps for name in (*step.removed(), *step.renamed_in(snapshot))}
+    return any(snapshot.id_of(name) is None for name in taken)
 
 
 def record_history(history: History) -> Recording:
@@ -84,7 +111,7 @@ def record_history(history: History) -> Recording:
             recorded = effect.steps
             left_out += effect.left_out
         steps += recorded
-    return Recording(steps, left_out, history.replay(0)[0], history.current)
+    return Recording(steps, left_out, history.current)
 
 
 def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject] | None = None) -> Recording:
@@ -114,7 +141,7 @@ def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject]
     lines = describe(compare(reached, goal) if only is None else compare(goal, reached))
     lines = [line for line in lines if not (line.kind in ("added", "removed") and refused_names.issuperset(line.names))]
     left = [_as_left_out(line) for line in lines if only is None or not line.subjects.isdisjoint(only)]
-    return Recording(steps, [*refusals, *left], start, goal)
+    return Recording(steps, [*refusals, *left], reached)
 
 
 def _renames_behind_roles(start: Snapshot, goal: Snapshot, chosen: Collection[Subject]) -> Iterator[Subject]:
@@ -197,6 +224,8 @@ def _additions(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Oper
         flags: Json = {
             flag: value for flag, value in tokens[0].flags.items() if value != usual[flag] or flag == "special"
         }
+        if not spec and any(is_plain_text(start, token.content) for token in tokens):
+            flags = with_loader_defaults(flags)
         if spec:
             yield AddRange(**range_fields(spec), **flags, listed=is_listed, first_id=first_id)
         else:
@@ -260,11 +289,13 @@ def _removals(start: Snapshot, goal: Snapshot, wanted: Wanted, spared: Container
     ]
     held = {token.content for token in gone if _holds_removed(start, goal, token.id)}
     if held:
-        yield RemoveTokens(tokens=[token.content for token in gone if token.content in held])
+        are_last = goal.size - 1 in start.ids_of(held) or None
+        yield RemoveTokens(tokens=[token.content for token in gone if token.content in held], keep_ids=are_last)
     if others := [token.content for token in gone if token.content not in held]:
         moved = [t.content for t in start.table.tokens if goal.id_of(t.content) not in (None, t.id)]
         renumber = bool(moved) and all(wanted("token", name) for name in moved)
-        yield RemoveTokens(tokens=others, renumber=renumber)
+        frees_ids = not renumber and max(start.ids_of(others)) >= goal.size
+        yield RemoveTokens(tokens=others, renumber=renumber, keep_ids=False if frees_ids else None)
 
 
 def _removals_before_entries(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:

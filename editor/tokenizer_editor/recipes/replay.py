@@ -1,15 +1,12 @@
 """Applying a recipe's steps to one snapshot, which may have had some or all of them already."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from pydantic import InstanceOf
-
 from ..checks.fixing import Fixed
 from ..compare.differences import compare
-from ..compare.file_diffs import changed_files
 from ..corpus.steps import CorpusOperation
 from ..encoding.context import Context
 from ..model.errors import EditorError, RefusedError, UnreadableError
@@ -23,19 +20,16 @@ from ..operations.repairs.base import Repair
 from ..operations.trimming import KeepEntries, unneeded_entries
 from ..snapshot.snapshot import Snapshot
 from .files import read_recipe
-from .marks import Mark, steps_done
 
 _NOT_EVIDENT = (
-    "The files alone cannot show that this recipe has been applied, as when it swaps two names or reads a corpus. "
-    "The editor "
-    "remembers the result on this machine; elsewhere, or after other edits, it would change them again."
+    "The files cannot show that this recipe has been applied, since it reads a corpus or passes names around with no "
+    "recorded result. It runs each time, so apply it only once."
 )
 
 
 class Replayed(Compound):
-    """The operations that a recipe came to for one snapshot. It has a `mark` if a second run would not be harmless."""
+    """The operations that a recipe came to for one snapshot."""
 
-    mark: InstanceOf[Mark] | None = None
     # So many of the first operations take back renames that later ones make again.
     taken_back: int = 0
 
@@ -50,45 +44,43 @@ class Replayed(Compound):
 
 
 class ApplyRecipe(Operation):
-    """All of a recipe, as one edit. A dry run leaves it to whoever writes the result to keep its mark."""
+    """All of a recipe, as one edit."""
 
     name: str
     recipe: Sequence[Operation]
-    is_dry_run: bool = False
+    result: Mapping[str, int] = {}
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls(name=path.name, recipe=read_recipe(path))
+        steps, result = read_recipe(path)
+        return cls(name=path.name, recipe=steps, result=result)
 
     @property
     def title(self) -> str:
         return f"Apply {self.name}"
 
     def resolve(self, snapshot: Snapshot, context: Context) -> Replayed:
-        if (done := steps_done(self.recipe, snapshot)) and done == len(self.recipe):
-            return Replayed(name=self.title, operations=[], remarks=["These files are this recipe's result."])
-        outcome = _replay([*[None] * done, *self.recipe[done:]], snapshot, context)
-        result, remarks, mark = outcome.snapshot, list(outcome.remarks), None
-        if result is not snapshot:
-            learns = any(isinstance(step, CorpusOperation) for step in self.recipe)
-            again = None if learns else self._second_run(result, context)  # That would read the corpus again.
-            if again is None or changed_files(result.without_flaws(), again):
-                mark = Mark.of(self.recipe, snapshot, result)
-                remarks += [_NOT_EVIDENT] if learns or (again and compare(result, again)) else []
-        if mark and not self.is_dry_run:
-            mark.keep()
+        outcome = self._replay(snapshot, context)
+        result, remarks = outcome.snapshot, list(outcome.remarks)
+        if any(isinstance(step, CorpusOperation) for step in self.recipe):  # A second run would read the corpus again.
+            remarks += [_NOT_EVIDENT] * (result is not snapshot)
+        elif result is not snapshot and (again := self._second_run(result, context)) and compare(result, again):
+            remarks.append(_NOT_EVIDENT)
+        recorded = [step for operation in outcome.operations for step in operation.steps() or ()]
         return Replayed(
             name=self.title,
             operations=outcome.operations,
-            recorded=self.recipe,
+            recorded=recorded if outcome.ran_whole else self.recipe,
             remarks=remarks,
-            mark=mark,
             taken_back=outcome.taken_back,
         )
 
+    def _replay(self, snapshot: Snapshot, context: Context) -> "_Outcome":
+        return _replay(self.recipe, snapshot, context, shows_result(snapshot, self.result))
+
     def _second_run(self, result: Snapshot, context: Context) -> Snapshot | None:
         try:
-            return _replay(self.recipe, result, context).snapshot
+            return self._replay(result, context).snapshot
         except RefusedError:
             return None
 
@@ -99,15 +91,20 @@ class _Outcome:
     operations: list[Operation]
     remarks: Sequence[str] = ()
     taken_back: int = 0
+    ran_whole: bool = False
 
 
-def _replay(steps: Sequence[Operation | None], snapshot: Snapshot, context: Context) -> _Outcome:
-    try:
-        return _in_turn(steps, _Outcome(snapshot, []), context)
-    except RefusedError:
-        catching_up = _catch_up(steps, snapshot)
-        if catching_up is None:
-            raise
+def shows_result(snapshot: Snapshot, result: Mapping[str, int]) -> bool:
+    return bool(result) and all(snapshot.id_of(name) == token_id for name, token_id in result.items())
+
+
+def _replay(steps: Sequence[Operation], snapshot: Snapshot, context: Context, has_result: bool) -> _Outcome:
+    if not (catching_up := _catch_up(steps, snapshot, has_result) if has_result else None):
+        try:
+            return _in_turn(steps, _Outcome(snapshot, [], ran_whole=True), context)
+        except RefusedError:
+            if (catching_up := _catch_up(steps, snapshot)) is None:
+                raise
     start, rest = catching_up
     outcome = _in_turn(rest, start, context)
     # Renaming back and forth may leave other bytes that mean the same.
@@ -141,20 +138,19 @@ def _is_trimmed_already(trim: KeepEntries, later: Sequence[Operation | None], sn
     return bool(added) and not unneeded_entries(snapshot, [*trim.entries, *added])
 
 
-def _catch_up(steps: Sequence[Operation | None], snapshot: Snapshot) -> tuple[_Outcome, list[Operation | None]] | None:
+def _catch_up(
+    steps: Sequence[Operation], snapshot: Snapshot, has_result: bool = False
+) -> tuple[_Outcome, list[Operation | None]] | None:
     """A start and steps for a folder that has had renames or removals of this recipe. None if it has had none.
 
     Renames are taken back, so that earlier steps find the names that they know. A token that is gone for good
-    is left out of the steps up to the one that ended it.
+    is left out of the steps up to the one that ended it. Only a folder that `has_result` is known to have had a swap.
     """
     undoing: list[Operation] = []
     rest: list[Operation | None] = []
     gone, reborn = set[str](), set[str]()
     missing, renamed = list[str](), list[str]()
     for step in reversed(steps):
-        if step is None:
-            rest.append(None)
-            continue
         absent = [name for name in step.removed() if not step.can_remove(snapshot, name) or name in reborn]
         missing += [name for name in absent if name not in reborn]
         gone.update(absent)
@@ -162,10 +158,12 @@ def _catch_up(steps: Sequence[Operation | None], snapshot: Snapshot) -> tuple[_O
         # A rename always leaves an added token, so a word of the base vocabulary is no sign of one.
         made = {old: new for old, new in renames.items() if _has(snapshot, new) and not _is_only_base(snapshot, new)}
         gone.update(old for old, new in renames.items() if new in gone and not _has(snapshot, old))
-        gone.update(old for old in made if old in reborn and _has(snapshot, old))
+        # A name that this very step gave to another token is free again once the step is taken back.
+        passed_on = set(made.values()) if has_result else set()
+        gone.update(old for old in made if old in reborn and _has(snapshot, old) and old not in passed_on)
         rest.append(step.without(gone) if gone else step)
         reborn.update(step.introduced())
-        if back := {new: old for old, new in made.items() if not _has(snapshot, old)}:
+        if back := {new: old for old, new in made.items() if not _has(snapshot, old) or old in passed_on}:
             renamed += back.values()
             try:
                 undoing.append((applied := RenameTokens.of(back).apply(snapshot)).operation)
@@ -174,7 +172,9 @@ def _catch_up(steps: Sequence[Operation | None], snapshot: Snapshot) -> tuple[_O
                 gone.update(back.values())
                 rest[-1] = step.without(gone)
     remarks = [f"There is no added token {quote_some(missing)}, so it counts as removed."] if missing else []
-    if renamed:
+    if has_result:
+        remarks = ["The tokens have the ids that this recipe gives them, so its renames and removals count as done."]
+    elif renamed:
         remarks.append(f"There is no token {quote_some(renamed)}, but its new name is there, so it counts as renamed.")
     return (_Outcome(snapshot, undoing, remarks, len(undoing)), rest[::-1]) if undoing or gone else None
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from enum import Enum, auto
 
+from ..formats import names
 from ..formats.model_config import STOP_KEY
 from ..formats.sentencepiece_model import SentencePieceFile
 from ..model.derived import derived
@@ -11,7 +12,7 @@ from ..model.stop_names import stopping_names
 from ..model.token import AddedToken
 from ..snapshot.snapshot import Snapshot
 
-LLAMA_PIECES, T5_PIECES, XLM_PIECES = "tokenizer.model", "spiece.model", "sentencepiece.bpe.model"
+LLAMA_PIECES, T5_PIECES, XLM_PIECES = names.LLAMA_PIECES, "spiece.model", "sentencepiece.bpe.model"
 _T5_TYPES = ("t5", "mt5", "umt5")
 _TYPES_THAT_NEED_PIECES = ("gemma", "gemma2", "phi3", "internlm2", "minicpm")
 _CONTROL_BRACKETS = (("<|", "|>"), ("<｜", "｜>"), ("<unused", ">"))

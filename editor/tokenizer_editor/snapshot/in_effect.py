@@ -23,7 +23,7 @@ def lower_cases(snapshot: Snapshot) -> bool:
     return bool(snapshot.settings.get("do_lower_case", snapshot.family.own_settings.get("do_lower_case")))
 
 
-def _adds_prefix_space(snapshot: Snapshot) -> bool:
+def adds_prefix_space(snapshot: Snapshot) -> bool:
     assert snapshot.tokenizer
     steps = snapshot.tokenizer.steps
     return (
@@ -45,5 +45,5 @@ def value_when_unset(snapshot: Snapshot, key: str) -> Any:
         if isinstance(direction := stored.get("direction"), str):
             return direction.lower()
     if tokenizer and own.get(key) is None and key in ("do_lower_case", "add_prefix_space"):
-        return lower_cases(snapshot) if key == "do_lower_case" else _adds_prefix_space(snapshot)
+        return lower_cases(snapshot) if key == "do_lower_case" else adds_prefix_space(snapshot)
     return own.get(key, GENERAL_SETTINGS.get(key, ABSENT))

@@ -33,14 +33,21 @@ class TokenTable(NamedTuple):
     def rows(self) -> int:
         return self.tensor.shape[self.axis]
 
+    @property
+    def has_vectors(self) -> bool:
+        """Whether a row is what tells one token from another, as a bias or an adapter's update is not."""
+        return self.kind in ("embedding", "per layer", "head") and self.axis == 0
+
     def shape_with(self, rows: int) -> tuple[int, ...]:
         return (*self.tensor.shape[: self.axis], rows, *self.tensor.shape[self.axis + 1 :])
 
 
 class Obstacle(NamedTuple):
-    """Why the editor cannot change these weights. Those of the kind "unsupported" can be changed with torch."""
+    """Why the editor cannot change these weights. Those of the kind "unsupported" can be changed with torch,
+    and "foreign" ones are for another runtime.
+    """
 
-    kind: Literal["absent", "damaged", "unsupported"]
+    kind: Literal["absent", "damaged", "unsupported", "foreign"]
     file: str
     cause: str
 

@@ -5,8 +5,10 @@ A bundle is a zip file: manifest.json, and under files/ each file that differs f
 
 import json
 import os
+import stat
 import zipfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -15,6 +17,7 @@ from ..formats import names
 from ..model.errors import UnreadableError
 from ..model.id_map import IdMap
 from ..model.values import Json
+from ..weights.set_aside import SetAside
 from .renaming import move
 from .source import Source, digest
 
@@ -30,27 +33,44 @@ def home() -> Path:
     return user_data_path("tokenizer-editor", appauthor=False)
 
 
+def private_home() -> Path:
+    """For writing to. It holds copies of users' files, so nobody else may enter it."""
+    (folder := home()).mkdir(parents=True, exist_ok=True, mode=0o700)
+    mode = folder.stat().st_mode
+    if mode & 0o077 and not mode & stat.S_ISVTX:  # A sticky folder, such as /tmp, is everybody's on purpose.
+        with suppress(PermissionError):
+            folder.chmod(0o700)
+    return folder
+
+
 @dataclass(frozen=True)
 class RowNotes:
     """What a model's rows need that the files do not show, such as whether a token was renamed or replaced.
 
     `id_map` leads from the source to the bundle's version. `weights` is a digest of the weights that it is about,
-    with the `watched` rows in it.
+    with the `watched` rows in it. `set_aside` are rows of that version which the weights no longer have.
     """
 
     id_map: IdMap
     restarts: Collection[str] = ()
     weights: str = ""
     watched: Sequence[int] = ()
+    set_aside: Sequence[SetAside] = ()
 
     def as_dict(self) -> Json:
         moves = {"moved": [*self.id_map.moved.items()], "dropped": [*self.id_map.dropped], "new": [*self.id_map.new]}
-        return moves | {"restarts": sorted(self.restarts), "weights": self.weights, "watched": [*self.watched]}
+        aside = [[rows.path.name, [*rows.ids.items()], rows.overwrites] for rows in self.set_aside]
+        sample = {"weights": self.weights, "watched": [*self.watched]}
+        return moves | {"restarts": sorted(self.restarts), **sample, "set_aside": aside}
 
     @classmethod
     def of(cls, stored: Json) -> Self:
         id_map = IdMap(dict(stored["moved"]), frozenset(stored["dropped"]), frozenset(stored["new"]))
-        return cls(id_map, stored["restarts"], stored["weights"], stored["watched"])
+        aside = [
+            SetAside(DROPPED_ROWS.folder / Path(name).name, dict(ids), overwrites)
+            for name, ids, overwrites in stored.get("set_aside", ())
+        ]
+        return cls(id_map, stored["restarts"], stored["weights"], stored["watched"], aside)
 
 
 @dataclass(frozen=True)
@@ -81,6 +101,10 @@ class BackupStore:
     def folder(self) -> Path:
         return home() / self.kind
 
+    def made_folder(self) -> Path:
+        (folder := private_home() / self.kind).mkdir(exist_ok=True, mode=0o700)
+        return folder
+
     def path_for(self, source: Source) -> Path:
         return self.folder / f"{digest(os.fsencode(source.address))[:24]}.zip"
 
@@ -88,7 +112,7 @@ class BackupStore:
         self, source: Source, files: Mapping[str, bytes | None], path: Path | None = None, rows: RowNotes | None = None
     ) -> None:
         path = path or self.path_for(source)
-        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self.made_folder()
         manifest = {
             "version": BUNDLE_VERSION,
             "address": source.address,
@@ -99,6 +123,7 @@ class BackupStore:
         }
         partial = path.with_suffix(".partial")
         with partial.open("wb") as stream:
+            partial.chmod(0o600)
             with zipfile.ZipFile(stream, "w") as archive:
                 archive.writestr("manifest.json", json.dumps(manifest))
                 for name, data in files.items():

@@ -3,10 +3,11 @@
 import os
 import shutil
 import signal
+import stat
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,10 +18,10 @@ from ..model import limits
 from ..model.cancel import Cancel
 from ..model.errors import HalfSavedError, RefusedError, UnreadableError
 from ..model.escapes import size_text
-from ..model.id_map import IdMap
 from ..model.progress import Progress
 from . import backups, hub_cache, transaction
 from .gguf_files import write_around
+from .permissions import restrict
 from .renaming import is_held_open, move
 from .source import Source, digest, digests_of
 from .transaction import NOTHING_STREAMED, Streamed
@@ -105,8 +106,10 @@ def check_target(target: Path, is_file: bool = False) -> None:
         raise _failed(target, error) from None
 
 
-def write_new_folder(target: Path, contents: Mapping[str, bytes], streamed: Streamed = NOTHING_STREAMED) -> None:
-    """The folder appears whole or not at all."""
+def write_new_folder(
+    target: Path, contents: Mapping[str, bytes], source: Source, streamed: Streamed = NOTHING_STREAMED
+) -> None:
+    """The folder appears whole or not at all, and is no more open than `source`."""
     check_target(target)
     target = target.resolve()
     try:
@@ -114,12 +117,20 @@ def write_new_folder(target: Path, contents: Mapping[str, bytes], streamed: Stre
             # Filled like a save in place instead.
             with transaction.locked_and_whole(target):
                 check_target(target)
-                _replace_files(target, contents, streamed)
+                _replace_files(target, contents, streamed, source)
             return
-        with _partial_export(target) as partial:
+        with _partial_export(target) as (partial, usual_mode):
             check_space(target, _size_with(streamed, contents.values()))
             streamed.write(partial)
-            _fill_and_swap(partial, target, contents)
+            for name, data in contents.items():
+                transaction.write_durably(partial / name, data)
+            for path in partial.rglob("*"):
+                restrict(path, source, path.relative_to(partial).as_posix())
+            _set_mode(partial, target.stat().st_mode if target.is_dir() else usual_mode)
+            restrict(partial, source)
+            transaction.sync_folder(partial)
+            move(partial, target, _SCAN_SECONDS)
+            transaction.sync_folder(target.parent)
     except OSError as error:
         raise _failed(target, error) from None
 
@@ -137,9 +148,10 @@ def write_new_gguf(target: Path, source: Source, header: bytes, progress: Progre
             old = read_header(source.name, tensors)
             if changed := source.changed_in({names.GGUF: old.to_bytes()}):
                 raise ChangedOnDiskError(changed)
-            with _partial_export(target) as partial:
+            with _partial_export(target) as (partial, _):
                 check_space(target, source.gguf.stat().st_size + len(header) - old.size)
                 write_around(tensors, old, header, partial / target.name, progress, cancel)
+                restrict(partial / target.name, source, names.GGUF)
                 with transaction.locked(target.parent):
                     check_target(target, is_file=True)
                     move(partial / target.name, target, _SCAN_SECONDS)
@@ -156,8 +168,8 @@ def _size_with(streamed: Streamed, files: Iterable[bytes | None]) -> int:
 
 
 @contextmanager
-def _partial_export(target: Path) -> Iterator[Path]:
-    """Only this folder stays locked while it is filled, so that other exports beside it need not wait."""
+def _partial_export(target: Path) -> Iterator[tuple[Path, int]]:
+    """A private folder to fill, and the mode that a new one has here. Other exports beside it need not wait."""
     partial = target.with_name(f".{target.name}.partial-export")
     target.parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
@@ -169,7 +181,9 @@ def _partial_export(target: Path) -> Iterator[Path]:
             partial.mkdir()
             stack.callback(shutil.rmtree, partial, ignore_errors=True)
             stack.enter_context(transaction.locked(partial))
-        yield partial
+        mode = partial.stat().st_mode
+        _set_mode(partial, mode & ~0o077)
+        yield partial, mode
 
 
 def _can_be_swapped(folder: Path) -> bool:
@@ -178,17 +192,14 @@ def _can_be_swapped(folder: Path) -> bool:
     return sys.platform != "win32" and not in_use and os.access(folder.parent, os.W_OK)
 
 
-def _fill_and_swap(partial: Path, target: Path, contents: Mapping[str, bytes]) -> None:
-    for name, data in contents.items():
-        transaction.write_durably(partial / name, data)
-    if target.is_dir():
-        shutil.copymode(target, partial)
-    transaction.sync_folder(partial)
-    move(partial, target, _SCAN_SECONDS)
-    transaction.sync_folder(target.parent)
+def _set_mode(folder: Path, mode: int) -> None:
+    with suppress(PermissionError):  # Some file systems have one mode for all their files.
+        folder.chmod(stat.S_IMODE(mode))
 
 
-def check_in_place(source: Source, contents: Mapping[str, bytes], streamed: Iterable[str] = ()) -> Path:
+def check_in_place(
+    source: Source, contents: Mapping[str, bytes], streamed: Iterable[str] = (), stale: Collection[str] = ()
+) -> Path:
     """Refuse early what `write_in_place` would refuse."""
     if source.read_only or source.folder is None:
         raise ExportInsteadError(source.read_only or "It has no folder.", "file" if source.gguf else "folder")
@@ -201,7 +212,10 @@ def check_in_place(source: Source, contents: Mapping[str, bytes], streamed: Iter
             raise ExportInsteadError(f"{name} is a link to a file that others may share.")
         if not os.access(path if path.exists() else source.folder, os.W_OK):
             raise ExportInsteadError(f"{name} is read-only.")
-    for name in [*written, *source.digests.keys() - contents.keys()]:
+    for name in stale:
+        if (parent := (source.folder / name).parent).resolve() != parent or not os.access(parent, os.W_OK):
+            raise ExportInsteadError(f"{name} would keep the old rows, and cannot be set aside where it is.")
+    for name in [*written, *stale, *source.digests.keys() - contents.keys()]:
         if is_held_open(source.folder / source.disk_name(name)):
             raise ExportInsteadError(f"Another program has {name} open, and Windows cannot replace it until that ends.")
     return source.folder
@@ -214,10 +228,13 @@ def check_unchanged(source: Source, on_disk: Mapping[str, bytes], contents: Mapp
 
 
 def write_in_place(
-    source: Source, contents: Mapping[str, bytes], streamed: Streamed = NOTHING_STREAMED, id_map: IdMap | None = None
+    source: Source,
+    contents: Mapping[str, bytes],
+    way_back: Callable[[], backups.RowNotes],
+    streamed: Streamed = NOTHING_STREAMED,
 ) -> tuple[Source, list[str]]:
-    """Returns the source as it now is, and what the user should be told. `id_map` is kept for a later restore."""
-    folder = check_in_place(source, contents, streamed.names)
+    """Returns the source as it now is, and what the user should be told. `way_back` is kept for a later restore."""
+    folder = check_in_place(source, contents, streamed.names, streamed.renamed)
     notices = []
     with transaction.locked_and_whole(folder):
         before = source.read()
@@ -236,20 +253,18 @@ def write_in_place(
                 except OSError as error:
                     raise _failed(folder / source.lone[1], error) from None
             else:
-                _replace_files(folder, files, streamed)
-        if files:
+                _replace_files(folder, files, streamed, source)
             try:
-                rows = None if id_map is None else backups.RowNotes(id_map.inverse())
-                backups.PREVIOUS.keep(after, {name: before.get(name) for name in files}, rows=rows)
+                backups.PREVIOUS.keep(after, {name: before.get(name) for name in files}, rows=way_back())
             except OSError as error:
                 notices.append(f"The previous version could not be kept: {error.strerror}.")
     return after, notices
 
 
-def _replace_files(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed) -> None:
+def _replace_files(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed, source: Source) -> None:
     try:
         check_space(folder, _size_with(streamed, [*files.values()] * 2))
-        transaction.replace_files(folder, files, streamed)
+        transaction.replace_files(folder, files, streamed, source)
     except OSError as error:
         if transaction.is_interrupted(folder):
             raise HalfSavedError(

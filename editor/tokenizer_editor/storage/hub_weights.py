@@ -14,7 +14,7 @@ from ..model.errors import UnreadableError
 from ..model.progress import Bytes, Progress
 from ..snapshot.snapshot import Snapshot
 from ..snapshot.weights import WeightFile, Weights
-from ..weights.reading import pickled_among, read_weights, weights_among
+from ..weights.reading import foreign_weights, pickled_among, read_weights, weights_among
 from . import hub
 from .source import HubFolder
 
@@ -29,7 +29,7 @@ def noting_those_on_hub(snapshot: Snapshot, cached: Path, folder: HubFolder | No
     if obstacle := pickled_among(folder.sizes):
         return snapshot.with_weights(Weights(cached, snapshot.with_weights(None), obstacle=obstacle))
     if _are_whole(snapshot.weights, folder):
-        return snapshot
+        return snapshot.with_weights(snapshot.weights or foreign_weights(folder.sizes, cached, snapshot))
     return snapshot.with_weights(Weights(cached, snapshot.with_weights(None), on_hub=True))
 
 

@@ -1,13 +1,12 @@
-"""Remembering which tokenizer some weights belong to, once ids have changed in a save without them.
+"""Reading the lag notes of release 0.2.0, which let ids move in a save without the weights.
 
-A later save with the model then still moves and starts the right rows. A note is found by the contents of the
-tokenizer and of the weights, so it also holds for a folder that has been moved or copied.
+A note says which tokenizer those weights still belong to, so that a save with the model moves the right rows. It is
+found by the contents of the tokenizer and of the weights. None is written any more.
 """
 
 import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from ..formats import names
@@ -15,11 +14,10 @@ from ..model.errors import UnreadableError
 from ..model.id_map import IdMap
 from ..snapshot.weights import Weights
 from ..weights.reading import sample_of
-from .backups import LAGGING, Bundle, RowNotes, read_bundle
+from .backups import LAGGING, Bundle, read_bundle
 from .source import Source, digest, digests_of
 from .transaction import fingerprint
 
-_MOST_BYTES = 1 << 30
 _MOST_TENSORS, _BYTES_OF_EACH = 200, 256
 
 
@@ -59,48 +57,11 @@ def _notes_on(digests: Mapping[str, str]) -> list[Path]:
     return list(LAGGING.folder.glob(f"{_tokenizer_key(digests)}-*.zip"))
 
 
-def note(weights: Weights, source: Source, contents: Mapping[str, bytes]) -> None:
-    """That `weights.lag` leads to `contents`. A note from another way to the same files ends."""
-    theirs, digests, lag = weights.tokenizer.contents(), digests_of(contents), weights.lag
-    if not lag or _tokenizer_key(digests) == _tokenizer_key(digests_of(theirs)):
-        forget(weights, contents)
-        return
-    # The tokenizer's files are kept whole, so that the note still holds when it is handed on.
-    differing = (name for name in {*theirs, *contents} if theirs.get(name) != contents.get(name))
-    files = {name: theirs.get(name) for name in {*names.TOKENIZER_FILES, *differing}}
-    rows = weights.tables[0].rows if weights.tables else 0
-    watched = sample_of(sorted(row for row in {*lag.moved, *lag.dropped, *lag.new} if row < rows))
-    notes = RowNotes(lag.inverse(), weights=_weights_key(weights, watched), watched=watched)
-    LAGGING.keep(replace(source, digests=digests), files, _path_for(digests, _weights_key(weights)), notes)
-    _drop_the_oldest()
-
-
 def forget(weights: Weights, contents: Mapping[str, bytes]) -> None:
     """These weights fit these files."""
     with suppress(OSError, UnreadableError):
         if any(LAGGING.paths()) and _notes_on(digests := digests_of(contents)):
             _path_for(digests, _weights_key(weights)).unlink()
-
-
-def hand_on(source: Source, contents: Mapping[str, bytes], id_map: IdMap) -> None:
-    """An export has no weights beside it, yet those that lag behind it also lag behind its next version."""
-    paths = _notes_on(source.digests)
-    if not paths or _tokenizer_key(digests := digests_of(contents)) == _tokenizer_key(source.digests):
-        return
-    for path in paths:
-        if rows := (bundle := read_bundle(path)).rows:
-            notes = replace(rows, id_map=id_map.inverse().then(rows.id_map))
-            onward = _path_for(digests, path.stem.partition("-")[2])
-            LAGGING.keep(replace(source, digests=digests), bundle.files, onward, notes)
-    _drop_the_oldest()
-
-
-def _drop_the_oldest() -> None:
-    with suppress(OSError):
-        total = 0
-        for path in sorted(LAGGING.paths(), key=lambda path: -path.stat().st_mtime):
-            if (total := total + path.stat().st_size) > _MOST_BYTES:
-                path.unlink()
 
 
 def recall(source: Source, weights: Weights) -> tuple[Bundle, IdMap] | None:

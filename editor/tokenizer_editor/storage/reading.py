@@ -13,7 +13,7 @@ from ..formats.foreign_vocabulary import ForeignVocabularyFile, foreign_kind
 from ..formats.gguf_file import GgufFile
 from ..formats.gguf_header import header_at, is_gguf
 from ..formats.model_config import ModelConfigFile
-from ..formats.parse import looks_like, parse_file, parse_lone
+from ..formats.parse import PAGE_COPY, looks_like, parse_file, parse_lone
 from ..formats.sentencepiece_model import SentencePieceFile
 from ..formats.text import read_bytes
 from ..model.cancel import Cancel
@@ -31,6 +31,7 @@ from .source import Source, broken_links, digest, digests_of, member_names
 SAMPLE = "sample:"
 _SIGNS_OF_A_TOKENIZER = {*names.VOCABULARY_FILES, names.CONFIG, names.SPECIALS, names.ADDED} - {names.MERGES}
 _NOT_A_TOKENIZER = "this is neither a tokenizer.json nor a tokenizer_config.json."
+PAGE_COPY_STAYS = "It is a copy of a web page, of which only the JSON would be left."
 _IN_HUB_CACHE = "It is in the Hub cache, whose files are shared with other revisions and programs."
 
 
@@ -201,7 +202,7 @@ def weights_beside(source: Source, saved: Snapshot) -> Weights | None:
 
 
 def weights_now(source: Source, saved: Snapshot) -> Weights | None:
-    """Those that `saved` was read with. Once something has written them, only a note can say that they still lag."""
+    """Those that `saved` was read with. Once something has written them, they are taken to fit it."""
     known = saved.weights
     if known is None or (now := read_weights(known.folder, saved)) is None:
         return None
@@ -231,7 +232,7 @@ def _open_lone(path: Path) -> Opened | None:
     if parsed is None:
         return None
     file, flaw = parsed
-    read_only = _IN_HUB_CACHE if hub_cache.is_cached(folder) else None
+    read_only = _IN_HUB_CACHE if hub_cache.is_cached(folder) else PAGE_COPY_STAYS if flaw == PAGE_COPY else None
     source = Source(
         str(folder / path.name),
         path.name,

@@ -1,6 +1,7 @@
 """Reading tokens to add from a list file or from another tokenizer."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from ..formats import names, token_lists
 from ..formats.json_reader import parse_json
@@ -15,8 +16,17 @@ from ..snapshot.snapshot import Snapshot
 from .reading import is_path, open_address
 
 
-def tokens_of(snapshot: Snapshot) -> list[NewToken]:
-    return [NewToken(token.content, token.flags) for token in snapshot.table.tokens]
+class TokenList(NamedTuple):
+    """Only a tokenizer gives `ids`, for its tokens after the base vocabulary. A list's may be another model's."""
+
+    tokens: list[NewToken]
+    ids: dict[str, int]
+
+
+def tokens_of(snapshot: Snapshot) -> TokenList:
+    tokens = snapshot.table.tokens
+    ids = {token.content: token.id for token in tokens if token.content not in snapshot.base_ids}
+    return TokenList([NewToken(token.content, token.flags) for token in tokens], ids)
 
 
 def is_workbook(path: Path) -> bool:
@@ -43,7 +53,7 @@ def read_tokens(
     cancel: Cancel | None = None,
     column: str | None = None,
     encoding: str | None = None,
-) -> list[NewToken]:
+) -> TokenList:
     """The tokens in a list file, or the added tokens of another tokenizer."""
     path = typed_path(address)
     if not is_path(address) or path.is_dir():
@@ -57,4 +67,4 @@ def read_tokens(
     tokens = token_lists.read_list(path.name, text, column)
     if not tokens:
         raise UnreadableError(path.name, "there are no tokens in it.")
-    return tokens
+    return TokenList(tokens, {})

@@ -6,28 +6,38 @@ meets an error renames the journal again, which turns the same procedure into a 
 
 A weight file is too large to copy twice or to hash. The old one is moved into the work folder instead, and where
 each version lies tells how far the save has come.
+
+No loader may take a half-saved folder for a model. So the files that every load reads are first replaced by a gate,
+which is no JSON, and are put back last. All old weight files go before the first new one comes.
 """
 
 import json
 import os
+import re
 import shutil
 import sys
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from uuid import uuid4
 
 from ..formats import names
+from ..formats.belongings import STALE
 from ..formats.weight_files import is_inside
 from ..model.errors import RefusedError, UnreadableError
+from .permissions import copy_permissions, restrict
 from .renaming import delete, move
-from .source import digest
+from .source import Source, digest
 
 WORK = ".tokenizer-editor-save"
-# Version 2 adds "moved". A journal without that is still written as version 1.
-JOURNAL_VERSIONS = (1, 2)
+# Version 2 adds "moved", and version 3 "renamed" and the gates.
+JOURNAL_VERSIONS = (1, 2, 3)
+# Loaders raise if they cannot parse one of these. They pass over most other files in silence.
+_GATED = (names.CONFIG, names.TOKENIZER, names.MODEL_CONFIG, names.ADAPTER_CONFIG)
+_GATE = b"A save of this folder was interrupted. Open the folder in Tokenizer Editor, which completes it.\n"
 _JOURNALS = {"new": "forward.json", "old": "backward.json"}
 _LOCK_SECONDS = 10
 _BUSY = "Another editor is saving this folder. Try again in a moment."
@@ -37,11 +47,15 @@ Entries = dict[str, dict[str, str | None]]
 
 @dataclass(frozen=True)
 class Streamed:
-    """Files that `write` puts into the folder that it is given, `size` bytes in all. It may raise to stop the save."""
+    """Files that `write` puts into the folder that it is given, `size` bytes in all. It may raise to stop the save.
+
+    `renamed` are the files that they make stale, each with the name that it is set aside under.
+    """
 
     names: Collection[str] = ()
     size: int = 0
     write: Callable[[Path], object] = lambda _: None
+    renamed: Mapping[str, str] = field(default_factory=dict)
 
 
 NOTHING_STREAMED = Streamed()
@@ -151,11 +165,16 @@ def replace_file(path: Path, data: bytes) -> None:
         raise
 
 
-def replace_files(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed = NOTHING_STREAMED) -> None:
-    """Write, or with None delete, every file or none. The caller holds the lock."""
+def replace_files(
+    folder: Path, files: Mapping[str, bytes | None], streamed: Streamed = NOTHING_STREAMED, source: Source | None = None
+) -> None:
+    """Write, or with None delete, every file or none. The caller holds the lock.
+
+    A new file is as private as `source`.
+    """
     work = folder / WORK
     try:
-        _prepare(folder, files, streamed)
+        _prepare(folder, files, streamed, source)
     except BaseException:
         with suppress(OSError):
             (work / _JOURNALS["new"]).unlink(missing_ok=True)
@@ -173,35 +192,57 @@ def replace_files(folder: Path, files: Mapping[str, bytes | None], streamed: Str
         _clear(work, streamed.names)
 
 
-def _prepare(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed) -> None:
+def _prepare(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed, source: Source | None) -> None:
     work = folder / WORK
-    work.mkdir(exist_ok=not work.is_symlink())  # See _clear.
+    work.mkdir(mode=0o700, exist_ok=not work.is_symlink())  # See _clear.
     for side in _JOURNALS:
         (work / side).mkdir()
     streamed.write(work / "new")
-    entries, moved = {}, {}
-    for name in streamed.names:
-        moved[name] = {"old": fingerprint(folder / name), "new": fingerprint(work / "new" / name)}
-        if moved[name]["old"]:
-            copy_permissions(folder / name, work / "new" / name)
+    files, gated = _with_gates(folder, files, len(streamed.names))
+    entries = {}
+    moved = {
+        name: {"old": fingerprint(folder / name), "new": fingerprint(work / "new" / name)} for name in streamed.names
+    }
     for name, new in files.items():
-        target = folder / name
-        old = target.read_bytes() if target.exists() else None
+        old = (folder / name).read_bytes() if (folder / name).exists() else None
         for side, data in (("old", old), ("new", new)):
             if data is not None:
                 write_durably(work / side / name, data)
-                if old is not None:
-                    copy_permissions(target, work / side / name)
-        entries[name] = {
-            "old": None if old is None else digest(old),
-            "new": None if new is None else digest(new),
-        }
-    journal = {"version": 2, "files": entries, "moved": moved} if moved else {"version": 1, "files": entries}
+            if name in gated:  # Now, since a rollback may be for want of space.
+                write_durably(_gate(work, side, name), _GATE)
+        entries[name] = {"old": None if old is None else digest(old), "new": None if new is None else digest(new)}
+    for name, side in product([*moved, *entries], _JOURNALS):
+        for copy in filter(Path.exists, (work / side / name, _gate(work, side, name))):
+            if (folder / name).exists():
+                copy_permissions(folder / name, copy)
+            elif source:
+                restrict(copy, source, name)
+    journal = {"version": 3, "files": entries, "moved": moved, "renamed": dict(streamed.renamed)}
     write_durably(work / "draft.json", json.dumps(journal).encode())
+    with suppress(PermissionError):  # Whoever may write to the folder may also finish the save.
+        shutil.copymode(folder, work)
     for side in _JOURNALS:
         sync_folder(work / side)
     move(work / "draft.json", work / _JOURNALS["new"])
     sync_folder(work)
+
+
+def _gate(work: Path, side: str, name: str) -> Path:
+    return work / f"{side}-gate-{name.replace('/', '-')}"
+
+
+def _with_gates(
+    folder: Path, files: Mapping[str, bytes | None], streamed: int
+) -> tuple[Mapping[str, bytes | None], list[str]]:
+    """The files to write, and those of them to gate. One rename needs no gate; several need one of the tokenizer's."""
+    if len(files) + streamed < 2:
+        return files, []
+    gated = [name for name in _GATED if files.get(name) is not None]
+    if names.CONFIG not in gated and names.TOKENIZER not in gated:
+        for name in (names.CONFIG, names.TOKENIZER):
+            if name not in files and (path := folder / name).is_file() and not path.is_symlink():
+                return {**files, name: path.read_bytes()}, [name, *gated]
+    return files, gated
 
 
 def fingerprint(path: Path) -> str | None:
@@ -214,16 +255,7 @@ def fingerprint(path: Path) -> str | None:
         return f"{size}:{digest(head + stream.read())}"
 
 
-def copy_permissions(original: Path, copy: Path) -> None:
-    if sys.platform != "win32":
-        status = original.stat()
-        with suppress(PermissionError):  # Only root may give a file away.
-            os.chown(copy, -1, status.st_gid)
-            os.chown(copy, status.st_uid, -1)
-    shutil.copymode(original, copy)
-
-
-def _read_journal(folder: Path, side: str) -> tuple[Entries, Entries]:
+def _read_journal(folder: Path, side: str) -> tuple[Entries, Entries, dict[str, str]]:
     """The journal came with the folder, so it is trusted no more than any other file in it."""
     path, roots = folder / WORK / _JOURNALS[side], [folder / WORK / each for each in _JOURNALS]
     try:
@@ -232,14 +264,15 @@ def _read_journal(folder: Path, side: str) -> tuple[Entries, Entries]:
             {name: {s: entry[s] for s in _JOURNALS} for name, entry in listed.items()}
             for listed in (journal["files"], journal.get("moved", {}))
         )
-        inside = all(
+        renamed = dict(journal.get("renamed", {}))
+        inside = all(re.fullmatch(rf"{re.escape(old + STALE)}(?:-\d+)?", new) for old, new in renamed.items()) and all(
             (names.is_member(name) if name in entries else is_inside(name))
             and all((parent := (root / name).parent).resolve() == parent for root in (folder, *roots))
             and not any((root / name).is_symlink() for root in roots)
-            for name in (*entries, *moved)
+            for name in (*entries, *moved, *renamed)
         )
         if journal["version"] in JOURNAL_VERSIONS and inside:
-            return entries, moved
+            return entries, moved, renamed
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         pass
     raise UnreadableError(
@@ -251,31 +284,60 @@ def _read_journal(folder: Path, side: str) -> tuple[Entries, Entries]:
 
 def _finish(folder: Path, side: str) -> Collection[str]:
     """Bring every file to its `side` version, and name the weight files. Doing it twice is harmless."""
-    (entries, moved), work = _read_journal(folder, side), folder / WORK
+    (entries, moved, renamed), work = _read_journal(folder, side), folder / WORK
     now = {name: digest((folder / name).read_bytes()) if (folder / name).exists() else None for name in entries}
     now |= {name: fingerprint(folder / name) for name in moved}
     for name, entry in (entries | moved).items():
         is_set_aside = name in moved and now[name] is None and (work / "old" / name).exists()
-        if now[name] not in entry.values() and not is_set_aside:
+        if now[name] not in (*entry.values(), digest(_GATE)) and not is_set_aside:
             raise UnreadableError(
                 name,
                 f"a save was interrupted, and this file has changed since. The old and new files are in {WORK}; "
                 "keep those you want, then delete that folder.",
             )
+    coming = [name for name in moved if (work / side / name).exists()]
+    is_due = bool(coming) or any(now[name] != entry[side] for name, entry in entries.items())
+    for name, entry in entries.items() if is_due else ():
+        is_to_come = now[name] == entry["old" if side == "new" else "new"] and (
+            entry[side] is None or (work / side / name).exists()
+        )
+        if is_to_come and (gate := _gate(work, side, name)).is_file() and not gate.is_symlink():
+            move(gate, folder / name)
+            now[name] = digest(_GATE)
+    sync_folder(folder)
+    # Loaders fall back on a second copy, so it is aside for as long as a weight file may be missing.
+    _rename_all(folder, renamed if side == "new" else {})
     for name, entry in moved.items():
-        if (work / side / name).exists():
-            if side == "new" and now[name]:
-                _move(folder / name, work / "old" / name)
-            _move(work / side / name, folder / name)
-        elif entry[side] is None:
+        if side == "new" and name in coming and now[name]:
+            _move(folder / name, work / "old" / name)
+        elif name in coming or entry[side] is None:
             delete(folder / name)
-    for name, entry in entries.items():
-        if now[name] != entry[side] and entry[side] is None:
-            delete(folder / name)
-        elif now[name] != entry[side]:
-            _move(work / side / name, folder / name)
+    gated = [name for name in entries if now[name] == digest(_GATE)]
+    _put_in_place(
+        folder, side, entries, [name for name in entries if now[name] not in (entries[name][side], digest(_GATE))]
+    )
+    for name in coming:
+        _move(work / side / name, folder / name)
+    _rename_all(folder, {new: old for old, new in renamed.items()} if side == "old" else {})
+    sync_folder(folder)
+    # The config is last, since no load of the tokenizer gets past it.
+    _put_in_place(folder, side, entries, sorted(gated, key=names.CONFIG.__eq__))
     sync_folder(folder)
     return moved.keys()
+
+
+def _put_in_place(folder: Path, side: str, entries: Entries, files: Iterable[str]) -> None:
+    for name in files:
+        if entries[name][side] is None:
+            delete(folder / name)
+        else:
+            _move(folder / WORK / side / name, folder / name)
+
+
+def _rename_all(folder: Path, renamed: Mapping[str, str]) -> None:
+    for old, new in renamed.items():
+        if os.path.lexists(folder / old) and not os.path.lexists(folder / new):
+            move(folder / old, folder / new)
 
 
 def _move(path: Path, target: Path) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ..formats import names
+from ..formats.referring import ReferringFile
 from ..formats.safetensors import Tensor
 from ..formats.token_keys import is_of_other_vocabulary, sections
 from ..formats.weight_files import ADAPTER
@@ -54,6 +55,9 @@ _FACTORS = {
     "lora_B.bias": ("bias", 0),
     "lora_magnitude_vector": ("bias", 0),
 }
+_LORA_PARTS = (*_FACTORS, "lora_A.weight", "lora_embedding_B")
+# What a table's own module holds, with the layers that some heads have inside them.
+_OWN_PART = re.compile(r"weight|bias|(?:dense|decoder|transform|linear|out_proj|\w*norm)\..*", re.IGNORECASE)
 # Most of a large model's tensors are its experts', and need no closer look.
 _EXPERT = ".experts."
 
@@ -97,6 +101,8 @@ def find_tables(files: Sequence[WeightFile], snapshot: Snapshot) -> Found:
     config, model = snapshot.model_config.value if snapshot.model_config else {}, snapshot.architecture
     if model.is_quantised:
         return _refused(names.MODEL_CONFIG, "the model is quantised, and its packed rows cannot be averaged.")
+    if obstacle := _strange_adapter(files, snapshot):
+        return Found((), None, obstacle)
     foreign = [section.get("vocab_size") for _, section, is_other in sections(config) if is_other]
     named = [
         found
@@ -119,6 +125,27 @@ def find_tables(files: Sequence[WeightFile], snapshot: Snapshot) -> Found:
         cause = f"{quote(odd.tensor.name)} is named like a token table, but has {odd.rows:,} rows and not {rows:,}."
         return _refused(odd.file, cause)
     return _unless_doubtful(files, snapshot, tables, rows)
+
+
+def _strange_adapter(files: Sequence[WeightFile], snapshot: Snapshot) -> Obstacle | None:
+    """Only plain LoRA's update of a row is known to depend on that row alone. FourierFT's depends on the shape."""
+    config = snapshot.file(names.ADAPTER_CONFIG, ReferringFile)
+    kind = str(config.value.get("peft_type", "LORA")) if config else "LORA"
+    for tensor in (tensor for file in files if file.name == ADAPTER for tensor in file.header.tensors):
+        steps = _WRAPPERS.sub("", tensor.name).split(".")
+        for cut in range(len(steps) - 1, 0, -1):
+            module, part = ".".join(steps[:cut]), ".".join(steps[cut:])
+            known = next((each for each in _NAMES if each.pattern.search(f"{module}.weight")), None)
+            # A name such as “decoder” may also be that of a whole stack of layers.
+            if known is None or _OWN_PART.fullmatch(part) or ("." in part and not known.is_certain):
+                continue
+            # DoRA scales an embedding table by norms that run over all its rows.
+            spans_rows = known.kind != "head" and part == "lora_magnitude_vector"
+            if spans_rows or not (part == "trainable_tokens_delta" or (kind == "LORA" and part in _LORA_PARTS)):
+                what = "DoRA" if spans_rows else kind
+                cause = f"{quote(tensor.name)} adapts a token table with {what}, whose update changes with the rows."
+                return Obstacle("unsupported", ADAPTER, cause)
+    return None
 
 
 def _unless_doubtful(files: Sequence[WeightFile], snapshot: Snapshot, tables: list[TokenTable], rows: int) -> Found:

@@ -18,6 +18,7 @@ from ..model.token import check_text
 from ..snapshot.references import spare_among
 from ..snapshot.snapshot import Snapshot
 from ..snapshot.weights import TokenTable, Weights
+from .set_aside import SetAside, StoredRow, stored_rows_of
 from .untrained import stored_row
 
 Init = Literal["pieces", "mean", "zeros"]
@@ -62,7 +63,8 @@ class RowPlan:
     `sources` has each id whose row is not its own old one: the id that the row comes from, or None for a new row.
     Those of the new rows that belong to a token are `started`. `given_up` are the old rows of tokens that no
     longer have them, and `lost` those among them that look learnt. `block` is what spare rows pad the model to.
-    `spellings` has, for each new base entry, the old rows that it is built from.
+    `spellings` has, for each new base entry, the old rows that it is built from. `restored` rows are read back from
+    where a save set them aside. No new row may equal one of the `marker_rows`, those of the old added tokens.
     """
 
     before: int
@@ -75,6 +77,8 @@ class RowPlan:
     options: RowOptions = field(default_factory=RowOptions)
     block: int = 1
     spellings: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    restored: Mapping[int, StoredRow] = field(default_factory=dict)
+    marker_rows: Sequence[int] = ()
 
     def __bool__(self) -> bool:
         return self.before != self.after or bool(self.sources)
@@ -87,7 +91,7 @@ class RowPlan:
     @property
     def last_placed(self) -> int:
         """The highest id of a token that gets another row."""
-        return max((*self.started, *self.moved), default=-1)
+        return max((*self.started, *self.moved, *self.restored), default=-1)
 
     @cached
     def texts(self) -> dict[int, str]:
@@ -132,19 +136,27 @@ class RowPlan:
             position = index + 1
 
 
-def plan_rows(weights: Weights, edited: Snapshot, since_saved: IdMap, options: RowOptions) -> RowPlan:
+def plan_rows(
+    weights: Weights, edited: Snapshot, since_saved: IdMap, options: RowOptions, set_aside: Sequence[SetAside] = ()
+) -> RowPlan:
+    """Each surviving token gets the row that it has in `weights`, wherever its id has gone. Any other row that
+    changes is read back from what was `set_aside`, or else started anew.
+    """
     old = weights.tokenizer
     before = weights.rows or old.architecture.output_rows or old.size
     readable = old.with_weights(weights).embedding_rows or before
     id_map = _with_returning_tokens(weights.lag.then(since_saved), old, edited)
     sources = _sources(id_map, readable, edited.rows_needed)
     restarted = _restarted(edited, options)
+    restored = _restored(set_aside, weights.tables, sources, restarted)
     untrained = {stored_row(edited, weights, name) for name in edited.restarts}
-    ended = id_map.dropped.union(row for index in restarted if (row := sources.get(index, index)) is not None)
+    ended = id_map.dropped.union(
+        row for index in (*restarted, *restored) if (row := sources.get(index, index)) is not None
+    )
     given_up = {row: name for row in sorted(ended) if row < readable and (name := old.name_of(row))}
     spare = spare_among(old, given_up.values())
     lost = {row: name for row, name in given_up.items() if name not in spare and row not in untrained}
-    sources |= dict.fromkeys(restarted)
+    sources |= dict.fromkeys([*restarted, *restored])
     taken = {row: key for row, key in _rows_of_no_token(old, readable).items() if row in sources}
     given_up, lost = given_up | taken, lost | taken
 
@@ -155,10 +167,28 @@ def plan_rows(weights: Weights, edited: Snapshot, since_saved: IdMap, options: R
     after = _rows_after(old, edited, before, placed[-1] if placed else -1, freed // block * block)
     after += -after % (options.pad_to or 1)
     sources = {index: source for index, source in sources.items() if index < after + readable - before}
-    started = {index: edited.name_of(index) or "" for index in placed if sources[index] is None}
+    started = {
+        index: edited.name_of(index) or "" for index in placed if sources[index] is None and index not in restored
+    }
     unguided = {i: name for i, name in started.items() if options.init == "pieces" and name not in options.like}
     spellings = _spellings(old, edited, unguided, readable)
-    return RowPlan(before, after, readable, sources, started, lost, given_up, options, block, spellings)
+    restored = {index: row for index, row in restored.items() if index in sources}
+    markers = [token.id for token in old.table.tokens if token.id not in given_up] if started else []
+    return RowPlan(
+        before, after, readable, sources, started, lost, given_up, options, block, spellings, restored, markers
+    )
+
+
+def _restored(
+    set_aside: Sequence[SetAside], tables: Sequence[TokenTable], sources: Mapping[int, int | None], restarted: list[int]
+) -> dict[int, StoredRow]:
+    found: dict[int, StoredRow] = {}
+    for kept in set_aside if tables else ():
+        rows = stored_rows_of(kept, tables).items()
+        found |= {index: row for index, row in rows if kept.overwrites or sources.get(index, index) is None}
+    for index in restarted:
+        found.pop(index, None)
+    return found
 
 
 def _spellings(old: Snapshot, edited: Snapshot, started: Mapping[int, str], readable: int) -> dict[int, list[int]]:

@@ -1,12 +1,12 @@
 """Reading what a folder's weights are, from their headers alone."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from ..formats import weight_files as files
+from ..formats.belongings import belongings, has_own_tokenizer, holds_conversions, holds_tensors, is_part
 from ..formats.safetensors import read_header
 from ..formats.text import POINTER_CAUSE, is_pointer, read_bytes
 from ..formats.weight_files import ShardIndex
@@ -16,7 +16,7 @@ from ..snapshot.snapshot import Snapshot
 from ..snapshot.weights import Obstacle, WeightFile, Weights
 from .finding import find_tables
 
-_MOST_FILES_SEEN_IN_OTHER_FOLDERS = 500
+_MOST_FILES_BESIDE_A_CONFIG = 500
 _SAMPLE = 32
 
 
@@ -48,11 +48,21 @@ def read_weights(folder: Path, snapshot: Snapshot) -> Weights | None:
 
     try:
         present = [path.name for path in folder.iterdir()]
-        return weights_among(present, folder, snapshot, lambda: read_bytes(folder / files.INDEX), read_file)
+        found = weights_among(present, folder, snapshot, lambda: read_bytes(folder / files.INDEX), read_file)
+        return found or foreign_weights(sizes_in(folder, is_deep=False), folder, snapshot)
     except UnreadableError as error:
         obstacle = Obstacle("absent" if isinstance(error, _AbsentError) else "damaged", error.file, error.cause)
     except OSError as error:
         obstacle = Obstacle("damaged", Path(error.filename or folder).name, f"{error.strerror}.")
+    return Weights(folder, snapshot.with_weights(None), obstacle=obstacle)
+
+
+def foreign_weights(sizes: Mapping[str, int], folder: Path, snapshot: Snapshot) -> Weights | None:
+    """For a folder whose only tensors are in files that transformers does not look for, such as ONNX."""
+    others = belongings(sizes, ())
+    if not (tensors := [*others.stale, *others.unread]):
+        return None
+    obstacle = Obstacle("foreign", tensors[0], "the editor does not read weights under this name.")
     return Weights(folder, snapshot.with_weights(None), obstacle=obstacle)
 
 
@@ -65,6 +75,13 @@ def pickled_among(present: Collection[str]) -> Obstacle | None:
     return next((Obstacle("unsupported", n, cause + way_out.get(n, "")) for n in loaded if n in present), None)
 
 
+def _named_otherwise(snapshot: Snapshot, present: Collection[str]) -> Obstacle | None:
+    name = snapshot.model_config.value.get("transformers_weights") if snapshot.model_config else None
+    if isinstance(name, str) and name in present and name not in (files.SINGLE, files.INDEX):
+        return Obstacle("unsupported", name, "config.json names these weights, and the editor does not read them.")
+    return None
+
+
 def weights_among(
     present: Collection[str],
     folder: Path,
@@ -73,7 +90,7 @@ def weights_among(
     read_file: Callable[[str], WeightFile],
 ) -> Weights | None:
     """Those that transformers and peft would load of these files, wherever they are."""
-    obstacle = pickled_among(present)
+    obstacle = _named_otherwise(snapshot, present) or pickled_among(present)
     if not (obstacle or any(name in present for name in (files.SINGLE, files.INDEX, files.ADAPTER))):
         return None
     weights = Weights(folder, snapshot.with_weights(None), obstacle=obstacle)
@@ -92,13 +109,22 @@ def weights_among(
     return replace(weights, files=found, index=index, tables=tables, rows=rows, obstacle=obstacle)
 
 
-def sizes_in(folder: Path) -> dict[str, int]:
-    """By relative path. Of a subfolder that is no part of the model, only enough to tell what it is."""
+def sizes_in(folder: Path, is_deep: bool = True) -> dict[str, int]:
+    """By relative path. Of a subfolder that is no part of the model, only the files that tell what it is."""
     found: dict[str, int] = {}
     for top in folder.iterdir():
-        paths = [top]
-        if top.is_dir() and not top.name.startswith("."):
-            inside = (Path(root, name) for root, _, names in os.walk(top) for name in names)
-            paths = list(inside if files.is_part(top.name) else islice(inside, _MOST_FILES_SEEN_IN_OTHER_FOLDERS))
+        paths = _telling_files(top, is_deep) if top.is_dir() and not top.name.startswith(".") else [top]
         found |= {path.relative_to(folder).as_posix(): path.stat().st_size for path in paths if path.is_file()}
     return found
+
+
+def _telling_files(top: Path, is_deep: bool) -> Iterator[Path]:
+    """A dataset beside a model may have a million files."""
+    wants_all = is_part(top.name) or holds_conversions(top.name)
+    for root, folders, inside in os.walk(top):
+        is_apart = has_own_tokenizer(inside)
+        folders[:] = [name for name in folders if is_deep and not is_apart and not name.startswith(".")]
+        for place, name in enumerate(inside):
+            is_config = name.endswith(".json") and len(inside) <= _MOST_FILES_BESIDE_A_CONFIG
+            if wants_all or is_apart or is_config or not place or holds_tensors(name):
+                yield Path(root, name)

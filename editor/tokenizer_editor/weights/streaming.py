@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from ..formats.safetensors import BLOCK_BYTES, Header, Tensor, read_block, read_header
 from ..model.derived import cached
@@ -20,6 +20,10 @@ from ..model.errors import RefusedError, UnreadableError
 from ..model.escapes import quote
 from ..snapshot.weights import TokenTable, WeightFile, Weights
 from .plan import RowPlan
+from .set_aside import VERSION, tensor_name
+
+if TYPE_CHECKING:
+    from .rows import Slab
 
 # It is told how many more bytes have been written, and raises to stop the job.
 Meter = Callable[[int], None]
@@ -182,19 +186,43 @@ class Resized(Output):
     def _write_new_rows(
         self, table: TokenTable, source: BinaryIO, writer: Writer, meter: Meter, pieces: Pieces
     ) -> None:
+        from .rows import DistinctRows, slabs_of
+
+        plan, slabs = self.plan, slabs_of(source, self.header, table)
+        restored = self._restore_rows(table, slabs, writer)
+        runs = (range(run.start, run.start + run.length) for run in plan.runs(table) if run.source is None)
+        new = [row for run in runs for row in run if row not in restored]
+        for was, now in zip(slabs_of(source, self.file.header, table), slabs, strict=True):
+            plain = was.zeros() if plan.options.init == "zeros" else None
+            distinct = DistinctRows(was, plan.marker_rows) if table.has_vectors and plan.started else None
+            for row in new:
+                if known := [piece for piece in pieces.get(row, ()) if piece < table.rows]:
+                    start = was.mean_of(known)
+                else:
+                    start = plain = plain or was.mean(lambda: meter(0))
+                if distinct and row in plan.started and (known or plan.options.init != "zeros"):
+                    start = distinct.told_apart(start, plan.started[row])
+                writer.write(start, now.place_of(row))
+
+    def _restore_rows(self, table: TokenTable, slabs: Sequence["Slab"], writer: Writer) -> set[int]:
+        """Write the rows that were set aside, and return their ids. A per-layer table may have had none for an id."""
         from .rows import slabs_of
 
-        new = [run for run in self.plan.runs(table) if run.source is None]
-        for was, now in zip(
-            slabs_of(source, self.file.header, table), slabs_of(source, self.header, table), strict=True
-        ):
-            plain = was.zeros() if self.plan.options.init == "zeros" else None
-            for row in (row for run in new for row in range(run.start, run.start + run.length)):
-                if known := [piece for piece in pieces.get(row, ()) if piece < table.rows]:
-                    writer.write(was.mean_of(known), now.place_of(row))
-                else:
-                    plain = plain or was.mean(lambda: meter(0))
-                    writer.write(plain, now.place_of(row))
+        done = set[int]()
+        for path in {stored.path for stored in self.plan.restored.values()}:
+            header = read_header(path)
+            kept = table._replace(tensor=next(each for each in header.tensors if each.name == tensor_name(table)))
+            rows = {
+                row: stored.position
+                for row, stored in self.plan.restored.items()
+                if stored.path == path and stored.position < kept.rows and row < self.plan.rows_of(table)
+            }
+            with _reading(path) as source:
+                for was, now in zip(slabs_of(source, header, kept), slabs, strict=True) if rows else ():
+                    for row, position in rows.items():
+                        writer.write(was.read(position, 1), now.place_of(row))
+            done.update(rows)
+        return done
 
     def _compare_kept_rows(
         self, table: TokenTable, source: BinaryIO, result: BinaryIO, written: Header, meter: Meter
@@ -232,14 +260,16 @@ def write_rows(path: Path, weights: Weights, rows: Mapping[int, str], meter: Met
     """A safetensors file with these rows of each table, as far as the table reaches. Its metadata names them."""
     from .rows import slabs_of
 
+    rows = dict(sorted(rows.items()))
     held = [(table, [row for row in rows if row < table.rows]) for table in weights.tables]
     tensors = [
-        Tensor(f"{table.file}/{table.tensor.name}", table.tensor.dtype, table.shape_with(len(ids)), place, place)
+        Tensor(tensor_name(table), table.tensor.dtype, table.shape_with(len(ids)), place, place)
         for place, (table, ids) in enumerate(held)
     ]
-    metadata = {"version": "1", "tokens": json.dumps(list(rows.values())), "ids": json.dumps(list(rows))}
+    metadata = {"version": VERSION, "tokens": json.dumps(list(rows.values())), "ids": json.dumps(list(rows))}
     try:
         with writing(path, "new", meter) as writer:
+            path.chmod(0o600)
             writer.write(Header(tensors, metadata, 0).with_shapes({}).render())
             for table, ids in held:
                 with _reading(weights.folder / table.file) as source:

@@ -1,6 +1,6 @@
 """Telling whether a token's embedding row looks as if training never touched it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..model.derived import derived
@@ -36,6 +36,13 @@ def untrained_among(weights: Weights | None, rows: Mapping[str, int]) -> dict[st
     return {name: looks[row] for name, row in rows.items() if row in looks}
 
 
+def trained_spare_rows(weights: Weights, ids: Iterable[int]) -> list[int]:
+    """Those of these ids whose rows have no token, and yet are neither zero nor equal to another such row."""
+    rows = sorted(i for i in set(ids) if i < (weights.rows or 0) and weights.tokenizer.name_of(i) is None)
+    looks = _looks(weights, tuple(rows)) if rows else {}
+    return [row for row in rows if row not in looks]
+
+
 def stored_row(snapshot: Snapshot, weights: Weights, name: str) -> int | None:
     """A rule has only the names to go by. None where they leave it open, or where the row will be new anyway."""
     old, index = weights.tokenizer, snapshot.id_of(name)
@@ -67,7 +74,7 @@ def _looks(weights: Weights, rows: tuple[int, ...]) -> dict[int, str]:
     for row, value in zip(rows, asked, strict=True):
         if np.linalg.norm(value) < near:
             found[row] = "zero"
-        elif (np.linalg.norm(idle - value, axis=1) < near).any():
+        elif ((np.linalg.norm(idle - value, axis=1) < near) & (np.array(unused) != row)).any():
             found[row] = "equal to an unused row"
     return found
 

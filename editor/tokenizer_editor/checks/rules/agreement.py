@@ -115,7 +115,7 @@ def token_id_conflict(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(names.CONFIG, f"{details}. {_WHO_WINS}", contents, fixes)
 
 
-@file_rule("warning", "The files disagree on a flag")
+@file_rule("warning", "The files disagree on a flag", blocks=True)
 def token_flags_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """A flag differs between tokenizer.json, which tokenizers obeys, and the config, which transformers obeys."""
     pairs = [(one, other) for one, other in _pairs(snapshot) if one.flag_values != other.flag_values]
@@ -141,7 +141,7 @@ def _winner(snapshot: Snapshot) -> str:
     return f"{names.SPECIALS} wins in both transformers majors, because the config has no added_tokens_decoder"
 
 
-@file_rule("warning", "The files disagree on a role")
+@file_rule("warning", "The files disagree on a role", blocks=True)
 def role_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """The config and special_tokens_map.json give a role to different tokens, and one of them is ignored."""
     if not (snapshot.config and snapshot.specials):
@@ -171,7 +171,7 @@ def role_conflict(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning", "The files list different special tokens")
+@file_rule("warning", "The files list different special tokens", blocks=True)
 def special_list_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """The config and special_tokens_map.json list different additional special tokens."""
     config, specials = snapshot.config, snapshot.specials
@@ -188,7 +188,7 @@ def special_list_conflict(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(names.SPECIALS, message, odd, [fix])
 
 
-@file_rule("warning", "added_tokens.json is out of date")
+@file_rule("warning", "added_tokens.json is out of date", blocks=True)
 def stale_added_tokens_file(snapshot: Snapshot) -> Iterator[Finding]:
     """added_tokens.json names tokens or ids that the newer files do not. Converters and old loaders read it."""
     legacy = snapshot.legacy_added
@@ -203,7 +203,7 @@ def stale_added_tokens_file(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning", "The vocabulary files disagree")
+@file_rule("warning", "The vocabulary files disagree", blocks=True)
 def vocabulary_file_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """vocab.json, vocab.txt or the SentencePiece model differs from tokenizer.json.
 

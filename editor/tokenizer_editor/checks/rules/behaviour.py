@@ -1,7 +1,8 @@
 """How added tokens really behave, found by running the tokenizer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import product
 
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
@@ -10,6 +11,7 @@ from ...model.escapes import count, quote, quote_some, quote_text
 from ...model.token import AddedToken
 from ...model.vocabulary import Vocabulary, is_parsed_marker, piece_text
 from ...operations.adding import AddTokens
+from ...operations.usual_flags import UNSPACED, decodes_wrongly
 from ...snapshot.snapshot import Snapshot
 from ...snapshot.table import Table
 from ..problem import Finding, Fix, loader_rule
@@ -42,13 +44,17 @@ def token_kinds(table: Table) -> list[Kind]:
     return [kind[::-1] for kind in kinds.values()]
 
 
-def _probes(snapshot: Snapshot, loader: Loader | None) -> list[tuple[Kind, AddedToken, int]]:
-    """Each kind, its first token, and that token's loaded id."""
+def _probes(
+    snapshot: Snapshot, loader: Loader | None, is_suspect: Callable[[str], bool] | None = None
+) -> list[tuple[Kind, AddedToken, int]]:
+    """Each kind, its first token, and that token's loaded id. Suspects are tried however many kinds there are."""
+    kinds = token_kinds(snapshot.table)
+    suspects = [kind for kind in kinds[MOST_KINDS:] if is_suspect(kind[0].content)] if is_suspect else []
     loaded = loader.added_ids if loader and loader.report else {}
     hidden = snapshot.settings.get("split_special_tokens")
     return [
         (kind, kind[0], loaded[kind[0].content])
-        for kind in token_kinds(snapshot.table)[:MOST_KINDS]
+        for kind in [*kinds[:MOST_KINDS], *suspects]
         if kind[0].content in loaded and not (hidden and kind[0].special)
     ][::-1]
 
@@ -69,9 +75,11 @@ def tokens_not_all_tried(snapshot: Snapshot, loaders: Loaders) -> Iterator[Findi
         )
 
 
-@loader_rule("warning", "A token is not found in text")
+@loader_rule("warning", "A token is not found in text", blocks=True)
 def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """Text that holds the token does not give its id: alone, between letters or between spaces."""
+    """Text that holds the token does not give its id: alone, between letters or between spaces.
+    It stops a save only if the token is not even found alone.
+    """
     loader, trials = prober(loaders) or next(iter(loaders.real), None), []
     for kind, token, token_id in _probes(snapshot, loader):
         name = token.content
@@ -85,8 +93,12 @@ def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
     failed = {
         kind[0].content: (kind, text) for (kind, i, text), ids in zip(trials, results, strict=True) if i not in ids
     }
-    for normalized in (True, False):
-        if found := [item for item in failed.values() if item[0][0].normalized == normalized]:
+    never = {
+        text for (kind, i, text), ids in zip(trials, results, strict=True) if text == kind[0].content and i not in ids
+    }
+    for normalized, is_lost in product((True, False), repeat=2):
+        alike = (item for item in failed.values() if item[0][0].normalized == normalized)
+        if found := [item for item in alike if (item[0][0].content in never) == is_lost]:
             # A class that is written in Python has no normalizer to blame.
             is_cause = normalized and prober(loaders) is not None
             contents, (_, text) = _contents([kind for kind, _ in found]), found[0]
@@ -99,18 +111,20 @@ def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
                 [flags_fix("Match it in the raw text (normalized off)", contents, normalized=False)]
                 if is_cause
                 else [],
-                normalized,
+                (normalized, is_lost),
+                is_harmless=not is_lost,
             )
 
 
-@loader_rule("warning", "A token decodes as other text")
+@loader_rule("warning", "A token decodes as other text", blocks=True)
 def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The token's id does not decode to its text.
 
-    Byte-level decoders corrupt accented letters; normalized tokens lose their case.
+    Byte-level decoders corrupt accented letters; normalized tokens lose their case, as all text does there, and that
+    stops no save.
     """
     loader = prober(loaders)
-    probes = _probes(snapshot, loader)
+    probes = _probes(snapshot, loader, lambda name: decodes_wrongly(snapshot, name))
     decoded = loader.texts([[token_id] for _, _, token_id in probes]) if loader else []
     wrong = [
         (kind, text)
@@ -128,11 +142,12 @@ def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[
             yield Finding(
                 token_file(snapshot),
                 f"When the model writes {quote(contents[0])}, it decodes as {quote(found[0][1])}.{also(contents)}"
-                + " No flag changes that: remove it, and its pieces decode as they should."
+                + " No flag changes that. A word that is added with no flags becomes a base entry, which decodes right."
                 * (snapshot.is_byte_level and not cause),
                 contents,
                 fixes,
                 cause,
+                is_harmless=cause,
             )
 
 
@@ -174,9 +189,11 @@ def _words(vocabulary: Vocabulary, byte_level: bool) -> str:
     return "\n" + "\n".join(word for text in texts if (word := text.strip()).isalpha()) + "\n"
 
 
-@loader_rule("warning", "A token splits other words")
+@loader_rule("warning", "A token splits other words", blocks=True)
 def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """The token matches inside words that the vocabulary has whole, and breaks them up."""
+    """The token matches inside words that the vocabulary has whole, and breaks them up.
+    In a script with no spaces between words it has to, and that stops no save.
+    """
     loader = prober(loaders)
     probes = [p for p in _probes(snapshot, loader) if p[1].content.isalpha() and not p[1].single_word][-_MOST_WORDS:]
     if not (loader and probes and snapshot.vocabulary):
@@ -203,10 +220,11 @@ def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
             f"{', '.join(map(quote, broken[contents[0]]))}.{also(contents)}",
             contents,
             [flags_fix("Match whole words only (single_word)", contents, single_word=True)],
+            is_harmless=all(map(UNSPACED.search, contents)),
         )
 
 
-@loader_rule("warning", "A token captures ordinary text")
+@loader_rule("warning", "A token captures ordinary text", blocks=True)
 def token_captures_other_text(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Once normalized, the token equals an ordinary vocabulary entry, and takes that text from it."""
     loader = prober(loaders)
@@ -234,7 +252,7 @@ def token_captures_other_text(snapshot: Snapshot, loaders: Loaders) -> Iterator[
         )
 
 
-@loader_rule("warning", "Tokens clash once normalized")
+@loader_rule("warning", "Tokens clash once normalized", blocks=True)
 def tokens_equal_once_normalized(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """Two normalized tokens become the same text. tokenizers picks the winner at random on every load."""
     loader = prober(loaders)

@@ -30,6 +30,7 @@ from ...operations.repairs.vocabulary import (
     can_fill_holes,
     only_free_id,
 )
+from ...snapshot.loaded_ids import loaded_ids, support_for, written_ids
 from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, file_rule
 from .agreement import name_conflicts
@@ -50,9 +51,10 @@ def id_gap(snapshot: Snapshot) -> Iterator[Finding]:
         return
     if moves := closing_moves(snapshot):
         first, loaded = moves[0]
-        fixes = [Fix("Renumber to the ids that load", False, [CloseGaps()])]
+        is_learnt = support_for(loaded_ids(snapshot), snapshot) > support_for(written_ids(snapshot), snapshot)
+        fixes = [Fix("Renumber to the ids that load", is_learnt, [CloseGaps()])]
         if moves[-1][0].id - moves[-1][1] <= MOST_PLACEHOLDERS:
-            fixes.insert(0, Fix("Fill the gap with placeholders", True, [FillGaps()]))
+            fixes.insert(int(is_learnt), Fix("Fill the gap with placeholders", False, [FillGaps()]))
         yield Finding(
             token_file(snapshot),
             f"No token has id {loaded}, so {quote(first.content)} is written {first.id} but loads as {loaded}"
@@ -183,7 +185,7 @@ def id_differs_from_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning", "The vocabulary skips an id")
+@file_rule("warning", "The vocabulary skips an id", blocks=True)
 def vocabulary_hole(snapshot: Snapshot) -> Iterator[Finding]:
     """The base vocabulary skips an id, so the next added token takes an id that is in use."""
     vocabulary = known_vocabulary(snapshot)
@@ -217,7 +219,7 @@ def orphaned_merge(snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-@file_rule("warning", "A stray line in vocab.txt")
+@file_rule("warning", "A stray line in vocab.txt", blocks=True)
 def stray_vocabulary_line(snapshot: Snapshot) -> Iterator[Finding]:
     """vocab.txt has a blank or repeated line. An entry's id is its line number, so it shifts all later ones."""
     file = snapshot.file(names.VOCAB_TXT, VocabTextFile)

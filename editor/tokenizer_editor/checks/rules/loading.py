@@ -251,7 +251,7 @@ def _parting(snapshot: Snapshot, one: list[int], other: list[int]) -> list[str]:
     return [" + ".join(map(quote, each)) or "nothing" for each in pieces]
 
 
-@loader_rule("warning", "The class splits text differently")
+@loader_rule("warning", "The class splits text differently", blocks=True)
 def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The class rebuilds the pipeline, and splits text otherwise than tokenizer.json says."""
     for loader in _others(loaders):

@@ -41,7 +41,7 @@ def meant_token(snapshot: Snapshot, file: ReferringFile, path: Path) -> str | No
     return next((name for name in (f"<|{stem}|>", f"<{stem}>") if name in snapshot.table.by_content), None)
 
 
-def written_ids(file: ReferringFile) -> dict[Path, Any]:
+def single_ids(file: ReferringFile) -> dict[Path, Any]:
     """Those that stand for one token each, or for any of a list."""
     return {
         path: value for path, value in file.token_ids().items() if ids_in(value) and not path[-1].endswith("indices")
@@ -51,7 +51,7 @@ def written_ids(file: ReferringFile) -> dict[Path, Any]:
 def wrong_ids(snapshot: Snapshot) -> Iterator[tuple[ReferringFile, Path, str]]:
     """Each file and key that does not hold the id of the token meant, and that token."""
     for file in snapshot.files_of(ReferringFile):
-        for path, value in written_ids(file).items():
+        for path, value in single_ids(file).items():
             meant, written = meant_token(snapshot, file, path), ids_in(value)
             real = None if meant is None or is_unused(snapshot, path[-1]) else snapshot.id_of(meant)
             if meant is None or real is None or real in written:

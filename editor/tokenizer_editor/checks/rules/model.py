@@ -19,7 +19,7 @@ from ...snapshot.families.classes import facts_of
 from ...snapshot.families.translation import SOURCE, TARGET, Translator
 from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, file_rule
-from .meanings import MEDIA_ROLES, is_unused, meant_token, missing_processor_tokens, written_ids, wrong_ids
+from .meanings import MEDIA_ROLES, is_unused, meant_token, missing_processor_tokens, single_ids, wrong_ids
 from .shared import key_fix, known_vocabulary, model_fixes, setting_fix
 
 _LLAMA_3_PATTERN = (
@@ -147,7 +147,7 @@ def model_ids_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """Two places give different ids for one key, such as `decoder_start_token_id`, and no role says which is right."""
     first: dict[str, tuple[ReferringFile, Path, object]] = {}
     for file in snapshot.files_of(ReferringFile):
-        for path, value in written_ids(file).items():
+        for path, value in single_ids(file).items():
             if meant_token(snapshot, file, path) or is_unused(snapshot, path[-1]):
                 continue
             other = first.setdefault(role_of(path[-1]), here := (file, path, value))
@@ -181,7 +181,7 @@ def id_not_whole_number(snapshot: Snapshot) -> Iterator[Finding]:
                 yield Finding(file.name, message, key=(file.name, key))
 
 
-@file_rule("warning", "An id has no token")
+@file_rule("warning", "An id has no token", blocks=True)
 def id_without_token(snapshot: Snapshot) -> Iterator[Finding]:
     """A config holds an id that no token has. The next token that is added would take its place."""
     if known_vocabulary(snapshot) is None:
@@ -216,7 +216,7 @@ def processor_token_missing(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning", "The language settings disagree")
+@file_rule("warning", "The language settings disagree", blocks=True)
 def language_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     """A translation model's `src_lang` or `tgt_lang` is no token, or generation is forced into another language."""
     if not isinstance(family := snapshot.family, Translator):
@@ -310,7 +310,7 @@ def length_past_positions(snapshot: Snapshot) -> Iterator[Finding]:
             yield Finding(file, message, fixes=applicable(snapshot, fix), key=file, setting=setting)
 
 
-@file_rule("warning", "The model rejects token_type_ids")
+@file_rule("warning", "The model rejects token_type_ids", blocks=True)
 def token_type_ids_rejected(snapshot: Snapshot) -> Iterator[Finding]:
     """The tokenizer returns `token_type_ids`, which this model's `generate` rejects."""
     key, written = "model_input_names", snapshot.settings.get("model_input_names")

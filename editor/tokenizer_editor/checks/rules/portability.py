@@ -119,7 +119,7 @@ def setting_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(names.CONFIG, message, fixes=applicable(snapshot, *fixes), key=key, setting=key)
 
 
-@file_rule("error", "Unknown tokenizer class")
+@file_rule("error", "Unknown tokenizer class", blocks=True)
 def unknown_class(snapshot: Snapshot) -> Iterator[Finding]:
     """transformers has no such tokenizer class. Version 4 raises, and version 5 silently takes another.
 
@@ -145,7 +145,7 @@ def unknown_class(snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-@file_rule("warning", "Unknown processor class")
+@file_rule("warning", "Unknown processor class", blocks=True)
 def unknown_processor_class(snapshot: Snapshot) -> Iterator[Finding]:
     """transformers has no such processor class, so AutoProcessor silently gives another, or the tokenizer alone."""
     found, known = processor_class(snapshot), {name.lower(): name for name in known_processors()}
@@ -174,7 +174,7 @@ def class_overruled(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning", "No class is named")
+@file_rule("warning", "No class is named", blocks=True)
 def no_tokenizer_class(snapshot: Snapshot) -> Iterator[Finding]:
     """No file names a class or a model type, so AutoTokenizer cannot tell how to load the vocabulary."""
     if snapshot.vocabulary and not snapshot.declared_class and not snapshot.model_config:
@@ -212,7 +212,7 @@ def transformers_4_reconverts(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning", "The config holds a file path")
+@file_rule("warning", "The config holds a file path", blocks=True)
 def path_in_config(snapshot: Snapshot) -> Iterator[Finding]:
     """Some loaders follow the path and load another file, or fail. The editor never follows it."""
     for key in path_keys(snapshot.settings):

@@ -20,6 +20,7 @@ from ...operations.repairs.references import (
     right_reference,
 )
 from ...operations.roles import FRAME_SETTINGS, AssignRole, framed_by
+from ...operations.usual_flags import is_plain_text
 from ...snapshot.families.pegasus import Pegasus
 from ...snapshot.families.t5 import T5
 from ...snapshot.families.whisper import ENTRIES_ARE_LOST, Whisper
@@ -268,10 +269,16 @@ def pegasus_offset(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning", "A token is read as a timestamp")
+@file_rule("warning", "A token is read as a timestamp", blocks=True)
 def token_after_timestamps(snapshot: Snapshot) -> Iterator[Finding]:
-    """Whisper reads every id after its timestamps as a time."""
-    if isinstance(snapshot.family, Whisper) and (after := snapshot.family.after_timestamps(snapshot.table.tokens)):
+    """Whisper reads every id after its timestamps as a time, so its pipeline drops such a word from a transcript.
+    A marker is not meant for a transcript, and stops no save.
+    """
+    if not isinstance(snapshot.family, Whisper):
+        return
+    tokens = snapshot.family.after_timestamps(snapshot.table.tokens)
+    words = {t.content for t in tokens if not t.special and is_plain_text(snapshot, t.content)}
+    for after in filter(None, ([t for t in tokens if (t.content in words) == is_word] for is_word in (True, False))):
         yield Finding(
             names.TOKENIZER,
             f"{quote_some(t.content for t in after)} ({id_phrase(t.id for t in after)}) "
@@ -279,7 +286,8 @@ def token_after_timestamps(snapshot: Snapshot) -> Iterator[Finding]:
             "such id as a time, so decoding with timestamps prints one and shifts the next. "
             "Rename a token you do not use instead.",
             [token.content for token in after],
+            is_harmless=after[0].content not in words,
         )
-    if isinstance(snapshot.family, Whisper) and (entries := snapshot.family.entries_after_timestamps(snapshot)):
+    if entries := snapshot.family.entries_after_timestamps(snapshot):
         message = f"Whisper reads the {count(entries, 'base entry')} after its timestamps as times. {ENTRIES_ARE_LOST}"
-        yield Finding(names.TOKENIZER, message, key="entries")
+        yield Finding(names.TOKENIZER, message, key=("entries", entries))

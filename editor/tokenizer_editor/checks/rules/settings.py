@@ -151,7 +151,7 @@ def no_length_limit(snapshot: Snapshot) -> Iterator[Finding]:
     )
 
 
-@file_rule("warning", "A bos or eos setting is ignored")
+@file_rule("warning", "A bos or eos setting is ignored", blocks=True)
 def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
     """`add_bos_token` or `add_eos_token` says otherwise than the post-processor, which is what fast loaders follow."""
     for key, (_, role) in FRAME_SETTINGS.items():
@@ -192,7 +192,7 @@ def cleanup_damages_text(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("warning", "A setting contradicts tokenizer.json")
+@file_rule("warning", "A setting contradicts tokenizer.json", blocks=True)
 def setting_contradicts_pipeline(snapshot: Snapshot) -> Iterator[Finding]:
     """`do_lower_case` or `add_prefix_space` says otherwise than tokenizer.json.
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
 from ..tokens.actions import TokenActions
-from ..vocabulary.panel import attach_vocabulary
+from ..widgets.attaching import attach_vocabulary
 from ..widgets.basics import EXPORT_KEY
 from ..widgets.keys import Standard
 from ..widgets.theme import Scheme

@@ -42,7 +42,7 @@ def _take_in(workspace: Workspace, written: Mapping[Path | None, IdMap]) -> None
     def take_over(state: State) -> Operation:
         """As one more edit, so that the history stays."""
         version = open_address(state.source.address).snapshot
-        return Restore(name="Apply a recipe", version=version, id_map=written[state.source.folder])
+        return Restore(name="Apply a recipe", version=version, ids=written[state.source.folder])
 
     def tell(is_saved: bool) -> None:
         if is_saved:

@@ -47,8 +47,7 @@ class Preferences(BaseModel):
 
     def save(self) -> None:
         with suppress(OSError, ValueError):  # Preferences are not worth interrupting the user for.
-            backups.home().mkdir(parents=True, exist_ok=True)
-            partial = backups.home() / "preferences.partial"
+            partial = backups.private_home() / "preferences.partial"
             partial.write_text(self.model_dump_json(indent=2), encoding="utf-8")
             move(partial, partial.with_suffix(".json"))
 

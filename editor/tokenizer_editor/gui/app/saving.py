@@ -21,8 +21,8 @@ from ...operations.base import Applied, Operation
 from ...operations.compound import Restore
 from ...snapshot.snapshot import Snapshot
 from ...storage import backups, commit, hub_cache
-from ...storage.id_map_file import check_replaceable, write_id_map
-from ...storage.reading import Opened
+from ...storage.id_map_file import write_id_map
+from ...storage.reading import PAGE_COPY_STAYS, Opened
 from ...storage.source import Source
 from ...weights.plan import RowOptions
 from ..live.problems import is_hidden
@@ -30,7 +30,7 @@ from ..live.queue import Job, Reply
 from ..review.reports import SavedDialog, changes_between
 from ..weights.dialogs import SaveDialog, follow_section
 from ..weights.section import ModelSection
-from ..weights.unfit import UNFIT
+from ..weights.unfit import ROWS_FOLLOW
 from ..widgets.dialog import Dialog
 from ..widgets.prompts import Prompt
 from ..widgets.questions import Choices, ask, tell
@@ -74,12 +74,12 @@ class Saving:
 
         def ask_if_needed(need: Need) -> None:
             if need.by_unsaved_edits:
-                SaveDialog(self._stack, document, need.is_needed, save).open()
+                SaveDialog(self._stack, document, need, save).open()
             else:
                 save(None)
 
-        # One that is new or pasted has never had a folder.
-        if document.source.gguf or not document.source.address:
+        # One that is new or pasted has never had a folder, and a page's copy is no place for a config.
+        if document.source.gguf or not document.source.address or document.source.read_only == PAGE_COPY_STAYS:
             self.export(workspace, then)
         elif has_model_to_save(workspace):
             document.when_committed(partial(document.ask_if_model_is_needed, Reply(workspace, ask_if_needed)))
@@ -88,8 +88,8 @@ class Saving:
 
     def save_with_model(self, workspace: Workspace) -> None:
         def open_dialog(need: Need) -> None:
-            dialog = SaveDialog(self._stack, workspace.document, need.is_needed, partial(self._save, workspace, None))
-            dialog.model.with_model.setChecked(dialog.model.with_model.isEnabled())
+            dialog = SaveDialog(self._stack, workspace.document, need, partial(self._save, workspace, None))
+            dialog.model.with_model.setChecked(need.is_required or dialog.model.with_model.isEnabled())
             dialog.open()
 
         workspace.document.ask_if_model_is_needed(Reply(workspace, open_dialog))
@@ -126,12 +126,12 @@ class Saving:
         if document.snapshot.weights:
             document.when_committed(partial(document.ask_if_model_is_needed, Reply(workspace, ask_where)))
         else:
-            document.when_committed(partial(ask_where, Need(False, False)))
+            document.when_committed(partial(ask_where, Need()))
 
     def _ask_where(self, workspace: Workspace, then: Then, need: Need) -> None:
         document, source = workspace.document, workspace.document.source
         original = Opened(document.saved, source)
-        model = ModelSection(document, need.is_needed, in_place=False) if document.snapshot.weights else None
+        model = ModelSection(document, need, in_place=False) if document.snapshot.weights else None
 
         def done(stale: list[str], report: SaveReport) -> None:
             headline = f"Exported to {document.source.address}. The window now edits that copy."
@@ -165,6 +165,7 @@ class Saving:
             "Browse…", lambda: _free_folder(QFileDialog.getExistingDirectory(prompt, "Export into"), source)
         )
         beside = source.folder.parent if source.folder and not source.read_only else Path.home()
+        beside = source.folder if source.folder and source.read_only == PAGE_COPY_STAYS else beside
         prompt.suggest(_free_folder(str(beside), source))
         prompt.open()
 
@@ -227,10 +228,8 @@ def restore_previous(workspace: Workspace) -> None:
     def tell_of_it(need: Need) -> None:
         files = ", ".join(changed_files(document.saved, document.snapshot))
         review = "Review it under Changes and save to keep it; Undo brings back what you had."
-        if need.is_needed:
-            workspace.banner.say(f"Restored the previous {files}. {UNFIT} Undo brings back what you had.", "warning")
-        else:
-            workspace.banner.say(f"Restored the previous {files}. {review}", "note")
+        restored = f"Restored the previous {files or 'version'}."
+        workspace.banner.say(f"{restored} {review} {ROWS_FOLLOW * need.is_needed}".strip(), "note")
 
     def done(_: Applied) -> None:
         document.ask_if_model_is_needed(Reply(workspace, tell_of_it))
@@ -243,7 +242,6 @@ def save_id_map(workspace: Workspace) -> None:
     history, said = workspace.document.history, f"Wrote {name}: each id as it was on opening, with what it is now."
 
     def write(_: Context) -> None:
-        check_replaceable(Path(name))
         write_id_map(Path(name), history.ids_since_opening())
 
     if name:
@@ -272,5 +270,5 @@ def _free_folder(chosen: str, source: Source) -> str:
     with suppress(OSError):  # The export says why it cannot be used.
         if not chosen or commit.is_empty_folder(Path(chosen)):
             return chosen
-    name = source.name.rpartition("/")[2].removesuffix(".json").removesuffix("@main")
+    name = source.name.rpartition("/")[2].removesuffix(".txt").removesuffix(".json").removesuffix("@main")
     return _free_name(Path(chosen), name)

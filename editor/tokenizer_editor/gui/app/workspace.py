@@ -32,6 +32,7 @@ from ..vocabulary.panel import VocabularyPanel
 from ..weights.unfit import warn_of_undone_rows
 from ..widgets.basics import column
 from ..widgets.cells import TextDelegate
+from ..widgets.harm import ask_about
 from ..widgets.messages import Notice
 from ..widgets.progress import ProgressShower
 from ..widgets.tabs import Tabs
@@ -171,6 +172,7 @@ class Workspace(QWidget):
         self.document.changed.connect(partial(warn_of_undone_rows, self.document, self.banner))
         self.document.noted.connect(partial(self.banner.say, level="note"))
         self.document.held_up_by.connect(self.go.to_refused)
+        self.document.harm_found.connect(lambda harm: ask_about(harm, self.document, self))
         self.recovery_writer.failed.connect(partial(self.banner.say, level="warning"))
         self.disk.changed.connect(self._tell_of_disk)
         self.live_problems.changed.connect(self._count_problems)

@@ -13,9 +13,9 @@ from ...operations.starters import STARTERS, TOOL_USE_WINS, UseStarter
 from ...operations.stopping import stop_ids, stop_tokens
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
+from ..widgets.attaching import FirstId
 from ..widgets.basics import checkbox, column, label, row
 from ..widgets.dialog import Dialog
-from ..widgets.prompts import FirstId
 from ..widgets.tables import RowsModel, TableView
 
 
@@ -63,7 +63,7 @@ class StarterDialog(Dialog):
         self.formats.show_rows(list(STARTERS))
         model = RowsModel[tuple[str, str, str]](("id", "token", "result"), tuple, mono=(0, 1))
         self.table = TableView("Its tokens", model, ("000000", None, "new, kept in decoding"))
-        self.about, self.summary, self.first_id = label(wrap=True), label(wrap=True), FirstId(document.snapshot)
+        self.about, self.summary, self.first_id = label(wrap=True), label(wrap=True), FirstId(document)
         self.moves_bos = checkbox(
             "Stop adding bos to every text, since the template writes it",
             "Otherwise rendering a chat and then encoding it gives bos twice.",
@@ -77,6 +77,7 @@ class StarterDialog(Dialog):
             self.formats.selectionModel().selectionChanged,
             self.moves_bos.clicked,
             self.first_id.input.textChanged,
+            self.first_id.attached,
         ):
             signal.connect(self._update)
         # The format whose tokens are there already is the likeliest.

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from ...compare.on_text import TextReport, real_loader
+from ...compare.on_text import TextReport
 from ...corpus.measuring import Measurement, measure
 from ...corpus.reading import Corpus
-from ...corpus.tally import Probe, load
+from ...corpus.tally import Probe
 from ...encoding.context import Context
+from ...encoding.cutting import load, real_loader
 from ...encoding.quick import only_tokens_differ
 from ...model.errors import CancelledError, EditorError, NeedsOptionError
 from ...snapshot.snapshot import Snapshot

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
@@ -14,6 +14,7 @@ from ...encoding.context import Context
 from ...encoding.pool import Pool
 from ...following.planning import Need, need_for_model
 from ...model.cancel import Cancel
+from ...model.errors import CancelledError, EditorError, HarmError
 from ...model.progress import Progress
 from ...model.targets import NOWHERE
 from ...operations.base import Applied, Operation
@@ -40,6 +41,16 @@ class Draft(Protocol):
         """Queue the edit that has been typed, if any."""
 
 
+class Harm(NamedTuple):
+    """Exactly one of `retry` and `give_up` must be called. `owner` is what waits for the edit or the save."""
+
+    error: HarmError
+    is_edit: bool
+    owner: QObject
+    retry: Callable[[], object]
+    give_up: Callable[[], object]
+
+
 def with_tables(snapshot: Snapshot) -> Snapshot:
     """Derive what the tables will ask for, so that the window's thread need not."""
     _ = snapshot.table.by_content, snapshot.roles, snapshot.listed, snapshot.size, snapshot.base_ids
@@ -54,11 +65,15 @@ class LiveDocument(QObject):
     noted = Signal(str)
     # The widget whose refused text is holding something up.
     held_up_by = Signal(object)
+    # A `Harm` that the user may allow.
+    harm_found = Signal(object)
 
     def __init__(self, opened: Opened, pool: Pool, python: str | None, parent: QObject) -> None:
         super().__init__(parent)
         self.pool, self.python = pool, python
         self.serving = NOWHERE
+        # The rules that the user has let through for this document's edits, and for the save under way.
+        self._allowed_in_edits = self._allowed_in_save = frozenset[str]()
         self.queue = JobQueue(self)
         self._document = Document(opened)
         self.state = self._document.state
@@ -127,7 +142,11 @@ class LiveDocument(QObject):
         def edit(context: Context) -> Applied:
             return self._document.apply(make(self._document.state), context)
 
-        self.queue.submit(Job(title, partial(self._work, edit), replace(reply, done=done)))
+        def submit() -> None:
+            asking = self._asking_about_harm(replace(reply, done=done), submit, is_edit=True)
+            self.queue.submit(Job(title, partial(self._work, edit), asking))
+
+        submit()
 
     def undo(self) -> None:
         self.run("Undoing", self._document.undo, Reply(self))
@@ -156,11 +175,36 @@ class LiveDocument(QObject):
         self.queue.submit(Job(title, partial(self._work, work), reply))
 
     def _write(self, title: str, work: Callable[[Context], SaveReport], reply: Reply[SaveReport]) -> None:
+        def submit() -> None:
+            asking = self._asking_about_harm(reply, submit, is_edit=False)
+            self.queue.submit(Job(title, partial(self._work, work), asking, writes=True, may_start=self._drafts_hold))
+
+        self._allowed_in_save = frozenset()
         self.commit_drafts()
-        self.queue.submit(Job(title, partial(self._work, work), reply, writes=True, may_start=self._drafts_hold))
+        submit()
+
+    def _asking_about_harm(self, reply: Reply[T], retry: Callable[[], object], is_edit: bool) -> Reply[T]:
+        def failed(error: EditorError) -> None:
+            assert reply.failed
+            if isinstance(error, HarmError) and error.allowable:
+                # The question has said it all, so a no is a cancel. Typed text stays, with the reason beside it.
+                give_up = partial(reply.failed, error if is_edit else CancelledError())
+                self.harm_found.emit(Harm(error, is_edit, reply.owner, retry, give_up))
+            else:
+                reply.failed(error)
+
+        return replace(reply, failed=failed) if reply.failed else reply
+
+    def allow(self, harm: Harm) -> None:
+        if harm.is_edit:
+            self._allowed_in_edits |= set(harm.error.allowable)
+        else:
+            self._allowed_in_save |= set(harm.error.allowable)
+        harm.retry()
 
     def _work(self, work: Callable[[Context], T], progress: Progress, cancel: Cancel) -> T:
-        result = work(Context(self.pool, self.python, progress, cancel, self.serving))
+        allowed = self._allowed_in_edits | self._allowed_in_save
+        result = work(Context(self.pool, self.python, progress, cancel, self.serving, allowed))
         with_tables(self._document.state.snapshot)
         return result
 

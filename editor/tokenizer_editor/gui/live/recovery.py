@@ -88,7 +88,7 @@ class RecoveryWriter(QObject):
             # Pasted text has no source to read again.
             changed = changed_files(saved, snapshot) if source.address else list(snapshot.files)
             files = {name: snapshot.files[name].data if name in snapshot.files else None for name in changed}
-            rows = RowNotes(state.id_map_for_rows, snapshot.restarts) if snapshot.weights else None
+            rows = RowNotes(state.history.id_map, snapshot.restarts, set_aside=state.history.set_aside)
             return self._write(turn, source, files, rows)
 
         return render_and_write
@@ -105,7 +105,7 @@ class RecoveryWriter(QObject):
                 if files is None:
                     self.path.unlink(missing_ok=True)
                     return ""
-                RECOVERY.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                RECOVERY.made_folder()
                 if not self._owner.is_locked:
                     self._owner.acquire()
                 RECOVERY.keep(source, files, self.path, rows)

@@ -18,6 +18,7 @@ from ... import batch
 from ...batch import Batch, FolderResult
 from ...encoding.context import Context
 from ...model.cancel import Cancel
+from ...model.errors import EditorError, HarmError, NeedsModelError
 from ...model.escapes import count
 from ...model.paths import typed_path
 from ...model.progress import Progress
@@ -28,6 +29,7 @@ from ...weights.plan import RowOptions
 from ..widgets import theme
 from ..widgets.basics import STRETCH, Choice, LineEdit, button, checkbox, column, holding, row
 from ..widgets.dialog import Dialog
+from ..widgets.harm import ask_to_allow
 from ..widgets.losses import confirm_losses
 from ..widgets.messages import Level
 from ..widgets.tables import RowsModel, TableView
@@ -162,9 +164,10 @@ class BatchDialog(Dialog):
         def try_out(progress: Progress, cancel: Cancel) -> Batch:
             if recipe is None and history:
                 recording = record_history(history)
-                recording.mark()
                 left_out.append(recording.explain_left_out(most=4))
-                operation = ApplyRecipe(name="the window's edits", recipe=recording.steps)
+                operation = ApplyRecipe(
+                    name="the window's edits", recipe=recording.steps, result=recording.recipe.result
+                )
             else:
                 operation = ApplyRecipe.read(typed_path(recipe or ""))
             target, context = (
@@ -175,11 +178,28 @@ class BatchDialog(Dialog):
             return batch.try_out(folders, operation, context, target, target is None, with_diffs=True, model=model)
 
         def show(tried: Batch) -> None:
-            if inputs == self._inputs():
-                self._show_dry_run(tried, " ".join([*tried.notices, *left_out]).strip())
+            if inputs != self._inputs():
+                return
+            self._show_dry_run(tried, " ".join([*tried.notices, *left_out]).strip())
+            self._answer_refusals([result.failure for result in tried.failures])
 
         self._forget()
         self.run("Trying the recipe", try_out, self.reply(show, closes=False))
+
+    def _answer_refusals(self, errors: list[EditorError | None]) -> None:
+        """Ids that move take the models along, and harm is allowed by one question."""
+        harms = [error for error in errors if isinstance(error, HarmError) and error.allowable]
+
+        def allow() -> None:
+            rules = self._context.allowed.union(*(harm.allowable for harm in harms))
+            self._context = replace(self._context, allowed=rules)
+            self._try_out()
+
+        if any(isinstance(error, NeedsModelError) for error in errors) and not self.with_model.isChecked():
+            self.with_model.setChecked(True)
+            self._try_out()
+        elif harms and len(harms) == len(errors):
+            ask_to_allow(self, harms[0], "Go on", allow)
 
     def _show_dry_run(self, tried: Batch, left_out: str) -> None:
         results = tried.results

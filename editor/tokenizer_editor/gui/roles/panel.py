@@ -14,7 +14,7 @@ from ...model.token import check_content
 from ...operations.base import Operation
 from ...operations.compound import Compound
 from ...operations.flags import ChangeFlags, ListTokens
-from ...operations.placing import first_id_after_known, first_id_help
+from ...operations.placing import first_id_help, known_next_id
 from ...operations.renaming import RenameTokens
 from ...operations.roles import takes_name_alone
 from ...operations.settings import ChangeSetting
@@ -23,6 +23,7 @@ from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.queue import Reply
 from ..widgets import theme
+from ..widgets.attaching import ATTACH, attach_vocabulary
 from ..widgets.basics import MARGIN, LineEdit, OneLine, button, column, menu_text, row
 from ..widgets.cells import CheckDelegate, Reader, TextDelegate
 from ..widgets.keys import Standard, sequences, with_keys
@@ -222,8 +223,15 @@ class RolesPanel(Page):
         if (snapshot := self.document.snapshot).vocabulary:
             self._apply(adding(each, content, None))
             return
-        prompt = Prompt(self, "First id", f"The id for {quote(content)}. {first_id_help(snapshot)}", create)
-        prompt.suggest(str(first_id_after_known(snapshot) or ""))
+        known = known_next_id(snapshot, self.document.history.opened)
+        prompt = Prompt(self, "First id", f"The id for {quote(content)}. {first_id_help(known)}", create)
+        prompt.suggest("" if known is None else str(known))
+
+        def attach_instead() -> None:
+            prompt.reject()
+            attach_vocabulary(self, self.document, partial(self._create, each, content))
+
+        prompt.add_button(ATTACH, attach_instead)
         prompt.open()
 
     def _on_box(self, each: SpecialRow, index: int, is_on: bool) -> None:

@@ -11,12 +11,13 @@ from ...model.errors import RefusedError
 from ...model.escapes import escape, unescape
 from ...model.token import Flags, NewToken
 from ...operations.adding import Addition, AddTokens
-from ...operations.usual_flags import gets_worse, usual_flags
+from ...operations.usual_flags import is_plain_text, usual_flags
 from ...snapshot.in_effect import lower_cases
+from ...snapshot.snapshot import Snapshot
 from ...storage.token_sources import tokens_of
 from ..live.document import LiveDocument
 from ..widgets import theme
-from ..widgets.basics import STRETCH, button, checkbox, column, label, row
+from ..widgets.basics import STRETCH, button, column, label, row
 from ..widgets.prompts import pick_tokenizer
 from ..widgets.text import ESCAPES_HELP, plain_text
 from .additions import AdditionDialog, Forecast
@@ -37,11 +38,14 @@ def _typed(text: str) -> list[NewToken]:
     return [NewToken(unescape(line), {}) for line in text.split("\n") if line]
 
 
-def _with_flags(tokens: Sequence[NewToken], chosen: Flags, is_lower_casing: bool) -> list[NewToken]:
-    """A list's own flags win over the user's, and those over the usual ones."""
+def _with_flags(snapshot: Snapshot, tokens: Sequence[NewToken], chosen: Flags) -> list[NewToken]:
+    """A list's own flags win over the user's, and those over the usual ones. A word's are left to the operation."""
     shared: dict[int, Flags] = {}
+    is_lower_casing = lower_cases(snapshot)
 
     def flags_of(token: NewToken) -> Flags:
+        if not (token.flags or chosen) and is_plain_text(snapshot, token.content):
+            return token.flags
         usual = usual_flags(token.content, is_lower_casing)
         if token.flags:
             return {**usual, **chosen, **({"normalized": False} if token.flags.get("special") else {}), **token.flags}
@@ -64,7 +68,6 @@ class _Input(QPlainTextEdit):
 class AddDialog(AdditionDialog):
     def __init__(self, parent: QWidget, document: LiveDocument, added: Callable[[list[str]], None]) -> None:
         super().__init__(parent, "Add tokens", "Add", document, added)
-        self._is_lower_casing = lower_cases(document.snapshot)
         self.input = _Input(placeholderText="One token a line. Or paste a spreadsheet's cells, or a JSON list.")
         self.input.setAccessibleName("Tokens to add")
         self.input.setFont(theme.monospace())
@@ -79,14 +82,8 @@ class AddDialog(AdditionDialog):
             "From a tokenizer…", self._import_tokenizer, "Another tokenizer's added tokens, with their flags."
         )
         self._hint = label(ESCAPES_HELP, wrap=True, muted=True)
-        self.leaves_out = checkbox(
-            "Leave out the words that would get worse",
-            "Those that would decode wrongly, or take more tokens than they do now.",
-        )
-        self.leaves_out.toggled.connect(self.update_forecast)
-        self.leaves_out.hide()
         inputs = column(self.input, self._hint, self.sheet, row(self.from_file, from_tokenizer, STRETCH))
-        self.lay_out(inputs, below=self.leaves_out)
+        self.lay_out(inputs)
         self.input.setFocus()
 
     def _on_change(self) -> None:
@@ -98,7 +95,6 @@ class AddDialog(AdditionDialog):
     def show_forecast(self, result: Forecast) -> None:
         super().show_forecast(result)
         self.flags.suggest(result.flags)
-        self.leaves_out.setVisible(bool(result.worse) or self.leaves_out.isChecked())
 
     def paste(self, text: str) -> None:
         if _is_import(text):
@@ -129,20 +125,12 @@ class AddDialog(AdditionDialog):
         pick_tokenizer(
             self,
             "Take tokens from another tokenizer",
-            lambda opened: self.sheet.show_import(Imported(opened.source.name, tokens_of(opened.snapshot))),
+            lambda opened: self.sheet.show_import(Imported.of(opened.source.name, tokens_of(opened.snapshot))),
         )
 
     def addition(self) -> Callable[[], Addition]:
         if self.sheet.imported.refusal:
             raise RefusedError(self.sheet.imported.refusal)
         text, imported, chosen = plain_text(self.input), self.sheet.reader(), dict(self.flags.chosen)
-        placement, is_lower_casing = self.placement(), self._is_lower_casing
-        snapshot, leaves_out = self.document.snapshot, self.leaves_out.isChecked()
-
-        def build() -> Addition:
-            tokens = [*imported(), *_typed(text)]
-            if leaves_out:
-                tokens = [token for token in tokens if not gets_worse(snapshot, token.content)]
-            return AddTokens.of(_with_flags(tokens, chosen, is_lower_casing), placement)
-
-        return build
+        placement, snapshot, ids = self.placement(), self.document.snapshot, self.sheet.imported.ids
+        return lambda: AddTokens.of(_with_flags(snapshot, [*imported(), *_typed(text)], chosen), placement, ids)

@@ -1,7 +1,7 @@
 """The part of Add and Generate range that shows what would be added, before anything is."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,26 +15,28 @@ from ...model.token import FLAG_HEADERS, Flags
 from ...operations.adding import Addition
 from ...operations.base import Applied
 from ...operations.placing import SKIPPED, Placement, Planned, free_slots
-from ...operations.usual_flags import gets_worse
 from ...snapshot.id_space import Stretch, id_space
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets import theme
+from ..widgets.attaching import FirstId
 from ..widgets.basics import Choice, column, holding, label, row
 from ..widgets.dialog import Dialog
-from ..widgets.prompts import FirstId
 from ..widgets.tables import RowsModel, TableView
 from .cautions import cautions
 from .flag_boxes import FlagBoxes
 from .id_strip import IdStrip
 
+_NO_TOKEN = (*SKIPPED, "base entry")
 _OUTCOMES = {
     "new": "new",
     "kept": "keeps its id",
     "in vocabulary": "in the vocabulary",
     "already added": "skipped: already added",
     "repeated": "skipped: repeated",
+    "one entry already": "skipped: is one entry",
+    "base entry": "becomes a base entry",
 }
 
 
@@ -47,8 +49,6 @@ class Forecast:
     can_apply: bool
     # Each set of flags that the tokens have.
     flags: Sequence[Flags] = ()
-    # The tokens that are better left out.
-    worse: Collection[str] = ()
 
 
 def rows_needed(snapshot: Snapshot, needed: int) -> str:
@@ -76,15 +76,19 @@ def _summary(planned: Sequence[Planned]) -> str:
         if n
     ]
     summary = f"{count(total, 'token')} to add: {', and '.join(said)}." if total else "Nothing to add."
-    skipped = len(planned) - total
+    if words := sum(item.outcome == "base entry" for item in planned):
+        entries = f"{count(words, 'word')} would not decode as an added token, and {'goes' if words == 1 else 'go'}"
+        summary = f"{summary if total else ''} {entries} into the base vocabulary.".strip()
+    skipped = len(planned) - total - words
     return summary + (f" {skipped:,} {'is' if skipped == 1 else 'are'} skipped." if skipped else "")
 
 
 def forecast(snapshot: Snapshot, saved: Snapshot, addition: Callable[[], Addition]) -> Forecast:
-    planned = (operation := addition()).plan(snapshot)
-    fresh = [item for item in planned if item.outcome not in SKIPPED]
+    planned = (operation := addition()).forecast(snapshot)
+    has_entries = any(item.outcome == "base entry" for item in planned)
+    fresh = [item for item in planned if item.outcome not in _NO_TOKEN]
     ids, summary = [item.id for item in fresh], _summary(planned)
-    if ids:
+    if ids and not has_entries:  # Only the loader can tell how many entries a word takes.
         summary += rows_needed(snapshot, max(snapshot.size, max(ids) + 1))
     tokens = [item.token for item in fresh]
     return Forecast(
@@ -92,9 +96,8 @@ def forecast(snapshot: Snapshot, saved: Snapshot, addition: Callable[[], Additio
         summary,
         "\n".join(cautions(snapshot, tokens)),
         id_space(snapshot, saved, ids),
-        bool(ids) or (operation.listed and bool(planned)),
+        bool(ids) or has_entries or (operation.listed and bool(planned)),
         [dict(each) for each in {tuple(item.token.flags.items()) for item in fresh}],
-        {token.content for token in tokens if gets_worse(snapshot, token.content)},
     )
 
 
@@ -103,16 +106,13 @@ def spare_slots(snapshot: Snapshot) -> list[tuple[str, int]]:
     return Counter(map(pattern_of, free_slots(snapshot))).most_common(12)
 
 
-def _cells(item: Planned, worse: Collection[str]) -> tuple[str, ...]:
+def _cells(item: Planned) -> tuple[str, ...]:
+    flags = (short for flag, short in FLAG_HEADERS.items() if item.token.flags.get(flag))
     return (
-        str(item.id),
+        "" if item.outcome == "base entry" else str(item.id),
         visible(item.token.content),
-        ""
-        if item.outcome in SKIPPED
-        else ", ".join(short for flag, short in FLAG_HEADERS.items() if item.token.flags.get(flag)),
-        "gets worse"
-        if item.token.content in worse and item.outcome not in SKIPPED
-        else _OUTCOMES.get(item.outcome) or f"replaces {visible(item.slot or '')}",
+        "" if item.outcome in _NO_TOKEN else ", ".join(flags),
+        _OUTCOMES.get(item.outcome) or f"replaces {visible(item.slot or '')}",
     )
 
 
@@ -134,11 +134,10 @@ class AdditionDialog(Dialog):
         )
         snapshot = document.snapshot
         LatestJob(self).pass_over(len(snapshot.table.tokens), partial(spare_slots, snapshot), self._offer_slots)
-        self.first_id = FirstId(snapshot)
-        self._worse: Collection[str] = ()
+        self.first_id = FirstId(document)
         model = RowsModel[Planned](
             ("id", "token", "flags", "result"),
-            lambda item: _cells(item, self._worse),
+            _cells,
             mono=(0, 1),
             tint=lambda item: theme.colours().difference_tint if item.outcome in SKIPPED else None,
         )
@@ -155,6 +154,7 @@ class AdditionDialog(Dialog):
         self.flags.changed.connect(self.update_forecast)
         self.place.currentIndexChanged.connect(self.update_forecast)
         self.first_id.input.textChanged.connect(self.update_forecast)
+        self.first_id.attached.connect(self.update_forecast)
 
     def _offer_slots(self, slots: list[tuple[str, int]]) -> None:
         for pattern, number in slots:
@@ -192,7 +192,6 @@ class AdditionDialog(Dialog):
             self._refuse(str(error))
 
     def show_forecast(self, result: Forecast) -> None:
-        self._worse = result.worse
         self.table.show_rows(result.planned)
         self.summary.setText(result.summary)
         self.strip.show_stretches(result.stretches)

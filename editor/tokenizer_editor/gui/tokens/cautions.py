@@ -13,6 +13,7 @@ def cautions(snapshot: Snapshot, tokens: Sequence[NewToken]) -> Iterator[str]:
     names = [token.content for token in tokens]
     if odd := [name for name in names if decodes_wrongly(snapshot, name)]:
         yield f"{quote_some(odd)} would decode wrongly: a byte-level decoder reads an added token's accents as bytes."
+        yield "Added with no flags, after the last id, a word becomes a base entry, which decodes right."
     if whole := [name for name in names if is_whole_already(snapshot, name)]:
         yield (
             f"The vocabulary has {quote_some(whole)} as one token with the space before it. "

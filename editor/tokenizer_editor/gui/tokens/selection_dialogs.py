@@ -15,6 +15,7 @@ from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..widgets.basics import LineEdit, checkbox, label
 from ..widgets.dialog import Dialog
+from ..widgets.losses import renumbering_caution
 from ..widgets.messages import Level
 from ..widgets.tables import RowsModel, TableView
 from ..widgets.text import ESCAPES_HELP
@@ -41,9 +42,7 @@ def _removal(snapshot: Snapshot, tokens: Sequence[AddedToken], renumber: bool) -
     if removal.moves:
         lines += [Fate(token.id, token.content, f"moves to {new_id}") for token, new_id in removal.moves]
         moves = count(len(removal.moves), "id")
-        if snapshot.weights and snapshot.weights.can_follow:
-            return lines, f"{moves} will move. Save or export with the model, or it will misread them.", "warning"
-        return lines, f"{moves} will move. A model trained on the old ids will misread them.", "warning"
+        return lines, renumbering_caution(snapshot, moves), "warning"
     hint = " To make a base entry a spare slot, rename it; to delete it, remove it under Vocabulary too."
     stays = hint if any(token.content in snapshot.base_ids for token in tokens) else ""
     return lines, f"No other id moves.{stays}", "note"

@@ -1,9 +1,10 @@
 """A list that is being imported: its encoding and, for a table, the column that holds the tokens."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QAbstractItemView, QWidget
@@ -15,7 +16,7 @@ from ...model.errors import NeedsOptionError
 from ...model.escapes import count, visible
 from ...model.token import NewToken
 from ...model.vocabulary import MARKER
-from ...storage.token_sources import is_workbook, list_text, read_tokens
+from ...storage.token_sources import TokenList, is_workbook, list_text, read_tokens
 from ..widgets.basics import Choice, OneLine, checkbox, column, holding, label, link, row
 from ..widgets.tables import RowsModel, TableView
 
@@ -50,6 +51,11 @@ class Imported:
     grid: Grid | None = None
     path: Path | None = None
     refusal: str = ""
+    ids: Mapping[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, name: str, listed: TokenList) -> Self:
+        return cls(name, listed.tokens, ids=listed.ids)
 
 
 def from_text(name: str, text: str) -> Imported:
@@ -65,7 +71,7 @@ def from_file(path: Path, encoding: str | None) -> Imported:
         return Imported(path.name, path=path, refusal=f"{error} Choose its encoding in the Encoding list.")
     if text and token_lists.has_columns(path.name, text):
         return Imported(path.name, grid=token_lists.grid_of(path.name, text), path=path)
-    return Imported(path.name, read_tokens(str(path), encoding=encoding), path=path)
+    return replace(Imported.of(path.name, read_tokens(str(path), encoding=encoding)), path=path)
 
 
 def _column(grid: Grid, place: int, first_row: int, trims: bool) -> list[NewToken]:

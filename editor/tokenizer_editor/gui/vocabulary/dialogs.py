@@ -5,7 +5,6 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from ...corpus.words import AddWords
 from ...encoding.context import Context
 from ...model.cancel import Cancel
 from ...model.errors import RefusedError
@@ -14,6 +13,7 @@ from ...model.merges import Maker
 from ...model.vocabulary import piece_text
 from ...operations.base import Applied
 from ...operations.trimming import RemoveEntries
+from ...operations.words import AddWords
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import single_shot

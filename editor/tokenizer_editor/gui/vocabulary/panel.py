@@ -5,22 +5,20 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QWidget
 
 from ...model.derived import derived
 from ...model.errors import RefusedError
 from ...model.escapes import count, visible
 from ...model.vocabulary import Vocabulary, is_reserved, piece_text
 from ...operations.adding import AddTokens
-from ...operations.attaching import AttachVocabulary
 from ...operations.entries import extensible_vocabulary
 from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
+from ..widgets.attaching import ATTACH, attach_vocabulary
 from ..widgets.basics import MARGIN, LineEdit, OneLine, button, column, label, row
 from ..widgets.keys import Standard, sequences
 from ..widgets.messages import Notice
 from ..widgets.page import JobPage
-from ..widgets.prompts import Prompt, ask_address
 from ..widgets.tables import RowsModel, TableView
 from .dialogs import AddWordDialog, RemoveEntriesDialog
 from .origins import how_built, origin, origin_header
@@ -57,15 +55,6 @@ def search_entries(snapshot: Snapshot, query: str) -> Sequence[str]:
     )
 
 
-def attach_vocabulary(parent: QWidget, document: LiveDocument) -> None:
-    """If the other tokenizer does not fit, the dialog stays open for another."""
-
-    def attach(prompt: Prompt, address: str) -> None:
-        document.apply(AttachVocabulary(other=address), prompt.reply())
-
-    ask_address(parent, "Attach a vocabulary", attach)
-
-
 class VocabularyPanel(JobPage):
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
@@ -83,7 +72,7 @@ class VocabularyPanel(JobPage):
         self.promote = button(
             "Make added token", self._promote, "Always match the selected entries whole. They keep their ids."
         )
-        self.attach = button("Attach vocabulary…", partial(attach_vocabulary, self, document))
+        self.attach = button(ATTACH, partial(attach_vocabulary, self, document))
         self.add_word = button("Add word…", self.open_add_word, "Make a word one base entry, with the merges it needs.")
         self.remove = button("Remove…", self.open_remove, "Remove the selected entries. Later ids move.")
         for each in (self.promote, self.remove):

@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
+from ...following.planning import Need
 from ...weights.plan import RowOptions
 from ..live.document import LiveDocument
 from ..widgets.basics import STRETCH, label
@@ -33,12 +34,12 @@ class SaveDialog(Dialog):
         self,
         parent: QWidget,
         document: LiveDocument,
-        is_needed: bool,
+        need: Need,
         save: Callable[[RowOptions | None, Dialog], object],
     ) -> None:
         super().__init__(parent, "Save", "Save", WIDTH)
         self._save = save
-        self.model = ModelSection(document, is_needed, in_place=True)
+        self.model = ModelSection(document, need, in_place=True)
         self.set_body(label(f"Save over the files in {document.source.folder}.", wrap=True), self.model, STRETCH)
         follow_section(self, self.model)
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractItemView, QApplication, QLabel, QPlainTex
 
 from ...document import State
 from ...encoding.context import Context
-from ...following.planning import ModelPlan, UnsupportedWeightsError, plan_model
+from ...following.planning import ModelPlan, Need, UnsupportedWeightsError, plan_model
 from ...following.telling import rows_sentence, side_effects, space_sentence
 from ...model import limits
 from ...model.errors import EditorError, RefusedError
@@ -69,22 +69,26 @@ def _fit_height(table: TableView[tuple[TokenTable, int]] | TableView[tuple[int, 
 
 
 class ModelSection(QWidget):
-    """`is_needed` says that without the model, the edits leave weights that do not fit."""
+    """The model is ticked where the `need` for it shows, and cannot be unticked where that is required."""
 
     # Whether the dialog can go ahead, and so its size too, may have changed.
     changed = Signal()
 
-    def __init__(self, document: LiveDocument, is_needed: bool, in_place: bool) -> None:
+    def __init__(self, document: LiveDocument, need: Need, in_place: bool) -> None:
         super().__init__()
-        self._document, self._is_needed, self._in_place = document, is_needed, in_place
+        self._document, self._need, self._in_place = document, need, in_place
         self._target: Path | None = None
         self._jobs = LatestJob(self)
         self.plan: ModelPlan | None = None
         weights = document.snapshot.weights
         assert weights
         tip = "The rows of its token tables grow, move and go with the tokens. All else in it stays byte for byte."
-        self.with_model = checkbox("With the &model", tip, checked=is_needed and weights.obstacle is None)
-        self.with_model.setEnabled(weights.obstacle is None)
+        self.with_model = checkbox(
+            "With the &model", tip, need.is_required or (need.is_needed and not weights.obstacle)
+        )
+        self.with_model.setEnabled(not (weights.obstacle or need.is_required))
+        if need.is_required:
+            self.with_model.setText("With the &model, since these edits change which token an id means")
         self.message, self.summary, self.effects = Message(), label(wrap=True), label(wrap=True)
         tables = RowsModel(("token table", "kind", "type", "rows now", "rows after"), _table_cells, mono=(0,))
         self.tables = TableView("Token tables", tables, (None, "embedding", "BF16", "rows now", "rows after"))
@@ -149,7 +153,7 @@ class ModelSection(QWidget):
         is_ticked, is_possible = self.with_model.isChecked(), self.with_model.isEnabled()
         self._details.setVisible(is_ticked and self.plan is not None)
         if is_ticked or not is_possible:
-            if self.plan is None and is_possible:
+            if self.plan is None and is_ticked:
                 self.message.say("Reading the weights' headers…", "note")
             context, options = Context(self._document.pool), self._plain_options()
             work = partial(_forecast, self._document.state, options, context, self._in_place, self._target)
@@ -157,7 +161,7 @@ class ModelSection(QWidget):
         else:
             self._jobs.drop()
             unfit = "These edits change the model's rows. Without it, the weights will not fit this tokenizer."
-            self.message.say(unfit if self._is_needed else "", "warning")
+            self.message.say(unfit if self._need.is_needed else "", "warning")
         self.changed.emit()
 
     def _show(self, forecast: _Forecast | EditorError) -> None:
@@ -183,16 +187,16 @@ class ModelSection(QWidget):
 
     def _show_refusal(self, error: EditorError) -> None:
         self.plan = None
-        if not isinstance(error, UnsupportedWeightsError):
+        if self._need.is_required or not isinstance(error, UnsupportedWeightsError):
             last_error.note(error)
             self.message.say(str(error), "error" if self.with_model.isChecked() else "note")
             return
         self.with_model.setEnabled(False)
         self.with_model.setChecked(False)
-        has_script = self._is_needed and bool(error.script)
+        has_script = self._need.is_needed and bool(error.script)
         way_out = (
             "Export offers a script for it." if self._in_place else "Export, then run this script where you have torch."
         )
-        self.message.say(f"{error.reason} {way_out * has_script}", "warning" if self._is_needed else "note")
+        self.message.say(f"{error.reason} {way_out * has_script}", "warning" if self._need.is_needed else "note")
         self.script.setPlainText(error.script)
         self._script_part.setVisible(has_script and not self._in_place)

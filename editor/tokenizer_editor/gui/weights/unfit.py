@@ -5,10 +5,7 @@ from ..live.document import LiveDocument
 from ..live.queue import Reply
 from ..widgets.messages import Message
 
-UNFIT = (
-    "The weights are not restored, and no longer fit these files. Save with the model to make them fit: "
-    "a token that comes back then gets a new row, which needs training."
-)
+ROWS_FOLLOW = "The weights follow when you save with the model, which puts back the rows that were set aside."
 
 
 def warn_of_undone_rows(document: LiveDocument, banner: Message) -> None:
@@ -17,7 +14,7 @@ def warn_of_undone_rows(document: LiveDocument, banner: Message) -> None:
 
     def warn(need: Need) -> None:
         if need.by_unsaved_edits and document.history is history:
-            banner.say(UNFIT, "warning")
+            banner.say(f"This is from before a save with the model. {ROWS_FOLLOW}", "note")
 
     if weights and weights.tables and not weights.lag and history.position < (history.saved_position or 0):
         document.ask_if_model_is_needed(Reply(banner, warn))

@@ -10,10 +10,12 @@ from ...weights.plan import RowPlan
 from .questions import ask
 
 
-def renumbering_caution(snapshot: Snapshot) -> str:
+def renumbering_caution(snapshot: Snapshot, ids: str = "Ids") -> str:
     if snapshot.weights and snapshot.weights.can_follow:
-        return "Ids will move, so this can be saved or exported only with the model."
-    return "Ids will move. A model trained on the old ids needs its rows moved to match: see File, Save the id map."
+        return f"{ids} will move, so this is saved or exported with the model."
+    if snapshot.weights:
+        return f"{ids} will move, and these weights cannot follow. Export the tokenizer first, and edit the copy."
+    return f"{ids} will move. A model trained on the old ids needs its rows moved to match: see File, Save the id map."
 
 
 def confirm_losses(parent: QWidget, plans: Iterable[RowPlan], then: Callable[[], object]) -> None:

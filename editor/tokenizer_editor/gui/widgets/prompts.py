@@ -10,12 +10,10 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from ...model.cancel import Cancel
 from ...model.errors import RefusedError
 from ...model.progress import Progress
-from ...operations.placing import first_id_after_known, first_id_help
-from ...snapshot.snapshot import Snapshot
 from ...storage.hub_address import SCHEME, is_hub_address
 from ...storage.reading import Opened, open_address
 from ..live.document import with_tables
-from .basics import STRETCH, LineEdit, button, column, label, row
+from .basics import STRETCH, LineEdit, button, label, row
 from .dialog import Dialog
 
 T = TypeVar("T")
@@ -69,22 +67,6 @@ def parse_id(text: str) -> int:
     return int(text)
 
 
-class FirstId(QWidget):
-    """The next free id, asked for only where there is no vocabulary to tell it."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        super().__init__()
-        self.input, is_needed = LineEdit("First id", "required"), snapshot.vocabulary is None
-        self.input.setText(str(first_id_after_known(snapshot) or "") if is_needed else "")
-        hint = label(first_id_help(snapshot), wrap=True, muted=True)
-        self.setLayout(column(row(label("First id"), self.input), hint))
-        if not is_needed:
-            self.hide()
-
-    def value(self) -> int | None:
-        return parse_id(self.input.text()) if self.input.text() else None
-
-
 def hub_address(text: str) -> str:
     """Accepts a name, an hf:// address, or the address of the model's page."""
     return text.strip() if is_hub_address(text.strip()) else SCHEME + text.strip().strip("/")
@@ -96,7 +78,7 @@ def read_tokenizer(address: str, progress: Progress, cancel: Cancel) -> Opened:
     return opened
 
 
-def ask_address(parent: QWidget, title: str, use: Callable[[Prompt, str], object]) -> None:
+def ask_address(parent: QWidget, title: str, use: Callable[[Prompt, str], object]) -> Prompt:
     def submit(prompt: Prompt, text: str) -> None:
         address = text.strip()
         if not address:
@@ -115,6 +97,7 @@ def ask_address(parent: QWidget, title: str, use: Callable[[Prompt, str], object
     prompt.add_browser("Folder…", lambda: QFileDialog.getExistingDirectory(prompt, title))
     prompt.add_browser("File…", lambda: QFileDialog.getOpenFileName(prompt, title)[0])
     prompt.open()
+    return prompt
 
 
 def pick_tokenizer(parent: QWidget, title: str, then: Callable[[Opened], object]) -> None:

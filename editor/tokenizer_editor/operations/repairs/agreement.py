@@ -8,11 +8,12 @@ from ...formats.vocabulary_files import AddedTokensFile, VocabJsonFile, VocabTex
 from ...model.changes import Add, Drop, Rename, SetFlags, SetListed, SetTemplate
 from ...model.template import DEFAULT
 from ...model.token import check_content, check_text
+from ...snapshot.loaded_ids import Ids
 from ...snapshot.snapshot import Snapshot
 from ..base import TokensOperation, WithFlags
 from ..renaming import rename_everywhere
 from ..token_store import keep_family_rules, released
-from .base import Repair, present
+from .base import IdRepair, Repair, present
 
 
 class CopyTokens(Repair, TokensOperation):
@@ -24,12 +25,12 @@ class CopyTokens(Repair, TokensOperation):
         return snapshot.apply(Add(present(snapshot, self.tokens), snapshot.base_ids))
 
 
-class DropTokens(Repair, TokensOperation):
+class DropTokens(IdRepair, TokensOperation):
     """Delete these tokens from every file, leaving no placeholder."""
 
     op = "drop-tokens"
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def mend(self, snapshot: Snapshot) -> Snapshot:
         gone = set(self.tokens)
         return released(snapshot, gone - snapshot.base_ids.keys()).apply(Drop(gone))
 
@@ -43,17 +44,22 @@ class WriteFlags(Repair, WithFlags, TokensOperation):
         return snapshot.apply(SetFlags(set(self.tokens), self.flags))
 
 
-class UnifyNames(Repair):
+class UnifyNames(IdRepair):
     """Replace each old name wherever it stands, although the new one is in use."""
 
     op = "unify-names"
 
     names: dict[str, str]
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def mend(self, snapshot: Snapshot) -> Snapshot:
         for new in self.names.values():
             check_content(new)
         return keep_family_rules(snapshot, rename_everywhere(snapshot, self.names))
+
+    def renamed(self, ids: Ids) -> Ids:
+        """Where the new name has an id of its own, that is the one which text has been getting."""
+        same = {old: new for old, new in self.names.items() if old in ids and ids.get(new, ids[old]) == ids[old]}
+        return {same.get(name, name): token_id for name, token_id in ids.items()}
 
 
 class UnifyTemplate(Repair):

@@ -1,10 +1,12 @@
 """What sets a repair apart."""
 
 from collections.abc import Iterable
-from typing import ClassVar
 
+from ...formats.referring import ReferringFile
+from ...model.changes import MoveIds
+from ...model.id_map import IdMap
 from ...model.token import AddedToken
-from ...snapshot.id_changes import Succession
+from ...snapshot.loaded_ids import Ids, loaded_ids, support_for, written_ids
 from ...snapshot.snapshot import Snapshot
 from ..base import Operation
 
@@ -12,7 +14,44 @@ from ..base import Operation
 class Repair(Operation):
     """It mends files that disagree or are malformed, often with no change to the table. It has no command."""
 
-    succession: ClassVar[Succession] = "unknown"
+
+class IdRepair(Repair):
+    """One that may change which id a token loads with. The model's configs and rows then follow that token.
+
+    They are taken to go by the ids that load, unless the configs fit the written or the mended ids better.
+    """
+
+    mends_ids = True
+
+    def mend(self, snapshot: Snapshot) -> Snapshot:
+        """The tokenizer's own files."""
+        raise NotImplementedError
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        result = self.mend(snapshot)
+        if result is snapshot or not (moved := self.id_map(snapshot, result).moved):
+            return result
+        return result.with_files(*(file.apply(MoveIds(moved)) for file in result.files_of(ReferringFile)))
+
+    def renamed(self, ids: Ids) -> Ids:
+        """Ids under the names that their tokens have afterwards."""
+        return ids
+
+    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
+        if before.vocabulary is None or after.vocabulary is None:
+            return IdMap.by_name(self.renamed(written_ids(before)), written_ids(after))
+        learnt = max(loaded_ids(before), written_ids(before), key=lambda ids: support_for(ids, before))
+        mended = loaded_ids(after)
+        if support_for(mended, before, after.vocabulary.size) > support_for(learnt, before):
+            return IdMap()
+        old, new = self.renamed({**before.base_ids, **learnt}), {**after.base_ids, **mended}
+        return IdMap.by_name(old, new)
+
+
+def changes_loaded_ids(operation: Operation, snapshot: Snapshot) -> bool:
+    """Whether a token that stays would load with another id after it."""
+    old, new = loaded_ids(snapshot), loaded_ids(operation.apply(snapshot).snapshot)
+    return any(new.get(name, token_id) != token_id for name, token_id in old.items())
 
 
 def present(snapshot: Snapshot, contents: Iterable[str]) -> list[AddedToken]:

@@ -7,16 +7,18 @@ from itertools import islice
 from typing import Literal
 
 from ...formats import names
-from ...model.changes import Add, Drop
+from ...model.changes import Add, Drop, MoveIds
 from ...model.errors import RefusedError
 from ...model.escapes import quote_some
+from ...model.id_map import IdMap
 from ...model.token import AddedToken
+from ...snapshot.loaded_ids import written_ids
 from ...snapshot.snapshot import Snapshot
 from ..base import TokensOperation
 from ..removing import move_tokens, placeholder
 from ..token_store import keep_family_rules, with_ids_written
 from ..uses import require_added
-from .base import Repair, present
+from .base import IdRepair, Repair, present
 
 MOST_PLACEHOLDERS = 100_000
 
@@ -45,58 +47,61 @@ def closing_moves(snapshot: Snapshot) -> list[tuple[AddedToken, int]]:
     return [(token, ranks[token.id]) for token in appended if ranks[token.id] != token.id]
 
 
-class FillGaps(Repair):
+class FillGaps(IdRepair):
     """Hold each id that no token has with a placeholder."""
 
     op = "fill-gaps"
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def mend(self, snapshot: Snapshot) -> Snapshot:
         return _holding(snapshot, range(snapshot.vocabulary.size, snapshot.size)) if snapshot.vocabulary else snapshot
 
 
-class CloseGaps(Repair):
+class CloseGaps(IdRepair):
     """Renumber the tokens after a gap to the ids that load."""
 
     op = "close-gaps"
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
-        return move_tokens(snapshot, closing_moves(snapshot))
+    def mend(self, snapshot: Snapshot) -> Snapshot:
+        moves = closing_moves(snapshot)
+        result = _rewritten(snapshot, [replace(token, id=new_id) for token, new_id in moves])
+        if result.tokenizer is None:
+            return result
+        return result.with_files(result.tokenizer.apply(MoveIds({token.id: new_id for token, new_id in moves})))
 
 
-class SortTokens(Repair):
+class SortTokens(IdRepair):
     """Write the tokens in id order."""
 
     op = "sort-tokens"
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def mend(self, snapshot: Snapshot) -> Snapshot:
         return snapshot.apply(Add((), (), overwrite=True))
 
 
-class Deduplicate(Repair, TokensOperation):
+class Deduplicate(IdRepair, TokensOperation):
     """Keep the first entry of each of these names, and hold the others' ids with placeholders."""
 
     op = "deduplicate"
-    succession = "replaced"
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def mend(self, snapshot: Snapshot) -> Snapshot:
         return _with_freed_ids_held(snapshot, _rewritten(snapshot, present(snapshot, self.tokens)))
 
 
-class DropEmptyToken(Repair):
+class DropEmptyToken(IdRepair):
     """Replace a token that has no content with a placeholder."""
 
     op = "drop-empty-token"
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def mend(self, snapshot: Snapshot) -> Snapshot:
         return _with_freed_ids_held(snapshot, snapshot.apply(Drop({""})))
 
 
-class MoveToEnd(Repair, TokensOperation):
+class MoveToEnd(IdRepair, TokensOperation):
     """Give the next free ids to those of these tokens whose id belongs to another."""
 
     op = "move-to-end"
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def mend(self, snapshot: Snapshot) -> Snapshot:
         owners = snapshot.vocabulary.names if snapshot.vocabulary else {}
         users = Counter(token.id for token in snapshot.table.tokens)
         tokens = [
@@ -105,14 +110,14 @@ class MoveToEnd(Repair, TokensOperation):
         return _rewritten(snapshot, [replace(token, id=index) for index, token in enumerate(tokens, snapshot.size)])
 
 
-class TakeIds(Repair, TokensOperation):
+class TakeIds(IdRepair, TokensOperation):
     """Write the ids that these tokens have in one `source` to every file."""
 
     op = "take-ids"
 
     source: Literal["tokenizer.json", "tokenizer_config.json", "vocabulary"]
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def mend(self, snapshot: Snapshot) -> Snapshot:
         tokens = present(snapshot, self.tokens)
         if self.source == "vocabulary":
             right = [replace(t, id=snapshot.base_ids[t.content]) for t in tokens if t.content in snapshot.base_ids]
@@ -143,3 +148,6 @@ class Reorder(Repair, TokensOperation):
         if fixed := [token.content for token, _ in moves if token.content in snapshot.base_ids]:
             raise RefusedError(f"The base vocabulary fixes the id of {quote_some(fixed)}.")
         return keep_family_rules(snapshot, move_tokens(snapshot, moves))
+
+    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
+        return IdMap.by_name(written_ids(before), written_ids(after))

@@ -6,14 +6,12 @@ from typing import Self
 from ...encoding.context import Context
 from ...formats import names
 from ...formats.parse import parse_file
-from ...formats.sentencepiece_model import SentencePieceFile
 from ...formats.templates import KEY, stored_form
-from ...formats.vocabulary_files import AddedTokensFile
 from ...model.changes import Add
 from ...model.errors import RefusedError
 from ...snapshot.snapshot import Snapshot
 from ..base import Operation
-from ..token_store import with_decoder
+from ..token_store import with_added_tokens_file, with_decoder
 from .base import Repair
 
 
@@ -25,10 +23,7 @@ class WriteAddedTokens(Repair):
     def edit(self, snapshot: Snapshot) -> Snapshot:
         if names.ADDED in snapshot.files and not snapshot.legacy_added:
             raise RefusedError(f"{names.ADDED} cannot be read.")
-        pieces = [file.control_pieces for file in snapshot.files_of(SentencePieceFile)]
-        tokens = [token for token in snapshot.table.tokens if not any(token.id in each for each in pieces)]
-        file = snapshot.legacy_added or AddedTokensFile.create(names.ADDED, {})
-        return snapshot.with_files(file.apply(Add(tokens, (), overwrite=True))) if tokens else snapshot
+        return with_added_tokens_file(snapshot)
 
 
 class WriteDecoder(Repair):

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from ...formats.vocabulary_files import MergesFile, VocabJsonFile, VocabTextFile
 from ...model.errors import RefusedError
 from ...model.escapes import quote
+from ...model.id_map import IdMap
 from ...model.vocabulary import Vocabulary
 from ...snapshot.snapshot import Snapshot
 from ..removing import placeholder
-from .base import Repair
+from .base import IdRepair, Repair
 from .ids import MOST_PLACEHOLDERS, FillGaps
 
 
@@ -33,12 +34,12 @@ def only_free_id(snapshot: Snapshot) -> int | None:
     return free[0] if len(free) == 1 and was_in_use and free[0] not in snapshot.table.by_id else None
 
 
-class FillHoles(Repair):
+class FillHoles(IdRepair):
     """Give each id that the base vocabulary skips an entry."""
 
     op = "fill-holes"
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def mend(self, snapshot: Snapshot) -> Snapshot:
         if not (snapshot.vocabulary and snapshot.vocabulary.holes and can_fill_holes(snapshot.vocabulary)):
             return snapshot
         taken, added = snapshot.vocabulary.names, snapshot.table.by_id
@@ -60,13 +61,17 @@ class RestoreEntry(Repair):
             raise RefusedError(f"There is no telling which id {quote(self.token)} had.")
         return _with_entries(snapshot, {self.token: free})
 
+    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
+        """The entry's row is still there."""
+        return IdMap()
 
-class DropOrphanedMerges(Repair):
+
+class DropOrphanedMerges(IdRepair):
     """Delete the merges that need a missing entry, and hold any id that it left empty."""
 
     op = "drop-orphaned-merges"
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def mend(self, snapshot: Snapshot) -> Snapshot:
         if not ((vocabulary := snapshot.vocabulary) and vocabulary.orphaned_merges):
             return snapshot
         indexes = {index for index, _ in vocabulary.orphaned_merges}
@@ -74,13 +79,13 @@ class DropOrphanedMerges(Repair):
         result = snapshot.with_files(*(file.without(merges) for file in snapshot.files_of(MergesFile)))
         if snapshot.tokenizer:
             result = result.with_files(snapshot.tokenizer.without_merges(indexes))
-        return (FillHoles() if vocabulary.holes else FillGaps()).edit(result)
+        return (FillHoles() if vocabulary.holes else FillGaps()).mend(result)
 
 
-class DropStrayLines(Repair):
+class DropStrayLines(IdRepair):
     """Delete the blank and repeated lines of vocab.txt."""
 
     op = "drop-stray-lines"
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def mend(self, snapshot: Snapshot) -> Snapshot:
         return snapshot.with_files(*(file.without_stray_lines() for file in snapshot.files_of(VocabTextFile)))

@@ -46,6 +46,12 @@ def class_choices() -> list[str]:
     return [GENERIC_CLASS, *(name for name, facts in _class_table()["tokenizers"].items() if facts["roles"])]
 
 
+@cache
+def class_settings() -> frozenset[str]:
+    """Every key that some tokenizer class takes."""
+    return frozenset(key for facts in _class_table()["tokenizers"].values() for key in facts.get("settings", ()))
+
+
 def known_processors() -> list[str]:
     return list(_class_table()["processors"])
 

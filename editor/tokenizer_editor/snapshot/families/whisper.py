@@ -66,9 +66,7 @@ class Whisper(Family):
         if self.entries_after_timestamps(after) > self.entries_after_timestamps(before):
             after = after.with_note(f"Whisper reads every id after its timestamps as a time. {ENTRIES_ARE_LOST}")
         if (silence := after.name_of(new - 1)) and before.id_of(silence) not in (None, old - 1):
-            return after.with_note(
-                f"Whisper now takes {quote(silence)} to mean silence, so do not use no_speech_threshold."
-            )
+            raise RefusedError(f"Whisper would take {quote(silence)} to mean silence. Remove without renumbering.")
         return after
 
     def after_timestamps(self, tokens: Sequence[AddedToken]) -> list[AddedToken]:

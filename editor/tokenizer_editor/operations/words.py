@@ -1,23 +1,24 @@
 """Making single words base entries, with the merges that they need."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import reduce
 from itertools import groupby, pairwise
 from typing import Annotated
 
-from ..compare.on_text import real_loader
 from ..encoding.context import Context
+from ..encoding.cutting import cut_as_written, load, real_loader, require_pipeline, text_of
 from ..encoding.loader import Loader
 from ..model.errors import RefusedError
 from ..model.escapes import quote, quote_some
 from ..model.token import check_content
 from ..model.vocabulary import byte_of, joined
-from ..operations.base import Operation
-from ..operations.compound import Compound
-from ..operations.entries import AddEntries, NewEntry, extensible_vocabulary
-from ..operations.fields import InvalidFieldError, Option, Positional
 from ..snapshot.snapshot import Snapshot
-from .tally import cut_as_written, load, require_pipeline, text_of
+from .base import Operation
+from .compound import Compound
+from .entries import AddEntries, NewEntry, extensible_vocabulary
+from .fields import InvalidFieldError, Option, Positional
+from .usual_flags import UNSPACED
 
 
 class AddWords(Operation):
@@ -46,25 +47,55 @@ class AddWords(Operation):
             raise _cut_up(texts[cut[0]])
         whole = [word for word, pieces in found.items() if len(pieces) == 1]
         remarks = [f"The vocabulary has {quote_some(whole)} as one entry already."] if whole else []
-        return Compound(name=self.title, operations=[_joining(snapshot, found.values())], remarks=remarks)
+        return Compound(name=self.title, operations=[joining(snapshot, found.values())], remarks=remarks)
 
     def _pieces(self, word: str, loader: Loader) -> list[str]:
-        """After other text, since many tokenizers put a space of their own at the very start."""
-        check_content(word)
-        snapshot, lead = loader.snapshot, "a" if not self.without_space else "." if word[0].isdigit() else "0"
-        text = lead + " " * (not self.without_space and not word.startswith(" ")) + word
-        if self.without_space and snapshot.vocabulary and snapshot.vocabulary.kind == "WordPiece":
-            lead, text = "", word
-        skipped = sum(map(len, loader.words(lead)))
-        stretches = [(place, i) for place, ids in enumerate(loader.words(text)) for i in ids][skipped:]
-        pieces = [snapshot.name_of(token_id) or "" for _, token_id in stretches]
-        if snapshot.roles.get("unk_token") in pieces and not snapshot.is_byte_level:
-            raise RefusedError(f"The vocabulary lacks a character of {quote(word)}. Add it as a token instead.")
-        if added := [name for name in pieces if name in snapshot.table.by_content]:
+        first, *others = _stretches(word, loader, self.without_space) or [[]]
+        if added := [name for part in (first, *others) for name in part if name in loader.snapshot.table.by_content]:
             raise RefusedError(f"The added token {quote(added[0])} matches in {quote(word)} first. Remove that token.")
-        if len({place for place, _ in stretches}) != 1 or any(name.startswith("▁") for name in pieces[1:]):
+        if others or not first:
             raise _cut_up(word)
-        return pieces
+        return first
+
+
+def _stretches(word: str, loader: Loader, without_space: bool) -> list[list[str]]:
+    """The pieces of each part that the tokenizer cuts a word into before it looks in the vocabulary.
+
+    The word is tried after other text, since many tokenizers put a space of their own at the very start.
+    """
+    check_content(word)
+    snapshot, lead = loader.snapshot, "a" if not without_space else "." if word[0].isdigit() else "0"
+    text = lead + " " * (not without_space and not word.startswith(" ")) + word
+    if without_space and snapshot.vocabulary and snapshot.vocabulary.kind == "WordPiece":
+        lead, text = "", word
+    skipped = sum(map(len, loader.words(lead)))
+    parts, last = list[list[str]](), None
+    for place, token_id in [(place, i) for place, ids in enumerate(loader.words(text)) for i in ids][skipped:]:
+        name = snapshot.name_of(token_id) or ""
+        if name == snapshot.roles.get("unk_token") and not snapshot.is_byte_level:
+            raise RefusedError(f"The vocabulary lacks a character of {quote(word)}. Add it as a token instead.")
+        if place != last or name.startswith("▁"):
+            parts.append([])
+        parts[-1].append(name)
+        last = place
+    return parts
+
+
+def parts_of_words(snapshot: Snapshot, words: Sequence[str], context: Context) -> dict[str, list[list[str]]]:
+    """For each word, its parts that are not yet one entry, as their pieces. One that can have none is left out."""
+    found: dict[str, list[list[str]]] = {}
+    if not words:
+        return found
+    with suppress(RefusedError), load(snapshot, context) as loaders:
+        extensible_vocabulary(snapshot)
+        loader = require_pipeline(real_loader(loaders))
+        for word in words:
+            with suppress(RefusedError):
+                parts = _stretches(word, loader, without_space=bool(UNSPACED.match(word)))
+                found[word] = [p for p in parts if len(p) > 1 and snapshot.table.by_content.keys().isdisjoint(p)]
+    texts = [text_of(snapshot, part) for parts in found.values() for part in parts]
+    cut = set(cut_as_written(snapshot, texts, context)) if texts else set()
+    return {word: [part for part in parts if text_of(snapshot, part) not in cut] for word, parts in found.items()}
 
 
 def _cut_up(word: str) -> RefusedError:
@@ -74,10 +105,11 @@ def _cut_up(word: str) -> RefusedError:
     )
 
 
-def _joining(snapshot: Snapshot, words: Iterable[Sequence[str]]) -> AddEntries:
+def joining(snapshot: Snapshot, words: Iterable[Sequence[str]]) -> AddEntries:
     """The entries that make one token of each word, which is given as its pieces."""
     vocabulary, entries = extensible_vocabulary(snapshot), list[NewEntry]()
-    merges: dict[tuple[str, str], str] = {}
+    # Each with its rank, its parts and its result.
+    merges: dict[tuple[str, str], tuple[int, tuple[str, str], str]] = {}
     for pieces in words:
         if vocabulary.kind == "WordPiece":
             entries.append(reduce(lambda left, right: joined(left, right, vocabulary.prefix), pieces))
@@ -85,7 +117,8 @@ def _joining(snapshot: Snapshot, words: Iterable[Sequence[str]]) -> AddEntries:
         pieces = _with_characters(pieces)
         entries += [name for name in pieces if name not in vocabulary.ids and name not in entries]
         # The merges for earlier words come first, and so decide how this one goes on.
-        for pair, name in merges.items():
+        while earlier := [merges[pair] for pair in pairwise(pieces) if pair in merges]:
+            _, pair, name = min(earlier)
             pieces = _merged(pieces, pair, name)
         while len(pieces) > 1:
             ways = ((pair, joined(*pair, vocabulary.prefix)) for pair in pairwise(pieces))
@@ -93,7 +126,7 @@ def _joining(snapshot: Snapshot, words: Iterable[Sequence[str]]) -> AddEntries:
             if not free:
                 name = joined(pieces[0], pieces[1], vocabulary.prefix)
                 raise RefusedError(f"{quote(name)} is id {snapshot.id_of(name)} already, though no merge leads to it.")
-            merges.update(free[:1])
+            merges[free[0][0]] = len(merges), *free[0]
             entries.append(list(free[0][0]))
             pieces = _merged(pieces, *free[0])
     return AddEntries(entries=entries)

@@ -1,0 +1,79 @@
+"""Loading a tokenizer in order to see how it cuts text."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from ..model import limits
+from ..model.errors import LoaderError, RefusedError
+from ..model.vocabulary import WORD_END, piece_bytes
+from ..snapshot.snapshot import Snapshot
+from .context import Context
+from .loader import Loader
+from .loaders import Loaders
+from .runtimes import TOKENIZERS, TRANSFORMERS
+
+T = TypeVar("T")
+_LIBRARY_SECONDS = 6 * 3600
+NOT_ON_A_GGUF = "This cannot be done on a GGUF. Open the model's folder for it, and convert it again after any edit."
+
+
+def loads_as_written(snapshot: Snapshot) -> bool:
+    """Then the tokenizers library answers for transformers too, in a fraction of its time and memory."""
+    is_generic = all(family.is_generic for family in snapshot.families) and not snapshot.settings.get(
+        "split_special_tokens"
+    )
+    written = {token.content: token for token in snapshot.tokenizer.tokens} if snapshot.tokenizer else None
+    return is_generic and written == snapshot.table.by_content
+
+
+def load(snapshot: Snapshot, context: Context) -> Loaders:
+    """With the one loader whose counts the user would get."""
+    if snapshot.gguf:
+        raise RefusedError(NOT_ON_A_GGUF)
+    if snapshot.vocabulary is None:
+        raise RefusedError("This config has no vocabulary to count tokens with. Attach one first.")
+    if snapshot.size > limits.CORPUS_IDS:
+        raise RefusedError(f"The tokenizer has {snapshot.size:,} ids; the limit for this is {limits.CORPUS_IDS:,}.")
+    context.pool.check_open()
+    context.pool.warm_up(warm=False)  # The trainer's, which can start meanwhile.
+    runtime = TOKENIZERS if loads_as_written(snapshot) else TRANSFORMERS
+    return Loaders(snapshot, context.pool, cancel=context.cancel, only=[runtime.key])
+
+
+def ask_library(context: Context, reply: type[T], operation: str, **arguments: Any) -> T:
+    """Of a child that has loaded nothing."""
+    child = context.pool.take(warm=False)
+    try:
+        return child.ask(reply, operation, arguments, _LIBRARY_SECONDS, context.cancel)
+    finally:
+        context.pool.give_back(child)
+
+
+def cut_as_written(snapshot: Snapshot, texts: Sequence[str], context: Context) -> list[str]:
+    """Those that tokenizer.json's pre-tokenizer cuts up. A class may set up one that does not, as for digits."""
+    if snapshot.tokenizer is None or loads_as_written(snapshot):
+        return []
+    pre_tokenizer = snapshot.tokenizer.value.get("pre_tokenizer")
+    return ask_library(context, list[str], "cut_up", pre_tokenizer=pre_tokenizer, texts=texts) if pre_tokenizer else []
+
+
+def text_of(snapshot: Snapshot, pieces: Sequence[str], errors: str = "backslashreplace") -> str:
+    """Of the pieces of one word. A character may be spread over several."""
+    prefix = snapshot.vocabulary.prefix if snapshot.vocabulary else ""
+    names = (piece.removeprefix(prefix).removesuffix(WORD_END) or piece for piece in pieces)
+    return b"".join(piece_bytes(name, snapshot.is_byte_level) for name in names).decode(errors=errors)
+
+
+def require_pipeline(loader: Loader) -> Loader:
+    if not (loader.report and loader.report.has_backend):
+        raise RefusedError(f"{loader.snapshot.class_name} is written in Python, and cuts text in its own way.")
+    return loader
+
+
+def real_loader(loaders: Loaders) -> Loader:
+    if loaders.snapshot.gguf:
+        raise RefusedError(NOT_ON_A_GGUF)
+    if not loaders.real:
+        errors = (loader.error for loader in loaders.all if loader.error)
+        raise LoaderError(next(errors, "Counting tokens needs a vocabulary."))
+    return loaders.real[0]

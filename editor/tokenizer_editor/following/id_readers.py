@@ -1,0 +1,150 @@
+"""Ids and rows never disagree: an id gets another meaning only if everything that reads it follows."""
+
+from collections.abc import Container, Iterator
+from itertools import chain
+
+from ..checks.rules.edits import Edit
+from ..formats import names
+from ..formats.base import BrokenFile, CarriedFile
+from ..formats.belongings import belongings
+from ..formats.foreign_vocabulary import ForeignVocabularyFile
+from ..formats.referring import ReferringFile
+from ..formats.token_keys import possible_ids, sections, spelt
+from ..formats.weight_files import ADAPTER, INDEX, SINGLE
+from ..model.errors import EditorError, NeedsModelError, RefusedError
+from ..model.escapes import quote
+from ..model.id_map import IdMap
+from ..model.vocabulary import is_reserved
+from ..operations.removing import is_placeholder
+from ..snapshot.loaded_ids import written_ids
+from ..snapshot.references import spare_among
+from ..snapshot.snapshot import Snapshot
+from ..storage.other_files import configs_of, loaded_instead, sizes_of
+from ..storage.reading import open_address
+
+# Such a model looks up a hash of several ids, so no row of that table belongs to one token.
+_HASHING_KEYS = ("ple_layer_ids", "encoder_hash_byte_group_vocab", "ngram_vocab_size_ratio", "engram_layer_ids")
+_ALONE = "To edit the tokenizer alone, export it first and edit the copy."
+_MOVE_IT = "Move it out of the folder, or export the tokenizer first and edit the copy."
+
+
+def reassigned_ids(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> set[int]:
+    """The old ids of the tokens that move, and those that a removed token frees or leaves to another.
+
+    A placeholder holds its id, and a spare slot's row means nothing. But a placeholder's row is still its token's.
+    """
+    old = {index: name for index in id_map.dropped if (name := saved.name_of(index)) is not None}
+    spare = {name for name in spare_among(saved, old.values()) if not is_placeholder(name)}
+    now = {index: edited.name_of(index) or "" for index in old}
+    ended = (i for i, name in old.items() if name not in spare and now[i] != name and not is_reserved(now[i]))
+    return {*id_map.moved, *ended}
+
+
+def needs_model(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> bool:
+    """Whether the weights beside the tokenizer would give some token another's row, now or after the next addition."""
+    if (weights := saved.weights) is None:
+        return False
+    if weights.lag and any(saved.files.get(name) is not edited.files.get(name) for name in names.TOKENIZER_FILES):
+        saved, id_map = weights.tokenizer, weights.lag.then(id_map)
+    rows = saved.with_weights(weights).embedding_rows
+    ids = reassigned_ids(saved, edited, id_map)
+    return any(rows is None or min(index, id_map.moved.get(index, index)) < rows for index in ids)
+
+
+def require_readers_to_follow(edit: Edit, with_model: bool) -> None:
+    """Refuse the edit if something in the folder reads the ids that it changes, and would keep the old ones."""
+    saved, edited, id_map = edit.saved, edit.edited, edit.id_map
+    ids = reassigned_ids(saved, edited, id_map)
+    is_needed = needs_model(saved, edited, id_map)
+    causes = [
+        _stuck_tokenizer_files(edit) if id_map.moved else (),
+        _stuck_configs(edit, ids | (id_map.dropped - id_map.new)) if ids else (),
+        _stuck_tensors(edit) if ids and (is_needed or saved.weights is None) else (),
+    ]
+    for cause in chain.from_iterable(causes):
+        raise RefusedError(f"Nothing was written, because these edits change which token an id means. {cause}")
+    if is_needed and not with_model:
+        raise _needs_model()
+
+
+def require_model_for_trim(edit: Edit, with_model: bool) -> None:
+    """Before a corpus is read for an edit that is sure to move ids."""
+    for cause in _stuck_tensors(edit, is_sure=False):
+        raise RefusedError(f"Nothing was written, because this would move ids. {cause}")
+    if edit.saved.weights and not with_model:
+        raise _needs_model()
+
+
+def _needs_model() -> NeedsModelError:
+    return NeedsModelError(
+        "Nothing was written, because these edits change which token an id means, and the model would read other "
+        f"tokens' rows unless it is written too. {_ALONE}"
+    )
+
+
+def _stuck_tokenizer_files(edit: Edit) -> Iterator[str]:
+    snapshot = edit.edited
+    for name in loaded_instead(snapshot):
+        yield f"transformers loads {name} in the place of {names.TOKENIZER}. Delete fast_tokenizer_files first."
+    moves_entries = any(edit.saved.name_of(index) in edit.saved.base_ids for index in edit.id_map.moved)
+    for file in snapshot.files_of(CarriedFile):
+        if isinstance(file, BrokenFile):
+            yield f"{file.name} cannot be read, so it cannot follow. Mend it, or move it out of the folder."
+        elif isinstance(file, ForeignVocabularyFile):
+            yield f"{file.explanation} It cannot follow, so move it out of the folder first."
+        elif moves_entries and (file.name.endswith(".model") or file.name == "dict.txt") and "/" not in file.name:
+            yield f"{file.name} holds the vocabulary too, and cannot follow. Move it out of the folder first."
+
+
+def _stuck_configs(edit: Edit, ids: Container[int]) -> Iterator[str]:
+    saved, source = edit.saved, edit.source
+    for name, config in configs_of(saved, source).items():
+        file = saved.file(name, ReferringFile)
+        followed = {site.path for site in file.sites} if file else set()
+        # The sections of another vocabulary, such as a speech encoder's.
+        apart = [path for path, _, is_other in sections(config) if is_other] if file else []
+        for path, token_id in possible_ids(config):
+            if token_id in ids and path not in followed and not any(path[: len(each)] == each for each in apart):
+                yield (
+                    f"{spelt(path)} in {name} holds the id of {quote(saved.name_of(token_id) or '')}, {token_id}, and "
+                    "the editor does not know that key. Take it out for now, and write the new id there afterwards."
+                )
+        if "/" in name and config.get("in_features") in {saved.size, saved.embedding_rows} - {None}:
+            yield f"The module {name.partition('/')[0]} has an input for each id, and cannot follow. {_ALONE}"
+
+
+def _stuck_tensors(edit: Edit, is_sure: bool = True) -> Iterator[str]:
+    """Until the edit `is_sure`, an adapter's base may yet turn out to have its ids."""
+    snapshot, source, weights = edit.saved, edit.source, edit.saved.weights
+    if weights and (obstacle := weights.obstacle):
+        yield f"The model cannot follow. {obstacle.file}: {obstacle.cause} {_ALONE}"
+    for _, section, _ in sections(snapshot.model_config.value) if weights and snapshot.model_config else ():
+        for key in filter(section.get, _HASHING_KEYS):
+            yield f"This model hashes token ids, as {key} in its config says, so its rows cannot follow. {_ALONE}"
+    sizes = sizes_of(source)
+    is_adapter = bool(weights) and ADAPTER in sizes and not {SINGLE, INDEX} & sizes.keys()
+    if is_adapter and is_sure and not _base_has_ids(edit):
+        yield (
+            f"{ADAPTER} is an adapter, whose base model keeps the old ids. Make the same edits to the base first, "
+            "with its weights and in the folder that the adapter names, or merge the adapter into it."
+        )
+    others = belongings(sizes, weights.names if weights else ())
+    for name in [*others.unread, *(() if weights else others.stale)]:
+        yield f"{name} holds tensors that may read those ids, and the editor cannot change it. {_MOVE_IT}"
+    if source.folder and not source.lone and (source.folder.parent / "model_index.json").exists():
+        yield f"This is one folder of a diffusers pipeline, whose text encoder cannot follow. {_ALONE}"
+
+
+def _base_has_ids(edit: Edit) -> bool:
+    """Whether the base that the adapter names is a folder here, with weights and with the very ids that are wanted."""
+    config, folder, edited = edit.edited.file(names.ADAPTER_CONFIG, ReferringFile), edit.source.folder, edit.edited
+    named = config.value.get("base_model_name_or_path") if config else None
+    if not (isinstance(named, str) and named and folder) or edit.source.hub:
+        return False
+    try:
+        base = open_address(str(folder / named)).snapshot
+    except (EditorError, OSError, ValueError):
+        return False
+    if base.weights is None or base.weights.is_adapter or base.weights.lag or base.size != edited.size:
+        return False
+    return {**base.base_ids, **written_ids(base)} == {**edited.base_ids, **written_ids(edited)}

@@ -1,0 +1,68 @@
+"""The keys of tokenizer_config.json that tell transformers which tokens structure a model's answer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..model.changes import Change, Release, Rename
+from ..model.patterns import in_pattern, rename_in_pattern
+from ..model.references import Reference, Sought
+from ..model.template import mentioned, rename_in_text
+from ..model.values import ABSENT, Json
+from .json_values import rewritten
+
+CONTROL_TOKENS = "chat_control_tokens"
+_PARSERS = ("response_template", "response_schema")
+# Under other keys, a plain word names a role or a kind of content.
+_ANCHORS = ("open", "close", "start_anchor")
+
+
+def _texts(value: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], str, bool]]:
+    """Each text that may spell a token, and whether it is a regular expression."""
+    key = next(step for step in reversed(path) if isinstance(step, str))
+    if isinstance(value, str) and (key in _ANCHORS or not value.isalpha()):
+        yield path, value, key.endswith("pattern") or key.startswith("x-regex")
+    elif isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _texts(item, (*path, step))
+
+
+def _control_tokens(config: Json) -> list[Any]:
+    listed = config.get(CONTROL_TOKENS)
+    return listed if isinstance(listed, list) else []
+
+
+def references(file: str, config: Json, sought: Sought) -> Iterator[Reference]:
+    for name in _control_tokens(config):
+        if isinstance(name, str) and name in sought.names:
+            yield Reference(name, file, CONTROL_TOKENS, "lists")
+    for key in _PARSERS:
+        for _, text, is_pattern in _texts(config.get(key), (key,)):
+            found = (
+                in_pattern(text, sought.in_texts)
+                if is_pattern
+                else mentioned(text, sought.in_texts, sought.all_tokens, rename_in_text)
+            )
+            yield from (Reference(name, file, key) for name in found)
+            # </?think> stands for two tokens at once.
+            both = " ".join(text.replace("/?", slash) for slash in ("", "/")) if is_pattern and "/?" in text else ""
+            obstacle = f"{key} matches it with a pattern that does not spell it out. Spell the name out there first."
+            for name in in_pattern(both, sought.in_texts) if both else ():
+                if name not in found:
+                    yield Reference(name, file, key, obstacle=obstacle)
+
+
+def followed(config: Json, change: Change) -> Json:
+    edits: dict[tuple[Any, ...], Any] = {}
+    listed = [((CONTROL_TOKENS, i), name) for i, name in enumerate(_control_tokens(config)) if isinstance(name, str)]
+    if isinstance(change, Release):
+        edits = {path: ABSENT for path, name in listed if name in change.sought.names}
+    elif isinstance(change, Rename):
+        edits = {path: change.names[name] for path, name in listed if name in change.names}
+        for path, text, is_pattern in (found for key in _PARSERS for found in _texts(config.get(key), (key,))):
+            edits[path] = (
+                rename_in_pattern(text, change.names)
+                if is_pattern
+                else rename_in_text(text, change.names, change.all_tokens)
+            )
+    result: Json = rewritten(config, edits) if edits else config
+    return result

@@ -1,0 +1,57 @@
+"""Migrating the steps of a version 1 recipe to those that give what they gave then.
+
+Then a word got the loaders' default flags, and the last tokens left no placeholder. Where that result is harmful, the
+save refuses it as it would any other edit's.
+"""
+
+from ..encoding.context import Context
+from ..model.errors import RefusedError
+from ..model.escapes import quote_some
+from ..model.token import NewToken, with_loader_defaults
+from ..model.values import Json
+from ..model.vocabulary import MARKER
+from ..operations.adding import AddTokens
+from ..operations.base import Operation
+from ..operations.ranges import EditRange
+from ..operations.removing import RemoveTokens
+from ..operations.usual_flags import is_plain_text, is_whole_already
+from ..snapshot.snapshot import Snapshot
+
+
+class _AddAsReleased(AddTokens):
+    """Its list is read only when it is applied, and so are that list's flags."""
+
+    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+        given = self.with_list_read(context).new_tokens(snapshot)
+        plain = [name for name, flags in given if not (flags or self.listed) and name not in snapshot.table.by_content]
+        if twins := [name for name in plain if is_whole_already(snapshot, name) and name not in snapshot.base_ids]:
+            raise RefusedError(
+                f"The vocabulary has {quote_some(twins)} as one entry already, and this version 1 recipe would add a "
+                "token that takes its place. Take the word out, or change the version to 2, which skips it."
+            )
+        tokens = [
+            NewToken(name, with_loader_defaults(flags) if is_plain_text(snapshot, name) and not self.listed else flags)
+            for name, flags in given
+        ]
+        return AddTokens.of(tokens, self.placement)
+
+
+def migrated(step: Operation) -> Operation:
+    if isinstance(step, AddTokens):
+        return _AddAsReleased(**dict(step))
+    return step.model_copy(update={"keep_ids": False}) if isinstance(step, RemoveTokens | EditRange) else step
+
+
+def respelt(stored: Json, step: Operation) -> Json:
+    """A stored step, with the keys that make version 2 read it in the same way."""
+    if isinstance(step, RemoveTokens | EditRange):
+        return stored | {"keep_ids": False}
+    if not isinstance(step, AddTokens) or step.listed:
+        return stored
+    # A flag for the whole step would win over a token's own.
+    items: list[Json] = [{"content": item} if isinstance(item, str) else dict(item) for item in step.tokens]
+    tokens = [
+        given if MARKER.fullmatch(item["content"]) else with_loader_defaults(step.flags | item) | item
+        for given, item in zip(step.tokens, items, strict=True)
+    ]
+    return stored | {"tokens": tokens} if tokens else stored

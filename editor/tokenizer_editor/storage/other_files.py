@@ -1,0 +1,89 @@
+"""The files beside a tokenizer that are no part of its snapshot."""
+
+import json
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from ..formats import names
+from ..formats.base import BrokenFile
+from ..formats.belongings import belongings
+from ..formats.referring import ReferringFile
+from ..formats.role_files import DECODER, RoleFile
+from ..formats.text import decode
+from ..formats.token_keys import leaves
+from ..model.errors import UnreadableError
+from ..model.values import Json
+from ..snapshot.snapshot import Snapshot
+from ..weights.reading import sizes_in
+from .source import Source
+
+_MOST_CONFIG_BYTES = 1 << 20
+_MODULES = "modules.json"
+
+
+def sizes_of(source: Source) -> dict[str, int]:
+    """By relative path. A lone file has nothing beside it."""
+    if source.hub:
+        return dict(source.hub.sizes)
+    try:
+        return sizes_in(source.folder) if source.folder and not source.lone else {}
+    except OSError as error:
+        raise UnreadableError(str(error.filename), f"{error.strerror}.") from None
+
+
+def _text(source: Source, name: str) -> str:
+    """Empty for a file that is large, cannot be read, or is still on the Hub."""
+    with suppress(OSError, UnreadableError):
+        if source.folder and (path := source.folder / name).stat().st_size <= _MOST_CONFIG_BYTES:
+            return decode(name, path.read_bytes())[0]
+    return ""
+
+
+def configs_of(snapshot: Snapshot, source: Source) -> dict[str, Any]:
+    """Each JSON object in the folder that may name this tokenizer's tokens, other than the vocabulary's own files."""
+    found: dict[str, Any] = {}
+    texts = {name: _text(source, name) for name in belongings(sizes_of(source), ()).configs}
+    for name, file in snapshot.files.items():
+        if isinstance(file, ReferringFile | RoleFile):
+            found[name] = file.value
+        elif name.endswith("config.json") and "tokenizer" not in name and not isinstance(file, BrokenFile):
+            texts[name] = file.data.decode(errors="replace")
+    for name, text in texts.items():
+        with suppress(ValueError, RecursionError):
+            # A list is data, and a tokenizer under another name is one of its own.
+            if isinstance(value := json.loads(text), dict) and not _is_tokenizer(value):
+                found[name] = value
+    return found
+
+
+def _is_tokenizer(value: Json) -> bool:
+    return "added_tokens" in value or DECODER in value
+
+
+def loaded_instead(snapshot: Snapshot) -> list[str]:
+    """The files that transformers may take in the place of tokenizer.json."""
+    listed = snapshot.settings.get("fast_tokenizer_files")
+    versioned = [name for name in listed if isinstance(name, str)] if isinstance(listed, list) else []
+    return [name for name in versioned if name in snapshot.files and name != names.TOKENIZER]
+
+
+def model_code(snapshot: Snapshot, source: Source, files: Collection[str]) -> set[str]:
+    """The modules that the configs name, those that they import, and the files that they spell out. None is run."""
+    configs = [file.value for file in snapshot.files_of(ReferringFile)] + [snapshot.settings]
+    named = [text for each in configs for key in ("auto_map", "custom_pipelines") for _, text in leaves(each.get(key))]
+    if modules := snapshot.files.get(_MODULES):
+        named += re.findall(r'"type":\s*"(\w+\.\w+)"', modules.data.decode(errors="replace"))
+    waiting = [f"{text.rpartition('--')[2].partition('.')[0]}.py" for text in named if isinstance(text, str)]
+    if source.hub and any(name in files for name in waiting):  # Its imports are unknown until it is downloaded.
+        return {name for name in files if name.endswith(".py") and "/" not in name}
+    found = set[str]()
+    while waiting:
+        if (name := waiting.pop()) in files and name not in found:
+            found.add(name)
+            code = _text(source, name) if name.endswith(".py") else ""
+            imported = re.findall(r"^\s*from\s+\.(\w+)", code, re.MULTILINE)
+            imported += re.findall(r"\w+", " ".join(re.findall(r"^\s*from\s+\.\s+import\s+(.*)", code, re.MULTILINE)))
+            waiting += [*(f"{module}.py" for module in imported), *re.findall(r"""["']([\w.-]+\.\w+)["']""", code)]
+    return found
