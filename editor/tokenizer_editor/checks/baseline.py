@@ -112,6 +112,8 @@ def _with_origins(
 
     def is_inherited(problem: Problem) -> bool:
         subjects = known.get((problem.rule, problem.key))
+        if problem.rule == loading.class_changes_tokenization.name and old.tokenizer is None:
+            return True  # It splits as it did before there was a tokenizer.json to differ from.
         if subjects is None:
             # A loader that could not load the folder before hid whatever else was wrong.
             loader = problem.key[0] if isinstance(problem.key, tuple) else problem.key
