@@ -85,4 +85,4 @@ def test_every_step_of_a_recipe_is_documented_and_the_example_is_valid(tmp_path)
     page = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8")
     assert [op for op in OPERATIONS if f"`{op}`" not in page] == ["export"]
     (tmp_path / "example.json").write_text(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
-    assert len(read_recipe(tmp_path / "example.json")) == 5
+    assert len(read_recipe(tmp_path / "example.json").steps) == 5

@@ -10,11 +10,13 @@ The Problems pane and `tokenizer-editor check` report these. The severity is the
 another where the harm is less or greater.
 
 - An **error** means that some loader fails, or loads other ids than are written. One that your edits introduce
-  blocks a save, and so does a warning marked *blocks*.
-- A **safe** fix keeps every written id and discards nothing; `fix` and **Apply safe fixes** apply only those. Where
+  blocks a save, and so does a warning marked *blocks*. `--allow RULE`, or one question in the window, lets it through.
+  Beside weights, nothing lets through a problem with the ids.
+- A **safe** fix keeps every id that loads and discards nothing; `fix` and **Apply safe fixes** apply only those. Where
   there are several ways to mend a problem, the window offers all, and `fix --rule` applies the first.
 - The window can ignore a rule for one folder. That only hides it: the commands and a save still run it.
 - The rules in the sections before Loaders only read the files. The later ones also run the tokenizer.
+- The rules under Edits compare the folder with what it was, so only a save runs them.
 - The rules for llama.cpp and other runtimes run only if you [name them](serving.md), and never stop a folder's save.
 - A [GGUF](gguf.md) gets its own rules, and those that are marked *GGUF too*.
 """
