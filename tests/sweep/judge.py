@@ -1,5 +1,6 @@
 """Builds tiny models and runs them with torch. It shares no code with the editor."""
 
+import hashlib
 import json
 import os
 import sys
@@ -173,6 +174,23 @@ def adapter(folder, tokens):
     return tokenizer.convert_ids_to_tokens(config.trainable_token_indices)
 
 
+def rows_by_token(folder, texts):
+    """A digest of the rows that each token reads and writes, or None if it has none; and the texts, decoded again."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    kind = getattr(transformers, transformers.AutoConfig.from_pretrained(folder).architectures[0])
+    model = kind.from_pretrained(folder).eval()
+    tables = [each.weight.detach() for each in (model.get_input_embeddings(), model.get_output_embeddings())]
+    ids = torch.tensor([[index for index in tokenizer.encode(texts[0]) if index < len(tables[0])]])
+    assert model(ids, **{"decoder_input_ids": ids} if model.config.is_encoder_decoder else {}).logits.isfinite().all()
+
+    def digest(index):
+        return hashlib.sha256(b"".join(table[index].numpy().tobytes() for table in tables)).hexdigest()
+
+    rows = {name: digest(i) if i < len(tables[0]) else None for name, i in tokenizer.get_vocab().items()}
+    decoded = [tokenizer.decode(tokenizer.encode(text, add_special_tokens=False)) for text in texts]
+    return {"rows": rows, "decoded": decoded}
+
+
 def sentence_length(folder):
     from sentence_transformers import SentenceTransformer
 
@@ -183,7 +201,7 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     replies, sys.stdout = sys.stdout, sys.stderr
     asked = (run, compare, reply, rows_gap, train_adapter, as_pickle, run_script, adapter, sentence_length)
-    requests = {each.__name__: each for each in (tiny_models.build, *asked)}
+    requests = {each.__name__: each for each in (tiny_models.build, rows_by_token, *asked)}
     for line in sys.stdin:
         request, arguments = json.loads(line)
         try:
