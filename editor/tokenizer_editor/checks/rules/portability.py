@@ -10,7 +10,7 @@ from ...formats.role_files import EXTRA, LIST
 from ...model.escapes import quote, quote_some
 from ...model.roles import STANDARD_ROLES
 from ...model.token import FLAGS
-from ...model.values import ABSENT
+from ...model.values import ABSENT, Json
 from ...operations.repairs.portability import CompleteFlags, NameProcessor, SaveAsUtf8, StoreListPortably, WriteKey
 from ...operations.roles import AssignRole
 from ...operations.token_store import explain_failure_in_4
@@ -97,10 +97,13 @@ def list_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
 def class_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
     """The class is `TokenizersBackend`, a name that transformers 4 does not have."""
     if snapshot.settings.get("tokenizer_class") == "TokenizersBackend":
+        keys: Json = {"tokenizer_class": GENERIC_CLASS}
+        if snapshot.architecture.rejects_token_types and "model_input_names" not in snapshot.settings:
+            keys["model_input_names"] = ["input_ids", "attention_mask"]  # Or transformers 4 adds token_type_ids.
         yield Finding(
             names.CONFIG,
             f"transformers 4 has no class TokenizersBackend. Versions 4 and 5 both know it as {GENERIC_CLASS}.",
-            fixes=[key_fix(f"Use {GENERIC_CLASS}", True, "tokenizer_class", GENERIC_CLASS)],
+            fixes=[Fix(f"Use {GENERIC_CLASS}", True, [WriteKey(key=key, value=value) for key, value in keys.items()])],
             setting="tokenizer_class",
         )
 
