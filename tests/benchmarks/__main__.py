@@ -64,7 +64,7 @@ def recipes(bench):
         {"op": "role", "role": "pad", "token": "<loc000>"},
         {"op": "set", "key": "model_max_length", "value": 256},
     ]
-    (recipe := bench.scratch / "recipe.json").write_text(json.dumps({"version": 1, "steps": steps}))
+    (recipe := bench.scratch / "recipe.json").write_text(json.dumps({"version": 2, "steps": steps}))
 
     def apply(checkpoints, *destination):
         shutil.rmtree(run := bench.scratch / "run", ignore_errors=True)

@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.corpus.material import documents, write_lines
-from tests.support import contents, read, snapshot
+from tests.support import append, contents, read, snapshot
 from tests.weight_files import EMBEDDING, load
 from tests.workflows.holding_up import cancelling_at, hold_up
 from tests.workflows.test_with_the_model import model_section, read_summary, save_with_model
@@ -103,10 +103,9 @@ def test_trimming_is_saved_only_with_the_model(user, make, tmp_path):
     user.click(dialog.ok)
     user.press("Ctrl+S")
     dialog, model = model_section(user)
-    user.click(model.with_model)
-    user.click(dialog.ok)
-    assert "Write the model too" in dialog.message.text() and contents(folder) == before
+    assert not model.with_model.isEnabled()
     user.click(dialog.cancel)
+    assert contents(folder) == before
     save_with_model(user, "Drop the rows")
     assert re.search(r"• <\S+> moved by -\d+ \(id", read_summary(user))
     with user.answering(tmp_path / "ids.json"):
@@ -117,7 +116,8 @@ def test_trimming_is_saved_only_with_the_model(user, make, tmp_path):
 
 def test_useless_tokens_are_removed_and_suggested_ones_added(user, make, cli, tmp_path):
     cli("add-words", folder := make("bert"), "consistent", "--in-place")
-    cli("add", folder, "bisoprolol", "stent", "--in-place")
+    for word in ("bisoprolol", "stent"):
+        append(folder, word, normalized=True)
     panel = measured(user, folder, write_lines(tmp_path / "a.txt", ["bisoprolol consistent amlodipine 森"] * 3))
     assert [user.column(panel.words.table, place)[:2] for place in (0, 3)] == [["森", "amlodipine"], ["unknown", "27"]]
     user.click_cell(panel.words.table, 0, 0)

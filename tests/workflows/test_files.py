@@ -12,7 +12,8 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
-from tests.support import CONFIG, ROOT, contents, snapshot, update
+from tests.support import CONFIG, ROOT, contents, read, snapshot, update
+from tests.workflows.test_with_the_model import read_summary
 from tokenizer_editor.gui.app.preferences import Preferences
 from tokenizer_editor.storage.backups import RECOVERY
 from tokenizer_editor.storage.reading import sample_names
@@ -46,6 +47,22 @@ def test_unreadable_input_is_explained_and_pasted_text_opens(user, make):
     assert texts[0].startswith(f"{CONFIG}, line 2: JSON allows no trailing comma")
     user.press("Ctrl+Shift+V")
     assert len(user.token_ids()) == 103 and "copied from a web page" in user.workspace.banner.text()
+
+
+def test_saving_a_page_copy_asks_for_a_name_and_leaves_the_copy_alone(user, make, tmp_path):
+    data = b"owner/model\nraw\n" + (make("t5-style") / CONFIG).read_bytes()
+    (copy := tmp_path / "page.txt").write_bytes(data)
+    user.open(copy)
+    message = user.problems()["file-encoding"].message
+    user.tab("Settings")
+    user.fill(user.setting("model_max_length"), "99\n")
+    user.press("Ctrl+S")
+    assert user.dialog().input.text() == str(tmp_path / "page-edited")
+    user.click(user.dialog().ok)
+    summary = read_summary(user)
+    assert "model_max_length" in summary and message not in summary and "error)" not in summary
+    assert copy.read_bytes() == data and read(tmp_path / "page-edited", CONFIG)["model_max_length"] == 99
+    assert "file-encoding" not in user.problems() and not user.sees_unsaved_mark
 
 
 def edit(user):

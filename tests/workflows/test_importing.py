@@ -4,9 +4,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
+from tokenizers import Tokenizer
 
 from tests.support import CONFIG, TOKENIZER, snapshot
 from tokenizer_editor.gui.widgets import theme
+from tokenizer_editor.model.token import FLAG_HEADERS
 from tokenizer_editor.snapshot.id_space import id_space
 
 ROWS = [("Term", "Category", "Frequency"), ("Ménière", "disease", "3"), ("hell", "place", "12"), ("ALT", "enzyme", "7")]
@@ -71,8 +73,10 @@ def test_the_summary_says_which_tokens_get_which_ids(user, make):
     size = snapshot(folder := make("bert")).size
     user.open(folder)
     user.tool("Add")
-    user.dialog()
+    dialog = user.dialog()
     user.type("hello\nworld\nnew1\nnew2\n[MASK]")
+    assert user.forecast().summary.text() == f"2 tokens to add: they get the new ids {size}–{size + 1}. 3 are skipped."
+    user.click(dialog.flags.boxes["lstrip"])
     said = f"4 tokens to add: 2 get the new ids {size}–{size + 1}, and 2 keep their ids in the vocabulary."
     assert user.forecast().summary.text().startswith(f"{said} 1 is skipped.")
 
@@ -113,7 +117,7 @@ def test_a_sparse_sheet_loses_no_row(user, make):
     assert user.column(user.forecast().table, 1) == ["aspirin", "ibuprofen", "metformin", "insulin"]
 
 
-def test_words_that_would_get_worse_are_named_and_spaces_are_trimmed_only_when_asked(user, make):
+def test_spaces_are_trimmed_only_when_asked(user, make):
     user.open(make("codegen2-style"))
     QApplication.clipboard().setText("Term\tn\nthe \t1\nzebra\t2\n")
     user.press("Ctrl+V")
@@ -121,23 +125,35 @@ def test_words_that_would_get_worse_are_named_and_spaces_are_trimmed_only_when_a
     assert user.column(dialog.table, 1) == ["the␣", "zebra"]
     user.click(dialog.sheet.trims)
     assert user.column(user.forecast().table, 1) == ["the", "zebra"]
-    assert dialog.message.text().startswith("The vocabulary has “the” as one token")
 
 
-def test_every_caution_is_told_and_one_tick_leaves_out_the_words_that_get_worse(user, make):
+def test_each_word_goes_in_as_it_does_no_harm_and_the_banner_lists_the_entries(user, make, judges):
+    the = judges.ids(folder := make("codegen2-style"), text := "see the consistent")
+    user.open(folder)
+    QApplication.clipboard().setText("the\nMüller\nstent")
+    user.press("Ctrl+V")
+    dialog = user.forecast()
+    assert user.column(dialog.table, 3) == ["skipped: is one entry", "becomes a base entry", "new"]
+    assert user.column(dialog.table, 2) == ["", "", FLAG_HEADERS["single_word"]] and not dialog.message.text()
+    assert "1 word would not decode as an added token" in dialog.summary.text()
+    user.click(dialog.ok)
+    said = user.workspace.banner.text()
+    assert "“␣Müller”" in said.partition("went into the base vocabulary:")[2] and "Skipped “the”" in said
+    assert {"the", "Müller", "stent"} & set(user.token_ids()) == {"stent"}
+    with user.answering("Close"):
+        user.press("Ctrl+S")
+    assert judges.ids(folder, text) == the and len(name := judges.ids(folder, " Müller")) == 1
+    assert Tokenizer.from_file(str(folder / TOKENIZER)).decode(name) == " Müller"
+
+
+def test_words_that_are_given_a_flag_are_added_tokens_and_every_caution_is_told(user, make):
     user.open(make("codegen2-style"))
     QApplication.clipboard().setText("the\nMénière\nzebra\n stent")
     user.press("Ctrl+V")
-    dialog = user.forecast()
-    assert user.column(dialog.table, 3) == ["gets worse", "gets worse", "new", "new"]
-    said = dialog.message.text()
+    user.click(user.forecast().flags.boxes["rstrip"])
+    assert user.column(user.forecast().table, 3) == ["new"] * 4
+    said = user.dialog().message.text()
     assert "“Ménière” would decode wrongly" in said and "has “the” as one token" in said and "“␣stent” starts" in said
-    user.click(dialog.leaves_out)
-    assert user.column(user.forecast().table, 1) == ["zebra", "␣stent"] and dialog.leaves_out.isVisible()
-    user.click(dialog.ok)
-    added = user.token_ids()
-    assert list(added)[-2:] == ["zebra", "␣stent"] and not {"the", "Ménière"} & set(added)
-    assert warnings(user) == {"ids-past-embeddings"}
 
 
 def test_a_range_that_a_claim_cuts_is_named_as_parts(make):

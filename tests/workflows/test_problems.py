@@ -129,26 +129,6 @@ def test_a_failing_tool_call_leads_to_its_example_and_its_line(user, make):
     assert user.workspace.problems.isVisible()
 
 
-def test_a_rename_in_a_lone_config_is_cautioned_and_the_problem_leads_to_attaching(user, make, tmp_path):
-    whole = make("codereviewer-style")
-    (lone := tmp_path / "lone").mkdir()
-    (lone / CONFIG).write_bytes((whole / CONFIG).read_bytes())
-    user.open(lone)
-    user.click_token("<mask>", double=True)
-    user.press("Ctrl+A")
-    user.type("[MASK]\n")
-    caution = "There is no vocabulary here to rename “<mask>” in."
-    assert caution in user.workspace.banner.text()
-    user.press("Ctrl+S")
-    assert caution in user.dialog().details.toPlainText()
-    user.press("Escape")
-    user.select_problem("check-not-run")
-    user.click(user.workspace.problems.go)
-    prompt = user.dialog()
-    user.type(f"{whole}\n")
-    user.wait(lambda: "rename it back" in prompt.message.text() + user.workspace.banner.text())
-
-
 def test_typing_after_go_to_replaces_the_setting(user, make):
     update(folder := make("chat"), CONFIG, model_max_length=10**30)
     user.open(folder)

@@ -5,7 +5,7 @@ import pytest
 from tests.serving.folders import make_folder
 from tests.serving.gguf_files import IDS, ROWS, TOKENS, USER_DEFINED, differing, stored, write_gguf
 from tests.serving.runtimes import llama_ids
-from tests.support import CONFIG, LLAMA_CPP, TORCH_PYTHON, read, update, write
+from tests.support import CONFIG, LLAMA_CPP, TOKENIZER, TORCH_PYTHON, append, read, update, write
 from tokenizer_editor.gui.app.preferences import Preferences
 from tokenizer_editor.gui.live import recovery
 from tokenizer_editor.storage import backups
@@ -42,11 +42,11 @@ def export_to(user, path, typed=None):
 
 
 def test_ticking_a_target_shows_its_problems_and_their_fix_reaches_the_disk(user, llama):
+    append(llama, "<tool>", only=TOKENIZER)
     user.open(llama)
-    user.add("<tool>")
     assert MISSES not in user.problems()
     say_where(user, "llama.cpp", "vllm")
-    assert not user.problems()[MISSES].inherited and user.problems()["vllm-stop-ids"].inherited
+    assert user.problems()[MISSES].inherited and user.problems()["vllm-stop-ids"].inherited
     panel = user.workspace.problems
     assert panel.serving.text() == "Target: llama.cpp +1" and Preferences.load().targets == ["llama.cpp", "vllm"]
     user.select_problem(MISSES)

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from tests.support import append, contents, make_run, read, snapshot
+from tests.support import append, contents, make_run, read, snapshot, write
 from tests.weight_files import BIAS, EMBEDDING, HEAD, SINGLE, load, store
 from tokenizer_editor.gui.review.reports import SavedDialog
 from tokenizer_editor.gui.weights.section import ModelSection
+from tokenizer_editor.gui.weights.unfit import ROWS_FOLLOW
 from tokenizer_editor.gui.widgets.progress import ProgressDialog
 from tokenizer_editor.weights.streaming import Resized
 
@@ -107,9 +108,9 @@ def test_a_save_can_leave_the_model_for_later(user, make, judges):
     assert load(folder)[BIAS][size] == pytest.approx(before[BIAS][pieces].mean())
 
 
-def test_dropping_rows_asks_first_and_restoring_says_that_the_weights_stay(user, make):
+def test_dropping_rows_asks_first_and_restoring_brings_them_back(user, make):
     user.open(folder := make("model"))
-    files, size = contents(folder), snapshot(folder).size
+    files, size, before = contents(folder), snapshot(folder).size, load(folder)
     remove(user, "<eom>", renumber=True)
     assert "drops the learnt rows of “<eom>”" in save_with_model(user, "Cancel")[0]
     assert contents(folder) == files
@@ -118,21 +119,87 @@ def test_dropping_rows_asks_first_and_restoring_says_that_the_weights_stay(user,
     assert len(load(folder)[BIAS]) == size - 1
     user.open(folder)
     user.menu("Restore previous version")
-    assert "no longer fit" in user.workspace.banner.text() and "vocab-size-mismatch" in user.problems()
+    assert ROWS_FOLLOW in user.workspace.banner.text()
     save_with_model(user, "Close")
-    assert len(load(folder)[BIAS]) == size and snapshot(folder).contents().items() <= files.items()
+    np.testing.assert_equal(load(folder), before)
+    assert snapshot(folder).contents().items() <= files.items()
 
 
-def test_undoing_a_save_with_the_model_says_that_the_weights_stay(user, make):
-    user.open(make("spare-rows"))
+def test_undoing_a_save_with_the_model_brings_its_rows_back_with_the_next_save(user, make):
+    before = load(folder := make("spare-rows"))
+    user.open(folder)
     remove(user, "<eom>", renumber=True)
     save_with_model(user, "Drop the rows", "Close")
     user.tool("Undo")
-    assert "no longer fit" in user.workspace.banner.text()
-    table = user.workspace.tokens.table
-    assert dict(zip(user.column(table, 1), user.column(table, 8), strict=True))["<eom>"] == "new"
+    assert ROWS_FOLLOW in user.workspace.banner.text()
     user.tool("Redo")
-    assert "no longer fit" not in user.workspace.banner.text()
+    assert ROWS_FOLLOW not in user.workspace.banner.text()
+    user.tool("Undo")
+    save_with_model(user, "Close")
+    size = snapshot(folder).size
+    assert all(np.array_equal(load(folder)[name][:size], before[name][:size]) for name in (EMBEDDING, HEAD, BIAS))
+
+
+@pytest.mark.parametrize("job", ["Save", "Export"])
+def test_ids_that_move_take_the_model_along_with_a_tick_that_is_locked(job, user, make, tmp_path):
+    before, gone = load(folder := make("model")), snapshot(folder).id_of("<eom>")
+    user.open(folder)
+    remove(user, "<eom>", renumber=True)
+    user.menu(job)
+    dialog, model = model_section(user)
+    assert model.with_model.isChecked() and not model.with_model.isEnabled()
+    if job == "Export":
+        user.fill(dialog.input, str(folder := tmp_path / "out"))
+    with user.answering(*["Drop the rows"] * (job == "Save"), "Close"):
+        user.click(dialog.ok)
+    assert np.array_equal(load(folder)[EMBEDDING], np.delete(before[EMBEDDING], gone, 0))
+
+
+@pytest.mark.parametrize("reader", ["pytorch_model.bin", "extra/head.safetensors"])
+def test_ids_do_not_move_beside_a_file_that_cannot_follow(reader, user, make):
+    ((folder := make("model")) / reader).parent.mkdir(exist_ok=True)
+    (shutil.move if reader.endswith(".bin") else shutil.copy)(folder / SINGLE, folder / reader)
+    files = contents(folder)
+    user.open(folder)
+    remove(user, "<eom>", renumber=True)
+    for job in ("Save", "Export"):
+        user.menu(job)
+        dialog, model = model_section(user)
+        assert reader in model.message.text() and not (dialog.ok.isEnabled() or model.with_model.isEnabled())
+        user.press("Ctrl+Return", "Escape")
+    assert contents(folder) == files and user.sees_unsaved_mark
+
+
+def test_ids_do_not_move_beside_an_exported_graph(user, make, tmp_path):
+    ((folder := make("chat")) / "onnx").mkdir()
+    (folder / "onnx" / "model.onnx").write_bytes(b"graph")
+    before = contents(tmp_path)
+    user.open(folder)
+    remove(user, "<eom>", renumber=True)
+    with user.answering("OK") as told:
+        user.press("Ctrl+S")
+    user.tool("Export")
+    dialog, model = model_section(user)
+    user.fill(dialog.input, f"{tmp_path / 'out'}\n")
+    assert "onnx/model.onnx" in told[0] and "onnx/model.onnx" in model.message.text() and not dialog.ok.isEnabled()
+    assert contents(tmp_path) == before
+
+
+def test_tokens_from_a_tokenizer_keep_the_spare_rows_that_were_trained_for_them(user, make):
+    before, other = load(folder := make("spare-rows")), make("chat")
+    kept = append(other, "<trained>", special=True)
+    user.open(folder)
+    user.tool("Add")
+    dialog = user.dialog()
+    with user.answering(other):
+        user.click(dialog.from_tokenizer)
+    user.click(dialog.input)
+    user.type("<typed>")
+    user.click(user.forecast().ok)
+    assert "trained rows for “<trained>”" in user.workspace.banner.text()
+    save_with_model(user, "Close")
+    same = (load(folder)[EMBEDDING] == before[EMBEDDING]).all(1)
+    assert np.flatnonzero(~same).tolist() == [kept + 1] == [snapshot(folder).id_of("<typed>")]
 
 
 def test_the_export_key_works_in_every_text_box(user, make):
@@ -147,21 +214,15 @@ def test_the_export_key_works_in_every_text_box(user, make):
 
 
 def test_restoring_a_token_whose_id_went_to_another_is_not_taken_for_a_rename(user, make, cli, tmp_path):
-    append(folder := make("spare-rows"), "<old>")
-    steps = '[{"op": "remove", "tokens": ["<old>"]}, {"op": "add", "tokens": ["<new>"]}]'
-    (tmp_path / "r.json").write_text(f'{{"version": 1, "steps": {steps}}}')
+    index, before = append(folder := make("spare-rows"), "<old>"), load(folder)[EMBEDDING]
+    steps = [{"op": "remove", "tokens": ["<old>"], "renumber": True}, {"op": "add", "tokens": ["<new>"]}]
+    write(tmp_path, "r.json", {"version": 2, "steps": steps})
     cli("apply", folder, "--recipe", tmp_path / "r.json", "--weights", "--in-place")
+    assert snapshot(folder).id_of("<new>") == index and (load(folder)[EMBEDDING][index] != before[index]).all()
     user.open(folder)
     user.menu("Restore previous version")
-    assert "no longer fit" in user.workspace.banner.text()
-
-
-def test_restoring_what_a_save_without_the_model_replaced_fits_it_again(user, make, cli):
-    cli("remove", folder := make("model"), "<eom>", "--renumber", "--in-place")
-    user.open(folder)
-    assert "rows-not-moved" in user.problems()
-    user.menu("Restore previous version")
-    assert "no longer fit" not in user.workspace.banner.text() and "rows-not-moved" not in user.problems()
+    save_with_model(user, "Drop the rows", "Close")
+    assert np.array_equal(load(folder)[EMBEDDING], before)
 
 
 def fix(user, rule):
@@ -259,6 +320,20 @@ def test_a_recipe_is_applied_to_each_checkpoints_model(user, tmp_path):
     user.click(dialog.cancel)
     assert len(load(first)[BIAS]) == len(load(second)[BIAS]) == size + 1
     assert not user.sees_unsaved_mark and "ids-past-embeddings" not in user.problems()
+
+
+def test_a_recipe_that_moves_ids_ticks_the_model_by_itself(user, make, tmp_path):
+    before, gone = load(folder := make("model")), snapshot(folder).id_of("<eom>")
+    write(tmp_path, "r.json", {"version": 2, "steps": [{"op": "remove", "tokens": ["<eom>"], "renumber": True}]})
+    user.menu("Apply a recipe to folders")
+    dialog = user.dialog()
+    user.paste_into(dialog.recipe, str(tmp_path / "r.json"))
+    user.paste_into(dialog.folders, str(folder))
+    user.click(dialog.preview)
+    assert dialog.with_model.isChecked()
+    with user.answering("Drop the rows"):
+        user.click(dialog.ok)
+    assert np.array_equal(load(folder)[EMBEDDING], np.delete(before[EMBEDDING], gone, 0))
 
 
 def test_undoing_a_recipes_swap_of_two_names_moves_no_row(user, make, tmp_path):

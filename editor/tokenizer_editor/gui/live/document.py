@@ -57,6 +57,11 @@ def with_tables(snapshot: Snapshot) -> Snapshot:
     return snapshot
 
 
+def _in_turn(*actions: Callable[[], object]) -> None:
+    for action in actions:
+        action()
+
+
 class LiveDocument(QObject):
     """`state` changes only between two turns of the event loop, with `changed`."""
 
@@ -189,7 +194,10 @@ class LiveDocument(QObject):
             if isinstance(error, HarmError) and error.allowable:
                 # The question has said it all, so a no is a cancel. Typed text stays, with the reason beside it.
                 give_up = partial(reply.failed, error if is_edit else CancelledError())
-                self.harm_found.emit(Harm(error, is_edit, reply.owner, retry, give_up))
+                # A save or a close that was asked for meanwhile must not overtake the answer.
+                go_on = self.queue.set_aside()
+                answers = (partial(_in_turn, answer, go_on) for answer in (retry, give_up))
+                self.harm_found.emit(Harm(error, is_edit, reply.owner, *answers))
             else:
                 reply.failed(error)
 

@@ -84,6 +84,16 @@ class JobQueue(QObject):
         self._waiting.append(action)
         self._advance()
 
+    def set_aside(self) -> Callable[[], None]:
+        """Take out all that waits. The result puts it back, behind whatever has come since."""
+        turns, self._waiting = self._waiting, deque()
+
+        def put_back() -> None:
+            self._waiting += turns
+            self._advance()
+
+        return put_back
+
     def close(self) -> None:
         self._waiting.clear()
         self._poll.stop()

@@ -1,6 +1,7 @@
 """Applying a recipe to many folders, with the result for each shown before any is written."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
@@ -93,7 +94,7 @@ class BatchDialog(Dialog):
         results.addWidget(self.details)
         results.setSizes([200, 200])
         self.preview = self.buttons.addButton("Preview", QDialogButtonBox.ButtonRole.ActionRole)
-        self.preview.clicked.connect(self._try_out)
+        self.preview.clicked.connect(lambda: self._try_out())
         self.set_body(self._form, results, grow=results)
         self._forget()
         (self.folders if self.own_edits.isChecked() else self.recipe).setFocus()
@@ -153,13 +154,15 @@ class BatchDialog(Dialog):
         self._out_row.setEnabled(bool(self.destination.currentIndex()))
         self._show([], None, "")
 
-    def _try_out(self) -> None:
+    def _try_out(self, allowed: frozenset[str] = frozenset()) -> None:
+        """What is `allowed` holds for this preview and for writing it, and not for another recipe or folder."""
         inputs, history, left_out = self._inputs(), self._history, list[str]()
         recipe, folders, out, with_model = inputs
         lacking = "a recipe" if recipe == "" else "a folder" if not folders else "the new folder" if out == "" else None
         if lacking or self.is_waiting:
             self.message.say(f"Choose {lacking} first." if lacking else "")
             return
+        self._context = replace(self._context, allowed=allowed)
 
         def try_out(progress: Progress, cancel: Cancel) -> Batch:
             if recipe is None and history:
@@ -189,17 +192,14 @@ class BatchDialog(Dialog):
     def _answer_refusals(self, errors: list[EditorError | None]) -> None:
         """Ids that move take the models along, and harm is allowed by one question."""
         harms = [error for error in errors if isinstance(error, HarmError) and error.allowable]
-
-        def allow() -> None:
-            rules = self._context.allowed.union(*(harm.allowable for harm in harms))
-            self._context = replace(self._context, allowed=rules)
-            self._try_out()
-
+        allowed = self._context.allowed
         if any(isinstance(error, NeedsModelError) for error in errors) and not self.with_model.isChecked():
             self.with_model.setChecked(True)
-            self._try_out()
+            self._try_out(allowed)
         elif harms and len(harms) == len(errors):
-            ask_to_allow(self, harms[0], "Go on", allow)
+            # Folders may differ in their harm, and each kind that the answer allows must have been shown.
+            kinds = {frozenset(harm.allowable): str(harm) for harm in harms}
+            ask_to_allow(self, "\n\n".join(kinds.values()), "Go on", partial(self._try_out, allowed.union(*kinds)))
 
     def _show_dry_run(self, tried: Batch, left_out: str) -> None:
         results = tried.results

@@ -78,11 +78,11 @@ class AddDialog(AdditionDialog):
         self.sheet.changed.connect(self._on_change)
         self.sheet.encoding_chosen.connect(self._read_again)
         self.from_file = button("From a file…", self.import_file, "Text with one token a line, CSV, TSV or JSON.")
-        from_tokenizer = button(
+        self.from_tokenizer = button(
             "From a tokenizer…", self._import_tokenizer, "Another tokenizer's added tokens, with their flags."
         )
         self._hint = label(ESCAPES_HELP, wrap=True, muted=True)
-        inputs = column(self.input, self._hint, self.sheet, row(self.from_file, from_tokenizer, STRETCH))
+        inputs = column(self.input, self._hint, self.sheet, row(self.from_file, self.from_tokenizer, STRETCH))
         self.lay_out(inputs)
         self.input.setFocus()
 

@@ -132,8 +132,7 @@ class AdditionDialog(Dialog):
             ["After the last id"],
             "Taking over spare tokens needs no resize of the model.",
         )
-        snapshot = document.snapshot
-        LatestJob(self).pass_over(len(snapshot.table.tokens), partial(spare_slots, snapshot), self._offer_slots)
+        self._find_slots()
         self.first_id = FirstId(document)
         model = RowsModel[Planned](
             ("id", "token", "flags", "result"),
@@ -155,21 +154,27 @@ class AdditionDialog(Dialog):
         self.place.currentIndexChanged.connect(self.update_forecast)
         self.first_id.input.textChanged.connect(self.update_forecast)
         self.first_id.attached.connect(self.update_forecast)
+        self.first_id.attached.connect(self._find_slots)
+
+    def _find_slots(self) -> None:
+        snapshot = self.document.snapshot
+        LatestJob(self).pass_over(len(snapshot.table.tokens), partial(spare_slots, snapshot), self._offer_slots)
 
     def _offer_slots(self, slots: list[tuple[str, int]]) -> None:
         for pattern, number in slots:
-            self.place.addItem(f"Into {visible(pattern)} ({number:,} free)", pattern)
+            if self.place.findData(pattern) < 0:
+                self.place.addItem(f"Into {visible(pattern)} ({number:,} free)", pattern)
         if slots and self.document.snapshot.gguf:  # It gets no new row.
             self.place.setCurrentIndex(1)
 
-    def lay_out(self, inputs: QLayout, below: QWidget | None = None) -> None:
+    def lay_out(self, inputs: QLayout) -> None:
         left = column(inputs, self.flags, row(label("Place"), self.place, grow=self.place), self.first_id)
         left.setStretch(0, 1)
         halves = row(holding(left), self.table)
         halves.setSpacing(14)
         halves.setStretch(0, 4)
         halves.setStretch(1, 5)
-        self.set_body(body := holding(halves), self.summary, self.strip, *([below] if below else []), grow=body)
+        self.set_body(body := holding(halves), self.summary, self.strip, grow=body)
         self.update_forecast()
 
     def addition(self) -> Callable[[], Addition]:

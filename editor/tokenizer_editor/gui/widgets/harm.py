@@ -5,7 +5,6 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from ...model.errors import HarmError
 from ..live.document import Harm, LiveDocument
 from .attaching import ATTACH, attach_vocabulary
 from .questions import Choices, ask
@@ -13,7 +12,7 @@ from .questions import Choices, ask
 
 def ask_to_allow(
     parent: QWidget,
-    error: HarmError,
+    harm: str,
     verb: str,
     allow: Callable[[], object],
     cures: Choices | None = None,
@@ -21,7 +20,7 @@ def ask_to_allow(
 ) -> None:
     """Enter never allows it: the default is the first of the `cures`, or else Cancel."""
     choices: Choices = {**(cures or {}), f"{verb} anyway": allow, "Cancel": cancel}
-    ask(parent, "This would do harm", str(error), choices, warn=True, default=next(iter(cures or ["Cancel"])))
+    ask(parent, "This would do harm", harm, choices, warn=True, default=next(iter(cures or ["Cancel"])))
 
 
 def ask_about(harm: Harm, document: LiveDocument, window: QWidget) -> None:
@@ -32,4 +31,4 @@ def ask_about(harm: Harm, document: LiveDocument, window: QWidget) -> None:
         attach_vocabulary(parent, document, harm.retry).rejected.connect(harm.give_up)
 
     verb, cures = ("Edit", {ATTACH: attach}) if harm.is_edit else ("Write", None)
-    ask_to_allow(parent, harm.error, verb, partial(document.allow, harm), cures, harm.give_up)
+    ask_to_allow(parent, str(harm.error), verb, partial(document.allow, harm), cures, harm.give_up)
