@@ -64,7 +64,7 @@ def test_a_pad_id_without_a_row_is_an_error_just_where_the_model_cannot_be_built
 def test_an_adapter_goes_on_training_the_same_token(model, torch_judge, cli):
     torch_judge("adapter", folder := model("llama"), ["<kept>"])
     assert "adapter_config.json" in cli("remove", folder, "<kept>", "--in-place", status=1).err
-    cli("remove", folder, "<spare>", "--renumber", "--in-place")
+    cli("remove", folder, "<spare>", "--renumber", "--weights", "--in-place")
     assert torch_judge("adapter", folder, []) == ["<kept>"]
 
 

@@ -94,7 +94,8 @@ def test_renaming_every_token_leaves_the_model_the_same_ids(model, pool):
 
 def test_renumbering_moves_every_reference_and_drops_the_token_from_lists(model):
     before = model.run()
-    model.edit("remove", "<spare>", "--renumber")
+    assert "--weights" in model.edit("remove", "<spare>", "--renumber", status=1).err
+    model.edit("remove", "<spare>", "--renumber", "--weights")
     after = model.run()
     lists = {"generation.suppress_tokens": ["<kept>"], "generation.bad_words_ids": [["<kept>"]]}
     assert after["named"] == before["named"] | {key: lists[key] for key in lists.keys() & before["named"].keys()}

@@ -7,7 +7,12 @@ from tests.sweep.model_names import MODELS
 from tests.sweep.test_weights import ROUNDING, TEXT
 
 pytestmark = pytest.mark.torch
-REFUSALS = ("A Unigram vocabulary cannot be extended", "and this is WordLevel", "and this is fastBPE")
+REFUSALS = (
+    "A Unigram vocabulary cannot be extended",
+    "and this is WordLevel",
+    "and this is fastBPE",
+    "[token-after-timestamps]",
+)
 
 
 @pytest.mark.parametrize("command", ["extend", "trim"])
