@@ -181,6 +181,7 @@ def test_ids_do_not_move_beside_an_exported_graph(user, make, tmp_path):
     user.tool("Export")
     dialog, model = model_section(user)
     user.fill(dialog.input, f"{tmp_path / 'out'}\n")
+    user.let_background_finish()
     assert "onnx/model.onnx" in told[0] and "onnx/model.onnx" in model.message.text() and not dialog.ok.isEnabled()
     assert contents(tmp_path) == before
 
