@@ -1,8 +1,23 @@
 """For each rule: a healthy folder, and the hand edit that gives it the problem."""
 
-import tokenizer_editor
+import os
+import shutil
+
 from tests import weight_files
-from tests.support import CHATML, CONFIG, SPECIALS, TOKENIZER, append, editing, entry, read, snapshot, update, write
+from tests.support import (
+    CHATML,
+    CONFIG,
+    ROOT,
+    SPECIALS,
+    TOKENIZER,
+    append,
+    editing,
+    entry,
+    read,
+    snapshot,
+    update,
+    write,
+)
 
 CASES = {}
 
@@ -366,9 +381,11 @@ def vocab_size_mismatch(folder):
 
 @case("model")
 def rows_not_moved(folder):
-    with tokenizer_editor.open(folder) as editor:
-        editor.remove("<eom>", renumber=True)
-        editor.save()
+    """Only release 0.2.0 let that happen, and left a note."""
+    shutil.unpack_archive(ROOT / "tests" / "released" / "27b2015.zip", released := folder.with_name("released"))
+    shutil.copytree(released / "home", os.environ["TOKENIZER_EDITOR_HOME"], dirs_exist_ok=True)
+    shutil.rmtree(folder)
+    shutil.copytree(released / "lagging", folder)
 
 
 @case("model")

@@ -5,7 +5,7 @@ from tokenizer_editor.checks.fixing import FixProblems
 from tokenizer_editor.checks.runner import file_problems, loader_findings
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.encoding.loaders import Loaders
-from tokenizer_editor.recipes.files import write_recipe
+from tokenizer_editor.recipes.files import Recipe, write_recipe
 from tokenizer_editor.recipes.replay import ApplyRecipe
 
 
@@ -19,7 +19,7 @@ def with_fixes(state, pool, *rules):
 
 
 def as_recorded(operation, path):
-    write_recipe(path, operation.steps())
+    write_recipe(path, Recipe(operation.steps()))
     return ApplyRecipe.read(path)
 
 
@@ -27,10 +27,18 @@ def errors(problems):
     return {(problem.rule, problem.key) for problem in problems if problem.severity == "error"}
 
 
+def assert_loaded_ids_stay(state, fixed, judges, scratch):
+    old, new = (
+        judges.ask("v5", dump(each, scratch / name)).get("added") for each, name in ((state, "a"), (fixed, "b"))
+    )
+    kept = (old or {}).keys() & (new or {}).keys()
+    assert {name: new[name][0] for name in kept} == {name: old[name][0] for name in kept}
+
+
 def prove_fixes(state, rule, pool, judges, scratch):
     """Every fix on offer removes its problem, adds no error, converges, and leaves the loaders agreeing.
 
-    Recorded as a recipe it gives the same bytes, and changes nothing a second time.
+    Recorded as a recipe it gives the same bytes, and changes nothing a second time. A safe one keeps the ids that load.
     """
     before = problems_of(state, pool)
     problem = next(problem for problem in before if problem.rule == rule)
@@ -40,6 +48,8 @@ def prove_fixes(state, rule, pool, judges, scratch):
         recipe = as_recorded(fix.operation, scratch / "fix.json")
         for start in (state, fixed):
             assert recipe.resolve(start, Context(pool)).apply(start).snapshot.contents() == fixed.contents(), fix.title
+        if fix.safe:
+            assert_loaded_ids_stay(state, fixed, judges, scratch / f"safe-{number}")
         after = problems_of(fixed, pool)
         assert (rule, problem.key) not in {(each.rule, each.key) for each in after}, fix.title
         assert errors(after) <= errors(before), fix.title

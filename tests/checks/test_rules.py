@@ -5,11 +5,17 @@ from tests.checks.harness import problems_of, prove_fixes
 from tests.support import KINDS, TOKENIZER, V4_PYTHON, append, contents, snapshot, update
 from tokenizer_editor.checks.runner import RULES
 
+# With these faults a new token would load with another id than is written, or decode as other text.
+SPOIL_NEW_TOKENS = {
+    *("vocabulary_hole", "id_gap", "duplicate_token", "duplicate_id", "empty_token", "id_differs_from_vocabulary"),
+    *("id_taken_by_vocabulary", "orphaned_merge", "token_not_matched"),
+}
+
 
 def test_every_rule_has_a_case():
-    """Those of the targets and of a GGUF are in tests/serving."""
+    """Those of the targets and of a GGUF are in tests/serving, and those that judge a save in test_edit_rules.py."""
     assert {rule for rule, _, _ in CASES.values()} == {
-        name for name, rule in RULES.items() if not rule.target and rule.reads != "gguf"
+        name for name, rule in RULES.items() if not rule.target and rule.reads != "gguf" and not rule.judges_edits
     }
 
 
@@ -25,14 +31,20 @@ def test_a_rule_passes_the_healthy_folder_fails_the_faulty_one_and_its_fixes_are
     prove_fixes(snapshot(folder), rule, pool, judges, tmp_path)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [name for name in CASES if name != "rows_not_moved"])  # That one needs --weights.
 @pytest.mark.sampled(5)
-def test_an_inherited_fault_never_blocks(name, make, cli):
+def test_an_inherited_fault_never_blocks_an_edit_that_it_does_not_spoil(name, make, cli):
     _, kind, spoil = CASES[name]
     spoil(folder := make(kind))
     cli("set", folder, "note", '"mine"', "--in-place")
-    if name != "vocabulary_hole":  # There the new token itself would take an id that is in use.
-        cli("add", folder, "<brand_new>", "--in-place")
+    cli("add", folder, "<brand_new>", "--in-place", status=int(name in SPOIL_NEW_TOKENS))
+
+
+def test_tokens_that_clashed_before_stop_no_save_whichever_wins(make, cli):
+    _, kind, spoil = CASES["tokens_equal_once_normalized"]
+    spoil(folder := make(kind))
+    for length in range(10, 16):
+        cli("set", folder, "model_max_length", length, "--in-place")
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -58,6 +70,8 @@ def test_fix_applies_only_safe_fixes_unless_a_rule_is_named(make, cli):
     )
     cli("check", folder, status=1)
     cli("fix", folder, "--in-place")
+    assert "[id-gap]" in cli("check", folder, status=1).out
+    cli("fix", folder, "--rule", "id-gap", "--in-place")
     cli("check", folder)
     assert "stored-truncation" in cli("check", folder, "--strict", status=1).out
     cli("fix", folder, "--rule", "stored-truncation", "--in-place")

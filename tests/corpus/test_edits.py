@@ -76,8 +76,16 @@ def test_an_entry_that_a_loader_had_wrong_before_does_not_stop_the_save(make, cl
     assert "over all" in cli("extend", folder, "--text", text, "--entries", 5, "--in-place").err
 
 
-def test_whisper_warns_of_entries_after_its_timestamps(make, cli, text):
-    said = cli("extend", make("whisper"), "--text", text, "--entries", 5, "--dry-run", "--json")
+def test_entries_after_whispers_timestamps_are_refused_unless_allowed(make, cli, text):
+    before, words = contents(folder := make("whisper")), ["--text", text, "--entries", 5, "--in-place"]
+    for edit in (
+        ["extend", folder, *words],
+        ["add", folder, "Müller", "--in-place"],
+        ["add", folder, "stent", "--in-place"],
+    ):
+        assert "--allow token-after-timestamps" in cli(*edit, status=1).err
+    assert contents(folder) == before
+    said = cli("extend", folder, *words, "--allow", "token-after-timestamps", "--json")
     assert "token-after-timestamps" in [each["rule"] for each in said.json["problems"]] and "pipeline drops" in said.err
 
 
@@ -110,7 +118,7 @@ EDITS = {
 
 
 @pytest.mark.parametrize("edits", EDITS)
-def test_a_recipe_needs_no_corpus_and_is_harmless_twice(edits, make, cli, text, tmp_path, home):
+def test_a_recipe_needs_no_corpus_and_is_harmless_twice(edits, make, cli, text, tmp_path):
     folder, recipe, compared = make("codegen2-style"), tmp_path / "r.json", tmp_path / "d.json"
     edited, replayed = (shutil.copytree(folder, tmp_path / name) for name in ("edited", "replayed"))
     for command, *words in EDITS[edits]:
@@ -120,8 +128,6 @@ def test_a_recipe_needs_no_corpus_and_is_harmless_twice(edits, make, cli, text, 
     for _ in range(2):
         cli("apply", replayed, "--recipe", recipe, "--in-place")
         assert contents(replayed) == contents(edited)
-        shutil.rmtree(home / "applied-1")
-        (home / "applied-1").mkdir()
     assert cli("diff", folder, edited, "--record", compared, "--json", status=1).json["left_out"] == []
     cli("apply", folder, "--recipe", compared, "--in-place")
     cli("diff", folder, edited)
@@ -138,20 +144,29 @@ def test_a_recipe_needs_no_corpus_and_is_harmless_twice(edits, make, cli, text, 
 def test_a_difference_tells_a_renamed_entry_from_a_removed_one(edits, steps, make, cli, tmp_path):
     edited = shutil.copytree(folder := make("bert"), tmp_path / "edited")
     for command, *words in edits:
-        cli(command, edited, *words, "--in-place")
+        cli(command, edited, *words, "--in-place", "--allow", "character-becomes-unknown")
     assert cli("diff", folder, edited, "--record", tmp_path / "r.json", "--json", status=1).json["left_out"] == []
     assert [step["op"] for step in read(tmp_path, "r.json")["steps"]] == steps
 
 
 def test_a_step_may_name_a_corpus_beside_the_recipe(make, cli, text, tmp_path):
     steps = [{"op": "extend", "text": "text.txt", "entries": 25}, {"op": "trim", "text": ["text.txt"]}]
-    write(tmp_path, "r.json", {"version": 1, "steps": steps})
+    write(tmp_path, "r.json", {"version": 2, "steps": steps})
     by_recipe, by_commands = make("llama"), make("llama")
-    for _ in range(2):
-        cli("apply", by_recipe, "--recipe", tmp_path / "r.json", "--in-place")
+    cli("apply", by_recipe, "--recipe", tmp_path / "r.json", "--in-place")
     cli("extend", by_commands, "--text", text, "--entries", 25, "--in-place")
     cli("trim", by_commands, "--text", text, "--in-place")
     assert contents(by_recipe) == contents(by_commands)
+
+
+def test_a_hand_written_extend_runs_each_time_and_says_so(make, cli, text, tmp_path):
+    write(tmp_path, "r.json", {"version": 2, "steps": [{"op": "extend", "text": "text.txt", "entries": 5}]})
+    once, fresh = make("llama"), make("llama")
+    size, words = snapshot(once).size, ["--recipe", tmp_path / "r.json", "--in-place"]
+    assert "It runs each time" in cli("apply", once, *words).err
+    assert "These files are what the recipe makes of" in cli("apply", once, fresh, *words, status=1).err
+    assert [snapshot(once).size, snapshot(fresh).size] == [size + 5, size]
+    assert "It runs each time" in cli("apply", once, *words).err and snapshot(once).size == size + 10
 
 
 def test_diff_sums_up_many_entries_and_lists_them_as_json(make, cli, text, tmp_path):
@@ -179,7 +194,7 @@ def test_beside_weights_a_trim_needs_them_and_each_row_follows_its_entry(make, c
     write(tmp_path, "r.json", {"version": 1, "steps": [{"op": "trim", "text": "text.txt"}]})
     for words in (["trim", "--text", text], ["remove-entries", "he"], ["apply", "--recipe", tmp_path / "r.json"]):
         for where in (["--in-place"], ["--out", tmp_path / "out"], ["--dry-run"]):
-            assert "Write the model too" in cli(words[0], folder, *words[1:], *where, status=1).err
+            assert "give --weights" in cli(words[0], folder, *words[1:], *where, status=1).err
     assert contents(folder) == before and not (tmp_path / "out").exists()
     cli("trim", folder, "--text", text, "--weights", "--in-place", "--id-map", tmp_path / "ids.json")
     ids = read(tmp_path, "ids.json")["ids"]
@@ -201,7 +216,7 @@ def test_undoing_a_saved_trim_needs_the_model_too(make, text):
         kept = list(editor.id_map)
         editor.save(weights=True)
         editor.undo()
-        with pytest.raises(RefusedError, match="Write the model too"):
+        with pytest.raises(RefusedError, match="pass weights=True"):
             editor.save()
         editor.save(weights=True)
     assert np.array_equal(load(folder)[EMBEDDING][kept], rows[kept])
@@ -238,15 +253,17 @@ def test_a_new_wordpiece_entry_makes_no_word_unknown_and_a_stray_marker_stops_no
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "onnx/model.onnx", "m.gguf", "pytorch_model.bin", "model.safetensors"])
-def test_beside_weights_that_cannot_follow_a_trim_is_only_exported(name, make, cli, text, tmp_path):
+def test_beside_weights_that_cannot_follow_a_trim_needs_a_copy_of_the_tokenizer(name, make, cli, text, tmp_path):
     run = tmp_path / "run"
     folders = [shutil.copytree(make("chat"), run / f"checkpoint-{number}") for number in (1, 2)]
     (folders[1] / name).parent.mkdir(exist_ok=True)
     (folders[1] / name).write_bytes(b"cut off")
     write(tmp_path, "r.json", {"version": 1, "steps": [{"op": "trim", "text": "text.txt"}]})
     for words in (["trim", folders[1], "--text", text], ["apply", run, "--recipe", tmp_path / "r.json"]):
-        assert f"cannot change {name.partition('/')[0]}" in cli(*words, "--in-place", status=1).err
-    cli("trim", folders[1], "--text", text, "--out", tmp_path / "out")
+        for where in (["--in-place"], ["--out", tmp_path / "out"]):
+            assert f"The model cannot follow. {name}: " in cli(*words, *where, status=1).err
+    cli("export", folders[1], "--out", tmp_path / "out")
+    cli("trim", tmp_path / "out", "--text", text, "--in-place")
 
 
 def test_a_recorded_trim_is_refused_for_another_vocabulary(make, cli, text, tmp_path):

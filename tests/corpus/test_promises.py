@@ -154,7 +154,7 @@ def test_the_share_that_a_trim_would_change_is_that_of_trimming_to_the_rest(make
 def test_a_word_becomes_one_token_in_every_loader(kind, make, cli, judges):
     folder, words = make(kind), ["abababab", "thesch", "scheinung", *["süß森"] * kind.startswith("llama")]
     size = snapshot(folder).size
-    cli("add-words", folder, *words, "--in-place")
+    cli("add-words", folder, *words, "--in-place", *["--allow", "token-after-timestamps"] * (kind == "whisper"))
     for name, report in loaded(judges, folder, ["a", "a " + " ".join(words)]).items():
         lead, ids = report["ids"]
         assert len(ids) == len(lead) + len(words) == len(lead) + sum(index >= size for index in ids), name

@@ -1,4 +1,7 @@
-"""After any sequence of edits the loaders agree with the table, other ids stand still, and undo restores the bytes."""
+"""After any sequence of edits the loaders agree with the table, other ids stand still, and undo restores the bytes.
+
+Each edit's id map says what became of the names.
+"""
 
 import random
 
@@ -8,6 +11,7 @@ from tests.support import KINDS, contents, dump, snapshot
 from tokenizer_editor.model.errors import RefusedError
 from tokenizer_editor.model.ranges import pattern_of
 from tokenizer_editor.model.token import FLAGS
+from tokenizer_editor.model.vocabulary import is_reserved
 from tokenizer_editor.operations.adding import AddTokens
 from tokenizer_editor.operations.flags import ChangeFlags, ListTokens
 from tokenizer_editor.operations.history import History
@@ -44,6 +48,19 @@ def random_edit(chance, state, number):
     )
 
 
+def assert_id_map_fits_the_names(before, applied):
+    """A token is followed to its name, or to its new one. Every other id is dropped, or is new."""
+    after, id_map = applied.snapshot, applied.id_map
+    old, new = ({**state.base_ids, **{t.content: t.id for t in state.table.tokens}} for state in (before, after))
+    renamed = applied.operation.renamed_in(after)
+    # A reserved slot that gets a real name is another token.
+    kept = {name: renamed.get(name, name) for name in old}
+    kept = {name: now for name, now in kept.items() if now in new and (is_reserved(now) or not is_reserved(name))}
+    followed = {old[name]: new[now] for name, now in kept.items()}
+    assert {i: now for i in old.values() if (now := id_map.follow(i)) is not None} == followed, applied.operation
+    assert id_map.new == set(new.values()) - set(followed.values()), applied.operation
+
+
 def stored_tokens(state):
     return [file and file.tokens for file in (state.tokenizer, state.config)]
 
@@ -58,9 +75,10 @@ def test_any_sequence_of_edits(kind, seed, make, judges, tmp_path):
         before = history.current
         edit, named_by_edit = random_edit(chance, before, number)
         try:
-            history = history.after(edit.apply(before))
+            history = history.after(applied := edit.apply(before))
         except RefusedError:
             continue
+        assert_id_map_fits_the_names(before, applied)
         reread = snapshot_of(history.current.contents())
         assert stored_tokens(history.current) == stored_tokens(reread)
         others = {*before.base_ids, *before.table.by_content} - set(named_by_edit)

@@ -1,12 +1,12 @@
 """Any sequence of edits, recorded and replayed, gives the same bytes, and a second replay changes nothing."""
 
 import random
-import shutil
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 
-from tests.operations.test_any_sequence import random_edit
+from tests.operations.test_any_sequence import assert_id_map_fits_the_names, random_edit
 from tests.support import KINDS, snapshot
 from tokenizer_editor.checks.fixing import FixProblems
 from tokenizer_editor.compare.differences import compare
@@ -27,16 +27,18 @@ from tokenizer_editor.operations.stopping import StopAt
 from tokenizer_editor.operations.templates import ChangeTemplate
 from tokenizer_editor.operations.trimming import RemoveEntries
 from tokenizer_editor.operations.words import AddWords
-from tokenizer_editor.recipes.files import write_recipe
-from tokenizer_editor.recipes.recording import record_difference, record_history
+from tokenizer_editor.recipes.files import Recipe, write_recipe
+from tokenizer_editor.recipes.recording import append_edit, record_difference, record_history
 from tokenizer_editor.recipes.replay import ApplyRecipe
 from tokenizer_editor.storage.reading import open_address, snapshot_of
 
 SEEDS = range(8)
 
 
-def any_edit(chance, state, number):
-    some = chance.choice(state.table.tokens[-3:] or [make_token(0, "<none>", {})]).content
+def any_edit(chance, state, number, earlier=()):
+    """It may use one of the `earlier` names again, which a token has lost."""
+    some, other = (chance.choice(state.table.tokens[-3:] or [make_token(0, "<none>", {})]).content for _ in range(2))
+    freed = chance.choice([name for name in earlier if state.id_of(name) is None] or ["<free>"])
     ranges = [run.spec for run in state.table.runs if run.spec] or [Range.of("<none{n}>", 0, 1)]
     spec = chance.choice(ranges)
     changed = chance.choice([{"new_last": spec.last + 2}, {"new_pattern": f"<e{number}_{{n}}>", "new_repeat": False}])
@@ -46,6 +48,9 @@ def any_edit(chance, state, number):
         ReplaceInNames(old=chance.choice("nr_"), new=chance.choice(["X", "n_"]), tokens=chance.choice([[], [some]])),
         RemoveTokens(tokens=[some], renumber=True),
         RenameTokens(old=some, new=f"<m{number}>"),
+        RenameTokens.of({some: other, other: some}),
+        RenameTokens(old=some, new=freed),
+        AddTokens(tokens=[freed], special=chance.random() < 0.5),
         ChangeTemplate(text=f"{some}{{{{ messages }}}}", name=chance.choice(["default", "tool_use"])),
         ChangeSetting.of("truncation", chance.choice([None, {"max_length": 20 + number}])),
         ChangeSetting.of("add_bos_token", chance.random() < 0.5),
@@ -60,25 +65,27 @@ def any_edit(chance, state, number):
 
 
 def edited(folder, seed, context):
-    chance, document = random.Random(seed), Document(open_address(str(folder)))
+    chance, document, names = random.Random(seed), Document(open_address(str(folder))), {}
     for number in range(12):
+        names |= (before := document.state.snapshot).table.by_content
         with suppress(RefusedError):
-            document.apply(any_edit(chance, document.state.snapshot, number), context)
+            edit = any_edit(chance, before, number, names)
+            assert_id_map_fits_the_names(before, replace(document.apply(edit, context), operation=edit))
         if chance.random() < 0.1:
             document.undo(context)
     return document.state
 
 
-def applied(steps, start, path, context):
+def applied(recipe, start, path, context):
     """Through a file, and from bytes, as another run would."""
-    write_recipe(path, steps)
+    write_recipe(path, recipe)
     print(path.read_text(encoding="utf-8"))
     start = snapshot_of(start.contents())
     return ApplyRecipe.read(path).resolve(start, context).apply(start)
 
 
-def replayed(steps, start, path, context):
-    return applied(steps, start, path, context).snapshot
+def replayed(recipe, start, path, context):
+    return applied(recipe, start, path, context).snapshot
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -86,19 +93,15 @@ def replayed(steps, start, path, context):
 @pytest.mark.sampled(7)
 def test_a_recorded_history_gives_the_same_bytes_once_and_no_more(kind, seed, make, pool, tmp_path, home):
     state = edited(make(kind), f"{kind}{seed}", context := Context(pool))
-    recording, path = record_history(state.history), tmp_path / "recipe.json"
-    recording.write(path)
-    steps, by_hand = recording.steps, state.snapshot
-    assert replayed(steps, by_hand, path, context).contents() == by_hand.contents()
-    shutil.rmtree(home / "applied-1")
-    first = applied(steps, state.saved, path, context)
-    assert (once := first.snapshot).contents() == by_hand.contents()
-    assert replayed(steps, once, path, context).contents() == once.contents()
-    # On another machine nothing is remembered: the same must load, unless the first run warned.
-    shutil.rmtree(home / "applied-1", ignore_errors=True)
-    if not any("on this machine" in note.text for note in first.notes):
-        with suppress(RefusedError):
-            assert not compare(once, replayed(steps, once, path, context))
+    recipe, path = record_history(state.history).recipe, tmp_path / "recipe.json"
+    first = applied(recipe, state.saved, path, context)
+    once = first.snapshot
+    assert once.contents() == state.snapshot.contents()
+    assert first.id_map == state.history.id_map
+    second = applied(recipe, once, path, context)
+    assert second.snapshot.contents() == once.contents() and not second.id_map
+    assert not [note for note in first.notes if "runs each time" in note.text]
+    assert list(home.iterdir()) == []
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -107,13 +110,28 @@ def test_a_recorded_history_gives_the_same_bytes_once_and_no_more(kind, seed, ma
 def test_a_recorded_difference_leads_to_the_other_side_or_says_where_not(kind, seed, make, pool, tmp_path):
     state = edited(make(kind), f"{kind}{seed}", context := Context(pool))
     recording = record_difference(state.saved, state.snapshot)
-    once = replayed(recording.steps, state.saved, tmp_path / "recipe.json", context)
+    once = replayed(recording.recipe, state.saved, tmp_path / "recipe.json", context)
     assert bool(compare(once, state.snapshot)) == bool(recording.left_out)
-    assert replayed(recording.steps, once, tmp_path / "recipe.json", context).contents() == once.contents()
-    if state.saved.tokenizer:
+    assert replayed(recording.recipe, once, tmp_path / "recipe.json", context).contents() == once.contents()
+    # Two sides alone do not show that a name went from one token to another.
+    if state.saved.tokenizer and not record_history(state.history).recipe.result:
         # Adding bos and taking it off again leaves an empty template, which frames a text as none does.
         is_same_frame = once.tokenizer.frame == state.snapshot.tokenizer.frame
         assert [line for line in recording.left_out if not (is_same_frame and ":post_processor" in line)] == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sampled(13)
+def test_steps_that_are_recorded_one_by_one_give_the_same_tokenizer_once_and_no_more(kind, seed, make, pool, tmp_path):
+    state, path = edited(make(kind), f"{kind}{seed}", context := Context(pool)), tmp_path / "recipe.json"
+    end = state.saved
+    for step in state.history.steps[: state.history.position]:
+        append_edit(path, edit := step.operation.apply(end), end, context)
+        end = edit.snapshot
+    print(path.read_text(encoding="utf-8"))
+    for start in (state.saved, end):
+        assert not compare(ApplyRecipe.read(path).resolve(start, context).apply(start).snapshot, end)
 
 
 def rename(old, new):
@@ -145,7 +163,8 @@ RENAMING = {
 @pytest.mark.parametrize("name", RENAMING)
 def test_the_files_alone_show_how_much_of_a_recipe_they_have_had(name, make, pool, tmp_path, home):
     steps, start, arguments = RENAMING[name], snapshot(make("chat")), (tmp_path / "recipe.json", Context(pool))
-    whole = replayed(steps, start, *arguments)
+    whole = replayed(recipe := Recipe(steps), start, *arguments)
     assert list(home.iterdir()) == []
     for done in range(1, len(steps) + 1):
-        assert replayed(steps, replayed(steps[:done], start, *arguments), *arguments).contents() == whole.contents()
+        partly = replayed(Recipe(steps[:done]), start, *arguments)
+        assert replayed(recipe, partly, *arguments).contents() == whole.contents()

@@ -26,7 +26,7 @@ STEPS = [
 @pytest.fixture
 def recipe(tmp_path):
     def written(*steps):
-        write(tmp_path, "recipe.json", {"version": 1, "steps": list(steps)})
+        write(tmp_path, "recipe.json", {"version": 2, "steps": list(steps)})
         return tmp_path / "recipe.json"
 
     return written
@@ -43,7 +43,7 @@ def test_commands_record_their_steps_and_a_run_ends_up_as_the_folder_they_edited
     ):
         cli(words[0], folder, *words[1:], "--in-place", "--record", path)
     cli("rename", folder, "<nothing>", "x", "--in-place", "--record", path, status=1)
-    assert json.loads(path.read_bytes()) == {"version": 1, "steps": STEPS}
+    assert json.loads(path.read_bytes()) == {"version": 2, "steps": STEPS}
     said = cli("apply", tmp_path / "run", "--recipe", path, "--in-place").err
     assert [contents(checkpoint) for checkpoint in run] == [contents(folder)] * 3
     assert said.index("checkpoint-500:") < said.index("checkpoint-1500:") < said.index("Wrote 3 folders")
@@ -161,9 +161,11 @@ def test_an_invalid_step_is_named_with_its_field(step, said, recipe, make, cli):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ('{"version": 2, "steps": []}', "needs a newer"),
-        ('{"steps": []}', "version: this must be 1"),
-        ('{"version": "1", "steps": []}', "version: this must be 1, with no quotes"),
+        ('{"version": 3, "steps": []}', "needs a newer"),
+        ('{"steps": []}', "version: this must be 2"),
+        ('{"version": "1", "steps": []}', "version: this must be 2, with no quotes"),
+        ('{"version": 2, "steps": [], "result": {"<a>": "5"}}', "result: this must give tokens their ids"),
+        ('{"version": 2, "steps": [], "result_covers": 1}', "result_covers: this must be a number of steps"),
         ("[]", "steps: this is no recipe"),
         ('{"version": 1,\n"steps": [],}', "line 2: JSON allows no trailing comma"),
         ('{"model_max_length": 5}', "this is no recipe"),
@@ -189,7 +191,7 @@ def test_a_recipe_as_people_type_and_save_it(make, cli, tmp_path):
 
 def test_a_recorded_list_is_written_out_and_a_fix_is_worked_out_for_each_folder(make, cli, tmp_path):
     path, sound, faulty = tmp_path / "recipe.json", make("bert"), make("bert")
-    append(faulty, "<late>", skip=1, special=True)
+    append(faulty, "<late>", only="tokenizer_config.json", special=True)
     (tmp_path / "list.csv").write_text("content,lstrip\n<a>,true\n<b>,\n")
     cli("fix", sound, "--dry-run", "--record", path)
     cli("add", sound, "--from", tmp_path / "list.csv", "--special", "--dry-run", "--record", path)

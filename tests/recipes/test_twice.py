@@ -1,11 +1,9 @@
-"""Recipes whose result the files alone cannot show, and runs in which some folders have had them."""
-
-import shutil
+"""Recipes whose result the names alone cannot show, and runs in which some folders have had them."""
 
 import pytest
 
 import tokenizer_editor
-from tests.support import contents, make_run, snapshot, write
+from tests.support import contents, make_run, read, snapshot, write
 
 SWAP = [("rename", "<sep>", "<t>"), ("rename", "<eom>", "<sep>"), ("rename", "<t>", "<eom>")]
 REMOVE_AND_ADD = [("remove", "<sep>"), ("add", "<sep>", "<c>")]
@@ -41,17 +39,17 @@ def ids(folder):
 
 @pytest.mark.parametrize("edit", [by_commands, by_python])
 @pytest.mark.parametrize("edits", [SWAP, REMOVE_AND_ADD])
-def test_the_checkpoint_that_was_fixed_by_hand_stays_and_the_others_follow(edits, edit, run, recipe, cli):
+def test_the_checkpoint_fixed_by_hand_stays_and_the_others_follow(edits, edit, run, recipe, cli, home, monkeypatch):
     edit(edits, run[0], recipe, cli)
     fixed = contents(run[0])
-    for _ in range(2):
+    for number in range(2):
+        monkeypatch.setenv("TOKENIZER_EDITOR_HOME", str(home / f"empty-{number}"))
         cli("apply", run[0].parent, "--recipe", recipe, "--in-place")
         assert [contents(folder) for folder in run] == [fixed] * 3
 
 
-def test_the_far_side_of_a_recorded_comparison_stays_too(run, recipe, cli, tmp_path, home):
+def test_the_far_side_of_a_recorded_comparison_stays_too(run, recipe, cli, tmp_path):
     by_commands(SWAP, run[0], tmp_path / "other.json", cli)
-    shutil.rmtree(home / "applied-1")
     swapped = ids(run[0])
     cli("diff", run[1], run[0], "--record", recipe, status=1)
     cli("apply", run[0].parent, "--recipe", recipe, "--in-place")
@@ -67,22 +65,49 @@ def test_steps_added_later_are_all_that_the_fixed_checkpoint_gets(run, recipe, c
 
 
 @pytest.mark.parametrize("edits", [SWAP, REMOVE_AND_ADD])
-def test_on_another_machine_a_mixed_run_is_refused(edits, run, recipe, cli, home):
+def test_with_no_recorded_result_a_mixed_run_is_refused(edits, run, recipe, cli):
     by_commands(edits, run[1], recipe, cli)
-    shutil.rmtree(home / "applied-1")
+    write(recipe.parent, recipe.name, {"version": 2, "steps": read(recipe.parent, recipe.name)["steps"]})
     before = contents(run[0].parent)
     said = cli("apply", run[0].parent, "--recipe", recipe, "--in-place", status=1).err
     assert f"{run[1]}: These files are what the recipe makes of" in said and contents(run[0].parent) == before
 
 
-def test_a_dry_run_leaves_no_mark_and_a_written_swap_is_not_swapped_back(run, recipe, cli, home):
-    write(recipe.parent, recipe.name, {"version": 1, "steps": [SWAP_STEP]})
+def test_a_swap_with_no_result_runs_each_time_and_says_so(run, recipe, cli):
+    write(recipe.parent, recipe.name, {"version": 2, "steps": [SWAP_STEP]})
     before = ids(run[0])
-    (result,) = cli("apply", run[0], "--recipe", recipe, "--dry-run", "--json").json["folders"]
-    assert "on this machine" in result["notes"][0] and not (home / "applied-1").exists()
+    for expected in (before[::-1], before):
+        assert "It runs each time" in cli("apply", run[0], "--recipe", recipe, "--in-place").err
+        assert ids(run[0]) == expected
+
+
+def test_dry_runs_record_the_result_of_all_their_steps(run, recipe, cli):
+    sep, size = snapshot(run[0]).id_of("<sep>"), snapshot(run[0]).size
+    for command, *words in REMOVE_AND_ADD:
+        cli(command, run[0], *words, "--dry-run", "--record", recipe)
+    assert read(recipe.parent, recipe.name)["result"] == {"<sep>": size} != {"<sep>": sep}
+
+
+@pytest.mark.parametrize("edit", [by_commands, by_python])
+def test_a_step_that_would_reach_later_tokens_is_skipped_where_the_result_shows(edit, run, recipe, cli):
+    edits = [("replace", "_", "-"), ("add", "<my_own>"), ("set", "model_max_length", 99)]
+    edit(edits, run[0], recipe, cli)
+    fixed, stored = contents(run[0]), read(recipe.parent, recipe.name)
+    assert (stored["result_covers"], stored["result"]["<my_own>"]) == (1, snapshot(run[0]).id_of("<my_own>"))
+    cli("set", run[0], "model_max_length", 5, "--in-place")
     for _ in range(2):
+        assert "skips step 1" in cli("apply", run[0].parent, "--recipe", recipe, "--in-place").err
+        assert [contents(folder) for folder in run] == [fixed] * 3
+
+
+@pytest.mark.parametrize("has_had_it", [False, True])
+def test_a_later_step_does_not_guess_the_result_of_a_swap_that_has_none(has_had_it, run, recipe, cli):
+    steps = [{"op": op, "old": old, "new": new} for op, old, new in SWAP]
+    write(recipe.parent, recipe.name, {"version": 2, "steps": steps})
+    if has_had_it:
         cli("apply", run[0], "--recipe", recipe, "--in-place")
-        assert ids(run[0]) == before[::-1]
+    cli("add", run[0], "<late>", "--in-place", "--record", recipe)
+    assert "result" not in read(recipe.parent, recipe.name)
 
 
 def test_a_swap_that_is_taken_back_by_hand_and_recorded_applies_the_other_way(run, recipe, cli, tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tests.serving.folders import with_rows_for_all, with_template_in_its_own_file, without
-from tests.support import CHATML, CONFIG, TOKENIZER, read, update
+from tests.support import CHATML, CONFIG, TOKENIZER, append, read, snapshot, update, write
 
 STOPS, CHAT, SPECIAL = "the stop ids", "the chat", "the special tokens"
 
@@ -21,6 +21,16 @@ class Case(NamedTuple):
 
 def adding(*words):
     return [["add", *words], with_rows_for_all]
+
+
+def appending(content, **flags):
+    """To tokenizer.json alone, as other tools do. The editor's own addition tells the converter too."""
+    return [lambda folder: append(folder, content, only=TOKENIZER, **flags), with_rows_for_all]
+
+
+def in_added_tokens_file(folder):
+    last = snapshot(folder).table.tokens[-1]
+    write(folder, "added_tokens.json", {last.content: last.id})
 
 
 def setting_aside(name):
@@ -56,7 +66,7 @@ def with_a_list_of_eos_ids(folder):
 _MISSES, _PAST = "llama-cpp-misses-token", "llama-cpp-id-past-vocab-size"
 _FLAG, _RESPELLS = "llama-cpp-loses-flag", "llama-cpp-respells-token"
 _FINGERPRINT = "llama-cpp-fingerprint-may-change"
-_SPACE, _CONVERTED_TOOL = "llama-cpp-adds-space", [*adding("<tool>", "--special"), ["fix", "--rule", _MISSES]]
+_SPACE, _CONVERTED_TOOL = "llama-cpp-adds-space", adding("<tool>", "--special")
 _RENAMED = ["rename", "<|im_end|>", "<|done|>"]
 
 LLAMA_CPP_CASES = {
@@ -64,20 +74,18 @@ LLAMA_CPP_CASES = {
         "llama", "tokenizer.model", "thereafter, an unreasonable sentence interested the editors"
     ),
     "t5 lacks its pieces": lacking("t5", "spiece.model", "hello"),
-    "added to llama": Case(_MISSES, "llama", adding("<tool>", "--no-normalized"), "<tool>"),
-    "special added to llama": Case(_MISSES, "llama", adding("<tool>", "--special"), "<tool>"),
+    "added to llama": Case(_MISSES, "llama", appending("<tool>"), "<tool>"),
+    "special added to llama": Case(_MISSES, "llama", appending("<tool>", special=True), "<tool>"),
     "special in added_tokens.json alone": Case(
         "llama-cpp-loses-special",
         "llama",
-        [*adding("<tool>"), ["fix", "--rule", _MISSES], *adding("<halt>", "--special")],
+        [*appending("<halt>", special=True), in_added_tokens_file],
         SPECIAL,
     ),
     "added to t5": Case(_MISSES, "t5", adding("<tool>", "--special"), "<tool>"),
     "added to xlm": Case(_MISSES, "xlm", adding("<tool>", "--special"), "<tool>", [["remove", "<tool>"]]),
     "past the rows": Case(_PAST, "chat", [["add", "<tool>"]], "<tool>", [with_rows_for_all]),
-    "past llama's rows": Case(
-        _PAST, "llama", [["add", "<tool>", "--special"], ["fix", "--rule", _MISSES]], "<tool>", [with_rows_for_all]
-    ),
+    "past llama's rows": Case(_PAST, "llama", [["add", "<tool>", "--special"]], "<tool>", [with_rows_for_all]),
     "base marker with no pieces": Case(
         _MISSES, "llama", [without("tokenizer.model"), as_generic, ["role", "unk", "--unset"]], "<unk>"
     ),

@@ -163,7 +163,7 @@ REFUSALS = [
     (["rename", "he", "x"], "already id"),
     (["rename", "he", "ho"], "ordinary text"),
     (["rename", "<0x41>", "<A>"], "ordinary text"),
-    (["add", "he"], "ordinary text"),
+    (["add", "he", "--no-special"], "ordinary text"),
     (["role", "pad", "he"], "ordinary text"),
     (["rename", "<tool>", "<a\0b>"], "NUL"),
     (["flags", "<|im_end|>", "--no-special"], "makes any token named"),

@@ -6,7 +6,7 @@ import pytest
 
 import tokenizer_editor
 from tests.real.folders import CORPUS
-from tests.serving.cases import CASES, CHAT, JS_CASES, LLAMA_CPP_CASES, SPECIAL, STOPS, adding
+from tests.serving.cases import CASES, CHAT, JS_CASES, LLAMA_CPP_CASES, SPECIAL, STOPS, adding, appending
 from tests.serving.folders import ON_HUB
 from tests.serving.gguf_files import CONTROL, TYPES, UNKNOWN, stored
 from tests.serving.runtimes import in_js, llama_ids, llama_stop_ids
@@ -135,7 +135,7 @@ def test_an_edit_that_changes_ordinary_ids_is_told_as_it_is_made(edit, is_real, 
 
 
 def test_with_no_target_nothing_new_is_reported_or_fixed(folder_of, cli):
-    take(adding("<tool>", "--special", "--lstrip"), folder := folder_of("llama"), cli)
+    take(appending("<tool>", special=True, lstrip=True), folder := folder_of("llama"), cli)
     assert not [each for each in cli("check", folder, "--json").json["problems"] if RULES[each["rule"]].target]
     assert "[llama-cpp" not in cli("fix", folder, "--in-place").err and not (folder / "added_tokens.json").exists()
     cli("check", folder, *EVERY_TARGET, status=1)
@@ -235,7 +235,8 @@ def test_ollama_is_warned_of_only_once_a_marker_is_renamed(marker, folder_of):
 @pytest.mark.parametrize(("name", "marker"), [("gemma3", "<end_of_turn>"), ("aya-expanse", "<|END_OF_TURN_TOKEN|>")])
 def test_ollama_is_warned_of_under_a_real_template(name, marker, cli):
     assert "[ollama-" not in cli("check", CORPUS / name, "--target", "ollama", status=None).out
-    ran = cli("rename", CORPUS / name, marker, "<mine>", "--target", "ollama", "--dry-run", "--json")
+    options = ["--target", "ollama", "--allow", "edit-misses-vocabulary", "--dry-run", "--json"]
+    ran = cli("rename", CORPUS / name, marker, "<mine>", *options)
     assert "ollama-replaces-template" in [each["rule"] for each in ran.json["problems"]]
 
 
@@ -290,3 +291,12 @@ def test_no_space_is_blamed_where_transformers_does_not_find_the_token(folder_of
     )
     assert "single_word" in str(found(cli, folder, "llama-cpp-loses-flag"))
     assert "<w>" not in str(found(cli, folder, "llama-cpp-adds-space"))
+
+
+@pytest.mark.parametrize("flag", ["--special", "--no-normalized"])
+def test_a_token_added_beside_llamas_pieces_is_written_where_converters_look(flag, folder_of, cli, judges):
+    size = snapshot(folder := folder_of("llama")).size
+    take(adding("<tool>", flag), folder, cli)
+    assert read(folder, "added_tokens.json") == {"<tool>": size}
+    assert found(cli, folder, "llama-cpp-misses-token") == found(cli, folder, "llama-cpp-loses-special") == []
+    judges.assert_agree(folder)

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import NoneType
 from typing import Any, NamedTuple
 
 from ..formats.json_reader import parse_json
@@ -26,11 +27,13 @@ RECIPE_VERSION = 2
 class Recipe(NamedTuple):
     """Where steps take a name from one token and give it to another, the names alone cannot show that they have run.
 
-    `result` then has the id that each such name ends with.
+    `result` then has the id that each such name ends with, or None for one that is gone. A folder that shows it
+    skips the first `result_covers` steps.
     """
 
     steps: Sequence[Operation] = ()
-    result: Mapping[str, int] = {}
+    result: Mapping[str, int | None] = {}
+    result_covers: int = 0
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -54,7 +57,8 @@ def write_recipe(path: Path, recipe: Recipe, append: bool = False) -> None:
     if len(lines) > limits.RECIPE_STEPS:
         raise EditorError(f"The recipe would have {len(lines):,} steps; the limit is {limits.RECIPE_STEPS:,}.")
     text = f'{{"version": {RECIPE_VERSION}, "steps": [' + ",".join(f"\n  {line}" for line in lines) + "\n]"
-    text += f', "result": {json.dumps(recipe.result, ensure_ascii=False)}}}\n' if recipe.result else "}\n"
+    text += f', "result": {json.dumps(recipe.result, ensure_ascii=False)}' if recipe.result else ""
+    text += f', "result_covers": {recipe.result_covers}}}\n' if recipe.result_covers else "}\n"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         transaction.replace_file(path.resolve(), text.encode(errors="backslashreplace"))
@@ -106,7 +110,7 @@ def _by_plain_key(members: Json) -> Json:
 def _recipe_of(stored: Any, path: Path) -> Recipe:
     place = ""
     try:
-        steps, (version, listed, result) = [], _members(stored)
+        steps, (version, listed, result, covered) = [], _members(stored)
         for number, step in enumerate(listed, 1):
             place = f"step {number}, "
             if not isinstance(step, dict):
@@ -114,29 +118,31 @@ def _recipe_of(stored: Any, path: Path) -> Recipe:
             kind = _kind(fields := _by_plain_key(step))
             place = f"step {number} ({kind.op}), "
             steps.append(_operation(kind, fields, path.parent))
-        return Recipe(steps if version == RECIPE_VERSION else list(map(version_1.migrated, steps)), result)
+        return Recipe(steps if version == RECIPE_VERSION else list(map(version_1.migrated, steps)), result, covered)
     except InvalidFieldError as error:
         raise UnreadableError(path.name, f"{place}{error}") from None
 
 
-def _members(recipe: Any) -> tuple[int, list[Any], dict[str, int]]:
-    """Its version, its steps and its result."""
+def _members(recipe: Any) -> tuple[int, list[Any], dict[str, int | None], int]:
+    """Its version, its steps, its result, and how many steps that covers."""
     members = _by_plain_key(recipe) if isinstance(recipe, dict) else {}
     version, steps = members.pop("version", None), members.pop("steps", None)
-    result = members.pop("result", {})
+    result, covered = members.pop("result", {}), members.pop("result_covers", 0)
     if type(version) is int and version > RECIPE_VERSION:
         raise InvalidFieldError("version", f"a recipe of version {version} needs a newer Tokenizer Editor.")
     if not isinstance(steps, list):
         raise InvalidFieldError("steps", 'this is no recipe, which reads {"version": 2, "steps": [...]}.')
-    if not isinstance(result, dict) or any(type(token_id) is not int for token_id in result.values()):
+    if not isinstance(result, dict) or any(type(each) not in (int, NoneType) for each in result.values()):
         raise InvalidFieldError("result", 'this must give tokens their ids, as in {"<a>": 50257}.')
+    if type(covered) is not int or not 0 <= covered <= len(steps):
+        raise InvalidFieldError("result_covers", f"this must be a number of steps, from 0 to {len(steps):,}.")
     if type(version) is not int or version < 1:
         raise InvalidFieldError("version", f"this must be {RECIPE_VERSION}, with no quotes or decimal point.")
     if members:
-        raise InvalidFieldError(next(iter(members)), "a recipe has only “version”, “steps” and “result”.")
+        raise InvalidFieldError(next(iter(members)), "a recipe has only version, steps, result and result_covers.")
     if len(steps) > limits.RECIPE_STEPS:
         raise InvalidFieldError("steps", f"there are {len(steps):,}; the limit is {limits.RECIPE_STEPS:,}.")
-    return version, steps, result
+    return version, steps, result, covered
 
 
 def _kind(fields: Json) -> type[Operation]:

@@ -1,8 +1,8 @@
 """Turning a history, or a comparison of two tokenizers, into steps."""
 
-from collections.abc import Collection, Container, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
@@ -10,14 +10,13 @@ from typing import Any, Literal
 from ..compare.differences import compare, flag_changes, role_changes
 from ..compare.lines import DifferenceLine, Subject, describe
 from ..compare.settings import own_setting_changes, stop_changes
-from ..corpus.steps import CorpusOperation
 from ..encoding.context import Context
 from ..formats import names
 from ..formats.model_config import ModelConfigFile
 from ..formats.referring import ids_in
 from ..formats.role_files import LIST
 from ..formats.token_keys import spelt
-from ..model.errors import EditorError, RefusedError
+from ..model.errors import RefusedError
 from ..model.ranges import Run, find_runs
 from ..model.token import make_token, with_loader_defaults
 from ..model.values import ABSENT, Json
@@ -40,7 +39,7 @@ from ..serving.likeness import in_like_terms
 from ..snapshot.snapshot import Snapshot
 from .entry_steps import Wanted, entry_additions, entry_removals, first_missing_entry, is_entry_only_of
 from .files import Recipe, recipe_so_far, write_recipe
-from .replay import ApplyRecipe, shows_result
+from .results import extended, with_result
 
 _ROUNDS = 3
 _MOST_SLOTS = 1000
@@ -55,10 +54,11 @@ class Recording:
     steps: list[Operation]
     left_out: list[str]
     result: Snapshot
+    start: Snapshot
 
-    @property
+    @cached_property
     def recipe(self) -> Recipe:
-        return Recipe(self.steps, result_of(self.steps, self.result))
+        return with_result(self.steps, self.result, self.start)
 
     def write(self, path: Path) -> None:
         write_recipe(path, self.recipe)
@@ -68,37 +68,12 @@ class Recording:
         return "\n• ".join([heading, *self.left_out[:most], *rest]) if self.left_out else ""
 
 
-def result_of(steps: Sequence[Operation], result: Snapshot) -> dict[str, int]:
-    """The id of each name that one step takes from a token, and that the same or a later one gives to a token again."""
-    taken, reused = set[str](), set[str]()
-    for step in steps:
-        renamed = step.renamed_in(result)
-        taken.update(step.removed(), (old for old, new in renamed.items() if old != new))
-        if taken:
-            reused.update(taken.intersection([*step.introduced(), *renamed.values()]))
-    return {name: token_id for name in sorted(reused) if (token_id := result.id_of(name)) is not None}
-
-
 def append_edit(path: Path, applied: Applied, before: Snapshot, context: Context) -> int:
     """Add one edit to a recipe. Returns how many steps that took."""
-    earlier, steps = recipe_so_far(path), applied.operation.steps() or ()
-    whole = [*earlier.steps, *steps]
-    result = result_of(whole, applied.snapshot)
-    # After dry runs, this folder has had the last step alone.
-    if result and earlier.steps and not shows_result(before, earlier.result) and not _has_had(earlier.steps, before):
-        result = {}
-        if not any(isinstance(step, CorpusOperation) for step in whole):
-            with suppress(EditorError):
-                replayed = ApplyRecipe(name=path.name, recipe=whole).resolve(before, context)
-                result = result_of(whole, replayed.apply(before).snapshot)
-    write_recipe(path, Recipe(steps, result), append=True)
+    steps = applied.operation.steps() or ()
+    whole = extended(recipe_so_far(path), steps, before, applied.snapshot, context)
+    write_recipe(path, whole._replace(steps=steps), append=True)
     return len(steps)
-
-
-def _has_had(steps: Sequence[Operation], snapshot: Snapshot) -> bool:
-    """Whether a name that the steps take from its token for good is gone."""
-    taken = {name for step in steps for name in (*step.removed(), *step.renamed_in(snapshot))}
-    return any(snapshot.id_of(name) is None for name in taken)
 
 
 def record_history(history: History) -> Recording:
@@ -111,7 +86,7 @@ def record_history(history: History) -> Recording:
             recorded = effect.steps
             left_out += effect.left_out
         steps += recorded
-    return Recording(steps, left_out, history.current)
+    return Recording(steps, left_out, history.current, history.opened)
 
 
 def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject] | None = None) -> Recording:
@@ -141,7 +116,7 @@ def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject]
     lines = describe(compare(reached, goal) if only is None else compare(goal, reached))
     lines = [line for line in lines if not (line.kind in ("added", "removed") and refused_names.issuperset(line.names))]
     left = [_as_left_out(line) for line in lines if only is None or not line.subjects.isdisjoint(only)]
-    return Recording(steps, [*refusals, *left], reached)
+    return Recording(steps, [*refusals, *left], reached, start)
 
 
 def _renames_behind_roles(start: Snapshot, goal: Snapshot, chosen: Collection[Subject]) -> Iterator[Subject]:

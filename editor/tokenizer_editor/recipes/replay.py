@@ -13,13 +13,13 @@ from ..model.errors import EditorError, RefusedError, UnreadableError
 from ..model.escapes import quote_some
 from ..model.id_map import IdMap
 from ..operations.base import Operation
-from ..operations.compound import Compound
+from ..operations.compound import Compound, NoEdit
 from ..operations.entries import AddEntries
 from ..operations.renaming import RenameTokens
 from ..operations.repairs.base import Repair
 from ..operations.trimming import KeepEntries, unneeded_entries
 from ..snapshot.snapshot import Snapshot
-from .files import read_recipe
+from .files import Recipe, read_recipe
 
 _NOT_EVIDENT = (
     "The files cannot show that this recipe has been applied, since it reads a corpus or passes names around with no "
@@ -48,12 +48,16 @@ class ApplyRecipe(Operation):
 
     name: str
     recipe: Sequence[Operation]
-    result: Mapping[str, int] = {}
+    result: Mapping[str, int | None] = {}
+    result_covers: int = 0
+
+    @classmethod
+    def of(cls, name: str, recipe: Recipe) -> Self:
+        return cls(name=name, recipe=recipe.steps, result=recipe.result, result_covers=recipe.result_covers)
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        steps, result = read_recipe(path)
-        return cls(name=path.name, recipe=steps, result=result)
+        return cls.of(path.name, read_recipe(path))
 
     @property
     def title(self) -> str:
@@ -64,7 +68,7 @@ class ApplyRecipe(Operation):
         result, remarks = outcome.snapshot, list(outcome.remarks)
         if any(isinstance(step, CorpusOperation) for step in self.recipe):  # A second run would read the corpus again.
             remarks += [_NOT_EVIDENT] * (result is not snapshot)
-        elif result is not snapshot and (again := self._second_run(result, context)) and compare(result, again):
+        elif result is not snapshot and (again := self.second_run(result, context)) and compare(result, again):
             remarks.append(_NOT_EVIDENT)
         recorded = [step for operation in outcome.operations for step in operation.steps() or ()]
         return Replayed(
@@ -76,9 +80,17 @@ class ApplyRecipe(Operation):
         )
 
     def _replay(self, snapshot: Snapshot, context: Context) -> "_Outcome":
-        return _replay(self.recipe, snapshot, context, shows_result(snapshot, self.result))
+        has_result, covered = shows_result(snapshot, self.result), self.result_covers
+        if not (has_result and covered):
+            return _replay(self.recipe, snapshot, context, has_result)
+        # Steps keep their numbers.
+        outcome = _replay([*[NoEdit()] * covered, *self.recipe[covered:]], snapshot, context, has_result)
+        steps = f"steps 1 to {covered}" if covered > 1 else "step 1"
+        remark = f"The tokens have the ids that this recipe gives them, so it skips {steps}."
+        return replace(outcome, remarks=[remark], ran_whole=False)
 
-    def _second_run(self, result: Snapshot, context: Context) -> Snapshot | None:
+    def second_run(self, result: Snapshot, context: Context) -> Snapshot | None:
+        """None if it is refused."""
         try:
             return self._replay(result, context).snapshot
         except RefusedError:
@@ -94,7 +106,7 @@ class _Outcome:
     ran_whole: bool = False
 
 
-def shows_result(snapshot: Snapshot, result: Mapping[str, int]) -> bool:
+def shows_result(snapshot: Snapshot, result: Mapping[str, int | None]) -> bool:
     return bool(result) and all(snapshot.id_of(name) == token_id for name, token_id in result.items())
 
 

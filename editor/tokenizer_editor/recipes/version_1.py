@@ -5,6 +5,7 @@ save refuses it as it would any other edit's.
 """
 
 from ..encoding.context import Context
+from ..encoding.pool import Pool
 from ..model.errors import RefusedError
 from ..model.escapes import quote_some
 from ..model.token import NewToken, with_loader_defaults
@@ -48,6 +49,10 @@ def respelt(stored: Json, step: Operation) -> Json:
         return stored | {"keep_ids": False}
     if not isinstance(step, AddTokens) or step.listed:
         return stored
+    if step.source:  # Its words need their flags too, so it is written out, as a recorded list is.
+        with Pool() as pool:
+            step = step.with_list_read(Context(pool))
+        stored = {key: value for key, value in stored.items() if key not in ("from", "source", "column", "encoding")}
     # A flag for the whole step would win over a token's own.
     items: list[Json] = [{"content": item} if isinstance(item, str) else dict(item) for item in step.tokens]
     tokens = [

@@ -93,8 +93,12 @@ def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
     failed = {
         kind[0].content: (kind, text) for (kind, i, text), ids in zip(trials, results, strict=True) if i not in ids
     }
+    # Of two tokens that clash, either may win on this load. That has a rule of its own.
+    rivals = {token.id for token in snapshot.table.tokens if token.normalized} if failed else set()
     never = {
-        text for (kind, i, text), ids in zip(trials, results, strict=True) if text == kind[0].content and i not in ids
+        text
+        for (kind, i, text), ids in zip(trials, results, strict=True)
+        if text == kind[0].content and i not in ids and not (len(ids) == 1 and ids[0] in rivals)
     }
     for normalized, is_lost in product((True, False), repeat=2):
         alike = (item for item in failed.values() if item[0][0].normalized == normalized)

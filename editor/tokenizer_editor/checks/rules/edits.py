@@ -17,7 +17,7 @@ from ...storage.other_files import configs_of, loaded_instead
 from ...storage.source import Source
 from ..problem import Finding, Rule
 
-# The tokens themselves, the templates, which have rules of their own, and a classifier's labels.
+# The tokens themselves, the templates, which have rules of their own, and a classifier's labels. Nor is a path one.
 _NO_REFERENCES = frozenset({DECODER, "chat_template", "id2label", "label2id", "id_to_text"})
 
 
@@ -65,7 +65,7 @@ def old_name_remains(edit: Edit) -> Iterator[Finding]:
         sought = [name for name in gone if not name.isalnum()] if file in edit.edited.files else gone
         markers, exact = [name for name in sought if MARKER.fullmatch(name)], set(sought)
         for path, text in leaves(config):
-            if not isinstance(text, str) or not _NO_REFERENCES.isdisjoint(path):
+            if not isinstance(text, str) or not _NO_REFERENCES.isdisjoint(path) or str(path[-1]).endswith("_path"):
                 continue
             may_hold = markers if "<" in text or "[" in text else ()
             if (
