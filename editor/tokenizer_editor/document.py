@@ -266,6 +266,7 @@ def _downloaded(state: State, model: RowOptions, target: Path, context: Context)
 
 def _with_model(state: State, found: Findings, model: ModelReport) -> SaveReport:
     changed = sorted([*changed_files(state.saved, model.plan.snapshot), *model.plan.changed])
-    # An adapter with no table leaves it all to its base model.
-    to_do = [] if model.plan.weights.tables else advice(state.saved, state.snapshot, state.history.id_map)
+    # An adapter with no table leaves it all to its base model. Its ids move only once the base has the new ones.
+    id_map = state.history.id_map
+    to_do = [] if model.plan.weights.tables or id_map.moved else advice(state.saved, state.snapshot, id_map)
     return SaveReport(changed, found.problems, found.loaders, [*to_do, *model.advice], (), found.coverage, model)

@@ -151,7 +151,9 @@ def plan_model(
     wanted = [*weights.names, *others.carried] if source.hub else []
     downloads = {name: sizes[name] for name in wanted if not (weights.folder / name).exists()}
     unread = [name for name in others.unread if in_place or name in others.carried]
-    stale = {name: _stale_name(weights.folder, name) for name in others.stale} if in_place and outputs else {}
+    # An adapter with no table is not rewritten, but a copy that was merged with its base has the old rows.
+    outdated = others.stale if outputs else others.copies if needs_model(edit.saved, edited, edit.id_map) else ()
+    stale = {name: _stale_name(weights.folder, name) for name in outdated} if in_place else {}
     return ModelPlan(weights, rows, fitted, in_place, outputs, others.left_out, downloads, unread, stale, edit)
 
 

@@ -21,7 +21,7 @@ from ..model.id_map import IdMap
 from ..model.progress import Bytes, quietly
 from ..storage import backups, commit, hub_weights
 from ..storage.source import Source
-from ..storage.transaction import NOTHING_STREAMED, Streamed
+from ..storage.transaction import Streamed
 from ..weights.plan import RowPlan
 from ..weights.reading import stamp_of
 from ..weights.set_aside import SetAside
@@ -98,7 +98,7 @@ class ModelWriter:
     @property
     def streamed(self) -> Streamed:
         names = [output.name for output in self._plan.outputs]
-        return Streamed(names, self._size, self._write, self._plan.stale) if names else NOTHING_STREAMED
+        return Streamed(names, self._size, self._write, self._plan.stale)
 
     @property
     def outcome(self) -> tuple[Findings, ModelReport]:
@@ -111,6 +111,11 @@ class ModelWriter:
         self._findings = _verify_with_model(self._plan, self._baseline, self._context)
 
     def _write(self, folder: Path) -> None:
+        if self._plan.outputs:
+            self._write_outputs(folder)
+        self._is_written = True
+
+    def _write_outputs(self, folder: Path) -> None:
         silent, outputs = replace(self._context, progress=quietly), self._plan.outputs
         self._meter(0)
         with ThreadPool(1, "weights") as thread:
@@ -129,7 +134,6 @@ class ModelWriter:
         if self._plan.in_place:
             self._keep_old_rows()
         self._context.check_cancelled()
-        self._is_written = True
 
     def _step(self, work: Callable[..., None], *arguments: object) -> None:
         """After one has failed the others do nothing, so that its error is the one that is told."""

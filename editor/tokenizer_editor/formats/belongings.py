@@ -79,6 +79,8 @@ class Belongings:
     left_out: dict[str, LeftOut] = field(default_factory=dict)
     # Second copies and optimizer state, which are wrong once a row changes.
     stale: list[str] = field(default_factory=list)
+    # The second copies among them.
+    copies: list[str] = field(default_factory=list)
     # Files of tensors that may read this tokenizer's ids.
     unread: list[str] = field(default_factory=list)
     # JSON files that may name its tokens.
@@ -105,6 +107,7 @@ def belongings(sizes: Mapping[str, int], weights: Collection[str], named: Contai
         ):
             why = LeftOut.COPY
             found.stale.append(name)
+            found.copies.append(name)
         elif _TRAINING_STATE.fullmatch(file):
             why = LeftOut.OTHER if inner else LeftOut.TRAINING_STATE
         else:

@@ -162,7 +162,9 @@ def plan_rows(
 
     placed = sorted(index for index in sources if edited.name_of(index) is not None)
     block = math.gcd(before, _LARGEST_BLOCK) if before > old.size else 1
-    freed = min(max(min(old.size, before) - edited.size, 0), len(id_map.dropped))
+    # An id that gets a spare row back had not grown the model.
+    vacated = id_map.dropped.difference(index for index in restored if index >= edited.size)
+    freed = min(max(min(old.size, before) - edited.size, 0), len(vacated))
     freed = min(freed, before - 1 - max(_rows_of_no_token(edited, before), default=-1))
     after = _rows_after(old, edited, before, placed[-1] if placed else -1, freed // block * block)
     after += -after % (options.pad_to or 1)
