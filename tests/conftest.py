@@ -137,13 +137,14 @@ def cli(pool, capsys):
 
 
 @pytest.fixture
-def released(tmp_path, home, monkeypatch):
-    """What release 495b20d left on disk, with the current folder there. Its manifests name the folder "saved".
+def released(request, tmp_path, home, monkeypatch):
+    """What a release left on disk, with the current folder there. Its manifests name the folder "saved".
 
-    In "saved" it renamed [MASK] to [HIDDEN], and then crashed with <unsaved> added. The two other folders were
-    left in the middle of that rename's save, and of its rollback.
+    An indirect parameter names the release, which is otherwise 495b20d. In "saved" that one renamed [MASK] to
+    [HIDDEN], and then crashed with <unsaved> added. The two other folders were left in the middle of that rename's
+    save, and of its rollback.
     """
-    shutil.unpack_archive(support.ROOT / "tests" / "released" / "495b20d.zip", tmp_path)
+    shutil.unpack_archive(support.ROOT / "tests" / "released" / f"{getattr(request, 'param', '495b20d')}.zip", tmp_path)
     shutil.copytree(tmp_path / "home", home, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     return tmp_path

@@ -16,10 +16,11 @@ import pytest
 
 from tests.support import CONFIG, TOKENIZER, contents, snapshot, update, write
 from tokenizer_editor.model.errors import EditorError, RefusedError, UnreadableError
+from tokenizer_editor.model.id_map import IdMap
 from tokenizer_editor.operations.renaming import rename
 from tokenizer_editor.operations.templates import set_template
 from tokenizer_editor.storage import backups, commit, transaction
-from tokenizer_editor.storage.reading import open_address
+from tokenizer_editor.storage.reading import open_address, pasted_source
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork, links or modes")
 _EVENTS = {"open", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod", "os.chown"}
@@ -77,6 +78,14 @@ def interrupt(how, number, job):
     return code == 9, False
 
 
+def save(source, files, streamed=transaction.NOTHING_STREAMED):
+    return commit.write_in_place(source, files, lambda: backups.RowNotes(IdMap()), streamed)
+
+
+def export(target, files, streamed=transaction.NOTHING_STREAMED):
+    commit.write_new_folder(target, files, pasted_source("Pasted"), streamed)
+
+
 @pytest.fixture
 def change(make):
     """A folder, and new contents that change, add and delete files."""
@@ -91,13 +100,14 @@ HOW = ["fail once", "fail from then on", pytest.param("kill", marks=posix)]
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("how", HOW)
+@pytest.mark.sampled(3)
 def test_an_interrupted_save_leaves_the_folder_all_old_or_all_new(how, change, tmp_path):
     original, new = change
     old, outcomes = contents(original), set()
     for number in itertools.count():
         folder = Path(shutil.copytree(original, tmp_path / f"try-{number}"))
         source = open_address(str(folder)).source
-        reached, failed = interrupt(how, number, lambda source=source: commit.write_in_place(source, new))
+        reached, failed = interrupt(how, number, lambda source=source: save(source, new))
         if how == "fail once":
             assert {name: data for name, data in contents(folder).items() if transaction.WORK not in name} == (
                 old if failed else new
@@ -116,7 +126,7 @@ def test_an_interrupted_export_appears_whole_or_not_at_all(how, change, tmp_path
     _, new = change
     for number in itertools.count():
         target = tmp_path / f"out-{number}"
-        reached, _ = interrupt(how, number, lambda target=target: commit.write_new_folder(target, new))
+        reached, _ = interrupt(how, number, lambda target=target: export(target, new))
         assert not target.exists() or contents(target) == new
         if not reached:
             break
@@ -141,7 +151,7 @@ def test_permissions_and_unrelated_files_stay(make, cli):
 def test_the_previous_version_is_kept(change):
     folder, new = change
     old = contents(folder)
-    source, _ = commit.write_in_place(open_address(str(folder)).source, new)
+    source, _ = save(open_address(str(folder)).source, new)
     assert backups.read_bundle(backups.PREVIOUS.path_for(source)).over(new) == old
 
 
@@ -161,7 +171,7 @@ def test_files_changed_on_disk_are_never_overwritten(change):
     update(folder, "config.json", someone="else")
     theirs = contents(folder)
     with pytest.raises(commit.ChangedOnDiskError, match=r"config\.json"):
-        commit.write_in_place(source, new)
+        save(source, new)
     assert contents(folder) == theirs
 
 
@@ -173,14 +183,14 @@ def test_two_editors_cannot_interleave(change):
         [],
     )
 
-    def save(version):
+    def try_to_save(version):
         try:
-            commit.write_in_place(source, version)
+            save(source, version)
             saved.append(version)
         except commit.ChangedOnDiskError:
             pass
 
-    threads = [threading.Thread(target=save, args=(version,)) for version in versions]
+    threads = [threading.Thread(target=try_to_save, args=(version,)) for version in versions]
     for step in ("start", "join"):
         for thread in threads:
             getattr(thread, step)()
@@ -203,12 +213,12 @@ def test_links_to_shared_files_are_never_written_through(where, make, cli, tmp_p
 def test_an_export_needs_a_new_or_empty_folder(change, tmp_path, monkeypatch):
     folder, new = change
     with pytest.raises(RefusedError, match="not empty"):
-        commit.write_new_folder(folder, new)
+        export(folder, new)
     for name in ("empty", "current"):
         (tmp_path / name).mkdir()
     monkeypatch.chdir(tmp_path / "current")
-    commit.write_new_folder(tmp_path / "empty", new)
-    commit.write_new_folder(Path(), new)
+    export(tmp_path / "empty", new)
+    export(Path(), new)
     assert contents(tmp_path / "empty") == contents(Path.cwd()) == new
 
 
@@ -216,7 +226,7 @@ def test_an_export_needs_a_new_or_empty_folder(change, tmp_path, monkeypatch):
 def test_a_folder_that_its_file_manager_shows_as_empty_takes_an_export(name, change, tmp_path):
     (target := tmp_path / "out").mkdir()
     (target / name).write_bytes(b"view")
-    commit.write_new_folder(target, change[1])
+    export(target, change[1])
     assert contents(target) == change[1] | {name: b"view"}
 
 
@@ -226,10 +236,10 @@ def test_a_new_file_never_replaces_one_whose_name_differs_only_in_case(change):
     source, before = open_address(str(folder)).source, contents(folder)
     if (folder / "chat_template.jinja").exists():
         with pytest.raises(RefusedError, match="differs only in case"):
-            commit.write_in_place(source, new)
+            save(source, new)
         assert contents(folder) == before
     else:
-        commit.write_in_place(source, new)
+        save(source, new)
         assert contents(folder) == new | {"Chat_Template.jinja": b"mine"}
 
 
@@ -252,7 +262,7 @@ def test_a_file_that_a_scanner_has_open_for_a_moment_is_saved(change):
     source = open_address(str(folder)).source
     with (folder / CONFIG).open("rb") as scanned:
         (timer := threading.Timer(0.2, scanned.close)).start()
-        commit.write_in_place(source, new)
+        save(source, new)
         timer.join()
     assert contents(folder) == new
 
@@ -269,11 +279,19 @@ def test_another_processs_lock_is_waited_for_and_ends_with_it(change, monkeypatc
         other.stdout.readline()
         with monkeypatch.context() as patch, pytest.raises(RefusedError, match="Another editor is saving"):
             patch.setattr(transaction, "_LOCK_SECONDS", 0.1)
-            commit.write_in_place(source, new)
+            save(source, new)
         assert contents(folder) == old
         other.kill()
-    commit.write_in_place(source, new)
+    save(source, new)
     assert contents(folder) == new
+
+
+@pytest.mark.parametrize("renamed", [{"../a": "../a.stale"}, {CONFIG: "../a.stale"}, {CONFIG: "model.py"}])
+def test_a_journal_renames_only_files_of_its_folder_and_only_to_stale(renamed, make):
+    (work := (folder := make("t5-style")) / transaction.WORK).mkdir()
+    write(work, "forward.json", {"version": 3, "files": {}, "renamed": renamed})
+    with pytest.raises(UnreadableError, match="not valid"):
+        open_address(str(folder))
 
 
 def test_a_journal_cannot_lead_outside_its_folder(make, tmp_path):

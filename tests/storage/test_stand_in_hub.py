@@ -199,7 +199,7 @@ def test_weights_are_downloaded_only_to_be_written_and_without_their_copies(hub,
         return program("add", "hf://a/b/sub", "<new>", "--weights", *words, env=hub.environment(**extra))
 
     alone = program("add", "hf://a/b/sub", "<new>", "--out", tmp_path / "alone", env=hub.environment())
-    assert "Do not copy the Hub's weights into this folder" in alone.stderr
+    assert "The weights were left out." in alone.stderr
     assert "no weights in your cache" in add("--dry-run", HF_HUB_OFFLINE="1").stderr
     tried, size = add("--dry-run"), snapshot(folder).size
     assert f"{size} → {size + 1} rows" in tried.stderr and " from the Hub" in tried.stderr

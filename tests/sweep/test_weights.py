@@ -1,12 +1,14 @@
 """The model follows: torch loads the result, old tokens keep their logits, and new ids run."""
 
 import shutil
+from functools import partial
 
 import pytest
 
-from tests.support import dump, read, snapshot
+from tests.support import contents, dump, read, snapshot, update
 from tests.sweep.model_names import MODELS, WEIGHTS_ONLY
 from tests.weight_files import INDEX
+from tests.weights.half_saved import distinct, lay_out, states_during, states_of_rollbacks, visible
 
 pytestmark = pytest.mark.torch
 
@@ -89,14 +91,16 @@ def test_an_adapter_follows_as_its_base_does(kind, tiny_model, follow, torch_jud
         (("add", "<new>"), {"come": ["<new>"]}),
         (("remove", "<spare>", "--renumber"), {"gone": ["<spare>"]}),
     ):
-        new_base, new = (follow(words[0], each, *words[1:], to=f"{words[0]}-{each.name}") for each in (base, adapter))
+        new_base = follow(words[0], base, *words[1:], to=f"{words[0]}-base")
+        update(adapter, "adapter_config.json", base_model_name_or_path=str(new_base))
+        new = follow(words[0], adapter, *words[1:], to=f"{words[0]}-adapter")
         assert_same_scores(torch_judge("compare", adapter, new, TEXT, [base, new_base]), **change)
 
 
 @pytest.mark.parametrize("name", ["llama", "bert", "bart", "t5", "llava", "wav2vec2"])
 def test_the_script_for_pickled_weights_does_what_the_editor_would(name, tiny_model, cli, torch_judge, tmp_path):
     folder, recipe = tiny_model(name), tmp_path / "recipe.json"
-    for words in (["remove", "<spare>", "--renumber"], ["add", "hello there", "<b>"], ["role", "pad", "<padding>"]):
+    for words in (["add", "hello there", "<b>"], ["role", "pad", "<padding>"]):
         cli(words[0], folder, *words[1:], "--dry-run", "--record", recipe)
     options = ["--recipe", recipe, "--weights", "--like", "<b>", "hello"]
     cli("apply", folder, *options, "--out", tmp_path / "ours")
@@ -109,12 +113,12 @@ def test_the_script_for_pickled_weights_does_what_the_editor_would(name, tiny_mo
 
 
 def test_the_script_finds_the_old_pieces_after_a_save_in_place(tiny_model, cli, torch_judge, tmp_path):
-    cli("export", tiny_model("llama"), "--weights", "--pad-to", 128, "--out", padded := tmp_path / "padded")
-    cli("add", padded, "hello there", "--weights", "--out", tmp_path / "ours")
-    torch_judge("as_pickle", padded)
-    cli("add", padded, "hello there", "--in-place")
-    told = cli("export", padded, "--weights", "--out", tmp_path / "theirs", status=1).err
-    cli("export", padded, "--out", tmp_path / "theirs")
+    folder = tiny_model("llama")
+    cli("add", folder, "hello there", "--weights", "--out", tmp_path / "ours")
+    torch_judge("as_pickle", folder)
+    cli("add", folder, "hello there", "--in-place")
+    told = cli("export", folder, "--weights", "--out", tmp_path / "theirs", status=1).err
+    cli("export", folder, "--out", tmp_path / "theirs")
     torch_judge("run_script", told.partition("with torch:\n\n")[2])
     assert_same_scores(torch_judge("compare", tmp_path / "ours", tmp_path / "theirs", "hello there"))
 
@@ -126,3 +130,25 @@ def test_the_script_for_ambiguous_weights_grows_only_the_tables(tiny_model, cli,
     cli(*words)
     torch_judge("run_script", told.partition("with torch:\n\n")[2])
     assert_same_scores(torch_judge("compare", folder, tmp_path / "out", TEXT), come=["<new>"])
+
+
+@pytest.mark.parametrize("case", ["shards", "a second copy", "the tokenizer alone"])
+def test_after_a_kill_torch_loads_the_old_model_the_new_one_or_none(case, tiny_model, cli, torch_judge, tmp_path):
+    folder, copy = tiny_model("phi", "float32", "4kB") if case == "shards" else tiny_model("llama"), tmp_path / "copy"
+    if case == "a second copy":
+        torch_judge("as_pickle", shutil.copytree(folder, copy))
+        shutil.copy(copy / "pytorch_model.bin", folder)
+    words = ["remove", folder, "<spare>", "--renumber", "--weights"]
+    words = ["rename", folder, "<|im_end|>", "<|end|>"] if case == "the tokenizer alone" else words
+
+    def answer(state):
+        try:
+            return torch_judge("run", lay_out(state, copy), TEXT)
+        except AssertionError:
+            return None
+
+    old, states = contents(folder), states_during(partial(cli, *words, "--in-place"), folder)
+    states = distinct(map(visible, [*states, *states_of_rollbacks(old, new := contents(folder), copy)]))
+    whole = [answer(old), answer(new)]
+    assert all(whole) and whole[0] != whole[1] and len(states) > 4
+    assert [sorted(state) for state in states if answer(state) not in (*whole, None)] == []

@@ -7,7 +7,7 @@ from tests.support import read, snapshot
 from tests.weight_files import EMBEDDING, load
 from tokenizer_editor.document import Document
 from tokenizer_editor.encoding.context import Context
-from tokenizer_editor.model.errors import RefusedError
+from tokenizer_editor.model.errors import NeedsModelError, RefusedError
 from tokenizer_editor.operations.adding import AddTokens
 from tokenizer_editor.operations.removing import RemoveTokens
 from tokenizer_editor.operations.renaming import RenameTokens
@@ -25,7 +25,8 @@ class Session:
         self.folder, self.context = folder, Context(pool)
         self.document = Document(open_address(str(folder)))
         self.owners = [{token.content: token.id for token in self.tokens}]
-        self.on_disk = set(self.owners[0].values())
+        # Saved without the model, and then reopened: the files do not show that their spare rows are not theirs.
+        self.on_spare_rows = set()
 
     @property
     def tokens(self):
@@ -45,6 +46,7 @@ class Session:
         elif kind == "rename":
             operation = RenameTokens(old=old, new=new)
             rows |= {new: rows.pop(old)} if old in rows else {}
+            self.on_spare_rows |= {new} if old in self.on_spare_rows else set()
         else:
             operation = RemoveTokens(tokens=[old], renumber=kind == "renumber")
         self.document.apply(operation, self.context)
@@ -55,17 +57,18 @@ class Session:
         self.document.save(self.context, RowOptions("zeros"))
         if self.document.state.history.steps != before.steps:
             self.owners[before.position + 1 :] = [owners]
-        self.on_disk &= set(owners.values())
 
     def save(self):
         try:
             self.document.save(self.context)
         except RefusedError as error:
-            assert "vocab-size-mismatch" in str(error)
+            assert isinstance(error, NeedsModelError) or "vocab-size-mismatch" in str(error)
             self.save_with_the_model()
 
     def reopen(self):
         self.save()
+        lag = self.document.state.snapshot.weights.lag
+        self.on_spare_rows |= {token.content for token in self.tokens if token.id in lag.new}
         self.owners = [self.owners[self.position]]
         self.document = Document(open_address(str(self.folder)))
 
@@ -85,6 +88,7 @@ def test_each_token_ends_with_its_own_row(kind, steps, make, pool, monkeypatch):
     folder = make(kind)
     monkeypatch.setenv("TOKENIZER_EDITOR_HOME", f"{folder}-home")
     before, session = load(folder)[EMBEDDING], Session(folder, pool)
+    learnt = before[: snapshot(folder).size].tolist()
     for number, (step, pick) in enumerate(steps):
         if step in EDITS:
             session.edit(step, pick, f"<new{number}>")
@@ -94,5 +98,10 @@ def test_each_token_ends_with_its_own_row(kind, steps, make, pool, monkeypatch):
     after, state, owners = load(folder)[EMBEDDING], snapshot(folder), session.owners[session.position]
     assert state.size <= len(after) == read(folder, "config.json")["vocab_size"]
     for token in state.table.tokens:
-        was = owners.get(token.content)
-        assert after[token.id].tolist() == (before[was].tolist() if was in session.on_disk else [0] * 8), token
+        row = after[token.id].tolist()
+        if token.content in owners:
+            assert row == learnt[owners[token.content]], token
+        elif token.content not in session.on_spare_rows:
+            assert row == [0] * 8, token
+        elif not token.content.startswith("<|unused_"):
+            assert row not in learnt, token

@@ -2,7 +2,6 @@
 
 import io
 import json
-import shutil
 import sys
 
 import numpy as np
@@ -215,27 +214,22 @@ def test_a_tokenizer_that_is_already_larger_is_mended_with_its_waiting_pad_id(mo
     }
 
 
-def test_saves_without_the_model_are_caught_up_with_later(make, cli, judges, tmp_path):
-    folder = make("spare-rows")
-    edits = [("remove", "<eom>", "--renumber"), ("add", "<a>", "<b>"), ("add", "<c>", "--into", "<dummy_{n}>")]
-    at_once = shutil.copytree(folder, tmp_path / "at-once")
-    for command, *words in edits:
-        cli(command, folder, *words, "--in-place")
-        cli(command, at_once, *words, "--dry-run", "--record", tmp_path / "r.json")
-    folder = shutil.copytree(folder, tmp_path / "elsewhere", copy_function=shutil.copyfile)
-    assert "rows-not-moved" in cli("check", folder).out
-    cli("export", folder, "--weights", "--in-place")
-    cli("apply", at_once, "--recipe", tmp_path / "r.json", "--weights", "--in-place")
-    assert contents(folder) == contents(at_once) and "rows-not-moved" not in cli("check", folder).out
-
-
-def test_weights_that_something_else_has_changed_are_taken_to_fit(model, cli):
-    folder, _, size = model
-    cli("remove", folder, "<eom>", "--renumber", "--in-place")
-    stored = contents(with_weights(folder))
-    assert len(load(folder)[BIAS]) == size - 1
-    cli("export", folder, "--weights", "--in-place")
-    assert contents(folder) == stored
+@pytest.mark.parametrize("meanwhile", ["nothing", "training"])
+def test_an_open_document_still_starts_the_rows_of_tokens_that_it_saved_without_the_model(meanwhile, make, judges):
+    before, size = load(folder := make("spare-rows")), snapshot(folder).size
+    sources = list(range(size + 19))
+    with tokenizer_editor.open(folder) as editor:
+        pieces = judges.ids(folder, "<a>")
+        editor.add("<a>")
+        editor.save()
+        if meanwhile == "training":
+            store(folder, before := {name: tensor + 1 for name, tensor in before.items()})
+        else:
+            sources[size] = pieces
+        editor.set("note", 1)
+        editor.save()
+        editor.save(weights=True)
+    assert_rows(folder, before, sources)
 
 
 @pytest.mark.parametrize("look", ["zero", "equal to an unused row"])
@@ -333,19 +327,28 @@ def test_an_export_is_a_whole_model_folder_and_names_what_it_leaves_out(model, c
     for kind, why in (
         ("copies", "a second copy of the weights"),
         ("state", "training state"),
-        ("others", "not part of the model"),
+        ("others", "not known to be part of the model"),
     ):
         assert f"Left out, as {why}: {', '.join(BELONGINGS[kind])}." in saved.err
 
 
-def test_in_place_the_other_copies_are_named_as_stale_and_left(model, cli):
+def test_in_place_stale_copies_get_a_name_that_no_loader_takes_and_none_is_deleted(model, cli):
     folder, _, _ = model
+    plain = set(contents(folder))
     furnish(folder)
-    names = set(contents(folder))
+    (folder / "optimizer.pt.stale").write_text("of an earlier save")
+    others = {name: data for name, data in contents(folder).items() if name not in plain}
     assert cli("rename", folder, "<eom>", "<e>", "--weights", "--in-place", "--json").json["weights"]["stale"] == []
+    assert others.items() <= contents(folder).items()
     saved = cli("add", folder, "<a>", "--weights", "--in-place", "--json")
-    assert saved.json["weights"]["stale"] == sorted(BELONGINGS["copies"] + BELONGINGS["state"])
-    assert "Now stale" in saved.err and set(contents(folder)) == names
+    stale = ["consolidated.safetensors", "global_step5/model.onnx", "model.gguf", "onnx/model.onnx", "optimizer.pt"]
+    stale += ["pytorch_model.bin", "tf_model.h5"]
+    assert saved.json["weights"]["stale"] == stale and "Set aside with the ending .stale" in saved.err
+    now = {name: f"{name}.stale" for name in stale} | {"optimizer.pt": "optimizer.pt.stale-2"}
+    cli("add", folder, "<b>", "--weights", "--in-place")
+    assert {name: data for name, data in contents(folder).items() if name not in plain} == {
+        now.get(name, name): data for name, data in others.items()
+    }
 
 
 def test_a_dry_run_shows_the_tables_and_the_configs_diff(model, cli):
@@ -406,12 +409,12 @@ def test_a_recipe_gives_each_checkpoint_rows_from_its_own_weights(cli, judges, t
 
 
 def test_a_recipe_that_was_applied_without_the_model_is_caught_up_with(make, cli, judges, tmp_path):
-    before, size = load(folder := make("spare-rows")), snapshot(folder).size
+    before, size = load(folder := make("model")), snapshot(folder).size
     pieces = judges.ids(folder, "<a>")
     (recipe := tmp_path / "r.json").write_text(json.dumps({"version": 1, "steps": [{"op": "add", "tokens": ["<a>"]}]}))
     cli("apply", folder, "--recipe", recipe, "--in-place")
     cli("apply", folder, "--recipe", recipe, "--in-place", "--weights")
-    assert_rows(folder, before, [pieces if index == size else index for index in range(len(before[BIAS]))])
+    assert_rows(folder, before, [*range(size), pieces])
 
 
 def test_a_token_that_starts_with_a_dash_can_start_like_a_text(model, cli, judges):
@@ -447,7 +450,7 @@ def test_undoing_a_save_with_the_model_is_never_saved_without_it(model):
         assert "2 new" in editor.save(weights=True, init="mean", like={"<a>": "hello"})[0]
         editor.undo()
         assert editor.diff()["removed"]
-        with pytest.raises(RefusedError, match="vocab-size-mismatch"):
+        with pytest.raises(RefusedError, match="pass weights=True"):
             editor.save()
         with pytest.raises(RefusedError, match="need weights=True"):
             editor.save(pad_to=8)
@@ -455,24 +458,17 @@ def test_undoing_a_save_with_the_model_is_never_saved_without_it(model):
     assert contents(folder) == files
 
 
-def test_weights_that_arrive_after_a_save_without_them_still_follow_it(model, tmp_path):
+def test_ids_wait_for_weights_that_are_not_downloaded_yet(model, tmp_path):
     folder, before, size = model
     gone, real = snapshot(folder).id_of("<eom>"), (folder / SINGLE).rename(tmp_path / "real")
     (folder / SINGLE).write_text("version https://git-lfs.github.com/spec/v1")
     with tokenizer_editor.open(folder) as editor:
         editor.remove("<eom>", renumber=True)
-        editor.save()
+        with pytest.raises(RefusedError, match="git lfs pull"):
+            editor.save()
         real.replace(folder / SINGLE)
         editor.save(weights=True)
     assert_rows(folder, before, [index for index in range(size) if index != gone])
-
-
-def test_the_script_for_pickled_weights_has_the_moves_of_earlier_saves(model, cli):
-    folder, _, size = model
-    (folder / SINGLE).rename(folder / "pytorch_model.bin")
-    cli("remove", folder, "<eom>", "--renumber", "--in-place")
-    assert "rows-not-moved" in cli("check", folder).out
-    assert f"{size - 2}: {size - 1}}}" in cli("export", folder, "--weights", "--dry-run", status=1).err
 
 
 def test_a_pickled_model_is_not_told_to_resize_the_way_that_ties_its_head(model, cli):
@@ -524,70 +520,13 @@ def test_a_wrong_vocab_size_is_mended_by_writing_the_model(model, cli):
     assert contents(folder) == files
 
 
-def test_weights_that_are_copied_beside_an_export_can_catch_up(model, cli, tmp_path):
-    folder, before, size = model
-    said = cli("remove", folder, "<eom>", "--renumber", "--out", (out := tmp_path / "out")).err
-    assert "copy the weights into this folder" in said
-    shutil.copyfile(folder / SINGLE, out / SINGLE)
-    cli("export", out, "--weights", "--in-place")
-    assert_rows(out, before, [index for index in range(size) if index != snapshot(folder).id_of("<eom>")])
-
-
-def test_the_note_is_handed_on_through_exports_that_have_no_weights(model, cli, judges, tmp_path):
-    folder, before, size = model
-    first, second, gone = tmp_path / "first", tmp_path / "second", snapshot(folder).id_of("<eom>")
-    cli("remove", folder, "<eom>", "--renumber", "--out", first)
-    cli("add", first, "<a>", "--out", second)
-    cli("rename", second, "<sep>", "<b>", "--in-place")
-    shutil.copyfile(folder / SINGLE, second / SINGLE)
-    assert "rows-not-moved" in cli("check", second).out
-    cli("export", second, "--weights", "--in-place")
-    assert_rows(second, before, [*(index for index in range(size) if index != gone), judges.ids(folder, "<a>")])
-
-
-@pytest.mark.parametrize("elsewhere", ["caught up", "trained"])
-def test_a_later_save_does_not_bring_back_a_note_that_has_ended(elsewhere, make, cli):
-    with tokenizer_editor.open(folder := make("spare-rows")) as editor:
-        editor.add("<a>")
-        editor.save()
-        if elsewhere == "trained":
-            store(folder, {name: tensor + 1 for name, tensor in load(folder).items()})
-        else:
-            cli("export", folder, "--weights", "--in-place")
-        editor.add("<b>")
-        editor.save()
-    saved = cli("export", folder, "--weights", "--in-place", "--json").json
-    assert saved["weights"]["new"] == [snapshot(folder).id_of("<b>")]
-
-
-@pytest.mark.parametrize("options", [(), ("--weights",)])
-def test_a_rename_keeps_its_row_though_an_export_once_replaced_that_token(options, make, cli, tmp_path):
-    cli("add", folder := make("spare-rows"), "<a>", "--weights", "--in-place")
-    with tokenizer_editor.open(folder) as editor:
-        editor.remove("<a>")
-        editor.add("<b>")
-        editor.export(tmp_path / "tried")
-    cli("rename", folder, "<a>", "<b>", "--in-place", *options)
-    assert contents(folder)["tokenizer.json"] == contents(tmp_path / "tried")["tokenizer.json"]
-    assert cli("export", folder, "--weights", "--in-place", "--json").json["changed"] == []
-
-
-def test_every_way_to_write_says_when_the_changed_ids_could_not_be_noted(model, cli, home, tmp_path):
-    folder, recipe, told = model[0], tmp_path / "recipe.json", "could not be noted"
-    (home / "lagging").write_text("A file is in the folder's way.")
-    assert told in cli("remove", folder, "<eom>", "--renumber", "--out", tmp_path / "one", "--record", recipe).err
-    assert told in cli("apply", folder, "--recipe", recipe, "--out", tmp_path / "two").err
-    with tokenizer_editor.open(folder) as editor:
-        editor.add("<a>")
-        assert told in editor.export(tmp_path / "three")[-1] and told in editor.save()[-1]
+def test_pickled_weights_stop_a_renumbering_and_no_script_is_offered(model, cli):
+    (model[0] / SINGLE).rename(model[0] / "pytorch_model.bin")
+    for words in ([], ["--weights"]):
+        said = cli("remove", model[0], "<eom>", "--renumber", *words, "--in-place", status=1).err
+        assert "these weights are pickled" in said and "export it first" in said and "import torch" not in said
 
 
 def test_a_text_that_was_unknown_is_named(make, cli):
     said = cli("add", with_weights(make("bert")), "🙂", "helloworld", "--weights", "--dry-run").err
     assert "Started “🙂” from the unknown token" in said and "the rest from the mean" in said
-
-
-def test_a_model_that_was_trained_with_frozen_rows_keeps_them(make, cli):
-    cli("add", folder := make("spare-rows"), "<a>", "--in-place")
-    store(folder, {name: tensor + (name not in TABLES) for name, tensor in load(folder).items()})
-    assert cli("export", folder, "--weights", "--in-place", "--json").json["changed"] == []

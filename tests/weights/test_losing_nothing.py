@@ -14,9 +14,10 @@ from pathlib import Path
 import pytest
 from safetensors import safe_open
 
-from tests.storage.test_saving import HOW, interrupt, posix
+from tests.storage.test_saving import HOW, export, interrupt, posix, save
 from tests.support import contents, snapshot, write
 from tests.weight_files import BIAS, EMBEDDING, SHARDS, SINGLE, load, random_tensors, store, store_sharded
+from tests.weights.half_saved import lay_out, states_during, streaming
 from tokenizer_editor.document import Document
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.model.cancel import Cancel
@@ -33,14 +34,6 @@ def edited(make, pool):
     document = Document(open_address(str(folder)))
     document.apply(AddTokens(tokens=["<new>"]), Context(pool))
     return folder, document
-
-
-def streaming(files):
-    def write_into(folder):
-        for name, data in files.items():
-            transaction.write_durably(folder / name, data)
-
-    return transaction.Streamed(list(files), 1, write_into)
 
 
 @pytest.fixture
@@ -64,8 +57,8 @@ def test_interrupted_at_any_step_weights_and_configs_are_all_old_or_all_new(how,
     old, outcomes = contents(original), set()
     for number in itertools.count():
         folder = Path(shutil.copytree(original, tmp_path / f"try-{number}"))
-        save = partial(commit.write_in_place, open_address(str(folder)).source, small, streaming(large))
-        reached, failed = interrupt(how, number, save)
+        job = partial(save, open_address(str(folder)).source, small, streaming(large))
+        reached, failed = interrupt(how, number, job)
         open_address(str(folder))
         assert contents(folder) in (old, old | small | large)
         assert not (how == "fail once" and failed) or contents(folder) == old
@@ -83,7 +76,7 @@ def test_an_interrupted_export_into_the_current_folder_is_whole_or_empty(how, ch
     for number in itertools.count():
         (target := tmp_path / f"out-{number}").mkdir()
         monkeypatch.chdir(target)
-        reached, _ = interrupt(how, number, partial(commit.write_new_folder, target, small, streaming(large)))
+        reached, _ = interrupt(how, number, partial(export, target, small, streaming(large)))
         with transaction.locked_and_whole(target):
             assert contents(target) in ({}, small | large)
         if not reached:
@@ -91,16 +84,10 @@ def test_an_interrupted_export_into_the_current_folder_is_whole_or_empty(how, ch
     assert contents(target) == small | large
 
 
-@posix
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_recovery_never_overwrites_weights_that_came_after_the_kill(change):
     folder, small, large = change
-    for number in itertools.count():
-        interrupt(
-            "kill", number, partial(commit.write_in_place, open_address(str(folder)).source, small, streaming(large))
-        )
-        if transaction.is_interrupted(folder):
-            break
+    states = states_during(partial(save, open_address(str(folder)).source, small, streaming(large)), folder)
+    lay_out(next(state for state in states if f"{transaction.WORK}/forward.json" in state), folder)
     store(folder, random_tensors({EMBEDDING: (9, 9)}), SHARDS[0])
     theirs = (folder / SHARDS[0]).read_bytes()
     with pytest.raises(UnreadableError, match="has changed since"):
@@ -285,4 +272,4 @@ def test_a_process_that_is_killed_at_any_rename_leaves_all_old_or_all_new(tmp_pa
         if status != 9:
             break
     old, new = (dict.fromkeys(("weights", "config.json"), data) for data in (b"old", b"new"))
-    assert status == 0 and outcomes == [old, *[new] * 5]
+    assert status == 0 and outcomes == [old, *[new] * 6]
