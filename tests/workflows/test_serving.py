@@ -80,8 +80,8 @@ def test_a_folder_with_no_llama_cpp_in_it_is_refused_in_the_dialog(user, llama, 
 def test_llama_cpp_stands_beside_transformers_with_the_differences_marked(user, llama):
     user.window.preferences.python = TORCH_PYTHON
     (llama / "chat_template.jinja").write_text("{% for m in messages %}<s>{{ m.content }} </s> {% endfor %}")
+    append(llama, "<tool>", only=TOKENIZER, special=True)
     user.open(llama)
-    user.add("<tool>")
     say_where(user, llama_cpp=LLAMA_CPP)
     preview = user.workspace.preview
     user.wait(lambda: user.workspace.document.serving.llama_cpp)
