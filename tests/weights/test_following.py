@@ -345,7 +345,7 @@ def test_in_place_stale_copies_get_a_name_that_no_loader_takes_and_none_is_delet
     stale += ["pytorch_model.bin", "tf_model.h5"]
     assert saved.json["weights"]["stale"] == stale and "Set aside with the ending .stale" in saved.err
     now = {name: f"{name}.stale" for name in stale} | {"optimizer.pt": "optimizer.pt.stale-2"}
-    cli("add", folder, "<b>", "--weights", "--in-place")
+    assert cli("add", folder, "<b>", "--weights", "--in-place", "--json").json["weights"]["stale"] == []
     assert {name: data for name, data in contents(folder).items() if name not in plain} == {
         now.get(name, name): data for name, data in others.items()
     }

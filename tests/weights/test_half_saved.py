@@ -1,10 +1,11 @@
 """After a kill in a save in place, the real loaders find the old folder, the new one or an error."""
 
 from functools import partial
+from itertools import product
 
 import pytest
 
-from tests.support import contents, snapshot
+from tests.support import CONFIG, TOKENIZER, V4_PYTHON, contents, editing, snapshot, write
 from tests.weight_files import load, store_sharded
 from tests.weights.half_saved import distinct, lay_out, states_during, states_of_rollbacks, visible
 from tokenizer_editor.storage import transaction
@@ -52,3 +53,21 @@ def test_a_second_copy_never_stands_in_and_the_config_never_loads_beside_other_r
         rows = frozenset(len(tensor) for tensor in tensors.values()) - {8, 24}
         loaded.add((config.vocab_size, *rows, len(tensors), "pytorch_model.bin" in state))
     assert loaded == {(size, size, 5, True), (size - 1, size - 1, 5, False)}
+
+
+@pytest.mark.parametrize("others", [[], [CONFIG], [CONFIG, TOKENIZER]], ids=["alone", "config", "both"])
+def test_a_vocabulary_is_never_loaded_with_the_merges_of_another(others, make, cli, judges, tmp_path):
+    """Neither config changes here, and a slow tokenizer does not read tokenizer.json."""
+    whole, folder = make("codegen2-style"), tmp_path / "gpt2"
+    lay_out({name: (whole / name).read_bytes() for name in ["vocab.json", "merges.txt", *others]}, folder)
+    write(folder, "config.json", {"model_type": "gpt2"})
+    if CONFIG in others:
+        write(folder, CONFIG, {"tokenizer_class": "GPT2Tokenizer", "added_tokens_decoder": {}})
+    if TOKENIZER in others:
+        with editing(folder, TOKENIZER) as tokenizer:
+            del tokenizer["added_tokens"][1:]
+    old, states = contents(folder), states_during(partial(cli, "add-words", folder, "zebra", "--in-place"), folder)
+    mixed = [state for state in distinct(map(visible, states)) if state not in (old, contents(folder))]
+    assert mixed and contents(folder).keys() == old.keys()
+    for loader, state in product(["v5", *["slow"] * bool(V4_PYTHON)], mixed):
+        assert "JSON" in judges.ask(loader, lay_out(state, tmp_path / "copy")).get("error", "")

@@ -45,11 +45,13 @@ _READS_NO_IDS = re.compile(r"\d+_(?:Dense|LayerNorm|WeightedLayerPooling|CNN|LST
 _OWN_TOKENIZER = {*names.VOCABULARY_FILES, names.CONFIG} - {names.MERGES}
 # No loader takes a file with this ending.
 STALE = ".stale"
+_SET_ASIDE = re.compile(rf".*{re.escape(STALE)}(?:-\d+)?")
 
 
 class LeftOut(Enum):
     COPY = "a second copy of the weights"
     TRAINING_STATE = "training state"
+    STALE = "set aside by an earlier save"
     OTHER = "not known to be part of the model"
 
 
@@ -99,7 +101,9 @@ def belongings(sizes: Mapping[str, int], weights: Collection[str], named: Contai
         (top, _, inner), file = name.partition("/"), name.rpartition("/")[2]
         is_ours = apart.isdisjoint(parent.as_posix() for parent in PurePosixPath(name).parents)
         why: LeftOut | None = LeftOut.OTHER
-        if _OPTIMIZER.fullmatch(top):
+        if _SET_ASIDE.fullmatch(file):
+            why = LeftOut.STALE
+        elif _OPTIMIZER.fullmatch(top):
             why = LeftOut.TRAINING_STATE
             found.stale += [name] * holds_tensors(file)
         elif (holds_conversions(top) and (holds_tensors(file) or _COPY.fullmatch(file))) or (

@@ -234,14 +234,18 @@ def _gate(work: Path, side: str, name: str) -> Path:
 def _with_gates(
     folder: Path, files: Mapping[str, bytes | None], streamed: int
 ) -> tuple[Mapping[str, bytes | None], list[str]]:
-    """The files to write, and those of them to gate. One rename needs no gate; several need one of the tokenizer's."""
+    """The files to write, and those of them to gate. One rename needs no gate.
+
+    Several need one in the first file that a tokenizer's load reads, even if that file does not change.
+    """
     if len(files) + streamed < 2:
         return files, []
     gated = [name for name in _GATED if files.get(name) is not None]
-    if names.CONFIG not in gated and names.TOKENIZER not in gated:
-        for name in (names.CONFIG, names.TOKENIZER):
-            if name not in files and (path := folder / name).is_file() and not path.is_symlink():
-                return {**files, name: path.read_bytes()}, [name, *gated]
+    for name in (names.CONFIG, names.TOKENIZER, names.MODEL_CONFIG):
+        if name in gated:
+            break
+        if name not in files and (path := folder / name).is_file() and not path.is_symlink():
+            return {name: path.read_bytes(), **files}, [name, *gated]
     return files, gated
 
 
