@@ -34,7 +34,8 @@ def test_a_token_is_ranked_by_what_it_saves_and_not_by_its_matches(kind, make, c
     folder, texts = make(kind), [f"the {word} is consistent, consistently." for word in ["stent", *["bisoprolol"] * 3]]
     cli("add-words", folder, "consistent", "consistently", "--in-place")
     plain = sum(map(len, tokens_in(folder, texts)))
-    cli("add", folder, "stent", "bisoprolol", "nowhere", "<think>", "--no-normalized", "--no-single-word", "--in-place")
+    inside_words = ["--no-normalized", "--no-single-word", "--allow", "token-splits-words"]
+    cli("add", folder, "stent", "bisoprolol", "nowhere", "<think>", *inside_words, "--in-place")
     found = cli("measure", folder, "--text", write_lines(tmp_path / "a.txt", texts), "--json").json["added_tokens"]
     by_name = {each.pop("content"): each for each in found}
     assert (next(iter(by_name)), list(by_name)[-1]) == ("bisoprolol", "stent")

@@ -33,15 +33,18 @@ def assert_as_alike_as_before(before, after):
         )
 
 
+def allowance(kind):
+    return ["--allow", "token-after-timestamps"] * (kind == "whisper")
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", EXTENSIBLE)
 @pytest.mark.sampled(5)
 def test_an_extension_moves_no_id_reaches_every_entry_and_decodes_as_before(kind, seed, make, cli, judges, tmp_path):
     folder, out, texts = make(kind), tmp_path / "out", documents(f"{kind}{seed}")
     wanted = random.Random(seed).randint(20, 80)
-    said = cli(
-        "extend", folder, "--text", write_lines(tmp_path / "t.txt", texts), "--entries", wanted, "--out", out, "--json"
-    )
+    options = ["--entries", wanted, "--out", out, "--json", *allowance(kind)]
+    said = cli("extend", folder, "--text", write_lines(tmp_path / "t.txt", texts), *options)
     texts = [*texts, *FOREIGN, " ".join(["a", *list(snapshot(folder).table.by_content)[-1:], texts[0]])]
     before, after = loaded(judges, folder, texts), loaded(judges, out, texts)
     assert said.json["corpus"]["entries"] == wanted and f"over all {after['v5']['size']:,} ids" in said.err
@@ -154,7 +157,7 @@ def test_the_share_that_a_trim_would_change_is_that_of_trimming_to_the_rest(make
 def test_a_word_becomes_one_token_in_every_loader(kind, make, cli, judges):
     folder, words = make(kind), ["abababab", "thesch", "scheinung", *["süß森"] * kind.startswith("llama")]
     size = snapshot(folder).size
-    cli("add-words", folder, *words, "--in-place", *["--allow", "token-after-timestamps"] * (kind == "whisper"))
+    cli("add-words", folder, *words, "--in-place", *allowance(kind))
     for name, report in loaded(judges, folder, ["a", "a " + " ".join(words)]).items():
         lead, ids = report["ids"]
         assert len(ids) == len(lead) + len(words) == len(lead) + sum(index >= size for index in ids), name

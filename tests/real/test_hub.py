@@ -115,8 +115,10 @@ def test_xlm_roberta_without_tokenizer_json_takes_a_rename(cli, judges, tmp_path
     assert judges.ids(folder, "Hello<m>") == [0, 35378, 250001, 2]
 
 
-def test_t5s_prefix_space_can_be_turned_off(cli, judges, tmp_path):
-    cli("set", "hf://google-t5/t5-small", "add_prefix_space", "false", "--out", tmp_path / "out")
+def test_t5s_prefix_space_is_turned_off_only_if_allowed_since_its_class_puts_it_back(cli, judges, tmp_path):
+    words = ["set", "hf://google-t5/t5-small", "add_prefix_space", "false", "--out", tmp_path / "out"]
+    assert "--allow class-changes-tokenization" in cli(*words, status=1).err
+    cli(*words, "--allow", "class-changes-tokenization")
     assert judges.ask("raw", tmp_path / "out", ["ing"])["ids"] == [[53, 1]]
 
 

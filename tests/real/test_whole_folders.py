@@ -33,7 +33,8 @@ def test_whisper(faulty, cli):
     assert "another time" in cli("remove", folder, "<|0.00|>", "--renumber", "--in-place", status=1).err
     assert "not as “fr”" in cli("rename", folder, "<|fr|>", "<|xx|>", "--dry-run").err
     assert "Pad with “<|startoflm|>”" in cli("check", folder).out
-    assert "no_speech_threshold" in cli("remove", folder, "<|nocaptions|>", "--renumber", "--in-place").err
+    assert "to mean silence" in cli("remove", folder, "<|nocaptions|>", "--renumber", "--in-place", status=1).err
+    cli("remove", folder, "<|startoflm|>", "--renumber", "--in-place")
     generation = read(folder, "generation_config.json")
     assert 50362 not in generation["suppress_tokens"] and generation["no_timestamps_token_id"] == 50362
 

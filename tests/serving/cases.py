@@ -7,6 +7,7 @@ from tests.serving.folders import with_rows_for_all, with_template_in_its_own_fi
 from tests.support import CHATML, CONFIG, TOKENIZER, append, read, snapshot, update, write
 
 STOPS, CHAT, SPECIAL = "the stop ids", "the chat", "the special tokens"
+CORRUPTED = ("--allow", "token-decodes-differently")
 
 
 class Case(NamedTuple):
@@ -97,14 +98,18 @@ LLAMA_CPP_CASES = {
     "lstrip": Case(_FLAG, "chat", adding("<L>", "--lstrip"), "a <L> b"),
     "rstrip": Case(_FLAG, "chat", adding("<R>", "--rstrip"), "a <R> b"),
     "single_word": Case(_FLAG, "chat", adding("zorp", "--single-word"), "zorps"),
-    "accented": Case(_RESPELLS, "chat", adding("<résumé>", "--special"), "<résumé>"),
+    "accented": Case(_RESPELLS, "chat", adding("<résumé>", "--special", *CORRUPTED), "<résumé>"),
     "low line": Case(_RESPELLS, "chat", adding("a▁b"), "a▁b, a b"),
     "punctuation in wordpiece": Case(_RESPELLS, "bert", adding("covid-19"), "covid-19"),
     "capital in wordpiece": Case(_RESPELLS, "bert", adding("COVID19"), "COVID19"),
     "accent in wordpiece": Case(_RESPELLS, "bert", adding("blorpé"), "blorpé"),
     "chinese in wordpiece": Case(_RESPELLS, "bert", adding("東京都"), "東京都"),
     "overlap": Case(
-        "llama-cpp-prefers-longer-token", "chat", adding("xab", "abcd"), "xabcd", [["rename", "xab", "<xab>"]]
+        "llama-cpp-prefers-longer-token",
+        "chat",
+        adding("xab", "abcd", "--no-single-word", "--allow", "token-splits-words"),
+        "xabcd",
+        [["rename", "xab", "<xab>"]],
     ),
     "four spaces": Case(_FINGERPRINT, "chat", adding("    "), "hello", [["remove", "    "]]),
     "chinese": Case(_FINGERPRINT, "bert", adding("工作"), "hello", [["remove", "工作"]]),

@@ -6,7 +6,7 @@ import pytest
 
 import tokenizer_editor
 from tests.real.folders import CORPUS
-from tests.serving.cases import CASES, CHAT, JS_CASES, LLAMA_CPP_CASES, SPECIAL, STOPS, adding, appending
+from tests.serving.cases import CASES, CHAT, CORRUPTED, JS_CASES, LLAMA_CPP_CASES, SPECIAL, STOPS, adding, appending
 from tests.serving.folders import ON_HUB
 from tests.serving.gguf_files import CONTROL, TYPES, UNKNOWN, stored
 from tests.serving.runtimes import in_js, llama_ids, llama_stop_ids
@@ -107,9 +107,9 @@ def test_transformers_js_diverges_and_agrees_after_the_fix(name, folder_of, cli,
     [
         ("chat", adding("<think>", "</think>"), "a<think>b </think>"),
         ("chat", [["rename", "<|im_end|>", "<|done|>"]], "a<|done|>"),
-        ("chat", adding("<résumé>", "--normalized"), "<résumé>"),
+        ("chat", adding("<résumé>", "--normalized", *CORRUPTED), "<résumé>"),
         ("bert", adding("[ENT]", "--special", "--lstrip"), "a [ENT] b"),
-        ("bert", adding("zork", "kubernetes"), "zork kubernetes"),
+        ("bert", adding("zork", "kubernetes", "--no-single-word"), "zork kubernetes"),
     ],
 )
 def test_where_no_rule_warns_llama_cpp_agrees(kind, steps, text, folder_of, cli, judges, convert):
