@@ -3,7 +3,7 @@
 import pytest
 
 import tokenizer_editor
-from tests.serving.cases import adding
+from tests.serving.cases import CORRUPTED, adding, appending
 from tests.serving.folders import without
 from tests.serving.gguf_files import BYTE, CONTROL, NORMAL, UNKNOWN, UNUSED, write_gguf
 from tests.serving.runtimes import llama_ids
@@ -124,14 +124,14 @@ def test_a_real_conversion_has_no_difference(kind, folder_of, cli, convert):
 @pytest.mark.llama_cpp
 @pytest.mark.hub
 def test_what_a_real_conversion_loses_is_shown(folder_of, cli, convert):
-    take(adding("<tool>"), llama := folder_of("llama"), cli)
+    take(appending("<tool>"), llama := folder_of("llama"), cli)
     assert "<tool> → [PAD600]" in cli("diff", llama, convert(llama), status=1).out
     take(adding("covid-19", "ZORP"), bert := folder_of("bert", True), cli)
     gguf = convert(bert)
     assert [each["new"] for each in differences(cli, bert, gguf)["renamed"]] == ["▁covid-19", "▁ZORP"]
     cli("fix", gguf, "--rule", "gguf-token-corrupted", "--out", fixed := gguf.with_name("fixed.gguf"))
     assert llama_ids(fixed, "covid-19 ZORP") == [101, 30522, 30523, 102] and not differences(cli, bert, fixed)
-    take([*adding("<résumé>", "--special"), ["stop", "<résumé>"]], smol := folder_of("chat", True), cli)
+    take([*adding("<résumé>", "--special", *CORRUPTED), ["stop", "<résumé>"]], smol := folder_of("chat", True), cli)
     gguf = convert(smol)
     assert differences(cli, smol, gguf)["renamed"][0]["new"] == "<r\ufffdsum\ufffd>"
     cli("add-words", smol, "Tokenisierung", "--in-place")

@@ -96,7 +96,7 @@ def test_a_vocabulary_that_fails_on_text_is_at_fault_and_not_the_program(cli, tm
 
 @pytest.mark.llama_cpp
 def test_it_finds_the_lost_token_and_keeps_the_old_differences_apart(folder_of):
-    update(folder := folder_of("llama"), "config.json", vocab_size=610)
+    folder = folder_of("llama")  # It has no row for a new token, so the converter drops that.
     with tokenizer_editor.open(folder, python=TORCH_PYTHON, llama_cpp=LLAMA_CPP) as editor:
         editor.add("<tool>", special=True)
         lost, *old = of_llama_cpp(editor.check())
@@ -104,7 +104,13 @@ def test_it_finds_the_lost_token_and_keeps_the_old_differences_apart(folder_of):
         ids = editor.encode("a <tool> b", special_tokens=False, loader="llama.cpp").ids
         assert 600 not in ids and f"but {', '.join(map(str, ids))} in llama.cpp" in lost.message
         assert old and all(each.inherited for each in old)
-        editor.fix("llama-cpp-misses-token")
+
+
+@pytest.mark.llama_cpp
+def test_a_token_added_to_llama_reaches_it_with_no_fix(folder_of):
+    update(folder := folder_of("llama"), "config.json", vocab_size=610)
+    with tokenizer_editor.open(folder, python=TORCH_PYTHON, llama_cpp=LLAMA_CPP) as editor:
+        editor.add("<tool>", special=True)
         assert editor.encode("<tool>", loader="llama.cpp").ids == [1, 600]
         assert "error" not in [each.severity for each in of_llama_cpp(editor.check())]
 
