@@ -89,18 +89,13 @@ def test_a_batch_names_each_harm_and_its_answer_holds_for_that_preview_alone(use
     assert all(snapshot(folder).id_of("orld") for folder in folders)
 
 
-def test_a_marker_that_is_renamed_to_a_word_is_not_saved_unasked_while_it_splits_others(user, make, judges):
+def test_a_marker_that_is_renamed_to_a_word_leaves_other_words_alone_with_no_question(user, make, judges):
     append(folder := make("bert"), "<a>")
     hello = judges.ids(folder, "hello")
     user.open(folder)
     rename(user, "<a>", "ell\n")
-    with user.answering("Cancel") as asked:
-        user.press("Ctrl+S")
-    assert SPLITS in asked[0] and snapshot(folder).id_of("<a>")
-    user.select_problem("token-splits-words")
-    user.click(user.workspace.problems.fix)
     user.press("Ctrl+S")
-    assert snapshot(folder).id_of("ell") and judges.ids(folder, "hello") == hello
+    assert snapshot(folder).table.by_content["ell"].single_word and judges.ids(folder, "hello") == hello
 
 
 def test_a_range_of_words_leaves_other_words_alone(user, make, judges):

@@ -44,7 +44,9 @@ def needs_model(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> bool:
     """Whether the weights beside the tokenizer would give some token another's row, now or after the next addition."""
     if (weights := saved.weights) is None:
         return False
-    if weights.lag and any(saved.files.get(name) is not edited.files.get(name) for name in names.TOKENIZER_FILES):
+    # A lag note is found by these files, so it would be lost with any change to them.
+    noted = [names.TOKENIZER] if saved.tokenizer else names.TOKENIZER_FILES
+    if weights.lag and any(saved.files.get(name) is not edited.files.get(name) for name in noted):
         saved, id_map = weights.tokenizer, weights.lag.then(id_map)
     rows = saved.with_weights(weights).embedding_rows
     ids = reassigned_ids(saved, edited, id_map)

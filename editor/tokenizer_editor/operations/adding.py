@@ -215,11 +215,14 @@ def _keeping_rows(operation: AddTokens, snapshot: Snapshot) -> Operation:
 
 
 def _entries_remark(snapshot: Snapshot, words: Sequence[str], entries: AddEntries) -> str:
-    texts = [piece_text(name, snapshot.is_byte_level) for name in entries.names_in(snapshot)]
+    names = entries.names_in(snapshot)
+    parts = {part for entry in entries.entries if not isinstance(entry, str) for part in entry}
+    texts = [piece_text(name, snapshot.is_byte_level) for name in names if name not in parts]
     shown = ", ".join(map(quote, texts[:_MOST_ENTRIES_NAMED])) + ", …" * (len(texts) > _MOST_ENTRIES_NAMED)
+    on_the_way = f", and {count(len(names) - len(texts), 'shorter entry')} on the way" * (len(names) > len(texts))
     return (
         f"As an added token, {quote_some(words)} would not decode as it is written, so it went into the base "
-        f"vocabulary: {shown}."
+        f"vocabulary: {shown}{on_the_way}."
     )
 
 

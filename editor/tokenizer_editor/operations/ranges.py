@@ -149,7 +149,7 @@ class EditRange(WithFlags, _Ranged):
         gone, kept = [name for name in self.removed() if name in snapshot.table.by_content], set(successors.values())
         parts = [
             RemoveTokens(tokens=gone, keep_ids=self.keep_ids),
-            RenameTokens(names=successors),
+            RenameTokens(names=successors, keep_flags=True),
             ChangeFlags(tokens=list(successors.values()), **flags),
             *([ListTokens(tokens=list(successors.values()))] if placement.listed else []),
             AddTokens.of(named([name for name in new if name not in kept], first.flags | flags), placement),

@@ -1,6 +1,6 @@
 """Renaming tokens in every file, keeping their ids."""
 
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Self
 
@@ -35,17 +35,19 @@ class RenameTokens(Operation):
     old: Annotated[str | None, Positional("OLD")] = None
     new: Annotated[str | None, Positional("NEW")] = None
     names: dict[str, str] = {}
+    # Otherwise a marker that becomes a word stops matching inside other words.
+    keep_flags: bool = False
 
     def model_post_init(self, _: Any) -> None:
         if (self.old is None) != (self.new is None):
             raise InvalidFieldError("old" if self.old is None else "new", "this is missing.")
 
     @classmethod
-    def of(cls, names: Mapping[str, str]) -> Self:
+    def of(cls, names: Mapping[str, str], keep_flags: bool = False) -> Self:
         if len(names) != 1:
-            return cls(names=dict(names))
+            return cls(names=dict(names), keep_flags=keep_flags)
         ((old, new),) = names.items()
-        return cls(old=old, new=new)
+        return cls(old=old, new=new, keep_flags=keep_flags)
 
     @property
     def pairs(self) -> dict[str, str]:
@@ -67,7 +69,7 @@ class RenameTokens(Operation):
                 check_content(new)
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        return rename(snapshot, self.pairs)
+        return rename(snapshot, self.pairs, self.keep_flags)
 
     def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
         return id_map_of_renames(before, after, self.pairs)
@@ -80,7 +82,7 @@ class RenameTokens(Operation):
 
     def without(self, contents: Container[str]) -> Operation | None:
         rest = {old: new for old, new in self.pairs.items() if old not in contents}
-        return self.of(rest) if rest else None
+        return self.of(rest, self.keep_flags) if rest else None
 
 
 class ReplaceInNames(Operation):
@@ -117,7 +119,7 @@ class ReplaceInNames(Operation):
     def edit(self, snapshot: Snapshot) -> Snapshot:
         if not (names := self.pairs_in(snapshot)):
             return snapshot.with_note(f"No name changes: no token has {quote(self.old)} left to replace.")
-        return rename(snapshot, names).with_note(f"Renamed {quote_some(names)}.", is_routine=True)
+        return rename(snapshot, names, keep_flags=True).with_note(f"Renamed {quote_some(names)}.", is_routine=True)
 
     def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
         return id_map_of_renames(before, after, self.pairs_in(before))
@@ -127,7 +129,7 @@ class ReplaceInNames(Operation):
         names = self.pairs_in(snapshot)
         if all(self._replaced(new) == new for new in names.values()):
             return self
-        return Compound(name=self.title, operations=[self], recorded=[RenameTokens.of(names)])
+        return Compound(name=self.title, operations=[self], recorded=[RenameTokens.of(names, keep_flags=True)])
 
     def renamed_in(self, result: Snapshot) -> Mapping[str, str]:
         guesses = (name.replace(self.new, self.old) for name in result.table.by_content if self.new in name)
@@ -144,7 +146,7 @@ def id_map_of_renames(before: Snapshot, after: Snapshot, names: Mapping[str, str
     return IdMap(dropped=ids, new=ids)
 
 
-def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
+def rename(snapshot: Snapshot, names: Mapping[str, str], keep_flags: bool) -> Snapshot:
     """A base entry that was not an added token becomes one, or text would not produce it."""
     ids = {old: require_known(snapshot, old) for old in names if not snapshot.knows_by_name_only(old)}
     names = {old: new for old, new in names.items() if old != new}
@@ -168,7 +170,7 @@ def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
     if caution := next((reference.caution for reference in references if reference.caution), None):
         result = result.with_note(f"From now on, {caution}")
     ordinary = [
-        make_token(ids[old], new, {"normalized": False, "single_word": stands_alone(snapshot, new)})
+        make_token(ids[old], new, {"normalized": False})
         for old, new in names.items()
         if old in ids and old not in result.table.by_content
     ]
@@ -180,7 +182,21 @@ def rename(snapshot: Snapshot, names: Mapping[str, str]) -> Snapshot:
     result = rename_everywhere(with_token_store(result) if ordinary else result, names)
     if ordinary:
         result = result.apply(Add(ordinary, result.base_ids))
+    if not keep_flags and (words := _new_words(snapshot, names, references)):
+        note = f"{quote_some(words)} got the flag single_word, so that it does not match inside other words."
+        result = result.apply(SetFlags(set(words), {"single_word": True})).with_note(note)
     return keep_family_rules(snapshot, with_stops_kept(snapshot, result))
+
+
+def _new_words(snapshot: Snapshot, names: Mapping[str, str], references: Iterable[Reference]) -> list[str]:
+    """The words that were no added words before. A template or a role may put its token right beside a letter."""
+    in_use, added = {each.token for each in references if each.bond == "needs"}, snapshot.table.by_content
+    return [
+        new
+        for old, new in names.items()
+        if stands_alone(snapshot, new) and old not in in_use and snapshot.id_of(old) is not None
+        if old not in added or not (added[old].single_word or stands_alone(snapshot, old))
+    ]
 
 
 def with_stops_kept(before: Snapshot, after: Snapshot) -> Snapshot:

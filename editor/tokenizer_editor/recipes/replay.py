@@ -178,7 +178,7 @@ def _catch_up(
         if back := {new: old for old, new in made.items() if not _has(snapshot, old) or old in passed_on}:
             renamed += back.values()
             try:
-                undoing.append((applied := RenameTokens.of(back).apply(snapshot)).operation)
+                undoing.append((applied := RenameTokens.of(back, keep_flags=True).apply(snapshot)).operation)
                 snapshot = applied.snapshot
             except RefusedError:
                 gone.update(back.values())

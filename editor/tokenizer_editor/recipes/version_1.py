@@ -1,7 +1,7 @@
 """Migrating the steps of a version 1 recipe to those that give what they gave then.
 
-Then a word got the loaders' default flags, and the last tokens left no placeholder. Where that result is harmful, the
-save refuses it as it would any other edit's.
+Then a word got the loaders' default flags, a rename changed none, and the last tokens left no placeholder. Where that
+result is harmful, the save refuses it as it would any other edit's.
 """
 
 from ..encoding.context import Context
@@ -15,6 +15,7 @@ from ..operations.adding import AddTokens
 from ..operations.base import Operation
 from ..operations.ranges import EditRange
 from ..operations.removing import RemoveTokens
+from ..operations.renaming import RenameTokens
 from ..operations.usual_flags import is_plain_text, is_whole_already
 from ..snapshot.snapshot import Snapshot
 
@@ -40,6 +41,8 @@ class _AddAsReleased(AddTokens):
 def migrated(step: Operation) -> Operation:
     if isinstance(step, AddTokens):
         return _AddAsReleased(**dict(step))
+    if isinstance(step, RenameTokens):
+        return step.model_copy(update={"keep_flags": True})
     return step.model_copy(update={"keep_ids": False}) if isinstance(step, RemoveTokens | EditRange) else step
 
 
@@ -47,6 +50,8 @@ def respelt(stored: Json, step: Operation) -> Json:
     """A stored step, with the keys that make version 2 read it in the same way."""
     if isinstance(step, RemoveTokens | EditRange):
         return stored | {"keep_ids": False}
+    if isinstance(step, RenameTokens) and not all(map(MARKER.fullmatch, step.pairs.values())):
+        return stored | {"keep_flags": True}
     if not isinstance(step, AddTokens) or step.listed:
         return stored
     if step.source:  # Its words need their flags too, so it is written out, as a recorded list is.

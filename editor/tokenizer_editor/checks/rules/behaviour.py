@@ -163,7 +163,7 @@ def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
         kind
         for kind, token, _ in _probes(snapshot, loader)
         # A parser reads past a space, and such a marker must not be special.
-        if not (token.special or token.single_word or is_parsed_marker(token.content)) and token.content.strip()
+        if not (token.special or is_parsed_marker(token.content)) and token.content.strip()
     ]
     texts = [f"{kind[0].content}, he said" for kind in kinds]
     texts += [f"before{kind[0].content}after" for kind in kinds]
@@ -172,6 +172,7 @@ def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
         (kind, text.strip(), back.strip())
         for kind, text, back in zip(kinds * 2, texts, decoded, strict=True)
         if len(back.strip()) > len(text.strip()) and back.replace(" ", "") == text.replace(" ", "")
+        if not (kind[0].single_word and text.startswith("before"))
     ]
     if found and snapshot.vocabulary:
         contents = list(dict.fromkeys(_contents([kind for kind, _, _ in found])))

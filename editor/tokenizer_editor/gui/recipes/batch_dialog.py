@@ -168,9 +168,7 @@ class BatchDialog(Dialog):
             if recipe is None and history:
                 recording = record_history(history)
                 left_out.append(recording.explain_left_out(most=4))
-                operation = ApplyRecipe(
-                    name="the window's edits", recipe=recording.steps, result=recording.recipe.result
-                )
+                operation = ApplyRecipe.of("the window's edits", recording.recipe)
             else:
                 operation = ApplyRecipe.read(typed_path(recipe or ""))
             target, context = (
