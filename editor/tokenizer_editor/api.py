@@ -152,7 +152,7 @@ def _way_out(error: EditorError | None, call: str = "this call") -> str:
 
 
 @contextmanager
-def _telling_the_way_out(call: str) -> Iterator[None]:
+def _naming_the_argument(call: str) -> Iterator[None]:
     try:
         yield
     except RefusedError as error:
@@ -251,7 +251,7 @@ class Editor:
         return deepcopy(get_setting(self._snapshot, key))
 
     def _apply(self, operation: Operation) -> Applied:
-        with _telling_the_way_out("open()"):
+        with _naming_the_argument("open()"):
             return self._document.apply(operation, self._context)
 
     def _allowing(self, rules: Iterable[str]) -> Context:
@@ -460,7 +460,7 @@ class Editor:
         A GGUF is written to a new file.
         """
         model = _row_options(weights, init, like, pad_to)
-        with _telling_the_way_out("this call"):
+        with _naming_the_argument("this call"):
             report = self._document.export(_path(folder), self._allowing(allow), model=model)
         return [*report.advice, *report.notices]
 
@@ -474,7 +474,7 @@ class Editor:
         allow: Iterable[str] = (),
     ) -> list[str]:
         """Verify, then write in place. With `weights` the model follows. Returns what is left to do for it."""
-        with _telling_the_way_out("this call"):
+        with _naming_the_argument("this call"):
             report = self._document.save(self._allowing(allow), _row_options(weights, init, like, pad_to))
         return [*report.advice, *report.notices]
 

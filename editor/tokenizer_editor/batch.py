@@ -1,5 +1,6 @@
 """One recipe for many folders. All are verified before any is written."""
 
+import json
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from .compare.file_diffs import file_diffs
 from .document import Document, SaveReport
 from .encoding.context import Context
 from .following.id_readers import require_readers_to_follow
+from .formats.belongings import belongings
 from .model.cancel import Cancel
 from .model.errors import CancelledError, EditorError, RefusedError
 from .model.escapes import count, some
@@ -24,6 +26,7 @@ from .recipes.replay import ApplyRecipe
 from .snapshot.snapshot import Snapshot
 from .snapshot.weights import Weights
 from .storage import commit
+from .storage.other_files import configs_of, sizes_of
 from .storage.reading import Opened, open_address
 from .storage.run_folders import distinct_names, passed_over, tokenizers_at, without_tokenizers
 from .storage.source import Source, digests_of
@@ -173,7 +176,8 @@ def try_out(
     targets = (
         [None] * len(found) if out is None else [out] if is_one else [out / name for name in distinct_names(found)]
     )
-    known: dict[Hashable, list[DryRun | EditorError]] = {}
+    known: dict[Hashable, list[DryRun]] = {}
+    refusals: dict[Hashable, EditorError] = {}
     results, opened, notices = [], None, without_tokenizers(addresses)
     for number, (address, target) in enumerate(zip(found, targets, strict=True), 1):
         context.check_cancelled()
@@ -185,11 +189,16 @@ def try_out(
             weights = opened.snapshot.weights
             result = replace(result, source=opened.source, notices=opened.all_notices, size=opened.snapshot.size)
             notices += passed_over(address, found)
-            alike = known.setdefault(address if model else _likeness(opened), [])
+            alike = known.setdefault(key := address if model else _sharing_key(opened), [])
             if not (dry_run := next((each for each in alike if _holds_for(each, weights)), None)):
-                alike.append(dry_run := _dry_run_on(opened, recipe, here, with_diffs, model, in_place, target))
-            if isinstance(dry_run, EditorError):
-                raise dry_run
+                # A refusal may be the doing of a file beside the tokenizer's.
+                refusal_key = key, _other_files_key(opened)
+                tried = refusals.get(refusal_key) or _dry_run_on(
+                    opened, recipe, here, with_diffs, model, in_place, target
+                )
+                if isinstance(tried, EditorError):
+                    raise refusals.setdefault(refusal_key, tried)
+                alike.append(dry_run := tried)
             result = replace(result, dry_run=dry_run)
             if not model:  # Folders that share a dry run may hold other files beside the tokenizer's.
                 edit = Edit(opened.snapshot, opened.snapshot, dry_run.edited, dry_run.id_map, opened.source)
@@ -207,14 +216,19 @@ def try_out(
     return Batch(_refusing_second_runs(results), notices)
 
 
-def _likeness(opened: Opened) -> Hashable:
+def _sharing_key(opened: Opened) -> Hashable:
     weights = opened.snapshot.weights
     return frozenset(opened.source.digests.items()), weights and (weights.rows, weights.obstacle, bool(weights.lag))
 
 
-def _holds_for(dry_run: DryRun | EditorError, weights: Weights | None) -> bool:
+def _other_files_key(opened: Opened) -> Hashable:
+    others = belongings(sizes_of(opened.source), ())
+    return (*others.unread, *others.stale, json.dumps(configs_of(opened.snapshot, opened.source), default=str))
+
+
+def _holds_for(dry_run: DryRun, weights: Weights | None) -> bool:
     """A row that is untrained in one checkpoint may be trained in the next."""
-    return isinstance(dry_run, EditorError) or dry_run.untrained == untrained_among(weights, dry_run.rows_in_use)
+    return dry_run.untrained == untrained_among(weights, dry_run.rows_in_use)
 
 
 def _streamed_names(result: FolderResult) -> tuple[list[str], list[str]]:

@@ -55,3 +55,9 @@ def test_a_list_in_a_file_keeps_its_meaning_when_a_step_is_appended(make, cli, t
     cli("set", first, "model_max_length", 9, "--in-place", "--record", tmp_path / "r.json")
     cli("apply", second := make("bert"), "--recipe", tmp_path / "r.json", "--in-place")
     assert contents(second) == contents(first) and not snapshot(first).table.by_content["zq"].single_word
+
+
+def test_a_harmful_step_is_still_refused_once_another_is_appended(make, cli, tmp_path):
+    write(tmp_path, "r.json", {"version": 1, "steps": [{"op": "add", "tokens": ["the"]}]})
+    cli("set", folder := make("t5-style"), "model_max_length", 9, "--dry-run", "--record", tmp_path / "r.json")
+    assert "as one entry already" in cli("apply", folder, "--recipe", tmp_path / "r.json", "--in-place", status=1).err

@@ -149,3 +149,33 @@ def test_a_merged_copy_beside_an_adapter_with_no_table_is_set_aside(folder, adap
 def test_a_table_under_an_unknown_kind_of_adapter_does_not_even_grow(kind, tensor, named, adapter, refusal):
     made = adapter({tensor: (8,)}, peft_type=kind)
     assert f"adapts a token table with {named}" in refusal("add", made, "<new>", "--weights")
+
+
+@pytest.mark.parametrize("name", ["model-mtp.safetensors", "vocoder.onnx", "train_data.h5", "mmproj.gguf"])
+def test_another_part_is_not_taken_for_a_second_copy(name, folder, refusal, cli):
+    put(folder, name)
+    assert f"{name} holds tensors" in refusal("remove", folder, *RENUMBER)
+    cli("add", folder, "<new>", "--weights", "--in-place")
+    assert (folder / name).exists()
+
+
+def test_a_token_whose_id_another_config_holds_is_not_removed(folder, refusal):
+    write(folder, "score_config.json", {"true_token_id": snapshot(folder).id_of("<a>")})
+    assert "true_token_id in score_config.json" in refusal("remove", folder, "<a>", "--weights")
+
+
+def test_a_config_that_cannot_be_searched(folder, refusal):
+    put(folder, "score_config.json", b'{"true_token_id": 1,}')
+    assert "score_config.json may hold such an id" in refusal("remove", folder, *RENUMBER)
+
+
+def test_a_token_does_not_become_a_spare_slot_without_the_model(folder, refusal):
+    assert "--weights" in refusal("rename", folder, "<a>", "[unused77]")
+
+
+def test_one_folders_file_is_not_held_against_another(folder, cli, tmp_path):
+    other = shutil.copytree(folder, tmp_path / "other")
+    write(folder, "own_config.json", {"marker": "<a>"})
+    write(tmp_path, "r.json", {"version": 2, "steps": [{"op": "rename", "old": "<a>", "new": "<z>"}]})
+    results = cli("apply", folder, other, "--recipe", tmp_path / "r.json", "--dry-run", "--json", status=1).json
+    assert [each["error"] is None for each in results["folders"]] == [False, True]

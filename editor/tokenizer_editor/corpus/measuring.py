@@ -17,7 +17,8 @@ from ..model.values import Json
 from ..model.vocabulary import MARKER
 from ..operations.token_writing import add
 from ..operations.uses import tokens_in_use
-from ..operations.usual_flags import gets_worse, usual_flags
+from ..operations.usual_flags import usual_flags
+from ..operations.word_sorting import gets_worse
 from ..snapshot.in_effect import lower_cases
 from ..snapshot.snapshot import Snapshot
 from .reading import Corpus

@@ -237,8 +237,8 @@ class Loader:
     def normalized(self, texts: Sequence[str]) -> list[str]:
         return self._ask(list[str], "normalized", seconds=len(texts) / 10_000, texts=texts)
 
-    def words(self, text: str) -> list[list[int]]:
-        return self._ask(list[list[int]], "words", text=text)
+    def words(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        return self._ask(list[list[list[int]]], "words", seconds=len(texts) / 2000, texts=texts)
 
     def count(self, batches: Iterable[Sequence[str]], snapshot: Snapshot | None = None, **options: Any) -> Counted:
         """`options` are those of the worker's `Counting`."""

@@ -14,9 +14,8 @@ from ..formats.weight_files import ADAPTER, INDEX, SINGLE
 from ..model.errors import EditorError, NeedsModelError, RefusedError
 from ..model.escapes import quote
 from ..model.id_map import IdMap
-from ..model.vocabulary import is_reserved
 from ..operations.removing import is_placeholder
-from ..snapshot.loaded_ids import written_ids
+from ..snapshot.loaded_ids import all_ids
 from ..snapshot.references import spare_among
 from ..snapshot.snapshot import Snapshot
 from ..storage.other_files import configs_of, loaded_instead, sizes_of
@@ -28,16 +27,17 @@ _ALONE = "To edit the tokenizer alone, export it first and edit the copy."
 _MOVE_IT = "Move it out of the folder, or export the tokenizer first and edit the copy."
 
 
-def reassigned_ids(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> set[int]:
-    """The old ids of the tokens that move, and those that a removed token frees or leaves to another.
-
-    A placeholder holds its id, and a spare slot's row means nothing. But a placeholder's row is still its token's.
-    """
+def _ended_tokens(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> list[int]:
+    """Their old ids. A spare slot's row means nothing, but a placeholder's is still that of the token it replaced."""
     old = {index: name for index in id_map.dropped if (name := saved.name_of(index)) is not None}
     spare = {name for name in spare_among(saved, old.values()) if not is_placeholder(name)}
-    now = {index: edited.name_of(index) or "" for index in old}
-    ended = (i for i, name in old.items() if name not in spare and now[i] != name and not is_reserved(now[i]))
-    return {*id_map.moved, *ended}
+    return [index for index, name in old.items() if name not in spare and edited.name_of(index) != name]
+
+
+def _reassigned_ids(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> set[int]:
+    """The old ids of the tokens that move, and of those that end with no placeholder to hold their id."""
+    ended = _ended_tokens(saved, edited, id_map)
+    return {*id_map.moved, *(index for index in ended if not is_placeholder(edited.name_of(index) or ""))}
 
 
 def needs_model(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> bool:
@@ -49,18 +49,18 @@ def needs_model(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> bool:
     if weights.lag and any(saved.files.get(name) is not edited.files.get(name) for name in noted):
         saved, id_map = weights.tokenizer, weights.lag.then(id_map)
     rows = saved.with_weights(weights).embedding_rows
-    ids = reassigned_ids(saved, edited, id_map)
+    ids = _reassigned_ids(saved, edited, id_map)
     return any(rows is None or min(index, id_map.moved.get(index, index)) < rows for index in ids)
 
 
 def require_readers_to_follow(edit: Edit, with_model: bool) -> None:
     """Refuse the edit if something in the folder reads the ids that it changes, and would keep the old ones."""
     saved, edited, id_map = edit.saved, edit.edited, edit.id_map
-    ids = reassigned_ids(saved, edited, id_map)
-    is_needed = needs_model(saved, edited, id_map)
+    ids = _reassigned_ids(saved, edited, id_map)
+    is_needed, changed = needs_model(saved, edited, id_map), {*ids, *_ended_tokens(saved, edited, id_map)}
     causes = [
         _stuck_tokenizer_files(edit) if id_map.moved else (),
-        _stuck_configs(edit, ids | (id_map.dropped - id_map.new)) if ids else (),
+        _stuck_configs(edit, changed) if changed else (),
         _stuck_tensors(edit) if ids and (is_needed or saved.weights is None) else (),
     ]
     for cause in chain.from_iterable(causes):
@@ -101,6 +101,10 @@ def _stuck_tokenizer_files(edit: Edit) -> Iterator[str]:
 def _stuck_configs(edit: Edit, ids: Container[int]) -> Iterator[str]:
     saved, source = edit.saved, edit.source
     for name, config in configs_of(saved, source).items():
+        if config is None:
+            if edit.id_map.moved:
+                yield f"{name} may hold such an id, and cannot be read as JSON. Mend it, or move it out of the folder."
+            continue
         file = saved.file(name, ReferringFile)
         followed = {site.path for site in file.sites} if file else set()
         # The sections of another vocabulary, such as a speech encoder's.
@@ -149,4 +153,4 @@ def _base_has_ids(edit: Edit) -> bool:
         return False
     if base.weights is None or base.weights.is_adapter or base.weights.lag or base.size != edited.size:
         return False
-    return {**base.base_ids, **written_ids(base)} == {**edited.base_ids, **written_ids(edited)}
+    return all_ids(base) == all_ids(edited)

@@ -12,9 +12,13 @@ from .weight_files import ADAPTER, PICKLES, SINGLE, is_inside
 _TENSORS = r"safetensors|bin|pt|pth|ckpt"
 _CONVERTED = r"onnx|onnx_data\w*|onnx\.data|gguf|tflite|mlmodel|h5|msgpack|ot|keras|nemo|pte|ort|task|litertlm|engine"
 _TENSOR_FILE = re.compile(rf".*\.(?:{_TENSORS}|{_CONVERTED}|npz|npy|pkl|distcp)", re.IGNORECASE)
+# Only the names that loaders and converters give a whole model. vocoder.onnx or model-mtp.safetensors is another part.
 _COPY = re.compile(
-    rf"""(?:(?:pytorch_|adapter_|ggml-)?model|consolidated)(?:[.-][\w.-]*|_fsdp\w*)?\.(?:{_TENSORS})(?:\.index\b.*)?
-    | openvino\w*model\w*\.(?:xml|bin) | (?:tf|flax)_model[.-].* | model\.ckpt\..* | .*\.(?:{_CONVERTED})""",
+    rf"""(?:(?:pytorch_|adapter_|ggml-)?model|consolidated)(?:[._-](?:\d+|of|b?f(?:p|loat)?\d+|fsdp|(?:non_)?ema))*
+      \.(?:{_TENSORS})(?:\.index\b.*)?
+    | (?:(?:encoder|decoder|decoder_with_past)_)?model(?:[._-][\w.-]*)?\.(?:{_CONVERTED})
+    | openvino\w*model\w*\.(?:xml|bin) | (?:tf|flax|rust)_model[.-].* | model\.ckpt\..*
+    | (?!mmproj).*\.(?:gguf|tflite|mlmodel|nemo|pte|task|litertlm)""",
     re.VERBOSE | re.IGNORECASE,
 )
 # Loaders look for the same model in these, and take the tokenizer from the top of the folder.

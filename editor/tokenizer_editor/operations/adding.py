@@ -22,7 +22,8 @@ from .entries import AddEntries
 from .fields import InvalidFieldError, Option, Positional, blaming
 from .placing import APPEND, SKIPPED, Placement, Planned, plan_additions
 from .token_writing import carry_out
-from .usual_flags import is_plain_text, sort_words
+from .usual_flags import is_plain_text
+from .word_sorting import sort_words
 from .words import joining, parts_of_words
 
 
@@ -143,11 +144,13 @@ class AddTokens(Addition):
             if (entries := joining(with_tokens, chain.from_iterable(parts.values()))).entries:
                 operations.append(entries)
                 remarks.append(_entries_remark(snapshot, [word for word in parts if parts[word]], entries))
-        if skipped := [*sorted_out.whole, *(word for word in parts if not parts[word])]:
-            remarks.append(
-                f"Skipped {quote_some(skipped)}: the vocabulary has such a word as one entry already, and an added "
-                "token would take its place. To add it all the same, give it a flag."
-            )
+        skipped = {"it": list(sorted_out.whole), "each of its parts": [word for word in parts if not parts[word]]}
+        remarks += [
+            f"Skipped {quote_some(words)}: the vocabulary has {what} as one entry already, which the model knows. "
+            "To make it an added token all the same, give it a flag."
+            for what, words in skipped.items()
+            if words
+        ]
         return Compound(name=whole.title, operations=operations, remarks=remarks)
 
     def forecast(self, snapshot: Snapshot) -> list[Planned]:

@@ -104,7 +104,9 @@ class Operation(BaseModel):
             return Applied(self, snapshot, IdMap(), result.notes)
         after = result.without_notes()
         id_map = self.id_map(snapshot, after)
-        if id_map and snapshot.weights and not self.mends_ids and (tokens := misloaded(snapshot)):
+        # No edit brings that fault, so a large table need only be gone through if the saved one has it.
+        may_have_drifted = id_map and snapshot.weights and misloaded(snapshot.weights.tokenizer)
+        if may_have_drifted and not self.mends_ids and (tokens := misloaded(snapshot)):
             raise RefusedError(
                 f"{quote_some(tokens)} loads with another id than is written, so this edit would give tokens each "
                 "other's rows. Mend that first: a check lists the problem and its fixes."

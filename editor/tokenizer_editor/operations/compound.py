@@ -8,7 +8,7 @@ from pydantic import InstanceOf
 
 from ..model.id_map import IdMap
 from ..model.vocabulary import is_reserved
-from ..snapshot.loaded_ids import written_ids
+from ..snapshot.loaded_ids import all_ids, written_ids
 from ..snapshot.snapshot import Note, Snapshot
 from ..storage.backups import Bundle, RowNotes
 from ..storage.reading import snapshot_of
@@ -94,10 +94,8 @@ class Restore(Operation):
 
 def _guessed_id_map(before: Snapshot, after: Snapshot) -> IdMap:
     """For a bundle that has none. An id that only has another name is taken to have been renamed."""
-    old, new = ({**side.base_ids, **written_ids(side)} for side in (before, after))
-    if not (before.vocabulary and after.vocabulary):
-        old, new = written_ids(before), written_ids(after)
-    found = IdMap.by_name(old, new)
+    ids_of = all_ids if before.vocabulary and after.vocabulary else written_ids
+    found = IdMap.by_name(ids_of(before), ids_of(after))
     renamed = {
         index
         for index in found.dropped & found.new

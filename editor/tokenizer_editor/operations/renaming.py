@@ -146,7 +146,7 @@ def id_map_of_renames(before: Snapshot, after: Snapshot, names: Mapping[str, str
     return IdMap(dropped=ids, new=ids)
 
 
-def rename(snapshot: Snapshot, names: Mapping[str, str], keep_flags: bool) -> Snapshot:
+def rename(snapshot: Snapshot, names: Mapping[str, str], keep_flags: bool = False) -> Snapshot:
     """A base entry that was not an added token becomes one, or text would not produce it."""
     ids = {old: require_known(snapshot, old) for old in names if not snapshot.knows_by_name_only(old)}
     names = {old: new for old, new in names.items() if old != new}

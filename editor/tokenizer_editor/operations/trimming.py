@@ -12,7 +12,7 @@ from ..model.id_map import IdMap
 from ..model.merges import Maker, dependants, with_ancestors
 from ..model.token import make_token
 from ..model.vocabulary import WORD_END, Vocabulary, byte_of, piece_text
-from ..snapshot.loaded_ids import written_ids
+from ..snapshot.loaded_ids import all_ids
 from ..snapshot.references import references_to
 from ..snapshot.snapshot import Snapshot
 from .base import Operation
@@ -113,7 +113,7 @@ class _EntryRemoval(Operation):
     can_move_ids = True
 
     def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
-        return IdMap.by_name({**before.base_ids, **written_ids(before)}, {**after.base_ids, **written_ids(after)})
+        return IdMap.by_name(all_ids(before), all_ids(after))
 
 
 class KeepEntries(_EntryRemoval):

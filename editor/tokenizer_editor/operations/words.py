@@ -1,9 +1,9 @@
 """Making single words base entries, with the merges that they need."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import Annotated
 
 from ..encoding.context import Context
@@ -41,7 +41,8 @@ class AddWords(Operation):
         extensible_vocabulary(snapshot)
         with load(snapshot, context) as loaders:
             loader = require_pipeline(real_loader(loaders))
-            found = {word: self._pieces(word, loader) for word in self.words}
+            cut_words = _stretches(dict.fromkeys(self.words, self.without_space), loader)
+        found = {word: _only_part(snapshot, word, parts) for word, parts in cut_words.items()}
         texts = {text_of(snapshot, pieces): word for word, pieces in found.items()}
         if cut := cut_as_written(snapshot, list(texts), context):
             raise _cut_up(texts[cut[0]])
@@ -49,36 +50,48 @@ class AddWords(Operation):
         remarks = [f"The vocabulary has {quote_some(whole)} as one entry already."] if whole else []
         return Compound(name=self.title, operations=[joining(snapshot, found.values())], remarks=remarks)
 
-    def _pieces(self, word: str, loader: Loader) -> list[str]:
-        first, *others = _stretches(word, loader, self.without_space) or [[]]
-        if added := [name for part in (first, *others) for name in part if name in loader.snapshot.table.by_content]:
-            raise RefusedError(f"The added token {quote(added[0])} matches in {quote(word)} first. Remove that token.")
-        if others or not first:
-            raise _cut_up(word)
-        return first
 
+def _stretches(without_space: Mapping[str, bool], loader: Loader) -> dict[str, list[list[str]]]:
+    """For each word, the pieces of each part that the tokenizer cuts it into before it looks in the vocabulary.
 
-def _stretches(word: str, loader: Loader, without_space: bool) -> list[list[str]]:
-    """The pieces of each part that the tokenizer cuts a word into before it looks in the vocabulary.
-
-    The word is tried after other text, since many tokenizers put a space of their own at the very start.
+    A word is tried after other text, since many tokenizers put a space of their own at the very start.
     """
-    check_content(word)
-    snapshot, lead = loader.snapshot, "a" if not without_space else "." if word[0].isdigit() else "0"
-    text = lead + " " * (not without_space and not word.startswith(" ")) + word
-    if without_space and snapshot.vocabulary and snapshot.vocabulary.kind == "WordPiece":
-        lead, text = "", word
-    skipped = sum(map(len, loader.words(lead)))
-    parts, last = list[list[str]](), None
-    for place, token_id in [(place, i) for place, ids in enumerate(loader.words(text)) for i in ids][skipped:]:
-        name = snapshot.name_of(token_id) or ""
+    snapshot, leads = loader.snapshot, dict[str, str]()
+    is_wordpiece = snapshot.vocabulary is not None and snapshot.vocabulary.kind == "WordPiece"
+    for word, is_unspaced in without_space.items():
+        check_content(word)
+        leads[word] = "a" if not is_unspaced else "" if is_wordpiece else "." if word[0].isdigit() else "0"
+    texts = [lead + " " * (lead == "a" and not word.startswith(" ")) + word for word, lead in leads.items()]
+    distinct = list(set(leads.values()))
+    skipped = {lead: sum(map(len, ids)) for lead, ids in zip(distinct, loader.words(distinct), strict=True)}
+    found: dict[str, list[list[str]]] = {}
+    for (word, lead), stretches in zip(leads.items(), loader.words(texts), strict=True):
+        parts, last = found.setdefault(word, []), None
+        for place, token_id in [(place, i) for place, ids in enumerate(stretches) for i in ids][skipped[lead] :]:
+            name = snapshot.name_of(token_id) or ""
+            if place != last or name.startswith("▁"):
+                parts.append([])
+            parts[-1].append(name)
+            last = place
+    return found
+
+
+def _obstacle(snapshot: Snapshot, word: str, parts: Iterable[Sequence[str]]) -> str | None:
+    """Why no entries can spell a word that is cut into these parts."""
+    for name in chain.from_iterable(parts):
         if name == snapshot.roles.get("unk_token") and not snapshot.is_byte_level:
-            raise RefusedError(f"The vocabulary lacks a character of {quote(word)}. Add it as a token instead.")
-        if place != last or name.startswith("▁"):
-            parts.append([])
-        parts[-1].append(name)
-        last = place
-    return parts
+            return f"The vocabulary lacks a character of {quote(word)}. Add it as a token instead."
+        if name in snapshot.table.by_content:
+            return f"The added token {quote(name)} matches in {quote(word)} first. Remove that token."
+    return None
+
+
+def _only_part(snapshot: Snapshot, word: str, parts: list[list[str]]) -> list[str]:
+    if obstacle := _obstacle(snapshot, word, parts):
+        raise RefusedError(obstacle)
+    if len(parts) != 1:
+        raise _cut_up(word)
+    return parts[0]
 
 
 def parts_of_words(snapshot: Snapshot, words: Sequence[str], context: Context) -> dict[str, list[list[str]]]:
@@ -89,10 +102,9 @@ def parts_of_words(snapshot: Snapshot, words: Sequence[str], context: Context) -
     with suppress(RefusedError), load(snapshot, context) as loaders:
         extensible_vocabulary(snapshot)
         loader = require_pipeline(real_loader(loaders))
-        for word in words:
-            with suppress(RefusedError):
-                parts = _stretches(word, loader, without_space=bool(UNSPACED.match(word)))
-                found[word] = [p for p in parts if len(p) > 1 and snapshot.table.by_content.keys().isdisjoint(p)]
+        for word, parts in _stretches({word: bool(UNSPACED.match(word)) for word in words}, loader).items():
+            if not _obstacle(snapshot, word, parts):
+                found[word] = [part for part in parts if len(part) > 1]
     texts = [text_of(snapshot, part) for parts in found.values() for part in parts]
     cut = set(cut_as_written(snapshot, texts, context)) if texts else set()
     return {word: [part for part in parts if text_of(snapshot, part) not in cut] for word, parts in found.items()}
@@ -107,7 +119,7 @@ def _cut_up(word: str) -> RefusedError:
 
 def joining(snapshot: Snapshot, words: Iterable[Sequence[str]]) -> AddEntries:
     """The entries that make one token of each word, which is given as its pieces."""
-    vocabulary, entries = extensible_vocabulary(snapshot), list[NewEntry]()
+    vocabulary, entries, characters = extensible_vocabulary(snapshot), list[NewEntry](), set[str]()
     # Each with its rank, its parts and its result.
     merges: dict[tuple[str, str], tuple[int, tuple[str, str], str]] = {}
     for pieces in words:
@@ -115,7 +127,9 @@ def joining(snapshot: Snapshot, words: Iterable[Sequence[str]]) -> AddEntries:
             entries.append(reduce(lambda left, right: joined(left, right, vocabulary.prefix), pieces))
             continue
         pieces = _with_characters(pieces)
-        entries += [name for name in pieces if name not in vocabulary.ids and name not in entries]
+        missing = [name for name in dict.fromkeys(pieces) if name not in vocabulary.ids and name not in characters]
+        entries += missing
+        characters.update(missing)
         # The merges for earlier words come first, and so decide how this one goes on.
         while earlier := [merges[pair] for pair in pairwise(pieces) if pair in merges]:
             _, pair, name = min(earlier)

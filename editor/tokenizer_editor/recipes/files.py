@@ -85,13 +85,14 @@ def _is_begun(path: Path) -> bool:
 
 
 def _stored_steps(path: Path) -> list[Any]:
-    """As they are spelt, so that appending changes none but those that version 2 would read otherwise."""
+    """As they are spelt, so that appending changes none. One that version 2 would read otherwise names its own."""
     if not _is_begun(path):
         return []
     steps, members = _recipe_of(stored := _read(path), path).steps, _by_plain_key(stored)
-    if members["version"] == RECIPE_VERSION:
-        return list(members["steps"])
-    return [version_1.respelt(_by_plain_key(spelt), step) for spelt, step in zip(members["steps"], steps, strict=True)]
+    return [
+        spelt | {"version": 1} if members["version"] == 1 and isinstance(step, version_1.CHANGED) else spelt
+        for spelt, step in zip(members["steps"], steps, strict=True)
+    ]
 
 
 def _plain(key: str) -> str:
@@ -117,8 +118,11 @@ def _recipe_of(stored: Any, path: Path) -> Recipe:
                 raise InvalidFieldError("op", 'a step must be an object such as {"op": "add", "tokens": ["<a>"]}.')
             kind = _kind(fields := _by_plain_key(step))
             place = f"step {number} ({kind.op}), "
-            steps.append(_operation(kind, fields, path.parent))
-        return Recipe(steps if version == RECIPE_VERSION else list(map(version_1.migrated, steps)), result, covered)
+            if type(own := fields.pop("version", version)) is not int or not 1 <= own <= version:
+                raise InvalidFieldError("version", "a step's own is 1, if it comes from a recipe of that version.")
+            operation = _operation(kind, fields, path.parent)
+            steps.append(version_1.migrated(operation) if own == 1 else operation)
+        return Recipe(steps, result, covered)
     except InvalidFieldError as error:
         raise UnreadableError(path.name, f"{place}{error}") from None
 

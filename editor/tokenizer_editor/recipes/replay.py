@@ -160,11 +160,11 @@ def _catch_up(
     """
     undoing: list[Operation] = []
     rest: list[Operation | None] = []
-    gone, reborn = set[str](), set[str]()
+    gone, added_again = set[str](), set[str]()
     missing, renamed = list[str](), list[str]()
     for step in reversed(steps):
-        absent = [name for name in step.removed() if not step.can_remove(snapshot, name) or name in reborn]
-        missing += [name for name in absent if name not in reborn]
+        absent = [name for name in step.removed() if not step.can_remove(snapshot, name) or name in added_again]
+        missing += [name for name in absent if name not in added_again]
         gone.update(absent)
         renames = step.renamed_in(snapshot)
         # A rename always leaves an added token, so a word of the base vocabulary is no sign of one.
@@ -172,9 +172,9 @@ def _catch_up(
         gone.update(old for old, new in renames.items() if new in gone and not _has(snapshot, old))
         # A name that this very step gave to another token is free again once the step is taken back.
         passed_on = set(made.values()) if has_result else set()
-        gone.update(old for old in made if old in reborn and _has(snapshot, old) and old not in passed_on)
+        gone.update(old for old in made if old in added_again and _has(snapshot, old) and old not in passed_on)
         rest.append(step.without(gone) if gone else step)
-        reborn.update(step.introduced())
+        added_again.update(step.introduced())
         if back := {new: old for old, new in made.items() if not _has(snapshot, old) or old in passed_on}:
             renamed += back.values()
             try:

@@ -26,7 +26,7 @@ def with_result(steps: Sequence[Operation], end: Snapshot, start: Snapshot | Non
         context = Context(pool)
         if _is_settled(again := _second_run(plain, end, context), end):
             return plain
-        result = {**plain.result, **_landmarks(steps, end, start)}
+        result = {**plain.result, **_first_and_last_ids(steps, end, start)}
         # A folder that has had nothing must not show the result, or it would skip steps that it needs.
         if start is not None:
             tells_apart = not shows_result(start, result)
@@ -76,7 +76,7 @@ def _reused(steps: Sequence[Operation], end: Snapshot) -> dict[str, int | None]:
     return {name: token_id for name in sorted(reused) if (token_id := end.id_of(name)) is not None}
 
 
-def _landmarks(steps: Sequence[Operation], end: Snapshot, start: Snapshot | None) -> dict[str, int | None]:
+def _first_and_last_ids(steps: Sequence[Operation], end: Snapshot, start: Snapshot | None) -> dict[str, int | None]:
     """The first and the last name that each step gives or takes, and of those that have changed since the start."""
     groups = [[name for name, i in written_ids(end).items() if start.id_of(name) != i]] if start else []
     for step in steps:

@@ -5,18 +5,16 @@ result is harmful, the save refuses it as it would any other edit's.
 """
 
 from ..encoding.context import Context
-from ..encoding.pool import Pool
 from ..model.errors import RefusedError
 from ..model.escapes import quote_some
 from ..model.token import NewToken, with_loader_defaults
-from ..model.values import Json
-from ..model.vocabulary import MARKER
 from ..operations.adding import AddTokens
 from ..operations.base import Operation
 from ..operations.ranges import EditRange
 from ..operations.removing import RemoveTokens
 from ..operations.renaming import RenameTokens
-from ..operations.usual_flags import is_plain_text, is_whole_already
+from ..operations.usual_flags import is_plain_text
+from ..operations.word_sorting import is_whole_already
 from ..snapshot.snapshot import Snapshot
 
 
@@ -38,30 +36,13 @@ class _AddAsReleased(AddTokens):
         return AddTokens.of(tokens, self.placement)
 
 
+# The steps that version 2 reads otherwise.
+CHANGED = (AddTokens, RenameTokens, RemoveTokens, EditRange)
+
+
 def migrated(step: Operation) -> Operation:
     if isinstance(step, AddTokens):
         return _AddAsReleased(**dict(step))
     if isinstance(step, RenameTokens):
         return step.model_copy(update={"keep_flags": True})
     return step.model_copy(update={"keep_ids": False}) if isinstance(step, RemoveTokens | EditRange) else step
-
-
-def respelt(stored: Json, step: Operation) -> Json:
-    """A stored step, with the keys that make version 2 read it in the same way."""
-    if isinstance(step, RemoveTokens | EditRange):
-        return stored | {"keep_ids": False}
-    if isinstance(step, RenameTokens) and not all(map(MARKER.fullmatch, step.pairs.values())):
-        return stored | {"keep_flags": True}
-    if not isinstance(step, AddTokens) or step.listed:
-        return stored
-    if step.source:  # Its words need their flags too, so it is written out, as a recorded list is.
-        with Pool() as pool:
-            step = step.with_list_read(Context(pool))
-        stored = {key: value for key, value in stored.items() if key not in ("from", "source", "column", "encoding")}
-    # A flag for the whole step would win over a token's own.
-    items: list[Json] = [{"content": item} if isinstance(item, str) else dict(item) for item in step.tokens]
-    tokens = [
-        given if MARKER.fullmatch(item["content"]) else with_loader_defaults(step.flags | item) | item
-        for given, item in zip(step.tokens, items, strict=True)
-    ]
-    return stored | {"tokens": tokens} if tokens else stored

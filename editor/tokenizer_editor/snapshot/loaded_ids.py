@@ -6,6 +6,7 @@ from itertools import count
 from ..formats import names
 from ..formats.model_config import ModelConfigFile
 from ..formats.referring import ids_in, role_of
+from ..model.derived import derived
 from .snapshot import Snapshot
 
 Ids = Mapping[str, int]
@@ -13,6 +14,11 @@ Ids = Mapping[str, int]
 
 def written_ids(snapshot: Snapshot) -> dict[str, int]:
     return {name: token.id for name, token in snapshot.table.by_content.items() if name}
+
+
+def all_ids(snapshot: Snapshot) -> dict[str, int]:
+    """Of the base entries and the added tokens, as they are written."""
+    return {**snapshot.base_ids, **written_ids(snapshot)}
 
 
 def loaded_ids(snapshot: Snapshot) -> dict[str, int]:
@@ -30,6 +36,7 @@ def loaded_ids(snapshot: Snapshot) -> dict[str, int]:
     return written if loaded == written or vocabulary.orphaned_merges else loaded
 
 
+@derived
 def misloaded(snapshot: Snapshot) -> list[str]:
     """The tokens that load with another id than is written."""
     written = snapshot.table.by_content

@@ -19,7 +19,7 @@ from ..snapshot.snapshot import Snapshot
 from ..weights.reading import sizes_in
 from .source import Source
 
-_MOST_CONFIG_BYTES = 1 << 20
+_MOST_CONFIG_BYTES, _MOST_OTHER_BYTES = 32 << 20, 1 << 20
 _MODULES = "modules.json"
 
 
@@ -33,28 +33,40 @@ def sizes_of(source: Source) -> dict[str, int]:
         raise UnreadableError(str(error.filename), f"{error.strerror}.") from None
 
 
+def _is_named_config(name: str) -> bool:
+    return name.lower().endswith("config.json")
+
+
 def _text(source: Source, name: str) -> str:
     """Empty for a file that is large, cannot be read, or is still on the Hub."""
+    limit = _MOST_CONFIG_BYTES if _is_named_config(name) else _MOST_OTHER_BYTES
     with suppress(OSError, UnreadableError):
-        if source.folder and (path := source.folder / name).stat().st_size <= _MOST_CONFIG_BYTES:
+        if source.folder and (path := source.folder / name).stat().st_size <= limit:
             return decode(name, path.read_bytes())[0]
     return ""
 
 
 def configs_of(snapshot: Snapshot, source: Source) -> dict[str, Any]:
-    """Each JSON object in the folder that may name this tokenizer's tokens, other than the vocabulary's own files."""
+    """Each JSON object in the folder that may name this tokenizer's tokens, other than the vocabulary's own files.
+
+    A file that is named as a config and cannot be read has None. One that is still on the Hub is left out.
+    """
     found: dict[str, Any] = {}
     texts = {name: _text(source, name) for name in belongings(sizes_of(source), ()).configs}
     for name, file in snapshot.files.items():
         if isinstance(file, ReferringFile | RoleFile):
             found[name] = file.value
-        elif name.endswith("config.json") and "tokenizer" not in name and not isinstance(file, BrokenFile):
+        elif _is_named_config(name) and "tokenizer" not in name and not isinstance(file, BrokenFile):
             texts[name] = file.data.decode(errors="replace")
     for name, text in texts.items():
-        with suppress(ValueError, RecursionError):
-            # A list is data, and a tokenizer under another name is one of its own.
-            if isinstance(value := json.loads(text), dict) and not _is_tokenizer(value):
-                found[name] = value
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError):
+            found |= {name: None} if _is_named_config(name) and (text or not source.hub) else {}
+            continue
+        # A list is data, and a tokenizer under another name is one of its own.
+        if isinstance(value, dict) and not _is_tokenizer(value):
+            found[name] = value
     return found
 
 

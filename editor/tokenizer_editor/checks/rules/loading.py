@@ -35,7 +35,7 @@ VARIED_TEXTS = (
 )
 
 
-def loaded_ids(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
+def wrongly_loaded(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
     """The tokens that this loader gives another id than the table, or with None does not have."""
     assert loader.report
     loaded = loader.added_ids
@@ -131,7 +131,7 @@ def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
 def loads_with_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader gives a token another id than the table shows, or loses it."""
     for loader in loaders.real:
-        if wrong := loaded_ids(snapshot, loader):
+        if wrong := wrongly_loaded(snapshot, loader):
             name, loaded = next(iter(wrong.items()))
             yield Finding(
                 token_file(snapshot),

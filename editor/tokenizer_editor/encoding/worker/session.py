@@ -156,10 +156,13 @@ class Session:
         normalizer = self._exact.backend.normalizer
         return [normalizer.normalize_str(text) for text in texts] if normalizer else texts
 
-    def words(self, text: str) -> list[list[int]]:
-        """The ids of each stretch that the pre-tokenizer makes."""
-        encoded = self._exact.backend.encode(text, add_special_tokens=False)
-        return [[i for _, i in word] for _, word in groupby(zip(encoded.word_ids, encoded.ids), itemgetter(0))]
+    def words(self, texts: list[str]) -> list[list[list[int]]]:
+        """For each text, the ids of each stretch that the pre-tokenizer makes."""
+        encoded = (self._exact.backend.encode(text, add_special_tokens=False) for text in texts)
+        return [
+            [[i for _, i in word] for _, word in groupby(zip(each.word_ids, each.ids), itemgetter(0))]
+            for each in encoded
+        ]
 
     def begin_count(self, options: dict[str, Any], **which: Any) -> None:
         self._counting = Counting(self._chosen(**which), **options)

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from ...checks.baseline import Baseline
 from ...checks.problem import Problem
-from ...checks.rules.loading import loaded_ids
+from ...checks.rules.loading import wrongly_loaded
 from ...checks.runner import Findings, by_severity, can_block, loader_findings, not_run
 from ...checks.serving import targets_for, without_guesses
 from ...checks.targets.served import OWN_LLAMA_CPP
@@ -176,7 +176,7 @@ class LiveProblems(QObject):
             drift = {
                 name: f"written {snapshot.id_of(name)}, {'not loaded' if i is None else f'loads as {i}'}"
                 for loader in reversed(loaders.real)
-                for name, i in loaded_ids(snapshot, loader).items()
+                for name, i in wrongly_loaded(snapshot, loader).items()
             }
             return _Checked(snapshot, problems, drift)
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from ...model.escapes import quote, quote_some
 from ...model.token import NewToken
-from ...operations.usual_flags import WORD, decodes_wrongly, is_whole_already
+from ...operations.usual_flags import WORD, decodes_wrongly
+from ...operations.word_sorting import is_whole_already
 from ...snapshot.in_effect import lower_cases
 from ...snapshot.snapshot import Snapshot
 
