@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import tokenizer_editor
-from tests.support import CONFIG, contents, snapshot
+from tests.support import CONFIG, SHARED, contents, snapshot
 from tokenizer_editor.operations.placing import known_next_id
 
 
@@ -64,3 +64,12 @@ def test_a_token_added_since_opening_is_renamed_and_so_is_any_after_attaching(pa
         editor.rename("<|im_end|>", "<|done|>")
         editor.save()
     assert judges.ids(lone, "<|done|><b>") == [end, size]
+
+
+@pytest.mark.corpus
+def test_a_token_added_to_the_real_pegasus_config_gets_its_true_id(cli, judges, tmp_path):
+    lone, whole = tmp_path / "lone", tmp_path / "whole"
+    cli("add", SHARED / "page-copies" / "pegasus-x.txt", "<new>", "--first-id", 106, "--out", lone)
+    cli("attach", lone, SHARED / "corpus" / "pegasus-x", "--out", whole)
+    assert snapshot(whole).id_of("<new>") == 96103
+    judges.assert_agree(whole)

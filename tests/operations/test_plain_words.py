@@ -79,3 +79,14 @@ def test_beside_sentencepiece_a_word_gains_no_space(form, cli, judges, tmp_path)
     cli("add", folder, "stent", "Müller", "--in-place")
     assert decoded(folder, judges, text) == before
     assert sum(token_id >= size for token_id in judges.ask("v5", folder, ["a stent b Müller"])["ids"][0]) == 2
+
+
+@pytest.mark.parametrize(("words", "text"), [(["add", ".us"], "a.use"), (["range", "h{n}", 1, 3], "h2o")])
+def test_a_word_with_a_sign_or_a_number_leaves_other_text_alone(words, text, make, cli):
+    before = pieces(folder := make("bert"), text)
+    cli(words[0], folder, *words[1:], "--in-place")
+    assert pieces(folder, text) == before and snapshot(folder).table.tokens[-1].single_word
+
+
+def test_a_word_that_unigram_decodes_with_other_spaces_is_named(make, cli):
+    assert "[token-gains-spaces]" in cli("add", make("t5-style"), "stent", "--in-place").err

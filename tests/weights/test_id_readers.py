@@ -179,3 +179,26 @@ def test_one_folders_file_is_not_held_against_another(folder, cli, tmp_path):
     write(tmp_path, "r.json", {"version": 2, "steps": [{"op": "rename", "old": "<a>", "new": "<z>"}]})
     results = cli("apply", folder, other, "--recipe", tmp_path / "r.json", "--dry-run", "--json", status=1).json
     assert [each["error"] is None for each in results["folders"]] == [False, True]
+
+
+@pytest.mark.parametrize("key", ["stop_words_ids", "padding_idx", "boi_id", "allowed_tokens", "special"])
+def test_an_id_under_a_key_that_is_not_followed(key, folder, refusal):
+    token_id = snapshot(folder).id_of("<b>")
+    value = {"<b>": token_id} if key == "special" else [token_id] if key.endswith("s") else token_id
+    update(folder, "config.json", **{key: value})
+    assert f"in config.json holds the id of “<b>”, {token_id}" in refusal("remove", folder, *RENUMBER)
+
+
+def test_a_count_or_a_layer_is_not_taken_for_an_id(folder, cli):
+    number = snapshot(folder).id_of("<b>")
+    update(folder, "config.json", max_new_tokens=number, image_seq_tokens=number, target_layer_ids=[number])
+    write(folder, "eval_results.json", {"last_token_id": number, "sample": "<a>"})
+    cli("remove", folder, *RENUMBER, "--in-place", "--record", folder / "recipe.json")
+    assert snapshot(folder).id_of("<b>") == number - 1
+
+
+def test_the_model_around_a_tokenizer_in_a_subfolder(folder, refusal):
+    (inner := folder / "tokenizer").mkdir()
+    for path in [*folder.glob("*token*.json"), *folder.glob("vocab.*")]:
+        path.rename(inner / path.name)
+    assert "the model around it, whose model.safetensors" in refusal("remove", inner, "<a>", "--renumber")

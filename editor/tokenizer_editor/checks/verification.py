@@ -48,11 +48,15 @@ def _loading(snapshot: Snapshot, context: Context) -> Iterator["Future[Loaders]"
         future.add_done_callback(lambda done: None if done.exception() else done.result().close())
 
 
+def _cure(problem: Problem) -> str:
+    return f" Its fix is “{problem.fix.title}”." if problem.fix else ""
+
+
 def refuse_harm(problems: Iterable[Problem], snapshot: Snapshot, context: Context, is_edit: bool = False) -> None:
     """Raise for those of the problems that the edits caused, and that the user has not allowed."""
     allowed = context.allowed - _ABOUT_ROWS if snapshot.weights else context.allowed
     if blocking := [each for each in problems if can_block(each) and not each.inherited and each.rule not in allowed]:
-        causes = "".join(f"\n• {problem.message} [{problem.rule}]" for problem in blocking)
+        causes = "".join(f"\n• {problem.message} [{problem.rule}]{_cure(problem)}" for problem in blocking)
         start = "This edit was not made, because it" if is_edit else "Nothing was written, because the edits"
         rules = list(dict.fromkeys(problem.rule for problem in blocking))
         is_about_rows = snapshot.weights and not _ABOUT_ROWS.isdisjoint(rules)

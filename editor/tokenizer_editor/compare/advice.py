@@ -13,6 +13,8 @@ from ..snapshot.snapshot import Snapshot
 
 def advice(original: Snapshot, edited: Snapshot, id_map: IdMap, is_export: bool = False) -> list[str]:
     """The rows that the model now needs, and the ids that it has not learnt."""
+    if original.vocabulary is None and edited.vocabulary and not id_map:  # It has only been attached.
+        return []
     lines, rows = [], edited.embedding_rows
     code, unit = _resizing(edited), f"{edited.architecture.row_name}s"
     by_hand = "transformers cannot resize this model, so grow its table by hand."

@@ -1,16 +1,18 @@
 """Ids and rows never disagree: an id gets another meaning only if everything that reads it follows."""
 
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from itertools import chain
+from pathlib import Path
 
 from ..checks.rules.edits import Edit
 from ..formats import names
 from ..formats.base import BrokenFile, CarriedFile
-from ..formats.belongings import belongings
+from ..formats.belongings import belongings, has_own_tokenizer
 from ..formats.foreign_vocabulary import ForeignVocabularyFile
 from ..formats.referring import ReferringFile
 from ..formats.token_keys import possible_ids, sections, spelt
-from ..formats.weight_files import ADAPTER, INDEX, SINGLE
+from ..formats.weight_files import ADAPTER, INDEX, PICKLES, SINGLE
 from ..model.errors import EditorError, NeedsModelError, RefusedError
 from ..model.escapes import quote
 from ..model.id_map import IdMap
@@ -23,8 +25,8 @@ from ..storage.reading import open_address
 
 # Such a model looks up a hash of several ids, so no row of that table belongs to one token.
 _HASHING_KEYS = ("ple_layer_ids", "encoder_hash_byte_group_vocab", "ngram_vocab_size_ratio", "engram_layer_ids")
-_ALONE = "To edit the tokenizer alone, export it first and edit the copy."
-_MOVE_IT = "Move it out of the folder, or export the tokenizer first and edit the copy."
+_ALONE = "To edit the tokenizer alone, export it first, without these edits, and edit the copy."
+_MOVE_IT = "Move it out of the folder, or export the tokenizer first, without these edits, and edit the copy."
 
 
 def _ended_tokens(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> list[int]:
@@ -64,7 +66,7 @@ def require_readers_to_follow(edit: Edit, with_model: bool) -> None:
         _stuck_tensors(edit) if ids and (is_needed or saved.weights is None) else (),
     ]
     for cause in chain.from_iterable(causes):
-        raise RefusedError(f"Nothing was written, because these edits change which token an id means. {cause}")
+        raise RefusedError(f"These edits change which token an id means, and cannot be written here. {cause}")
     if is_needed and not with_model:
         raise _needs_model()
 
@@ -109,7 +111,7 @@ def _stuck_configs(edit: Edit, ids: Container[int]) -> Iterator[str]:
         followed = {site.path for site in file.sites} if file else set()
         # The sections of another vocabulary, such as a speech encoder's.
         apart = [path for path, _, is_other in sections(config) if is_other] if file else []
-        for path, token_id in possible_ids(config):
+        for path, token_id in possible_ids(config, saved.table.by_content):
             if token_id in ids and path not in followed and not any(path[: len(each)] == each for each in apart):
                 yield (
                     f"{spelt(path)} in {name} holds the id of {quote(saved.name_of(token_id) or '')}, {token_id}, and "
@@ -137,8 +139,19 @@ def _stuck_tensors(edit: Edit, is_sure: bool = True) -> Iterator[str]:
     others = belongings(sizes, weights.names if weights else ())
     for name in [*others.unread, *(() if weights else others.stale)]:
         yield f"{name} holds tensors that may read those ids, and the editor cannot change it. {_MOVE_IT}"
-    if source.folder and not source.lone and (source.folder.parent / "model_index.json").exists():
-        yield f"This is one folder of a diffusers pipeline, whose text encoder cannot follow. {_ALONE}"
+    if source.folder and not (source.lone or weights) and (model := _model_above(source.folder)):
+        yield f"This tokenizer is a part of the model around it, whose {model} cannot follow from here. {_ALONE}"
+
+
+def _model_above(folder: Path) -> str | None:
+    """A diffusers pipeline keeps its tokenizer in a subfolder, and so do some other models."""
+    with suppress(OSError):
+        beside = {path.name for path in folder.parent.iterdir()}
+        if "model_index.json" in beside:
+            return "text encoder"
+        if not has_own_tokenizer(beside):
+            return next((name for name in (SINGLE, INDEX, *PICKLES) if name in beside), None)
+    return None
 
 
 def _base_has_ids(edit: Edit) -> bool:

@@ -62,7 +62,7 @@ def side_effects(plan: ModelPlan, is_written: bool) -> Iterator[str]:
     by_reason = {why: ", ".join(name for name in plan.left_out if plan.left_out[name] == why) for why in LeftOut}
     if not plan.in_place:
         yield from (f"Left out, as {why.value}: {files}." for why, files in by_reason.items() if files)
-    if plan.changed and plan.unread:
+    if plan.unread and (plan.changed or not plan.in_place):
         fate = "Left" if plan.in_place else "Copied"
         yield f"{fate} unread, so any token table in them keeps its old rows: {', '.join(plan.unread)}."
     if plan.stale:

@@ -11,7 +11,15 @@ from .weight_files import ADAPTER, PICKLES, SINGLE, is_inside
 
 _TENSORS = r"safetensors|bin|pt|pth|ckpt"
 _CONVERTED = r"onnx|onnx_data\w*|onnx\.data|gguf|tflite|mlmodel|h5|msgpack|ot|keras|nemo|pte|ort|task|litertlm|engine"
-_TENSOR_FILE = re.compile(rf".*\.(?:{_TENSORS}|{_CONVERTED}|npz|npy|pkl|distcp)", re.IGNORECASE)
+_TENSOR_FILE = re.compile(
+    rf""".*\.(?:(?:{_TENSORS})(?:\.tar)? | {_CONVERTED} | np[yz] | pkl | pickle | joblib | hdf5 | pt2 | pb | distcp
+    | pdi?params | data-\d+-of-\d+)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# The parts that models keep in files of their own. Other tensors may be the user's data.
+_PART = re.compile(
+    rf".*(?:model|proj|head|linear|lora|adapter|trainables|mtp|speaker|vocoder|encoder|decoder).*\.(?:{_TENSORS})"
+)
 # Only the names that loaders and converters give a whole model. vocoder.onnx or model-mtp.safetensors is another part.
 _COPY = re.compile(
     rf"""(?:(?:pytorch_|adapter_|ggml-)?model|consolidated)(?:[._-](?:\d+|of|b?f(?:p|loat)?\d+|fsdp|(?:non_)?ema))*
@@ -34,8 +42,8 @@ _TRAINING_STATE = re.compile(
     re.VERBOSE,
 )
 _DOCUMENT = re.compile(
-    r"""(?:readme|licen[cs]e|notice|copying|citation|use_policy|model_?card|model_licen[cs]e)
-      (?:[_-][\w-]*)?(?:\.(?:md|txt|rst|pdf|cff|bib))?""",
+    r"""(?:readme(?:[_.-][a-z]{2}){0,2} | (?:model_)?licen[cs]e(?:[_-][\w-]*)? | notice | copying | citation
+      | use_policy | model_?card)(?:\.(?:md|txt|rst|pdf|cff|bib))?""",
     re.VERBOSE | re.IGNORECASE,
 )
 _MODEL_FILE = re.compile(
@@ -138,7 +146,7 @@ def _is_in_module(folder: str, name: str, files: Container[str]) -> bool:
 
 
 def _is_of_model(name: str, size: int, half_of_weights: int) -> bool:
-    """A small file of tensors is a part such as a projector, and a large one is another model."""
-    if re.search(rf"\.(?:{_TENSORS})$", name):
+    """A file of tensors that is large is no part of this model, but another."""
+    if _PART.fullmatch(name):
         return not 0 < half_of_weights < size
     return bool(_DOCUMENT.fullmatch(name) or _MODEL_FILE.fullmatch(name))

@@ -1,9 +1,10 @@
 """Which keys of a model's or a processor's config hold token ids or names, at any depth."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
+from ..model.token import AddedToken
 from ..model.values import Json
 
 Path = tuple[Any, ...]
@@ -36,11 +37,12 @@ _ID_KEY = re.compile(
       _(?:id|token)""",
     re.VERBOSE,
 )
-_MAY_BE_ID_KEY = re.compile(
-    r"(?:\w*_)?(?:tokens?|bos|eos|eod|eot|pad|unk|mask|sep|cls|blank|stop|start|end)_(?:ids?|index|indices|idx)|\w+_token",
-    re.IGNORECASE,
+_MAY_BE_ID_KEY = re.compile(r"\w+_(?:ids?|idx|token)|\w*(?:token|pad|blank)\w*_ind(?:ex|ices)", re.IGNORECASE)
+# Counts, and the ids of other things than tokens.
+_NO_TEXT_ID = re.compile(
+    r"^(?:num|max|min|n)_|_per_token|t2u_|codec_|codebook_"
+    r"|(?:^|_)(?:layer|block|head|expert|stage|device|gpu|label|class|speaker|spk|lang|type|position|run|job)s?_i[dn]"
 )
-_NO_TEXT_ID = re.compile(r"t2u_|(?:tts_)?codec_|codebook_|(?:num|max|min|n)_|\w+_per_token")
 _MEDIA_KEY = re.compile(r"(?:image|img|video|vision|audio|tts_text)_")
 # These parts of a model have a vocabulary of their own, or none. Only their media ids are the tokenizer's.
 _OTHER_VOCABULARY = re.compile(
@@ -181,18 +183,21 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, value
 
 
-def possible_ids(config: Any) -> Iterator[tuple[Path, int]]:
+def possible_ids(config: Any, tokens: Mapping[str, AddedToken]) -> Iterator[tuple[Path, int]]:
     """Each number under a key that reads like a token's id, whether or not the editor knows that key."""
     for path, value in leaves(config):
         is_whole = type(value) is int or (isinstance(value, float) and value.is_integer())
-        if (is_whole or (isinstance(value, str) and value.isdecimal() and len(value) < 12)) and _may_hold_id(path):
-            yield path, int(value)
+        if is_whole or (isinstance(value, str) and value.isdecimal() and len(value) < 12):
+            is_paired = path[-1] in tokens and tokens[path[-1]].id == int(value)
+            if is_paired or _may_hold_id(path):
+                yield path, int(value)
 
 
 def _may_hold_id(path: Path) -> bool:
     keys = [step for step in path if isinstance(step, str)]
-    is_id = any(_ID_KEY.fullmatch(key) or _MAY_BE_ID_KEY.fullmatch(key) for key in keys[-2:])
-    if not (is_id or any(_SHAPES.get(key) in ("ids", "listed ids", "phrases") for key in keys[-1:])):
+    # Alone, such a number is how many tokens there are.
+    is_listed = isinstance(path[-1], int) and (keys[-1].endswith("_tokens") or _SHAPES.get(keys[-1]) == "listed ids")
+    if not (is_listed or any(_ID_KEY.fullmatch(key) or _MAY_BE_ID_KEY.fullmatch(key) for key in keys[-2:])):
         return False
-    is_other = any(map(is_of_other_vocabulary, keys[:-1])) or _NO_TEXT_ID.match(keys[-1])
-    return bool(_MEDIA_KEY.match(keys[-1]) or not is_other)
+    is_other = any(map(is_of_other_vocabulary, keys[:-1])) or any(map(_NO_TEXT_ID.search, keys[-2:]))
+    return bool(_MEDIA_KEY.match(keys[-1]) and "token" in keys[-1]) or not is_other

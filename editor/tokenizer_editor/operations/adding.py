@@ -144,10 +144,11 @@ class AddTokens(Addition):
             if (entries := joining(with_tokens, chain.from_iterable(parts.values()))).entries:
                 operations.append(entries)
                 remarks.append(_entries_remark(snapshot, [word for word in parts if parts[word]], entries))
-        skipped = {"it": list(sorted_out.whole), "each of its parts": [word for word in parts if not parts[word]]}
+        by_parts = [*(word for word in sorted_out.whole if " " in word), *(word for word in parts if not parts[word])]
+        skipped = {"it": [word for word in sorted_out.whole if " " not in word], "each of its parts": by_parts}
         remarks += [
             f"Skipped {quote_some(words)}: the vocabulary has {what} as one entry already, which the model knows. "
-            "To make it an added token all the same, give it a flag."
+            "To make it an added token all the same, choose a flag for it yourself."
             for what, words in skipped.items()
             if words
         ]

@@ -14,12 +14,14 @@ from ..model.errors import RefusedError
 from ..model.escapes import id_phrase, quote, quote_some
 from ..model.id_map import IdMap
 from ..model.token import AddedToken
+from ..snapshot.families.pegasus import Pegasus
 from ..snapshot.loaded_ids import written_ids
 from ..snapshot.snapshot import Snapshot
 from ..storage.reading import Opened, open_address
 from .base import Operation
 from .fields import Positional
 from .removing import move_tokens
+from .token_store import with_ids_written
 
 
 class AttachVocabulary(Operation):
@@ -74,8 +76,9 @@ def _attach(snapshot: Snapshot, other: Snapshot) -> Snapshot:
     if moves := _true_ids(snapshot, other, result):
         result = _with_vocabulary(move_tokens(snapshot, moves), other, files)
         tokens, ids = quote_some(token.content for token, _ in moves), id_phrase(new_id for _, new_id in moves)
-        return result.with_note(f"That vocabulary does not have {tokens}, which goes after it, to {ids}.")
-    return result
+        result = result.with_note(f"That vocabulary does not have {tokens}, which goes after it, to {ids}.")
+    # From the pieces alone, transformers 5 gives Pegasus's two mask tokens each other's ids.
+    return with_ids_written(result) if isinstance(result.family, Pegasus) else result
 
 
 def _with_vocabulary(snapshot: Snapshot, other: Snapshot, files: Sequence[File]) -> Snapshot:

@@ -12,8 +12,9 @@ from ..encoding.context import Context
 from ..model import limits
 from ..model.escapes import count, quote_some
 from ..model.ranges import Number, Range, parse_number, pattern_matcher
-from ..model.token import AddedToken, NewToken, with_loader_defaults
+from ..model.token import AddedToken, Flags, NewToken, with_loader_defaults
 from ..model.vocabulary import is_reserved
+from ..snapshot.in_effect import lower_cases
 from ..snapshot.snapshot import Note, Snapshot
 from .adding import Addition, AddTokens, FirstId
 from .base import Applied, Operation, WithFlags
@@ -25,6 +26,7 @@ from .removing import RemoveTokens, with_ids_kept_or_not
 from .renaming import RenameTokens
 from .token_writing import named
 from .uses import require_added
+from .usual_flags import stands_alone, usual_flags
 
 
 def _plain_number(value: Any) -> Any:
@@ -80,7 +82,13 @@ class AddRange(Addition, _Ranged):
 
     def new_tokens(self, snapshot: Snapshot) -> list[NewToken]:
         like = None if self.flags else sibling_of(snapshot, self.spec)
-        return named(self.spec.names(), like.flags if like else self.flags)
+        return named(self.spec.names(), like.flags if like else self.flags or self.default_flags(snapshot))
+
+    def default_flags(self, snapshot: Snapshot) -> Flags:
+        """Names such as h{n} are words, and must not match in “h2o”."""
+        first = self.spec.name(0)
+        is_word = stands_alone(snapshot, first) and not (self.listed or self.repeat)
+        return usual_flags(first, lower_cases(snapshot)) if is_word else {}
 
     def introduced(self) -> list[str]:
         return self.spec.names()

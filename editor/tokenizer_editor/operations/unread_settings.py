@@ -34,7 +34,10 @@ _READ_BY_ALL = {
     LIST,
     EXTRA,
 }
-_OF_EVERY_MODEL = re.compile(r"tie_word_embeddings|vocab_size|max_position_embeddings|(?:torch_)?dtype|rope_\w+")
+_OF_THE_PIPELINE = ("dropout", "byte_fallback", "ignore_merges", "fuse_unk", "lowercase", "prepend_scheme", "use_regex")
+_OF_EVERY_MODEL = re.compile(
+    r"tie_word_embeddings|vocab_size|max_position_embeddings|(?:torch_)?dtype|rope_\w+|num_labels|id2label|label2id"
+)
 
 
 def refuse_if_unread(before: Snapshot, after: Snapshot, key: str, value: Any) -> None:
@@ -53,8 +56,11 @@ def refuse_if_unread(before: Snapshot, after: Snapshot, key: str, value: Any) ->
 
 def _belongs_elsewhere(snapshot: Snapshot, key: str) -> str | None:
     first = key.partition(".")[0]
-    if first in (*STAGES, "added_tokens"):
+    in_model = snapshot.tokenizer.model if snapshot.tokenizer else {}
+    if first in (*STAGES, "added_tokens", *_OF_THE_PIPELINE) or (first in in_model and key not in class_settings()):
         return f"it is a part of {names.TOKENIZER}, which has to be changed in that file."
+    if key == "max_len" and "model_max_length" in snapshot.settings:
+        return "model_max_length takes its place, so set that."
     if key.endswith("_token_id"):
         return "the ids follow from the roles and the stop tokens, so set those."
     if key in class_settings():

@@ -11,6 +11,7 @@ from ..snapshot.snapshot import Snapshot
 
 # Scripts that put no spaces between words, where a whole word would never be found: Thai to Myanmar, Khmer, CJK.
 UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
+_WORD = re.compile(r"[.@#°$€£¿¡]?[^\W_](?:.*(?:[^\W_]|[.)+#%°$€£!?\u0300-\u036f\u0900-\u0dff]))?")
 AS_TYPED: Flags = dict.fromkeys(FLAGS, False)
 _CONTROL: Flags = {**AS_TYPED, "special": True}
 WORD: Flags = {**AS_TYPED, "single_word": True}
@@ -18,7 +19,8 @@ _WORD_IN_ANY_CASE: Flags = {**WORD, "normalized": True}
 
 
 def _is_word(content: str) -> bool:
-    return content[:1].isalnum() and (content[-1].isalnum() or content[-1] in ".)+#")
+    """It may have one sign in front, as “.NET” and “°C” do, and some behind, as “C++” and “50%” do."""
+    return _WORD.fullmatch(content) is not None
 
 
 def usual_flags(content: str, is_lower_casing: bool = False) -> Flags:

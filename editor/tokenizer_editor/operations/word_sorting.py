@@ -13,7 +13,7 @@ from ..snapshot.in_effect import lower_cases
 from ..snapshot.snapshot import Snapshot
 from .placing import Placement
 from .token_store import is_reached
-from .usual_flags import decodes_wrongly, is_plain_text, usual_flags
+from .usual_flags import decodes_wrongly, is_plain_text, stands_alone, usual_flags
 
 
 def whole_entry(snapshot: Snapshot, name: str) -> int | None:
@@ -86,7 +86,11 @@ def sort_words(
             and name not in unjoinable
             and (gains_space or is_corrupted_as_token(snapshot, name))
         ):
-            found.entries.append(name)
+            parts = [whole_entry(snapshot, part) for part in name.split(" ")]
+            if parts[0] is not None and None not in parts:
+                found.whole[name] = parts[0]
+            else:
+                found.entries.append(name)
         elif name not in flagged and name.isascii() and len(name) > 1 and is_reached(snapshot, name):
             found.whole[name] = snapshot.base_ids[name]
         else:
@@ -103,3 +107,8 @@ def _refuse_unseen_corruption(snapshot: Snapshot, name: str) -> None:
             f"{snapshot.class_name} would decode the added token {quote(name)} corrupted. "
             "Attach the vocabulary, and the word becomes an entry of that."
         )
+
+
+def loses_its_spaces(snapshot: Snapshot, name: str) -> bool:
+    """Unigram takes no new entry, and its decoders put no space before an added token."""
+    return snapshot.vocabulary is not None and snapshot.vocabulary.kind == "Unigram" and stands_alone(snapshot, name)

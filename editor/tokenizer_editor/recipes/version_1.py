@@ -7,10 +7,10 @@ result is harmful, the save refuses it as it would any other edit's.
 from ..encoding.context import Context
 from ..model.errors import RefusedError
 from ..model.escapes import quote_some
-from ..model.token import NewToken, with_loader_defaults
+from ..model.token import Flags, NewToken, with_loader_defaults
 from ..operations.adding import AddTokens
 from ..operations.base import Operation
-from ..operations.ranges import EditRange
+from ..operations.ranges import AddRange, EditRange
 from ..operations.removing import RemoveTokens
 from ..operations.renaming import RenameTokens
 from ..operations.usual_flags import is_plain_text
@@ -36,13 +36,20 @@ class _AddAsReleased(AddTokens):
         return AddTokens.of(tokens, self.placement)
 
 
+class _RangeAsReleased(AddRange):
+    def default_flags(self, snapshot: Snapshot) -> Flags:
+        return {}
+
+
 # The steps that version 2 reads otherwise.
-CHANGED = (AddTokens, RenameTokens, RemoveTokens, EditRange)
+CHANGED = (AddTokens, AddRange, RenameTokens, RemoveTokens, EditRange)
 
 
 def migrated(step: Operation) -> Operation:
     if isinstance(step, AddTokens):
         return _AddAsReleased(**dict(step))
+    if isinstance(step, AddRange):
+        return _RangeAsReleased(**dict(step))
     if isinstance(step, RenameTokens):
         return step.model_copy(update={"keep_flags": True})
     return step.model_copy(update={"keep_ids": False}) if isinstance(step, RemoveTokens | EditRange) else step

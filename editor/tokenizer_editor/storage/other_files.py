@@ -20,6 +20,7 @@ from ..weights.reading import sizes_in
 from .source import Source
 
 _MOST_CONFIG_BYTES, _MOST_OTHER_BYTES = 32 << 20, 1 << 20
+_RESULTS = re.compile(r"(?:results?|metrics|predictions|history|log)\.json$|^(?:wandb|logs|runs)/")
 _MODULES = "modules.json"
 
 
@@ -64,14 +65,16 @@ def configs_of(snapshot: Snapshot, source: Source) -> dict[str, Any]:
         except (ValueError, RecursionError):
             found |= {name: None} if _is_named_config(name) and (text or not source.hub) else {}
             continue
-        # A list is data, and a tokenizer under another name is one of its own.
-        if isinstance(value, dict) and not _is_tokenizer(value):
+        # A list is data.
+        if isinstance(value, dict) and not _is_no_config(name, value):
             found[name] = value
     return found
 
 
-def _is_tokenizer(value: Json) -> bool:
-    return "added_tokens" in value or DECODER in value
+def _is_no_config(name: str, value: Json) -> bool:
+    """A tokenizer under another name, a recipe, an id map, or the results of a run."""
+    is_ours = "version" in value and ("steps" in value or "ids" in value)
+    return is_ours or "added_tokens" in value or DECODER in value or _RESULTS.search(name) is not None
 
 
 def loaded_instead(snapshot: Snapshot) -> list[str]:

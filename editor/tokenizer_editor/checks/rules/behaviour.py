@@ -157,7 +157,9 @@ def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[
 
 @loader_rule("warning", "Decoding changes the spacing")
 def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """Encoding and decoding puts a space beside an ordinary added token that the text did not have."""
+    """Encoding and decoding puts a space beside an ordinary added token that the text did not have, or drops the one
+    before an added word.
+    """
     loader = prober(loaders)
     kinds = [
         kind
@@ -165,21 +167,22 @@ def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
         # A parser reads past a space, and such a marker must not be special.
         if not (token.special or is_parsed_marker(token.content)) and token.content.strip()
     ]
-    texts = [f"{kind[0].content}, he said" for kind in kinds]
-    texts += [f"before{kind[0].content}after" for kind in kinds]
-    decoded = loader.texts(loader.ids(texts)) if loader and texts else []
+    trials = [(kind, f"the {kind[0].content} he said") for kind in kinds if kind[0].single_word]
+    trials += [(kind, f"{kind[0].content}, he said") for kind in kinds]
+    trials += [(kind, f"before{kind[0].content}after") for kind in kinds if not kind[0].single_word]
+    decoded = loader.texts(loader.ids([text for _, text in trials])) if loader and trials else []
     found = [
         (kind, text.strip(), back.strip())
-        for kind, text, back in zip(kinds * 2, texts, decoded, strict=True)
-        if len(back.strip()) > len(text.strip()) and back.replace(" ", "") == text.replace(" ", "")
-        if not (kind[0].single_word and text.startswith("before"))
+        for (kind, text), back in zip(trials, decoded, strict=True)
+        if back.replace(" ", "") == text.replace(" ", "")
+        if len(back.strip()) > len(text.strip()) or (kind[0].single_word and back.strip() != text.strip())
     ]
     if found and snapshot.vocabulary:
         contents = list(dict.fromkeys(_contents([kind for kind, _, _ in found])))
         yield Finding(
             token_file(snapshot),
             f"{quote_text(found[0][1])} comes back from decoding as {quote_text(found[0][2])}, "
-            f"because the text after {quote(contents[0])} starts a new word.{also(contents)}",
+            f"because the text on each side of {quote(contents[0])} is tokenized apart.{also(contents)}",
             contents,
             # Word-based models never keep spacing, so it is no surprise there.
             severity="note" if snapshot.vocabulary.kind in ("WordPiece", "WordLevel") else None,

@@ -47,8 +47,8 @@ def edit_misses_vocabulary(edit: Edit) -> Iterator[Finding]:
     if changed := [t.content for t in edit.opened.table.tokens if now.get(t.id, t).content != t.content]:
         yield Finding(
             names.CONFIG,
-            f"There is no vocabulary here to change {quote_some(changed)} in. Beside the model's own, which still has "
-            "that name, the tokens would load with other ids. Attach the vocabulary first.",
+            f"There is no vocabulary here to change {quote_some(changed)} in. The model's vocabulary would keep the "
+            "old name, so the tokens would load with other ids. Attach the vocabulary first.",
             changed,
         )
 
@@ -63,8 +63,10 @@ def old_name_remains(edit: Edit) -> Iterator[Finding]:
     for file, config in configs_of(edit.edited, edit.source).items():
         # In the files that the editor knows, a plain word is a model's type, a label or the like.
         sought = [name for name in gone if not name.isalnum()] if file in edit.edited.files else gone
-        markers, exact = [name for name in sought if MARKER.fullmatch(name)], set(sought)
-        for path, text in leaves(config):
+        markers, exact = dict.fromkeys(filter(MARKER.fullmatch, sought)), set(sought)
+        values = list(leaves(config))
+        keys = {path[: place + 1]: step for path, _ in values for place, step in enumerate(path) if step in markers}
+        for path, text in [*values, *keys.items()]:
             if not isinstance(text, str) or not _NO_REFERENCES.isdisjoint(path) or str(path[-1]).endswith("_path"):
                 continue
             may_hold = markers if "<" in text or "[" in text else ()

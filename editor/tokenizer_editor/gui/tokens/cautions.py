@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ...model.escapes import quote, quote_some
 from ...model.token import NewToken
 from ...operations.usual_flags import WORD, decodes_wrongly
-from ...operations.word_sorting import is_whole_already
+from ...operations.word_sorting import is_whole_already, loses_its_spaces
 from ...snapshot.in_effect import lower_cases
 from ...snapshot.snapshot import Snapshot
 
@@ -20,6 +20,8 @@ def cautions(snapshot: Snapshot, tokens: Sequence[NewToken]) -> Iterator[str]:
             f"The vocabulary has {quote_some(whole)} as one token with the space before it. "
             f"Once added, such a word takes two{'' if snapshot.gguf else ', or with lstrip loses that space'}."
         )
+    if not snapshot.architecture.never_generates and (glued := [n for n in names if loses_its_spaces(snapshot, n)]):
+        yield f"In decoded text, {quote_some(glued)} may lose the space before it, as any word added to Unigram does."
     if padded := next((name for name in names if name.strip() and name != name.strip()), None):
         yield f"{quote(padded)} starts or ends with whitespace, which is kept as part of the token."
     cased = (name for name, flags in tokens if flags == WORD and name != name.lower())

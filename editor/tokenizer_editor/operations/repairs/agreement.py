@@ -16,12 +16,14 @@ from ..token_store import keep_family_rules, released
 from .base import IdRepair, Repair, present
 
 
-class CopyTokens(Repair, TokensOperation):
+class CopyTokens(IdRepair, TokensOperation):
     """Write these tokens to each file that lacks them."""
 
     op = "copy-tokens"
+    # The other file has every token, with the id that it was saved with.
+    trusts_written = True
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
+    def mend(self, snapshot: Snapshot) -> Snapshot:
         return snapshot.apply(Add(present(snapshot, self.tokens), snapshot.base_ids))
 
 

@@ -1,6 +1,7 @@
 """What sets a repair apart."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from ...formats.referring import ReferringFile
 from ...model.changes import MoveIds
@@ -22,6 +23,8 @@ class IdRepair(Repair):
     """
 
     mends_ids = True
+    # Whether the written ids win where the configs fit both equally.
+    trusts_written: ClassVar[bool] = False
 
     def mend(self, snapshot: Snapshot) -> Snapshot:
         """The tokenizer's own files."""
@@ -40,7 +43,8 @@ class IdRepair(Repair):
     def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
         if before.vocabulary is None or after.vocabulary is None:
             return IdMap.by_name(self.renamed(written_ids(before)), written_ids(after))
-        learnt = max(loaded_ids(before), written_ids(before), key=lambda ids: support_for(ids, before))
+        readings = [loaded_ids(before), written_ids(before)]
+        learnt = max(readings[::-1] if self.trusts_written else readings, key=lambda ids: support_for(ids, before))
         mended = loaded_ids(after)
         if support_for(mended, before, after.vocabulary.size) > support_for(learnt, before):
             return IdMap()
