@@ -66,7 +66,9 @@ def test_the_default_flags_bring_no_warning(kind, user, make):
     user.type("<Loc{n}>\t0\t5\n")
     tokens = user.workspace.document.snapshot.table.by_content
     assert [tokens[name].special for name in ("<think>", "<|user|>", "hell", "<Loc0>")] == [False, True, False, True]
-    assert warnings(user) <= {"ids-past-embeddings"}
+    # A Unigram decoder loses the spaces around any added word, whatever its flags.
+    is_unigram = user.workspace.document.snapshot.vocabulary.kind == "Unigram"
+    assert warnings(user) <= {"ids-past-embeddings", *["token-gains-spaces"] * is_unigram}
 
 
 def test_the_summary_says_which_tokens_get_which_ids(user, make):

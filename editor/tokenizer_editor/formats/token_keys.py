@@ -40,8 +40,9 @@ _ID_KEY = re.compile(
 _MAY_BE_ID_KEY = re.compile(r"\w+_(?:ids?|idx|token)|\w*(?:token|pad|blank)\w*_ind(?:ex|ices)", re.IGNORECASE)
 # Counts, and the ids of other things than tokens.
 _NO_TEXT_ID = re.compile(
-    r"^(?:num|max|min|n)_|_per_token|t2u_|codec_|codebook_"
-    r"|(?:^|_)(?:layer|block|head|expert|stage|device|gpu|label|class|speaker|spk|lang|type|position|run|job)s?_i[dn]"
+    r"^(?:num|max|min|n)_|_per_token|t2u_|codec_|codebook_|audio_stream_|^(?:subs|tag)_pad|^extra_ids$"
+    r"|(?:^|_)(?:layer|block|head|expert|stage|hook|active|eval|device|gpu|label|class|speaker|spk|lang|prompt|type"
+    r"|position|run|job)s?_i[dn]"
 )
 _MEDIA_KEY = re.compile(r"(?:image|img|video|vision|audio|tts_text)_")
 # These parts of a model have a vocabulary of their own, or none. Only their media ids are the tokenizer's.
@@ -195,6 +196,8 @@ def possible_ids(config: Any, tokens: Mapping[str, AddedToken]) -> Iterator[tupl
 
 def _may_hold_id(path: Path) -> bool:
     keys = [step for step in path if isinstance(step, str)]
+    if _SHAPES.get(keys[-1]) == "forced" and path[-1] == 0:  # A position.
+        return False
     # Alone, such a number is how many tokens there are.
     is_listed = isinstance(path[-1], int) and (keys[-1].endswith("_tokens") or _SHAPES.get(keys[-1]) == "listed ids")
     if not (is_listed or any(_ID_KEY.fullmatch(key) or _MAY_BE_ID_KEY.fullmatch(key) for key in keys[-2:])):
