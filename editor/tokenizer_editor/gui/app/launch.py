@@ -1,6 +1,8 @@
 """Starting Qt, or saying what it lacks."""
 
 import ctypes
+import gc
+import importlib
 import os
 import signal
 import sys
@@ -48,6 +50,12 @@ def _give_back_large_blocks() -> None:
             ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
 
 
+def _leave_modules_out_of_collections() -> None:
+    """A full pass of the garbage collector freezes the window, and the loaded modules are half of its work."""
+    importlib.import_module(".window", __package__)
+    gc.freeze()
+
+
 def _say(message: str) -> None:
     if sys.platform == "win32" and sys.__stderr__ is None:  # It was started with no console.
         ctypes.windll.user32.MessageBoxW(None, message, "Tokenizer Editor", 0)
@@ -77,6 +85,7 @@ def start_application(pool: Pool) -> "Application | None":
     qInstallMessageHandler(explain_instead_of_aborting)
     application = Application()
     qInstallMessageHandler(None)
+    _leave_modules_out_of_collections()
     # Python would not see Ctrl+C while Qt runs. Unsaved edits are in the recovery file.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return application
