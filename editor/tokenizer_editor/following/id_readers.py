@@ -13,6 +13,7 @@ from ..formats.foreign_vocabulary import ForeignVocabularyFile
 from ..formats.referring import ReferringFile
 from ..formats.token_keys import possible_ids, sections, spelt
 from ..formats.weight_files import ADAPTER, INDEX, PICKLES, SINGLE
+from ..model import limits
 from ..model.errors import EditorError, NeedsModelError, RefusedError
 from ..model.escapes import quote
 from ..model.id_map import IdMap
@@ -29,17 +30,16 @@ _ALONE = "To edit the tokenizer alone, export it first, without these edits, and
 _MOVE_IT = "Move it out of the folder, or export the tokenizer first, without these edits, and edit the copy."
 
 
-def _ended_tokens(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> list[int]:
-    """Their old ids. A spare slot's row means nothing, but a placeholder's is still that of the token it replaced."""
-    old = {index: name for index in id_map.dropped if (name := saved.name_of(index)) is not None}
-    spare = {name for name in spare_among(saved, old.values()) if not is_placeholder(name)}
-    return [index for index, name in old.items() if name not in spare and edited.name_of(index) != name]
+def _ended_ids(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> tuple[set[int], set[int]]:
+    """The old ids of the tokens that end, and those of them that no placeholder holds.
 
-
-def _reassigned_ids(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> set[int]:
-    """The old ids of the tokens that move, and of those that end with no placeholder to hold their id."""
-    ended = _ended_tokens(saved, edited, id_map)
-    return {*id_map.moved, *(index for index in ended if not is_placeholder(edited.name_of(index) or ""))}
+    A spare slot's row means nothing, but a placeholder's is still that of the token it replaced.
+    """
+    old = {name: index for index in id_map.dropped if (name := saved.name_of(index)) is not None}
+    spare = [old[name] for name in spare_among(saved, old) if not is_placeholder(name)]
+    now = {index: edited.name_of(index) or "" for index in id_map.dropped & id_map.new}
+    ended = set(old.values()).difference(spare, (index for index, name in now.items() if old.get(name) == index))
+    return ended, ended.difference(index for index, name in now.items() if is_placeholder(name))
 
 
 def needs_model(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> bool:
@@ -51,19 +51,21 @@ def needs_model(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> bool:
     if weights.lag and any(saved.files.get(name) is not edited.files.get(name) for name in noted):
         saved, id_map = weights.tokenizer, weights.lag.then(id_map)
     rows = saved.with_weights(weights).embedding_rows
-    ids = _reassigned_ids(saved, edited, id_map)
-    return any(rows is None or min(index, id_map.moved.get(index, index)) < rows for index in ids)
+    rows = rows or limits.LARGEST_ID + 1
+    if any(min(move) < rows for move in id_map.moved.items()):
+        return True
+    return min(_ended_ids(saved, edited, id_map)[1], default=rows) < rows
 
 
 def require_readers_to_follow(edit: Edit, with_model: bool) -> None:
     """Refuse the edit if something in the folder reads the ids that it changes, and would keep the old ones."""
     saved, edited, id_map = edit.saved, edit.edited, edit.id_map
-    ids = _reassigned_ids(saved, edited, id_map)
-    is_needed, changed = needs_model(saved, edited, id_map), {*ids, *_ended_tokens(saved, edited, id_map)}
+    ended, freed = _ended_ids(saved, edited, id_map)
+    is_needed, changed = needs_model(saved, edited, id_map), ended.union(id_map.moved)
     causes = [
         _stuck_tokenizer_files(edit) if id_map.moved else (),
         _stuck_configs(edit, changed) if changed else (),
-        _stuck_tensors(edit) if ids and (is_needed or saved.weights is None) else (),
+        _stuck_tensors(edit) if (freed or id_map.moved) and (is_needed or saved.weights is None) else (),
     ]
     for cause in chain.from_iterable(causes):
         raise RefusedError(f"These edits change which token an id means, and cannot be written here. {cause}")

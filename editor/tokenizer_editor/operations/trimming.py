@@ -77,8 +77,10 @@ def lost_characters(before: Snapshot, after: Snapshot) -> list[str]:
     old, new = before.vocabulary, after.vocabulary
     if old is None or new is None or new.size >= old.size:
         return []
-    gone = (name for name in _spelling_entries(before, old) if after.id_of(name) is None)
-    return sorted(name for name in gone if len(_characters(old, name)) == 1)
+    longest = len(old.prefix) + 1 + len(WORD_END)
+    gone = [name for name in old.ids if len(name) <= longest and len(_characters(old, name)) == 1]
+    gone = [name for name in gone if after.id_of(name) is None]
+    return sorted(_spelling_entries(before, old).intersection(gone)) if gone else []
 
 
 def without_entries(snapshot: Snapshot, gone: Collection[str]) -> Snapshot:

@@ -1,5 +1,6 @@
 """Reading a token table's rows, and the arithmetic that starts new ones. Only a block is in memory at a time."""
 
+import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
@@ -98,12 +99,12 @@ class DistinctRows:
 
     def told_apart(self, start: bytes, token: str) -> bytes:
         row = start
-        if hash(row) in self._seen:
-            values, noise = self._slab.decoded(start)[0], np.random.default_rng(list(token.encode()))
-            for _ in range(_MOST_DRAWS):  # In a narrow table of 16 bits, a draw can round away.
-                row = self._slab.encoded(values + self._scale * noise.standard_normal(len(values)))
-                if hash(row) not in self._seen:
-                    break
+        for draw in range(_MOST_DRAWS):  # In a narrow table of 16 bits, a draw can round away.
+            if hash(row) not in self._seen:
+                break
+            # A hash gives the same noise with every version of numpy. These bytes have a deviation of 74.
+            noise = np.frombuffer(hashlib.shake_128(f"{draw} {token}".encode()).digest(self._slab.width), np.int8)
+            row = self._slab.encoded(self._slab.decoded(start)[0] + noise * np.float32(self._scale / 74))
         self._seen.add(hash(row))
         return row
 
