@@ -24,7 +24,17 @@ from ..storage.new_config import new_config
 from ..storage.reading import is_tokenizer_folder
 from ..weights.plan import RowOptions
 from .context import context_of
-from .output import open_and_tell, print_json, print_text, progress, remaining_problems, report_json, say, table_lines
+from .output import (
+    GIVE_WEIGHTS,
+    open_and_tell,
+    print_json,
+    print_text,
+    progress,
+    remaining_problems,
+    report_json,
+    say,
+    table_lines,
+)
 from .status import DONE
 from .weights import confirm_losses, row_options
 
@@ -62,7 +72,7 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     told = [*remaining_problems(report), f"{where}. {changes}. {report.proof}", *table_lines(report)]
     told += [*report.notices, *report.advice]
     if report.advice and state.snapshot.weights and state.snapshot.weights.can_follow and not model:
-        told.append("To write the model too, give --weights.")
+        told.append(GIVE_WEIGHTS)
     result = report.model.plan.snapshot if report.model else state.snapshot
     diff = file_diffs(state.saved, result) if arguments.dry_run else ""
     try:

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from ..document import SaveReport
 
 
+GIVE_WEIGHTS = "To write the model too, give --weights."
+
+
 def _write(stream: TextIO, text: str) -> None:
     """A reader that has gone away changes neither what a command does nor its exit status."""
     _bar.hide()
@@ -123,7 +126,7 @@ def report_json(report: "SaveReport", diff: str) -> dict[str, Any]:
 def way_out(error: EditorError | None) -> str:
     """The option that answers a refusal, if there is one."""
     if isinstance(error, NeedsModelError):
-        return "To write the model too, give --weights."
+        return GIVE_WEIGHTS
     if isinstance(error, HarmError) and error.allowable:
         return f"To save it all the same, give {' '.join(f'--allow {rule}' for rule in error.allowable)}."
     return ""

@@ -46,13 +46,14 @@ def advice(original: Snapshot, edited: Snapshot, id_map: IdMap, is_export: bool 
             f"{count(len(moved), 'token')} moved, to {id_phrase(moved)}. Move the {unit} to match, or retrain."
         )
     accounted = id_map.new.union(moved)
-    old_ids = loaded_ids(original)
-    if handed_on := [
-        token.content
+    at_other_ids = [
+        token
         for token in edited.table.tokens
         if token.id not in accounted and original.id_of(token.content) not in (None, token.id)
-        if old_ids.get(token.content) != token.id
-    ]:
+    ]
+    # A fix may only have written down the id that a token has been loading with.
+    old_ids = loaded_ids(original) if at_other_ids else {}
+    if handed_on := [token.content for token in at_other_ids if old_ids.get(token.content) != token.id]:
         lines.append(f"Renaming gave {quote_some(handed_on)} an id that the model has learnt as another token.")
     return [*lines, *_left_behind(edited, bool(untrained or moved), is_export)]
 

@@ -57,7 +57,7 @@ _READS_NO_IDS = re.compile(r"\d+_(?:Dense|LayerNorm|WeightedLayerPooling|CNN|LST
 _OWN_TOKENIZER = {*names.VOCABULARY_FILES, names.CONFIG} - {names.MERGES}
 # No loader takes a file with this ending.
 STALE = ".stale"
-_SET_ASIDE = re.compile(rf".*{re.escape(STALE)}(?:-\d+)?")
+_SET_ASIDE = re.compile(rf"(.*){re.escape(STALE)}(?:-\d+)?", re.DOTALL)
 
 
 class LeftOut(Enum):
@@ -82,6 +82,11 @@ def has_own_tokenizer(files: Iterable[str]) -> bool:
 
 def holds_conversions(folder: str) -> bool:
     return _CONVERTED_FOLDER.fullmatch(folder) is not None
+
+
+def name_before_stale(name: str) -> str | None:
+    """The name that a file had before a save set it aside. None for any other file."""
+    return match[1] if (match := _SET_ASIDE.fullmatch(name)) else None
 
 
 @dataclass
@@ -113,7 +118,7 @@ def belongings(sizes: Mapping[str, int], weights: Collection[str], named: Contai
         (top, _, inner), file = name.partition("/"), name.rpartition("/")[2]
         is_ours = apart.isdisjoint(parent.as_posix() for parent in PurePosixPath(name).parents)
         why: LeftOut | None = LeftOut.OTHER
-        if _SET_ASIDE.fullmatch(file):
+        if name_before_stale(file) is not None:
             why = LeftOut.STALE
         elif _OPTIMIZER.fullmatch(top):
             why = LeftOut.TRAINING_STATE

@@ -9,6 +9,7 @@ from ..model.references import Reference, Sought
 from ..model.template import mentioned, rename_in_text
 from ..model.values import ABSENT, Json
 from .json_values import rewritten
+from .token_keys import leaves
 
 CONTROL_TOKENS = "chat_control_tokens"
 _PARSERS = ("response_template", "response_schema")
@@ -16,14 +17,12 @@ _PARSERS = ("response_template", "response_schema")
 _ANCHORS = ("open", "close", "start_anchor")
 
 
-def _texts(value: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], str, bool]]:
-    """Each text that may spell a token, and whether it is a regular expression."""
-    key = next(step for step in reversed(path) if isinstance(step, str))
-    if isinstance(value, str) and (key in _ANCHORS or not value.isalpha()):
-        yield path, value, key.endswith("pattern") or key.startswith("x-regex")
-    elif isinstance(value, dict | list):
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _texts(item, (*path, step))
+def _texts(config: Json, parser: str) -> Iterator[tuple[tuple[Any, ...], str, bool]]:
+    """Each text of a parser that may spell a token, and whether it is a regular expression."""
+    for path, value in leaves(config.get(parser), (parser,)):
+        key = next(step for step in reversed(path) if isinstance(step, str))
+        if isinstance(value, str) and (key in _ANCHORS or not value.isalpha()):
+            yield path, value, key.endswith("pattern") or key.startswith("x-regex")
 
 
 def _control_tokens(config: Json) -> list[Any]:
@@ -36,7 +35,7 @@ def references(file: str, config: Json, sought: Sought) -> Iterator[Reference]:
         if isinstance(name, str) and name in sought.names:
             yield Reference(name, file, CONTROL_TOKENS, "lists")
     for key in _PARSERS:
-        for _, text, is_pattern in _texts(config.get(key), (key,)):
+        for _, text, is_pattern in _texts(config, key):
             found = (
                 in_pattern(text, sought.in_texts)
                 if is_pattern
@@ -58,7 +57,7 @@ def followed(config: Json, change: Change) -> Json:
         edits = {path: ABSENT for path, name in listed if name in change.sought.names}
     elif isinstance(change, Rename):
         edits = {path: change.names[name] for path, name in listed if name in change.names}
-        for path, text, is_pattern in (found for key in _PARSERS for found in _texts(config.get(key), (key,))):
+        for path, text, is_pattern in (found for key in _PARSERS for found in _texts(config, key)):
             edits[path] = (
                 rename_in_pattern(text, change.names)
                 if is_pattern

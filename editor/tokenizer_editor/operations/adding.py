@@ -135,8 +135,9 @@ class AddTokens(Addition):
             return _keeping_rows(whole, snapshot)
         sorted_out = sort_words(snapshot, given, self.placement)
         parts = parts_of_words(snapshot, sorted_out.entries, context)
-        # Where no entry can be made, an added token that only gains a space is still better than nothing.
-        sorted_out = sort_words(snapshot, given, self.placement, unjoinable=set(sorted_out.entries) - parts.keys())
+        if unjoinable := set(sorted_out.entries) - parts.keys():
+            # Where no entry can be made, an added token that only gains a space is still better than nothing.
+            sorted_out = sort_words(snapshot, given, self.placement, unjoinable)
         operations = [_keeping_rows(AddTokens.of(sorted_out.tokens, self.placement, whole.ids), snapshot)]
         operations, remarks = operations if sorted_out.tokens else [], []
         if parts:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +15,7 @@ from ..formats.model_config import ModelConfigFile
 from ..formats.referring import ids_in
 from ..formats.role_files import LIST
 from ..formats.token_keys import spelt
+from ..model.derived import cached
 from ..model.errors import RefusedError
 from ..model.ranges import Run, find_runs
 from ..model.token import make_token, with_loader_defaults
@@ -56,7 +56,7 @@ class Recording:
     result: Snapshot
     start: Snapshot
 
-    @cached_property
+    @cached
     def recipe(self) -> Recipe:
         return with_result(self.steps, self.result, self.start)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..model.derived import derived
 from ..model.settings import NO_LIMIT
 from ..model.values import ABSENT
 from .snapshot import Snapshot
@@ -16,6 +17,7 @@ GENERAL_SETTINGS: dict[str, Any] = {
 }
 
 
+@derived
 def lower_cases(snapshot: Snapshot) -> bool:
     if tokenizer := snapshot.tokenizer:
         by_bert = any(step.get("lowercase") for step in tokenizer.steps("normalizer", "BertNormalizer"))

@@ -13,7 +13,6 @@ which is no JSON, and are put back last. All old weight files go before the firs
 
 import json
 import os
-import re
 import shutil
 import sys
 import time
@@ -25,7 +24,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from ..formats import names
-from ..formats.belongings import STALE
+from ..formats.belongings import name_before_stale
 from ..formats.weight_files import is_inside
 from ..model.errors import RefusedError, UnreadableError
 from .permissions import copy_permissions, restrict
@@ -269,7 +268,7 @@ def _read_journal(folder: Path, side: str) -> tuple[Entries, Entries, dict[str, 
             for listed in (journal["files"], journal.get("moved", {}))
         )
         renamed = dict(journal.get("renamed", {}))
-        inside = all(re.fullmatch(rf"{re.escape(old + STALE)}(?:-\d+)?", new) for old, new in renamed.items()) and all(
+        inside = all(name_before_stale(new) == old for old, new in renamed.items()) and all(
             (names.is_member(name) if name in entries else is_inside(name))
             and all((parent := (root / name).parent).resolve() == parent for root in (folder, *roots))
             and not any((root / name).is_symlink() for root in roots)
