@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 import tokenizer_editor
 from tokenizer_editor.encoding.pool import Pool
-from tokenizer_editor.gui.app.window import Window
+from tokenizer_editor.gui.shell.window import Window
 from tokenizer_editor.operations.presets import presets
 
 assert tokenizer_editor.__file__.startswith(sys.prefix)

@@ -91,7 +91,7 @@ def pool():
 @pytest.fixture(autouse=True)
 def shared_children(request, pool, monkeypatch):
     if not request.node.get_closest_marker("own_children"):
-        monkeypatch.setattr("tokenizer_editor.api.Pool", partial(BorrowingPool, pool))
+        monkeypatch.setattr("tokenizer_editor.app.api.Pool", partial(BorrowingPool, pool))
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from tests import weight_files
-from tokenizer_editor.model.roles import STANDARD_ROLES
+from tokenizer_editor.core.schema.roles import STANDARD_ROLES
 from tokenizer_editor.storage.reading import open_address, sample_names
 
 ROOT = Path(__file__).parent.parent

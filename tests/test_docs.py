@@ -8,9 +8,9 @@ from tests.corpus.material import documents, write_lines
 from tests.judge import FLAGS
 from tests.support import ROOT
 from tests.tools import make_rules_page
+from tokenizer_editor.app.catalogue import OPERATIONS
 from tokenizer_editor.cli.arguments import _FIRST_COMMANDS, command_parsers
-from tokenizer_editor.recipes.catalogue import OPERATIONS
-from tokenizer_editor.recipes.files import read_recipe
+from tokenizer_editor.features.recipes.files import read_recipe
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

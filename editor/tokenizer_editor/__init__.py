@@ -22,7 +22,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from .api import (
+    from .app.api import (
         AddedToken,
         Chat,
         Editor,
@@ -43,5 +43,5 @@ else:
     def __getattr__(name: str) -> object:
         # Imported on first use, so that a command can start its child process before anything slow.
         if name in __all__:
-            return getattr(import_module(".api", __name__), name)
+            return getattr(import_module(".app.api", __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

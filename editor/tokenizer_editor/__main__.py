@@ -34,7 +34,7 @@ def main() -> int:
             pool.warm_up()
         arguments = parse(sys.argv[1:])
         if arguments.command is None:
-            from .gui.app.launch import launch
+            from .gui.shell.launch import launch
 
             return launch(arguments.path, pool)
         from .cli.run import run

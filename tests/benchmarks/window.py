@@ -14,7 +14,7 @@ def start(folder):
     """The steps of the real entry point, up to a painted table."""
     pool = Pool()
     pool.warm_up()
-    from tokenizer_editor.gui.app.launch import start_application
+    from tokenizer_editor.gui.shell.launch import start_application
 
     application = start_application(pool)
     from tests.workflows.user import User

@@ -1,12 +1,12 @@
 """The one proof that a fix is sound."""
 
 from tests.support import dump
-from tokenizer_editor.checks.fixing import FixProblems
+from tokenizer_editor.app.fixing import FixProblems
 from tokenizer_editor.checks.runner import file_problems, loader_findings
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.encoding.loaders import Loaders
-from tokenizer_editor.recipes.files import Recipe, write_recipe
-from tokenizer_editor.recipes.replay import ApplyRecipe
+from tokenizer_editor.features.recipes.files import Recipe, write_recipe
+from tokenizer_editor.features.recipes.replay import ApplyRecipe
 
 
 def problems_of(state, pool):

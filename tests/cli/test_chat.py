@@ -8,7 +8,7 @@ import tokenizer_editor
 from tests.checks.harness import problems_of
 from tests.real.folders import CORPUS
 from tests.support import CHATML, CONFIG, contents, snapshot, update
-from tokenizer_editor.model.examples import EXAMPLES, PLAIN, TOOLS
+from tokenizer_editor.core.schema.examples import EXAMPLES, PLAIN, TOOLS
 from tokenizer_editor.operations.starters import STARTERS
 from tokenizer_editor.operations.stopping import stop_ids
 

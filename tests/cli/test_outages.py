@@ -83,7 +83,7 @@ def test_a_result_that_cannot_be_written_is_no_success():
     assert result.returncode == 2 and "standard output" in result.stderr
 
 
-@pytest.mark.parametrize("module", ["argparse", "subprocess", "pydantic", "tokenizer_editor.document"])
+@pytest.mark.parametrize("module", ["argparse", "subprocess", "pydantic", "tokenizer_editor.app.document"])
 def test_ctrl_c_during_start_up_prints_no_traceback(module, make):
     script = (
         "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from tests.support import program, snapshot
-from tokenizer_editor import menu_entry
+from tokenizer_editor.app import menu_entry
 from tokenizer_editor.cli.arguments import command_parsers
 
 SHELLS = {"bash": ["--norc"], "zsh": ["--no-rcs"], "fish": ["--no-config"]}

@@ -9,12 +9,12 @@ import pyarrow.parquet
 import pytest
 
 from tests.corpus.material import documents, write_lines
-from tokenizer_editor.corpus import reading
-from tokenizer_editor.corpus.reading import Corpus, Reading
+from tokenizer_editor.core import limits
+from tokenizer_editor.core.cancel import Cancel
+from tokenizer_editor.core.errors import CancelledError, UnreadableError
 from tokenizer_editor.encoding.context import Context
-from tokenizer_editor.model import limits
-from tokenizer_editor.model.cancel import Cancel
-from tokenizer_editor.model.errors import CancelledError, UnreadableError
+from tokenizer_editor.features.corpus import reading
+from tokenizer_editor.features.corpus.reading import Corpus, Reading
 
 TEXTS = ["Größe, und Maß", ' She said "no"; twice ', "森\u2028と🙂", "12"]
 

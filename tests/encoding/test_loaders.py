@@ -15,14 +15,14 @@ import pytest
 from tests.encoding.failures import FAILURES
 from tests.operations.test_any_sequence import random_edit
 from tests.support import CONFIG, IS_WINE, KINDS, TOKENIZER, editing, snapshot, update
+from tokenizer_editor.core.cancel import Cancel
+from tokenizer_editor.core.errors import CancelledError, EditorError, LoaderError, RefusedError
+from tokenizer_editor.core.schema.conversation import Conversation
 from tokenizer_editor.encoding.child import Child
 from tokenizer_editor.encoding.loaders import Loaders
 from tokenizer_editor.encoding.pool import Pool
 from tokenizer_editor.encoding.processes import command_for, kill
 from tokenizer_editor.encoding.results import Query
-from tokenizer_editor.model.cancel import Cancel
-from tokenizer_editor.model.conversation import Conversation
-from tokenizer_editor.model.errors import CancelledError, EditorError, LoaderError, RefusedError
 
 TEXTS = ["", "Hello, world!", "  a   45\n\tb ", "你好 🙂 é", "<s>[SEP]</s><extra_id_3> <mask_1>"]
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from tokenizer_editor.formats.conversations import read_conversations, write_conversation
-from tokenizer_editor.model.errors import UnreadableError
-from tokenizer_editor.model.examples import EXAMPLES
+from tokenizer_editor.core.errors import UnreadableError
+from tokenizer_editor.core.formats.conversations import read_conversations, write_conversation
+from tokenizer_editor.core.schema.examples import EXAMPLES
 
 USER, ASSISTANT = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}
 RECORD = json.dumps({"messages": [USER, ASSISTANT]})

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tokenizer_editor.formats.json_reader import parse_json
-from tokenizer_editor.formats.json_text import JsonText
-from tokenizer_editor.model.errors import UnreadableError
-from tokenizer_editor.model.values import same
+from tokenizer_editor.core.errors import UnreadableError
+from tokenizer_editor.core.formats.json_reader import parse_json
+from tokenizer_editor.core.formats.json_text import JsonText
+from tokenizer_editor.core.values import same
 
 TEXT = st.text(st.characters(codec="utf-8"), max_size=5)
 SCALARS = st.none() | st.booleans() | st.integers(-(10**32), 10**32) | st.floats(allow_nan=False) | TEXT

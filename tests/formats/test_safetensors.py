@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tests.fuzz.targets import header as agrees_with_library
 from tests.weight_files import raw
-from tokenizer_editor.formats.safetensors import parse_header, read_header
-from tokenizer_editor.model.errors import UnreadableError
+from tokenizer_editor.core.errors import UnreadableError
+from tokenizer_editor.features.weights.safetensors_header import parse_header, read_header
 
 
 def entry(start=0, end=8, shape=(2,), dtype="F32"):

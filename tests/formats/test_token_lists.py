@@ -2,9 +2,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tokenizer_editor.formats.token_lists import read_list, write_json, write_table
-from tokenizer_editor.model.errors import UnreadableError
-from tokenizer_editor.model.token import make_token
+from tokenizer_editor.core.errors import UnreadableError
+from tokenizer_editor.core.formats.token_lists import read_list, write_json, write_table
+from tokenizer_editor.core.schema.token import make_token
 
 NAMES = st.text(st.characters(codec="utf-8") | st.sampled_from("='\",;\t\r\n 1-@"), min_size=1, max_size=6)
 

@@ -7,21 +7,21 @@ from contextlib import suppress
 from safetensors import deserialize
 
 from tests.weight_files import raw
+from tokenizer_editor.checks.compare.differences import compare
 from tokenizer_editor.checks.runner import file_problems
-from tokenizer_editor.compare.differences import compare
-from tokenizer_editor.formats.gguf_file import GgufFile
-from tokenizer_editor.formats.gguf_header import read_header
-from tokenizer_editor.formats.json_reader import parse_json
-from tokenizer_editor.formats.json_text import JsonText
-from tokenizer_editor.formats.parse import parse_lone
-from tokenizer_editor.formats.safetensors import parse_header
-from tokenizer_editor.formats.token_lists import read_list
-from tokenizer_editor.model.errors import EditorError, UnreadableError
-from tokenizer_editor.model.escapes import escape, unescape, visible
-from tokenizer_editor.model.ranges import Range, find_runs, pattern_matcher
-from tokenizer_editor.model.token import make_token
+from tokenizer_editor.core.errors import EditorError, UnreadableError
+from tokenizer_editor.core.escapes import escape, unescape, visible
+from tokenizer_editor.core.formats.json_reader import parse_json
+from tokenizer_editor.core.formats.json_text import JsonText
+from tokenizer_editor.core.formats.parse import parse_lone
+from tokenizer_editor.core.formats.token_lists import read_list
+from tokenizer_editor.core.schema.ranges import Range, find_runs, pattern_matcher
+from tokenizer_editor.core.schema.token import make_token
+from tokenizer_editor.features.gguf.file import GgufFile
+from tokenizer_editor.features.gguf.header import read_header
+from tokenizer_editor.features.gguf.snapshot import GgufSnapshot
+from tokenizer_editor.features.weights.safetensors_header import parse_header
 from tokenizer_editor.operations.renaming import RenameTokens
-from tokenizer_editor.snapshot.gguf import GgufSnapshot
 
 
 def reader(text):

@@ -8,10 +8,10 @@ import random
 import pytest
 
 from tests.support import KINDS, contents, dump, snapshot
-from tokenizer_editor.model.errors import RefusedError
-from tokenizer_editor.model.ranges import pattern_of
-from tokenizer_editor.model.token import FLAGS
-from tokenizer_editor.model.vocabulary import is_reserved
+from tokenizer_editor.core.errors import RefusedError
+from tokenizer_editor.core.schema.ranges import pattern_of
+from tokenizer_editor.core.schema.token import FLAGS
+from tokenizer_editor.core.schema.vocabulary import is_reserved
 from tokenizer_editor.operations.adding import AddTokens
 from tokenizer_editor.operations.flags import ChangeFlags, ListTokens
 from tokenizer_editor.operations.history import History

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import CHATML, CONFIG, SPECIALS, TOKENIZER, contents, dump, editing, read, snapshot, update, write
-from tokenizer_editor.model.ranges import Range
+from tokenizer_editor.core.schema.ranges import Range
 from tokenizer_editor.operations.ranges import EditRange, range_fields
 
 

@@ -5,7 +5,7 @@ import weakref
 import pytest
 
 from tests.support import snapshot
-from tokenizer_editor.model.id_map import IdMap
+from tokenizer_editor.core.schema.id_map import IdMap
 from tokenizer_editor.operations.adding import AddTokens
 from tokenizer_editor.operations.flags import ChangeFlags
 from tokenizer_editor.operations.history import History

@@ -6,7 +6,7 @@ import pytest
 
 import tokenizer_editor
 from tests.real.folders import CORPUS, CORPUS_NAMES, copy
-from tokenizer_editor.formats.names import VOCABULARY_FILES
+from tokenizer_editor.core.formats.names import VOCABULARY_FILES
 
 pytestmark = pytest.mark.corpus
 

@@ -8,14 +8,18 @@ import pytest
 
 from tests.operations.test_any_sequence import assert_id_map_fits_the_names, random_edit
 from tests.support import KINDS, snapshot
-from tokenizer_editor.checks.fixing import FixProblems
-from tokenizer_editor.compare.differences import compare
-from tokenizer_editor.document import Document
+from tokenizer_editor.app.document import Document
+from tokenizer_editor.app.fixing import FixProblems
+from tokenizer_editor.checks.compare.differences import compare
+from tokenizer_editor.core.errors import RefusedError
+from tokenizer_editor.core.schema.ranges import Range
+from tokenizer_editor.core.schema.token import make_token
 from tokenizer_editor.encoding.context import Context
-from tokenizer_editor.model.errors import RefusedError
-from tokenizer_editor.model.ranges import Range
-from tokenizer_editor.model.token import make_token
+from tokenizer_editor.features.recipes.files import Recipe, write_recipe
+from tokenizer_editor.features.recipes.recording import append_edit, record_difference, record_history
+from tokenizer_editor.features.recipes.replay import ApplyRecipe
 from tokenizer_editor.operations.adding import AddTokens
+from tokenizer_editor.operations.chat_templates import ChangeTemplate
 from tokenizer_editor.operations.flags import ChangeFlags
 from tokenizer_editor.operations.ranges import AddRange, EditRange, range_fields
 from tokenizer_editor.operations.removing import RemoveTokens
@@ -24,12 +28,8 @@ from tokenizer_editor.operations.roles import AssignRole
 from tokenizer_editor.operations.settings import ChangeSetting
 from tokenizer_editor.operations.starters import STARTERS, UseStarter
 from tokenizer_editor.operations.stopping import StopAt
-from tokenizer_editor.operations.templates import ChangeTemplate
 from tokenizer_editor.operations.trimming import RemoveEntries
 from tokenizer_editor.operations.words import AddWords
-from tokenizer_editor.recipes.files import Recipe, write_recipe
-from tokenizer_editor.recipes.recording import append_edit, record_difference, record_history
-from tokenizer_editor.recipes.replay import ApplyRecipe
 from tokenizer_editor.storage.reading import open_address, snapshot_of
 
 SEEDS = range(8)

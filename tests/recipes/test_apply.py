@@ -6,12 +6,12 @@ import pytest
 
 import tokenizer_editor
 from tests.support import CONFIG, TOKENIZER, append, build, contents, editing, make_run, read, snapshot, update, write
+from tokenizer_editor.checks.compare.lines import Subject
 from tokenizer_editor.cli.run import raising_on_interrupt
-from tokenizer_editor.compare.lines import Subject
 from tokenizer_editor.encoding.context import Context
+from tokenizer_editor.features.recipes.recording import record_difference
 from tokenizer_editor.operations.renaming import RenameTokens
 from tokenizer_editor.operations.stopping import StopAt, stop_ids
-from tokenizer_editor.recipes.recording import record_difference
 from tokenizer_editor.storage import backups, transaction
 
 STEPS = [

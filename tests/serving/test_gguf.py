@@ -25,13 +25,13 @@ from tests.serving.gguf_files import (
 )
 from tests.serving.runtimes import llama_ids, llama_server, llama_stop_ids, tokenizing
 from tests.support import CHATML, LLAMA_CPP, program, snapshot
+from tokenizer_editor.app.document import Document
 from tokenizer_editor.checks.runner import RULES
-from tokenizer_editor.document import Document
+from tokenizer_editor.core.cancel import Cancel
+from tokenizer_editor.core.errors import CancelledError, RefusedError
 from tokenizer_editor.encoding.context import Context
-from tokenizer_editor.formats import gguf_defaults
-from tokenizer_editor.model import stop_names
-from tokenizer_editor.model.cancel import Cancel
-from tokenizer_editor.model.errors import CancelledError, RefusedError
+from tokenizer_editor.features.gguf import defaults as gguf_defaults
+from tokenizer_editor.features.gguf import stop_names
 from tokenizer_editor.operations.renaming import RenameTokens
 from tokenizer_editor.storage import commit
 from tokenizer_editor.storage.reading import open_address

@@ -12,7 +12,7 @@ from tests.serving.gguf_files import CONTROL, TYPES, UNKNOWN, stored
 from tests.serving.runtimes import in_js, llama_ids, llama_stop_ids
 from tests.support import CHATML, CONFIG, contents, read, snapshot, update, write
 from tokenizer_editor.checks.runner import RULES
-from tokenizer_editor.model.targets import TITLES
+from tokenizer_editor.features.serving.targets import TITLES
 
 EVERY_TARGET = [word for target in TITLES for word in ("--target", target)]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import CONFIG, KINDS, editing, snapshot
-from tokenizer_editor.snapshot.in_effect import GENERAL_SETTINGS, value_when_unset
+from tokenizer_editor.core.snapshot.in_effect import GENERAL_SETTINGS, value_when_unset
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import snapshot
-from tokenizer_editor.compare.file_diffs import file_diff
-from tokenizer_editor.formats.base import File
+from tokenizer_editor.checks.compare.file_diffs import file_diff
+from tokenizer_editor.core.formats.base import File
+from tokenizer_editor.core.snapshot.id_space import id_space
+from tokenizer_editor.core.snapshot.snapshot import Snapshot
 from tokenizer_editor.operations.token_writing import add, named
-from tokenizer_editor.snapshot.id_space import id_space
-from tokenizer_editor.snapshot.snapshot import Snapshot
 
 LINES = st.lists(st.sampled_from(["a", "b", "c: 1", "c: 2", "{", "}"]), max_size=30)
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from tests.support import CONFIG, KINDS, SPECIALS, TOKENIZER, contents, editing, read, snapshot, update
-from tokenizer_editor.model import limits
-from tokenizer_editor.model.errors import UnreadableError
+from tokenizer_editor.core import limits
+from tokenizer_editor.core.errors import UnreadableError
 from tokenizer_editor.storage.reading import open_address, open_text
 
 

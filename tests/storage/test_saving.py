@@ -15,10 +15,10 @@ from pathlib import Path
 import pytest
 
 from tests.support import CONFIG, TOKENIZER, contents, snapshot, update, write
-from tokenizer_editor.model.errors import EditorError, RefusedError, UnreadableError
-from tokenizer_editor.model.id_map import IdMap
+from tokenizer_editor.core.errors import EditorError, RefusedError, UnreadableError
+from tokenizer_editor.core.schema.id_map import IdMap
+from tokenizer_editor.operations.chat_templates import set_template
 from tokenizer_editor.operations.renaming import rename
-from tokenizer_editor.operations.templates import set_template
 from tokenizer_editor.storage import backups, commit, transaction
 from tokenizer_editor.storage.reading import open_address, pasted_source
 

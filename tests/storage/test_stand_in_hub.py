@@ -14,7 +14,7 @@ import pytest
 
 from tests import weight_files
 from tests.support import CONFIG, IS_WINE, TOKENIZER, contents, program, snapshot
-from tokenizer_editor.model.errors import UnreadableError
+from tokenizer_editor.core.errors import UnreadableError
 from tokenizer_editor.storage.hub_address import HubAddress
 
 FIRST, SECOND = "a" * 40, "b" * 40

@@ -8,12 +8,12 @@ import pytest
 from tests.checks.harness import problems_of
 from tests.support import contents, snapshot
 from tests.sweep.model_names import MODELS
-from tokenizer_editor.document import Document
+from tokenizer_editor.app.document import Document
+from tokenizer_editor.core.errors import RefusedError
 from tokenizer_editor.encoding.context import Context
-from tokenizer_editor.model.errors import RefusedError
+from tokenizer_editor.features.weights.row_plan import RowOptions
 from tokenizer_editor.operations.renaming import RenameTokens
 from tokenizer_editor.storage.reading import open_address
-from tokenizer_editor.weights.plan import RowOptions
 
 pytestmark = pytest.mark.torch
 

@@ -17,7 +17,7 @@ import transformers
 from transformers.models.auto import configuration_auto, processing_auto, tokenization_auto
 
 from tests.tools.processor_names import names_in
-from tokenizer_editor.model.roles import is_role_key
+from tokenizer_editor.core.schema.roles import is_role_key
 
 MODELS = Path(transformers.__file__).parent / "models"
 _INPUTS_IN_4 = """

@@ -12,13 +12,13 @@ import torch
 import transformers
 from transformers.models.auto import modeling_auto
 
-from tokenizer_editor.formats.model_config import ModelConfigFile
-from tokenizer_editor.formats.safetensors import Header, Tensor
-from tokenizer_editor.operations.repairs.weights import SetVocabSize
-from tokenizer_editor.snapshot.snapshot import Snapshot
-from tokenizer_editor.snapshot.weights import WeightFile
-from tokenizer_editor.weights.finding import find_tables
-from tokenizer_editor.weights.plan import RowPlan
+from tokenizer_editor.core.formats.model_config import ModelConfigFile
+from tokenizer_editor.core.snapshot.snapshot import Snapshot
+from tokenizer_editor.features.weights.finding import find_tables
+from tokenizer_editor.features.weights.operations import SetVocabSize
+from tokenizer_editor.features.weights.parts import WeightFile
+from tokenizer_editor.features.weights.row_plan import RowPlan
+from tokenizer_editor.features.weights.safetensors_header import Header, Tensor
 
 HEADS = ("CAUSAL_LM", "MASKED_LM", "SEQ_TO_SEQ_CAUSAL_LM", "IMAGE_TEXT_TO_TEXT", "SPEECH_SEQ_2_SEQ", "CTC")
 

@@ -5,14 +5,14 @@ from hypothesis import strategies as st
 
 from tests.support import read, snapshot
 from tests.weight_files import EMBEDDING, load
-from tokenizer_editor.document import Document
+from tokenizer_editor.app.document import Document
+from tokenizer_editor.core.errors import NeedsModelError, RefusedError
 from tokenizer_editor.encoding.context import Context
-from tokenizer_editor.model.errors import NeedsModelError, RefusedError
+from tokenizer_editor.features.weights.row_plan import RowOptions
 from tokenizer_editor.operations.adding import AddTokens
 from tokenizer_editor.operations.removing import RemoveTokens
 from tokenizer_editor.operations.renaming import RenameTokens
 from tokenizer_editor.storage.reading import open_address
-from tokenizer_editor.weights.plan import RowOptions
 
 EDITS = ["add", "slot", "rename", "remove", "renumber"]
 MOVES = ["undo", "undo", "redo", "save", "save with the model", "reopen"]

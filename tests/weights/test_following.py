@@ -25,7 +25,7 @@ from tests.weight_files import (
     totals,
     untied,
 )
-from tokenizer_editor.model.errors import RefusedError
+from tokenizer_editor.core.errors import RefusedError
 
 
 def assert_rows(folder, before, sources):

@@ -18,14 +18,14 @@ from tests.storage.test_saving import HOW, export, interrupt, posix, save
 from tests.support import contents, snapshot, write
 from tests.weight_files import BIAS, EMBEDDING, SHARDS, SINGLE, load, random_tensors, store, store_sharded
 from tests.weights.half_saved import lay_out, states_during, streaming
-from tokenizer_editor.document import Document
+from tokenizer_editor.app.document import Document
+from tokenizer_editor.core.cancel import Cancel
+from tokenizer_editor.core.errors import CancelledError, RefusedError, UnreadableError
 from tokenizer_editor.encoding.context import Context
-from tokenizer_editor.model.cancel import Cancel
-from tokenizer_editor.model.errors import CancelledError, RefusedError, UnreadableError
+from tokenizer_editor.features.weights.row_plan import RowOptions
 from tokenizer_editor.operations.adding import AddTokens
 from tokenizer_editor.storage import commit, transaction
 from tokenizer_editor.storage.reading import open_address
-from tokenizer_editor.weights.plan import RowOptions
 
 
 @pytest.fixture

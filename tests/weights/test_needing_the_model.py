@@ -6,7 +6,7 @@ import tokenizer_editor
 from tests.support import CONFIG, TOKENIZER, contents, editing, snapshot, write
 from tests.weight_files import SINGLE
 from tests.weights.rows import rows_by_token, small_model, stored_rows, without
-from tokenizer_editor.model.errors import NeedsModelError
+from tokenizer_editor.core.errors import NeedsModelError
 
 
 def assert_needs_weights(cli, tmp_path, *words):

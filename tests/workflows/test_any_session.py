@@ -8,10 +8,10 @@ import pytest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from tests.support import CONFIG, contents, snapshot, update
-from tokenizer_editor.document import Document
+from tokenizer_editor.app.document import Document
+from tokenizer_editor.core.escapes import visible
 from tokenizer_editor.gui.widgets import progress
 from tokenizer_editor.gui.widgets.messages import Message
-from tokenizer_editor.model.escapes import visible
 
 
 class Session:

@@ -6,8 +6,8 @@ import pytest
 from PySide6.QtGui import QColor, QTextCursor
 
 from tests.support import CHATML, CONFIG, read, snapshot, update
+from tokenizer_editor.core.schema.examples import TOOLS
 from tokenizer_editor.gui.widgets import theme
-from tokenizer_editor.model.examples import TOOLS
 
 
 @pytest.fixture

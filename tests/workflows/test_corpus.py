@@ -13,7 +13,7 @@ from tests.support import append, contents, read, snapshot
 from tests.weight_files import EMBEDDING, load
 from tests.workflows.holding_up import cancelling_at, hold_up
 from tests.workflows.test_with_the_model import model_section, read_summary, save_with_model
-from tokenizer_editor.corpus.tally import Tally
+from tokenizer_editor.features.corpus.tally import Tally
 from tokenizer_editor.gui.corpus.extend_dialog import ExtendDialog
 from tokenizer_editor.gui.corpus.trim_dialog import TrimDialog
 

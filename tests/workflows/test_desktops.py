@@ -8,7 +8,8 @@ import pytest
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QApplication
 
-from tokenizer_editor import __version__, menu_entry
+from tokenizer_editor import __version__
+from tokenizer_editor.app import menu_entry
 from tokenizer_editor.gui.live import last_error
 from tokenizer_editor.gui.widgets import keys
 
@@ -18,7 +19,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication, QMainWindow
 from tokenizer_editor.encoding.pool import Pool
-from tokenizer_editor.gui.app import application, launch
+from tokenizer_editor.gui.shell import application, launch
 
 def watch():
     window = next(each for each in QApplication.topLevelWidgets() if isinstance(each, QMainWindow))

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QAbstractButton, QAbstractScrollArea, QApplication
 
 from tests.support import CONFIG, TOKENIZER, contents, read, snapshot, update
 from tests.workflows.holding_up import hold_up
-from tokenizer_editor.gui.app.window import Window
 from tokenizer_editor.gui.files import panel
+from tokenizer_editor.gui.shell.window import Window
 
 
 def edit(user):

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.support import CONFIG, ROOT, contents, read, snapshot, update
 from tests.workflows.test_with_the_model import read_summary
-from tokenizer_editor.gui.app.preferences import Preferences
+from tokenizer_editor.gui.shell.preferences import Preferences
 from tokenizer_editor.storage.backups import RECOVERY
 from tokenizer_editor.storage.reading import sample_names
 

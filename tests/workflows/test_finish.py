@@ -4,8 +4,8 @@ from PySide6.QtGui import QColor, QTextDocumentFragment
 from PySide6.QtWidgets import QAbstractItemView, QComboBox, QHeaderView, QLabel, QLineEdit, QPlainTextEdit
 
 from tests.support import CONFIG, update
-from tokenizer_editor.gui.app.preferences import Preferences
-from tokenizer_editor.gui.app.window import Window
+from tokenizer_editor.gui.shell.preferences import Preferences
+from tokenizer_editor.gui.shell.window import Window
 from tokenizer_editor.gui.widgets import theme
 
 TABS = (

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QApplication
 from tokenizers import Tokenizer
 
 from tests.support import CONFIG, TOKENIZER, snapshot
+from tokenizer_editor.core.schema.token import FLAG_HEADERS
+from tokenizer_editor.core.snapshot.id_space import id_space
 from tokenizer_editor.gui.widgets import theme
-from tokenizer_editor.model.token import FLAG_HEADERS
-from tokenizer_editor.snapshot.id_space import id_space
 
 ROWS = [("Term", "Category", "Frequency"), ("Ménière", "disease", "3"), ("hell", "place", "12"), ("ALT", "enzyme", "7")]
 

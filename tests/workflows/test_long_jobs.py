@@ -14,14 +14,14 @@ from PySide6.QtWidgets import QApplication
 from tests.encoding.failures import FAILURES
 from tests.support import CONFIG, TOKENIZER, update
 from tests.workflows.holding_up import cancelling_at, hold_up
-from tokenizer_editor.document import Document
+from tokenizer_editor.app.document import Document
+from tokenizer_editor.core.errors import LoaderUnavailableError
 from tokenizer_editor.gui.live import loaders as live_loaders
 from tokenizer_editor.gui.live import problems as live_problems
 from tokenizer_editor.gui.live import recovery
 from tokenizer_editor.gui.review import changes, compare
 from tokenizer_editor.gui.tokens import id_panel
 from tokenizer_editor.gui.vocabulary import panel as vocabulary
-from tokenizer_editor.model.errors import LoaderUnavailableError
 from tokenizer_editor.operations.flags import ChangeFlags
 from tokenizer_editor.storage.backups import RECOVERY
 

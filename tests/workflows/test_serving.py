@@ -6,8 +6,8 @@ from tests.serving.folders import make_folder
 from tests.serving.gguf_files import IDS, ROWS, TOKENS, USER_DEFINED, differing, stored, write_gguf
 from tests.serving.runtimes import llama_ids
 from tests.support import CONFIG, LLAMA_CPP, TOKENIZER, TORCH_PYTHON, append, read, update, write
-from tokenizer_editor.gui.app.preferences import Preferences
 from tokenizer_editor.gui.live import recovery
+from tokenizer_editor.gui.shell.preferences import Preferences
 from tokenizer_editor.storage import backups
 from tokenizer_editor.storage.reading import snapshot_of
 

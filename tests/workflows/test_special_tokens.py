@@ -2,8 +2,8 @@
 
 from tests.support import CONFIG, read, snapshot, update
 from tests.workflows.holding_up import hold_up
+from tokenizer_editor.features.recipes.recording import record_difference
 from tokenizer_editor.gui.uses import bar
-from tokenizer_editor.recipes.recording import record_difference
 
 
 def shown_links(user):

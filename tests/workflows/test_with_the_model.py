@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QApplication
 
 from tests.support import append, contents, make_run, read, snapshot, write
 from tests.weight_files import BIAS, EMBEDDING, HEAD, SINGLE, load, store
+from tokenizer_editor.features.weights.streaming import Resized
 from tokenizer_editor.gui.review.reports import SavedDialog
 from tokenizer_editor.gui.weights.section import ModelSection
 from tokenizer_editor.gui.weights.unfit import ROWS_FOLLOW
 from tokenizer_editor.gui.widgets.progress import ProgressDialog
-from tokenizer_editor.weights.streaming import Resized
 
 
 def model_section(user):

@@ -18,10 +18,10 @@ from PySide6.QtWidgets import (
 )
 from shiboken6 import isValid
 
-from tokenizer_editor.gui.app.window import Window
 from tokenizer_editor.gui.live.jobs import LatestJob
 from tokenizer_editor.gui.live.queue import JobQueue
 from tokenizer_editor.gui.review.reports import SavedDialog
+from tokenizer_editor.gui.shell.window import Window
 from tokenizer_editor.gui.widgets.tabs import TabHeader
 
 PATIENCE = 180  # seconds; one wait may cover a run of llama.cpp's converter

@@ -3,15 +3,15 @@
 from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import replace
 
+from ..core.cancel import Cancel
+from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from ..encoding.loaders import Loaders
-from ..model.cancel import Cancel
-from ..model.targets import TITLES
-from ..snapshot.snapshot import Snapshot
+from ..features.serving.checking import Known, target_findings, targets_for, without_guesses
+from ..features.serving.targets import TITLES
 from .problem import Problem
 from .rules import loading
 from .runner import RULES, Findings, can_block, file_problems, loader_findings
-from .serving import Known, target_findings, targets_for, without_guesses
 
 
 class Baseline:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from ..core.formats import names
+from ..core.snapshot.processor import has_own_code, processor_class
 from ..encoding.loaders import Loaders
 from ..encoding.worker.protocol import PROCESSOR
-from ..formats import names
-from ..snapshot.processor import has_own_code, processor_class
 
 _NEED_TORCH = {names.ADAPTER_CONFIG: "peft", **dict.fromkeys(names.SENTENCE_CONFIGS, "sentence-transformers")}
 

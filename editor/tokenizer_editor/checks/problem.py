@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
+from ..core.errors import RefusedError
+from ..core.snapshot.snapshot import Snapshot
 from ..encoding.loaders import Loaders
-from ..model.errors import RefusedError
 from ..operations.base import Operation
 from ..operations.compound import Compound
-from ..snapshot.snapshot import Snapshot
 
 Severity = Literal["error", "warning", "note"]
 Reads = Literal["folder", "gguf", "both"]

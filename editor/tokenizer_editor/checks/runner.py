@@ -4,32 +4,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from ..core.cancel import Cancel
+from ..core.errors import LoaderError, RefusedError
+from ..core.formats import names
+from ..core.phrases import quote
+from ..core.snapshot.snapshot import Snapshot
 from ..encoding.loaders import Loaders
-from ..formats import names
-from ..model.cancel import Cancel
-from ..model.errors import LoaderError, RefusedError
-from ..model.escapes import quote
-from ..operations.repairs.base import changes_loaded_ids
-from ..snapshot.snapshot import Snapshot
-from .coverage import Coverage, coverage_of
-from .problem import SEVERITIES, Fix, Problem, Rule
-from .rules import (
-    agreement,
-    behaviour,
-    chat,
-    edits,
-    gguf,
-    ids,
-    loading,
-    model,
-    portability,
-    references,
-    settings,
-    templates,
-    weights,
-)
-from .rules.edits import Edit
-from .targets import (
+from ..features.gguf import rules as gguf
+from ..features.serving.rules import (
     llama_cpp_fingerprint,
     llama_cpp_matching,
     llama_cpp_stops,
@@ -39,6 +21,12 @@ from .targets import (
     transformers_js,
     vllm,
 )
+from ..features.weights import rules as weights
+from ..operations.repairs.base import changes_loaded_ids
+from .coverage import Coverage, coverage_of
+from .problem import SEVERITIES, Fix, Problem, Rule
+from .rules import agreement, behaviour, chat, edits, ids, loading, model, portability, references, settings, templates
+from .rules.edits import Edit
 
 # In the order that fixes are applied: causes before their symptoms.
 GROUPS = {

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from ..core.phrases import quote_some
+from ..core.schema.vocabulary import is_reserved
+from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from ..encoding.loader import Loader
 from ..encoding.loaders import Loaders
-from ..model.escapes import quote_some
-from ..model.vocabulary import is_reserved
-from ..snapshot.snapshot import Snapshot
 
 
 def _entries_only_in(one: Snapshot, other: Snapshot) -> list[str]:

@@ -4,12 +4,12 @@ import textwrap
 from argparse import Namespace
 from typing import Any
 
-from .. import batch
-from ..batch import Batch, FolderResult
+from ..app import batch
+from ..app.batch import Batch, FolderResult
+from ..core.paths import typed_path
+from ..core.phrases import some
 from ..encoding.pool import Pool
-from ..model.escapes import some
-from ..model.paths import typed_path
-from ..recipes.replay import ApplyRecipe
+from ..features.recipes.replay import ApplyRecipe
 from ..storage.id_map_file import check_id_map_path, write_id_map
 from .context import context_of
 from .output import print_json, print_text, progress, remaining_problems, report_json, say, table_lines, way_out

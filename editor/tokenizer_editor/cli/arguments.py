@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import __version__
-from ..corpus import FIELD_HELP, TEXT_HELP
-from ..model.errors import RefusedError
-from ..model.targets import TARGET_HELP, target_named
+from ..core.errors import RefusedError
+from ..features.corpus import FIELD_HELP, TEXT_HELP
+from ..features.serving.targets import TARGET_HELP, target_named
 
 if TYPE_CHECKING:
     from ..operations.base import Operation
@@ -175,7 +175,7 @@ def _setting_up_parsers() -> dict[str, argparse.ArgumentParser]:
 
 
 def command_parsers() -> dict[str, argparse.ArgumentParser]:
-    from ..recipes.catalogue import COMMANDS
+    from ..app.catalogue import COMMANDS
 
     apply = _command("apply", "Apply a recipe to each tokenizer, or to a run folder's checkpoints.", count="+")
     apply.add_argument("--recipe", metavar="FILE", required=True, help="a recipe, as --record writes it")

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
+from ..core.progress import Progress
 from ..encoding.context import Context
 from ..encoding.pool import Pool
-from ..model.progress import Progress
-from ..model.targets import Serving, targets_named
+from ..features.serving.targets import Serving, targets_named
 
 
 def context_of(arguments: Namespace, pool: Pool, progress: Progress) -> Context:

@@ -3,26 +3,26 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ..compare.file_diffs import file_diffs
-from ..corpus.steps import CorpusOperation, Learnt
-from ..document import Document, SaveReport
+from ..app.document import Document, SaveReport
+from ..checks.compare.file_diffs import file_diffs
+from ..core.errors import UnreadableError
+from ..core.paths import typed_path
+from ..core.phrases import count, quote_some
+from ..core.schema.ranges import pattern_of
 from ..encoding.context import Context
 from ..encoding.pool import Pool
-from ..following.id_readers import require_model_for_trim, require_readers_to_follow
-from ..following.planning import rows_to_follow
-from ..model.errors import UnreadableError
-from ..model.escapes import count, quote_some
-from ..model.paths import typed_path
-from ..model.ranges import pattern_of
+from ..features.corpus.steps import CorpusOperation, Learnt
+from ..features.recipes.files import check_recordable
+from ..features.recipes.recording import append_edit
+from ..features.weights.id_readers import require_model_for_trim, require_readers_to_follow
+from ..features.weights.model_plan import rows_to_follow
+from ..features.weights.row_plan import RowOptions
 from ..operations.base import Operation
 from ..operations.fields import InvalidFieldError, Positional
-from ..recipes.files import check_recordable
-from ..recipes.recording import append_edit
 from ..storage.commit import check_target
 from ..storage.id_map_file import check_id_map_path, write_id_map
 from ..storage.new_config import new_config
 from ..storage.reading import is_tokenizer_folder
-from ..weights.plan import RowOptions
 from .context import context_of
 from .output import (
     GIVE_WEIGHTS,

@@ -3,12 +3,13 @@
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
-from ..corpus import measuring
-from ..corpus.measuring import Measurement, TokenValue
-from ..corpus.reading import Corpus
+from ..core.escapes import visible
+from ..core.phrases import quote_some
 from ..encoding.context import Context
 from ..encoding.pool import Pool
-from ..model.escapes import quote_some, visible
+from ..features.corpus import measuring
+from ..features.corpus.measuring import Measurement, TokenValue
+from ..features.corpus.reading import Corpus
 from .output import open_and_tell, print_json, print_lines, progress
 from .status import DONE
 

@@ -8,14 +8,14 @@ import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TextIO
 
-from ..formats import names
-from ..model.errors import EditorError, HarmError, NeedsModelError
-from ..model.progress import Bytes
+from ..core.errors import EditorError, HarmError, NeedsModelError
+from ..core.formats import names
+from ..core.progress import Bytes
 from ..storage.reading import Opened, open_address
 
 if TYPE_CHECKING:
+    from ..app.document import SaveReport
     from ..checks.problem import Problem
-    from ..document import SaveReport
 
 
 GIVE_WEIGHTS = "To write the model too, give --weights."

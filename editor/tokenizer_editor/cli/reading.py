@@ -8,14 +8,15 @@ from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
+from ..core import limits
+from ..core.errors import RefusedError, UnreadableError
+from ..core.escapes import visible
+from ..core.formats import token_lists
+from ..core.paths import typed_path
+from ..core.phrases import count, in_a_row
+from ..core.schema.roles import role_label
+from ..core.snapshot.snapshot import Snapshot
 from ..encoding.pool import Pool
-from ..formats import token_lists
-from ..model import limits
-from ..model.errors import RefusedError, UnreadableError
-from ..model.escapes import count, in_a_row, visible
-from ..model.paths import typed_path
-from ..model.roles import role_label
-from ..snapshot.snapshot import Snapshot
 from .output import open_and_tell, print_json, print_lines, print_text, problem_text, progress, say
 from .status import DONE, FOUND_OR_REFUSED, UNUSABLE
 
@@ -89,11 +90,11 @@ def encode(arguments: Namespace, pool: Pool) -> int:
 
 
 def chat(arguments: Namespace, pool: Pool) -> int:
+    from ..core.formats.conversations import read_conversations
+    from ..core.formats.text import decode, read_bytes
+    from ..core.snapshot.template_choice import template_for
     from ..encoding.chat import encode_chat
     from ..encoding.loaders import Loaders
-    from ..formats.conversations import read_conversations
-    from ..formats.text import decode, read_bytes
-    from ..snapshot.templates import template_for
 
     path = typed_path(arguments.file)
     name = "standard input" if arguments.file == "-" else path.name
@@ -117,9 +118,9 @@ def chat(arguments: Namespace, pool: Pool) -> int:
 
 
 def check(arguments: Namespace, pool: Pool) -> int:
+    from ..app.document import Document
     from ..checks.problem import SEVERITIES
-    from ..document import Document
-    from ..following.telling import table_json
+    from ..features.weights.report import table_json
     from .context import context_of
 
     document, context = Document(open_and_tell(arguments.path)), context_of(arguments, pool, progress)
@@ -143,9 +144,9 @@ def check(arguments: Namespace, pool: Pool) -> int:
 
 
 def diff(arguments: Namespace, pool: Pool) -> int:
-    from ..compare.differences import compare, not_compared
-    from ..compare.lines import describe
-    from ..compare.on_text import compare_on_text, read_lines
+    from ..checks.compare.differences import compare, not_compared
+    from ..checks.compare.lines import describe
+    from ..checks.compare.on_text import compare_on_text, read_lines
     from ..encoding.loaders import Loaders
 
     a, b = open_and_tell(arguments.path).snapshot, open_and_tell(arguments.other).snapshot
@@ -172,8 +173,8 @@ def diff(arguments: Namespace, pool: Pool) -> int:
 
 
 def _record(a: Snapshot, b: Snapshot, recipe: Path) -> list[str]:
-    from ..recipes.files import check_recordable, recipe_so_far
-    from ..recipes.recording import record_difference
+    from ..features.recipes.files import check_recordable, recipe_so_far
+    from ..features.recipes.recording import record_difference
 
     check_recordable(recipe)
     recording, replaced = record_difference(a, b), len(recipe_so_far(recipe).steps)

@@ -5,8 +5,8 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
+from ..core.errors import EditorError, NeedsFirstIdError, NeedsOptionError
 from ..encoding.pool import Pool
-from ..model.errors import EditorError, NeedsFirstIdError, NeedsOptionError
 from .arguments import SETTING_UP
 from .output import say, way_out
 from .status import FOUND_OR_REFUSED, INTERRUPTED, UNUSABLE, status_for

@@ -4,9 +4,9 @@ from argparse import Action, ArgumentParser, Namespace
 
 import shtab
 
-from .. import menu_entry
+from ..app import menu_entry
 from ..encoding.pool import Pool
-from ..model.targets import TITLES
+from ..features.serving.targets import TITLES
 from .arguments import command_parsers
 from .output import print_lines
 from .status import DONE

@@ -1,6 +1,6 @@
 """Exit statuses."""
 
-from ..model.errors import CancelledError, EditorError, HalfSavedError, RefusedError
+from ..core.errors import CancelledError, EditorError, HalfSavedError, RefusedError
 
 DONE, FOUND_OR_REFUSED, UNUSABLE, INTERRUPTED = 0, 1, 2, 130
 

@@ -4,9 +4,9 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable
 
-from ..following.telling import loss_questions
-from ..model.errors import RefusedError
-from ..weights.plan import RowOptions, RowPlan
+from ..core.errors import RefusedError
+from ..features.weights.report import loss_questions
+from ..features.weights.row_plan import RowOptions, RowPlan
 from .output import say
 
 

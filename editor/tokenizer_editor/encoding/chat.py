@@ -4,11 +4,11 @@ from bisect import bisect_right
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
-from ..model.cancel import Cancel
-from ..model.conversation import Conversation
-from ..model.errors import RefusedError
-from ..model.values import shared_start
-from ..snapshot.snapshot import Snapshot
+from ..core.cancel import Cancel
+from ..core.errors import RefusedError
+from ..core.schema.conversation import Conversation
+from ..core.snapshot.snapshot import Snapshot
+from ..core.values import shared_start
 from .loader import Loader
 from .loaders import Loaders
 from .results import Encoding, Query

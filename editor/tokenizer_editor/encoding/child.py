@@ -17,8 +17,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from ..model.cancel import Cancel
-from ..model.errors import EditorError, LoaderError, LoaderUnavailableError
+from ..core.cancel import Cancel
+from ..core.errors import EditorError, LoaderError, LoaderUnavailableError
 from .forks import follow_forks
 from .processes import NO_CONSOLE, SYSTEM_LIMITS_MEMORY, MemoryGauge, command_for, kill
 from .threads import ThreadPool, limit_text

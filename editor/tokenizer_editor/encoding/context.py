@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ..model.cancel import Cancel
-from ..model.errors import LoaderUnavailableError
-from ..model.progress import Progress, quietly
-from ..model.targets import NOWHERE, Serving
-from ..snapshot.snapshot import Snapshot
+from ..core.cancel import Cancel
+from ..core.errors import LoaderUnavailableError
+from ..core.progress import Progress, quietly
+from ..core.snapshot.snapshot import Snapshot
+from ..features.serving.targets import NOWHERE, Serving
 from .forks import follow_forks
 from .loaders import Loaders
 from .pool import Pool

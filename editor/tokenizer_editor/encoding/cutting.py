@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from ..model import limits
-from ..model.errors import LoaderError, RefusedError
-from ..model.vocabulary import WORD_END, piece_bytes
-from ..snapshot.snapshot import Snapshot
+from ..core import limits
+from ..core.errors import LoaderError, RefusedError
+from ..core.schema.vocabulary import WORD_END, piece_bytes
+from ..core.snapshot.snapshot import Snapshot
 from .context import Context
 from .loader import Loader
 from .loaders import Loaders

@@ -10,13 +10,13 @@ from functools import partial
 from types import NoneType
 from typing import Any, TypeVar
 
-from ..formats import names
-from ..model.cancel import Cancel
-from ..model.conversation import Conversation
-from ..model.derived import cached
-from ..model.errors import CancelledError, LoaderError, LoaderUnavailableError
-from ..snapshot.processor import has_processor, loads_second_model, processor_class
-from ..snapshot.snapshot import Snapshot
+from ..core.cancel import Cancel
+from ..core.derived import cached
+from ..core.errors import CancelledError, LoaderError, LoaderUnavailableError
+from ..core.formats import names
+from ..core.schema.conversation import Conversation
+from ..core.snapshot.processor import has_processor, loads_second_model, processor_class
+from ..core.snapshot.snapshot import Snapshot
 from . import quick
 from .child import Child, ChildDiedError
 from .pool import Pool

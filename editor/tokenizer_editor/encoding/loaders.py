@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import Self
 
-from ..formats import names
-from ..model.cancel import Cancel
-from ..model.errors import LoaderUnavailableError, RefusedError, UnreadableError
-from ..snapshot.snapshot import Snapshot
-from .llama_loader import LlamaCppLoader
+from ..core.cancel import Cancel
+from ..core.errors import LoaderUnavailableError, RefusedError, UnreadableError
+from ..core.formats import names
+from ..core.snapshot.snapshot import Snapshot
+from ..features.serving.llama_loader import LlamaCppLoader
 from .loader import Loader
 from .pool import Pool
 from .runtimes import LLAMA_CPP, TOKENIZERS, TRANSFORMERS, Runtime, added_tokens_only, runtimes_for

@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 from typing import Self
 
-from ..model.errors import LoaderUnavailableError
+from ..core.errors import LoaderUnavailableError
 from .child import Child
 from .forks import follow_forks
 from .scratch import clear_abandoned

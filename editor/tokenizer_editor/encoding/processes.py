@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
-from ..model.paths import typed_path
+from ..core.paths import typed_path
 
 if TYPE_CHECKING:
     import psutil

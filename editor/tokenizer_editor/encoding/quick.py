@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ..formats import names
-from ..formats.role_files import DECODER, EXTRA, LIST
-from ..formats.templates import KEY as TEMPLATE_KEY
-from ..model.token import AddedToken
-from ..model.values import Json, same
-from ..snapshot.snapshot import Snapshot
-from ..snapshot.table import Table
+from ..core.formats import names
+from ..core.formats.role_files import DECODER, EXTRA, LIST
+from ..core.formats.template_files import KEY as TEMPLATE_KEY
+from ..core.schema.token import AddedToken
+from ..core.snapshot.snapshot import Snapshot
+from ..core.snapshot.table import Table
+from ..core.values import Json, same
 from .worker.protocol import LoadedToken
 
 _TOKEN_KEYS = {"added_tokens", DECODER, LIST, EXTRA, "extra_ids", TEMPLATE_KEY, "model_max_length"}

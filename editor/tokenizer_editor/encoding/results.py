@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ..model import limits
-from ..model.errors import RefusedError
-from ..model.token import check_text
+from ..core import limits
+from ..core.errors import RefusedError
+from ..core.schema.token import check_text
 
 
 @dataclass(frozen=True)

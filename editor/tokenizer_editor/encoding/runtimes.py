@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..snapshot.snapshot import Snapshot
+from ..core.snapshot.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

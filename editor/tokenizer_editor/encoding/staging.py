@@ -5,12 +5,12 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from ..formats import names
-from ..formats.base import File, JsonFile
-from ..formats.parse import parse_file
-from ..model.errors import LoaderUnavailableError, UnreadableError
-from ..model.values import ABSENT
-from ..snapshot.snapshot import Snapshot
+from ..core.errors import LoaderUnavailableError, UnreadableError
+from ..core.formats import names
+from ..core.formats.base import File, JsonFile
+from ..core.formats.parse import parse_file
+from ..core.snapshot.snapshot import Snapshot
+from ..core.values import ABSENT
 from .scratch import ScratchFolder
 
 _PATH_KEYS = ("vocab", "merges", "source_spm", "target_spm", "init_inputs")

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
-from ..model.errors import LoaderUnavailableError
+from ..core.errors import LoaderUnavailableError
 from .forks import follow_forks
 
 P = ParamSpec("P")

@@ -8,14 +8,14 @@ from typing import Annotated, Any, NotRequired, Self, cast
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
+from ..core.phrases import count, id_phrase, quote, quote_some
+from ..core.schema.id_map import IdMap
+from ..core.schema.token import NewToken, check_content
+from ..core.schema.vocabulary import piece_text
+from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
-from ..model.escapes import count, id_phrase, quote, quote_some
-from ..model.id_map import IdMap
-from ..model.token import NewToken, check_content
-from ..model.vocabulary import piece_text
-from ..snapshot.snapshot import Snapshot
+from ..features.weights.untrained import trained_spare_rows
 from ..storage.token_sources import read_tokens
-from ..weights.untrained import trained_spare_rows
 from .base import Operation, WithFlags
 from .compound import Compound
 from .entries import AddEntries

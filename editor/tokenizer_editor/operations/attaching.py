@@ -6,17 +6,17 @@ from typing import Annotated
 
 from pydantic import InstanceOf
 
+from ..core.errors import RefusedError
+from ..core.formats import names
+from ..core.formats.base import BrokenFile, File
+from ..core.phrases import id_phrase, quote, quote_some
+from ..core.schema.changes import Add, Drop
+from ..core.schema.id_map import IdMap
+from ..core.schema.token import AddedToken
+from ..core.snapshot.families.pegasus import Pegasus
+from ..core.snapshot.loaded_ids import written_ids
+from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
-from ..formats import names
-from ..formats.base import BrokenFile, File
-from ..model.changes import Add, Drop
-from ..model.errors import RefusedError
-from ..model.escapes import id_phrase, quote, quote_some
-from ..model.id_map import IdMap
-from ..model.token import AddedToken
-from ..snapshot.families.pegasus import Pegasus
-from ..snapshot.loaded_ids import written_ids
-from ..snapshot.snapshot import Snapshot
 from ..storage.reading import Opened, open_address
 from .base import Operation
 from .fields import Positional

@@ -10,13 +10,13 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from ..core.errors import RefusedError, UnreadableError
+from ..core.phrases import count, quote, quote_some
+from ..core.schema.id_map import IdMap
+from ..core.schema.token import FLAGS
+from ..core.snapshot.loaded_ids import misloaded
+from ..core.snapshot.snapshot import Note, Snapshot
 from ..encoding.context import Context
-from ..model.errors import RefusedError, UnreadableError
-from ..model.escapes import count, quote, quote_some
-from ..model.id_map import IdMap
-from ..model.token import FLAGS
-from ..snapshot.loaded_ids import misloaded
-from ..snapshot.snapshot import Note, Snapshot
 from .fields import InvalidFieldError, Option, Positional, first_fault
 
 

@@ -6,13 +6,13 @@ from typing import Self
 
 from pydantic import InstanceOf
 
-from ..model.id_map import IdMap
-from ..model.vocabulary import is_reserved
-from ..snapshot.loaded_ids import all_ids, written_ids
-from ..snapshot.snapshot import Note, Snapshot
+from ..core.schema.id_map import IdMap
+from ..core.schema.vocabulary import is_reserved
+from ..core.snapshot.loaded_ids import all_ids, written_ids
+from ..core.snapshot.snapshot import Note, Snapshot
+from ..features.weights.set_aside import SetAside
 from ..storage.backups import Bundle, RowNotes
 from ..storage.reading import snapshot_of
-from ..weights.set_aside import SetAside
 from .base import Applied, Operation
 
 

@@ -5,16 +5,16 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..formats import names
-from ..formats.base import CarriedFile
-from ..formats.foreign_vocabulary import ForeignVocabularyFile
-from ..model.changes import AppendEntries
-from ..model.errors import RefusedError
-from ..model.escapes import count, id_phrase, quote, quote_some, some
-from ..model.merges import makers
-from ..model.token import check_content
-from ..model.vocabulary import MARKER, Vocabulary, is_reserved, joined
-from ..snapshot.snapshot import Snapshot
+from ..core.errors import RefusedError
+from ..core.formats import names
+from ..core.formats.base import CarriedFile
+from ..core.formats.foreign_vocabulary import ForeignVocabularyFile
+from ..core.phrases import count, id_phrase, quote, quote_some, some
+from ..core.schema.changes import AppendEntries
+from ..core.schema.merges import makers
+from ..core.schema.token import check_content
+from ..core.schema.vocabulary import MARKER, Vocabulary, is_reserved, joined
+from ..core.snapshot.snapshot import Snapshot
 from .base import Operation
 from .placing import implied_tokens
 from .token_store import is_reached, keep_family_rules

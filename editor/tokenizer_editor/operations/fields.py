@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from ..model.errors import RefusedError
+from ..core.errors import RefusedError
 
 
 @dataclass(frozen=True)

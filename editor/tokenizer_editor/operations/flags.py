@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import Annotated
 
-from ..model.changes import Add, SetFlags
-from ..model.errors import RefusedError
-from ..model.escapes import quote
-from ..model.roles import role_phrase
-from ..model.token import Flags, make_token
-from ..snapshot.snapshot import Snapshot
+from ..core.errors import RefusedError
+from ..core.phrases import quote
+from ..core.schema.changes import Add, SetFlags
+from ..core.schema.roles import role_phrase
+from ..core.schema.token import Flags, make_token
+from ..core.snapshot.snapshot import Snapshot
 from .base import TokensOperation, WithFlags
 from .fields import InvalidFieldError, Option
 from .token_store import keep_family_rules, unwritten_specials, with_ids_written, with_token_store

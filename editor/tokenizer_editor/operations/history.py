@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
 
-from ..model.cancel import Cancel
-from ..model.derived import cached
-from ..model.id_map import IdMap
-from ..model.progress import Progress, quietly
-from ..model.values import shared_ends
-from ..snapshot.snapshot import Snapshot
-from ..snapshot.weights import Weights
-from ..weights.set_aside import SetAside
+from ..core.cancel import Cancel
+from ..core.derived import cached
+from ..core.progress import Progress, quietly
+from ..core.schema.id_map import IdMap
+from ..core.snapshot.snapshot import Snapshot
+from ..core.values import shared_ends
+from ..features.weights.parts import Weights
+from ..features.weights.set_aside import SetAside
 from .base import Applied, Operation
 from .compound import Compound, Restore
 

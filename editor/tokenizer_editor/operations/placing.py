@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..model import limits
-from ..model.errors import NeedsFirstIdError, RefusedError
-from ..model.escapes import count, quote
-from ..model.ranges import pattern_matcher
-from ..model.roles import STANDARD_ROLES
-from ..model.token import NewToken, check_content
-from ..model.vocabulary import is_reserved
-from ..snapshot.families.t5 import T5
-from ..snapshot.snapshot import Snapshot
+from ..core import limits
+from ..core.errors import NeedsFirstIdError, RefusedError
+from ..core.phrases import count, quote
+from ..core.schema.ranges import pattern_matcher
+from ..core.schema.roles import STANDARD_ROLES
+from ..core.schema.token import NewToken, check_content
+from ..core.schema.vocabulary import is_reserved
+from ..core.snapshot.families.t5 import T5
+from ..core.snapshot.snapshot import Snapshot
 from .uses import tokens_in_use
 
 Fate = Literal[

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from ..model.ranges import Range
-from ..model.token import Flags
+from ..core.schema.ranges import Range
+from ..core.schema.token import Flags
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 
 from pydantic import PlainValidator
 
+from ..core import limits
+from ..core.phrases import count, quote_some
+from ..core.schema.ranges import Number, Range, parse_number, pattern_matcher
+from ..core.schema.token import AddedToken, Flags, NewToken, with_loader_defaults
+from ..core.schema.vocabulary import is_reserved
+from ..core.snapshot.in_effect import lower_cases
+from ..core.snapshot.snapshot import Note, Snapshot
 from ..encoding.context import Context
-from ..model import limits
-from ..model.escapes import count, quote_some
-from ..model.ranges import Number, Range, parse_number, pattern_matcher
-from ..model.token import AddedToken, Flags, NewToken, with_loader_defaults
-from ..model.vocabulary import is_reserved
-from ..snapshot.in_effect import lower_cases
-from ..snapshot.snapshot import Note, Snapshot
 from .adding import Addition, AddTokens, FirstId
 from .base import Applied, Operation, WithFlags
 from .compound import Compound

@@ -4,16 +4,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
+from ..core.errors import RefusedError
+from ..core.phrases import id_phrase, id_spans, quote_some
+from ..core.schema.changes import Add, Drop, MoveIds
+from ..core.schema.id_map import IdMap
+from ..core.schema.ranges import find_runs
+from ..core.schema.token import AddedToken, make_token
+from ..core.schema.vocabulary import is_reserved
+from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
-from ..formats.gguf_file import ROWS_STAY
-from ..model.changes import Add, Drop, MoveIds
-from ..model.errors import RefusedError
-from ..model.escapes import id_phrase, id_spans, quote_some
-from ..model.id_map import IdMap
-from ..model.ranges import find_runs
-from ..model.token import AddedToken, make_token
-from ..model.vocabulary import is_reserved
-from ..snapshot.snapshot import Snapshot
+from ..features.gguf.file import ROWS_STAY
 from .base import Operation, TokensOperation
 from .compound import Compound
 from .fields import Option

@@ -4,19 +4,19 @@ from collections.abc import Collection, Container, Iterable, Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Self
 
+from ..core.errors import RefusedError
+from ..core.formats import names as file_names
+from ..core.formats.processor_files import ProcessorFile
+from ..core.phrases import count, quote, quote_some
+from ..core.schema.changes import Add, Rename, SetFlags, SetRole
+from ..core.schema.id_map import IdMap
+from ..core.schema.references import Reference
+from ..core.schema.token import AddedToken, check_content, make_token
+from ..core.schema.vocabulary import merge_parts
+from ..core.snapshot.references import references_to, spare_among
+from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
-from ..formats import names as file_names
-from ..formats.processor_files import ProcessorFile
-from ..model.changes import Add, Rename, SetFlags, SetRole
-from ..model.errors import RefusedError
-from ..model.escapes import count, quote, quote_some
-from ..model.id_map import IdMap
-from ..model.references import Reference
-from ..model.stop_names import END_NAMES, infill_role_of
-from ..model.token import AddedToken, check_content, make_token
-from ..model.vocabulary import merge_parts
-from ..snapshot.references import references_to, spare_among
-from ..snapshot.snapshot import Snapshot
+from ..features.gguf.stop_names import END_NAMES, infill_role_of
 from .base import Operation
 from .compound import Compound
 from .fields import InvalidFieldError, Positional, blaming

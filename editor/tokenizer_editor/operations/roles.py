@@ -3,17 +3,17 @@
 from collections.abc import Container
 from typing import Annotated, Self
 
-from ..formats.referring import role_of
-from ..formats.role_files import RoleFile
-from ..formats.templates import KEY as TEMPLATE_KEY
-from ..model.changes import SetRole, Side
-from ..model.errors import RefusedError
-from ..model.escapes import quote
-from ..model.roles import STANDARD_ROLES, role_key, role_label
-from ..model.token import AddedToken, NewToken, check_content, make_token
-from ..snapshot.processor import processor_tokens
-from ..snapshot.references import references_to
-from ..snapshot.snapshot import Snapshot
+from ..core.errors import RefusedError
+from ..core.formats.referring import role_of
+from ..core.formats.role_files import RoleFile
+from ..core.formats.template_files import KEY as TEMPLATE_KEY
+from ..core.phrases import quote
+from ..core.schema.changes import SetRole, Side
+from ..core.schema.roles import STANDARD_ROLES, role_key, role_label
+from ..core.schema.token import AddedToken, NewToken, check_content, make_token
+from ..core.snapshot.processor import processor_tokens
+from ..core.snapshot.references import references_to
+from ..core.snapshot.snapshot import Snapshot
 from .adding import FirstId
 from .base import Operation
 from .fields import InvalidFieldError, Option, Positional

@@ -2,23 +2,23 @@
 
 from typing import Annotated, Any, Self
 
-from ..formats import names
-from ..formats.json_reader import parse_json
-from ..formats.role_files import DECODER, LIST, content_of
-from ..formats.templates import KEY as TEMPLATE_KEY
-from ..model.changes import SetSetting
-from ..model.errors import RefusedError, UnreadableError
-from ..model.escapes import quote
-from ..model.roles import STANDARD_ROLES, is_role_key, role_label
-from ..model.settings import BERT_OPTIONS, PIPELINE_SETTINGS, validated
-from ..model.token import check_text
-from ..model.values import ABSENT, Json
-from ..snapshot.snapshot import Snapshot
+from ..core.errors import RefusedError, UnreadableError
+from ..core.formats import names
+from ..core.formats.json_reader import parse_json
+from ..core.formats.role_files import DECODER, LIST, content_of
+from ..core.formats.template_files import KEY as TEMPLATE_KEY
+from ..core.phrases import quote
+from ..core.schema.changes import SetSetting
+from ..core.schema.roles import STANDARD_ROLES, is_role_key, role_label
+from ..core.schema.settings import BERT_OPTIONS, PIPELINE_SETTINGS, validated
+from ..core.schema.token import check_text
+from ..core.snapshot.snapshot import Snapshot
+from ..core.values import ABSENT, Json
 from .base import Operation
+from .chat_templates import set_template
 from .fields import InvalidFieldError, Option, Positional, blaming
 from .flags import set_list
 from .roles import FRAME_SETTINGS, set_framing, set_role
-from .templates import set_template
 from .token_store import refuse_new_failures, with_defaults_written, with_ids_written
 from .unread_settings import refuse_if_unread
 

@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Annotated
 
-from ..formats import names
-from ..model.errors import RefusedError
-from ..model.escapes import id_phrase, quote, quote_some
-from ..model.template import DEFAULT
-from ..model.token import NewToken
-from ..snapshot.snapshot import Snapshot
-from ..snapshot.templates import TOOL_USE
+from ..core.errors import RefusedError
+from ..core.formats import names
+from ..core.phrases import id_phrase, quote, quote_some
+from ..core.schema.jinja_source import DEFAULT
+from ..core.schema.token import NewToken
+from ..core.snapshot.snapshot import Snapshot
+from ..core.snapshot.template_choice import TOOL_USE
 from .adding import FirstId
 from .base import Applied, Operation
+from .chat_templates import set_template
 from .fields import InvalidFieldError, Option, Positional
 from .placing import Placement
 from .roles import adds_token, set_framing, set_role
 from .stopping import StopAt, stop_ids, stop_obstacle
-from .templates import set_template
 from .token_writing import add
 from .usual_flags import usual_flags
 

@@ -3,14 +3,14 @@
 from functools import reduce
 from typing import Annotated, Any
 
-from ..formats import names
-from ..formats.gguf_file import GgufFile
-from ..formats.model_config import STOP_KEY, ModelConfigFile
-from ..formats.referring import ids_in
-from ..model.errors import RefusedError
-from ..model.escapes import quote, quote_some
-from ..snapshot.families.classes import generation_keys
-from ..snapshot.snapshot import Snapshot
+from ..core.errors import RefusedError
+from ..core.formats import names
+from ..core.formats.model_config import STOP_KEY, ModelConfigFile
+from ..core.formats.referring import ids_in
+from ..core.phrases import quote, quote_some
+from ..core.snapshot.families.classes import generation_keys
+from ..core.snapshot.snapshot import Snapshot
+from ..features.gguf.file import GgufFile
 from .base import TokensOperation
 from .fields import Option
 from .uses import require_known

@@ -3,19 +3,19 @@
 import json
 from collections.abc import Collection
 
-from ..formats import names
-from ..formats.base import File
-from ..formats.conversion import unigram_tokenizer
-from ..formats.role_files import DECODER
-from ..formats.sentencepiece_model import SentencePieceFile
-from ..formats.vocabulary_files import AddedTokensFile
-from ..model.changes import Add, Release, SetListed
-from ..model.errors import RefusedError
-from ..model.escapes import quote_some, some
-from ..model.merges import makers
-from ..model.token import AddedToken, make_token
-from ..snapshot.references import sought_in
-from ..snapshot.snapshot import Snapshot
+from ..core.errors import RefusedError
+from ..core.formats import names
+from ..core.formats.base import File
+from ..core.formats.conversion import unigram_tokenizer
+from ..core.formats.role_files import DECODER
+from ..core.formats.sentencepiece_model import SentencePieceFile
+from ..core.formats.vocabulary_files import AddedTokensFile
+from ..core.phrases import quote_some, some
+from ..core.schema.changes import Add, Release, SetListed
+from ..core.schema.merges import makers
+from ..core.schema.token import AddedToken, make_token
+from ..core.snapshot.references import query_for
+from ..core.snapshot.snapshot import Snapshot
 
 
 def as_special(snapshot: Snapshot, content: str, token_id: int) -> AddedToken:
@@ -106,9 +106,9 @@ def is_reached(snapshot: Snapshot, name: str) -> bool:
 
 def released(snapshot: Snapshot, contents: Collection[str], kind: type[File] = File) -> Snapshot:
     """Take tokens that are no more off the lists in files of this kind, before their ids come to mean others."""
-    sought = sought_in(snapshot, contents)
-    changed = [new for file in snapshot.files_of(kind) if (new := file.apply(Release(sought))) is not file]
-    left = [each for file in changed for each in snapshot.files[file.name].references(sought) if each.bond == "lists"]
+    query = query_for(snapshot, contents)
+    changed = [new for file in snapshot.files_of(kind) if (new := file.apply(Release(query))) is not file]
+    left = [each for file in changed for each in snapshot.files[file.name].references(query) if each.bond == "lists"]
     if not left:
         return snapshot
     tokens, places = dict.fromkeys(each.token for each in left), dict.fromkeys(each.place for each in left)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..formats import names
-from ..formats.referring import ReferringFile
-from ..formats.sentencepiece_model import SentencePieceFile
-from ..model.changes import Add, SetFlags
-from ..model.errors import RefusedError
-from ..model.token import AddedToken, Flags, NewToken, make_token
-from ..snapshot.snapshot import Snapshot
+from ..core.errors import RefusedError
+from ..core.formats import names
+from ..core.formats.referring import ReferringFile
+from ..core.formats.sentencepiece_model import SentencePieceFile
+from ..core.schema.changes import Add, SetFlags
+from ..core.schema.token import AddedToken, Flags, NewToken, make_token
+from ..core.snapshot.snapshot import Snapshot
 from .placing import APPEND, SKIPPED, Placement, Planned, implied_tokens, plan_additions
 from .renaming import rename_everywhere, with_stops_kept
 from .token_store import (

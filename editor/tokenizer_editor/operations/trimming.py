@@ -4,17 +4,17 @@ import re
 from collections.abc import Collection, Container, Iterable, Mapping
 from typing import Annotated, NamedTuple
 
-from ..model.changes import Add, DropEntries, MoveIds
-from ..model.derived import derived
-from ..model.errors import RefusedError
-from ..model.escapes import count, quote, quote_some
-from ..model.id_map import IdMap
-from ..model.merges import Maker, dependants, with_ancestors
-from ..model.token import make_token
-from ..model.vocabulary import WORD_END, Vocabulary, byte_of, piece_text
-from ..snapshot.loaded_ids import all_ids
-from ..snapshot.references import references_to
-from ..snapshot.snapshot import Snapshot
+from ..core.derived import derived
+from ..core.errors import RefusedError
+from ..core.phrases import count, quote, quote_some
+from ..core.schema.changes import Add, DropEntries, MoveIds
+from ..core.schema.id_map import IdMap
+from ..core.schema.merges import Maker, dependants, with_ancestors
+from ..core.schema.token import make_token
+from ..core.schema.vocabulary import WORD_END, Vocabulary, byte_of, piece_text
+from ..core.snapshot.loaded_ids import all_ids
+from ..core.snapshot.references import references_to
+from ..core.snapshot.snapshot import Snapshot
 from .base import Operation
 from .entries import editable_vocabulary, names_by_id, with_stale_files_noted
 from .fields import InvalidFieldError, Positional

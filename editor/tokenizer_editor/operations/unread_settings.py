@@ -4,16 +4,16 @@ import difflib
 import re
 from typing import Any
 
-from ..formats import names
-from ..formats.referring import ReferringFile
-from ..formats.role_files import EXTRA, LIST
-from ..formats.tokenizer_json import STAGES
-from ..model.errors import RefusedError
-from ..model.settings import BERT_OPTIONS, PIPELINE_SETTINGS, SETTINGS
-from ..model.values import same
-from ..snapshot.families.classes import GENERIC_CLASSES, class_settings, generation_keys, known_classes
-from ..snapshot.in_effect import GENERAL_SETTINGS, adds_prefix_space, lower_cases
-from ..snapshot.snapshot import Snapshot
+from ..core.errors import RefusedError
+from ..core.formats import names
+from ..core.formats.referring import ReferringFile
+from ..core.formats.role_files import EXTRA, LIST
+from ..core.formats.tokenizer_json import STAGES
+from ..core.schema.settings import BERT_OPTIONS, PIPELINE_SETTINGS, SETTINGS
+from ..core.snapshot.families.classes import GENERIC_CLASSES, class_settings, generation_keys, known_classes
+from ..core.snapshot.in_effect import GENERAL_SETTINGS, adds_prefix_space, lower_cases
+from ..core.snapshot.snapshot import Snapshot
+from ..core.values import same
 
 # What every class reads, or what one of the majors does without naming it.
 _READ_BY_ALL = {

@@ -3,20 +3,20 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from ..formats import names
-from ..formats.gguf_file import ROLE_KEYS, STOP_NAMES
-from ..formats.model_config import STOP_KEY
-from ..formats.role_files import EXTRA, LIST
-from ..formats.templates import KEY as TEMPLATE_KEY
-from ..model.errors import RefusedError
-from ..model.escapes import quote
-from ..model.references import Reference, Use
-from ..model.roles import is_role_key, role_label
-from ..model.template import DEFAULT
-from ..model.token import AddedToken
-from ..snapshot.references import references_to, uses_of
-from ..snapshot.snapshot import Snapshot
-from ..snapshot.templates import template_choices
+from ..core.errors import RefusedError
+from ..core.formats import names
+from ..core.formats.model_config import STOP_KEY
+from ..core.formats.role_files import EXTRA, LIST
+from ..core.formats.template_files import KEY as TEMPLATE_KEY
+from ..core.phrases import quote
+from ..core.schema.jinja_source import DEFAULT
+from ..core.schema.references import Reference, Use
+from ..core.schema.roles import is_role_key, role_label
+from ..core.schema.token import AddedToken
+from ..core.snapshot.references import references_to, uses_of
+from ..core.snapshot.snapshot import Snapshot
+from ..core.snapshot.template_choice import template_choices
+from ..features.gguf.file import ROLE_KEYS, STOP_NAMES
 
 
 class Place(NamedTuple):

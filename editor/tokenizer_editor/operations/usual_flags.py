@@ -5,9 +5,9 @@ The commands give a marker the loaders' own defaults. The window, the starters a
 
 import re
 
-from ..model.token import FLAGS, Flags
-from ..model.vocabulary import MARKER, is_parsed_marker, piece_text
-from ..snapshot.snapshot import Snapshot
+from ..core.schema.token import FLAGS, Flags
+from ..core.schema.vocabulary import MARKER, is_parsed_marker, piece_text
+from ..core.snapshot.snapshot import Snapshot
 
 # Scripts that put no spaces between words, where a whole word would never be found: Thai to Myanmar, Khmer, CJK.
 UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")

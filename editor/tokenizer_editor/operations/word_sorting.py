@@ -4,13 +4,13 @@ import unicodedata
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from ..formats.sentencepiece_model import SentencePieceFile
-from ..model.errors import RefusedError
-from ..model.escapes import quote
-from ..model.token import NewToken
-from ..model.vocabulary import WORD_END, byte_spelling, piece_text
-from ..snapshot.in_effect import lower_cases
-from ..snapshot.snapshot import Snapshot
+from ..core.errors import RefusedError
+from ..core.formats.sentencepiece_model import SentencePieceFile
+from ..core.phrases import quote
+from ..core.schema.token import NewToken
+from ..core.schema.vocabulary import WORD_END, byte_spelling, piece_text
+from ..core.snapshot.in_effect import lower_cases
+from ..core.snapshot.snapshot import Snapshot
 from .placing import Placement
 from .token_store import is_reached
 from .usual_flags import decodes_wrongly, is_plain_text, stands_alone, usual_flags

@@ -6,14 +6,14 @@ from functools import reduce
 from itertools import chain, groupby, pairwise
 from typing import Annotated
 
+from ..core.errors import RefusedError
+from ..core.phrases import quote, quote_some
+from ..core.schema.token import check_content
+from ..core.schema.vocabulary import byte_of, joined
+from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from ..encoding.cutting import cut_as_written, load, real_loader, require_pipeline, text_of
 from ..encoding.loader import Loader
-from ..model.errors import RefusedError
-from ..model.escapes import quote, quote_some
-from ..model.token import check_content
-from ..model.vocabulary import byte_of, joined
-from ..snapshot.snapshot import Snapshot
 from .base import Operation
 from .compound import Compound
 from .entries import AddEntries, NewEntry, extensible_vocabulary

@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ..formats import names
-from ..model.errors import UnreadableError
-from ..model.id_map import IdMap
-from ..model.values import Json
-from ..weights.set_aside import SetAside
+from ..core.errors import UnreadableError
+from ..core.formats import names
+from ..core.schema.id_map import IdMap
+from ..core.values import Json
+from ..features.weights.set_aside import SetAside
 from .renaming import move
 from .source import Source, digest
 

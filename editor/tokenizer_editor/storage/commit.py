@@ -11,16 +11,16 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ..formats import names
-from ..formats.gguf_file import GgufFile
-from ..formats.gguf_header import read_header
-from ..model import limits
-from ..model.cancel import Cancel
-from ..model.errors import HalfSavedError, RefusedError, UnreadableError
-from ..model.escapes import size_text
-from ..model.progress import Progress
+from ..core import limits
+from ..core.cancel import Cancel
+from ..core.errors import HalfSavedError, RefusedError, UnreadableError
+from ..core.formats import names
+from ..core.phrases import size_text
+from ..core.progress import Progress
+from ..features.gguf.file import GgufFile
+from ..features.gguf.header import read_header
+from ..features.gguf.source import write_around
 from . import backups, hub_cache, transaction
-from .gguf_files import write_around
 from .permissions import restrict
 from .renaming import is_held_open, move
 from .source import Source, digest, digests_of

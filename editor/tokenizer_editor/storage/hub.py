@@ -9,13 +9,13 @@ from json import JSONDecodeError
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ..formats import names
-from ..formats.foreign_vocabulary import foreign_kind
-from ..model import limits
-from ..model.cancel import Cancel
-from ..model.errors import UnreadableError
-from ..model.escapes import some
-from ..model.progress import Bytes, Progress
+from ..core import limits
+from ..core.cancel import Cancel
+from ..core.errors import UnreadableError
+from ..core.formats import names
+from ..core.formats.foreign_vocabulary import foreign_kind
+from ..core.phrases import some
+from ..core.progress import Bytes, Progress
 from . import hub_cache
 from .hub_address import HubAddress
 from .hub_cache import Listing

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
-from ..model.errors import UnreadableError
+from ..core.errors import UnreadableError
 
 SCHEME = "hf://"
 _PAGE = re.compile(r"https?://|(?:www\.)?(?:huggingface|hf)\.co/", re.IGNORECASE)

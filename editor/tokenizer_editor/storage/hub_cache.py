@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from ..formats import names
-from ..model.escapes import some
+from ..core.formats import names
+from ..core.phrases import some
 from . import transaction
 from .hub_address import HubAddress
 from .source import digest, member_names

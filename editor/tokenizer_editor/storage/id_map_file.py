@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..model.errors import EditorError, RefusedError, UnreadableError
+from ..core.errors import EditorError, RefusedError, UnreadableError
 from . import transaction
 
 VERSION = 1

@@ -2,12 +2,12 @@
 
 from difflib import get_close_matches
 
-from ..formats import names
-from ..formats.role_files import ConfigFile
-from ..model.errors import UnreadableError
-from ..snapshot.families import family_of
-from ..snapshot.families.classes import GENERIC_CLASS, class_choices
-from ..snapshot.snapshot import Snapshot
+from ..core.errors import UnreadableError
+from ..core.formats import names
+from ..core.formats.role_files import ConfigFile
+from ..core.snapshot.families import family_of
+from ..core.snapshot.families.classes import GENERIC_CLASS, class_choices
+from ..core.snapshot.snapshot import Snapshot
 from .reading import Opened
 from .source import Source
 

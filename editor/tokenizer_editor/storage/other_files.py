@@ -6,17 +6,17 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from ..formats import names
-from ..formats.base import BrokenFile
-from ..formats.belongings import belongings
-from ..formats.referring import ReferringFile
-from ..formats.role_files import DECODER, RoleFile
-from ..formats.text import decode
-from ..formats.token_keys import leaves
-from ..model.errors import UnreadableError
-from ..model.values import Json
-from ..snapshot.snapshot import Snapshot
-from ..weights.reading import sizes_in
+from ..core.errors import UnreadableError
+from ..core.formats import names
+from ..core.formats.base import BrokenFile
+from ..core.formats.referring import ReferringFile
+from ..core.formats.role_files import DECODER, RoleFile
+from ..core.formats.text import decode
+from ..core.formats.token_keys import leaves
+from ..core.snapshot.snapshot import Snapshot
+from ..core.values import Json
+from ..features.weights.reading import sizes_in
+from .belongings import belongings
 from .source import Source
 
 _MOST_CONFIG_BYTES, _MOST_OTHER_BYTES = 32 << 20, 1 << 20

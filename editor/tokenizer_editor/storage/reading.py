@@ -7,24 +7,26 @@ from importlib.resources import files as resource_files
 from io import BytesIO
 from pathlib import Path
 
-from ..formats import names
-from ..formats.base import BrokenFile, CarriedFile, File
-from ..formats.foreign_vocabulary import ForeignVocabularyFile, foreign_kind
-from ..formats.gguf_file import GgufFile
-from ..formats.gguf_header import header_at, is_gguf
-from ..formats.model_config import ModelConfigFile
-from ..formats.parse import PAGE_COPY, looks_like, parse_file, parse_lone
-from ..formats.sentencepiece_model import SentencePieceFile
-from ..formats.text import read_bytes
-from ..model.cancel import Cancel
-from ..model.errors import UnreadableError
-from ..model.paths import typed_path
-from ..model.progress import Progress, quietly
-from ..snapshot.gguf import GgufSnapshot
-from ..snapshot.snapshot import Snapshot
-from ..snapshot.weights import Weights
-from ..weights.reading import read_weights
-from . import hub, hub_cache, hub_weights, lag, transaction
+from ..core.cancel import Cancel
+from ..core.errors import UnreadableError
+from ..core.formats import names
+from ..core.formats.base import BrokenFile, CarriedFile, File
+from ..core.formats.foreign_vocabulary import ForeignVocabularyFile, foreign_kind
+from ..core.formats.model_config import ModelConfigFile
+from ..core.formats.parse import PAGE_COPY, looks_like, parse_file, parse_lone
+from ..core.formats.sentencepiece_model import SentencePieceFile
+from ..core.formats.text import read_bytes
+from ..core.paths import typed_path
+from ..core.progress import Progress, quietly
+from ..core.snapshot.snapshot import Snapshot
+from ..features.gguf.file import GgufFile
+from ..features.gguf.header import header_at, is_gguf
+from ..features.gguf.snapshot import GgufSnapshot
+from ..features.weights import lag
+from ..features.weights import on_hub as hub_weights
+from ..features.weights.parts import Weights
+from ..features.weights.reading import read_weights
+from . import hub, hub_cache, transaction
 from .hub_address import HubAddress, is_hub_address
 from .source import Source, broken_links, digest, digests_of, member_names
 

@@ -8,10 +8,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..formats import names
-from ..model.errors import RefusedError, UnreadableError
-from ..model.escapes import some
-from ..model.paths import typed_path
+from ..core.errors import RefusedError, UnreadableError
+from ..core.formats import names
+from ..core.paths import typed_path
+from ..core.phrases import some
 from .reading import is_path, is_tokenizer_folder
 
 _SIGNS_OF_A_CHECKPOINT = (names.MODEL_CONFIG, names.ADAPTER_CONFIG, "trainer_state.json")

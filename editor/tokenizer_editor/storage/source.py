@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from ..formats import names
-from ..formats.gguf_header import header_at
-from ..formats.text import read_bytes
-from ..model.errors import UnreadableError
+from ..core.errors import UnreadableError
+from ..core.formats import names
+from ..core.formats.text import read_bytes
+from ..features.gguf.header import header_at
 from .hub_address import HubAddress
 
 

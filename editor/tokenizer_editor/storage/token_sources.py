@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from ..formats import names, token_lists
-from ..formats.json_reader import parse_json
-from ..formats.parse import standard_name
-from ..formats.text import decode, read_bytes, refuse_stand_in
-from ..model.cancel import Cancel
-from ..model.errors import NeedsOptionError, UnreadableError
-from ..model.paths import typed_path
-from ..model.progress import Progress, quietly
-from ..model.token import NewToken
-from ..snapshot.snapshot import Snapshot
+from ..core.cancel import Cancel
+from ..core.errors import NeedsOptionError, UnreadableError
+from ..core.formats import names, token_lists
+from ..core.formats.json_reader import parse_json
+from ..core.formats.parse import standard_name
+from ..core.formats.text import decode, read_bytes, refuse_stand_in
+from ..core.paths import typed_path
+from ..core.progress import Progress, quietly
+from ..core.schema.token import NewToken
+from ..core.snapshot.snapshot import Snapshot
 from .reading import is_path, open_address
 
 

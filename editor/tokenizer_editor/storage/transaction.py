@@ -23,10 +23,10 @@ from itertools import product
 from pathlib import Path
 from uuid import uuid4
 
-from ..formats import names
-from ..formats.belongings import name_before_stale
-from ..formats.weight_files import is_inside
-from ..model.errors import RefusedError, UnreadableError
+from ..core.errors import RefusedError, UnreadableError
+from ..core.formats import names
+from ..features.weights.shard_index import is_inside
+from .belongings import name_before_stale
 from .permissions import copy_permissions, restrict
 from .renaming import delete, move
 from .source import Source, digest

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..formats import names
-from ..model.cancel import Cancel
-from ..model.id_map import IdMap
-from ..model.progress import Progress
-from ..snapshot.snapshot import Snapshot
-from ..snapshot.weights import Weights
+from ..core.cancel import Cancel
+from ..core.formats import names
+from ..core.progress import Progress
+from ..core.schema.id_map import IdMap
+from ..core.snapshot.snapshot import Snapshot
+from ..features.weights.parts import Weights
 from . import commit
 from .backups import RowNotes
 from .reading import weights_now

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...formats import names
-from ...formats.foreign_vocabulary import ForeignVocabularyFile
-from ...formats.processor_files import ProcessorFile
-from ...model.escapes import count, quote, quote_some, some
-from ...model.roles import role_label
-from ...model.token import FLAGS, AddedToken
+from ...core.formats import names
+from ...core.formats.foreign_vocabulary import ForeignVocabularyFile
+from ...core.formats.processor_files import ProcessorFile
+from ...core.phrases import count, quote, quote_some, some
+from ...core.schema.roles import role_label
+from ...core.schema.token import FLAGS, AddedToken
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.repairs.agreement import (
     CopyTokens,
     DropTokens,
@@ -19,7 +20,6 @@ from ...operations.repairs.agreement import (
 )
 from ...operations.repairs.ids import TakeIds
 from ...operations.roles import AssignRole
-from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, file_rule
 
 _WHO_WINS = "tokenizers and transformers 4 follow tokenizer.json; most transformers 5 classes follow the config."

@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import product
 
+from ...core.derived import derived
+from ...core.phrases import count, quote, quote_some, quote_text
+from ...core.schema.token import AddedToken
+from ...core.schema.vocabulary import Vocabulary, is_parsed_marker, piece_text
+from ...core.snapshot.snapshot import Snapshot
+from ...core.snapshot.table import Table
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
-from ...model.derived import derived
-from ...model.escapes import count, quote, quote_some, quote_text
-from ...model.token import AddedToken
-from ...model.vocabulary import Vocabulary, is_parsed_marker, piece_text
 from ...operations.adding import AddTokens
 from ...operations.usual_flags import UNSPACED, decodes_wrongly
-from ...snapshot.snapshot import Snapshot
-from ...snapshot.table import Table
 from ..problem import Finding, Fix, loader_rule
 from .shared import also, flags_fix, token_file
 
@@ -212,10 +212,10 @@ def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
     )
     trials = []
     for (_, token, token_id), normal in zip(probes, loader.normalized([t.content for _, t, _ in probes]), strict=True):
-        sought = normal.strip("▁ ") if token.normalized else token.content
-        for match, _ in zip(re.finditer(re.escape(sought or token.content), words), range(6), strict=False):
+        query = normal.strip("▁ ") if token.normalized else token.content
+        for match, _ in zip(re.finditer(re.escape(query or token.content), words), range(6), strict=False):
             word = words[words.rfind("\n", 0, match.start()) + 1 : words.find("\n", match.end())]
-            if word != sought:
+            if word != query:
                 trials.append((token.content, token_id, word))
     broken: dict[str, list[str]] = {}
     for (content, token_id, word), ids in zip(trials, loader.ids([word for _, _, word in trials]), strict=True):

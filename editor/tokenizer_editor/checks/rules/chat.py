@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator
 
+from ...core.formats import names
+from ...core.formats.model_config import ModelConfigFile
+from ...core.formats.referring import ids_in
+from ...core.phrases import count, quote, quote_some
+from ...core.schema import examples
+from ...core.schema.jinja_source import DEFAULT
+from ...core.schema.vocabulary import MARKER, is_parsed_marker
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.loaders import Loaders
-from ...formats import names
-from ...formats.model_config import ModelConfigFile
-from ...formats.referring import ids_in
-from ...model import examples
-from ...model.escapes import count, quote, quote_some
-from ...model.stop_names import stopping_names
-from ...model.template import DEFAULT
-from ...model.vocabulary import MARKER, is_parsed_marker
+from ...features.gguf.stop_names import stopping_names
 from ...operations.repairs.references import WriteTokenIds
 from ...operations.roles import AssignRole
-from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, loader_rule
 from .behaviour import prober
 from .shared import adding_fix, flags_fix, setting_fix, token_file

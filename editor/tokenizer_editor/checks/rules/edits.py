@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from ...formats import names
-from ...formats.role_files import DECODER
-from ...formats.token_keys import leaves, spelt
-from ...model.escapes import quote, quote_some, some
-from ...model.id_map import IdMap
-from ...model.template import mentioned, rename_in_text
-from ...model.values import shared_ends
-from ...model.vocabulary import MARKER
+from ...core.formats import names
+from ...core.formats.role_files import DECODER
+from ...core.formats.token_keys import leaves, spelt
+from ...core.phrases import quote, quote_some, some
+from ...core.schema.id_map import IdMap
+from ...core.schema.jinja_source import mentioned, rename_in_text
+from ...core.schema.vocabulary import MARKER
+from ...core.snapshot.snapshot import Snapshot
+from ...core.values import shared_ends
 from ...operations.trimming import lost_characters
-from ...snapshot.snapshot import Snapshot
 from ...storage.other_files import configs_of, loaded_instead
 from ...storage.source import Source
 from ..problem import Finding, Rule
@@ -62,8 +62,8 @@ def old_name_remains(edit: Edit) -> Iterator[Finding]:
         return
     for file, config in configs_of(edit.edited, edit.source).items():
         # In the files that the editor knows, a plain word is a model's type, a label or the like.
-        sought = [name for name in gone if not name.isalnum()] if file in edit.edited.files else gone
-        markers, exact = dict.fromkeys(filter(MARKER.fullmatch, sought)), set(sought)
+        query = [name for name in gone if not name.isalnum()] if file in edit.edited.files else gone
+        markers, exact = dict.fromkeys(filter(MARKER.fullmatch, query)), set(query)
         values = list(leaves(config))
         keys = {path[: place + 1]: step for path, _ in values for place, step in enumerate(path) if step in markers}
         for path, text in [*values, *keys.items()]:

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ...formats import names
-from ...formats.vocabulary_files import VocabTextFile
-from ...model.escapes import count, id_phrase, id_spans, quote, quote_some
-from ...model.token import AddedToken
-from ...model.vocabulary import MARKER, is_reserved, merge_parts
+from ...core.formats import names
+from ...core.formats.vocabulary_files import VocabTextFile
+from ...core.phrases import count, id_phrase, id_spans, quote, quote_some
+from ...core.schema.token import AddedToken
+from ...core.schema.vocabulary import MARKER, is_reserved, merge_parts
+from ...core.snapshot.loaded_ids import loaded_ids, support_for, written_ids
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.renaming import merge_obstacle
 from ...operations.repairs.agreement import UnifyNames
 from ...operations.repairs.ids import (
@@ -30,8 +32,6 @@ from ...operations.repairs.vocabulary import (
     can_fill_holes,
     only_free_id,
 )
-from ...snapshot.loaded_ids import loaded_ids, support_for, written_ids
-from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, file_rule
 from .agreement import name_conflicts
 from .shared import known_vocabulary, token_file

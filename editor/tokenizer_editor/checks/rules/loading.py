@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
+from ...core.errors import LoaderError
+from ...core.formats import names
+from ...core.formats.base import BrokenFile
+from ...core.formats.referring import role_of
+from ...core.phrases import quote, quote_some, quote_text
+from ...core.schema.roles import STANDARD_ROLES, role_label
+from ...core.schema.token import FLAGS
+from ...core.schema.vocabulary import piece_text
+from ...core.snapshot.families.classes import GENERIC_IN_5
+from ...core.snapshot.families.translation import SOURCE
+from ...core.snapshot.snapshot import Snapshot
+from ...core.values import ABSENT, shared_start
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
 from ...encoding.worker.protocol import PROCESSOR
-from ...formats import names
-from ...formats.base import BrokenFile
-from ...formats.referring import role_of
-from ...model.errors import LoaderError
-from ...model.escapes import quote, quote_some, quote_text
-from ...model.roles import STANDARD_ROLES, role_label
-from ...model.token import FLAGS
-from ...model.values import ABSENT, shared_start
-from ...model.vocabulary import piece_text
 from ...operations.repairs.ids import WriteIds
-from ...snapshot.families.classes import GENERIC_IN_5
-from ...snapshot.families.translation import SOURCE
-from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, loader_rule
 from .meanings import fills_media, missing_processor_tokens, wrong_ids
 from .shared import generic_class_fixes, setting_fix, token_file

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...formats.referring import ReferringFile, ids_in, role_of
-from ...formats.token_keys import Path
-from ...model.roles import STANDARD_ROLES
-from ...snapshot.processor import processor_tokens
-from ...snapshot.snapshot import Snapshot
+from ...core.formats.referring import ReferringFile, ids_in, role_of
+from ...core.formats.token_keys import Path
+from ...core.schema.roles import STANDARD_ROLES
+from ...core.snapshot.processor import processor_tokens
+from ...core.snapshot.snapshot import Snapshot
 
 MEDIA_ROLES = ("image_token", "video_token", "audio_token")
 _FILLER = re.compile(r"patch|context|soft|(?:img|im|image)_?pad", re.IGNORECASE)

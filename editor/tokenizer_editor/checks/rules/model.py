@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from functools import reduce
 from operator import getitem
 
-from ...formats import names
-from ...formats.foreign_vocabulary import TEKKEN
-from ...formats.referring import ReferringFile, ids_in, role_of
-from ...formats.sentence_config import SentenceConfigFile
-from ...formats.token_keys import Path, misspelt_ids, sections, spelt
-from ...model.escapes import count, id_phrase, quote, quote_some
-from ...model.settings import is_unlimited
+from ...core.formats import names
+from ...core.formats.foreign_vocabulary import TEKKEN
+from ...core.formats.referring import ReferringFile, ids_in, role_of
+from ...core.formats.sentence_config import SentenceConfigFile
+from ...core.formats.token_keys import Path, misspelt_ids, sections, spelt
+from ...core.phrases import count, id_phrase, quote, quote_some
+from ...core.schema.settings import is_unlimited
+from ...core.snapshot.families.classes import facts_of
+from ...core.snapshot.families.translation import SOURCE, TARGET, Translator
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.repairs.agreement import UnifyNames
 from ...operations.repairs.references import ReplaceSplitPattern, WriteTokenIds
 from ...operations.roles import AssignRole, framed_by
 from ...operations.stopping import stop_ids
-from ...snapshot.families.classes import facts_of
-from ...snapshot.families.translation import SOURCE, TARGET, Translator
-from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, file_rule
 from .meanings import MEDIA_ROLES, is_unused, meant_token, missing_processor_tokens, single_ids, wrong_ids
 from .shared import key_fix, known_vocabulary, model_fixes, setting_fix

@@ -3,21 +3,21 @@
 import difflib
 from collections.abc import Iterator
 
+from ...core.formats import names, tokenizer_json
+from ...core.formats.base import BrokenFile
+from ...core.formats.role_files import EXTRA, LIST
+from ...core.phrases import quote, quote_some
+from ...core.schema.roles import STANDARD_ROLES
+from ...core.schema.token import FLAGS
+from ...core.snapshot.families.classes import GENERIC_CLASS, known_classes, known_processors
+from ...core.snapshot.families.pegasus import Pegasus
+from ...core.snapshot.processor import has_own_code, has_processor, processor_class
+from ...core.snapshot.snapshot import Snapshot
+from ...core.values import ABSENT, Json
 from ...encoding.staging import path_keys
-from ...formats import names, tokenizer_json
-from ...formats.base import BrokenFile
-from ...formats.role_files import EXTRA, LIST
-from ...model.escapes import quote, quote_some
-from ...model.roles import STANDARD_ROLES
-from ...model.token import FLAGS
-from ...model.values import ABSENT, Json
 from ...operations.repairs.portability import CompleteFlags, NameProcessor, SaveAsUtf8, StoreListPortably, WriteKey
 from ...operations.roles import AssignRole
 from ...operations.token_store import explain_failure_in_4
-from ...snapshot.families.classes import GENERIC_CLASS, known_classes, known_processors
-from ...snapshot.families.pegasus import Pegasus
-from ...snapshot.processor import has_own_code, has_processor, processor_class
-from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, file_rule
 from .shared import generic_class_fixes, key_fix
 

@@ -4,10 +4,14 @@ import difflib
 import unicodedata
 from collections.abc import Iterator
 
-from ...formats import names
-from ...formats.role_files import LIST
-from ...model.escapes import count, id_phrase, quote, quote_some
-from ...model.roles import role_label
+from ...core.formats import names
+from ...core.formats.role_files import LIST
+from ...core.phrases import count, id_phrase, quote, quote_some
+from ...core.schema.roles import role_label
+from ...core.snapshot.families.pegasus import Pegasus
+from ...core.snapshot.families.t5 import T5
+from ...core.snapshot.families.whisper import ENTRIES_ARE_LOST, Whisper
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import AddTokens
 from ...operations.flags import ListTokens
 from ...operations.placing import implied_tokens
@@ -21,10 +25,6 @@ from ...operations.repairs.references import (
 )
 from ...operations.roles import FRAME_SETTINGS, AssignRole, framed_by
 from ...operations.usual_flags import is_plain_text
-from ...snapshot.families.pegasus import Pegasus
-from ...snapshot.families.t5 import T5
-from ...snapshot.families.whisper import ENTRIES_ARE_LOST, Whisper
-from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, file_rule
 from .shared import flags_fix, key_fix, known_vocabulary, setting_fix
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from ...formats import names
-from ...model.errors import RefusedError
-from ...model.escapes import quote
-from ...model.roles import role_label
-from ...model.settings import PIPELINE_SETTINGS, SETTINGS, is_unlimited, validated
-from ...model.values import ABSENT
+from ...core.errors import RefusedError
+from ...core.formats import names
+from ...core.phrases import quote
+from ...core.schema.roles import role_label
+from ...core.schema.settings import PIPELINE_SETTINGS, SETTINGS, is_unlimited, validated
+from ...core.snapshot.references import references_to
+from ...core.snapshot.snapshot import Snapshot
+from ...core.values import ABSENT
 from ...operations.placing import free_slots
 from ...operations.roles import FRAME_SETTINGS, AssignRole, adds_token
 from ...operations.settings import get_setting, truncation_obstacle
-from ...snapshot.references import references_to
-from ...snapshot.snapshot import Snapshot
 from ..problem import Finding, Fix, applicable, file_rule
 from .shared import key_fix, setting_fix
 

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from ...formats import names
-from ...model.escapes import quote, quote_some
-from ...model.token import NewToken
-from ...model.vocabulary import Vocabulary
+from ...core.formats import names
+from ...core.phrases import quote, quote_some
+from ...core.schema.token import NewToken
+from ...core.schema.vocabulary import Vocabulary
+from ...core.snapshot.families.classes import GENERIC_CLASS
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import AddTokens
 from ...operations.base import Operation
 from ...operations.flags import ChangeFlags
@@ -14,8 +16,6 @@ from ...operations.repairs.portability import WriteKey
 from ...operations.settings import ChangeSetting
 from ...operations.stopping import StopAt
 from ...operations.usual_flags import usual_flags
-from ...snapshot.families.classes import GENERIC_CLASS
-from ...snapshot.snapshot import Snapshot
 from ..problem import Fix, applicable
 
 

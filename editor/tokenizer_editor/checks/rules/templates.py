@@ -3,13 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from ...encoding.loaders import Loaders
-from ...encoding.worker.protocol import Rendered
-from ...formats.templates import KEY
-from ...model import examples
-from ...model.conversation import Conversation
-from ...model.escapes import quote_text
-from ...model.template import (
+from ...core.formats.template_files import KEY
+from ...core.phrases import quote_text
+from ...core.schema import examples
+from ...core.schema.conversation import Conversation
+from ...core.schema.jinja_source import (
     DEFAULT,
     indentations,
     with_arguments_as_json,
@@ -17,11 +15,13 @@ from ...model.template import (
     with_generation_prompt,
     with_replaced,
 )
-from ...model.values import shared_start
-from ...model.vocabulary import MARKER, is_parsed_marker
-from ...operations.templates import ChangeTemplate
-from ...snapshot.snapshot import Snapshot
-from ...snapshot.templates import TOOL_USE, TemplateChoice, template_choices
+from ...core.schema.vocabulary import MARKER, is_parsed_marker
+from ...core.snapshot.snapshot import Snapshot
+from ...core.snapshot.template_choice import TOOL_USE, TemplateChoice, template_choices
+from ...core.values import shared_start
+from ...encoding.loaders import Loaders
+from ...encoding.worker.protocol import Rendered
+from ...operations.chat_templates import ChangeTemplate
 from ..problem import Finding, Fix, Severity, loader_rule
 
 _MOST_INDENTATIONS = 5000

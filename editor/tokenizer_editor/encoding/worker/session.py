@@ -27,7 +27,7 @@ from .protocol import (
     TokenGroup,
     Trained,
 )
-from .templates import render
+from .rendering import render
 from .training import train
 
 _STAGE_CHARACTERS = 2000

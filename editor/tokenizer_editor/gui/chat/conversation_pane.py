@@ -9,10 +9,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QMenu, QSpinBox, QWidget
 
-from ...formats.conversations import write_conversation
-from ...model.conversation import PROMPT, Conversation
-from ...model.errors import EditorError
-from ...model.examples import EXAMPLES, SEVERAL_TURNS
+from ...core.errors import EditorError
+from ...core.formats.conversations import write_conversation
+from ...core.schema.conversation import PROMPT, Conversation
+from ...core.schema.examples import EXAMPLES, SEVERAL_TURNS
 from ...operations.settings import parse_value
 from ..live.document import LiveDocument
 from ..widgets.basics import MARGIN, STRETCH, checkbox, column, label, menu_button, menu_text, row

@@ -20,7 +20,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
-from ...model import limits
+from ...core import limits
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets import theme

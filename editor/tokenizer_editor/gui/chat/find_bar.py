@@ -42,9 +42,9 @@ class FindBar(QWidget):
         self.search.begin()
 
     def _find(self) -> None:
-        text, sought = self._editor.text(), "" if self.isHidden() else self.search.input.text()
+        text, query = self._editor.text(), "" if self.isHidden() else self.search.input.text()
         units = Utf16(text)
-        found = re.finditer(re.escape(sought), text) if sought else ()
+        found = re.finditer(re.escape(query), text) if query else ()
         self._spans = [(units.of(match.start()), units.of(match.end())) for match in found]
         self._editor.mark_matches([self._cursor(span) for span in self._spans[:_MOST_MARKED]])
         self.search.show_count(min(self._place(), len(self._spans) - 1), len(self._spans))

@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...core.cancel import Cancel
+from ...core.errors import UnreadableError
+from ...core.formats.conversations import read_conversations
+from ...core.formats.model_config import ModelConfigFile
+from ...core.phrases import count, quote_some
+from ...core.schema.conversation import PROMPT, Conversation
+from ...core.schema.jinja_source import variable_names
+from ...core.schema.roles import is_role_key
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.chat import Chat, TemplateStoppedError, encode_chat, stopping_places
 from ...encoding.loaders import Loaders
-from ...formats.conversations import read_conversations
-from ...formats.model_config import ModelConfigFile
-from ...model.cancel import Cancel
-from ...model.conversation import PROMPT, Conversation
-from ...model.errors import UnreadableError
-from ...model.escapes import count, quote_some
-from ...model.roles import is_role_key
-from ...model.template import variable_names
 from ...operations.stopping import stop_ids, stop_tokens
-from ...snapshot.snapshot import Snapshot
 from ..widgets.spans import ADDED, PLAIN, TRAINED, TRAINED_ADDED, Spans
 
 # The conversation's text, or a control of its own, gives these.

@@ -6,7 +6,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QTextCursor
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from ...model.escapes import count, visible
+from ...core.escapes import visible
+from ...core.phrases import count
 from ..widgets import theme
 from ..widgets.basics import MARGIN, OneLine, column, flush, holding, label, row
 from ..widgets.busy import BusyBar

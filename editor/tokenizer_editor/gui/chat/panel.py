@@ -5,8 +5,8 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 
-from ...model.cancel import Cancel
-from ...snapshot.templates import TOOL_USE, TemplateChoice
+from ...core.cancel import Cancel
+from ...core.snapshot.template_choice import TOOL_USE, TemplateChoice
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.loaders import LiveLoaders

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QAbstractItemView, QWidget
 
-from ...model.errors import EditorError
-from ...model.escapes import count, quote_some, visible
+from ...core.errors import EditorError
+from ...core.escapes import visible
+from ...core.phrases import count, quote_some
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.roles import adds_token
 from ...operations.starters import STARTERS, TOOL_USE_WINS, UseStarter
 from ...operations.stopping import stop_ids, stop_tokens
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..widgets.attaching import FirstId
 from ..widgets.basics import checkbox, column, label, row

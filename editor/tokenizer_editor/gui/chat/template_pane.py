@@ -5,12 +5,12 @@ import re
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
-from ...model.errors import RefusedError
-from ...model.escapes import quote
-from ...model.template import DEFAULT
-from ...operations.templates import ChangeTemplate
-from ...snapshot.snapshot import Snapshot
-from ...snapshot.templates import TemplateChoice, template_choices
+from ...core.errors import RefusedError
+from ...core.phrases import quote
+from ...core.schema.jinja_source import DEFAULT
+from ...core.snapshot.snapshot import Snapshot
+from ...core.snapshot.template_choice import TemplateChoice, template_choices
+from ...operations.chat_templates import ChangeTemplate
 from ..live.document import LiveDocument
 from ..live.jobs import single_shot
 from ..widgets.basics import MARGIN, STRETCH, Choice, IconButton, OneLine, button, column, label, menu_button, row

@@ -10,18 +10,19 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QShortcut
 from PySide6.QtWidgets import QFileDialog, QSpinBox, QWidget
 
-from ...corpus.extending import Gain, Study, nothing_to_learn, study
-from ...corpus.learning import Candidate, adding, learn, without_struck
-from ...corpus.reading import Corpus
-from ...corpus.sizes import RowCost
-from ...corpus.tally import Tally
+from ...core.cancel import Cancel
+from ...core.errors import EditorError
+from ...core.escapes import visible
+from ...core.phrases import count
+from ...core.progress import Progress
+from ...core.schema.vocabulary import piece_text
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
-from ...model.cancel import Cancel
-from ...model.errors import EditorError
-from ...model.escapes import count, visible
-from ...model.progress import Progress
-from ...model.vocabulary import piece_text
-from ...snapshot.snapshot import Snapshot
+from ...features.corpus.extending import Gain, Study, nothing_to_learn, study
+from ...features.corpus.learning import Candidate, adding, learn, without_struck
+from ...features.corpus.reading import Corpus
+from ...features.corpus.sizes import RowCost
+from ...features.corpus.tally import Tally
 from ..live.document import LiveDocument
 from ..live.jobs import single_shot
 from ..widgets.basics import LineEdit, OneLine, button, checkbox, column, holding, label, row
@@ -171,8 +172,8 @@ class ExtendDialog(Dialog):
         )
 
     def _show_rows(self) -> None:
-        sought = self.search.text().casefold().replace("␣", " ")
-        rows = [each for each in self._listed if sought in self._text(each.name).casefold()] if sought else self._listed
+        query = self.search.text().casefold().replace("␣", " ")
+        rows = [each for each in self._listed if query in self._text(each.name).casefold()] if query else self._listed
         if rows != self.table.source.rows:
             self.table.clearSelection()
         self.table.show_rows(rows)

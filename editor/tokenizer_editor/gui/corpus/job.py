@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from ...compare.on_text import TextReport
-from ...corpus.measuring import Measurement, measure
-from ...corpus.reading import Corpus
-from ...corpus.tally import Probe
+from ...checks.compare.on_text import TextReport
+from ...core.errors import CancelledError, EditorError, NeedsOptionError
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...encoding.cutting import load, real_loader
 from ...encoding.quick import only_tokens_differ
-from ...model.errors import CancelledError, EditorError, NeedsOptionError
-from ...snapshot.snapshot import Snapshot
+from ...features.corpus.measuring import Measurement, measure
+from ...features.corpus.reading import Corpus
+from ...features.corpus.tally import Probe
 from ..live import last_error
 
 

@@ -5,10 +5,10 @@ from typing import Generic, TypeVar
 
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from ...compare.on_text import ChangedLine
-from ...corpus.measuring import TokenValue, Word
-from ...model.escapes import visible
-from ...model.vocabulary import piece_text
+from ...checks.compare.on_text import ChangedLine
+from ...core.escapes import visible
+from ...core.schema.vocabulary import piece_text
+from ...features.corpus.measuring import TokenValue, Word
 from ..widgets.basics import GAP, OneLine, button, column, row
 from ..widgets.tables import RowsModel, TableView
 

@@ -9,19 +9,19 @@ from typing import TypeVar
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QDialog, QFileDialog
 
-from ...compare.on_text import TextReport
-from ...corpus.measuring import Measurement, TokenValue
-from ...corpus.reading import Corpus
-from ...corpus.trimming import plan_trim
+from ...checks.compare.on_text import TextReport
+from ...core.cancel import Cancel
+from ...core.errors import EditorError
+from ...core.phrases import quote_some
+from ...core.progress import Bytes
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...encoding.cutting import NOT_ON_A_GGUF
-from ...model.cancel import Cancel
-from ...model.errors import EditorError
-from ...model.escapes import quote_some
-from ...model.progress import Bytes
+from ...features.corpus.measuring import Measurement, TokenValue
+from ...features.corpus.reading import Corpus
+from ...features.corpus.trimming import plan_trim
 from ...operations.base import Applied
 from ...operations.words import AddWords
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets.basics import MARGIN, Choice, OneLine, button, column, label, row

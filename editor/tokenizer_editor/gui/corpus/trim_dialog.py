@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QAbstractItemView, QWidget
 
-from ...corpus.trimming import Trimming
+from ...features.corpus.trimming import Trimming
 from ..live.document import LiveDocument
 from ..widgets.basics import label
 from ..widgets.dialog import Dialog

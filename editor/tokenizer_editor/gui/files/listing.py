@@ -6,8 +6,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...formats import names
-from ...formats.base import File
+from ...core.formats import names
+from ...core.formats.base import File
 
 # A longer line goes on in the next rows. One line can be a whole vocabulary.
 ROW_CHARACTERS = 110
@@ -35,10 +35,10 @@ class Listing:
     def row_at(self, place: int) -> int:
         return bisect_right(self.starts, place) - 1
 
-    def matches(self, sought: str) -> list[int]:
+    def matches(self, query: str) -> list[int]:
         """Where each begins. A token is also found as JSON spells it."""
         found: list[int] = []
-        for spelling in dict.fromkeys(_spellings(sought) if sought else ()):
+        for spelling in dict.fromkeys(_spellings(query) if query else ()):
             place = -len(spelling)
             while len(found) < _MOST_MATCHES and (place := self.text.find(spelling, place + len(spelling))) >= 0:
                 found.append(place)

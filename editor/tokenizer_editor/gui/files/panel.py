@@ -8,12 +8,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QAction, QColor, QFontMetrics, QPainter, QTextLayout
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from ...compare.file_diffs import changed_files
-from ...formats import names
-from ...formats.base import File
-from ...model.escapes import size_text
-from ...model.values import consecutive
-from ...snapshot.snapshot import Snapshot
+from ...checks.compare.file_diffs import changed_files
+from ...core.formats import names
+from ...core.formats.base import File
+from ...core.phrases import size_text
+from ...core.snapshot.snapshot import Snapshot
+from ...core.values import consecutive
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets import theme
@@ -39,14 +39,14 @@ def _entries(saved: Snapshot, snapshot: Snapshot) -> list[_Entry]:
 
 
 class _LineDelegate(QStyledItemDelegate):
-    """Colours a row of JSON, and marks what is sought."""
+    """Colours a row of JSON, and marks the text that is sought."""
 
     def __init__(self, panel: "FilesPanel") -> None:
         super().__init__(panel)
         self._panel = panel
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        listing, shade, sought = self._panel.listing, theme.colours(), self._panel.search.input.text()
+        listing, shade, query = self._panel.listing, theme.colours(), self._panel.search.input.text()
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(option.rect, QColor(shade.selection))
         if listing is None:
@@ -55,7 +55,7 @@ class _LineDelegate(QStyledItemDelegate):
         # A row that goes on from another may begin inside a string.
         is_json = listing.file.name.endswith(".json") and listing.number(row) and len(text) < ROW_CHARACTERS
         layout, units, ranges = QTextLayout(text, theme.monospace()), Utf16(text), []
-        for start, end, ink in inked_lines("json" if is_json else None, text, [sought])[0]:
+        for start, end, ink in inked_lines("json" if is_json else None, text, [query])[0]:
             ranges.append(each := QTextLayout.FormatRange())
             each.start, each.length, each.format = (
                 units.of(start),

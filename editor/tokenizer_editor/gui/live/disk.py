@@ -4,8 +4,8 @@ from functools import partial
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
 
-from ...formats import names
-from ...model.errors import UnreadableError
+from ...core.errors import UnreadableError
+from ...core.formats import names
 from ...storage.source import Source, digests_of
 from .document import LiveDocument
 from .jobs import LatestJob

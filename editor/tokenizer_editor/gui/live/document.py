@@ -9,20 +9,20 @@ from typing import NamedTuple, Protocol, TypeVar
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from ...document import Document, SaveReport, State
+from ...app.document import Document, SaveReport, State
+from ...core.cancel import Cancel
+from ...core.errors import CancelledError, EditorError, HarmError
+from ...core.progress import Progress
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...encoding.pool import Pool
-from ...following.planning import Need, need_for_model
-from ...model.cancel import Cancel
-from ...model.errors import CancelledError, EditorError, HarmError
-from ...model.progress import Progress
-from ...model.targets import NOWHERE
+from ...features.serving.targets import NOWHERE
+from ...features.weights.model_plan import Need, need_for_model
+from ...features.weights.row_plan import RowOptions
 from ...operations.base import Applied, Operation
 from ...operations.history import History
-from ...snapshot.snapshot import Snapshot
 from ...storage.reading import Opened
 from ...storage.source import Source
-from ...weights.plan import RowOptions
 from .queue import Job, JobQueue, Reply
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ...model.errors import CancelledError, EditorError
+from ...core.errors import CancelledError, EditorError
 from . import last_error
 from .threads import in_background
 

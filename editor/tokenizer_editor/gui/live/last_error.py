@@ -3,7 +3,7 @@
 import traceback
 from datetime import datetime
 
-from ...model.errors import CancelledError, EditorError
+from ...core.errors import CancelledError, EditorError
 
 # A refusal must not displace a fault of the editor's own.
 _latest: dict[str, str] = {}

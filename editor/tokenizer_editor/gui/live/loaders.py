@@ -4,11 +4,11 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from ...core.cancel import Cancel
+from ...core.errors import CancelledError, LoaderUnavailableError
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.loaders import Loaders
 from ...encoding.threads import start_daemon
-from ...model.cancel import Cancel
-from ...model.errors import CancelledError, LoaderUnavailableError
-from ...snapshot.snapshot import Snapshot
 from .document import LiveDocument
 from .jobs import LatestJob
 from .quiet_timer import QuietTimer

@@ -10,13 +10,13 @@ from ...checks.baseline import Baseline
 from ...checks.problem import Problem
 from ...checks.rules.loading import wrongly_loaded
 from ...checks.runner import Findings, by_severity, can_block, loader_findings, not_run
-from ...checks.serving import targets_for, without_guesses
-from ...checks.targets.served import OWN_LLAMA_CPP
+from ...core.cancel import Cancel
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...encoding.loaders import Loaders
-from ...model.cancel import Cancel
-from ...model.targets import TITLES
-from ...snapshot.snapshot import Snapshot
+from ...features.serving.checking import targets_for, without_guesses
+from ...features.serving.served import OWN_LLAMA_CPP
+from ...features.serving.targets import TITLES
 from .document import LiveDocument
 from .jobs import LatestJob
 from .loaders import LiveLoaders

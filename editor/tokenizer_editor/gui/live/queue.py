@@ -10,9 +10,9 @@ from typing import Any, Generic, TypeVar
 from PySide6.QtCore import QObject, QTimer, Signal
 from shiboken6 import isValid
 
-from ...model.cancel import Cancel
-from ...model.errors import CancelledError, EditorError
-from ...model.progress import Bytes, Progress
+from ...core.cancel import Cancel
+from ...core.errors import CancelledError, EditorError
+from ...core.progress import Bytes, Progress
 from . import last_error
 from .threads import in_background
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from PySide6.QtCore import QObject, Signal
 
-from ...compare.file_diffs import changed_files
+from ...checks.compare.file_diffs import changed_files
 from ...storage.backups import RECOVERY, RowNotes
 from ...storage.renaming import move
 from ...storage.source import Source

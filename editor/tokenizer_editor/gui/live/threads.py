@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Qt, Signal
 from shiboken6 import isValid
 
+from ...core.errors import LoaderUnavailableError
 from ...encoding.threads import start_daemon
-from ...model.errors import LoaderUnavailableError
 
 T = TypeVar("T")
 Delivery = tuple[QObject, Callable[["Future[Any]"], object], "Future[Any]"]

@@ -4,15 +4,15 @@ import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
+from ...core.cancel import Cancel
+from ...core.errors import LoaderError, LoaderUnavailableError
+from ...core.schema.alignment import AlignedPair, align, changed_spans
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
 from ...encoding.results import Encoding, Query
 from ...encoding.runtimes import LLAMA_CPP
 from ...encoding.worker.protocol import StageOutput
-from ...model.alignment import AlignedPair, align, changed_spans
-from ...model.cancel import Cancel
-from ...model.errors import LoaderError, LoaderUnavailableError
-from ...snapshot.snapshot import Snapshot
 from ..widgets.spans import ADDED, DIFFERS, Spans, next_tint
 from ..widgets.text import Utf16
 

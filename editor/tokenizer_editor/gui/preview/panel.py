@@ -6,12 +6,13 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
+from ...core.cancel import Cancel
+from ...core.escapes import visible
+from ...core.phrases import count
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.results import Query
 from ...encoding.runtimes import ADDED_ONLY, LLAMA_CPP, TOKENIZERS, USERS_PYTHON
 from ...encoding.worker.protocol import StageOutput
-from ...model.cancel import Cancel
-from ...model.escapes import count, visible
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.loaders import LiveLoaders

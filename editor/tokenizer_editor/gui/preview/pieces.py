@@ -2,8 +2,8 @@
 
 from PySide6.QtCore import QModelIndex, Qt, Signal
 
+from ...core.escapes import visible
 from ...encoding.results import Encoding
-from ...model.escapes import visible
 from ..widgets import theme
 from ..widgets.tables import RowsModel, TableView
 from .job import PreviewResult

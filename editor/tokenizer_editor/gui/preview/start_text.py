@@ -2,9 +2,9 @@
 
 from itertools import islice
 
-from ...model.ranges import pattern_of
-from ...model.vocabulary import is_reserved
-from ...snapshot.snapshot import Snapshot
+from ...core.schema.ranges import pattern_of
+from ...core.schema.vocabulary import is_reserved
+from ...core.snapshot.snapshot import Snapshot
 
 _PLAIN = "Hello, world! Type here to see your own text as tokens."
 _SHOWN, _LOOKED_AT = 3, 400

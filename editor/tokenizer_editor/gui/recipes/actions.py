@@ -6,13 +6,13 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from ...core.phrases import count
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
-from ...model.escapes import count
+from ...features.recipes.files import check_recordable
+from ...features.recipes.recording import Recording, record_difference, record_history
+from ...features.recipes.replay import ApplyRecipe
 from ...operations.base import Applied
-from ...recipes.files import check_recordable
-from ...recipes.recording import Recording, record_difference, record_history
-from ...recipes.replay import ApplyRecipe
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..widgets.messages import Message
 

@@ -15,18 +15,18 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ... import batch
-from ...batch import Batch, FolderResult
+from ...app import batch
+from ...app.batch import Batch, FolderResult
+from ...core.cancel import Cancel
+from ...core.errors import EditorError, HarmError, NeedsModelError
+from ...core.paths import typed_path
+from ...core.phrases import count
+from ...core.progress import Progress
 from ...encoding.context import Context
-from ...model.cancel import Cancel
-from ...model.errors import EditorError, HarmError, NeedsModelError
-from ...model.escapes import count
-from ...model.paths import typed_path
-from ...model.progress import Progress
+from ...features.recipes.recording import record_history
+from ...features.recipes.replay import ApplyRecipe
+from ...features.weights.row_plan import RowOptions
 from ...operations.history import History
-from ...recipes.recording import record_history
-from ...recipes.replay import ApplyRecipe
-from ...weights.plan import RowOptions
 from ..widgets import theme
 from ..widgets.basics import STRETCH, Choice, LineEdit, button, checkbox, column, holding, row
 from ..widgets.dialog import Dialog

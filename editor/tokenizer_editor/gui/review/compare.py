@@ -4,14 +4,14 @@ from functools import partial
 
 from PySide6.QtCore import Signal
 
-from ...compare.differences import compare, not_compared
-from ...compare.lines import DifferenceLine, Subject, describe
-from ...document import State
-from ...model.escapes import count
+from ...app.document import State
+from ...checks.compare.differences import compare, not_compared
+from ...checks.compare.lines import DifferenceLine, Subject, describe
+from ...core.phrases import count
+from ...core.snapshot.snapshot import Snapshot
+from ...features.recipes.recording import Recording, record_difference
 from ...operations.base import Applied, Operation
 from ...operations.compound import Compound
-from ...recipes.recording import Recording, record_difference
-from ...snapshot.snapshot import Snapshot
 from ...storage.reading import Opened
 from ..live.document import LiveDocument
 from ..widgets.basics import MARGIN, STRETCH, Choice, OneLine, button, column, label, row

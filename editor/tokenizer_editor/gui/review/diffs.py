@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from PySide6.QtGui import QColor, QTextCharFormat
 
-from ...compare.file_diffs import changed_files, file_diff
-from ...model.values import shared_start
-from ...snapshot.snapshot import Snapshot
-from ...snapshot.templates import template_choices
+from ...checks.compare.file_diffs import changed_files, file_diff
+from ...core.snapshot.snapshot import Snapshot
+from ...core.snapshot.template_choice import template_choices
+from ...core.values import shared_start
 from ..widgets import theme
 
 _MOST_LINES, _LONGEST_LINE, _CONTEXT = 1500, 500, 40

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QTextEdit
 
 from ...checks.problem import Fix, Problem
 from ...checks.rules.loading import check_not_run
-from ...operations.templates import ChangeTemplate
-from ...snapshot.snapshot import Snapshot
+from ...core.snapshot.snapshot import Snapshot
+from ...operations.chat_templates import ChangeTemplate
 from ..widgets import theme
 from .diffs import FileChange, diff_style, file_changes, template_changes
 

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QS
 
 from ...checks.problem import Problem
 from ...checks.runner import RULES
-from ...model.escapes import some, visible
+from ...core.escapes import visible
+from ...core.phrases import some
 from ..widgets import theme
 from ..widgets.tables import Index, RowsModel, TableView
 

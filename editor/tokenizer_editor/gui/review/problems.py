@@ -6,14 +6,14 @@ from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from ...checks.fixing import FixProblems
+from ...app.document import State
+from ...app.fixing import FixProblems
 from ...checks.problem import Fix
 from ...checks.runner import RULES
-from ...document import State
-from ...model.errors import RefusedError
-from ...model.targets import LLAMA_CPP, TITLES, Serving
+from ...core.errors import RefusedError
+from ...core.snapshot.snapshot import Snapshot
+from ...features.serving.targets import LLAMA_CPP, TITLES, Serving
 from ...operations.base import Operation
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.loaders import CONFIRM_AFTER_MS, LiveLoaders

@@ -6,13 +6,13 @@ from itertools import groupby
 
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
+from ...app.document import SaveReport
+from ...checks.compare.differences import compare
+from ...checks.compare.lines import describe
 from ...checks.problem import Problem
 from ...checks.runner import RULES
-from ...compare.differences import compare
-from ...compare.lines import describe
-from ...document import SaveReport
-from ...model.escapes import count, id_phrase
-from ...snapshot.snapshot import Snapshot
+from ...core.phrases import count, id_phrase
+from ...core.snapshot.snapshot import Snapshot
 from ..widgets.basics import label
 from ..widgets.dialog import Dialog
 

@@ -6,11 +6,11 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 
-from ...model.escapes import escape, visible
-from ...model.roles import ROLE_HELP
-from ...model.token import FLAG_HEADERS, FLAG_HELP
+from ...core.escapes import escape, visible
+from ...core.schema.roles import ROLE_HELP
+from ...core.schema.token import FLAG_HEADERS, FLAG_HELP
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.roles import FRAME_SETTINGS
-from ...snapshot.snapshot import Snapshot
 from ..widgets import theme
 from ..widgets.basics import tooltip
 from ..widgets.tables import ACCESSIBLE, CHECK, EDIT, FONT, FOREGROUND, TOOLTIP, Index, RowsModel

@@ -7,10 +7,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QFontMetrics, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit
 
-from ...model.errors import EditorError, RefusedError
-from ...model.escapes import count, escape, quote, unescape
-from ...model.roles import role_key
-from ...model.token import check_content
+from ...core.errors import EditorError, RefusedError
+from ...core.escapes import escape, unescape
+from ...core.phrases import count, quote
+from ...core.schema.roles import role_key
+from ...core.schema.token import check_content
 from ...operations.base import Operation
 from ...operations.compound import Compound
 from ...operations.flags import ChangeFlags, ListTokens

@@ -4,11 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ...formats import names
-from ...formats.gguf_file import ROLE_KEYS, TURN_ROLES
-from ...model.escapes import quote
-from ...model.roles import STANDARD_ROLES, role_label
-from ...model.token import NewToken
+from ...core.formats import names
+from ...core.phrases import quote
+from ...core.schema.roles import STANDARD_ROLES, role_label
+from ...core.schema.token import NewToken
+from ...core.snapshot.references import references_to
+from ...core.snapshot.snapshot import Snapshot
+from ...features.gguf.file import ROLE_KEYS, TURN_ROLES
 from ...operations.adding import AddTokens
 from ...operations.base import Operation
 from ...operations.compound import Compound
@@ -17,8 +19,6 @@ from ...operations.placing import Placement
 from ...operations.roles import FRAME_SETTINGS, AssignRole, framing_tokens
 from ...operations.stopping import StopAt, stop_obstacle, stop_tokens
 from ...operations.uses import Place, uses_through_roles
-from ...snapshot.references import references_to
-from ...snapshot.snapshot import Snapshot
 
 
 class SpecialRow(NamedTuple):

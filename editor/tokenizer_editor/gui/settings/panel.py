@@ -5,14 +5,14 @@ from itertools import pairwise
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 
-from ...formats.role_files import DECODER, LIST
-from ...formats.templates import KEY as TEMPLATE_KEY
-from ...model.errors import RefusedError
-from ...model.values import ABSENT
+from ...core.errors import RefusedError
+from ...core.formats.role_files import DECODER, LIST
+from ...core.formats.template_files import KEY as TEMPLATE_KEY
+from ...core.snapshot.in_effect import GENERAL_SETTINGS, value_when_unset
+from ...core.snapshot.snapshot import Snapshot
+from ...core.values import ABSENT
 from ...operations.roles import FRAME_SETTINGS
 from ...operations.settings import get_setting
-from ...snapshot.in_effect import GENERAL_SETTINGS, value_when_unset
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..widgets.basics import MARGIN, STRETCH, button, column, holding, label, row
 from ..widgets.page import Page

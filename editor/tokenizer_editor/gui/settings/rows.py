@@ -8,13 +8,13 @@ from typing import Any
 
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QWidget
 
-from ...model.errors import EditorError, RefusedError
-from ...model.escapes import visible
-from ...model.settings import NO_LIMIT, PIPELINE_SETTINGS, SETTINGS, is_unlimited
-from ...model.values import ABSENT, same
+from ...core.errors import EditorError, RefusedError
+from ...core.escapes import visible
+from ...core.schema.settings import NO_LIMIT, PIPELINE_SETTINGS, SETTINGS, is_unlimited
+from ...core.snapshot.in_effect import value_when_unset
+from ...core.snapshot.snapshot import Snapshot
+from ...core.values import ABSENT, same
 from ...operations.settings import ChangeSetting, get_setting, parse_value
-from ...snapshot.in_effect import value_when_unset
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.queue import Reply
 from ..widgets.basics import Choice, LineEdit, OneLine, row, tooltip

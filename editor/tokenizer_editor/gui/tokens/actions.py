@@ -6,13 +6,13 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 
+from ...core.errors import EditorError
+from ...core.formats import token_lists
+from ...core.phrases import count
+from ...core.schema.ranges import Run
+from ...core.schema.roles import STANDARD_ROLES, role_label
+from ...core.schema.token import FLAG_HELP
 from ...encoding.context import Context
-from ...formats import token_lists
-from ...model.errors import EditorError
-from ...model.escapes import count
-from ...model.ranges import Run
-from ...model.roles import STANDARD_ROLES, role_label
-from ...model.token import FLAG_HELP
 from ...operations.flags import ListTokens
 from ...operations.roles import AssignRole
 from ...operations.stopping import StopAt, stop_ids

@@ -6,14 +6,14 @@ from pathlib import Path
 from PySide6.QtCore import QMimeData, Signal
 from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 
-from ...formats import token_lists
-from ...model.errors import RefusedError
-from ...model.escapes import escape, unescape
-from ...model.token import Flags, NewToken
+from ...core.errors import RefusedError
+from ...core.escapes import escape, unescape
+from ...core.formats import token_lists
+from ...core.schema.token import Flags, NewToken
+from ...core.snapshot.in_effect import lower_cases
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import Addition, AddTokens
 from ...operations.usual_flags import is_plain_text, usual_flags
-from ...snapshot.in_effect import lower_cases
-from ...snapshot.snapshot import Snapshot
 from ...storage.token_sources import tokens_of
 from ..live.document import LiveDocument
 from ..widgets import theme

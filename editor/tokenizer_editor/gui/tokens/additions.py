@@ -8,15 +8,16 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QWidget
 
-from ...model.errors import EditorError
-from ...model.escapes import count, id_phrase, visible
-from ...model.ranges import pattern_of
-from ...model.token import FLAG_HEADERS, Flags
+from ...core.errors import EditorError
+from ...core.escapes import visible
+from ...core.phrases import count, id_phrase
+from ...core.schema.ranges import pattern_of
+from ...core.schema.token import FLAG_HEADERS, Flags
+from ...core.snapshot.id_space import Stretch, id_space
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import Addition
 from ...operations.base import Applied
 from ...operations.placing import SKIPPED, Placement, Planned, free_slots
-from ...snapshot.id_space import Stretch, id_space
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets import theme

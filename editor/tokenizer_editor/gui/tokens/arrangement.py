@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any
 
-from ...document import State
-from ...model.ranges import Run
-from ...model.token import FLAG_HEADERS, AddedToken
-from ...model.vocabulary import is_reserved
-from ...snapshot.snapshot import Snapshot
+from ...app.document import State
+from ...core.schema.ranges import Run
+from ...core.schema.token import FLAG_HEADERS, AddedToken
+from ...core.schema.vocabulary import is_reserved
+from ...core.snapshot.snapshot import Snapshot
 
 ID, CONTENT, ROLE, STATUS = 0, 1, 7, 8
 FLAG_COLUMNS = dict(enumerate(FLAG_HEADERS, 2))

@@ -9,9 +9,9 @@ from typing import NamedTuple, cast
 from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from ...model.escapes import count
-from ...model.ranges import Run
-from ...model.token import AddedToken
+from ...core.phrases import count
+from ...core.schema.ranges import Run
+from ...core.schema.token import AddedToken
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.problems import LiveProblems

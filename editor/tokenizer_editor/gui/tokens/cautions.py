@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...model.escapes import quote, quote_some
-from ...model.token import NewToken
+from ...core.phrases import quote, quote_some
+from ...core.schema.token import NewToken
+from ...core.snapshot.in_effect import lower_cases
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.usual_flags import WORD, decodes_wrongly
 from ...operations.word_sorting import is_whole_already, loses_its_spaces
-from ...snapshot.in_effect import lower_cases
-from ...snapshot.snapshot import Snapshot
 
 
 def cautions(snapshot: Snapshot, tokens: Sequence[NewToken]) -> Iterator[str]:

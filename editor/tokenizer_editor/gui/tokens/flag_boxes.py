@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
-from ...model.token import FLAG_HELP, Flags
+from ...core.schema.token import FLAG_HELP, Flags
 from ..widgets.basics import GAP, checkbox, column, label, tooltip
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from ...snapshot.id_space import id_space
+from ...core.snapshot.id_space import id_space
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.quiet_timer import QuietTimer

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QRectF, Qt, Signal
 from PySide6.QtGui import QBrush, QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from ...snapshot.id_space import KIND_NAMES, Stretch, StretchKind
+from ...core.snapshot.id_space import KIND_NAMES, Stretch, StretchKind
 from ..widgets import theme
 from ..widgets.basics import tooltip
 

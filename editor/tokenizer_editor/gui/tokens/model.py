@@ -6,13 +6,13 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 
 from ...checks.problem import Problem
-from ...model.escapes import escape, visible
-from ...model.ranges import Run
-from ...model.roles import role_label
-from ...model.token import FLAG_HEADERS, FLAG_HELP, AddedToken
-from ...model.vocabulary import is_reserved
+from ...core.escapes import escape, visible
+from ...core.schema.ranges import Run
+from ...core.schema.roles import role_label
+from ...core.schema.token import FLAG_HEADERS, FLAG_HELP, AddedToken
+from ...core.schema.vocabulary import is_reserved
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.removing import PLACEHOLDER
-from ...snapshot.snapshot import Snapshot
 from ..widgets.basics import tooltip
 from ..widgets.tables import ACCESSIBLE, CHECK, EDIT, TOOLTIP, Index, RowsModel
 from .arrangement import CONTENT, FLAG_COLUMNS, ID, ROLE, STATUS, TokenRow, View, tokens_in

@@ -6,11 +6,12 @@ from functools import partial
 from PySide6.QtCore import QModelIndex, QTimer, Signal
 from PySide6.QtWidgets import QAbstractItemView
 
-from ...document import State
-from ...model.errors import EditorError, RefusedError
-from ...model.escapes import quote, unescape
-from ...model.ranges import Run
-from ...model.token import AddedToken, check_content
+from ...app.document import State
+from ...core.errors import EditorError, RefusedError
+from ...core.escapes import unescape
+from ...core.phrases import quote
+from ...core.schema.ranges import Run
+from ...core.schema.token import AddedToken, check_content
 from ...operations.base import Operation
 from ...operations.flags import ChangeFlags
 from ...operations.renaming import RenameTokens

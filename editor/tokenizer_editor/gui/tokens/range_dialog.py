@@ -7,18 +7,19 @@ from typing import Any
 
 from PySide6.QtWidgets import QFormLayout, QWidget
 
-from ...model.errors import EditorError
-from ...model.escapes import count, escape, unescape
-from ...model.ranges import Range, Run
-from ...model.token import AddedToken, NewToken
+from ...core.errors import EditorError
+from ...core.escapes import escape, unescape
+from ...core.phrases import count
+from ...core.schema.ranges import Range, Run
+from ...core.schema.token import AddedToken, NewToken
+from ...core.snapshot.id_space import id_space
+from ...core.snapshot.in_effect import lower_cases
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import Addition
 from ...operations.placing import Planned
 from ...operations.presets import presets
 from ...operations.ranges import AddRange, EditRange, next_stretch, range_fields, sibling_of
 from ...operations.usual_flags import usual_flags
-from ...snapshot.id_space import id_space
-from ...snapshot.in_effect import lower_cases
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets.basics import STRETCH, Choice, LineEdit, checkbox, column, label

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QFormLayout, QWidget
 
-from ...model.errors import RefusedError
-from ...model.escapes import count, quote_some, unescape, visible
-from ...model.token import AddedToken
+from ...core.errors import RefusedError
+from ...core.escapes import unescape, visible
+from ...core.phrases import count, quote_some
+from ...core.schema.token import AddedToken
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.removing import RemoveTokens, plan_removal
 from ...operations.renaming import ReplaceInNames
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..widgets.basics import LineEdit, checkbox, label
 from ..widgets.dialog import Dialog
@@ -101,11 +102,11 @@ class ReplaceDialog(Dialog):
         super().__init__(parent, "Find and replace", "Rename", 660, 440)
         self._document, self._among = document, [token.content for token in tokens]
         total = len(tokens or document.snapshot.table.tokens)
-        self.sought, self.replacement = (
+        self.query, self.replacement = (
             LineEdit(name, tip=ESCAPES_HELP, mono=True) for name in ("Find", "Replace with")
         )
         form = QFormLayout()
-        form.addRow("&Find", self.sought)
+        form.addRow("&Find", self.query)
         form.addRow("&Replace with", self.replacement)
         model = RowsModel[Fate](
             ("id", "token", "becomes"), lambda line: _cells(line._replace(result=visible(line.result))), mono=(0, 1, 2)
@@ -117,14 +118,14 @@ class ReplaceDialog(Dialog):
             self.table,
             grow=self.table,
         )
-        for edit in (self.sought, self.replacement):
+        for edit in (self.query, self.replacement):
             edit.textChanged.connect(self._forecast)
         self._forecast()
-        self.sought.setFocus()
+        self.query.setFocus()
 
     def _operation(self) -> ReplaceInNames:
         return ReplaceInNames(
-            old=unescape(self.sought.text()), new=unescape(self.replacement.text()), tokens=self._among
+            old=unescape(self.query.text()), new=unescape(self.replacement.text()), tokens=self._among
         )
 
     def _forecast(self) -> None:
@@ -134,11 +135,11 @@ class ReplaceDialog(Dialog):
             self.forecasts.submit(partial(self._operation().matches, self._document.snapshot), self._show)
         except RefusedError as error:
             self.forecasts.drop()
-            self._show([], str(error) if self.sought.text() else "")
+            self._show([], str(error) if self.query.text() else "")
 
     def _show(self, matches: list[tuple[AddedToken, str]], refusal: str = "") -> None:
         self.message.say(refusal)
-        self.table.empty_text = "No name holds that text." if self.sought.text() else "Type the text to find."
+        self.table.empty_text = "No name holds that text." if self.query.text() else "Type the text to find."
         self.table.show_rows([Fate(token.id, token.content, new) for token, new in matches])
         self.ok.setEnabled(any(token.content != new for token, new in matches))
 

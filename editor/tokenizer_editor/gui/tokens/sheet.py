@@ -9,13 +9,14 @@ from typing import Self
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QAbstractItemView, QWidget
 
-from ...formats import token_lists
-from ...formats.tables import Grid
-from ...formats.text import read_bytes
-from ...model.errors import NeedsOptionError
-from ...model.escapes import count, visible
-from ...model.token import NewToken
-from ...model.vocabulary import MARKER
+from ...core.errors import NeedsOptionError
+from ...core.escapes import visible
+from ...core.formats import token_lists
+from ...core.formats.tables import Grid
+from ...core.formats.text import read_bytes
+from ...core.phrases import count
+from ...core.schema.token import NewToken
+from ...core.schema.vocabulary import MARKER
 from ...storage.token_sources import TokenList, is_workbook, list_text, read_tokens
 from ..widgets.basics import Choice, OneLine, checkbox, column, holding, label, link, row
 from ..widgets.tables import RowsModel, TableView

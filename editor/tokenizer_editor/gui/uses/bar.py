@@ -7,10 +7,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
-from ...model.escapes import count, quote
-from ...model.references import Use
+from ...core.phrases import count, quote
+from ...core.schema.references import Use
+from ...core.snapshot.references import uses_of
 from ...operations.uses import Place, uses_through_roles
-from ...snapshot.references import uses_of
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.quiet_timer import QuietTimer

@@ -5,10 +5,11 @@ from functools import partial
 
 from PySide6.QtWidgets import QAbstractItemView, QWidget
 
-from ...model.escapes import count, quote, visible
-from ...model.references import Use
+from ...core.escapes import visible
+from ...core.phrases import count, quote
+from ...core.schema.references import Use
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.uses import find_uses
-from ...snapshot.snapshot import Snapshot
 from ..widgets.basics import label
 from ..widgets.dialog import Dialog
 from ..widgets.tables import RowsModel, TableView

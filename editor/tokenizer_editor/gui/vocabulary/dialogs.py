@@ -5,16 +5,17 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from ...core.cancel import Cancel
+from ...core.errors import RefusedError
+from ...core.escapes import unescape, visible
+from ...core.phrases import count, quote_some
+from ...core.schema.merges import Maker
+from ...core.schema.vocabulary import piece_text
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
-from ...model.cancel import Cancel
-from ...model.errors import RefusedError
-from ...model.escapes import count, quote_some, unescape, visible
-from ...model.merges import Maker
-from ...model.vocabulary import piece_text
 from ...operations.base import Applied
 from ...operations.trimming import RemoveEntries
 from ...operations.words import AddWords
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.jobs import single_shot
 from ..widgets.basics import LineEdit, checkbox, label

@@ -1,8 +1,8 @@
 """Where an entry comes from, in words. It is pure."""
 
-from ...model.escapes import visible
-from ...model.merges import Tree, makers, merge_trees, spelling
-from ...model.vocabulary import Vocabulary, byte_of
+from ...core.escapes import visible
+from ...core.schema.merges import Tree, makers, merge_trees, spelling
+from ...core.schema.vocabulary import Vocabulary, byte_of
 
 _LONGEST_EXPLAINED = 200
 

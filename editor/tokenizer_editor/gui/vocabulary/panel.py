@@ -6,13 +6,14 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 
-from ...model.derived import derived
-from ...model.errors import RefusedError
-from ...model.escapes import count, visible
-from ...model.vocabulary import Vocabulary, is_reserved, piece_text
+from ...core.derived import derived
+from ...core.errors import RefusedError
+from ...core.escapes import visible
+from ...core.phrases import count
+from ...core.schema.vocabulary import Vocabulary, is_reserved, piece_text
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import AddTokens
 from ...operations.entries import extensible_vocabulary
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..widgets.attaching import ATTACH, attach_vocabulary
 from ..widgets.basics import MARGIN, LineEdit, OneLine, button, column, label, row

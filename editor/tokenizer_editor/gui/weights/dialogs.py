@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from ...following.planning import Need
-from ...weights.plan import RowOptions
+from ...features.weights.model_plan import Need
+from ...features.weights.row_plan import RowOptions
 from ..live.document import LiveDocument
 from ..widgets.basics import STRETCH, label
 from ..widgets.dialog import Dialog

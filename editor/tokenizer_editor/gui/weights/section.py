@@ -8,17 +8,17 @@ from typing import NamedTuple
 from PySide6.QtCore import QModelIndex, Signal
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QLabel, QPlainTextEdit, QSpinBox, QWidget
 
-from ...document import State
+from ...app.document import State
+from ...core import limits
+from ...core.errors import EditorError, RefusedError
+from ...core.paths import typed_path
+from ...core.phrases import size_text
 from ...encoding.context import Context
-from ...following.planning import ModelPlan, Need, UnsupportedWeightsError, plan_model
-from ...following.telling import rows_sentence, side_effects, space_sentence
-from ...model import limits
-from ...model.errors import EditorError, RefusedError
-from ...model.escapes import size_text
-from ...model.paths import typed_path
-from ...snapshot.weights import TokenTable
+from ...features.weights.model_plan import ModelPlan, Need, UnsupportedWeightsError, plan_model
+from ...features.weights.parts import TokenTable
+from ...features.weights.report import rows_sentence, side_effects, space_sentence
+from ...features.weights.row_plan import Init, RowOptions
 from ...storage.commit import free_space
-from ...weights.plan import Init, RowOptions
 from ..live import last_error
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob

@@ -6,11 +6,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QAbstractItemView, QApplication
 
-from ...model.errors import RefusedError
-from ...model.escapes import escape, unescape, visible
-from ...model.vocabulary import piece_text
-from ...snapshot.snapshot import Snapshot
-from ...weights.plan import Init
+from ...core.errors import RefusedError
+from ...core.escapes import escape, unescape, visible
+from ...core.schema.vocabulary import piece_text
+from ...core.snapshot.snapshot import Snapshot
+from ...features.weights.row_plan import Init
 from ..widgets.tables import EDIT, Index, RowsModel, TableView
 
 _TEXT = 2

@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ...model import limits
+from ...core import limits
 from . import theme
 
 STRETCH = None

@@ -7,9 +7,9 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLayout, QPushButton, QWidget
 
-from ...model.cancel import Cancel
-from ...model.errors import CancelledError, EditorError
-from ...model.progress import Progress
+from ...core.cancel import Cancel
+from ...core.errors import CancelledError, EditorError
+from ...core.progress import Progress
 from ..live import last_error
 from ..live.jobs import LatestJob
 from ..live.queue import Job, JobQueue, Reply

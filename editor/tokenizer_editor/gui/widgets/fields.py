@@ -6,9 +6,9 @@ from functools import partial
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from ...model.errors import CancelledError, EditorError
+from ...core.errors import CancelledError, EditorError
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.base import Applied, Operation
-from ...snapshot.snapshot import Snapshot
 from ..live.document import LiveDocument
 from ..live.queue import Reply
 from . import theme

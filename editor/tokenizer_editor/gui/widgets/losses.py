@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 
 from PySide6.QtWidgets import QWidget
 
-from ...following.telling import loss_questions
-from ...snapshot.snapshot import Snapshot
-from ...weights.plan import RowPlan
+from ...core.snapshot.snapshot import Snapshot
+from ...features.weights.report import loss_questions
+from ...features.weights.row_plan import RowPlan
 from .questions import ask
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from PySide6.QtCore import QEvent, QObject, QRect, Qt
 from PySide6.QtWidgets import QFrame, QLabel, QToolButton, QWidget
 
-from ...model.errors import CancelledError
+from ...core.errors import CancelledError
 from ..live.jobs import single_shot
 from ..live.queue import Reply
 from . import theme

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from ...model.cancel import Cancel
-from ...model.errors import RefusedError
-from ...model.progress import Progress
+from ...core.cancel import Cancel
+from ...core.errors import RefusedError
+from ...core.progress import Progress
 from ...storage.hub_address import SCHEME, is_hub_address
 from ...storage.reading import Opened, open_address
 from ..live.document import with_tables

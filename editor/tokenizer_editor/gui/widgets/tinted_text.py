@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QPlainTextEdit
 
-from ...model import limits
+from ...core import limits
 from . import theme
 from .basics import claims_export_key
 from .spans import ADDED, DIFFERS, LIT, TRAINED_ADDED, PlacedSpans, Spans, fills

@@ -6,8 +6,8 @@ from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit, QStyledItemDelegate, QWidget
 
-from ...model.escapes import escape
-from ...snapshot.snapshot import Snapshot
+from ...core.escapes import escape
+from ...core.snapshot.snapshot import Snapshot
 from . import theme
 from .basics import LineEdit
 from .text import ESCAPES_HELP

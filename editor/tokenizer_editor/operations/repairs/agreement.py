@@ -1,15 +1,15 @@
 """Making the files say the same."""
 
-from ...formats import names
-from ...formats.base import File
-from ...formats.role_files import RoleFile
-from ...formats.sentencepiece_model import SentencePieceFile
-from ...formats.vocabulary_files import AddedTokensFile, VocabJsonFile, VocabTextFile
-from ...model.changes import Add, Drop, Rename, SetFlags, SetListed, SetTemplate
-from ...model.template import DEFAULT
-from ...model.token import check_content, check_text
-from ...snapshot.loaded_ids import Ids
-from ...snapshot.snapshot import Snapshot
+from ...core.formats import names
+from ...core.formats.base import File
+from ...core.formats.role_files import RoleFile
+from ...core.formats.sentencepiece_model import SentencePieceFile
+from ...core.formats.vocabulary_files import AddedTokensFile, VocabJsonFile, VocabTextFile
+from ...core.schema.changes import Add, Drop, Rename, SetFlags, SetListed, SetTemplate
+from ...core.schema.jinja_source import DEFAULT
+from ...core.schema.token import check_content, check_text
+from ...core.snapshot.loaded_ids import Ids
+from ...core.snapshot.snapshot import Snapshot
 from ..base import TokensOperation, WithFlags
 from ..renaming import rename_everywhere
 from ..token_store import keep_family_rules, released

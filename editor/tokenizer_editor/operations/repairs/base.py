@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-from ...formats.referring import ReferringFile
-from ...model.changes import MoveIds
-from ...model.id_map import IdMap
-from ...model.token import AddedToken
-from ...snapshot.loaded_ids import Ids, loaded_ids, support_for, written_ids
-from ...snapshot.snapshot import Snapshot
+from ...core.formats.referring import ReferringFile
+from ...core.schema.changes import MoveIds
+from ...core.schema.id_map import IdMap
+from ...core.schema.token import AddedToken
+from ...core.snapshot.loaded_ids import Ids, loaded_ids, support_for, written_ids
+from ...core.snapshot.snapshot import Snapshot
 from ..base import Operation
 
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import islice
 from typing import Literal
 
-from ...formats import names
-from ...model.changes import Add, Drop, MoveIds
-from ...model.errors import RefusedError
-from ...model.escapes import quote_some
-from ...model.id_map import IdMap
-from ...model.token import AddedToken
-from ...snapshot.loaded_ids import written_ids
-from ...snapshot.snapshot import Snapshot
+from ...core.errors import RefusedError
+from ...core.formats import names
+from ...core.phrases import quote_some
+from ...core.schema.changes import Add, Drop, MoveIds
+from ...core.schema.id_map import IdMap
+from ...core.schema.token import AddedToken
+from ...core.snapshot.loaded_ids import written_ids
+from ...core.snapshot.snapshot import Snapshot
 from ..base import TokensOperation
 from ..removing import move_tokens, placeholder
 from ..token_store import keep_family_rules, with_ids_written

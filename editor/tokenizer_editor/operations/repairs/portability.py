@@ -2,11 +2,11 @@
 
 from typing import Any, Literal
 
-from ...formats import names
-from ...formats.base import JsonFile
-from ...model.roles import STANDARD_ROLES
-from ...model.values import ABSENT
-from ...snapshot.snapshot import Snapshot
+from ...core.formats import names
+from ...core.formats.base import JsonFile
+from ...core.schema.roles import STANDARD_ROLES
+from ...core.snapshot.snapshot import Snapshot
+from ...core.values import ABSENT
 from .base import Repair
 
 

@@ -2,15 +2,15 @@
 
 from typing import Literal
 
-from ...formats.model_config import ModelConfigFile
-from ...formats.referring import ReferringFile, ids_in
-from ...formats.token_keys import spelt
-from ...model.changes import Side
-from ...model.errors import RefusedError
-from ...model.escapes import quote
-from ...model.token import make_token
-from ...model.values import ABSENT
-from ...snapshot.snapshot import Snapshot
+from ...core.errors import RefusedError
+from ...core.formats.model_config import ModelConfigFile
+from ...core.formats.referring import ReferringFile, ids_in
+from ...core.formats.token_keys import spelt
+from ...core.phrases import quote
+from ...core.schema.changes import Side
+from ...core.schema.token import make_token
+from ...core.snapshot.snapshot import Snapshot
+from ...core.values import ABSENT
 from ..base import TokensOperation
 from ..uses import require_known
 from .base import Repair

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from ...formats.vocabulary_files import MergesFile, VocabJsonFile, VocabTextFile
-from ...model.errors import RefusedError
-from ...model.escapes import quote
-from ...model.id_map import IdMap
-from ...model.vocabulary import Vocabulary
-from ...snapshot.snapshot import Snapshot
+from ...core.errors import RefusedError
+from ...core.formats.vocabulary_files import MergesFile, VocabJsonFile, VocabTextFile
+from ...core.phrases import quote
+from ...core.schema.id_map import IdMap
+from ...core.schema.vocabulary import Vocabulary
+from ...core.snapshot.snapshot import Snapshot
 from ..removing import placeholder
 from .base import IdRepair, Repair
 from .ids import MOST_PLACEHOLDERS, FillGaps

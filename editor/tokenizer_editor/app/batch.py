@@ -1,0 +1,325 @@
+"""One recipe for many folders. All are verified before any is written."""
+
+import json
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from ..checks.compare.file_diffs import file_diffs
+from ..checks.problem import Problem
+from ..checks.rules.edits import Edit
+from ..checks.runner import edit_problems
+from ..core.cancel import Cancel
+from ..core.errors import CancelledError, EditorError, RefusedError
+from ..core.phrases import count, some
+from ..core.progress import Bytes, Progress
+from ..core.schema.id_map import IdMap
+from ..core.snapshot.snapshot import Snapshot
+from ..encoding.context import Context
+from ..features.recipes.replay import ApplyRecipe
+from ..features.weights.id_readers import require_readers_to_follow
+from ..features.weights.parts import Weights
+from ..features.weights.row_plan import RowOptions, RowPlan
+from ..features.weights.rules import rows_in_use
+from ..features.weights.untrained import untrained_among
+from ..storage import commit
+from ..storage.belongings import belongings
+from ..storage.other_files import configs_of, sizes_of
+from ..storage.reading import Opened, open_address
+from ..storage.run_folders import distinct_names, passed_over, tokenizers_at, without_tokenizers
+from ..storage.source import Source, digests_of
+from ..storage.without_model import export_without_model, save_without_model
+from .document import Document, SaveReport
+from .verification import refuse_harm
+
+
+@dataclass(frozen=True)
+class DryRun:
+    """What the recipe makes of one set of files. Folders with the same bytes share it, unless their models follow.
+
+    Then each keeps its `document`, which writes it. `untrained` are those of the `rows_in_use` that look so.
+    """
+
+    contents: Mapping[str, bytes]
+    digests: Mapping[str, str]
+    report: SaveReport
+    notes: list[str]
+    diff: str
+    id_map: IdMap
+    rows_in_use: Mapping[str, int]
+    untrained: Mapping[str, str]
+    edited: Snapshot
+    document: Document | None = None
+
+
+@dataclass(frozen=True)
+class FolderResult:
+    """`out` is the new folder, if there is one. `failure` is why it was not, or cannot be, written.
+
+    `size` is the number of ids that it had.
+    """
+
+    path: str
+    out: Path | None = None
+    source: Source | None = field(default=None, repr=False)
+    dry_run: DryRun | None = field(default=None, repr=False)
+    failure: EditorError | None = None
+    notices: Sequence[str] = ()
+    written: bool = False
+    size: int = field(default=0, repr=False)
+
+    @property
+    def report(self) -> SaveReport:
+        return self.dry_run.report if self.dry_run else SaveReport([], [], [], [])
+
+    @property
+    def error(self) -> str | None:
+        return None if self.failure is None else str(self.failure)
+
+    @property
+    def changed(self) -> list[str]:
+        return self.report.changed
+
+    @property
+    def problems(self) -> list[Problem]:
+        return self.report.problems
+
+    @property
+    def loaders(self) -> list[str]:
+        return self.report.loaders
+
+    @property
+    def advice(self) -> list[str]:
+        return self.report.advice
+
+    @property
+    def notes(self) -> list[str]:
+        return self.dry_run.notes if self.dry_run else []
+
+    @property
+    def summary(self) -> str:
+        return (
+            self.error
+            or f"{'Changes ' + ', '.join(self.changed) if self.changed else 'No change'}. {self.report.proof}"
+        )
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`notices` concern no one folder."""
+
+    results: list[FolderResult]
+    notices: Sequence[str] = ()
+
+    @property
+    def failures(self) -> list[FolderResult]:
+        return [result for result in self.results if result.failure]
+
+    @property
+    def written(self) -> list[FolderResult]:
+        return [result for result in self.results if result.written]
+
+    @property
+    def row_plans(self) -> list[RowPlan]:
+        return [result.report.model.plan.rows for result in self.results if result.report.model]
+
+    @property
+    def odd_ones(self) -> list[FolderResult]:
+        """Those that end up with other files than most do, and so perhaps with other ids."""
+        ends = [(result, frozenset(result.dry_run.digests.items())) for result in self.results if result.dry_run]
+        for usual, folders in Counter(end for _, end in ends).most_common(1):
+            if 2 * folders > len(ends):
+                return [result for result, end in ends if end != usual]
+        return []
+
+    def shared_ids(self) -> dict[int, int]:
+        """Each old id with its new one. Folders that needed no change have had the recipe, and do not count."""
+        changing = [result for result in self.results if result.changed] or self.results[:1]
+        maps = [result.dry_run.id_map.as_table(result.size) for result in changing if result.dry_run]
+        if any(each != maps[0] for each in maps):
+            raise RefusedError(
+                "These folders get different ids, so one id map cannot serve them. Apply it to each alone."
+            )
+        return maps[0]
+
+    def account(self) -> str:
+        """What is on disk after `write`."""
+        failed, total = ", ".join(result.path for result in self.failures), len(self.results)
+        noun = "GGUF" if all(result.source and result.source.gguf for result in self.results) else "folder"
+        if failed and not self.written:
+            return f"Nothing was written, because of {some([result.path for result in self.failures])}."
+        if failed:
+            done = ", ".join(str(result.out or result.path) for result in self.written)
+            rest = ", ".join(result.path for result in self.results if not result.written)
+            wrote = f"Wrote {len(self.written):,} of {count(total, noun)}: {done}."
+            return f"{wrote} Not written: {rest}." if rest else wrote
+        unchanged = f" {total - len(self.written):,} needed no change." if len(self.written) < total else ""
+        return f"Wrote {count(len(self.written), noun)}.{unchanged}"
+
+
+def try_out(
+    addresses: Sequence[str],
+    recipe: ApplyRecipe,
+    context: Context,
+    out: Path | None = None,
+    in_place: bool = False,
+    with_diffs: bool = False,
+    model: RowOptions | None = None,
+) -> Batch:
+    """Apply and verify everywhere, and write nothing. With `model`, the weights are to follow."""
+    if out:
+        commit.check_target(out)
+    found = tokenizers_at(addresses)
+    is_one = len(addresses) == 1 and found == list(addresses)
+    targets = (
+        [None] * len(found) if out is None else [out] if is_one else [out / name for name in distinct_names(found)]
+    )
+    known: dict[Hashable, list[DryRun]] = {}
+    refusals: dict[Hashable, EditorError] = {}
+    results, opened, notices = [], None, without_tokenizers(addresses)
+    for number, (address, target) in enumerate(zip(found, targets, strict=True), 1):
+        context.check_cancelled()
+        here = replace(context, progress=partial(_progress_of, context.progress, f"{number:,} of {len(found):,}"))
+        here.progress(f"Reading {address}…")
+        result = FolderResult(address, target)
+        try:
+            opened = open_address(address, here.progress, context.cancel, like=opened)
+            weights = opened.snapshot.weights
+            result = replace(result, source=opened.source, notices=opened.all_notices, size=opened.snapshot.size)
+            notices += passed_over(address, found)
+            alike = known.setdefault(key := address if model else _sharing_key(opened), [])
+            if not (dry_run := next((each for each in alike if _holds_for(each, weights)), None)):
+                # A refusal may be the doing of a file beside the tokenizer's.
+                refusal_key = key, _other_files_key(opened)
+                tried = refusals.get(refusal_key) or _dry_run_on(
+                    opened, recipe, here, with_diffs, model, in_place, target
+                )
+                if isinstance(tried, EditorError):
+                    raise refusals.setdefault(refusal_key, tried)
+                alike.append(dry_run := tried)
+            result = replace(result, dry_run=dry_run)
+            if not model:  # Folders that share a dry run may hold other files beside the tokenizer's.
+                edit = Edit(opened.snapshot, opened.snapshot, dry_run.edited, dry_run.id_map, opened.source)
+                require_readers_to_follow(edit, with_model=False)
+                refuse_harm(edit_problems(edit), opened.snapshot, context)
+            if in_place and result.changed:
+                commit.check_in_place(opened.source, dry_run.contents, *_streamed_names(result))
+        except CancelledError:
+            raise
+        except EditorError as error:
+            result = replace(result, failure=error.with_traceback(None))
+        results.append(result)
+    if out and model:
+        commit.check_space(out, sum(each.report.model.plan.size for each in results if each.report.model))
+    return Batch(_refusing_second_runs(results), notices)
+
+
+def _sharing_key(opened: Opened) -> Hashable:
+    weights = opened.snapshot.weights
+    return frozenset(opened.source.digests.items()), weights and (weights.rows, weights.obstacle, bool(weights.lag))
+
+
+def _other_files_key(opened: Opened) -> Hashable:
+    others = belongings(sizes_of(opened.source), ())
+    return (*others.unread, *others.stale, json.dumps(configs_of(opened.snapshot, opened.source), default=str))
+
+
+def _holds_for(dry_run: DryRun, weights: Weights | None) -> bool:
+    """A row that is untrained in one checkpoint may be trained in the next."""
+    return dry_run.untrained == untrained_among(weights, dry_run.rows_in_use)
+
+
+def _streamed_names(result: FolderResult) -> tuple[list[str], list[str]]:
+    """The weight files that change, and those that are set aside."""
+    return (model.plan.changed, list(model.plan.stale)) if (model := result.report.model) else ([], [])
+
+
+def _refusing_second_runs(results: list[FolderResult]) -> list[FolderResult]:
+    """Where one folder is what the recipe makes of another, changing both would leave them unlike."""
+    changing = [
+        (result, source, made)
+        for result in results
+        if result.changed and (source := result.source) and (made := result.dry_run) and made.digests != source.digests
+    ]
+    made_of = {frozenset(made.digests.items()): result.path for result, _, made in changing}
+    refusals = {
+        result.path: RefusedError(
+            f"These files are what the recipe makes of {other}, yet it would change them again. "
+            "Apply it only to the folders that have not had it."
+        )
+        for result, source, _ in changing
+        if (other := made_of.get(frozenset(source.digests.items())))
+    }
+    return [replace(result, failure=result.failure or refusals.get(result.path)) for result in results]
+
+
+def write(batch: Batch, context: Context) -> Batch:
+    """Nothing is written unless all can be. A failure or a cancel then stops it, and each result says how it stands."""
+    results, context = list(batch.results), replace(context, cancel=context.cancel or Cancel())
+    if batch.failures:
+        return batch
+    for is_writing in (False, True):
+        for index, result in enumerate(results):
+            try:
+                context.check_cancelled()
+                context.progress(f"{'Writing' if is_writing else 'Looking again at'} {result.out or result.path}…")
+                with commit.uninterrupted(context.cancel):
+                    results[index] = _write(result, context) if is_writing else _still_writable(result)
+            except (EditorError, KeyboardInterrupt) as error:
+                failure = error if isinstance(error, EditorError) else CancelledError()
+                results[index] = replace(results[index], failure=failure)
+                return replace(batch, results=results)
+    return replace(batch, results=results)
+
+
+def _dry_run_on(
+    opened: Opened,
+    recipe: ApplyRecipe,
+    context: Context,
+    with_diff: bool,
+    model: RowOptions | None,
+    in_place: bool,
+    target: Path | None,
+) -> DryRun | EditorError:
+    document = Document(opened)
+    try:
+        notes = [note.text for note in document.apply(recipe, context).notes]
+        report = document.verify(context, model, in_place, target)
+    except EditorError as error:
+        return error
+    edited = report.model.plan.snapshot if report.model else document.state.snapshot
+    diff, contents = file_diffs(opened.snapshot, edited) if with_diff else "", edited.contents()
+    id_map, used = document.state.history.id_map, rows_in_use(edited)
+    untrained, writer = untrained_among(opened.snapshot.weights, used), document if model else None
+    return DryRun(contents, digests_of(contents), report, notes, diff, id_map, used, untrained, edited, writer)
+
+
+def _still_writable(result: FolderResult) -> FolderResult:
+    assert result.source and result.dry_run
+    if result.out:
+        commit.check_target(result.out, is_file=bool(result.source.gguf))
+    elif result.changed:
+        commit.check_unchanged(result.source, result.source.read(), result.dry_run.contents)
+    return result
+
+
+def _write(result: FolderResult, context: Context) -> FolderResult:
+    dry_run, notices = result.dry_run, list[str]()
+    assert result.source and dry_run
+    if not (result.out or result.changed):
+        return result
+    if (document := dry_run.document) and dry_run.report.model:
+        model = dry_run.report.model.plan.rows.options
+        report = document.export(result.out, context, model=model) if result.out else document.save(context, model)
+        dry_run, notices = replace(dry_run, report=report), list(report.notices)
+    elif result.out:
+        export_without_model(result.out, result.source, dry_run.contents, context.progress, context.cancel)
+    else:
+        _, notices = save_without_model(result.source, dry_run.contents, dry_run.id_map)
+    return replace(result, dry_run=dry_run, written=True, notices=[*result.notices, *notices])
+
+
+def _progress_of(progress: Progress, place: str, message: str, amount: Bytes | None = None) -> None:
+    progress(f"{place}: {message}", amount)

@@ -1,0 +1,104 @@
+"""What two tokenizers do to the same text."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from ...core.formats.text import decode, read_bytes
+from ...core.phrases import count
+from ...core.progress import Progress, quietly
+from ...core.snapshot.snapshot import Snapshot
+from ...encoding.cutting import real_loader
+from ...encoding.loader import Loader
+from ...encoding.loaders import Loaders
+
+_BATCH_CHARACTERS = 200_000
+_MOST_LINES = 1000
+Ids = Iterable[list[int]]
+
+
+class ChangedLine(NamedTuple):
+    number: int
+    text: str
+    tokens_before: int
+    tokens_after: int
+
+
+@dataclass(frozen=True)
+class TextReport:
+    """`changed` holds the first lines that tokenize differently."""
+
+    lines: int
+    tokens_before: int
+    tokens_after: int
+    new_token_uses: dict[str, int]
+    changed_lines: int
+    changed: list[ChangedLine]
+
+    @property
+    def share_saved(self) -> float:
+        return 1 - self.tokens_after / self.tokens_before if self.tokens_before else 0
+
+    @property
+    def share_changed(self) -> float:
+        return self.changed_lines / self.lines if self.lines else 0
+
+    def summary(self, unit: str = "line") -> str:
+        change = f" ({-self.share_saved + 0:+.1%})" if self.tokens_before else ""
+        return (
+            f"{self.tokens_before:,} tokens before and {self.tokens_after:,} after{change}. "
+            f"{self.changed_lines:,} of {count(self.lines, unit)} changed."
+        )
+
+
+def read_lines(path: Path) -> list[str]:
+    text, _ = decode(path.name, read_bytes(path))
+    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")]
+
+
+def in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch, size = [], 0
+    for text in texts:
+        batch.append(text)
+        if (size := size + len(text) + 1) >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def ids_of(lines: Sequence[str], loader: Loader, progress: Progress = quietly) -> Iterator[list[int]]:
+    done = 0
+    for batch in in_batches(lines):
+        if loader.cancel:
+            loader.cancel.check()
+        progress(f"Tokenizing line {done + 1:,} of {len(lines):,}…")
+        yield from loader.ids(batch)
+        done += len(batch)
+
+
+def compare_on_text(lines: list[str], a: Loaders, b: Loaders, progress: Progress) -> TextReport:
+    old, new = ids_of(lines, real_loader(a), progress), ids_of(lines, real_loader(b))
+    return report_on(enumerate(lines, 1), a.snapshot, old, b.snapshot, new)
+
+
+def report_on(
+    lines: Iterable[tuple[int, str]], a: Snapshot, old_ids: Ids, b: Snapshot, new_ids: Ids, by_names: bool = False
+) -> TextReport:
+    """With `by_names`, a line whose pieces have only been renumbered has not changed."""
+    new = {t.id: name for name, t in b.table.by_content.items() if name not in a.table.by_content}
+    uses: Counter[int] = Counter()
+    total = before = after = changed_lines = 0
+    changed: list[ChangedLine] = []
+    for (number, line), old, now in zip(lines, old_ids, new_ids, strict=True):
+        total, before, after = total + 1, before + len(old), after + len(now)
+        uses.update(filter(new.__contains__, now))
+        may_be_renumbered = by_names and len(old) == len(now)
+        if old != now and not (may_be_renumbered and list(map(a.name_of, old)) == list(map(b.name_of, now))):
+            changed_lines += 1
+            if len(changed) < _MOST_LINES:
+                changed.append(ChangedLine(number, line, len(old), len(now)))
+    counts = {new[token_id]: uses[token_id] for token_id in sorted(new, key=lambda i: -uses[i])}
+    return TextReport(total, before, after, counts, changed_lines, changed)

@@ -1,0 +1,140 @@
+"""Conversations as people type them, and as datasets store them in JSON or JSONL."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from .. import limits
+from ..errors import UnreadableError
+from ..schema.conversation import Conversation
+from .json_reader import parse_json
+
+_SPEAKER = re.compile(r"^(system|developer|user|assistant|tool): ?", re.MULTILINE | re.IGNORECASE)
+_FENCED = re.compile(r"\s*```\w*\r?\n(.*)```\s*", re.DOTALL)
+_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
+# Where a record keeps its messages. Those of one group are joined in this order.
+_MESSAGE_KEYS = (("messages",), ("conversations",), ("conversation",), ("prompt", "completion"), ("prompt", "chosen"))
+_NESTED_VARIABLES = "chat_template_kwargs"
+# Arguments of apply_chat_template that choose what it returns, and never reach a template.
+_NOT_VARIABLES = (
+    *("chat_template", "conversation", "conversations", "messages", "tokenize", "tokenizer_kwargs", "self"),
+    *("padding", "truncation", "max_length", "sanitize_control_tokens"),
+    *("return_tensors", "return_dict", "return_assistant_tokens_mask"),
+)
+_SHAPE = 'expected a list of messages such as {"role": "user", "content": "Hi"}, or an object with “messages”.'
+
+
+class _Records(Sequence[Conversation]):
+    """A dataset's records, each read only when it is asked for. So an odd one spoils no other."""
+
+    def __init__(self, name: str, records: Sequence[Callable[[], Any]]) -> None:
+        self._name, self._records = name, records
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def __getitem__(self, index: Any) -> Any:
+        record = self._records[index]()
+        return conversation_of(f"{self._name}, record {index + 1}" if len(self) > 1 else self._name, record)
+
+
+def read_conversations(name: str, text: str) -> Sequence[Conversation]:
+    """Lines that start with “user:” and the like, JSON, or JSONL with a conversation a line."""
+    text = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
+    if not text.lstrip().startswith(("[", "{")):
+        return [_from_speakers(name, _within_limit(name, text))]
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    try:
+        first = parse_json(name, lines[0][1]) if len(lines) > 1 else None
+    except UnreadableError:
+        first = None
+    if _is_record(first):
+        return _Records(name, [partial(_parse_line, name, *line) for line in lines])
+    # Lines that are each one message are one conversation.
+    value = parse_json(name, text) if first is None else [_parse_line(name, *line) for line in lines]
+    records = value if isinstance(value, list) and value and _is_record(value[0]) else [value]
+    return _Records(name, [partial(records.__getitem__, index) for index in range(len(records))])
+
+
+def _within_limit(name: str, text: str) -> str:
+    if len(text) > limits.PREVIEW_CHARACTERS:
+        raise UnreadableError(name, f"it has {len(text):,} characters; the limit is {limits.PREVIEW_CHARACTERS:,}.")
+    return text
+
+
+def _is_record(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, dict) and not value.keys() & {"role", "from", "content"})
+
+
+def _parse_line(name: str, number: int, line: str) -> Any:
+    try:
+        return parse_json(name, line)
+    except UnreadableError as error:
+        raise UnreadableError(name, error.cause, number) from None
+
+
+def _from_speakers(name: str, text: str) -> Conversation:
+    before, *turns = _SPEAKER.split(text.replace("\r\n", "\n"))
+    if before.strip() or not turns:
+        raise UnreadableError(name, "start each message with system:, user:, assistant: or tool:, or give JSON.")
+    pairs = zip(turns[::2], turns[1::2], strict=True)
+    return Conversation([{"role": role.lower(), "content": content.rstrip("\n")} for role, content in pairs])
+
+
+def _keys_of(record: Any) -> tuple[str, ...]:
+    is_record = isinstance(record, dict)
+    return next((keys for keys in _MESSAGE_KEYS if is_record and all(type(record.get(k)) is list for k in keys)), ())
+
+
+def conversation_of(name: str, record: Any) -> Conversation:
+    """A list of messages, or a dataset's record."""
+    record = {"messages": record} if isinstance(record, list) else record
+    _within_limit(name, json.dumps(record, ensure_ascii=False))
+    keys = _keys_of(record)
+    messages = [message for key in keys for message in record[key]]
+    if not messages or not all(isinstance(message, dict) for message in messages):
+        raise UnreadableError(name, _SHAPE)
+    variables = {key: value for key, value in record.items() if key not in keys}
+    if isinstance(variables.get(_NESTED_VARIABLES), dict):
+        variables = variables.pop(_NESTED_VARIABLES) | variables
+    if isinstance(tools := variables.get("tools"), str):  # Datasets store them as text, since their shapes vary.
+        variables["tools"] = parse_json(f"{name}, tools", tools) if tools.strip() else None
+    for key in ("tools", "documents"):
+        if (items := variables.get(key)) is not None and not (
+            type(items) is list and all(type(i) is dict for i in items)
+        ):
+            raise UnreadableError(name, f"“{key}” must be a list of objects.")
+    if "from" in messages[0] and isinstance(variables.get("system"), str) and variables["system"]:
+        messages.insert(0, {"role": "system", "content": variables.pop("system")})
+    if taken := next((key for key in _NOT_VARIABLES if key in variables), None):
+        raise UnreadableError(name, f"“{taken}” is not a variable of the template. Take that key out.")
+    return Conversation([_in_roles(name, number, each) for number, each in enumerate(messages, 1)], variables)
+
+
+def _in_roles(name: str, number: int, message: dict[str, Any]) -> dict[str, Any]:
+    if "role" in message:
+        return message
+    if not isinstance(speaker := message.get("from"), str) or "value" not in message:
+        raise UnreadableError(name, f"message {number} has no “role”.")
+    if speaker == "function_call" and isinstance(message["value"], str):
+        calls = parse_json(f"{name}, message {number}", message["value"])
+        wrapped = [{"type": "function", "function": call} for call in (calls if isinstance(calls, list) else [calls])]
+        return {"role": "assistant", "content": "", "tool_calls": wrapped, **message}
+    # Its own keys stay, for the templates that are written for ShareGPT.
+    return {"role": _SHAREGPT_ROLES.get(speaker, speaker), "content": message["value"], **message}
+
+
+def write_conversation(conversation: Conversation) -> str:
+    """In the shortest form that reads back: “user:” lines, or JSON with a message a line."""
+    messages = conversation.messages
+    if not conversation.variables and all(len(each) == 2 and isinstance(each["content"], str) for each in messages):
+        return "\n".join(f"{each['role']}: {each['content']}" for each in messages)
+
+    def spelt(value: Any) -> str:
+        if not isinstance(value, list):
+            return json.dumps(value, ensure_ascii=False)
+        return "[\n" + ",\n".join(f"  {json.dumps(item, ensure_ascii=False)}" for item in value) + "\n]"
+
+    return "{" + ",\n".join(f'"{key}": {spelt(value)}' for key, value in conversation.as_record().items()) + "}"

@@ -1,0 +1,131 @@
+"""Choosing the format for a file."""
+
+import json
+import re
+from typing import Any
+
+from ..errors import UnreadableError
+from ..schema.roles import STANDARD_ROLES
+from . import names, page_copy
+from .base import CarriedFile, File, JsonFile, JsonSource
+from .foreign_vocabulary import ForeignVocabularyFile, foreign_kind
+from .json_reader import parse_json
+from .model_config import ModelConfigFile
+from .processor_files import AlphabetFile, ProcessorFile
+from .referring import ReferringFile
+from .role_files import DECODER, LIST, ConfigFile, RoleFile
+from .sentence_config import SentenceConfigFile
+from .sentencepiece_model import SentencePieceFile
+from .template_files import TemplateFile
+from .text import decode, refuse_stand_in
+from .tokenizer_json import TokenizerFile
+from .vocabulary_files import (
+    AddedTokensFile,
+    CountedWordsFile,
+    LanguageVocabulariesFile,
+    MergesFile,
+    SideVocabularyFile,
+    VocabJsonFile,
+    VocabTextFile,
+)
+
+_JSON_FORMATS: dict[str, type[JsonFile]] = {
+    names.TOKENIZER: TokenizerFile,
+    names.CONFIG: ConfigFile,
+    names.SPECIALS: RoleFile,
+    names.ADDED: AddedTokensFile,
+    names.VOCAB_JSON: VocabJsonFile,
+    names.MODEL_CONFIG: ModelConfigFile,
+    names.GENERATION_CONFIG: ModelConfigFile,
+    **dict.fromkeys((names.TEMPLATE_JSON, *names.PROCESSOR_CONFIGS), ProcessorFile),
+    names.ALPHABET: AlphabetFile,
+    **dict.fromkeys((names.ADAPTER_CONFIG, names.SENTENCE_PROMPTS), ReferringFile),
+    **dict.fromkeys(names.SENTENCE_CONFIGS, SentenceConfigFile),
+    **dict.fromkeys(names.SIDE_VOCABULARIES, SideVocabularyFile),
+}
+_TEXT_FORMATS: dict[str, type[File]] = {names.VOCAB_TXT: VocabTextFile, names.MERGES: MergesFile}
+_CONFIG_KEYS = {
+    DECODER,
+    LIST,
+    "tokenizer_class",
+    "model_max_length",
+    "chat_template",
+    "do_lower_case",
+    *STANDARD_ROLES,
+}
+
+PAGE_COPY = "was copied from a web page"
+
+# A file, and what was wrong with it on disk that saving puts right.
+Parsed = tuple[File, str | None]
+
+
+def parse_file(name: str, data: bytes) -> Parsed:
+    """Read one of a folder's files by its standard name."""
+    refuse_stand_in(name, data)
+    if kind := foreign_kind(name, data):
+        return ForeignVocabularyFile(name, data, kind), None
+    if name in (*names.SENTENCEPIECE, *names.SIDE_SENTENCEPIECE):
+        return SentencePieceFile(name, data), None
+    if name in _JSON_FORMATS:
+        source, flaw = _json_source(name, data)
+        if (real := looks_like(data)) not in (None, name) and standard_name(source.json.value) == real:
+            raise UnreadableError(name, f"this is a {real} under another name. Open the file itself, or rename it.")
+        return _json_format(name, source.json.value)(name, source, source.json.value), flaw
+    text_format = TemplateFile if name.endswith(".jinja") else _TEXT_FORMATS.get(name)
+    if text_format is None:
+        return CarriedFile(name, data), None
+    text, flaw = decode(name, data)
+    if not text and name == names.VOCAB_TXT:
+        raise UnreadableError(name, "the file is empty.")
+    if name == names.VOCAB_TXT and CountedWordsFile.is_form_of(text):
+        text_format = CountedWordsFile
+    return text_format(name, text.encode() if flaw else data), flaw
+
+
+def _json_format(name: str, value: Any) -> type[JsonFile]:
+    is_nested = isinstance(value, dict) and isinstance(next(iter(value.values()), None), dict)
+    return LanguageVocabulariesFile if name == names.VOCAB_JSON and is_nested else _JSON_FORMATS[name]
+
+
+def parse_lone(label: str, data: bytes) -> Parsed | None:
+    """Read a tokenizer.json or tokenizer_config.json under any name. None if it is other JSON."""
+    refuse_stand_in(label, data)
+    source, flaw = _json_source(label, data)
+    name = standard_name(source.json.value)
+    if name is None:
+        return None
+    try:
+        return _JSON_FORMATS[name](name, source, source.json.value), flaw
+    except UnreadableError as error:
+        raise UnreadableError(label, error.cause, error.line) from None
+
+
+def looks_like(data: bytes) -> str | None:
+    """The tokenizer file that these bytes start as, by a key that no other member has."""
+    head = data[: 1 << 16].decode(json.detect_encoding(data), errors="ignore").lstrip()
+    if head.startswith("{") and re.search(r'"added_tokens"\s*:\s*\[', head):
+        return names.TOKENIZER
+    return names.CONFIG if head.startswith("{") and re.search(r'"added_tokens_decoder"\s*:\s*\{', head) else None
+
+
+def standard_name(value: Any) -> str | None:
+    """The tokenizer file that a JSON value is, by its keys."""
+    if not isinstance(value, dict):
+        return None
+    if "model" in value and ("added_tokens" in value or "version" in value) and not isinstance(value["model"], int):
+        return names.TOKENIZER
+    is_id_map = all(type(item) is int for item in value.values()) and "model_max_length" not in value
+    return names.CONFIG if _CONFIG_KEYS & value.keys() and not is_id_map else None
+
+
+def _json_source(name: str, data: bytes) -> tuple[JsonSource, str | None]:
+    text, flaw = decode(name, data)
+    try:
+        value = parse_json(name, text)
+    except UnreadableError:
+        if (extracted := page_copy.extract(name, text)) is None:
+            raise
+        text, flaw = extracted, PAGE_COPY
+        value = parse_json(name, text)
+    return JsonSource(text.encode() if flaw else data, value), flaw

@@ -1,0 +1,60 @@
+"""Turning a file's bytes into text, or saying what the file is instead."""
+
+import json
+import re
+from pathlib import Path
+
+from .. import limits
+from ..errors import UnreadableError
+
+_POINTER = b"version https://git-lfs"
+_APPLE_DOUBLE = b"\x00\x05\x16\x07"
+POINTER_CAUSE = "this is a Git LFS pointer, not the file. Run “git lfs pull” to fetch it."
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise UnreadableError(path.name, "this is not a regular file.")
+        if (size := path.stat().st_size) > limits.FILE_BYTES:
+            raise UnreadableError(path.name, f"it has {size >> 20:,} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableError(str(path), f"{error.strerror}.") from None
+
+
+def is_pointer(path: Path) -> bool:
+    """Whether Git LFS has left a note in a large file's place."""
+    return path.is_file() and path.stat().st_size < 1024 and path.read_bytes().startswith(_POINTER)
+
+
+def refuse_stand_in(name: str, data: bytes) -> None:
+    """Raise for what a failed download leaves in a file's place."""
+    head = data[:200].lstrip().lower()
+    if head.startswith(_POINTER):
+        raise UnreadableError(name, POINTER_CAUSE)
+    if head.startswith(_APPLE_DOUBLE):
+        raise UnreadableError(name, "this is the hidden metadata that macOS leaves on other systems' disks. Delete it.")
+    if head.startswith((b"<!doctype html", b"<html")) and _is_page(name, data[:20_000]):
+        raise UnreadableError(name, "this is an HTML page, not the file. Download it with the page's “raw” link.")
+
+
+def _is_page(name: str, head: bytes) -> bool:
+    """A list or a vocabulary may start with tags too, but each of its lines is one token."""
+    if name.lower().endswith(".jinja") and re.search(rb"\{[{%]", head):
+        return False
+    if name.lower().endswith((".json", ".model")):
+        return b"</" in head
+    return re.search(rb"(?i)<(title|h1|head|body|script|style)\b[^<>\n]*>[^\n]*</\1>|<meta \w+=", head) is not None
+
+
+def decode(name: str, data: bytes) -> tuple[str, str | None]:
+    """The text, and what its encoding was if that is not plain UTF-8."""
+    encoding = json.detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UnreadableError(name, "this is not UTF-8 text. Save it as UTF-8.", line) from None
+    flaws = {"utf-8": None, "utf-8-sig": "starts with a byte order mark (BOM)"}
+    return text, flaws.get(encoding, f"is in {encoding.upper()}")

@@ -1,0 +1,1 @@
+"""Tokens, roles, settings, ranges, changes and the id map, as validated values."""

@@ -1,0 +1,142 @@
+"""The primitive changes that every edit breaks down into, and that every format applies to itself."""
+
+from collections.abc import Collection, Container, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .references import TokenQuery
+from .token import AddedToken, Flags
+from .vocabulary import Merge, merge_names
+
+Side = Literal["start", "end"]
+
+
+@dataclass(frozen=True)
+class Add:
+    """Write tokens that a file lacks. With `overwrite`, also correct, de-duplicate and sort its entries."""
+
+    tokens: Sequence[AddedToken]
+    base: Container[str]
+    overwrite: bool = False
+
+
+@dataclass(frozen=True)
+class Drop:
+    contents: Collection[str]
+
+
+@dataclass(frozen=True)
+class Rename:
+    """Rename all at once. In a text, the longer of `all_tokens` that hold an old name are left alone."""
+
+    names: Mapping[str, str]
+    all_tokens: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Release:
+    """These tokens are no more, and their ids may come to mean others. They leave every list."""
+
+    query: TokenQuery
+
+
+@dataclass(frozen=True)
+class SetFlags:
+    contents: Collection[str]
+    flags: Flags
+
+
+@dataclass(frozen=True)
+class MoveIds:
+    """Point references at tokens' new ids."""
+
+    ids: Mapping[int, int]
+
+
+@dataclass(frozen=True)
+class AppendEntries:
+    """`ids` is the whole base vocabulary afterwards, in id order, and `merges` are the new ones.
+
+    It holds the `added` tokens too: loaders would otherwise number those after the new entries.
+    """
+
+    ids: Mapping[str, int]
+    merges: Sequence[tuple[str, str]]
+    added: Container[str]
+
+
+@dataclass(frozen=True)
+class DropEntries:
+    """Delete base entries and the merges that have a `gone` part or result. `moved` has the others' new ids."""
+
+    gone: Container[str]
+    moved: Mapping[int, int]
+    prefix: str
+
+    def kept_ids(self, ids: Mapping[str, int]) -> dict[str, int]:
+        return {name: self.moved.get(index, index) for name, index in ids.items() if name not in self.gone}
+
+    def keeps(self, merge: Merge) -> bool:
+        return not any(name in self.gone for name in merge_names(merge, self.prefix))
+
+
+@dataclass(frozen=True)
+class SetRole:
+    """`frames` is the side of a sequence at which the post-processor adds this role's token.
+
+    With `keeps_ids`, the model's configs keep the id that they have.
+    """
+
+    role: str
+    token: AddedToken | None
+    old_content: str | None = None
+    old_id: int | None = None
+    frames: Side | None = None
+    keeps_ids: bool = False
+
+
+@dataclass(frozen=True)
+class SetListed:
+    """Replace the list of additional special tokens."""
+
+    contents: Sequence[str]
+
+
+@dataclass(frozen=True)
+class SetSetting:
+    """Follow a setting of tokenizer_config.json, in a file that has one of its own for the same thing."""
+
+    key: str
+    value: Any
+
+
+@dataclass(frozen=True)
+class SetTemplate:
+    """The processor's template follows only if it is a copy of `replaces`."""
+
+    name: str
+    text: str
+    replaces: str | None = None
+
+
+@dataclass(frozen=True)
+class DropTemplate:
+    name: str
+    replaces: str | None = None
+
+
+Change = (
+    Add
+    | Drop
+    | Rename
+    | Release
+    | SetFlags
+    | MoveIds
+    | AppendEntries
+    | DropEntries
+    | SetRole
+    | SetListed
+    | SetSetting
+    | SetTemplate
+    | DropTemplate
+)

@@ -1,0 +1,61 @@
+"""T5 counts its sentinels in `extra_ids`, and numbers them down from the end of the vocabulary."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ...formats.sentencepiece_model import SentencePieceFile
+from ...values import ABSENT
+from .base import Family, count_setting, newly_special
+
+if TYPE_CHECKING:
+    from ..snapshot import Snapshot
+
+_SENTINEL = "<extra_id_"
+_NUMBERED_SENTINEL = re.compile(r"<extra_id_(\d{1,12})>")
+
+
+class T5(Family):
+    classes = "M?T5Tokenizer"
+    layout_is_known = computes_ids = always_ends = prefix_space_reconverts = True
+    layout_settings = ("extra_ids",)
+
+    def stated_sentinels(self, config: Mapping[str, Any]) -> int:
+        return count_setting(config, "extra_ids", 100)
+
+    def sentinels_in(self, contents: Iterable[str]) -> list[str]:
+        return [content for content in contents if _SENTINEL in content]
+
+    def generated_list(self, config: Mapping[str, Any]) -> list[str]:
+        return [f"{_SENTINEL}{n}>" for n in range(self.stated_sentinels(config))]
+
+    def lay_out(self, pieces: list[str], config: Mapping[str, Any], roles: Mapping[str, str | None]) -> list[str]:
+        return pieces + self.generated_list(config)[::-1]
+
+    def adding_moves_ids(self, contents: Iterable[str]) -> bool:
+        return bool(self.sentinels_in(contents))
+
+    def role_moves_ids(self, role: str) -> bool:
+        return role == "eos_token"
+
+    def _conversion_harm(self, snapshot: "Snapshot", model: SentencePieceFile) -> str | None:
+        converted = list(enumerate(self.generated_list(snapshot.settings)[::-1], len(model.pieces)))
+        fits = snapshot.vocabulary and snapshot.vocabulary.size == len(model.pieces) + len(converted)
+        if fits and all(snapshot.id_of(name) == index for index, name in converted):
+            return None
+        return "which gives the sentinels other ids than tokenizer.json"
+
+    def restore_rules(self, before: "Snapshot", after: "Snapshot") -> "Snapshot":
+        listed = after.listed + newly_special(before, after, _NUMBERED_SENTINEL)
+        if self.sentinels_in(listed) == self.sentinels_in(before.listed):
+            return after
+        numbers = {name: int(match[1]) for name in listed if (match := _NUMBERED_SENTINEL.fullmatch(name))}
+        ascending = iter(sorted(numbers, key=numbers.__getitem__))
+        after = after.with_listed([next(ascending) if name in numbers else name for name in dict.fromkeys(listed)])
+        after = after.with_setting("extra_ids", len(self.sentinels_in(after.listed)))
+        if self.prefix_space_harm(after) and not self.prefix_space_harm(before):
+            after = after.with_setting("add_prefix_space", ABSENT).with_note(
+                "add_prefix_space was removed from tokenizer_config.json: with it, transformers 4 rebuilds the "
+                "vocabulary from the SentencePiece model and moves the sentinels. tokenizer.json holds that setting."
+            )
+        return after

@@ -1,0 +1,370 @@
+"""What every file of a tokenizer folder says at one moment, and what follows from that."""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from ...features.gguf.file import GgufFile
+from ...features.weights.parts import Weights
+from ..derived import cached
+from ..errors import RefusedError
+from ..formats import names
+from ..formats.base import BrokenFile, File, JsonFile, PiecesFile
+from ..formats.model_config import ModelConfigFile
+from ..formats.role_files import LIST, ConfigFile, RoleFile
+from ..formats.tokenizer_json import TokenizerFile
+from ..formats.vocabulary_files import (
+    AddedTokensFile,
+    LanguageVocabulariesFile,
+    MergesFile,
+    SideVocabularyFile,
+    VocabJsonFile,
+    VocabTextFile,
+)
+from ..schema.changes import Change, Rename, SetListed
+from ..schema.roles import STANDARD_ROLES
+from ..schema.token import AddedToken, make_token
+from ..schema.vocabulary import Vocabulary
+from ..values import Json
+from .architecture import Architecture
+from .families import family_of
+from .families.base import Family
+from .families.classes import guessed_class, named_class, picked_class
+from .families.ctc import LANGUAGE_KEY
+from .table import Table, merge_tokens
+
+F = TypeVar("F", bound=File)
+
+
+class Note(NamedTuple):
+    """Something that an edit did. A routine note says what the window's tables show anyway."""
+
+    text: str
+    is_routine: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Immutable. Files may disagree, and a disagreement that no edit touches survives a save."""
+
+    files: Mapping[str, File]
+    # What is wrong with a file on disk that saving puts right, such as a byte order mark.
+    flaws: Mapping[str, str] = field(default_factory=dict)
+    # What the edit under way has to tell. The operation takes them off again.
+    notes: tuple[Note, ...] = ()
+    # The weights that are on disk now. They change under the history, so no `edit` may depend on them.
+    weights: Weights | None = None
+    # Tokens whose rows are to be started anew, if the next save is with the model.
+    restarts: frozenset[str] = frozenset()
+
+    def apply(self, *changes: Change) -> "Snapshot":
+        files, restarts = dict(self.files), self.restarts
+        for change in changes:
+            files = {name: file.apply(change) for name, file in files.items()}
+            if isinstance(change, Rename):
+                restarts = frozenset(change.names.get(name, name) for name in restarts)
+        return self.with_files(*files.values()).with_restarts(restarts)
+
+    def with_files(self, *files: File) -> "Snapshot":
+        if all(self.files.get(file.name) is file for file in files):
+            return self
+        return replace(self, files={**self.files, **{file.name: file for file in files}})
+
+    def with_key(self, name: str, path: Sequence[str | int], value: Any) -> "Snapshot":
+        """Set, or with ABSENT delete, one key of one JSON file. No other file follows."""
+        if (file := self.file(name, JsonFile)) is None:
+            raise RefusedError(f"{path[0]} is stored in {name}, and this folder has none.")
+        return self.with_files(file.with_key(path, value))
+
+    def with_config(self) -> "Snapshot":
+        if self.config:
+            return self
+        value = {} if self.declared_class else {"tokenizer_class": self.class_name}
+        return self.with_files(ConfigFile.create(names.CONFIG, value))
+
+    def with_setting(self, key: str, value: Any) -> "Snapshot":
+        """Set a key of tokenizer_config.json, which is created if need be."""
+        return self.with_config().with_key(names.CONFIG, [key], value)
+
+    def with_listed(self, contents: list[str]) -> "Snapshot":
+        if contents == self.written_list or not (contents or self.listed):
+            return self
+        if not contents and self.written_list is None:
+            return self.with_setting(LIST, [])
+        return self.with_config().apply(SetListed(contents))
+
+    def without_file(self, name: str) -> "Snapshot":
+        files = {other: file for other, file in self.files.items() if other != name}
+        return replace(self.without_flaws([name]), files=files)
+
+    def with_note(self, text: str, is_routine: bool = False) -> "Snapshot":
+        return self._same_files(notes=(*self.notes, Note(text, is_routine)))
+
+    def without_notes(self) -> "Snapshot":
+        return self._same_files(notes=()) if self.notes else self
+
+    def without_flaws(self, names: Container[str] | None = None) -> "Snapshot":
+        """As it is once these files, or all, have been written."""
+        flaws = {name: flaw for name, flaw in self.flaws.items() if names is not None and name not in names}
+        return self if flaws == self.flaws else self._same_files(flaws=flaws)
+
+    def with_weights(self, weights: Weights | None) -> "Snapshot":
+        return self if weights is self.weights else self._same_files(weights=weights)
+
+    def with_restarts(self, restarts: Iterable[str]) -> "Snapshot":
+        return self if (restarts := frozenset(restarts)) == self.restarts else self._same_files(restarts=restarts)
+
+    def _same_files(self, **fields: Any) -> "Snapshot":
+        """A copy that shares all that has been derived from the files."""
+        other = copy(self)
+        other.__dict__.update(fields)
+        return other
+
+    def file(self, name: str, kind: type[F]) -> F | None:
+        file = self.files.get(name)
+        return file if isinstance(file, kind) else None
+
+    def files_of(self, kind: type[F]) -> list[F]:
+        return [file for file in self.files.values() if isinstance(file, kind)]
+
+    def contents(self) -> dict[str, bytes]:
+        return {name: file.data for name, file in self.files.items()}
+
+    @property
+    def tokenizer(self) -> TokenizerFile | None:
+        return self.file(names.TOKENIZER, TokenizerFile)
+
+    @property
+    def gguf(self) -> GgufFile | None:
+        """Only a `GgufSnapshot` has one."""
+        return None
+
+    @property
+    def config(self) -> ConfigFile | None:
+        return self.file(names.CONFIG, ConfigFile)
+
+    @property
+    def specials(self) -> RoleFile | None:
+        return self.file(names.SPECIALS, RoleFile)
+
+    @property
+    def legacy_added(self) -> AddedTokensFile | None:
+        return self.file(names.ADDED, AddedTokensFile)
+
+    @property
+    def model_config(self) -> ModelConfigFile | None:
+        return self.file(names.MODEL_CONFIG, ModelConfigFile)
+
+    @property
+    def settings(self) -> Json:
+        return self.config.value if self.config else {}
+
+    @property
+    def has_decoder(self) -> bool:
+        """Whether `added_tokens_decoder` exists. Then loaders ignore the two legacy files."""
+        return self.config is not None and self.config.tokens is not None
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(self.model_config, self.family.serves_ctc, self.weights.rows if self.weights else None)
+
+    @property
+    def embedding_rows(self) -> int | None:
+        return self.architecture.rows
+
+    @property
+    def waiting_pad(self) -> str | None:
+        """The pad token, if the model's config gives it no row yet."""
+        pad = self.roles.get("pad_token")
+        return None if pad is None or self.architecture.can_pad_with(self.id_of(pad) or 0) else pad
+
+    @property
+    def rows_needed(self) -> int:
+        """A CTC tokenizer appends a bos and an eos that its model never uses, and those need no row."""
+        size, unused = self.size, [self.roles.get(role) for role in ("bos_token", "eos_token")]
+        while self.architecture.is_ctc and size > (self.embedding_rows or size) and self.name_of(size - 1) in unused:
+            size -= 1
+        return size
+
+    @property
+    def notices(self) -> list[str]:
+        """What the user should be told on opening."""
+        return [
+            *(
+                f"{name} {flaw}. Loaders reject that, so it will be saved as plain UTF-8."
+                for name, flaw in self.flaws.items()
+            ),
+            *(f"{file.error} It is left as it is." for file in self.files_of(BrokenFile)),
+        ]
+
+    @property
+    def named_class(self) -> str | None:
+        return named_class(self.settings, self.model_config.value if self.model_config else {})
+
+    @cached
+    def declared_class(self) -> str | None:
+        """The class that transformers 5 picks, which is not always the one named."""
+        is_byte_level = self.tokenizer is not None and self.tokenizer.is_byte_level
+        return picked_class(self.settings, self.model_config.value if self.model_config else {}, is_byte_level)
+
+    @cached
+    def class_name(self) -> str:
+        return self.declared_class or guessed_class(self.files)
+
+    @cached
+    def family(self) -> Family:
+        """Only the named class can number a SentencePiece model's pieces, whichever transformers 5 picks."""
+        picked = family_of(self.class_name)
+        needs_named = picked.is_generic and self.tokenizer is None and self.family_in_4.computes_ids
+        return self.family_in_4 if needs_named else picked
+
+    @cached
+    def family_in_4(self) -> Family:
+        return family_of(self.named_class or self.class_name)
+
+    @property
+    def families(self) -> list[Family]:
+        """An edit has to suit both majors."""
+        return list(dict.fromkeys((self.family, self.family_in_4)))
+
+    @property
+    def assumed_roles(self) -> Mapping[str, str]:
+        """What either major takes for a role that is not written."""
+        return {**self.family_in_4.default_roles, **self.family.default_roles}
+
+    @cached
+    def written_roles(self) -> Mapping[str, str | None]:
+        roles = dict(self.config.roles) if self.config else {}
+        if self.specials and not self.has_decoder:
+            roles |= self.specials.roles
+        if self.tokenizer and isinstance(pad := self.tokenizer.padding.get("pad_token"), str):
+            return (
+                roles
+                if "pad_token" in roles or "pad_token" in self.family.default_roles
+                else {**roles, "pad_token": pad}
+            )
+        return roles
+
+    @cached
+    def roles(self) -> Mapping[str, str]:
+        """The roles that load: those written, and the class's defaults where such a token exists."""
+        written = self.written_roles
+        defaults = {
+            role: name
+            for role, name in self.family.default_roles.items()
+            if role not in written and self.id_of(name) is not None
+        }
+        return defaults | {role: name for role, name in written.items() if name is not None}
+
+    @cached
+    def written_list(self) -> list[str] | None:
+        sources = (self.config, None if self.has_decoder else self.specials)
+        lists = [file.listed for file in sources if file and file.listed is not None]
+        if len(lists) == 2:
+            first = set(lists[0])
+            return lists[0] + [name for name in lists[1] if name not in first]
+        return lists[0] if lists else None
+
+    @cached
+    def listed(self) -> list[str]:
+        """The additional special tokens."""
+        if self.written_list is not None:
+            return self.written_list
+        generated = dict.fromkeys(name for family in self.families for name in family.generated_list(self.settings))
+        return [name for name in generated if self.id_of(name) is not None]
+
+    @cached
+    def table(self) -> Table:
+        tokens = merge_tokens(
+            self.tokenizer.tokens if self.tokenizer else (),
+            self.config.tokens if self.config else None,
+            self.legacy_added.value if self.legacy_added else {},
+            [*self.written_roles.values(), *(self.written_list or ())],
+        )
+        if self.family.forces_flags:
+            tokens = [self.family.as_loaded(token, self.base_ids) for token in tokens]
+        return Table(tokens + self._appended_by_class(tokens) if self.family.appends_role_tokens else tokens)
+
+    def _appended_by_class(self, tokens: Sequence[AddedToken]) -> list[AddedToken]:
+        if self.vocabulary is None:
+            return []
+        roles, known = self._roles_asked_for, {*self.base_ids, *(token.content for token in tokens)}
+        usual = (name for role in STANDARD_ROLES if (name := roles.get(role)) == self.family.default_roles.get(role))
+        missing = dict.fromkeys(name for name in usual if name and name not in known)
+        first = max(self.vocabulary.size, tokens[-1].id + 1 if tokens else 0)
+        return [make_token(index, name, {"special": True}) for index, name in enumerate(missing, first)]
+
+    @property
+    def _roles_asked_for(self) -> dict[str, str | None]:
+        return {**self.family.default_roles, **self.written_roles}
+
+    def forget_table(self) -> None:
+        """Its look-ups take several times the memory that an edit does. It is derived again on demand."""
+        self.__dict__.pop("table", None)
+
+    @cached
+    def vocabulary(self) -> Vocabulary | None:
+        if self.tokenizer:
+            return self.tokenizer.vocabulary
+        if ids := self.file(names.VOCAB_JSON, VocabJsonFile):
+            merges = self.file(names.MERGES, MergesFile)
+            return self.family.extend_vocabulary(ids.vocabulary(merges.merges if merges else ()), self.settings)
+        if languages := self.file(names.VOCAB_JSON, LanguageVocabulariesFile):
+            return languages.vocabulary(self.settings.get(LANGUAGE_KEY))
+        if source := self.file(names.SOURCE_VOCABULARY, SideVocabularyFile):
+            return source.vocabulary
+        if lines := self.file(names.VOCAB_TXT, VocabTextFile):
+            return lines.vocabulary
+        for model in self.files_of(PiecesFile):
+            if model.name not in names.SIDE_SENTENCEPIECE and model.pieces:
+                roles = self._roles_asked_for
+                key = (self.family, *map(self.settings.get, self.family.layout_settings), *roles.items())
+                return model.vocabulary(key, partial(self.family.lay_out, config=self.settings, roles=roles))
+        built_in = self.family.built_in_vocabulary
+        return Vocabulary.of_list("Bytes", names.CONFIG, built_in) if built_in else None
+
+    @property
+    def computes_ids(self) -> bool:
+        """Whether some ids are not written anywhere, but follow from the class and its settings."""
+        return self.family.computes_ids and self.vocabulary is not None and self.vocabulary.file in names.SENTENCEPIECE
+
+    @cached
+    def is_byte_level(self) -> bool:
+        return self.tokenizer.is_byte_level if self.tokenizer else {names.MERGES, names.VOCAB_JSON} <= self.files.keys()
+
+    @property
+    def base_ids(self) -> Mapping[str, int]:
+        return self.vocabulary.ids if self.vocabulary else {}
+
+    @cached
+    def size(self) -> int:
+        """One past the highest id known: the next free id, where there is a vocabulary."""
+        tokens = self.table.tokens
+        return max(self.vocabulary.size if self.vocabulary else 0, tokens[-1].id + 1 if tokens else 0)
+
+    @cached
+    def templates(self) -> Mapping[str, str]:
+        """The chat templates that load, by name. Any .jinja file displaces all of the config's."""
+        from_files = {n: t for f in self.files.values() if f.name.endswith(".jinja") for n, t in f.templates.items()}
+        return from_files or (self.config.templates if self.config else {})
+
+    def id_of(self, content: str) -> int | None:
+        token = self.table.by_content.get(content)
+        return token.id if token else self.base_ids.get(content)
+
+    def knows_by_name_only(self, content: str) -> bool:
+        """Whether a config without a vocabulary mentions a token, but gives it no id."""
+        is_named = content in self.written_roles.values() or content in self.listed
+        return is_named and self.vocabulary is None and self.id_of(content) is None
+
+    def name_of(self, token_id: int) -> str | None:
+        token = self.table.by_id.get(token_id)
+        return token.content if token else self.vocabulary.names.get(token_id) if self.vocabulary else None
+
+    def roles_of(self, content: str) -> list[str]:
+        return [role for role, name in self.roles.items() if name == content]
+
+    def ids_of(self, contents: Iterable[str]) -> list[int]:
+        return [token_id for token_id in map(self.id_of, contents) if token_id is not None]

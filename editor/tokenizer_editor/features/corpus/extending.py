@@ -1,0 +1,146 @@
+"""Extending a vocabulary from a corpus, and what that does to the corpus and to other text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Annotated
+
+from pydantic import Field
+
+from ...checks.compare.on_text import TextReport
+from ...core import limits
+from ...core.errors import NeedsOptionError, RefusedError, UnreadableError
+from ...core.phrases import count, percent
+from ...core.snapshot.snapshot import Snapshot
+from ...core.values import Json
+from ...encoding.context import Context
+from ...encoding.cutting import load, real_loader, require_pipeline
+from ...operations.base import Operation
+from ...operations.entries import extensible_vocabulary
+from ...operations.fields import Option
+from .learning import Candidate, adding, learn
+from .reading import Corpus, Reading
+from .sizes import RowCost
+from .steps import CorpusOperation, Learnt
+from .tally import Probe, Tally
+
+_ENGLISH = Corpus([str(files("tokenizer_editor_resources").joinpath("other_text.txt"))])
+
+
+def nothing_to_learn(keep_ascii: bool) -> RefusedError:
+    word = "a word that is not all ASCII" if keep_ascii else "a word"
+    return RefusedError(f"The corpus gives no new entry: no two tokens are side by side twice inside {word}.")
+
+
+@dataclass(frozen=True)
+class Study:
+    """A corpus to learn from, and a sample of the other text that should change little."""
+
+    tally: Tally
+    other: Probe
+    other_name: str
+
+
+def _other_text(paths: Sequence[str], field: str | None) -> Corpus:
+    """Under the corpus's field if it has that, and otherwise under its usual one."""
+    try:
+        (other := Corpus(paths, field)).check()
+    except NeedsOptionError:
+        try:
+            (other := Corpus(paths)).check()
+        except NeedsOptionError as error:
+            way_out = "Other text needs the corpus's field, a field named “text”, or plain lines."
+            raise UnreadableError(error.file, f"{error.cause} {way_out}") from None
+    return other
+
+
+def study(
+    snapshot: Snapshot, corpus: Corpus, other_paths: Sequence[str], context: Context, tally: Tally | None = None
+) -> Study:
+    """With no `other_paths`, the other text is the built-in one. `tally` is used if it is of this very snapshot."""
+    extensible_vocabulary(snapshot)
+    corpus.check()
+    other = _other_text(other_paths, corpus.field) if other_paths else _ENGLISH
+    reading = Reading(other, context, "Reading the other text…")
+    lines = reading.sample()
+    context.progress("Loading the tokenizer…")
+    with load(snapshot, context) as loaders:
+        loader = require_pipeline(real_loader(loaders))
+        if tally is None or (tally.snapshot, tally.corpus) != (snapshot, corpus):
+            tally = Tally.of(corpus, loader, context)
+        name = f"{count(len(lines), 'document')} of {other.name}"
+        built_in = f"{len(lines):,} built-in lines of English and code"
+        return Study(tally, Probe.of(lines, loader), name if other_paths else built_in)
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What some entries do, as the real loader has it."""
+
+    study: Study
+    entries: int
+    trial: TextReport
+    other: TextReport
+    cautions: Sequence[str]
+
+    @classmethod
+    def of(cls, study: Study, candidates: Sequence[Candidate], context: Context) -> "Gain":
+        applied = adding(candidates).apply(study.tally.snapshot)
+        with load(applied.snapshot, context) as loaders:
+            reports = study.tally.probe.change_in(loaders), study.other.change_in(loaders)
+        return cls(study, len(candidates), *reports, [note.text for note in applied.notes if not note.is_routine])
+
+    @property
+    def _cost(self) -> RowCost | None:
+        return RowCost.of(self.study.tally.snapshot)
+
+    @property
+    def saving(self) -> str:
+        counts = f"{self.trial.tokens_before:,} become {self.trial.tokens_after:,}"
+        return f"Saves {percent(self.trial.share_saved)} of the tokens in {self.study.tally.trial_name}: {counts}."
+
+    @property
+    def side_effect(self) -> str:
+        other = self.other
+        return (
+            f"Changes {percent(other.share_changed)} of other text: {other.changed_lines:,} of {self.study.other_name}."
+        )
+
+    @property
+    def sentences(self) -> list[str]:
+        return [self.saving, self.side_effect, *([self._cost.sentence(self.entries)] if self._cost else [])]
+
+    def as_dict(self) -> Json:
+        return {
+            "entries": self.entries,
+            "held_back": self.trial.lines * self.study.tally.reading.is_held_back,
+            "tokens_before": self.trial.tokens_before,
+            "tokens_after": self.trial.tokens_after,
+            "other_documents": self.other.lines,
+            "other_changed": self.other.changed_lines,
+            "parameters": self._cost and self._cost.parameters * self.entries,
+        }
+
+
+class Extend(CorpusOperation):
+    """Learn base entries from a corpus. No id moves."""
+
+    op = "extend"
+
+    entries: Annotated[int, Field(gt=0, le=limits.NEW_ENTRIES), Option("how many to learn", "N", read=int)]
+    keep_ascii: Annotated[bool, Option("leave words that are all ASCII, such as English ones, as they are")] = False
+    other: Annotated[
+        str | None, Option("text that should change little, in place of the built-in English", "FILE", is_address=True)
+    ] = None
+
+    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+        found = study(snapshot, self.corpus, [self.other] if self.other else [], context)
+        if not (candidates := learn(found.tally, self.entries, self.keep_ascii, context)):
+            raise nothing_to_learn(self.keep_ascii)
+        context.progress("Measuring the gain…")
+        gain, short = Gain.of(found, candidates, context), []
+        if len(candidates) < self.entries:
+            given = count(len(candidates), "new entry")
+            short = [f"The corpus gives only {given}, not {self.entries:,}: no other pair is seen twice."]
+        step = adding(candidates)
+        return Learnt(name=step.title, operations=[step], remarks=[*short, *gain.sentences], figures=gain.as_dict())

@@ -1,0 +1,1 @@
+"""Checking a tokenizer for the runtimes that will serve it, and running the user's own llama.cpp."""

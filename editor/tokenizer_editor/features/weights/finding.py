@@ -1,0 +1,177 @@
+"""Finding the token tables among a model's tensors: by shape, confirmed by name or by the config."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+from ...core.formats import names
+from ...core.formats.referring import ReferringFile
+from ...core.formats.token_keys import is_of_other_vocabulary, sections
+from ...core.phrases import quote, quote_some
+from ...core.snapshot.snapshot import Snapshot
+from .parts import Obstacle, TokenTable, WeightFile
+from .safetensors_header import Tensor
+from .shard_index import ADAPTER
+
+FLOATS = ("F64", "F32", "F16", "BF16")
+_EMBEDDING = r"embed_(?:tokens|in)|shared|(?:tok|token|word|input)_embeddings?|tokens_embed|wte"
+_HEAD = r"""(?:generator_)?lm_head(?:\.(?:decoder|out_proj|linear))?
+    | (?:predictions|mlm_head|mmm_text_head)(?:\.decoder)? | ctc_head | embed_out | embedding_decoder | lm_loss
+    | output_layer | output_projection | pred_layer\.proj | proj_out | vocab_projector
+    | ^(?:decoder|head|head\.decoder|output)"""
+Kind = Literal["embedding", "per layer", "head", "bias", "routing"]
+
+
+class _Name(NamedTuple):
+    """A name that `is_certain` is a token table whatever its shape. The others only confirm a shape."""
+
+    pattern: re.Pattern[str]
+    kind: Kind
+    axis: int
+    is_certain: bool
+
+
+def _name(pattern: str, kind: Kind, axis: int = 0, is_certain: bool = False) -> _Name:
+    return _Name(re.compile(rf"(?:^|(?<=\.))(?:{pattern})$", re.VERBOSE), kind, axis, is_certain)
+
+
+_NAMES = (
+    _name(rf"(?:{_EMBEDDING})\.weight", "embedding", is_certain=True),
+    _name(r"(?:embeddings?|value_embeddings|transformer\.w)\.weight", "embedding"),
+    _name(r"embed_tokens_per_layer\.weight", "per layer", is_certain=True),
+    _name(r"lm_head\.weight", "head", is_certain=True),
+    _name(rf"(?:{_HEAD})\.weight", "head"),
+    _name(r"cls\.predictions\.dense\.weight", "head", axis=1),  # MobileBERT's head is in two parts.
+    _name(rf"(?:{_HEAD})\.(?:bias|logit_scale)", "bias"),
+    _name(r"final_logits_bias", "bias", axis=1),
+    _name(r"tid2eid", "routing"),
+)
+_WRAPPERS = re.compile(r"^base_model\.model\.|(?<=\.)(?:base_layer|modules_to_save|original_module|token_adapter)\.")
+# A LoRA factor that has the table's rows stands for the table, and a vector for its bias.
+_FACTORS = {
+    "lora_embedding_A": ("weight", 1),
+    "lora_B.weight": ("weight", 0),
+    "lora_B.bias": ("bias", 0),
+    "lora_magnitude_vector": ("bias", 0),
+}
+_LORA_PARTS = (*_FACTORS, "lora_A.weight", "lora_embedding_B")
+# What a table's own module holds, with the layers that some heads have inside them.
+_OWN_PART = re.compile(r"weight|bias|(?:dense|decoder|transform|linear|out_proj|\w*norm)\..*", re.IGNORECASE)
+# Most of a large model's tensors are its experts', and need no closer look.
+_EXPERT = ".experts."
+
+
+class Found(NamedTuple):
+    tables: Sequence[TokenTable] = ()
+    rows: int | None = None
+    obstacle: Obstacle | None = None
+
+
+class _Candidate(NamedTuple):
+    table: TokenTable
+    is_certain: bool
+
+
+def _candidate(file: str, tensor: Tensor, foreign: Sequence[object]) -> _Candidate | None:
+    """`foreign` are the sizes of the vocabularies that parts such as an audio codec have of their own."""
+    name = _WRAPPERS.sub("", tensor.name)
+    if factor := next((factor for factor in _FACTORS if name.endswith(f".{factor}")), None):
+        name = name.removesuffix(factor) + _FACTORS[factor][0]
+    known = next((known for known in _NAMES if known.pattern.search(name)), None)
+    if known is None or 0 in tensor.shape:
+        return None
+    if (axis := _FACTORS[factor][1] if factor else known.axis) >= len(tensor.shape):
+        return None
+    table = TokenTable(file, tensor, axis, "adapter" if factor else known.kind)
+    if is_of_other_vocabulary(name.partition("language_model")[2] or name):
+        return None if table.rows in foreign else _Candidate(table, is_certain=False)
+    return _Candidate(table, known.is_certain)
+
+
+def _vocabulary_sizes(value: Any) -> Iterator[int]:
+    for key, item in value.items() if isinstance(value, dict) else ():
+        if type(item) is int and "vocab_size" in key:
+            yield item
+        yield from _vocabulary_sizes(item)
+
+
+def find_tables(files: Sequence[WeightFile], snapshot: Snapshot) -> Found:
+    """Where shapes and names disagree, it gives an obstacle and no tables."""
+    config, model = snapshot.model_config.value if snapshot.model_config else {}, snapshot.architecture
+    if model.is_quantised:
+        return _refused(names.MODEL_CONFIG, "the model is quantised, and its packed rows cannot be averaged.")
+    if obstacle := _strange_adapter(files, snapshot):
+        return Found((), None, obstacle)
+    foreign = [section.get("vocab_size") for _, section, is_other in sections(config) if is_other]
+    named = [
+        found
+        for file in files
+        for tensor in file.header.tensors
+        if _EXPERT not in tensor.name and (found := _candidate(file.name, tensor, foreign))
+    ]
+
+    def size_of(table: TokenTable) -> int:
+        return table.rows - (model.rows_past_vocab_size if table.kind == "embedding" else 0)
+
+    rows, of_others = model.output_rows, set(_vocabulary_sizes(config))
+    certain = [each.table for each in named if each.is_certain and each.table.kind != "per layer"]
+    unexplained = [table for table in certain if table.rows not in of_others]
+    if unexplained and not any(size_of(each.table) == rows for each in named):
+        rows = Counter(map(size_of, unexplained)).most_common(1)[0][0]
+    rows = rows or snapshot.size
+    tables = [table for table, _ in named if size_of(table) == rows or table.kind == "per layer"]
+    if odd := next((table for table in unexplained if table not in tables), None):
+        cause = f"{quote(odd.tensor.name)} is named like a token table, but has {odd.rows:,} rows and not {rows:,}."
+        return _refused(odd.file, cause)
+    return _unless_doubtful(files, snapshot, tables, rows)
+
+
+def _strange_adapter(files: Sequence[WeightFile], snapshot: Snapshot) -> Obstacle | None:
+    """Only plain LoRA's update of a row is known to depend on that row alone. FourierFT's depends on the shape."""
+    config = snapshot.file(names.ADAPTER_CONFIG, ReferringFile)
+    kind = str(config.value.get("peft_type", "LORA")) if config else "LORA"
+    for tensor in (tensor for file in files if file.name == ADAPTER for tensor in file.header.tensors):
+        steps = _WRAPPERS.sub("", tensor.name).split(".")
+        for cut in range(len(steps) - 1, 0, -1):
+            module, part = ".".join(steps[:cut]), ".".join(steps[cut:])
+            known = next((each for each in _NAMES if each.pattern.search(f"{module}.weight")), None)
+            # A name such as “decoder” may also be that of a whole stack of layers.
+            if known is None or _OWN_PART.fullmatch(part) or ("." in part and not known.is_certain):
+                continue
+            # DoRA scales an embedding table by norms that run over all its rows.
+            spans_rows = known.kind != "head" and part == "lora_magnitude_vector"
+            if spans_rows or not (part == "trainable_tokens_delta" or (kind == "LORA" and part in _LORA_PARTS)):
+                what = "DoRA" if spans_rows else kind
+                cause = f"{quote(tensor.name)} adapts a token table with {what}, whose update changes with the rows."
+                return Obstacle("unsupported", ADAPTER, cause)
+    return None
+
+
+def _unless_doubtful(files: Sequence[WeightFile], snapshot: Snapshot, tables: list[TokenTable], rows: int) -> Found:
+    known_rows, confirmed = rows if tables else None, {(table.file, table.tensor.name) for table in tables}
+    for table in tables:
+        if table.tensor.dtype not in FLOATS and (table.kind, table.tensor.dtype[0]) != ("routing", "I"):
+            cause = f"{quote(table.tensor.name)} is quantised, as {table.tensor.dtype}, and cannot be averaged."
+            return _refused(table.file, cause, known_rows)
+    for file in files:
+        if doubtful := [
+            tensor.name
+            for tensor in file.header.tensors
+            if tensor.shape.count(rows) > ((file.name, tensor.name) in confirmed)
+        ]:
+            cause = (
+                f"it is ambiguous which tensors are token tables. {quote_some(doubtful)} "
+                f"{'has' if len(doubtful) == 1 else 'have'} an axis of {rows:,}, the vocabulary's size, "
+                "that no name confirms."
+            )
+            return _refused(file.name, cause, known_rows)
+    if second := next((name for name in names.SIDE_VOCABULARIES if name in snapshot.files), None):
+        return _refused(second, "the model has two vocabularies, so it is ambiguous which tables are this one's.")
+    if not tables and any(file.name != ADAPTER for file in files):
+        return _refused(files[0].name, f"no tensor is a token table: none has an axis of {rows:,}.")
+    return Found(tables, known_rows)
+
+
+def _refused(file: str, cause: str, rows: int | None = None) -> Found:
+    return Found((), rows, Obstacle("unsupported", file, cause))

@@ -1,0 +1,92 @@
+"""A model's weights on the Hub. Their headers are read where they are, and they are downloaded only to be written."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from ...core.cancel import Cancel
+from ...core.errors import UnreadableError
+from ...core.formats.text import read_bytes
+from ...core.progress import Bytes, Progress
+from ...core.snapshot.snapshot import Snapshot
+from ...storage import hub
+from ...storage.source import HubFolder
+from . import shard_index as weight_files
+from .parts import WeightFile, Weights
+from .reading import foreign_weights, pickled_among, read_weights, weights_among
+from .safetensors_header import header_of
+
+# A commit never changes, and a dialog asks again at every key.
+_headers: WeakKeyDictionary[Weights, Weights] = WeakKeyDictionary()
+
+
+def noting_those_on_hub(snapshot: Snapshot, cached: Path, folder: HubFolder | None) -> Snapshot:
+    """It asks the Hub nothing more. Weights that the cache holds whole have been read already."""
+    if folder is None:
+        return snapshot
+    if obstacle := pickled_among(folder.sizes):
+        return snapshot.with_weights(Weights(cached, snapshot.with_weights(None), obstacle=obstacle))
+    if _are_whole(snapshot.weights, folder):
+        return snapshot.with_weights(snapshot.weights or foreign_weights(folder.sizes, cached, snapshot))
+    return snapshot.with_weights(Weights(cached, snapshot.with_weights(None), on_hub=True))
+
+
+def _are_whole(cached: Weights | None, folder: HubFolder) -> bool:
+    model = [name for name in (weight_files.SINGLE, weight_files.INDEX) if name in folder.sizes][:1]
+    return {*model, *folder.sizes.keys() & {weight_files.ADAPTER}} <= set(cached.names if cached else ())
+
+
+def _path_in(folder: HubFolder, name: str) -> str:
+    return f"{folder.address.path}/{name}".lstrip("/")
+
+
+def read_headers(weights: Weights, folder: HubFolder, progress: Progress, cancel: Cancel) -> Weights:
+    """From the cache if it has them all by now. Otherwise they are still `on_hub`."""
+    from huggingface_hub import HfApi, errors
+
+    address, cached = folder.address, read_weights(weights.folder, weights.tokenizer)
+    if cached and not weights.obstacle and _are_whole(cached, folder):
+        return cached
+
+    def read_index() -> bytes:
+        path = _path_in(folder, weight_files.INDEX)
+        return read_bytes(hub.download(address, folder.commit, path, cancel, lambda _: None))
+
+    def read_file(name: str) -> WeightFile:
+        cancel.check()
+        progress(f"Reading the header of {name}…")
+        if name not in folder.sizes:
+            raise UnreadableError(name, "this file of the model is missing.")
+        try:
+            found = HfApi().parse_safetensors_file_metadata(
+                address.repository, _path_in(folder, name), repo_type=address.kind, revision=folder.commit
+            )
+        except (errors.SafetensorsParsingError, ValueError, TypeError, AttributeError):
+            raise UnreadableError(name, "its header is not valid.") from None
+        entries = {
+            key: {"dtype": each.dtype, "shape": each.shape, "data_offsets": list(each.data_offsets)}
+            for key, each in found.tensors.items()
+        }
+        header = header_of(name, entries | ({"__metadata__": found.metadata} if found.metadata else {}), 0)
+        return WeightFile(name, header.with_shapes({}))
+
+    if weights not in _headers:
+        with hub.explained(address):
+            found = weights_among(folder.sizes, weights.folder, weights.tokenizer, read_index, read_file)
+        assert found
+        _headers[weights] = replace(found, on_hub=True)
+    return _headers[weights]
+
+
+def download(folder: HubFolder, sizes: Mapping[str, int], progress: Progress, cancel: Cancel) -> None:
+    def report(before: int, received: int) -> None:
+        progress("Downloading the model…", Bytes(min(before + received, total), total))
+
+    done, total = 0, sum(sizes.values())
+    with hub.explained(folder.address):
+        for name, size in sizes.items():
+            report(done, 0)
+            hub.download(folder.address, folder.commit, _path_in(folder, name), cancel, partial(report, done))
+            done += size

@@ -1,0 +1,244 @@
+"""Which rows stay, move, go or are new, worked out from the id map. It reads no tensor."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, get_args
+
+from ...core import limits
+from ...core.derived import cached
+from ...core.errors import RefusedError
+from ...core.formats.model_config import ModelConfigFile
+from ...core.formats.referring import ids_in, role_of
+from ...core.formats.token_keys import spelt
+from ...core.phrases import quote
+from ...core.schema.id_map import IdMap
+from ...core.schema.merges import spelling
+from ...core.schema.token import check_text
+from ...core.snapshot.references import spare_among
+from ...core.snapshot.snapshot import Snapshot
+from .parts import TokenTable, Weights
+from .set_aside import SetAside, StoredRow, stored_rows_of
+from .untrained import stored_row
+
+Init = Literal["pieces", "mean", "zeros"]
+# Spare rows are there to reach a multiple of up to this, which tensor parallelism needs.
+_LARGEST_BLOCK = 128
+
+
+@dataclass(frozen=True)
+class RowOptions:
+    """How new rows start. `like` gives tokens a text to start from, and `pad_to` rounds the number of rows up."""
+
+    init: Init = "pieces"
+    like: Mapping[str, str] = field(default_factory=dict)
+    pad_to: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.init not in get_args(Init):
+            raise RefusedError(f"New rows start as {', '.join(get_args(Init))}, not as {self.init!r}.")
+        if self.pad_to is not None and not (type(self.pad_to) is int and 0 < self.pad_to <= limits.PAD_TO):
+            raise RefusedError(f"Rows are padded to a multiple of 1 to {limits.PAD_TO:,}, not of {self.pad_to!r}.")
+        if not isinstance(self.like, Mapping) or not all(isinstance(s, str) for s in (*self.like, *self.like.values())):
+            raise RefusedError("Each token that is to start like a text needs one string for it.")
+        for token, text in self.like.items():
+            check_text(text)
+            if not 0 < len(text) <= limits.TOKEN_CHARACTERS:
+                most = limits.TOKEN_CHARACTERS
+                raise RefusedError(f"The text that {quote(token)} starts from must have 1 to {most:,} characters.")
+
+
+class Run(NamedTuple):
+    """Consecutive rows of the new table. They are the old ones from `source` on, or with None are new."""
+
+    start: int
+    length: int
+    source: int | None
+
+
+@dataclass(frozen=True)
+class RowPlan:
+    """`before` and `after` are values of `vocab_size`, and `readable` the ids that had a row.
+
+    `sources` has each id whose row is not its own old one: the id that the row comes from, or None for a new row.
+    Those of the new rows that belong to a token are `started`. `given_up` are the old rows of tokens that no
+    longer have them, and `lost` those among them that look learnt. `block` is what spare rows pad the model to.
+    `spellings` has, for each new base entry, the old rows that it is built from. `restored` rows are read back from
+    where a save set them aside. No new row may equal one of the `marker_rows`, those of the old added tokens.
+    """
+
+    before: int
+    after: int
+    readable: int
+    sources: Mapping[int, int | None] = field(default_factory=dict)
+    started: Mapping[int, str] = field(default_factory=dict)
+    lost: Mapping[int, str] = field(default_factory=dict)
+    given_up: Mapping[int, str] = field(default_factory=dict)
+    options: RowOptions = field(default_factory=RowOptions)
+    block: int = 1
+    spellings: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    restored: Mapping[int, StoredRow] = field(default_factory=dict)
+    marker_rows: Sequence[int] = ()
+
+    def __bool__(self) -> bool:
+        return self.before != self.after or bool(self.sources)
+
+    @property
+    def moved(self) -> dict[int, int]:
+        """By the new id."""
+        return {new: old for new, old in self.sources.items() if old is not None}
+
+    @property
+    def last_placed(self) -> int:
+        """The highest id of a token that gets another row."""
+        return max((*self.started, *self.moved, *self.restored), default=-1)
+
+    @cached
+    def texts(self) -> dict[int, str]:
+        """The text of each row that starts from pieces which only a loader can tell."""
+        like, wants_all = self.options.like, self.options.init == "pieces"
+        wanted = ((i, name) for i, name in self.started.items() if wants_all or name in like)
+        return {i: like.get(name, name) for i, name in wanted if i not in self.spellings}
+
+    def rows_of(self, table: TokenTable) -> int:
+        if table.kind != "per layer" or table.rows == self.before:
+            return table.rows + self.after - self.before
+        # A per-layer table may end early. It grows only if a token needs it to.
+        return self.after if self.last_placed >= table.rows or self.after < table.rows < self.before else table.rows
+
+    def per_layer_rows(self, tables: Iterable[TokenTable]) -> int | None:
+        """None if that size of the config stays."""
+        changing = (table for table in tables if table.kind == "per layer" and self.rows_of(table) != table.rows)
+        return next(map(self.rows_of, changing), None)
+
+    def changes(self, table: TokenTable) -> bool:
+        return self.rows_of(table) != table.rows or any(index < table.rows for index in self.sources)
+
+    def runs(self, table: TokenTable) -> list[Run]:
+        runs: list[Run] = []
+        for run in self._runs_unjoined(table.rows, self.rows_of(table)):
+            last = runs[-1] if runs else None
+            if last and run.source == (None if last.source is None else last.source + last.length):
+                runs[-1] = last._replace(length=last.length + run.length)
+            elif run.length:
+                runs.append(run)
+        return runs
+
+    def _runs_unjoined(self, old_rows: int, new_rows: int) -> Iterator[Run]:
+        position = 0
+        for index in [*sorted(index for index in self.sources if index < new_rows), new_rows]:
+            kept = max(min(index, old_rows) - position, 0)
+            yield Run(position, kept, position)
+            yield Run(position + kept, index - position - kept, None)
+            if index < new_rows:
+                source = self.sources[index]
+                yield Run(index, 1, source if source is not None and source < old_rows else None)
+            position = index + 1
+
+
+def plan_rows(
+    weights: Weights, edited: Snapshot, since_saved: IdMap, options: RowOptions, set_aside: Sequence[SetAside] = ()
+) -> RowPlan:
+    """Each surviving token gets the row that it has in `weights`, wherever its id has gone. Any other row that
+    changes is read back from what was `set_aside`, or else started anew.
+    """
+    old = weights.tokenizer
+    before = weights.rows or old.architecture.output_rows or old.size
+    readable = old.with_weights(weights).embedding_rows or before
+    id_map = _with_returning_tokens(weights.lag.then(since_saved), old, edited)
+    sources = _sources(id_map, readable, edited.rows_needed)
+    restarted = _restarted(edited, options)
+    restored = _restored(set_aside, weights.tables, sources, restarted)
+    untrained = {stored_row(edited, weights, name) for name in edited.restarts}
+    ended = id_map.dropped.union(
+        row for index in (*restarted, *restored) if (row := sources.get(index, index)) is not None
+    )
+    given_up = {row: name for row in sorted(ended) if row < readable and (name := old.name_of(row))}
+    spare = spare_among(old, given_up.values())
+    lost = {row: name for row, name in given_up.items() if name not in spare and row not in untrained}
+    sources |= dict.fromkeys([*restarted, *restored])
+    taken = {row: key for row, key in _rows_of_no_token(old, readable).items() if row in sources}
+    given_up, lost = given_up | taken, lost | taken
+
+    placed = sorted(index for index in sources if edited.name_of(index) is not None)
+    block = math.gcd(before, _LARGEST_BLOCK) if before > old.size else 1
+    # An id that gets a spare row back had not grown the model.
+    vacated = id_map.dropped.difference(index for index in restored if index >= edited.size)
+    freed = min(max(min(old.size, before) - edited.size, 0), len(vacated))
+    freed = min(freed, before - 1 - max(_rows_of_no_token(edited, before), default=-1))
+    after = _rows_after(old, edited, before, placed[-1] if placed else -1, freed // block * block)
+    after += -after % (options.pad_to or 1)
+    sources = {index: source for index, source in sources.items() if index < after + readable - before}
+    started = {
+        index: edited.name_of(index) or "" for index in placed if sources[index] is None and index not in restored
+    }
+    unguided = {i: name for i, name in started.items() if options.init == "pieces" and name not in options.like}
+    spellings = _spellings(old, edited, unguided, readable)
+    restored = {index: row for index, row in restored.items() if index in sources}
+    markers = [token.id for token in old.table.tokens if token.id not in given_up] if started else []
+    return RowPlan(
+        before, after, readable, sources, started, lost, given_up, options, block, spellings, restored, markers
+    )
+
+
+def _restored(
+    set_aside: Sequence[SetAside], tables: Sequence[TokenTable], sources: Mapping[int, int | None], restarted: list[int]
+) -> dict[int, StoredRow]:
+    found: dict[int, StoredRow] = {}
+    for kept in set_aside if tables else ():
+        rows = stored_rows_of(kept, tables).items()
+        found |= {index: row for index, row in rows if kept.overwrites or sources.get(index, index) is None}
+    for index in restarted:
+        found.pop(index, None)
+    return found
+
+
+def _spellings(old: Snapshot, edited: Snapshot, started: Mapping[int, str], readable: int) -> dict[int, list[int]]:
+    """A base entry's name, such as “Ġthe” or “##ing”, is no text that a loader could cut up."""
+    vocabulary, rows, new = edited.vocabulary, old.base_ids, set(started.values())
+
+    def has_row(name: str) -> bool:
+        return rows.get(name, readable) < readable and name not in new
+
+    entries = {i: name for i, name in started.items() if name not in edited.table.by_content}
+    found = {i: spelling(vocabulary, name, has_row) for i, name in entries.items()} if vocabulary else {}
+    return {index: [rows[piece] for piece in pieces] for index, pieces in found.items() if pieces}
+
+
+def _rows_of_no_token(snapshot: Snapshot, rows: int) -> dict[int, str]:
+    """Those past the tokenizer that a config names, such as a decoder's start, by their keys. They are not spare."""
+    return {
+        index: spelt(key)
+        for file in snapshot.files_of(ModelConfigFile)
+        for key, value in file.token_ids().items()
+        for index in ids_in(value)
+        if snapshot.size <= index < rows and role_of(key[-1]) != "pad_token"
+    }
+
+
+def _with_returning_tokens(id_map: IdMap, old: Snapshot, edited: Snapshot) -> IdMap:
+    """A token that was removed and then added again gets its own row back."""
+    was_at = {now: old.id_of(edited.name_of(now) or "") for now in id_map.new} if id_map.dropped else {}
+    back = {was: now for now, was in was_at.items() if was is not None and was in id_map.dropped}
+    moved = {was: now for was, now in {**id_map.moved, **back}.items() if was != now}
+    return IdMap(moved, id_map.dropped.difference(back), id_map.new.difference(back.values()))
+
+
+def _sources(id_map: IdMap, readable: int, needed: int) -> dict[int, int | None]:
+    """A row that a token has left is not left as it was, or the model would have it twice."""
+    emptied = dict.fromkeys([*id_map.dropped, *id_map.moved, *id_map.new, *range(readable, needed)])
+    return emptied | {now: was if was < readable else None for was, now in id_map.moved.items()}
+
+
+def _restarted(edited: Snapshot, options: RowOptions) -> list[int]:
+    for name, text in options.like.items():
+        if edited.id_of(name) is None:
+            raise RefusedError(f"There is no token {quote(name)} to start like {quote(text)}.")
+    return edited.ids_of([*options.like, *edited.restarts])
+
+
+def _rows_after(old: Snapshot, edited: Snapshot, rows: int, last_placed: int, freed: int) -> int:
+    written = edited.architecture.output_rows
+    if written and written != old.architecture.output_rows and written >= edited.rows_needed:
+        return written  # An undo or a restored version has brought back an earlier size.
+    return max(last_placed + 1, edited.rows_needed) if last_placed >= rows else rows - freed

@@ -1,0 +1,56 @@
+"""The names of the weight files that transformers and peft load, and the index of the shards."""
+
+import re
+from typing import Self
+
+from ...core.errors import UnreadableError
+from ...core.formats.base import JsonFile, JsonSource
+from ...core.formats.json_reader import parse_json
+from ...core.formats.text import decode
+from ...core.phrases import quote
+
+SINGLE = "model.safetensors"
+INDEX = "model.safetensors.index.json"
+ADAPTER = "adapter_model.safetensors"
+PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
+PICKLED_ADAPTER = "adapter_model.bin"
+LANGUAGE_ADAPTER = re.compile(r"adapter\.[\w-]+\.(?:safetensors|bin)")
+
+_SHARD = re.compile(r"[^./\\:\0][^/\\:\0]*\.safetensors")
+
+
+def is_inside(name: str) -> bool:
+    """Whether a relative path stays in the folder, and out of hidden places such as .git."""
+    return all(part and not part.startswith(".") and not re.search(r"[\\:\0]", part) for part in name.split("/"))
+
+
+class ShardIndex(JsonFile):
+    """model.safetensors.index.json: the file that holds each tensor."""
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self:
+        text, flaw = decode(INDEX, data)
+        if flaw:
+            raise UnreadableError(INDEX, f"it {flaw}, which loaders reject. Save it as plain UTF-8.")
+        value = parse_json(INDEX, text)
+        return cls(INDEX, JsonSource(data, value), value)
+
+    def read(self, previous: Self | None) -> None:
+        self.shard_of: dict[str, str] = self.expect(self.value.get("weight_map"), dict, ["weight_map"])
+        for tensor, shard in self.shard_of.items():
+            if not _SHARD.fullmatch(self.expect(shard, str, ["weight_map", tensor])):
+                raise self.error_at(["weight_map", tensor], f"{quote(shard)} is not a safetensors file beside it.")
+        if not self.shard_of:
+            raise self.error_at(["weight_map"], "it lists no tensor.")
+
+    @property
+    def shards(self) -> list[str]:
+        return sorted(set(self.shard_of.values()))
+
+    def grown(self, size: int, parameters: int) -> Self:
+        """Add to the totals that it has."""
+        index, totals = self, self.value.get("metadata")
+        for key, more in (("total_size", size), ("total_parameters", parameters)):
+            if more and isinstance(totals, dict) and type(totals.get(key)) in (int, float):
+                index = index.with_key(["metadata", key], totals[key] + more)
+        return index

@@ -1,0 +1,281 @@
+"""Writing a model's files as streams, and proving the result.
+
+The bytes that stay are copied first, with gaps for the new rows. So the copying need not wait for the loaders,
+which give the pieces that those rows start from.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, Literal
+
+from ...core.derived import cached
+from ...core.errors import RefusedError, UnreadableError
+from ...core.phrases import quote
+from .parts import TokenTable, WeightFile, Weights
+from .row_plan import RowPlan
+from .safetensors_header import BLOCK_BYTES, Header, Tensor, read_block, read_header
+from .set_aside import VERSION, tensor_name
+
+if TYPE_CHECKING:
+    from .rows import Slab
+
+# It is told how many more bytes have been written, and raises to stop the job.
+Meter = Callable[[int], None]
+Pieces = Mapping[int, Sequence[int]]
+# Progress then tells what is really on disk, and Cancel never waits for gigabytes to get there.
+_SYNC_BYTES = 128 << 20
+
+
+class Writer:
+    def __init__(self, stream: BinaryIO, meter: Meter) -> None:
+        self._stream, self._meter, self._unsynced = stream, meter, 0
+
+    def write(self, data: bytes, position: int | None = None) -> None:
+        if position is not None:
+            self._stream.seek(position)
+        self._stream.write(data)
+        self._unsynced += len(data)
+        if self._unsynced >= _SYNC_BYTES:
+            self.sync()
+        self._meter(len(data))
+
+    def copy(self, source: BinaryIO, start: int, size: int, position: int) -> None:
+        source.seek(start)
+        self._stream.seek(position)
+        while size > 0:
+            block = read_block(Path(source.name).name, source, min(size, BLOCK_BYTES))
+            self.write(block)
+            if len(block) == BLOCK_BYTES:
+                self._release_cache()  # The disk then writes this block while the next is read.
+            size -= len(block)
+
+    def sync(self) -> None:
+        self._stream.flush()
+        os.fsync(self._stream.fileno())
+        self._unsynced = 0
+        self._release_cache()  # The check then reads the disk, and the copy pushes nothing else out of the cache.
+
+    def _release_cache(self) -> None:
+        """Linux drops the pages that are on disk, and starts to write the others."""
+        if sys.platform == "linux":
+            os.posix_fadvise(self._stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+@contextmanager
+def writing(path: Path, mode: Literal["new", "begun"], meter: Meter) -> Iterator[Writer]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") if mode == "new" else path.open("r+b") as stream:
+        yield (writer := Writer(stream, meter))
+        writer.sync()
+
+
+def _reading(path: Path) -> BinaryIO:
+    """So that a file that cannot be read is not reported as one that cannot be written."""
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise UnreadableError(str(path), f"{error.strerror}.") from None
+
+
+class Output:
+    """One file that is no part of the snapshot."""
+
+    name: str
+
+    @property
+    def size(self) -> int:
+        raise NotImplementedError
+
+    def begin(self, folder: Path, meter: Meter) -> None:
+        """Write all that is known without the loaders."""
+        raise NotImplementedError
+
+    def finish(self, folder: Path, meter: Meter, pieces: Pieces) -> None:
+        """Write the rest, and prove it."""
+
+
+@dataclass(frozen=True)
+class Rendered(Output):
+    name: str
+    data: bytes
+
+    @property
+    def size(self) -> int:
+        return len(self.data)
+
+    def begin(self, folder: Path, meter: Meter) -> None:
+        with writing(folder / self.name, "new", meter) as writer:
+            writer.write(self.data)
+
+
+@dataclass(frozen=True)
+class Copied(Output):
+    """With a `header`, it is a weight file."""
+
+    name: str
+    source: Path
+    length: int
+    header: Header | None = None
+
+    @property
+    def size(self) -> int:
+        return self.length
+
+    def begin(self, folder: Path, meter: Meter) -> None:
+        with _reading(self.source) as source, writing(folder / self.name, "new", meter) as writer:
+            writer.copy(source, 0, os.fstat(source.fileno()).st_size, 0)
+
+    def finish(self, folder: Path, meter: Meter, pieces: Pieces) -> None:
+        if self.header:
+            _check_with_library(folder / self.name, self.header)
+
+
+@dataclass(frozen=True)
+class Resized(Output):
+    """A weight file whose `tables` follow a plan."""
+
+    name: str
+    source: Path
+    file: WeightFile
+    tables: Sequence[TokenTable]
+    plan: RowPlan
+
+    @cached
+    def header(self) -> Header:
+        shapes = {table.tensor.name: table.shape_with(self.plan.rows_of(table)) for table in self.tables}
+        return self.file.header.with_shapes(shapes)
+
+    @property
+    def size(self) -> int:
+        return self.header.file_size
+
+    def begin(self, folder: Path, meter: Meter) -> None:
+        from .rows import slabs_of
+
+        old, tables = self.file.header, {table.tensor.name: table for table in self.tables}
+        places = {tensor.name: self.header.length + tensor.start for tensor in self.header.tensors}
+        with _reading(self.source) as source, writing(folder / self.name, "new", meter) as writer:
+            writer.write(self.header.render())
+            for tensor in old.in_file_order:
+                if (table := tables.get(tensor.name)) is None:
+                    writer.copy(source, old.length + tensor.start, tensor.end - tensor.start, places[tensor.name])
+                    continue
+                runs = self.plan.runs(table)
+                for was, now in zip(slabs_of(source, old, table), slabs_of(source, self.header, table), strict=True):
+                    for start, length, first in runs:
+                        if first is not None:
+                            writer.copy(source, was.place_of(first), length * was.row_bytes, now.place_of(start))
+
+    def finish(self, folder: Path, meter: Meter, pieces: Pieces) -> None:
+        with _reading(self.source) as source:
+            with writing(folder / self.name, "begun", meter) as writer:
+                for table in self.tables:
+                    self._write_new_rows(table, source, writer, meter, pieces)
+            _check_with_library(folder / self.name, self.header)
+            written = read_header(folder / self.name)
+            with _reading(folder / self.name) as result:
+                for table in self.tables:
+                    self._compare_kept_rows(table, source, result, written, meter)
+
+    def _write_new_rows(
+        self, table: TokenTable, source: BinaryIO, writer: Writer, meter: Meter, pieces: Pieces
+    ) -> None:
+        from .rows import DistinctRows, slabs_of
+
+        plan, slabs = self.plan, slabs_of(source, self.header, table)
+        restored = self._restore_rows(table, slabs, writer)
+        runs = (range(run.start, run.start + run.length) for run in plan.runs(table) if run.source is None)
+        new = [row for run in runs for row in run if row not in restored]
+        for was, now in zip(slabs_of(source, self.file.header, table), slabs, strict=True):
+            plain = was.zeros() if plan.options.init == "zeros" else None
+            distinct = DistinctRows(was, plan.marker_rows) if table.has_vectors and plan.started else None
+            for row in new:
+                if known := [piece for piece in pieces.get(row, ()) if piece < table.rows]:
+                    start = was.mean_of(known)
+                else:
+                    start = plain = plain or was.mean(lambda: meter(0))
+                if distinct and row in plan.started and (known or plan.options.init != "zeros"):
+                    start = distinct.told_apart(start, plan.started[row])
+                writer.write(start, now.place_of(row))
+
+    def _restore_rows(self, table: TokenTable, slabs: Sequence["Slab"], writer: Writer) -> set[int]:
+        """Write the rows that were set aside, and return their ids. A per-layer table may have had none for an id."""
+        from .rows import slabs_of
+
+        done = set[int]()
+        for path in {stored.path for stored in self.plan.restored.values()}:
+            header = read_header(path)
+            kept = table._replace(tensor=next(each for each in header.tensors if each.name == tensor_name(table)))
+            rows = {
+                row: stored.position
+                for row, stored in self.plan.restored.items()
+                if stored.path == path and stored.position < kept.rows and row < self.plan.rows_of(table)
+            }
+            with _reading(path) as source:
+                for was, now in zip(slabs_of(source, header, kept), slabs, strict=True) if rows else ():
+                    for row, position in rows.items():
+                        writer.write(was.read(position, 1), now.place_of(row))
+            done.update(rows)
+        return done
+
+    def _compare_kept_rows(
+        self, table: TokenTable, source: BinaryIO, result: BinaryIO, written: Header, meter: Meter
+    ) -> None:
+        from .rows import slabs_of
+
+        kept = [(start, length, first) for start, length, first in self.plan.runs(table) if first is not None]
+        for was, now in zip(slabs_of(source, self.file.header, table), slabs_of(result, written, table), strict=True):
+            for start, length, first in kept:
+                for old, new in zip(was.blocks(first, length), now.blocks(start, length), strict=True):
+                    meter(0)
+                    if old != new:
+                        raise _unproven(self.name, f"the kept rows of {quote(table.tensor.name)} differ")
+
+
+def _check_with_library(path: Path, header: Header) -> None:
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(path, "numpy") as stored:
+            slices = {name: stored.get_slice(name) for name in stored.keys()}  # noqa: SIM118
+            found = {name: (each.get_dtype(), tuple(each.get_shape())) for name, each in slices.items()}
+            metadata = stored.metadata()
+    except SafetensorError as error:
+        raise _unproven(path.name, f"the safetensors library cannot read it ({error})") from None
+    if found != {tensor.name: (tensor.dtype, tensor.shape) for tensor in header.tensors} or metadata != header.metadata:
+        raise _unproven(path.name, "the safetensors library reads other tensors than were written")
+
+
+def _unproven(name: str, fault: str) -> RefusedError:
+    return RefusedError(f"Nothing was changed, because the new {name} failed its check: {fault}.")
+
+
+def write_rows(path: Path, weights: Weights, rows: Mapping[int, str], meter: Meter) -> None:
+    """A safetensors file with these rows of each table, as far as the table reaches. Its metadata names them."""
+    from .rows import slabs_of
+
+    rows = dict(sorted(rows.items()))
+    held = [(table, [row for row in rows if row < table.rows]) for table in weights.tables]
+    tensors = [
+        Tensor(tensor_name(table), table.tensor.dtype, table.shape_with(len(ids)), place, place)
+        for place, (table, ids) in enumerate(held)
+    ]
+    metadata = {"version": VERSION, "tokens": json.dumps(list(rows.values())), "ids": json.dumps(list(rows))}
+    try:
+        with writing(path, "new", meter) as writer:
+            path.chmod(0o600)
+            writer.write(Header(tensors, metadata, 0).with_shapes({}).render())
+            for table, ids in held:
+                with _reading(weights.folder / table.file) as source:
+                    for slab, row in product(slabs_of(source, weights.file_of(table).header, table), ids):
+                        writer.write(slab.read(row, 1))
+    except BaseException:
+        with suppress(OSError):
+            path.unlink()
+        raise

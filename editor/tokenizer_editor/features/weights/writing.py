@@ -1,0 +1,180 @@
+"""Carrying a plan out: the files are copied while the loaders give the pieces and verify the tokenizer."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from ...app.verification import verify
+from ...checks.baseline import Baseline
+from ...checks.runner import Findings
+from ...core.cancel import Cancel
+from ...core.errors import CancelledError, LoaderError, RefusedError
+from ...core.phrases import count, quote, quote_some, size_text
+from ...core.progress import Bytes, quietly
+from ...core.schema.id_map import IdMap
+from ...encoding.context import Context
+from ...encoding.loaders import Loaders
+from ...encoding.runtimes import TRANSFORMERS
+from ...encoding.threads import ThreadPool
+from ...storage import backups, commit
+from ...storage.source import Source
+from ...storage.transaction import Streamed
+from . import on_hub as hub_weights
+from .model_plan import ModelPlan
+from .reading import stamp_of
+from .report import ModelReport
+from .row_plan import RowPlan
+from .set_aside import SetAside
+from .streaming import Pieces, write_rows
+from .untrained import trained_spare_rows
+
+
+def download(plan: ModelPlan, source: Source, target: Path, context: Context) -> None:
+    """Into the user's Hub cache, once it is known that there is room for the export too."""
+    assert source.hub
+    size, cache = sum(plan.downloads.values()), plan.weights.folder
+    is_one_disk = commit.nearest_folder(cache).stat().st_dev == commit.nearest_folder(target).stat().st_dev
+    commit.check_space(target, plan.size + size * is_one_disk)
+    commit.check_space(cache, size)
+    context.progress(f"Downloading {size_text(size)} from the Hub…")
+    hub_weights.download(source.hub, plan.downloads, context.progress, context.cancel or Cancel())
+
+
+def _old_pieces(plan: ModelPlan, context: Context) -> Pieces:
+    """For each row that starts from a text, the ids that the model has known that text by."""
+    rows, old = plan.rows, plan.weights.tokenizer
+    if not (texts := rows.texts):
+        return rows.spellings
+    # A token that the old tokenizer has too must not start from its own row, or from one that is not there.
+    restarted = {*plan.snapshot.restarts, *rows.options.like}
+    own = {old.id_of(name) for name in restarted}
+    without = [token.content for token in old.table.tokens if token.id >= rows.readable or token.id in own]
+    with Loaders(old, context.pool, cancel=context.cancel, only=[TRANSFORMERS.key]) as loaders:
+        loader = loaders.working
+        try:
+            found = loader.pieces(list(texts.values()), without) if loader.report and loader.runtime.is_real else []
+        except LoaderError as error:
+            raise RefusedError(f"Nothing was written, because the new rows' pieces are unknown. {error}") from None
+    pieces = {
+        row: known
+        for row, ids in zip(texts, found, strict=False)
+        if (known := [piece for piece in ids if piece < rows.readable and piece not in own])
+    }
+    _require_pieces_for_chosen_texts(rows, pieces)
+    return {**rows.spellings, **pieces}
+
+
+def _require_pieces_for_chosen_texts(rows: RowPlan, pieces: Pieces) -> None:
+    for row, name in rows.started.items():
+        if name in rows.options.like and row not in pieces:
+            text = quote(rows.options.like[name])
+            raise RefusedError(
+                f"{quote(name)} cannot start like {text}: the model has no row for a piece of that text."
+            )
+
+
+def _verify_with_model(plan: ModelPlan, baseline: Baseline, context: Context) -> Findings:
+    """The rules see the rows that the model is about to have, and judge none that is about to be started anew."""
+    weights = plan.weights
+    planned = replace(weights, rows=plan.rows.after, lag=IdMap()) if weights.tables else weights
+    edited = plan.snapshot.with_weights(planned).with_restarts(plan.rows.started.values())
+    return verify(baseline, replace(plan.edit, edited=edited), context)
+
+
+class ModelWriter:
+    """A commit that is given `streamed` has the model's files written and all of the save verified."""
+
+    def __init__(self, plan: ModelPlan, source: Source, baseline: Baseline, context: Context) -> None:
+        self._plan, self._source, self._baseline, self._context = plan, source, baseline, context
+        self._stop, self._written, self._size = threading.Event(), 0, plan.size
+        self._findings: Findings | None = None
+        self._pieces: Pieces = {}
+        self._is_written = False
+        self.notices: list[str] = []
+        self.set_aside: SetAside | None = None
+
+    @property
+    def streamed(self) -> Streamed:
+        names = [output.name for output in self._plan.outputs]
+        return Streamed(names, self._size, self._write, self._plan.stale)
+
+    @property
+    def outcome(self) -> tuple[Findings, ModelReport]:
+        assert self._findings
+        return self._findings, ModelReport(self._plan, self._pieces, self._is_written)
+
+    def verify(self) -> None:
+        """For a dry run, or where there is nothing to write."""
+        self._pieces = _old_pieces(self._plan, self._context)
+        self._findings = _verify_with_model(self._plan, self._baseline, self._context)
+
+    def _write(self, folder: Path) -> None:
+        if self._plan.outputs:
+            self._write_outputs(folder)
+        self._is_written = True
+
+    def _write_outputs(self, folder: Path) -> None:
+        silent, outputs = replace(self._context, progress=quietly), self._plan.outputs
+        self._meter(0)
+        with ThreadPool(1, "weights") as thread:
+            try:
+                steps = [thread.submit(self._step, output.begin, folder, self._meter) for output in outputs]
+                self._pieces = _old_pieces(self._plan, silent)
+                steps += [thread.submit(self._step, each.finish, folder, self._meter, self._pieces) for each in outputs]
+                steps.append(thread.submit(self._context.progress, "Waiting for the loaders' check…"))
+                if not self._stop.is_set():
+                    self._findings = _verify_with_model(self._plan, self._baseline, silent)
+                for step in steps:
+                    step.result()
+            finally:
+                self._stop.set()
+        self._refuse_changed_sources()
+        if self._plan.in_place:
+            self._keep_old_rows()
+        self._context.check_cancelled()
+
+    def _step(self, work: Callable[..., None], *arguments: object) -> None:
+        """After one has failed the others do nothing, so that its error is the one that is told."""
+        try:
+            if not self._stop.is_set():
+                work(*arguments)
+        except BaseException:
+            self._stop.set()
+            raise
+
+    def _meter(self, more: int) -> None:
+        self._context.check_cancelled()
+        if self._stop.is_set():
+            raise CancelledError
+        before, self._written = self._written, min(self._written + more, self._size)
+        # New rows come one by one.
+        if not before or self._written >> 20 != before >> 20 or (more and self._written == self._size):
+            self._context.progress("Writing the model…", Bytes(self._written, self._size))
+
+    def _refuse_changed_sources(self) -> None:
+        weights = self._plan.weights
+        changed = [file.name for file in weights.files if stamp_of(weights.folder / file.name) != file.stamp]
+        if changed := changed or self._source.changed_in(self._source.read()):
+            raise commit.ChangedOnDiskError(changed)
+
+    def _keep_old_rows(self) -> None:
+        """A spare row that looks trained may be a token's that this tokenizer has lost."""
+        weights, plan = self._plan.weights, self._plan.rows
+        rows = {row: f"spare row {row}" for row in trained_spare_rows(weights, plan.sources)} | dict(plan.given_up)
+        if not rows:
+            return
+        name = f"{self._source.name}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}.safetensors"
+        path = backups.DROPPED_ROWS.folder / name
+        try:
+            backups.DROPPED_ROWS.made_folder()
+            write_rows(path, weights, rows, lambda _: self._context.check_cancelled())
+        except OSError as error:
+            cause = f"the rows that would be dropped cannot be kept in {path.parent}: {error.strerror}"
+            raise RefusedError(f"Nothing was changed, because {cause}.") from None
+        self.set_aside = SetAside(path, dict(zip(rows, rows, strict=True))).followed(weights.lag)
+        spare = len(rows) - len(plan.given_up)
+        kept = [quote_some(plan.given_up.values())] * bool(plan.given_up) + [count(spare, "spare id")] * bool(spare)
+        self.notices.append(f"The old rows of {' and of '.join(kept)} are kept in {path}.")

@@ -1,1 +1,0 @@
-"""A save in which the model follows its tokenizer: planning it, writing it, and telling of it."""

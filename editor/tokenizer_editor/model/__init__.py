@@ -1,1 +1,0 @@
-"""Validated shapes and pure logic. No I/O."""

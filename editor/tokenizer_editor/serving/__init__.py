@@ -1,1 +1,0 @@
-"""What other runtimes make of a tokenizer, worked out without running them."""
