@@ -12,8 +12,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from tests import weight_files
+from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.core.schema.roles import STANDARD_ROLES
-from tokenizer_editor.storage.reading import open_address, sample_names
+from tokenizer_editor.storage.reading import sample_names
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"

@@ -54,13 +54,13 @@ print(int(old == new and all(torch.equal(*pair) for pair in outputs)))
 
 def learn(folder, text, entries):
     """From a loaded tokenizer to the entries: reading, tokenizing, counting and training."""
+    from tokenizer_editor.app.opening import open_address
     from tokenizer_editor.encoding.context import Context
     from tokenizer_editor.encoding.cutting import load
     from tokenizer_editor.encoding.pool import Pool
     from tokenizer_editor.features.corpus.learning import learn
     from tokenizer_editor.features.corpus.reading import Corpus
     from tokenizer_editor.features.corpus.tally import Tally
-    from tokenizer_editor.storage.reading import open_address
 
     with Pool() as pool, load(open_address(folder).snapshot, context := Context(pool)) as loaders:
         started = time.perf_counter()

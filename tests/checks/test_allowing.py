@@ -7,7 +7,7 @@ import tokenizer_editor
 from tests.support import append, contents, read, snapshot, update, with_weights, write
 from tests.weight_files import EMBEDDING, load
 from tokenizer_editor import EditorError, RefusedError
-from tokenizer_editor.checks.runner import RULES
+from tokenizer_editor.app.all_rules import RULES
 
 RULE = "token-decodes-differently"
 

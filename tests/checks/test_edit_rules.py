@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.support import CONFIG, TOKENIZER, contents, make_run, snapshot, update, write
-from tokenizer_editor.checks.runner import RULES
+from tokenizer_editor.app.all_rules import RULES
 
 
 def loading_another_file(folder):
@@ -21,7 +21,7 @@ CASES = {
 
 
 def test_every_rule_has_a_case():
-    assert {*CASES, "edit-misses-vocabulary"} == {name for name, rule in RULES.items() if rule.judges_edits}
+    assert {*CASES, "edit-misses-vocabulary"} == {name for name, rule in RULES.items() if rule.given == "edit"}
 
 
 @pytest.mark.parametrize("rule", CASES)

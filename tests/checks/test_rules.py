@@ -1,9 +1,9 @@
 import pytest
 
 from tests.checks.cases import CASES
-from tests.checks.harness import problems_of, prove_fixes
-from tests.support import KINDS, TOKENIZER, V4_PYTHON, append, contents, snapshot, update
-from tokenizer_editor.checks.runner import RULES
+from tests.checks.harness import problems_of, prove_fixes, state_of
+from tests.support import KINDS, TOKENIZER, V4_PYTHON, append, contents, update
+from tokenizer_editor.app.all_rules import RULES
 
 # With these faults a new token would load with another id than is written, or decode as other text.
 SPOIL_NEW_TOKENS = {
@@ -15,7 +15,7 @@ SPOIL_NEW_TOKENS = {
 def test_every_rule_has_a_case():
     """Those of the targets and of a GGUF are in tests/serving, and those that judge a save in test_edit_rules.py."""
     assert {rule for rule, _, _ in CASES.values()} == {
-        name for name, rule in RULES.items() if not rule.target and rule.reads != "gguf" and not rule.judges_edits
+        name for name, rule in RULES.items() if not rule.target and rule.reads != "GGUF" and rule.given != "edit"
     }
 
 
@@ -25,10 +25,10 @@ def test_a_rule_passes_the_healthy_folder_fails_the_faulty_one_and_its_fixes_are
 ):
     rule, kind, spoil = CASES[name]
     folder = make(kind)
-    assert rule not in {problem.rule for problem in problems_of(snapshot(folder), pool)}
+    assert rule not in {problem.rule for problem in problems_of(state_of(folder), pool)}
     spoil(folder)
-    assert rule in {problem.rule for problem in problems_of(snapshot(folder), pool)}
-    prove_fixes(snapshot(folder), rule, pool, judges, tmp_path)
+    assert rule in {problem.rule for problem in problems_of(state_of(folder), pool)}
+    prove_fixes(state_of(folder), rule, pool, judges, tmp_path)
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if name != "rows_not_moved"])  # That one needs --weights.

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.checks.harness import problems_of, with_fixes
-from tests.support import CHATML, CONFIG, snapshot, update
-from tokenizer_editor.checks.runner import GROUPS
+from tests.checks.harness import problems_of, state_of, with_fixes
+from tests.support import CHATML, CONFIG, update
+from tokenizer_editor.app.all_rules import GROUPS
 
 TURNS = CHATML.partition("{% if")[0]
 YAML = "{% for t in tools or [] %}\n- {{ t.function.name }}\n  {{ t.function.description }}\n{% endfor %}"
@@ -29,10 +29,10 @@ def found(state, pool):
 )
 def test_only_a_fault_is_reported_and_its_fix_mends_it(template, rules, make, pool):
     update(folder := make("chat"), CONFIG, chat_template=template)
-    assert found(state := snapshot(folder), pool) == rules
+    assert found(state := state_of(folder), pool) == rules
     assert not rules or found(with_fixes(state, pool, *rules), pool) == []
 
 
 def test_mending_indentation_leaves_a_tool_lists_own(make, pool):
     update(folder := make("chat"), CONFIG, chat_template=YAML + CHATML.replace("{{ m.content", "    {{ m.content"))
-    assert with_fixes(snapshot(folder), pool, "template-leaks-indentation").templates["default"] == YAML + CHATML
+    assert with_fixes(state_of(folder), pool, "template-leaks-indentation").edited.templates["default"] == YAML + CHATML

@@ -5,12 +5,11 @@ import json
 import pytest
 
 import tokenizer_editor
-from tests.checks.harness import problems_of
+from tests.checks.harness import problems_of, state_of
 from tests.real.folders import CORPUS
 from tests.support import CHATML, CONFIG, contents, snapshot, update
 from tokenizer_editor.core.schema.examples import EXAMPLES, PLAIN, TOOLS
 from tokenizer_editor.operations.starters import STARTERS
-from tokenizer_editor.operations.stopping import stop_ids
 
 
 @pytest.fixture
@@ -30,9 +29,9 @@ def test_a_starter_brings_no_warning_and_every_example_is_as_transformers_has_it
     starter, kind, make, cli, chat, pool, judges
 ):
     folder = make(kind)
-    before = {problem.rule for problem in problems_of(snapshot(folder), pool)}
+    before = {problem.rule for problem in problems_of(state_of(folder), pool)}
     cli("starter", folder, starter, "--in-place")
-    assert {problem.rule for problem in problems_of(snapshot(folder), pool)} - before <= {"ids-past-embeddings"}
+    assert {problem.rule for problem in problems_of(state_of(folder), pool)} - before <= {"ids-past-embeddings"}
     records = [example.as_record() | {"add_generation_prompt": True} for example in EXAMPLES.values()]
     for record, expected in zip(records, judges.chats(folder, records), strict=True):
         found = chat(folder, record)
@@ -120,4 +119,4 @@ def test_a_starter_copies_no_wrong_id_and_tells_of_a_tool_template(make, cli):
     update(folder := make("codegen2-style"), "config.json", eos_token_id=2, bos_token_id=1)
     cli("template", folder, "old", "--name", "tool_use", "--in-place")
     assert "still uses the tool_use template" in cli("starter", folder, "chatml", "--in-place").err
-    assert stop_ids(state := snapshot(folder)) == [state.id_of("<|im_end|>")]
+    assert (state := snapshot(folder)).stops.ids == [state.id_of("<|im_end|>")]

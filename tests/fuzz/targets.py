@@ -7,8 +7,8 @@ from contextlib import suppress
 from safetensors import deserialize
 
 from tests.weight_files import raw
+from tokenizer_editor.app.all_rules import RULES
 from tokenizer_editor.checks.compare.differences import compare
-from tokenizer_editor.checks.runner import file_problems
 from tokenizer_editor.core.errors import EditorError, UnreadableError
 from tokenizer_editor.core.escapes import escape, unescape, visible
 from tokenizer_editor.core.formats.json_reader import parse_json
@@ -22,6 +22,7 @@ from tokenizer_editor.features.gguf.header import read_header
 from tokenizer_editor.features.gguf.snapshot import GgufSnapshot
 from tokenizer_editor.features.weights.safetensors_header import parse_header
 from tokenizer_editor.operations.renaming import RenameTokens
+from tokenizer_editor.operations.unsaved import Unsaved
 
 
 def reader(text):
@@ -86,7 +87,7 @@ def gguf(data):
         return
     assert file.data == data[: file.header.size]
     state = GgufSnapshot.of(file)
-    file_problems(state)
+    RULES.file_problems(Unsaved.alone(state))
     assert file.readable and len(state.vocabulary.scores) <= state.size and not compare(state, state)
     with suppress(EditorError):
         renamed = RenameTokens(old=file.entries[-1], new="<new name>").apply(state).snapshot

@@ -12,6 +12,7 @@ from tokenizer_editor.core.errors import RefusedError
 from tokenizer_editor.core.schema.ranges import pattern_of
 from tokenizer_editor.core.schema.token import FLAGS
 from tokenizer_editor.core.schema.vocabulary import is_reserved
+from tokenizer_editor.core.snapshot.parsing import parse_folder
 from tokenizer_editor.operations.adding import AddTokens
 from tokenizer_editor.operations.flags import ChangeFlags, ListTokens
 from tokenizer_editor.operations.history import History
@@ -20,7 +21,6 @@ from tokenizer_editor.operations.removing import RemoveTokens
 from tokenizer_editor.operations.renaming import RenameTokens
 from tokenizer_editor.operations.roles import AssignRole
 from tokenizer_editor.operations.settings import ChangeSetting
-from tokenizer_editor.storage.reading import snapshot_of
 
 
 def random_edit(chance, state, number):
@@ -79,7 +79,7 @@ def test_any_sequence_of_edits(kind, seed, make, judges, tmp_path):
         except RefusedError:
             continue
         assert_id_map_fits_the_names(before, applied)
-        reread = snapshot_of(history.current.contents())
+        reread = parse_folder(history.current.contents())[0]
         assert stored_tokens(history.current) == stored_tokens(reread)
         others = {*before.base_ids, *before.table.by_content} - set(named_by_edit)
         assert {name: history.current.id_of(name) for name in others} == {name: before.id_of(name) for name in others}

@@ -5,7 +5,7 @@ import shutil
 from types import SimpleNamespace
 
 from tests.support import SHARED
-from tokenizer_editor.storage.reading import open_address
+from tokenizer_editor.app.opening import open_address
 
 CORPUS = SHARED / "corpus"
 CORPUS_NAMES = sorted(path.name for path in CORPUS.glob("*") if path.is_dir())

@@ -3,7 +3,7 @@ import pytest
 from tests.encoding.test_loaders import TEXTS
 from tests.real.folders import CORPUS, CORPUS_NAMES, copy
 from tests.support import CONFIG, SHARED, SPECIALS, TOKENIZER, contents, editing, read, snapshot
-from tokenizer_editor.checks.runner import GROUPS, RULES
+from tokenizer_editor.app.all_rules import GROUPS, RULES
 from tokenizer_editor.encoding.loaders import Loaders
 from tokenizer_editor.encoding.results import Query
 

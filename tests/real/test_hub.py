@@ -1,9 +1,9 @@
 import pytest
 
-from tests.checks.harness import problems_of, prove_fixes
+from tests.checks.harness import problems_of, prove_fixes, state_of
 from tests.real.folders import CORPUS, download, fault_builders
 from tests.support import TOKENIZER, contents, read, snapshot
-from tokenizer_editor.storage.reading import open_address
+from tokenizer_editor.app.opening import open_address
 
 pytestmark = pytest.mark.hub
 FAULTS = fault_builders()
@@ -52,7 +52,7 @@ RULE_FOR = {
 def test_each_reported_fault_is_found_and_its_fixes_are_sound(name, pool, judges, tmp_path):
     model, spoil, *_ = FAULTS.CASES[name]
     spoil(folder := download(f"{FAULTS.PUBLISHERS[model]}/{model}", tmp_path / "faulty"))
-    state = snapshot(folder)
+    state = state_of(folder)
     assert RULE_FOR[name] in {problem.rule for problem in problems_of(state, pool) if problem.severity != "note"}
     prove_fixes(state, RULE_FOR[name], pool, judges, tmp_path)
 

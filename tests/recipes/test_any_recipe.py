@@ -10,10 +10,12 @@ from tests.operations.test_any_sequence import assert_id_map_fits_the_names, ran
 from tests.support import KINDS, snapshot
 from tokenizer_editor.app.document import Document
 from tokenizer_editor.app.fixing import FixProblems
+from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.checks.compare.differences import compare
 from tokenizer_editor.core.errors import RefusedError
 from tokenizer_editor.core.schema.ranges import Range
 from tokenizer_editor.core.schema.token import make_token
+from tokenizer_editor.core.snapshot.parsing import parse_folder
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.features.recipes.files import Recipe, write_recipe
 from tokenizer_editor.features.recipes.recording import append_edit, record_difference, record_history
@@ -29,8 +31,8 @@ from tokenizer_editor.operations.settings import ChangeSetting
 from tokenizer_editor.operations.starters import STARTERS, UseStarter
 from tokenizer_editor.operations.stopping import StopAt
 from tokenizer_editor.operations.trimming import RemoveEntries
+from tokenizer_editor.operations.unsaved import Unsaved
 from tokenizer_editor.operations.words import AddWords
-from tokenizer_editor.storage.reading import open_address, snapshot_of
 
 SEEDS = range(8)
 
@@ -80,8 +82,8 @@ def applied(recipe, start, path, context):
     """Through a file, and from bytes, as another run would."""
     write_recipe(path, recipe)
     print(path.read_text(encoding="utf-8"))
-    start = snapshot_of(start.contents())
-    return ApplyRecipe.read(path).resolve(start, context).apply(start)
+    start = parse_folder(start.contents())[0]
+    return ApplyRecipe.read(path).perform(Unsaved.alone(start), context)
 
 
 def replayed(recipe, start, path, context):
@@ -131,7 +133,7 @@ def test_steps_that_are_recorded_one_by_one_give_the_same_tokenizer_once_and_no_
         end = edit.snapshot
     print(path.read_text(encoding="utf-8"))
     for start in (state.saved, end):
-        assert not compare(ApplyRecipe.read(path).resolve(start, context).apply(start).snapshot, end)
+        assert not compare(ApplyRecipe.read(path).perform(Unsaved.alone(start), context).snapshot, end)
 
 
 def rename(old, new):

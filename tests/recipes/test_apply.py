@@ -11,7 +11,7 @@ from tokenizer_editor.cli.run import raising_on_interrupt
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.features.recipes.recording import record_difference
 from tokenizer_editor.operations.renaming import RenameTokens
-from tokenizer_editor.operations.stopping import StopAt, stop_ids
+from tokenizer_editor.operations.stopping import StopAt
 from tokenizer_editor.storage import backups, transaction
 
 STEPS = [
@@ -328,6 +328,6 @@ def test_a_role_or_the_stop_ids_are_brought_over_across_a_rename(has_config, mak
         return result
 
     role = bringing("role", "eos")
-    assert (role.roles, role.size, stop_ids(role)) == (goal.roles, goal.size, stop_ids(start))
+    assert (role.roles, role.size, role.stops.ids) == (goal.roles, goal.size, start.stops.ids)
     stops = bringing("setting", "generation_config.json:eos_token_id")
-    assert (stops.roles, stop_ids(stops)) == (start.roles, stop_ids(goal))
+    assert (stops.roles, stops.stops.ids) == (start.roles, goal.stops.ids)

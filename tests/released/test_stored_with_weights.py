@@ -10,11 +10,11 @@ import pytest
 from tests.support import contents, read, snapshot
 from tests.weights.rows import rows_by_token, stored_rows, without
 from tokenizer_editor.app.document import Document
+from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.features.weights.row_plan import RowOptions
 from tokenizer_editor.operations.compound import Restore
 from tokenizer_editor.storage import backups
-from tokenizer_editor.storage.reading import open_address
 from tokenizer_editor.storage.source import Source
 
 pytestmark = pytest.mark.parametrize("released", ["27b2015"], indirect=True)

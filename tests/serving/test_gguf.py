@@ -25,16 +25,15 @@ from tests.serving.gguf_files import (
 )
 from tests.serving.runtimes import llama_ids, llama_server, llama_stop_ids, tokenizing
 from tests.support import CHATML, LLAMA_CPP, program, snapshot
+from tokenizer_editor.app.all_rules import RULES
 from tokenizer_editor.app.document import Document
-from tokenizer_editor.checks.runner import RULES
+from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.core.cancel import Cancel
 from tokenizer_editor.core.errors import CancelledError, RefusedError
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.features.gguf import defaults as gguf_defaults
 from tokenizer_editor.features.gguf import stop_names
 from tokenizer_editor.operations.renaming import RenameTokens
-from tokenizer_editor.storage import commit
-from tokenizer_editor.storage.reading import open_address
 
 END = IDS["<|im_end|>"]
 
@@ -217,7 +216,7 @@ def test_a_cancelled_copy_leaves_nothing(tiny, tmp_path, pool):
 
 
 def test_a_full_disk_is_told_before_the_copy(tiny, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(commit, "free_space", lambda _: 100)
+    monkeypatch.setattr("tokenizer_editor.storage.space.free_space", lambda _: 100)
     assert "only 100 bytes are free" in cli("export", tiny, "--out", tmp_path / "new.gguf", status=1).err
 
 
@@ -253,7 +252,7 @@ FAULTS = {
 
 
 def test_every_rule_of_a_gguf_has_a_case():
-    assert {name for name, rule in RULES.items() if rule.reads == "gguf"} <= FAULTS.keys()
+    assert {name for name, rule in RULES.items() if rule.reads == "GGUF"} <= FAULTS.keys()
 
 
 @pytest.mark.parametrize("rule", FAULTS)

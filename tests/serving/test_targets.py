@@ -11,7 +11,7 @@ from tests.serving.folders import ON_HUB
 from tests.serving.gguf_files import CONTROL, TYPES, UNKNOWN, stored
 from tests.serving.runtimes import in_js, llama_ids, llama_stop_ids
 from tests.support import CHATML, CONFIG, contents, read, snapshot, update, write
-from tokenizer_editor.checks.runner import RULES
+from tokenizer_editor.app.all_rules import RULES
 from tokenizer_editor.features.serving.targets import TITLES
 
 EVERY_TARGET = [word for target in TITLES for word in ("--target", target)]

@@ -36,13 +36,13 @@ def test_a_diff_turns_the_old_file_into_the_new(old, new):
 def test_the_id_space_is_covered_once_with_overflow_marked(make):
     saved = snapshot(make("t5-style"))
     edited = add(saved, named([f"<n{n}>" for n in range(30)], {}))
-    found = [(s.kind, s.end - s.start, s.overflows) for s in id_space(edited, saved)]
+    found = [(s.kind, s.end - s.start, s.overflows) for s in id_space(edited, saved, edited.embedding_rows)]
     assert found[1:] == [
         ("base", saved.size - 103, False),
         ("added", 100, False),
         ("unsaved", 28, False),
         ("unsaved", 2, True),
     ]
-    assert [(s.kind, s.end - s.start) for s in id_space(saved, saved)][-1] == ("spare", 28)
+    assert [(s.kind, s.end - s.start) for s in id_space(saved, saved, saved.embedding_rows)][-1] == ("spare", 28)
     clap = snapshot(make("clap-asm-style"))
-    assert [s.end - s.start for s in id_space(clap, clap) if s.kind == "reserved"] == [20]
+    assert [s.end - s.start for s in id_space(clap, clap, clap.embedding_rows) if s.kind == "reserved"] == [20]

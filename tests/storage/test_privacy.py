@@ -10,7 +10,7 @@ from tests.storage.test_saving import posix, save
 from tests.support import CONFIG, TOKENIZER, contents, update
 from tests.weight_files import SINGLE
 from tests.weights.rows import small_model
-from tokenizer_editor.storage.reading import open_address
+from tokenizer_editor.app.opening import open_address
 
 
 @pytest.fixture

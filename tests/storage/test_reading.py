@@ -4,9 +4,10 @@ import shutil
 import pytest
 
 from tests.support import CONFIG, KINDS, SPECIALS, TOKENIZER, contents, editing, read, snapshot, update
+from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.core import limits
 from tokenizer_editor.core.errors import UnreadableError
-from tokenizer_editor.storage.reading import open_address, open_text
+from tokenizer_editor.storage.reading import open_text
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -127,8 +128,8 @@ def page_copies(text):
 def test_text_copied_from_a_web_page_opens_if_it_is_whole(style, make):
     folder = make("t5-style")
     text = page_copies((folder / CONFIG).read_text().strip())[style]
-    opened = open_text(text).snapshot
-    assert opened.settings == read(folder, CONFIG) and "copied from a web page" in opened.notices[0]
+    opened = open_text(text)
+    assert opened.snapshot.settings == read(folder, CONFIG) and "copied from a web page" in opened.all_notices[0]
     with pytest.raises(UnreadableError, match=r"copied from a web page and is cut off.*download"):
         open_text(text[:3000])
 

@@ -15,12 +15,15 @@ from pathlib import Path
 import pytest
 
 from tests.support import CONFIG, TOKENIZER, contents, snapshot, update, write
-from tokenizer_editor.core.errors import EditorError, RefusedError, UnreadableError
+from tokenizer_editor.app.opening import open_address
+from tokenizer_editor.core.errors import ChangedOnDiskError, EditorError, RefusedError, UnreadableError
 from tokenizer_editor.core.schema.id_map import IdMap
 from tokenizer_editor.operations.chat_templates import set_template
 from tokenizer_editor.operations.renaming import rename
-from tokenizer_editor.storage import backups, commit, transaction
-from tokenizer_editor.storage.reading import open_address, pasted_source
+from tokenizer_editor.storage import backups, transaction
+from tokenizer_editor.storage.exporting import write_new_folder
+from tokenizer_editor.storage.in_place import write_in_place
+from tokenizer_editor.storage.reading import pasted_source
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork, links or modes")
 _EVENTS = {"open", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod", "os.chown"}
@@ -79,11 +82,11 @@ def interrupt(how, number, job):
 
 
 def save(source, files, streamed=transaction.NOTHING_STREAMED):
-    return commit.write_in_place(source, files, lambda: backups.RowNotes(IdMap()), streamed)
+    return write_in_place(source, files, lambda: backups.RowNotes(IdMap()), streamed)
 
 
 def export(target, files, streamed=transaction.NOTHING_STREAMED):
-    commit.write_new_folder(target, files, pasted_source("Pasted"), streamed)
+    write_new_folder(target, files, pasted_source("Pasted").restrict, streamed)
 
 
 @pytest.fixture
@@ -170,7 +173,7 @@ def test_files_changed_on_disk_are_never_overwritten(change):
     source = open_address(str(folder)).source
     update(folder, "config.json", someone="else")
     theirs = contents(folder)
-    with pytest.raises(commit.ChangedOnDiskError, match=r"config\.json"):
+    with pytest.raises(ChangedOnDiskError, match=r"config\.json"):
         save(source, new)
     assert contents(folder) == theirs
 
@@ -187,7 +190,7 @@ def test_two_editors_cannot_interleave(change):
         try:
             save(source, version)
             saved.append(version)
-        except commit.ChangedOnDiskError:
+        except ChangedOnDiskError:
             pass
 
     threads = [threading.Thread(target=try_to_save, args=(version,)) for version in versions]

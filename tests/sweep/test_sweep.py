@@ -5,15 +5,15 @@ from contextlib import suppress
 
 import pytest
 
-from tests.checks.harness import problems_of
+from tests.checks.harness import problems_of, state_of
 from tests.support import contents, snapshot
 from tests.sweep.model_names import MODELS
 from tokenizer_editor.app.document import Document
+from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.core.errors import RefusedError
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.features.weights.row_plan import RowOptions
 from tokenizer_editor.operations.renaming import RenameTokens
-from tokenizer_editor.storage.reading import open_address
 
 pytestmark = pytest.mark.torch
 
@@ -66,7 +66,7 @@ def test_there_are_enough_types():
 def test_a_healthy_model_has_no_error_and_every_fix_on_offer_is_saved(model, pool, cli):
     checked = cli("check", model.folder, "--json").json
     assert not checked["not_loaded"] and "config.json" in checked["loaded"]
-    for fix in (fix for problem in problems_of(snapshot(model.folder), pool) for fix in problem.fixes):
+    for fix in (fix for problem in problems_of(state_of(model.folder), pool) for fix in problem.fixes):
         document = Document(open_address(str(model.folder)))
         document.apply(fix.operation, Context(pool))
         assert document.verify(Context(pool), RowOptions() if fix.needs_model else None).changed, fix.title

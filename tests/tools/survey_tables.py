@@ -7,6 +7,7 @@ import json
 import warnings
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 import torch
 import transformers
@@ -40,7 +41,9 @@ def outcome(name, config, tensors):
             )
         }
     )
-    tables, rows, obstacle = find_tables([WeightFile("model", Header(list(tensors.values()), None, 0))], snapshot)
+    tables, rows, obstacle = find_tables(
+        [WeightFile("model", Path(), Header(list(tensors.values()), None, 0))], snapshot
+    )
     if obstacle or snapshot.architecture.first_id_of_another_table is not None:
         return "refused", obstacle.cause if obstacle else "its last ids are another table's"
     plan = RowPlan(rows, rows + 7, rows, {rows + 6: None}, {rows + 6: "<new>"})

@@ -10,9 +10,9 @@ from functools import partial
 
 from tests.storage.test_saving import disk_full, save
 from tests.support import contents, snapshot
+from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.core.errors import RefusedError
 from tokenizer_editor.storage import transaction
-from tokenizer_editor.storage.reading import open_address
 
 _watching = threading.local()
 

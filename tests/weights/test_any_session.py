@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from tests.support import read, snapshot
 from tests.weight_files import EMBEDDING, load
 from tokenizer_editor.app.document import Document
+from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.core.errors import NeedsModelError, RefusedError
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.features.weights.row_plan import RowOptions
 from tokenizer_editor.operations.adding import AddTokens
 from tokenizer_editor.operations.removing import RemoveTokens
 from tokenizer_editor.operations.renaming import RenameTokens
-from tokenizer_editor.storage.reading import open_address
 
 EDITS = ["add", "slot", "rename", "remove", "renumber"]
 MOVES = ["undo", "undo", "redo", "save", "save with the model", "reopen"]
@@ -67,7 +67,7 @@ class Session:
 
     def reopen(self):
         self.save()
-        lag = self.document.state.snapshot.weights.lag
+        lag = self.document.state.weights.part.lag
         self.on_spare_rows |= {token.content for token in self.tokens if token.id in lag.new}
         self.owners = [self.owners[self.position]]
         self.document = Document(open_address(str(self.folder)))

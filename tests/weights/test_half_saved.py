@@ -8,8 +8,8 @@ import pytest
 from tests.support import CONFIG, TOKENIZER, V4_PYTHON, contents, editing, snapshot, write
 from tests.weight_files import load, store_sharded
 from tests.weights.half_saved import distinct, lay_out, states_during, states_of_rollbacks, visible
+from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.storage import transaction
-from tokenizer_editor.storage.reading import open_address
 
 RENUMBER = ["remove", "<a>", "--renumber", "--weights"]
 EDITS = {"shards": RENUMBER, "a second copy": RENUMBER, "the tokenizer alone": ["rename", "[MASK]", "[HIDDEN]"]}

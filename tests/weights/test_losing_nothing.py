@@ -19,13 +19,13 @@ from tests.support import contents, snapshot, write
 from tests.weight_files import BIAS, EMBEDDING, SHARDS, SINGLE, load, random_tensors, store, store_sharded
 from tests.weights.half_saved import lay_out, states_during, streaming
 from tokenizer_editor.app.document import Document
+from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.core.cancel import Cancel
-from tokenizer_editor.core.errors import CancelledError, RefusedError, UnreadableError
+from tokenizer_editor.core.errors import CancelledError, ChangedOnDiskError, RefusedError, UnreadableError
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.features.weights.row_plan import RowOptions
 from tokenizer_editor.operations.adding import AddTokens
-from tokenizer_editor.storage import commit, transaction
-from tokenizer_editor.storage.reading import open_address
+from tokenizer_editor.storage import transaction
 
 
 @pytest.fixture
@@ -179,7 +179,7 @@ def test_weights_that_change_during_the_copy_are_not_overwritten(edited, pool):
         if message.startswith("Waiting"):
             store_sharded(folder, theirs)
 
-    with pytest.raises(commit.ChangedOnDiskError, match=SHARDS[0]):
+    with pytest.raises(ChangedOnDiskError, match=SHARDS[0]):
         document.save(Context(pool, None, progress), RowOptions())
     assert load(folder)[BIAS].tolist() == theirs[BIAS].tolist()
     document.save(Context(pool), RowOptions())
@@ -255,7 +255,7 @@ folder, renames = pathlib.Path(sys.argv[1]), itertools.count()
 sys.addaudithook(lambda event, _: event == "os.rename" and next(renames) == int(sys.argv[2]) and os._exit(9))
 weights = transaction.Streamed(["weights"], 1, lambda new: transaction.write_durably(new / "weights", b"new"))
 with transaction.locked(folder):
-    transaction.replace_files(folder, {"config.json": b"new"}, weights)
+    transaction.replace_files(folder, {"config.json": b"new"}, weights, lambda *_: None)
 """
 
 

@@ -8,6 +8,7 @@ from tests.support import append, contents, with_weights
 from tests.weight_files import EMBEDDING, SINGLE, load, metadata, store, store_sharded
 from tests.weights.rows import rows_by_token, small_model, stored_rows, without
 from tokenizer_editor.app.document import Document
+from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.core.errors import NeedsModelError
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.features.corpus.trimming import Trim
@@ -16,7 +17,6 @@ from tokenizer_editor.operations.adding import AddTokens
 from tokenizer_editor.operations.compound import Restore
 from tokenizer_editor.operations.removing import RemoveTokens
 from tokenizer_editor.storage import backups
-from tokenizer_editor.storage.reading import open_address
 
 
 def saved(folder, context, operation):

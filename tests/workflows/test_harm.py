@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.support import CONFIG, append, contents, read, snapshot, update, write
 from tests.workflows.test_with_the_model import model_section
+from tokenizer_editor.app.opening import open_address
 
 SPLITS, MISSES = "[token-splits-words]", "[old-name-remains]"
 
@@ -60,7 +61,7 @@ def test_a_dialog_outlasts_a_no_and_writes_after_a_yes(job, user, make, tmp_path
     assert user.dialog() is dialog and not (dialog.is_waiting or dialog.message.text())
     with user.answering("Write anyway", "Close"):
         user.click(dialog.ok)
-    assert snapshot(folder).id_of("<a>") == snapshot(folder).weights.rows - 1
+    assert snapshot(folder).id_of("<a>") == open_address(str(folder)).weights.rows - 1
     assert QApplication.activeModalWidget() is None and not user.sees_unsaved_mark
 
 

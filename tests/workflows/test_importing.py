@@ -160,5 +160,5 @@ def test_words_that_are_given_a_flag_are_added_tokens_and_every_caution_is_told(
 
 def test_a_range_that_a_claim_cuts_is_named_as_parts(make):
     before = snapshot(make("t5-style"))
-    parts = id_space(before, before, [before.id_of("<extra_id_50>")])[-4:-1]
+    parts = id_space(before, before, before.embedding_rows, [before.id_of("<extra_id_50>")])[-4:-1]
     assert [part.name.partition("<")[0] for part in parts] == ["part of ", "to be added", "part of "]

@@ -15,9 +15,9 @@ from tests.encoding.failures import FAILURES
 from tests.support import CONFIG, TOKENIZER, update
 from tests.workflows.holding_up import cancelling_at, hold_up
 from tokenizer_editor.app.document import Document
+from tokenizer_editor.checks.runner import Rules
 from tokenizer_editor.core.errors import LoaderUnavailableError
 from tokenizer_editor.gui.live import loaders as live_loaders
-from tokenizer_editor.gui.live import problems as live_problems
 from tokenizer_editor.gui.live import recovery
 from tokenizer_editor.gui.review import changes, compare
 from tokenizer_editor.gui.tokens import id_panel
@@ -108,7 +108,7 @@ def test_a_real_load_replaces_a_quick_preview_that_it_contradicts(user, make, mo
 
 def test_a_check_that_an_edit_stopped_is_run_again_after_undo(user, make, monkeypatch):
     user.open(make("bert"))
-    checking, go_on = hold_up(monkeypatch, live_problems, "loader_findings")
+    checking, go_on = hold_up(monkeypatch, Rules, "loader_findings")
     user.add("<one>")
     user.wait(checking.is_set)
     user.add("<two>")
@@ -221,7 +221,7 @@ def test_the_first_checks_can_be_stopped_and_resumed(user, make, monkeypatch):
     update(folder := make("bert"), CONFIG, additional_special_tokens=["<ghost>"])
     user.open(folder)
     expected = list(user.problems())
-    checking, go_on = hold_up(monkeypatch, live_problems, "loader_findings")
+    checking, go_on = hold_up(monkeypatch, Rules, "loader_findings")
     user.press("F5")
     problems = user.workspace.problems
     user.wait(lambda: checking.is_set() and problems.busy.isVisible())

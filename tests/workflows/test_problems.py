@@ -5,7 +5,7 @@ import pytest
 from tests.checks.cases import CASES
 from tests.real.folders import copy
 from tests.support import CHATML, CONFIG, append, contents, read, update
-from tokenizer_editor.checks.runner import RULES
+from tokenizer_editor.app.all_rules import RULES
 
 
 def test_a_problem_shows_its_fixs_diff_and_stays_in_its_tab(user, make):

@@ -6,10 +6,11 @@ from tests.serving.folders import make_folder
 from tests.serving.gguf_files import IDS, ROWS, TOKENS, USER_DEFINED, differing, stored, write_gguf
 from tests.serving.runtimes import llama_ids
 from tests.support import CONFIG, LLAMA_CPP, TOKENIZER, TORCH_PYTHON, append, read, update, write
+from tokenizer_editor.features.gguf.file import GgufFile
+from tokenizer_editor.features.gguf.snapshot import GgufSnapshot
 from tokenizer_editor.gui.live import recovery
 from tokenizer_editor.gui.shell.preferences import Preferences
 from tokenizer_editor.storage import backups
-from tokenizer_editor.storage.reading import snapshot_of
 
 MISSES = "llama-cpp-misses-token"
 
@@ -84,7 +85,7 @@ def test_llama_cpp_stands_beside_transformers_with_the_differences_marked(user, 
     user.open(llama)
     say_where(user, llama_cpp=LLAMA_CPP)
     preview = user.workspace.preview
-    user.wait(lambda: user.workspace.document.serving.llama_cpp)
+    user.wait(lambda: user.workspace.document.serving.server)
     user.fill(preview.text, "<tool>")
     user.choose(preview.beside, "llama.cpp")
     user.settle()
@@ -117,7 +118,7 @@ def test_a_piece_that_llama_cpp_only_spells_otherwise_is_not_marked(user, tmp_pa
     user.window.preferences.python = TORCH_PYTHON
     user.open(make_folder("bert", tmp_path / "bert", is_real=True))
     say_where(user, llama_cpp=LLAMA_CPP)
-    user.wait(lambda: user.workspace.document.serving.llama_cpp)
+    user.wait(lambda: user.workspace.document.serving.server)
     preview = user.workspace.preview
     user.fill(preview.text, "plain tokens")
     user.choose(preview.beside, "llama.cpp")
@@ -245,14 +246,14 @@ def test_unsaved_edits_to_a_gguf_are_kept_for_recovery(user, tmp_path):
     user.wait(user.workspace.recovery_writer.path.exists)
     bundle = backups.read_bundle(user.workspace.recovery_writer.path)
     assert bundle.was_made_for(user.workspace.document.source) and not list(recovery.orphans())
-    assert snapshot_of(bundle.over({})).table.by_content["<tool>"].special
+    assert GgufSnapshot.of(GgufFile.parse(*bundle.over({}).values())).table.by_content["<tool>"].special
 
 
 @pytest.mark.llama_cpp
 def test_the_preview_of_a_gguf_is_llama_cpps(user, tmp_path):
     user.open(write_gguf(tmp_path / "tiny.gguf"))
     say_where(user, llama_cpp=LLAMA_CPP)
-    user.wait(lambda: user.workspace.document.serving.llama_cpp)
+    user.wait(lambda: user.workspace.document.serving.server)
     user.click_token("<tool>", double=True)
     user.press("Ctrl+A")
     user.type("<call>\n")

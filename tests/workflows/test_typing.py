@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QLineEdit
 
 from tests.support import CONFIG, ROOT, contents, read, snapshot, update
 from tests.workflows.holding_up import hold_up
+from tokenizer_editor.app import document
 from tokenizer_editor.gui.widgets import progress
 from tokenizer_editor.gui.widgets.cells import TextDelegate
 from tokenizer_editor.operations.flags import ChangeFlags
-from tokenizer_editor.storage import commit
 
 
 def test_a_token_typed_for_the_list_is_saved(user, make):
@@ -66,7 +66,7 @@ def test_a_template_typed_just_before_the_safe_fixes_holds(asked, user, make):
 def test_what_is_typed_during_a_save_stays_unsaved_and_on_screen(user, make, monkeypatch):
     user.open(folder := make("chat"))
     user.tab("Chat template")
-    editor, (writing, go_on) = user.workspace.chat.template.editor, hold_up(monkeypatch, commit, "write_in_place")
+    editor, (writing, go_on) = user.workspace.chat.template.editor, hold_up(monkeypatch, document, "write_in_place")
     user.paste_into(editor, "first")
     with user.hurrying():
         user.press("Ctrl+S")

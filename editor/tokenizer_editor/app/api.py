@@ -1,27 +1,21 @@
 """The Python interface for notebooks and scripts. It imports no Qt."""
 
 import json
-import os
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal, Self
 
 from ..checks.compare.differences import compare
 from ..checks.problem import Problem
-from ..checks.runner import rules_named
 from ..core.errors import CancelledError, EditorError, HarmError, NeedsModelError, RefusedError, UnreadableError
 from ..core.formats.conversations import conversation_of
 from ..core.formats.json_reader import parse_json
-from ..core.paths import typed_path
-from ..core.schema.jinja_source import DEFAULT
-from ..core.schema.ranges import Number
 from ..core.schema.references import Use
 from ..core.schema.roles import role_label
-from ..core.schema.token import FLAGS, AddedToken
+from ..core.schema.token import AddedToken
 from ..core.snapshot.snapshot import Snapshot
 from ..core.snapshot.template_choice import template_for
 from ..core.values import ABSENT
@@ -30,36 +24,25 @@ from ..encoding.context import Context, LatestLoad
 from ..encoding.forks import calls_hold_off_forks, holding_off_forks, make_forks_wait_for_calls
 from ..encoding.pool import Pool
 from ..encoding.results import Encoding, Query
-from ..features.corpus.extending import Extend
 from ..features.corpus.measuring import measure
-from ..features.corpus.steps import CorpusOperation, Learnt
-from ..features.corpus.trimming import Trim
+from ..features.corpus.steps import CorpusOperation
 from ..features.recipes.files import check_recordable
 from ..features.recipes.recording import record_difference, record_history
 from ..features.recipes.replay import ApplyRecipe
-from ..features.serving.targets import Serving, targets_named
+from ..features.serving.llama_loader import serving_by
 from ..features.weights.row_plan import Init, RowOptions
-from ..operations.adding import AddTokens
-from ..operations.attaching import AttachVocabulary
 from ..operations.base import Applied, Operation
-from ..operations.chat_templates import ChangeTemplate
-from ..operations.flags import ChangeFlags, ListTokens
-from ..operations.ranges import AddRange, EditRange
-from ..operations.removing import RemoveTokens
-from ..operations.renaming import RenameTokens, ReplaceInNames
-from ..operations.roles import AssignRole
-from ..operations.settings import ChangeSetting, get_setting, parse_value
-from ..operations.starters import UseStarter
-from ..operations.stopping import StopAt, stop_ids
-from ..operations.trimming import RemoveEntries
+from ..operations.settings import ChangeSetting, get_setting
 from ..operations.uses import find_uses
-from ..operations.words import AddWords
 from ..storage.new_config import new_config
-from ..storage.reading import Opened, open_address
+from ..storage.reading import Opened
 from . import batch
+from .all_rules import RULES
 from .batch import FolderResult
 from .document import Document
-from .fixing import Fixed, FixProblems
+from .edit_methods import EditMethods
+from .opening import open_address
+from .python_arguments import PathLike, Paths, as_address, as_addresses, as_list, as_path
 
 __all__ = [
     "AddedToken",
@@ -77,8 +60,6 @@ __all__ = [
     "new",
     "open",
 ]
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
 
 
 class NotAppliedError(EditorError):
@@ -129,12 +110,12 @@ def apply(
     """Apply a recipe to tokenizers, or to a run folder of them. With neither `out` nor `in_place`, only verify."""
     if out is not None and in_place:
         raise RefusedError("Give either out or in_place.")
-    if not (addresses := _addresses(paths)):
+    if not (addresses := as_addresses(paths)):
         raise RefusedError("Give at least one tokenizer to apply the recipe to.")
-    operation, target = ApplyRecipe.read(_path(recipe)), None if out is None else _path(out)
+    operation, target = ApplyRecipe.read(as_path(recipe)), None if out is None else as_path(out)
     model = _row_options(weights, init, like, pad_to)
     with Pool() as pool:
-        context = Context(pool, python, allowed=rules_named(_one_or_several(allow)))
+        context = Context(pool, python, allowed=RULES.named(as_list(allow)))
         outcome = batch.try_out(addresses, operation, context, target, in_place, model=model)
         outcome = batch.write(outcome, context) if target or in_place else outcome
     if any(isinstance(result.failure, CancelledError) for result in outcome.failures):
@@ -160,45 +141,18 @@ def _naming_the_argument(call: str) -> Iterator[None]:
         raise
 
 
-def _one_or_several(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
-def _address(path: Any) -> str:
-    if not isinstance(path, str | os.PathLike):
-        raise RefusedError(f"A path must be one string or Path, not {type(path).__name__}.")
-    if "\0" in (address := os.fsdecode(path)):
-        raise RefusedError("A path cannot hold a NUL character.")
-    return address
-
-
-def _addresses(paths: Any) -> list[str]:
-    return list(map(_address, _one_or_several(paths)))
-
-
-def _flags(values: Mapping[str, Any]) -> dict[str, Any]:
-    for name, value in values.items():
-        if name not in FLAGS or not isinstance(value, bool):
-            raise RefusedError(f"{name}={value!r} is not a flag. {', '.join(FLAGS)} are true or false.")
-    return dict(values)
-
-
 def _row_options(
     weights: bool, init: Init | None, like: Mapping[str, str] | None, pad_to: int | None
 ) -> RowOptions | None:
     if weights:
-        return RowOptions("pieces" if init is None else init, {} if like is None else like, pad_to)
+        return RowOptions.given(init=init, like=like, pad_to=pad_to)
     if (init, like, pad_to) != (None, None, None):
         raise RefusedError("init, like and pad_to need weights=True.")
     return None
 
 
-def _path(path: PathLike) -> Path:
-    return typed_path(_address(path))
-
-
 @calls_hold_off_forks
-class Editor:
+class Editor(EditMethods):
     """An open tokenizer. Each edit is one undo step, and raises RefusedError if it cannot be made.
 
     Threads may share it, and a forked process may go on with it.
@@ -213,9 +167,9 @@ class Editor:
         llama_cpp: PathLike | None = None,
         allow: Iterable[str] = (),
     ) -> None:
-        serving = Serving(targets_named(_one_or_several(targets)), None if llama_cpp is None else _address(llama_cpp))
-        allowed = rules_named(_one_or_several(allow))
-        self._document = Document(path if isinstance(path, Opened) else open_address(_address(path)))
+        serving = serving_by(as_list(targets), None if llama_cpp is None else as_address(llama_cpp))
+        allowed = RULES.named(as_list(allow))
+        self._document = Document(path if isinstance(path, Opened) else open_address(as_address(path)))
         self._context = Context(Pool(), python, serving=serving, allowed=allowed)
         self._close = weakref.finalize(self, self._context.pool.close)
         self._loaded = LatestLoad(self._context)
@@ -231,12 +185,13 @@ class Editor:
 
     @property
     def roles(self) -> dict[str, str]:
+        """Each role's token, by names such as “eos”."""
         return {role_label(role): content for role, content in self._snapshot.roles.items()}
 
     @property
     def stop_ids(self) -> list[int]:
         """The ids at which generation stops."""
-        return stop_ids(self._snapshot)
+        return self._snapshot.stops.ids
 
     def uses(self, token: str) -> list[Use]:
         """Every place that names a token or its id."""
@@ -255,162 +210,53 @@ class Editor:
             return self._document.apply(operation, self._context)
 
     def _allowing(self, rules: Iterable[str]) -> Context:
-        return replace(self._context, allowed=self._context.allowed | rules_named(_one_or_several(rules)))
-
-    def add(
-        self,
-        *tokens: str,
-        listed: bool = False,
-        into: str | None = None,
-        first_id: int | None = None,
-        **flag_values: bool,
-    ) -> None:
-        self._apply(
-            AddTokens(tokens=list(tokens), listed=bool(listed), into=into, first_id=first_id, **_flags(flag_values))
-        )
+        return replace(self._context, allowed=self._context.allowed | RULES.named(as_list(rules)))
 
     def add_from(self, path: PathLike, **options: Any) -> None:
-        """Add a list's tokens. `options` are those of the `add` command, such as `column`, `encoding` and `special`."""
-        self._apply(AddTokens(source=_address(path), **options))
-
-    def add_range(
-        self,
-        pattern: str,
-        first: Number,
-        last: Number,
-        *,
-        step: Number = 1,
-        repeat: bool = False,
-        listed: bool = False,
-        into: str | None = None,
-        first_id: int | None = None,
-        **flag_values: bool,
-    ) -> None:
-        options: dict[str, Any] = _flags(flag_values) | {"listed": bool(listed), "into": into, "first_id": first_id}
-        self._apply(AddRange(pattern=pattern, first=first, last=last, step=step, repeat=bool(repeat), **options))
-
-    def edit_range(self, pattern: str, first: Number, last: Number, **options: Any) -> None:
-        """`options` are those of the `edit-range` command, such as `new_last` and `special`."""
-        self._apply(EditRange(pattern=pattern, first=first, last=last, **options))
-
-    def rename(self, old: str, new: str) -> None:
-        (operation := RenameTokens(old=old, new=new)).check_complete()
-        self._apply(operation)
-
-    def replace(self, old: str, new: str, *tokens: str) -> None:
-        """Find and replace in the names of these added tokens, or of all."""
-        self._apply(ReplaceInNames(old=old, new=new, tokens=list(tokens)))
-
-    def remove(self, *tokens: str, renumber: bool = False) -> None:
-        self._apply(RemoveTokens(tokens=list(tokens), renumber=bool(renumber)))
-
-    def set_flags(self, *tokens: str, **flag_values: bool) -> None:
-        self._apply(ChangeFlags(tokens=list(tokens), **_flags(flag_values)))
-
-    def set_listed(self, *tokens: str, unset: bool = False) -> None:
-        self._apply(ListTokens(tokens=list(tokens), unset=unset))
-
-    def set_role(self, role: str, token: str | None, *, first_id: int | None = None) -> None:
-        self._apply(AssignRole.of(role, token, first_id))
-
-    def stop(self, *tokens: str, unset: bool = False) -> None:
-        """Add tokens to the stop ids, or take them off."""
-        self._apply(StopAt(tokens=list(tokens), unset=unset))
-
-    def set(self, key: str, value: Any) -> None:
-        try:
-            stored = parse_value(json.dumps(value))
-        except (TypeError, ValueError) as error:
-            raise RefusedError(f"{key} must be a JSON value: {error}.") from None
-        self._apply(ChangeSetting.of(key, stored))
+        """Add a list's tokens, or another tokenizer's. The `options` are those of `add`."""
+        self.add(source=path, **options)
 
     def unset(self, key: str) -> None:
+        """Delete a setting."""
         self._apply(ChangeSetting.of(key, ABSENT))
-
-    def set_template(self, text: str | None, name: str = DEFAULT, *, processor: bool = False) -> None:
-        """None deletes the template. With `processor`, it is the one that AutoProcessor uses."""
-        self._apply(ChangeTemplate(text=text, name=name, unset=text is None, processor=processor))
-
-    def use_starter(
-        self, format: str, name: str = DEFAULT, *, keep_bos: bool = False, first_id: int | None = None
-    ) -> None:
-        """Write a chat template in a usual format, such as "chatml", and add its tokens."""
-        self._apply(UseStarter(format=format, name=name, keep_bos=keep_bos, first_id=first_id))
-
-    def attach_vocabulary(self, path: PathLike) -> None:
-        self._apply(AttachVocabulary(other=_address(path)))
-
-    def add_words(self, *words: str, without_space: bool = False) -> None:
-        """Make words base entries, with the merges that they need."""
-        self._apply(AddWords(words=list(words), without_space=without_space))
-
-    def remove_entries(self, *entries: str) -> None:
-        """Remove base entries and those that are merged from them. Later ids move."""
-        (operation := RemoveEntries(entries=list(entries))).check_complete()
-        self._apply(operation)
 
     def measure(self, text: Paths, *, field: str | None = None) -> dict[str, Any]:
         """What a corpus costs, as the `measure` command gives it."""
-        corpus = CorpusOperation(text=_addresses(text), field=field).corpus
+        corpus = CorpusOperation(text=as_addresses(text), field=field).corpus
         return measure(self._snapshot, corpus, self._context).as_dict()
-
-    def extend(
-        self,
-        text: Paths,
-        entries: int,
-        *,
-        field: str | None = None,
-        keep_ascii: bool = False,
-        other: PathLike | None = None,
-    ) -> dict[str, Any]:
-        """Learn base entries from a corpus. Returns how many, and what they save and change."""
-        options: dict[str, Any] = {"field": field, "keep_ascii": keep_ascii, "other": other and _address(other)}
-        return self._learn(Extend(text=_addresses(text), entries=entries, **options))
-
-    def trim(self, text: Paths, *, field: str | None = None) -> dict[str, Any]:
-        """Drop the base entries that a corpus does not need. Returns what that saves and changes."""
-        return self._learn(Trim(text=_addresses(text), field=field))
-
-    def _learn(self, operation: CorpusOperation) -> dict[str, Any]:
-        learnt = self._apply(operation).operation
-        assert isinstance(learnt, Learnt)
-        return dict(learnt.figures)
 
     @property
     def id_map(self) -> dict[int, int]:
         """Each id that the tokenizer had when it was opened, with its id now. One that is gone is left out."""
         return self._document.state.history.ids_since_opening()
 
-    def fix(self, rules: Iterable[str] = ()) -> list[Problem]:
-        """Apply every safe fix, or the named rules' fixes whether safe or not. Returns what was fixed."""
-        fixed = self._apply(FixProblems(rules=_one_or_several(rules))).operation
-        assert isinstance(fixed, Fixed)
-        return [problem for problem in fixed.problems if problem.fixes[0].operations]
-
     def apply(self, recipe: PathLike) -> list[str]:
         """Apply a recipe, as one undo step. Returns its notes, such as that a token counts as removed."""
-        return [note.text for note in self._apply(ApplyRecipe.read(_path(recipe))).notes]
+        return [note.text for note in self._apply(ApplyRecipe.read(as_path(recipe))).notes]
 
     def record(self, recipe: PathLike, *, start: PathLike | None = None) -> list[str]:
         """Write the edits so far as a recipe or, with `start`, the steps that turn that tokenizer into this one.
 
         Returns what the steps cannot express.
         """
-        check_recordable(path := _path(recipe))
+        check_recordable(path := as_path(recipe))
         if start is None:
             recording = record_history(self._document.state.history)
         else:
-            recording = record_difference(open_address(_address(start)).snapshot, self._snapshot)
+            recording = record_difference(open_address(as_address(start)).snapshot, self._snapshot)
         recording.write(path)
         return recording.left_out
 
     def undo(self) -> None:
+        """Take back one edit."""
         self._document.undo(self._context)
 
     def redo(self) -> None:
+        """Make the edit again that was last taken back."""
         self._document.redo(self._context)
 
     def check(self) -> list[Problem]:
+        """Run the rules and the real loaders."""
         with self._loaded.of(self._snapshot) as loaders:
             return self._document.check(loaders, self._context).problems
 
@@ -423,6 +269,7 @@ class Editor:
         pad_truncate: bool = False,
         loader: Literal["transformers", "tokenizers", "llama.cpp"] = "transformers",
     ) -> Encoding:
+        """Tokenize a text, or a pair, with a real loader."""
         (query := Query(text, pair, special_tokens, pad_truncate)).check()
         with self._loaded.of(self._snapshot) as loaders:
             return loaders.named(loader).encode(query).in_plain_lists()
@@ -442,7 +289,7 @@ class Editor:
     def diff(self, other: PathLike | None = None) -> dict[str, list[dict[str, Any]]]:
         """The changes from the saved state, or from another tokenizer, as the `diff` command gives them."""
         state = self._document.state
-        start = state.saved if other is None else open_address(_address(other)).snapshot
+        start = state.saved if other is None else open_address(as_address(other)).snapshot
         return deepcopy(compare(start, state.snapshot).as_dict())
 
     def export(
@@ -461,7 +308,7 @@ class Editor:
         """
         model = _row_options(weights, init, like, pad_to)
         with _naming_the_argument("this call"):
-            report = self._document.export(_path(folder), self._allowing(allow), model=model)
+            report = self._document.export(as_path(folder), self._allowing(allow), model=model)
         return [*report.advice, *report.notices]
 
     def save(

@@ -9,29 +9,32 @@ from pathlib import Path
 
 from ..checks.compare.file_diffs import file_diffs
 from ..checks.problem import Problem
-from ..checks.rules.edits import Edit
-from ..checks.runner import edit_problems
-from ..core.cancel import Cancel
+from ..core.cancel import Cancel, uninterrupted
 from ..core.errors import CancelledError, EditorError, RefusedError
 from ..core.phrases import count, some
 from ..core.progress import Bytes, Progress
-from ..core.schema.id_map import IdMap
-from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from ..features.recipes.replay import ApplyRecipe
 from ..features.weights.id_readers import require_readers_to_follow
-from ..features.weights.parts import Weights
 from ..features.weights.row_plan import RowOptions, RowPlan
 from ..features.weights.rules import rows_in_use
 from ..features.weights.untrained import untrained_among
-from ..storage import commit
+from ..features.weights.weights import weights_in
+from ..operations.unsaved import Unsaved
+from ..storage.backups import RowNotes
 from ..storage.belongings import belongings
+from ..storage.digests import digests_of
+from ..storage.exporting import check_target
+from ..storage.in_place import check_in_place, check_unchanged, write_in_place
 from ..storage.other_files import configs_of, sizes_of
-from ..storage.reading import Opened, open_address
+from ..storage.reading import Opened
 from ..storage.run_folders import distinct_names, passed_over, tokenizers_at, without_tokenizers
-from ..storage.source import Source, digests_of
-from ..storage.without_model import export_without_model, save_without_model
-from .document import Document, SaveReport
+from ..storage.source import Source
+from ..storage.space import check_space
+from .all_rules import RULES
+from .document import Document
+from .opening import open_address
+from .save_report import SaveReport
 from .verification import refuse_harm
 
 
@@ -47,10 +50,9 @@ class DryRun:
     report: SaveReport
     notes: list[str]
     diff: str
-    id_map: IdMap
     rows_in_use: Mapping[str, int]
     untrained: Mapping[str, str]
-    edited: Snapshot
+    unsaved: Unsaved
     document: Document | None = None
 
 
@@ -137,7 +139,7 @@ class Batch:
     def shared_ids(self) -> dict[int, int]:
         """Each old id with its new one. Folders that needed no change have had the recipe, and do not count."""
         changing = [result for result in self.results if result.changed] or self.results[:1]
-        maps = [result.dry_run.id_map.as_table(result.size) for result in changing if result.dry_run]
+        maps = [result.dry_run.unsaved.id_map.as_table(result.size) for result in changing if result.dry_run]
         if any(each != maps[0] for each in maps):
             raise RefusedError(
                 "These folders get different ids, so one id map cannot serve them. Apply it to each alone."
@@ -147,7 +149,8 @@ class Batch:
     def account(self) -> str:
         """What is on disk after `write`."""
         failed, total = ", ".join(result.path for result in self.failures), len(self.results)
-        noun = "GGUF" if all(result.source and result.source.gguf for result in self.results) else "folder"
+        nouns = {result.source.noun if result.source else Source.noun for result in self.results}
+        noun = nouns.pop() if len(nouns) == 1 else Source.noun
         if failed and not self.written:
             return f"Nothing was written, because of {some([result.path for result in self.failures])}."
         if failed:
@@ -170,7 +173,7 @@ def try_out(
 ) -> Batch:
     """Apply and verify everywhere, and write nothing. With `model`, the weights are to follow."""
     if out:
-        commit.check_target(out)
+        check_target(out)
     found = tokenizers_at(addresses)
     is_one = len(addresses) == 1 and found == list(addresses)
     targets = (
@@ -186,11 +189,10 @@ def try_out(
         result = FolderResult(address, target)
         try:
             opened = open_address(address, here.progress, context.cancel, like=opened)
-            weights = opened.snapshot.weights
             result = replace(result, source=opened.source, notices=opened.all_notices, size=opened.snapshot.size)
             notices += passed_over(address, found)
             alike = known.setdefault(key := address if model else _sharing_key(opened), [])
-            if not (dry_run := next((each for each in alike if _holds_for(each, weights)), None)):
+            if not (dry_run := next((each for each in alike if _holds_for(each, opened)), None)):
                 # A refusal may be the doing of a file beside the tokenizer's.
                 refusal_key = key, _other_files_key(opened)
                 tried = refusals.get(refusal_key) or _dry_run_on(
@@ -201,24 +203,28 @@ def try_out(
                 alike.append(dry_run := tried)
             result = replace(result, dry_run=dry_run)
             if not model:  # Folders that share a dry run may hold other files beside the tokenizer's.
-                edit = Edit(opened.snapshot, opened.snapshot, dry_run.edited, dry_run.id_map, opened.source)
-                require_readers_to_follow(edit, with_model=False)
-                refuse_harm(edit_problems(edit), opened.snapshot, context)
+                unsaved = replace(dry_run.unsaved, source=opened.source, weights=opened.weights)
+                require_readers_to_follow(unsaved, with_model=False)
+                refuse_harm(RULES.edit_problems(unsaved), unsaved, context)
             if in_place and result.changed:
-                commit.check_in_place(opened.source, dry_run.contents, *_streamed_names(result))
+                check_in_place(opened.source, dry_run.contents, *_streamed_names(result))
         except CancelledError:
             raise
         except EditorError as error:
             result = replace(result, failure=error.with_traceback(None))
         results.append(result)
     if out and model:
-        commit.check_space(out, sum(each.report.model.plan.size for each in results if each.report.model))
+        check_space(out, sum(each.report.model.plan.size for each in results if each.report.model))
     return Batch(_refusing_second_runs(results), notices)
 
 
 def _sharing_key(opened: Opened) -> Hashable:
-    weights = opened.snapshot.weights
-    return frozenset(opened.source.digests.items()), weights and (weights.rows, weights.obstacle, bool(weights.lag))
+    weights = weights_in(opened)
+    return frozenset(opened.source.digests.items()), weights and (
+        weights.rows,
+        weights.obstacle,
+        bool(weights.part.lag),
+    )
 
 
 def _other_files_key(opened: Opened) -> Hashable:
@@ -226,9 +232,13 @@ def _other_files_key(opened: Opened) -> Hashable:
     return (*others.unread, *others.stale, json.dumps(configs_of(opened.snapshot, opened.source), default=str))
 
 
-def _holds_for(dry_run: DryRun, weights: Weights | None) -> bool:
+def _holds_for(dry_run: DryRun, opened: Opened) -> bool:
     """A row that is untrained in one checkpoint may be trained in the next."""
-    return dry_run.untrained == untrained_among(weights, dry_run.rows_in_use)
+    return dry_run.untrained == _untrained(opened, dry_run.rows_in_use)
+
+
+def _untrained(opened: Opened, rows: Mapping[str, int]) -> dict[str, str]:
+    return untrained_among(weights.part, rows) if (weights := weights_in(opened)) else {}
 
 
 def _streamed_names(result: FolderResult) -> tuple[list[str], list[str]]:
@@ -265,7 +275,7 @@ def write(batch: Batch, context: Context) -> Batch:
             try:
                 context.check_cancelled()
                 context.progress(f"{'Writing' if is_writing else 'Looking again at'} {result.out or result.path}…")
-                with commit.uninterrupted(context.cancel):
+                with uninterrupted(context.cancel):
                     results[index] = _write(result, context) if is_writing else _still_writable(result)
             except (EditorError, KeyboardInterrupt) as error:
                 failure = error if isinstance(error, EditorError) else CancelledError()
@@ -290,18 +300,17 @@ def _dry_run_on(
     except EditorError as error:
         return error
     edited = report.model.plan.snapshot if report.model else document.state.snapshot
-    diff, contents = file_diffs(opened.snapshot, edited) if with_diff else "", edited.contents()
-    id_map, used = document.state.history.id_map, rows_in_use(edited)
-    untrained, writer = untrained_among(opened.snapshot.weights, used), document if model else None
-    return DryRun(contents, digests_of(contents), report, notes, diff, id_map, used, untrained, edited, writer)
+    diff, contents = file_diffs(opened.snapshot, edited, opened.source.flaws) if with_diff else "", edited.contents()
+    used, writer = rows_in_use(unsaved := document.state.unsaved), document if model else None
+    return DryRun(contents, digests_of(contents), report, notes, diff, used, _untrained(opened, used), unsaved, writer)
 
 
 def _still_writable(result: FolderResult) -> FolderResult:
     assert result.source and result.dry_run
     if result.out:
-        commit.check_target(result.out, is_file=bool(result.source.gguf))
+        result.source.check_target(result.out)
     elif result.changed:
-        commit.check_unchanged(result.source, result.source.read(), result.dry_run.contents)
+        check_unchanged(result.source, result.source.read(), result.dry_run.contents)
     return result
 
 
@@ -315,9 +324,11 @@ def _write(result: FolderResult, context: Context) -> FolderResult:
         report = document.export(result.out, context, model=model) if result.out else document.save(context, model)
         dry_run, notices = replace(dry_run, report=report), list(report.notices)
     elif result.out:
-        export_without_model(result.out, result.source, dry_run.contents, context.progress, context.cancel)
+        result.source.export(result.out, dry_run.contents, context.progress, context.cancel)
     else:
-        _, notices = save_without_model(result.source, dry_run.contents, dry_run.id_map)
+        _, notices = write_in_place(
+            result.source, dry_run.contents, partial(RowNotes.without_model, dry_run.unsaved.id_map)
+        )
     return replace(result, dry_run=dry_run, written=True, notices=[*result.notices, *notices])
 
 

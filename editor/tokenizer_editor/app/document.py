@@ -2,41 +2,40 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from ..checks.baseline import Baseline
 from ..checks.compare.file_diffs import changed_files
-from ..checks.coverage import Coverage
-from ..checks.problem import Problem
-from ..checks.rules.edits import Edit, edit_misses_vocabulary
-from ..checks.rules.model import ids_past_embeddings
-from ..checks.runner import Findings, by_severity, edit_problems
-from ..core.cancel import Cancel
-from ..core.errors import RefusedError
-from ..core.formats import names
-from ..core.phrases import in_a_row
+from ..checks.rules.edits import edit_misses_vocabulary
+from ..checks.runner import Findings, by_severity
+from ..core.cancel import Cancel, uninterrupted
+from ..core.derived import cached
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from ..encoding.loaders import Loaders
-from ..features.weights import lag
+from ..features.gguf.source import GgufSource
+from ..features.serving.checking import ServedBaseline
 from ..features.weights.advice import advice
 from ..features.weights.id_readers import require_readers_to_follow
-from ..features.weights.model_plan import ModelPlan, fit_to, plan_model, unsaved_edit
-from ..features.weights.parts import Weights
-from ..features.weights.report import ModelReport
+from ..features.weights.model_plan import ModelPlan, fit_to, plan_model
+from ..features.weights.opening import weights_beside, weights_left_behind
 from ..features.weights.row_plan import RowOptions
-from ..features.weights.set_aside import SetAside
-from ..features.weights.writing import ModelWriter, download
+from ..features.weights.set_aside import rows_to_restore
+from ..features.weights.weights import Weights, weights_in
+from ..features.weights.writing import ModelWriter, downloaded_plan
 from ..operations.base import Applied, Operation
 from ..operations.compound import Restore
-from ..operations.history import History
-from ..storage import commit
-from ..storage.backups import RowNotes
-from ..storage.reading import Opened, weights_beside
-from ..storage.source import Source, digests_of
-from ..storage.without_model import export_without_model, save_without_model, weights_left_behind
+from ..operations.history import History, Step
+from ..operations.unsaved import Unsaved
+from ..storage.backups import RowNotes, SetAside
+from ..storage.exporting import write_new_folder
+from ..storage.in_place import check_in_place, write_in_place
+from ..storage.reading import Opened
+from ..storage.source import Source
+from . import all_operations  # noqa: F401  A recipe may name any of them.
+from .all_rules import RULES
+from .save_report import SaveReport
 from .verification import refuse_harm, verify
 
 
@@ -46,7 +45,10 @@ class State:
 
     history: History
     source: Source
-    baseline: Baseline
+    weights: Weights | None
+    baseline: ServedBaseline
+    # The rows that each save in place set aside, with the steps that had led to the files which it replaced.
+    saves: Sequence[tuple[SetAside, tuple[Step, ...]]] = ()
 
     @property
     def snapshot(self) -> Snapshot:
@@ -56,64 +58,36 @@ class State:
     def saved(self) -> Snapshot:
         return self.history.saved
 
-    @property
-    def unsaved(self) -> Edit:
-        return unsaved_edit(self.history, self.source)
+    @cached
+    def unsaved(self) -> Unsaved:
+        history, rows = self.history, rows_to_restore(self.history, self.saves)
+        return Unsaved(history.opened, history.saved, history.current, history.id_map, self.source, self.weights, rows)
 
     @property
     def is_modified(self) -> bool:
         return self.history.position != self.history.saved_position
 
-
-@dataclass(frozen=True)
-class SaveReport:
-    """`changed` are the files that differ from the saved state, and `advice` is what is left for the user to do."""
-
-    changed: list[str]
-    problems: list[Problem]
-    loaders: list[str]
-    advice: list[str]
-    notices: Sequence[str] = ()
-    coverage: Coverage = field(default_factory=Coverage)
-    model: ModelReport | None = None
-
-    @property
-    def verdict(self) -> str:
-        scope = f", over all {self.coverage.ids:,} ids" if self.coverage.ids else ""
-        return f"Verified with {in_a_row(self.loaders)}{scope}." if self.loaders else "No loader could verify it."
-
-    @property
-    def proof(self) -> str:
-        if self.model:
-            return " ".join([self.verdict, *self.coverage.sentences_without_weights, self.model.proof])
-        return " ".join([self.verdict, *self.coverage.sentences])
-
-    @property
-    def remaining(self) -> list[Problem]:
-        """The errors and warnings that the advice does not already cover."""
-        return [
-            problem
-            for problem in self.problems
-            if problem.severity != "note" and (problem.inherited or problem.rule != ids_past_embeddings.name)
-        ]
+    def changed_in(self, result: Snapshot) -> list[str]:
+        """The files that writing it would change."""
+        return changed_files(self.saved, result, self.source.flaws)
 
 
 class Document:
     """Edits, undo and saves happen one at a time, whichever threads ask. Each replaces `state` whole, or raises."""
 
     def __init__(self, opened: Opened) -> None:
-        self.state = State(History.starting_at(opened.snapshot), opened.source, Baseline(opened.snapshot))
+        baseline = ServedBaseline(Unsaved.of(opened), RULES)
+        self.state = State(History.starting_at(opened.snapshot), opened.source, weights_in(opened), baseline)
         self._lock = threading.Lock()
 
     def apply(self, operation: Operation, context: Context) -> Applied:
-        """One undo step."""
+        """One undo step. Raises RefusedError with the reason."""
         with self._lock:
-            snapshot = self.state.snapshot
-            applied = operation.resolve(snapshot, context).apply(snapshot)
+            applied = operation.perform(unsaved := self.state.unsaved, context)
             if applied.snapshot.vocabulary is None and not isinstance(operation, Restore):
                 # Now, while attaching the vocabulary still cures it.
-                edit = Edit(self.state.history.opened, snapshot, applied.snapshot, applied.id_map, self.state.source)
-                refuse_harm(edit_problems(edit, [edit_misses_vocabulary]), snapshot, context, is_edit=True)
+                problems = edit_misses_vocabulary.problems(unsaved.then(applied.snapshot, applied.id_map))
+                refuse_harm([replace(each, inherited=False) for each in problems], unsaved, context, is_edit=True)
             context.check_cancelled()
             self.state = replace(self.state, history=self.state.history.after(applied))
             return applied
@@ -137,10 +111,10 @@ class Document:
         self.state = replace(self.state, history=history)
 
     def check(self, loaders: Loaders, context: Context) -> Findings:
-        """Every problem of the snapshot that `loaders` have loaded."""
-        baseline = self.state.baseline
+        """Every problem of the current snapshot, which `loaders` have loaded."""
+        baseline, unsaved = self.state.baseline, self.state.unsaved
         found = baseline.check_loaders(loaders, context).joined(baseline.check_targets(loaders, context))
-        in_files = baseline.check_files(loaders.snapshot, context.cancel)
+        in_files = baseline.check_files(replace(unsaved, edited=loaders.snapshot), context.cancel)
         return replace(found, problems=by_severity([*in_files, *found.problems]))
 
     def verify(
@@ -148,126 +122,99 @@ class Document:
     ) -> SaveReport:
         """All of a save but the writing. With `model`, here and below, the weights follow."""
         state = self.state
-        _refuse_weights_of_gguf(state, model)
         if model is None:
             return _verified(state, context, is_export=target is not None)
-        plan = plan_model(state.history, state.source, model, context, in_place, target)
-        (writer := ModelWriter(plan, state.source, state.baseline, context)).verify()
-        return _with_model(state, *writer.outcome)
+        writer = _writer(state, plan_model(state.unsaved, model, context, in_place, target), context)
+        writer.verify()
+        return _with_model(state, writer)
 
     def save(self, context: Context, model: RowOptions | None = None) -> SaveReport:
+        """Verify, and write over the source. Any error but HalfSavedError means that no file has changed."""
         with self._lock:
             state = self.state
-            contents = state.snapshot.contents()
-            commit.check_in_place(state.source, contents)
+            check_in_place(state.source, contents := state.snapshot.contents())
             if model:
                 return self._save_with_model(model, replace(context, cancel=context.cancel or Cancel()))
             report = _verified(state, context)
             context.progress("Writing…")
-            with commit.uninterrupted():
-                weights = weights_left_behind(state.source, state.saved, state.history.id_map)
-                source, notices = save_without_model(state.source, contents, state.history.id_map)
-                self._mark_saved(state.history, source, weights or weights_beside(source, state.snapshot))
+            with uninterrupted():
+                weights = weights_left_behind(state.unsaved)
+                source, notices = write_in_place(
+                    state.source, contents, partial(RowNotes.without_model, state.history.id_map)
+                )
+                self._mark_saved(state.history, source, weights)
             return replace(report, notices=notices)
 
     def _save_with_model(self, model: RowOptions, context: Context) -> SaveReport:
         state = self.state
-        plan = plan_model(state.history, state.source, model, context, in_place=True)
-        writer = ModelWriter(plan, state.source, state.baseline, context)
-        contents = plan.snapshot.contents()
+        writer = _writer(state, plan := plan_model(state.unsaved, model, context, in_place=True), context)
         if not plan.outputs:
             writer.verify()
-
-        def way_back() -> RowNotes:
-            return RowNotes(state.history.id_map.inverse(), set_aside=[writer.set_aside] if writer.set_aside else [])
-
-        with commit.uninterrupted(context.cancel):
-            _end_stale_note(plan)
-            source, notices = commit.write_in_place(state.source, contents, way_back, writer.streamed)
-            weights = weights_beside(source, plan.snapshot)
-            self._mark_saved(state.history.amended(plan.fitted), source, weights, writer.set_aside)
-        return replace(_with_model(state, *writer.outcome), notices=[*notices, *writer.notices])
+        with uninterrupted(context.cancel):
+            writer.end_lag()
+            source, notices = write_in_place(state.source, plan.snapshot.contents(), writer.way_back, writer.streamed)
+            self._mark_saved(state.history.amended(plan.fitted), source, rows=writer.set_aside)
+        return replace(_with_model(state, writer), notices=[*notices, *writer.notices])
 
     def export(
         self, target: Path, context: Context, then_edit_copy: bool = False, model: RowOptions | None = None
     ) -> SaveReport:
+        """Verify, and write to a new place. With `then_edit_copy`, that becomes the document's source."""
         with self._lock:
-            state, history = self.state, self.state.history
-            commit.check_target(target, is_file=bool(state.source.gguf))
-            _refuse_weights_of_gguf(state, model)
+            state, history, source = self.state, self.state.history, self.state.source
+            source.check_target(target)
             if model:
-                plan = _downloaded(state, model, target, context)
-                history, writer = history.amended(plan.fitted), ModelWriter(plan, state.source, state.baseline, context)
-                _end_stale_note(plan)
-                commit.write_new_folder(target, contents := plan.snapshot.contents(), state.source, writer.streamed)
-                report = _with_model(state, *writer.outcome)
+                writer = _writer(state, plan := downloaded_plan(state.unsaved, model, target, context), context)
+                writer.end_lag()
+                write_new_folder(target, plan.snapshot.contents(), source.restrict, writer.streamed)
+                history, report = history.amended(plan.fitted), _with_model(state, writer)
             else:
-                report, contents = _verified(state, context, is_export=True), state.snapshot.contents()
+                report = _verified(state, context, is_export=True)
                 context.progress("Writing…")
-                export_without_model(target, state.source, contents, context.progress, context.cancel)
-            if target.suffix.lower() == ".gguf" and not state.source.gguf:
+                source.export(target, state.snapshot.contents(), context.progress, context.cancel)
+            if target.suffix.lower() == GgufSource.suffix != source.suffix:
                 notice = f"{target.name} is a folder. The editor does not convert a model: llama.cpp's converter does."
                 report = replace(report, notices=[*report.notices, notice])
-            if then_edit_copy and state.source.gguf:
-                self._mark_saved(history, Source.of_gguf(target.absolute(), contents[names.GGUF]), None)
-            elif then_edit_copy:
-                folder = target.resolve()
-                source = Source(str(folder), folder.name, folder, None, digests_of(contents))
-                self._mark_saved(history, source, weights_beside(source, history.current))
+            if then_edit_copy:
+                self._mark_saved(history, source.copy_at(target, history.current.contents()))
             return report
 
     def notice_save(self) -> bool:
         """Count it as saved if something else has written these very files, and say whether so."""
         with self._lock:
             history, on_disk = self.state.history, self.state.source.read()
-            source = replace(self.state.source, digests=digests_of(on_disk))
+            source = self.state.source.holding(on_disk)
             # Where the files differ, the model may have followed.
             weights = weights_beside(source, history.current) if history.current.contents() != on_disk else None
             if weights and weights.rows:
                 history = history.amended(fit_to(weights, history.current))
             if is_saved := history.current.contents() == on_disk:
-                self._mark_saved(history, source, weights_beside(source, history.current))
+                self._mark_saved(history, source)
             return is_saved
 
     def _mark_saved(
-        self, history: History, source: Source, weights: Weights | None, rows: SetAside | None = None
+        self, history: History, source: Source, lagging: Weights | None = None, rows: SetAside | None = None
     ) -> None:
-        history = history.marked_saved(weights, rows)
-        self.state = State(history, source, Baseline(history.saved))
-
-
-def _refuse_weights_of_gguf(state: State, model: RowOptions | None) -> None:
-    if model and state.source.gguf:
-        raise RefusedError("A GGUF's tensors are always copied as they are, so it takes no options for the weights.")
+        """`lagging` are weights that the save left behind, and `rows` those that it set aside."""
+        weights = lagging or weights_beside(source, history.current)
+        baseline = ServedBaseline(Unsaved.of(Opened(history.current, source, weights=weights)), RULES)
+        saves = [*self.state.saves, (rows, history.saved_steps)] if rows else self.state.saves
+        self.state = State(history.marked_saved(), source, weights, baseline, saves)
 
 
 def _verified(state: State, context: Context, is_export: bool = False) -> SaveReport:
     require_readers_to_follow(state.unsaved, with_model=False)
-    found = verify(state.baseline, state.unsaved, context)
-    to_do = advice(state.saved, state.snapshot, state.history.id_map, is_export)
-    return SaveReport(
-        changed_files(state.saved, state.snapshot), found.problems, found.loaders, to_do, coverage=found.coverage
-    )
+    found, to_do = verify(state.baseline, state.unsaved, context), advice(state.unsaved, is_export)
+    return SaveReport(state.changed_in(state.snapshot), found.problems, found.loaders, to_do, coverage=found.coverage)
 
 
-def _end_stale_note(plan: ModelPlan) -> None:
-    """Weights that are rewritten match no note any more, but those that need no change would."""
-    if not (plan.changed or plan.weights.lag):
-        lag.forget(plan.weights, plan.snapshot.contents())
+def _writer(state: State, plan: ModelPlan, context: Context) -> ModelWriter:
+    return ModelWriter(plan, partial(verify, state.baseline), context)
 
 
-def _downloaded(state: State, model: RowOptions, target: Path, context: Context) -> ModelPlan:
-    """The plan is made first from the Hub's headers, so that a refusal costs no download."""
-    planned = partial(plan_model, state.history, state.source, model, context, in_place=False, target=target)
-    if (plan := planned()).downloads:
-        download(plan, state.source, target, context)
-        plan = planned()
-    return plan
-
-
-def _with_model(state: State, found: Findings, model: ModelReport) -> SaveReport:
-    changed = sorted([*changed_files(state.saved, model.plan.snapshot), *model.plan.changed])
+def _with_model(state: State, writer: ModelWriter) -> SaveReport:
+    found, model = writer.outcome
+    changed = sorted([*state.changed_in(model.plan.snapshot), *model.plan.changed])
     # An adapter with no table leaves it all to its base model. Its ids move only once the base has the new ones.
-    id_map = state.history.id_map
-    to_do = [] if model.plan.weights.tables or id_map.moved else advice(state.saved, state.snapshot, id_map)
+    to_do = [] if model.plan.tables or state.history.id_map.moved else advice(state.unsaved)
     return SaveReport(changed, found.problems, found.loaders, [*to_do, *model.advice], (), found.coverage, model)

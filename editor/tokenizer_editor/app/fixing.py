@@ -1,46 +1,31 @@
 """Applying fixes until none is left."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import InstanceOf
-
+from ..checks.fixed import Fixed
 from ..checks.problem import Problem
-from ..checks.runner import RULES, file_problems, loader_findings
-from ..core.snapshot.snapshot import Note, Snapshot
-from ..encoding.context import Context
-from ..features.serving.checking import target_findings, targets_for
-from ..features.serving.targets import TARGET_HELP, TITLES, Serving, targets_named
+from ..encoding.context import Context, Serving
+from ..features.serving.checking import ServedBaseline, targets_for
+from ..features.serving.targets import TARGET_HELP, TITLES, targets_named
 from ..operations.base import Applied, Operation
-from ..operations.compound import Compound
 from ..operations.fields import InvalidFieldError, Option, blaming
+from ..operations.unsaved import Unsaved
+from .all_rules import RULES
 
 _MOST_FIXES = 200
-
-
-class Fixed(Compound):
-    """The fixes that were worked out for one snapshot."""
-
-    problems: Sequence[InstanceOf[Problem]]
-
-    def apply(self, snapshot: Snapshot) -> Applied:
-        applied = super().apply(snapshot)
-        told = [
-            Note(f"Fixed{' if the model is written' * fix.needs_model} [{problem.rule}]: {fix.title_for_commands}.")
-            for problem in self.problems
-            for fix in problem.fixes[:1]
-        ]
-        return replace(applied, notes=(*(told or [Note("There was nothing for those fixes to mend.")]), *applied.notes))
 
 
 class FixProblems(Operation):
     """Apply every safe fix, or the named rules' fixes."""
 
     op = "fix"
+    reads_elsewhere = True
     can_move_ids = True
 
-    rules: Annotated[list[str], Option("apply this rule's fix, safe or not", "NAME", "rule", repeats=True)] = []
+    rules: Annotated[
+        list[str], Option("apply this rule's fix, safe or not", "NAME", "rule", repeats=True, by_position=True)
+    ] = []
     skip: Annotated[list[str], Option("leave this rule's problems as they are", "NAME", repeats=True)] = []
     targets: Annotated[list[str], Option(TARGET_HELP, "NAME", "target", repeats=True)] = []
 
@@ -56,7 +41,7 @@ class FixProblems(Operation):
         with blaming("target"):
             targets_named(self.targets)
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Fixed:
+    def resolve(self, unsaved: Unsaved, context: Context) -> Fixed:
         self.check_complete()
         fixed: list[Problem] = []
         tried = set()
@@ -75,17 +60,24 @@ class FixProblems(Operation):
             return next((problem for problem in fixable if (problem.rule, problem.message) not in tried), None)
 
         for _ in range(_MOST_FIXES):
-            problem = next_fixable(file_problems(snapshot, context.cancel))
-            if problem is None and (not self.rules or any(RULES[name].needs_loaders for name in self.rules)):
-                with context.load(snapshot) as loaders:
-                    problems = loader_findings(loaders, context.cancel).problems
-                    for target in targets_for(snapshot, serving):
-                        problems += target_findings(target, loaders, snapshot, context.cancel).problems
+            problem = next_fixable(RULES.file_problems(unsaved, context.cancel))
+            if problem is None and (not self.rules or any(RULES[name].given == "loaders" for name in self.rules)):
+                with context.load(unsaved.edited) as loaders:
+                    problems = RULES.loader_findings(loaders, context.cancel).problems
+                    as_saved = ServedBaseline(replace(unsaved, saved=unsaved.edited), RULES)
+                    for target in targets_for(unsaved.edited, serving):
+                        problems += as_saved.target_findings(target, loaders, context.cancel).problems
                     problem = next_fixable(problems)
             if problem is None or problem.fix is None:
                 break
             tried.add((problem.rule, problem.message))
-            snapshot = problem.fix.operation.apply(snapshot).snapshot
+            applied = problem.fix.operation.perform(unsaved, context)
+            unsaved = unsaved.then(applied.snapshot, applied.id_map)
             fixed.append(problem)
         operations = [problem.fixes[0].operation for problem in fixed]
         return Fixed(name=self.title, operations=operations, recorded=[recorded], problems=fixed)
+
+    def returned(self, applied: Applied) -> list[Problem]:
+        """The problems that it fixed."""
+        assert isinstance(applied.operation, Fixed)
+        return [problem for problem in applied.operation.problems if problem.fixes[0].operations]

@@ -5,20 +5,21 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ..checks.baseline import Baseline
 from ..checks.problem import Problem
 from ..checks.rules import agreement, edits, loading, portability, references
 from ..checks.rules.behaviour import token_kinds
-from ..checks.rules.edits import Edit
-from ..checks.runner import GROUPS, Findings, by_severity, can_block, edit_problems, loader_findings
+from ..checks.runner import Findings, by_severity
 from ..checks.whole_vocabulary import has_other_entries, vocabulary_faults
 from ..core.errors import HarmError, LoaderUnavailableError, RefusedError
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from ..encoding.loaders import Loaders
 from ..encoding.threads import ThreadPool
+from ..features.serving.checking import ServedBaseline
 from ..features.weights import rules as weights
-from ..storage import commit
+from ..operations.unsaved import Unsaved
+from ..storage.space import check_sizes
+from .all_rules import GROUPS, RULES
 
 # Beside weights, these mean that a token would read another's row.
 _ABOUT_ROWS = {
@@ -53,32 +54,36 @@ def _cure(problem: Problem) -> str:
     return f" Its fix is “{problem.fix.title}”." if problem.fix else ""
 
 
-def refuse_harm(problems: Iterable[Problem], snapshot: Snapshot, context: Context, is_edit: bool = False) -> None:
+def refuse_harm(problems: Iterable[Problem], unsaved: Unsaved, context: Context, is_edit: bool = False) -> None:
     """Raise for those of the problems that the edits caused, and that the user has not allowed."""
-    allowed = context.allowed - _ABOUT_ROWS if snapshot.weights else context.allowed
-    if blocking := [each for each in problems if can_block(each) and not each.inherited and each.rule not in allowed]:
+    allowed = context.allowed - _ABOUT_ROWS if unsaved.weights else context.allowed
+    if blocking := [each for each in problems if each.blocks and not each.inherited and each.rule not in allowed]:
         causes = "".join(f"\n• {problem.message} [{problem.rule}]{_cure(problem)}" for problem in blocking)
         start = "This edit was not made, because it" if is_edit else "Nothing was written, because the edits"
         rules = list(dict.fromkeys(problem.rule for problem in blocking))
-        is_about_rows = snapshot.weights and not _ABOUT_ROWS.isdisjoint(rules)
+        is_about_rows = unsaved.weights and not _ABOUT_ROWS.isdisjoint(rules)
         raise HarmError(f"{start} would break the tokenizer or its model:{causes}", [] if is_about_rows else rules)
 
 
-def verify(baseline: Baseline, edit: Edit, context: Context) -> Findings:
-    """A fault that the folder already had never blocks. A loader that gave no answer always does."""
+def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Findings:
+    """Run the rules and the real loaders on the edited files, and return all that they found.
+
+    Raises HarmError for a problem that the edits brought, never for one that the folder had. Raises
+    LoaderUnavailableError if a loader gave no answer, since that proves nothing.
+    """
     context.progress("Checking the files…")
-    commit.check_sizes((edited := edit.edited).contents())
+    check_sizes((edited := unsaved.edited).contents())
     try:
         with _loading(edited, context) as loaded:
-            in_files = [*baseline.check_files(edited, context.cancel), *edit_problems(edit)]
+            in_files = [*baseline.check_files(unsaved, context.cancel), *RULES.edit_problems(unsaved)]
             in_files = [each for each in in_files if each.rule != portability.file_encoding.name]  # Writing mends it.
             # The rest wait for the loaders' problems, so that the user is asked about all of them at once.
-            refuse_harm([problem for problem in in_files if problem.severity == "error"], edited, context)
+            refuse_harm([problem for problem in in_files if problem.severity == "error"], unsaved, context)
             context.progress("Loading them with the real loaders…")
             token_kinds(edited.table)  # The rules need it next, and there is nothing else to do meanwhile.
             loaders = loaded.result()
             context.progress("Trying the tokens…")
-            found = loader_findings(loaders, context.cancel)
+            found = RULES.loader_findings(loaders, context.cancel)
             if has_other_entries(baseline.saved, edited):
                 context.progress("Trying the whole vocabulary…")
                 if faults := " ".join(vocabulary_faults(baseline.saved, loaders, context)):
@@ -86,10 +91,12 @@ def verify(baseline: Baseline, edit: Edit, context: Context) -> Findings:
                 found = replace(found, coverage=replace(found.coverage, ids=edited.size))
             served = baseline.check_targets(loaders, context)
         # No target's rule stops a folder's save, so neither does one that could not run.
-        found = baseline.label(found, edited, context).joined(served if edited.gguf else replace(served, crash=None))
+        found = baseline.label(found, edited, context).joined(
+            served if edited.own_runtime else replace(served, crash=None)
+        )
     except LoaderUnavailableError as error:
         raise _unverified(str(error)) from None
-    refuse_harm([*in_files, *found.problems], edited, context)
+    refuse_harm([*in_files, *found.problems], unsaved, context)
     if found.crash:
         raise _unverified(found.crash)
     context.check_cancelled()

@@ -56,6 +56,8 @@ def coverage_of(loaders: Loaders) -> Coverage:
     found.not_loaded.update(
         {n: f"it needs {reader}" for n, reader in _NEED_TORCH.items() if n in loaders.snapshot.files}
     )
-    if loaders.llama_cpp and loaders.snapshot.templates:
-        found.not_loaded["the chat template in llama.cpp"] = "its server may reject one that transformers renders"
+    if loaders.server and loaders.snapshot.templates:
+        found.not_loaded[f"the chat template in {loaders.server.label}"] = (
+            "its server may reject one that transformers renders"
+        )
     return found

@@ -10,9 +10,10 @@ from ..core.snapshot.snapshot import Snapshot
 from ..encoding.loaders import Loaders
 from ..operations.base import Operation
 from ..operations.compound import Compound
+from ..operations.unsaved import Unsaved
 
 Severity = Literal["error", "warning", "note"]
-Reads = Literal["folder", "gguf", "both"]
+Given = Literal["snapshot", "unsaved", "edit", "loaders"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 
@@ -74,7 +75,8 @@ class Problem:
     setting: str | None = field(default=None, repr=False)
     topic: str = field(default="", repr=False)
     text: str = field(default="", repr=False)
-    is_harmless: bool = field(default=False, repr=False)
+    # Whether it stops a save that brings it.
+    blocks: bool = field(default=False, repr=False)
 
     @property
     def fix(self) -> Fix | None:
@@ -96,29 +98,28 @@ class Rule:
     """`title` heads its problems in a list. A rule that `blocks` stops a save that introduces it, even as a warning.
 
     One with a `target` runs only on request. `basis` says how a claim about another runtime is known.
-    One that `judges_edits` is given an edit and not a folder, so only a save runs it.
+    `reads` is a `Snapshot.kind`, or "both". Its decorator says what it is `given`.
     """
 
     name: str
     title: str
     severity: Severity
     find: Callable[..., Iterable[Finding]]
-    needs_loaders: bool
+    given: Given
     blocks: bool = False
-    reads: Reads = "folder"
+    reads: str = "folder"
     target: str | None = None
     basis: str = ""
-    judges_edits: bool = False
 
     @classmethod
     def of(
-        cls, find: Callable[..., Iterable[Finding]], title: str, severity: Severity, needs_loaders: bool, **more: Any
+        cls, find: Callable[..., Iterable[Finding]], title: str, severity: Severity, given: Given, **more: Any
     ) -> Self:
         """It is named after its function, and explained by its docstring."""
-        return cls(find.__name__.replace("_", "-"), title, severity, find, needs_loaders, **more)
+        return cls(find.__name__.replace("_", "-"), title, severity, find, given, **more)
 
     def applies_to(self, snapshot: Snapshot) -> bool:
-        return self.reads in ("both", "gguf" if snapshot.gguf else "folder")
+        return self.reads in ("both", snapshot.kind)
 
     @property
     def explanation(self) -> str:
@@ -138,24 +139,34 @@ class Rule:
                 f.setting,
                 f.topic,
                 f.text,
-                f.is_harmless,
+                (self.blocks and not f.is_harmless) or ((f.severity or self.severity) == "error" and not self.target),
             )
             for f in self.find(*subject)
         ]
 
 
 def file_rule(
-    severity: Severity, title: str, reads: Reads = "folder", basis: str = "", blocks: bool = False
+    severity: Severity, title: str, reads: str = "folder", basis: str = "", blocks: bool = False
 ) -> Callable[[Callable[[Snapshot], Iterable[Finding]]], Rule]:
     """A rule that only reads the files."""
-    return lambda find: Rule.of(find, title, severity, False, reads=reads, basis=basis, blocks=blocks)
+    return lambda find: Rule.of(find, title, severity, "snapshot", reads=reads, basis=basis, blocks=blocks)
+
+
+def disk_rule(severity: Severity, title: str) -> Callable[[Callable[[Unsaved], Iterable[Finding]]], Rule]:
+    """A rule that also needs what is on disk, such as the weights."""
+    return lambda find: Rule.of(find, title, severity, "unsaved")
+
+
+def edit_rule(title: str) -> Callable[[Callable[[Unsaved], Iterable[Finding]]], Rule]:
+    """A rule that compares the files with what they were. Only a save runs it, and it blocks."""
+    return lambda find: Rule.of(find, title, "warning", "edit", blocks=True)
 
 
 def loader_rule(
-    severity: Severity, title: str, blocks: bool = False, reads: Reads = "folder"
+    severity: Severity, title: str, blocks: bool = False, reads: str = "folder"
 ) -> Callable[[Callable[[Snapshot, Loaders], Iterable[Finding]]], Rule]:
     """A rule that runs the tokenizer."""
-    return lambda find: Rule.of(find, title, severity, True, blocks=blocks, reads=reads)
+    return lambda find: Rule.of(find, title, severity, "loaders", blocks=blocks, reads=reads)
 
 
 def applicable(snapshot: Snapshot, *fixes: Fix) -> list[Fix]:

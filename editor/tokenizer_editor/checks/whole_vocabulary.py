@@ -18,7 +18,7 @@ def _entries_only_in(one: Snapshot, other: Snapshot) -> list[str]:
 
 def has_other_entries(saved: Snapshot, edited: Snapshot) -> bool:
     old, new = saved.vocabulary, edited.vocabulary
-    if edited.gguf:  # Its rows are only ever renamed.
+    if not edited.can("resize"):  # Its rows are only ever renamed.
         return False
     return bool(old and new and old is not new and (old.size != new.size or _entries_only_in(edited, saved)))
 

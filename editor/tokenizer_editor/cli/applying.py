@@ -54,7 +54,12 @@ def _show(tried: Batch, with_diffs: bool) -> None:
         say(f"{result.path}: {f'the same as {first}.' if is_repeat else result.summary}")
         details = list(result.notices)
         if result.dry_run and first == result.path:
-            details += [*result.notes, *remaining_problems(result.report), *table_lines(result.report), *result.advice]
+            details += [
+                *result.notes,
+                *remaining_problems(result.report, result.dry_run.unsaved.source),
+                *table_lines(result.report),
+                *result.advice,
+            ]
         say(*(textwrap.indent(line, "  ") for line in details))
         if result.dry_run and first == result.path and with_diffs:
             print_text(result.dry_run.diff)

@@ -4,10 +4,11 @@ The operations are imported only where they are needed, so that a child can be s
 """
 
 import argparse
+import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from .. import __version__
 from ..core.errors import RefusedError
@@ -24,23 +25,6 @@ _PATH_HELP = (
 _MASK = "\0"  # No argument can hold it.
 _PYTHON_HELP = "your training environment: also load it with this interpreter's transformers"
 SETTING_UP = ("completion", "menu-entry")
-# Before the later commands came, their names alone opened a folder of that name. They still do.
-_FIRST_COMMANDS = (
-    "tokens",
-    "encode",
-    "check",
-    "diff",
-    "add",
-    "range",
-    "rename",
-    "remove",
-    "flags",
-    "role",
-    "set",
-    "fix",
-    "attach",
-    "export",
-)
 
 
 def _command(name: str, summary: str, path: str | None = "PATH", count: str | None = None) -> argparse.ArgumentParser:
@@ -82,7 +66,12 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
 
     encode = _command("encode", "Tokenize a text with a real loader.")
     encode.add_argument("text", metavar="TEXT", help="the text, or - for standard input")
-    encode.add_argument("--loader", choices=["transformers", "tokenizers", "llama.cpp"], default="transformers")
+    encode.add_argument(
+        "--loader",
+        choices=["transformers", "tokenizers", "llama.cpp"],
+        default="transformers",
+        help="the first is the default",
+    )
     _add_llama_cpp(encode)
     encode.add_argument("--python", metavar="EXE", help="the interpreter for llama.cpp's converter")
     encode.add_argument("--no-special-tokens", action="store_true", help="do not add bos, eos and the like")
@@ -111,10 +100,10 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
 
 
 def _rule(name: str) -> str:
-    from ..checks.runner import rules_named
+    from ..app.all_rules import RULES
 
     try:
-        rules_named([name])
+        RULES.named([name])
     except RefusedError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
     return name
@@ -125,6 +114,8 @@ def _add_id_map(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_destination(parser: argparse.ArgumentParser) -> None:
+    from ..features.weights.row_plan import Init, RowOptions
+
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--out", metavar="DIR", help="write to a new or empty folder; for a GGUF, to a new file")
     target.add_argument("--in-place", action="store_true", help="overwrite the files, all or nothing")
@@ -133,7 +124,7 @@ def _add_destination(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--allow", metavar="RULE", action="append", type=_rule, help=help_text)
     model = parser.add_argument_group("the model's weights")
     model.add_argument("--weights", action="store_true", help="the model follows: --out becomes a whole model folder")
-    model.add_argument("--init", choices=["pieces", "mean", "zeros"], help="how new rows start (default: pieces)")
+    model.add_argument("--init", choices=get_args(Init), help=f"how new rows start (default: {RowOptions.init})")
     model.add_argument(
         "--like", nargs=2, metavar=("TOKEN", "TEXT"), action="append", help="start this token's row from this text"
     )
@@ -175,7 +166,8 @@ def _setting_up_parsers() -> dict[str, argparse.ArgumentParser]:
 
 
 def command_parsers() -> dict[str, argparse.ArgumentParser]:
-    from ..app.catalogue import COMMANDS
+    from ..app import all_operations  # noqa: F401
+    from ..operations.base import commands
 
     apply = _command("apply", "Apply a recipe to each tokenizer, or to a run folder's checkpoints.", count="+")
     apply.add_argument("--recipe", metavar="FILE", required=True, help="a recipe, as --record writes it")
@@ -185,7 +177,7 @@ def command_parsers() -> dict[str, argparse.ArgumentParser]:
     new = _command("new", "Write a config with a class's usual roles and settings.", path=None)
     new.add_argument("path", metavar="CLASS", help="a tokenizer class, such as BertTokenizer")
     new.add_argument("--out", metavar="DIR", required=True, help="a new or empty folder")
-    editing = {kind.op: _editing_parser(kind) for kind in COMMANDS}
+    editing = {name: _editing_parser(kind) for name, kind in commands().items()}
     return _reading_parsers() | editing | {"apply": apply, "new": new} | _setting_up_parsers()
 
 
@@ -228,7 +220,8 @@ def needs_transformers(words: Sequence[str]) -> bool:
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
-    if not words or (len(words) == 1 and words[0] not in _FIRST_COMMANDS and Path(words[0]).exists()):
+    # A path in a command's place opens the window at once, unless it may be a command's name.
+    if not words or (len(words) == 1 and not re.fullmatch("[a-z-]+", words[0]) and Path(words[0]).exists()):
         return argparse.Namespace(command=None, path=words[0] if words else None)
     commands = _reading_parsers()
     commands = commands if words[0] in commands else command_parsers()

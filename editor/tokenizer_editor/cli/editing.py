@@ -3,7 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ..app.document import Document, SaveReport
+from ..app.document import Document
+from ..app.save_report import SaveReport
 from ..checks.compare.file_diffs import file_diffs
 from ..core.errors import UnreadableError
 from ..core.paths import typed_path
@@ -11,7 +12,7 @@ from ..core.phrases import count, quote_some
 from ..core.schema.ranges import pattern_of
 from ..encoding.context import Context
 from ..encoding.pool import Pool
-from ..features.corpus.steps import CorpusOperation, Learnt
+from ..features.corpus.steps import Learnt
 from ..features.recipes.files import check_recordable
 from ..features.recipes.recording import append_edit
 from ..features.weights.id_readers import require_model_for_trim, require_readers_to_follow
@@ -19,10 +20,9 @@ from ..features.weights.model_plan import rows_to_follow
 from ..features.weights.row_plan import RowOptions
 from ..operations.base import Operation
 from ..operations.fields import InvalidFieldError, Positional
-from ..storage.commit import check_target
 from ..storage.id_map_file import check_id_map_path, write_id_map
+from ..storage.members import is_tokenizer_folder
 from ..storage.new_config import new_config
-from ..storage.reading import is_tokenizer_folder
 from .context import context_of
 from .output import (
     GIVE_WEIGHTS,
@@ -48,12 +48,13 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     if id_map := typed_path(arguments.id_map) if arguments.id_map else None:
         check_id_map_path(id_map)
     _warn_of_folders(arguments)
-    document = Document(open_and_tell(arguments.path))
+    document = Document(open_and_tell(arguments.path, with_weights=True))
     # Both would otherwise be found only once a whole corpus has been read.
     if operation.drops_entries:
         require_model_for_trim(document.state.unsaved, with_model=model is not None)
-    if arguments.out and isinstance(operation, CorpusOperation):
-        check_target(typed_path(arguments.out))
+    if arguments.out and operation.reads_elsewhere:
+        document.state.source.check_target(typed_path(arguments.out))
+    start = document.state.unsaved
     applied, state = document.apply(operation, context), document.state
     say(*(note.text for note in applied.notes))
     if id_map:
@@ -61,20 +62,20 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     if arguments.dry_run:
         report, where = document.verify(context, model), "Nothing was written"
     elif arguments.in_place:
-        if model and state.snapshot.weights and state.snapshot.weights.tables:
+        if model and state.weights and state.weights.part.tables:
             require_readers_to_follow(state.unsaved, with_model=True)
-            confirm_losses(arguments, [rows_to_follow(state.history, model)])
+            confirm_losses(arguments, [rows_to_follow(state.unsaved, model)])
         report, where = _save(document, context, model), "Saved"
     else:
         report = document.export(typed_path(arguments.out), context, model=model)
         where = f"Wrote {arguments.out}"
     changes = f"Changed: {', '.join(report.changed)}" if report.changed else "No file changed"
-    told = [*remaining_problems(report), f"{where}. {changes}. {report.proof}", *table_lines(report)]
+    told = [*remaining_problems(report, state.source), f"{where}. {changes}. {report.proof}", *table_lines(report)]
     told += [*report.notices, *report.advice]
-    if report.advice and state.snapshot.weights and state.snapshot.weights.can_follow and not model:
+    if report.advice and state.weights and state.weights.can_follow and not model:
         told.append(GIVE_WEIGHTS)
     result = report.model.plan.snapshot if report.model else state.snapshot
-    diff = file_diffs(state.saved, result) if arguments.dry_run else ""
+    diff = file_diffs(state.saved, result, state.source.flaws) if arguments.dry_run else ""
     try:
         if arguments.json:
             figures = {"corpus": applied.operation.figures} if isinstance(applied.operation, Learnt) else {}
@@ -87,7 +88,7 @@ def edit(arguments: Namespace, pool: Pool) -> int:
             write_id_map(id_map, state.history.ids_since_opening())
             say(f"Wrote the id map to {arguments.id_map}.")
         if recipe:
-            say(f"Recorded {count(append_edit(recipe, applied, state.saved, context), 'step')} in {arguments.record}.")
+            say(f"Recorded {count(append_edit(recipe, applied, start, context), 'step')} in {arguments.record}.")
     return DONE
 
 

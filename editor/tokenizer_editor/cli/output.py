@@ -8,13 +8,14 @@ import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TextIO
 
+from ..app.opening import open_address, read_tokenizer
 from ..core.errors import EditorError, HarmError, NeedsModelError
-from ..core.formats import names
 from ..core.progress import Bytes
-from ..storage.reading import Opened, open_address
+from ..storage.reading import Opened
+from ..storage.source import Source
 
 if TYPE_CHECKING:
-    from ..app.document import SaveReport
+    from ..app.save_report import SaveReport
     from ..checks.problem import Problem
 
 
@@ -87,8 +88,8 @@ def progress(message: str, amount: Bytes | None = None) -> None:
         say(message)
 
 
-def open_and_tell(address: str) -> Opened:
-    opened = open_address(address, progress)
+def open_and_tell(address: str, with_weights: bool = False) -> Opened:
+    opened = (open_address if with_weights else read_tokenizer)(address, progress)
     say(*opened.all_notices)
     return opened
 
@@ -98,8 +99,8 @@ def problem_text(problem: "Problem") -> str:
     return f"{problem.severity} [{problem.rule}] {problem.file}: {problem.message}{fix}"
 
 
-def remaining_problems(report: "SaveReport") -> list[str]:
-    place = "file" if names.GGUF in report.changed else "folder"
+def remaining_problems(report: "SaveReport", source: Source) -> list[str]:
+    place = "file" if source.suffix else "folder"
     return [
         (f"Already in the {place}: " if problem.inherited and report.changed else "") + problem_text(problem)
         for problem in report.remaining

@@ -68,6 +68,7 @@ def _standard_input() -> str:
 def encode(arguments: Namespace, pool: Pool) -> int:
     from ..encoding.loaders import Loaders
     from ..encoding.results import Query
+    from ..features.serving.llama_loader import serving_by
 
     text = _standard_input() if arguments.text == "-" else arguments.text
     query = Query(text, arguments.pair, not arguments.no_special_tokens, arguments.pad_truncate)
@@ -78,7 +79,8 @@ def encode(arguments: Namespace, pool: Pool) -> int:
     if arguments.python and not arguments.llama_cpp:
         arguments.usage_error("--python is for the converter, so it needs --llama-cpp.")
     snapshot = open_and_tell(arguments.path).snapshot
-    with Loaders(snapshot, pool, arguments.python, only=[arguments.loader], llama_cpp=arguments.llama_cpp) as loaders:
+    server = serving_by((), arguments.llama_cpp).server
+    with Loaders(snapshot, pool, arguments.python, only=[arguments.loader], server=server) as loaders:
         result = loaders.named(arguments.loader).encode(query).in_plain_lists()
     if arguments.json:
         print_json({key: getattr(result, key) for key in ("loader", "ids", "tokens", "offsets", "decoded")})
@@ -123,14 +125,17 @@ def check(arguments: Namespace, pool: Pool) -> int:
     from ..features.weights.report import table_json
     from .context import context_of
 
-    document, context = Document(open_and_tell(arguments.path)), context_of(arguments, pool, progress)
+    document, context = (
+        Document(open_and_tell(arguments.path, with_weights=True)),
+        context_of(arguments, pool, progress),
+    )
     with context.load(document.state.snapshot) as loaders:
-        found, own = document.check(loaders, context), loaders.llama_cpp
-    weights = document.state.snapshot.weights
+        found, own = document.check(loaders, context), loaders.server
+    weights = document.state.weights
     severities = [problem.severity for problem in found.problems]
     if arguments.json:
         problems = [problem.as_dict() for problem in found.problems]
-        tables = {"tables": list(map(table_json, weights.tables))} if weights else {}
+        tables = {"tables": list(map(table_json, weights.part.tables))} if weights else {}
         print_json({"problems": problems, "loaders": found.loaders, **found.coverage.as_dict(), **tables})
     else:
         print_lines(map(problem_text, found.problems))

@@ -17,7 +17,7 @@ def row_options(arguments: Namespace) -> RowOptions | None:
             arguments.usage_error(f"{idle[0]} needs --weights.")
         return None
     try:
-        return RowOptions(arguments.init or "pieces", dict(arguments.like or ()), arguments.pad_to)
+        return RowOptions.given(init=arguments.init, like=dict(arguments.like or ()), pad_to=arguments.pad_to)
     except RefusedError as error:
         arguments.usage_error(str(error))
         raise

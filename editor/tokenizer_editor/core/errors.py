@@ -1,6 +1,7 @@
 """Errors whose text is meant for the user."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 
 class EditorError(Exception):
@@ -66,3 +67,24 @@ class CancelledError(EditorError):
 
     def __init__(self) -> None:
         super().__init__("Cancelled.")
+
+
+class ChangedOnDiskError(RefusedError):
+    """Someone else has written to the folder since it was read."""
+
+    def __init__(self, files: Iterable[str]) -> None:
+        super().__init__(f"{', '.join(files)} changed on disk after this tokenizer was opened. Nothing was written.")
+
+
+class ExportInsteadError(RefusedError):
+    """The source cannot be written to."""
+
+    def __init__(self, reason: str, place: str = "folder") -> None:
+        super().__init__(f"This tokenizer cannot be saved in place. {reason} Export it to a new {place} instead.")
+
+
+class NotWrittenError(RefusedError):
+    """The disk refused a write, and everything is as it was."""
+
+    def __init__(self, path: Path, error: OSError) -> None:
+        super().__init__(f"{path} could not be written: {error.strerror or error}. Nothing was changed.")

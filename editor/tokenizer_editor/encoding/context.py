@@ -4,15 +4,25 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..core.cancel import Cancel
 from ..core.errors import LoaderUnavailableError
 from ..core.progress import Progress, quietly
 from ..core.snapshot.snapshot import Snapshot
-from ..features.serving.targets import NOWHERE, Serving
 from .forks import follow_forks
-from .loaders import Loaders
+from .loaders import Loaders, Server
 from .pool import Pool
+
+
+class Serving(NamedTuple):
+    """The runtimes whose rules are wanted, and the user's own copy of one."""
+
+    targets: tuple[str, ...] = ()
+    server: Server | None = None
+
+
+NOWHERE = Serving()
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,7 @@ class Context:
 
     def load(self, snapshot: Snapshot) -> Loaders:
         self.pool.check_open()
-        return Loaders(snapshot, self.pool, self.python, self.cancel, llama_cpp=self.serving.llama_cpp)
+        return Loaders(snapshot, self.pool, self.python, self.cancel, server=self.serving.server)
 
     def check_cancelled(self) -> None:
         if self.cancel:

@@ -14,7 +14,6 @@ from .runtimes import TOKENIZERS, TRANSFORMERS
 
 T = TypeVar("T")
 _LIBRARY_SECONDS = 6 * 3600
-NOT_ON_A_GGUF = "This cannot be done on a GGUF. Open the model's folder for it, and convert it again after any edit."
 
 
 def loads_as_written(snapshot: Snapshot) -> bool:
@@ -28,8 +27,7 @@ def loads_as_written(snapshot: Snapshot) -> bool:
 
 def load(snapshot: Snapshot, context: Context) -> Loaders:
     """With the one loader whose counts the user would get."""
-    if snapshot.gguf:
-        raise RefusedError(NOT_ON_A_GGUF)
+    snapshot.require("pipeline")
     if snapshot.vocabulary is None:
         raise RefusedError("This config has no vocabulary to count tokens with. Attach one first.")
     if snapshot.size > limits.CORPUS_IDS:
@@ -71,8 +69,7 @@ def require_pipeline(loader: Loader) -> Loader:
 
 
 def real_loader(loaders: Loaders) -> Loader:
-    if loaders.snapshot.gguf:
-        raise RefusedError(NOT_ON_A_GGUF)
+    loaders.snapshot.require("pipeline")
     if not loaders.real:
         errors = (loader.error for loader in loaders.all if loader.error)
         raise LoaderError(next(errors, "Counting tokens needs a vocabulary."))

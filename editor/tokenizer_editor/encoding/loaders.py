@@ -1,18 +1,24 @@
 """One snapshot, loaded by every runtime that it gets."""
 
-from collections.abc import Collection
-from typing import Self
+from collections.abc import Collection, Hashable
+from typing import Protocol, Self
 
 from ..core.cancel import Cancel
 from ..core.errors import LoaderUnavailableError, RefusedError, UnreadableError
 from ..core.formats import names
 from ..core.snapshot.snapshot import Snapshot
-from ..features.serving.llama_loader import LlamaCppLoader
 from .loader import Loader
 from .pool import Pool
 from .runtimes import LLAMA_CPP, TOKENIZERS, TRANSFORMERS, Runtime, added_tokens_only, runtimes_for
 from .staging import StagedFiles
 from .threads import ThreadPool
+
+
+class Server(Hashable, Protocol):
+    """A program of the user's own that will serve the model, such as their llama.cpp. It compares by value."""
+
+    def loader(self, snapshot: Snapshot, staged: StagedFiles, pool: Pool, python: str | None) -> Loader:
+        """One that has not loaded yet."""
 
 
 class Loaders:
@@ -26,19 +32,19 @@ class Loaders:
         cancel: Cancel | None = None,
         only: Collection[str] | None = None,
         one_at_a_time: bool = False,
-        llama_cpp: str | None = None,
+        server: Server | None = None,
     ) -> None:
-        self.snapshot, self.python, self.llama_cpp_folder = snapshot, python, llama_cpp
+        self.snapshot, self.python, self.asked_server = snapshot, python, server
         self._pool, self._cancel, self._one_at_a_time = pool, cancel, one_at_a_time
         self._staged = StagedFiles(snapshot)
         self.all = [Loader(runtime, snapshot, self._staged, pool) for runtime in runtimes_for(snapshot, python)]
         # It is no part of `all`, whose rules expect transformers' answers, and whose loads the preview waits for.
-        self.llama_cpp = LlamaCppLoader(llama_cpp, python, snapshot, self._staged, pool) if llama_cpp else None
+        self.server = server.loader(snapshot, self._staged, pool, python) if server else None
         try:
-            if self.llama_cpp:
-                self.llama_cpp.cancel = cancel
-                if snapshot.gguf:
-                    self.llama_cpp.load()
+            if self.server:
+                self.server.cancel = cancel
+                if snapshot.own_runtime:
+                    self.server.load()
             self._load([loader for loader in self.all if only is None or loader.key in only] or self.all[:1])
             self.class_lacks = self.all[0].lacks
             if self.class_lacks:
@@ -80,7 +86,7 @@ class Loaders:
 
     @property
     def _every(self) -> list[Loader]:
-        return [*self.all, *filter(None, [self.llama_cpp])]
+        return [*self.all, *filter(None, [self.server])]
 
     def find(self, runtime: Runtime) -> Loader | None:
         return next((loader for loader in self._every if loader.key == runtime.key), None)
@@ -111,8 +117,8 @@ class Loaders:
     @property
     def default(self) -> Loader:
         """The one that `encode` and the preview mean: tokenizer.json alone if the class cannot run here."""
-        if self.snapshot.gguf and self.llama_cpp and self.llama_cpp.report:
-            return self.llama_cpp
+        if self.snapshot.own_runtime and self.server and self.server.report:
+            return self.server
         return (self.as_written if self.class_lacks else None) or self.all[0]
 
     @property
@@ -121,11 +127,11 @@ class Loaders:
 
     def named(self, name: str) -> Loader:
         if name == TRANSFORMERS.key:
-            return self.llama_cpp if self.snapshot.gguf and self.llama_cpp else self.default
+            return self.server if self.snapshot.own_runtime and self.server else self.default
         if name == LLAMA_CPP.key:
-            if self.llama_cpp is None:
+            if self.server is None:
                 raise RefusedError("To tokenize with llama.cpp, name the folder that it is in.")
-            return self.llama_cpp
+            return self.server
         if name != TOKENIZERS.key:
             raise RefusedError(f"The loader is “transformers”, “tokenizers” or “llama.cpp”, not “{name}”.")
         if (loader := self.find(TOKENIZERS)) is None:

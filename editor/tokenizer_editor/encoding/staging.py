@@ -49,7 +49,7 @@ class StagedFiles:
         if snapshot.vocabulary and not snapshot.tokenizer and not snapshot.declared_class:
             snapshot = snapshot.with_setting("tokenizer_class", snapshot.class_name)
         read = (names.CONFIG, names.SPECIALS, names.MODEL_CONFIG, *names.PROCESSOR_CONFIGS)
-        contents = {} if snapshot.gguf else snapshot.contents()
+        contents = snapshot.contents() if snapshot.can("pipeline") else {}
         for name, file in snapshot.files.items():
             if (base_name := name.rpartition("/")[2]) in read:
                 contents[name] = _without_paths(file, base_name).data

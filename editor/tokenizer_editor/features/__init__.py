@@ -1,1 +1,1 @@
-"""One folder for each feature, with its own formats, operations and rules. `app/catalogue.py` lists them."""
+"""One folder for each feature, with its own formats, operations and rules. `app` lists them."""

@@ -8,13 +8,13 @@ from typing import Annotated, Any, NotRequired, Self, cast
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
+from ..core.notes import add_note
 from ..core.phrases import count, id_phrase, quote, quote_some
 from ..core.schema.id_map import IdMap
 from ..core.schema.token import NewToken, check_content
 from ..core.schema.vocabulary import piece_text
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
-from ..features.weights.untrained import trained_spare_rows
 from ..storage.token_sources import read_tokens
 from .base import Operation, WithFlags
 from .compound import Compound
@@ -22,6 +22,7 @@ from .entries import AddEntries
 from .fields import InvalidFieldError, Option, Positional, blaming
 from .placing import APPEND, SKIPPED, Placement, Planned, plan_additions
 from .token_writing import carry_out
+from .unsaved import Unsaved
 from .usual_flags import is_plain_text
 from .word_sorting import sort_words
 from .words import joining, parts_of_words
@@ -77,7 +78,7 @@ class Addition(WithFlags):
             verb, ids = "Skipped" if outcome in SKIPPED else "Added", id_phrase(item.id for item in items)
             contents = quote_some(item.token.content for item in items)
             note = f"{verb} {count(len(items), 'token')} ({outcome}), {ids}: {contents}"
-            result = result.with_note(note, is_routine=True)
+            add_note(note, is_routine=True)
         return result
 
 
@@ -128,17 +129,18 @@ class AddTokens(Addition):
         read = dict.fromkeys(("source", "column", "encoding"))
         return self.model_copy(update={"tokens": [*self.tokens, *map(_entry, listed)], "ids": ids, **read})
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        snapshot = unsaved.edited
         whole = self.with_list_read(context)
         given = whole.new_tokens(snapshot)
         if not any(is_plain_text(snapshot, token.content) for token in given):
-            return _keeping_rows(whole, snapshot)
+            return _keeping_rows(whole, unsaved)
         sorted_out = sort_words(snapshot, given, self.placement)
         parts = parts_of_words(snapshot, sorted_out.entries, context)
         if unjoinable := set(sorted_out.entries) - parts.keys():
             # Where no entry can be made, an added token that only gains a space is still better than nothing.
             sorted_out = sort_words(snapshot, given, self.placement, unjoinable)
-        operations = [_keeping_rows(AddTokens.of(sorted_out.tokens, self.placement, whole.ids), snapshot)]
+        operations = [_keeping_rows(AddTokens.of(sorted_out.tokens, self.placement, whole.ids), unsaved)]
         operations, remarks = operations if sorted_out.tokens else [], []
         if parts:
             with_tokens = operations[0].apply(snapshot).snapshot if operations else snapshot
@@ -180,7 +182,7 @@ class AddTokens(Addition):
         result = super().edit(snapshot)
         if padded := [name for name in self.introduced() if name != name.strip()]:
             note = f"Kept the whitespace in {quote_some(padded)}: it is part of the token."
-            return result.with_note(note, is_routine=True)
+            add_note(note, is_routine=True)
         return result
 
     def introduced(self) -> list[str]:
@@ -203,19 +205,20 @@ class _AddWithRows(AddTokens):
     def edit(self, snapshot: Snapshot) -> Snapshot:
         result = super().edit(snapshot)
         tokens = quote_some(result.name_of(token_id) or "" for token_id in sorted(self.trained))
-        return result.with_note(f"The model has trained rows for {tokens} at these ids already, and keeps them.")
+        add_note(f"The model has trained rows for {tokens} at these ids already, and keeps them.")
+        return result
 
     def steps(self) -> Sequence[Operation]:
         """Each folder has rows of its own."""
         return [AddTokens(**{name: getattr(self, name) for name in AddTokens.model_fields})]
 
 
-def _keeping_rows(operation: AddTokens, snapshot: Snapshot) -> Operation:
-    if not (operation.ids and snapshot.weights):
+def _keeping_rows(operation: AddTokens, unsaved: Unsaved) -> Operation:
+    if not (operation.ids and unsaved.weights):
         return operation
-    planned = operation.plan(snapshot)
+    planned = operation.plan(unsaved.edited)
     back = (item.id for item in planned if item.outcome == "new" and operation.ids.get(item.token.content) == item.id)
-    trained = frozenset(trained_spare_rows(snapshot.weights, back))
+    trained = frozenset(unsaved.weights.trained_spare_rows(back))
     return _AddWithRows(**dict(operation), trained=trained) if trained else operation
 
 

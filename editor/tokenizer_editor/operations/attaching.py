@@ -9,6 +9,7 @@ from pydantic import InstanceOf
 from ..core.errors import RefusedError
 from ..core.formats import names
 from ..core.formats.base import BrokenFile, File
+from ..core.notes import add_note
 from ..core.phrases import id_phrase, quote, quote_some
 from ..core.schema.changes import Add, Drop
 from ..core.schema.id_map import IdMap
@@ -17,27 +18,30 @@ from ..core.snapshot.families.pegasus import Pegasus
 from ..core.snapshot.loaded_ids import written_ids
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
-from ..storage.reading import Opened, open_address
+from ..storage.reading import Opened, read_address
 from .base import Operation
 from .fields import Positional
 from .removing import move_tokens
 from .token_store import with_ids_written
+from .unsaved import Unsaved
 
 
 class AttachVocabulary(Operation):
     """Give a config the vocabulary of another folder."""
 
     op = "attach"
+    method = "attach_vocabulary"
+    reads_elsewhere = True
     can_move_ids = True
 
-    other: Annotated[str, Positional("OTHER", is_address=True)]
+    other: Annotated[str, Positional("OTHER", is_address=True, keyword="path")]
 
     @property
     def title(self) -> str:
         return f"Attach the vocabulary of {self.other}"
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
-        return AttachOpened(opened=open_address(self.other, context.progress, context.cancel))
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        return AttachOpened(opened=read_address(self.other, context.progress, context.cancel))
 
 
 class AttachOpened(Operation):
@@ -52,10 +56,12 @@ class AttachOpened(Operation):
     def edit(self, snapshot: Snapshot) -> Snapshot:
         other = self.opened.snapshot
         if snapshot.vocabulary and snapshot.base_ids == other.base_ids:
-            return snapshot.with_note("This tokenizer has that vocabulary already.")
+            add_note("This tokenizer has that vocabulary already.")
+            return snapshot
         result = _attach(snapshot, other)
-        notices = self.opened.all_notices
-        return result.with_note(" ".join(notices)) if notices else result
+        if notices := self.opened.all_notices:
+            add_note(" ".join(notices))
+        return result
 
     def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
         moved = IdMap.by_name(written_ids(before), written_ids(after)).moved
@@ -76,7 +82,7 @@ def _attach(snapshot: Snapshot, other: Snapshot) -> Snapshot:
     if moves := _true_ids(snapshot, other, result):
         result = _with_vocabulary(move_tokens(snapshot, moves), other, files)
         tokens, ids = quote_some(token.content for token, _ in moves), id_phrase(new_id for _, new_id in moves)
-        result = result.with_note(f"That vocabulary does not have {tokens}, which goes after it, to {ids}.")
+        add_note(f"That vocabulary does not have {tokens}, which goes after it, to {ids}.")
     # From the pieces alone, transformers 5 gives Pegasus's two mask tokens each other's ids.
     return with_ids_written(result) if isinstance(result.family, Pegasus) else result
 

@@ -1,23 +1,27 @@
 """What every edit is: a validated value, declared once.
 
-Its fields are the arguments of its command and the keys of its recipe step, its docstring is the command's
-help, and its title is the entry in the history.
+Its fields are the arguments of its command and of its Python method, and the keys of its recipe step. Its docstring
+is their help, and its title is the entry in the history.
 """
 
 from collections.abc import Collection, Container, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ..core.errors import RefusedError, UnreadableError
+from ..core.notes import Note, collecting_notes
 from ..core.phrases import count, quote, quote_some
 from ..core.schema.id_map import IdMap
 from ..core.schema.token import FLAGS
+from ..core.schema.vocabulary import is_reserved
 from ..core.snapshot.loaded_ids import misloaded
-from ..core.snapshot.snapshot import Note, Snapshot
+from ..core.snapshot.references import reserved_names, spare_among
+from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from .fields import InvalidFieldError, Option, Positional, first_fault
+from .unsaved import Unsaved
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Applied:
     snapshot: Snapshot
     id_map: IdMap
     notes: tuple[Note, ...]
+    mends_ids: bool = False
 
 
 class Operation(BaseModel):
@@ -35,14 +40,27 @@ class Operation(BaseModel):
 
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", defer_build=True)
 
-    # The name of its command and of its recipe step.
+    # The name of its recipe step and of its command. Giving one puts the class in OPERATIONS.
     op: ClassVar[str]
+    # The name of its method on `Editor`, if that is not `op`. With None it has no method.
+    method: ClassVar[str | None]
+    has_command: ClassVar[bool] = True
+    # `resolve` reads another tokenizer or a corpus, or runs the rules.
+    reads_elsewhere: ClassVar[bool] = False
+    # A second run finds nothing left to do.
+    is_repeatable: ClassVar[bool] = True
     # Its command offers the id map.
     can_move_ids: ClassVar[bool] = False
     # It renumbers the base vocabulary, so its command asks for the weights before any slow work.
     drops_entries: ClassVar[bool] = False
     # It is the way to make the written ids those that load.
     mends_ids: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "op" in vars(cls):
+            assert cls.op not in OPERATIONS, f"Two operations are named {cls.op}."
+            OPERATIONS[cls.op], cls.method = cls, vars(cls).get("method", cls.op.replace("-", "_"))
 
     def __init__(self, **fields: Any) -> None:
         try:
@@ -81,8 +99,8 @@ class Operation(BaseModel):
     def check_values(self) -> None:
         """Raise InvalidFieldError for a value that no folder would take, so that a recipe can name it at once."""
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> "Operation":
-        """Do whatever reads a file or runs a loader. The result is pure, so undo and redo never repeat that."""
+    def resolve(self, unsaved: Unsaved, context: Context) -> "Operation":
+        """Do whatever reads a file, the weights or a loader. The result is pure, so undo and redo never repeat that."""
         return self
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
@@ -96,22 +114,32 @@ class Operation(BaseModel):
         return IdMap(new=frozenset(after.table.by_id.keys() - before.table.by_id.keys()))
 
     def apply(self, snapshot: Snapshot) -> Applied:
+        """Of a resolved operation: its snapshot, id map and notes. Raises RefusedError."""
         try:
-            result = self.edit(snapshot)
+            with collecting_notes() as notes:
+                after = self.edit(snapshot)
         except UnreadableError as error:  # A file could not be read back with this value in it.
             raise RefusedError(error.cause) from None
-        if result.files is snapshot.files and (result.flaws, result.restarts) == (snapshot.flaws, snapshot.restarts):
-            return Applied(self, snapshot, IdMap(), result.notes)
-        after = result.without_notes()
-        id_map = self.id_map(snapshot, after)
-        # No edit brings that fault, so a large table need only be gone through if the saved one has it.
-        may_have_drifted = id_map and snapshot.weights and misloaded(snapshot.weights.tokenizer)
-        if may_have_drifted and not self.mends_ids and (tokens := misloaded(snapshot)):
+        id_map = IdMap() if after is snapshot else self.id_map(snapshot, after)
+        return Applied(self, after, id_map, tuple(notes), self.mends_ids)
+
+    def perform(self, unsaved: Unsaved, context: Context) -> Applied:
+        """Resolve and apply it, and hold the result against the weights. This is how a user's edit is made."""
+        before, applied = unsaved.edited, self.resolve(unsaved, context).apply(unsaved.edited)
+        if unsaved.weights is None or applied.mends_ids:
+            return applied
+        # No edit brings that fault, so a large table need only be gone through if the model's own has it.
+        if applied.id_map and misloaded(unsaved.weights.tokenizer) and (tokens := misloaded(before)):
             raise RefusedError(
                 f"{quote_some(tokens)} loads with another id than is written, so this edit would give tokens each "
                 "other's rows. Mend that first: a check lists the problem and its fixes."
             )
-        return Applied(self, after, id_map, result.notes)
+        slots = _slots_named(unsaved.weights.tokenizer, before, applied)
+        return replace(applied, id_map=applied.id_map.then(IdMap(dropped=slots, new=slots))) if slots else applied
+
+    def returned(self, applied: Applied) -> object:
+        """What its Python method returns."""
+        return None
 
     def steps(self) -> Sequence["Operation"] | None:
         """How a recipe records it. None where only its effect can be recorded."""
@@ -137,6 +165,23 @@ class Operation(BaseModel):
     def without(self, contents: Container[str]) -> "Operation | None":
         """The part of it that concerns other tokens than these."""
         return self
+
+
+# By `op`. `app/all_operations.py` sees to it that all have been imported.
+OPERATIONS: dict[str, type[Operation]] = {}
+
+
+def commands() -> dict[str, type[Operation]]:
+    """The operations that have a command, in the order that --help lists them."""
+    return {op: kind for op, kind in sorted(OPERATIONS.items()) if kind.has_command}
+
+
+def _slots_named(learnt: Snapshot, before: Snapshot, applied: Applied) -> frozenset[int]:
+    """The spare slots that a rename took over. A use that the model has not had yet has trained nothing."""
+    after = applied.snapshot
+    gone = [name for name in reserved_names(learnt) if after.id_of(name) is None and before.id_of(name) is not None]
+    ids = map(applied.id_map.follow, before.ids_of(spare_among(learnt, gone)))
+    return frozenset(i for i in ids if i is not None and not is_reserved(after.name_of(i) or ""))
 
 
 class TokensOperation(Operation):

@@ -7,6 +7,7 @@ from ..core.errors import RefusedError
 from ..core.formats import names
 from ..core.formats.processor_files import ProcessorFile
 from ..core.formats.template_files import KEY, TemplateFile, stored_form
+from ..core.notes import add_note
 from ..core.phrases import quote
 from ..core.schema.changes import DropTemplate, SetTemplate
 from ..core.schema.jinja_source import DEFAULT
@@ -22,9 +23,10 @@ class ChangeTemplate(Operation):
     """Write a chat template."""
 
     op = "template"
+    method = "set_template"
 
     text: Annotated[str | None, Positional("TEXT", "the template itself", "?")] = None
-    name: Annotated[str, Option("a named template, such as tool_use", "NAME")] = DEFAULT
+    name: Annotated[str, Option("a named template, such as tool_use", "NAME", by_position=True)] = DEFAULT
     unset: Annotated[bool, Option("delete the template")] = False
     processor: Annotated[bool, Option("the processor's own template, in chat_template.json")] = False
 
@@ -71,7 +73,7 @@ def set_template(snapshot: Snapshot, text: str, name: str = DEFAULT) -> Snapshot
     result = snapshot.apply(SetTemplate(name, text, snapshot.templates.get(name)))
     for file in result.files_of(ProcessorFile):
         if result is not snapshot and file.templates.get(name, text) != text:
-            result = result.with_note(f"AutoProcessor uses its own template, in {file.name}. That one is unchanged.")
+            add_note(f"AutoProcessor uses its own template, in {file.name}. That one is unchanged.")
     if name in snapshot.templates or (not text and not snapshot.templates):
         return result
     if not names.is_member(TemplateFile.path_for(name)) or _NO_NAME_ON_WINDOWS.search(name):

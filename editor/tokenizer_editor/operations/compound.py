@@ -1,19 +1,20 @@
 """Steps of the history that are not one edit: several at once, none, or another version of all the files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Self
 
 from pydantic import InstanceOf
 
+from ..core.notes import Note
 from ..core.schema.id_map import IdMap
 from ..core.schema.vocabulary import is_reserved
 from ..core.snapshot.loaded_ids import all_ids, written_ids
-from ..core.snapshot.snapshot import Note, Snapshot
-from ..features.weights.set_aside import SetAside
-from ..storage.backups import Bundle, RowNotes
-from ..storage.reading import snapshot_of
+from ..core.snapshot.snapshot import Snapshot
+from ..storage.backups import Bundle, RowNotes, SetAside
 from .base import Applied, Operation
+from .unsaved import Unsaved
 
 
 class Compound(Operation):
@@ -32,13 +33,13 @@ class Compound(Operation):
         return self.name
 
     def apply(self, snapshot: Snapshot) -> Applied:
-        id_maps, notes = list[IdMap](), list[Note]()
+        id_maps, notes, mends_ids = list[IdMap](), list[Note](), False
         for operation in self.operations:
             applied = operation.apply(snapshot)
-            snapshot = applied.snapshot
+            snapshot, mends_ids = applied.snapshot, mends_ids or applied.mends_ids
             id_maps.append(applied.id_map)
             notes += applied.notes
-        return Applied(self, snapshot, self._joined(id_maps), (*notes, *map(Note, self.remarks)))
+        return Applied(self, snapshot, self._joined(id_maps), (*notes, *map(Note, self.remarks)), mends_ids)
 
     def _joined(self, id_maps: Sequence[IdMap]) -> IdMap:
         return reduce(IdMap.then, id_maps, IdMap())
@@ -53,6 +54,7 @@ class NoEdit(Operation):
     """Verify and write with no edit."""
 
     op = "export"
+    method = None
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         return snapshot
@@ -72,18 +74,19 @@ class Restore(Operation):
     set_aside: Sequence[InstanceOf[SetAside]] = ()
 
     @classmethod
-    def of(cls, name: str, bundle: Bundle, saved: Snapshot, since_saved: IdMap) -> Self:
-        version = snapshot_of(bundle.over(saved.contents()))
-        rows = bundle.rows or RowNotes(_guessed_id_map(saved, version))
-        ids = since_saved.inverse().then(rows.id_map)
-        return cls(name=name, version=version.with_restarts(rows.restarts), ids=ids, set_aside=rows.set_aside)
+    def of(cls, name: str, bundle: Bundle, unsaved: Unsaved) -> Self:
+        """The version in a bundle that was made for the saved files."""
+        version = unsaved.source.parse(bundle.over(unsaved.saved.contents()))
+        rows = bundle.rows or RowNotes(_guessed_id_map(unsaved.saved, version))
+        ids = replace(unsaved.id_map.inverse().then(rows.id_map), restarted=frozenset(version.ids_of(rows.restarts)))
+        return cls(name=name, version=version, ids=ids, set_aside=rows.set_aside)
 
     @property
     def title(self) -> str:
         return self.name
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        return self.version.with_weights(snapshot.weights)
+        return self.version
 
     def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
         return self.ids

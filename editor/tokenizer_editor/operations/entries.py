@@ -9,6 +9,7 @@ from ..core.errors import RefusedError
 from ..core.formats import names
 from ..core.formats.base import CarriedFile
 from ..core.formats.foreign_vocabulary import ForeignVocabularyFile
+from ..core.notes import add_note
 from ..core.phrases import count, id_phrase, quote, quote_some, some
 from ..core.schema.changes import AppendEntries
 from ..core.schema.merges import makers
@@ -53,19 +54,21 @@ def names_by_id(snapshot: Snapshot) -> list[str]:
     return in_order
 
 
-def with_stale_files_noted(snapshot: Snapshot) -> Snapshot:
+def note_stale_files(snapshot: Snapshot) -> None:
     stale = [
         file.name
         for file in snapshot.files_of(CarriedFile)
         if isinstance(file, ForeignVocabularyFile) or ".model" in file.name or file.name in ("bpe.codes", "dict.txt")
     ]
-    return snapshot.with_note(f"{some(stale)} cannot follow, and keeps the old vocabulary.") if stale else snapshot
+    if stale:
+        add_note(f"{some(stale)} cannot follow, and keeps the old vocabulary.")
 
 
 class AddEntries(Operation):
     """Append base entries, each a name or the two parts of its merge. No id moves."""
 
     op = "add-entries"
+    has_command = False
 
     entries: list[NewEntry]
 
@@ -86,16 +89,17 @@ class AddEntries(Operation):
         result = result.apply(AppendEntries(ids, merges, result.table.by_content))
         if result.base_ids != ids:
             raise RefusedError(f"{snapshot.class_name} would give other ids than these to the entries.")
-        result = with_stale_files_noted(keep_family_rules(snapshot, result))
+        note_stale_files(result := keep_family_rules(snapshot, result))
         if loose:
-            result = result.with_note(f"{quote_some(loose)} was added too, or some words would have become unknown.")
+            add_note(f"{quote_some(loose)} was added too, or some words would have become unknown.")
         if words := [
             name for name in result.table.by_content if name not in vocabulary.ids and is_reached(result, name)
         ]:
-            result = result.with_note(
+            add_note(
                 f"{quote_some(words)} had to be copied into the base vocabulary, so longer words may now be cut there."
             )
-        return result.with_note(f"Added {count(len(new), 'base entry')}, {id_phrase(map(ids.__getitem__, new))}.", True)
+        add_note(f"Added {count(len(new), 'base entry')}, {id_phrase(map(ids.__getitem__, new))}.", True)
+        return result
 
     def names_in(self, snapshot: Snapshot) -> list[str]:
         prefix = snapshot.vocabulary.prefix if snapshot.vocabulary else ""

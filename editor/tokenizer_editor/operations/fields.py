@@ -1,4 +1,4 @@
-"""How an operation's fields are given to its command, and how a wrong one is named."""
+"""How an operation's fields are given to its command and its Python method, and how a wrong one is named."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -19,6 +19,8 @@ class Positional:
     count: Literal["?", "*", "+"] | None = None
     read: Callable[[str], Any] | None = None
     is_address: bool = False
+    # What the Python method calls it, if that is not the field's name.
+    keyword: str | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Option:
     read: Callable[[str], Any] = str
     repeats: bool = False
     is_address: bool = False
+    # The Python method also takes it without its keyword.
+    by_position: bool = False
 
 
 class InvalidFieldError(RefusedError):

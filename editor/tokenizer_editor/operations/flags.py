@@ -22,6 +22,7 @@ class ChangeFlags(WithFlags, TokensOperation):
     """
 
     op = "flags"
+    method = "set_flags"
 
     @property
     def title(self) -> str:
@@ -41,6 +42,7 @@ class ListTokens(TokensOperation):
     """Put tokens on the list of additional special tokens, which makes them special."""
 
     op = "list"
+    method = "set_listed"
 
     unset: Annotated[bool, Option("take them off the list instead")] = False
 

@@ -11,10 +11,8 @@ from ..core.progress import Progress, quietly
 from ..core.schema.id_map import IdMap
 from ..core.snapshot.snapshot import Snapshot
 from ..core.values import shared_ends
-from ..features.weights.parts import Weights
-from ..features.weights.set_aside import SetAside
 from .base import Applied, Operation
-from .compound import Compound, Restore
+from .compound import Compound
 
 _WITH_TABLES = 3
 
@@ -44,8 +42,8 @@ class History:
     saved_steps: tuple[Step, ...]
     _kept: Mapping[int, Snapshot]
     _visited: tuple[Snapshot, ...]
-    # The rows that each save in place set aside, with the steps that had led to the files which it replaced.
-    _set_aside: tuple[tuple[SetAside, tuple[Step, ...]], ...] = ()
+    # An edit adds to the map that it finds, so that a long history is not gone through each time.
+    _id_map: IdMap | None = None
 
     @classmethod
     def starting_at(cls, first: Snapshot) -> Self:
@@ -68,24 +66,14 @@ class History:
     @cached
     def id_map(self) -> IdMap:
         """From the saved snapshot to the current one."""
-        return self._id_map_since(self.saved_steps)
+        return self.id_map_since(self.saved_steps) if self._id_map is None else self._id_map
 
-    def _id_map_since(self, start: tuple[Step, ...]) -> IdMap:
+    def id_map_since(self, start: tuple[Step, ...]) -> IdMap:
+        """From where these steps led, which may since have been undone, to the current snapshot."""
         done = self.steps[: self.position]
         shared, _ = shared_ends(start, done)
         undone = [step.id_map.inverse() for step in reversed(start[shared:])]
         return reduce(IdMap.then, [*undone, *(step.id_map for step in done[shared:])], IdMap())
-
-    @cached
-    def set_aside(self) -> list[SetAside]:
-        """The rows that an undo past their save, or a restored version, can have back."""
-        found = [rows.followed(self._id_map_since(steps)) for rows, steps in self._set_aside]
-        done = self.steps[: self.position]
-        for place in range(shared_ends(self.saved_steps, done)[0], len(done)):
-            if isinstance(operation := done[place].operation, Restore):
-                since = self._id_map_since(done[: place + 1])
-                found += [rows.followed(since) for rows in operation.set_aside]
-        return [rows for rows in found if rows.ids]
 
     def ids_since_opening(self) -> dict[int, int]:
         """Each id that there was, with what it is now. One that is gone is left out."""
@@ -94,11 +82,12 @@ class History:
 
     def after(self, applied: Applied) -> Self:
         """An operation that changed nothing leaves no step."""
-        if applied.snapshot is self.current:
+        if applied.snapshot is self.current and not applied.id_map.restarted:
             return self
         steps = (*self.steps[: self.position], Step(applied.operation, applied.id_map))
         kept = {index: snapshot for index, snapshot in self._kept.items() if index <= self.position}
-        return self._arriving(steps, len(steps), {**kept, len(steps): applied.snapshot})
+        history = self._arriving(steps, len(steps), {**kept, len(steps): applied.snapshot})
+        return replace(history, _id_map=self.id_map.then(applied.id_map))
 
     def at(self, position: int, progress: Progress = quietly, cancel: Cancel | None = None) -> Self:
         """A position outside the history is left alone."""
@@ -121,12 +110,8 @@ class History:
         kept = {index: snapshot for index, snapshot in self._kept.items() if index < self.position}
         return self._arriving(steps, len(steps), {**kept, len(steps): applied.snapshot})
 
-    def marked_saved(self, weights: Weights | None, rows: SetAside | None = None) -> Self:
-        """No undo brings back a flaw that writing has mended, a restart that is over, or other `weights`."""
-        kept = {i: each.without_flaws().with_restarts(()).with_weights(weights) for i, each in self._kept.items()}
-        saved = kept[self.position]
-        aside = (*self._set_aside, (rows._replace(overwrites=False), self.saved_steps)) if rows else self._set_aside
-        return replace(self, saved=saved, saved_steps=self.steps[: self.position], _kept=kept, _set_aside=aside)
+    def marked_saved(self) -> Self:
+        return replace(self, saved=self.current, saved_steps=self.steps[: self.position], _id_map=None)
 
     def replay(self, position: int, progress: Progress = quietly, cancel: Cancel | None = None) -> dict[int, Snapshot]:
         """The snapshot at a position, and those on the way that are worth keeping."""
@@ -138,8 +123,6 @@ class History:
                 cancel.check()
             progress(f"Step {index - start:,} of {position - start:,}")
             before, snapshot = snapshot, self.steps[index - 1].operation.apply(snapshot).snapshot
-            if snapshot.restarts and self.steps[index - 1] in self.saved_steps:
-                snapshot = snapshot.with_restarts(())
             if index > start + 1:
                 before.forget_table()
             if _is_worth_keeping(index, position):
@@ -152,4 +135,4 @@ class History:
         for old in {*self._visited, *known.values()} - {*visited, self.saved}:
             old.forget_table()
         kept = {index: snapshot for index, snapshot in known.items() if _is_worth_keeping(index, position)}
-        return replace(self, steps=steps, position=position, _kept=kept, _visited=visited)
+        return replace(self, steps=steps, position=position, _kept=kept, _visited=visited, _id_map=None)

@@ -10,8 +10,8 @@ from ..core.phrases import count, quote
 from ..core.schema.ranges import pattern_matcher
 from ..core.schema.roles import STANDARD_ROLES
 from ..core.schema.token import NewToken, check_content
-from ..core.schema.vocabulary import is_reserved
 from ..core.snapshot.families.t5 import T5
+from ..core.snapshot.references import reserved_names
 from ..core.snapshot.snapshot import Snapshot
 from .uses import tokens_in_use
 
@@ -42,17 +42,12 @@ class Planned(NamedTuple):
 
 def free_slots(snapshot: Snapshot, pattern: str | None = None) -> list[str]:
     """Spare tokens that nothing uses, in id order: those that match a pattern, or all that look reserved."""
-    vocabulary = snapshot.vocabulary
-    if pattern is None:
-        found = [
-            *filter(is_reserved, snapshot.table.by_content),
-            *(vocabulary.reserved if vocabulary else ()),
-        ]
-    else:
+    found = reserved_names(snapshot)
+    if pattern is not None:
         matches = pattern_matcher(pattern).fullmatch
-        found = [*filter(matches, snapshot.table.by_content), *filter(matches, snapshot.base_ids)]
-        if snapshot.gguf:  # The converter stores BERT's [unused0] as ▁[unused0].
-            found += [name for name in snapshot.gguf.vocabulary.reserved if matches(name.removeprefix("▁"))]
+        # A converter may store BERT's [unused0] as ▁[unused0].
+        marked = [name for name in found if name[0] == "▁" and matches(name[1:])]
+        found = [*filter(matches, snapshot.table.by_content), *filter(matches, snapshot.base_ids), *marked]
     used = tokens_in_use(snapshot, found)
     return sorted(set(found) - used.keys(), key=lambda name: snapshot.id_of(name) or 0)
 
@@ -121,14 +116,12 @@ def plan_additions(snapshot: Snapshot, tokens: Sequence[NewToken], placement: Pl
         elif content in added:
             item = Planned(token, added[content].id, "already added")
         elif content in base:
-            if snapshot.gguf:
-                snapshot.gguf.refuse_if_spells_text(base[content])
+            snapshot.check_addable(content)
             item = Planned(token, base[content], "in vocabulary")
         elif content in implied:
             item = Planned(token, implied[content], "new")
-        elif snapshot.gguf and not placement.into:
-            raise snapshot.gguf.no_row_for(content)
         elif not placement.into:
+            snapshot.check_addable(content)
             item = Planned(token, next(free_ids), "new")
         elif slot := next(next_slot, None):
             item = Planned(token, snapshot.id_of(slot) or 0, "takes slot", slot)

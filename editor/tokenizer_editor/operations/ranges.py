@@ -9,12 +9,13 @@ from typing import Annotated, Any
 from pydantic import PlainValidator
 
 from ..core import limits
+from ..core.notes import Note
 from ..core.phrases import count, quote_some
 from ..core.schema.ranges import Number, Range, parse_number, pattern_matcher
 from ..core.schema.token import AddedToken, Flags, NewToken, with_loader_defaults
 from ..core.schema.vocabulary import is_reserved
 from ..core.snapshot.in_effect import lower_cases
-from ..core.snapshot.snapshot import Note, Snapshot
+from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from .adding import Addition, AddTokens, FirstId
 from .base import Applied, Operation, WithFlags
@@ -25,6 +26,7 @@ from .placing import Placement
 from .removing import RemoveTokens, with_ids_kept_or_not
 from .renaming import RenameTokens
 from .token_writing import named
+from .unsaved import Unsaved
 from .uses import require_added
 from .usual_flags import stands_alone, usual_flags
 
@@ -75,20 +77,20 @@ class AddRange(Addition, _Ranged):
     """
 
     op = "range"
+    method = "add_range"
 
     @property
     def title(self) -> str:
         return f"Generate {self.spec.label()}"
 
     def new_tokens(self, snapshot: Snapshot) -> list[NewToken]:
-        like = None if self.flags else sibling_of(snapshot, self.spec)
+        like = None if self.flags else _sibling_of(snapshot, self.spec)
         return named(self.spec.names(), like.flags if like else self.flags or self.default_flags(snapshot))
 
     def default_flags(self, snapshot: Snapshot) -> Flags:
         """Names such as h{n} are words, and must not match in “h2o”."""
-        first = self.spec.name(0)
-        is_word = stands_alone(snapshot, first) and not (self.listed or self.repeat)
-        return usual_flags(first, lower_cases(snapshot)) if is_word else {}
+        is_word = stands_alone(snapshot, self.spec.name(0)) and not (self.listed or self.repeat)
+        return range_defaults(snapshot, self.spec)[0] if is_word else {}
 
     def introduced(self) -> list[str]:
         return self.spec.names()
@@ -145,8 +147,8 @@ class EditRange(WithFlags, _Ranged):
         pairs = zip(old.names(), new.names() if wanted.isdisjoint(kept) else kept, strict=False)
         return {before: after for before, after in pairs if after in wanted}
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
-        return with_ids_kept_or_not(self, snapshot)
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        return with_ids_kept_or_not(self, unsaved)
 
     def apply(self, snapshot: Snapshot) -> Applied:
         successors, new = self._successors(), self.new_spec.names()
@@ -186,7 +188,7 @@ class EditRange(WithFlags, _Ranged):
         return {old: new for old, new in self._successors().items() if old != new}
 
 
-def sibling_of(snapshot: Snapshot, spec: Range) -> AddedToken | None:
+def _sibling_of(snapshot: Snapshot, spec: Range) -> AddedToken | None:
     """The last token of the range that `spec` continues, if the table has one."""
     if spec.repeat:
         return None
@@ -194,10 +196,17 @@ def sibling_of(snapshot: Snapshot, spec: Range) -> AddedToken | None:
     return next((token for token in reversed(snapshot.table.tokens) if matches(token.content)), None)
 
 
+def range_defaults(snapshot: Snapshot, spec: Range) -> tuple[Flags, bool]:
+    """The flags that suit a range, and whether it belongs on the special list. It is like the one that it continues."""
+    if sibling := _sibling_of(snapshot, spec):
+        return sibling.flags, sibling.special and sibling.content in snapshot.listed
+    return usual_flags(spec.name(0), lower_cases(snapshot)), False
+
+
 def next_stretch(snapshot: Snapshot, near: AddedToken | None = None) -> Range | None:
     """Ten more of the range that holds `near`, or else of the longest one that is not of spare slots."""
     runs = [(run, run.spec) for run in snapshot.table.runs if run.spec and not run.spec.repeat]
-    if snapshot.gguf:  # There a range takes over spare slots, so more of them would gain nothing.
+    if not snapshot.can("resize"):  # There a range takes over spare slots, so more of them would gain nothing.
         runs = [(run, spec) for run, spec in runs if not is_reserved(run.tokens[0].content)]
     own = [(run, spec) for run, spec in runs if near and run.tokens[0].id <= near.id <= run.tokens[-1].id]
     if not runs:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
-from ..core.errors import RefusedError
+from ..core.notes import add_note
 from ..core.phrases import id_phrase, id_spans, quote_some
 from ..core.schema.changes import Add, Drop, MoveIds
 from ..core.schema.id_map import IdMap
@@ -13,11 +13,11 @@ from ..core.schema.token import AddedToken, make_token
 from ..core.schema.vocabulary import is_reserved
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
-from ..features.gguf.file import ROWS_STAY
 from .base import Operation, TokensOperation
 from .compound import Compound
 from .fields import Option
 from .token_store import is_reached, keep_family_rules, released, with_ids_written
+from .unsaved import Unsaved
 from .uses import refuse_if_in_use, require_added
 
 PLACEHOLDER = "<|unused_"
@@ -40,8 +40,8 @@ class RemoveTokens(TokensOperation):
     def title(self) -> str:
         return f"Remove {quote_some(self.tokens)}"
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
-        return with_ids_kept_or_not(self, snapshot)
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        return with_ids_kept_or_not(self, unsaved)
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         removal, gone = plan_removal(snapshot, self.tokens, self.renumber, self.keep_ids), set(self.tokens)
@@ -52,12 +52,13 @@ class RemoveTokens(TokensOperation):
         result = move_tokens(result.apply(Drop(gone), Add(removal.placeholders, result.base_ids)), removal.moves)
         result = keep_family_rules(snapshot, result)
         if still := [name for name in self.tokens if is_reached(result, name)]:
-            result = result.with_note(
+            add_note(
                 f"{quote_some(still)} stays in the base vocabulary, where text still reaches it. To delete it, "
                 "remove it under Vocabulary, or with remove-entries."
             )
-        lines = removal.explain()
-        return result.with_note("\n".join(lines), is_routine=True) if lines else result
+        if lines := removal.explain():
+            add_note("\n".join(lines), is_routine=True)
+        return result
 
     def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
         removal = plan_removal(before, self.tokens, self.renumber, self.keep_ids)
@@ -99,19 +100,19 @@ def is_placeholder(name: str) -> bool:
     return name.startswith(PLACEHOLDER) and is_reserved(name)
 
 
-def have_rows(snapshot: Snapshot, contents: Iterable[str]) -> bool:
+def have_rows(unsaved: Unsaved, contents: Iterable[str]) -> bool:
     """Whether the weights have learnt one of these ids. If it were freed, the next new token would get that row."""
-    if (weights := snapshot.weights) is None:
+    if unsaved.weights is None:
         return False
-    known = weights.tokenizer.size
-    return any(token_id < min(known, snapshot.embedding_rows or known) for token_id in snapshot.ids_of(contents))
+    known = unsaved.weights.tokenizer.size
+    return any(token_id < min(known, unsaved.embedding_rows or known) for token_id in unsaved.edited.ids_of(contents))
 
 
-def with_ids_kept_or_not(operation: Operation, snapshot: Snapshot) -> Operation:
+def with_ids_kept_or_not(operation: Operation, unsaved: Unsaved) -> Operation:
     """Settle an operation's `keep_ids`, since the weights change under the history. Each folder settles its own."""
     if dict(operation)["keep_ids"] is not None or not operation.removed():
         return operation
-    settled = operation.model_copy(update={"keep_ids": have_rows(snapshot, operation.removed())})
+    settled = operation.model_copy(update={"keep_ids": have_rows(unsaved, operation.removed())})
     return Compound(name=operation.title, operations=[settled], recorded=[operation])
 
 
@@ -129,8 +130,7 @@ def plan_removal(
     snapshot: Snapshot, contents: Collection[str], renumber: bool, keep_ids: bool | None = None
 ) -> Removal:
     removed = require_added(snapshot, contents)
-    if snapshot.gguf:
-        raise RefusedError(ROWS_STAY)
+    snapshot.require("resize")
     refuse_if_in_use(snapshot, contents)
     gone = {token.content for token in removed}
     first = _first_appended_id(snapshot)
@@ -144,8 +144,6 @@ def plan_removal(
                 moves.append((token, token.id - shift))
         return Removal([], moves)
     end = max((token.id for token in appended if token.content not in gone), default=-1)
-    if keep_ids is None:
-        keep_ids = have_rows(snapshot, [token.content for token in removed if token.id > end])
     held = (token.id for token in removed if token.id >= first and (keep_ids or token.id < end))
     return Removal([placeholder(snapshot, token_id) for token_id in held], [])
 

@@ -1,12 +1,12 @@
 """Renaming tokens in every file, keeping their ids."""
 
 from collections.abc import Collection, Container, Iterable, Mapping
-from contextlib import suppress
 from typing import Annotated, Any, Self
 
 from ..core.errors import RefusedError
 from ..core.formats import names as file_names
 from ..core.formats.processor_files import ProcessorFile
+from ..core.notes import add_note
 from ..core.phrases import count, quote, quote_some
 from ..core.schema.changes import Add, Rename, SetFlags, SetRole
 from ..core.schema.id_map import IdMap
@@ -16,11 +16,11 @@ from ..core.schema.vocabulary import merge_parts
 from ..core.snapshot.references import references_to, spare_among
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
-from ..features.gguf.stop_names import END_NAMES, infill_role_of
 from .base import Operation
 from .compound import Compound
 from .fields import InvalidFieldError, Positional, blaming
 from .token_store import keep_family_rules, with_ids_written, with_token_store
+from .unsaved import Unsaved
 from .uses import require_added, require_known
 from .usual_flags import stands_alone
 
@@ -118,15 +118,18 @@ class ReplaceInNames(Operation):
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         if not (names := self.pairs_in(snapshot)):
-            return snapshot.with_note(f"No name changes: no token has {quote(self.old)} left to replace.")
-        return rename(snapshot, names, keep_flags=True).with_note(f"Renamed {quote_some(names)}.", is_routine=True)
+            add_note(f"No name changes: no token has {quote(self.old)} left to replace.")
+            return snapshot
+        result = rename(snapshot, names, keep_flags=True)
+        add_note(f"Renamed {quote_some(names)}.", is_routine=True)
+        return result
 
     def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
         return id_map_of_renames(before, after, self.pairs_in(before))
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
         """Where a second run would replace more, as with “ab” to “a” in “abb”, a recipe records the names instead."""
-        names = self.pairs_in(snapshot)
+        names = self.pairs_in(unsaved.edited)
         if all(self._replaced(new) == new for new in names.values()):
             return self
         return Compound(name=self.title, operations=[self], recorded=[RenameTokens.of(names, keep_flags=True)])
@@ -140,8 +143,6 @@ class ReplaceInNames(Operation):
 def id_map_of_renames(before: Snapshot, after: Snapshot, names: Mapping[str, str]) -> IdMap:
     """A token keeps its id and its row. But naming a spare slot starts a token, and making one spare ends it."""
     was_spare, is_spare = spare_among(before, names), spare_among(after, names.values())
-    if before.weights:  # A use that the model has not had yet has trained nothing.
-        was_spare |= spare_among(before.weights.tokenizer, names)
     ids = frozenset(before.ids_of(old for old, new in names.items() if (old in was_spare) != (new in is_spare)))
     return IdMap(dropped=ids, new=ids)
 
@@ -168,7 +169,7 @@ def rename(snapshot: Snapshot, names: Mapping[str, str], keep_flags: bool = Fals
             raise RefusedError(f"{quote(reference.token)} cannot be renamed: {reference.obstacle}")
     result = with_ids_written(snapshot)
     if caution := next((reference.caution for reference in references if reference.caution), None):
-        result = result.with_note(f"From now on, {caution}")
+        add_note(f"From now on, {caution}")
     ordinary = [
         make_token(ids[old], new, {"normalized": False})
         for old, new in names.items()
@@ -184,8 +185,9 @@ def rename(snapshot: Snapshot, names: Mapping[str, str], keep_flags: bool = Fals
         result = result.apply(Add(ordinary, result.base_ids))
     if not keep_flags and (words := _new_words(snapshot, names, references)):
         note = f"{quote_some(words)} got the flag single_word, so that it does not match inside other words."
-        result = result.apply(SetFlags(set(words), {"single_word": True})).with_note(note)
-    return keep_family_rules(snapshot, with_stops_kept(snapshot, result))
+        result = result.apply(SetFlags(set(words), {"single_word": True}))
+        add_note(note)
+    return keep_family_rules(snapshot, result.after_naming(snapshot))
 
 
 def _new_words(snapshot: Snapshot, names: Mapping[str, str], references: Iterable[Reference]) -> list[str]:
@@ -197,27 +199,6 @@ def _new_words(snapshot: Snapshot, names: Mapping[str, str], references: Iterabl
         if stands_alone(snapshot, new) and old not in in_use and snapshot.id_of(old) is not None
         if old not in added or not (added[old].single_word or stands_alone(snapshot, old))
     ]
-
-
-def with_stops_kept(before: Snapshot, after: Snapshot) -> Snapshot:
-    """llama.cpp stops at some tokens for their names alone, so a GGUF must then name them by id."""
-    if before.gguf is None or (gguf := after.gguf) is None:
-        return after
-    old, new = before.gguf.stop_ids, gguf.stop_ids
-    for token_id in [each for each in old if each not in new]:
-        was, name = before.gguf.entries[token_id], quote(gguf.entries[token_id])
-        said = "will no longer stop at"
-        if was in END_NAMES:
-            with suppress(RefusedError):  # Both ids are taken.
-                gguf, said = gguf.with_stop(token_id), "now has a stop id for"
-        note = f"llama.cpp stopped at {quote(was)} for its name, and {said} {name}."
-        if role := infill_role_of(was):
-            note += f" To keep it as a marker of fill-in-the-middle, give it the {role} role."
-        after = after.with_note(note)
-    if gained := [gguf.entries[each] for each in new if each not in old]:
-        after = after.with_note(f"llama.cpp will now stop at {quote_some(gained)}, for its name, and makes it special.")
-        gguf = gguf.apply(SetFlags(set(gained), {"special": True}))
-    return after.with_files(gguf)
 
 
 def merge_obstacle(snapshot: Snapshot, contents: Mapping[str, str]) -> str | None:

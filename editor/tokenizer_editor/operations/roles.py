@@ -7,10 +7,12 @@ from ..core.errors import RefusedError
 from ..core.formats.referring import role_of
 from ..core.formats.role_files import RoleFile
 from ..core.formats.template_files import KEY as TEMPLATE_KEY
+from ..core.notes import add_note
 from ..core.phrases import quote
 from ..core.schema.changes import SetRole, Side
 from ..core.schema.roles import STANDARD_ROLES, role_key, role_label
 from ..core.schema.token import AddedToken, NewToken, check_content, make_token
+from ..core.snapshot.generation import FRAME_SETTINGS, adds_token, flag_says, framed_by
 from ..core.snapshot.processor import processor_tokens
 from ..core.snapshot.references import references_to
 from ..core.snapshot.snapshot import Snapshot
@@ -22,16 +24,12 @@ from .placing import Placement
 from .token_store import keep_family_rules, with_ids_written
 from .token_writing import add
 
-FRAME_SETTINGS: dict[str, tuple[Side, str]] = {
-    "add_bos_token": ("start", "bos_token"),
-    "add_eos_token": ("end", "eos_token"),
-}
-
 
 class AssignRole(Operation):
     """Give a role to a token, which is added if it is new."""
 
     op = "role"
+    method = "set_role"
 
     role: Annotated[str, Positional("ROLE", "bos, eos, unk, sep, pad, cls, mask, or a model's own role")]
     token: Annotated[str | None, Positional("TOKEN", count="?")] = None
@@ -59,11 +57,6 @@ class AssignRole(Operation):
 
     def without(self, contents: Container[str]) -> Operation | None:
         return None if self.token is not None and self.token in contents else self
-
-
-def framed_by(snapshot: Snapshot, side: Side) -> list[str]:
-    """The tokens that the post-processor adds at one side of a sequence."""
-    return [name for name, _ in snapshot.tokenizer.frame[side]] if snapshot.tokenizer else []
 
 
 def _framing(snapshot: Snapshot, role: str) -> tuple[Side, str] | None:
@@ -102,8 +95,8 @@ def set_role(snapshot: Snapshot, name: str, content: str | None, first_id: int |
     old_id = snapshot.id_of(old) if old else None
     result = result.apply(SetRole(role, token, framed, old_id, side, _keeps_ids(result, role, token)))
     if role == "pad_token" and content != old and snapshot.architecture.is_ctc:
-        result = result.with_note("The pad token is a CTC model's blank. The model has to be trained with the new one.")
-    if token is None and (flag := f"add_{role}") in FRAME_SETTINGS and _flag_says(snapshot, flag):
+        add_note("The pad token is a CTC model's blank. The model has to be trained with the new one.")
+    if token is None and (flag := f"add_{role}") in FRAME_SETTINGS and flag_says(snapshot, flag):
         # transformers 4 raises when it is to add a token that is unset.
         result = result.with_setting(flag, False)
     return keep_family_rules(snapshot, result)
@@ -162,7 +155,8 @@ def _set_by_name(snapshot: Snapshot, role: str, content: str) -> Snapshot:
     change = SetRole(role, make_token(0, content, {"special": True}))
     result = snapshot.with_config()
     result = result.with_files(*(file.apply(change) for file in result.files_of(RoleFile)))
-    return result.with_note(f"With no vocabulary the id of {quote(content)} is unknown, so only its name is written.")
+    add_note(f"With no vocabulary the id of {quote(content)} is unknown, so only its name is written.")
+    return result
 
 
 def _role_token(snapshot: Snapshot, role: str, content: str, first_id: int | None) -> tuple[Snapshot, AddedToken]:
@@ -179,30 +173,9 @@ def _role_token(snapshot: Snapshot, role: str, content: str, first_id: int | Non
         )
     if snapshot.id_of(content) is None:
         snapshot = add(snapshot, [NewToken(content, {"special": True})], Placement(first_id=first_id))
-        snapshot = snapshot.with_note(f"{quote(content)} is a new token, id {snapshot.id_of(content)}.")
+        add_note(f"{quote(content)} is a new token, id {snapshot.id_of(content)}.")
     snapshot = make_special(snapshot, [content])
     return snapshot, snapshot.table.by_content[content]
-
-
-def adds_token(snapshot: Snapshot, setting: str) -> bool:
-    """Whether encodings really start with bos, or end with eos."""
-    return snapshot.roles.get(FRAME_SETTINGS[setting][1]) in framing_tokens(snapshot, setting)
-
-
-def framing_tokens(snapshot: Snapshot, setting: str) -> list[str]:
-    """Those that start every text, for add_bos_token, or that end it."""
-    side, role = FRAME_SETTINGS[setting]
-    if snapshot.tokenizer:
-        return framed_by(snapshot, side)
-    if snapshot.family.always_frames:
-        role = snapshot.family.framing_roles(side)[0]
-    elif not (_flag_says(snapshot, setting) or (setting == "add_eos_token" and snapshot.family.always_ends)):
-        return []
-    return [snapshot.roles[role]] if role in snapshot.roles else []
-
-
-def _flag_says(snapshot: Snapshot, setting: str) -> bool:
-    return bool(snapshot.settings.get(setting, setting in snapshot.family_in_4.framing_flags_on))
 
 
 def set_framing(snapshot: Snapshot, setting: str, wanted: bool) -> Snapshot:

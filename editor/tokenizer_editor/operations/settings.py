@@ -1,24 +1,29 @@
 """Changing a setting, and whatever else has to change for it to take effect."""
 
+import json
 from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator
 
 from ..core.errors import RefusedError, UnreadableError
 from ..core.formats import names
 from ..core.formats.json_reader import parse_json
 from ..core.formats.role_files import DECODER, LIST, content_of
 from ..core.formats.template_files import KEY as TEMPLATE_KEY
+from ..core.notes import add_note
 from ..core.phrases import quote
 from ..core.schema.changes import SetSetting
 from ..core.schema.roles import STANDARD_ROLES, is_role_key, role_label
 from ..core.schema.settings import BERT_OPTIONS, PIPELINE_SETTINGS, validated
 from ..core.schema.token import check_text
+from ..core.snapshot.generation import FRAME_SETTINGS
 from ..core.snapshot.snapshot import Snapshot
 from ..core.values import ABSENT, Json
 from .base import Operation
 from .chat_templates import set_template
 from .fields import InvalidFieldError, Option, Positional, blaming
 from .flags import set_list
-from .roles import FRAME_SETTINGS, set_framing, set_role
+from .roles import set_framing, set_role
 from .token_store import refuse_new_failures, with_defaults_written, with_ids_written
 from .unread_settings import refuse_if_unread
 
@@ -34,6 +39,14 @@ def parse_value(text: str) -> Any:
         raise UnreadableError(quote(text), f"this is not a JSON value ({error.cause.rstrip('.')}).{hint}") from None
 
 
+def _as_json(value: Any) -> Any:
+    """A copy, as a file would hold it."""
+    try:
+        return value if value is ABSENT else parse_value(json.dumps(value))
+    except (TypeError, ValueError) as error:
+        raise InvalidFieldError("value", f"this must be a JSON value: {error}.") from None
+
+
 class ChangeSetting(Operation):
     """Change a setting.
 
@@ -43,7 +56,11 @@ class ChangeSetting(Operation):
     op = "set"
 
     key: Annotated[str, Positional("KEY")]
-    value: Annotated[Any, Positional("JSON", count="?", read=parse_value)] = ABSENT
+    value: Annotated[
+        Any,
+        AfterValidator(_as_json),
+        Positional("JSON", "the value, as JSON: text goes in double quotes", count="?", read=parse_value),
+    ] = ABSENT
     unset: Annotated[bool, Option("delete the key")] = False
 
     @classmethod
@@ -134,7 +151,8 @@ def _follow_in_pipeline(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
     if key != "add_prefix_space":
         return snapshot
     if snapshot.family_in_4.prefix_space_harm(snapshot):
-        snapshot = snapshot.with_setting(key, ABSENT).with_note(
+        snapshot = snapshot.with_setting(key, ABSENT)
+        add_note(
             "add_prefix_space is kept in tokenizer.json only: in the config it makes transformers 4 "
             "rebuild the vocabulary from a SentencePiece model."
         )

@@ -7,9 +7,11 @@ from typing import Annotated
 
 from ..core.errors import RefusedError
 from ..core.formats import names
+from ..core.notes import add_note
 from ..core.phrases import id_phrase, quote, quote_some
 from ..core.schema.jinja_source import DEFAULT
 from ..core.schema.token import NewToken
+from ..core.snapshot.generation import adds_token, stop_obstacle
 from ..core.snapshot.snapshot import Snapshot
 from ..core.snapshot.template_choice import TOOL_USE
 from .adding import FirstId
@@ -17,8 +19,8 @@ from .base import Applied, Operation
 from .chat_templates import set_template
 from .fields import InvalidFieldError, Option, Positional
 from .placing import Placement
-from .roles import adds_token, set_framing, set_role
-from .stopping import StopAt, stop_ids, stop_obstacle
+from .roles import AssignRole, set_framing
+from .stopping import StopAt
 from .token_writing import add
 from .usual_flags import usual_flags
 
@@ -82,9 +84,10 @@ class UseStarter(Operation):
     """Write a chat template in a usual format, add its tokens, and stop generation where its turns end."""
 
     op = "starter"
+    method = "use_starter"
 
     format: Annotated[str, Positional("FORMAT", ", ".join(STARTERS))]
-    name: Annotated[str, Option("a named template, such as tool_use", "NAME")] = DEFAULT
+    name: Annotated[str, Option("a named template, such as tool_use", "NAME", by_position=True)] = DEFAULT
     keep_bos: Annotated[bool, Option("go on adding bos to every text, although the template writes it too")] = False
     first_id: FirstId = None
 
@@ -119,7 +122,7 @@ class UseStarter(Operation):
         result = snapshot
         if new := [name for name in starter.tokens if name not in snapshot.table.by_content]:
             result = add(result, [NewToken(n, usual_flags(n)) for n in new], Placement(first_id=self.first_id))
-            result = result.with_note(f"Added {quote_some(new)}, {id_phrase(result.ids_of(new))}.", is_routine=True)
+            add_note(f"Added {quote_some(new)}, {id_phrase(result.ids_of(new))}.", is_routine=True)
         had_bos = "bos_token" in snapshot.templates.get(self.name, "")
         writes_bos = "bos_token" in snapshot.roles and (starter.starts_with_bos or adds_bos or had_bos)
         text = (
@@ -129,7 +132,7 @@ class UseStarter(Operation):
         if adds_bos and not self.keep_bos:
             result = _leaving_bos_to_template(result)
         if self.name == DEFAULT and TOOL_USE in snapshot.templates:
-            result = result.with_note(TOOL_USE_WINS)
+            add_note(TOOL_USE_WINS)
         return _stopping_at(result, turn_end)
 
 
@@ -138,17 +141,19 @@ def _leaving_bos_to_template(snapshot: Snapshot) -> Snapshot:
         result = set_framing(snapshot, "add_bos_token", False)
     except RefusedError:  # The class frames every text itself.
         return snapshot
-    return result.with_note("The template writes bos, so encoding no longer adds it to a plain text.")
+    add_note("The template writes bos, so encoding no longer adds it to a plain text.")
+    return result
 
 
 def _stopping_at(snapshot: Snapshot, token: str) -> Snapshot:
-    if snapshot.id_of(token) in (None, *stop_ids(snapshot)) or stop_obstacle(snapshot):
+    if snapshot.id_of(token) in (None, *snapshot.stops.ids) or stop_obstacle(snapshot):
         return snapshot
     # A new generation_config.json would take over config.json's ids, right or wrong.
     has_stop_list = names.GENERATION_CONFIG in snapshot.files
     if not has_stop_list and not adds_token(snapshot, "add_eos_token"):
         with suppress(RefusedError):
-            result = set_role(snapshot, "eos", token)
-            if snapshot.id_of(token) in stop_ids(result):
-                return result.with_note(f"{quote(token)} is the eos token, so that generation stops at it.")
+            as_eos = AssignRole.of("eos", token)
+            if snapshot.id_of(token) in as_eos.apply(snapshot).snapshot.stops.ids:
+                add_note(f"{quote(token)} is the eos token, so that generation stops at it.")
+                return as_eos.edit(snapshot)
     return StopAt(tokens=[token]).edit(snapshot)

@@ -1,16 +1,17 @@
-"""The ids at which generation stops."""
+"""Changing the ids at which generation stops."""
 
-from functools import reduce
 from typing import Annotated, Any
 
 from ..core.errors import RefusedError
 from ..core.formats import names
 from ..core.formats.model_config import STOP_KEY, ModelConfigFile
 from ..core.formats.referring import ids_in
+from ..core.notes import add_note
 from ..core.phrases import quote, quote_some
-from ..core.snapshot.families.classes import generation_keys
+from ..core.schema.changes import ChangeStops
+from ..core.snapshot.generation import stop_obstacle
 from ..core.snapshot.snapshot import Snapshot
-from ..features.gguf.file import GgufFile
+from ..core.snapshot.stops import generation_defaults
 from .base import TokensOperation
 from .fields import Option
 from .uses import require_known
@@ -32,15 +33,13 @@ class StopAt(TokensOperation):
         return f"{'Do not stop' if self.unset else 'Stop'} generating at {self.subject}"
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        ids, written = [require_known(snapshot, name) for name in self.tokens], stop_ids(snapshot)
+        ids, written = [require_known(snapshot, name) for name in self.tokens], snapshot.stops.ids
         if obstacle := stop_obstacle(snapshot):
             raise RefusedError(obstacle)
-        if snapshot.gguf:
-            return snapshot.with_files(
-                reduce(GgufFile.without_stop if self.unset else GgufFile.with_stop, ids, snapshot.gguf)
-            )
+        if not snapshot.can("configs"):
+            return snapshot.apply(ChangeStops(ids, self.unset))
         # Where generate() has no stop id, the first that is written must not displace the one that servers assume.
-        old = written or ids_in(_from_model_config(snapshot).get(STOP_KEY)) or _eos_ids(snapshot)
+        old = written or ids_in(generation_defaults(snapshot.model_config).get(STOP_KEY)) or snapshot.eos_ids
         new = [each for each in old if each not in ids] if self.unset else list(dict.fromkeys([*old, *ids]))
         result = _without_in_model_config(snapshot, ids) if self.unset else snapshot
         # A folder with no config yet gets one, which says what was only assumed.
@@ -57,7 +56,8 @@ class StopAt(TokensOperation):
         shown = ", ".join(
             f"{quote(name)} ({each})" if (name := snapshot.name_of(each)) else str(each) for each in new[:20]
         )
-        return result.with_note(f"Generation stops at {shown}{' and more' * (len(new) > 20)}.")
+        add_note(f"Generation stops at {shown}{' and more' * (len(new) > 20)}.")
+        return result
 
 
 def _spelt_like(written: Any, ids: list[int]) -> Any:
@@ -65,54 +65,19 @@ def _spelt_like(written: Any, ids: list[int]) -> Any:
     return ids[0] if len(ids) == 1 and not (isinstance(written, list) and len(written) == 1) else ids
 
 
-def _from_model_config(snapshot: Snapshot) -> dict[str, Any]:
-    """What generate() uses while there is no generation_config.json. Once there is one, it reads that alone."""
-    sections = [section for _, section in snapshot.model_config.text_sections] if snapshot.model_config else []
-    return {key: each[key] for each in sections for key in generation_keys() if each.get(key) is not None}
-
-
-def _eos_ids(snapshot: Snapshot) -> list[int]:
-    return snapshot.ids_of([snapshot.roles.get("eos_token", "")])
-
-
-def stop_ids(snapshot: Snapshot) -> list[int]:
-    """Those that generate() uses. A folder that has neither of the model's configs stops at its eos token."""
-    if snapshot.gguf:
-        return snapshot.gguf.stop_ids
-    if config := snapshot.file(names.GENERATION_CONFIG, ModelConfigFile):
-        return ids_in(config.value.get(STOP_KEY))
-    return ids_in(_from_model_config(snapshot).get(STOP_KEY)) if snapshot.model_config else _eos_ids(snapshot)
-
-
-def stop_tokens(snapshot: Snapshot) -> list[str]:
-    """The names of those stop ids that have one."""
-    return [name for each in stop_ids(snapshot) if (name := snapshot.name_of(each))]
-
-
-def stop_obstacle(snapshot: Snapshot) -> str | None:
-    """Why stop ids mean nothing for this folder."""
-    if snapshot.model_config and snapshot.model_config.generates_codes:
-        return "This model generates audio codes, so no token can stop it."
-    model = snapshot.architecture
-    if (model.never_generates or model.is_ctc) and names.GENERATION_CONFIG not in snapshot.files:
-        return "This model does not generate text, so it has no stop ids."
-    return None
-
-
 def _generation_config(snapshot: Snapshot) -> ModelConfigFile:
     config = snapshot.file(names.GENERATION_CONFIG, ModelConfigFile)
     if config is None and names.GENERATION_CONFIG in snapshot.files:
         raise RefusedError(f"The stop ids are in {names.GENERATION_CONFIG}, which cannot be read.")
-    return config or ModelConfigFile.create(names.GENERATION_CONFIG, _from_model_config(snapshot))
+    return config or ModelConfigFile.create(names.GENERATION_CONFIG, generation_defaults(snapshot.model_config))
 
 
 def _without_in_model_config(snapshot: Snapshot, ids: list[int]) -> Snapshot:
     """Servers stop at config.json's ids as well."""
     for path, written in snapshot.model_config.token_ids().items() if snapshot.model_config else ():
         if path[-1] == STOP_KEY and (kept := [each for each in ids_in(written) if each not in ids]) != ids_in(written):
-            snapshot = (
-                snapshot.with_key(names.MODEL_CONFIG, path, _spelt_like(written, kept))
-                if kept
-                else snapshot.with_note(f"config.json keeps {written} as its eos id, and some servers stop there too.")
-            )
+            if kept:
+                snapshot = snapshot.with_key(names.MODEL_CONFIG, path, _spelt_like(written, kept))
+            else:
+                add_note(f"config.json keeps {written} as its eos id, and some servers stop there too.")
     return snapshot

@@ -10,6 +10,7 @@ from ..core.formats.conversion import unigram_tokenizer
 from ..core.formats.role_files import DECODER
 from ..core.formats.sentencepiece_model import SentencePieceFile
 from ..core.formats.vocabulary_files import AddedTokensFile
+from ..core.notes import add_note
 from ..core.phrases import quote_some, some
 from ..core.schema.changes import Add, Release, SetListed
 from ..core.schema.merges import makers
@@ -91,9 +92,8 @@ def with_ids_written(snapshot: Snapshot) -> Snapshot:
     result = snapshot.with_files(unigram_tokenizer(model, vocabulary, tokens, bos if is_framed else None, eos))
     if result.family != snapshot.family:
         result = with_defaults_written(result)
-    return result.apply(Add(tokens, snapshot.base_ids)).with_note(
-        f"tokenizer.json was added: without it {snapshot.family.name} computes some ids instead of reading them."
-    )
+    add_note(f"tokenizer.json was added: without it {snapshot.family.name} computes some ids instead of reading them.")
+    return result.apply(Add(tokens, snapshot.base_ids))
 
 
 def is_reached(snapshot: Snapshot, name: str) -> bool:
@@ -112,7 +112,8 @@ def released(snapshot: Snapshot, contents: Collection[str], kind: type[File] = F
     if not left:
         return snapshot
     tokens, places = dict.fromkeys(each.token for each in left), dict.fromkeys(each.place for each in left)
-    return snapshot.with_files(*changed).with_note(f"{quote_some(tokens)} left {some(places)}.")
+    add_note(f"{quote_some(tokens)} left {some(places)}.")
+    return snapshot.with_files(*changed)
 
 
 def keep_family_rules(before: Snapshot, after: Snapshot) -> Snapshot:

@@ -10,7 +10,7 @@ from ..core.schema.changes import Add, SetFlags
 from ..core.schema.token import AddedToken, Flags, NewToken, make_token
 from ..core.snapshot.snapshot import Snapshot
 from .placing import APPEND, SKIPPED, Placement, Planned, implied_tokens, plan_additions
-from .renaming import rename_everywhere, with_stops_kept
+from .renaming import rename_everywhere
 from .token_store import (
     as_special,
     keep_family_rules,
@@ -37,7 +37,7 @@ def carry_out(snapshot: Snapshot, planned: Sequence[Planned], placement: Placeme
         known = result.table.by_content
         special = (item.token.content for item in planned if known[item.token.content].special)
         result = result.with_listed(list(dict.fromkeys([*result.listed, *special])))
-    return keep_family_rules(snapshot, with_stops_kept(snapshot, result))
+    return keep_family_rules(snapshot, result.after_naming(snapshot))
 
 
 def _write(snapshot: Snapshot, fresh: list[Planned], forced: Flags) -> Snapshot:

@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 from ..core.derived import derived
 from ..core.errors import RefusedError
+from ..core.notes import Note, add_note, collecting_notes
 from ..core.phrases import count, quote, quote_some
 from ..core.schema.changes import Add, DropEntries, MoveIds
 from ..core.schema.id_map import IdMap
@@ -16,7 +17,7 @@ from ..core.snapshot.loaded_ids import all_ids
 from ..core.snapshot.references import references_to
 from ..core.snapshot.snapshot import Snapshot
 from .base import Operation
-from .entries import editable_vocabulary, names_by_id, with_stale_files_noted
+from .entries import editable_vocabulary, names_by_id, note_stale_files
 from .fields import InvalidFieldError, Positional
 from .token_store import keep_family_rules, released
 from .uses import refuse_if_in_use, require_known
@@ -94,9 +95,10 @@ def without_entries(snapshot: Snapshot, gone: Collection[str]) -> Snapshot:
     result = result.apply(Add(tokens, result.base_ids, overwrite=True)) if tokens else result
     if names_by_id(result) != [name for _, name in kept]:
         raise RefusedError(f"{snapshot.class_name} would give other ids than these to the entries that are left.")
-    result = with_stale_files_noted(keep_family_rules(snapshot, result))
+    note_stale_files(result := keep_family_rules(snapshot, result))
     said = f"Removed {count(len(gone), 'base entry')}. {len(kept):,} ids are left, of which {len(moved):,} moved."
-    return result.with_note(said, is_routine=True)
+    add_note(said, is_routine=True)
+    return result
 
 
 def unneeded_entries(snapshot: Snapshot, used: Iterable[str]) -> set[str]:
@@ -105,10 +107,11 @@ def unneeded_entries(snapshot: Snapshot, used: Iterable[str]) -> set[str]:
 
 
 @derived
-def _trimmed(snapshot: Snapshot, used: tuple[str, ...]) -> Snapshot | None:
+def _trimmed(snapshot: Snapshot, used: tuple[str, ...]) -> tuple[Snapshot | None, list[Note]]:
     """Remembered, since a trim is tried on its corpus before it is applied. None if nothing goes."""
-    gone = unneeded_entries(snapshot, used)
-    return without_entries(snapshot, gone) if gone else None
+    with collecting_notes() as notes:
+        gone = unneeded_entries(snapshot, used)
+        return without_entries(snapshot, gone) if gone else None, notes
 
 
 class _EntryRemoval(Operation):
@@ -122,6 +125,7 @@ class KeepEntries(_EntryRemoval):
     """Remove the base entries other than these, what they are built from, and those that any text needs."""
 
     op = "keep-entries"
+    has_command = False
 
     entries: list[str]
 
@@ -134,7 +138,10 @@ class KeepEntries(_EntryRemoval):
         # A later step of the same recipe may have renamed or removed a few.
         if 10 * len(lacking := [name for name in self.entries if snapshot.id_of(name) is None]) > len(self.entries):
             raise RefusedError(f"This trim was made for another vocabulary: this one lacks {quote_some(lacking)}.")
-        return _trimmed(snapshot, tuple(self.entries)) or snapshot
+        trimmed, notes = _trimmed(snapshot, tuple(self.entries))
+        for note in notes:
+            add_note(*note)
+        return trimmed or snapshot
 
 
 class RemoveEntries(_EntryRemoval):
@@ -169,17 +176,17 @@ class RemoveEntries(_EntryRemoval):
             raise RefusedError(f"That would take the added token {quote_some(added)}. Remove it as a token first.")
         refuse_if_in_use(snapshot, [*chosen, *following], are_entries=True)
         unknown = snapshot.id_of(snapshot.roles.get("unk_token", "")) or 0
-        if vocabulary.kind == "Unigram" and min(snapshot.ids_of(chosen)) < unknown:
+        if vocabulary.kind == "Unigram" and min(snapshot.ids_of(chosen), default=unknown) < unknown:
             raise RefusedError("That would move the unknown token, whose id most Unigram classes take for granted.")
         return following
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         following = self.plan(snapshot)
-        gone, result = {*self.entries, *following}, snapshot
+        gone = {*self.entries, *following}
         if following:
-            result = result.with_note(f"Merged from them, and so removed too: {quote_some(following)}.", True)
+            add_note(f"Merged from them, and so removed too: {quote_some(following)}.", True)
         listed = {each.token for each in references_to(snapshot, gone, are_entries=True)}
-        return without_entries(released(result, listed), gone)
+        return without_entries(released(snapshot, listed), gone)
 
     def removed(self) -> list[str]:
         return self.entries

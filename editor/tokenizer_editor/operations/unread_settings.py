@@ -43,7 +43,7 @@ _OF_EVERY_MODEL = re.compile(
 def refuse_if_unread(before: Snapshot, after: Snapshot, key: str, value: Any) -> None:
     """A key that nothing is known of passes, since a class's own code or another program may read it."""
     is_own = any(key in family.own_settings for family in before.families)
-    if is_own or key.partition(".")[0] in _READ_BY_ALL or key in after.written_roles or before.gguf:
+    if is_own or key.partition(".")[0] in _READ_BY_ALL or key in after.written_roles:
         return
     if key in before.settings and same(before.settings[key], value):
         return

@@ -16,7 +16,6 @@ from ..core.schema.token import AddedToken
 from ..core.snapshot.references import references_to, uses_of
 from ..core.snapshot.snapshot import Snapshot
 from ..core.snapshot.template_choice import template_choices
-from ..features.gguf.file import ROLE_KEYS, STOP_NAMES
 
 
 class Place(NamedTuple):
@@ -31,18 +30,15 @@ class Place(NamedTuple):
         first, _, rest = use.key.partition(".")
         if use.bond in ("defines", "mentions"):
             return cls("file", use.key, use.file)
-        if use.file == names.GGUF:
-            in_key = next((role for role, key in ROLE_KEYS.items() if key == use.key), None)
-            if in_key:
-                return cls("role", in_key, use.file)
-            first, _, rest = use.key.removeprefix("tokenizer.").partition(".")
+        if use.part:
+            return cls(*use.part, use.file)
         if first == TEMPLATE_KEY:
             return cls("template", rest or DEFAULT, use.file)
         if use.file in (names.CONFIG, names.SPECIALS) and is_role_key(role := use.key.rpartition(".")[2]):
             return cls("role", role, use.file)
         if use.file in (names.CONFIG, names.SPECIALS) and first in (LIST, EXTRA):
             return cls("list", use.key, use.file)
-        stops = (use.file, use.key) in ((names.GENERATION_CONFIG, STOP_KEY), (names.GGUF, STOP_NAMES))
+        stops = (use.file, use.key) == (names.GENERATION_CONFIG, STOP_KEY)
         return cls("stop" if stops else "file", use.key, use.file)
 
     @property

@@ -4,9 +4,11 @@ The commands give a marker the loaders' own defaults. The window, the starters a
 """
 
 import re
+from collections.abc import Sequence
 
-from ..core.schema.token import FLAGS, Flags
+from ..core.schema.token import FLAGS, Flags, NewToken
 from ..core.schema.vocabulary import MARKER, is_parsed_marker, piece_text
+from ..core.snapshot.in_effect import lower_cases
 from ..core.snapshot.snapshot import Snapshot
 
 # Scripts that put no spaces between words, where a whole word would never be found: Thai to Myanmar, Khmer, CJK.
@@ -33,6 +35,22 @@ def usual_flags(content: str, is_lower_casing: bool = False) -> Flags:
     return _WORD_IN_ANY_CASE if is_lower_casing and content.isascii() and content.islower() else WORD
 
 
+def with_usual_flags(snapshot: Snapshot, tokens: Sequence[NewToken], chosen: Flags) -> list[NewToken]:
+    """A list's own flags win over the user's, and those over the usual ones. A word's are left to the operation."""
+    shared: dict[int, Flags] = {}
+    is_lower_casing = lower_cases(snapshot)
+
+    def flags_of(token: NewToken) -> Flags:
+        if not (token.flags or chosen) and is_plain_text(snapshot, token.content):
+            return token.flags
+        usual = usual_flags(token.content, is_lower_casing)
+        if token.flags:
+            return {**usual, **chosen, **({"normalized": False} if token.flags.get("special") else {}), **token.flags}
+        return shared.get(id(usual)) or shared.setdefault(id(usual), {**usual, **chosen})
+
+    return [NewToken(token.content, flags_of(token)) for token in tokens]
+
+
 def is_plain_text(snapshot: Snapshot, name: str) -> bool:
     """Whether it is a word or a name, and no marker. A CTC model's tokens are letters, whatever they look like."""
     if name[:1] in "<[" or snapshot.family.serves_ctc:
@@ -41,10 +59,10 @@ def is_plain_text(snapshot: Snapshot, name: str) -> bool:
 
 
 def stands_alone(snapshot: Snapshot, name: str) -> bool:
-    """Whether it must not match inside other words. A GGUF cannot store that."""
-    return is_plain_text(snapshot, name) and usual_flags(name)["single_word"] and not snapshot.gguf
+    """Whether it must not match inside other words."""
+    return is_plain_text(snapshot, name) and usual_flags(name)["single_word"] and "single_word" in snapshot.stored_flags
 
 
 def decodes_wrongly(snapshot: Snapshot, name: str) -> bool:
-    """llama.cpp gives an added token's text back as it is."""
-    return not (name.isascii() or snapshot.gguf) and snapshot.is_byte_level and piece_text(name, True) != name
+    """Only a pipeline's byte-level decoder reads an added token's accented letters as bytes."""
+    return not name.isascii() and snapshot.can("pipeline") and snapshot.is_byte_level and piece_text(name, True) != name

@@ -71,7 +71,7 @@ def sort_words(
 ) -> SortedWords:
     """A word with flags of the user's is always an added token."""
     found, vocabulary, is_lower_casing = SortedWords([], [], {}), snapshot.vocabulary, lower_cases(snapshot)
-    can_join = vocabulary is not None and vocabulary.kind == "BPE" and not (placement.into or snapshot.gguf)
+    can_join = vocabulary is not None and vocabulary.kind == "BPE" and snapshot.can("resize") and not placement.into
     gains_space, flagged = can_join and _gains_a_space(snapshot), {name for name, flags in given if flags}
     for token in given:
         name, flags = token
@@ -95,8 +95,8 @@ def sort_words(
             found.whole[name] = snapshot.base_ids[name]
         else:
             _refuse_unseen_corruption(snapshot, name)
-            usual = usual_flags(name, is_lower_casing)
-            found.tokens.append(token if snapshot.gguf else NewToken(name, {**usual, **flags} if flags else usual))
+            usual = usual_flags(name, is_lower_casing) if "single_word" in snapshot.stored_flags else {}
+            found.tokens.append(NewToken(name, {**usual, **flags} if flags else usual))
     return found
 
 

@@ -18,6 +18,7 @@ from .base import Operation
 from .compound import Compound
 from .entries import AddEntries, NewEntry, extensible_vocabulary
 from .fields import InvalidFieldError, Option, Positional
+from .unsaved import Unsaved
 from .usual_flags import UNSPACED
 
 
@@ -37,7 +38,8 @@ class AddWords(Operation):
         if not self.words:
             raise InvalidFieldError("words", "give at least one word.")
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Compound:
+    def resolve(self, unsaved: Unsaved, context: Context) -> Compound:
+        snapshot = unsaved.edited
         extensible_vocabulary(snapshot)
         with load(snapshot, context) as loaders:
             loader = require_pipeline(real_loader(loaders))

@@ -11,15 +11,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from ..core.errors import UnreadableError
 from ..core.formats import names
 from ..core.schema.id_map import IdMap
 from ..core.values import Json
-from ..features.weights.set_aside import SetAside
+from .digests import digest
 from .renaming import move
-from .source import Source, digest
+from .source import Source
 
 BUNDLE_VERSION = 1
 _ALWAYS_READ = (*names.TOKENIZER_FILES, names.MODEL_CONFIG, names.GENERATION_CONFIG, names.TEMPLATE)
@@ -41,6 +41,18 @@ def private_home() -> Path:
         with suppress(PermissionError):
             folder.chmod(0o700)
     return folder
+
+
+class SetAside(NamedTuple):
+    """`ids` lead from those in the file to today's. With `overwrites`, its rows also replace rows that are in use."""
+
+    path: Path
+    ids: Mapping[int, int]
+    overwrites: bool = True
+
+    def followed(self, later: IdMap) -> "SetAside":
+        now = {stored: later.follow(index) for stored, index in self.ids.items()}
+        return self._replace(ids={was: i for was, i in now.items() if i is not None and i not in later.new})
 
 
 @dataclass(frozen=True)
@@ -71,6 +83,12 @@ class RowNotes:
             for name, ids, overwrites in stored.get("set_aside", ())
         ]
         return cls(id_map, stored["restarts"], stored["weights"], stored["watched"], aside)
+
+    @classmethod
+    def without_model(cls, id_map: IdMap) -> Self:
+        """The way back from a save that changed no row. A token that a restore brings back finds its own."""
+        back = id_map.inverse()
+        return cls(back if back.moved else IdMap(dropped=back.dropped - back.new, new=back.new - back.dropped))
 
 
 @dataclass(frozen=True)
@@ -145,7 +163,7 @@ def read_bundle(path: Path) -> Bundle:
                 raise UnreadableError(str(path), "it was written by a newer Tokenizer Editor.")
             files: dict[str, bytes | None] = dict.fromkeys(manifest["deleted"])
             for member in archive.namelist():
-                if names.is_member(name := member.removeprefix("files/")) or name == names.GGUF:
+                if names.is_member(name := member.removeprefix("files/")) or name in manifest["digests"]:
                     files[name] = archive.read(member)
             rows = RowNotes.of(manifest["rows"]) if "rows" in manifest else None
             return Bundle(path, manifest["address"], manifest["name"], manifest["digests"], files, rows)

@@ -7,7 +7,7 @@ from enum import Enum
 from pathlib import PurePosixPath
 
 from ..core.formats import names
-from ..features.weights.shard_index import ADAPTER, PICKLES, SINGLE, is_inside
+from ..core.formats.names import is_inside
 
 _TENSORS = r"safetensors|bin|pt|pth|ckpt"
 _CONVERTED = r"onnx|onnx_data\w*|onnx\.data|gguf|tflite|mlmodel|h5|msgpack|ot|keras|nemo|pte|ort|task|litertlm|engine"
@@ -108,7 +108,7 @@ class Belongings:
 
 def belongings(sizes: Mapping[str, int], weights: Collection[str], named: Container[str] = ()) -> Belongings:
     """Sort a folder's files, other than its `weights` and a snapshot's. The model's code needs those `named`."""
-    found, half = Belongings(), sum(sizes.get(name, 0) for name in weights if name != ADAPTER) // 2
+    found, half = Belongings(), sum(sizes.get(name, 0) for name in weights if name != names.ADAPTER_WEIGHTS) // 2
     apart = {
         folder for folder, _, file in (name.rpartition("/") for name in sizes) if folder and file in _OWN_TOKENIZER
     }
@@ -146,7 +146,7 @@ def belongings(sizes: Mapping[str, int], weights: Collection[str], named: Contai
 
 
 def _is_in_module(folder: str, name: str, files: Container[str]) -> bool:
-    is_second_copy = name in PICKLES and f"{folder}/{SINGLE}" in files
+    is_second_copy = name in names.PICKLES and f"{folder}/{names.WEIGHTS}" in files
     return is_part(folder) and not is_second_copy and _MODULE_FILE.fullmatch(name) is not None
 
 

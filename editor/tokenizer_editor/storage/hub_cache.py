@@ -12,9 +12,10 @@ from pathlib import Path, PurePosixPath
 
 from ..core.formats import names
 from ..core.phrases import some
-from . import transaction
+from .digests import digest
+from .durable import replace_file
 from .hub_address import HubAddress
-from .source import digest, member_names
+from .members import member_names
 
 LISTING_VERSION = 1
 _KEPT_COMMITS = 5
@@ -89,7 +90,7 @@ def note(address: HubAddress, listing: Listing) -> None:
     listings = [listing, *(each for each in _read(path) if each.commit != listing.commit)][:_KEPT_COMMITS]
     with suppress(OSError):  # A read-only cache only loses the use of this commit offline.
         stored = {"version": LISTING_VERSION, "listings": list(map(vars, listings))}
-        transaction.replace_file(path, json.dumps(stored).encode())
+        replace_file(path, json.dumps(stored).encode())
 
 
 def _listing_of(address: HubAddress, commit: str, cache: Path) -> Listing | None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..core.errors import EditorError, RefusedError, UnreadableError
-from . import transaction
+from .durable import check_writable, replace_file
 
 VERSION = 1
 _START = re.compile(rb'\s*\{"version": \d+, "ids": \{|\s*\Z')
@@ -14,7 +14,7 @@ _START = re.compile(rb'\s*\{"version": \d+, "ids": \{|\s*\Z')
 
 def check_id_map_path(path: Path, ids: Mapping[int, int] | None = None) -> None:
     """Raise, before anything is written, if an id map would fail there, or overwrite anything but these very `ids`."""
-    transaction.check_writable(path, "an id map")
+    check_writable(path, "an id map")
     if not path.exists():
         return
     with path.open("rb") as stream:
@@ -32,6 +32,6 @@ def write_id_map(path: Path, ids: Mapping[int, int]) -> None:
     check_id_map_path(path, ids)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        transaction.replace_file(path.resolve(), _spelt(ids) + b"\n")
+        replace_file(path.resolve(), _spelt(ids) + b"\n")
     except OSError as error:
         raise EditorError(f"The id map {path} could not be written: {error.strerror}.") from None

@@ -1,9 +1,11 @@
 """The files beside a tokenizer that are no part of its snapshot."""
 
 import json
+import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import UnreadableError
@@ -15,13 +17,34 @@ from ..core.formats.text import decode
 from ..core.formats.token_keys import leaves
 from ..core.snapshot.snapshot import Snapshot
 from ..core.values import Json
-from ..features.weights.reading import sizes_in
-from .belongings import belongings
+from .belongings import belongings, has_own_tokenizer, holds_conversions, holds_tensors, is_part
 from .source import Source
 
 _MOST_CONFIG_BYTES, _MOST_OTHER_BYTES = 32 << 20, 1 << 20
 _RESULTS = re.compile(r"(?:results?|metrics|predictions|history|log)\.json$|^(?:wandb|logs|runs)/")
 _MODULES = "modules.json"
+_MOST_FILES_BESIDE_A_CONFIG = 500
+
+
+def sizes_in(folder: Path, is_deep: bool = True) -> dict[str, int]:
+    """By relative path. Of a subfolder that is no part of the model, only the files that tell what it is."""
+    found: dict[str, int] = {}
+    for top in folder.iterdir():
+        paths = _telling_files(top, is_deep) if top.is_dir() and not top.name.startswith(".") else [top]
+        found |= {path.relative_to(folder).as_posix(): path.stat().st_size for path in paths if path.is_file()}
+    return found
+
+
+def _telling_files(top: Path, is_deep: bool) -> Iterator[Path]:
+    """A dataset beside a model may have a million files."""
+    wants_all = is_part(top.name) or holds_conversions(top.name)
+    for root, folders, inside in os.walk(top):
+        is_apart = has_own_tokenizer(inside)
+        folders[:] = [name for name in folders if is_deep and not is_apart and not name.startswith(".")]
+        for place, name in enumerate(inside):
+            is_config = name.endswith(".json") and len(inside) <= _MOST_FILES_BESIDE_A_CONFIG
+            if wants_all or is_apart or is_config or not place or holds_tensors(name):
+                yield Path(root, name)
 
 
 def sizes_of(source: Source) -> dict[str, int]:

@@ -4,12 +4,13 @@ import os
 import shutil
 import stat
 import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from .source import Source
-
 _GROUP, _OTHERS = 0o070, 0o007
+# It is given a new file, and the name of that file's original.
+Restrict = Callable[[Path, str], None]
 
 
 def copy_permissions(original: Path, copy: Path) -> None:
@@ -22,18 +23,18 @@ def copy_permissions(original: Path, copy: Path) -> None:
     shutil.copymode(original, copy)
 
 
-def restrict(copy: Path, source: Source, name: str = "") -> None:
-    """Take away each right that the source's file or subfolder of this name does not give. The owner keeps all.
+def restrict(copy: Path, folder: Path, name: str, stand_ins: Iterable[str]) -> None:
+    """Take from a copy each right that the file or subfolder of this `name` in `folder` does not give.
 
-    A file that the source lacks goes by the tokenizer's own files, since it tells as much.
+    The owner keeps all. A file with no original goes by the `stand_ins`, since it tells as much as they do.
     """
-    if sys.platform == "win32" or source.folder is None:
+    if sys.platform == "win32":
         return
-    original = source.folder / source.disk_name(name)
-    stand_ins = [source.folder] if copy.is_dir() else [source.folder / source.disk_name(n) for n in source.digests]
+    original = folder / name
+    others = [folder] if copy.is_dir() else [folder / each for each in stand_ins]
     status, allowed = copy.stat(), 0o777
-    between = (folder for folder in original.parents if folder.is_relative_to(source.folder))
-    for path in filter(Path.exists, [*([original] if original.exists() else stand_ins), *between]):
+    between = (each for each in original.parents if each.is_relative_to(folder))
+    for path in filter(Path.exists, [*([original] if original.exists() else others), *between]):
         allowed &= _given_by(path, status.st_gid, as_way_in=path.is_dir() and not copy.is_dir())
     with suppress(PermissionError):  # Some file systems have one mode for all their files.
         copy.chmod(stat.S_IMODE(status.st_mode) & (allowed | ~(_GROUP | _OTHERS)))

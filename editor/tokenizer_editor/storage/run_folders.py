@@ -12,7 +12,8 @@ from ..core.errors import RefusedError, UnreadableError
 from ..core.formats import names
 from ..core.paths import typed_path
 from ..core.phrases import some
-from .reading import is_path, is_tokenizer_folder
+from .members import is_tokenizer_folder
+from .reading import is_path
 
 _SIGNS_OF_A_CHECKPOINT = (names.MODEL_CONFIG, names.ADAPTER_CONFIG, "trainer_state.json")
 

@@ -1,43 +1,20 @@
 """Where a document lives on disk, and what was there when it was read."""
 
-import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
-from ..core.errors import UnreadableError
-from ..core.formats import names
+from ..core.cancel import Cancel
 from ..core.formats.text import read_bytes
-from ..features.gguf.header import header_at
+from ..core.progress import Progress
+from ..core.snapshot.parsing import parse_folder
+from ..core.snapshot.snapshot import Snapshot
+from .digests import digests_of
+from .exporting import check_target, write_new_folder
 from .hub_address import HubAddress
-
-
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
-def digests_of(contents: Mapping[str, bytes]) -> dict[str, str]:
-    return {name: digest(data) for name, data in contents.items()}
-
-
-def member_names(folder: Path) -> list[str]:
-    """An optional file that is a link to nothing is left out, as loaders leave it out."""
-    return [name for name in _names_in(folder) if name in names.ESSENTIAL or (folder / name).exists()]
-
-
-def broken_links(folder: Path) -> list[str]:
-    return [name for name in _names_in(folder) if not (folder / name).exists()]
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        found = [path.name for path in folder.iterdir()]
-        for inner in [name for name in found if names.holds_members(name) and (folder / name).is_dir()]:
-            found += [f"{inner}/{path.name}" for path in (folder / inner).iterdir()]
-    except OSError as error:
-        raise UnreadableError(str(folder), f"{error.strerror}.") from None
-    return sorted(name for name in found if names.is_member(name) and not (folder / name).is_dir())
+from .members import member_names
+from .permissions import restrict
 
 
 @dataclass(frozen=True)
@@ -51,7 +28,14 @@ class HubFolder:
 
 @dataclass(frozen=True)
 class Source:
-    """`address` opens it again. A lone file is known by `lone`: its standard name and its name on disk."""
+    """A folder or a lone file. A feature subclasses it for another kind of container, such as a GGUF.
+
+    `address` opens it again. A lone file is known by `lone`: its standard name and its name on disk.
+    """
+
+    # What an export is called, and the ending of its name if it is one file.
+    noun: ClassVar[str] = "folder"
+    suffix: ClassVar[str] = ""
 
     address: str
     name: str
@@ -61,17 +45,8 @@ class Source:
     # Why it cannot be saved in place.
     read_only: str | None = None
     hub: HubFolder | None = None
-
-    @classmethod
-    def of_gguf(cls, path: Path, header: bytes) -> Self:
-        # A link keeps its own name: in the Hub cache it leads to a hash.
-        folder, digests = path.parent.resolve(), {names.GGUF: digest(header)}
-        lone = names.GGUF, path.name
-        return cls(str(folder / path.name), path.name, folder, lone, digests, "A GGUF is never overwritten.")
-
-    @property
-    def gguf(self) -> Path | None:
-        return self.folder / self.lone[1] if self.folder and self.lone and self.lone[0] == names.GGUF else None
+    # What is wrong with a file on disk that writing it puts right, such as a byte order mark.
+    flaws: Mapping[str, str] = field(default_factory=dict)
 
     def disk_name(self, name: str) -> str:
         return self.lone[1] if self.lone and name == self.lone[0] else name
@@ -80,8 +55,6 @@ class Source:
         """What is on disk now, by standard name."""
         if self.folder is None:
             return {}
-        if self.gguf:
-            return {names.GGUF: header_at(self.gguf).to_bytes()}
         if self.lone:
             path = self.folder / self.lone[1]
             return {self.lone[0]: read_bytes(path)} if path.exists() else {}
@@ -92,3 +65,29 @@ class Source:
         now = digests_of(on_disk)
         changed = {name for name, _ in now.items() ^ self.digests.items()}
         return sorted(map(self.disk_name, changed))
+
+    def holding(self, contents: Mapping[str, bytes]) -> Self:
+        """As it is once these files have been written to it."""
+        return replace(self, digests=digests_of(contents), flaws={})
+
+    def parse(self, contents: Mapping[str, bytes]) -> Snapshot:
+        """Another version of its files."""
+        return parse_folder(contents)[0]
+
+    def restrict(self, copy: Path, name: str) -> None:
+        """Make a copy of one of its files, or a new file that tells as much, no more open than its own."""
+        if self.folder:
+            restrict(copy, self.folder, self.disk_name(name), map(self.disk_name, self.digests))
+
+    def check_target(self, target: Path) -> None:
+        """Raise RefusedError, before any slow work, if it cannot be exported there."""
+        check_target(target)
+
+    def export(self, target: Path, contents: Mapping[str, bytes], progress: Progress, cancel: Cancel | None) -> None:
+        """Write these files as a new one of its kind, whole or not at all."""
+        write_new_folder(target, contents, self.restrict)
+
+    def copy_at(self, target: Path, contents: Mapping[str, bytes]) -> "Source":
+        """The source that an export has made."""
+        folder = target.resolve()
+        return Source(str(folder), folder.name, folder, None, digests_of(contents))

@@ -13,7 +13,7 @@ from ..core.paths import typed_path
 from ..core.progress import Progress, quietly
 from ..core.schema.token import NewToken
 from ..core.snapshot.snapshot import Snapshot
-from .reading import is_path, open_address
+from .reading import is_path, read_address
 
 
 class TokenList(NamedTuple):
@@ -57,13 +57,13 @@ def read_tokens(
     """The tokens in a list file, or the added tokens of another tokenizer."""
     path = typed_path(address)
     if not is_path(address) or path.is_dir():
-        return tokens_of(open_address(address, progress, cancel).snapshot)
+        return tokens_of(read_address(address, progress, cancel).snapshot)
     if is_workbook(path):
         raise UnreadableError(path.name, "this is a workbook. Save the sheet as CSV, or copy its cells and paste them.")
     text = list_text(path.name, read_bytes(path), encoding)
     value = parse_json(path.name, text) if path.suffix.lower() == ".json" else {}
     if standard_name(value) and ("model" in value or "added_tokens_decoder" in value or path.name == names.CONFIG):
-        return tokens_of(open_address(address).snapshot)
+        return tokens_of(read_address(address).snapshot)
     tokens = token_lists.read_list(path.name, text, column)
     if not tokens:
         raise UnreadableError(path.name, "there are no tokens in it.")

@@ -14,8 +14,6 @@ which is no JSON, and are put back last. All old weight files go before the firs
 import json
 import os
 import shutil
-import sys
-import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -23,13 +21,16 @@ from itertools import product
 from pathlib import Path
 from uuid import uuid4
 
-from ..core.errors import RefusedError, UnreadableError
+from ..core.errors import HalfSavedError, NotWrittenError, UnreadableError
 from ..core.formats import names
-from ..features.weights.shard_index import is_inside
+from ..core.formats.names import is_inside
 from .belongings import name_before_stale
-from .permissions import copy_permissions, restrict
+from .digests import digest, fingerprint
+from .durable import sync_folder, write_durably
+from .locking import locked
+from .permissions import Restrict, copy_permissions
 from .renaming import delete, move
-from .source import Source, digest
+from .space import check_space
 
 WORK = ".tokenizer-editor-save"
 # Version 2 adds "moved", and version 3 "renamed" and the gates.
@@ -38,9 +39,6 @@ JOURNAL_VERSIONS = (1, 2, 3)
 _GATED = (names.CONFIG, names.TOKENIZER, names.MODEL_CONFIG, names.ADAPTER_CONFIG)
 _GATE = b"A save of this folder was interrupted. Open the folder in Tokenizer Editor, which completes it.\n"
 _JOURNALS = {"new": "forward.json", "old": "backward.json"}
-_LOCK_SECONDS = 10
-_BUSY = "Another editor is saving this folder. Try again in a moment."
-_ENDS_BYTES = 1 << 20
 Entries = dict[str, dict[str, str | None]]
 
 
@@ -56,54 +54,12 @@ class Streamed:
     write: Callable[[Path], object] = lambda _: None
     renamed: Mapping[str, str] = field(default_factory=dict)
 
+    def size_with(self, files: Iterable[bytes | None]) -> int:
+        """The room to ask for. It is 0 for small files alone, which are quicker to try than to reckon."""
+        return self.size and self.size + sum(len(data or b"") for data in files)
+
 
 NOTHING_STREAMED = Streamed()
-
-if sys.platform == "win32":
-
-    @contextmanager
-    def locked(folder: Path) -> Iterator[None]:
-        import tempfile
-
-        from filelock import FileLock, Timeout
-
-        name = f"tokenizer-editor-{digest(os.fsencode(os.path.normcase(folder.resolve())))[:16]}.lock"
-        lock = FileLock(Path(tempfile.gettempdir()) / name, timeout=_LOCK_SECONDS)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise RefusedError(_BUSY) from None
-        except OSError:
-            pass  # A broken temporary folder must not keep a model from opening.
-        try:
-            yield
-        finally:
-            lock.release()
-
-else:
-
-    @contextmanager
-    def locked(folder: Path) -> Iterator[None]:
-        """Lock the folder itself: that leaves no file behind, and a killed process lets go."""
-        import fcntl
-
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            deadline = time.monotonic() + _LOCK_SECONDS
-            while True:
-                try:
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    if time.monotonic() > deadline:
-                        raise RefusedError(_BUSY) from None
-                    time.sleep(0.02)
-                    continue
-                except OSError:
-                    pass  # Some network file systems have no locks.
-                break
-            yield
-        finally:
-            os.close(descriptor)
 
 
 @contextmanager
@@ -116,64 +72,27 @@ def locked_and_whole(folder: Path) -> Iterator[tuple[str, ...]]:
         raise UnreadableError(str(folder), f"{error.strerror or error}.") from None
 
 
-def is_interrupted(folder: Path) -> bool:
-    return any((folder / WORK / journal).exists() for journal in _JOURNALS.values())
+def replace_files(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed, restrict: Restrict) -> None:
+    """Write, or with None delete, every file or none. The caller holds the lock, and `restrict` sets a new file's mode.
 
-
-def write_durably(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as stream:
-        stream.write(data)
-        stream.flush()
-        os.fsync(stream.fileno())
-
-
-def sync_folder(folder: Path) -> None:
-    # Windows and some file systems cannot sync a folder.
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-            if sys.platform == "darwin":  # There, all that was synced so far may still be in the drive's own cache.
-                import fcntl
-
-                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-        finally:
-            os.close(descriptor)
-
-
-def check_writable(path: Path, what: str) -> None:
-    """For `replace_file`, after any missing folders are made."""
-    existing = next(each for each in (path, *path.absolute().parents) if each.exists())
-    if not os.access(existing, os.W_OK) or existing.is_dir() == (existing == path):
-        raise UnreadableError(str(path), f"{what} cannot be written there.")
-
-
-def replace_file(path: Path, data: bytes) -> None:
-    """One rename is atomic by itself."""
-    partial = path.with_name(f".{path.name}.partial-save")
-    try:
-        partial.unlink(missing_ok=True)
-        write_durably(partial, data)
-        if path.exists():
-            copy_permissions(path, partial)
-        move(partial, path)
-    except OSError:
-        with suppress(OSError):
-            partial.unlink()
-        raise
-
-
-def replace_files(
-    folder: Path, files: Mapping[str, bytes | None], streamed: Streamed = NOTHING_STREAMED, source: Source | None = None
-) -> None:
-    """Write, or with None delete, every file or none. The caller holds the lock.
-
-    A new file is as private as `source`.
+    Raises NotWrittenError after a rollback, and HalfSavedError if that failed too.
     """
+    try:
+        check_space(folder, streamed.size_with([*files.values()] * 2))
+        _commit(folder, files, streamed, restrict)
+    except OSError as error:
+        if any((folder / WORK / journal).exists() for journal in _JOURNALS.values()):
+            raise HalfSavedError(
+                f"{folder} could not be written: {error.strerror or error}. It may be half saved: once that is put "
+                "right, open it again here, which completes the save or rolls it back."
+            ) from None
+        raise NotWrittenError(folder, error) from None
+
+
+def _commit(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed, restrict: Restrict) -> None:
     work = folder / WORK
     try:
-        _prepare(folder, files, streamed, source)
+        _prepare(folder, files, streamed, restrict)
     except BaseException:
         with suppress(OSError):
             (work / _JOURNALS["new"]).unlink(missing_ok=True)
@@ -191,7 +110,8 @@ def replace_files(
         _clear(work, streamed.names)
 
 
-def _prepare(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed, source: Source | None) -> None:
+def _prepare(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed, restrict: Restrict) -> None:
+    """Write both versions of each file to the work folder, and then the journal. Until that, nothing has changed."""
     work = folder / WORK
     work.mkdir(mode=0o700, exist_ok=not work.is_symlink())  # See _clear.
     for side in _JOURNALS:
@@ -214,8 +134,8 @@ def _prepare(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed
         for copy in filter(Path.exists, (work / side / name, _gate(work, side, name))):
             if (folder / name).exists():
                 copy_permissions(folder / name, copy)
-            elif source:
-                restrict(copy, source, name)
+            else:
+                restrict(copy, name)
     journal = {"version": 3, "files": entries, "moved": moved, "renamed": dict(streamed.renamed)}
     write_durably(work / "draft.json", json.dumps(journal).encode())
     with suppress(PermissionError):  # Whoever may write to the folder may also finish the save.
@@ -248,16 +168,6 @@ def _with_gates(
     return files, gated
 
 
-def fingerprint(path: Path) -> str | None:
-    """Its size and both its ends. That tells a file which someone else has put there from ours."""
-    if not path.is_file():
-        return None
-    with path.open("rb") as stream:
-        head, size = stream.read(_ENDS_BYTES), stream.seek(0, os.SEEK_END)
-        stream.seek(max(size - _ENDS_BYTES, 0))
-        return f"{size}:{digest(head + stream.read())}"
-
-
 def _read_journal(folder: Path, side: str) -> tuple[Entries, Entries, dict[str, str]]:
     """The journal came with the folder, so it is trusted no more than any other file in it."""
     path, roots = folder / WORK / _JOURNALS[side], [folder / WORK / each for each in _JOURNALS]
@@ -286,7 +196,10 @@ def _read_journal(folder: Path, side: str) -> tuple[Entries, Entries, dict[str, 
 
 
 def _finish(folder: Path, side: str) -> Collection[str]:
-    """Bring every file to its `side` version, and name the weight files. Doing it twice is harmless."""
+    """Bring every file to its `side` version, and return the weight files' names. Doing it twice is harmless.
+
+    Raises UnreadableError, and touches nothing, if a file is neither of the journal's two versions.
+    """
     (entries, moved, renamed), work = _read_journal(folder, side), folder / WORK
     now = {name: digest((folder / name).read_bytes()) if (folder / name).exists() else None for name in entries}
     now |= {name: fingerprint(folder / name) for name in moved}

@@ -8,7 +8,6 @@ from typing import Any
 from ...core.schema.roles import role_label
 from ...core.schema.token import FLAGS
 from ...core.snapshot.snapshot import Snapshot
-from ...features.gguf.from_folder import in_like_terms
 from .settings import SettingChange, setting_changes
 
 
@@ -73,6 +72,11 @@ class Difference:
 
     def __bool__(self) -> bool:
         return any(self._lists.values())
+
+
+def in_like_terms(a: Snapshot, b: Snapshot) -> tuple[Snapshot, Snapshot]:
+    """Beside a GGUF, a folder is spelt as the GGUF that it should have become."""
+    return b.in_own_terms(a), a.in_own_terms(b)
 
 
 def compare(a: Snapshot, b: Snapshot) -> Difference:

@@ -1,7 +1,7 @@
 """The lines that a save would change, file by file."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from ...core.formats import names
 from ...core.snapshot.snapshot import Snapshot
@@ -13,27 +13,29 @@ _MOST_CHANGED_ENTRIES = 5000
 Block = tuple[int, int, int, int]
 
 
-def changed_files(before: Snapshot, after: Snapshot) -> list[str]:
+def changed_files(before: Snapshot, after: Snapshot, flaws: Container[str] = ()) -> list[str]:
+    """Those that have `flaws` on disk change by being written."""
+
     def differs(name: str) -> bool:
         old, new = before.files.get(name), after.files.get(name)
-        return name in before.flaws or (old is not new and (old is None or new is None or old.data != new.data))
+        return name in flaws or (old is not new and (old is None or new is None or old.data != new.data))
 
     return [name for name in sorted({*before.files, *after.files}) if differs(name)]
 
 
-def file_diffs(before: Snapshot, after: Snapshot) -> str:
-    return "".join(file_diff(before, after, name) for name in changed_files(before, after))
+def file_diffs(before: Snapshot, after: Snapshot, flaws: Mapping[str, str] = {}) -> str:
+    return "".join(file_diff(before, after, name, flaws) for name in changed_files(before, after, flaws))
 
 
-def file_diff(before: Snapshot, after: Snapshot, name: str) -> str:
+def file_diff(before: Snapshot, after: Snapshot, name: str, flaws: Mapping[str, str] = {}) -> str:
     """A unified diff, with a sentence in its place for a binary file."""
     old, new = (side.files[name].readable if name in side.files else b"" for side in (before, after))
     lines = [
         f"--- {'a/' + name if name in before.files else '/dev/null'}",
         f"+++ {'b/' + name if name in after.files else '/dev/null'}",
     ]
-    if name in before.flaws:
-        lines.append(f"The file {before.flaws[name]}, and is written as plain UTF-8.")
+    if name in flaws:
+        lines.append(f"The file {flaws[name]}, and is written as plain UTF-8.")
     if name in names.SENTENCEPIECE:
         lines.append("The binary SentencePiece model differs.")
     elif name in names.VOCABULARY_FILES and _is_trimmed(before, after):

@@ -17,7 +17,6 @@ from ...core.schema.jinja_source import DEFAULT
 from ...core.schema.settings import PIPELINE_SETTINGS
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import same
-from ...operations.stopping import stop_ids
 
 
 @dataclass(frozen=True)
@@ -64,19 +63,24 @@ def setting_changes(a: Snapshot, b: Snapshot) -> list[SettingChange]:
 
 
 def stop_changes(a: Snapshot, b: Snapshot) -> list[SettingChange]:
-    """Where a stop token has made generation_config.json. A tokenizer that is only without its model has none."""
-    if a.gguf and b.gguf:
-        old, new = (sorted({*stop_ids(side)}) for side in (a, b))
-        return [SettingChange("stop_ids", old, new, names.GGUF, remark=_stops_named(a, b))] * (old != new)
+    """Those that no file's own keys show, as where a stop token has made generation_config.json.
+
+    A tokenizer that is only without its model has none.
+    """
+    old, new = a.stops, b.stops
+    if set(old.ids) == set(new.ids):
+        return []
+    if not a.can("configs"):
+        return [SettingChange(new.key, sorted(old.ids), sorted(new.ids), new.file, remark=_stops_named(a, b))]
     is_made = (names.GENERATION_CONFIG in a.files) != (names.GENERATION_CONFIG in b.files)
-    if is_made and (a.model_config is None) == (b.model_config is None) and set(stop_ids(a)) != set(stop_ids(b)):
-        return [SettingChange(STOP_KEY, stop_ids(a), stop_ids(b), names.GENERATION_CONFIG, remark=_stops_named(a, b))]
+    if is_made and (a.model_config is None) == (b.model_config is None):
+        return [SettingChange(STOP_KEY, old.ids, new.ids, names.GENERATION_CONFIG, remark=_stops_named(a, b))]
     return []
 
 
 def _stops_named(a: Snapshot, b: Snapshot) -> str:
     def only_in(side: Snapshot, other: Snapshot) -> list[str]:
-        return list(filter(None, map(side.name_of, sorted({*stop_ids(side)} - {*stop_ids(other)}))))
+        return list(filter(None, map(side.name_of, sorted({*side.stops.ids} - {*other.stops.ids}))))
 
     changes = (("no longer stops at", only_in(a, b)), ("now stops at", only_in(b, a)))
     return " and ".join(f"{change} {quote_some(tokens)}" for change, tokens in changes if tokens)

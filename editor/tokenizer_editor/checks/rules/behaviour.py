@@ -15,7 +15,7 @@ from ...encoding.loaders import Loaders
 from ...operations.adding import AddTokens
 from ...operations.usual_flags import UNSPACED, decodes_wrongly
 from ..problem import Finding, Fix, loader_rule
-from .shared import also, flags_fix, token_file
+from .shared import also, flags_fix
 
 MOST_KINDS = 2000
 _MOST_WORDS = 500
@@ -70,7 +70,7 @@ def tokens_not_all_tried(snapshot: Snapshot, loaders: Loaders) -> Iterator[Findi
     """
     if len(snapshot.table.tokens) > MOST_KINDS and (kinds := len(token_kinds(snapshot.table))) > MOST_KINDS:
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"Behaviour was checked for the last {MOST_KINDS:,} of {kinds:,} kinds of token.",
         )
 
@@ -107,7 +107,7 @@ def token_not_matched(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
             is_cause = normalized and prober(loaders) is not None
             contents, (_, text) = _contents([kind for kind, _ in found]), found[0]
             yield Finding(
-                token_file(snapshot),
+                snapshot.token_file,
                 f"In {quote_text(text)}, the model gets ordinary pieces and never the id of {quote(contents[0])}"
                 + (", because that token is matched after normalizing." if is_cause else ".")
                 + also(contents),
@@ -144,7 +144,7 @@ def token_decodes_differently(snapshot: Snapshot, loaders: Loaders) -> Iterator[
             contents = _contents([kind for kind, _ in found])
             fixes = [flags_fix("Keep its spelling (normalized off)", contents, normalized=False)] if cause else []
             yield Finding(
-                token_file(snapshot),
+                snapshot.token_file,
                 f"When the model writes {quote(contents[0])}, it decodes as {quote(found[0][1])}.{also(contents)}"
                 + " No flag changes that. A word that is added with no flags becomes a base entry, which decodes right."
                 * (snapshot.is_byte_level and not cause),
@@ -180,7 +180,7 @@ def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
     if found and snapshot.vocabulary:
         contents = list(dict.fromkeys(_contents([kind for kind, _, _ in found])))
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"{quote_text(found[0][1])} comes back from decoding as {quote_text(found[0][2])}, "
             f"because the text on each side of {quote(contents[0])} is tokenized apart.{also(contents)}",
             contents,
@@ -223,7 +223,7 @@ def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
             broken.setdefault(content, []).append(word)
     if contents := list(broken):
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"{quote(contents[0])} matches inside other words, so the model no longer gets these whole: "
             f"{', '.join(map(quote, broken[contents[0]]))}.{also(contents)}",
             contents,
@@ -252,7 +252,7 @@ def token_captures_other_text(snapshot: Snapshot, loaders: Loaders) -> Iterator[
     ]:
         contents = [content for content, _ in found]
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"{quote(contents[0])} is normalized to {quote(found[0][1])}, "
             f"so that ordinary word now gets this token's id, and not the one that the model knows.{also(contents)}",
             contents,
@@ -274,7 +274,7 @@ def tokens_equal_once_normalized(snapshot: Snapshot, loaders: Loaders) -> Iterat
     twins = [(normal, group) for normal, group in groups.items() if len(group) > 1]
     affected = [name for _, group in twins for name in group]
     yield Finding(
-        token_file(snapshot),
+        snapshot.token_file,
         f"{quote_some(twins[0][1])} all become {quote(twins[0][0])} when normalized. Which id the text gets "
         "changes from one load to the next."
         + (f" {count(len(twins) - 1, 'more group')} too." if len(twins) > 1 else ""),
@@ -307,7 +307,7 @@ def token_swallows_whitespace(snapshot: Snapshot, loaders: Loaders) -> Iterator[
         if contents:
             chosen = written or contents
             yield Finding(
-                token_file(snapshot),
+                snapshot.token_file,
                 f"{quote_some(chosen)} has {flag}, so a newline {side} it never reaches the model"
                 + (", although the chat template writes that token." if written else "."),
                 chosen,

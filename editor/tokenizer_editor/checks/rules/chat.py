@@ -3,33 +3,36 @@
 import re
 from collections.abc import Iterator
 
-from ...core.formats import names
-from ...core.formats.model_config import ModelConfigFile
-from ...core.formats.referring import ids_in
 from ...core.phrases import count, quote, quote_some
 from ...core.schema import examples
 from ...core.schema.jinja_source import DEFAULT
+from ...core.schema.token import AddedToken
 from ...core.schema.vocabulary import MARKER, is_parsed_marker
+from ...core.snapshot.generation import stop_obstacle, stop_tokens
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.loaders import Loaders
-from ...features.gguf.stop_names import stopping_names
-from ...operations.repairs.references import WriteTokenIds
 from ...operations.roles import AssignRole
 from ..problem import Finding, Fix, applicable, loader_rule
 from .behaviour import prober
-from .shared import adding_fix, flags_fix, setting_fix, token_file
+from .shared import adding_fix, flags_fix, setting_fix, stop_fix
 from .templates import trials
 
 _BARRED = re.compile(r"<[|｜][\w▁/-]{1,60}[|｜]>")
 _TOOL_RESULT = re.compile(r"\W+(?:tool|function)_?(?:response|result|output)s?\W+", re.IGNORECASE)
 
 
-def template_file(snapshot: Snapshot) -> str:
-    return next((name for name in (names.GGUF, names.TEMPLATE) if name in snapshot.files), names.CONFIG)
-
-
 def plain_chat(snapshot: Snapshot, loaders: Loaders) -> str:
     return loaders.renderer.render(snapshot, snapshot.templates.get(DEFAULT, ""), examples.PLAIN).text
+
+
+def turn_end(loaders: Loaders) -> AddedToken | None:
+    """The added token that the template writes after an answer, as a loader cuts that text."""
+    _, found, ending = plain_chat(loaders.snapshot, loaders).rpartition(examples.ANSWER)
+    added, ids = (
+        loaders.snapshot.table.by_id,
+        loaders.working.ids([ending])[0] if found and loaders.working.report else (),
+    )
+    return next((added[i] for i in ids if i in added and added[i].content.strip()), None)
 
 
 def _markers_of_tools_and_reasoning(loaders: Loaders) -> Iterator[str]:
@@ -44,7 +47,7 @@ def _markers_of_tools_and_reasoning(loaders: Loaders) -> Iterator[str]:
 def template_marker_not_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The chat template writes a marker that is not a token, so the model sees ordinary pieces."""
     loader = prober(loaders)
-    if not ((loader or snapshot.gguf) and snapshot.templates):
+    if not ((loader or snapshot.own_runtime) and snapshot.templates):
         return
     written = [
         *MARKER.findall(plain_chat(snapshot, loaders)),
@@ -52,9 +55,10 @@ def template_marker_not_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[
         *_markers_of_tools_and_reasoning(loaders),
     ]
     markers = [name for name in dict.fromkeys(written) if name not in snapshot.table.by_content]
-    # In a GGUF, only an added token is matched whole, or a name that llama.cpp stops at.
     pieces = (
-        loader.ids(markers) if loader else [snapshot.ids_of(stopping_names({name}.__contains__)) for name in markers]
+        loader.ids(markers)
+        if loader
+        else [snapshot.ids_of(filter(snapshot.is_matched_whole, [name])) for name in markers]
     )
     if found := [(name, ids) for name, ids in zip(markers, pieces, strict=True) if snapshot.id_of(name) not in ids]:
         contents = [name for name, _ in found]
@@ -62,7 +66,7 @@ def template_marker_not_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[
         split = count(len(found[0][1]), "ordinary piece") if loader else "ordinary pieces"
         fix = adding_fix(title, contents)
         yield Finding(
-            template_file(snapshot),
+            snapshot.template_file,
             f"The chat template writes {quote_some(contents)}, which no token spells. The model gets "
             f"{quote(contents[0])} as {split}, and has to write each of them. "
             "Leave it if the model was trained that way.",
@@ -83,7 +87,7 @@ def double_bos(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
         fix = setting_fix("Stop adding it when encoding", False, "add_bos_token", False)
         name = snapshot.name_of(framed[0]) or ""
         yield Finding(
-            template_file(snapshot),
+            snapshot.template_file,
             f"Rendering a chat and then encoding it starts with {quote(name)} twice (ids {framed[0]}, {framed[1]}). "
             "Use apply_chat_template(tokenize=True), or encode with add_special_tokens=False.",
             fixes=applicable(snapshot, fix) if name == snapshot.roles.get("bos_token") else [],
@@ -94,40 +98,22 @@ def double_bos(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
 @loader_rule("warning", "A turn's end is not a stop token")
 def stop_ids_miss_turn_end(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The token that ends the assistant's turn is not a stop id, so generation can run on."""
-    _, found, ending = plain_chat(snapshot, loaders).rpartition(examples.ANSWER)
-    if not found or not loaders.working.report:
+    end, stops = turn_end(loaders), snapshot.stops
+    if end is None or end.id in stops.ids or stop_obstacle(snapshot):
         return
-    added = snapshot.table.by_id
-    end = next((added[i] for i in loaders.working.ids([ending])[0] if i in added and added[i].content.strip()), None)
-    if end is None:
-        return
-    configs = (snapshot.file(name, ModelConfigFile) for name in (names.GENERATION_CONFIG, names.MODEL_CONFIG))
-    config = next((file for file in configs if file and "eos_token_id" in file.value), None)
-    stops = ids_in(config.value["eos_token_id"]) if config else snapshot.ids_of([snapshot.roles.get("eos_token", "")])
-    if end.id not in stops:
-        if config:
-            widen = WriteTokenIds(tokens=[end.content], file=config.name, key="eos_token_id", append=True)
-            fix = Fix(f"Stop at {quote(end.content)} too", True, [widen])
-        else:
-            fix = Fix(
-                f"Make {quote(end.content)} the eos token",
-                False,
-                [AssignRole.of("eos", end.content)],
-            )
-        stopping = quote_some(filter(None, map(snapshot.name_of, stops))) or f"id {stops}"
-        if config:
-            outcome = f"{config.name} stops generation only at {stopping}, so the model will run on past its answer."
-        else:
-            outcome = (
-                f"{f'the eos token is {stopping}' if stops else 'there is no eos token'}. No config here gives "
-                f"the model's stop ids. Unless they include {end.id}, generation can run on past the answer."
-            )
-        yield Finding(
-            config.name if config else names.CONFIG,
-            f"The template ends a turn with {quote(end.content)} (id {end.id}), but {outcome}",
-            [end.content],
-            [fix],
+    stopping = quote_some(stop_tokens(snapshot)) or f"id {stops.ids}"
+    if stops.are_assumed:
+        fixes = [Fix(f"Make {quote(end.content)} the eos token", False, [AssignRole.of("eos", end.content)])]
+        outcome = (
+            f"{f'the eos token is {stopping}' if stops.ids else 'there is no eos token'}. No config here gives "
+            f"the model's stop ids. Unless they include {end.id}, generation can run on past the answer."
         )
+    else:
+        fixes = applicable(snapshot, stop_fix(end.content))
+        outcome = f"stops generation only at {stopping}" if stops.ids else "gives no stop id"
+        outcome = f"{stops.file} {outcome}, so the model will run on past its answer."
+    message = f"The template ends a turn with {quote(end.content)} (id {end.id}), but {outcome}"
+    yield Finding(stops.file, message, [end.content], fixes)
 
 
 @loader_rule("warning", "Decoding deletes a tool marker")
@@ -148,7 +134,7 @@ def tool_marker_lost_in_decoding(snapshot: Snapshot, loaders: Loaders) -> Iterat
     )
     if lost := [token.content for token, text in zip(markers, decoded, strict=True) if not text]:
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"Decoding with skip_special_tokens deletes {quote_some(lost)}, so a server's parser never sees it.",
             lost,
             [flags_fix("Keep it in decoded text (special off)", lost, special=False)],

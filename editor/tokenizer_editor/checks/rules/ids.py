@@ -34,7 +34,7 @@ from ...operations.repairs.vocabulary import (
 )
 from ..problem import Finding, Fix, file_rule
 from .agreement import name_conflicts
-from .shared import known_vocabulary, token_file
+from .shared import known_vocabulary
 
 
 def _stores(snapshot: Snapshot) -> Iterator[tuple[str, list[AddedToken]]]:
@@ -56,7 +56,7 @@ def id_gap(snapshot: Snapshot) -> Iterator[Finding]:
         if moves[-1][0].id - moves[-1][1] <= MOST_PLACEHOLDERS:
             fixes.insert(int(is_learnt), Fix("Fill the gap with placeholders", False, [FillGaps()]))
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"No token has id {loaded}, so {quote(first.content)} is written {first.id} but loads as {loaded}"
             + (f", and {count(len(moves) - 1, 'later token')} shift too." if len(moves) > 1 else "."),
             [token.content for token, _ in moves],
@@ -113,7 +113,7 @@ def duplicate_id(snapshot: Snapshot) -> Iterator[Finding]:
             [MoveToEnd(tokens=[token.content for token in movable])],
         )
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"{quote(one.content)} and {quote(other.content)} both have id {one.id}. "
             "tokenizers renumbers one; most transformers 5 classes drop it.",
             [token.content for pair in clashes for token in pair],
@@ -127,7 +127,7 @@ def empty_token(snapshot: Snapshot) -> Iterator[Finding]:
     if token := snapshot.table.by_content.get(""):
         fix = Fix("Replace it with a placeholder", True, [DropEmptyToken()])
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"Id {token.id} is empty. Loaders drop it and shift every later id.",
             [""],
             [fix],
@@ -177,7 +177,7 @@ def id_differs_from_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
     ]:
         contents = [token.content for token in wrong]
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"{quote_some(contents)} is written with id {wrong[0].id}, but loads as {base[contents[0]]}, "
             "its id in the base vocabulary.",
             contents,

@@ -20,7 +20,7 @@ from ...encoding.worker.protocol import PROCESSOR
 from ...operations.repairs.ids import WriteIds
 from ..problem import Finding, Fix, applicable, loader_rule
 from .meanings import fills_media, missing_processor_tokens, wrong_ids
-from .shared import generic_class_fixes, setting_fix, token_file
+from .shared import generic_class_fixes, setting_fix
 
 _WRITE_IDS = Fix("Write the ids down in a tokenizer.json", False, [WriteIds()])
 # Whitespace, digits, case and scripts: where classes part from tokenizer.json.
@@ -100,10 +100,10 @@ def processor_loads_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[F
 @loader_rule("note", "Some checks did not run", reads="both")
 def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """There may be more problems than are listed. The message says what was missing, such as a vocabulary."""
-    if snapshot.gguf:
-        if loaders.llama_cpp is None:
-            message = "Only the header was read. To have it loaded and its tokens tried, name your own llama.cpp."
-            yield Finding(names.GGUF, message, key="gguf")
+    if runtime := snapshot.own_runtime:
+        if loaders.server is None:
+            message = f"Only the header was read. To have it loaded and its tokens tried, name your own {runtime}."
+            yield Finding(snapshot.token_file, message, key="server")
     elif snapshot.vocabulary is None:
         yield Finding(
             names.CONFIG,
@@ -134,7 +134,7 @@ def loads_with_other_id(snapshot: Snapshot, loaders: Loaders) -> Iterator[Findin
         if wrong := wrongly_loaded(snapshot, loader):
             name, loaded = next(iter(wrong.items()))
             yield Finding(
-                token_file(snapshot),
+                snapshot.token_file,
                 f"{quote(name)} is written {snapshot.id_of(name)} but "
                 + (f"is missing in {loader.label}" if loaded is None else f"loads as {loaded} in {loader.label}")
                 + (f". That also affects {quote_some(list(wrong)[1:])}." if len(wrong) > 1 else "."),
@@ -164,7 +164,7 @@ def loads_with_other_flags(snapshot: Snapshot, loaders: Loaders) -> Iterator[Fin
                     f"{quote_some(contents)} loads with {flag} "
                     f"{str(not getattr(wrong[0], flag)).lower()} in {loader.label}, unlike the table."
                 )
-                yield Finding(token_file(snapshot), message, contents, key=(loader.key, flag))
+                yield Finding(snapshot.token_file, message, contents, key=(loader.key, flag))
 
 
 @loader_rule("warning", "A role loads with another token", blocks=True)

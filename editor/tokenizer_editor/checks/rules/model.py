@@ -9,18 +9,18 @@ from ...core.formats.foreign_vocabulary import TEKKEN
 from ...core.formats.referring import ReferringFile, ids_in, role_of
 from ...core.formats.sentence_config import SentenceConfigFile
 from ...core.formats.token_keys import Path, misspelt_ids, sections, spelt
-from ...core.phrases import count, id_phrase, quote, quote_some
+from ...core.phrases import id_phrase, quote
 from ...core.schema.settings import is_unlimited
 from ...core.snapshot.families.classes import facts_of
 from ...core.snapshot.families.translation import SOURCE, TARGET, Translator
+from ...core.snapshot.generation import framed_by
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.repairs.agreement import UnifyNames
 from ...operations.repairs.references import ReplaceSplitPattern, WriteTokenIds
-from ...operations.roles import AssignRole, framed_by
-from ...operations.stopping import stop_ids
+from ...operations.roles import AssignRole
 from ..problem import Finding, Fix, applicable, file_rule
 from .meanings import MEDIA_ROLES, is_unused, meant_token, missing_processor_tokens, single_ids, wrong_ids
-from .shared import key_fix, known_vocabulary, model_fixes, setting_fix
+from .shared import key_fix, known_vocabulary, setting_fix
 
 _LLAMA_3_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
@@ -67,28 +67,6 @@ def pad_id_past_rows(snapshot: Snapshot) -> Iterator[Finding]:
             else [],
             key=key,
             severity=None if raises else "warning",
-            setting="pad_token",
-        )
-
-
-@file_rule("warning", "The pad id waits for a resize")
-def id_waits_for_rows(snapshot: Snapshot) -> Iterator[Finding]:
-    """The pad token has no embedding row yet, so the model's configs keep the pad id that they had."""
-    config, pad = snapshot.model_config, snapshot.waiting_pad
-    if config and pad and config.takes_pad_id() and (real := snapshot.id_of(pad)) != snapshot.architecture.pad_id:
-        kept = snapshot.architecture.pad_id
-        then = f"resize the model, then set it to {real} in the model's config and generation config."
-        if snapshot.architecture.counts_positions_from_pad and kept is not None:
-            then = (
-                "resize the model, but keep that id, since this model counts its positions from it. Pad on the right."
-            )
-        elif model_fixes(snapshot):
-            then = "saving or exporting with the model adds the row and writes the id."
-        yield Finding(
-            names.MODEL_CONFIG,
-            f"The pad token {quote(pad)} is id {real}, which has no embedding row yet, and a model with that pad id "
-            f"cannot be built. So pad_token_id {'stays unset' if kept is None else f'stays {kept}'} and waits: {then}",
-            [pad],
             setting="pad_token",
         )
 
@@ -241,7 +219,7 @@ def language_conflict(snapshot: Snapshot) -> Iterator[Finding]:
 @file_rule("warning", "Labels never hold the stop token")
 def text_ends_without_eos(snapshot: Snapshot) -> Iterator[Finding]:
     """An encoder-decoder's texts end with sep, which is no stop id. A model tuned on such labels never stops."""
-    ending, stops = framed_by(snapshot, "end"), stop_ids(snapshot)
+    ending, stops = framed_by(snapshot, "end"), snapshot.stops.ids
     if not (snapshot.architecture.is_encoder_decoder and stops and ending == [snapshot.roles.get("sep_token")]):
         return
     if snapshot.id_of(ending[0]) not in stops and (eos := snapshot.name_of(stops[0])):
@@ -251,34 +229,6 @@ def text_ends_without_eos(snapshot: Snapshot) -> Iterator[Finding]:
             "Labels will never hold that token, so a fine-tuned model will not stop.",
             fixes=applicable(snapshot, Fix(f"Make {quote(eos)} the sep token", False, [AssignRole.of("sep", eos)])),
             setting="sep_token",
-        )
-
-
-@file_rule("warning", "The model needs more rows")
-def ids_past_embeddings(snapshot: Snapshot) -> Iterator[Finding]:
-    """Some ids are past the model's embedding rows. Using one is an index error until the model is resized."""
-    rows, model = snapshot.embedding_rows, snapshot.architecture
-    if not rows or snapshot.size <= rows:
-        return
-    unused = [name for role, name in snapshot.roles.items() if is_unused(snapshot, role)]
-    beyond = [token for token in snapshot.table.tokens if token.id >= rows and token.content not in unused]
-    in_base = range(rows, snapshot.vocabulary.size if snapshot.vocabulary else 0)
-    if beyond or in_base:
-        ids = id_phrase(token.id for token in beyond)
-        subjects = [f"{quote_some(token.content for token in beyond)} ({ids})"] if beyond else []
-        if entries := sum(index not in snapshot.table.by_id for index in in_base):
-            subjects.insert(0, count(entries, "base entry"))
-        subject = " and ".join(subjects) or "the vocabulary does"
-        code, fixes = model.resizing(snapshot.size), model_fixes(snapshot)
-        how = "by saving or exporting with the model" if fixes else f"with {code}" if code else "by hand"
-        if snapshot.weights and snapshot.weights.is_unsupported:
-            how = "as an export with the model explains"
-        yield Finding(
-            names.MODEL_CONFIG,
-            f"The model's {rows} {model.row_name}s end before {subject}. Resize it to at least {snapshot.size} "
-            f"{how}, or reuse an existing token.",
-            [token.content for token in beyond],
-            fixes,
         )
 
 

@@ -18,17 +18,20 @@ from ...encoding.staging import path_keys
 from ...operations.repairs.portability import CompleteFlags, NameProcessor, SaveAsUtf8, StoreListPortably, WriteKey
 from ...operations.roles import AssignRole
 from ...operations.token_store import explain_failure_in_4
-from ..problem import Finding, Fix, applicable, file_rule
+from ...operations.unsaved import Unsaved
+from ..problem import Finding, Fix, applicable, disk_rule, file_rule
 from .shared import generic_class_fixes, key_fix
 
 # Old configs carry these paths, and every loader replaces them with its own.
 _HARMLESS_PATHS = ("special_tokens_map_file", "full_tokenizer_file")
 
 
-@file_rule("error", "A file is not plain UTF-8")
-def file_encoding(snapshot: Snapshot) -> Iterator[Finding]:
+@disk_rule("error", "A file is not plain UTF-8")
+def file_encoding(unsaved: Unsaved) -> Iterator[Finding]:
     """A file has a byte order mark, is in UTF-16, or was copied from a web page. Loaders fail without naming it."""
-    for name, flaw in snapshot.flaws.items():
+    for name, flaw in unsaved.source.flaws.items():
+        if unsaved.edited.files.get(name) is not unsaved.saved.files[name]:
+            continue  # It is written anew.
         fix = Fix("Save it as plain UTF-8", True, [SaveAsUtf8(file=name)])
         yield Finding(
             name,

@@ -11,6 +11,7 @@ from ...core.schema.roles import role_label
 from ...core.snapshot.families.pegasus import Pegasus
 from ...core.snapshot.families.t5 import T5
 from ...core.snapshot.families.whisper import ENTRIES_ARE_LOST, Whisper
+from ...core.snapshot.generation import FRAME_SETTINGS, framed_by
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import AddTokens
 from ...operations.flags import ListTokens
@@ -23,7 +24,7 @@ from ...operations.repairs.references import (
     Reframe,
     right_reference,
 )
-from ...operations.roles import FRAME_SETTINGS, AssignRole, framed_by
+from ...operations.roles import AssignRole
 from ...operations.usual_flags import is_plain_text
 from ..problem import Finding, Fix, applicable, file_rule
 from .shared import flags_fix, key_fix, known_vocabulary, setting_fix

@@ -7,11 +7,12 @@ from ...core.formats import names
 from ...core.phrases import quote
 from ...core.schema.roles import role_label
 from ...core.schema.settings import PIPELINE_SETTINGS, SETTINGS, is_unlimited, validated
+from ...core.snapshot.generation import FRAME_SETTINGS, adds_token
 from ...core.snapshot.references import references_to
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import ABSENT
 from ...operations.placing import free_slots
-from ...operations.roles import FRAME_SETTINGS, AssignRole, adds_token
+from ...operations.roles import AssignRole
 from ...operations.settings import get_setting, truncation_obstacle
 from ..problem import Finding, Fix, applicable, file_rule
 from .shared import key_fix, setting_fix

@@ -8,6 +8,7 @@ from ...core.phrases import quote, quote_some
 from ...core.schema.token import NewToken
 from ...core.schema.vocabulary import Vocabulary
 from ...core.snapshot.families.classes import GENERIC_CLASS
+from ...core.snapshot.model_rows import ModelRows
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import AddTokens
 from ...operations.base import Operation
@@ -23,12 +24,6 @@ def known_vocabulary(snapshot: Snapshot) -> Vocabulary | None:
     vocabulary = snapshot.vocabulary
     guessed = vocabulary and vocabulary.file in names.SENTENCEPIECE and not snapshot.family.layout_is_known
     return None if guessed else vocabulary
-
-
-def token_file(snapshot: Snapshot) -> str:
-    if snapshot.gguf:
-        return names.GGUF
-    return names.TOKENIZER if snapshot.tokenizer else names.CONFIG if snapshot.config else names.ADDED
 
 
 def also(contents: Sequence[str]) -> str:
@@ -56,10 +51,9 @@ def key_fix(title: str, safe: bool, key: str, value: Any) -> Fix:
     return Fix(title, safe, [WriteKey(key=key, value=value)])
 
 
-def model_fixes(snapshot: Snapshot) -> list[Fix]:
+def model_fixes(weights: ModelRows | None) -> list[Fix]:
     """For what writing the weights mends, with no edit."""
-    can_follow = snapshot.weights and snapshot.weights.can_follow
-    return [Fix("Export with the model", False, [], needs_model=True)] if can_follow else []
+    return [Fix("Export with the model", False, [], needs_model=True)] if weights and weights.can_follow else []
 
 
 def generic_class_fixes(snapshot: Snapshot) -> list[Fix]:

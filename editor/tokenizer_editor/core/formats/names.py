@@ -13,8 +13,6 @@ MODEL_CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
 TEMPLATE = "chat_template.jinja"
 TEMPLATE_JSON = "chat_template.json"
-# A GGUF is edited as one file of this name, which no folder holds.
-GGUF = "GGUF header"
 TEMPLATE_FOLDER = "additional_chat_templates"
 PROCESSOR_CONFIG = "processor_config.json"
 # A folder that has one of these has a processor.
@@ -41,9 +39,18 @@ SENTENCEPIECE = (
 # Marian's models cut text into pieces, and vocab.json numbers those.
 SIDE_SENTENCEPIECE = ("source.spm", "target.spm")
 
+# The weight files that transformers and peft load. They are no members.
+WEIGHTS = "model.safetensors"
+SHARD_INDEX = "model.safetensors.index.json"
+ADAPTER_WEIGHTS = "adapter_model.safetensors"
+PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
+PICKLED_ADAPTER = "adapter_model.bin"
+LANGUAGE_ADAPTER = re.compile(r"adapter\.[\w-]+\.(?:safetensors|bin)")
+
 ESSENTIAL = (TOKENIZER, CONFIG)
 VOCABULARY_FILES = (TOKENIZER, VOCAB_JSON, VOCAB_TXT, MERGES, *SENTENCEPIECE)
 TOKENIZER_FILES = (*VOCABULARY_FILES, CONFIG, SPECIALS, ADDED)
+SIGNS_OF_A_TOKENIZER = frozenset(TOKENIZER_FILES) - {MERGES}
 _EDITED = {
     *TOKENIZER_FILES,
     MODEL_CONFIG,
@@ -76,6 +83,11 @@ _OTHERS = re.compile(
 def is_member(name: str) -> bool:
     """Whether a relative path names a tokenizer or config file. Weights and outside paths never do."""
     return name in _EDITED or _OTHERS.fullmatch(name) is not None
+
+
+def is_inside(name: str) -> bool:
+    """Whether a relative path stays in the folder, and out of hidden places such as .git."""
+    return all(part and not part.startswith(".") and not re.search(r"[\\:\0]", part) for part in name.split("/"))
 
 
 def holds_members(folder: str) -> bool:

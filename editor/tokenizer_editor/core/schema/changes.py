@@ -125,6 +125,14 @@ class DropTemplate:
     replaces: str | None = None
 
 
+@dataclass(frozen=True)
+class ChangeStops:
+    """For a file that holds stop ids of its own: add these, or with `unset` take them off."""
+
+    ids: Sequence[int]
+    unset: bool
+
+
 Change = (
     Add
     | Drop
@@ -139,4 +147,5 @@ Change = (
     | SetSetting
     | SetTemplate
     | DropTemplate
+    | ChangeStops
 )

@@ -1,19 +1,21 @@
 """What became of each id in an edit, or in many."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
 class IdMap:
     """`moved` and `dropped` are in the old ids, and `new` in the new ones. Any other id keeps its meaning.
 
-    A renamed token keeps its id. A slot that is taken over is dropped, and is new.
+    A renamed token keeps its id. A slot that is taken over is dropped, and is new. The map is false if every id
+    keeps its meaning, although some may be `restarted`: they ask for a new row if the next save is with the model.
     """
 
     moved: Mapping[int, int] = field(default_factory=dict)
     dropped: frozenset[int] = frozenset()
     new: frozenset[int] = frozenset()
+    restarted: frozenset[int] = frozenset()
 
     def __bool__(self) -> bool:
         return bool(self.moved or self.dropped or self.new)
@@ -28,6 +30,7 @@ class IdMap:
         )
 
     def follow(self, old_id: int) -> int | None:
+        """What an old id is now. None if its token is gone."""
         return None if old_id in self.dropped else self.moved.get(old_id, old_id)
 
     def as_table(self, size: int) -> dict[int, int]:
@@ -35,11 +38,14 @@ class IdMap:
         return {old: new for old in range(size) if (new := self.follow(old)) is not None}
 
     def inverse(self) -> "IdMap":
+        """The map of the undo. It restarts nothing."""
         return IdMap({new: old for old, new in self.moved.items()}, self.new, self.dropped)
 
     def then(self, later: "IdMap") -> "IdMap":
+        """One map for both edits. An id that the first brought and the second took is in neither."""
+        restarted = later.restarted.union(now for now in map(later.follow, self.restarted) if now is not None)
         if not (self and later):
-            return self or later
+            return replace(self or later, restarted=restarted)
         back = self.inverse()
         touched = {*self.moved, *map(back.follow, (*later.moved, *later.dropped))}
         ends = {old: later.follow(self.moved.get(old, old)) for old in touched if old is not None}
@@ -49,4 +55,5 @@ class IdMap:
             {old: end for old, end in ends.items() if end is not None and end != old},
             self.dropped.union(old for old, end in ends.items() if end is None),
             (self.new - changed).union(later.new, carried),
+            restarted,
         )

@@ -1,11 +1,13 @@
 """The places that name a token or its id."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 # What a place is to its token. A token that is needed cannot be removed; one that is listed leaves the list.
 Bond = Literal["defines", "needs", "lists", "mentions"]
+# The role, the stop ids or the template that a place is, with its name.
+PartName = tuple[Literal["role", "stop", "template"], str]
 
 
 class TokenQuery(NamedTuple):
@@ -35,6 +37,8 @@ class Reference:
     role: str | None = None
     # What a rename, although it follows, changes for those who call the model.
     caution: str | None = None
+    # Only a file whose keys are not those of a folder says so.
+    part: PartName | None = None
 
     @property
     def place(self) -> str:
@@ -51,6 +55,7 @@ class Use:
     obstacle: str | None = None
     is_assumed: bool = False
     caution: str | None = None
+    part: PartName | None = field(default=None, repr=False)
 
     @property
     def effect(self) -> str:

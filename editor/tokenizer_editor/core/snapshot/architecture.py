@@ -21,8 +21,6 @@ class Architecture:
     config: ModelConfigFile | None
     # The tokenizer's class is made for CTC models, which tells where there is no config.
     has_ctc_tokenizer: bool = False
-    # The `vocab_size` that the weights really have, where they are at hand.
-    stored_rows: int | None = None
 
     @property
     def _sections(self) -> list[Json]:
@@ -39,10 +37,9 @@ class Architecture:
         """Those of the language model."""
         return next(filter(None, (facts_of("model_types", each.get("model_type")) for each in self._sections)), {})
 
-    @property
-    def rows(self) -> int | None:
-        """The ids that it can read."""
-        rows = self.stored_rows or (self.config.written_rows if self.config else None)
+    def readable_rows(self, stored: int | None = None) -> int | None:
+        """The ids that it can read. `stored` is the `vocab_size` that its weights really have."""
+        rows = stored or (self.config.written_rows if self.config else None)
         # transformers saves a nested config without the values that are its class's defaults.
         rows = rows or (self._facts.get("rows") if len(self._sections) > 1 else None)
         return rows and rows + self.rows_past_vocab_size + self._rows_in_second_table

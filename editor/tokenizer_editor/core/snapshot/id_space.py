@@ -69,9 +69,9 @@ def _marked(snapshot: Snapshot, saved: Snapshot) -> list[Stretch]:
     return found
 
 
-def id_space(snapshot: Snapshot, saved: Snapshot, planned: Sequence[int] = ()) -> list[Stretch]:
-    """`planned` ids, which a dialog is about to take, are shown as unsaved."""
-    rows, base = snapshot.embedding_rows, snapshot.vocabulary.size if snapshot.vocabulary else 0
+def id_space(snapshot: Snapshot, saved: Snapshot, rows: int | None, planned: Sequence[int] = ()) -> list[Stretch]:
+    """`rows` are the model's. `planned` ids, which a dialog is about to take, are shown as unsaved."""
+    base = snapshot.vocabulary.size if snapshot.vocabulary else 0
     marked = _merged(_marked(snapshot, saved), keep_ranges=True)
     if len(marked) > _MOST_STRETCHES:
         marked = _merged(marked, keep_ranges=False)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from ..derived import derived
 from ..formats import names
 from ..formats.base import JsonFile
 from ..schema.references import Reference, TokenQuery, Use
@@ -31,6 +32,13 @@ def references_to(snapshot: Snapshot, contents: Iterable[str], are_entries: bool
     ]
 
 
+@derived
+def reserved_names(snapshot: Snapshot) -> list[str]:
+    """The added tokens and base entries that are named as spare slots are."""
+    in_base = snapshot.vocabulary.reserved if snapshot.vocabulary else ()
+    return list(dict.fromkeys([*filter(is_reserved, snapshot.table.by_content), *in_base]))
+
+
 def spare_among(snapshot: Snapshot, contents: Iterable[str]) -> set[str]:
     """Those that have a reserved slot's name, unless a role, a template or the stop ids have put them to use."""
     reserved = set(filter(is_reserved, contents))
@@ -49,7 +57,7 @@ def uses_of(snapshot: Snapshot, content: str) -> list[Use]:
     for each in (*definitions, *references_to(snapshot, [content])):
         if (each.file, each.key) not in found or each.obstacle:
             found[each.file, each.key] = Use(
-                each.file, each.key, each.bond, each.obstacle, _is_default(snapshot, each), each.caution
+                each.file, each.key, each.bond, each.obstacle, _is_default(snapshot, each), each.caution, each.part
             )
     return list(found.values())
 

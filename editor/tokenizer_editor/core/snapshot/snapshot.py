@@ -1,17 +1,14 @@
 """What every file of a tokenizer folder says at one moment, and what follows from that."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
-from ...features.gguf.file import GgufFile
-from ...features.weights.parts import Weights
 from ..derived import cached
 from ..errors import RefusedError
 from ..formats import names
-from ..formats.base import BrokenFile, File, JsonFile, PiecesFile
+from ..formats.base import File, JsonFile, PiecesFile
 from ..formats.model_config import ModelConfigFile
 from ..formats.role_files import LIST, ConfigFile, RoleFile
 from ..formats.tokenizer_json import TokenizerFile
@@ -23,9 +20,9 @@ from ..formats.vocabulary_files import (
     VocabJsonFile,
     VocabTextFile,
 )
-from ..schema.changes import Change, Rename, SetListed
+from ..schema.changes import Change, SetListed
 from ..schema.roles import STANDARD_ROLES
-from ..schema.token import AddedToken, make_token
+from ..schema.token import FLAGS, AddedToken, make_token
 from ..schema.vocabulary import Vocabulary
 from ..values import Json
 from .architecture import Architecture
@@ -33,94 +30,93 @@ from .families import family_of
 from .families.base import Family
 from .families.classes import guessed_class, named_class, picked_class
 from .families.ctc import LANGUAGE_KEY
+from .stops import Stops, stops_of
 from .table import Table, merge_tokens
 
 F = TypeVar("F", bound=File)
-
-
-class Note(NamedTuple):
-    """Something that an edit did. A routine note says what the window's tables show anyway."""
-
-    text: str
-    is_routine: bool = False
+# To gain, lose and move ids; to be loaded by transformers, with a pipeline; to hold settings and the model's configs.
+Ability = Literal["resize", "pipeline", "configs"]
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """Immutable. Files may disagree, and a disagreement that no edit touches survives a save."""
+    """Immutable. Files may disagree, and a disagreement that no edit touches survives a save.
+
+    A feature subclasses it for another container, such as a GGUF. Callers ask what it `can` do, never which it is.
+    """
+
+    # What a rule's `reads` calls it.
+    kind: ClassVar[str] = "folder"
+    # Why it cannot do a thing, in a sentence.
+    lacks: ClassVar[Mapping[Ability, str]] = {}
+    stored_flags: ClassVar[Sequence[str]] = FLAGS
+    # The roles that it has a place for, each with its label if that is not its name.
+    usual_roles: ClassVar[Mapping[str, str]] = dict.fromkeys(STANDARD_ROLES, "")
+    # The runtime that it is made for, where transformers does not read it.
+    own_runtime: ClassVar[str | None] = None
 
     files: Mapping[str, File]
-    # What is wrong with a file on disk that saving puts right, such as a byte order mark.
-    flaws: Mapping[str, str] = field(default_factory=dict)
-    # What the edit under way has to tell. The operation takes them off again.
-    notes: tuple[Note, ...] = ()
-    # The weights that are on disk now. They change under the history, so no `edit` may depend on them.
-    weights: Weights | None = None
-    # Tokens whose rows are to be started anew, if the next save is with the model.
-    restarts: frozenset[str] = frozenset()
 
-    def apply(self, *changes: Change) -> "Snapshot":
-        files, restarts = dict(self.files), self.restarts
+    def can(self, ability: Ability) -> bool:
+        return ability not in self.lacks
+
+    def require(self, ability: Ability) -> None:
+        if reason := self.lacks.get(ability):
+            raise RefusedError(reason)
+
+    def check_addable(self, content: str) -> None:
+        """Raise RefusedError if this name cannot become an added token at its own id, or at the next free one."""
+
+    def after_naming(self, before: "Snapshot") -> Self:
+        """Give the files what their runtime demands once some ids have other names."""
+        return self
+
+    def in_own_terms(self, other: "Snapshot") -> "Snapshot":
+        """Another snapshot, spelt so that it can be compared with this one."""
+        return other
+
+    def is_matched_whole(self, content: str) -> bool:
+        """Whether it is known, without a loader, that text gives this name's own id."""
+        return content in self.table.by_content
+
+    def apply(self, *changes: Change) -> Self:
+        """Each file follows each change in its own way."""
+        files = list(self.files.values())
         for change in changes:
-            files = {name: file.apply(change) for name, file in files.items()}
-            if isinstance(change, Rename):
-                restarts = frozenset(change.names.get(name, name) for name in restarts)
-        return self.with_files(*files.values()).with_restarts(restarts)
+            files = [file.apply(change) for file in files]
+        return self.with_files(*files)
 
-    def with_files(self, *files: File) -> "Snapshot":
+    def with_files(self, *files: File) -> Self:
         if all(self.files.get(file.name) is file for file in files):
             return self
         return replace(self, files={**self.files, **{file.name: file for file in files}})
 
-    def with_key(self, name: str, path: Sequence[str | int], value: Any) -> "Snapshot":
+    def with_key(self, name: str, path: Sequence[str | int], value: Any) -> Self:
         """Set, or with ABSENT delete, one key of one JSON file. No other file follows."""
         if (file := self.file(name, JsonFile)) is None:
             raise RefusedError(f"{path[0]} is stored in {name}, and this folder has none.")
         return self.with_files(file.with_key(path, value))
 
-    def with_config(self) -> "Snapshot":
+    def with_config(self) -> Self:
         if self.config:
             return self
         value = {} if self.declared_class else {"tokenizer_class": self.class_name}
         return self.with_files(ConfigFile.create(names.CONFIG, value))
 
-    def with_setting(self, key: str, value: Any) -> "Snapshot":
+    def with_setting(self, key: str, value: Any) -> Self:
         """Set a key of tokenizer_config.json, which is created if need be."""
         return self.with_config().with_key(names.CONFIG, [key], value)
 
-    def with_listed(self, contents: list[str]) -> "Snapshot":
+    def with_listed(self, contents: list[str]) -> Self:
         if contents == self.written_list or not (contents or self.listed):
             return self
         if not contents and self.written_list is None:
             return self.with_setting(LIST, [])
         return self.with_config().apply(SetListed(contents))
 
-    def without_file(self, name: str) -> "Snapshot":
+    def without_file(self, name: str) -> Self:
         files = {other: file for other, file in self.files.items() if other != name}
-        return replace(self.without_flaws([name]), files=files)
-
-    def with_note(self, text: str, is_routine: bool = False) -> "Snapshot":
-        return self._same_files(notes=(*self.notes, Note(text, is_routine)))
-
-    def without_notes(self) -> "Snapshot":
-        return self._same_files(notes=()) if self.notes else self
-
-    def without_flaws(self, names: Container[str] | None = None) -> "Snapshot":
-        """As it is once these files, or all, have been written."""
-        flaws = {name: flaw for name, flaw in self.flaws.items() if names is not None and name not in names}
-        return self if flaws == self.flaws else self._same_files(flaws=flaws)
-
-    def with_weights(self, weights: Weights | None) -> "Snapshot":
-        return self if weights is self.weights else self._same_files(weights=weights)
-
-    def with_restarts(self, restarts: Iterable[str]) -> "Snapshot":
-        return self if (restarts := frozenset(restarts)) == self.restarts else self._same_files(restarts=restarts)
-
-    def _same_files(self, **fields: Any) -> "Snapshot":
-        """A copy that shares all that has been derived from the files."""
-        other = copy(self)
-        other.__dict__.update(fields)
-        return other
+        return replace(self, files=files)
 
     def file(self, name: str, kind: type[F]) -> F | None:
         file = self.files.get(name)
@@ -135,11 +131,6 @@ class Snapshot:
     @property
     def tokenizer(self) -> TokenizerFile | None:
         return self.file(names.TOKENIZER, TokenizerFile)
-
-    @property
-    def gguf(self) -> GgufFile | None:
-        """Only a `GgufSnapshot` has one."""
-        return None
 
     @property
     def config(self) -> ConfigFile | None:
@@ -168,36 +159,18 @@ class Snapshot:
 
     @property
     def architecture(self) -> Architecture:
-        return Architecture(self.model_config, self.family.serves_ctc, self.weights.rows if self.weights else None)
+        return Architecture(self.model_config, self.family.serves_ctc)
 
     @property
     def embedding_rows(self) -> int | None:
-        return self.architecture.rows
+        """By the files. `Unsaved.embedding_rows` goes by the weights, where there are any."""
+        return self.architecture.readable_rows()
 
     @property
     def waiting_pad(self) -> str | None:
         """The pad token, if the model's config gives it no row yet."""
         pad = self.roles.get("pad_token")
         return None if pad is None or self.architecture.can_pad_with(self.id_of(pad) or 0) else pad
-
-    @property
-    def rows_needed(self) -> int:
-        """A CTC tokenizer appends a bos and an eos that its model never uses, and those need no row."""
-        size, unused = self.size, [self.roles.get(role) for role in ("bos_token", "eos_token")]
-        while self.architecture.is_ctc and size > (self.embedding_rows or size) and self.name_of(size - 1) in unused:
-            size -= 1
-        return size
-
-    @property
-    def notices(self) -> list[str]:
-        """What the user should be told on opening."""
-        return [
-            *(
-                f"{name} {flaw}. Loaders reject that, so it will be saved as plain UTF-8."
-                for name, flaw in self.flaws.items()
-            ),
-            *(f"{file.error} It is left as it is." for file in self.files_of(BrokenFile)),
-        ]
 
     @property
     def named_class(self) -> str | None:
@@ -349,6 +322,25 @@ class Snapshot:
         """The chat templates that load, by name. Any .jinja file displaces all of the config's."""
         from_files = {n: t for f in self.files.values() if f.name.endswith(".jinja") for n, t in f.templates.items()}
         return from_files or (self.config.templates if self.config else {})
+
+    @property
+    def token_file(self) -> str:
+        """Where a message about the added tokens points."""
+        return names.TOKENIZER if self.tokenizer else names.CONFIG if self.config else names.ADDED
+
+    @property
+    def template_file(self) -> str:
+        return names.TEMPLATE if names.TEMPLATE in self.files else names.CONFIG
+
+    @property
+    def eos_ids(self) -> list[int]:
+        """That of the eos role, if it has one."""
+        return self.ids_of([self.roles.get("eos_token", "")])
+
+    @property
+    def stops(self) -> Stops:
+        """Where generation stops. Nothing else works that out."""
+        return stops_of(self.file(names.GENERATION_CONFIG, ModelConfigFile), self.model_config, self.eos_ids)
 
     def id_of(self, content: str) -> int | None:
         token = self.table.by_content.get(content)

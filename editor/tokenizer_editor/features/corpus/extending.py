@@ -11,13 +11,13 @@ from ...checks.compare.on_text import TextReport
 from ...core import limits
 from ...core.errors import NeedsOptionError, RefusedError, UnreadableError
 from ...core.phrases import count, percent
-from ...core.snapshot.snapshot import Snapshot
 from ...core.values import Json
 from ...encoding.context import Context
 from ...encoding.cutting import load, real_loader, require_pipeline
 from ...operations.base import Operation
 from ...operations.entries import extensible_vocabulary
 from ...operations.fields import Option
+from ...operations.unsaved import Unsaved
 from .learning import Candidate, adding, learn
 from .reading import Corpus, Reading
 from .sizes import RowCost
@@ -39,6 +39,7 @@ class Study:
     tally: Tally
     other: Probe
     other_name: str
+    cost: RowCost | None
 
 
 def _other_text(paths: Sequence[str], field: str | None) -> Corpus:
@@ -55,10 +56,10 @@ def _other_text(paths: Sequence[str], field: str | None) -> Corpus:
 
 
 def study(
-    snapshot: Snapshot, corpus: Corpus, other_paths: Sequence[str], context: Context, tally: Tally | None = None
+    unsaved: Unsaved, corpus: Corpus, other_paths: Sequence[str], context: Context, tally: Tally | None = None
 ) -> Study:
     """With no `other_paths`, the other text is the built-in one. `tally` is used if it is of this very snapshot."""
-    extensible_vocabulary(snapshot)
+    extensible_vocabulary(snapshot := unsaved.edited)
     corpus.check()
     other = _other_text(other_paths, corpus.field) if other_paths else _ENGLISH
     reading = Reading(other, context, "Reading the other text…")
@@ -70,7 +71,7 @@ def study(
             tally = Tally.of(corpus, loader, context)
         name = f"{count(len(lines), 'document')} of {other.name}"
         built_in = f"{len(lines):,} built-in lines of English and code"
-        return Study(tally, Probe.of(lines, loader), name if other_paths else built_in)
+        return Study(tally, Probe.of(lines, loader), name if other_paths else built_in, RowCost.of(unsaved))
 
 
 @dataclass(frozen=True)
@@ -91,10 +92,6 @@ class Gain:
         return cls(study, len(candidates), *reports, [note.text for note in applied.notes if not note.is_routine])
 
     @property
-    def _cost(self) -> RowCost | None:
-        return RowCost.of(self.study.tally.snapshot)
-
-    @property
     def saving(self) -> str:
         counts = f"{self.trial.tokens_before:,} become {self.trial.tokens_after:,}"
         return f"Saves {percent(self.trial.share_saved)} of the tokens in {self.study.tally.trial_name}: {counts}."
@@ -108,7 +105,7 @@ class Gain:
 
     @property
     def sentences(self) -> list[str]:
-        return [self.saving, self.side_effect, *([self._cost.sentence(self.entries)] if self._cost else [])]
+        return [self.saving, self.side_effect, *([self.study.cost.sentence(self.entries)] if self.study.cost else [])]
 
     def as_dict(self) -> Json:
         return {
@@ -118,7 +115,7 @@ class Gain:
             "tokens_after": self.trial.tokens_after,
             "other_documents": self.other.lines,
             "other_changed": self.other.changed_lines,
-            "parameters": self._cost and self._cost.parameters * self.entries,
+            "parameters": self.study.cost and self.study.cost.parameters * self.entries,
         }
 
 
@@ -127,14 +124,16 @@ class Extend(CorpusOperation):
 
     op = "extend"
 
-    entries: Annotated[int, Field(gt=0, le=limits.NEW_ENTRIES), Option("how many to learn", "N", read=int)]
+    entries: Annotated[
+        int, Field(gt=0, le=limits.NEW_ENTRIES), Option("how many to learn", "N", read=int, by_position=True)
+    ]
     keep_ascii: Annotated[bool, Option("leave words that are all ASCII, such as English ones, as they are")] = False
     other: Annotated[
         str | None, Option("text that should change little, in place of the built-in English", "FILE", is_address=True)
     ] = None
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
-        found = study(snapshot, self.corpus, [self.other] if self.other else [], context)
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        found = study(unsaved, self.corpus, [self.other] if self.other else [], context)
         if not (candidates := learn(found.tally, self.entries, self.keep_ascii, context)):
             raise nothing_to_learn(self.keep_ascii)
         context.progress("Measuring the gain…")

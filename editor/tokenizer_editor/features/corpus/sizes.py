@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 from ...core.phrases import size_text
-from ...core.snapshot.snapshot import Snapshot
+from ...operations.unsaved import Unsaved
+from ..weights.weights import weights_in
 
 _WIDTH_KEYS = ("embedding_size", "hidden_size", "d_model", "n_embd", "dim")
 
@@ -17,13 +18,14 @@ class RowCost(NamedTuple):
     model_bytes: int = 0
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> "RowCost | None":
-        if (weights := snapshot.weights) and weights.tables:
-            widths = [(math.prod(table.shape_with(1)), table.tensor.item_bytes) for table in weights.tables]
+    def of(cls, unsaved: Unsaved) -> "RowCost | None":
+        snapshot = unsaved.edited
+        if (weights := weights_in(unsaved)) and weights.part.tables:
+            widths = [(math.prod(table.shape_with(1)), table.tensor.item_bytes) for table in weights.part.tables]
             row_bytes = sum(width * size for width, size in widths)
             # As it would be with the rows that unsaved edits have brought or taken.
-            unsaved = (snapshot.size - weights.tokenizer.size) * row_bytes
-            total = sum(file.header.file_size for file in weights.files) + unsaved
+            more = (snapshot.size - weights.tokenizer.size) * row_bytes
+            total = sum(file.header.file_size for file in weights.files) + more
             return cls(sum(width for width, _ in widths), row_bytes, total)
         if (config := snapshot.model_config) and (width := config.size(*_WIDTH_KEYS)):
             is_untied = any(section.get("tie_word_embeddings") is False for _, section in config.text_sections)

@@ -1,11 +1,11 @@
 """What the edits that read a corpus share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from ...core.values import Json
-from ...operations.base import Operation
+from ...operations.base import Applied, Operation
 from ...operations.compound import Compound
 from ...operations.fields import Option
 from . import FIELD_HELP, TEXT_HELP
@@ -13,12 +13,22 @@ from .reading import Corpus
 
 
 class CorpusOperation(Operation):
-    text: Annotated[list[str], Field(min_length=1), Option(TEXT_HELP, "FILE", repeats=True, is_address=True)]
+    reads_elsewhere = True
+    is_repeatable = False
+
+    text: Annotated[
+        list[str], Field(min_length=1), Option(TEXT_HELP, "FILE", repeats=True, is_address=True, by_position=True)
+    ]
     field: Annotated[str | None, Option(FIELD_HELP, "NAME")] = None
 
     @property
     def corpus(self) -> Corpus:
         return Corpus(self.text, self.field)
+
+    def returned(self, applied: Applied) -> dict[str, Any]:
+        """The figures of what it saves and changes."""
+        assert isinstance(applied.operation, Learnt)
+        return dict(applied.operation.figures)
 
 
 class Learnt(Compound):

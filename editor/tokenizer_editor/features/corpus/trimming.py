@@ -18,6 +18,7 @@ from ...encoding.worker.protocol import Counted
 from ...operations.base import Operation
 from ...operations.entries import editable_vocabulary
 from ...operations.trimming import KeepEntries, needed_in
+from ...operations.unsaved import Unsaved
 from .reading import Corpus, Reading
 from .sizes import RowCost
 from .steps import CorpusOperation, Learnt
@@ -38,6 +39,7 @@ class Trimming:
     reasons: dict[str, int]
     trimmed: Snapshot
     changing: int
+    cost: RowCost | None
 
     @property
     def removed(self) -> int:
@@ -54,10 +56,9 @@ class Trimming:
         if not self.removed:
             return ["The corpus needs every entry, so there is nothing to trim."]
         old, new = (size_text(sum(map(len, side.contents().values()))) for side in (before, after))
-        cost = RowCost.of(before)
         return [
             f"Keeps {after.size:,} of {before.size:,} ids. The tokenizer's files go from {old} to {new}.",
-            *([cost.sentence(-self.removed)] if cost else []),
+            *([self.cost.sentence(-self.removed)] if self.cost else []),
             f"The corpus tokenizes as before. Of new text like it, expect {percent(self.changing / held)} to change: "
             f"{self.changing:,} of {self.tally.trial_name} use an entry that the rest do not."
             if self.tally.reading.is_held_back
@@ -66,18 +67,17 @@ class Trimming:
         ]
 
     def as_dict(self) -> Json:
-        cost = RowCost.of(self.tally.snapshot)
         return {
             "ids_before": self.tally.snapshot.size,
             "ids_after": self.trimmed.size,
             "held_back": len(self.tally.probe.lines) * self.tally.reading.is_held_back,
             "held_back_changed": self.changing,
-            "parameters": cost and cost.parameters * self.removed,
+            "parameters": self.cost and self.cost.parameters * self.removed,
         }
 
 
-def plan_trim(snapshot: Snapshot, corpus: Corpus, context: Context) -> Trimming:
-    vocabulary = editable_vocabulary(snapshot)
+def plan_trim(unsaved: Unsaved, corpus: Corpus, context: Context) -> Trimming:
+    vocabulary = editable_vocabulary(snapshot := unsaved.edited)
     corpus.check()
     context.progress("Loading the tokenizer…")
     needs_all = context.python or template_choices(snapshot) or not loads_as_written(snapshot)
@@ -99,7 +99,7 @@ def plan_trim(snapshot: Snapshot, corpus: Corpus, context: Context) -> Trimming:
         "steps in merging the others": len(kept - needed.spelling - needed.named - used),
     }
     changing = sum(not enough.issuperset(ids) for ids in tally.probe.ids)
-    return Trimming(tally, step, reasons, trimmed, changing)
+    return Trimming(tally, step, reasons, trimmed, changing, RowCost.of(unsaved))
 
 
 def _used_beside(tally: Tally, loaders: Loaders, context: Context) -> tuple[set[str], set[str]]:
@@ -146,5 +146,5 @@ class Trim(CorpusOperation):
     can_move_ids = True
     drops_entries = True
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
-        return plan_trim(snapshot, self.corpus, context).operation
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        return plan_trim(unsaved, self.corpus, context).operation

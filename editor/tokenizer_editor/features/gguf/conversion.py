@@ -13,6 +13,8 @@ from ...core.snapshot.snapshot import Snapshot
 from .stop_names import stopping_names
 
 LLAMA_PIECES, T5_PIECES, XLM_PIECES = names.LLAMA_PIECES, "spiece.model", "sentencepiece.bpe.model"
+MEASURED_ON_LLAMA_CPP = "Measured on llama.cpp b9222."
+MEASURED_ON_ITS_CONVERTER = "Measured on llama.cpp b9222, with the converter of commit f5e6915."
 _T5_TYPES = ("t5", "mt5", "umt5")
 _TYPES_THAT_NEED_PIECES = ("gemma", "gemma2", "phi3", "internlm2", "minicpm")
 _CONTROL_BRACKETS = (("<|", "|>"), ("<｜", "｜>"), ("<unused", ">"))
@@ -43,7 +45,7 @@ class Route(Enum):
 def route_of(snapshot: Snapshot) -> Route | None:
     """None for a kind of tokenizer that the editor has not seen converted."""
     vocabulary, model_type = snapshot.vocabulary, snapshot.architecture.model_type or ""
-    if vocabulary is None or snapshot.gguf:
+    if vocabulary is None or not snapshot.can("pipeline"):
         return None
     if snapshot.is_byte_level:
         return Route.BYTE_LEVEL
@@ -140,11 +142,3 @@ def converted_eos(snapshot: Snapshot) -> int | None:
 def stops_by_name(snapshot: Snapshot) -> list[int]:
     missed = {token.content for token in missed_tokens(snapshot) if token.content not in snapshot.base_ids}
     return snapshot.ids_of(stopping_names(lambda name: snapshot.id_of(name) is not None and name not in missed))
-
-
-def llama_cpp_stop_ids(snapshot: Snapshot) -> list[int]:
-    """Where llama.cpp ends generation, in a GGUF or in what a folder would be converted to."""
-    if snapshot.gguf:
-        return snapshot.gguf.stop_ids
-    eos = converted_eos(snapshot)
-    return list(dict.fromkeys([*([] if eos is None else [eos]), *stops_by_name(snapshot)]))

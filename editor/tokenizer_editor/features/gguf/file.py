@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import IntEnum
+from functools import reduce
 from hashlib import sha256
 from io import BytesIO
 from typing import Any, Self
@@ -10,7 +12,6 @@ from typing import Any, Self
 from ...core import limits
 from ...core.derived import cached
 from ...core.errors import RefusedError, UnreadableError
-from ...core.formats import names
 from ...core.formats.base import Facts, File
 from ...core.formats.template_files import template_references
 from ...core.phrases import quote, size_text
@@ -24,6 +25,8 @@ from .defaults import ALWAYS_WITH_BOS, DEFAULTS, PRES_WITH_BOS, Defaults
 from .header import ARRAY, BOOL, INT32, STRING, UINT32, Header, Value, read_header
 from .stop_names import END_NAMES, INFILL_NAMES, STOPPING_INFILL_NAMES, stopping_names
 
+# A GGUF is edited as one file of this name, which no folder holds.
+NAME = "GGUF header"
 MODEL, PRE, TOKENS, TYPES, SCORES, MERGES = (
     f"tokenizer.ggml.{key}" for key in ("model", "pre", "tokens", "token_type", "scores", "merges")
 )
@@ -77,7 +80,7 @@ class GgufFile(File):
         named_roles: Mapping[str, str] = {},
     ) -> None:
         """The last two are for one that stands for a folder, which can have more stops, and roles with no id."""
-        self.name, self.header, self._stop_ids, self._named_roles = names.GGUF, header, stop_ids, named_roles
+        self.name, self.header, self._stop_ids, self._named_roles = NAME, header, stop_ids, named_roles
         if previous and previous.header.values.get(MERGES) is header.values.get(MERGES):
             self.merges = previous.merges
             if previous.header.values[TOKENS] is header.values[TOKENS]:
@@ -110,7 +113,7 @@ class GgufFile(File):
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
-        return cls.checked(names.GGUF, read_header(names.GGUF, BytesIO(data), with_data=False))
+        return cls.checked(NAME, read_header(NAME, BytesIO(data), with_data=False))
 
     @property
     def data(self) -> bytes:
@@ -215,11 +218,14 @@ class GgufFile(File):
     def references(self, query: TokenQuery) -> Iterator[Reference]:
         for role, name in self.roles.items():
             if name in query.names:
-                yield Reference(name, self.name, ROLE_KEYS[role], phrase=role_phrase(role), role=role)
+                yield Reference(
+                    name, self.name, ROLE_KEYS[role], phrase=role_phrase(role), role=role, part=("role", role)
+                )
         for name in (self.entries[index] for index in self.stops_by_name):
             if name in query.names:
-                yield Reference(name, self.name, STOP_NAMES, phrase=STOP_NAMES)
-        yield from template_references(self, query, TEMPLATE)
+                yield Reference(name, self.name, STOP_NAMES, phrase=STOP_NAMES, part=("stop", STOP_NAMES))
+        for each in template_references(self, query, TEMPLATE):
+            yield replace(each, part=("template", each.key[len(TEMPLATE) + 1 :] or DEFAULT))
 
     def definitions(self, query: TokenQuery) -> Iterator[Reference]:
         return self._defining(query, TOKENS, self.vocabulary.ids)
@@ -315,6 +321,8 @@ class GgufFile(File):
                 return self.with_templates({**self.templates, name: text})
             case changes.DropTemplate(name):
                 return self.with_templates({other: text for other, text in self.templates.items() if other != name})
+            case changes.ChangeStops(ids, unset):
+                return reduce(lambda file, each: file.without_stop(each) if unset else file.with_stop(each), ids, self)
             case changes.Release() | changes.SetSetting():
                 return self
         raise RefusedError(ROWS_STAY)

@@ -8,27 +8,18 @@ import re
 from collections.abc import Iterator, Mapping
 
 from ...core import limits
-from ...core.derived import derived
 from ...core.errors import RefusedError
 from ...core.formats.sentencepiece_model import SentencePieceFile
 from ...core.schema.roles import STANDARD_ROLES
 from ...core.schema.vocabulary import is_reserved, merge_parts
+from ...core.snapshot.generation import framing_tokens, served_stop_ids, stop_obstacle
 from ...core.snapshot.snapshot import Snapshot
-from ...operations.roles import framing_tokens
-from ...operations.stopping import stop_ids, stop_obstacle
 from .conversion import is_wordpiece_word, looks_special
 from .file import ADDED_TYPES, FIM_STOP_ROLES, FRAME_KEYS, MERGES, ROLE_KEYS, SCORES, TOKENS, TYPES, GgufFile, TokenType
 from .header import BOOL, INT32, STRING, UINT32, Value
-from .snapshot import GgufSnapshot
 
 # Where a folder has none of its own, conversion fills a role from this one.
 _STAND_INS = {"bos_token": "cls_token", "eos_token": "sep_token"}
-
-
-def in_like_terms(a: Snapshot, b: Snapshot) -> tuple[Snapshot, Snapshot]:
-    if a.gguf and not b.gguf:
-        return a, as_gguf(b, a.gguf)
-    return (as_gguf(a, b.gguf), b) if b.gguf and not a.gguf else (a, b)
 
 
 def _rows(folder: Snapshot, like: GgufFile) -> Iterator[tuple[str, int]]:
@@ -89,8 +80,8 @@ def _merges(folder: Snapshot) -> Value:
     return Value.of_list(STRING, [merge.encode() for merge in spelt])
 
 
-@derived
-def as_gguf(folder: Snapshot, like: GgufFile) -> GgufSnapshot:
+def as_gguf(folder: Snapshot, like: GgufFile) -> GgufFile:
+    """Raises RefusedError for a folder with more ids than a GGUF may have."""
     if folder.size > limits.GGUF_TOKENS:
         raise RefusedError(
             f"The folder has id {folder.size - 1:,}, and the editor compares a GGUF of at most {limits.GGUF_TOKENS:,} "
@@ -109,11 +100,11 @@ def as_gguf(folder: Snapshot, like: GgufFile) -> GgufSnapshot:
     for setting, key in FRAME_KEYS.items():
         if like.model != "bert" and (folder.vocabulary or setting in folder.settings):
             values[key] = Value.of(BOOL, bool(framing_tokens(folder, setting)))
-    own = [] if stop_obstacle(folder) else [*stop_ids(folder), *folder.ids_of([folder.roles.get("eos_token", "")])]
+    own = [] if stop_obstacle(folder) else served_stop_ids(folder)
     # llama.cpp always stops at some names, and at the markers of fill-in-the-middle.
     always = [like.role_ids[role] for role in FIM_STOP_ROLES if role in like.role_ids] if own else like.stops_by_role
     templates = {_template_name(name, like): text for name, text in folder.templates.items()}
     header = like.with_values(values).with_templates(templates).header
     written = {role: folder.written_roles.get(role) for role in STANDARD_ROLES if role in ROLE_KEYS}
     named = {role: name for role, name in written.items() if name and folder.id_of(name) is None}
-    return GgufSnapshot.of(GgufFile(header, stop_ids=list({*own, *always, *like.stops_by_name}), named_roles=named))
+    return GgufFile(header, stop_ids=list({*own, *always, *like.stops_by_name}), named_roles=named)

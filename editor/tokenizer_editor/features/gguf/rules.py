@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from ...checks.problem import Finding, Fix, applicable, file_rule
 from ...checks.rules.shared import adding_fix, flags_fix
-from ...core.formats import names
 from ...core.phrases import quote, quote_some
 from ...core.schema.roles import role_label
 from ...core.schema.vocabulary import is_parsed_marker
@@ -13,19 +12,19 @@ from ...core.snapshot.snapshot import Snapshot
 from ...operations.renaming import RenameTokens
 from ...operations.roles import AssignRole
 from ...operations.stopping import StopAt
-from ..serving.targets import MEASURED_ON_ITS_CONVERTER, MEASURED_ON_LLAMA_CPP
-from .conversion import is_wordpiece_word
-from .file import CONVERT_AGAIN, FRAME_KEYS, MERGES, MODEL, PRE, ROLE_KEYS, TURN_ROLES, GgufFile, TokenType
+from .conversion import MEASURED_ON_ITS_CONVERTER, MEASURED_ON_LLAMA_CPP, is_wordpiece_word
+from .file import CONVERT_AGAIN, FRAME_KEYS, MERGES, MODEL, NAME, PRE, ROLE_KEYS, TURN_ROLES, GgufFile, TokenType
 from .header import BOOL, STRING, UINT32
+from .snapshot import GgufSnapshot
 from .stop_names import END_NAMES
 
 
 def _gguf(snapshot: Snapshot) -> GgufFile:
-    assert snapshot.gguf
+    assert isinstance(snapshot, GgufSnapshot)
     return snapshot.gguf
 
 
-@file_rule("error", "Two rows have the same token", "gguf", MEASURED_ON_LLAMA_CPP)
+@file_rule("error", "Two rows have the same token", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
 def gguf_duplicate_token(snapshot: Snapshot) -> Iterator[Finding]:
     """llama.cpp does not load a vocabulary in which a name stands twice."""
     gguf = _gguf(snapshot)
@@ -34,10 +33,10 @@ def gguf_duplicate_token(snapshot: Snapshot) -> Iterator[Finding]:
     if twice := [name for name in rows if rows[name] > 1 and name]:
         ids = [str(index) for index, name in enumerate(gguf.entries) if name == twice[0]]
         message = f"{quote(twice[0])} is ids {' and '.join(ids[:2])}, so llama.cpp will not load this file."
-        yield Finding(names.GGUF, f"{message} Rename one of them.", twice)
+        yield Finding(NAME, f"{message} Rename one of them.", twice)
 
 
-@file_rule("error", "A key that llama.cpp needs is missing or mistyped", "gguf", MEASURED_ON_LLAMA_CPP)
+@file_rule("error", "A key that llama.cpp needs is missing or mistyped", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
 def gguf_key_unusable(snapshot: Snapshot) -> Iterator[Finding]:
     """The kind of tokenizer, or a byte-level one's merges, are missing, or a key has a type that llama.cpp rejects."""
     gguf = _gguf(snapshot)
@@ -50,30 +49,30 @@ def gguf_key_unusable(snapshot: Snapshot) -> Iterator[Finding]:
     faults = {key: "is missing" for key in (MODEL, *[MERGES] * gguf.needs_merges) if key not in values}
     faults |= {key: "has the wrong type" for key, kind in kinds.items() if key in values and values[key].kind != kind}
     for key, fault in faults.items():
-        yield Finding(names.GGUF, f"{key} {fault}, so llama.cpp will not load this file. Convert it again.", key=key)
+        yield Finding(NAME, f"{key} {fault}, so llama.cpp will not load this file. Convert it again.", key=key)
 
 
-@file_rule("warning", "The GGUF names no pre-tokenizer", "gguf", MEASURED_ON_LLAMA_CPP)
+@file_rule("warning", "The GGUF names no pre-tokenizer", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
 def gguf_lacks_pre_tokenizer(snapshot: Snapshot) -> Iterator[Finding]:
     """A byte-level tokenizer has no `tokenizer.ggml.pre`, as in files from old converters."""
     if _gguf(snapshot).model == "gpt2" and not _gguf(snapshot).header.text(PRE):
         yield Finding(
-            names.GGUF,
+            NAME,
             f"There is no {PRE}, so llama.cpp splits text by a general pattern that may not be the model's, and warns "
             "that the answers will be worse. Convert it again with a newer converter.",
         )
 
 
-@file_rule("error", "The tokens do not fit the embeddings", "gguf", MEASURED_ON_LLAMA_CPP)
+@file_rule("error", "The tokens do not fit the embeddings", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
 def gguf_rows_differ(snapshot: Snapshot) -> Iterator[Finding]:
     """token_embd.weight has another number of rows than there are tokens. llama-tokenize takes that, but no server."""
     rows, size = snapshot.embedding_rows, len(_gguf(snapshot).entries)
     if rows not in (None, size):
         message = f"There are {size:,} tokens, but token_embd.weight has {rows:,} rows, so the model will not load."
-        yield Finding(names.GGUF, f"{message} To mend it, {CONVERT_AGAIN}.")
+        yield Finding(NAME, f"{message} To mend it, {CONVERT_AGAIN}.")
 
 
-@file_rule("warning", "A role's id is no token", "gguf", MEASURED_ON_LLAMA_CPP)
+@file_rule("warning", "A role's id is no token", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
 def gguf_role_out_of_range(snapshot: Snapshot) -> Iterator[Finding]:
     """A role's id is past the last token, so llama.cpp falls back on an id of its own, or on none."""
     gguf = _gguf(snapshot)
@@ -81,10 +80,10 @@ def gguf_role_out_of_range(snapshot: Snapshot) -> Iterator[Finding]:
         if token_id >= len(gguf.entries):
             used = f"takes {quote(gguf.roles[role])}" if role in gguf.roles else "does without"
             message = f"The {role_label(role)} id is {token_id}, past the last token, so llama.cpp {used}."
-            yield Finding(names.GGUF, message, key=role, setting=role)
+            yield Finding(NAME, message, key=role, setting=role)
 
 
-@file_rule("error", "The GGUF has no eos", "gguf", MEASURED_ON_LLAMA_CPP)
+@file_rule("error", "The GGUF has no eos", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
 def gguf_lacks_eos(snapshot: Snapshot) -> Iterator[Finding]:
     """The file has no eos id, and the one that llama.cpp assumes is a guess, usually the comma."""
     gguf = _gguf(snapshot)
@@ -96,10 +95,10 @@ def gguf_lacks_eos(snapshot: Snapshot) -> Iterator[Finding]:
         message = (
             f"There is no eos id, so llama.cpp takes id {eos}, and ends every answer at {quote(gguf.entries[eos])}."
         )
-        yield Finding(names.GGUF, message, fixes=fixes, setting="eos_token")
+        yield Finding(NAME, message, fixes=fixes, setting="eos_token")
 
 
-@file_rule("warning", "Generation stops at ordinary text", "gguf", MEASURED_ON_LLAMA_CPP)
+@file_rule("warning", "Generation stops at ordinary text", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
 def gguf_stops_at_text(snapshot: Snapshot) -> Iterator[Finding]:
     """The eos, eot or eom id is an entry that spells ordinary text, such as a comma."""
     gguf = _gguf(snapshot)
@@ -109,22 +108,22 @@ def gguf_stops_at_text(snapshot: Snapshot) -> Iterator[Finding]:
             name = gguf.entries[token_id]
             fix = Fix(f"Do not stop at {quote(name)}", False, [StopAt(tokens=[name], unset=True)])
             message = f"The {role_label(role)} id is {token_id}, so llama.cpp ends every answer at {quote(name)}."
-            yield Finding(names.GGUF, message, fixes=applicable(snapshot, fix), key=role, setting=role)
+            yield Finding(NAME, message, fixes=applicable(snapshot, fix), key=role, setting=role)
 
 
-@file_rule("warning", "The entries have no scores", "gguf", MEASURED_ON_ITS_CONVERTER)
+@file_rule("warning", "The entries have no scores", GgufSnapshot.kind, MEASURED_ON_ITS_CONVERTER)
 def gguf_lacks_scores(snapshot: Snapshot) -> Iterator[Finding]:
     """Every entry of a SentencePiece vocabulary has the same score, as after a conversion without tokenizer.model."""
     gguf = _gguf(snapshot)
     if gguf.model == "llama" and len(set(gguf.vocabulary.scores.values())) < 2:
         yield Finding(
-            names.GGUF,
+            NAME,
             "The scores say which pieces to join first, and here they are all the same. llama.cpp cuts many ordinary "
             "words otherwise than in training. Convert it again, with tokenizer.model in the folder.",
         )
 
 
-@file_rule("note", "A marker is an ordinary entry", "gguf", MEASURED_ON_LLAMA_CPP)
+@file_rule("note", "A marker is an ordinary entry", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
 def gguf_marker_not_matched(snapshot: Snapshot) -> Iterator[Finding]:
     """An entry looks like a control token but has the normal type, so llama.cpp splits its text into pieces."""
     gguf, stops = _gguf(snapshot), _gguf(snapshot).stops_by_name
@@ -138,10 +137,10 @@ def gguf_marker_not_matched(snapshot: Snapshot) -> Iterator[Finding]:
     if found := [name for name in markers if name not in merged]:
         fix = adding_fix("Make it an added token", found)
         message = f"No text gives the id of {quote_some(found)}. That matters if it is an added token in the folder."
-        yield Finding(names.GGUF, message, found, applicable(snapshot, fix))
+        yield Finding(NAME, message, found, applicable(snapshot, fix))
 
 
-@file_rule("warning", "A token was corrupted in conversion", "gguf", MEASURED_ON_LLAMA_CPP)
+@file_rule("warning", "A token was corrupted in conversion", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
 def gguf_token_corrupted(snapshot: Snapshot) -> Iterator[Finding]:
     """An added token holds the replacement character, which the converter leaves in the place of an accented letter.
     Or, in WordPiece, it has been stored as a word that no text has once it is split and normalized.
@@ -151,20 +150,20 @@ def gguf_token_corrupted(snapshot: Snapshot) -> Iterator[Finding]:
     if bare := {name: name[1:] for name in words if not is_wordpiece_word(name[1:], gguf.lower_cases)}:
         fix = Fix("Take the ▁ off", False, [RenameTokens.of(bare)])
         message = f"The converter put ▁ before {quote_some(bare.values())}, so no text matches."
-        yield Finding(names.GGUF, message, list(bare), applicable(snapshot, fix), "word")
+        yield Finding(NAME, message, list(bare), applicable(snapshot, fix), "word")
     if found := [token.content for token in snapshot.table.tokens if "\ufffd" in token.content]:
         message = f"{quote_some(found)} lost a letter in conversion, so no text matches. Rename it to what it was."
-        yield Finding(names.GGUF, message, found)
+        yield Finding(NAME, message, found)
 
 
-@file_rule("warning", "The server hides a tool marker", "gguf", MEASURED_ON_LLAMA_CPP)
+@file_rule("warning", "The server hides a tool marker", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
 def gguf_hides_tool_marker(snapshot: Snapshot) -> Iterator[Finding]:
     """A tool-call or reasoning marker is a control token, which a server leaves out of its plain output."""
     gguf = _gguf(snapshot)
     controls = (token for token in gguf.tokens if gguf.types[token.id] == TokenType.CONTROL)
     if found := [token.content for token in controls if is_parsed_marker(token.content)]:
         yield Finding(
-            names.GGUF,
+            NAME,
             f"{quote_some(found)} is special, so it is missing from an answer unless the server's own parser for this "
             "template asks for it.",
             found,
@@ -172,7 +171,7 @@ def gguf_hides_tool_marker(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("note", "The model's name changes how it tokenizes", "gguf", MEASURED_ON_LLAMA_CPP)
+@file_rule("note", "The model's name changes how it tokenizes", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
 def gguf_named_phi3(snapshot: Snapshot) -> Iterator[Finding]:
     """With “phi3” or “phi-3” in `general.name`, llama.cpp drops the whitespace after every added token. It is an error
     where the tokens that it then expects are missing. The converter takes the name from the folder's.
@@ -186,4 +185,4 @@ def gguf_named_phi3(snapshot: Snapshot) -> Iterator[Finding]:
             else "drops the whitespace after every added token, as in “<|user|>↵Hi”"
         )
         message = f"Because the model is named {quote(name)}, llama.cpp {outcome}."
-        yield Finding(names.GGUF, message, key=str(missing), severity="error" if missing else None)
+        yield Finding(NAME, message, key=str(missing), severity="error" if missing else None)

@@ -7,7 +7,6 @@ from pathlib import Path
 from types import NoneType
 from typing import Any, NamedTuple
 
-from ...app.catalogue import COMMANDS, OPERATIONS
 from ...core import limits
 from ...core.errors import EditorError, UnreadableError
 from ...core.formats.json_reader import parse_json
@@ -15,9 +14,9 @@ from ...core.formats.text import decode, read_bytes, refuse_stand_in
 from ...core.paths import typed_path
 from ...core.schema.token import FLAGS
 from ...core.values import Json, same
-from ...operations.base import Operation
+from ...operations.base import OPERATIONS, Operation, commands
 from ...operations.fields import InvalidFieldError, Option
-from ...storage import transaction
+from ...storage.durable import check_writable, replace_file
 from ...storage.reading import is_path
 from . import version_1
 
@@ -48,7 +47,7 @@ def recipe_so_far(path: Path) -> Recipe:
 def check_recordable(path: Path) -> None:
     """Raise, before anything is written, if recording there would fail or overwrite what is no recipe."""
     recipe_so_far(path)
-    transaction.check_writable(path, "a recipe")
+    check_writable(path, "a recipe")
 
 
 def write_recipe(path: Path, recipe: Recipe, append: bool = False) -> None:
@@ -61,7 +60,7 @@ def write_recipe(path: Path, recipe: Recipe, append: bool = False) -> None:
     text += f', "result_covers": {recipe.result_covers}}}\n' if recipe.result_covers else "}\n"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        transaction.replace_file(path.resolve(), text.encode(errors="backslashreplace"))
+        replace_file(path.resolve(), text.encode(errors="backslashreplace"))
     except OSError as error:
         raise EditorError(f"The recipe {path} could not be written: {error.strerror}.") from None
 
@@ -154,7 +153,7 @@ def _kind(fields: Json) -> type[Operation]:
     if isinstance(name, str) and (kind := OPERATIONS.get(_plain(name).replace("_", "-"))):
         return kind
     found = "this is missing" if name is None else f"there is no operation {json.dumps(name)[:60]}"
-    raise InvalidFieldError("op", f"{found}. Use one of: {', '.join(kind.op for kind in COMMANDS)}.")
+    raise InvalidFieldError("op", f"{found}. Use one of: {', '.join(commands())}.")
 
 
 def _beside(folder: Path, value: Any) -> Any:

@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
-from ...checks.compare.differences import compare, flag_changes, role_changes
+from ...checks.compare.differences import compare, flag_changes, in_like_terms, role_changes
 from ...checks.compare.lines import DifferenceLine, Subject, describe
 from ...checks.compare.settings import own_setting_changes, stop_changes
 from ...core.derived import cached
@@ -19,6 +19,7 @@ from ...core.formats.token_keys import spelt
 from ...core.schema.ranges import Run, find_runs
 from ...core.schema.token import make_token, with_loader_defaults
 from ...core.schema.vocabulary import is_reserved
+from ...core.snapshot.generation import FRAME_SETTINGS, adds_token, stop_tokens
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import ABSENT, Json
 from ...encoding.context import Context
@@ -32,11 +33,11 @@ from ...operations.removing import RemoveTokens, placeholder
 from ...operations.renaming import RenameTokens
 from ...operations.repairs.ids import Reorder
 from ...operations.repairs.references import WriteTokenIds
-from ...operations.roles import FRAME_SETTINGS, AssignRole, adds_token
+from ...operations.roles import AssignRole
 from ...operations.settings import ChangeSetting
-from ...operations.stopping import StopAt, stop_ids, stop_tokens
+from ...operations.stopping import StopAt
+from ...operations.unsaved import Unsaved
 from ...operations.usual_flags import is_plain_text
-from ..gguf.from_folder import in_like_terms
 from .entry_steps import Wanted, entry_additions, entry_removals, first_missing_entry, is_entry_only_of
 from .files import Recipe, recipe_so_far, write_recipe
 from .results import extended, with_result
@@ -68,7 +69,7 @@ class Recording:
         return "\n• ".join([heading, *self.left_out[:most], *rest]) if self.left_out else ""
 
 
-def append_edit(path: Path, applied: Applied, before: Snapshot, context: Context) -> int:
+def append_edit(path: Path, applied: Applied, before: Unsaved, context: Context) -> int:
     """Add one edit to a recipe. Returns how many steps that took."""
     steps = applied.operation.steps() or ()
     whole = extended(recipe_so_far(path), steps, before, applied.snapshot, context)
@@ -167,8 +168,8 @@ def _renames(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operat
         is_new_entry = is_entry_only_of(goal, start, new) and old not in start.base_ids
         is_plain = goal.id_of(old) is None and start.id_of(new) is None and not is_new_entry
         # Base entries cannot move, so there a name is handed on to another id.
-        is_handed_on = same_base and (old in start.base_ids or old in goal.base_ids or new in start.base_ids)
-        if wanted("token", old) and wanted("token", new) and (is_plain or is_handed_on):
+        is_passed_on = same_base and (old in start.base_ids or old in goal.base_ids or new in start.base_ids)
+        if wanted("token", old) and wanted("token", new) and (is_plain or is_passed_on):
             found[old] = new
     if len(found) > _MOST_SINGLE_RENAMES or not found.keys().isdisjoint(found.values()):
         yield RenameTokens.of(found)
@@ -306,7 +307,7 @@ def _model_ids(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Oper
 
 def _stops(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
     if any(wanted("setting", change.key) for change in stop_changes(start, goal)):
-        old, new = stop_tokens(start), _names_of(stop_ids(goal), stop_ids(start), start, goal)
+        old, new = stop_tokens(start), _names_of(goal.stops.ids, start.stops.ids, start, goal)
         if on := [name for name in new if name and name not in old]:
             yield StopAt(tokens=on)
         if off := [name for name in old if name not in new]:

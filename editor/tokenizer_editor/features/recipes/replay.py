@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from ...app.fixing import Fixed
 from ...checks.compare.differences import compare
+from ...checks.fixed import Fixed
 from ...core.errors import EditorError, RefusedError, UnreadableError
 from ...core.phrases import quote_some
 from ...core.schema.id_map import IdMap
@@ -18,7 +18,7 @@ from ...operations.entries import AddEntries
 from ...operations.renaming import RenameTokens
 from ...operations.repairs.base import Repair
 from ...operations.trimming import KeepEntries, unneeded_entries
-from ..corpus.steps import CorpusOperation
+from ...operations.unsaved import Unsaved
 from .files import Recipe, read_recipe
 
 _NOT_EVIDENT = (
@@ -63,12 +63,13 @@ class ApplyRecipe(Operation):
     def title(self) -> str:
         return f"Apply {self.name}"
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Replayed:
-        outcome = self._replay(snapshot, context)
-        result, remarks = outcome.snapshot, list(outcome.remarks)
-        if any(isinstance(step, CorpusOperation) for step in self.recipe):  # A second run would read the corpus again.
+    def resolve(self, unsaved: Unsaved, context: Context) -> Replayed:
+        snapshot = unsaved.edited
+        outcome = self._replay(unsaved, context)
+        result, remarks = outcome.state.edited, list(outcome.remarks)
+        if not all(step.is_repeatable for step in self.recipe):  # A second run would read the corpus again.
             remarks += [_NOT_EVIDENT] * (result is not snapshot)
-        elif result is not snapshot and (again := self.second_run(result, context)) and compare(result, again):
+        elif result is not snapshot and (again := self.second_run(outcome.state, context)) and compare(result, again):
             remarks.append(_NOT_EVIDENT)
         recorded = [step for operation in outcome.operations for step in operation.steps() or ()]
         return Replayed(
@@ -79,27 +80,27 @@ class ApplyRecipe(Operation):
             taken_back=outcome.taken_back,
         )
 
-    def _replay(self, snapshot: Snapshot, context: Context) -> "_Outcome":
-        has_result, covered = shows_result(snapshot, self.result), self.result_covers
+    def _replay(self, unsaved: Unsaved, context: Context) -> "_Outcome":
+        has_result, covered = shows_result(unsaved.edited, self.result), self.result_covers
         if not (has_result and covered):
-            return _replay(self.recipe, snapshot, context, has_result)
+            return _replay(self.recipe, unsaved, context, has_result)
         # Steps keep their numbers.
-        outcome = _replay([*[NoEdit()] * covered, *self.recipe[covered:]], snapshot, context, has_result)
+        outcome = _replay([*[NoEdit()] * covered, *self.recipe[covered:]], unsaved, context, has_result)
         steps = f"steps 1 to {covered}" if covered > 1 else "step 1"
         remark = f"The tokens have the ids that this recipe gives them, so it skips {steps}."
         return replace(outcome, remarks=[remark], ran_whole=False)
 
-    def second_run(self, result: Snapshot, context: Context) -> Snapshot | None:
+    def second_run(self, result: Unsaved, context: Context) -> Snapshot | None:
         """None if it is refused."""
         try:
-            return self._replay(result, context).snapshot
+            return self._replay(result, context).state.edited
         except RefusedError:
             return None
 
 
 @dataclass(frozen=True)
 class _Outcome:
-    snapshot: Snapshot
+    state: Unsaved
     operations: list[Operation]
     remarks: Sequence[str] = ()
     taken_back: int = 0
@@ -110,38 +111,42 @@ def shows_result(snapshot: Snapshot, result: Mapping[str, int | None]) -> bool:
     return bool(result) and all(snapshot.id_of(name) == token_id for name, token_id in result.items())
 
 
-def _replay(steps: Sequence[Operation], snapshot: Snapshot, context: Context, has_result: bool) -> _Outcome:
-    if not (catching_up := _catch_up(steps, snapshot, has_result) if has_result else None):
+def _replay(steps: Sequence[Operation], unsaved: Unsaved, context: Context, has_result: bool) -> _Outcome:
+    if not (catching_up := _catch_up(steps, unsaved, has_result) if has_result else None):
         try:
-            return _in_turn(steps, _Outcome(snapshot, [], ran_whole=True), context)
+            return _in_turn(steps, _Outcome(unsaved, [], ran_whole=True), context)
         except RefusedError:
-            if (catching_up := _catch_up(steps, snapshot)) is None:
+            if (catching_up := _catch_up(steps, unsaved)) is None:
                 raise
     start, rest = catching_up
     outcome = _in_turn(rest, start, context)
     # Renaming back and forth may leave other bytes that mean the same.
-    if start.operations and not any(map(_repairs, outcome.operations)) and not compare(snapshot, outcome.snapshot):
-        return _Outcome(snapshot, [], start.remarks)
+    if (
+        start.operations
+        and not any(map(_repairs, outcome.operations))
+        and not compare(unsaved.edited, outcome.state.edited)
+    ):
+        return _Outcome(unsaved, [], start.remarks)
     return outcome
 
 
 def _in_turn(steps: Sequence[Operation | None], start: _Outcome, context: Context) -> _Outcome:
-    snapshot, operations = start.snapshot, list(start.operations)
+    state, operations = start.state, list(start.operations)
     for number, step in enumerate(steps, 1):
         context.check_cancelled()
         if step is None:
             continue
         try:
-            if isinstance(step, KeepEntries) and _is_trimmed_already(step, steps[number:], snapshot):
+            if isinstance(step, KeepEntries) and _is_trimmed_already(step, steps[number:], state.edited):
                 continue
-            applied = step.resolve(snapshot, context).apply(snapshot)
+            applied = step.perform(state, context)
         except RefusedError as error:
             raise RefusedError(f"Step {number} ({step.op}): {error}") from None
         except UnreadableError as error:
             raise EditorError(f"Step {number} ({step.op}): {error}") from None
-        snapshot = applied.snapshot
+        state = state.then(applied.snapshot, applied.id_map)
         operations.append(applied.operation)
-    return replace(start, snapshot=snapshot, operations=operations)
+    return replace(start, state=state, operations=operations)
 
 
 def _is_trimmed_already(trim: KeepEntries, later: Sequence[Operation | None], snapshot: Snapshot) -> bool:
@@ -151,14 +156,14 @@ def _is_trimmed_already(trim: KeepEntries, later: Sequence[Operation | None], sn
 
 
 def _catch_up(
-    steps: Sequence[Operation], snapshot: Snapshot, has_result: bool = False
+    steps: Sequence[Operation], unsaved: Unsaved, has_result: bool = False
 ) -> tuple[_Outcome, list[Operation | None]] | None:
     """A start and steps for a folder that has had renames or removals of this recipe. None if it has had none.
 
     Renames are taken back, so that earlier steps find the names that they know. A token that is gone for good
     is left out of the steps up to the one that ended it. Only a folder that `has_result` is known to have had a swap.
     """
-    undoing: list[Operation] = []
+    snapshot, undoing = unsaved.edited, list[Operation]()
     rest: list[Operation | None] = []
     gone, added_again = set[str](), set[str]()
     missing, renamed = list[str](), list[str]()
@@ -188,7 +193,11 @@ def _catch_up(
         remarks = ["The tokens have the ids that this recipe gives them, so its renames and removals count as done."]
     elif renamed:
         remarks.append(f"There is no token {quote_some(renamed)}, but its new name is there, so it counts as renamed.")
-    return (_Outcome(snapshot, undoing, remarks, len(undoing)), rest[::-1]) if undoing or gone else None
+    return (
+        (_Outcome(replace(unsaved, edited=snapshot), undoing, remarks, len(undoing)), rest[::-1])
+        if undoing or gone
+        else None
+    )
 
 
 def _has(snapshot: Snapshot, name: str) -> bool:

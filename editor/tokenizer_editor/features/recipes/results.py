@@ -3,16 +3,14 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from ...app.fixing import FixProblems
 from ...core.errors import EditorError
 from ...core.snapshot.loaded_ids import written_ids
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...encoding.pool import Pool
-from ...operations.attaching import AttachVocabulary
 from ...operations.base import Operation
 from ...operations.compound import NoEdit
-from ..corpus.steps import CorpusOperation
+from ...operations.unsaved import Unsaved
 from .files import Recipe
 from .replay import ApplyRecipe, shows_result
 
@@ -43,23 +41,21 @@ def with_result(steps: Sequence[Operation], end: Snapshot, start: Snapshot | Non
         return Recipe(steps, result, bisect_left(range(len(steps)), True, lo=1, key=is_enough))
 
 
-def extended(
-    earlier: Recipe, steps: Sequence[Operation], before: Snapshot, after: Snapshot, context: Context
-) -> Recipe:
-    """With the steps that led from `before` to `after`. After dry runs, that folder has had those alone."""
-    whole = [*earlier.steps, *steps]
+def extended(earlier: Recipe, steps: Sequence[Operation], start: Unsaved, after: Snapshot, context: Context) -> Recipe:
+    """With the steps that led from `start` to `after`. After dry runs, that folder has had those alone."""
+    whole, before = [*earlier.steps, *steps], start.edited
     if not earlier.steps:
         return with_result(whole, after, before)
     if shows_result(before, earlier.result) if earlier.result else _took_a_name(earlier.steps, before):
         return with_result(whole, after, None)
     # Where earlier steps reuse names and have no result, the folder may be on either side of them.
     is_unclear = not earlier.result and _reused(earlier.steps, before)
-    if is_unclear or any(isinstance(step, CorpusOperation) for step in whole):
+    if is_unclear or not all(step.is_repeatable for step in whole):
         return Recipe(whole)
     if not earlier.result and _is_settled(_second_run(earlier, before, context), before):
         return with_result(whole, after, None)
     try:
-        end = ApplyRecipe(name="", recipe=whole).resolve(before, context).apply(before).snapshot
+        end = ApplyRecipe(name="", recipe=whole).perform(start, context).snapshot
     except EditorError:
         return Recipe(whole)
     return with_result(whole, end, before)
@@ -98,10 +94,9 @@ def _took_a_name(steps: Sequence[Operation], snapshot: Snapshot) -> bool:
 
 def _second_run(recipe: Recipe, end: Snapshot, context: Context) -> Snapshot | None:
     """Without the steps that would read other files, or run a loader. None if it fails."""
-    slow = (FixProblems, CorpusOperation, AttachVocabulary)
-    steps = [NoEdit() if isinstance(step, slow) else step for step in recipe.steps]
+    steps = [NoEdit() if step.reads_elsewhere else step for step in recipe.steps]
     try:
-        return ApplyRecipe.of("", recipe._replace(steps=steps)).second_run(end, context)
+        return ApplyRecipe.of("", recipe._replace(steps=steps)).second_run(Unsaved.alone(end), context)
     except EditorError:
         return None
 

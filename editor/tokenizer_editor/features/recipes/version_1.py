@@ -14,6 +14,7 @@ from ...operations.base import Operation
 from ...operations.ranges import AddRange, EditRange
 from ...operations.removing import RemoveTokens
 from ...operations.renaming import RenameTokens
+from ...operations.unsaved import Unsaved
 from ...operations.usual_flags import is_plain_text
 from ...operations.word_sorting import is_whole_already
 
@@ -21,7 +22,8 @@ from ...operations.word_sorting import is_whole_already
 class _AddAsReleased(AddTokens):
     """Its list is read only when it is applied, and so are that list's flags."""
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        snapshot = unsaved.edited
         given = self.with_list_read(context).new_tokens(snapshot)
         plain = [name for name, flags in given if not (flags or self.listed) and name not in snapshot.table.by_content]
         if twins := [name for name in plain if is_whole_already(snapshot, name) and name not in snapshot.base_ids]:

@@ -1,9 +1,10 @@
 """One snapshot in the user's llama.cpp. A folder is converted first, so it is loaded only when someone asks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from ...core import limits
 from ...core.cancel import Cancel
@@ -11,15 +12,18 @@ from ...core.errors import LoaderError, LoaderUnavailableError, RefusedError, Un
 from ...core.formats import names
 from ...core.schema.vocabulary import piece_bytes
 from ...core.snapshot.snapshot import Snapshot
+from ...encoding.context import Serving
 from ...encoding.loader import Loader
+from ...encoding.loaders import Loaders
 from ...encoding.pool import Pool
 from ...encoding.results import Encoding, Query
 from ...encoding.runtimes import LLAMA_CPP
 from ...encoding.staging import StagedFiles, staging_failure
 from ...encoding.worker.protocol import Report
-from ..gguf.file import ADDED_TYPES, GgufFile, TokenType
+from ..gguf.file import ADDED_TYPES, NAME, GgufFile, TokenType
 from ..gguf.header import Tensors, header_at
 from .llama_cpp import CONVERTER, IsStopped, LlamaCpp
+from .targets import targets_named
 
 # A vocabulary with no bytes to fall back on loads, and then fails on such text.
 _FIRST_TEXT = "a\n\t\u00e9\u0416\u4f60\U0001f642"
@@ -39,7 +43,7 @@ class LlamaCppLoader(Loader):
     def lacks(self) -> str | None:
         """What the converter needs of a folder, if that is why it was not run."""
         snapshot = self.snapshot
-        if snapshot.gguf:
+        if snapshot.own_runtime:
             return None
         if not (snapshot.model_config and snapshot.vocabulary):
             return f"the model's {names.MODEL_CONFIG}" if snapshot.vocabulary else "a vocabulary"
@@ -75,10 +79,12 @@ class LlamaCppLoader(Loader):
                 self.outage = staging_failure(error)
 
     def _convert_and_try(self, is_stopped: IsStopped) -> None:
-        program, gguf = LlamaCpp.at(self._folder, self.runtime.python), self.snapshot.gguf
+        program = LlamaCpp.at(self._folder, self.runtime.python)
         if self.lacks:
             return
-        if gguf:  # llama.cpp would look for the data of any tensor that is listed.
+        if gguf := self.snapshot.file(
+            NAME, GgufFile
+        ):  # llama.cpp would look for the data of any tensor that is listed.
             self._gguf.write_bytes(replace(gguf.header, tensors=Tensors()).to_bytes())
         else:
             program.convert(self._staged.without_remote_code(), self._gguf, is_stopped)
@@ -144,6 +150,22 @@ class LlamaCppLoader(Loader):
                 for control, (start, end) in zip(is_control, offsets, strict=True)
             ],
         )
+
+
+class _OwnLlamaCpp(NamedTuple):
+    folder: str
+
+    def loader(self, snapshot: Snapshot, staged: StagedFiles, pool: Pool, python: str | None) -> Loader:
+        return LlamaCppLoader(self.folder, python, snapshot, staged, pool)
+
+
+def serving_by(targets: Iterable[object], llama_cpp: str | None) -> Serving:
+    """From what a user gives: targets in any spelling, and the folder of their llama.cpp. Refuses an unknown target."""
+    return Serving(targets_named(targets), _OwnLlamaCpp(llama_cpp) if llama_cpp else None)
+
+
+def own_llama_cpp(loaders: Loaders) -> LlamaCppLoader | None:
+    return loaders.server if isinstance(loaders.server, LlamaCppLoader) else None
 
 
 def _piece_in(gguf: GgufFile, token_id: int) -> bytes:

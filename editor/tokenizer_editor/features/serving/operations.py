@@ -13,6 +13,7 @@ from ...encoding.context import Context
 from ...operations.base import Operation
 from ...operations.repairs.base import Repair
 from ...operations.token_store import with_added_tokens_file, with_decoder
+from ...operations.unsaved import Unsaved
 
 
 class WriteAddedTokens(Repair):
@@ -54,10 +55,10 @@ class WriteTokenizerJson(Repair):
 
     text: str | None = None
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Self:
-        if self.text is not None or snapshot.tokenizer:
+    def resolve(self, unsaved: Unsaved, context: Context) -> Self:
+        if self.text is not None or unsaved.edited.tokenizer:
             return self
-        with context.load(snapshot) as loaders:
+        with context.load(unsaved.edited) as loaders:
             return self.model_copy(update={"text": loaders.default.tokenizer_json()})
 
     def edit(self, snapshot: Snapshot) -> Snapshot:

@@ -4,15 +4,14 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from dataclasses import dataclass, field
 from functools import partial
 
-from ...checks.problem import Finding, Reads, Rule, Severity
+from ...checks.problem import Finding, Rule, Severity
 from ...checks.rules.behaviour import prober
-from ...checks.rules.chat import plain_chat
-from ...core.schema import examples
-from ...core.schema.token import AddedToken
+from ...core.snapshot.model_rows import ModelRows
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
-from .targets import LLAMA_CPP, MEASURED_ON_ITS_CONVERTER
+from ..gguf.conversion import MEASURED_ON_ITS_CONVERTER
+from .targets import LLAMA_CPP
 
 # The target whose rules run the user's own llama.cpp.
 OWN_LLAMA_CPP = "your llama.cpp"
@@ -24,6 +23,7 @@ class Served:
 
     loaders: Loaders
     saved: Snapshot
+    weights: ModelRows | None
     known: Mapping[Hashable, Collection[str | int]] = field(default_factory=dict)
 
     @property
@@ -41,23 +41,16 @@ class Served:
             groups[name in known or self.snapshot.id_of(name) in known].append(name)
         return [group for group in groups if group]
 
-    @property
-    def turn_end(self) -> AddedToken | None:
-        """The token that the template writes after an answer."""
-        _, found, ending = plain_chat(self.snapshot, self.loaders).rpartition(examples.ANSWER)
-        written = [token for token in self.snapshot.table.tokens if token.content.strip() and token.content in ending]
-        return min(written if found else (), key=lambda t: (ending.index(t.content), -len(t.content)), default=None)
-
 
 def spelt_ids(ids: Sequence[int]) -> str:
     return ", ".join(map(str, ids[:12])) + ", …" * (len(ids) > 12)
 
 
 def target_rule(
-    target: str, basis: str, severity: Severity, title: str, reads: Reads = "folder"
+    target: str, basis: str, severity: Severity, title: str, reads: str = "folder", **more: bool
 ) -> Callable[[Callable[[Served], Iterable[Finding]]], Rule]:
     """`basis` says which version it was measured on, or that it was only read. It ends each message."""
-    return lambda find: Rule.of(find, title, severity, True, reads=reads, target=target, basis=basis)
+    return lambda find: Rule.of(find, title, severity, "loaders", reads=reads, target=target, basis=basis, **more)
 
 
 llama_cpp_rule = partial(target_rule, LLAMA_CPP, MEASURED_ON_ITS_CONVERTER)

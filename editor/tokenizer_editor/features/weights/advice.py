@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from ...core.formats import names
 from ...core.formats.sentence_config import SentenceConfigFile
 from ...core.phrases import count, id_phrase, id_spans, quote_some
-from ...core.schema.id_map import IdMap
 from ...core.schema.vocabulary import is_reserved
 from ...core.snapshot.loaded_ids import loaded_ids
 from ...core.snapshot.snapshot import Snapshot
+from ...operations.unsaved import Unsaved
+from .weights import weights_in
 
 
-def advice(original: Snapshot, edited: Snapshot, id_map: IdMap, is_export: bool = False) -> list[str]:
+def advice(unsaved: Unsaved, is_export: bool = False) -> list[str]:
     """The rows that the model now needs, and the ids that it has not learnt."""
+    original, edited, id_map = unsaved.saved, unsaved.edited, unsaved.id_map
     if original.vocabulary is None and edited.vocabulary and not id_map:  # It has only been attached.
         return []
-    lines, rows = [], edited.embedding_rows
+    lines, rows = [], unsaved.embedding_rows
     code, unit = _resizing(edited), f"{edited.architecture.row_name}s"
     by_hand = "transformers cannot resize this model, so grow its table by hand."
     if edited.size > original.size and rows is None:
@@ -53,15 +55,15 @@ def advice(original: Snapshot, edited: Snapshot, id_map: IdMap, is_export: bool 
     ]
     # A fix may only have written down the id that a token has been loading with.
     old_ids = loaded_ids(original) if at_other_ids else {}
-    if handed_on := [token.content for token in at_other_ids if old_ids.get(token.content) != token.id]:
-        lines.append(f"Renaming gave {quote_some(handed_on)} an id that the model has learnt as another token.")
-    return [*lines, *_left_behind(edited, bool(untrained or moved), is_export)]
+    if passed_on := [token.content for token in at_other_ids if old_ids.get(token.content) != token.id]:
+        lines.append(f"Renaming gave {quote_some(passed_on)} an id that the model has learnt as another token.")
+    return [*lines, *_left_behind(unsaved, bool(untrained or moved), is_export)]
 
 
-def _left_behind(edited: Snapshot, has_other_rows: bool, is_export: bool) -> Iterator[str]:
-    if edited.restarts:
-        yield f"The rows of {quote_some(sorted(edited.restarts))} were not started anew. Apply that fix again."
-    if (weights := edited.weights) is None or not (has_other_rows or edited.restarts):
+def _left_behind(unsaved: Unsaved, has_other_rows: bool, is_export: bool) -> Iterator[str]:
+    if unsaved.restarted:
+        yield f"The rows of {quote_some(unsaved.restarted)} were not started anew. Apply that fix again."
+    if (weights := weights_in(unsaved)) is None or not (has_other_rows or unsaved.restarted):
         return
     if weights.is_unsupported:
         yield "The editor cannot change these weights. An export with the model gives the reason."

@@ -12,7 +12,6 @@ from ...core.phrases import quote, quote_some
 from ...core.snapshot.snapshot import Snapshot
 from .parts import Obstacle, TokenTable, WeightFile
 from .safetensors_header import Tensor
-from .shard_index import ADAPTER
 
 FLOATS = ("F64", "F32", "F16", "BF16")
 _EMBEDDING = r"embed_(?:tokens|in)|shared|(?:tok|token|word|input)_embeddings?|tokens_embed|wte"
@@ -131,7 +130,7 @@ def _strange_adapter(files: Sequence[WeightFile], snapshot: Snapshot) -> Obstacl
     """Only plain LoRA's update of a row is known to depend on that row alone. FourierFT's depends on the shape."""
     config = snapshot.file(names.ADAPTER_CONFIG, ReferringFile)
     kind = str(config.value.get("peft_type", "LORA")) if config else "LORA"
-    for tensor in (tensor for file in files if file.name == ADAPTER for tensor in file.header.tensors):
+    for tensor in (tensor for file in files if file.name == names.ADAPTER_WEIGHTS for tensor in file.header.tensors):
         steps = _WRAPPERS.sub("", tensor.name).split(".")
         for cut in range(len(steps) - 1, 0, -1):
             module, part = ".".join(steps[:cut]), ".".join(steps[cut:])
@@ -144,7 +143,7 @@ def _strange_adapter(files: Sequence[WeightFile], snapshot: Snapshot) -> Obstacl
             if spans_rows or not (part == "trainable_tokens_delta" or (kind == "LORA" and part in _LORA_PARTS)):
                 what = "DoRA" if spans_rows else kind
                 cause = f"{quote(tensor.name)} adapts a token table with {what}, whose update changes with the rows."
-                return Obstacle("unsupported", ADAPTER, cause)
+                return Obstacle("unsupported", names.ADAPTER_WEIGHTS, cause)
     return None
 
 
@@ -168,7 +167,7 @@ def _unless_doubtful(files: Sequence[WeightFile], snapshot: Snapshot, tables: li
             return _refused(file.name, cause, known_rows)
     if second := next((name for name in names.SIDE_VOCABULARIES if name in snapshot.files), None):
         return _refused(second, "the model has two vocabularies, so it is ambiguous which tables are this one's.")
-    if not tables and any(file.name != ADAPTER for file in files):
+    if not tables and any(file.name != names.ADAPTER_WEIGHTS for file in files):
         return _refused(files[0].name, f"no tensor is a token table: none has an axis of {rows:,}.")
     return Found(tables, known_rows)
 

@@ -13,10 +13,10 @@ from ...core.errors import UnreadableError
 from ...core.formats import names
 from ...core.schema.id_map import IdMap
 from ...storage.backups import LAGGING, Bundle, read_bundle
-from ...storage.source import Source, digest, digests_of
-from ...storage.transaction import fingerprint
-from .parts import Weights
-from .reading import sample_of
+from ...storage.digests import digest, digests_of, fingerprint
+from ...storage.source import Source
+from .parts import sample_of
+from .weights import Weights
 
 _MOST_TENSORS, _BYTES_OF_EACH = 200, 256
 
@@ -31,17 +31,17 @@ def _weights_key(weights: Weights, watched: Sequence[int] = ()) -> str:
     """It changes if any part is trained or resized, or if something else sees to the `watched` rows."""
     from .rows import slabs_of
 
-    if not weights.tables:
+    if not weights.part.tables:
         name = weights.files[0].name if weights.files else weights.obstacle.file if weights.obstacle else ""
         return digest(str(fingerprint(weights.folder / name)).encode())[:24]
-    table = weights.tables[0]
+    table = weights.part.tables[0]
     found = hashlib.sha256(str(table.tensor.shape).encode())
-    with (weights.folder / table.file).open("rb") as stream:
-        slab = slabs_of(stream, weights.file_of(table).header, table)[0]
+    with weights.part.file_of(table).open() as stream:
+        slab = slabs_of(stream, weights.part.file_of(table).header, table)[0]
         for row in (*sample_of(range(table.rows)), *watched):
             found.update(slab.read(row, 1))
     for file in weights.files:
-        with (weights.folder / file.name).open("rb", buffering=0) as stream:
+        with file.path.open("rb", buffering=0) as stream:
             for tensor in file.header.tensors[:_MOST_TENSORS]:
                 stream.seek(file.header.length + tensor.start)
                 found.update(stream.read(_BYTES_OF_EACH))

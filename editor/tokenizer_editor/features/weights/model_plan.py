@@ -8,27 +8,25 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from ...checks.rules.edits import Edit
 from ...core.cancel import Cancel
-from ...core.errors import RefusedError, UnreadableError
+from ...core.errors import ChangedOnDiskError, RefusedError, UnreadableError
 from ...core.phrases import quote_some
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...operations.base import Applied
-from ...operations.history import History
-from ...storage import commit
+from ...operations.unsaved import Unsaved
 from ...storage.belongings import STALE, LeftOut, belongings
 from ...storage.hub_address import is_hub_address
 from ...storage.other_files import model_code, sizes_of
-from ...storage.reading import weights_now
-from ...storage.source import Source
-from . import on_hub as hub_weights
+from . import on_hub
 from .id_readers import needs_model, require_readers_to_follow
+from .opening import weights_now
 from .operations import FitToWeights
-from .parts import Obstacle, TokenTable, Weights
+from .parts import Obstacle, TokenTable
 from .row_plan import RowOptions, RowPlan, plan_rows
 from .script import script_for
 from .streaming import Copied, Output, Rendered, Resized
+from .weights import Weights, weights_in
 
 
 class UnsupportedWeightsError(RefusedError):
@@ -57,7 +55,7 @@ class ModelPlan:
     downloads: Mapping[str, int]
     unread: Sequence[str]
     stale: Mapping[str, str]
-    edit: Edit
+    unsaved: Unsaved
 
     @property
     def snapshot(self) -> Snapshot:
@@ -74,23 +72,21 @@ class ModelPlan:
     @property
     def tables(self) -> list[tuple[TokenTable, int]]:
         """Each with the rows that it will have."""
-        return [(table, self.rows.rows_of(table)) for table in self.weights.tables]
+        return [(table, self.rows.rows_of(table)) for table in self.weights.part.tables]
 
 
-def rows_to_follow(history: History, options: RowOptions) -> RowPlan | None:
+def rows_to_follow(unsaved: Unsaved, options: RowOptions) -> RowPlan | None:
     """As far as that is known without the Hub. None where there is no model, or nothing in it that could follow."""
-    weights, edited = history.current.weights, history.current
-    if weights is None or (weights.files and not weights.tables and not weights.obstacle):
+    weights = weights_in(unsaved)
+    if weights is None or (weights.files and not weights.part.tables and not weights.obstacle):
         return None
     if weights.obstacle and weights.obstacle.kind == "foreign":
         return None
-    if edited.vocabulary is None or weights.tokenizer.vocabulary is None:
-        return None
-    return plan_rows(weights, edited, history.id_map, options, history.set_aside)
-
-
-def unsaved_edit(history: History, source: Source) -> Edit:
-    return Edit(history.opened, history.saved, history.current, history.id_map, source)
+    return (
+        plan_rows(weights.part, unsaved, options)
+        if unsaved.edited.vocabulary and weights.tokenizer.vocabulary
+        else None
+    )
 
 
 class Need(NamedTuple):
@@ -104,58 +100,63 @@ class Need(NamedTuple):
     is_required: bool = False
 
 
-def need_for_model(history: History) -> Need:
-    rows = rows_to_follow(history, RowOptions())
-    saved, written = (snapshot.architecture.output_rows for snapshot in (history.saved, history.current))
-    is_needed = rows is not None and (bool(rows) or written not in (None, rows.before))
-    is_unsaved = bool(history.id_map or history.current.restarts or saved != written or (rows and rows.restored))
-    if needs_model(history.saved, history.current, history.id_map):
+def need_for_model(unsaved: Unsaved) -> Need:
+    if needs_model(unsaved):
         return Need(True, True, True)
-    return Need(is_needed, is_needed and is_unsaved)
+    rows, id_map = rows_to_follow(unsaved, RowOptions()), unsaved.id_map
+    saved, written = (snapshot.architecture.output_rows for snapshot in (unsaved.saved, unsaved.edited))
+    is_needed = rows is not None and (bool(rows) or written not in (None, rows.before))
+    return Need(
+        is_needed, is_needed and bool(id_map or id_map.restarted or saved != written or (rows and rows.restored))
+    )
 
 
 def fit_to(weights: Weights, snapshot: Snapshot) -> Applied:
     """What a save with the model has made of this snapshot's configs, if it left these weights."""
     assert weights.rows
-    per_layer = next((table.rows for table in weights.tables if table.kind == "per layer"), None)
+    per_layer = next((table.rows for table in weights.part.tables if table.kind == "per layer"), None)
     return FitToWeights(rows=weights.rows, per_layer_rows=per_layer).apply(snapshot)
 
 
 def plan_model(
-    history: History, source: Source, options: RowOptions, context: Context, in_place: bool, target: Path | None = None
+    unsaved: Unsaved, options: RowOptions, context: Context, in_place: bool, target: Path | None = None
 ) -> ModelPlan:
-    """For weights on the Hub it reads their headers there. `target` is only for the script of a refusal."""
-    edited, weights = history.current, _as_they_are_now(history, source, context)
+    """Read the weights' headers again, on the Hub if they are there, and plan every file of the save.
+
+    Raises RefusedError if something that reads the ids cannot follow, and UnsupportedWeightsError, with a script
+    that writes to `target`, if only torch could change these weights.
+    """
+    edited, source, weights = unsaved.edited, unsaved.source, _as_they_are_now(unsaved, context)
     if (obstacle := weights.obstacle) and obstacle.kind in ("absent", "damaged"):
         raise UnreadableError(obstacle.file, obstacle.cause)
-    edit = replace(unsaved_edit(history, source), saved=history.saved.with_weights(weights))
-    require_readers_to_follow(edit, with_model=True)
+    unsaved = replace(unsaved, weights=weights)
+    require_readers_to_follow(unsaved, with_model=True)
     if obstacle and obstacle.kind == "foreign":
         raise UnsupportedWeightsError(obstacle, "")
     if edited.vocabulary is None or weights.tokenizer.vocabulary is None:
         raise RefusedError(
             "The model cannot follow a tokenizer that has no vocabulary. Attach one, and save that first."
         )
-    rows = plan_rows(weights, edited, history.id_map, options, history.set_aside)
-    fitted = FitToWeights(rows=rows.after, per_layer_rows=rows.per_layer_rows(weights.tables)).apply(edited)
+    rows = plan_rows(weights.part, unsaved, options)
+    fitted = FitToWeights(rows=rows.after, per_layer_rows=rows.per_layer_rows(weights.part.tables)).apply(edited)
     if obstacle:
         raise UnsupportedWeightsError(obstacle, script_for(obstacle, source, edited, fitted.snapshot, rows, target))
-    if not weights.tables:  # An adapter that has none is carried as it is.
+    if not weights.part.tables:  # An adapter that has none is carried as it is.
         rows = RowPlan(rows.before, rows.before, rows.readable, options=options)
         fitted = Applied(fitted.operation, edited, fitted.id_map, ())
     _refuse_ids_of_another_table(edited, rows)
     sizes = sizes_of(source) | {file.name: file.header.file_size for file in weights.files}
-    others = belongings(sizes, weights.names, model_code(edited, source, sizes))
+    others = belongings(sizes, weights.file_names, model_code(edited, source, sizes))
     outputs = [output for output in _weight_outputs(weights, rows) if not (in_place and isinstance(output, Copied))]
     if not in_place:
         outputs += [Copied(name, weights.folder / name, size) for name, size in others.carried.items()]
-    wanted = [*weights.names, *others.carried] if source.hub else []
+    wanted = [*weights.file_names, *others.carried] if source.hub else []
     downloads = {name: sizes[name] for name in wanted if not (weights.folder / name).exists()}
     unread = [name for name in others.unread if in_place or name in others.carried]
     # An adapter with no table is not rewritten, but a copy that was merged with its base has the old rows.
-    outdated = others.stale if outputs else others.copies if needs_model(edit.saved, edited, edit.id_map) else ()
+    outdated = others.stale if outputs else others.copies if needs_model(unsaved) else ()
     stale = {name: _stale_name(weights.folder, name) for name in outdated} if in_place else {}
-    return ModelPlan(weights, rows, fitted, in_place, outputs, others.left_out, downloads, unread, stale, edit)
+    return ModelPlan(weights, rows, fitted, in_place, outputs, others.left_out, downloads, unread, stale, unsaved)
 
 
 def _stale_name(folder: Path, name: str) -> str:
@@ -163,21 +164,26 @@ def _stale_name(folder: Path, name: str) -> str:
     return next(each for each in free if not os.path.lexists(folder / each))
 
 
-def _as_they_are_now(history: History, source: Source, context: Context) -> Weights:
+def _as_they_are_now(unsaved: Unsaved, context: Context) -> Weights:
     """Training may have gone on since they were opened. That is fine as long as they have the same rows."""
-    if (known := history.current.weights) is None:
+    source = unsaved.source
+    if source.suffix:
+        raise RefusedError(
+            f"A {source.noun}'s tensors are always copied as they are, so it takes no options for the weights."
+        )
+    if (known := weights_in(unsaved)) is None:
         where = "is a lone file" if source.lone else "has no model.safetensors or other weights beside it"
         if is_hub_address(source.address) and source.hub is None:
             where = "has no weights in your cache, and the Hub gave no answer"
         raise RefusedError(f"There is no model to follow: {source.name} {where}.")
     if source.hub and not known.files:
-        return hub_weights.read_headers(known, source.hub, context.progress, context.cancel or Cancel())
+        return on_hub.read_headers(known, source.hub, context.progress, context.cancel or Cancel())
     if changed := source.changed_in(source.read()):
-        raise commit.ChangedOnDiskError(changed)
-    if (now := weights_now(source, history.saved)) is None:
-        raise commit.ChangedOnDiskError(known.names or ["The model"])
-    if known.files and now.files and (now.rows, now.lag) != (known.rows, known.lag):
-        raise commit.ChangedOnDiskError(now.names)
+        raise ChangedOnDiskError(changed)
+    if (now := weights_now(unsaved)) is None:
+        raise ChangedOnDiskError(known.file_names or ["The model"])
+    if known.files and now.files and (now.rows, now.part.lag) != (known.rows, known.part.lag):
+        raise ChangedOnDiskError(now.file_names)
     return now
 
 
@@ -197,16 +203,15 @@ def _refuse_ids_of_another_table(edited: Snapshot, rows: RowPlan) -> None:
 def _weight_outputs(weights: Weights, rows: RowPlan) -> list[Output]:
     outputs: list[Output] = []
     for file in weights.files:
-        path = weights.folder / file.name
-        tables = [table for table in weights.tables if table.file == file.name and rows.changes(table)]
+        tables = [table for table in weights.part.tables if table.file == file.name and rows.changes(table)]
         size = file.header.file_size
         outputs.append(
-            Resized(file.name, path, file, tables, rows) if tables else Copied(file.name, path, size, file.header)
+            Resized(file.name, file, tables, rows) if tables else Copied(file.name, file.path, size, file.header)
         )
     if index := weights.index:
         more = [
             (math.prod(table.shape_with(rows.rows_of(table) - table.rows)), table.tensor.item_bytes)
-            for table in weights.tables
+            for table in weights.part.tables
             if table.file in index.shards
         ]
         grown = index.grown(sum(items * size for items, size in more), sum(items for items, _ in more))

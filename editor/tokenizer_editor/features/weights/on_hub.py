@@ -8,34 +8,33 @@ from weakref import WeakKeyDictionary
 
 from ...core.cancel import Cancel
 from ...core.errors import UnreadableError
+from ...core.formats import names
 from ...core.formats.text import read_bytes
 from ...core.progress import Bytes, Progress
 from ...core.snapshot.snapshot import Snapshot
 from ...storage import hub
 from ...storage.source import HubFolder
-from . import shard_index as weight_files
-from .parts import WeightFile, Weights
+from .parts import Part, WeightFile
 from .reading import foreign_weights, pickled_among, read_weights, weights_among
 from .safetensors_header import header_of
+from .weights import Weights
 
 # A commit never changes, and a dialog asks again at every key.
 _headers: WeakKeyDictionary[Weights, Weights] = WeakKeyDictionary()
 
 
-def noting_those_on_hub(snapshot: Snapshot, cached: Path, folder: HubFolder | None) -> Snapshot:
-    """It asks the Hub nothing more. Weights that the cache holds whole have been read already."""
-    if folder is None:
-        return snapshot
+def weights_on_hub(cached: Weights | None, snapshot: Snapshot, path: Path, folder: HubFolder) -> Weights | None:
+    """By the listing alone, unless the cache at `path` holds them whole. It asks the Hub nothing more."""
     if obstacle := pickled_among(folder.sizes):
-        return snapshot.with_weights(Weights(cached, snapshot.with_weights(None), obstacle=obstacle))
-    if _are_whole(snapshot.weights, folder):
-        return snapshot.with_weights(snapshot.weights or foreign_weights(folder.sizes, cached, snapshot))
-    return snapshot.with_weights(Weights(cached, snapshot.with_weights(None), on_hub=True))
+        return Weights(path, [Part(snapshot)], obstacle=obstacle)
+    if _are_whole(cached, folder):
+        return cached or foreign_weights(folder.sizes, path, snapshot)
+    return Weights(path, [Part(snapshot)], on_hub=True)
 
 
 def _are_whole(cached: Weights | None, folder: HubFolder) -> bool:
-    model = [name for name in (weight_files.SINGLE, weight_files.INDEX) if name in folder.sizes][:1]
-    return {*model, *folder.sizes.keys() & {weight_files.ADAPTER}} <= set(cached.names if cached else ())
+    model = [name for name in (names.WEIGHTS, names.SHARD_INDEX) if name in folder.sizes][:1]
+    return {*model, *folder.sizes.keys() & {names.ADAPTER_WEIGHTS}} <= set(cached.file_names if cached else ())
 
 
 def _path_in(folder: HubFolder, name: str) -> str:
@@ -51,7 +50,7 @@ def read_headers(weights: Weights, folder: HubFolder, progress: Progress, cancel
         return cached
 
     def read_index() -> bytes:
-        path = _path_in(folder, weight_files.INDEX)
+        path = _path_in(folder, names.SHARD_INDEX)
         return read_bytes(hub.download(address, folder.commit, path, cancel, lambda _: None))
 
     def read_file(name: str) -> WeightFile:
@@ -70,7 +69,7 @@ def read_headers(weights: Weights, folder: HubFolder, progress: Progress, cancel
             for key, each in found.tensors.items()
         }
         header = header_of(name, entries | ({"__metadata__": found.metadata} if found.metadata else {}), 0)
-        return WeightFile(name, header.with_shapes({}))
+        return WeightFile(name, weights.folder / name, header.with_shapes({}))
 
     if weights not in _headers:
         with hub.explained(address):

@@ -6,15 +6,19 @@ from pydantic import Field
 
 from ...core import limits
 from ...core.formats.model_config import ModelConfigFile
+from ...core.notes import Note
 from ...core.phrases import quote_some
 from ...core.schema.changes import SetRole
+from ...core.schema.id_map import IdMap
 from ...core.schema.token import make_token
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
-from ...operations.base import Operation, TokensOperation
+from ...operations.base import Applied, Operation, TokensOperation
 from ...operations.repairs.base import Repair
+from ...operations.unsaved import Unsaved
 from ...operations.uses import require_known
-from .untrained import untrained_tokens
+from .untrained import untrained_among
+from .weights import stored_rows, weights_in
 
 Rows = Annotated[int, Field(gt=0, le=limits.LARGEST_ID)]
 
@@ -56,13 +60,13 @@ class RestartRows(Repair, TokensOperation):
 
     op = "restart-rows"
 
-    def resolve(self, snapshot: Snapshot, context: Context) -> Operation:
-        return self.model_copy(update={"tokens": list(untrained_tokens(snapshot, self.tokens))})
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        weights = weights_in(unsaved)
+        untrained = untrained_among(weights.part, stored_rows(unsaved, self.tokens)) if weights else ()
+        return self.model_copy(update={"tokens": list(untrained)})
 
-    def edit(self, snapshot: Snapshot) -> Snapshot:
-        for name in self.tokens:
-            require_known(snapshot, name)
-        if snapshot.restarts.issuperset(self.tokens):
-            return snapshot
-        note = f"{quote_some(self.tokens)} will get a new start if this is saved or exported with the model."
-        return snapshot.with_restarts(snapshot.restarts.union(self.tokens)).with_note(note)
+    def apply(self, snapshot: Snapshot) -> Applied:
+        """No file changes."""
+        id_map = IdMap(restarted=frozenset(require_known(snapshot, name) for name in self.tokens))
+        note = Note(f"{quote_some(self.tokens)} will get a new start if this is saved or exported with the model.")
+        return Applied(self, snapshot, id_map, (note,) if self.tokens else ())

@@ -1,24 +1,36 @@
-"""What the headers of a folder's weight files say. The tensors themselves stay on disk."""
+"""A model is a list of parts. A part is a tokenizer with the tensors that read its ids, wherever they lie."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 from ...core.schema.id_map import IdMap
+from ...core.snapshot.snapshot import Snapshot
+from ...storage.streams import reading
 from .safetensors_header import Header, Tensor
-from .shard_index import ADAPTER, ShardIndex
 
-if TYPE_CHECKING:
-    from ...core.snapshot.snapshot import Snapshot
+_SAMPLE = 32
 
 
 class WeightFile(NamedTuple):
-    """`stamp` is its size and its time of change, which tell whether it is still the same."""
+    """A file's header. The tensors stay on disk, and everything reads them through `open` and the header's offsets.
+
+    `name` is its place in an export. `stamp` is its size and its time of change, which tell whether it is the same.
+    """
 
     name: str
+    path: Path
     header: Header
     stamp: tuple[int, int] = (0, 0)
+
+    def open(self) -> BinaryIO:
+        """Raises UnreadableError."""
+        return reading(self.path)
+
+    @property
+    def has_changed(self) -> bool:
+        return stamp_of(self.path) != self.stamp
 
 
 class TokenTable(NamedTuple):
@@ -53,38 +65,32 @@ class Obstacle(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Weights:
-    """The rows are those of `tokenizer`'s ids. `lag` leads from there to the saved state, past saves without them.
+class Part:
+    """The rows of its `tables` are those of `tokenizer`'s ids, and `rows` is the `vocab_size` that they have.
 
-    `rows` is the `vocab_size` that the tables have. Weights that are `on_hub` have not been read.
+    `lag` leads from that tokenizer to the saved one, past saves without the model.
     """
 
-    folder: Path
-    tokenizer: "Snapshot"
+    tokenizer: Snapshot
     files: Sequence[WeightFile] = ()
-    index: ShardIndex | None = None
     tables: Sequence[TokenTable] = ()
     rows: int | None = None
-    obstacle: Obstacle | None = None
-    on_hub: bool = False
     lag: IdMap = field(default_factory=IdMap)
 
     @property
-    def names(self) -> list[str]:
-        return [*(file.name for file in self.files), *([self.index.name] if self.index else [])]
-
-    @property
-    def is_adapter(self) -> bool:
-        """With no base model beside it."""
-        return [file.name for file in self.files] == [ADAPTER]
-
-    @property
-    def can_follow(self) -> bool:
-        return self.obstacle is None and (self.on_hub or bool(self.tables))
-
-    @property
-    def is_unsupported(self) -> bool:
-        return self.obstacle is not None and self.obstacle.kind == "unsupported"
+    def readable_rows(self) -> int | None:
+        """The ids that it can read."""
+        return self.tokenizer.architecture.readable_rows(self.rows)
 
     def file_of(self, table: TokenTable) -> WeightFile:
         return next(file for file in self.files if file.name == table.file)
+
+
+def stamp_of(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def sample_of(rows: Sequence[int]) -> Sequence[int]:
+    """A few, evenly spread."""
+    return rows[:: max(len(rows) // _SAMPLE, 1)][:_SAMPLE]

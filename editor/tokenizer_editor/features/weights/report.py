@@ -110,7 +110,7 @@ class ModelReport:
     @property
     def advice(self) -> list[str]:
         plan, rows = self.plan, self.plan.rows
-        lines = [rows_sentence(rows)] if plan.weights.tables else []
+        lines = [rows_sentence(rows)] if plan.weights.part.tables else []
         if rows.started:
             lines.append(
                 f"{count(len(rows.started), 'new row')}, {id_phrase(rows.started)}, still "

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 from ...core import limits
 from ...core.derived import cached
@@ -17,9 +17,10 @@ from ...core.schema.merges import spelling
 from ...core.schema.token import check_text
 from ...core.snapshot.references import spare_among
 from ...core.snapshot.snapshot import Snapshot
-from .parts import TokenTable, Weights
-from .set_aside import SetAside, StoredRow, stored_rows_of
-from .untrained import stored_row
+from ...operations.unsaved import Unsaved
+from ...storage.backups import SetAside
+from .parts import Part, TokenTable
+from .set_aside import StoredRow, stored_rows_of
 
 Init = Literal["pieces", "mean", "zeros"]
 # Spare rows are there to reach a multiple of up to this, which tensor parallelism needs.
@@ -46,6 +47,11 @@ class RowOptions:
             if not 0 < len(text) <= limits.TOKEN_CHARACTERS:
                 most = limits.TOKEN_CHARACTERS
                 raise RefusedError(f"The text that {quote(token)} starts from must have 1 to {most:,} characters.")
+
+    @classmethod
+    def given(cls, **options: Any) -> Self:
+        """An option that is None has its default."""
+        return cls(**{name: value for name, value in options.items() if value is not None})
 
 
 class Run(NamedTuple):
@@ -101,6 +107,7 @@ class RowPlan:
         return {i: like.get(name, name) for i, name in wanted if i not in self.spellings}
 
     def rows_of(self, table: TokenTable) -> int:
+        """How many rows a table has afterwards."""
         if table.kind != "per layer" or table.rows == self.before:
             return table.rows + self.after - self.before
         # A per-layer table may end early. It grows only if a token needs it to.
@@ -115,6 +122,7 @@ class RowPlan:
         return self.rows_of(table) != table.rows or any(index < table.rows for index in self.sources)
 
     def runs(self, table: TokenTable) -> list[Run]:
+        """The whole new table in order, in as few stretches as it can be copied in."""
         runs: list[Run] = []
         for run in self._runs_unjoined(table.rows, self.rows_of(table)):
             last = runs[-1] if runs else None
@@ -136,42 +144,51 @@ class RowPlan:
             position = index + 1
 
 
-def plan_rows(
-    weights: Weights, edited: Snapshot, since_saved: IdMap, options: RowOptions, set_aside: Sequence[SetAside] = ()
-) -> RowPlan:
-    """Each surviving token gets the row that it has in `weights`, wherever its id has gone. Any other row that
-    changes is read back from what was `set_aside`, or else started anew.
+def plan_rows(part: Part, unsaved: Unsaved, options: RowOptions) -> RowPlan:
+    """Work out where each row of a part's tables comes from, once the unsaved edits are written.
+
+    A token that survives gets the row that it has now, wherever its id has gone. Any other row that changes is read
+    back from what a save set aside, or else is started anew. The tables grow to hold the last token that needs a row,
+    and shrink only by the rows that removed tokens leave at the end, so spare rows stay.
+
+    Raises RefusedError if `options.like` names no token.
     """
-    old = weights.tokenizer
-    before = weights.rows or old.architecture.output_rows or old.size
-    readable = old.with_weights(weights).embedding_rows or before
-    id_map = _with_returning_tokens(weights.lag.then(since_saved), old, edited)
-    sources = _sources(id_map, readable, edited.rows_needed)
-    restarted = _restarted(edited, options)
-    restored = _restored(set_aside, weights.tables, sources, restarted)
-    untrained = {stored_row(edited, weights, name) for name in edited.restarts}
-    ended = id_map.dropped.union(
-        row for index in (*restarted, *restored) if (row := sources.get(index, index)) is not None
-    )
-    given_up = {row: name for row in sorted(ended) if row < readable and (name := old.name_of(row))}
-    spare = spare_among(old, given_up.values())
-    lost = {row: name for row, name in given_up.items() if name not in spare and row not in untrained}
+    old, edited = part.tokenizer, unsaved.edited
+    before = part.rows or old.architecture.output_rows or old.size
+    readable = part.readable_rows or before
+    needed = _rows_needed(edited, unsaved.embedding_rows)
+    id_map = _with_returning_tokens(part.lag.then(unsaved.id_map), old, edited)
+
+    # Where each row comes from.
+    sources = _sources(id_map, readable, needed)
+    restarted = [*_ids_with_texts(edited, options), *unsaved.id_map.restarted]
+    restored = _restored(unsaved.set_aside, part.tables, sources, restarted)
+    overwritten = {i: row for i in (*restarted, *restored) if (row := sources.get(i, i)) is not None}
     sources |= dict.fromkeys([*restarted, *restored])
+    placed = sorted(index for index in sources if edited.name_of(index) is not None)
+
+    # The old rows that go, and those of them that have learnt something.
+    ended = sorted(id_map.dropped.union(overwritten.values()))
+    given_up = {row: name for row in ended if row < readable and (name := old.name_of(row))}
+    spare, untrained = spare_among(old, given_up.values()), set(map(overwritten.get, unsaved.id_map.restarted))
+    lost = {row: name for row, name in given_up.items() if name not in spare and row not in untrained}
     taken = {row: key for row, key in _rows_of_no_token(old, readable).items() if row in sources}
     given_up, lost = given_up | taken, lost | taken
 
-    placed = sorted(index for index in sources if edited.name_of(index) is not None)
+    # The new size. An id that gets a spare row back had not grown the model.
     block = math.gcd(before, _LARGEST_BLOCK) if before > old.size else 1
-    # An id that gets a spare row back had not grown the model.
     vacated = id_map.dropped.difference(index for index in restored if index >= edited.size)
     freed = min(max(min(old.size, before) - edited.size, 0), len(vacated))
     freed = min(freed, before - 1 - max(_rows_of_no_token(edited, before), default=-1))
-    after = _rows_after(old, edited, before, placed[-1] if placed else -1, freed // block * block)
+    after = max(placed[-1] + 1, needed) if placed and placed[-1] >= before else before - freed // block * block
+    written = edited.architecture.output_rows
+    if written and written != old.architecture.output_rows and written >= needed:
+        after = written  # An undo or a restored version has brought back an earlier size.
     after += -after % (options.pad_to or 1)
     sources = {index: source for index, source in sources.items() if index < after + readable - before}
-    started = {
-        index: edited.name_of(index) or "" for index in placed if sources[index] is None and index not in restored
-    }
+
+    # How the new rows start.
+    started = {i: edited.name_of(i) or "" for i in placed if sources[i] is None and i not in restored}
     unguided = {i: name for i, name in started.items() if options.init == "pieces" and name not in options.like}
     spellings = _spellings(old, edited, unguided, readable)
     restored = {index: row for index, row in restored.items() if index in sources}
@@ -179,6 +196,14 @@ def plan_rows(
     return RowPlan(
         before, after, readable, sources, started, lost, given_up, options, block, spellings, restored, markers
     )
+
+
+def _rows_needed(snapshot: Snapshot, rows: int | None) -> int:
+    """A CTC tokenizer appends a bos and an eos that its model never uses, and those need no row."""
+    size, unused = snapshot.size, [snapshot.roles.get(role) for role in ("bos_token", "eos_token")]
+    while snapshot.architecture.is_ctc and size > (rows or size) and snapshot.name_of(size - 1) in unused:
+        size -= 1
+    return size
 
 
 def _restored(
@@ -230,15 +255,8 @@ def _sources(id_map: IdMap, readable: int, needed: int) -> dict[int, int | None]
     return emptied | {now: was if was < readable else None for was, now in id_map.moved.items()}
 
 
-def _restarted(edited: Snapshot, options: RowOptions) -> list[int]:
+def _ids_with_texts(edited: Snapshot, options: RowOptions) -> list[int]:
     for name, text in options.like.items():
         if edited.id_of(name) is None:
             raise RefusedError(f"There is no token {quote(name)} to start like {quote(text)}.")
-    return edited.ids_of([*options.like, *edited.restarts])
-
-
-def _rows_after(old: Snapshot, edited: Snapshot, rows: int, last_placed: int, freed: int) -> int:
-    written = edited.architecture.output_rows
-    if written and written != old.architecture.output_rows and written >= edited.rows_needed:
-        return written  # An undo or a restored version has brought back an earlier size.
-    return max(last_placed + 1, edited.rows_needed) if last_placed >= rows else rows - freed
+    return edited.ids_of(options.like)

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from .parts import TokenTable
-from .reading import sample_of
-from .safetensors_header import BLOCK_BYTES, Header, read_block
+from ...storage.streams import BLOCK_BYTES, read_block
+from .parts import TokenTable, sample_of
+from .safetensors_header import Header
 
 Rows = NDArray[Any]
 # As a share of an ordinary row's length. It survives rounding to bfloat16.

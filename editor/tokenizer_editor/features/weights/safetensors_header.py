@@ -17,8 +17,6 @@ from ...core.formats.text import refuse_stand_in
 from ...core.phrases import quote, size_text
 from ...core.values import Json
 
-# How much of a tensor is in memory at a time.
-BLOCK_BYTES = 4 << 20
 _METADATA = "__metadata__"
 _LENGTH_BYTES = 8
 _MOST_AXES = 32
@@ -91,12 +89,6 @@ def _faults_of(name: str) -> Iterator[None]:
         yield
     except _FaultError as fault:
         raise UnreadableError(name, f"its header is not valid: {fault}") from None
-
-
-def read_block(name: str, stream: BinaryIO, size: int) -> bytes:
-    if len(block := stream.read(size)) < size:
-        raise UnreadableError(name, "it was cut off while it was being read.")
-    return block
 
 
 def read_header(path: Path) -> Header:

@@ -12,7 +12,6 @@ from ...core.values import consecutive
 from ...storage.source import Source
 from .parts import Obstacle
 from .row_plan import RowPlan
-from .shard_index import LANGUAGE_ADAPTER
 
 
 def _differences(before: Any, after: Any, path: tuple[str, ...]) -> dict[tuple[str, ...], Any]:
@@ -26,7 +25,7 @@ def script_for(
 ) -> str:
     """Empty where it would not work: without a config, for an adapter, or where there are several vocabularies."""
     others = (names.ADAPTER_CONFIG, *names.SIDE_VOCABULARIES)
-    has_languages = LANGUAGE_ADAPTER.fullmatch(obstacle.file)
+    has_languages = names.LANGUAGE_ADAPTER.fullmatch(obstacle.file)
     if edited.model_config is None or has_languages or not edited.files.keys().isdisjoint(others):
         return ""
     hub = source.hub

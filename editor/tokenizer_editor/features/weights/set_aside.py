@@ -1,28 +1,19 @@
 """The file that keeps the rows which a save in place dropped or overwrote, and reading them back."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import UnreadableError
-from ...core.schema.id_map import IdMap
+from ...core.values import shared_ends
+from ...operations.compound import Restore
+from ...operations.history import History, Step
+from ...storage.backups import SetAside
 from .parts import TokenTable
 from .safetensors_header import read_header
 
 VERSION = "1"
-
-
-class SetAside(NamedTuple):
-    """`ids` lead from those in the file to today's. With `overwrites`, its rows also replace rows that are in use."""
-
-    path: Path
-    ids: Mapping[int, int]
-    overwrites: bool = True
-
-    def followed(self, later: IdMap) -> "SetAside":
-        now = {stored: later.follow(index) for stored, index in self.ids.items()}
-        return self._replace(ids={was: i for was, i in now.items() if i is not None and i not in later.new})
 
 
 class StoredRow(NamedTuple):
@@ -49,3 +40,17 @@ def stored_rows_of(kept: SetAside, tables: Sequence[TokenTable]) -> dict[int, St
         if tensor.shape != table.shape_with(tensor.shape[table.axis]):
             return {}
     return {kept.ids[index]: StoredRow(kept.path, place) for place, index in enumerate(ids) if index in kept.ids}
+
+
+def rows_to_restore(history: History, saves: Sequence[tuple[SetAside, tuple[Step, ...]]]) -> list[SetAside]:
+    """The rows that an undo past their save, or a restored version, can have back.
+
+    Each of the `saves` has the rows that it set aside, and the steps that had led to the files which it replaced.
+    """
+    found = [rows._replace(overwrites=False).followed(history.id_map_since(steps)) for rows, steps in saves]
+    done = history.steps[: history.position]
+    for place in range(shared_ends(history.saved_steps, done)[0], len(done)):
+        if isinstance(operation := done[place].operation, Restore):
+            since = history.id_map_since(done[: place + 1])
+            found += [rows.followed(since) for rows in operation.set_aside]
+    return [rows for rows in found if rows.ids]

@@ -1,27 +1,16 @@
-"""The names of the weight files that transformers and peft load, and the index of the shards."""
+"""The index of a sharded model's safetensors files."""
 
 import re
 from typing import Self
 
 from ...core.errors import UnreadableError
+from ...core.formats import names
 from ...core.formats.base import JsonFile, JsonSource
 from ...core.formats.json_reader import parse_json
 from ...core.formats.text import decode
 from ...core.phrases import quote
 
-SINGLE = "model.safetensors"
-INDEX = "model.safetensors.index.json"
-ADAPTER = "adapter_model.safetensors"
-PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
-PICKLED_ADAPTER = "adapter_model.bin"
-LANGUAGE_ADAPTER = re.compile(r"adapter\.[\w-]+\.(?:safetensors|bin)")
-
 _SHARD = re.compile(r"[^./\\:\0][^/\\:\0]*\.safetensors")
-
-
-def is_inside(name: str) -> bool:
-    """Whether a relative path stays in the folder, and out of hidden places such as .git."""
-    return all(part and not part.startswith(".") and not re.search(r"[\\:\0]", part) for part in name.split("/"))
 
 
 class ShardIndex(JsonFile):
@@ -29,11 +18,11 @@ class ShardIndex(JsonFile):
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
-        text, flaw = decode(INDEX, data)
+        text, flaw = decode(names.SHARD_INDEX, data)
         if flaw:
-            raise UnreadableError(INDEX, f"it {flaw}, which loaders reject. Save it as plain UTF-8.")
-        value = parse_json(INDEX, text)
-        return cls(INDEX, JsonSource(data, value), value)
+            raise UnreadableError(names.SHARD_INDEX, f"it {flaw}, which loaders reject. Save it as plain UTF-8.")
+        value = parse_json(names.SHARD_INDEX, text)
+        return cls(names.SHARD_INDEX, JsonSource(data, value), value)
 
     def read(self, previous: Self | None) -> None:
         self.shard_of: dict[str, str] = self.expect(self.value.get("weight_map"), dict, ["weight_map"])

@@ -6,81 +6,26 @@ which give the pieces that those rows start from.
 
 import json
 import os
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Literal
+from typing import TYPE_CHECKING, BinaryIO
 
 from ...core.derived import cached
-from ...core.errors import RefusedError, UnreadableError
+from ...core.errors import RefusedError
 from ...core.phrases import quote
-from .parts import TokenTable, WeightFile, Weights
+from ...storage.streams import Meter, Writer, reading, writing
+from .parts import Part, TokenTable, WeightFile
 from .row_plan import RowPlan
-from .safetensors_header import BLOCK_BYTES, Header, Tensor, read_block, read_header
+from .safetensors_header import Header, Tensor, read_header
 from .set_aside import VERSION, tensor_name
 
 if TYPE_CHECKING:
     from .rows import Slab
 
-# It is told how many more bytes have been written, and raises to stop the job.
-Meter = Callable[[int], None]
 Pieces = Mapping[int, Sequence[int]]
-# Progress then tells what is really on disk, and Cancel never waits for gigabytes to get there.
-_SYNC_BYTES = 128 << 20
-
-
-class Writer:
-    def __init__(self, stream: BinaryIO, meter: Meter) -> None:
-        self._stream, self._meter, self._unsynced = stream, meter, 0
-
-    def write(self, data: bytes, position: int | None = None) -> None:
-        if position is not None:
-            self._stream.seek(position)
-        self._stream.write(data)
-        self._unsynced += len(data)
-        if self._unsynced >= _SYNC_BYTES:
-            self.sync()
-        self._meter(len(data))
-
-    def copy(self, source: BinaryIO, start: int, size: int, position: int) -> None:
-        source.seek(start)
-        self._stream.seek(position)
-        while size > 0:
-            block = read_block(Path(source.name).name, source, min(size, BLOCK_BYTES))
-            self.write(block)
-            if len(block) == BLOCK_BYTES:
-                self._release_cache()  # The disk then writes this block while the next is read.
-            size -= len(block)
-
-    def sync(self) -> None:
-        self._stream.flush()
-        os.fsync(self._stream.fileno())
-        self._unsynced = 0
-        self._release_cache()  # The check then reads the disk, and the copy pushes nothing else out of the cache.
-
-    def _release_cache(self) -> None:
-        """Linux drops the pages that are on disk, and starts to write the others."""
-        if sys.platform == "linux":
-            os.posix_fadvise(self._stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
-@contextmanager
-def writing(path: Path, mode: Literal["new", "begun"], meter: Meter) -> Iterator[Writer]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") if mode == "new" else path.open("r+b") as stream:
-        yield (writer := Writer(stream, meter))
-        writer.sync()
-
-
-def _reading(path: Path) -> BinaryIO:
-    """So that a file that cannot be read is not reported as one that cannot be written."""
-    try:
-        return path.open("rb")
-    except OSError as error:
-        raise UnreadableError(str(path), f"{error.strerror}.") from None
 
 
 class Output:
@@ -128,7 +73,7 @@ class Copied(Output):
         return self.length
 
     def begin(self, folder: Path, meter: Meter) -> None:
-        with _reading(self.source) as source, writing(folder / self.name, "new", meter) as writer:
+        with reading(self.source) as source, writing(folder / self.name, "new", meter) as writer:
             writer.copy(source, 0, os.fstat(source.fileno()).st_size, 0)
 
     def finish(self, folder: Path, meter: Meter, pieces: Pieces) -> None:
@@ -141,7 +86,6 @@ class Resized(Output):
     """A weight file whose `tables` follow a plan."""
 
     name: str
-    source: Path
     file: WeightFile
     tables: Sequence[TokenTable]
     plan: RowPlan
@@ -160,7 +104,7 @@ class Resized(Output):
 
         old, tables = self.file.header, {table.tensor.name: table for table in self.tables}
         places = {tensor.name: self.header.length + tensor.start for tensor in self.header.tensors}
-        with _reading(self.source) as source, writing(folder / self.name, "new", meter) as writer:
+        with self.file.open() as source, writing(folder / self.name, "new", meter) as writer:
             writer.write(self.header.render())
             for tensor in old.in_file_order:
                 if (table := tables.get(tensor.name)) is None:
@@ -173,13 +117,13 @@ class Resized(Output):
                             writer.copy(source, was.place_of(first), length * was.row_bytes, now.place_of(start))
 
     def finish(self, folder: Path, meter: Meter, pieces: Pieces) -> None:
-        with _reading(self.source) as source:
+        with self.file.open() as source:
             with writing(folder / self.name, "begun", meter) as writer:
                 for table in self.tables:
                     self._write_new_rows(table, source, writer, meter, pieces)
             _check_with_library(folder / self.name, self.header)
             written = read_header(folder / self.name)
-            with _reading(folder / self.name) as result:
+            with reading(folder / self.name) as result:
                 for table in self.tables:
                     self._compare_kept_rows(table, source, result, written, meter)
 
@@ -217,7 +161,7 @@ class Resized(Output):
                 for row, stored in self.plan.restored.items()
                 if stored.path == path and stored.position < kept.rows and row < self.plan.rows_of(table)
             }
-            with _reading(path) as source:
+            with reading(path) as source:
                 for was, now in zip(slabs_of(source, header, kept), slabs, strict=True) if rows else ():
                     for row, position in rows.items():
                         writer.write(was.read(position, 1), now.place_of(row))
@@ -256,12 +200,12 @@ def _unproven(name: str, fault: str) -> RefusedError:
     return RefusedError(f"Nothing was changed, because the new {name} failed its check: {fault}.")
 
 
-def write_rows(path: Path, weights: Weights, rows: Mapping[int, str], meter: Meter) -> None:
+def write_rows(path: Path, part: Part, rows: Mapping[int, str], meter: Meter) -> None:
     """A safetensors file with these rows of each table, as far as the table reaches. Its metadata names them."""
     from .rows import slabs_of
 
     rows = dict(sorted(rows.items()))
-    held = [(table, [row for row in rows if row < table.rows]) for table in weights.tables]
+    held = [(table, [row for row in rows if row < table.rows]) for table in part.tables]
     tensors = [
         Tensor(tensor_name(table), table.tensor.dtype, table.shape_with(len(ids)), place, place)
         for place, (table, ids) in enumerate(held)
@@ -272,8 +216,8 @@ def write_rows(path: Path, weights: Weights, rows: Mapping[int, str], meter: Met
             path.chmod(0o600)
             writer.write(Header(tensors, metadata, 0).with_shapes({}).render())
             for table, ids in held:
-                with _reading(weights.folder / table.file) as source:
-                    for slab, row in product(slabs_of(source, weights.file_of(table).header, table), ids):
+                with part.file_of(table).open() as source:
+                    for slab, row in product(slabs_of(source, part.file_of(table).header, table), ids):
                         writer.write(slab.read(row, 1))
     except BaseException:
         with suppress(OSError):

@@ -5,13 +5,12 @@ import time
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from ...app.verification import verify
-from ...checks.baseline import Baseline
 from ...checks.runner import Findings
 from ...core.cancel import Cancel
-from ...core.errors import CancelledError, LoaderError, RefusedError
+from ...core.errors import CancelledError, ChangedOnDiskError, LoaderError, RefusedError
 from ...core.phrases import count, quote, quote_some, size_text
 from ...core.progress import Bytes, quietly
 from ...core.schema.id_map import IdMap
@@ -19,28 +18,32 @@ from ...encoding.context import Context
 from ...encoding.loaders import Loaders
 from ...encoding.runtimes import TRANSFORMERS
 from ...encoding.threads import ThreadPool
-from ...storage import backups, commit
-from ...storage.source import Source
+from ...operations.unsaved import Unsaved
+from ...storage import backups
+from ...storage.backups import RowNotes, SetAside
+from ...storage.space import check_space, nearest_folder
 from ...storage.transaction import Streamed
-from . import on_hub as hub_weights
-from .model_plan import ModelPlan
-from .reading import stamp_of
+from . import lag, on_hub
+from .model_plan import ModelPlan, plan_model
 from .report import ModelReport
-from .row_plan import RowPlan
-from .set_aside import SetAside
+from .row_plan import RowOptions, RowPlan
 from .streaming import Pieces, write_rows
-from .untrained import trained_spare_rows
+
+Verify = Callable[[Unsaved, Context], Findings]
 
 
-def download(plan: ModelPlan, source: Source, target: Path, context: Context) -> None:
-    """Into the user's Hub cache, once it is known that there is room for the export too."""
-    assert source.hub
+def downloaded_plan(unsaved: Unsaved, options: RowOptions, target: Path, context: Context) -> ModelPlan:
+    """Of an export. It is first made from the Hub's headers, so that a refusal or a full disk costs no download."""
+    planned = partial(plan_model, unsaved, options, context, in_place=False, target=target)
+    if not ((plan := planned()).downloads and unsaved.source.hub):
+        return plan
     size, cache = sum(plan.downloads.values()), plan.weights.folder
-    is_one_disk = commit.nearest_folder(cache).stat().st_dev == commit.nearest_folder(target).stat().st_dev
-    commit.check_space(target, plan.size + size * is_one_disk)
-    commit.check_space(cache, size)
+    is_one_disk = nearest_folder(cache).stat().st_dev == nearest_folder(target).stat().st_dev
+    check_space(target, plan.size + size * is_one_disk)
+    check_space(cache, size)
     context.progress(f"Downloading {size_text(size)} from the Hub…")
-    hub_weights.download(source.hub, plan.downloads, context.progress, context.cancel or Cancel())
+    on_hub.download(unsaved.source.hub, plan.downloads, context.progress, context.cancel or Cancel())
+    return planned()
 
 
 def _old_pieces(plan: ModelPlan, context: Context) -> Pieces:
@@ -49,7 +52,7 @@ def _old_pieces(plan: ModelPlan, context: Context) -> Pieces:
     if not (texts := rows.texts):
         return rows.spellings
     # A token that the old tokenizer has too must not start from its own row, or from one that is not there.
-    restarted = {*plan.snapshot.restarts, *rows.options.like}
+    restarted = {*plan.unsaved.restarted, *rows.options.like}
     own = {old.id_of(name) for name in restarted}
     without = [token.content for token in old.table.tokens if token.id >= rows.readable or token.id in own]
     with Loaders(old, context.pool, cancel=context.cancel, only=[TRANSFORMERS.key]) as loaders:
@@ -76,19 +79,18 @@ def _require_pieces_for_chosen_texts(rows: RowPlan, pieces: Pieces) -> None:
             )
 
 
-def _verify_with_model(plan: ModelPlan, baseline: Baseline, context: Context) -> Findings:
-    """The rules see the rows that the model is about to have, and judge none that is about to be started anew."""
-    weights = plan.weights
-    planned = replace(weights, rows=plan.rows.after, lag=IdMap()) if weights.tables else weights
-    edited = plan.snapshot.with_weights(planned).with_restarts(plan.rows.started.values())
-    return verify(baseline, replace(plan.edit, edited=edited), context)
+def _as_planned(plan: ModelPlan) -> Unsaved:
+    """For the rules, which must see the size that the model is about to have, and judge no row that will change."""
+    weights, id_map = plan.weights, replace(plan.unsaved.id_map, restarted=frozenset(plan.rows.sources))
+    planned = weights.with_part(rows=plan.rows.after, lag=IdMap()) if weights.part.tables else weights
+    return replace(plan.unsaved, edited=plan.snapshot, id_map=id_map, weights=planned)
 
 
 class ModelWriter:
     """A commit that is given `streamed` has the model's files written and all of the save verified."""
 
-    def __init__(self, plan: ModelPlan, source: Source, baseline: Baseline, context: Context) -> None:
-        self._plan, self._source, self._baseline, self._context = plan, source, baseline, context
+    def __init__(self, plan: ModelPlan, verify: Verify, context: Context) -> None:
+        self._plan, self._source, self._verify, self._context = plan, plan.unsaved.source, verify, context
         self._stop, self._written, self._size = threading.Event(), 0, plan.size
         self._findings: Findings | None = None
         self._pieces: Pieces = {}
@@ -109,7 +111,16 @@ class ModelWriter:
     def verify(self) -> None:
         """For a dry run, or where there is nothing to write."""
         self._pieces = _old_pieces(self._plan, self._context)
-        self._findings = _verify_with_model(self._plan, self._baseline, self._context)
+        self._findings = self._verify(_as_planned(self._plan), self._context)
+
+    def end_lag(self) -> None:
+        """Weights that are rewritten match no lag note any more, but those that need no change would."""
+        if not (self._plan.changed or self._plan.weights.part.lag):
+            lag.forget(self._plan.weights, self._plan.snapshot.contents())
+
+    def way_back(self) -> RowNotes:
+        """For a restore, once the files have been written."""
+        return RowNotes(self._plan.unsaved.id_map.inverse(), set_aside=[self.set_aside] if self.set_aside else [])
 
     def _write(self, folder: Path) -> None:
         if self._plan.outputs:
@@ -126,7 +137,7 @@ class ModelWriter:
                 steps += [thread.submit(self._step, each.finish, folder, self._meter, self._pieces) for each in outputs]
                 steps.append(thread.submit(self._context.progress, "Waiting for the loaders' check…"))
                 if not self._stop.is_set():
-                    self._findings = _verify_with_model(self._plan, self._baseline, silent)
+                    self._findings = self._verify(_as_planned(self._plan), silent)
                 for step in steps:
                     step.result()
             finally:
@@ -155,26 +166,25 @@ class ModelWriter:
             self._context.progress("Writing the model…", Bytes(self._written, self._size))
 
     def _refuse_changed_sources(self) -> None:
-        weights = self._plan.weights
-        changed = [file.name for file in weights.files if stamp_of(weights.folder / file.name) != file.stamp]
+        changed = [file.name for file in self._plan.weights.files if file.has_changed]
         if changed := changed or self._source.changed_in(self._source.read()):
-            raise commit.ChangedOnDiskError(changed)
+            raise ChangedOnDiskError(changed)
 
     def _keep_old_rows(self) -> None:
         """A spare row that looks trained may be a token's that this tokenizer has lost."""
         weights, plan = self._plan.weights, self._plan.rows
-        rows = {row: f"spare row {row}" for row in trained_spare_rows(weights, plan.sources)} | dict(plan.given_up)
+        rows = {row: f"spare row {row}" for row in weights.trained_spare_rows(plan.sources)} | dict(plan.given_up)
         if not rows:
             return
         name = f"{self._source.name}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}.safetensors"
         path = backups.DROPPED_ROWS.folder / name
         try:
             backups.DROPPED_ROWS.made_folder()
-            write_rows(path, weights, rows, lambda _: self._context.check_cancelled())
+            write_rows(path, weights.part, rows, lambda _: self._context.check_cancelled())
         except OSError as error:
             cause = f"the rows that would be dropped cannot be kept in {path.parent}: {error.strerror}"
             raise RefusedError(f"Nothing was changed, because {cause}.") from None
-        self.set_aside = SetAside(path, dict(zip(rows, rows, strict=True))).followed(weights.lag)
+        self.set_aside = SetAside(path, dict(zip(rows, rows, strict=True))).followed(weights.part.lag)
         spare = len(rows) - len(plan.given_up)
         kept = [quote_some(plan.given_up.values())] * bool(plan.given_up) + [count(spare, "spare id")] * bool(spare)
         self.notices.append(f"The old rows of {' and of '.join(kept)} are kept in {path}.")

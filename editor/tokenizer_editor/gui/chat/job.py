@@ -7,15 +7,14 @@ from typing import Any
 from ...core.cancel import Cancel
 from ...core.errors import UnreadableError
 from ...core.formats.conversations import read_conversations
-from ...core.formats.model_config import ModelConfigFile
 from ...core.phrases import count, quote_some
 from ...core.schema.conversation import PROMPT, Conversation
 from ...core.schema.jinja_source import variable_names
 from ...core.schema.roles import is_role_key
+from ...core.snapshot.generation import stop_tokens
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.chat import Chat, TemplateStoppedError, encode_chat, stopping_places
 from ...encoding.loaders import Loaders
-from ...operations.stopping import stop_ids, stop_tokens
 from ..widgets.spans import ADDED, PLAIN, TRAINED, TRAINED_ADDED, Spans
 
 # The conversation's text, or a control of its own, gives these.
@@ -84,7 +83,7 @@ class ChatResult:
         assert self.chat
         snapshot = self.request.snapshot
         names = quote_some(stop_tokens(snapshot))
-        basis = "" if snapshot.gguf or snapshot.files_of(ModelConfigFile) else ", the eos token"
+        basis = ", the eos token" * snapshot.stops.are_assumed
         found = [self.chat.tokens[place] for place in self.stops.values() if place is not None]
         if not names:
             eos = snapshot.roles.get("eos_token")
@@ -146,6 +145,6 @@ def work_out(request: ChatRequest, cancel: Cancel) -> ChatResult | OddRecord:
         chat = encode_chat(loaders, loaders.working, snapshot, template, conversation, cancel)
     except TemplateStoppedError as failure:
         return ChatResult(request, len(records), conversation, options, failure=failure)
-    stops = stopping_places(loaders.renderer, snapshot, template, conversation, chat, set(stop_ids(snapshot)), cancel)
+    stops = stopping_places(loaders.renderer, snapshot, template, conversation, chat, set(snapshot.stops.ids), cancel)
     spans, drops_calls = _spans(chat, snapshot, stops), _drops_calls(request, conversation, chat, cancel)
     return ChatResult(request, len(records), conversation, options, chat, None, stops, spans, drops_calls)

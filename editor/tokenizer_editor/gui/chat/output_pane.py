@@ -75,7 +75,7 @@ class OutputPane(QWidget):
         self.table.show_rows(range(len(result.chat.ids)))
         if is_another:  # The answers, and the stop, are at the end.
             self.text.moveCursor(QTextCursor.MoveOperation.End)
-        lacking = "No llama.cpp" if result.request.snapshot.gguf else "No vocabulary"
+        lacking = f"No {result.request.snapshot.own_runtime or 'vocabulary'}"
         self.count.setText(
             f"{lacking} to count with" if None in result.chat.ids else count(len(result.chat.ids), "token")
         )

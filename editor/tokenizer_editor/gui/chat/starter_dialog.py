@@ -9,10 +9,9 @@ from PySide6.QtWidgets import QAbstractItemView, QWidget
 from ...core.errors import EditorError
 from ...core.escapes import visible
 from ...core.phrases import count, quote_some
-from ...core.snapshot.snapshot import Snapshot
-from ...operations.roles import adds_token
+from ...core.snapshot.generation import adds_token, stop_tokens
 from ...operations.starters import STARTERS, TOOL_USE_WINS, UseStarter
-from ...operations.stopping import stop_ids, stop_tokens
+from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
 from ..widgets.attaching import FirstId
 from ..widgets.basics import checkbox, column, label, row
@@ -26,7 +25,8 @@ class _Forecast(NamedTuple):
     warning: str = ""
 
 
-def _forecast(before: Snapshot, operation: UseStarter) -> _Forecast:
+def _forecast(unsaved: Unsaved, operation: UseStarter) -> _Forecast:
+    before = unsaved.edited
     applied, starter = operation.apply(before), STARTERS[operation.format]
     after = applied.snapshot
     rows = []
@@ -43,12 +43,12 @@ def _forecast(before: Snapshot, operation: UseStarter) -> _Forecast:
     new = sum(name not in before.table.by_content for name in starter.tokens)
     does = f"It {'replaces' if before.templates.get(operation.name) else 'writes'} the template"
     sentences = [f"{does} and adds {count(new, 'token')}." if new else f"{does}, and needs no new token."]
-    if stop_ids(after) != stop_ids(before):
+    if after.stops.ids != before.stops.ids:
         as_eos = (
             ", which becomes the eos token" if after.roles.get("eos_token") != before.roles.get("eos_token") else ""
         )
         sentences.append(f"Generation will stop at {quote_some(stop_tokens(after))}{as_eos}.")
-    if (have := before.embedding_rows) and after.size > max(have, before.size):
+    if (have := unsaved.embedding_rows) and after.size > max(have, before.size):
         sentences.append(f"The model has {have:,} embedding rows and will need {after.size:,}.")
     warning = TOOL_USE_WINS if any(note.text == TOOL_USE_WINS for note in applied.notes) else ""
     return _Forecast(rows, " ".join([*sentences, "A model follows a new format only once it is tuned on it."]), warning)
@@ -101,7 +101,7 @@ class StarterDialog(Dialog):
             self._refuse(str(error))
             return
         self.about.setText(f"{STARTERS[operation.format].summary} Answers are marked for the assistant mask.")
-        self.forecasts.submit(partial(_forecast, self._document.snapshot, operation), self._show, self._refuse)
+        self.forecasts.submit(partial(_forecast, self._document.unsaved, operation), self._show, self._refuse)
 
     def _show(self, forecast: _Forecast) -> None:
         self.table.show_rows(forecast.rows)

@@ -16,13 +16,12 @@ from ...core.escapes import visible
 from ...core.phrases import count
 from ...core.progress import Progress
 from ...core.schema.vocabulary import piece_text
-from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...features.corpus.extending import Gain, Study, nothing_to_learn, study
 from ...features.corpus.learning import Candidate, adding, learn, without_struck
 from ...features.corpus.reading import Corpus
-from ...features.corpus.sizes import RowCost
 from ...features.corpus.tally import Tally
+from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
 from ..live.jobs import single_shot
 from ..widgets.basics import LineEdit, OneLine, button, checkbox, column, holding, label, row
@@ -48,8 +47,8 @@ def _offer(found: Study, keeps_ascii: bool, context: Context) -> Offer:
     return Offer(found, candidates, keeps_ascii)
 
 
-def prepare(tally: Tally | None, snapshot: Snapshot, corpus: Corpus, context: Context) -> Offer:
-    return _offer(study(snapshot, corpus, [], context, tally), False, context)
+def prepare(tally: Tally | None, unsaved: Unsaved, corpus: Corpus, context: Context) -> Offer:
+    return _offer(study(unsaved, corpus, [], context, tally), False, context)
 
 
 class ExtendDialog(Dialog):
@@ -146,7 +145,7 @@ class ExtendDialog(Dialog):
 
     def _on_choice(self) -> None:
         """The chart's figure at once, and the real loader's when the choice has paused."""
-        number, cost = len(self._chosen), RowCost.of(self._snapshot)
+        number, cost = len(self._chosen), self._offer.study.cost
         self.chart.show_shares(self.chart.shares, self.count.value())
         self.gain.setText(f"Saves about {self.chart.shares[self.count.value()]:.1%} of the tokens.")
         self.cost.setText(
@@ -213,10 +212,10 @@ class ExtendDialog(Dialog):
         self._change_offer("Learning entries", partial(_offer, found, keeps_ascii))
 
     def _choose_other(self) -> None:
-        offer, tally = self._offer, self._offer.study.tally
+        offer, tally, unsaved = self._offer, self._offer.study.tally, self._document.unsaved
 
         def with_other(context: Context) -> Offer:
-            return offer._replace(study=study(tally.snapshot, tally.corpus, paths, context, tally))
+            return offer._replace(study=study(unsaved, tally.corpus, paths, context, tally))
 
         if paths := QFileDialog.getOpenFileNames(self, "Choose text that should not change", "", CORPUS_FILES)[0]:
             self._change_offer("Reading the other text", with_other)

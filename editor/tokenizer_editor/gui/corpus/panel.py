@@ -16,11 +16,11 @@ from ...core.phrases import quote_some
 from ...core.progress import Bytes
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
-from ...encoding.cutting import NOT_ON_A_GGUF
 from ...features.corpus.measuring import Measurement, TokenValue
 from ...features.corpus.reading import Corpus
 from ...features.corpus.trimming import plan_trim
 from ...operations.base import Applied
+from ...operations.unsaved import Unsaved
 from ...operations.words import AddWords
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
@@ -70,7 +70,7 @@ class CorpusPanel(Page):
         self.extend = button("Extend…", self.open_extend, "Learn new base entries from this text. No id moves.")
         self.trim = button("Trim…", self.open_trim, "Drop the base entries that this text does not need.")
         for each in (self.choose, self.extend, self.trim):
-            each.setEnabled(document.snapshot.gguf is None)
+            each.setEnabled(document.snapshot.can("pipeline"))
         self._build_pages()
         self.message = Notice(self.tabs, fades=True)
         top = row(self.choose, self.files, self._field_label, self.field, self.extend, self.trim, grow=self.files)
@@ -166,7 +166,7 @@ class CorpusPanel(Page):
         headline, *details = found.sentences if found else [""]
         self.headline.setText(headline)
         self.detail.setText("\n".join(details))
-        invitation = NOT_ON_A_GGUF if self.document.snapshot.gguf else _INVITATION
+        invitation = self.document.snapshot.lacks.get("pipeline", _INVITATION)
         lacking = outcome.error or ("Measuring…" if self.corpus else invitation)
         self.words.show_rows(
             [*found.unknown_words[:_MOST_UNKNOWN], *found.words] if found else [],
@@ -234,7 +234,7 @@ class CorpusPanel(Page):
     def _open(
         self,
         title: str,
-        work: Callable[[Snapshot, Corpus, Context], T],
+        work: Callable[[Unsaved, Corpus, Context], T],
         dialog_for: Callable[[T], QDialog],
         again: Callable[[], object],
     ) -> None:
@@ -261,5 +261,5 @@ class CorpusPanel(Page):
         shown = self.message.reply(opened)
         reply = replace(shown, failed=failed)
         self.document.when_committed(
-            lambda: self.document.run(title, partial(work, self.document.snapshot, corpus), reply)
+            lambda: self.document.run(title, partial(work, self.document.unsaved, corpus), reply)
         )

@@ -24,7 +24,7 @@ class TrimDialog(Dialog):
         self.ok.setEnabled(trimming.removed > 0)
         self.ok.setFocus()
         if trimming.removed:
-            self.message.say(renumbering_caution(document.snapshot), "warning")
+            self.message.say(renumbering_caution(document.weights), "warning")
 
     def apply(self) -> None:
         self._document.apply(self._trimming.operation.model_copy(update={"remarks": ()}), self.reply())

@@ -8,11 +8,10 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QAction, QColor, QFontMetrics, QPainter, QTextLayout
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from ...checks.compare.file_diffs import changed_files
+from ...app.document import State
 from ...core.formats import names
 from ...core.formats.base import File
 from ...core.phrases import size_text
-from ...core.snapshot.snapshot import Snapshot
 from ...core.values import consecutive
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
@@ -33,8 +32,8 @@ class _Entry(NamedTuple):
     is_changed: bool
 
 
-def _entries(saved: Snapshot, snapshot: Snapshot) -> list[_Entry]:
-    changed = changed_files(saved, snapshot)
+def _entries(state: State) -> list[_Entry]:
+    changed = state.changed_in(snapshot := state.snapshot)
     return [_Entry(file, len(file.data), name in changed) for name, file in sorted(snapshot.files.items())]
 
 
@@ -136,7 +135,7 @@ class FilesPanel(JobPage):
         self.lines.setFocus()
 
     def refresh(self) -> None:
-        self.jobs.submit(partial(_entries, self.document.saved, self.document.snapshot), self._show_entries)
+        self.jobs.submit(partial(_entries, self.document.state), self._show_entries)
 
     def _show_entries(self, entries: list[_Entry]) -> None:
         name = self._name

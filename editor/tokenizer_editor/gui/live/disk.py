@@ -6,7 +6,8 @@ from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
 
 from ...core.errors import UnreadableError
 from ...core.formats import names
-from ...storage.source import Source, digests_of
+from ...storage.digests import digests_of
+from ...storage.source import Source
 from .document import LiveDocument
 from .jobs import LatestJob
 from .quiet_timer import QuietTimer

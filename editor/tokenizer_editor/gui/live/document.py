@@ -9,18 +9,20 @@ from typing import NamedTuple, Protocol, TypeVar
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from ...app.document import Document, SaveReport, State
+from ...app.document import Document, State
+from ...app.save_report import SaveReport
 from ...core.cancel import Cancel
 from ...core.errors import CancelledError, EditorError, HarmError
 from ...core.progress import Progress
 from ...core.snapshot.snapshot import Snapshot
-from ...encoding.context import Context
+from ...encoding.context import NOWHERE, Context
 from ...encoding.pool import Pool
-from ...features.serving.targets import NOWHERE
 from ...features.weights.model_plan import Need, need_for_model
 from ...features.weights.row_plan import RowOptions
+from ...features.weights.weights import Weights
 from ...operations.base import Applied, Operation
 from ...operations.history import History
+from ...operations.unsaved import Unsaved
 from ...storage.reading import Opened
 from ...storage.source import Source
 from .queue import Job, JobQueue, Reply
@@ -103,6 +105,14 @@ class LiveDocument(QObject):
         return self.state.source
 
     @property
+    def unsaved(self) -> Unsaved:
+        return self.state.unsaved
+
+    @property
+    def weights(self) -> Weights | None:
+        return self.state.weights
+
+    @property
     def has_refused_draft(self) -> bool:
         return any(draft.is_refused for draft in self._drafts)
 
@@ -170,7 +180,7 @@ class LiveDocument(QObject):
         self._write("Exporting", partial(self._document.export, target, then_edit_copy=True, model=model), reply)
 
     def ask_if_model_is_needed(self, reply: Reply[Need]) -> None:
-        self.run("Looking at the model", lambda _: need_for_model(self._document.state.history), reply)
+        self.run("Looking at the model", lambda _: need_for_model(self._document.state.unsaved), reply)
 
     def notice_save(self, reply: Reply[bool]) -> None:
         self.run("Reading the folder", lambda _: self._document.notice_save(), reply)
@@ -213,7 +223,7 @@ class LiveDocument(QObject):
     def _work(self, work: Callable[[Context], T], progress: Progress, cancel: Cancel) -> T:
         allowed = self._allowed_in_edits | self._allowed_in_save
         result = work(Context(self.pool, self.python, progress, cancel, self.serving, allowed))
-        with_tables(self._document.state.snapshot)
+        with_tables(self._document.state.unsaved.edited)
         return result
 
     def _drafts_hold(self) -> bool:

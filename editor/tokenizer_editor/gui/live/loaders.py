@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from ...core.cancel import Cancel
 from ...core.errors import CancelledError, LoaderUnavailableError
 from ...core.snapshot.snapshot import Snapshot
-from ...encoding.loaders import Loaders
+from ...encoding.loaders import Loaders, Server
 from ...encoding.threads import start_daemon
 from .document import LiveDocument
 from .jobs import LatestJob
@@ -36,7 +36,7 @@ class LiveLoaders(QObject):
         # A load that could not start, and the user's Stop. Both last until `resume` or the next edit.
         self.error, self.is_stopped = "", False
         self.python: str | None = None
-        self.llama_cpp: str | None = None
+        self.server: Server | None = None
         self.target: Snapshot | None = None
         self._pool = document.pool
         self._cancel = Cancel()
@@ -45,8 +45,8 @@ class LiveLoaders(QObject):
 
     @property
     def is_exact(self) -> bool:
-        loaders, wanted = self.loaders, (self.target, self.python, self.llama_cpp)
-        return loaders is not None and (loaders.snapshot, loaders.python, loaders.llama_cpp_folder) == wanted
+        loaders, wanted = self.loaders, (self.target, self.python, self.server)
+        return loaders is not None and (loaders.snapshot, loaders.python, loaders.asked_server) == wanted
 
     @property
     def is_halted(self) -> bool:
@@ -93,12 +93,12 @@ class LiveLoaders(QObject):
     def _load(self) -> None:
         snapshot, pool, python, cancel = self.target, self._pool, self.python, self._cancel
         # A load that only confirms the quick way leaves a core free for the window.
-        is_confirming, llama_cpp = self._can_preview, self.llama_cpp
+        is_confirming, server = self._can_preview, self.server
 
         def load() -> Loaders:
             assert snapshot
             cancel.check()
-            loaders = Loaders(snapshot, pool, python, cancel, one_at_a_time=is_confirming, llama_cpp=llama_cpp)
+            loaders = Loaders(snapshot, pool, python, cancel, one_at_a_time=is_confirming, server=server)
             loaders.outlive_cancel()
             if cancel.is_set():
                 loaders.close()

@@ -6,15 +6,16 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from ...app.document import State
 from ...checks.baseline import Baseline
 from ...checks.problem import Problem
 from ...checks.rules.loading import wrongly_loaded
-from ...checks.runner import Findings, by_severity, can_block, loader_findings, not_run
+from ...checks.runner import Findings, by_severity, not_run
 from ...core.cancel import Cancel
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...encoding.loaders import Loaders
-from ...features.serving.checking import targets_for, without_guesses
+from ...features.serving.checking import ServedBaseline, targets_for, without_guesses
 from ...features.serving.served import OWN_LLAMA_CPP
 from ...features.serving.targets import TITLES
 from .document import LiveDocument
@@ -28,7 +29,7 @@ _STAGES = (tuple(TITLES), (OWN_LLAMA_CPP,))
 
 def is_hidden(problem: Problem, ignored: Container[str]) -> bool:
     """One that would stop a save is shown whatever is ignored."""
-    return problem.rule in ignored and (problem.inherited or not can_block(problem))
+    return problem.rule in ignored and (problem.inherited or not problem.blocks)
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class LiveProblems(QObject):
         self._document, self._live_loaders = document, live_loaders
         self.ignored = frozenset(ignored)
         self._in_files = self._in_loaders = _Checked()
+        # A save changes what the files' rules find, although the snapshot stays.
+        self._files_state: State | None = None
         # The user's llama.cpp takes many seconds, so the targets' rules do not wait for it.
         self._served = {stage: _Checked() for stage in _STAGES}
         self._serving_checks = {stage: LatestJob(self) for stage in _STAGES}
@@ -106,7 +109,8 @@ class LiveProblems(QObject):
 
     @property
     def is_current(self) -> bool:
-        return all(each.snapshot is self._document.snapshot for each in self._checked)
+        is_read = self._files_state is self._document.state
+        return is_read and all(each.snapshot is self._document.snapshot for each in self._checked)
 
     def can_fix(self, problem: Problem) -> bool:
         """A fix is worked out for one snapshot, and may not suit a later one."""
@@ -136,8 +140,8 @@ class LiveProblems(QObject):
         if not self._round.has_read:
             self._round.has_read = True
             self._file_checks.submit(
-                lambda: _Checked(state.snapshot, state.baseline.check_files(state.snapshot, overtaken)),
-                self._show_files,
+                lambda: _Checked(state.snapshot, state.baseline.check_files(state.unsaved, overtaken)),
+                partial(self._show_files, state),
             )
         self._check_loaders(state.baseline)
         loaders = self._live_loaders.loaders
@@ -146,7 +150,7 @@ class LiveProblems(QObject):
             for stage in self._stages:
                 self._check_served(stage, loaders, state.baseline)
 
-    def _check_served(self, stage: tuple[str, ...], loaders: Loaders, baseline: Baseline) -> None:
+    def _check_served(self, stage: tuple[str, ...], loaders: Loaders, baseline: ServedBaseline) -> None:
         document = self._document
         context = Context(document.pool, loaders.python, cancel=self._round.overtaken, serving=document.serving)
 
@@ -172,7 +176,7 @@ class LiveProblems(QObject):
         overtaken = self._cancel if is_baseline else self._round.overtaken
 
         def check() -> _Checked:
-            problems = baseline.label(loader_findings(loaders, overtaken), snapshot, context).problems
+            problems = baseline.label(baseline.rules.loader_findings(loaders, overtaken), snapshot, context).problems
             drift = {
                 name: f"written {snapshot.id_of(name)}, {'not loaded' if i is None else f'loads as {i}'}"
                 for loader in reversed(loaders.real)
@@ -185,8 +189,8 @@ class LiveProblems(QObject):
 
         self._loader_checks.submit(check, self._show_loaders, failed)
 
-    def _show_files(self, checked: _Checked) -> None:
-        self._in_files = checked
+    def _show_files(self, state: State, checked: _Checked) -> None:
+        self._in_files, self._files_state = checked, state
         self.changed.emit()
 
     def _show_loaders(self, checked: _Checked) -> None:

@@ -12,7 +12,6 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from PySide6.QtCore import QObject, Signal
 
-from ...checks.compare.file_diffs import changed_files
 from ...storage.backups import RECOVERY, RowNotes
 from ...storage.renaming import move
 from ...storage.source import Source
@@ -80,15 +79,15 @@ class RecoveryWriter(QObject):
 
     def _writer(self) -> Callable[[], str]:
         state, turn = self._document.state, next(self._turns)
-        snapshot, saved, source = state.snapshot, state.saved, state.source
+        snapshot, source = state.snapshot, state.source
         if not state.is_modified:
             return partial(self._write, turn, source, None)
 
         def render_and_write() -> str:
             # Pasted text has no source to read again.
-            changed = changed_files(saved, snapshot) if source.address else list(snapshot.files)
+            changed = state.changed_in(snapshot) if source.address else list(snapshot.files)
             files = {name: snapshot.files[name].data if name in snapshot.files else None for name in changed}
-            rows = RowNotes(state.history.id_map, snapshot.restarts, set_aside=state.history.set_aside)
+            rows = RowNotes(state.history.id_map, state.unsaved.restarted, set_aside=state.unsaved.set_aside)
             return self._write(turn, source, files, rows)
 
         return render_and_write

@@ -66,8 +66,8 @@ def remark_on(result: PreviewResult) -> str:
         return f"{loaders.default.label} cannot load this folder. See Problems."
     if request.beside is None and loaders.snapshot is snapshot and len(query.text) <= SHORT_TEXT:
         others = list(loaders.real)
-        if loaders.llama_cpp and loaders.llama_cpp.report and not loaders.llama_cpp.refusal_of(query):
-            others.append(loaders.llama_cpp)
+        if loaders.server and loaders.server.report and not loaders.server.refusal_of(query):
+            others.append(loaders.server)
         for other in others:
             try:
                 if other is not loaders.working and other.encode(query).ids != encoding.ids:

@@ -124,7 +124,7 @@ class PreviewPanel(QWidget):
         )
         self.stored = checkbox("Pad and truncate", "Apply the padding and truncation stored in tokenizer.json.")
         # llama.cpp, which alone reads a GGUF, takes no pair and stores no padding.
-        if self._document.snapshot.gguf:
+        if not self._document.snapshot.can("pipeline"):
             self.modes.setTabVisible(PAIR, False)
             self.stored.hide()
         self.skip_special = checkbox(
@@ -150,11 +150,13 @@ class PreviewPanel(QWidget):
         self.pieces.pointed_at.connect(self._light)
         self.pieces.chosen.connect(self._choose)
         stages = RowsModel[StageOutput](("stage", "output"), self._stage_cells, mono=(1,))
+        snapshot = self._document.snapshot
+        lacking = "without a vocabulary" if snapshot.can("pipeline") else f"for a {snapshot.kind}"
         self.stages = TableView(
             "Pipeline",
             stages,
             ("WhitespaceSplit → Meta", None),
-            f"There is no pipeline to show {'for a GGUF' if self._document.snapshot.gguf else 'without a vocabulary'}.",
+            f"There is no pipeline to show {lacking}.",
         )
         self.stages.setWordWrap(True)
         self.stages.verticalHeader().setDefaultSectionSize(3 * self.fontMetrics().height() + 6)
@@ -219,8 +221,9 @@ class PreviewPanel(QWidget):
             return reference.error or f"Loading the {choice.value}…"
         loaders = self._live_loaders.loaders
         loader = loaders.find(_RUNTIMES[choice]) if loaders and choice in _RUNTIMES else None
-        if snapshot.gguf and choice in (Neighbour.LIBRARY, Neighbour.ENVIRONMENT):
-            return "Only llama.cpp reads a GGUF. To see its folder beside it, choose that in the Compare tab."
+        if snapshot.own_runtime and choice in (Neighbour.LIBRARY, Neighbour.ENVIRONMENT):
+            way_out = "To see its folder beside it, choose that in the Compare tab."
+            return f"Only {snapshot.own_runtime} reads a {snapshot.kind}. {way_out}"
         if loader is None:
             return _WHY_NOT.get(choice)
         if refusal := loader.refusal_of(query):

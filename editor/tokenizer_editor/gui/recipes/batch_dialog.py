@@ -249,4 +249,6 @@ class BatchDialog(Dialog):
     def _show_outcome(self, outcome: Batch) -> None:
         self._show(outcome.results, None, outcome.account(), "error" if outcome.failures else "note", is_over=True)
         in_place = (result for result in outcome.written if not result.out)
-        self.wrote.emit({each.source.folder: each.dry_run.id_map for each in in_place if each.source and each.dry_run})
+        self.wrote.emit(
+            {each.source.folder: each.dry_run.unsaved.id_map for each in in_place if each.source and each.dry_run}
+        )

@@ -39,7 +39,9 @@ class ChangesPanel(JobPage):
 
     def refresh(self) -> None:
         self.table.empty_text = "Comparing…"
-        self.jobs.submit(partial(file_changes, self.document.saved, self.document.snapshot), self._show)
+        self.jobs.submit(
+            partial(file_changes, self.document.saved, self.document.snapshot, self.document.source.flaws), self._show
+        )
 
     def stop(self) -> None:
         super().stop()

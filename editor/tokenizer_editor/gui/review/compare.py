@@ -60,7 +60,7 @@ class ComparePanel(JobPage):
             self.measure_requested.emit,
             "Count tokens before and after, and see which documents change, under Corpus.",
         )
-        self.measure.setEnabled(document.snapshot.gguf is None)
+        self.measure.setEnabled(document.snapshot.can("pipeline"))
         top = row(label("Compare with"), self.against, self.choose, grow=self.against)
         self.setLayout(
             column(

@@ -1,6 +1,6 @@
 """Diffs as the window shows them: short enough to read, and in colour."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import unified_diff
 from typing import NamedTuple
 
@@ -47,10 +47,10 @@ def _change(name: str, lines: list[str]) -> FileChange:
     return FileChange(name, f"+{added:,} −{removed:,}", _shortened(lines))
 
 
-def file_changes(before: Snapshot, after: Snapshot) -> list[FileChange]:
+def file_changes(before: Snapshot, after: Snapshot, flaws: Mapping[str, str] = {}) -> list[FileChange]:
     return [
-        _change(name, file_diff(before, after, name).removesuffix("\n").split("\n")[2:])
-        for name in changed_files(before, after)
+        _change(name, file_diff(before, after, name, flaws).removesuffix("\n").split("\n")[2:])
+        for name in changed_files(before, after, flaws)
     ]
 
 

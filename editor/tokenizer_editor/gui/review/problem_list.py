@@ -6,8 +6,8 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from ...app.all_rules import RULES
 from ...checks.problem import Problem
-from ...checks.runner import RULES
 from ...core.escapes import visible
 from ...core.phrases import some
 from ..widgets import theme

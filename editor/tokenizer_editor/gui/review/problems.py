@@ -6,13 +6,14 @@ from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from ...app.all_rules import RULES
 from ...app.document import State
 from ...app.fixing import FixProblems
 from ...checks.problem import Fix
-from ...checks.runner import RULES
 from ...core.errors import RefusedError
 from ...core.snapshot.snapshot import Snapshot
-from ...features.serving.targets import LLAMA_CPP, TITLES, Serving
+from ...encoding.context import Serving
+from ...features.serving.targets import LLAMA_CPP, TITLES
 from ...operations.base import Operation
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
@@ -36,7 +37,7 @@ def _if_current(fix: Fix, checked: Snapshot, state: State) -> Operation:
 
 
 def _serving_text(serving: Serving) -> str:
-    named = list(dict.fromkeys([*serving.targets, *[LLAMA_CPP] * bool(serving.llama_cpp)]))
+    named = list(dict.fromkeys([*serving.targets, *[LLAMA_CPP] * bool(serving.server)]))
     return f"Target: {TITLES[named[0]]}{f' +{len(named) - 1}' * (len(named) > 1)}" if named else "Where it will run…"
 
 

@@ -6,11 +6,11 @@ from itertools import groupby
 
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
-from ...app.document import SaveReport
+from ...app.all_rules import RULES
+from ...app.save_report import SaveReport
 from ...checks.compare.differences import compare
 from ...checks.compare.lines import describe
 from ...checks.problem import Problem
-from ...checks.runner import RULES
 from ...core.phrases import count, id_phrase
 from ...core.snapshot.snapshot import Snapshot
 from ..widgets.basics import label

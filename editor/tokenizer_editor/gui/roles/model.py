@@ -9,8 +9,8 @@ from PySide6.QtGui import QColor
 from ...core.escapes import escape, visible
 from ...core.schema.roles import ROLE_HELP
 from ...core.schema.token import FLAG_HEADERS, FLAG_HELP
+from ...core.snapshot.generation import FRAME_SETTINGS
 from ...core.snapshot.snapshot import Snapshot
-from ...operations.roles import FRAME_SETTINGS
 from ..widgets import theme
 from ..widgets.basics import tooltip
 from ..widgets.tables import ACCESSIBLE, CHECK, EDIT, FONT, FOREGROUND, TOOLTIP, Index, RowsModel

@@ -79,10 +79,10 @@ class RolesPanel(Page):
         for index in CHECK_COLUMNS:
             table.setItemDelegateForColumn(index, boxes)
             table.setColumnWidth(index, self.fontMetrics().horizontalAdvance(HEADERS[index]) + 12)
-        if self.document.snapshot.gguf:  # It has no list, and no flag but special.
+        if not self.document.snapshot.can("configs"):
             self.list_token.hide()
-            for index, flag in FLAG_COLUMNS.items():
-                table.setColumnHidden(index, flag != "special")
+        for index, flag in FLAG_COLUMNS.items():
+            table.setColumnHidden(index, flag not in self.document.snapshot.stored_flags)
         table.horizontalHeader().setSectionResizeMode(TOKEN, QHeaderView.ResizeMode.Interactive)
         table.setEditTriggers(triggers.DoubleClicked | triggers.AnyKeyPressed)
         table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)

@@ -6,18 +6,18 @@ from typing import Literal, NamedTuple
 
 from ...core.formats import names
 from ...core.phrases import quote
-from ...core.schema.roles import STANDARD_ROLES, role_label
+from ...core.schema.roles import role_label
 from ...core.schema.token import NewToken
+from ...core.snapshot.generation import FRAME_SETTINGS, framing_tokens, stop_obstacle, stop_tokens
 from ...core.snapshot.references import references_to
 from ...core.snapshot.snapshot import Snapshot
-from ...features.gguf.file import ROLE_KEYS, TURN_ROLES
 from ...operations.adding import AddTokens
 from ...operations.base import Operation
 from ...operations.compound import Compound
 from ...operations.flags import ListTokens
 from ...operations.placing import Placement
-from ...operations.roles import FRAME_SETTINGS, AssignRole, framing_tokens
-from ...operations.stopping import StopAt, stop_obstacle, stop_tokens
+from ...operations.roles import AssignRole
+from ...operations.stopping import StopAt
 from ...operations.uses import Place, uses_through_roles
 
 
@@ -45,7 +45,7 @@ class Specials:
 
 def _generates(snapshot: Snapshot) -> bool:
     """A tokenizer with no model and no chat beside it has nothing to stop."""
-    has_model = bool(snapshot.model_config or snapshot.gguf) and "eos_token" in snapshot.roles
+    has_model = not snapshot.stops.are_assumed and "eos_token" in snapshot.roles
     return bool(snapshot.templates or names.GENERATION_CONFIG in snapshot.files or has_model) and not stop_obstacle(
         snapshot
     )
@@ -53,15 +53,14 @@ def _generates(snapshot: Snapshot) -> bool:
 
 def specials_of(snapshot: Snapshot, own_roles: Sequence[str]) -> Specials:
     """`own_roles` get a row even while they have no token."""
-    usual = [role for role in (*STANDARD_ROLES, *TURN_ROLES) if role in ROLE_KEYS] if snapshot.gguf else STANDARD_ROLES
-    roles = dict.fromkeys([*usual, *snapshot.roles, *own_roles])
-    labels = dict(zip(TURN_ROLES, ("end of turn", "end of message"), strict=True)) if snapshot.gguf else {}
+    labels = snapshot.usual_roles
+    roles = dict.fromkeys([*labels, *snapshot.roles, *own_roles])
     stops = stop_tokens(snapshot) if _generates(snapshot) else None
     others = [name for name in stops or () if name not in snapshot.roles.values() and name not in snapshot.listed]
     rows = [
         *(SpecialRow("role", snapshot.roles.get(role), role, labels.get(role, "")) for role in roles),
         *(SpecialRow("stop", name) for name in others),
-        *([] if snapshot.gguf else [SpecialRow("listed", None)]),
+        *[SpecialRow("listed", None)] * snapshot.can("configs"),
         *(SpecialRow("listed", name) for name in snapshot.listed),
     ]
     return Specials(rows, stops, {setting: framing_tokens(snapshot, setting) for setting in FRAME_SETTINGS})

@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 from ...core.errors import RefusedError
 from ...core.formats.role_files import DECODER, LIST
 from ...core.formats.template_files import KEY as TEMPLATE_KEY
+from ...core.snapshot.generation import FRAME_SETTINGS
 from ...core.snapshot.in_effect import GENERAL_SETTINGS, value_when_unset
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import ABSENT
-from ...operations.roles import FRAME_SETTINGS
 from ...operations.settings import get_setting
 from ..live.document import LiveDocument
 from ..widgets.basics import MARGIN, STRETCH, button, column, holding, label, row
@@ -19,15 +19,15 @@ from ..widgets.page import Page
 from ..widgets.prompts import ask_text
 from .rows import PIPELINE_FIELDS, SettingRow, setting_row
 
-_NONE_IN_GGUF = (
-    "A GGUF has none of a folder's settings. To add bos or eos to every text, tick “starts” or “ends” under Special "
-    "tokens. The Files tab lists every key of its header."
+_ELSEWHERE = (
+    "To add bos or eos to every text, tick “starts” or “ends” under Special tokens. The Files tab lists every key of "
+    "its header."
 )
 
 
 def _sections(snapshot: Snapshot, asked_for: list[str]) -> dict[str, list[str]]:
     """Each key once, under its heading. Roles, the special list and the templates have tabs of their own."""
-    if snapshot.gguf:
+    if not snapshot.can("configs"):
         return {}
     in_pipeline = [
         key for key in ("do_lower_case", "add_prefix_space") if value_when_unset(snapshot, key) is not ABSENT
@@ -60,9 +60,9 @@ class SettingsPanel(Page):
         self._asked_for: list[str] = []
         self._list, self.add_key = column(), button("Add a key…", self._add_key)
         self._list.setSpacing(4)
-        if document.snapshot.gguf:
+        if reason := document.snapshot.lacks.get("configs"):
             self.add_key.hide()
-            self._list.addWidget(label(_NONE_IN_GGUF, wrap=True))
+            self._list.addWidget(label(f"{reason} {_ELSEWHERE}", wrap=True))
         self._page = holding(column(self._list, row(self.add_key, STRETCH), STRETCH, margin=MARGIN + 4))
         self._scroller = QScrollArea(widgetResizable=True)
         self._scroller.setFrameShape(QFrame.Shape.NoFrame)

@@ -8,6 +8,7 @@ from typing import get_args
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
+from ...core.snapshot.snapshot import Ability
 from ..tokens.actions import TokenActions
 from ..widgets.attaching import attach_vocabulary
 from ..widgets.basics import EXPORT_KEY
@@ -105,8 +106,8 @@ def _has_moved_ids(workspace: Workspace) -> bool:
     return any(step.id_map.moved or step.id_map.dropped for step in history.steps[: history.position])
 
 
-def _is_no_gguf(workspace: Workspace) -> bool:
-    return workspace.document.snapshot.gguf is None
+def _can(ability: Ability) -> Callable[[Workspace], bool]:
+    return lambda workspace: workspace.document.snapshot.can(ability)
 
 
 def _no_vocabulary(workspace: Workspace) -> bool:
@@ -159,7 +160,7 @@ MENUS = (
         _committed("id-map", "Save the i&d map…", lambda on: save_id_map(on.workspace), needs=_has_moved_ids),
         _on_document("reload", "Re&load", lambda on: on.opening.reload(on.workspace), "F5", needs=_has_address),
         _on_document("restore", "Restore pre&vious version", lambda on: restore_previous(on.workspace),
-                     needs=_is_no_gguf),
+                     needs=_can("resize")),
         None,
         Menu("Rec&ipes", [
             _committed("record", "&Save edits as a recipe…", lambda on: on.workspace.recipe_actions.record_edits(),
@@ -196,10 +197,10 @@ MENUS = (
         _committed("import", "&Import list…", lambda on: on.tokens.import_list(), "Ctrl+I"),
         Menu("Base &vocabulary", [
             _committed("extend", "&Extend from a corpus…", lambda on: on.workspace.go.to_corpus().open_extend(),
-                       needs=_is_no_gguf),
+                       needs=_can("resize")),
             _committed("trim", "&Trim to a corpus…", lambda on: on.workspace.go.to_corpus().open_trim(),
-                       needs=_is_no_gguf),
-            _committed("add-word", "Add a &word…", lambda on: on.workspace.go.to_adding_word(), needs=_is_no_gguf),
+                       needs=_can("resize")),
+            _committed("add-word", "Add a &word…", lambda on: on.workspace.go.to_adding_word(), needs=_can("resize")),
         ]),
         None,
         _on_selection("rename", "Re&name", lambda on: on.workspace.go.to_renaming(), "F2", needs=_can_rename,

@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from ...app.document import State
+from ...app.opening import read_tokenizer
 from ...core.schema.id_map import IdMap
 from ...encoding.context import Context
 from ...operations.base import Operation
 from ...operations.compound import Restore
-from ...storage.reading import open_address
 from ..recipes.batch_dialog import BatchDialog
 from .document_stack import DocumentStack
 from .workspace import Workspace
@@ -41,7 +41,7 @@ def _take_in(workspace: Workspace, written: Mapping[Path | None, IdMap]) -> None
 
     def take_over(state: State) -> Operation:
         """As one more edit, so that the history stays."""
-        version = open_address(state.source.address).snapshot
+        version = read_tokenizer(state.source.address).snapshot
         return Restore(name="Apply a recipe", version=version, ids=written[state.source.folder])
 
     def tell(is_saved: bool) -> None:

@@ -14,7 +14,7 @@ from ...storage.reading import SAMPLE, Opened
 from ...storage.source import Source
 from ..live.queue import Job, JobQueue, Reply
 from ..widgets.progress import ProgressShower
-from ..widgets.prompts import read_tokenizer
+from ..widgets.prompts import open_with_tables
 from ..widgets.questions import tell
 from .preferences import Preferences
 from .workspace import Workspace
@@ -118,7 +118,7 @@ class DocumentStack(QStackedWidget):
         self.queue.submit(Job(title, read, Reply(self, self.show_document, self._tell_why_not)))
 
     def load_address(self, address: str) -> None:
-        self.load(f"Opening {address}", partial(read_tokenizer, address))
+        self.load(f"Opening {address}", partial(open_with_tables, address))
 
     def reload(self, workspace: Workspace) -> None:
         """Its edits have been saved or given up. It takes no more meanwhile."""
@@ -134,7 +134,7 @@ class DocumentStack(QStackedWidget):
 
         self._allow_edits(workspace, False)
         self.queue.submit(
-            Job(f"Opening {address}", partial(read_tokenizer, address), Reply(workspace, replace, failed))
+            Job(f"Opening {address}", partial(open_with_tables, address), Reply(workspace, replace, failed))
         )
 
     def _tell_why_not(self, error: EditorError) -> None:

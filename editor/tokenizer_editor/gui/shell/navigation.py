@@ -13,22 +13,22 @@ from ...core.formats.template_files import KEY as TEMPLATE_KEY
 from ...core.schema.examples import TOOLS
 from ...core.schema.references import Use
 from ...core.schema.roles import is_role_key
+from ...core.snapshot.generation import FRAME_SETTINGS
 from ...core.snapshot.id_space import Stretch
 from ...core.snapshot.template_choice import TemplateChoice, template_choices
 from ...features.serving.served import OWN_LLAMA_CPP
-from ...operations.roles import FRAME_SETTINGS
 from ...operations.uses import Place
 from ...storage.reading import Opened
 from .layout import Tab
+from .pages import Pages
 
 if TYPE_CHECKING:
     from ..corpus.panel import CorpusPanel
-    from .workspace import Workspace
 
 
 class Navigation:
-    def __init__(self, workspace: "Workspace") -> None:
-        self._in = workspace
+    def __init__(self, pages: Pages) -> None:
+        self._in = pages
 
     def _show(self, tab: Tab) -> None:
         self._in.tabs.bar.setCurrentIndex(tab)
@@ -52,14 +52,14 @@ class Navigation:
 
     def to_search(self) -> None:
         """That of the tab in use, if it has one."""
-        workspace, tab = self._in, self._in.arrangement.tab
+        pages, tab = self._in, self._in.arrangement.tab
         self._show(tab if tab in (Tab.CHAT_TEMPLATE, Tab.FILES, Tab.VOCABULARY) else Tab.ADDED_TOKENS)
         if tab is Tab.CHAT_TEMPLATE:
-            workspace.chat.template.finder.begin()
+            pages.chat.template.finder.begin()
         elif tab is Tab.FILES:
-            workspace.files.search.begin()
+            pages.files.search.begin()
         else:
-            box = workspace.vocabulary.search if tab is Tab.VOCABULARY else workspace.tokens.filter
+            box = pages.vocabulary.search if tab is Tab.VOCABULARY else pages.tokens.filter
             box.setFocus()
             box.selectAll()
 
@@ -122,16 +122,16 @@ class Navigation:
         self._in.banner.say("An entry here is not valid. Correct it, or press Escape in it to revert.")
 
     def to_use(self, token: str, use: Use) -> None:
-        place, workspace = Place.of(use), self._in
+        place, pages = Place.of(use), self._in
         if place.kind == "template":
-            self._to_template(place.name, use.file, [token, *workspace.document.snapshot.roles_of(token)])
-        elif place.kind == "file" or workspace.arrangement.tab is Tab.SPECIAL_TOKENS:
+            self._to_template(place.name, use.file, [token, *pages.document.snapshot.roles_of(token)])
+        elif place.kind == "file" or pages.arrangement.tab is Tab.SPECIAL_TOKENS:
             self._to_file(use.file, use.key, token)
         elif place.kind == "role":
             self._to_role(place.name)
         else:
             self._show(Tab.SPECIAL_TOKENS)
-            workspace.roles.reveal(lambda row: row.content == token and (place.kind == "stop" or row.kind == "listed"))
+            pages.roles.reveal(lambda row: row.content == token and (place.kind == "stop" or row.kind == "listed"))
 
     def to_problem(self, problem: Problem) -> None:
         snapshot, key = self._in.document.snapshot, problem.setting
@@ -143,7 +143,7 @@ class Navigation:
                 self._in.chat.conversation.use_example(TOOLS)
         elif problem.rule == check_not_run.name and snapshot.vocabulary is None:
             self._in.action_requested.emit("attach")
-        elif problem.rule == check_not_run.name and problem.key in ("gguf", OWN_LLAMA_CPP):
+        elif problem.rule == check_not_run.name and problem.key in ("server", OWN_LLAMA_CPP):
             self._in.action_requested.emit("serving")
         elif problem.text:
             self.to_preview()

@@ -12,17 +12,18 @@ from ...app.document import State
 from ...core.cancel import Cancel
 from ...core.errors import CancelledError, EditorError, RefusedError
 from ...core.progress import Progress
+from ...core.snapshot.parsing import parse_folder
 from ...operations.base import Applied, Operation
 from ...operations.compound import Restore
 from ...storage import backups
 from ...storage.backups import Bundle
 from ...storage.hub_address import HubAddress
-from ...storage.reading import Opened, open_text, pasted_source, snapshot_of
+from ...storage.reading import Opened, open_text, pasted_source
 from ..live import recovery
 from ..live.queue import Job, Reply
 from ..widgets.basics import STRETCH, LineEdit, label, menu_text, row
 from ..widgets.dialog import Dialog
-from ..widgets.prompts import hub_address, read_tokenizer
+from ..widgets.prompts import hub_address, open_with_tables
 from ..widgets.questions import Choices, ask
 from .document_stack import DocumentStack
 from .new_dialog import NewDialog
@@ -106,7 +107,7 @@ class Opening:
         workspace, title = self._stack.add_document(opened), "Recover unsaved edits"
 
         def restoring(state: State) -> Operation:
-            return Restore.of(title, bundle, state.saved, state.history.id_map)
+            return Restore.of(title, bundle, state.unsaved)
 
         def take_over(_: Applied) -> None:
             if workspace.recovery_writer.keep_now():
@@ -118,9 +119,9 @@ class Opening:
 def _with_source(path: Path, progress: Progress, cancel: Cancel) -> tuple[Bundle, Opened]:
     bundle = backups.read_bundle(path)
     if bundle.address:
-        opened = read_tokenizer(bundle.address, progress, cancel)
+        opened = open_with_tables(bundle.address, progress, cancel)
     else:
-        opened = Opened(snapshot_of(bundle.over({})), pasted_source(bundle.name))
+        opened = Opened(parse_folder(bundle.over({}))[0], pasted_source(bundle.name))
     if not bundle.was_made_for(opened.source):
         raise RefusedError(f"{bundle.name} has changed since they were made.")
     return bundle, opened
@@ -148,6 +149,6 @@ class HubDialog(Dialog):
 
         def read(progress: Progress, cancel: Cancel) -> Opened:
             at_revision = str(replace(HubAddress.parse(address), revision=revision)) if revision else address
-            return read_tokenizer(at_revision, progress, cancel)
+            return open_with_tables(at_revision, progress, cancel)
 
         self.run(f"Opening {address}", read, self.reply(self._done))

@@ -5,7 +5,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ...features.serving.targets import TITLES, Serving
+from ...encoding.context import Serving
+from ...features.serving.llama_loader import serving_by
+from ...features.serving.targets import TITLES
 from ...storage import backups
 from ...storage.renaming import move
 from ..widgets.theme import Scheme
@@ -43,7 +45,7 @@ class Preferences(BaseModel):
     @property
     def serving(self) -> Serving:
         """A target that a later version stored is left out."""
-        return Serving(tuple(filter(self.targets.__contains__, TITLES)), self.llama_cpp)
+        return serving_by(filter(self.targets.__contains__, TITLES), self.llama_cpp)
 
     def save(self) -> None:
         with suppress(OSError, ValueError):  # Preferences are not worth interrupting the user for.

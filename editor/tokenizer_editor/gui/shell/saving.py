@@ -10,9 +10,10 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from ...app.document import SaveReport, State
+from ...app.document import State
+from ...app.save_report import SaveReport
 from ...checks.compare.file_diffs import changed_files
-from ...core.errors import CancelledError, EditorError, RefusedError
+from ...core.errors import CancelledError, ChangedOnDiskError, EditorError, ExportInsteadError, RefusedError
 from ...core.paths import typed_path
 from ...core.phrases import some
 from ...core.snapshot.snapshot import Snapshot
@@ -21,7 +22,8 @@ from ...features.weights.model_plan import Need
 from ...features.weights.row_plan import RowOptions
 from ...operations.base import Applied, Operation
 from ...operations.compound import Restore
-from ...storage import backups, commit, hub_cache
+from ...storage import backups, hub_cache
+from ...storage.exporting import is_empty_folder
 from ...storage.id_map_file import write_id_map
 from ...storage.reading import PAGE_COPY_STAYS, Opened
 from ...storage.source import Source
@@ -79,7 +81,7 @@ class Saving:
                 save(None)
 
         # One that is new or pasted has never had a folder, and a page's copy is no place for a config.
-        if document.source.gguf or not document.source.address or document.source.read_only == PAGE_COPY_STAYS:
+        if document.source.suffix or not document.source.address or document.source.read_only == PAGE_COPY_STAYS:
             self.export(workspace, then)
         elif has_model_to_save(workspace):
             document.when_committed(partial(document.ask_if_model_is_needed, Reply(workspace, ask_if_needed)))
@@ -99,9 +101,9 @@ class Saving:
         stack, source, export = self._stack, workspace.document.source, partial(self.export, workspace, then)
 
         def failed(error: EditorError) -> None:
-            if isinstance(error, commit.ExportInsteadError):
+            if isinstance(error, ExportInsteadError):
                 ask(stack, "Cannot save here", str(error), {"Export…": export, "Cancel": None})
-            elif isinstance(error, commit.ChangedOnDiskError):
+            elif isinstance(error, ChangedOnDiskError):
                 reload = partial(stack.reload, workspace)
                 choices = {"Export elsewhere…": export, "Reload and lose my edits": reload, "Cancel": None}
                 ask(stack, "Changed on disk", str(error), choices, warn=True)
@@ -114,7 +116,7 @@ class Saving:
         def failed_in(dialog: Dialog, shown: Reply[SaveReport], error: EditorError) -> None:
             assert shown.failed
             shown.failed(error)
-            if isinstance(error, commit.ExportInsteadError | commit.ChangedOnDiskError):
+            if isinstance(error, ExportInsteadError | ChangedOnDiskError):
                 dialog.reject()
                 failed(error)
 
@@ -123,15 +125,15 @@ class Saving:
 
     def export(self, workspace: Workspace, then: Then = None) -> None:
         document, ask_where = workspace.document, partial(self._ask_where, workspace, then)
-        if document.snapshot.weights:
+        if document.weights:
             document.when_committed(partial(document.ask_if_model_is_needed, Reply(workspace, ask_where)))
         else:
             document.when_committed(partial(ask_where, Need()))
 
     def _ask_where(self, workspace: Workspace, then: Then, need: Need) -> None:
         document, source = workspace.document, workspace.document.source
-        original = Opened(document.saved, source)
-        model = ModelSection(document, need, in_place=False) if document.snapshot.weights else None
+        original = Opened(document.saved, source, weights=document.weights)
+        model = ModelSection(document, need, in_place=False) if document.weights else None
 
         def done(stale: list[str], report: SaveReport) -> None:
             headline = f"Exported to {document.source.address}. The window now edits that copy."
@@ -147,14 +149,14 @@ class Saving:
 
         def write(prompt: Prompt, text: str) -> None:
             if not text.strip():
-                raise RefusedError(f"Type the {'file' if source.gguf else 'folder'} to write to.")
+                raise RefusedError(f"Type the {'file' if source.suffix else 'folder'} to write to.")
             options, target = model.options() if model else None, typed_path(text.strip())
-            if source.gguf and not (target.suffix or os.path.lexists(target)):
-                target = target.with_suffix(".gguf")
+            if source.suffix and not (target.suffix or os.path.lexists(target)):
+                target = target.with_suffix(source.suffix)
             document.export(target, prompt.reply(partial(done, list(workspace.disk.files))), options)
 
-        if source.gguf:
-            _ask_for_gguf(self._stack, source.gguf, write)
+        if source.suffix:
+            _ask_for_file(self._stack, source, write)
             return
         question = "A new or empty folder for the tokenizer and the model's configs. The original stays as it is."
         prompt = Prompt(self._stack, "Export", question, write, "Export", below=model)
@@ -204,7 +206,7 @@ class Saving:
 
 
 def has_model_to_save(workspace: Workspace) -> bool:
-    weights = workspace.document.snapshot.weights
+    weights = workspace.document.weights
     is_there = weights is not None and (weights.obstacle is None or weights.is_unsupported)
     return is_there and not workspace.document.source.read_only
 
@@ -223,7 +225,7 @@ def restore_previous(workspace: Workspace) -> None:
                 f"Something else has changed the folder since it was last saved here. "
                 f"The files that save replaced are in {path}."
             )
-        return Restore.of(title, bundle, state.saved, state.history.id_map)
+        return Restore.of(title, bundle, state.unsaved)
 
     def tell_of_it(need: Need) -> None:
         files = ", ".join(changed_files(document.saved, document.snapshot))
@@ -249,14 +251,18 @@ def save_id_map(workspace: Workspace) -> None:
         workspace.document.run("Saving the id map", write, reply)
 
 
-def _ask_for_gguf(parent: QWidget, original: Path, write: Callable[[Prompt, str], object]) -> None:
-    question = "A new GGUF file, with these edits and the very same tensors. The original stays as it is."
-    prompt = Prompt(parent, "Export", question, write, "Export")
+def _ask_for_file(parent: QWidget, source: Source, write: Callable[[Prompt, str], object]) -> None:
+    question = f"A new {source.noun} file, with these edits and the very same tensors. The original stays as it is."
+    prompt, original, kinds = (
+        Prompt(parent, "Export", question, write, "Export"),
+        Path(source.address),
+        f"{source.noun} (*{source.suffix})",
+    )
     prompt.add_browser(
-        "Browse…", lambda: QFileDialog.getSaveFileName(prompt, "Export as", prompt.input.text(), "GGUF (*.gguf)")[0]
+        "Browse…", lambda: QFileDialog.getSaveFileName(prompt, "Export as", prompt.input.text(), kinds)[0]
     )
     folder = Path.home() if hub_cache.is_cached(original.parent) else original.parent
-    prompt.suggest(_free_name(folder, original.stem, ".gguf"))
+    prompt.suggest(_free_name(folder, original.stem, source.suffix))
     prompt.open()
 
 
@@ -268,7 +274,7 @@ def _free_name(folder: Path, name: str, ending: str = "") -> str:
 def _free_folder(chosen: str, source: Source) -> str:
     """The chosen folder if it is empty, and otherwise a new name inside it."""
     with suppress(OSError):  # The export says why it cannot be used.
-        if not chosen or commit.is_empty_folder(Path(chosen)):
+        if not chosen or is_empty_folder(Path(chosen)):
             return chosen
     name = source.name.rpartition("/")[2].removesuffix(".txt").removesuffix(".json").removesuffix("@main")
     return _free_name(Path(chosen), name)

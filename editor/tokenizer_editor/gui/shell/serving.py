@@ -9,7 +9,6 @@ from ...core.progress import Progress
 from ...encoding.scratch import ScratchFolder
 from ...features.serving import targets
 from ...features.serving.llama_cpp import LlamaCpp
-from ...features.serving.targets import Serving
 from ..widgets.basics import STRETCH, LineEdit, OneLine, button, checkbox, label, row
 from ..widgets.dialog import Dialog
 from .document_stack import DocumentStack
@@ -35,7 +34,7 @@ class ServingDialog(Dialog):
         for tick in self.ticks.values():
             tick.setFixedWidth(width)
         self.folder = LineEdit("Your llama.cpp", "none")
-        self.folder.setText(serving.llama_cpp or "")
+        self.folder.setText(stack.preferences.llama_cpp or "")
         self.folder.textChanged.connect(self._on_folder)
         hint = (
             "A folder with llama-tokenize and convert_hf_to_gguf.py. The checks and every save then run it, and the "
@@ -71,31 +70,33 @@ class ServingDialog(Dialog):
 
     def apply(self) -> None:
         preferences, workspace = self._stack.preferences, self._stack.workspace
-        ticked = tuple(target for target, tick in self.ticks.items() if tick.isChecked())
-        serving = Serving(ticked, self.folder.text().strip() or None)
-        if serving.llama_cpp in (None, preferences.llama_cpp):
+        if (folder := self.folder.text().strip() or None) in (None, preferences.llama_cpp):
             self.finish()
-            self._use(serving)
-            return
-        converts = bool(workspace and not workspace.document.snapshot.gguf)
-        self.run("Trying your llama.cpp", partial(_tried, serving, preferences.python, converts), self.reply(self._use))
+            self._use(folder)
+        else:
+            converts = bool(workspace and not workspace.document.snapshot.own_runtime)
+            self.run(
+                "Trying your llama.cpp",
+                partial(_tried, str(folder), preferences.python, converts),
+                self.reply(self._use),
+            )
 
-    def _use(self, serving: Serving) -> None:
+    def _use(self, folder: str | None) -> None:
         preferences = self._stack.preferences
-        preferences.targets, preferences.llama_cpp = list(serving.targets), serving.llama_cpp
+        preferences.targets = [target for target, tick in self.ticks.items() if tick.isChecked()]
+        preferences.llama_cpp = folder
         preferences.save()
         for workspace in self._stack.workspaces:
-            workspace.use_serving(serving)
+            workspace.use_serving(preferences.serving)
 
 
-def _tried(serving: Serving, python: str | None, converts: bool, _: Progress, cancel: Cancel) -> Serving:
-    """A GGUF needs no converter."""
-    assert serving.llama_cpp
-    program, scratch = LlamaCpp.at(serving.llama_cpp, python), ScratchFolder()
+def _tried(folder: str, python: str | None, converts: bool, _: Progress, cancel: Cancel) -> str:
+    """The folder that the programs are in. A GGUF needs no converter."""
+    program, scratch = LlamaCpp.at(folder, python), ScratchFolder()
     try:
         program.require_tokenize(scratch.path, cancel.is_set)
         if converts:
             program.require_converter(scratch.path, cancel.is_set)
     finally:
         scratch.remove()
-    return Serving(serving.targets, str(program.folder))
+    return str(program.folder)

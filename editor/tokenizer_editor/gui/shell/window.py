@@ -91,7 +91,7 @@ class Window(QMainWindow):
             self.place.setText("")
             return
         document = self.workspace.document
-        snapshot, rows = document.snapshot, document.snapshot.embedding_rows
+        snapshot, rows = document.snapshot, document.unsaved.embedding_rows
         self.setWindowTitle(f"{document.source.name}{'*' if document.state.is_modified else ''} — {_NAME}")
         self.place.setText(document.source.address)
         size = [snapshot.vocabulary.kind, count(snapshot.size, "token")] if snapshot.vocabulary else ["no vocabulary"]

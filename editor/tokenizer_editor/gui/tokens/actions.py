@@ -15,7 +15,7 @@ from ...core.schema.token import FLAG_HELP
 from ...encoding.context import Context
 from ...operations.flags import ListTokens
 from ...operations.roles import AssignRole
-from ...operations.stopping import StopAt, stop_ids
+from ...operations.stopping import StopAt
 from ..live.document import LiveDocument
 from ..live.queue import Reply
 from ..widgets.basics import menu_text, tooltip
@@ -132,10 +132,15 @@ class TokenActions:
             action.triggered.connect(lambda is_on: change(is_on))
 
         menu.setToolTipsVisible(True)
-        for flag, tip in FLAG_HELP.items():
-            offer(flag, tip, all(getattr(token, flag) for token in tokens), partial(self._panel.set_flag, tokens, flag))
-            if self._document.snapshot.gguf:  # It has only the first, special.
-                return
+        for flag in filter(self._document.snapshot.stored_flags.__contains__, FLAG_HELP):
+            offer(
+                flag,
+                FLAG_HELP[flag],
+                all(getattr(token, flag) for token in tokens),
+                partial(self._panel.set_flag, tokens, flag),
+            )
+        if not self._document.snapshot.can("configs"):
+            return
         offer(
             "listed",
             "In additional_special_tokens.",
@@ -156,5 +161,5 @@ class TokenActions:
         menu.addSeparator()
         stop, contents = menu.addAction("stops generation"), [token.content for token in tokens]
         stop.setCheckable(True)
-        stop.setChecked(bool(tokens) and {token.id for token in tokens} <= set(stop_ids(self._document.snapshot)))
+        stop.setChecked(bool(tokens) and {token.id for token in tokens} <= set(self._document.snapshot.stops.ids))
         stop.triggered.connect(lambda is_on: self._panel.apply(StopAt(tokens=contents, unset=not is_on)))

@@ -1,6 +1,6 @@
 """Add tokens: typed, pasted or imported."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, Signal
@@ -9,11 +9,9 @@ from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 from ...core.errors import RefusedError
 from ...core.escapes import escape, unescape
 from ...core.formats import token_lists
-from ...core.schema.token import Flags, NewToken
-from ...core.snapshot.in_effect import lower_cases
-from ...core.snapshot.snapshot import Snapshot
+from ...core.schema.token import NewToken
 from ...operations.adding import Addition, AddTokens
-from ...operations.usual_flags import is_plain_text, usual_flags
+from ...operations.usual_flags import with_usual_flags
 from ...storage.token_sources import tokens_of
 from ..live.document import LiveDocument
 from ..widgets import theme
@@ -36,22 +34,6 @@ def _typed(text: str) -> list[NewToken]:
     if token_lists.is_structured(text):
         return token_lists.read_list("The pasted text", text)
     return [NewToken(unescape(line), {}) for line in text.split("\n") if line]
-
-
-def _with_flags(snapshot: Snapshot, tokens: Sequence[NewToken], chosen: Flags) -> list[NewToken]:
-    """A list's own flags win over the user's, and those over the usual ones. A word's are left to the operation."""
-    shared: dict[int, Flags] = {}
-    is_lower_casing = lower_cases(snapshot)
-
-    def flags_of(token: NewToken) -> Flags:
-        if not (token.flags or chosen) and is_plain_text(snapshot, token.content):
-            return token.flags
-        usual = usual_flags(token.content, is_lower_casing)
-        if token.flags:
-            return {**usual, **chosen, **({"normalized": False} if token.flags.get("special") else {}), **token.flags}
-        return shared.get(id(usual)) or shared.setdefault(id(usual), {**usual, **chosen})
-
-    return [NewToken(token.content, flags_of(token)) for token in tokens]
 
 
 class _Input(QPlainTextEdit):
@@ -133,4 +115,4 @@ class AddDialog(AdditionDialog):
             raise RefusedError(self.sheet.imported.refusal)
         text, imported, chosen = plain_text(self.input), self.sheet.reader(), dict(self.flags.chosen)
         placement, snapshot, ids = self.placement(), self.document.snapshot, self.sheet.imported.ids
-        return lambda: AddTokens.of(_with_flags(snapshot, [*imported(), *_typed(text)], chosen), placement, ids)
+        return lambda: AddTokens.of(with_usual_flags(snapshot, [*imported(), *_typed(text)], chosen), placement, ids)

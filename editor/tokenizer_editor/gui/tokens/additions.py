@@ -18,6 +18,7 @@ from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import Addition
 from ...operations.base import Applied
 from ...operations.placing import SKIPPED, Placement, Planned, free_slots
+from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets import theme
@@ -52,8 +53,8 @@ class Forecast:
     flags: Sequence[Flags] = ()
 
 
-def rows_needed(snapshot: Snapshot, needed: int) -> str:
-    if (rows := snapshot.embedding_rows) is None:
+def rows_needed(rows: int | None, needed: int) -> str:
+    if rows is None:
         return ""
     return f" The model has {rows:,} embedding rows" + (
         f" and will need {needed:,}." if needed > rows else ", which is enough."
@@ -84,19 +85,20 @@ def _summary(planned: Sequence[Planned]) -> str:
     return summary + (f" {skipped:,} {'is' if skipped == 1 else 'are'} skipped." if skipped else "")
 
 
-def forecast(snapshot: Snapshot, saved: Snapshot, addition: Callable[[], Addition]) -> Forecast:
+def forecast(unsaved: Unsaved, addition: Callable[[], Addition]) -> Forecast:
+    snapshot, rows = unsaved.edited, unsaved.embedding_rows
     planned = (operation := addition()).forecast(snapshot)
     has_entries = any(item.outcome == "base entry" for item in planned)
     fresh = [item for item in planned if item.outcome not in _NO_TOKEN]
     ids, summary = [item.id for item in fresh], _summary(planned)
     if ids and not has_entries:  # Only the loader can tell how many entries a word takes.
-        summary += rows_needed(snapshot, max(snapshot.size, max(ids) + 1))
+        summary += rows_needed(rows, max(snapshot.size, max(ids) + 1))
     tokens = [item.token for item in fresh]
     return Forecast(
         planned,
         summary,
         "\n".join(cautions(snapshot, tokens)),
-        id_space(snapshot, saved, ids),
+        id_space(snapshot, unsaved.saved, rows, ids),
         bool(ids) or has_entries or (operation.listed and bool(planned)),
         [dict(each) for each in {tuple(item.token.flags.items()) for item in fresh}],
     )
@@ -126,8 +128,7 @@ class AdditionDialog(Dialog):
         super().__init__(parent, title, accept, 980, 580)
         self.document, self._added = document, added
         self.flags = FlagBoxes()
-        if document.snapshot.gguf:
-            self.flags.offer_only_special()
+        self.flags.offer_only(document.snapshot.stored_flags, document.snapshot.can("configs"))
         self.place = Choice(
             "Where to put them",
             ["After the last id"],
@@ -165,7 +166,7 @@ class AdditionDialog(Dialog):
         for pattern, number in slots:
             if self.place.findData(pattern) < 0:
                 self.place.addItem(f"Into {visible(pattern)} ({number:,} free)", pattern)
-        if slots and self.document.snapshot.gguf:  # It gets no new row.
+        if slots and not self.document.snapshot.can("resize"):
             self.place.setCurrentIndex(1)
 
     def lay_out(self, inputs: QLayout) -> None:
@@ -186,7 +187,7 @@ class AdditionDialog(Dialog):
         return Placement(self.flags.listed.isChecked(), self.place.currentData(), self.first_id.value())
 
     def forecaster(self) -> Callable[[], Forecast]:
-        return partial(forecast, self.document.snapshot, self.document.saved, self.addition())
+        return partial(forecast, self.document.unsaved, self.addition())
 
     def update_forecast(self) -> None:
         # Enter must work straight after typing, before the list has caught up; `apply` checks again.

@@ -16,9 +16,10 @@ def cautions(snapshot: Snapshot, tokens: Sequence[NewToken]) -> Iterator[str]:
         yield f"{quote_some(odd)} would decode wrongly: a byte-level decoder reads an added token's accents as bytes."
         yield "Added with no flags, after the last id, a word becomes a base entry, which decodes right."
     if whole := [name for name in names if is_whole_already(snapshot, name)]:
+        with_lstrip = ", or with lstrip loses that space" * ("lstrip" in snapshot.stored_flags)
         yield (
             f"The vocabulary has {quote_some(whole)} as one token with the space before it. "
-            f"Once added, such a word takes two{'' if snapshot.gguf else ', or with lstrip loses that space'}."
+            f"Once added, such a word takes two{with_lstrip}."
         )
     if not snapshot.architecture.never_generates and (glued := [n for n in names if loses_its_spaces(snapshot, n)]):
         yield f"In decoded text, {quote_some(glued)} may lose the space before it, as any word added to Unigram does."

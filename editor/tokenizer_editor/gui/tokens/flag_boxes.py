@@ -1,12 +1,12 @@
 """The flags of the tokens that a dialog is about to add."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
-from ...core.schema.token import FLAG_HELP, Flags
+from ...core.schema.token import FLAG_HELP, Flags, make_token
 from ..widgets.basics import GAP, checkbox, column, label, tooltip
 
 
@@ -41,11 +41,11 @@ class FlagBoxes(QWidget):
             box.clicked.connect(partial(self._on_click, flag, box))
         self.setLayout(column(label("Flags", bold=True), grid))
 
-    def offer_only_special(self) -> None:
-        for box in (*self.boxes.values(), self.listed):
-            box.setVisible(box is self.boxes["special"])
-        self._always_off = {flag: False for flag in self.boxes if flag != "special"}
+    def offer_only(self, flags: Container[str], has_list: bool) -> None:
+        self._always_off = {flag: False for flag in self.boxes if flag not in flags}
         self.chosen |= self._always_off
+        for box in (*map(self.boxes.__getitem__, self._always_off), *[self.listed] * (not has_list)):
+            box.hide()
 
     @property
     def shown(self) -> Flags:
@@ -61,8 +61,7 @@ class FlagBoxes(QWidget):
 
     def choose(self, flags: Flags, listed: bool) -> None:
         """All of them. One that is not given is as the loaders default it."""
-        self.chosen = {flag: flags.get(flag, flag == "normalized" and not flags.get("special")) for flag in self.boxes}
-        self.chosen |= self._always_off
+        self.chosen = make_token(0, "", flags).flags | self._always_off
         self.is_touched = True
         self.suggest([])
         self.listed.setChecked(listed and not self._always_off)

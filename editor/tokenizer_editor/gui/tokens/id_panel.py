@@ -35,7 +35,7 @@ class IdPanel(QWidget):
     def _draw(self) -> None:
         snapshot = self._document.snapshot
         self._jobs.submit(
-            partial(id_space, snapshot, self._document.saved),
+            partial(id_space, snapshot, self._document.saved, self._document.unsaved.embedding_rows),
             self.strip.show_stretches,
         )
 

@@ -40,9 +40,9 @@ class TokensPanel(TokenBrowser):
         table.setItemDelegateForColumn(CONTENT, self._editing)
         self._flags = CheckDelegate(self)
         for index, flag in FLAG_COLUMNS.items():
-            self.table.setColumnHidden(index, bool(document.snapshot.gguf) and flag != "special")
+            self.table.setColumnHidden(index, flag not in document.snapshot.stored_flags)
             table.setItemDelegateForColumn(index, self._flags)
-        if document.snapshot.gguf:  # Its roles have longer names, and its flags leave room.
+        if any(document.snapshot.usual_roles.values()):  # There are roles with long names.
             table.setColumnWidth(ROLE, table.fontMetrics().horizontalAdvance("eom_token, eot_token, bos, eos, pad"))
         table.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked)
         table.doubleClicked.connect(self._on_double_click)

@@ -13,13 +13,12 @@ from ...core.phrases import count
 from ...core.schema.ranges import Range, Run
 from ...core.schema.token import AddedToken, NewToken
 from ...core.snapshot.id_space import id_space
-from ...core.snapshot.in_effect import lower_cases
-from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import Addition
 from ...operations.placing import Planned
 from ...operations.presets import presets
-from ...operations.ranges import AddRange, EditRange, next_stretch, range_fields, sibling_of
-from ...operations.usual_flags import usual_flags
+from ...operations.ranges import AddRange, EditRange, next_stretch, range_defaults, range_fields
+from ...operations.removing import with_ids_kept_or_not
+from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets.basics import STRETCH, Choice, LineEdit, checkbox, column, label
@@ -111,22 +110,22 @@ class RangeDialog(AdditionDialog):
 
     def _follow_siblings(self) -> None:
         """Where the user picks no flags, a range that continues an existing one is made like it."""
-        snapshot = self.document.snapshot
         try:
-            sibling = sibling_of(snapshot, spec := self.spec())
+            flags, is_listed = range_defaults(self.document.snapshot, self.spec())
         except EditorError:
             return
-        self.flags.suggest([sibling.flags if sibling else usual_flags(spec.name(0), lower_cases(snapshot))])
+        self.flags.suggest([flags])
         if not self.flags.is_touched:
-            self.flags.listed.setChecked(bool(sibling and sibling.special and sibling.content in snapshot.listed))
+            self.flags.listed.setChecked(is_listed)
 
     def addition(self) -> Callable[[], Addition]:
         fields = range_fields(self.spec()) | asdict(self.placement()) | dict[str, Any](self.flags.shown)
         return lambda: AddRange(**fields)
 
 
-def _reshaped(snapshot: Snapshot, saved: Snapshot, run: Run, edit: EditRange) -> Forecast:
-    after, before = edit.apply(snapshot).snapshot, snapshot.table
+def _reshaped(unsaved: Unsaved, run: Run, edit: EditRange) -> Forecast:
+    snapshot, rows = unsaved.edited, unsaved.embedding_rows
+    after, before = with_ids_kept_or_not(edit, unsaved).apply(snapshot).snapshot, snapshot.table
     planned = []
     for name in edit.new_spec.names():
         token = after.table.by_content[name]
@@ -148,8 +147,8 @@ def _reshaped(snapshot: Snapshot, saved: Snapshot, run: Run, edit: EditRange) ->
     if held := sum(token.id not in ids and token.id in after.table.by_id for token in run.tokens):
         summary += f" Placeholders hold {count(held, 'id')}."
     if after.size > snapshot.size:
-        summary += rows_needed(snapshot, after.size)
-    return Forecast(planned, summary, "", id_space(after, saved), after is not snapshot)
+        summary += rows_needed(rows, after.size)
+    return Forecast(planned, summary, "", id_space(after, unsaved.saved, rows), after is not snapshot)
 
 
 class EditRangeDialog(RangeDialog):
@@ -180,7 +179,7 @@ class EditRangeDialog(RangeDialog):
         return EditRange(**fields, listed=listed, into=placement.into, first_id=placement.first_id)
 
     def forecaster(self) -> Callable[[], Forecast]:
-        return partial(_reshaped, self.document.snapshot, self.document.saved, self._run, self._edit())
+        return partial(_reshaped, self.document.unsaved, self._run, self._edit())
 
     def apply(self) -> None:
         self.document.apply(self._edit(), self.reply())

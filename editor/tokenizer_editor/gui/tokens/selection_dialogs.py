@@ -10,9 +10,9 @@ from ...core.errors import RefusedError
 from ...core.escapes import unescape, visible
 from ...core.phrases import count, quote_some
 from ...core.schema.token import AddedToken
-from ...core.snapshot.snapshot import Snapshot
-from ...operations.removing import RemoveTokens, plan_removal
+from ...operations.removing import RemoveTokens, have_rows, plan_removal
 from ...operations.renaming import ReplaceInNames
+from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
 from ..widgets.basics import LineEdit, checkbox, label
 from ..widgets.dialog import Dialog
@@ -32,9 +32,10 @@ def _cells(line: Fate) -> tuple[str, ...]:
     return str(line.id), visible(line.content), line.result
 
 
-def _removal(snapshot: Snapshot, tokens: Sequence[AddedToken], renumber: bool) -> tuple[list[Fate], str, Level]:
+def _removal(unsaved: Unsaved, tokens: Sequence[AddedToken], renumber: bool) -> tuple[list[Fate], str, Level]:
     """What becomes of each token, and what to say about it."""
-    removal = plan_removal(snapshot, [token.content for token in tokens], renumber)
+    snapshot, contents = unsaved.edited, [token.content for token in tokens]
+    removal = plan_removal(snapshot, contents, renumber, have_rows(unsaved, contents))
     held = {token.id: f"placeholder {visible(token.content)}" for token in removal.placeholders}
     in_base = "stays in the base vocabulary"
     lines = [
@@ -43,7 +44,7 @@ def _removal(snapshot: Snapshot, tokens: Sequence[AddedToken], renumber: bool) -
     if removal.moves:
         lines += [Fate(token.id, token.content, f"moves to {new_id}") for token, new_id in removal.moves]
         moves = count(len(removal.moves), "id")
-        return lines, renumbering_caution(snapshot, moves), "warning"
+        return lines, renumbering_caution(unsaved.weights, moves), "warning"
     hint = " To make a base entry a spare slot, rename it; to delete it, remove it under Vocabulary too."
     stays = hint if any(token.content in snapshot.base_ids for token in tokens) else ""
     return lines, f"No other id moves.{stays}", "note"
@@ -75,7 +76,7 @@ class RemoveDialog(Dialog):
     def _forecast(self) -> None:
         # Ids are not renumbered before the user has been told which.
         self.ok.setEnabled(not self.renumber.isChecked())
-        work = partial(_removal, self._document.snapshot, self._tokens, self.renumber.isChecked())
+        work = partial(_removal, self._document.unsaved, self._tokens, self.renumber.isChecked())
         self.forecasts.submit(work, self._show, self._refuse)
 
     def _show(self, forecast: tuple[list[Fate], str, Level]) -> None:

@@ -19,7 +19,7 @@ class UsesDialog(Dialog):
     def __init__(self, parent: QWidget, snapshot: Snapshot, content: str, go_to: Callable[[Use], object]) -> None:
         super().__init__(parent, "Uses", None, 760, 400)
         self._subject = f"{quote(content)}, id {snapshot.id_of(content)},"
-        self._keeps_rows = bool(snapshot.gguf)
+        self._keeps_rows = not snapshot.can("resize")
         self.summary = label("Looking…", wrap=True)
         model = RowsModel[Use](("file", "key", "what it does"), lambda use: (use.file, visible(use.key), use.effect))
         self.table = TableView("Uses", model, ("video_preprocessor_config.json", None, "has a copy that is ignored"))

@@ -60,16 +60,14 @@ class AddWordDialog(Dialog):
         return AddWords(words=[word], without_space=not self.after_space.isChecked())
 
     def _forecast(self) -> None:
-        snapshot, context = self._document.snapshot, Context(self._document.pool, cancel=self._cancel)
+        unsaved, context = self._document.unsaved, Context(self._document.pool, cancel=self._cancel)
         try:
             operation = self._operation()
         except RefusedError as error:
             self.forecasts.drop()
             self._refuse(str(error) if self.word.text() else "")
             return
-        self.forecasts.submit(
-            lambda: _rows(operation.resolve(snapshot, context).apply(snapshot)), self._show, self._refuse
-        )
+        self.forecasts.submit(lambda: _rows(operation.perform(unsaved, context)), self._show, self._refuse)
 
     def _show(self, forecast: tuple[list[tuple[str, ...]], str]) -> None:
         self.table.empty_text = "Nothing to add."
@@ -126,7 +124,7 @@ class RemoveEntriesDialog(Dialog):
         if following:
             more = f"{count(len(following), 'other entry')} would lose a merge, and go too."
             self.question.setText(f"{self.question.text()} {more}")
-        self.message.say(renumbering_caution(self._document.snapshot), "warning")
+        self.message.say(renumbering_caution(self._document.weights), "warning")
         self.ok.setEnabled(True)
 
     def _refuse(self, reason: str) -> None:

@@ -119,7 +119,7 @@ class VocabularyPanel(JobPage):
     def refresh(self) -> None:
         snapshot = self.document.snapshot
         self.attach.setVisible(snapshot.vocabulary is None)
-        self.add_word.setEnabled(snapshot.vocabulary is not None and snapshot.gguf is None)
+        self.add_word.setEnabled(snapshot.vocabulary is not None and snapshot.can("resize"))
         self.table.empty_text, query = "Searching…", self.search.text()
 
         def show(found: tuple[Sequence[str], str]) -> None:

@@ -18,7 +18,7 @@ from ...features.weights.model_plan import ModelPlan, Need, UnsupportedWeightsEr
 from ...features.weights.parts import TokenTable
 from ...features.weights.report import rows_sentence, side_effects, space_sentence
 from ...features.weights.row_plan import Init, RowOptions
-from ...storage.commit import free_space
+from ...storage.space import free_space
 from ..live import last_error
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
@@ -42,7 +42,7 @@ def _forecast(
     state: State, options: RowOptions, context: Context, in_place: bool, target: Path | None
 ) -> _Forecast | EditorError:
     try:
-        plan = plan_model(state.history, state.source, options, context, in_place, target)
+        plan = plan_model(state.unsaved, options, context, in_place, target)
         free = free_space(target or plan.weights.folder)
     except OSError as error:
         return RefusedError(f"{target}: {error.strerror}.")
@@ -80,7 +80,7 @@ class ModelSection(QWidget):
         self._target: Path | None = None
         self._jobs = LatestJob(self)
         self.plan: ModelPlan | None = None
-        weights = document.snapshot.weights
+        weights = document.weights
         assert weights
         tip = "The rows of its token tables grow, move and go with the tokens. All else in it stays byte for byte."
         self.with_model = checkbox(

@@ -10,7 +10,7 @@ from ...core.errors import RefusedError
 from ...core.escapes import escape, unescape, visible
 from ...core.schema.vocabulary import piece_text
 from ...core.snapshot.snapshot import Snapshot
-from ...features.weights.row_plan import Init
+from ...features.weights.row_plan import Init, RowOptions
 from ..widgets.tables import EDIT, Index, RowsModel, TableView
 
 _TEXT = 2
@@ -27,7 +27,7 @@ class StartsModel(RowsModel[tuple[int, str]]):
         super().__init__(("id", "new row", "starts from (double-click to type a text)"), self._cells_of, mono=(1,))
         self._snapshot = snapshot
         self.like: dict[str, str] = {}
-        self.init: Init = "pieces"
+        self.init: Init = RowOptions.init
         self.header_tips[_TEXT] = "A marker such as <tool_call> starts better from words, such as “call a function”."
 
     def _cells_of(self, row: tuple[int, str]) -> tuple[str, str, str]:

@@ -10,11 +10,11 @@ ROWS_FOLLOW = "The weights follow when you save with the model, which puts back 
 
 def warn_of_undone_rows(document: LiveDocument, banner: Message) -> None:
     """Undo can go back past a save with the model, and the weights cannot."""
-    history, weights = document.history, document.snapshot.weights
+    history, weights = document.history, document.weights
 
     def warn(need: Need) -> None:
         if need.by_unsaved_edits and document.history is history:
             banner.say(f"This is from before a save with the model. {ROWS_FOLLOW}", "note")
 
-    if weights and weights.tables and not weights.lag and history.position < (history.saved_position or 0):
+    if weights and weights.part.tables and not weights.part.lag and history.position < (history.saved_position or 0):
         document.ask_if_model_is_needed(Reply(banner, warn))

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable
 
 from PySide6.QtWidgets import QWidget
 
-from ...core.snapshot.snapshot import Snapshot
+from ...core.snapshot.model_rows import ModelRows
 from ...features.weights.report import loss_questions
 from ...features.weights.row_plan import RowPlan
 from .questions import ask
 
 
-def renumbering_caution(snapshot: Snapshot, ids: str = "Ids") -> str:
-    if snapshot.weights and snapshot.weights.can_follow:
+def renumbering_caution(weights: ModelRows | None, ids: str = "Ids") -> str:
+    if weights and weights.can_follow:
         return f"{ids} will move, so this is saved or exported with the model."
-    if snapshot.weights:
+    if weights:
         return f"{ids} will move, and these weights cannot follow. Export the tokenizer first, and edit the copy."
     return f"{ids} will move. A model trained on the old ids needs its rows moved to match: see File, Save the id map."
 

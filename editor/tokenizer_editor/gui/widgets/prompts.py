@@ -7,11 +7,12 @@ from typing import TypeVar
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from ...app.opening import open_address
 from ...core.cancel import Cancel
 from ...core.errors import RefusedError
 from ...core.progress import Progress
 from ...storage.hub_address import SCHEME, is_hub_address
-from ...storage.reading import Opened, open_address
+from ...storage.reading import Opened
 from ..live.document import with_tables
 from .basics import STRETCH, LineEdit, button, label, row
 from .dialog import Dialog
@@ -72,7 +73,7 @@ def hub_address(text: str) -> str:
     return text.strip() if is_hub_address(text.strip()) else SCHEME + text.strip().strip("/")
 
 
-def read_tokenizer(address: str, progress: Progress, cancel: Cancel) -> Opened:
+def open_with_tables(address: str, progress: Progress, cancel: Cancel) -> Opened:
     opened = open_address(address, progress, cancel)
     with_tables(opened.snapshot)
     return opened
@@ -102,6 +103,6 @@ def ask_address(parent: QWidget, title: str, use: Callable[[Prompt, str], object
 
 def pick_tokenizer(parent: QWidget, title: str, then: Callable[[Opened], object]) -> None:
     def read(prompt: Prompt, address: str) -> None:
-        prompt.run(f"Opening {address}", partial(read_tokenizer, address), prompt.reply(then))
+        prompt.run(f"Opening {address}", partial(open_with_tables, address), prompt.reply(then))
 
     ask_address(parent, title, read)

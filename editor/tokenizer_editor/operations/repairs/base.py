@@ -13,7 +13,9 @@ from ..base import Operation
 
 
 class Repair(Operation):
-    """It mends files that disagree or are malformed, often with no change to the table. It has no command."""
+    """It mends files that disagree or are malformed, often with no change to the table."""
+
+    has_command = False
 
 
 class IdRepair(Repair):

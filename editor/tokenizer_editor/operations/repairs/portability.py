@@ -1,5 +1,6 @@
 """Writing what the files say in a form that every loader takes."""
 
+from copy import copy
 from typing import Any, Literal
 
 from ...core.formats import names
@@ -7,6 +8,10 @@ from ...core.formats.base import JsonFile
 from ...core.schema.roles import STANDARD_ROLES
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import ABSENT
+from ...encoding.context import Context
+from ..base import Operation
+from ..compound import Compound
+from ..unsaved import Unsaved
 from .base import Repair
 
 
@@ -17,8 +22,12 @@ class SaveAsUtf8(Repair):
 
     file: str
 
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        return self if self.file in unsaved.source.flaws else Compound(name=self.title, operations=[], recorded=[self])
+
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        return snapshot.without_flaws([self.file])
+        """A snapshot's files are plain UTF-8 already, so this one only has to count as edited."""
+        return snapshot.with_files(copy(snapshot.files[self.file]))
 
 
 class WriteKey(Repair):

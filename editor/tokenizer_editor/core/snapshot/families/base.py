@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from ...errors import RefusedError
 from ...formats import names
@@ -14,9 +14,7 @@ from ...schema.token import AddedToken
 from ...schema.vocabulary import Vocabulary
 from ...values import ABSENT
 from .classes import facts_of
-
-if TYPE_CHECKING:
-    from ..snapshot import Snapshot
+from .view import V, View
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ class Family:
         """In transformers 4, unless `model_input_names` says otherwise."""
         return bool(facts_of("tokenizers", self.name).get("token_types"))
 
-    def failures_in_4(self, snapshot: "Snapshot") -> list[str]:
+    def failures_in_4(self, snapshot: View) -> list[str]:
         """The settings whose values make transformers 4 raise."""
         facts = facts_of("tokenizers", self.name)
         converts = snapshot.vocabulary is not None and snapshot.tokenizer is None
@@ -92,7 +90,7 @@ class Family:
         written = {**snapshot.settings, **snapshot.written_roles}
         return [key for key, value in failing if written.get(key, ABSENT) is value]
 
-    def references(self, snapshot: "Snapshot", query: TokenQuery) -> Iterator[Reference]:
+    def references(self, snapshot: View, query: TokenQuery) -> Iterator[Reference]:
         """The names that its code looks up, beside the roles."""
         return iter(())
 
@@ -109,10 +107,10 @@ class Family:
         """The entries of vocab.json, and those that the class numbers after them."""
         return vocabulary
 
-    def check_role_change(self, snapshot: "Snapshot", role: str) -> None:
+    def check_role_change(self, snapshot: View, role: str) -> None:
         """Refuse it if this role cannot go to another token."""
 
-    def follow_setting(self, before: "Snapshot", after: "Snapshot", key: str) -> "Snapshot":
+    def follow_setting(self, before: V, after: V, key: str) -> V:
         """Bring the other files in step with one of the class's own settings, or refuse its value."""
         return after
 
@@ -144,7 +142,7 @@ class Family:
         """Whether giving this role to another token would."""
         return True
 
-    def prefix_space_harm(self, snapshot: "Snapshot") -> str | None:
+    def prefix_space_harm(self, snapshot: View) -> str | None:
         """What goes wrong when `add_prefix_space` makes transformers 4 convert this folder's model anew."""
         reconverts = self.prefix_space_reconverts and snapshot.settings.get("add_prefix_space") is not None
         if not (reconverts and snapshot.tokenizer):
@@ -152,10 +150,10 @@ class Family:
         models = snapshot.files_of(SentencePieceFile)
         return self._conversion_harm(snapshot, models[0]) if models else "and this folder has none"
 
-    def _conversion_harm(self, snapshot: "Snapshot", model: SentencePieceFile) -> str | None:
+    def _conversion_harm(self, snapshot: View, model: SentencePieceFile) -> str | None:
         return None
 
-    def restore_rules(self, before: "Snapshot", after: "Snapshot") -> "Snapshot":
+    def restore_rules(self, before: V, after: V) -> V:
         """Give the files what the class demands after an edit of tokens or roles, or refuse the edit."""
         return after
 
@@ -165,7 +163,7 @@ def count_setting(config: Mapping[str, Any], key: str, default: int) -> int:
     return value if type(value) is int and 0 <= value <= 1_000_000 else default
 
 
-def newly_special(before: "Snapshot", after: "Snapshot", pattern: re.Pattern[str]) -> list[str]:
+def newly_special(before: View, after: View, pattern: re.Pattern[str]) -> list[str]:
     """Special tokens of a family's own kind that an edit brought and did not list."""
     listed, old = set(after.listed), before.table.by_content
     return [

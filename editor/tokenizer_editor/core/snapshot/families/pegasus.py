@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...errors import RefusedError
 from ...formats.sentencepiece_model import SentencePieceFile
 from ...phrases import quote
 from ...schema.token import make_token
 from .base import Family, count_setting, newly_special
-
-if TYPE_CHECKING:
-    from ..snapshot import Snapshot
+from .view import V, View
 
 _UNKNOWN = re.compile(r"<unk_(\d{1,12})>")
 
@@ -38,7 +36,7 @@ class Pegasus(Family):
     def adding_moves_ids(self, contents: Iterable[str]) -> bool:
         return True  # No computed id moves, but transformers 4 loses the addition.
 
-    def listed_twice(self, snapshot: "Snapshot") -> str | None:
+    def listed_twice(self, snapshot: View) -> str | None:
         """The name that transformers 4 would list twice, and raise on, when it pads the list to `offset`."""
         if snapshot.written_list is None:
             return None
@@ -47,7 +45,7 @@ class Pegasus(Family):
         padding = (f"<unk_{n}>" for n in range(len(listed), self.offset(snapshot.settings) - 1))
         return next((name for name in padding if name in listed), None)
 
-    def roles_move_ids(self, snapshot: "Snapshot") -> bool:
+    def roles_move_ids(self, snapshot: View) -> bool:
         """With another pad, eos or unk, transformers 4 converts the model anew. Whether that moves ids."""
         roles = {**self.default_roles, **snapshot.written_roles}
         fixed = [roles.get(role) for role in ("pad_token", "eos_token", "unk_token")]
@@ -62,7 +60,7 @@ class Pegasus(Family):
         loses = any(token.id >= len(laid_out) or token.flag_values != plain for token in snapshot.table.tokens)
         return snapshot.tokenizer is not None and (loses or laid_out != list(snapshot.base_ids))
 
-    def restore_rules(self, before: "Snapshot", after: "Snapshot") -> "Snapshot":
+    def restore_rules(self, before: V, after: V) -> V:
         # Only markers in their home position, id N + 2, belong to the block that `offset` measures.
         fresh = [name for name in newly_special(before, after, _UNKNOWN) if after.id_of(name) == int(name[5:-1]) + 2]
         listed = after.listed + fresh

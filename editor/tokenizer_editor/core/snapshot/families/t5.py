@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...formats.sentencepiece_model import SentencePieceFile
+from ...notes import add_note
 from ...values import ABSENT
 from .base import Family, count_setting, newly_special
-
-if TYPE_CHECKING:
-    from ..snapshot import Snapshot
+from .view import V, View
 
 _SENTINEL = "<extra_id_"
 _NUMBERED_SENTINEL = re.compile(r"<extra_id_(\d{1,12})>")
@@ -38,14 +37,14 @@ class T5(Family):
     def role_moves_ids(self, role: str) -> bool:
         return role == "eos_token"
 
-    def _conversion_harm(self, snapshot: "Snapshot", model: SentencePieceFile) -> str | None:
+    def _conversion_harm(self, snapshot: View, model: SentencePieceFile) -> str | None:
         converted = list(enumerate(self.generated_list(snapshot.settings)[::-1], len(model.pieces)))
         fits = snapshot.vocabulary and snapshot.vocabulary.size == len(model.pieces) + len(converted)
         if fits and all(snapshot.id_of(name) == index for index, name in converted):
             return None
         return "which gives the sentinels other ids than tokenizer.json"
 
-    def restore_rules(self, before: "Snapshot", after: "Snapshot") -> "Snapshot":
+    def restore_rules(self, before: V, after: V) -> V:
         listed = after.listed + newly_special(before, after, _NUMBERED_SENTINEL)
         if self.sentinels_in(listed) == self.sentinels_in(before.listed):
             return after
@@ -54,7 +53,8 @@ class T5(Family):
         after = after.with_listed([next(ascending) if name in numbers else name for name in dict.fromkeys(listed)])
         after = after.with_setting("extra_ids", len(self.sentinels_in(after.listed)))
         if self.prefix_space_harm(after) and not self.prefix_space_harm(before):
-            after = after.with_setting("add_prefix_space", ABSENT).with_note(
+            after = after.with_setting("add_prefix_space", ABSENT)
+            add_note(
                 "add_prefix_space was removed from tokenizer_config.json: with it, transformers 4 rebuilds the "
                 "vocabulary from the SentencePiece model and moves the sentinels. tokenizer.json holds that setting."
             )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from ...derived import derived
 from ...errors import RefusedError
@@ -14,9 +14,7 @@ from ...schema.references import Reference, TokenQuery
 from ...schema.vocabulary import Vocabulary
 from .base import Family
 from .classes import language_codes
-
-if TYPE_CHECKING:
-    from ..snapshot import Snapshot
+from .view import V, View
 
 SOURCE, TARGET = "src_lang", "tgt_lang"
 # generate() starts its output with one of these ids, and that chooses the language.
@@ -44,14 +42,14 @@ class Translator(Family):
     def code_comes_last(self, config: Mapping[str, Any]) -> bool:
         return False
 
-    def references(self, snapshot: "Snapshot", query: TokenQuery) -> Iterator[Reference]:
+    def references(self, snapshot: View, query: TokenQuery) -> Iterator[Reference]:
         if self.fixes_codes:
             yield from self._looked_up(query, self.codes(snapshot.settings))
         for key in (SOURCE, TARGET):
             if (name := self.language_token(snapshot.settings, key)) is not None and name in query.names:
                 yield Reference(name, names.CONFIG, key, is_assumed=True)
 
-    def forced_languages(self, snapshot: "Snapshot") -> Iterator[tuple[str, Path, str]]:
+    def forced_languages(self, snapshot: View) -> Iterator[tuple[str, Path, str]]:
         """Each file and key that makes generation start with a language's code, and that code.
 
         A code of the user's own may have any name, but it is on the special list.
@@ -64,10 +62,10 @@ class Translator(Family):
                 if name in snapshot.listed or re.fullmatch(self.code_pattern, name):
                     yield config.name, path, name
 
-    def accepts(self, snapshot: "Snapshot", name: str) -> bool:
+    def accepts(self, snapshot: View, name: str) -> bool:
         return snapshot.vocabulary is None or snapshot.id_of(name) is not None or name in snapshot.listed
 
-    def follow_setting(self, before: "Snapshot", after: "Snapshot", key: str) -> "Snapshot":
+    def follow_setting(self, before: V, after: V, key: str) -> V:
         if key not in (SOURCE, TARGET, "legacy_behaviour"):
             return after
         if key != "legacy_behaviour" and (language := after.settings.get(key)) is not None:
@@ -86,7 +84,7 @@ class Translator(Family):
                 after = after.with_key(file, path, target)
         return after
 
-    def with_frame(self, snapshot: "Snapshot") -> "Snapshot":
+    def with_frame(self, snapshot: V) -> V:
         """Make tokenizer.json frame a text as the class does."""
         wanted = (self.language_token(snapshot.settings, SOURCE) or "", snapshot.roles.get("eos_token", ""))
         ids = snapshot.ids_of(wanted)
@@ -96,7 +94,7 @@ class Translator(Family):
         start, end = ([], [eos, code]) if self.code_comes_last(snapshot.settings) else ([code], [eos])
         return snapshot.with_files(snapshot.tokenizer.with_frame(start, end))
 
-    def restore_rules(self, before: "Snapshot", after: "Snapshot") -> "Snapshot":
+    def restore_rules(self, before: V, after: V) -> V:
         ends = (side.id_of(side.roles.get("eos_token", "")) for side in (before, after))
         return after if len(set(ends)) == 1 else self.with_frame(after)
 
@@ -133,12 +131,12 @@ class MBart(Translator):
     def lay_out(self, pieces: list[str], config: Mapping[str, Any], roles: Mapping[str, str | None]) -> list[str]:
         return ["<s>", "<pad>", "</s>", "<unk>", *pieces[3:], *self.codes(config), "<mask>"]
 
-    def references(self, snapshot: "Snapshot", query: TokenQuery) -> Iterator[Reference]:
+    def references(self, snapshot: View, query: TokenQuery) -> Iterator[Reference]:
         yield from super().references(snapshot, query)
         if snapshot.vocabulary and snapshot.tokenizer is None:  # Its converter writes these names itself.
             yield from self._looked_up(query, ("<s>", "<pad>", "</s>", "<unk>", "<mask>"))
 
-    def check_role_change(self, snapshot: "Snapshot", role: str) -> None:
+    def check_role_change(self, snapshot: View, role: str) -> None:
         if snapshot.vocabulary and snapshot.tokenizer is None:
             self._refuse_role_change(role, self.default_roles)
 
@@ -149,7 +147,7 @@ class MBart50(MBart):
     def code_comes_last(self, config: Mapping[str, Any]) -> bool:
         return False
 
-    def accepts(self, snapshot: "Snapshot", name: str) -> bool:
+    def accepts(self, snapshot: View, name: str) -> bool:
         return name in self.codes(snapshot.settings)
 
 
@@ -164,7 +162,7 @@ class M2M100(Translator):
     def spell(self, language: str) -> str:
         return f"__{language}__"
 
-    def accepts(self, snapshot: "Snapshot", name: str) -> bool:
+    def accepts(self, snapshot: View, name: str) -> bool:
         return name in self.codes(snapshot.settings)
 
     def extend_vocabulary(self, vocabulary: Vocabulary, config: Mapping[str, Any]) -> Vocabulary:
@@ -185,9 +183,9 @@ class Seamless(Translator):
     def spell(self, language: str) -> str:
         return language if "__" in language else f"__{language}__"
 
-    def references(self, snapshot: "Snapshot", query: TokenQuery) -> Iterator[Reference]:
+    def references(self, snapshot: View, query: TokenQuery) -> Iterator[Reference]:
         return self._looked_up(query, (name for name in query.names if re.fullmatch(self.code_pattern, name)))
 
-    def with_frame(self, snapshot: "Snapshot") -> "Snapshot":
+    def with_frame(self, snapshot: V) -> V:
         """It frames each text anew, as a source or as a target, so there is no one frame to store."""
         return snapshot

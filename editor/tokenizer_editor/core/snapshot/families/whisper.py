@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from ...errors import RefusedError
 from ...formats import names
 from ...formats.model_config import ModelConfigFile
+from ...notes import add_note
 from ...phrases import quote
 from ...schema.references import Reference, TokenQuery
 from ...schema.token import AddedToken
 from .base import Family
 from .classes import language_codes
-
-if TYPE_CHECKING:
-    from ..snapshot import Snapshot
+from .view import V, View
 
 # The keys that must hold the ids of the names that its code looks up.
 _KEYS = {
@@ -37,7 +35,7 @@ class Whisper(Family):
     takes_one_stop_id = True
     only_spare_token = "<|startoflm|>"
 
-    def references(self, snapshot: "Snapshot", query: TokenQuery) -> Iterator[Reference]:
+    def references(self, snapshot: View, query: TokenQuery) -> Iterator[Reference]:
         yield from self._looked_up(query, (*_KEYS.values(), "<|translate|>", "<|transcribe|>"))
         codes = language_codes("whisper")
         phrase = f"{self.name} (it finds a language by its position)"
@@ -51,7 +49,7 @@ class Whisper(Family):
                     obstacle = f"the language setting in {file.name} chooses it by its code. Change that first."
                     yield Reference(name, file.name, "language", obstacle=obstacle)
 
-    def restore_rules(self, before: "Snapshot", after: "Snapshot") -> "Snapshot":
+    def restore_rules(self, before: V, after: V) -> V:
         """generate() finds the times, and the token for silence, by their distance from <|notimestamps|>."""
         old, new = (side.id_of(_KEYS["no_timestamps_token_id"]) for side in (before, after))
         if old is None or new is None:
@@ -64,7 +62,7 @@ class Whisper(Family):
                     "mean another time. Remove without renumbering."
                 )
         if self.entries_after_timestamps(after) > self.entries_after_timestamps(before):
-            after = after.with_note(f"Whisper reads every id after its timestamps as a time. {ENTRIES_ARE_LOST}")
+            add_note(f"Whisper reads every id after its timestamps as a time. {ENTRIES_ARE_LOST}")
         if (silence := after.name_of(new - 1)) and before.id_of(silence) not in (None, old - 1):
             raise RefusedError(f"Whisper would take {quote(silence)} to mean silence. Remove without renumbering.")
         return after
@@ -72,7 +70,7 @@ class Whisper(Family):
     def after_timestamps(self, tokens: Sequence[AddedToken]) -> list[AddedToken]:
         return [] if (last := _last_timestamp(tokens)) is None else [token for token in tokens if token.id > last]
 
-    def entries_after_timestamps(self, snapshot: "Snapshot") -> int:
+    def entries_after_timestamps(self, snapshot: View) -> int:
         last, size = _last_timestamp(snapshot.table.tokens), snapshot.vocabulary.size if snapshot.vocabulary else 0
         return 0 if last is None else sum(index not in snapshot.table.by_id for index in range(last + 1, size))
 

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 
 from ....checks.problem import Finding
-from ....checks.rules.shared import token_file
 from ....core.phrases import count, quote_some
+from ....core.snapshot.generation import FRAME_SETTINGS
 from ....core.snapshot.snapshot import Snapshot
-from ....operations.roles import FRAME_SETTINGS
 from ...gguf.conversion import route_of
 from ..served import Served, llama_cpp_rule
 
@@ -61,7 +60,7 @@ def llama_cpp_fingerprint_may_change(served: Served) -> Iterator[Finding]:
         # A model's makers add whitespace as a whole series, and the converter knows their tokenizers.
         is_series = sum(name.isspace() for name in contents) > 8 and saved.id_of(contents[0]) is not None
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"The added {'token' if len(contents) == 1 else 'tokens'} {quote_some(contents)} can occur in ordinary "
             f"text, which matters unless the model was released with {'it' if len(contents) == 1 else 'them'}. "
             + _CONSEQUENCE,
@@ -69,4 +68,4 @@ def llama_cpp_fingerprint_may_change(served: Served) -> Iterator[Finding]:
             severity="note" if are_words or is_series else None,
         )
     for change in _changes_to_ids(saved, snapshot):
-        yield Finding(token_file(snapshot), f"Your edits {change}. {_CONSEQUENCE}", key=change, topic=change)
+        yield Finding(snapshot.token_file, f"Your edits {change}. {_CONSEQUENCE}", key=change, topic=change)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ....checks.problem import Finding, applicable
 from ....checks.rules.behaviour import MOST_KINDS, Kind, tells_whitespace_apart, token_kinds
 from ....checks.rules.chat import plain_chat
-from ....checks.rules.shared import also, flags_fix, token_file
+from ....checks.rules.shared import also, flags_fix
 from ....core.phrases import count, quote, quote_text
 from ....core.schema.token import AddedToken
 from ....encoding.loader import Loader
@@ -37,7 +37,7 @@ def llama_cpp_loses_flag(served: Served) -> Iterator[Finding]:
             is_phi3 = flag == "rstrip" and snapshot.architecture.model_type == "phi3"
             unless = ", unless the model's name holds “phi3” or “phi-3”. The converter names it after its folder"
             yield Finding(
-                token_file(snapshot),
+                snapshot.token_file,
                 f"{quote(contents[0])} has {flag}, which a GGUF cannot store. transformers gives "
                 f"{quote_text(example)} the ids {spelt_ids(loader.ids([example])[0])}, but llama.cpp {effect}"
                 f"{unless * is_phi3}.{also(contents)}",
@@ -72,7 +72,7 @@ def llama_cpp_adds_space(served: Served) -> Iterator[Finding]:
         text = f"{ordered[0]}{found[ordered[0]]}b"
         outcome = "beside the one in the text" if found[ordered[0]] else f"and ends with {spelt_ids(alone)}"
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"transformers gives {quote_text(text)} the ids {spelt_ids(loader.ids([text])[0])}, but llama.cpp puts "
             f"a space after the token, {outcome}.{also(ordered)}{in_chats}",
             contents,
@@ -123,7 +123,7 @@ def llama_cpp_prefers_longer_token(served: Served) -> Iterator[Finding]:
             text, others = found[contents[0]][1], count(len(contents) - 1, "other token")
             more = f" It overlaps with {others} too." if len(contents) > 1 else ""
             yield Finding(
-                token_file(snapshot),
+                snapshot.token_file,
                 f"In {quote_text(text)}, transformers would find {quote(contents[0])}, but llama.cpp finds "
                 f"{quote(second)}. Rename one of them, if such text can occur.{more}",
                 contents,

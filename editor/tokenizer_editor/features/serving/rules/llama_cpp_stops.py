@@ -3,20 +3,21 @@
 from collections.abc import Iterator
 
 from ....checks.problem import Finding, Fix, applicable
-from ....checks.rules.chat import template_file
+from ....checks.rules.chat import turn_end
 from ....checks.rules.meanings import wrong_ids
-from ....checks.rules.shared import also, stop_fix, token_file
+from ....checks.rules.shared import also, stop_fix
 from ....core.formats import names
 from ....core.formats.model_config import STOP_KEY
 from ....core.phrases import quote, quote_some
+from ....core.snapshot.generation import stop_obstacle
 from ....core.snapshot.snapshot import Snapshot
 from ....operations.adding import AddTokens
 from ....operations.base import Operation
 from ....operations.repairs.agreement import CopyTokens
 from ....operations.repairs.portability import WriteKey
 from ....operations.roles import AssignRole
-from ....operations.stopping import stop_ids, stop_obstacle
-from ...gguf.conversion import Route, converted_eos, llama_cpp_stop_ids, route_of, stops_by_name
+from ...gguf.conversion import Route, converted_eos, route_of, stops_by_name
+from ...gguf.snapshot import llama_cpp_stop_ids
 from ...gguf.stop_names import infill_role_of
 from ..operations import WriteTokenizerJson
 from ..served import Served, llama_cpp_rule
@@ -31,7 +32,7 @@ def _stopping(snapshot: Snapshot) -> str:
 
 def _fixes(snapshot: Snapshot, name: str, keeping: set[int]) -> list[Fix]:
     """A folder hands on one id, that of eos. It is offered only if no id in `keeping` is lost for it."""
-    if snapshot.gguf:
+    if snapshot.own_runtime:
         return applicable(snapshot, stop_fix(name))
     if name not in snapshot.table.by_content:  # As eos, it would no longer be ordinary text.
         return []
@@ -72,13 +73,13 @@ def llama_cpp_turn_does_not_stop(served: Served) -> Iterator[Finding]:
     """The token that ends the assistant's turn is neither eos nor one of the names that llama.cpp stops at, such as
     `<|im_end|>`. Renaming it loses that stop.
     """
-    snapshot, end = served.snapshot, served.turn_end
+    snapshot, end = served.snapshot, turn_end(served.loaders)
     if end and snapshot.vocabulary and end.id not in llama_cpp_stop_ids(snapshot):
         fixes = _fixes(snapshot, end.content, set())
         yield Finding(
-            template_file(snapshot),
+            snapshot.template_file,
             f"The template ends a turn with {quote(end.content)} (id {end.id}), but llama.cpp {_stopping(snapshot)}. "
-            f"The model will run on past its answer.{'' if fixes or snapshot.gguf else ' ' + _IN_THE_GGUF}",
+            f"The model will run on past its answer.{'' if fixes or snapshot.own_runtime else ' ' + _IN_THE_GGUF}",
             [end.content],
             fixes,
         )
@@ -87,12 +88,12 @@ def llama_cpp_turn_does_not_stop(served: Served) -> Iterator[Finding]:
 @llama_cpp_rule("warning", "A stop id does not reach llama.cpp")
 def llama_cpp_loses_stop_id(served: Served) -> Iterator[Finding]:
     """The converter ignores generation_config.json, and any list of ids in config.json. Only eos carries over."""
-    snapshot, end = served.snapshot, served.turn_end
+    snapshot, end = served.snapshot, turn_end(served.loaders)
     if stop_obstacle(snapshot) or route_of(snapshot) is None:
         return
-    stops, kept = stop_ids(snapshot), {*llama_cpp_stop_ids(snapshot), end.id if end else None}
+    stops, kept = snapshot.stops.ids, {*llama_cpp_stop_ids(snapshot), end.id if end else None}
     lost = [name for token_id in stops if token_id not in kept and (name := snapshot.name_of(token_id))]
-    source = names.GENERATION_CONFIG if names.GENERATION_CONFIG in snapshot.files else names.MODEL_CONFIG
+    source = snapshot.stops.file
     if any((file.name, path[-1]) == (source, STOP_KEY) for file, path, _ in wrong_ids(snapshot)):
         # An ordinary entry is then a stop by mistake, which model-config-id mends.
         lost = [name for name in lost if name in snapshot.table.by_content]
@@ -109,17 +110,17 @@ def llama_cpp_loses_stop_id(served: Served) -> Iterator[Finding]:
 @llama_cpp_rule("note", "llama.cpp stops at this name")
 def llama_cpp_stops_by_name(served: Served) -> Iterator[Finding]:
     """llama.cpp ends generation at some 30 names, such as `<|end|>` and `<reponame>`, although they are no stop ids."""
-    snapshot, end = served.snapshot, served.turn_end
+    snapshot, end = served.snapshot, turn_end(served.loaders)
     if stop_obstacle(snapshot) or route_of(snapshot) is None:
         return
-    meant = {*stop_ids(snapshot), *snapshot.ids_of(snapshot.roles.values()), end.id if end else None}
+    meant = {*snapshot.stops.ids, *snapshot.ids_of(snapshot.roles.values()), end.id if end else None}
     named = {str(snapshot.name_of(token_id)): token_id for token_id in stops_by_name(snapshot)}
     for contents in served.apart([name for name, token_id in named.items() if token_id not in meant]):
         roles = set(filter(None, map(infill_role_of, contents)))
         rivals = ([name for name in named if infill_role_of(name) == role] for role in sorted(roles))
         doubts = "".join(f" It takes only one of {quote_some(each)}." for each in rivals if len(each) > 1)
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"When the model writes {quote(contents[0])}, transformers goes on, but llama.cpp "
             f"{'may stop' if doubts else 'stops'} because of that name.{also(contents)}{doubts} "
             "If answers are meant to hold it, rename it.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....checks.problem import Finding, Fix, applicable
-from ....checks.rules.shared import also, flags_fix, model_fixes, token_file
+from ....checks.rules.shared import also, flags_fix, model_fixes
 from ....core.formats import names
 from ....core.phrases import id_phrase, quote, quote_some
 from ....core.snapshot.in_effect import lower_cases
@@ -32,7 +32,7 @@ def llama_cpp_not_all_checked(served: Served) -> Iterator[Finding]:
         yield Finding(names.MODEL_CONFIG, message, key="config")
     if route_of(served.snapshot) is None:
         message = "The editor does not know how this tokenizer is converted, so few of llama.cpp's rules apply."
-        yield Finding(token_file(served.snapshot), message, key="route")
+        yield Finding(served.snapshot.token_file, message, key="route")
 
 
 @llama_cpp_rule("error", "llama.cpp's converter lacks a file")
@@ -75,7 +75,7 @@ def llama_cpp_misses_token(served: Served) -> Iterator[Finding]:
                 title = f"Write the tokens to {names.ADDED} and added_tokens_decoder too"
                 fixes = [Fix(title, True, [WriteDecoder(), WriteAddedTokens()])]
         yield Finding(
-            token_file(snapshot),
+            snapshot.token_file,
             f"The text {quote(contents[0])} is id {snapshot.id_of(contents[0])} here, but llama.cpp will split it into "
             f"ordinary pieces. The converter reads only {reads}, and succeeds without the token.{also(contents)}",
             contents,
@@ -118,7 +118,7 @@ def llama_cpp_id_past_vocab_size(served: Served) -> Iterator[Finding]:
             f"vocab_size is {rows}, which ends before {quote_some(contents)} ({id_phrase(snapshot.ids_of(contents))}). "
             f"The converter will {outcome}. Give the model its new rows first.",
             contents,
-            model_fixes(snapshot),
+            model_fixes(served.weights),
         )
 
 
@@ -143,7 +143,7 @@ def llama_cpp_respells_token(served: Served) -> Iterator[Finding]:
     for stored, flag, title in ((corrupt, "normalized", "Turn normalized on"), (respelt, "special", "Make it special")):
         for contents in served.apart(list(stored), flag):
             yield Finding(
-                token_file(snapshot),
+                snapshot.token_file,
                 f"The converter stores {quote(contents[0])} as {quote(stored[contents[0]])}, so in llama.cpp that text "
                 f"does not give id {snapshot.id_of(contents[0])}.{also(contents)}",
                 contents,

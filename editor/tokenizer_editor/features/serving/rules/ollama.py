@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ....checks.problem import Finding, Fix
-from ....checks.rules.chat import plain_chat, template_file
+from ....checks.rules.chat import plain_chat
 from ....core.formats.template_files import KEY
 from ....core.phrases import quote, quote_some
 from ....core.schema import examples
@@ -91,7 +91,7 @@ def ollama_replaces_template(served: Served) -> Iterator[Finding]:
             marked = _OWN + "\n" * text.startswith("\n") + text
             is_same = served.loaders.renderer.render(snapshot, marked, examples.PLAIN).text.endswith(chat)
             yield Finding(
-                template_file(snapshot),
+                snapshot.template_file,
                 f"This is a {format.name} template but for {quote_some(renamed)}. Ollama is likely to take it for its "
                 f"own, and then writes {quote(old)} into every prompt in the place of {quote(new)}, and stops at the "
                 f"old markers. {_ids_of_both(served, old, new)}Write a TEMPLATE and stop parameters in your Modelfile. "

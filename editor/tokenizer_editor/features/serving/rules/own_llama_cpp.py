@@ -10,7 +10,7 @@ from ....checks.problem import Finding
 from ....checks.rules.behaviour import MOST_KINDS, Kind, token_kinds
 from ....checks.rules.chat import plain_chat
 from ....checks.rules.loading import VARIED_TEXTS
-from ....checks.rules.shared import also, token_file
+from ....checks.rules.shared import also
 from ....core.formats import names
 from ....core.phrases import count, quote, quote_text
 from ....core.snapshot.snapshot import Snapshot
@@ -18,6 +18,7 @@ from ....core.values import shared_start
 from ...gguf.file import GgufFile
 from ...gguf.rules import gguf_lacks_eos, gguf_lacks_scores
 from ...gguf.snapshot import GgufSnapshot
+from ..llama_loader import own_llama_cpp
 from ..served import OWN_LLAMA_CPP, Served, spelt_ids, target_rule
 
 _own_rule = partial(target_rule, OWN_LLAMA_CPP, "Found by running your llama.cpp.")
@@ -38,24 +39,28 @@ _KNOWN_FAILURES = {
 }
 
 
-@_own_rule("error", "Your llama.cpp rejects the files", "both")
+@_own_rule("error", "Your llama.cpp rejects the files", "both", blocks=True)
 def llama_cpp_fails(served: Served) -> Iterator[Finding]:
-    """The converter fails on the folder, or llama-tokenize fails on the result."""
-    loader = served.loaders.llama_cpp
+    """The converter fails on the folder, or llama-tokenize fails on the result. Only a GGUF's save is blocked."""
+    loader = own_llama_cpp(served.loaders)
     if loader and loader.error:
         known = (found for sign, found in _KNOWN_FAILURES.items() if re.search(sign, loader.error))
         file, hint = next(known, (None, ""))
-        yield Finding(file or token_file(served.snapshot), f"{loader.obstacle} {hint}".rstrip())
+        yield Finding(
+            file or served.snapshot.token_file,
+            f"{loader.obstacle} {hint}".rstrip(),
+            is_harmless=not served.snapshot.own_runtime,
+        )
 
 
 @_own_rule("error", "Your converter writes a faulty GGUF")
 def llama_cpp_converts_wrongly(served: Served) -> Iterator[Finding]:
     """The converter succeeds, but what it writes has no eos, or no scores."""
-    if (own := served.loaders.llama_cpp) and own.report:
+    if (own := own_llama_cpp(served.loaders)) and own.report:
         for rule in (gguf_lacks_eos, gguf_lacks_scores):
             for found in rule.find(GgufSnapshot.of(own.converted)):
                 message = f"In the converted file: {found.message}"
-                yield Finding(token_file(served.snapshot), message, key=rule.name, severity=rule.severity)
+                yield Finding(served.snapshot.token_file, message, key=rule.name, severity=rule.severity)
 
 
 class _Ids(NamedTuple):
@@ -70,7 +75,7 @@ class _Ids(NamedTuple):
 
 
 def _alone(served: Served, text: str, special: bool = False) -> _Ids:
-    own, other = served.loaders.llama_cpp, served.transformers
+    own, other = own_llama_cpp(served.loaders), served.transformers
     assert own
     return _Ids(own.ids([text], special)[0], other.ids([text], special)[0] if other else None)
 
@@ -125,7 +130,7 @@ def _token_findings(served: Served, kinds: Sequence[Kind], results: Mapping[str,
         message = f"llama.cpp does not find {quote(contents[0])}, id {snapshot.id_of(contents[0])}: {example}"
         to_show = text if served.transformers else ""  # A GGUF has nothing to show beside it.
         yield Finding(
-            token_file(snapshot), message + also(contents), contents, key="lost", severity="error", text=to_show
+            snapshot.token_file, message + also(contents), contents, key="lost", severity="error", text=to_show
         )
     for contents in served.apart([name for name in differing if name not in lost], "beside"):
         # A text may have differed only because of the separator.
@@ -133,13 +138,13 @@ def _token_findings(served: Served, kinds: Sequence[Kind], results: Mapping[str,
             if shown := _example(served, differing[name]):
                 rest = contents[contents.index(name) :]
                 message = f"The text around {quote(name)} gets other ids: {shown}{also(rest)}"
-                yield Finding(token_file(snapshot), message, rest, key="beside", text=differing[name])
+                yield Finding(snapshot.token_file, message, rest, key="beside", text=differing[name])
                 break
 
 
 def _partly_tried(snapshot: Snapshot, cause: str) -> Finding:
     message = f"Not everything was tried in llama.cpp: {cause}."
-    return Finding(token_file(snapshot), message, key="untried", severity="note", topic="not all was tried")
+    return Finding(snapshot.token_file, message, key="untried", severity="note", topic="not all was tried")
 
 
 @_own_rule("warning", "Your llama.cpp gives other ids", "both")
@@ -147,7 +152,7 @@ def llama_cpp_gives_other_ids(served: Served) -> Iterator[Finding]:
     """llama-tokenize and transformers differ on an added token, a chat or some ordinary text. It is an error where
     llama.cpp never gives a token's id, which is all that can be tried on a GGUF.
     """
-    snapshot, own = served.snapshot, served.loaders.llama_cpp
+    snapshot, own = served.snapshot, own_llama_cpp(served.loaders)
     if not (own and own.report):
         return
     kinds = list(_kinds(snapshot, own.converted))
@@ -159,7 +164,7 @@ def llama_cpp_gives_other_ids(served: Served) -> Iterator[Finding]:
     if untried := set(wanted) - results.keys():
         yield _partly_tried(snapshot, f"{count(len(untried), 'text')} could not be run with the others")
     if not served.transformers:
-        if not snapshot.gguf:
+        if snapshot.can("pipeline"):
             yield _partly_tried(snapshot, "transformers gave no pipeline to compare the other ids with")
         return
     if not _alone(served, "a").differ and (example := _example(served, "a", special=True)):
@@ -169,4 +174,4 @@ def llama_cpp_gives_other_ids(served: Served) -> Iterator[Finding]:
     for key, text in (texts | {"chat": plain_chat(snapshot, served.loaders)}).items():
         if text and (example := _example(served, text)):
             topic = "a chat" if key == "chat" else quote_text(text)
-            yield Finding(token_file(snapshot), example, key=key, topic=topic, text=text)
+            yield Finding(snapshot.token_file, example, key=key, topic=topic, text=text)

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from ....checks.problem import Finding, Fix, applicable
-from ....checks.rules.chat import template_file
+from ....checks.rules.chat import turn_end
 from ....checks.rules.shared import stop_fix
 from ....core.formats import names
 from ....core.formats.template_files import KEY
 from ....core.phrases import quote, some
 from ....core.schema.jinja_source import DEFAULT
+from ....core.snapshot.generation import served_stop_ids, stop_obstacle
 from ....core.snapshot.processor import has_processor
 from ....core.snapshot.snapshot import Snapshot
 from ....core.snapshot.template_choice import TOOL_USE, TemplateChoice, template_choices
 from ....operations.chat_templates import ChangeTemplate
-from ....operations.stopping import stop_ids, stop_obstacle
 from ..served import Served, target_rule
 from ..targets import VLLM
 
@@ -23,7 +23,7 @@ _vllm_rule = partial(target_rule, VLLM, "Read in vLLM 0.33.0, not run.")
 
 def _generates(snapshot: Snapshot) -> bool:
     """An encoder such as BERT has neither an eos nor a template."""
-    return bool("eos_token" in snapshot.roles or snapshot.templates or stop_ids(snapshot)) and not stop_obstacle(
+    return bool("eos_token" in snapshot.roles or snapshot.templates or snapshot.stops.ids) and not stop_obstacle(
         snapshot
     )
 
@@ -33,24 +33,20 @@ def vllm_stop_ids(served: Served) -> Iterator[Finding]:
     """vLLM stops at the eos token and at generation_config.json's ids, or at config.json's if that file is absent.
     It is a warning where the end of a turn is not among them, or where eos is a stop only in vLLM.
     """
-    snapshot, end = served.snapshot, served.turn_end
+    snapshot, end = served.snapshot, turn_end(served.loaders)
     if not _generates(snapshot):
         return
-    file = next(
-        (name for name in (names.GENERATION_CONFIG, names.MODEL_CONFIG) if name in snapshot.files), names.CONFIG
-    )
-    eos = snapshot.ids_of([snapshot.roles.get("eos_token", "")])
-    stops = list(dict.fromkeys([*eos, *stop_ids(snapshot)]))
+    file, eos, stops = snapshot.stops.file, snapshot.eos_ids, served_stop_ids(snapshot)
     shown = [f"{quote(name)} ({each})" if (name := snapshot.name_of(each)) else f"id {each}" for each in stops]
     if not eos and (name := snapshot.roles.get("eos_token")):
         shown.insert(0, f"the eos token {quote(name)}, whose id is not in these files")
     told = f"vLLM will stop at {', '.join(shown[:8]) + (' and ' + some(shown[8:])) * (len(shown) > 8) or 'no id'}."
     if end and end.id not in stops:
         fixes = applicable(snapshot, stop_fix(end.content))
-        unless = f", unless its own {names.GENERATION_CONFIG} has that id" * (file == names.CONFIG)
+        unless = f", unless its own {names.GENERATION_CONFIG} has that id" * snapshot.stops.are_assumed
         message = f"{told} The template ends a turn with {quote(end.content)}, so the model will run on{unless}."
         yield Finding(file, message, [end.content], fixes, "turn", "warning")
-    elif stop_ids(snapshot) and not set(eos) <= set(stop_ids(snapshot)):
+    elif 0 < len(set(snapshot.stops.ids)) < len(stops):
         message = f"{told} The first is the eos token, at which transformers does not stop, since {file} lacks it."
         yield Finding(file, message, [snapshot.roles["eos_token"]], key="eos", severity="warning")
     else:
@@ -78,7 +74,7 @@ def vllm_template(served: Served) -> Iterator[Finding]:
         ending = "which is another." if own else "and there is none."
         yield Finding(file, message + ending, (), fixes, "processor", "warning", KEY)
     elif own:
-        file = template_file(snapshot)
+        file = snapshot.template_file
         yield Finding(file, f"vLLM will use the template in {file}.{with_tools}", key=file, setting=KEY)
     else:
         message = "There is no template, so vLLM refuses chats unless it has its own for this model or is given one."

@@ -1,0 +1,86 @@
+"""Saving over the files that a tokenizer came from, with a way back."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
+
+from ..core.errors import (
+    ChangedOnDiskError,
+    ExportInsteadError,
+    NotWrittenError,
+)
+from . import backups, transaction
+from .digests import digest
+from .durable import replace_file
+from .renaming import is_held_open
+from .source import Source
+from .transaction import NOTHING_STREAMED, Streamed
+
+
+def check_in_place(
+    source: Source, contents: Mapping[str, bytes], streamed: Iterable[str] = (), stale: Collection[str] = ()
+) -> Path:
+    """Raise, before any slow work, the ExportInsteadError that `write_in_place` would. Returns the folder."""
+    if source.read_only or source.folder is None:
+        raise ExportInsteadError(source.read_only or "It has no folder.", "file" if source.suffix else "folder")
+    if source.lone and (others := sorted(contents.keys() - {source.lone[0]})):
+        raise ExportInsteadError(f"It is a lone file, and these edits also need {', '.join(others)}.")
+    written = [*(name for name, data in contents.items() if digest(data) != source.digests.get(name)), *streamed]
+    for name in written:
+        path = source.folder / source.disk_name(name)
+        if path.is_symlink() or path.parent.is_symlink():
+            raise ExportInsteadError(f"{name} is a link to a file that others may share.")
+        if not os.access(path if path.exists() else source.folder, os.W_OK):
+            raise ExportInsteadError(f"{name} is read-only.")
+    for name in stale:
+        if (parent := (source.folder / name).parent).resolve() != parent or not os.access(parent, os.W_OK):
+            raise ExportInsteadError(f"{name} would keep the old rows, and cannot be set aside where it is.")
+    for name in [*written, *stale, *source.digests.keys() - contents.keys()]:
+        if is_held_open(source.folder / source.disk_name(name)):
+            raise ExportInsteadError(f"Another program has {name} open, and Windows cannot replace it until that ends.")
+    return source.folder
+
+
+def check_unchanged(source: Source, on_disk: Mapping[str, bytes], contents: Mapping[str, bytes]) -> None:
+    """Nobody's work is at risk where the disk already has what would be written."""
+    if on_disk != contents and (changed := source.changed_in(on_disk)):
+        raise ChangedOnDiskError(changed)
+
+
+def write_in_place(
+    source: Source,
+    contents: Mapping[str, bytes],
+    way_back: Callable[[], backups.RowNotes],
+    streamed: Streamed = NOTHING_STREAMED,
+) -> tuple[Source, list[str]]:
+    """Make the folder hold `contents` and the `streamed` files, all or nothing, and keep what they replace.
+
+    `way_back` is asked once the files are written, and is kept for a restore. Returns the source as it now is, and
+    what the user should be told. Raises ChangedOnDiskError if someone else has written meanwhile, ExportInsteadError
+    if this place cannot take it, and HalfSavedError if the disk also failed in the rollback.
+    """
+    folder = check_in_place(source, contents, streamed.names, streamed.renamed)
+    notices = []
+    with transaction.locked_and_whole(folder):
+        before = source.read()
+        check_unchanged(source, before, contents)
+        files = {
+            name: contents.get(name) for name in sorted({*before, *contents}) if before.get(name) != contents.get(name)
+        }
+        for name in files.keys() - before.keys():
+            if (folder / source.disk_name(name)).exists():
+                raise ExportInsteadError(f"{name} would replace a file whose name differs only in case, or a folder.")
+        after = source.holding(contents)
+        if files or streamed.names:
+            if source.lone:
+                try:
+                    replace_file(folder / source.lone[1], contents[source.lone[0]])
+                except OSError as error:
+                    raise NotWrittenError(folder / source.lone[1], error) from None
+            else:
+                transaction.replace_files(folder, files, streamed, source.restrict)
+            try:
+                backups.PREVIOUS.keep(after, {name: before.get(name) for name in files}, rows=way_back())
+            except OSError as error:
+                notices.append(f"The previous version could not be kept: {error.strerror}.")
+    return after, notices
