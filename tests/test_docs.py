@@ -3,13 +3,9 @@ import shlex
 
 import pytest
 
-import tokenizer_editor
 from tests.corpus.material import documents, write_lines
-from tests.judge import FLAGS
 from tests.support import ROOT
-from tests.tools import make_rules_page
-from tokenizer_editor.app.catalogue import OPERATIONS
-from tokenizer_editor.cli.arguments import _FIRST_COMMANDS, command_parsers
+from tests.tools import make_docs
 from tokenizer_editor.features.recipes.files import read_recipe
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -41,24 +37,9 @@ def test_the_python_examples_run(code, tmp_path, monkeypatch):
     assert list(tmp_path.glob("*/tokenizer.json"))
 
 
-def test_the_rules_page_is_in_step_with_the_code():
-    assert make_rules_page.PAGE.read_text(encoding="utf-8") == make_rules_page.page()
-
-
-def test_every_command_and_option_is_documented():
-    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
-    for name, parser in command_parsers().items():
-        options = {option.replace("--no-", "--") for option in re.findall(r"--[a-z-]+", parser.format_usage())}
-        assert f"`{name} " in page and [option for option in options if option[2:] not in page] == []
-
-
-def test_every_command_option_and_name_is_listed_as_public():
-    listed = set(re.findall(r"`([^` ]+)", (ROOT / "docs" / "public.md").read_text(encoding="utf-8")))
-    parsers = command_parsers()
-    options = {option for name in _FIRST_COMMANDS for option in re.findall(r"--[a-z-]+", parsers[name].format_usage())}
-    flags = {f"--{no}{flag.replace('_', '-')}" for flag in FLAGS for no in ("", "no-")}
-    members = {name for name in dir(tokenizer_editor.Editor) if not name.startswith("_")}
-    assert ({*parsers, *options, *tokenizer_editor.__all__, *members} - flags) - listed == set()
+@pytest.mark.parametrize("path", make_docs.FILES)
+def test_a_generated_file_is_in_step_with_the_code(path):
+    assert (ROOT / path).read_text(encoding="utf-8") == make_docs.FILES[path](), "Run python -m tests.tools.make_docs"
 
 
 def anchors(page):
@@ -81,8 +62,7 @@ def test_no_token_breaks_a_table_or_is_taken_for_html(page):
     assert re.findall(r"<[\w/].*", re.sub(r"`[^`]*`", "", text)) == []
 
 
-def test_every_step_of_a_recipe_is_documented_and_the_example_is_valid(tmp_path):
+def test_the_example_recipe_is_valid(tmp_path):
     page = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8")
-    assert [op for op in OPERATIONS if f"`{op}`" not in page] == ["export"]
     (tmp_path / "example.json").write_text(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
     assert len(read_recipe(tmp_path / "example.json").steps) == 5
