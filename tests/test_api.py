@@ -201,3 +201,61 @@ finally:
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 def test_a_fork_in_the_middle_of_another_threads_edit_goes_on(make):
     subprocess.run([sys.executable, "-c", WHILE_A_THREAD_EDITS, make("bert")], check=True)
+
+
+LISTING_FORK_HOOKS = """
+import os, sys
+owners, register = [], os.register_at_fork
+def note(**hooks):
+    owners.append(sys._getframe(1).f_globals["__name__"].partition(".")[0])
+    register(**hooks)
+os.register_at_fork = note
+
+import tokenizer_editor
+assert owners == []
+
+import contextlib, importlib, pkgutil
+modules = [module.name for module in pkgutil.walk_packages(tokenizer_editor.__path__, "tokenizer_editor.")]
+for name in modules:
+    if ".gui" not in name:
+        importlib.import_module(name)
+assert set(owners) <= sys.stdlib_module_names, owners
+for name in modules if sys.argv[1:] else ():
+    with contextlib.suppress(ImportError):  # There may be no Qt.
+        importlib.import_module(name)
+assert "tokenizer_editor" not in owners
+
+for _ in range(2):
+    with tokenizer_editor.open("sample:t5-style") as editor:
+        editor.encode("a", loader="tokenizers")
+assert owners.index("tokenizer_editor") == len(owners) - 1, owners
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+@pytest.mark.parametrize("also", [[], ["gui"]])
+def test_importing_hooks_no_fork_and_the_first_call_sets_one_hook_that_runs_before_the_libraries(also):
+    subprocess.run([sys.executable, "-c", LISTING_FORK_HOOKS, *also], check=True)
+
+
+AFTER_THE_PARENT_CLOSES = """
+import multiprocessing, sys, tokenizer_editor
+editor, forks = tokenizer_editor.open(sys.argv[1]), multiprocessing.get_context("fork")
+editor.encode("hello")
+
+def work():
+    assert closed.wait(120) and editor.encode("world").ids == [2, 12, 3]
+    editor.close()
+
+closed = forks.Event()
+(worker := forks.Process(target=work)).start()
+editor.close()
+closed.set()
+worker.join()
+sys.exit(worker.exitcode)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_fork_goes_on_after_its_parent_has_closed_the_editor(make):
+    subprocess.run([sys.executable, "-c", AFTER_THE_PARENT_CLOSES, make("bert")], check=True)

@@ -21,7 +21,6 @@ from ..core.snapshot.template_choice import template_for
 from ..core.values import ABSENT
 from ..encoding.chat import Chat, encode_chat
 from ..encoding.context import Context, LatestLoad
-from ..encoding.forks import calls_hold_off_forks, holding_off_forks, make_forks_wait_for_calls
 from ..encoding.pool import Pool
 from ..encoding.results import Encoding, Query
 from ..features.corpus.measuring import measure
@@ -41,6 +40,7 @@ from .all_rules import RULES
 from .batch import FolderResult
 from .document import Document
 from .edit_methods import EditMethods
+from .forks import calls_hold_off_forks, holding_off_forks
 from .opening import open_address
 from .python_arguments import PathLike, Paths, as_address, as_addresses, as_list, as_path
 
@@ -335,6 +335,3 @@ class Editor(EditMethods):
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-make_forks_wait_for_calls()

@@ -19,7 +19,6 @@ from typing import Any, TypeVar, cast
 
 from ..core.cancel import Cancel
 from ..core.errors import EditorError, LoaderError, LoaderUnavailableError
-from .forks import follow_forks
 from .processes import NO_CONSOLE, SYSTEM_LIMITS_MEMORY, MemoryGauge, command_for, kill
 from .threads import ThreadPool, limit_text
 
@@ -49,19 +48,9 @@ _ENVIRONMENT = {
 # The signals by which a program ends itself. Any other came from outside.
 _CRASHES = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP")
 _OUT_OF_MEMORY = ("memory allocation of", "MemoryError", "unable to start watchdog thread")
-
-
-class _Starter:
-    def __init__(self) -> None:
-        self.start_anew_after_fork()
-        follow_forks(self)
-
-    def start_anew_after_fork(self) -> None:
-        # Linux kills a child when the thread that started it ends, so one lasting thread starts them all.
-        self.thread = ThreadPool(1, "child-starter")
-
-
-_STARTER = _Starter()
+# Linux kills a child when the thread that started it ends, so one lasting thread starts them all. A fork has none of
+# its parent's threads, so they are kept by process id.
+_starters: dict[int, ThreadPool] = {}
 
 
 class ChildDiedError(LoaderError):
@@ -85,8 +74,9 @@ class Child:
             self._log = tempfile.TemporaryFile()  # noqa: SIM115
         except OSError as error:
             raise LoaderUnavailableError(f"The temporary folder cannot be written to: {error.strerror}.") from None
+        starter = _starters.setdefault(self._owner, ThreadPool(1, "child-starter"))
         try:
-            self._process = _STARTER.thread.submit(
+            self._process = starter.submit(
                 subprocess.Popen,
                 [executable, "-c", _BOOTSTRAP, str(worker), str(MEMORY_BYTES)],
                 stdin=subprocess.PIPE,

@@ -1,5 +1,6 @@
 """What a long job needs in order to load a snapshot."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,6 @@ from ..core.cancel import Cancel
 from ..core.errors import LoaderUnavailableError
 from ..core.progress import Progress, quietly
 from ..core.snapshot.snapshot import Snapshot
-from .forks import follow_forks
 from .loaders import Loaders, Server
 from .pool import Pool
 
@@ -54,26 +54,23 @@ class LatestLoad:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._lock = threading.Lock()
-        self.start_anew_after_fork()
-        follow_forks(self)
-
-    def start_anew_after_fork(self) -> None:
-        self._loaders: Loaders | None = None
+        # By process id: a fork must not use its parent's staged files, which the parent may delete.
+        self._loaders: dict[int, Loaders] = {}
 
     @contextmanager
     def of(self, snapshot: Snapshot) -> Iterator[Loaders]:
         with self._lock:
             self._context.pool.check_open()
-            if self._loaders is None or self._loaders.snapshot is not snapshot:
+            loaders = self._loaders.get(os.getpid())
+            if loaders is None or loaders.snapshot is not snapshot:
                 self.close()
-                self._loaders = self._context.load(snapshot)
+                loaders = self._loaders[os.getpid()] = self._context.load(snapshot)
             try:
-                yield self._loaders
+                yield loaders
             except LoaderUnavailableError:
                 self.close()  # The next call tries anew.
                 raise
 
     def close(self) -> None:
-        loaders, self._loaders = self._loaders, None
-        if loaders:
+        if loaders := self._loaders.pop(os.getpid(), None):
             loaders.close()

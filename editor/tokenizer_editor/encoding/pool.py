@@ -1,28 +1,32 @@
 """Children are used again: a warm one has spent seconds importing transformers."""
 
+import os
 import threading
+from collections import defaultdict
 from contextlib import suppress
 from typing import Self
 
 from ..core.errors import LoaderUnavailableError
 from .child import Child
-from .forks import follow_forks
 from .scratch import clear_abandoned
 
 _MOST_SPARES = 2
 
 
 class Pool:
+    """Lends out children, to any thread. In a forked process it leaves the parent's alone, and starts others."""
+
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
         self._idle: list[Child] = []
         self._taken: set[Child] = set()
         self._is_closed = False
-        follow_forks(self)
         clear_abandoned()
 
-    def start_anew_after_fork(self) -> None:
-        self._lock = threading.Lock()
+    @property
+    def _lock(self) -> threading.Lock:
+        """One for each process: a load can outlast an interrupted call, and hold the parent's during a fork."""
+        return self._locks[os.getpid()]
 
     def _spares(self, python: str | None, warm: bool) -> list[Child]:
         return [child for child in self._idle if (child.python, child.is_warm) == (python, warm) and child.is_usable]

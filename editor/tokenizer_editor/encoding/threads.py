@@ -3,8 +3,10 @@
 One that gets its stack, but no memory for its first call, dies before it reports in, and `Thread.start` waits for ever.
 """
 
+import os
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -13,7 +15,6 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from ..core.errors import LoaderUnavailableError
-from .forks import follow_forks
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,20 +23,8 @@ _SPARE_BYTES = 4 << 20
 # glibc reserves this much address space for a new thread if it can, which may leave none.
 _ARENA_BYTES = 64 << 20
 _SPARE_BESIDE_ARENA = 256 << 10
-
-
-class _Turns:
-    """Two threads must not both count on the same room."""
-
-    def __init__(self) -> None:
-        self.start_anew_after_fork()
-        follow_forks(self)
-
-    def start_anew_after_fork(self) -> None:
-        self.lock = threading.Lock()
-
-
-_TURNS = _Turns()
+# Two threads must not both count on the same room. By process id, since a fork may find its parent's lock held.
+_locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
 
 
 def limit_text(limit: int) -> str:
@@ -57,7 +46,8 @@ def _require_room() -> None:
 
 
 def _with_room(start: Callable[[], T]) -> T:
-    with _TURNS.lock:
+    """Call `start`, which starts one thread. Raises LoaderUnavailableError if there is no room, or it is refused."""
+    with _locks[os.getpid()]:
         with suppress(OSError):  # There may be no /proc.
             _require_room()
         try:

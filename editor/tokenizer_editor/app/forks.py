@@ -1,38 +1,33 @@
-"""A forked process has its parent's objects, but not its threads or children, and any lock may be held for good."""
+"""Makes a fork wait for the calls of the Python interface that other threads are in.
+
+A forked process gets its parent's locks, but not the threads that would release them. A call may hold locks that are
+not ours, such as an import's or pydantic's, so checking the process id is not enough.
+"""
 
 import os
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from inspect import isfunction
-from typing import Protocol, TypeVar
-from weakref import WeakSet
+from typing import TypeVar
 
 T = TypeVar("T")
 
-
-class ForkAware(Protocol):
-    def start_anew_after_fork(self) -> None: ...
-
-
-_followers: "WeakSet[ForkAware]" = WeakSet()
 _gate = threading.Condition()
 # The thread of each call that has begun, and the threads that wait to fork.
 _calls: dict[object, int] = {}
 _forking: set[int] = set()
 
 
-def follow_forks(follower: ForkAware) -> None:
-    _followers.add(follower)
-
-
 @contextmanager
 def holding_off_forks() -> Iterator[None]:
-    """A call may hold locks that are not ours, such as an import's or pydantic's. So a fork waits for it to end."""
+    """Marks one call, as a `with` block or as `@holding_off_forks()`. Calls may nest. The first sets the fork hook."""
     call, thread = object(), threading.get_ident()
     try:
         with _gate:
+            _register_hook()
             _gate.wait_for(lambda: not _forking or thread in _calls.values())
             _calls[call] = thread
         yield
@@ -43,6 +38,7 @@ def holding_off_forks() -> Iterator[None]:
 
 
 def calls_hold_off_forks(cls: type[T]) -> type[T]:
+    """Marks each method and property that the class itself has by now. A base class needs its own decorator."""
     for name, member in list(vars(cls).items()):
         if isinstance(member, property) and member.fget:
             setattr(cls, name, member.getter(holding_off_forks()(member.fget)))
@@ -51,39 +47,29 @@ def calls_hold_off_forks(cls: type[T]) -> type[T]:
     return cls
 
 
-def _before_fork() -> None:
+@cache
+def _register_hook() -> None:
+    if sys.platform != "win32":
+        # The newest hook runs first. These libraries' hooks take locks that a call needs, so ours must be newer.
+        from concurrent.futures import ThreadPoolExecutor  # noqa: F401
+
+        from filelock import FileLock  # noqa: F401
+
+        os.register_at_fork(before=_wait_for_calls, after_in_parent=_resume_parent, after_in_child=_resume_child)
+
+
+def _wait_for_calls() -> None:
     _gate.acquire()
     _forking.add(thread := threading.get_ident())
     _gate.wait_for(lambda: set(_calls.values()) <= {thread})
 
 
-def _after_fork_in_parent() -> None:
+def _resume_parent() -> None:
     _forking.discard(threading.get_ident())
     _gate.notify_all()
     _gate.release()
 
 
-def _after_fork_in_child() -> None:
+def _resume_child() -> None:
     _forking.clear()
     _gate.release()
-
-
-def _start_followers_anew() -> None:
-    for follower in list(_followers):
-        follower.start_anew_after_fork()
-
-
-def make_forks_wait_for_calls() -> None:
-    """The newest hook runs first. Ours must wait for the calls before a library's takes a lock that they need."""
-    if sys.platform != "win32":
-        from concurrent.futures import ThreadPoolExecutor  # noqa: F401
-
-        from filelock import FileLock  # noqa: F401
-
-        os.register_at_fork(
-            before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child
-        )
-
-
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_start_followers_anew)
