@@ -4,10 +4,11 @@ import sys
 import pytest
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory limits")
+NO_ROOM = "The editor has run out of memory"
 LEAVING_ROOM = """
 import os, resource, signal, sys, threading
 from tokenizer_editor.encoding.threads import ThreadPool, start_daemon
-from tokenizer_editor.model.errors import LoaderUnavailableError
+from tokenizer_editor.core.errors import LoaderUnavailableError
 
 def leave(kilobytes, kind=resource.RLIMIT_DATA):
     field = "VmData" if kind == resource.RLIMIT_DATA else "VmSize"
@@ -50,10 +51,17 @@ def lines_of(script, *arguments):
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
 
 
-@pytest.mark.parametrize(("limit", "megabytes"), [("RLIMIT_DATA", 8), ("RLIMIT_AS", 8), ("RLIMIT_AS", 8 + 64)])
-def test_a_thread_with_no_room_for_its_first_call_is_refused_and_not_waited_for(limit, megabytes):
-    *refused, by_itself, in_a_pool = lines_of(A_FEW_PAGES_AT_A_TIME, limit, str(megabytes << 10))
-    assert len(refused) == 32 and all("run out of memory" in line and "ulimit" in line for line in refused)
+@pytest.mark.parametrize("limit", ["RLIMIT_DATA", "RLIMIT_AS"])
+def test_a_thread_with_no_room_for_its_first_call_is_refused_and_not_waited_for(limit):
+    *refused, by_itself, in_a_pool = lines_of(A_FEW_PAGES_AT_A_TIME, limit, str(8 << 10))
+    assert len(refused) == 32 and all(NO_ROOM in line and "ulimit" in line for line in refused)
+    assert by_itself == in_a_pool == "started"
+
+
+def test_a_thread_whose_room_would_go_to_glibcs_arena_is_not_waited_for():
+    # If the heap grows after the limit is set, the arena no longer fits, and that thread rightly starts.
+    *close, by_itself, in_a_pool = lines_of(A_FEW_PAGES_AT_A_TIME, "RLIMIT_AS", str((8 + 64) << 10))
+    assert len(close) == 32 and {line.partition(".")[0] for line in close} - {"started"} == {NO_ROOM}
     assert by_itself == in_a_pool == "started"
 
 
@@ -68,4 +76,4 @@ def test_a_loader_that_is_running_needs_no_new_thread():
 def test_a_job_of_the_window_that_gets_no_thread_fails_and_the_next_one_runs():
     pytest.importorskip("PySide6.QtCore", exc_type=ImportError)
     *failed, first, second = lines_of(IN_THE_WINDOW)
-    assert ["run out of memory" in line for line in failed] == [True, True] and first == second == "done"
+    assert [NO_ROOM in line for line in failed] == [True, True] and first == second == "done"
