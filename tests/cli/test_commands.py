@@ -98,6 +98,20 @@ def test_diff(make, cli, tmp_path):
     assert any("1 of 2 lines changed" in line for line in lines) and "       2 × <n2>" in lines
 
 
+def test_diff_takes_every_line_of_plain_text_and_each_records_text(make, cli, tmp_path):
+    cli("add", a := make("codegen2-style"), "<n>", "--out", b := tmp_path / "b")
+
+    def compared(name, text, *options):
+        (tmp_path / name).write_text(text, newline="")
+        found = json.loads(cli("diff", a, b, "--text", tmp_path / name, *options, "--json", status=1).out)["text"]
+        return found["lines"], [line[:2] for line in found["changed"]]
+
+    assert compared("a.txt", "the\r\n\n \n<n>\ra\r\n") == (4, [[4, "<n>\ra"]])
+    records = '{"id": "<n>", "text": "the"}\n\n{"id": "b", "text": "a <n>"}\n'
+    assert compared("a.jsonl", records) == (2, [[3, "a <n>"]])
+    assert compared("a.jsonl", records, "--field", "id") == (2, [[1, "<n>"]])
+
+
 @pytest.mark.parametrize(
     "words",
     [

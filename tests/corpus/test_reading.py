@@ -12,6 +12,7 @@ from tests.corpus.material import documents, write_lines
 from tokenizer_editor.core import limits
 from tokenizer_editor.core.cancel import Cancel
 from tokenizer_editor.core.errors import CancelledError, UnreadableError
+from tokenizer_editor.core.formats.token_lists import read_list
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.features.corpus import reading
 from tokenizer_editor.features.corpus.reading import Corpus, Reading
@@ -48,6 +49,7 @@ FORMS = [
     ("a.csv", table([text] for text in TEXTS), None),
     ("a.csv", table(NUMBERED), "2"),
     ("a.tsv", table([["", "text"], *NUMBERED], "\t"), None),
+    ("a.jsonl", records(lambda text: {"id": "x", "conversations": [{"from": "human", "value": text}]}), None),
 ]
 
 
@@ -62,6 +64,31 @@ def test_every_form_gives_the_same_documents(name, content, field, is_packed, tm
     data = content if isinstance(content, bytes) else content.encode()
     (path := tmp_path / (name + ".gz" * is_packed)).write_bytes(gzip.compress(data) if is_packed else data)
     assert texts_of(path, field) == TEXTS
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "column"),
+    [
+        ("a.csv", "Glossary;;\n\nn; CONTENT ;note\n1,5;a;x\n;;\nn; CONTENT ;note\n2;b, c;\n", None),
+        ("a.csv", 'By,Bob\ncontent,note\na,x\n"b, c"\n', None),
+        ("a.csv", 'A\nlong\ntitle\n\nContent\na\n"b, c"\n', None),
+        ("a.csv", '"A" title\nnote|content\nx|a\n|b, c\n', None),
+        ("a.csv", "content;\na;\nb, c;\n", None),
+        ("a.csv", "a;\nb, c;\n", None),
+        ("a.tsv", "n;content\n1;a\n2;b, c\n", None),
+        ("a.tsv", "a\nb, c\n", None),
+        ("a.csv", 'Drug name,\nn,Drug name\n1,a\n2,"b, c"\n', "drug_name"),
+        ("a.csv", "1;a\n2;b, c\n", "2"),
+    ],
+)
+def test_a_corpus_and_a_token_list_find_the_same_column(name, text, column, tmp_path):
+    (path := tmp_path / name).write_text(text)
+    assert texts_of(path, column) == [token.content for token in read_list(name, text, column)] == ["a", "b, c"]
+
+
+def test_a_space_after_each_separator_is_not_part_of_the_text(tmp_path):
+    (path := tmp_path / "a.csv").write_text('id, text\n1, a\n2, "b, c"\nid, text\n')
+    assert texts_of(path) == ["a", "b, c"]
 
 
 def test_a_cell_may_be_long_and_have_several_lines(tmp_path):
@@ -87,7 +114,7 @@ def test_parquet_is_read_through_its_extra(tmp_path, monkeypatch):
     ("name", "data", "message"),
     [
         ("a.txt", b"fine\n\nGr\xf6\xdfe\n", "a.txt, line 3: this is not UTF-8"),
-        ("a.jsonl", b'{"text": "a"}\n{"text": "b\n', "a.jsonl, line 2: this line is not one whole JSON value"),
+        ("a.jsonl", b'{"text": "a"}\n{"text": "b\n', "a.jsonl, line 2: this line is cut off"),
         ("a.jsonl", b'{"text": "a"}\n{"body": "b"}\n', "a.jsonl, line 2: this record has no “text”"),
         ("a.jsonl", b'{"text": "a"}\n{"text": 5}\n', "a.jsonl, line 2: 5 is not text"),
         ("a.jsonl", b'{"text": "a"}\n{"text": "\\ud800"}\n', "a.jsonl, line 2: this is not UTF-8"),

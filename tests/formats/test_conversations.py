@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tokenizer_editor.core import limits
 from tokenizer_editor.core.errors import UnreadableError
 from tokenizer_editor.core.formats.conversations import read_conversations, write_conversation
 from tokenizer_editor.core.schema.examples import EXAMPLES
@@ -60,7 +61,7 @@ def test_a_records_other_keys_are_variables():
         ("[]", "expected a list of messages"),
         ('{"text": "Hi"}', "expected a list of messages"),
         ('[{"content": "Hi"}]', "message 1 has no “role”"),
-        (f"{RECORD}\n{RECORD[:-1]}", "line 2: the file is cut off"),
+        (f"{RECORD}\n{RECORD[:-1]}", "line 2: this line is cut off"),
         ('{"messages": [\n{"role": "user",}]}', "line 2: JSON allows no trailing comma"),
         (RECORD[:-1] + ', "max_length": 5}', "“max_length” is not a variable"),
         (RECORD[:-1] + ', "tools": [1]}', "“tools” must be a list of objects"),
@@ -71,6 +72,13 @@ def test_a_records_other_keys_are_variables():
 def test_a_refusal_names_its_cause(text, cause):
     with pytest.raises(UnreadableError, match=cause):
         list(read_conversations("a", text))
+
+
+@pytest.mark.parametrize("start", ["", "[", '{"messages": ['])
+def test_a_long_conversation_is_refused_before_its_end_is_read(start, monkeypatch):
+    monkeypatch.setattr(limits, "PREVIEW_CHARACTERS", 100)
+    with pytest.raises(UnreadableError, match="the limit is 100"):
+        list(read_conversations("a", start + (json.dumps(USER) + ("," if start else "\n")) * 20 + "broken"))
 
 
 def test_one_record_of_a_large_dataset_is_read_whatever_the_others_are():

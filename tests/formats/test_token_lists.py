@@ -1,9 +1,12 @@
+import json
+
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from tokenizer_editor.core import limits
 from tokenizer_editor.core.errors import UnreadableError
-from tokenizer_editor.core.formats.token_lists import read_list, write_json, write_table
+from tokenizer_editor.core.formats.token_lists import is_too_long, read_list, write_json, write_table
 from tokenizer_editor.core.schema.token import make_token
 
 NAMES = st.text(st.characters(codec="utf-8") | st.sampled_from("='\",;\t\r\n 1-@"), min_size=1, max_size=6)
@@ -129,3 +132,33 @@ def test_flag_columns_count_beside_a_picked_column():
 def test_a_column_that_is_not_there_once_is_refused(column, cause):
     with pytest.raises(UnreadableError, match=cause):
         read_list("a.csv", "Term,n,N\na,1,2\n", column)
+
+
+def lists_of(size):
+    """Each with commas, brackets or lines that are no token."""
+    names = [f'<{n}, "a"],\n>' for n in range(size)]
+    tokens = [make_token(n, name, {}) for n, name in enumerate(names)]
+    return [
+        ("a.txt", "".join(f"<{n}>\r\n\r\n" for n in range(size)), None),
+        ("a.csv", "My tokens\n" + write_table(tokens) + ",,\n" * 9, None),
+        ("pasted", write_table(tokens, "\t"), None),
+        ("a.tsv", "Term\tn\n" + "".join(f"<{n}>\t1\n\t2\nTerm\tn\n" for n in range(size)), "term"),
+        ("a.json", json.dumps(names), None),
+        ("pasted", write_json(tokens), None),
+        ("a.json", json.dumps({name: n for n, name in enumerate(names)}, indent=1), None),
+        (
+            "a.json",
+            json.dumps({"n": 1, "other": [0] * 9, "tokens": [{"content": n, "x": [1, 2]} for n in names]}),
+            None,
+        ),
+    ]
+
+
+@pytest.mark.parametrize(("fitting", "longer"), list(zip(lists_of(3), lists_of(4), strict=True)), ids=range(8))
+def test_a_list_is_refused_just_past_the_limit(fitting, longer, monkeypatch):
+    monkeypatch.setattr(limits, "ADDED_TOKENS", 3)
+    assert len(read_list(*fitting)) == 3
+    assert not is_too_long(*fitting)
+    assert is_too_long(*longer)
+    with pytest.raises(UnreadableError, match="too many tokens; the limit is 3"):
+        read_list(*longer)

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Union, get_args, get_origin
 
 from typing_extensions import is_typeddict
 
-from .forks import holding_off_forks
 from ..operations.base import Operation
 from ..operations.fields import Option, Positional
+from .forks import holding_off_forks
 from .python_arguments import as_address, as_addresses, as_list
 
 

@@ -90,7 +90,8 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
 
     diff = _command("diff", "Compare two tokenizers.", "A")
     diff.add_argument("other", metavar="B", help="the tokenizer to compare A with")
-    diff.add_argument("--text", metavar="FILE", help="also compare how they tokenize this file's lines")
+    diff.add_argument("--text", metavar="FILE", help="also compare how they tokenize this file's lines or records")
+    diff.add_argument("--field", metavar="NAME", help=FIELD_HELP)
     diff.add_argument("--record", metavar="FILE", help="write the steps that turn A into B as a recipe")
 
     measure = _command("measure", "Measure what a corpus costs, and what each added token does for it.")

@@ -151,15 +151,16 @@ def check(arguments: Namespace, pool: Pool) -> int:
 def diff(arguments: Namespace, pool: Pool) -> int:
     from ..checks.compare.differences import compare, not_compared
     from ..checks.compare.lines import describe
-    from ..checks.compare.on_text import compare_on_text, read_lines
+    from ..checks.compare.on_text import compare_on_text
     from ..encoding.loaders import Loaders
+    from ..features.corpus.files import CorpusFile
 
     a, b = open_and_tell(arguments.path).snapshot, open_and_tell(arguments.other).snapshot
     difference, report = compare(a, b), None
     if caveat := not_compared(a, b):
         say(caveat)
     if arguments.text:
-        lines = read_lines(Path(arguments.text))
+        lines = (each[:2] for each in CorpusFile(Path(arguments.text), arguments.field, is_verbatim=True))
         with Loaders(a, pool) as before, Loaders(b, pool) as after:
             report = compare_on_text(lines, before, after, progress)
     recorded = {"left_out": _record(a, b, typed_path(arguments.record))} if arguments.record else {}

@@ -20,7 +20,7 @@ from .base import Operation, WithFlags
 from .compound import Compound
 from .entries import AddEntries
 from .fields import InvalidFieldError, Option, Positional, blaming
-from .placing import APPEND, SKIPPED, Placement, Planned, plan_additions
+from .placing import APPEND, SKIPPED, Placement, Planned, check_room, plan_additions
 from .token_writing import carry_out
 from .unsaved import Unsaved
 from .usual_flags import is_plain_text
@@ -132,6 +132,8 @@ class AddTokens(Addition):
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
         snapshot = unsaved.edited
         whole = self.with_list_read(context)
+        check_content(max(names := whole.introduced(), key=len, default=" "))
+        check_room(snapshot, {name for name in names if not is_plain_text(snapshot, name)}, self.into)
         given = whole.new_tokens(snapshot)
         if not any(is_plain_text(snapshot, token.content) for token in given):
             return _keeping_rows(whole, unsaved)

@@ -1,18 +1,20 @@
 """Planning which id each new token would get."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ..core import limits
 from ..core.errors import NeedsFirstIdError, RefusedError
 from ..core.phrases import count, quote
+from ..core.schema.changes import Add
 from ..core.schema.ranges import pattern_matcher
 from ..core.schema.roles import STANDARD_ROLES
-from ..core.schema.token import NewToken, check_content
+from ..core.schema.token import FLAGS, NewToken, check_content, make_token
 from ..core.snapshot.families.t5 import T5
 from ..core.snapshot.references import reserved_names
 from ..core.snapshot.snapshot import Snapshot
+from .token_store import with_token_store
 from .uses import tokens_in_use
 
 Fate = Literal[
@@ -98,12 +100,40 @@ def _free_ids(snapshot: Snapshot, first_id: int | None) -> Iterator[int]:
     raise RefusedError(f"An id cannot pass {limits.LARGEST_ID}.")
 
 
+def check_room(snapshot: Snapshot, names: Set[str], into: str | None = None, leaving: Collection[str] = ()) -> None:
+    """Refuse names that are sure to pass the limit on added tokens or on a file's size, before any token is built.
+
+    The tokens in `leaving` are renamed or removed first. The size is a lower bound, so the save checks it again.
+    """
+    added = snapshot.table.by_content
+    fresh = names - added.keys()
+    if len(added) + len(fresh) - sum(name not in names for name in leaving) > limits.ADDED_TOKENS:
+        raise RefusedError(f"That would pass the limit of {limits.ADDED_TOKENS:,} added tokens.")
+    # With a kilobyte for each entry to spare, the files need not be rendered to see how they spell one.
+    if into or not snapshot.can("resize") or sum(map(len, fresh)) + 1000 * len(fresh) < limits.FILE_BYTES:
+        return
+    fresh -= snapshot.base_ids.keys()
+    spelt = sum(len(name.encode(errors="replace")) for name in fresh)
+    probes = [
+        make_token(i, f"<probe {i}>", dict.fromkeys(FLAGS, True)) for i in range(snapshot.size, snapshot.size + 2)
+    ]
+    one, two = (with_token_store(snapshot).apply(Add(probes[:n], ())).contents() for n in (1, 2))
+    for file, data in one.items():
+        entry = len(two[file]) - len(data) - len(probes[1].content) - len(str(probes[1].id))
+        least = (
+            spelt + entry * (len(fresh) - len(leaving)) + (0 if leaving else len(snapshot.contents().get(file, b"")))
+        )
+        if entry > 0 and least > limits.FILE_BYTES:
+            raise RefusedError(
+                f"{file} would have at least {least >> 20} MB; the limit is {limits.FILE_BYTES >> 20} MB."
+            )
+
+
 def plan_additions(snapshot: Snapshot, tokens: Sequence[NewToken], placement: Placement) -> list[Planned]:
     added, base = snapshot.table.by_content, snapshot.base_ids
     implied = {name: index for index, name in enumerate(implied_tokens(snapshot), snapshot.size)}
     wanted = {token.content for token in tokens}
-    if len(added) + len(wanted - added.keys()) > limits.ADDED_TOKENS:
-        raise RefusedError(f"That would pass the limit of {limits.ADDED_TOKENS:,} added tokens.")
+    check_room(snapshot, wanted, placement.into)
     slots = [slot for slot in free_slots(snapshot, placement.into) if slot not in wanted] if placement.into else []
     free_ids, next_slot = _free_ids(snapshot, placement.first_id), iter(slots)
     seen: dict[str, int] = {}

@@ -1,9 +1,10 @@
 """Generating a range of tokens, and editing an existing one as a whole."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict, replace
 from decimal import Decimal
+from itertools import takewhile
 from typing import Annotated, Any
 
 from pydantic import PlainValidator
@@ -22,7 +23,7 @@ from .base import Applied, Operation, WithFlags
 from .compound import Compound
 from .fields import Option, Positional, blaming
 from .flags import ChangeFlags, ListTokens
-from .placing import Placement
+from .placing import Placement, check_room
 from .removing import RemoveTokens, with_ids_kept_or_not
 from .renaming import RenameTokens
 from .token_writing import named
@@ -84,8 +85,9 @@ class AddRange(Addition, _Ranged):
         return f"Generate {self.spec.label()}"
 
     def new_tokens(self, snapshot: Snapshot) -> list[NewToken]:
+        check_room(snapshot, set(names := self.spec.names()), self.into)
         like = None if self.flags else _sibling_of(snapshot, self.spec)
-        return named(self.spec.names(), like.flags if like else self.flags or self.default_flags(snapshot))
+        return named(names, like.flags if like else self.flags or self.default_flags(snapshot))
 
     def default_flags(self, snapshot: Snapshot) -> Flags:
         """Names such as h{n} are words, and must not match in “h2o”."""
@@ -148,6 +150,7 @@ class EditRange(WithFlags, _Ranged):
         return {before: after for before, after in pairs if after in wanted}
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        check_room(unsaved.edited, set(self.new_spec.names()), self.into, self.spec.names())
         return with_ids_kept_or_not(self, unsaved)
 
     def apply(self, snapshot: Snapshot) -> Applied:
@@ -186,6 +189,17 @@ class EditRange(WithFlags, _Ranged):
 
     def renamed_in(self, result: Snapshot) -> Mapping[str, str]:
         return {old: new for old, new in self._successors().items() if old != new}
+
+
+def check_room_for_ranges(snapshot: Snapshot, steps: Sequence[Operation | None]) -> None:
+    """Refuse the ranges that some steps start with if they pass a limit together, before the first is added."""
+    ranges = list(takewhile(lambda step: isinstance(step, AddRange) and not step.into, steps))
+    names, characters = set[str](), 0
+    for step in ranges if len(ranges) > 1 else ():
+        if step and len(names) <= limits.ADDED_TOKENS and characters <= limits.FILE_BYTES:
+            names.update(new := step.introduced())
+            characters += sum(map(len, new))
+    check_room(snapshot, names)
 
 
 def _sibling_of(snapshot: Snapshot, spec: Range) -> AddedToken | None:

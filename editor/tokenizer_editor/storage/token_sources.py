@@ -1,5 +1,8 @@
 """Reading tokens to add from a list file or from another tokenizer."""
 
+import json
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +17,9 @@ from ..core.progress import Progress, quietly
 from ..core.schema.token import NewToken
 from ..core.snapshot.snapshot import Snapshot
 from .reading import is_path, read_address
+
+# So much of a list is counted before the rest is decoded, which can take four times its size.
+_START_BYTES = 1 << 26
 
 
 class TokenList(NamedTuple):
@@ -33,9 +39,20 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers")
 
 
-def list_text(name: str, data: bytes, encoding: str | None) -> str:
-    """In UTF-8, or the encoding that a byte order mark or the user names. None is ever guessed."""
+def list_text(name: str, data: bytes, encoding: str | None, column: str | None = None) -> str:
+    """In UTF-8, or the encoding that a byte order mark or the user names. None is ever guessed.
+
+    Raises if it is in another encoding, or if its start already has too many tokens.
+    """
     refuse_stand_in(name, data)
+    is_long = False
+    if len(data) > _START_BYTES:
+        # The whole list may not have another fault that its start shows, or tells it better.
+        with suppress(LookupError, ValueError, UnreadableError):
+            start = data[:_START_BYTES].decode(encoding or json.detect_encoding(data), "ignore").removeprefix("\ufeff")
+            is_long = token_lists.is_too_long(name, start.rpartition("\n")[0] or start, column)
+    if is_long:
+        raise token_lists.too_many_tokens(name)
     try:
         return data.decode(encoding).removeprefix("\ufeff") if encoding else decode(name, data)[0]
     except LookupError:
@@ -60,10 +77,11 @@ def read_tokens(
         return tokens_of(read_address(address, progress, cancel).snapshot)
     if is_workbook(path):
         raise UnreadableError(path.name, "this is a workbook. Save the sheet as CSV, or copy its cells and paste them.")
-    text = list_text(path.name, read_bytes(path), encoding)
-    value = parse_json(path.name, text) if path.suffix.lower() == ".json" else {}
-    if standard_name(value) and ("model" in value or "added_tokens_decoder" in value or path.name == names.CONFIG):
-        return tokens_of(read_address(address).snapshot)
+    text = list_text(path.name, read_bytes(path), encoding, column)
+    if path.suffix.lower() == ".json" and re.match(r"\s*\{", text) and not token_lists.is_too_long(path.name, text):
+        value = parse_json(path.name, text)
+        if standard_name(value) and ("model" in value or "added_tokens_decoder" in value or path.name == names.CONFIG):
+            return tokens_of(read_address(address).snapshot)
     tokens = token_lists.read_list(path.name, text, column)
     if not tokens:
         raise UnreadableError(path.name, "there are no tokens in it.")

@@ -1,12 +1,11 @@
 """What two tokenizers do to the same text."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import tee
 from typing import NamedTuple
 
-from ...core.formats.text import decode, read_bytes
 from ...core.phrases import count
 from ...core.progress import Progress, quietly
 from ...core.snapshot.snapshot import Snapshot
@@ -53,11 +52,6 @@ class TextReport:
         )
 
 
-def read_lines(path: Path) -> list[str]:
-    text, _ = decode(path.name, read_bytes(path))
-    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")]
-
-
 def in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
     batch, size = [], 0
     for text in texts:
@@ -69,19 +63,21 @@ def in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def ids_of(lines: Sequence[str], loader: Loader, progress: Progress = quietly) -> Iterator[list[int]]:
+def ids_of(lines: Iterable[str], loader: Loader, progress: Progress = quietly) -> Iterator[list[int]]:
     done = 0
     for batch in in_batches(lines):
         if loader.cancel:
             loader.cancel.check()
-        progress(f"Tokenizing line {done + 1:,} of {len(lines):,}…")
+        progress(f"Tokenizing line {done + 1:,}…")
         yield from loader.ids(batch)
         done += len(batch)
 
 
-def compare_on_text(lines: list[str], a: Loaders, b: Loaders, progress: Progress) -> TextReport:
-    old, new = ids_of(lines, real_loader(a), progress), ids_of(lines, real_loader(b))
-    return report_on(enumerate(lines, 1), a.snapshot, old, b.snapshot, new)
+def compare_on_text(lines: Iterable[tuple[int, str]], a: Loaders, b: Loaders, progress: Progress) -> TextReport:
+    """Tokenize numbered lines or documents with both, as they come."""
+    lines, for_a, for_b = tee(lines, 3)
+    old = ids_of((text for _, text in for_a), real_loader(a), progress)
+    return report_on(lines, a.snapshot, old, b.snapshot, ids_of((text for _, text in for_b), real_loader(b)))
 
 
 def report_on(

@@ -4,18 +4,22 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 from .. import limits
 from ..errors import UnreadableError
 from ..schema.conversation import Conversation
-from .json_reader import parse_json
+from .json_reader import has_more_items, parse_json
+from .records import CHAT_FIELDS, parse_line, value_in
+from .text import lines_of
 
 _SPEAKER = re.compile(r"^(system|developer|user|assistant|tool): ?", re.MULTILINE | re.IGNORECASE)
 _FENCED = re.compile(r"\s*```\w*\r?\n(.*)```\s*", re.DOTALL)
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
 # Where a record keeps its messages. Those of one group are joined in this order.
-_MESSAGE_KEYS = (("messages",), ("conversations",), ("conversation",), ("prompt", "completion"), ("prompt", "chosen"))
+_MESSAGE_KEYS = (*zip(CHAT_FIELDS), ("prompt", "completion"), ("prompt", "chosen"))
+_ONE_CONVERSATION = r'\A\s*(?:\{\s*"messages"\s*:\s*)?\[(?=\s*\{\s*"(?:role|from|content)")'
 _NESTED_VARIABLES = "chat_template_kwargs"
 # Arguments of apply_chat_template that choose what it returns, and never reach a template.
 _NOT_VARIABLES = (
@@ -44,35 +48,29 @@ def read_conversations(name: str, text: str) -> Sequence[Conversation]:
     """Lines that start with “user:” and the like, JSON, or JSONL with a conversation a line."""
     text = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
     if not text.lstrip().startswith(("[", "{")):
-        return [_from_speakers(name, _within_limit(name, text))]
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    try:
-        first = parse_json(name, lines[0][1]) if len(lines) > 1 else None
-    except UnreadableError:
-        first = None
+        _refuse_if_long(name, len(text) > limits.PREVIEW_CHARACTERS)
+        return [_from_speakers(name, text)]
+    lines = ((number, line) for number, line in enumerate(lines_of(text), 1) if line.strip())
+    start = list(islice(lines, 2))
+    first = value_in(start[0][1]) if len(start) > 1 else None
     if _is_record(first):
-        return _Records(name, [partial(_parse_line, name, *line) for line in lines])
-    # Lines that are each one message are one conversation.
-    value = parse_json(name, text) if first is None else [_parse_line(name, *line) for line in lines]
+        return _Records(name, [partial(parse_line, name, *line) for line in chain(start, lines)])
+    most = limits.PREVIEW_CHARACTERS // len('{"role":0}')
+    _refuse_if_long(name, first is None and has_more_items(text, _ONE_CONVERSATION, most))
+    # Lines that are each one message are one conversation. One more than `most` is enough to have it refused.
+    messages = (parse_line(name, *line) for line in islice(chain(start, lines), most + 1))
+    value = parse_json(name, text) if first is None else list(messages)
     records = value if isinstance(value, list) and value and _is_record(value[0]) else [value]
     return _Records(name, [partial(records.__getitem__, index) for index in range(len(records))])
 
 
-def _within_limit(name: str, text: str) -> str:
-    if len(text) > limits.PREVIEW_CHARACTERS:
-        raise UnreadableError(name, f"it has {len(text):,} characters; the limit is {limits.PREVIEW_CHARACTERS:,}.")
-    return text
+def _refuse_if_long(name: str, is_long: bool) -> None:
+    if is_long:
+        raise UnreadableError(name, f"it has too many characters; the limit is {limits.PREVIEW_CHARACTERS:,}.")
 
 
 def _is_record(value: Any) -> bool:
     return isinstance(value, list) or (isinstance(value, dict) and not value.keys() & {"role", "from", "content"})
-
-
-def _parse_line(name: str, number: int, line: str) -> Any:
-    try:
-        return parse_json(name, line)
-    except UnreadableError as error:
-        raise UnreadableError(name, error.cause, number) from None
 
 
 def _from_speakers(name: str, text: str) -> Conversation:
@@ -83,16 +81,12 @@ def _from_speakers(name: str, text: str) -> Conversation:
     return Conversation([{"role": role.lower(), "content": content.rstrip("\n")} for role, content in pairs])
 
 
-def _keys_of(record: Any) -> tuple[str, ...]:
-    is_record = isinstance(record, dict)
-    return next((keys for keys in _MESSAGE_KEYS if is_record and all(type(record.get(k)) is list for k in keys)), ())
-
-
 def conversation_of(name: str, record: Any) -> Conversation:
     """A list of messages, or a dataset's record."""
     record = {"messages": record} if isinstance(record, list) else record
-    _within_limit(name, json.dumps(record, ensure_ascii=False))
-    keys = _keys_of(record)
+    _refuse_if_long(name, len(json.dumps(record, ensure_ascii=False)) > limits.PREVIEW_CHARACTERS)
+    lists = {key for key, value in record.items() if type(value) is list} if isinstance(record, dict) else set()
+    keys = next((keys for keys in _MESSAGE_KEYS if lists.issuperset(keys)), ())
     messages = [message for key in keys for message in record[key]]
     if not messages or not all(isinstance(message, dict) for message in messages):
         raise UnreadableError(name, _SHAPE)

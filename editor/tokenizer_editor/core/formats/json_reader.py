@@ -4,12 +4,19 @@ import gc
 import json
 import re
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 from .. import limits
 from ..errors import UnreadableError
 
-_LEXEME = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[\[\]{}]', re.DOTALL)
+_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+_LEXEME = re.compile(rf"({_STRING})(\s*:)?|[\[\]{{}}]", re.DOTALL)
+# An item or a member with its comma, if it is nested at most four deep.
+_NESTED = reduce(
+    lambda inner, _: rf'{_STRING}|[\[{{][^"\[\]{{}}]*+(?:(?:{inner})[^"\[\]{{}}]*+)*+[\]}}]', range(4), _STRING
+)
+_ITEM = rf'[^"\[\]{{}},]*+(?:(?:{_NESTED})[^"\[\]{{}},]*+)*+,'
 _SURROGATE_HINT = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..)|.)")
 _TOO_DEEP = f"it is nested more than {limits.NESTING} deep."
@@ -49,6 +56,19 @@ def parse_json(name: str, text: str) -> Any:
                 cause = f"\\{match[1]} is a lone surrogate, which no tokenizer accepts."
                 raise UnreadableError(name, cause, line_at(text, match.start()))
     return value
+
+
+def has_more_items(text: str, opening: str, most: int) -> bool:
+    """Whether the pattern `opening` finds the bracket of a list or an object that has more than `most` items.
+
+    It builds no values and stops at the limit, so it goes before `parse_json`. Where it cannot tell, it says no.
+    """
+    return text.count(",") >= most and re.search(f"{opening}(?:{_ITEM}){{{most}}}+", text) is not None
+
+
+def under_key(keys: str) -> str:
+    """The `opening` of the value under the first of the outermost object's keys that matches `keys`."""
+    return rf'\A\s*\{{(?>(?:{_ITEM}){{0,1000}}?\s*"(?:{keys})"\s*:\s*[\[{{])'
 
 
 def _syntax_error(name: str, text: str, error: json.JSONDecodeError) -> UnreadableError:

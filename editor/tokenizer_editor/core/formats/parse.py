@@ -4,12 +4,13 @@ import json
 import re
 from typing import Any
 
+from .. import limits
 from ..errors import UnreadableError
 from ..schema.roles import STANDARD_ROLES
 from . import names, page_copy
 from .base import CarriedFile, File, JsonFile, JsonSource
 from .foreign_vocabulary import ForeignVocabularyFile, foreign_kind
-from .json_reader import parse_json
+from .json_reader import has_more_items, parse_json, under_key
 from .model_config import ModelConfigFile
 from .processor_files import AlphabetFile, ProcessorFile
 from .referring import ReferringFile
@@ -18,6 +19,7 @@ from .sentence_config import SentenceConfigFile
 from .sentencepiece_model import SentencePieceFile
 from .template_files import TemplateFile
 from .text import decode, refuse_stand_in
+from .token_lists import too_many_tokens
 from .tokenizer_json import TokenizerFile
 from .vocabulary_files import (
     AddedTokensFile,
@@ -121,6 +123,8 @@ def standard_name(value: Any) -> str | None:
 
 def _json_source(name: str, data: bytes) -> tuple[JsonSource, str | None]:
     text, flaw = decode(name, data)
+    if has_more_items(text, under_key(f"added_tokens|{DECODER}"), limits.ADDED_TOKENS):
+        raise too_many_tokens(name)
     try:
         value = parse_json(name, text)
     except UnreadableError:

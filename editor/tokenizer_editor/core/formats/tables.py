@@ -1,98 +1,134 @@
-"""A spreadsheet's cells, saved as CSV or TSV or pasted, whatever its columns are called."""
+"""A spreadsheet's cells, saved as CSV or TSV or pasted: its separator, its header and the rows under that."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
+from .. import limits
 from ..errors import NeedsOptionError, UnreadableError
 from ..phrases import quote_text
+from ..schema.token import FLAGS
+from .text import lines_of
 
 SEPARATORS = "\t;,|"
-HEADER_WITHIN = 20
-_SAMPLED_ROWS, _SAMPLED_CHARACTERS, _TITLE_ROWS = 200, 60_000, 2
+SAMPLED_CHARACTERS = 60_000
+_SAMPLED_ROWS, _HEADER_WITHIN, _TITLE_ROWS = 200, 20, 2
+# Headers that are no text, so the row that has one is surely the header.
+SURE_HEADERS = {"id", *FLAGS}
 
 
-def rows_of(name: str, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the number of its line."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
-    try:
-        for row in reader:
-            yield reader.line_num, row
-    except csv.Error as error:
-        raise UnreadableError(
-            name, f"this is not a valid table ({error}). Check its quotes.", reader.line_num
-        ) from None
+class Column(NamedTuple):
+    """Its place in a row, the table's header if it has one, and the line that the header ends on."""
+
+    place: int
+    header: Sequence[str] = ()
+    line: int = 0
+
+
+def plain_name(name: str) -> str:
+    """A header or a key, in the form in which its spellings are equal."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def is_number(cell: str) -> bool:
+    return cell.strip(" %-").replace(".", "").replace(",", "").isdecimal()
 
 
 def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def sample_of(text: str, separator: str) -> list[list[str]]:
-    rows = csv.reader(io.StringIO(text[:_SAMPLED_CHARACTERS], newline=""), delimiter=separator)
-    return [row for row in islice(rows, _SAMPLED_ROWS) if _filled(row)]
+class Table:
+    """The shape of a table, judged from the `start` of its text. `head` has the first rows that are not blank."""
 
-
-def separator_of(text: str, among: str = SEPARATORS) -> str | None:
-    """The one that splits most rows into the same number of cells, if there are several columns."""
-
-    def even_rows(separator: str) -> int:
-        rows = sample_of(text, separator)
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        is_table = any(_filled(row) > 1 for row in rows) and (2 * widths.total() >= len(rows) or _filled(rows[0]) > 1)
-        return max(widths.values()) if is_table else 0
-
-    # In <|user|> a bar is part of the token.
-    best = max(among.replace("|", "") if re.search(r"<\||\|>", text[:_SAMPLED_CHARACTERS]) else among, key=even_rows)
-    return best if even_rows(best) else None
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Every row that is not blank. Whether one is a header, with a title above it, is for the user to say."""
-
-    name: str
-    rows: Sequence[Sequence[str]]
+    def __init__(self, name: str, start: str, separator: str) -> None:
+        reader = csv.reader(lines_of(start[:SAMPLED_CHARACTERS]), delimiter=separator)
+        rows = [(reader.line_num, row) for row in islice(reader, _SAMPLED_ROWS) if _filled(row)]
+        self.name, self.separator = name, separator
+        self.head, self.lines = [row for _, row in rows], [line for line, _ in rows]
+        self.width = max(map(len, self.head), default=1)
+        # Where a header would be: the first row that is about full. One cell may be empty, over an index.
+        filled = [_filled(row) for row in self.head[:_HEADER_WITHIN]]
+        self.header_row = next((number for number, cells in enumerate(filled) if cells >= max(2, max(filled) - 1)), 0)
+        self.names = [cell.strip() for row in self.head[self.header_row :][:1] for cell in row if cell.strip()]
 
     @classmethod
-    def read(cls, name: str, text: str, among: str = SEPARATORS) -> "Grid":
-        return cls(name, [row for _, row in rows_of(name, text, separator_of(text, among) or among[0]) if _filled(row)])
+    def of(cls, name: str, start: str, names: Sequence[str], otherwise: str = "\t") -> "Table":
+        """Its separator sets off one of `names` in a header, or else splits most rows alike, or else is `otherwise`."""
+        tables = [cls(name, start, separator) for separator in SEPARATORS]
+        names = [each for each in names if not each.isdecimal()]  # That may be a column's number.
+        if named := [table for table in tables if (column := table.headed(names)) and _filled(column.header) > 1]:
+            return max(named, key=cls.even_rows)
+        if name.lower().removesuffix(".gz").endswith(".tsv"):
+            return tables[0]
+        # In <|user|> a bar is part of the token.
+        best = max(tables[:-1] if re.search(r"<\||\|>", start[:SAMPLED_CHARACTERS]) else tables, key=cls.even_rows)
+        return best if best.even_rows() else cls(name, start, otherwise)
 
-    @property
-    def width(self) -> int:
-        return max(map(len, self.rows[:_SAMPLED_ROWS]), default=0)
+    def even_rows(self) -> int:
+        """How many rows the separator splits into the same number of cells. 0 if it seems to be only text."""
+        rows = self.head
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        is_table = any(_filled(row) > 1 for row in rows) and (2 * widths.total() >= len(rows) or _filled(rows[0]) > 1)
+        return max(widths.values()) if is_table or widths[self.width] == len(rows) > 1 else 0
 
-    @property
-    def header_row(self) -> int:
-        """Where a header would be: the first row that is about full. One cell may be empty, over an index."""
-        filled = [_filled(row) for row in self.rows[:HEADER_WITHIN]]
-        return next((number for number, cells in enumerate(filled) if cells >= max(2, max(filled) - 1)), 0)
+    def headed(self, names: Sequence[str]) -> Column | None:
+        """The column under the first of these names that the header has, in any letter case."""
+        expected, rows = self.header_row, self.head[:_HEADER_WITHIN]
+        after_gap = next((number for number, line in enumerate(self.lines) if line > self.lines[0] + number), 0)
+        for number in sorted(range(len(rows)), key=lambda number: (number > expected, abs(number - expected))):
+            cells = list(map(plain_name, rows[number]))
+            # A title can be as full as the header, which is then a little further down, or under the first blank row.
+            is_near = (number <= expected + _TITLE_ROWS or number == after_gap) and not any(map(is_number, cells))
+            name = next((name for name in map(plain_name, names) if name and name in cells), None)
+            if name and (number <= expected or is_near or SURE_HEADERS.intersection(cells)):
+                return Column(cells.index(name), rows[number], self.lines[number])
+        return None
 
-    def find(self, column: str) -> tuple[int, int]:
-        """The column's place and the first row under its header. A number counts from 1, in a table with no header."""
-        if column.isdecimal() and len(column) < 6 and 1 <= int(column) <= self.width:
-            return int(column) - 1, 0
-        # In a lone column, nothing tells a title from a header.
-        for number, row in enumerate(self.rows[: self.header_row + 1 if self.width > 1 else _TITLE_ROWS + 1]):
-            places = [place for place, cell in enumerate(row) if cell.strip().casefold() == column.strip().casefold()]
-            if len(places) > 1:
-                raise UnreadableError(self.name, f"{len(places)} columns are headed {quote_text(column)}. Rename one.")
-            if places:
-                return places[0], number + 1
-        raise self.needs_column(f"there is no column {quote_text(column)}")
-
-    def needs_column(self, cause: str = "there are several columns") -> NeedsOptionError:
-        first = ", ".join(
-            quote_text(cell.strip()) for row in self.rows[self.header_row :][:1] for cell in row[:12] if cell.strip()
-        )
+    def column(self, chosen: str | None, usual: Sequence[str], option: str) -> Column:
+        """The `chosen` one, by header or by number from 1, or else a `usual` or the only one. Raises for `option`."""
+        if chosen and chosen in map(str, range(1, self.width + 1)):
+            return Column(int(chosen) - 1)
+        if found := self.headed([chosen] if chosen else usual):
+            name = found.header[found.place]
+            if (times := list(map(plain_name, found.header)).count(plain_name(name))) > 1:
+                raise UnreadableError(self.name, f"{times} columns are headed {quote_text(name)}. Rename one.")
+            return found
+        if not chosen and not any(any(row[1:]) for row in self.head):
+            return Column(0, [""] * self.width)
+        cause = f"there is no column {quote_text(chosen)}" if chosen else "there are several columns"
+        first = ", ".join(map(quote_text, self.names[:12])) or "empty"
         advice = "Where there is no header, a column's name is its number."
-        return NeedsOptionError(self.name, f"{cause}. The first full row is {first or 'empty'}. {advice}", "column")
+        raise NeedsOptionError(self.name, f"{cause}. The first full row is {first}. {advice}", option)
 
-    def rows_with(self, place: int, first_row: int) -> list[Sequence[str]]:
-        """Those that have something in this column, and do not repeat the header."""
-        header = self.rows[first_row - 1] if first_row else None
-        return [row for row in self.rows[first_row:] if len(row) > place and row[place] and row != header]
+    def rows(self, lines: Iterable[str], column: Column, is_prose: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """Each row under the header, with the line that it starts on. Blank rows and repeats of the header are skipped.
+
+        Raises for broken quotes, and for a row that is wider than the header, unless that is one column of prose.
+        """
+        # The library's limit of 131,072 characters to a cell is for the whole process.
+        csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_CHARACTERS))
+        (place, header, above), separator = column, self.separator
+        # In a token, a space after the separator may be meant.
+        is_spaced = is_prose and len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
+        header, end, width = [cell.lstrip(" ") for cell in header] if is_spaced else header, above, len(header)
+        reader = csv.reader(islice(lines, above, None), delimiter=separator, strict=True, skipinitialspace=is_spaced)
+        try:
+            for row in reader:
+                line, end = end + 1, above + reader.line_num
+                # Whitespace is a token if it is all that a whole row holds.
+                is_blank = not "".join(row).strip() and (len(row) < self.width or sum(map(bool, row)) != 1)
+                if is_blank or row == header:
+                    continue
+                if is_prose and width == 1:
+                    row = [separator.join(row)]
+                if 0 < width < len(row) and any(row[width:]):
+                    cause = f"this row has more cells than there are columns. Quote a cell that holds “{separator}”."
+                    raise UnreadableError(self.name, cause, line)
+                yield line, row if place < len(row) else row + [""] * (place + 1 - len(row))
+        except csv.Error as error:
+            cause = f"this is not a valid table ({error}). Check its quotes."
+            raise UnreadableError(self.name, cause, end + 1) from None

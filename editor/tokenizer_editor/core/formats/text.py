@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from operator import itemgetter
 from pathlib import Path
 
 from .. import limits
@@ -46,6 +48,11 @@ def _is_page(name: str, head: bytes) -> bool:
     if name.lower().endswith((".json", ".model")):
         return b"</" in head
     return re.search(rb"(?i)<(title|h1|head|body|script|style)\b[^<>\n]*>[^\n]*</\1>|<meta \w+=", head) is not None
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """With their endings, as a file gives them. StringIO would copy the text, at four bytes a character."""
+    return map(itemgetter(0), re.finditer(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+", text))
 
 
 def decode(name: str, data: bytes) -> tuple[str, str | None]:

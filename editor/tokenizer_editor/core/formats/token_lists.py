@@ -5,19 +5,23 @@ import io
 import json
 import re
 from collections.abc import Iterable
+from itertools import islice, repeat
 from typing import Any
 
 from .. import limits
 from ..errors import UnreadableError
 from ..phrases import quote
 from ..schema.token import FLAGS, AddedToken, NewToken
-from .json_reader import parse_json
-from .tables import HEADER_WITHIN, SEPARATORS, Grid, rows_of, separator_of
+from .json_reader import has_more_items, parse_json, under_key
+from .tables import SURE_HEADERS, Column, Table, plain_name
+from .text import lines_of
 
-_CONTENT_COLUMNS = {"content", "token", "tokens"}
-_OTHER_COLUMNS = {"id", *FLAGS}
-_SEPARATORS = ",\t;|"
-_TABLES = ("csv", "tsv")
+_CONTENT_COLUMNS = ("content", "token", "tokens")
+_SPELLINGS = {"singleword": "single_word", "normalised": "normalized"}
+_LIST_KEYS = ("tokens", "added_tokens", "additional_special_tokens")
+# A list, a list under a key, or an object from tokens to ids.
+_OPENING = rf'\A(?:\s*\[|{under_key("|".join(_LIST_KEYS))}|\s*\{{(?=\s*"[^\n]{{0,200}}?"\s*:\s*\d))'
+_TABLES = (".csv", ".tsv")
 _TRUE = {"true", "t", "1", "1.0", "yes", "y", "x", "wahr", "vrai", "verdadero", "vero"}
 _FALSE = {"false", "f", "0", "0.0", "no", "n", "falsch", "faux", "falso"}
 # What a spreadsheet would run as a formula, or turn into a number, date or boolean.
@@ -40,46 +44,73 @@ def write_json(tokens: Iterable[AddedToken]) -> str:
 
 
 def read_list(name: str, text: str, column: str | None = None) -> list[NewToken]:
-    """The kind of list follows the name's ending, and otherwise the text. With a `column` it is a table."""
-    ending = _ending(name)
-    if ending == "json" or (ending not in _TABLES and is_json(text)):
-        tokens = _from_json(name, parse_json(name, text), column)
-    elif column is not None:
-        grid = grid_of(name, text)
-        tokens = from_column(grid, *grid.find(column))
-    elif table := _find_table(text, certain=ending in _TABLES):
-        tokens = _from_table(name, text, table)
-    elif ending in _TABLES:
-        tokens = _from_one_column(name, text, "\t" if ending == "tsv" else ",;\t")
-    else:
-        tokens = [NewToken(line, {}) for line in re.split(r"\r\n|\n|\r", text) if line]
-    if len(tokens) > limits.ADDED_TOKENS:
-        raise UnreadableError(name, f"it has {len(tokens):,} tokens; the limit is {limits.ADDED_TOKENS:,}.")
-    return tokens
+    """Its kind follows the name's ending, or else the text. With a `column` it is a table. Raises UnreadableError."""
+    if found := _column_in(name, text, column):
+        return from_table(text, *found, is_picked=bool(column))
+    if is_too_long(name, text):
+        raise too_many_tokens(name)
+    if _is_json_list(name, text):
+        return _from_json(name, parse_json(name, text), column)
+    return list(map(NewToken, filter(None, text.replace("\r", "\n").split("\n")), repeat({})))
 
 
-def _ending(name: str) -> str:
-    return name.rpartition(".")[2].lower()
+def is_too_long(name: str, start: str, column: str | None = None) -> bool:
+    """Whether a list, or the lines at its `start`, has too many tokens. It counts no further, and builds none."""
+    if _is_json_list(name, start):
+        return has_more_items(start, _OPENING, limits.ADDED_TOKENS)
+    return _passes_limit(start, _column_in(name, start, column))
 
 
-def grid_of(name: str, text: str) -> Grid:
-    return Grid.read(name, text, "\t" if _ending(name) == "tsv" else SEPARATORS)
+def too_many_tokens(name: str) -> UnreadableError:
+    return UnreadableError(name, f"it has too many tokens; the limit is {limits.ADDED_TOKENS:,}.")
 
 
-def has_columns(name: str, text: str) -> bool:
-    """Whether it is a table that does not say which of its columns holds the tokens."""
-    if _ending(name) == "json" or is_json(text) or _find_table(text, certain=_ending(name) in _TABLES):
-        return False
-    return _ending(name) in _TABLES or separator_of(text, "\t") is not None
+def _passes_limit(text: str, found: tuple[Table, Column] | None) -> bool:
+    cells = found and (row[found[1].place] for _, row in found[0].rows(lines_of(text), found[1]))
+    beyond = islice(filter(None, cells or re.finditer(r"[^\r\n]+", text)), limits.ADDED_TOKENS, None)
+    return text.count("\n") + text.count("\r") >= limits.ADDED_TOKENS and any(beyond)
 
 
-def from_column(grid: Grid, place: int, first_row: int) -> list[NewToken]:
-    """Flag columns count, where the header names them."""
-    header = [_column(cell) for cell in grid.rows[first_row - 1]] if first_row else []
+def _is_json_list(name: str, text: str) -> bool:
+    return name.lower().endswith(".json") or (not name.lower().endswith(_TABLES) and is_json(text))
+
+
+def _column_in(name: str, text: str, chosen: str | None) -> tuple[Table, Column] | None:
+    """Where the tokens are, if the list is a table."""
+    if _is_json_list(name, text) or not (chosen or name.lower().endswith(_TABLES) or is_structured(text)):
+        return None
+    # Unless the user says that this is the column, a stray comma may as well start another.
+    table = Table.of(name, text, [chosen]) if chosen else Table.of(name, text, _CONTENT_COLUMNS, ",")
+    return table, table.column(chosen, _CONTENT_COLUMNS, "column")
+
+
+def table_to_pick_from(name: str, text: str) -> Table | None:
+    """The list as a table, if it is one that does not say which of its columns holds the tokens."""
+    if name.lower().endswith(_TABLES):
+        return None if (table := Table.of(name, text, _CONTENT_COLUMNS)).headed(_CONTENT_COLUMNS) else table
+    is_known = _is_json_list(name, text) or is_structured(text)
+    return table if not is_known and (table := Table(name, text, "\t")).even_rows() else None
+
+
+def from_table(text: str, table: Table, column: Column, is_picked: bool = True) -> list[NewToken]:
+    """A column's tokens, with the flags that the header names. One that the user did not pick may have no gaps."""
+    name, (place, header, header_line) = table.name, column
+    if _passes_limit(text, (table, column)):
+        raise too_many_tokens(name)
+    names = ["content" if key in _CONTENT_COLUMNS and not is_picked else key for key in map(_key, header)]
+    if any(names.count(key) > 1 for key in ("content", *FLAGS)):
+        raise UnreadableError(name, "the header must name the token's column, and each flag's, once.", header_line)
     tokens = []
-    for row in grid.rows_with(place, first_row):
-        cells = {flag: cell for flag, cell in zip(header, row, strict=False) if flag in FLAGS}
-        tokens.append(NewToken(_unguarded(row[place]), _flags(grid.name, cells, None)))
+    for line, row in table.rows(lines_of(text), column):
+        if cell := row[place]:
+            content = cell[1:] if cell[0] == "'" and _NOT_TEXT.match(cell) else cell
+            tokens.append(NewToken(content, _flags(name, dict(zip(names, row, strict=False)), line)))
+        elif not is_picked:
+            raise UnreadableError(name, "this row has no token.", line)
+    is_padded = not is_picked and header[place] != header[place].strip()
+    if is_padded and any(content != content.strip() for content, _ in tokens):
+        cause = "there are spaces around the separators, which cannot be told from a token's own. Remove them."
+        raise UnreadableError(name, cause, header_line)
     return tokens
 
 
@@ -89,110 +120,40 @@ def is_json(text: str) -> bool:
 
 
 def is_structured(text: str) -> bool:
-    return is_json(text) or _find_table(text, certain=False) is not None
+    """Whether it is JSON, or has a header that names the tokens and an id or a flag."""
+    column = Table.of("", text, _CONTENT_COLUMNS).headed(_CONTENT_COLUMNS)
+    return is_json(text) or bool(column and SURE_HEADERS.intersection(map(_key, column.header)))
 
 
 def _from_json(name: str, value: Any, column: str | None) -> list[NewToken]:
     if isinstance(value, dict):
-        nested = [
-            value[key]
-            for key in ("tokens", "added_tokens", "additional_special_tokens")
-            if isinstance(value.get(key), list)
-        ]
-        if nested:
-            value = nested[0]
-        elif all(type(item) is int for item in value.values()):
-            value = sorted(value, key=value.__getitem__)
+        nested = [value[key] for key in _LIST_KEYS if isinstance(value.get(key), list)]
+        has_ids = all(type(item) is int for item in value.values())
+        value = nested[0] if nested else sorted(value, key=value.__getitem__) if has_ids else value
     if not isinstance(value, list):
         raise UnreadableError(name, "expected a list of tokens, or an object from tokens to ids.")
+    if len(value) > limits.ADDED_TOKENS:
+        raise too_many_tokens(name)
     tokens = []
     for number, item in enumerate(value, 1):
-        fields = {_column(key): field for key, field in item.items()} if isinstance(item, dict) else {"content": item}
-        content = fields.get(_column(column)) if column else fields.get("content", fields.get("token"))
+        fields = {_key(key): field for key, field in item.items()} if isinstance(item, dict) else {"content": item}
+        content = fields.get(_key(column)) if column else fields.get("content", fields.get("token"))
         if not isinstance(content, str):
-            raise UnreadableError(
-                name, f"item {number} must be a string, or an object with a “{column or 'content'}” string."
-            )
-        cells = {flag: str(fields[flag]) for flag in FLAGS if fields.get(flag) is not None}
-        tokens.append(NewToken(content, _flags(name, cells, None)))
+            raise UnreadableError(name, f"item {number} must be a string, or have a “{column or 'content'}” string.")
+        tokens.append(NewToken(content, _flags(name, fields, None)))
     return tokens
 
 
-def _column(cell: str) -> str:
-    name = re.sub(r"[\s_-]+", "_", cell.strip().lower())
-    return {"singleword": "single_word", "normalised": "normalized"}.get(name, name)
+def _key(name: str) -> str:
+    return _SPELLINGS.get(plain := plain_name(name), plain)
 
 
-def _find_table(text: str, certain: bool) -> tuple[str, int] | None:
-    """The separator and the position of the header, which may have a title above it."""
-    lone = None
-    for _, line in zip(range(HEADER_WITHIN), re.finditer(r"[^\r\n]+", text), strict=False):
-        for separator in _SEPARATORS:
-            columns = {_column(cell.strip().strip('"')) for cell in line[0][:2000].split(separator)}
-            if columns & _CONTENT_COLUMNS and columns & _OTHER_COLUMNS:
-                return separator, line.start()
-            if (
-                columns & _CONTENT_COLUMNS
-                and certain
-                and (lone is None or (len(columns) > 1 and lone[1] == line.start()))
-            ):
-                lone = separator, line.start()
-    return lone
-
-
-def _from_table(name: str, text: str, table: tuple[str, int]) -> list[NewToken]:
-    separator, start = table
-    # Blank lines stand in for the title, so that line numbers stay true.
-    rows = (row for row in rows_of(name, "\n" * text.count("\n", 0, start) + text[start:], separator) if any(row[1]))
-    header_line, header = next(rows)
-    columns = [_column(cell) for cell in header]
-    known = [column for column in columns if column in _CONTENT_COLUMNS | _OTHER_COLUMNS]
-    if len(set(known)) < len(known) or len(_CONTENT_COLUMNS & set(known)) != 1:
-        raise UnreadableError(name, "the header must name the token's column, and each flag's, once.", header_line)
-    content_column = next(column for column in columns if column in _CONTENT_COLUMNS)
-    tokens = []
-    for line, row in rows:
-        cells = dict(zip(columns, row, strict=False))
-        content = cells.get(content_column, "")
-        if row == header or (len(columns) > 1 and len(row) == 1 and not row[0].strip()):
-            continue
-        if any(row[len(columns) :]):
-            raise UnreadableError(
-                name,
-                f"this row has more cells than the header. Quote a token that holds “{separator}”.",
-                line,
-            )
-        if not content:
-            raise UnreadableError(name, "this row has no token.", line)
-        tokens.append(NewToken(_unguarded(content), _flags(name, {f: cells[f] for f in FLAGS if f in cells}, line)))
-    heading = header[columns.index(content_column)]
-    if heading != heading.strip() and any(content != content.strip() for content, _ in tokens):
-        cause = "there are spaces around the separators, which cannot be told from a token's own. Remove them."
-        raise UnreadableError(name, cause, header_line)
-    return tokens
-
-
-def _from_one_column(name: str, text: str, separators: str) -> list[NewToken]:
-    separator = separator_of(text, separators) or next((s for s in separators if s in text), ",")
-    tokens = []
-    for _, row in rows_of(name, text, separator):
-        if any(row[1:]):
-            raise grid_of(name, text).needs_column()
-        if row and row[0]:
-            tokens.append(NewToken(_unguarded(row[0]), {}))
-    return tokens
-
-
-def _unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _NOT_TEXT.match(cell) else cell
-
-
-def _flags(name: str, cells: dict[str, str], line: int | None) -> dict[str, bool]:
+def _flags(name: str, fields: dict[str, Any], line: int | None) -> dict[str, bool]:
     flags = {}
-    for flag, cell in cells.items():
-        word = cell.strip().lower()
+    for flag in FLAGS:
+        word = "" if fields.get(flag) is None else str(fields[flag]).strip().lower()
         if word in _TRUE or word in _FALSE:
             flags[flag] = word in _TRUE
         elif word:
-            raise UnreadableError(name, f"{flag} must be true or false, not {quote(cell)}.", line)
+            raise UnreadableError(name, f"{flag} must be true or false, not {quote(str(fields[flag]))}.", line)
     return flags

@@ -11,7 +11,7 @@ from ..derived import cached
 from ..errors import RefusedError
 from ..escapes import visible
 from ..phrases import quote
-from .token import AddedToken, check_content
+from .token import FLAGS, AddedToken, check_content
 
 Number = int | float | str | Decimal
 _FIELD = re.compile(r"\{n(?::([^{}]*))?\}")
@@ -20,7 +20,8 @@ _FORMAT = re.compile(r"(?P<width>0?[1-9][0-9]?)?(?:(?P<whole>[dxX])|\.(?P<places
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,12}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})")
 _LAST_NUMBER = re.compile(r"(?<![0-9.])([0-9]{1,12}(?:\.[0-9]{1,12})?)([^0-9]*)\Z")
 _SHORTEST_RUN = 3
-_TOTAL_CHARACTERS = limits.FILE_BYTES // 2
+# What an entry takes in a file with no whitespace, apart from its name.
+_ENTRY_BYTES = len('"0":{"content":"",') + sum(len(f'"{flag}":true,') for flag in FLAGS)
 
 
 def parse_number(value: Number, what: str) -> Decimal:
@@ -97,9 +98,9 @@ class Range:
                 raise RefusedError(f"The longest token would pass {limits.TOKEN_CHARACTERS:,} characters.")
         elif not _FIELD.search(self.pattern):
             raise RefusedError("The pattern needs {n} where the number goes, as in <extra_id_{n}>.")
-        longest = max(self.name(0), self.name(self.size - 1), key=len)
-        check_content(longest)
-        if len(longest) * self.size > _TOTAL_CHARACTERS:
+        check_content(max(self.name(0), self.name(self.size - 1), key=len))
+        shared = self.pattern if self.repeat else _FIELD.sub("0", self.pattern)
+        if (len(shared.encode()) + _ENTRY_BYTES) * self.size > limits.FILE_BYTES:
             raise RefusedError(f"These tokens would not fit the limit of {limits.FILE_BYTES >> 20} MB a file.")
 
     @cached

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from ...core import limits
 from ...core.errors import EditorError, UnreadableError
-from ...core.formats.json_reader import parse_json
+from ...core.formats.json_reader import has_more_items, parse_json, under_key
 from ...core.formats.text import decode, read_bytes, refuse_stand_in
+from ...core.formats.token_lists import too_many_tokens
 from ...core.paths import typed_path
 from ...core.schema.token import FLAGS
 from ...core.values import Json, same
@@ -76,7 +77,12 @@ def as_step(operation: Operation) -> Json:
 def _read(path: Path) -> Any:
     data = read_bytes(path)
     refuse_stand_in(path.name, data)
-    return parse_json(path.name, decode(path.name, data)[0])
+    text = decode(path.name, data)[0]
+    if has_more_items(text, under_key("steps"), limits.RECIPE_STEPS):
+        raise UnreadableError(path.name, f"steps: there are too many; the limit is {limits.RECIPE_STEPS:,}.")
+    if has_more_items(text, r'"tokens"\s*:\s*\[', limits.ADDED_TOKENS):
+        raise too_many_tokens(path.name)
+    return parse_json(path.name, text)
 
 
 def _is_begun(path: Path) -> bool:

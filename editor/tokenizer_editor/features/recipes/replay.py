@@ -15,6 +15,7 @@ from ...encoding.context import Context
 from ...operations.base import Operation
 from ...operations.compound import Compound, NoEdit
 from ...operations.entries import AddEntries
+from ...operations.ranges import check_room_for_ranges
 from ...operations.renaming import RenameTokens
 from ...operations.repairs.base import Repair
 from ...operations.trimming import KeepEntries, unneeded_entries
@@ -132,6 +133,7 @@ def _replay(steps: Sequence[Operation], unsaved: Unsaved, context: Context, has_
 
 def _in_turn(steps: Sequence[Operation | None], start: _Outcome, context: Context) -> _Outcome:
     state, operations = start.state, list(start.operations)
+    check_room_for_ranges(state.edited, steps)
     for number, step in enumerate(steps, 1):
         context.check_cancelled()
         if step is None:

@@ -27,7 +27,7 @@ _MOST_PASTED_CHARACTERS = 500_000
 
 
 def _is_import(text: str) -> bool:
-    return len(text) > _MOST_PASTED_CHARACTERS or token_lists.has_columns(_PASTED, text)
+    return len(text) > _MOST_PASTED_CHARACTERS or bool(token_lists.table_to_pick_from(_PASTED, text))
 
 
 def _typed(text: str) -> list[NewToken]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -12,8 +13,8 @@ from PySide6.QtWidgets import QAbstractItemView, QWidget
 from ...core.errors import NeedsOptionError
 from ...core.escapes import visible
 from ...core.formats import token_lists
-from ...core.formats.tables import Grid
-from ...core.formats.text import read_bytes
+from ...core.formats.tables import Column, Table, is_number
+from ...core.formats.text import lines_of, read_bytes
 from ...core.phrases import count
 from ...core.schema.token import NewToken
 from ...core.schema.vocabulary import MARKER
@@ -40,16 +41,21 @@ _ENCODINGS = {
     "Mac Roman": "mac_roman",
     "UTF-16": "utf-16",
 }
-_MOST_COLUMNS = 100
+_MOST_COLUMNS, _MOST_ROWS = 100, 100_000
 
 
 @dataclass(frozen=True)
 class Imported:
-    """Tokens, or a table whose column is still to be picked. `refusal` says why the file at `path` gave neither."""
+    """Tokens, or a table whose column is still to be picked. `refusal` says why the file at `path` gave neither.
+
+    A table comes with its `text`, and the first `rows` of that to show, each with its line.
+    """
 
     name: str = ""
     tokens: Sequence[NewToken] = ()
-    grid: Grid | None = None
+    grid: Table | None = None
+    text: str = ""
+    rows: Sequence[tuple[int, list[str]]] = ()
     path: Path | None = None
     refusal: str = ""
     ids: Mapping[str, int] = field(default_factory=dict)
@@ -59,10 +65,14 @@ class Imported:
         return cls(name, listed.tokens, ids=listed.ids)
 
 
+def _as_table(name: str, text: str) -> Imported | None:
+    if not (grid := token_lists.table_to_pick_from(name, text)):
+        return None
+    return Imported(name, grid=grid, text=text, rows=list(islice(grid.rows(lines_of(text), Column(0)), _MOST_ROWS)))
+
+
 def from_text(name: str, text: str) -> Imported:
-    if token_lists.has_columns(name, text):
-        return Imported(name, grid=token_lists.grid_of(name, text))
-    return Imported(name, token_lists.read_list(name, text))
+    return _as_table(name, text) or Imported(name, token_lists.read_list(name, text))
 
 
 def from_file(path: Path, encoding: str | None) -> Imported:
@@ -70,25 +80,20 @@ def from_file(path: Path, encoding: str | None) -> Imported:
         text = "" if is_workbook(path) else list_text(path.name, read_bytes(path), encoding)
     except NeedsOptionError as error:
         return Imported(path.name, path=path, refusal=f"{error} Choose its encoding in the Encoding list.")
-    if text and token_lists.has_columns(path.name, text):
-        return Imported(path.name, grid=token_lists.grid_of(path.name, text), path=path)
-    return replace(Imported.of(path.name, read_tokens(str(path), encoding=encoding)), path=path)
+    table = _as_table(path.name, text) if text else None
+    return replace(table or Imported.of(path.name, read_tokens(str(path), encoding=encoding)), path=path)
 
 
-def _column(grid: Grid, place: int, first_row: int, trims: bool) -> list[NewToken]:
-    tokens = token_lists.from_column(grid, place, first_row)
+def _column(text: str, grid: Table, picked: Column, trims: bool) -> list[NewToken]:
+    tokens = token_lists.from_table(text, grid, picked)
     return [NewToken(name.strip(), flags) for name, flags in tokens if name.strip()] if trims else tokens
 
 
-def _is_number(cell: str) -> bool:
-    return cell.strip(" %-").replace(".", "").replace(",", "").isdecimal()
-
-
-def _seems_to_have_header(grid: Grid) -> bool:
+def _seems_to_have_header(grid: Table) -> bool:
     """Rows above it would be dropped, so then the rows below must all be fuller than those."""
-    header, below = grid.rows[grid.header_row], grid.rows[grid.header_row + 1 :][:20]
+    header, below = grid.head[grid.header_row], grid.head[grid.header_row + 1 :][:20]
     may_skip = grid.header_row == 0 or all(sum(map(bool, cells)) > 1 for cells in below)
-    return grid.width > 1 and may_skip and not any(_is_number(cell) or MARKER.fullmatch(cell) for cell in header)
+    return grid.width > 1 and may_skip and not any(is_number(cell) or MARKER.fullmatch(cell) for cell in header)
 
 
 class Sheet(QWidget):
@@ -129,8 +134,8 @@ class Sheet(QWidget):
     def reader(self) -> Callable[[], Sequence[NewToken]]:
         """For any thread."""
         imported = self.imported
-        if imported.grid and imported.grid.rows:
-            return partial(_column, imported.grid, self.columns.currentIndex(), self._first_row, self.trims.isChecked())
+        if imported.grid and imported.grid.head:
+            return partial(_column, imported.text, imported.grid, self._picked, self.trims.isChecked())
         return lambda: imported.tokens
 
     def show_import(self, imported: Imported) -> None:
@@ -142,7 +147,7 @@ class Sheet(QWidget):
         self.setVisible(bool(imported.name))
         self._encoding.setVisible(imported.path is not None)
         self._picking.setVisible(grid is not None)
-        if grid is None or not grid.rows:
+        if grid is None or not grid.head:
             self.table.show_rows(())
             if not is_same:
                 self._show_columns([], 0)
@@ -153,22 +158,23 @@ class Sheet(QWidget):
             self.columns.setFocus()
             self.trims.setChecked(False)
             self.has_header.setChecked(_seems_to_have_header(grid))
-            self._show_grid(next((i for i, cell in enumerate(grid.rows[-1]) if cell and not _is_number(cell)), 0))
+            self._show_grid(next((i for i, cell in enumerate(grid.head[-1]) if cell and not is_number(cell)), 0))
 
     @property
-    def _first_row(self) -> int:
-        grid = self.imported.grid
-        return grid.header_row + 1 if grid and self.has_header.isChecked() else 0
+    def _picked(self) -> Column:
+        grid, place = self.imported.grid, self.columns.currentIndex()
+        if grid and grid.head and self.has_header.isChecked():
+            return Column(place, grid.head[grid.header_row], grid.lines[grid.header_row])
+        return Column(place)
 
     def _show_grid(self, place: int) -> None:
-        assert self.imported.grid
-        rows, first = self.imported.grid.rows, self._first_row
-        header = rows[first - 1] if first and rows else ()
-        width = min(self.imported.grid.width, _MOST_COLUMNS)
+        grid, (_, header, header_line) = self.imported.grid, self._picked
+        assert grid
+        width = min(grid.width, _MOST_COLUMNS)
         names = [(header[i].strip()[:40] if i < len(header) else "") or f"Column {i + 1}" for i in range(width)]
-        skipped = f", less {count(first - 1, 'row')} above its header" if first > 1 else ""
+        skipped = f", less {count(grid.header_row, 'row')} above its header" if header and grid.header_row else ""
         self.origin.setText(f"A table from {self.imported.name}{skipped}")
-        self.table.source.set_table(names, rows[first:])
+        self.table.source.set_table(names, [cells for line, cells in self.imported.rows if line > header_line])
         self._show_columns(names, place)
         self._on_column()
 
@@ -182,7 +188,8 @@ class Sheet(QWidget):
     def _on_column(self) -> None:
         self.table.selectColumn(place := self.columns.currentIndex())
         self.trims.setVisible(
-            any(cell != cell.strip() for cells in self.table.source.rows for cell in cells[place : place + 1])
+            len(self.imported.rows) == _MOST_ROWS
+            or any(cell != cell.strip() for cells in self.table.source.rows for cell in cells[place : place + 1])
         )
         self.changed.emit()
 
