@@ -1,15 +1,16 @@
-"""Times the editor and its peers in turn: python -m tests.benchmarks [PART...]
+"""Times the editor and its peers in turn: python -m tests.benchmarks [--runs N] [PART...] [jobs [JOB...]]
 
-The parts are commands, recipes, weights, gguf, corpus, trim, large_corpus, window, scaling and endurance. It needs
-Linux, and skeletoken for that peer. Weights need TOKENIZER_EDITOR_TORCH_PYTHON and 45 GB of disk,
-and trim needs skeletoken there. gguf needs TOKENIZER_EDITOR_LLAMA_CPP. The corpus parts need ../shared and apt.
+The parts are commands, recipes, weights, gguf, corpus, trim, large_corpus, window, scaling, endurance and jobs. A JOB
+is the name of a row in jobs.py, and limits that part to the rows named. It needs Linux, and skeletoken for that peer.
+Weights need TOKENIZER_EDITOR_TORCH_PYTHON and 45 GB of disk, and trim needs skeletoken there. gguf needs
+TOKENIZER_EDITOR_LLAMA_CPP. The corpus parts and jobs need ../shared and apt.
 """
 
+import argparse
 import importlib.util
 import json
 import os
 import shutil
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -17,8 +18,10 @@ from statistics import median
 
 from huggingface_hub import hf_hub_download
 
-from tests.benchmarks.bench import MODEL, Bench, in_turn, report
+from tests.benchmarks.bench import LOAD, MODEL, Bench, report
 from tests.benchmarks.corpus import corpus, large_corpus, trim
+from tests.benchmarks.jobs import JOBS, REFUSALS
+from tests.benchmarks.rounds import jobs
 from tests.benchmarks.synthetic import synthetic_llama
 from tests.real.folders import download
 from tests.support import LLAMA_CPP, TORCH_PYTHON
@@ -27,7 +30,6 @@ SAME_TOKENS = (
     "import sys; from tests.serving.gguf_files import TOKENS, stored; from tests.support import snapshot; "
     "print(list(snapshot(sys.argv[1]).gguf.entries) == stored(sys.argv[1])[TOKENS])"
 )
-LOAD = "import sys; from transformers import AutoTokenizer as A; t = A.from_pretrained(sys.argv[1])"
 EDIT = LOAD + (
     "; t.add_tokens([f'<t{n}>' for n in range(int(sys.argv[2]))]); "
     "t.save_pretrained(sys.argv[3]); A.from_pretrained(sys.argv[3])"
@@ -47,13 +49,13 @@ def commands(bench):
             "import sys; from skeletoken import TokenizerModel as M; M.from_pretrained(sys.argv[1])"
         )
     scripts = [bench.timer("-c", script, folder) for script in (LOAD, *peers.values())]
-    ours, load, *others = map(median, in_turn(bench.timer("-m", "tokenizer_editor", "tokens", folder), *scripts))
+    ours, load, *others = map(median, bench.in_turn(bench.timer("-m", "tokenizer_editor", "tokens", folder), *scripts))
     for name, seconds in zip(peers, others, strict=True):
         report(name, seconds, "s")
     report("tokens", ours, "s", load, 0.25)
     for number in (1000, 100_000):
         command = bench.timer("-m", "tokenizer_editor", "range", folder, "<t{n}>", 1, number, "--out", out)
-        ours, peer = map(median, in_turn(command, bench.timer("-c", EDIT, folder, number, out)))
+        ours, peer = map(median, bench.in_turn(command, bench.timer("-c", EDIT, folder, number, out)))
         report(f"range of {number:,}, verified", ours, "s", peer, 0.8)
 
 
@@ -74,7 +76,7 @@ def recipes(bench):
         return bench.run("-m", "tokenizer_editor", "apply", run, "--recipe", recipe, *destination)[0]
 
     for destination in (["--in-place"], ["--out", bench.scratch / "out"]):
-        one, twenty = map(median, in_turn(partial(apply, 1, *destination), partial(apply, 20, *destination)))
+        one, twenty = map(median, bench.in_turn(partial(apply, 1, *destination), partial(apply, 20, *destination)))
         report(f"apply {destination[0]}: 20 checkpoints against 1", twenty, "s", one, 2)
 
 
@@ -87,7 +89,7 @@ def weights(bench):
 
     copy = partial(bench.largest, "-c", 'cp -r "$0" "$1" && sync', small, out, program="sh")
     script = partial(bench.largest, "-c", RESIZE, small, out, program=TORCH_PYTHON)
-    runs = in_turn(partial(ours, small), script, copy, partial(ours, large))
+    runs = bench.in_turn(partial(ours, small), script, copy, partial(ours, large))
     (seconds, mib), (script_seconds, script_mib), (copy_seconds, _), (ten_seconds, ten_mib) = (
         map(median, zip(*each, strict=True)) for each in runs
     )
@@ -99,7 +101,7 @@ def weights(bench):
     (link := bench.folder / "model.safetensors").symlink_to(hf_hub_download(MODEL, link.name))
     print("Opening, with the model's weights beside the tokenizer:")
     listing = bench.timer("-m", "tokenizer_editor", "tokens", bench.folder)
-    listed, load = map(median, in_turn(listing, bench.timer("-c", LOAD, bench.folder)))
+    listed, load = map(median, bench.in_turn(listing, bench.timer("-c", LOAD, bench.folder)))
     report("tokens", listed, "s", load, 0.25)
     launch(bench)
     link.unlink()
@@ -108,7 +110,7 @@ def weights(bench):
 def gguf(bench):
     path = Path(LLAMA_CPP) / "source" / "models" / "ggml-vocab-gemma-4.gguf"
     ours = partial(bench.largest, "-m", "tokenizer_editor", "tokens", path)
-    runs = in_turn(ours, partial(bench.largest, "-c", "import sys, gguf; gguf.GGUFReader(sys.argv[1])", path))
+    runs = bench.in_turn(ours, partial(bench.largest, "-c", "import sys, gguf; gguf.GGUFReader(sys.argv[1])", path))
     (seconds, mib), (peer_seconds, peer_mib) = (map(median, zip(*each, strict=True)) for each in runs)
     report("tokens of a GGUF with 262,144", seconds, "s", peer_seconds, 0.1)
     report("its memory", mib, "MiB", peer_mib, 0.25)
@@ -117,7 +119,7 @@ def gguf(bench):
 
 
 def launch(bench):
-    launches, loads = in_turn(partial(bench.window, "launch"), partial(bench.run, "-c", LOAD, bench.folder))
+    launches, loads = bench.in_turn(partial(bench.window, "launch"), partial(bench.run, "-c", LOAD, bench.folder))
     seconds = median(run["ready_at"] - run["started_at"] for run in launches)
     report("launch to an editable table", seconds, "s", median(load[0] for load in loads), 0.4)
     mib = max(run["window_mib"] for run in launches)
@@ -128,7 +130,7 @@ def launch(bench):
 def window(bench):
     launch(bench)
     for name, limit in (("latency", 0.05), ("stalls", 0.1)):
-        runs, from_str = in_turn(partial(bench.window, name), bench.from_str)
+        runs, from_str = bench.in_turn(partial(bench.window, name), bench.from_str)
         for what in list(runs[0])[:-1]:
             times = [run[what] for run in runs]
             each = ", ".join(f"{1000 * seconds:.0f}" for seconds in times)
@@ -137,7 +139,7 @@ def window(bench):
 
 def scaling(bench):
     for name, small in (("tokens", 10_000), ("text", 100_000)):
-        sizes = in_turn(partial(bench.window, name, small), partial(bench.window, name, 10 * small))
+        sizes = bench.in_turn(partial(bench.window, name, small), partial(bench.window, name, 10 * small))
         for key, unit in (("seconds", "s"), ("mib", "MiB")):
             one, ten = (median(run[key] for run in runs) for runs in sizes)
             report(f"{name}: {10 * small:,} against {small:,}", ten, unit, max(one, 0.001), 12)
@@ -153,8 +155,19 @@ def endurance(bench):
 
 
 if __name__ == "__main__":
+    # jobs is last because it opens tokenizers in this process, whose memory would count as every later child's.
+    in_order = (commands, recipes, weights, gguf, corpus, trim, large_corpus, window, scaling, endurance, jobs)
+    parts = {part.__name__: part for part in in_order}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="PART|JOB")
+    parser.add_argument("--runs", type=int, default=3, help="how many runs each median is taken of")
+    arguments = parser.parse_args()
+    before, has_jobs, after = (" ".join(arguments.names) or " ".join(parts)).partition("jobs")
+    if unknown := {*before.split()} - {*parts} | {*after.split()} - {*JOBS, *REFUSALS}:
+        parser.error(f"unknown: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(Path(scratch))
-        for part in (commands, recipes, weights, gguf, corpus, trim, large_corpus, window, scaling, endurance):
-            if part.__name__ in sys.argv or len(sys.argv) == 1:
-                part(bench)
+        bench = Bench(Path(scratch), arguments.runs)
+        for name in before.split():
+            parts[name](bench)
+        if has_jobs:
+            jobs(bench, after.split())

@@ -13,12 +13,12 @@ from pathlib import Path
 import tokenizer_editor
 from tests.real.folders import download
 
-RUNS = 3
 MODEL = "FacebookAI/xlm-roberta-base"
+LOAD = "import sys; from transformers import AutoTokenizer as A; t = A.from_pretrained(sys.argv[1])"
 # A child's peak memory starts at its parent's, so a small process stands between.
 LARGEST_PROCESS = (
-    "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    "import resource as r, subprocess, sys; status = subprocess.call(sys.argv[1:]); "
+    "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
 )
 FROM_STR = (
     "import sys, time, tokenizers; s = open(sys.argv[1] + '/tokenizer.json').read(); "
@@ -27,10 +27,10 @@ FROM_STR = (
 
 
 class Bench:
-    def __init__(self, scratch):
+    def __init__(self, scratch, runs):
         # As pip does for the peers on installing them; a checkout may be run without ever keeping its bytecode.
         compileall.compile_dir(Path(tokenizer_editor.__file__).parent, quiet=1)
-        self.scratch = scratch
+        self.scratch, self.runs = scratch, runs
         self.folder = download(MODEL, scratch / "model")
         self.environment = os.environ | {
             "TOKENIZER_EDITOR_HOME": str(scratch / "home"),
@@ -38,8 +38,12 @@ class Bench:
         }
         self.environment.setdefault("QT_QPA_PLATFORM", "xcb" if "DISPLAY" in os.environ else "offscreen")
 
-    def run(self, *words):
-        """Seconds, peak MiB and output of a whole Python process."""
+    def in_turn(self, *measures):
+        """Each one's results. A machine's speed drifts, so a peer is measured next to what it is compared with."""
+        return list(zip(*([measure() for measure in measures] for _ in range(self.runs)), strict=True))
+
+    def run(self, *words, statuses=(0,)):
+        """Seconds, peak MiB and output of a whole Python process, which must end with one of `statuses`."""
         for leftover in ("out", "home"):
             shutil.rmtree(self.scratch / leftover, ignore_errors=True)
         started = time.perf_counter()
@@ -50,14 +54,15 @@ class Bench:
             output = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
             log.seek(0)
-            assert status == 0, log.read().decode()
+            said = log.read().decode()
+            assert os.waitstatus_to_exitcode(status) in statuses and "Unexpected error" not in said, (words, said)
         return time.perf_counter() - started, usage.ru_maxrss / 1024, output
 
-    def largest(self, *words, program=sys.executable):
+    def largest(self, *words, program=sys.executable, statuses=(0,)):
         """Seconds, and the peak MiB of the largest process."""
         shutil.rmtree(self.scratch / "out", ignore_errors=True)
         os.sync()
-        seconds, _, output = self.run("-c", LARGEST_PROCESS, program, *words)
+        seconds, _, output = self.run("-c", LARGEST_PROCESS, program, *words, statuses=statuses)
         return seconds, int(output.split()[-1]) / 1024
 
     def timer(self, *words):
@@ -66,9 +71,9 @@ class Bench:
     def from_str(self):
         return float(self.run("-c", FROM_STR, self.folder)[2])
 
-    def window(self, name, *arguments):
+    def window(self, name, *arguments, folder=None):
         shutil.rmtree(copy := self.scratch / "copy", ignore_errors=True)
-        shutil.copytree(self.folder, copy, symlinks=True)
+        shutil.copytree(folder or self.folder, copy, symlinks=True)
         started = time.time()
         return json.loads(self.run("-m", "tests.benchmarks.window", name, copy, *arguments)[2]) | {
             "started_at": started
@@ -82,8 +87,3 @@ def report(what, value, unit, peer=None, most=None):
         else ""
     )
     print(f"{what:56}{value:9.3f} {unit}{verdict}", flush=True)
-
-
-def in_turn(*measures):
-    """Each one's results. A machine's speed drifts, so a peer is measured next to what it is compared with."""
-    return list(zip(*([measure() for measure in measures] for _ in range(RUNS)), strict=True))

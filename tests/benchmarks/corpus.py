@@ -10,7 +10,7 @@ from statistics import median
 
 from huggingface_hub import snapshot_download
 
-from tests.benchmarks.bench import in_turn, report
+from tests.benchmarks.bench import report
 from tests.support import SHARED, TORCH_PYTHON
 
 SMOL, MINILM = "HuggingFaceTB/SmolLM2-135M-Instruct", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -83,9 +83,15 @@ def _shuffled(source, target, megabytes):
     return target
 
 
+def fortunes(bench, *languages):
+    """A folder with Debian's fortunes, as de.train.txt, de.test.txt and so on."""
+    texts = bench.scratch / "texts"
+    subprocess.run([sys.executable, SHARED / "tools" / "make_texts.py", texts, *languages], check=True)
+    return texts
+
+
 def corpus(bench):
-    texts, out = bench.scratch / "texts", bench.scratch / "out"
-    subprocess.run([sys.executable, SHARED / "tools" / "make_texts.py", texts, "de", "ru", "en"], check=True)
+    texts, out = fortunes(bench, "de", "ru", "en"), bench.scratch / "out"
     smol = _model(SMOL, bench.scratch)
     for (language, entries), least in LEAST_SAVED.items():
         words = "extend", smol, "--text", texts / f"{language}.train.txt", "--entries", entries, "--out", out, "--json"
@@ -99,7 +105,9 @@ def corpus(bench):
     for language in ("de", "ru"):
         arguments = smol, texts / f"{language}.train.txt", 8000
         scripts = ("-m", __name__), ("-c", NEW_BPE)
-        ours, peer = map(median, in_turn(*(lambda s=s, a=arguments: float(bench.run(*s, *a)[2]) for s in scripts)))
+        ours, peer = map(
+            median, bench.in_turn(*(lambda s=s, a=arguments: float(bench.run(*s, *a)[2]) for s in scripts))
+        )
         report(f"{language}: learning 8,000 entries, against a new BPE", ours, "s", peer, 2)
 
 
@@ -109,12 +117,13 @@ def _compared(a, b, text):
 
 
 def trim(bench):
-    texts, out = bench.scratch / "texts", bench.scratch / "out"
-    subprocess.run([sys.executable, SHARED / "tools" / "make_texts.py", texts, "de"], check=True)
+    texts, out = fortunes(bench, "de"), bench.scratch / "out"
     folder, text = _model(MINILM, bench.scratch), texts / "de.train.txt"
     peer = partial(bench.largest, "-c", SKELETOKEN, folder, text, out, program=TORCH_PYTHON)
     ours = partial(bench.largest, "-m", "tokenizer_editor", "trim", folder, "--text", text, "--weights", "--out", out)
-    (peer_seconds, peer_mib), (seconds, mib) = (map(median, zip(*runs, strict=True)) for runs in in_turn(peer, ours))
+    (peer_seconds, peer_mib), (seconds, mib) = (
+        map(median, zip(*runs, strict=True)) for runs in bench.in_turn(peer, ours)
+    )
     report("MiniLM trimmed to German, verified", seconds, "s", peer_seconds, 0.7)
     report("the largest process", mib, "MiB", peer_mib, 0.4)
     before, after = ((each / "model.safetensors").stat().st_size / 1e6 for each in (bench.scratch / MINILM, out))
@@ -124,13 +133,12 @@ def trim(bench):
 
 
 def large_corpus(bench):
-    texts = bench.scratch / "texts"
-    subprocess.run([sys.executable, SHARED / "tools" / "make_texts.py", texts, "de"], check=True)
+    texts = fortunes(bench, "de")
     smol = _model(SMOL, bench.scratch)
     files = [_shuffled(texts / "de.train.txt", texts / f"{size}.txt", size) for size in (25, 250)]
     for command in (["measure"], ["extend", "--entries", 8000, "--out", bench.scratch / "out"]):
         jobs = (partial(bench.largest, "-m", "tokenizer_editor", *command, smol, "--text", file) for file in files)
-        (one, one_mib), (ten, ten_mib) = (map(median, zip(*runs, strict=True)) for runs in in_turn(*jobs))
+        (one, one_mib), (ten, ten_mib) = (map(median, zip(*runs, strict=True)) for runs in bench.in_turn(*jobs))
         report(f"{command[0]}: 250 MB against 25 MB", ten, "s", one, 12)
         report("the largest process", ten_mib, "MiB", one_mib, 1.2)
 

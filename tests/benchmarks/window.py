@@ -6,6 +6,7 @@ import statistics
 import sys
 import time
 from functools import partial
+from types import SimpleNamespace
 
 from tokenizer_editor.encoding.pool import Pool
 
@@ -192,6 +193,32 @@ def text(user, characters):
         "seconds": to_repainted_preview(user, lambda: user.workspace.preview.text.setPlainText(content)),
         "mib": memory() - before,
     }
+
+
+def tabs(user, number, *names):
+    """The seconds of each named job's action, until the window has nothing left to do. Its edit is then undone."""
+    from PySide6.QtCore import Qt
+    from PySide6.QtWidgets import QApplication
+
+    from tests.benchmarks.jobs import JOBS, inputs
+
+    def finish():
+        user.settle()
+        user.let_background_finish()
+
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    given, found = SimpleNamespace(**inputs(int(number))), {}
+    for name in names:
+        steps = JOBS[name].window(user, given)
+        next(steps)
+        finish()
+        started = time.perf_counter()
+        next(steps, None)
+        finish()
+        found[name] = time.perf_counter() - started
+        while user.action("Undo").isEnabled():
+            user.menu("Undo")
+    return found
 
 
 def give(user, command, name):
