@@ -28,8 +28,8 @@ class Job(NamedTuple):
     command: str = ""
     # The same job for `e`, an Editor that is open and has loaded its tokenizer.
     call: str = ""
-    # The same job for `t`, a loaded tokenizer of transformers. For a command with --out, SAVE follows. An empty script
-    # stands for one whose own work takes no time, and None says that transformers cannot do the job.
+    # The same job for `t`, a loaded tokenizer of transformers. If the command writes `out`, SAVE follows. An empty
+    # script stands for one whose own work takes no time, and None says that transformers cannot do the job.
     script: str | None = ""
     # Whether it has an input, and so is also timed with ten times as much.
     grows: bool = False
@@ -76,7 +76,7 @@ JOBS = {
     "export": Job("export model --out out", "e.export('out')", SAVE),
     "apply": Job("apply model --recipe recipe.json --out out", "e.apply('recipe.json')", ADD),
     "new": Job("new Bert --out out", "tokenizer_editor.new('Bert').close()", None),
-    "program": Job(f"-c {PROGRAM} --out", script=ADD),
+    "program": Job(f"-c {PROGRAM}", script=ADD),
     "vocabulary": Job(script="[name for name in t.get_vocab() if 'ing' in name]", window=tabs.vocabulary),
     "files": Job(script=None, window=tabs.files),
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import time
@@ -43,10 +44,10 @@ class Times(NamedTuple):
 
 
 def lay_out(folder, number, model, bpe, documents):
-    """Write every file that the rows name. `documents` are cut to `number` times 1.6 lines, of 136 bytes on average."""
+    """Write every file that the rows name. The corpus is 0.2 MB of `documents` for each 1,000 of `number`."""
     folder.mkdir()
     lines = documents[: number * 16 // 10]
-    words = sorted({word for line in lines for word in line.split() if word.isascii() and word.isalpha()}, key=_long)
+    words = list(dict.fromkeys(re.findall(r"\b[a-z]{10,}\b", " ".join(lines))))
     turns = [{"role": ("user", "assistant")[n % 2], "content": line} for n, line in enumerate(lines[: number // 50])]
     step = {"op": "range", "pattern": "<new{n}>", "first": 1, "last": number}
     for name, text in {
@@ -67,16 +68,13 @@ def lay_out(folder, number, model, bpe, documents):
                 editor.add_from(folder / "names.txt")
                 editor.export(folder / "other")
     (folder / "config").mkdir()
-    shutil.copy(folder / "model" / CONFIG, folder / "config")
-
-
-def _long(word):
-    return -len(word), word
+    for name in (CONFIG, "config.json"):
+        shutil.copy(folder / "model" / name, folder / "config")
 
 
 def _words(command, given):
     if command.startswith("-c "):
-        return "-c", command[3:].removesuffix(" --out")
+        return "-c", command.removeprefix("-c ")
     values = {"N": [given["N"]], "TEXT": [given["text"]], "WORDS": given["words"]}
     return "-m", "tokenizer_editor", *(each for word in command.split() for each in values.get(word, [word]))
 
@@ -117,11 +115,12 @@ def _round(bench, chosen, number):
     in_window = bench.window("tabs", number, *tabs, folder="model") if tabs else {}
     with closing:
         for name, job in chosen.items():
-            folder = next((each for each in ("bpe", "config") if each in job.command.split()), "model")
+            named = re.findall(r"\w+", job.command)
+            folder = next((each for each in ("bpe", "config") if each in named), "model")
             ours = {"window": in_window.get(name)}
             if job.command:  # diff says with status 1 that it found differences.
                 ours["command"] = run(*_words(job.command, given), statuses=[int(name == "diff")])[0]
-            theirs = script(folder.replace("config", "model"), job.script, "--out" in job.command)
+            theirs = script(folder.replace("config", "model"), job.script, "out" in named)
             if job.call:
                 ours["call"] = call(job.call, editor(folder))
             yield from ((name, way, ours[way], getattr(theirs, way)) for way in ours if ours[way] is not None)

@@ -62,3 +62,4 @@ def files(user, given):
     panel = user.workspace.files
     user.click_cell(panel.table, user.column(panel.table, 0).index("tokenizer.json"), 0)
     user.paste_into(panel.search.input, "ing")
+    user.wait(panel.search.count.text)
