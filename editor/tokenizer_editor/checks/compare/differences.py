@@ -81,13 +81,14 @@ def in_like_terms(a: Snapshot, b: Snapshot) -> tuple[Snapshot, Snapshot]:
 
 def compare(a: Snapshot, b: Snapshot) -> Difference:
     a, b = in_like_terms(a, b)
-    with_base = bool(a.vocabulary and b.vocabulary and a.vocabulary is not b.vocabulary)
+    with_base = bool(a.vocabulary and b.vocabulary and a.vocabulary is not b.vocabulary and a.base_ids != b.base_ids)
     old, new = _ids(a, with_base), _ids(b, with_base)
-    gone = {i: name for name, i in old.items() if b.id_of(name) is None}
-    came = {i: name for name, i in new.items() if a.id_of(name) is None}
+    gone = {i: name for name, i in old.items() if name not in new and b.id_of(name) is None}
+    came = {i: name for name, i in new.items() if name not in old and a.id_of(name) is None}
     renamed = [Renamed(i, came[i], gone[i], came[i]) for i in sorted(gone.keys() & came.keys())]
     added_tokens = a.table.by_content.keys() | b.table.by_content.keys() if with_base else set()
-    moved = [Moved(i, name, was, i) for name, i in new.items() if (was := a.id_of(name)) is not None and was != i]
+    id_in_a = old.get if with_base else a.id_of
+    moved = [Moved(i, name, was, i) for name, i in new.items() if (was := id_in_a(name)) is not None and was != i]
     promoted, demoted = _base_entries_in(a, b), _base_entries_in(b, a)
     return Difference(
         _entries({name for i, name in came.items() if i not in gone} | promoted, new),

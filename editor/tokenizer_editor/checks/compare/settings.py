@@ -107,7 +107,7 @@ def _vocabulary_changes(a: Snapshot, b: Snapshot) -> Iterator[SettingChange]:
 
 
 def _file_changes(one: File, other: File) -> Iterator[SettingChange]:
-    old, new = one.facts(), other.facts()
+    old, new = one.facts_beside(other), other.facts_beside(one)
     yield from _changes(old.values, new.values, one.name)
     for name in old.lists.keys() & new.lists.keys():
         items = new.lists[name]

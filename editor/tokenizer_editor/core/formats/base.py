@@ -76,6 +76,10 @@ class File:
     def facts(self) -> Facts:
         return Facts()
 
+    def facts_beside(self, other: Self) -> Facts:
+        """For a comparison with `other`. It may leave out what the two share, where that is slow to list."""
+        return self.facts()
+
     def apply(self, change: Change) -> Self:
         return self
 

@@ -63,7 +63,9 @@ class SentencePieceFile(PiecesFile):
     def definitions(self, query: TokenQuery) -> Iterator[Reference]:
         return self._defining(query, "pieces", self.pieces)
 
-    def facts(self) -> Facts:
+    def facts_beside(self, other: Self) -> Facts:
+        if self.data == other.data:
+            return Facts()
         try:
             model = self.parse()
         except UnreadableError:

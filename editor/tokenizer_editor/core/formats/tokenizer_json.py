@@ -171,16 +171,19 @@ class TokenizerFile(JsonFile):
         yield from self._defining(query, "added_tokens", {token.content for token in self.tokens})
         yield from self._defining(query, "model.vocab", self.vocabulary.ids)
 
-    def facts(self) -> Facts:
+    def facts_beside(self, other: Self) -> Facts:
         values = {stage: self.value.get(stage) for stage in STAGES if stage != "model"}
         # Old files leave out the options that new ones write as null, false or empty.
         options = {key: item for key, item in self.model.items() if item or type(item) is int}
         values |= {f"model.{key}": item for key, item in options.items() if key not in ("vocab", "merges")}
+        values["model.type"] = self.vocabulary.kind
+        if self.model == other.model:
+            return Facts(values)
         vocab = self.model["vocab"]
         scores = {"scores": list(map(itemgetter(1), vocab))} if isinstance(vocab, tuple) else {}
         lists = {"merges": self.vocabulary.spelt_merges(), **scores}
         entries = list(map(itemgetter(0), vocab)) if scores else []
-        return Facts(values | {"model.type": self.vocabulary.kind}, lists, entries)
+        return Facts(values, lists, entries)
 
     def with_frame_token(self, side: Side, token: AddedToken) -> Self:
         return self.with_key(["post_processor"], post_processor.with_added(self.processor, side, token))

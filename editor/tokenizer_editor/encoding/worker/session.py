@@ -67,8 +67,9 @@ class Session:
         self._groups: list[TokenGroup] = []
 
     def warm(self) -> str:
-        import transformers
-        from transformers import AutoTokenizer, PreTrainedTokenizerFast  # noqa: F401
+        with _collector_paused():
+            import transformers
+            from transformers import AutoTokenizer, PreTrainedTokenizerFast  # noqa: F401
 
         return str(transformers.__version__)
 

@@ -17,7 +17,7 @@ from . import last_error
 from .threads import in_background
 
 T = TypeVar("T")
-# Most jobs are over by then, and run faster if the window's thread does not compete with them.
+# Most jobs are over by then, and run faster if the window's thread does not compete with them. No save is.
 _HEAD_START_SECONDS = 0.015
 _POLL_MS = 25
 
@@ -119,7 +119,7 @@ class JobQueue(QObject):
         self._running = job
         self._poll.start()
         work = partial(job.work, job.report, job.reply.cancel)
-        in_background(self, work, partial(self._deliver, job), _HEAD_START_SECONDS)
+        in_background(self, work, partial(self._deliver, job), 0 if job.writes else _HEAD_START_SECONDS)
 
     def _tick(self) -> None:
         if (job := self._running) and job.reply.cancel.is_set() and not job.writes:
