@@ -116,8 +116,8 @@ def test_a_flaw_that_a_save_removed_is_gone_even_after_undo(make):
     path = (folder := make("bert")) / CONFIG
     path.write_bytes(path.read_text().encode("utf-8-sig"))
     with tokenizer_editor.open(folder) as editor:
-        editor.add("<a>", special=True)
         assert [problem.rule for problem in editor.check()] == ["file-encoding"]
+        editor.add("<a>", special=True)
         editor.save()
         assert editor.check() == []
         editor.undo()

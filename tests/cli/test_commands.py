@@ -234,14 +234,9 @@ def test_folders_among_the_tokens_get_a_warning_that_points_to_apply(cli, tmp_pa
     assert "Warning" not in cli("add", run[0], "/", ".", "..", "a" * 5000, "--dry-run").err
 
 
-def test_a_new_commands_name_alone_still_opens_a_folder_of_that_name(tmp_path, monkeypatch):
+def test_a_commands_name_alone_is_the_command_and_a_folder_of_that_name_needs_a_dot(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("apply", "list", "check"):
-        (tmp_path / name).mkdir()
-    assert [(parse([name]).command, parse([name]).path) for name in ("apply", "list")] == [
-        (None, "apply"),
-        (None, "list"),
-    ]
-    for name in ("check", "replace"):
-        with pytest.raises(SystemExit):
-            parse([name])
+    (tmp_path / "apply").mkdir()
+    assert (parse(["./apply"]).command, parse(["./apply"]).path) == (None, "./apply")
+    with pytest.raises(SystemExit):
+        parse(["apply"])

@@ -80,7 +80,7 @@ def test_id_maps_compose_along_the_history_and_back_past_a_save(seed, make):
             [AddTokens(tokens=[f"<n{number}>"]), RemoveTokens(tokens=[chance.choice(names)], renumber=True)]
         )
         history = chance.choice(
-            [after(history, operation)] * 4 + [history.at(history.position - 2), history.marked_saved(None)]
+            [after(history, operation)] * 4 + [history.at(history.position - 2), history.marked_saved()]
         )
         saved, current, id_map = history.saved, history.current, history.id_map
         assert [id_map.follow(t.id) for t in saved.table.tokens] == [

@@ -129,7 +129,7 @@ def test_steps_that_are_recorded_one_by_one_give_the_same_tokenizer_once_and_no_
     state, path = edited(make(kind), f"{kind}{seed}", context := Context(pool)), tmp_path / "recipe.json"
     end = state.saved
     for step in state.history.steps[: state.history.position]:
-        append_edit(path, edit := step.operation.apply(end), end, context)
+        append_edit(path, edit := step.operation.apply(end), Unsaved.alone(end), context)
         end = edit.snapshot
     print(path.read_text(encoding="utf-8"))
     for start in (state.saved, end):

@@ -47,7 +47,7 @@ def test_a_previous_version_is_restored_and_each_row_follows_its_token(released,
     document, context = Document(open_address("saved")), Context(pool)
     state, bundle = document.state, backups.read_bundle(backups.PREVIOUS.path_for(Source("saved", "saved")))
     assert bundle.was_made_for(state.source)
-    document.apply(Restore.of("Restore", bundle, state.saved, state.history.id_map), context)
+    document.apply(Restore.of("Restore", bundle, state.unsaved), context)
     assert "1 new, 2 moved" in document.save(context, RowOptions()).advice[0]
     assert snapshot("saved").contents() == snapshot("unedited").contents()
     restored, first = (without(rows_by_token(released / name), "<a>") for name in ("saved", "unedited"))

@@ -20,7 +20,7 @@ from tokenizer_editor.core.errors import ChangedOnDiskError, EditorError, Refuse
 from tokenizer_editor.core.schema.id_map import IdMap
 from tokenizer_editor.operations.chat_templates import set_template
 from tokenizer_editor.operations.renaming import rename
-from tokenizer_editor.storage import backups, transaction
+from tokenizer_editor.storage import backups, locking, transaction
 from tokenizer_editor.storage.exporting import write_new_folder
 from tokenizer_editor.storage.in_place import write_in_place
 from tokenizer_editor.storage.reading import pasted_source
@@ -274,14 +274,14 @@ def test_another_processs_lock_is_waited_for_and_ends_with_it(change, monkeypatc
     folder, new = change
     source, old = open_address(str(folder)).source, contents(folder)
     script = (
-        "import pathlib, sys; from tokenizer_editor.storage.transaction import locked\n"
+        "import pathlib, sys; from tokenizer_editor.storage.locking import locked\n"
         "with locked(pathlib.Path(sys.argv[1])): print(flush=True); sys.stdin.read()"
     )
     command = [sys.executable, "-c", script, folder / ".." / folder.name]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         other.stdout.readline()
         with monkeypatch.context() as patch, pytest.raises(RefusedError, match="Another editor is saving"):
-            patch.setattr(transaction, "_LOCK_SECONDS", 0.1)
+            patch.setattr(locking, "_LOCK_SECONDS", 0.1)
             save(source, new)
         assert contents(folder) == old
         other.kill()

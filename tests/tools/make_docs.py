@@ -29,6 +29,9 @@ another where the harm is less or greater.
 """
 
 
+ANYWHERE = {"PATH", "PATH...", "A", "--json"}
+
+
 def rules_page():
     parts = [RULES_INTRODUCTION]
     for title, rules in GROUPS.items():
@@ -56,23 +59,27 @@ def _table(headers, rows):
 
 
 def _spelt(action):
-    value = "\\|".join(action.choices) if action.choices else action.metavar or ""
+    value = "|".join(action.choices) if action.choices else action.metavar or ""
     value = " ".join(value) if isinstance(value, tuple) else value
     if action.option_strings:
         return f"{action.option_strings[0]} {value}".strip()
     return {"?": "[{}]", "*": "[{}...]", "+": "{}..."}.get(action.nargs, "{}").format(value)
 
 
-def _arguments(parser, without=()):
-    actions = [each for each in vars(parser)["_actions"] if each.dest != "help" and _spelt(each) not in without]
-    rows = [(f"`{_spelt(each)}`", _cell(each.help)) for each in actions if each.help]
-    return [_spelt(each) for each in actions if each.required or not each.option_strings], rows
+def _actions(parser):
+    return {_spelt(each): each for each in vars(parser)["_actions"] if each.dest != "help"}
+
+
+def _rows(actions):
+    return [(_cell(f"`{spelt}`"), _cell(each.help)) for spelt, each in actions.items() if each.help]
 
 
 def _signature(name, function):
-    shown = re.sub(r"\b(?:[a-z_]+\.)+(?=\w)|(?<=: )'|'(?=[,)]|$)|(?<=-> )'", "", str(inspect.signature(function)))
-    shown = shown.replace("str | PathLike[str]", "PathLike")
-    return name + re.sub(r"\(self(, )?", "(", shown)
+    """Without the types: an editor shows those, and here they would hide the names."""
+    shown = inspect.signature(function)
+    parameters = [each for each in shown.parameters.values() if each.name != "self"]
+    parameters = [each.replace(annotation=each.empty) for each in parameters]
+    return f"{name}{inspect.Signature(parameters)}"
 
 
 def _keys(kind):
@@ -80,16 +87,14 @@ def _keys(kind):
 
 
 def _command(name, parser, shared):
-    kind, code = parser.get_default("kind"), []
-    words, rows = _arguments(parser, shared if kind or name == "apply" else ())
-    code.append(
-        " ".join(
-            ["tokenizer-editor", name, *["PATH"] * (bool(kind) or name == "apply") * ("PATH..." not in words), *words]
-        )
-    )
+    kind, actions = parser.get_default("kind"), _actions(parser)
+    words = [spelt for spelt, each in actions.items() if each.required or not each.option_strings]
+    shared = {*shared, *ANYWHERE} if kind or name == "apply" else ANYWHERE
+    rows = _rows({spelt: each for spelt, each in actions.items() if spelt not in shared})
+    code = [" ".join(["tokenizer-editor", name, *words])]
     if kind and kind.method:
         method = _signature(f"editor.{kind.method}", getattr(EditMethods, kind.method))
-        code.append(textwrap.fill(method, 110, subsequent_indent="    "))
+        code.append(textwrap.fill(method, 100, subsequent_indent="    "))
     summary = _cell(inspect.getdoc(kind) if kind else parser.description)
     keys = f"Its recipe step has {_keys(kind)}.\n" if kind and kind.model_fields else ""
     parts = [f"### {name}\n", f"{summary}\n", "```text", *code, "```\n", _table(("Argument", "Meaning"), rows), keys]
@@ -98,15 +103,11 @@ def _command(name, parser, shared):
 
 def reference_page():
     parsers, editor = command_parsers(), tokenizer_editor.Editor
-    shared = _arguments(parsers["export"])[1]
-    names = [row[0].strip("`") for row in shared]
+    shared = _actions(parsers["export"])
     members = {name: getattr(tokenizer_editor, name) for name in ("open", "new", "apply")}
     members |= {f"editor.{name}": member for name, member in vars(editor).items() if not name.startswith("_")}
     python = [
-        (
-            f"`{name if isinstance(member, property) else _cell(_signature(name, member)).replace('`', '')}`",
-            _cell(inspect.getdoc(member)),
-        )
+        (f"`{name if isinstance(member, property) else _signature(name, member)}`", _cell(inspect.getdoc(member)))
         for name, member in members.items()
     ]
     steps = [
@@ -119,11 +120,14 @@ def reference_page():
             "# Reference\n",
             "This page is generated from the code. [Commands](commands.md) has the JSON keys and exit statuses.\n",
             "## Commands\n",
-            "An edit is also a method of `Editor` and a step of a [recipe](recipes.md). Each flag has a `--no-` form.\n",
-            *(_command(name, parser, names) for name, parser in parsers.items()),
+            f"`PATH` is {_cell(shared.pop('PATH').help)}.",
+            "With `--json`, a command that reads or edits prints its result as JSON.\n",
+            "An edit is also a method of `Editor` and a step of a [recipe](recipes.md).",
+            "Each of the five flags has a `--no-` form.\n",
+            *(_command(name, parser, shared) for name, parser in parsers.items()),
             "## Options of every edit\n",
             "`apply` has them too, except `--record`.\n",
-            _table(("Argument", "Meaning"), shared),
+            _table(("Argument", "Meaning"), _rows(shared)),
             "## Python\n",
             "Beside the edits' methods, which stand with their commands above.\n",
             _table(("Name", "Meaning"), python),
@@ -139,7 +143,7 @@ def methods_stub():
     lines = [
         "# Generated by python -m tests.tools.make_docs. Change the operation, and run that.",
         "# fmt: off",
-        "# ruff: noqa: E501, I001, UP037",
+        "# ruff: noqa: E501, I001",
         "from collections.abc import Iterable",
         "from decimal import Decimal",
         "from typing import Any",

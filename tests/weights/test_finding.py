@@ -18,6 +18,8 @@ from tests.weight_files import (
     store_sharded,
     untied,
 )
+from tokenizer_editor.app.opening import open_address
+from tokenizer_editor.operations.unsaved import Unsaved
 
 V = 700
 WRAPPED = "base_model.model."
@@ -66,7 +68,7 @@ def test_every_table_is_found_and_nothing_else(name, folder, cli):
 
 def test_the_real_rows_win_over_the_config(folder, cli):
     store(folder, untied(V + 8))
-    assert snapshot(folder).embedding_rows == V + 8
+    assert Unsaved.of(open_address(str(folder))).embedding_rows == V + 8
     assert f"vocab_size is {V}, but the weights have {V + 8} rows" in cli("check", folder, status=1).out
 
 

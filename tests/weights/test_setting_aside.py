@@ -29,7 +29,7 @@ def restoring(document, context):
     state = document.state
     bundle = backups.read_bundle(backups.PREVIOUS.path_for(state.source))
     assert bundle.was_made_for(state.source)
-    document.apply(Restore.of("Restore", bundle, state.saved, state.history.id_map), context)
+    document.apply(Restore.of("Restore", bundle, state.unsaved), context)
     return document
 
 

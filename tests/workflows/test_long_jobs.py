@@ -14,11 +14,10 @@ from PySide6.QtWidgets import QApplication
 from tests.encoding.failures import FAILURES
 from tests.support import CONFIG, TOKENIZER, update
 from tests.workflows.holding_up import cancelling_at, hold_up
-from tokenizer_editor.app.document import Document
+from tokenizer_editor.app.document import Document, State
 from tokenizer_editor.checks.runner import Rules
 from tokenizer_editor.core.errors import LoaderUnavailableError
 from tokenizer_editor.gui.live import loaders as live_loaders
-from tokenizer_editor.gui.live import recovery
 from tokenizer_editor.gui.review import changes, compare
 from tokenizer_editor.gui.tokens import id_panel
 from tokenizer_editor.gui.vocabulary import panel as vocabulary
@@ -127,7 +126,7 @@ def test_edits_that_never_pause_are_still_kept_for_recovery(user, make):
 
 def test_closing_neither_waits_for_a_recovery_file_nor_leaves_one(user, make, monkeypatch):
     user.open(make("bert"))
-    rendering, go_on = hold_up(monkeypatch, recovery, "changed_files")
+    rendering, go_on = hold_up(monkeypatch, State, "changed_in")
     running = set(threading.enumerate())
     user.add("<one>")
     user.wait(rendering.is_set)

@@ -6,7 +6,6 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from ...app.document import State
 from ...checks.baseline import Baseline
 from ...checks.problem import Problem
 from ...checks.rules.loading import wrongly_loaded
@@ -63,7 +62,7 @@ class LiveProblems(QObject):
         self.ignored = frozenset(ignored)
         self._in_files = self._in_loaders = _Checked()
         # A save changes what the files' rules find, although the snapshot stays.
-        self._files_state: State | None = None
+        self._files_baseline: Baseline | None = None
         # The user's llama.cpp takes many seconds, so the targets' rules do not wait for it.
         self._served = {stage: _Checked() for stage in _STAGES}
         self._serving_checks = {stage: LatestJob(self) for stage in _STAGES}
@@ -109,7 +108,7 @@ class LiveProblems(QObject):
 
     @property
     def is_current(self) -> bool:
-        is_read = self._files_state is self._document.state
+        is_read = self._files_baseline is self._document.state.baseline
         return is_read and all(each.snapshot is self._document.snapshot for each in self._checked)
 
     def can_fix(self, problem: Problem) -> bool:
@@ -141,7 +140,7 @@ class LiveProblems(QObject):
             self._round.has_read = True
             self._file_checks.submit(
                 lambda: _Checked(state.snapshot, state.baseline.check_files(state.unsaved, overtaken)),
-                partial(self._show_files, state),
+                partial(self._show_files, state.baseline),
             )
         self._check_loaders(state.baseline)
         loaders = self._live_loaders.loaders
@@ -189,8 +188,8 @@ class LiveProblems(QObject):
 
         self._loader_checks.submit(check, self._show_loaders, failed)
 
-    def _show_files(self, state: State, checked: _Checked) -> None:
-        self._in_files, self._files_state = checked, state
+    def _show_files(self, baseline: Baseline, checked: _Checked) -> None:
+        self._in_files, self._files_baseline = checked, baseline
         self.changed.emit()
 
     def _show_loaders(self, checked: _Checked) -> None:
