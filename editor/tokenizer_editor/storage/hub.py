@@ -1,4 +1,4 @@
-"""Fetching a model's tokenizer and config files by name. Only this and `hub_weights` use the network."""
+"""Fetching a model's tokenizer and config files by name. Only this and `weights/on_hub.py` use the network."""
 
 import io
 from collections.abc import Callable, Iterator
