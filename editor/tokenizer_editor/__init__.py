@@ -22,22 +22,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from .app.api import (
-        AddedToken,
-        Chat,
-        Editor,
-        EditorError,
-        Encoding,
-        FolderResult,
-        NotAppliedError,
-        Problem,
-        RefusedError,
-        UnreadableError,
-        Use,
-        apply,
-        new,
-        open,
-    )
+    from .app.api import *
 else:
 
     def __getattr__(name: str) -> object:

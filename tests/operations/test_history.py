@@ -87,3 +87,11 @@ def test_id_maps_compose_along_the_history_and_back_past_a_save(seed, make):
             current.id_of(t.content) for t in saved.table.tokens
         ]
         assert id_map.new == {token.id for token in current.table.tokens if saved.id_of(token.content) is None}
+
+
+def test_a_row_to_restart_follows_its_token_and_is_no_change_of_ids():
+    restart, removal = IdMap(restarted=frozenset({5, 7})), IdMap({6: 5, 7: 6}, dropped=frozenset({5}))
+    assert not restart
+    assert restart.then(removal).restarted == {6}
+    assert removal.then(restart).restarted == {5, 7}
+    assert restart.then(removal).inverse() == removal.inverse()

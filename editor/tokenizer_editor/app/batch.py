@@ -220,11 +220,8 @@ def try_out(
 
 def _sharing_key(opened: Opened) -> Hashable:
     weights = weights_in(opened)
-    return frozenset(opened.source.digests.items()), weights and (
-        weights.rows,
-        weights.obstacle,
-        bool(weights.part.lag),
-    )
+    of_weights = weights and (weights.rows, weights.obstacle, bool(weights.part.lag))
+    return frozenset(opened.source.digests.items()), of_weights
 
 
 def _other_files_key(opened: Opened) -> Hashable:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from ..core.errors import RefusedError
@@ -126,23 +126,14 @@ class Rule:
         return " ".join((inspect.getdoc(self.find) or "").split())
 
     def problems(self, *subject: Any) -> list[Problem]:
-        return [
-            Problem(
-                self.name,
-                f.severity or self.severity,
-                f.file,
-                f"{f.message} {self.basis}" if self.basis else f.message,
-                tuple(f.tokens),
-                tuple(f.fixes),
-                True,
-                f.key,
-                f.setting,
-                f.topic,
-                f.text,
-                (self.blocks and not f.is_harmless) or ((f.severity or self.severity) == "error" and not self.target),
-            )
-            for f in self.find(*subject)
-        ]
+        return list(map(self._problem, self.find(*subject)))
+
+    def _problem(self, found: Finding) -> Problem:
+        severity = found.severity or self.severity
+        message = f"{found.message} {self.basis}" if self.basis else found.message
+        blocks = (self.blocks and not found.is_harmless) or (severity == "error" and not self.target)
+        problem = Problem(self.name, severity, found.file, message, tuple(found.tokens), tuple(found.fixes))
+        return replace(problem, key=found.key, setting=found.setting, topic=found.topic, text=found.text, blocks=blocks)
 
 
 def file_rule(

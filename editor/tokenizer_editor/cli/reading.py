@@ -125,10 +125,8 @@ def check(arguments: Namespace, pool: Pool) -> int:
     from ..features.weights.report import table_json
     from .context import context_of
 
-    document, context = (
-        Document(open_and_tell(arguments.path, with_weights=True)),
-        context_of(arguments, pool, progress),
-    )
+    document = Document(open_and_tell(arguments.path, with_weights=True))
+    context = context_of(arguments, pool, progress)
     with context.load(document.state.snapshot) as loaders:
         found, own = document.check(loaders, context), loaders.server
     weights = document.state.weights

@@ -4,6 +4,8 @@ import signal
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
+from typing import cast
 
 from ..core.errors import EditorError, NeedsFirstIdError, NeedsOptionError
 from ..encoding.pool import Pool
@@ -11,39 +13,21 @@ from .arguments import SETTING_UP
 from .output import say, way_out
 from .status import FOUND_OR_REFUSED, INTERRUPTED, UNUSABLE, status_for
 
+# A command that is no edit is the function of its name, in this module or else in `reading`.
+_MODULES = {"new": "editing", "apply": "applying", "measure": "measuring", **dict.fromkeys(SETTING_UP, "setting_up")}
+
 
 def _command_for(arguments: Namespace) -> Callable[[Namespace, Pool], int]:
     """Each is imported when it is needed, which keeps `tokens` quick."""
-    if arguments.kind:
-        from .editing import edit
-
-        return edit
-    if arguments.command == "new":
-        from .editing import new
-
-        return new
-    if arguments.command == "apply":
-        from .applying import apply
-
-        return apply
-    if arguments.command == "measure":
-        from .measuring import measure
-
-        return measure
-    if arguments.command in SETTING_UP:
-        from .setting_up import change_menu_entry, completion
-
-        return completion if arguments.command == "completion" else change_menu_entry
-    from . import reading
-
-    commands = (reading.tokens, reading.uses, reading.encode, reading.chat, reading.check, reading.diff)
-    return next(command for command in commands if command.__name__ == arguments.command)
+    module, name = ("editing", "edit") if arguments.kind else (_MODULES.get(arguments.command), arguments.command)
+    command = getattr(import_module(f".{module or 'reading'}", __package__), name.replace("-", "_"))
+    return cast(Callable[[Namespace, Pool], int], command)
 
 
 def run(arguments: Namespace, pool: Pool, takes_interrupts: bool = False) -> int:
     """With `takes_interrupts`, Ctrl+C raises while the command runs, so that it can tidy up and say what it wrote."""
-    command = _command_for(arguments)
     try:
+        command = _command_for(arguments)
         with raising_on_interrupt() if takes_interrupts else nullcontext():
             return command(arguments, pool)
     except NeedsFirstIdError as error:

@@ -4,7 +4,7 @@ from argparse import Action, ArgumentParser, Namespace
 
 import shtab
 
-from ..app import menu_entry
+from ..app import menu_entry as entry
 from ..encoding.pool import Pool
 from ..features.serving.targets import TITLES
 from .arguments import command_parsers
@@ -44,6 +44,6 @@ def completion(arguments: Namespace, _: Pool) -> int:
     return DONE
 
 
-def change_menu_entry(arguments: Namespace, _: Pool) -> int:
-    print_lines([menu_entry.remove() if arguments.remove else menu_entry.add()])
+def menu_entry(arguments: Namespace, _: Pool) -> int:
+    print_lines([entry.remove() if arguments.remove else entry.add()])
     return DONE

@@ -94,7 +94,18 @@ class Operation(BaseModel):
         return (mark.name if isinstance(mark, Option) else None) or field
 
     def check_complete(self) -> None:
-        """Raise InvalidFieldError if a command or a step says too little to mean anything."""
+        """Raise InvalidFieldError if a command or a step says too little to mean anything.
+
+        A list of words needs at least one, and a word that may be left out needs `unset` in its place.
+        """
+        for name, mark in self.arguments().items():
+            if not isinstance(mark, Positional):
+                continue
+            value, field = getattr(self, name), type(self).model_fields[name]
+            if mark.count == "+" and not value:
+                raise InvalidFieldError(name, f"give at least one {mark.metavar.lower()}.")
+            if mark.count == "?" and (value is field.default) != dict(self)["unset"]:
+                raise InvalidFieldError(name, f"give either a {name} or unset.")
 
     def check_values(self) -> None:
         """Raise InvalidFieldError for a value that no folder would take, so that a recipe can name it at once."""
@@ -192,10 +203,6 @@ class TokensOperation(Operation):
     @property
     def subject(self) -> str:
         return quote(self.tokens[0]) if len(self.tokens) == 1 else count(len(self.tokens), "token")
-
-    def check_complete(self) -> None:
-        if not self.tokens:
-            raise InvalidFieldError("tokens", "give at least one token.")
 
     def without(self, contents: Container[str]) -> Operation | None:
         rest = [name for name in self.tokens if name not in contents]

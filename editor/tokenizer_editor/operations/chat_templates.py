@@ -14,7 +14,7 @@ from ..core.schema.jinja_source import DEFAULT
 from ..core.schema.token import check_text
 from ..core.snapshot.snapshot import Snapshot
 from .base import Operation
-from .fields import InvalidFieldError, Option, Positional
+from .fields import Option, Positional
 
 _NO_NAME_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]|^(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)', re.IGNORECASE)
 
@@ -34,10 +34,6 @@ class ChangeTemplate(Operation):
     def title(self) -> str:
         which = ("processor's " if self.processor else "") + ("chat" if self.name == DEFAULT else quote(self.name))
         return f"{'Delete' if self.unset else 'Edit'} the {which} template"
-
-    def check_complete(self) -> None:
-        if (self.text is None) != self.unset:
-            raise InvalidFieldError("text", "give either a text or unset.")
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         if self.processor:

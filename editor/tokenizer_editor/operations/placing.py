@@ -84,10 +84,10 @@ def first_id_help(known: int | None) -> str:
 
 def _free_ids(snapshot: Snapshot, first_id: int | None) -> Iterator[int]:
     if snapshot.vocabulary is not None:
-        following = snapshot.size + len(implied_tokens(snapshot))
-        if first_id not in (None, following):
-            raise RefusedError(f"The next free id is {following}, not {first_id}: loaders leave no gaps.")
-        first_id = following
+        next_id = snapshot.size + len(implied_tokens(snapshot))
+        if first_id not in (None, next_id):
+            raise RefusedError(f"The next free id is {next_id}, not {first_id}: loaders leave no gaps.")
+        first_id = next_id
     elif first_id is None:
         raise NeedsFirstIdError(first_id_help(known_next_id(snapshot, snapshot)))
     if first_id < 0:

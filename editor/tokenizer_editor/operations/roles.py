@@ -18,7 +18,7 @@ from ..core.snapshot.references import references_to
 from ..core.snapshot.snapshot import Snapshot
 from .adding import FirstId
 from .base import Operation
-from .fields import InvalidFieldError, Option, Positional
+from .fields import Option, Positional
 from .flags import make_special
 from .placing import Placement
 from .token_store import keep_family_rules, with_ids_written
@@ -44,10 +44,6 @@ class AssignRole(Operation):
     def title(self) -> str:
         name = role_label(self.role)
         return f"Unset the {name} token" if self.token is None else f"Make {quote(self.token)} the {name} token"
-
-    def check_complete(self) -> None:
-        if (self.token is None) != self.unset:
-            raise InvalidFieldError("token", "give either a token or unset.")
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         return set_role(snapshot, self.role, self.token, self.first_id)

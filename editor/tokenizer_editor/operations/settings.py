@@ -74,10 +74,6 @@ class ChangeSetting(Operation):
             return f"Turn Add {role_label(FRAME_SETTINGS[self.key][1]).upper()} {'on' if self.value else 'off'}"
         return f"{'Clear' if self.unset else 'Set'} {self.key}"
 
-    def check_complete(self) -> None:
-        if (self.value is ABSENT) != self.unset:
-            raise InvalidFieldError("value", "give either a value or unset.")
-
     def check_values(self) -> None:
         # Padding takes its token and id from the folder.
         if not self.unset and self.key != "padding":

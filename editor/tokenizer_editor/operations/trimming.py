@@ -18,7 +18,7 @@ from ..core.snapshot.references import references_to
 from ..core.snapshot.snapshot import Snapshot
 from .base import Operation
 from .entries import editable_vocabulary, names_by_id, note_stale_files
-from .fields import InvalidFieldError, Positional
+from .fields import Positional
 from .token_store import keep_family_rules, released
 from .uses import refuse_if_in_use, require_known
 
@@ -160,10 +160,6 @@ class RemoveEntries(_EntryRemoval):
             else f"Remove {count(len(self.entries), 'base entry')}"
         )
 
-    def check_complete(self) -> None:
-        if not self.entries:
-            raise InvalidFieldError("entries", "give at least one entry.")
-
     def plan(self, snapshot: Snapshot) -> Mapping[str, Maker]:
         """The other entries that would go, each with the merge that it would lose."""
         vocabulary, chosen = editable_vocabulary(snapshot), dict.fromkeys(self.entries)
@@ -171,20 +167,20 @@ class RemoveEntries(_EntryRemoval):
             require_known(snapshot, name)
             if byte_of(name) is not None or name == "▁" or (snapshot.is_byte_level and len(name) == 1):
                 raise RefusedError(f"{quote(name)} is needed to spell ordinary text.")
-        following = dependants(vocabulary, chosen)
-        if added := [name for name in (*chosen, *following) if name in snapshot.table.by_content]:
+        merged = dependants(vocabulary, chosen)
+        if added := [name for name in (*chosen, *merged) if name in snapshot.table.by_content]:
             raise RefusedError(f"That would take the added token {quote_some(added)}. Remove it as a token first.")
-        refuse_if_in_use(snapshot, [*chosen, *following], are_entries=True)
+        refuse_if_in_use(snapshot, [*chosen, *merged], are_entries=True)
         unknown = snapshot.id_of(snapshot.roles.get("unk_token", "")) or 0
         if vocabulary.kind == "Unigram" and min(snapshot.ids_of(chosen), default=unknown) < unknown:
             raise RefusedError("That would move the unknown token, whose id most Unigram classes take for granted.")
-        return following
+        return merged
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        following = self.plan(snapshot)
-        gone = {*self.entries, *following}
-        if following:
-            add_note(f"Merged from them, and so removed too: {quote_some(following)}.", True)
+        merged = self.plan(snapshot)
+        gone = {*self.entries, *merged}
+        if merged:
+            add_note(f"Merged from them, and so removed too: {quote_some(merged)}.", True)
         listed = {each.token for each in references_to(snapshot, gone, are_entries=True)}
         return without_entries(released(snapshot, listed), gone)
 

@@ -17,7 +17,7 @@ from ..encoding.loader import Loader
 from .base import Operation
 from .compound import Compound
 from .entries import AddEntries, NewEntry, extensible_vocabulary
-from .fields import InvalidFieldError, Option, Positional
+from .fields import Option, Positional
 from .unsaved import Unsaved
 from .usual_flags import UNSPACED
 
@@ -33,10 +33,6 @@ class AddWords(Operation):
     @property
     def title(self) -> str:
         return f"Add {quote_some(self.words)} to the vocabulary"
-
-    def check_complete(self) -> None:
-        if not self.words:
-            raise InvalidFieldError("words", "give at least one word.")
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Compound:
         snapshot = unsaved.edited

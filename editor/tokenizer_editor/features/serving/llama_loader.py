@@ -35,7 +35,8 @@ class LlamaCppLoader(Loader):
 
     def __init__(self, folder: str, python: str | None, snapshot: Snapshot, staged: StagedFiles, pool: Pool) -> None:
         super().__init__(replace(LLAMA_CPP, python=python), snapshot, staged, pool)
-        self._folder = folder
+        # A GGUF needs no conversion.
+        self._folder, self._own_file = folder, snapshot.file(NAME, GgufFile)
         self._converted: tuple[LlamaCpp, GgufFile] | None = None
         self._tokenized: dict[tuple[str, bool], list[int]] = {}
 
@@ -43,7 +44,7 @@ class LlamaCppLoader(Loader):
     def lacks(self) -> str | None:
         """What the converter needs of a folder, if that is why it was not run."""
         snapshot = self.snapshot
-        if snapshot.own_runtime:
+        if self._own_file:
             return None
         if not (snapshot.model_config and snapshot.vocabulary):
             return f"the model's {names.MODEL_CONFIG}" if snapshot.vocabulary else "a vocabulary"
@@ -82,9 +83,7 @@ class LlamaCppLoader(Loader):
         program = LlamaCpp.at(self._folder, self.runtime.python)
         if self.lacks:
             return
-        if gguf := self.snapshot.file(
-            NAME, GgufFile
-        ):  # llama.cpp would look for the data of any tensor that is listed.
+        if gguf := self._own_file:  # llama.cpp would look for the data of any tensor that is listed.
             self._gguf.write_bytes(replace(gguf.header, tensors=Tensors()).to_bytes())
         else:
             program.convert(self._staged.without_remote_code(), self._gguf, is_stopped)

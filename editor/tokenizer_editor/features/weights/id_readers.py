@@ -120,9 +120,8 @@ def _stuck_configs(unsaved: Unsaved, ids: Container[int]) -> Iterator[str]:
                     f"{spelt(path)} in {name} holds the id of {quote(saved.name_of(token_id) or '')}, {token_id}, and "
                     "the editor does not know that key. Take it out for now, and write the new id there afterwards."
                 )
-        if "/" in name and config.get("in_features") in {saved.size, saved.embedding_rows, unsaved.embedding_rows} - {
-            None
-        }:
+        sizes = {saved.size, saved.embedding_rows, unsaved.embedding_rows} - {None}
+        if "/" in name and config.get("in_features") in sizes:
             yield f"The module {name.partition('/')[0]} has an input for each id, and cannot follow. {_ALONE}"
 
 
@@ -162,14 +161,15 @@ def _model_above(folder: Path) -> str | None:
     return None
 
 
+def base_model_of(snapshot: Snapshot) -> object:
+    """What an adapter's config names as its base."""
+    config = snapshot.file(names.ADAPTER_CONFIG, ReferringFile)
+    return config.value.get("base_model_name_or_path") if config else None
+
+
 def _base_has_ids(unsaved: Unsaved) -> bool:
     """Whether the base that the adapter names is a folder here, with weights and with the very ids that are wanted."""
-    config, folder, edited = (
-        unsaved.edited.file(names.ADAPTER_CONFIG, ReferringFile),
-        unsaved.source.folder,
-        unsaved.edited,
-    )
-    named = config.value.get("base_model_name_or_path") if config else None
+    edited, folder, named = unsaved.edited, unsaved.source.folder, base_model_of(unsaved.edited)
     if not (isinstance(named, str) and named and folder) or unsaved.source.hub:
         return False
     try:

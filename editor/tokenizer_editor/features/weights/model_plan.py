@@ -82,11 +82,8 @@ def rows_to_follow(unsaved: Unsaved, options: RowOptions) -> RowPlan | None:
         return None
     if weights.obstacle and weights.obstacle.kind == "foreign":
         return None
-    return (
-        plan_rows(weights.part, unsaved, options)
-        if unsaved.edited.vocabulary and weights.tokenizer.vocabulary
-        else None
-    )
+    has_vocabulary = unsaved.edited.vocabulary and weights.tokenizer.vocabulary
+    return plan_rows(weights.part, unsaved, options) if has_vocabulary else None
 
 
 class Need(NamedTuple):

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ...core.formats import names
-from ...core.formats.referring import ReferringFile
 from ...core.phrases import count, id_phrase, quote_some, size_text
 from ...core.values import Json
 from ...storage.belongings import STALE, LeftOut
+from .id_readers import base_model_of
 from .model_plan import ModelPlan
 from .parts import TokenTable
 from .row_plan import RowPlan
@@ -47,17 +46,13 @@ def loss_questions(plans: Iterable[RowPlan]) -> list[str]:
 def side_effects(plan: ModelPlan, is_written: bool) -> Iterator[str]:
     """Every file is named, since each may be one that the user meant to ship."""
     if plan.weights.is_adapter and plan.rows:
-        config = plan.snapshot.file(names.ADAPTER_CONFIG, ReferringFile)
-        base = config.value.get("base_model_name_or_path") if config else None
+        base = base_model_of(plan.snapshot)
         yield (
             f"This is an adapter. Its base model{f', {base},' if base else ''} needs the same "
             f"{plan.rows.after:,} rows: make the same edits to it, and write it with the model too."
         )
-    if (
-        (block := plan.rows.block) >= _USEFUL_BLOCK
-        and plan.rows.after % block
-        and plan.rows.options.pad_to in (None, 1)
-    ):
+    block, is_padded = plan.rows.block, plan.rows.options.pad_to not in (None, 1)
+    if block >= _USEFUL_BLOCK and plan.rows.after % block and not is_padded:
         yield f"The rows were a multiple of {block}, as some servers need. Rounding up to {block} keeps that."
     by_reason = {why: ", ".join(name for name in plan.left_out if plan.left_out[name] == why) for why in LeftOut}
     if not plan.in_place:
