@@ -3,7 +3,7 @@
 import pytest
 
 import tokenizer_editor
-from tests.support import contents, make_run, read, snapshot, write
+from tests.support import contents, make_run, read, snapshot, update, write
 
 SWAP = [("rename", "<sep>", "<t>"), ("rename", "<eom>", "<sep>"), ("rename", "<t>", "<eom>")]
 REMOVE_AND_ADD = [("remove", "<sep>"), ("add", "<sep>", "<c>")]
@@ -142,3 +142,22 @@ def test_a_removal_that_is_caught_up_with_drops_no_other_step(run, recipe, cli):
     write(recipe.parent, recipe.name, {"version": 1, "steps": steps})
     cli("apply", run[0], "--recipe", recipe, "--in-place")
     assert b'"foo": null' in contents(run[0])["tokenizer_config.json"]
+
+
+@pytest.mark.parametrize("names", [{"<sep>": "<eom>", "<eom>": "<end>"}, {"<eom>": "<end>", "<sep>": "<eom>"}])
+def test_one_step_that_hands_a_name_on_needs_no_recorded_result(names, run, recipe, cli):
+    write(recipe.parent, recipe.name, {"version": 2, "steps": [{"op": "rename", "names": names}]})
+    before = ids(run[0])
+    for _ in range(2):
+        cli("apply", run[0], "--recipe", recipe, "--in-place")
+        assert snapshot(run[0]).ids_of(["<eom>", "<end>"]) == before
+
+
+@pytest.mark.parametrize("spare", [0, 2])
+def test_a_name_handed_on_is_said_to_have_a_learnt_id_only_if_the_model_has_that_row(spare, make, recipe, cli):
+    update(folder := make("bert"), "config.json", vocab_size=snapshot(folder).size + spare)
+    cli("add", folder, "<a>", "<b>", "--special", "--in-place")
+    write(
+        recipe.parent, recipe.name, {"version": 2, "steps": [{"op": "rename", "names": {"<a>": "<b>", "<b>": "<c>"}}]}
+    )
+    assert ("has learnt" in cli("apply", folder, "--recipe", recipe, "--dry-run").err) == bool(spare)

@@ -96,7 +96,8 @@ class Operation(BaseModel):
     def check_complete(self) -> None:
         """Raise InvalidFieldError if a command or a step says too little to mean anything.
 
-        A list of words needs at least one, and a word that may be left out needs `unset` in its place.
+        A list of words needs at least one, and a word that may be left out needs `unset` in its place. A Python
+        method that takes several words is not asked, since a loop may pass none.
         """
         for name, mark in self.arguments().items():
             if not isinstance(mark, Positional):

@@ -182,7 +182,7 @@ def _catch_up(
         gone.update(old for old in made if old in added_again and _has(snapshot, old) and old not in passed_on)
         rest.append(step.without(gone) if gone else step)
         added_again.update(step.introduced())
-        if back := {new: old for old, new in made.items() if not _has(snapshot, old) or old in passed_on}:
+        if back := _way_back(made, [old for old in made if not _has(snapshot, old) or old in passed_on]):
             renamed += back.values()
             try:
                 undoing.append((applied := RenameTokens.of(back, keep_flags=True).apply(snapshot)).operation)
@@ -200,6 +200,15 @@ def _catch_up(
         if undoing or gone
         else None
     )
+
+
+def _way_back(renames: Mapping[str, str], done: Sequence[str]) -> dict[str, str]:
+    """Each new name with its old one. Where a rename that is `done` took another's old name, that one is done too."""
+    back: dict[str, str] = {}
+    for old in done:
+        while old in renames and renames[old] not in back:
+            back[renames[old]], old = old, renames[old]
+    return back
 
 
 def _has(snapshot: Snapshot, name: str) -> bool:

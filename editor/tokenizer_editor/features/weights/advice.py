@@ -52,6 +52,7 @@ def advice(unsaved: Unsaved, is_export: bool = False) -> list[str]:
         token
         for token in edited.table.tokens
         if token.id not in accounted and original.id_of(token.content) not in (None, token.id)
+        if rows is None or token.id < rows
     ]
     # A fix may only have written down the id that a token has been loading with.
     old_ids = loaded_ids(original) if at_other_ids else {}
