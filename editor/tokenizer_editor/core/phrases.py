@@ -54,7 +54,7 @@ def size_text(size: int) -> str:
 
 def id_spans(ids: Iterable[int]) -> str:
     """“3, 10–19” for a set of ids. Past three stretches it counts the ids that are left."""
-    spans = list(consecutive(set(ids)))
+    spans = consecutive(set(ids))
     shown = ", ".join(str(first) if end == first + 1 else f"{first}–{end - 1}" for first, end in spans[:3])
     rest = sum(end - first for first, end in spans[3:])
     return f"{shown} and {count(rest, 'other')}" if rest else shown

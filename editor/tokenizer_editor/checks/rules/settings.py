@@ -40,8 +40,8 @@ def invalid_setting(snapshot: Snapshot) -> Iterator[Finding]:
         if value is None or file is None:
             continue
         cause = _refusal(snapshot, key)
-        if cause and key in file.source.json.value:
-            cause = f"Line {file.source.json.line_of([key])}: {cause}"
+        if cause and key in file.source.value:
+            cause = f"Line {file.source.line_of([key])}: {cause}"
         elif not cause and key == "truncation":
             cause = truncation_obstacle(snapshot, value)
         elif not cause and key == "padding":

@@ -10,6 +10,7 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from .. import limits
+from ..derived import cached
 from ..errors import UnreadableError
 from ..schema.changes import Change
 from ..schema.references import Reference, TokenQuery
@@ -89,7 +90,7 @@ class PiecesFile(File):
 
     _laid_out: tuple[Hashable, Vocabulary] | None = None
 
-    @property
+    @cached
     def pieces(self) -> list[str]:
         raise NotImplementedError
 
@@ -125,37 +126,23 @@ class BrokenFile(CarriedFile):
         self.error = error
 
 
-class JsonSource:
-    """A file as it was read, shared by all its edited versions."""
-
-    def __init__(self, data: bytes, value: Any) -> None:
-        self.json = JsonText(data, value)
-        self._data = data
-        # Only the latest rendering is kept: one for each undo step would hold a copy of the file each.
-        self._latest = (value, data)
-
-    def render(self, value: Any) -> bytes:
-        if value is self.json.value:
-            return self._data
-        latest = self._latest
-        if latest[0] is not value:
-            latest = self._latest = (value, self.json.render(value))
-        return latest[1]
-
-
 class JsonFile(File):
     """A file that holds one JSON object."""
 
-    def __init__(self, name: str, source: JsonSource, value: Json, previous: Self | None = None) -> None:
+    def __init__(self, name: str, source: JsonText, value: Json, previous: Self | None = None) -> None:
         self.name = name
         self.source = source
         self.value = self.expect(value, dict, ())
         self.read(previous)
 
     @classmethod
+    def of(cls, name: str, data: bytes, value: Any) -> Self:
+        """From plain UTF-8 and the value that was parsed from it."""
+        return cls(name, JsonText(data, value), value)
+
+    @classmethod
     def create(cls, name: str, value: Json) -> Self:
-        data = (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode()
-        return cls(name, JsonSource(data, value), value)
+        return cls.of(name, (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode(), value)
 
     @property
     def data(self) -> bytes:
@@ -176,7 +163,7 @@ class JsonFile(File):
         return self._with_value(with_present(self.value, values))
 
     def error_at(self, path: Sequence[str | int], cause: str) -> UnreadableError:
-        line = self.source.json.line_of(path) if self.value is self.source.json.value else None
+        line = self.source.line_of(path) if self.value is self.source.value else None
         return UnreadableError(self.name, cause, line)
 
     def expect(self, value: Any, kind: type, path: Sequence[str | int]) -> Any:

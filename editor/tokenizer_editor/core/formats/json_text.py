@@ -97,13 +97,15 @@ class _Style:
 
 
 class JsonText:
-    """Valid UTF-8 JSON and the value parsed from it."""
+    """Valid UTF-8 JSON and the value parsed from it. All edited versions of a file share the one that was read."""
 
     def __init__(self, data: bytes, value: Any) -> None:
         # One character a byte. A single emoji would otherwise make Python store four bytes for each.
         self.text = text = data.decode("latin-1")
         self.value = value
-        self._bytes = memoryview(data)
+        self._data, self._bytes = data, memoryview(data)
+        # Only the latest rendering is kept: one for each undo step would hold a copy of the file each.
+        self._latest = (value, data)
         self._start = _skip(_SPACE, text, 0)
         self._end = len(text)
         while text[self._end - 1] in " \t\r\n":
@@ -115,6 +117,14 @@ class JsonText:
         return _Style(self.text)
 
     def render(self, value: Any) -> bytes:
+        if value is self.value:
+            return self._data
+        latest = self._latest
+        if latest[0] is not value:
+            latest = self._latest = (value, self._patched(value))
+        return latest[1]
+
+    def _patched(self, value: Any) -> bytes:
         # Into one buffer: parts kept for a join would leave holes in the heap, more of them at each rendering.
         out = BytesIO()
         self._copy(0, self._start, out)

@@ -8,7 +8,7 @@ from .. import limits
 from ..errors import UnreadableError
 from ..schema.roles import STANDARD_ROLES
 from . import names, page_copy
-from .base import CarriedFile, File, JsonFile, JsonSource
+from .base import CarriedFile, File, JsonFile
 from .foreign_vocabulary import ForeignVocabularyFile, foreign_kind
 from .json_reader import has_more_items, parse_json, under_key
 from .model_config import ModelConfigFile
@@ -70,10 +70,10 @@ def parse_file(name: str, data: bytes) -> Parsed:
     if name in (*names.SENTENCEPIECE, *names.SIDE_SENTENCEPIECE):
         return SentencePieceFile(name, data), None
     if name in _JSON_FORMATS:
-        source, flaw = _json_source(name, data)
-        if (real := looks_like(data)) not in (None, name) and standard_name(source.json.value) == real:
+        plain, value, flaw = _read_json(name, data)
+        if (real := looks_like(data)) not in (None, name) and standard_name(value) == real:
             raise UnreadableError(name, f"this is a {real} under another name. Open the file itself, or rename it.")
-        return _json_format(name, source.json.value)(name, source, source.json.value), flaw
+        return _json_format(name, value).of(name, plain, value), flaw
     text_format = TemplateFile if name.endswith(".jinja") else _TEXT_FORMATS.get(name)
     if text_format is None:
         return CarriedFile(name, data), None
@@ -93,12 +93,12 @@ def _json_format(name: str, value: Any) -> type[JsonFile]:
 def parse_lone(label: str, data: bytes) -> Parsed | None:
     """Read a tokenizer.json or tokenizer_config.json under any name. None if it is other JSON."""
     refuse_stand_in(label, data)
-    source, flaw = _json_source(label, data)
-    name = standard_name(source.json.value)
+    plain, value, flaw = _read_json(label, data)
+    name = standard_name(value)
     if name is None:
         return None
     try:
-        return _JSON_FORMATS[name](name, source, source.json.value), flaw
+        return _JSON_FORMATS[name].of(name, plain, value), flaw
     except UnreadableError as error:
         raise UnreadableError(label, error.cause, error.line) from None
 
@@ -121,7 +121,8 @@ def standard_name(value: Any) -> str | None:
     return names.CONFIG if _CONFIG_KEYS & value.keys() and not is_id_map else None
 
 
-def _json_source(name: str, data: bytes) -> tuple[JsonSource, str | None]:
+def _read_json(name: str, data: bytes) -> tuple[bytes, Any, str | None]:
+    """The JSON as plain UTF-8, its value, and the flaw if the bytes were anything else."""
     text, flaw = decode(name, data)
     if has_more_items(text, under_key(f"added_tokens|{DECODER}"), limits.ADDED_TOKENS):
         raise too_many_tokens(name)
@@ -132,4 +133,4 @@ def _json_source(name: str, data: bytes) -> tuple[JsonSource, str | None]:
             raise
         text, flaw = extracted, PAGE_COPY
         value = parse_json(name, text)
-    return JsonSource(text.encode() if flaw else data, value), flaw
+    return text.encode() if flaw else data, value, flaw

@@ -23,14 +23,6 @@ def _map_stages(value: Json, stages: tuple[str, ...], change: Callable[[Json], J
     return value
 
 
-def with_bert_option(value: Json, option: str, is_on: bool) -> Json:
-    return _map_stages(
-        value,
-        ("normalizer",),
-        lambda step: with_key(step, option, is_on) if step.get("type") == "BertNormalizer" else step,
-    )
-
-
 def with_prefix_space(value: Json, wanted: bool) -> Json:
     has_metaspace = bool(find_typed(value.get("pre_tokenizer"), "Metaspace"))
 
@@ -65,15 +57,6 @@ def with_decoder_tokens(value: Json, change: Callable[[str, str], str]) -> Json:
         return with_present(step, {key: change(key, name) for key, name in decoder_tokens({"decoder": step})})
 
     return _map_stages(value, ("decoder",), changed)
-
-
-def split_patterns(value: Json) -> list[str]:
-    patterns = (step.get("pattern") for step in find_typed(value.get("pre_tokenizer"), "Split"))
-    return [each["Regex"] for each in patterns if isinstance(each, dict) and isinstance(each.get("Regex"), str)]
-
-
-def with_split_pattern(value: Json, old: str, new: str) -> Json:
-    return _map_stages(value, ("pre_tokenizer",), lambda step: {"Regex": new} if step == {"Regex": old} else step)
 
 
 def written_tokens(value: Json, query: TokenQuery) -> Iterator[tuple[str, str]]:

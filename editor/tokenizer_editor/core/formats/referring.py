@@ -73,7 +73,7 @@ class ReferringFile(JsonFile):
             case Rename():
                 edits = dict(self._renames(change))
             case Release(query):
-                edits = self._departures(query)
+                edits = self._removals(query)
             case SetRole():
                 edits = dict(self._role_edits(change))
         value: Json = rewritten(self.value, edits) if edits else self.value
@@ -88,7 +88,7 @@ class ReferringFile(JsonFile):
             elif site.form == "text":
                 yield site.path, rename_in_text(old, change.names, change.all_tokens)
 
-    def _departures(self, query: TokenQuery) -> dict[Path, Any]:
+    def _removals(self, query: TokenQuery) -> dict[Path, Any]:
         edits: dict[Path, Any] = {site.entry: ABSENT for site, _ in self._found(query) if site.entry}
         for key, value, shape in self.members:
             entries = [(*key, index) for index in range(len(value))] if isinstance(value, list) else [key]

@@ -50,7 +50,7 @@ def references(file: str, config: Json, query: TokenQuery) -> Iterator[Reference
                     yield Reference(name, file, key, obstacle=obstacle)
 
 
-def followed(config: Json, change: Change) -> Json:
+def edited(config: Json, change: Change) -> Json:
     edits: dict[tuple[Any, ...], Any] = {}
     listed = [((CONTROL_TOKENS, i), name) for i, name in enumerate(_control_tokens(config)) if isinstance(name, str)]
     if isinstance(change, Release):

@@ -197,7 +197,7 @@ class ConfigFile(RoleFile):
             value = {**value, DECODER: dict(members)}
         if isinstance(change, SetTemplate) and change.name != template.DEFAULT and change.name not in self.templates:
             return value
-        return response_parsers.followed(edited_templates(super()._changed(value, change), change), change)
+        return response_parsers.edited(edited_templates(super()._changed(value, change), change), change)
 
     def _with_role(self, value: Json, role: str, token: AddedToken | None) -> Json:
         is_new = role not in self.role_values and role not in (*STANDARD_ROLES, "mask_token_sent")

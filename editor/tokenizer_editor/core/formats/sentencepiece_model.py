@@ -43,7 +43,7 @@ class SentencePieceFile(PiecesFile):
             return "Unigram", []
         return "BPE" if model.trainer_spec.model_type == _BPE else "Unigram", [p.piece for p in model.pieces]
 
-    @property
+    @cached
     def pieces(self) -> list[str]:
         return self._summary[1]
 

@@ -12,8 +12,9 @@ from ..schema.token import FLAGS, AddedToken
 from ..schema.vocabulary import Vocabulary
 from ..values import Json, shared_ends
 from . import pipeline, post_processor
-from .base import Facts, JsonFile, JsonSource
-from .json_values import find_typed, in_id_order, map_items, with_key, with_present, with_renamed_keys
+from .base import Facts, JsonFile
+from .json_text import JsonText
+from .json_values import find_typed, in_id_order, map_items, map_objects, with_key, with_present, with_renamed_keys
 from .token_entries import TOKENIZER_KEYS, TokenEntries
 from .vocabulary_files import spelt_merges
 
@@ -28,7 +29,7 @@ class TokenizerFile(JsonFile):
     def __init__(
         self,
         name: str,
-        source: JsonSource,
+        source: JsonText,
         value: Json,
         previous: Self | None = None,
         made: dict[int, AddedToken] | None = None,
@@ -201,13 +202,19 @@ class TokenizerFile(JsonFile):
 
     @property
     def split_patterns(self) -> list[str]:
-        return pipeline.split_patterns(self.value)
+        patterns = (step.get("pattern") for step in self.steps("pre_tokenizer", "Split"))
+        return [each["Regex"] for each in patterns if isinstance(each, dict) and isinstance(each.get("Regex"), str)]
+
+    def _with_steps(self, stage: str, change: Callable[[Json], Json]) -> Self:
+        return self.with_present({stage: map_objects(self.value.get(stage), change)})
 
     def with_split_pattern(self, old: str, new: str) -> Self:
-        return self._with_value(pipeline.with_split_pattern(self.value, old, new))
+        return self._with_steps("pre_tokenizer", lambda step: {"Regex": new} if step == {"Regex": old} else step)
 
     def with_bert_option(self, option: str, is_on: bool) -> Self:
-        return self._with_value(pipeline.with_bert_option(self.value, option, is_on))
+        return self._with_steps(
+            "normalizer", lambda step: with_key(step, option, is_on) if step.get("type") == "BertNormalizer" else step
+        )
 
     def with_prefix_space(self, wanted: bool) -> Self:
         return self._with_value(pipeline.with_prefix_space(self.value, wanted))

@@ -211,12 +211,8 @@ class CountedWordsFile(LinesFile, PiecesFile):
     def is_form_of(text: str) -> bool:
         return all(re.fullmatch(r".+ -?\d+\s*", line) for line in text.rstrip().split("\n", 20)[:20])
 
-    @property
-    def pieces(self) -> list[str]:
-        return self._words
-
     @cached
-    def _words(self) -> list[str]:
+    def pieces(self) -> list[str]:
         return [line.strip().rpartition(" ")[0] for line in self.lines]
 
     @property

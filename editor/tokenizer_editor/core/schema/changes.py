@@ -11,8 +11,12 @@ from .vocabulary import Merge, merge_names
 Side = Literal["start", "end"]
 
 
+class Change:
+    """A format matches on the kinds that concern it, and lets the others pass."""
+
+
 @dataclass(frozen=True)
-class Add:
+class Add(Change):
     """Write tokens that a file lacks. With `overwrite`, also correct, de-duplicate and sort its entries."""
 
     tokens: Sequence[AddedToken]
@@ -21,12 +25,12 @@ class Add:
 
 
 @dataclass(frozen=True)
-class Drop:
+class Drop(Change):
     contents: Collection[str]
 
 
 @dataclass(frozen=True)
-class Rename:
+class Rename(Change):
     """Rename all at once. In a text, the longer of `all_tokens` that hold an old name are left alone."""
 
     names: Mapping[str, str]
@@ -34,27 +38,27 @@ class Rename:
 
 
 @dataclass(frozen=True)
-class Release:
+class Release(Change):
     """These tokens are no more, and their ids may come to mean others. They leave every list."""
 
     query: TokenQuery
 
 
 @dataclass(frozen=True)
-class SetFlags:
+class SetFlags(Change):
     contents: Collection[str]
     flags: Flags
 
 
 @dataclass(frozen=True)
-class MoveIds:
+class MoveIds(Change):
     """Point references at tokens' new ids."""
 
     ids: Mapping[int, int]
 
 
 @dataclass(frozen=True)
-class AppendEntries:
+class AppendEntries(Change):
     """`ids` is the whole base vocabulary afterwards, in id order, and `merges` are the new ones.
 
     It holds the `added` tokens too: loaders would otherwise number those after the new entries.
@@ -66,7 +70,7 @@ class AppendEntries:
 
 
 @dataclass(frozen=True)
-class DropEntries:
+class DropEntries(Change):
     """Delete base entries and the merges that have a `gone` part or result. `moved` has the others' new ids."""
 
     gone: Container[str]
@@ -81,7 +85,7 @@ class DropEntries:
 
 
 @dataclass(frozen=True)
-class SetRole:
+class SetRole(Change):
     """`frames` is the side of a sequence at which the post-processor adds this role's token.
 
     With `keeps_ids`, the model's configs keep the id that they have.
@@ -96,14 +100,14 @@ class SetRole:
 
 
 @dataclass(frozen=True)
-class SetListed:
+class SetListed(Change):
     """Replace the list of additional special tokens."""
 
     contents: Sequence[str]
 
 
 @dataclass(frozen=True)
-class SetSetting:
+class SetSetting(Change):
     """Follow a setting of tokenizer_config.json, in a file that has one of its own for the same thing."""
 
     key: str
@@ -111,7 +115,7 @@ class SetSetting:
 
 
 @dataclass(frozen=True)
-class SetTemplate:
+class SetTemplate(Change):
     """The processor's template follows only if it is a copy of `replaces`."""
 
     name: str
@@ -120,32 +124,14 @@ class SetTemplate:
 
 
 @dataclass(frozen=True)
-class DropTemplate:
+class DropTemplate(Change):
     name: str
     replaces: str | None = None
 
 
 @dataclass(frozen=True)
-class ChangeStops:
+class ChangeStops(Change):
     """For a file that holds stop ids of its own: add these, or with `unset` take them off."""
 
     ids: Sequence[int]
     unset: bool
-
-
-Change = (
-    Add
-    | Drop
-    | Rename
-    | Release
-    | SetFlags
-    | MoveIds
-    | AppendEntries
-    | DropEntries
-    | SetRole
-    | SetListed
-    | SetSetting
-    | SetTemplate
-    | DropTemplate
-    | ChangeStops
-)

@@ -41,11 +41,8 @@ class Stretch:
         return str(self.start) if self.end - self.start == 1 else f"{self.start}–{self.end - 1}"
 
     def explain(self) -> str:
-        ids = (
-            f"Id {self.start}"
-            if self.end - self.start == 1
-            else f"Ids {self.start}–{self.end - 1} ({self.end - self.start:,})"
-        )
+        size = self.end - self.start
+        ids = f"Id {self.span}" if size == 1 else f"Ids {self.span} ({size:,})"
         text = f"{ids}: {self.name}{'' if KIND_NAMES[self.kind] in self.name else ', ' + KIND_NAMES[self.kind]}."
         return text + (" Past the model's embedding rows: it needs a resize." if self.overflows else "")
 

@@ -212,12 +212,9 @@ class Snapshot:
         roles = dict(self.config.roles) if self.config else {}
         if self.specials and not self.has_decoder:
             roles |= self.specials.roles
-        if self.tokenizer and isinstance(pad := self.tokenizer.padding.get("pad_token"), str):
-            return (
-                roles
-                if "pad_token" in roles or "pad_token" in self.family.default_roles
-                else {**roles, "pad_token": pad}
-            )
+        pad = self.tokenizer.padding.get("pad_token") if self.tokenizer else None
+        if isinstance(pad, str) and "pad_token" not in roles and "pad_token" not in self.family.default_roles:
+            roles["pad_token"] = pad
         return roles
 
     @cached

@@ -5,7 +5,7 @@ from typing import Self
 
 from ...core.errors import UnreadableError
 from ...core.formats import names
-from ...core.formats.base import JsonFile, JsonSource
+from ...core.formats.base import JsonFile
 from ...core.formats.json_reader import parse_json
 from ...core.formats.text import decode
 from ...core.phrases import quote
@@ -21,8 +21,7 @@ class ShardIndex(JsonFile):
         text, flaw = decode(names.SHARD_INDEX, data)
         if flaw:
             raise UnreadableError(names.SHARD_INDEX, f"it {flaw}, which loaders reject. Save it as plain UTF-8.")
-        value = parse_json(names.SHARD_INDEX, text)
-        return cls(names.SHARD_INDEX, JsonSource(data, value), value)
+        return cls.of(names.SHARD_INDEX, data, parse_json(names.SHARD_INDEX, text))
 
     def read(self, previous: Self | None) -> None:
         self.shard_of: dict[str, str] = self.expect(self.value.get("weight_map"), dict, ["weight_map"])

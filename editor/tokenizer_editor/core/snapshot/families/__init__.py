@@ -2,50 +2,31 @@
 
 import re
 
+from . import ctc, pegasus, phobert, plain, t5, translation, whisper
 from .base import Family
-from .ctc import Ctc
-from .pegasus import Pegasus
-from .phobert import Phobert
-from .plain import (
-    GPT2,
-    Bert,
-    ByT5,
-    Camembert,
-    Cohere,
-    DistilBert,
-    Gemma,
-    GenericClass,
-    Llama,
-    PiecesInOrder,
-    XLMRoberta,
-)
-from .t5 import T5
-from .translation import M2M100, MBart, MBart50, Nllb, Seamless
-from .whisper import Whisper
 
 # The first whose `classes` match is the one.
 _FAMILIES = (
-    GenericClass,
-    T5,
-    Pegasus,
-    XLMRoberta,
-    Camembert,
-    Llama,
-    Gemma,
-    Cohere,
-    PiecesInOrder,
-    DistilBert,
-    Bert,
-    GPT2,
-    ByT5,
-    Whisper,
-    Ctc,
-    Phobert,
-    Nllb,
-    MBart,
-    MBart50,
-    M2M100,
-    Seamless,
+    plain.GenericClass,
+    t5.T5,
+    pegasus.Pegasus,
+    plain.XLMRoberta,
+    plain.Camembert,
+    plain.Llama,
+    plain.Gemma,
+    plain.Cohere,
+    plain.PiecesInOrder,
+    plain.Bert,
+    plain.GPT2,
+    plain.ByT5,
+    whisper.Whisper,
+    ctc.Ctc,
+    phobert.Phobert,
+    translation.Nllb,
+    translation.MBart,
+    translation.MBart50,
+    translation.M2M100,
+    translation.Seamless,
 )
 
 

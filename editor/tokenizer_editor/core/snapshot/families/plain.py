@@ -42,12 +42,6 @@ class GPT2(Family):
     framing_flags = ("add_bos_token",)
 
 
-class DistilBert(Family):
-    classes = "DistilBertTokenizer"
-    forces_mask_flags = False
-    lower_cases_by_default = True
-
-
 class Bert(Family):
     classes = ".*BertTokenizer"
     forces_mask_flags = False

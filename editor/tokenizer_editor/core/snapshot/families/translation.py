@@ -30,7 +30,7 @@ class Translator(Family):
 
     def codes(self, config: Mapping[str, Any]) -> Sequence[str]:
         """The language tokens that the class knows."""
-        return ()
+        return list(language_codes(self.name.lower().removesuffix("tokenizer")))
 
     def spell(self, language: str) -> str:
         return language
@@ -104,9 +104,6 @@ class Nllb(Translator):
     default_languages: ClassVar = {SOURCE: "eng_Latn"}
     fixes_codes = False
 
-    def codes(self, config: Mapping[str, Any]) -> Sequence[str]:
-        return list(language_codes("nllb"))
-
     def generated_list(self, config: Mapping[str, Any]) -> list[str]:
         return list(self.codes(config))
 
@@ -118,9 +115,6 @@ class MBart(Translator):
     classes = "MBartTokenizer"
     default_languages: ClassVar = {SOURCE: "en_XX"}
     layout_is_known = True
-
-    def codes(self, config: Mapping[str, Any]) -> Sequence[str]:
-        return list(language_codes(self.name.lower().removesuffix("tokenizer")))
 
     def generated_list(self, config: Mapping[str, Any]) -> list[str]:
         return list(self.codes(config))
