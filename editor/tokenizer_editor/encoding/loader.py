@@ -38,7 +38,7 @@ class Loader:
     """If its child dies, the next request starts another and loads again."""
 
     def __init__(self, runtime: Runtime, snapshot: Snapshot, staged: StagedFiles, pool: Pool) -> None:
-        self.runtime, self.snapshot = runtime, snapshot
+        self.runtime, self.key, self.snapshot = runtime, runtime.key, snapshot
         self.label = runtime.label or runtime.python or runtime.kind
         self.report: Report | None = None
         # Why it cannot load this folder, and why it cannot run at all.
@@ -58,10 +58,6 @@ class Loader:
         self._patched_for: Snapshot | None = None
         self._rendered: dict[str, Rendered] = {}
         self._is_released = False
-
-    @property
-    def key(self) -> str:
-        return self.runtime.key
 
     @cached
     def added_ids(self) -> dict[str, int]:
@@ -204,14 +200,7 @@ class Loader:
 
     def encode(self, query: Query, snapshot: Snapshot | None = None, cancel: Cancel | None = None) -> Encoding:
         query.check()
-        arguments = {
-            "text": query.text,
-            "pair": query.pair,
-            "special": query.special_tokens,
-            "stored": query.pad_truncate,
-            "decode_at_most": query.decode_at_most,
-        }
-        found = self._ask_about(snapshot, PackedEncoding, "encode", cancel=cancel, **arguments)
+        found = self._ask_about(snapshot, PackedEncoding, "encode", cancel=cancel, **vars(query))
         places, bounds = (array("I", bytes.fromhex(packed)) for packed in (found.places, found.offsets))
         tokens, offsets = list(map(found.pieces.__getitem__, places)), Offsets(bounds[::2], bounds[1::2])
         decoded = found.decoded, found.decoded_without_special
@@ -222,14 +211,11 @@ class Loader:
 
     def ids(self, texts: Sequence[str], special: bool = False) -> list[list[int]]:
         """With no vocabulary, text between the added tokens is left out."""
-        found = self._ask(list[list[int | None]], "ids", texts=texts, special=special)
-        return [[token_id for token_id in ids if token_id is not None] for ids in found]
+        return self._ask(list[list[int]], "ids", texts=texts, special=special)
 
     def pieces(self, texts: Sequence[str], without: Sequence[str]) -> list[list[int]]:
         """The ids of each text, as if these added tokens were not there."""
-        self._patched_for = None
-        found = self._ask(list[list[int | None]], "pieces", seconds=len(texts) / 2000, texts=texts, without=without)
-        return [[token_id for token_id in ids if token_id is not None] for ids in found]
+        return self._ask(list[list[int]], "pieces", seconds=len(texts) / 2000, texts=texts, without=without)
 
     def texts(self, ids: Sequence[Sequence[int]], skip_special: bool = False) -> list[str]:
         return self._ask(list[str], "texts", ids=ids, skip_special=skip_special)

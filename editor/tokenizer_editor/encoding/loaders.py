@@ -1,7 +1,8 @@
 """One snapshot, loaded by every runtime that it gets."""
 
 from collections.abc import Collection, Hashable
-from typing import Protocol, Self
+from contextlib import AbstractContextManager
+from typing import Protocol
 
 from ..core.cancel import Cancel
 from ..core.errors import LoaderUnavailableError, RefusedError, UnreadableError
@@ -21,7 +22,7 @@ class Server(Hashable, Protocol):
         """One that has not loaded yet."""
 
 
-class Loaders:
+class Loaders(AbstractContextManager["Loaders"]):
     """`only` names the runtimes that are wanted. It raises if one of the editor's own cannot run."""
 
     def __init__(
@@ -103,11 +104,11 @@ class Loaders:
 
     @property
     def as_written(self) -> Loader | None:
-        return next((loader for loader in self.all if loader.runtime.reads_as_written), None)
+        return self.find(TOKENIZERS)
 
     @property
     def renderer(self) -> Loader:
-        return next(loader for loader in self.all if loader.runtime.renders_templates)
+        return self.all[0]
 
     @property
     def with_transformers(self) -> list[Loader]:
@@ -142,9 +143,6 @@ class Loaders:
         for loader in self._every:
             loader.release()
         self._staged.remove()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

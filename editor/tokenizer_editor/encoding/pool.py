@@ -3,8 +3,7 @@
 import os
 import threading
 from collections import defaultdict
-from contextlib import suppress
-from typing import Self
+from contextlib import AbstractContextManager, suppress
 
 from ..core.errors import LoaderUnavailableError
 from .child import Child
@@ -13,7 +12,7 @@ from .scratch import clear_abandoned
 _MOST_SPARES = 2
 
 
-class Pool:
+class Pool(AbstractContextManager["Pool"]):
     """Lends out children, to any thread. In a forked process it leaves the parent's alone, and starts others."""
 
     def __init__(self) -> None:
@@ -71,9 +70,6 @@ class Pool:
             children, self._idle, self._taken = [*self._idle, *self._taken], [], set()
         for child in children:
             child.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

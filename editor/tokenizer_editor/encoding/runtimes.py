@@ -19,13 +19,12 @@ class Runtime:
     is_real: bool = True
     # It reads tokenizer.json alone, and follows it to the letter.
     reads_as_written: bool = False
-    renders_templates: bool = True
 
 
 TRANSFORMERS = Runtime("transformers", "transformers")
-TOKENIZERS = Runtime("tokenizers", "tokenizers", reads_as_written=True, renders_templates=False)
+TOKENIZERS = Runtime("tokenizers", "tokenizers", reads_as_written=True)
 USERS_PYTHON = Runtime("environment", "transformers")
-LLAMA_CPP = Runtime("llama.cpp", "llama.cpp", "llama.cpp", renders_templates=False)
+LLAMA_CPP = Runtime("llama.cpp", "llama.cpp", "llama.cpp")
 ADDED_ONLY = "added tokens only"
 
 
@@ -34,7 +33,7 @@ def added_tokens_only(reason: str) -> Runtime:
 
 
 def runtimes_for(snapshot: Snapshot, python: str | None) -> list[Runtime]:
-    """The first is the one that the preview shows. The user's llama.cpp comes on top of these."""
+    """The first is the one that the preview shows, and renders templates. The user's llama.cpp comes on top."""
     if snapshot.own_runtime:  # transformers reads a GGUF too, but does not tokenize it as llama.cpp does.
         return [added_tokens_only(f"no {snapshot.own_runtime}")]
     if snapshot.vocabulary is None:  # transformers 5 would "load" a made-up one, which proves nothing.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 from .protocol import PROCESSOR, ModelPart
@@ -12,32 +11,21 @@ _OPTIONS = {"local_files_only": True}
 _BACKEND = re.compile(r"requires the (\w+) library|No module named '(\w+)|(torchvision|PyTorch|torch)\b", re.IGNORECASE)
 
 
-def _config(folder: str) -> Any:
-    from transformers import AutoConfig
+def _load(name: str, folder: str) -> Any:
+    if name == "config.json":
+        from transformers import AutoConfig
 
-    return AutoConfig.from_pretrained(folder, trust_remote_code=False, **_OPTIONS)
+        return AutoConfig.from_pretrained(folder, trust_remote_code=False, **_OPTIONS)
+    if name == "generation_config.json":
+        from transformers import GenerationConfig
 
-
-def _generation_config(folder: str) -> Any:
-    from transformers import GenerationConfig
-
-    return GenerationConfig.from_pretrained(folder, **_OPTIONS)
-
-
-def _processor(folder: str) -> Any:
+        return GenerationConfig.from_pretrained(folder, **_OPTIONS)
     from transformers import AutoProcessor
     from transformers.processing_utils import ProcessorMixin
 
     # Its settings and templates can be read even where its class cannot be built.
     ProcessorMixin.get_processor_dict(folder, **_OPTIONS)
     return AutoProcessor.from_pretrained(folder, trust_remote_code=False, **_OPTIONS)
-
-
-_LOADS: dict[str, Callable[[str], Any]] = {
-    "config.json": _config,
-    "generation_config.json": _generation_config,
-    PROCESSOR: _processor,
-}
 
 
 def _why_untried(error: Exception) -> str | None:
@@ -61,7 +49,7 @@ def _token_ids(processor: Any) -> dict[str, int]:
 
 def load_part(name: str, folder: str) -> ModelPart:
     try:
-        loaded = _LOADS[name](folder)
+        loaded = _load(name, folder)
     except MemoryError:
         raise
     except Exception as error:

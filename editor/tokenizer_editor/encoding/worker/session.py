@@ -48,6 +48,10 @@ def _packed(numbers: Iterable[int]) -> str:
     return array("I", numbers).tobytes().hex()
 
 
+def _known(ids: Iterable[int | None]) -> list[int]:
+    return [token_id for token_id in ids if token_id is not None]
+
+
 class Session:
     def __init__(self) -> None:
         self._uncollected_bytes = 0
@@ -101,8 +105,8 @@ class Session:
         Path(folder, "tokenizer_config.json").write_text('{"tokenizer_class": "PreTrainedTokenizerFast"}')
         _load(kind, folder).backend.encode_batch(["a"])
 
-    def _patch(self, dropped: list[str], rows: list[list[Any]]) -> None:
-        """Prepare the quick tokenizer: the loaded tokens, less `dropped`, with `rows` added or replaced."""
+    def _patched(self, dropped: list[str], rows: list[list[Any]]) -> Any:
+        """A tokenizer with the loaded tokens, less `dropped`, and with `rows` added or replaced."""
         new = list(map(LoadedToken._make, rows))
         gone = {*dropped, *(token.content for token in new)}
         kept = [
@@ -111,19 +115,25 @@ class Session:
             for name, token_id in group.ids.items()
             if name not in gone
         ]
-        self._quick = self._exact.with_tokens(sorted(kept + new))
+        return self._exact.with_tokens(sorted(kept + new))
 
     def _chosen(self, quick: bool, patch: dict[str, Any] | None) -> Any:
         """A patch comes with the request that needs it, to save a round trip."""
         if patch:
-            self._patch(**patch)
+            self._quick = self._patched(**patch)
         return self._quick if quick else self._exact
 
     def encode(
-        self, text: str, pair: str | None, special: bool, stored: bool, decode_at_most: int | None, **which: Any
+        self,
+        text: str,
+        pair: str | None,
+        special_tokens: bool,
+        pad_truncate: bool,
+        decode_at_most: int | None,
+        **which: Any,
     ) -> PackedEncoding:
         loaded = self._chosen(**which)
-        found = loaded.encode(text, pair, special, stored)
+        found = loaded.encode(text, pair, special_tokens, pad_truncate)
         pieces = {piece: place for place, piece in enumerate(set(found.tokens))}
         return PackedEncoding(
             found.ids,
@@ -137,17 +147,16 @@ class Session:
 
     def ids(self, texts: list[str], special: bool) -> list[list[int]]:
         if self._exact.backend is None or isinstance(self._exact, AddedTokensOnly):
-            return [self._exact.encode(text, None, special, False).ids for text in texts]
+            return [_known(self._exact.encode(text, None, special, False).ids) for text in texts]
         return [encoding.ids for encoding in self._exact.backend.encode_batch(texts, add_special_tokens=special)]
 
     def pieces(self, texts: list[str], without: list[str]) -> list[list[int]]:
         """As if these added tokens were not there."""
         if not without or self._exact.backend is None:
             return self.ids(texts, special=False)
-        self._patch(without, [])
-        backend = self._quick.backend  # It numbers the added tokens that are left anew.
+        backend = self._patched(without, []).backend  # It numbers the added tokens that are left anew.
         found = backend.encode_batch(texts, add_special_tokens=False)
-        return [[self._exact.id_of(backend.id_to_token(i)) for i in encoding.ids] for encoding in found]
+        return [_known(self._exact.id_of(backend.id_to_token(i)) for i in encoding.ids) for encoding in found]
 
     def texts(self, ids: list[list[int]], skip_special: bool) -> list[str]:
         """Decode with the pipeline alone, before any class tidies the result."""
@@ -221,12 +230,10 @@ class Session:
         for start, end in [*spans, (len(text), len(text))]:
             if between := text[position:start]:
                 normal.append(backend.normalizer.normalize_str(between) if backend.normalizer else between)
-                split = (
-                    backend.pre_tokenizer.pre_tokenize_str(normal[-1])
-                    if backend.pre_tokenizer
-                    else [(normal[-1], None)]
-                )
-                words += [word for word, _ in split]
+                if backend.pre_tokenizer:
+                    words += [word for word, _ in backend.pre_tokenizer.pre_tokenize_str(normal[-1])]
+                else:
+                    words.append(normal[-1])
             if end > start:
                 normal.append(text[start:end])
                 words.append(text[start:end])
@@ -271,9 +278,7 @@ def _kind(stage: Any, name: str) -> str:
     if name == "model":
         return type(stage).__name__
     state = json.loads(stage.__getstate__())
-    steps = (
-        next((value for value in state.values() if isinstance(value, list)), [])
-        if state["type"] == "Sequence"
-        else [state]
-    )
+    steps = [state]
+    if state["type"] == "Sequence":
+        steps = next((value for value in state.values() if isinstance(value, list)), [])
     return " → ".join(step["type"] for step in steps) or "none"
