@@ -1,6 +1,7 @@
 """Errors whose text is meant for the user."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -44,6 +45,15 @@ class UnreadableError(EditorError):
         self.file = file
         self.cause = cause
         self.line = line
+
+
+@contextmanager
+def as_unreadable(file: Path | str) -> Iterator[None]:
+    """Turn an OSError inside into an UnreadableError about this file."""
+    try:
+        yield
+    except OSError as error:
+        raise UnreadableError(str(file), f"{error.strerror or error}.") from None
 
 
 class NeedsOptionError(UnreadableError):

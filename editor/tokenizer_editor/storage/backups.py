@@ -7,8 +7,7 @@ import json
 import os
 import stat
 import zipfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -18,6 +17,7 @@ from ..core.formats import names
 from ..core.schema.id_map import IdMap
 from ..core.values import Json
 from .digests import digest
+from .permissions import set_mode
 from .renaming import move
 from .source import Source
 
@@ -38,8 +38,7 @@ def private_home() -> Path:
     (folder := home()).mkdir(parents=True, exist_ok=True, mode=0o700)
     mode = folder.stat().st_mode
     if mode & 0o077 and not mode & stat.S_ISVTX:  # A sticky folder, such as /tmp, is everybody's on purpose.
-        with suppress(PermissionError):
-            folder.chmod(0o700)
+        set_mode(folder, 0o700)
     return folder
 
 
@@ -151,8 +150,8 @@ class BackupStore:
             os.fsync(stream.fileno())
         move(partial, path)
 
-    def paths(self) -> Iterator[Path]:
-        return iter(sorted(self.folder.glob("*.zip")))
+    def paths(self) -> list[Path]:
+        return sorted(self.folder.glob("*.zip"))
 
 
 def read_bundle(path: Path) -> Bundle:

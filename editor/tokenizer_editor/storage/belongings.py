@@ -7,7 +7,6 @@ from enum import Enum
 from pathlib import PurePosixPath
 
 from ..core.formats import names
-from ..core.formats.names import is_inside
 
 _TENSORS = r"safetensors|bin|pt|pth|ckpt"
 _CONVERTED = r"onnx|onnx_data\w*|onnx\.data|gguf|tflite|mlmodel|h5|msgpack|ot|keras|nemo|pte|ort|task|litertlm|engine"
@@ -54,7 +53,6 @@ _MODEL_FILE = re.compile(
 _MODULE_FILE = re.compile(rf"\w*config\.json|attrs\.json|unigrams\.txt|[\w.-]+\.(?:{_TENSORS}|arpa)")
 # sentence-transformers' modules that work on vectors, and a CTC decoder's n-grams, which work on text.
 _READS_NO_IDS = re.compile(r"\d+_(?:Dense|LayerNorm|WeightedLayerPooling|CNN|LSTM|SparseAutoEncoder)|language_model")
-_OWN_TOKENIZER = {*names.VOCABULARY_FILES, names.CONFIG} - {names.MERGES}
 # No loader takes a file with this ending.
 STALE = ".stale"
 _SET_ASIDE = re.compile(rf"(.*){re.escape(STALE)}(?:-\d+)?", re.DOTALL)
@@ -77,7 +75,7 @@ def holds_tensors(name: str) -> bool:
 
 
 def has_own_tokenizer(files: Iterable[str]) -> bool:
-    return not _OWN_TOKENIZER.isdisjoint(files)
+    return not names.SIGNS_OF_OWN_TOKENIZER.isdisjoint(files)
 
 
 def holds_conversions(folder: str) -> bool:
@@ -109,11 +107,10 @@ class Belongings:
 def belongings(sizes: Mapping[str, int], weights: Collection[str], named: Container[str] = ()) -> Belongings:
     """Sort a folder's files, other than its `weights` and a snapshot's. The model's code needs those `named`."""
     found, half = Belongings(), sum(sizes.get(name, 0) for name in weights if name != names.ADAPTER_WEIGHTS) // 2
-    apart = {
-        folder for folder, _, file in (name.rpartition("/") for name in sizes) if folder and file in _OWN_TOKENIZER
-    }
+    paths = (name.rpartition("/") for name in sizes)
+    apart = {folder for folder, _, file in paths if folder and file in names.SIGNS_OF_OWN_TOKENIZER}
     for name, size in sorted(sizes.items()):
-        if name in weights or names.is_member(name) or not is_inside(name):
+        if name in weights or names.is_member(name) or not names.is_inside(name):
             continue
         (top, _, inner), file = name.partition("/"), name.rpartition("/")[2]
         is_ours = apart.isdisjoint(parent.as_posix() for parent in PurePosixPath(name).parents)

@@ -2,17 +2,16 @@
 
 import os
 import shutil
-import stat
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..core.errors import NotWrittenError, RefusedError
 from . import hub_cache, transaction
 from .durable import sync_folder, write_durably
 from .locking import locked
-from .permissions import Restrict
+from .permissions import Restrict, set_mode
 from .renaming import move
 from .space import check_space
 from .transaction import NOTHING_STREAMED, Streamed
@@ -58,7 +57,7 @@ def write_new_folder(
                 write_durably(partial / name, data)
             for path in partial.rglob("*"):
                 restrict(path, path.relative_to(partial).as_posix())
-            _set_mode(partial, target.stat().st_mode if target.is_dir() else usual_mode)
+            set_mode(partial, target.stat().st_mode if target.is_dir() else usual_mode)
             restrict(partial, "")
             sync_folder(partial)
             move(partial, target, SCAN_SECONDS)
@@ -82,7 +81,7 @@ def partial_export(target: Path) -> Iterator[tuple[Path, int]]:
             stack.callback(shutil.rmtree, partial, ignore_errors=True)
             stack.enter_context(locked(partial))
         mode = partial.stat().st_mode
-        _set_mode(partial, mode & ~0o077)
+        set_mode(partial, mode & ~0o077)
         yield partial, mode
 
 
@@ -90,8 +89,3 @@ def _can_be_swapped(folder: Path) -> bool:
     """Windows renames nothing over a folder, and other systems only over one with nothing in it."""
     in_use = folder == Path.cwd() or os.path.ismount(folder) or any(folder.iterdir())
     return sys.platform != "win32" and not in_use and os.access(folder.parent, os.W_OK)
-
-
-def _set_mode(folder: Path, mode: int) -> None:
-    with suppress(PermissionError):  # Some file systems have one mode for all their files.
-        folder.chmod(stat.S_IMODE(mode))

@@ -9,11 +9,11 @@ from json import JSONDecodeError
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ..core import limits
 from ..core.cancel import Cancel
 from ..core.errors import UnreadableError
 from ..core.formats import names
 from ..core.formats.foreign_vocabulary import foreign_kind
+from ..core.formats.text import check_file_size
 from ..core.phrases import some
 from ..core.progress import Bytes, Progress
 from . import hub_cache
@@ -130,9 +130,8 @@ def _download(asked: HubAddress, progress: Progress, cancel: Cancel) -> Fetched:
     wanted = listing.members(folder)
     _require_tokenizer(replace(address, path=folder), listing)
     for name in wanted:
-        if (size := sizes[name]) > limits.FILE_BYTES:
-            raise UnreadableError(name, f"it has {size >> 20:,} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
-    hub_cache.note(address, listing)
+        check_file_size(name, sizes[name])
+    hub_cache.record_listing(address, listing)
     for number, name in enumerate(wanted, 1):
         progress(message := f"Fetching {name} ({number} of {len(wanted)})…")
         path = download(address, commit, name, cancel, partial(_tell_bytes, progress, message, sizes[name]))

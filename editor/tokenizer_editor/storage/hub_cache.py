@@ -85,7 +85,7 @@ def _read(path: Path) -> list[Listing]:
     return []
 
 
-def note(address: HubAddress, listing: Listing) -> None:
+def record_listing(address: HubAddress, listing: Listing) -> None:
     path = _listings_file(address)
     listings = [listing, *(each for each in _read(path) if each.commit != listing.commit)][:_KEPT_COMMITS]
     with suppress(OSError):  # A read-only cache only loses the use of this commit offline.
@@ -109,7 +109,7 @@ def _lacking(snapshot: Path, files: Iterable[str]) -> list[str]:
     return [file for file in files if not (snapshot / file).exists()]
 
 
-def shortfall(folder: Path) -> tuple[str, ...]:
+def partial_copy_notices(folder: Path) -> tuple[str, ...]:
     """What to say of a cached folder that was opened by its path, if it is known to lack files."""
     if (found := _place_in_cache(folder)) is None or not _COMMIT.fullmatch(found[1].name):
         return ()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..core.errors import UnreadableError
+from ..core.errors import as_unreadable
 from ..core.formats import names
 
 
@@ -16,12 +16,10 @@ def broken_links(folder: Path) -> list[str]:
 
 
 def _names_in(folder: Path) -> list[str]:
-    try:
+    with as_unreadable(folder):
         found = [path.name for path in folder.iterdir()]
         for inner in [name for name in found if names.holds_members(name) and (folder / name).is_dir()]:
             found += [f"{inner}/{path.name}" for path in (folder / inner).iterdir()]
-    except OSError as error:
-        raise UnreadableError(str(folder), f"{error.strerror}.") from None
     return sorted(name for name in found if names.is_member(name) and not (folder / name).is_dir())
 
 

@@ -30,12 +30,12 @@ def sizes_in(folder: Path, is_deep: bool = True) -> dict[str, int]:
     """By relative path. Of a subfolder that is no part of the model, only the files that tell what it is."""
     found: dict[str, int] = {}
     for top in folder.iterdir():
-        paths = _telling_files(top, is_deep) if top.is_dir() and not top.name.startswith(".") else [top]
+        paths = _files_to_list(top, is_deep) if top.is_dir() and not top.name.startswith(".") else [top]
         found |= {path.relative_to(folder).as_posix(): path.stat().st_size for path in paths if path.is_file()}
     return found
 
 
-def _telling_files(top: Path, is_deep: bool) -> Iterator[Path]:
+def _files_to_list(top: Path, is_deep: bool) -> Iterator[Path]:
     """A dataset beside a model may have a million files."""
     wants_all = is_part(top.name) or holds_conversions(top.name)
     for root, folders, inside in os.walk(top):

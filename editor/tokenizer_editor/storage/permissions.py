@@ -13,6 +13,11 @@ _GROUP, _OTHERS = 0o070, 0o007
 Restrict = Callable[[Path, str], None]
 
 
+def set_mode(path: Path, mode: int) -> None:
+    with suppress(PermissionError):  # Some file systems have one mode for all their files.
+        path.chmod(stat.S_IMODE(mode))
+
+
 def copy_permissions(original: Path, copy: Path) -> None:
     """For a file that takes another's place."""
     if sys.platform != "win32":
@@ -36,8 +41,7 @@ def restrict(copy: Path, folder: Path, name: str, stand_ins: Iterable[str]) -> N
     between = (each for each in original.parents if each.is_relative_to(folder))
     for path in filter(Path.exists, [*([original] if original.exists() else others), *between]):
         allowed &= _given_by(path, status.st_gid, as_way_in=path.is_dir() and not copy.is_dir())
-    with suppress(PermissionError):  # Some file systems have one mode for all their files.
-        copy.chmod(stat.S_IMODE(status.st_mode) & (allowed | ~(_GROUP | _OTHERS)))
+    set_mode(copy, status.st_mode & (allowed | ~(_GROUP | _OTHERS)))
 
 
 def _given_by(path: Path, group: int, as_way_in: bool) -> int:

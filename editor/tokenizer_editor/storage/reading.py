@@ -7,7 +7,7 @@ from io import BytesIO
 from pathlib import Path
 
 from ..core.cancel import Cancel
-from ..core.errors import UnreadableError
+from ..core.errors import UnreadableError, as_unreadable
 from ..core.formats import names
 from ..core.formats.base import BrokenFile
 from ..core.formats.foreign_vocabulary import ForeignVocabularyFile, foreign_kind
@@ -72,10 +72,8 @@ def read_address(
         members = member_names(path)
         lone = _open_misnamed(path / members[0]) if len(members) == 1 else None
         return lone or _open_folder(path, like=like)
-    try:
+    with as_unreadable(address):
         path.stat()
-    except OSError as error:
-        raise UnreadableError(address, f"{error.strerror}.") from None
     folder = (
         path.parent.parent
         if names.is_member(f"{path.parent.name}/{path.name}") and not is_tokenizer_folder(path.parent)
@@ -143,7 +141,7 @@ def _open_folder(path: Path, address: str | None = None, name: str | None = None
     name = name or hub_cache.cached_name(folder) or folder.name
     source = Source(address or str(folder), name, folder, None, digests, read_only, flaws=flaws)
     left_out = (f"{link} is a link to a missing file, and is left out." for link in broken_links(folder))
-    return Opened(snapshot, source, (*recovered, *left_out, *hub_cache.shortfall(folder)))
+    return Opened(snapshot, source, (*recovered, *left_out, *hub_cache.partial_copy_notices(folder)))
 
 
 def _open_misnamed(path: Path) -> Opened | None:

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import RefusedError, UnreadableError
+from ..core.errors import RefusedError, UnreadableError, as_unreadable
 from ..core.formats import names
 from ..core.paths import typed_path
 from ..core.phrases import some
@@ -27,10 +27,8 @@ def _in_natural_order(path: Path) -> list[Any]:
 
 
 def _folders_inside(folder: Path) -> list[Path]:
-    try:
+    with as_unreadable(folder):
         inside = [path for path in folder.iterdir() if path.is_dir() and not path.name.startswith(".")]
-    except OSError as error:
-        raise UnreadableError(str(folder), f"{error.strerror}.") from None
     return sorted(inside, key=_in_natural_order)
 
 

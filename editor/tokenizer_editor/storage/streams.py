@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from ..core.errors import UnreadableError
+from ..core.errors import UnreadableError, as_unreadable
 
 # How much of a tensor is in memory at a time.
 BLOCK_BYTES = 4 << 20
@@ -68,7 +68,5 @@ def writing(path: Path, mode: Literal["new", "begun"], meter: Meter) -> Iterator
 
 def reading(path: Path) -> BinaryIO:
     """So that a file that cannot be read is not reported as one that cannot be written."""
-    try:
+    with as_unreadable(path):
         return path.open("rb")
-    except OSError as error:
-        raise UnreadableError(str(path), f"{error.strerror}.") from None

@@ -21,9 +21,8 @@ from itertools import product
 from pathlib import Path
 from uuid import uuid4
 
-from ..core.errors import HalfSavedError, NotWrittenError, UnreadableError
+from ..core.errors import HalfSavedError, NotWrittenError, UnreadableError, as_unreadable
 from ..core.formats import names
-from ..core.formats.names import is_inside
 from .belongings import name_before_stale
 from .digests import digest, fingerprint
 from .durable import sync_folder, write_durably
@@ -65,11 +64,8 @@ NOTHING_STREAMED = Streamed()
 @contextmanager
 def locked_and_whole(folder: Path) -> Iterator[tuple[str, ...]]:
     """Hold the folder's lock, with any interrupted save dealt with. Yields what the user should be told."""
-    try:
-        with locked(folder):
-            yield _recover(folder)
-    except OSError as error:
-        raise UnreadableError(str(folder), f"{error.strerror or error}.") from None
+    with as_unreadable(folder), locked(folder):
+        yield _recover(folder)
 
 
 def replace_files(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed, restrict: Restrict) -> None:
@@ -179,7 +175,7 @@ def _read_journal(folder: Path, side: str) -> tuple[Entries, Entries, dict[str, 
         )
         renamed = dict(journal.get("renamed", {}))
         inside = all(name_before_stale(new) == old for old, new in renamed.items()) and all(
-            (names.is_member(name) if name in entries else is_inside(name))
+            (names.is_member(name) if name in entries else names.is_inside(name))
             and all((parent := (root / name).parent).resolve() == parent for root in (folder, *roots))
             and not any((root / name).is_symlink() for root in roots)
             for name in (*entries, *moved, *renamed)

@@ -50,7 +50,9 @@ LANGUAGE_ADAPTER = re.compile(r"adapter\.[\w-]+\.(?:safetensors|bin)")
 ESSENTIAL = (TOKENIZER, CONFIG)
 VOCABULARY_FILES = (TOKENIZER, VOCAB_JSON, VOCAB_TXT, MERGES, *SENTENCEPIECE)
 TOKENIZER_FILES = (*VOCABULARY_FILES, CONFIG, SPECIALS, ADDED)
+# Any of these is enough to open a folder. Only a vocabulary or a config shows that it has a tokenizer of its own.
 SIGNS_OF_A_TOKENIZER = frozenset(TOKENIZER_FILES) - {MERGES}
+SIGNS_OF_OWN_TOKENIZER = SIGNS_OF_A_TOKENIZER - {SPECIALS, ADDED}
 _EDITED = {
     *TOKENIZER_FILES,
     MODEL_CONFIG,

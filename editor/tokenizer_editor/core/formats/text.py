@@ -7,22 +7,24 @@ from operator import itemgetter
 from pathlib import Path
 
 from .. import limits
-from ..errors import UnreadableError
+from ..errors import UnreadableError, as_unreadable
 
 _POINTER = b"version https://git-lfs"
 _APPLE_DOUBLE = b"\x00\x05\x16\x07"
 POINTER_CAUSE = "this is a Git LFS pointer, not the file. Run “git lfs pull” to fetch it."
 
 
+def check_file_size(name: str, size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise UnreadableError(name, f"it has {size >> 20:,} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
+
+
 def read_bytes(path: Path) -> bytes:
-    try:
+    with as_unreadable(path):
         if path.exists() and not path.is_file():
             raise UnreadableError(path.name, "this is not a regular file.")
-        if (size := path.stat().st_size) > limits.FILE_BYTES:
-            raise UnreadableError(path.name, f"it has {size >> 20:,} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
+        check_file_size(path.name, path.stat().st_size)
         return path.read_bytes()
-    except OSError as error:
-        raise UnreadableError(str(path), f"{error.strerror}.") from None
 
 
 def is_pointer(path: Path) -> bool:
