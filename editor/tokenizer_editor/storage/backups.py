@@ -26,6 +26,7 @@ _ALWAYS_READ = (*names.TOKENIZER_FILES, names.MODEL_CONFIG, names.GENERATION_CON
 
 
 def home() -> Path:
+    """The editor's data folder, which may not exist yet. TOKENIZER_EDITOR_HOME overrides the system's place."""
     if chosen := os.environ.get("TOKENIZER_EDITOR_HOME"):
         return Path(chosen)
     from platformdirs import user_data_path
@@ -34,7 +35,7 @@ def home() -> Path:
 
 
 def private_home() -> Path:
-    """For writing to. It holds copies of users' files, so nobody else may enter it."""
+    """Create `home` for writing, or raise OSError. It holds copies of users' files, so nobody else may enter it."""
     (folder := home()).mkdir(parents=True, exist_ok=True, mode=0o700)
     mode = folder.stat().st_mode
     if mode & 0o077 and not mode & stat.S_ISVTX:  # A sticky folder, such as /tmp, is everybody's on purpose.
@@ -50,6 +51,7 @@ class SetAside(NamedTuple):
     overwrites: bool = True
 
     def followed(self, later: IdMap) -> "SetAside":
+        """The same rows after the edits of `later`, less those whose token is gone or replaced."""
         now = {stored: later.follow(index) for stored, index in self.ids.items()}
         return self._replace(ids={was: i for was, i in now.items() if i is not None and i not in later.new})
 
@@ -69,6 +71,7 @@ class RowNotes:
     set_aside: Sequence[SetAside] = ()
 
     def as_dict(self) -> Json:
+        """As a bundle's manifest stores it. `of` reads it back."""
         moves = {"moved": [*self.id_map.moved.items()], "dropped": [*self.id_map.dropped], "new": [*self.id_map.new]}
         aside = [[rows.path.name, [*rows.ids.items()], rows.overwrites] for rows in self.set_aside]
         sample = {"weights": self.weights, "watched": [*self.watched]}
@@ -76,6 +79,7 @@ class RowNotes:
 
     @classmethod
     def of(cls, stored: Json) -> Self:
+        """From a manifest's `rows`. Raises KeyError, TypeError or ValueError if they are damaged."""
         id_map = IdMap(dict(stored["moved"]), frozenset(stored["dropped"]), frozenset(stored["new"]))
         aside = [
             SetAside(DROPPED_ROWS.folder / Path(name).name, dict(ids), overwrites)
@@ -102,16 +106,19 @@ class Bundle:
     rows: RowNotes | None = None
 
     def was_made_for(self, source: Source) -> bool:
-        """Beside the files that it knows, there may be some that an earlier release did not read."""
+        """Whether `source` has the files that it was made over, and only others that an earlier release skipped."""
         unknown = source.digests.keys() - self.digests.keys()
         return self.digests.items() <= source.digests.items() and unknown.isdisjoint(_ALWAYS_READ)
 
     def over(self, contents: Mapping[str, bytes]) -> dict[str, bytes]:
+        """The stored version's files, given the source's `contents`. Ask `was_made_for` first."""
         return {name: data for name, data in {**contents, **self.files}.items() if data is not None}
 
 
 @dataclass(frozen=True)
 class BackupStore:
+    """One subfolder of the data folder, named `kind`."""
+
     kind: str
 
     @property
@@ -119,15 +126,18 @@ class BackupStore:
         return home() / self.kind
 
     def made_folder(self) -> Path:
+        """Create its folder, open to the user alone, and return it. Raises OSError."""
         (folder := private_home() / self.kind).mkdir(exist_ok=True, mode=0o700)
         return folder
 
     def path_for(self, source: Source) -> Path:
+        """Where the one bundle for this source's address lies, if there is one."""
         return self.folder / f"{digest(os.fsencode(source.address))[:24]}.zip"
 
     def keep(
         self, source: Source, files: Mapping[str, bytes | None], path: Path | None = None, rows: RowNotes | None = None
     ) -> None:
+        """Store `files` as a `Bundle` over `source`, at `path` or else `path_for`. An OSError leaves the old one."""
         path = path or self.path_for(source)
         self.made_folder()
         manifest = {
@@ -151,10 +161,12 @@ class BackupStore:
         move(partial, path)
 
     def paths(self) -> list[Path]:
+        """Of the bundles that it holds, by name. A folder that does not exist has none."""
         return sorted(self.folder.glob("*.zip"))
 
 
 def read_bundle(path: Path) -> Bundle:
+    """Read what `BackupStore.keep` wrote. Raises UnreadableError if it is missing, damaged or of a newer format."""
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read("manifest.json"))

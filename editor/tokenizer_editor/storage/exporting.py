@@ -23,11 +23,12 @@ SCAN_SECONDS = 60
 
 
 def is_empty_folder(path: Path) -> bool:
+    """Whether it is a folder with nothing of the user's in it. Raises OSError if it cannot be listed."""
     return path.is_dir() and all(inside.name in _NO_CONTENTS for inside in path.iterdir())
 
 
 def check_target(target: Path) -> None:
-    """Refuse a place that holds anything, or that is in the Hub cache."""
+    """Raise RefusedError for an export's target that holds anything, is in the Hub cache, or cannot be looked at."""
     if hub_cache.is_cached(target.resolve()):
         raise RefusedError(f"{target} is inside the Hub cache. Choose a folder of your own.")
     try:
@@ -40,7 +41,11 @@ def check_target(target: Path) -> None:
 def write_new_folder(
     target: Path, contents: Mapping[str, bytes], restrict: Restrict, streamed: Streamed = NOTHING_STREAMED
 ) -> None:
-    """Fill a hidden folder beside `target`, and rename it into place. A RefusedError means that nothing appeared."""
+    """Make `target` a folder of `contents` and the `streamed` files, each with the mode that `restrict` gives it.
+
+    It fills a hidden folder beside `target`, and renames that into place. A RefusedError means that nothing appeared,
+    unless it is a HalfSavedError: an empty folder that cannot be swapped is filled by a transaction.
+    """
     check_target(target)
     target = target.resolve()
     try:
@@ -68,7 +73,10 @@ def write_new_folder(
 
 @contextmanager
 def partial_export(target: Path) -> Iterator[tuple[Path, int]]:
-    """A private folder to fill, and the mode that a new one has here. Other exports beside it need not wait."""
+    """Yield a private folder beside `target` to fill, and the mode that a new one has here. It is deleted unless moved.
+
+    Other exports beside it need not wait. Raises RefusedError if `target` is taken or being exported to, and OSError.
+    """
     partial = target.with_name(f".{target.name}.partial-export")
     target.parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:

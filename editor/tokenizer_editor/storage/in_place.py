@@ -20,7 +20,10 @@ from .transaction import NOTHING_STREAMED, Streamed
 def check_in_place(
     source: Source, contents: Mapping[str, bytes], streamed: Iterable[str] = (), stale: Collection[str] = ()
 ) -> Path:
-    """Raise, before any slow work, the ExportInsteadError that `write_in_place` would. Returns the folder."""
+    """Return the folder that a save would write to, or raise ExportInsteadError before any slow work.
+
+    `streamed` are the weight files that it would write beside `contents`, and `stale` those that it would set aside.
+    """
     if source.read_only or source.folder is None:
         raise ExportInsteadError(source.read_only or "It has no folder.", "file" if source.suffix else "folder")
     if source.lone and (others := sorted(contents.keys() - {source.lone[0]})):
@@ -42,7 +45,10 @@ def check_in_place(
 
 
 def check_unchanged(source: Source, on_disk: Mapping[str, bytes], contents: Mapping[str, bytes]) -> None:
-    """Nobody's work is at risk where the disk already has what would be written."""
+    """Raise ChangedOnDiskError if the files `on_disk` are no longer those that `source` was read with.
+
+    Nobody's work is at risk where the disk already has the `contents` that would be written, so that passes.
+    """
     if on_disk != contents and (changed := source.changed_in(on_disk)):
         raise ChangedOnDiskError(changed)
 
@@ -50,14 +56,14 @@ def check_unchanged(source: Source, on_disk: Mapping[str, bytes], contents: Mapp
 def write_in_place(
     source: Source,
     contents: Mapping[str, bytes],
-    way_back: Callable[[], backups.RowNotes],
+    row_notes: Callable[[], backups.RowNotes],
     streamed: Streamed = NOTHING_STREAMED,
 ) -> tuple[Source, list[str]]:
     """Make the folder hold `contents` and the `streamed` files, all or nothing, and keep what they replace.
 
-    `way_back` is asked once the files are written, and is kept for a restore. Returns the source as it now is, and
-    what the user should be told. Raises ChangedOnDiskError if someone else has written meanwhile, ExportInsteadError
-    if this place cannot take it, and HalfSavedError if the disk also failed in the rollback.
+    `row_notes` is called once the files are written, and its result is kept for a restore. Returns the source as it
+    now is, and notices for the user. Raises ChangedOnDiskError if someone else has written meanwhile,
+    ExportInsteadError if this place cannot take it, and otherwise as `transaction.replace_files` does.
     """
     folder = check_in_place(source, contents, streamed.names, streamed.renamed)
     notices = []
@@ -80,7 +86,7 @@ def write_in_place(
             else:
                 transaction.replace_files(folder, files, streamed, source.restrict)
             try:
-                backups.PREVIOUS.keep(after, {name: before.get(name) for name in files}, rows=way_back())
+                backups.PREVIOUS.keep(after, {name: before.get(name) for name in files}, rows=row_notes())
             except OSError as error:
                 notices.append(f"The previous version could not be kept: {error.strerror}.")
     return after, notices

@@ -54,7 +54,7 @@ class Streamed:
     renamed: Mapping[str, str] = field(default_factory=dict)
 
     def size_with(self, files: Iterable[bytes | None]) -> int:
-        """The room to ask for. It is 0 for small files alone, which are quicker to try than to reckon."""
+        """The bytes of disk that these and the small `files` need. 0 for small files alone: trying is quicker."""
         return self.size and self.size + sum(len(data or b"") for data in files)
 
 
@@ -63,7 +63,11 @@ NOTHING_STREAMED = Streamed()
 
 @contextmanager
 def locked_and_whole(folder: Path) -> Iterator[tuple[str, ...]]:
-    """Hold the folder's lock, with any interrupted save dealt with. Yields what the user should be told."""
+    """Hold the folder's lock, after completing or rolling back an interrupted save. Yields notices for the user.
+
+    Raises RefusedError if another editor keeps the lock. Raises UnreadableError for a journal that cannot be replayed,
+    and for any OSError, also one from the caller's block.
+    """
     with as_unreadable(folder), locked(folder):
         yield _recover(folder)
 
@@ -71,7 +75,7 @@ def locked_and_whole(folder: Path) -> Iterator[tuple[str, ...]]:
 def replace_files(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed, restrict: Restrict) -> None:
     """Write, or with None delete, every file or none. The caller holds the lock, and `restrict` sets a new file's mode.
 
-    Raises NotWrittenError after a rollback, and HalfSavedError if that failed too.
+    Raises RefusedError for want of space, NotWrittenError after a rollback, and HalfSavedError if that failed too.
     """
     try:
         check_space(folder, streamed.size_with([*files.values()] * 2))
@@ -95,21 +99,21 @@ def _commit(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed,
             shutil.rmtree(work)
         raise
     try:
-        _finish(folder, "new")
+        _replay_journal(folder, "new")
     except BaseException:
         with suppress(OSError):
             move(work / _JOURNALS["new"], work / _JOURNALS["old"])
-            _finish(folder, "old")
-            _clear(work)
+            _replay_journal(folder, "old")
+            _remove_work_folder(work)
         raise
     with suppress(OSError):
-        _clear(work, streamed.names)
+        _remove_work_folder(work, streamed.names)
 
 
 def _prepare(folder: Path, files: Mapping[str, bytes | None], streamed: Streamed, restrict: Restrict) -> None:
     """Write both versions of each file to the work folder, and then the journal. Until that, nothing has changed."""
     work = folder / WORK
-    work.mkdir(mode=0o700, exist_ok=not work.is_symlink())  # See _clear.
+    work.mkdir(mode=0o700, exist_ok=not work.is_symlink())  # See _remove_work_folder.
     for side in _JOURNALS:
         (work / side).mkdir()
     streamed.write(work / "new")
@@ -191,7 +195,7 @@ def _read_journal(folder: Path, side: str) -> tuple[Entries, Entries, dict[str, 
     )
 
 
-def _finish(folder: Path, side: str) -> Collection[str]:
+def _replay_journal(folder: Path, side: str) -> Collection[str]:
     """Bring every file to its `side` version, and return the weight files' names. Doing it twice is harmless.
 
     Raises UnreadableError, and touches nothing, if a file is neither of the journal's two versions.
@@ -221,7 +225,7 @@ def _finish(folder: Path, side: str) -> Collection[str]:
     _rename_all(folder, renamed if side == "new" else {})
     for name, entry in moved.items():
         if side == "new" and name in coming and now[name]:
-            _move(folder / name, work / "old" / name)
+            _move_making_folders(folder / name, work / "old" / name)
         elif name in coming or entry[side] is None:
             delete(folder / name)
     gated = [name for name in entries if now[name] == digest(_GATE)]
@@ -229,7 +233,7 @@ def _finish(folder: Path, side: str) -> Collection[str]:
         folder, side, entries, [name for name in entries if now[name] not in (entries[name][side], digest(_GATE))]
     )
     for name in coming:
-        _move(work / side / name, folder / name)
+        _move_making_folders(work / side / name, folder / name)
     _rename_all(folder, {new: old for old, new in renamed.items()} if side == "old" else {})
     sync_folder(folder)
     # The config is last, since no load of the tokenizer gets past it.
@@ -243,7 +247,7 @@ def _put_in_place(folder: Path, side: str, entries: Entries, files: Iterable[str
         if entries[name][side] is None:
             delete(folder / name)
         else:
-            _move(folder / WORK / side / name, folder / name)
+            _move_making_folders(folder / WORK / side / name, folder / name)
 
 
 def _rename_all(folder: Path, renamed: Mapping[str, str]) -> None:
@@ -252,12 +256,12 @@ def _rename_all(folder: Path, renamed: Mapping[str, str]) -> None:
             move(folder / old, folder / new)
 
 
-def _move(path: Path, target: Path) -> None:
+def _move_making_folders(path: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     move(path, target)
 
 
-def _clear(work: Path, set_aside: Collection[str] = ()) -> None:
+def _remove_work_folder(work: Path, set_aside: Collection[str] = ()) -> None:
     """On Windows, weights that a program has mapped stay until it ends. So they first make way for the next save."""
     for journal in _JOURNALS.values():
         (work / journal).unlink(missing_ok=True)
@@ -271,9 +275,9 @@ def _recover(folder: Path) -> tuple[str, ...]:
     if work.is_symlink() or not work.is_dir():
         return ()
     side = next((side for side, journal in _JOURNALS.items() if (work / journal).is_file()), None)
-    moved = _finish(folder, side) if side else ()
+    moved = _replay_journal(folder, side) if side else ()
     with suppress(OSError):
-        _clear(work, moved)
+        _remove_work_folder(work, moved)
     if side == "new":
         return ("A save of this folder had been interrupted, and has now been completed.",)
     return ("A save of this folder had been interrupted, and has been rolled back.",) if side else ()

@@ -57,7 +57,7 @@ def template_references(file: File, query: TokenQuery, key: str, phrase: str | N
                 yield Reference(token, file.name, where, phrase=called, obstacle=obstacle)
 
 
-def _editor(change: Change) -> Callable[[str, str], str] | None:
+def _template_edit(change: Change) -> Callable[[str, str], str] | None:
     """What a change does to a template, given its name and text."""
     if isinstance(change, Rename):
         return lambda _, text: rename_in_template(text, change.names, change.all_tokens)
@@ -67,7 +67,7 @@ def _editor(change: Change) -> Callable[[str, str], str] | None:
 
 
 def edited_templates(value: Json, change: Change) -> Json:
-    edit, stored = _editor(change), value.get(KEY)
+    edit, stored = _template_edit(change), value.get(KEY)
     if isinstance(change, DropTemplate) and change.name in (templates := stored_templates(value)):
         return with_key(value, KEY, stored_form({n: text for n, text in templates.items() if n != change.name}))
     if edit and isinstance(stored, str):
@@ -104,7 +104,7 @@ class TemplateFile(File):
         return template_references(self, query, KEY)
 
     def apply(self, change: Change) -> Self:
-        edit = _editor(change)
+        edit = _template_edit(change)
         ((name, text),) = self.templates.items()
         if edit is None or (edited := edit(name, text)) == text:
             return self

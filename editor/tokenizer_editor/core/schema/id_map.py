@@ -22,7 +22,7 @@ class IdMap:
 
     @classmethod
     def by_name(cls, old: Mapping[str, int], new: Mapping[str, int]) -> "IdMap":
-        """For an edit that renames nothing, so that a name on both sides is one token."""
+        """From each name's id before and after an edit. It would take a renamed token for one dropped and one new."""
         return cls(
             {was: now for name, was in old.items() if (now := new.get(name, was)) != was},
             frozenset(was for name, was in old.items() if name not in new),
@@ -34,7 +34,7 @@ class IdMap:
         return None if old_id in self.dropped else self.moved.get(old_id, old_id)
 
     def as_table(self, size: int) -> dict[int, int]:
-        """Each of so many old ids with its new one. One that is gone is left out."""
+        """Each old id below `size` with its new one. One that is gone is left out."""
         return {old: new for old in range(size) if (new := self.follow(old)) is not None}
 
     def inverse(self) -> "IdMap":
@@ -42,7 +42,10 @@ class IdMap:
         return IdMap({new: old for old, new in self.moved.items()}, self.new, self.dropped)
 
     def then(self, later: "IdMap") -> "IdMap":
-        """One map for both edits. An id that the first brought and the second took is in neither."""
+        """One map for this edit and the `later` one, whose old ids must be this one's new ids. That is not checked.
+
+        An id that the first brought and the second took is in neither `new` nor `dropped`.
+        """
         restarted = later.restarted.union(now for now in map(later.follow, self.restarted) if now is not None)
         if not (self and later):
             return replace(self or later, restarted=restarted)
