@@ -90,3 +90,11 @@ def test_a_word_with_a_sign_or_a_number_leaves_other_text_alone(words, text, mak
 
 def test_a_word_that_unigram_decodes_with_other_spaces_is_named(make, cli):
     assert "[token-gains-spaces]" in cli("add", make("t5-style"), "stent", "--in-place").err
+
+
+def test_only_this_tokenizers_other_vocabulary_files_are_said_to_stay_behind(make, cli):
+    (second := (folder := make("chat")) / "qformer_tokenizer").mkdir()
+    for path in (second / "spiece.model", folder / "dict.txt"):
+        path.write_bytes(b"carried unread")
+    said = cli("add", folder, "Müller", "--in-place").err
+    assert "dict.txt cannot follow" in said and "spiece.model" not in said

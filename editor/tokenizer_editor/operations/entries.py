@@ -58,7 +58,7 @@ def note_stale_files(snapshot: Snapshot) -> None:
     stale = [
         file.name
         for file in snapshot.files_of(CarriedFile)
-        if isinstance(file, ForeignVocabularyFile) or ".model" in file.name or file.name in ("bpe.codes", "dict.txt")
+        if isinstance(file, ForeignVocabularyFile) or names.lists_entries(file.name) or file.name == "bpe.codes"
     ]
     if stale:
         add_note(f"{some(stale)} cannot follow, and keeps the old vocabulary.")

@@ -87,6 +87,11 @@ def is_member(name: str) -> bool:
     return name in _EDITED or _OTHERS.fullmatch(name) is not None
 
 
+def lists_entries(name: str) -> bool:
+    """Whether a file that is carried unread holds this tokenizer's base entries. A subfolder's holds another's."""
+    return "/" not in name and (name.endswith(".model") or name == "dict.txt")
+
+
 def is_inside(name: str) -> bool:
     """Whether a relative path stays in the folder, and out of hidden places such as .git."""
     return all(part and not part.startswith(".") and not re.search(r"[\\:\0]", part) for part in name.split("/"))

@@ -99,7 +99,7 @@ def _stuck_tokenizer_files(unsaved: Unsaved) -> Iterator[str]:
             yield f"{file.name} cannot be read, so it cannot follow. Mend it, or move it out of the folder."
         elif isinstance(file, ForeignVocabularyFile):
             yield f"{file.explanation} It cannot follow, so move it out of the folder first."
-        elif moves_entries and (file.name.endswith(".model") or file.name == "dict.txt") and "/" not in file.name:
+        elif moves_entries and names.lists_entries(file.name):
             yield f"{file.name} holds the vocabulary too, and cannot follow. Move it out of the folder first."
 
 
