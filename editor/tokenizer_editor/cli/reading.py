@@ -93,10 +93,11 @@ def encode(arguments: Namespace, pool: Pool) -> int:
 
 def chat(arguments: Namespace, pool: Pool) -> int:
     from ..core.formats.conversations import read_conversations
-    from ..core.formats.text import decode, read_bytes
+    from ..core.formats.text import decode
     from ..core.snapshot.template_choice import template_for
     from ..encoding.chat import encode_chat
     from ..encoding.loaders import Loaders
+    from ..storage.streams import read_bytes
 
     path = typed_path(arguments.file)
     name = "standard input" if arguments.file == "-" else path.name

@@ -33,7 +33,7 @@ class HarmError(RefusedError):
         self.allowable = allowable
 
 
-class HalfSavedError(RefusedError):
+class HalfSavedError(EditorError):
     """The disk failed in a save, and again in its rollback. Opening the folder completes one or the other."""
 
 

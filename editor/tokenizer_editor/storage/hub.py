@@ -13,13 +13,13 @@ from ..core.cancel import Cancel
 from ..core.errors import UnreadableError
 from ..core.formats import names
 from ..core.formats.foreign_vocabulary import foreign_kind
-from ..core.formats.text import check_file_size
 from ..core.phrases import some
 from ..core.progress import Bytes, Progress
 from . import hub_cache
 from .hub_address import HubAddress
 from .hub_cache import Listing
 from .source import HubFolder
+from .streams import check_file_size
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from ..core.formats import names
 from ..core.formats.base import BrokenFile
 from ..core.formats.foreign_vocabulary import ForeignVocabularyFile, foreign_kind
 from ..core.formats.parse import PAGE_COPY, looks_like, parse_lone
-from ..core.formats.text import read_bytes
 from ..core.paths import typed_path
 from ..core.progress import Progress, quietly
 from ..core.snapshot.model_rows import ModelRows
@@ -23,6 +22,7 @@ from .digests import digest, digests_of
 from .hub_address import HubAddress, is_hub_address
 from .members import broken_links, is_tokenizer_folder, member_names
 from .source import Source
+from .streams import read_bytes
 
 SAMPLE = "sample:"
 _NOT_A_TOKENIZER = "this is neither a tokenizer.json nor a tokenizer_config.json."

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from ..core.cancel import Cancel
-from ..core.formats.text import read_bytes
 from ..core.progress import Progress
 from ..core.snapshot.parsing import parse_folder
 from ..core.snapshot.snapshot import Snapshot
@@ -15,6 +14,7 @@ from .exporting import check_target, write_new_folder
 from .hub_address import HubAddress
 from .members import member_names
 from .permissions import restrict
+from .streams import read_bytes
 
 
 @dataclass(frozen=True)

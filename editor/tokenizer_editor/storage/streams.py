@@ -1,4 +1,4 @@
-"""Copying large files a block at a time, with progress and a way to stop."""
+"""Reading a small file whole, and copying a large one a block at a time, with progress and a way to stop."""
 
 import os
 import sys
@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal
 
+from ..core import limits
 from ..core.errors import UnreadableError, as_unreadable
+from ..core.formats.text import POINTER
 
 # How much of a tensor is in memory at a time.
 BLOCK_BYTES = 4 << 20
@@ -15,6 +17,24 @@ BLOCK_BYTES = 4 << 20
 Meter = Callable[[int], None]
 # Progress then tells what is really on disk, and Cancel never waits for gigabytes to get there.
 _SYNC_BYTES = 128 << 20
+
+
+def check_file_size(name: str, size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise UnreadableError(name, f"it has {size >> 20:,} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
+
+
+def read_bytes(path: Path) -> bytes:
+    with as_unreadable(path):
+        if path.exists() and not path.is_file():
+            raise UnreadableError(path.name, "this is not a regular file.")
+        check_file_size(path.name, path.stat().st_size)
+        return path.read_bytes()
+
+
+def is_pointer(path: Path) -> bool:
+    """Whether Git LFS has left a note in a large file's place."""
+    return path.is_file() and path.stat().st_size < 1024 and path.read_bytes().startswith(POINTER)
 
 
 def read_block(name: str, stream: BinaryIO, size: int) -> bytes:

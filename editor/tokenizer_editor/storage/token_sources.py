@@ -11,12 +11,13 @@ from ..core.errors import NeedsOptionError, UnreadableError
 from ..core.formats import names, token_lists
 from ..core.formats.json_reader import parse_json
 from ..core.formats.parse import standard_name
-from ..core.formats.text import decode, read_bytes, refuse_stand_in
+from ..core.formats.text import decode, refuse_stand_in
 from ..core.paths import typed_path
 from ..core.progress import Progress, quietly
 from ..core.schema.token import NewToken
 from ..core.snapshot.snapshot import Snapshot
 from .reading import is_path, read_address
+from .streams import read_bytes
 
 # So much of a list is counted before the rest is decoded, which can take four times its size.
 _START_BYTES = 1 << 26

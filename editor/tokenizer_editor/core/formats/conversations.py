@@ -123,7 +123,7 @@ def _in_roles(name: str, number: int, message: dict[str, Any]) -> dict[str, Any]
 def write_conversation(conversation: Conversation) -> str:
     """In the shortest form that reads back: “user:” lines, or JSON with a message a line."""
     messages = conversation.messages
-    if not conversation.variables and all(len(each) == 2 and isinstance(each["content"], str) for each in messages):
+    if not conversation.variables and all(len(each) == 2 and isinstance(each.get("content"), str) for each in messages):
         return "\n".join(f"{each['role']}: {each['content']}" for each in messages)
 
     def spelt(value: Any) -> str:

@@ -4,38 +4,18 @@ import json
 import re
 from collections.abc import Iterator
 from operator import itemgetter
-from pathlib import Path
 
-from .. import limits
-from ..errors import UnreadableError, as_unreadable
+from ..errors import UnreadableError
 
-_POINTER = b"version https://git-lfs"
+POINTER = b"version https://git-lfs"
 _APPLE_DOUBLE = b"\x00\x05\x16\x07"
 POINTER_CAUSE = "this is a Git LFS pointer, not the file. Run “git lfs pull” to fetch it."
-
-
-def check_file_size(name: str, size: int) -> None:
-    if size > limits.FILE_BYTES:
-        raise UnreadableError(name, f"it has {size >> 20:,} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
-
-
-def read_bytes(path: Path) -> bytes:
-    with as_unreadable(path):
-        if path.exists() and not path.is_file():
-            raise UnreadableError(path.name, "this is not a regular file.")
-        check_file_size(path.name, path.stat().st_size)
-        return path.read_bytes()
-
-
-def is_pointer(path: Path) -> bool:
-    """Whether Git LFS has left a note in a large file's place."""
-    return path.is_file() and path.stat().st_size < 1024 and path.read_bytes().startswith(_POINTER)
 
 
 def refuse_stand_in(name: str, data: bytes) -> None:
     """Raise for what a failed download leaves in a file's place."""
     head = data[:200].lstrip().lower()
-    if head.startswith(_POINTER):
+    if head.startswith(POINTER):
         raise UnreadableError(name, POINTER_CAUSE)
     if head.startswith(_APPLE_DOUBLE):
         raise UnreadableError(name, "this is the hidden metadata that macOS leaves on other systems' disks. Delete it.")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ...core import limits
 from ...core.errors import EditorError, UnreadableError
 from ...core.formats.json_reader import has_more_items, parse_json, under_key
-from ...core.formats.text import decode, read_bytes, refuse_stand_in
+from ...core.formats.text import decode, refuse_stand_in
 from ...core.formats.token_lists import too_many_tokens
 from ...core.paths import typed_path
 from ...core.schema.token import FLAGS
@@ -19,6 +19,7 @@ from ...operations.base import OPERATIONS, Operation, commands
 from ...operations.fields import InvalidFieldError, Option
 from ...storage.durable import check_writable, replace_file
 from ...storage.reading import is_path
+from ...storage.streams import read_bytes
 from . import version_1
 
 RECIPE_VERSION = 2

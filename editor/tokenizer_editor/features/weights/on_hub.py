@@ -9,11 +9,11 @@ from weakref import WeakKeyDictionary
 from ...core.cancel import Cancel
 from ...core.errors import UnreadableError
 from ...core.formats import names
-from ...core.formats.text import read_bytes
 from ...core.progress import Bytes, Progress
 from ...core.snapshot.snapshot import Snapshot
 from ...storage import hub
 from ...storage.source import HubFolder
+from ...storage.streams import read_bytes
 from .parts import Part, WeightFile
 from .reading import foreign_weights, pickled_among, read_weights, weights_among
 from .safetensors_header import header_of

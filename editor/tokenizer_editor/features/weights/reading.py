@@ -6,11 +6,12 @@ from pathlib import Path
 
 from ...core.errors import UnreadableError
 from ...core.formats import names
-from ...core.formats.text import POINTER_CAUSE, is_pointer, read_bytes
+from ...core.formats.text import POINTER_CAUSE
 from ...core.phrases import quote, some
 from ...core.snapshot.snapshot import Snapshot
 from ...storage.belongings import belongings
 from ...storage.other_files import sizes_in
+from ...storage.streams import is_pointer, read_bytes
 from .finding import find_tables
 from .parts import Obstacle, Part, WeightFile, stamp_of
 from .safetensors_header import read_header

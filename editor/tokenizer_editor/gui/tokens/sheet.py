@@ -14,10 +14,11 @@ from ...core.errors import NeedsOptionError
 from ...core.escapes import visible
 from ...core.formats import token_lists
 from ...core.formats.tables import Column, Table, is_number
-from ...core.formats.text import lines_of, read_bytes
+from ...core.formats.text import lines_of
 from ...core.phrases import count
 from ...core.schema.token import NewToken
 from ...core.schema.vocabulary import MARKER
+from ...storage.streams import read_bytes
 from ...storage.token_sources import TokenList, is_workbook, list_text, read_tokens
 from ..widgets.basics import Choice, OneLine, checkbox, column, holding, label, link, row
 from ..widgets.tables import RowsModel, TableView
