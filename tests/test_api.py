@@ -124,11 +124,19 @@ def test_a_flaw_that_a_save_removed_is_gone_even_after_undo(make):
         assert editor.check() == [] and editor.tokens[-1].content == "[MASK]"
 
 
+def test_a_switch_is_any_value_that_is_true_or_false():
+    with tokenizer_editor.open("sample:t5-style") as editor:
+        editor.add_range("<r{n}>", 0, 1, repeat=None, listed=0)
+        editor.remove("<r0>", renumber=1)
+        assert [each["content"] for each in editor.diff()["added"]] == ["<r1>"]
+
+
 def test_a_value_of_the_wrong_type_gets_an_editor_error():
     with tokenizer_editor.open("sample:t5-style") as editor:
         for call, *arguments in (
             (editor.add, ["<a>", "<b>"]),
             (editor.add, None),
+            (editor.add_from, None),
             (editor.add_range, ["<a{n}>"], 0, 1),
             (editor.rename, ["<pad>"], "<a>"),
             (editor.rename, "<pad>", ["<a>"]),

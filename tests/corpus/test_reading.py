@@ -11,7 +11,7 @@ import pytest
 from tests.corpus.material import documents, write_lines
 from tokenizer_editor.core import limits
 from tokenizer_editor.core.cancel import Cancel
-from tokenizer_editor.core.errors import CancelledError, UnreadableError
+from tokenizer_editor.core.errors import CancelledError, NeedsOptionError, UnreadableError
 from tokenizer_editor.core.formats.token_lists import read_list
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.features.corpus import reading
@@ -49,7 +49,7 @@ FORMS = [
     ("a.csv", table([text] for text in TEXTS), None),
     ("a.csv", table(NUMBERED), "2"),
     ("a.tsv", table([["", "text"], *NUMBERED], "\t"), None),
-    ("a.jsonl", records(lambda text: {"id": "x", "conversations": [{"from": "human", "value": text}]}), None),
+    ("a.jsonl", records(lambda text: {"id": "x", "conversations": [{"from": "human", "value": text}]}), "conversations"),
 ]
 
 
@@ -167,3 +167,30 @@ def test_reading_reports_its_bytes_and_can_be_cancelled(pool, tmp_path):
     with pytest.raises(CancelledError):
         list(Reading(Corpus([str(path)]), Context(pool, None, progress, cancel)))
     assert 0 < seen[0].done < seen[1].done < seen[1].total == path.stat().st_size
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.csv"])
+def test_a_line_of_prose_is_not_taken_for_the_header_of_a_lone_column(name, tmp_path):
+    lines = ["The cat sat.", "It reads images, text, and audio.", "A dog ran.", "Yes, sir, it did."]
+    (tmp_path / name).write_text("\n".join(["text", *lines]))
+    assert [each.text for each in Corpus([str(tmp_path / name)]).open()[0]] == lines
+
+
+def test_a_separator_that_ends_every_line_is_part_of_the_text(tmp_path):
+    (tmp_path / "a.csv").write_text("int x = 1;\nreturn x;\n")
+    assert [each.text for each in Corpus([str(tmp_path / "a.csv")]).open()[0]] == ["int x = 1;", "return x;"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsv", "id\tsentence\n1\tIt reads images, text, and audio.\n2\tYes, sir, it did.\n"),
+        ("a.csv", "sentence,category\nhow are you,text\nstocks fell,news\nrain today,text\n"),
+        ("a.csv", "conversation,utterance\nc1,hello there\n"),
+        ("a.jsonl", '{"conversation": "c1", "utterance": "hello there"}\n'),
+    ],
+)
+def test_it_asks_for_the_field_where_only_the_data_or_an_id_looks_like_one(name, text, tmp_path):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(NeedsOptionError):
+        Corpus([str(tmp_path / name)]).check()

@@ -162,3 +162,30 @@ def test_a_list_is_refused_just_past_the_limit(fitting, longer, monkeypatch):
     assert is_too_long(*longer)
     with pytest.raises(UnreadableError, match="too many tokens; the limit is 3"):
         read_list(*longer)
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "expected"),
+    [
+        (",0\n0,<a>\n1,<b>\n", "0", ["<a>", "<b>"]),
+        (",0\n0,apple\n1,pear\n", "0", ["apple", "pear"]),
+        (",token\n0,content\n1,pear\n", None, ["content", "pear"]),
+        ("Tokens for v2\nOwner: Ann\nDo not edit\ntoken\n<a>\n<b>\n", None, ["<a>", "<b>"]),
+        ("Project,Foo\nAuthor,Bar\nVersion,two\ntoken,note\n<a>,x\n", None, ["<a>"]),
+        ("Tokens,\ntoken,note\n<a>,x\n", None, ["<a>"]),
+        ("Tokens\ncontent,note\n<a>,x\n<b>,y\n", None, ["<a>", "<b>"]),
+        ("apple\npear\nplum\ncontent\nfig\n", None, ["apple", "pear", "plum", "content", "fig"]),
+        ("USER|\nBOT|\n", None, ["USER|", "BOT|"]),
+        ("|a|\n|b|\n", None, ["|a|", "|b|"]),
+        ("&amp;\n&lt;\n", "1", ["&amp;", "&lt;"]),
+    ],
+)
+def test_the_header_is_told_from_a_title_an_index_and_the_data(text, column, expected):
+    assert [token.content for token in read_list("a.csv", text, column)] == expected
+
+
+@pytest.mark.parametrize("column", [None, "token"])
+@pytest.mark.parametrize("rows", ["<a>,token\n<b>,word\n", "a,token\nb,word\nc,token\n"])
+def test_a_cell_of_the_data_is_not_taken_for_the_header(rows, column):
+    with pytest.raises(UnreadableError, match="The first full row is “name”, “kind”"):
+        read_list("a.csv", f"name,kind\n{rows}", column)

@@ -214,7 +214,7 @@ class Editor(EditMethods):
 
     def add_from(self, path: PathLike, **options: Any) -> None:
         """Add a list's tokens, or another tokenizer's. The `options` are those of `add`."""
-        self.add(source=path, **options)
+        self.add(source=as_address(path), **options)
 
     def unset(self, key: str) -> None:
         """Delete a setting."""

@@ -48,7 +48,9 @@ def _parameter(kind: type[Operation], name: str, mark: Positional | Option) -> P
     )
 
 
-def _value(given: Any, mark: Positional | Option) -> Any:
+def _value(given: Any, mark: Positional | Option, annotation: Any) -> Any:
+    if annotation is bool and not isinstance(given, str):  # As `if` takes it: None, 0 and numpy's own too.
+        return bool(given)
     if mark.repeats if isinstance(mark, Option) else mark.count in ("*", "+"):
         return as_addresses(given) if mark.is_address else as_list(given)
     return as_address(given) if mark.is_address and (given is not None or isinstance(mark, Positional)) else given
@@ -76,7 +78,9 @@ def method_for(kind: type[Operation]) -> Callable[..., object]:
         others = {key: keywords.pop(key) for key in keywords.keys() - shown.parameters.keys()}
         given = shown.bind(editor, *words, **keywords).arguments
         fields = {
-            name: _value(given[each.name], marks[name]) for name, each in parameters.items() if each.name in given
+            name: _value(given[each.name], marks[name], kind.model_fields[name].annotation)
+            for name, each in parameters.items()
+            if each.name in given
         }
         if optional:
             fields["unset"] = fields[optional] is kind.model_fields[optional].default
@@ -90,4 +94,5 @@ def method_for(kind: type[Operation]) -> Callable[..., object]:
     result = "" if returns is object else f"\n\nReturns t{(getdoc(kind.returned) or '')[1:]}"
     vars(method)["__signature__"], method.__doc__ = shown, f"{getdoc(kind)}{result}"
     method.__name__, method.__qualname__ = str(kind.method), f"Editor.{kind.method}"
+    method.__module__, method.__annotations__ = "tokenizer_editor", {}
     return method

@@ -9,7 +9,7 @@ from .json_reader import parse_json
 
 CHAT_FIELDS = ("messages", "conversations", "conversation")
 # Those that hold a record's text unless another is chosen, the likeliest first.
-TEXT_FIELDS = ("text", "content", *CHAT_FIELDS)
+TEXT_FIELDS = ("text", "content", "messages")
 
 
 def parse_line(name: str, number: int, line: str, is_strict: bool = True) -> Any:

@@ -11,11 +11,12 @@ from .. import limits
 from ..errors import NeedsOptionError, UnreadableError
 from ..phrases import quote_text
 from ..schema.token import FLAGS
+from ..schema.vocabulary import MARKER
 from .text import lines_of
 
 SEPARATORS = "\t;,|"
 SAMPLED_CHARACTERS = 60_000
-_SAMPLED_ROWS, _HEADER_WITHIN, _TITLE_ROWS = 200, 20, 2
+_SAMPLED_ROWS, _HEADER_WITHIN, _TITLE_WORDS = 200, 20, 2
 # Headers that are no text, so the row that has one is surely the header.
 SURE_HEADERS = {"id", *FLAGS}
 
@@ -37,6 +38,14 @@ def is_number(cell: str) -> bool:
     return cell.strip(" %-").replace(".", "").replace(",", "").isdecimal()
 
 
+def looks_like_data(cell: str) -> bool:
+    return is_number(cell) or MARKER.fullmatch(cell) is not None
+
+
+def _is_sure_header(row: Sequence[str]) -> bool:
+    return not SURE_HEADERS.isdisjoint(map(plain_name, row))
+
+
 def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
@@ -50,43 +59,62 @@ class Table:
         self.name, self.separator = name, separator
         self.head, self.lines = [row for _, row in rows], [line for line, _ in rows]
         self.width = max(map(len, self.head), default=1)
-        # Where a header would be: the first row that is about full. One cell may be empty, over an index.
-        filled = [_filled(row) for row in self.head[:_HEADER_WITHIN]]
+        # Where a header would be: the first row that is about full. Its first cell may be empty, over an index.
+        filled = [_filled(row) + (not row[0] and all(row[1:])) for row in self.head[:_HEADER_WITHIN]]
         self.header_row = next((number for number, cells in enumerate(filled) if cells >= max(2, max(filled) - 1)), 0)
         self.names = [cell.strip() for row in self.head[self.header_row :][:1] for cell in row if cell.strip()]
 
     @classmethod
-    def of(cls, name: str, start: str, names: Sequence[str], otherwise: str = "\t") -> "Table":
-        """Its separator sets off one of `names` in a header, or else splits most rows alike, or else is `otherwise`."""
-        tables = [cls(name, start, separator) for separator in SEPARATORS]
+    def of(cls, name: str, start: str, names: Sequence[str], otherwise: str = "	") -> "Table":
+        """Its separator splits most rows alike, or else sets off one of `names` in a header, or else is `otherwise`."""
         names = [each for each in names if not each.isdecimal()]  # That may be a column's number.
-        if named := [table for table in tables if (column := table.headed(names)) and _filled(column.header) > 1]:
-            return max(named, key=cls.even_rows)
-        if name.lower().removesuffix(".gz").endswith(".tsv"):
-            return tables[0]
+        is_tsv = name.lower().removesuffix(".gz").endswith(".tsv")
         # In <|user|> a bar is part of the token.
-        best = max(tables[:-1] if re.search(r"<\||\|>", start[:SAMPLED_CHARACTERS]) else tables, key=cls.even_rows)
-        return best if best.even_rows() else cls(name, start, otherwise)
+        has_bars = re.search(r"<\||\|>", start[:SAMPLED_CHARACTERS])
+        likely = "	" if is_tsv else SEPARATORS[:-1] if has_bars else SEPARATORS
+
+        def evidence(table: Table) -> tuple[bool, int, bool]:
+            found = table.headed(names) or Column(0)
+            is_named = _filled(found.header) > 1
+            is_sure = is_named and (found.line == table.lines[0] or _is_sure_header(found.header))
+            return (is_sure, table.even_rows(), is_named) if is_sure or table.separator in likely else (False, 0, False)
+
+        best = max((cls(name, start, separator) for separator in SEPARATORS), key=evidence)
+        return best if is_tsv or any(evidence(best)) else cls(name, start, otherwise)
 
     def even_rows(self) -> int:
         """How many rows the separator splits into the same number of cells. 0 if it seems to be only text."""
         rows = self.head
         widths = Counter(len(row) for row in rows if len(row) > 1)
         is_table = any(_filled(row) > 1 for row in rows) and (2 * widths.total() >= len(rows) or _filled(rows[0]) > 1)
-        return max(widths.values()) if is_table or widths[self.width] == len(rows) > 1 else 0
+        return max(widths.values()) if is_table else 0
 
     def headed(self, names: Sequence[str]) -> Column | None:
         """The column under the first of these names that the header has, in any letter case."""
-        expected, rows = self.header_row, self.head[:_HEADER_WITHIN]
-        after_gap = next((number for number, line in enumerate(self.lines) if line > self.lines[0] + number), 0)
-        for number in sorted(range(len(rows)), key=lambda number: (number > expected, abs(number - expected))):
-            cells = list(map(plain_name, rows[number]))
-            # A title can be as full as the header, which is then a little further down, or under the first blank row.
-            is_near = (number <= expected + _TITLE_ROWS or number == after_gap) and not any(map(is_number, cells))
+        for number in sorted(range(min(len(self.head), _HEADER_WITHIN)), key=self._doubt):
+            cells = list(map(plain_name, self.head[number]))
             name = next((name for name in map(plain_name, names) if name and name in cells), None)
-            if name and (number <= expected or is_near or SURE_HEADERS.intersection(cells)):
-                return Column(cells.index(name), rows[number], self.lines[number])
+            if name and self._may_be_header(number):
+                return Column(cells.index(name), self.head[number], self.lines[number])
         return None
+
+    def _doubt(self, number: int) -> tuple[bool, bool, int]:
+        """The likeliest header sorts first. A title or a line of prose has another width than most rows below it."""
+        row, below = self.head[number], self.head[number + 1 :]
+        fits = 2 * sum(len(each) == len(row) for each in below) > len(below) and number >= self.header_row
+        return not _is_sure_header(row), not fits, number
+
+    def _may_be_header(self, number: int) -> bool:
+        """A title can be as full as the header, so a later row may be that too, unless it looks like data."""
+        row, above, below = self.head[number], self.head[:number], self.head[number + 1 :]
+        if number <= self.header_row or _is_sure_header(row):
+            return True
+        recurs = any(a == b != "" for other in (*above, *below) if other != row for a, b in zip(row, other, strict=False))
+        if recurs or any(map(looks_like_data, row)):
+            return False
+        # In a lone column of words, “content” may just be one of them. A title has phrases, or a blank row after it.
+        is_after_gap = self.lines[number] > self.lines[0] + number == self.lines[number - 1] + 1
+        return len(row) > 1 or is_after_gap or sum(" " not in each[0].strip() for each in above) <= _TITLE_WORDS
 
     def column(self, chosen: str | None, usual: Sequence[str], option: str) -> Column:
         """The `chosen` one, by header or by number from 1, or else a `usual` or the only one. Raises for `option`."""

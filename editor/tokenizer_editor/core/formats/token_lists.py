@@ -79,8 +79,9 @@ def _column_in(name: str, text: str, chosen: str | None) -> tuple[Table, Column]
     """Where the tokens are, if the list is a table."""
     if _is_json_list(name, text) or not (chosen or name.lower().endswith(_TABLES) or is_structured(text)):
         return None
-    # Unless the user says that this is the column, a stray comma may as well start another.
-    table = Table.of(name, text, [chosen]) if chosen else Table.of(name, text, _CONTENT_COLUMNS, ",")
+    # Unless the user says that this is the column, a stray separator may as well start another.
+    stray = next((each for each in ",;\t" if each in text), ",")
+    table = Table.of(name, text, [chosen]) if chosen else Table.of(name, text, _CONTENT_COLUMNS, stray)
     return table, table.column(chosen, _CONTENT_COLUMNS, "column")
 
 

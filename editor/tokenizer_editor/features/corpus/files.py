@@ -92,7 +92,8 @@ class CorpusFile:
         stream.seek(0)
         start = head.decode(encoding := json.detect_encoding(head), "ignore")
         ending = self.name.lower().removesuffix(".gz").rpartition(".")[2]
-        is_json = ending in ("json", "jsonl", "ndjson") or type(value_in(start.lstrip().partition("\n")[0])) is dict
+        first = None if self._is_verbatim and not self.field else value_in(start.lstrip().partition("\n")[0])
+        is_json = ending in ("json", "jsonl", "ndjson") or type(first) is dict
         self._is_verbatim &= not is_json and ending not in ("csv", "tsv")
         if not self._is_verbatim:
             refuse_stand_in(self.name, head)
