@@ -42,10 +42,8 @@ class ConversationPane(QWidget):
         self.variables: dict[str, Any] = {}
         self._result: ChatResult | None = None
         self._was_pasted = False
-        self.editor = CodeEdit("Conversation", document, "json")
-        self.editor.setPlaceholderText(
-            "Type lines such as “user: Hello”, or paste a JSON or JSONL record from a dataset."
-        )
+        hint = "Type lines such as “user: Hello”, or paste a JSON or JSONL record from a dataset."
+        self.editor = CodeEdit("Conversation", document, "json", hint)
         self.editor.setPlainText(kept_text or _START_TEXT)
         self.message = Notice(self.editor)
         self.examples = menu_button("Examples", self._fill_examples)

@@ -18,16 +18,16 @@ from PySide6.QtGui import (
     QTextDocument,
     QTextFormat,
 )
-from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
+from PySide6.QtWidgets import QTextEdit, QWidget
 
 from ...core import limits
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets import theme
-from ..widgets.basics import claims_export_key, claims_undo_key
+from ..widgets.basics import claims_undo_key
 from ..widgets.keys import sequences
 from ..widgets.syntax import Inked, Language, inked_lines, style_of
-from ..widgets.text import Utf16, plain_text
+from ..widgets.text import TextBox, Utf16
 from ..widgets.token_picker import token_completer
 
 _MARKER_BEGUN = re.compile(r"""[<\[][^\s<>\[\]'"]*\Z""")
@@ -85,7 +85,7 @@ class _Gutter(QWidget):
                 block = block.next()
 
 
-class CodeEdit(QPlainTextEdit):
+class CodeEdit(TextBox):
     """A template's Undo belongs to the document, which holds its history with everything else."""
 
     # The text is another than before. Qt's own signal also fires for new colours.
@@ -93,16 +93,13 @@ class CodeEdit(QPlainTextEdit):
     pasted = Signal()
     refused = Signal(str)
 
-    def __init__(self, name: str, document: LiveDocument, language: Language) -> None:
-        super().__init__()
+    def __init__(self, name: str, document: LiveDocument, language: Language, placeholder: str) -> None:
+        super().__init__(name, placeholder)
         self.error_line: int | None = None
         self._document, self._language, self._jobs = document, language, LatestJob(self)
         self._text = ""
         self._matches: list[QTextEdit.ExtraSelection] = []
-        self.setAccessibleName(name)
-        self.setFont(theme.monospace())
         self.setUndoRedoEnabled(language == "json")
-        self.setTabChangesFocus(True)
         self.setAcceptDrops(False)  # A dropped file is for the window to open.
         self._highlighter, self._gutter = _Highlighter(self.document()), _Gutter(self)
         self._completer, self._names = token_completer(self)
@@ -116,7 +113,7 @@ class CodeEdit(QPlainTextEdit):
         return self._text
 
     def _on_change(self) -> None:
-        if (text := plain_text(self)) != self._text:
+        if (text := super().text()) != self._text:
             self._text = text
             self.colour()
             self.edited.emit()
@@ -214,7 +211,7 @@ class CodeEdit(QPlainTextEdit):
         self._gutter.setGeometry(area.left(), area.top(), self.viewportMargins().left(), area.height())
 
     def event(self, event: QEvent) -> bool:
-        if (claims_undo_key(event) and not self.isUndoRedoEnabled()) or claims_export_key(event):
+        if claims_undo_key(event) and not self.isUndoRedoEnabled():
             event.ignore()
             return False
         if event.type() == QEvent.Type.StyleChange and hasattr(self, "_begun"):

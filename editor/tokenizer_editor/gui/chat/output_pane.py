@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from ...core.escapes import visible
 from ...core.phrases import count
 from ..widgets import theme
-from ..widgets.basics import MARGIN, OneLine, column, flush, holding, label, row
+from ..widgets.basics import MARGIN, OneLine, column, holding, label, row
 from ..widgets.busy import BusyBar
 from ..widgets.messages import Level, Notice
 from ..widgets.spans import Spans
@@ -58,8 +58,8 @@ class OutputPane(QWidget):
             row(swatch, line, grow=line)
             for swatch, line in zip(self._swatches, (self.training, self.stopping), strict=True)
         )
-        body = holding(column(self.pages, flush(*legend), margin=MARGIN, grow=self.pages))
-        self.setLayout(flush(self.header, body, grow=body))
+        body = holding(column(self.pages, column(*legend, gap=0), margin=MARGIN, grow=self.pages))
+        self.setLayout(column(self.header, body, grow=body, gap=0))
         self.header.bar.currentChanged.connect(self.pages.setCurrentIndex)
         self.text.hovered.connect(self._point_at)
         self.table.activated.connect(lambda index: self._choose(index.row()))

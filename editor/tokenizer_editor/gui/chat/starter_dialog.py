@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QAbstractItemView, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ...core.errors import EditorError
 from ...core.escapes import visible
@@ -16,7 +16,7 @@ from ..live.document import LiveDocument
 from ..widgets.attaching import FirstId
 from ..widgets.basics import checkbox, column, label, row
 from ..widgets.dialog import Dialog
-from ..widgets.tables import RowsModel, TableView
+from ..widgets.tables import PickTable, RowsModel, TableView
 
 
 class _Forecast(NamedTuple):
@@ -58,8 +58,7 @@ class StarterDialog(Dialog):
     def __init__(self, parent: QWidget, document: LiveDocument, name: str) -> None:
         super().__init__(parent, "Start from a format", "Use this format", 760, 420)
         self._document, self._name = document, name
-        self.formats = TableView("Formats", RowsModel[str](("format",), lambda key: (STARTERS[key].title,)), (None,))
-        self.formats.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.formats = PickTable("Formats", RowsModel[str](("format",), lambda key: (STARTERS[key].title,)), (None,))
         self.formats.setFixedWidth(self.fontMetrics().horizontalAdvance("ChatML with reasoning") + 40)
         self.formats.show_rows(list(STARTERS))
         model = RowsModel[tuple[str, str, str]](("id", "token", "result"), tuple, mono=(0, 1))

@@ -45,10 +45,7 @@ class _TemplateDraft(TextDraft):
         return self._editor.text()
 
     def display(self, text: str) -> None:
-        if text != self.typed():
-            position = self._editor.verticalScrollBar().value()
-            self._editor.setPlainText(text)
-            self._editor.verticalScrollBar().setValue(position)
+        self._editor.show_text(text)
 
 
 class TemplatePane(QWidget):
@@ -60,8 +57,8 @@ class TemplatePane(QWidget):
         self._choices: list[TemplateChoice] = []
         self.names, self.where = Choice("Template"), OneLine()
         self.names.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
-        self.editor = CodeEdit("Chat template", document, "jinja")
-        self.editor.setPlaceholderText("This tokenizer has no chat template. Start from a format, or type one here.")
+        hint = "This tokenizer has no chat template. Start from a format, or type one here."
+        self.editor = CodeEdit("Chat template", document, "jinja", hint)
         self._draft, self.finder = _TemplateDraft(document, self.editor), FindBar(self.editor)
         self.starter = button(
             "Start from a format…", self._choose_starter, "ChatML, Llama 3 and others, with the tokens that they need."

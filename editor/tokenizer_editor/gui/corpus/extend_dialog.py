@@ -72,9 +72,8 @@ class ExtendDialog(Dialog):
         self.other = button(
             "Other text…", self._choose_other, "Try the entries on text of your own that should not change."
         )
-        halves = row(self.chart, entries := self._build_entries())
-        halves.setStretchFactor(self.chart, 4)
-        halves.setStretchFactor(entries, 5)
+        entries = self._build_entries()
+        halves = row(self.chart, entries, grow={self.chart: 4, entries: 5})
         self.set_body(
             row(caption, self.count, self.available, self.keep_ascii, grow=self.available),
             charts := holding(halves),

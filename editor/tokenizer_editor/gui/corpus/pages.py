@@ -35,10 +35,9 @@ class TablePage(QWidget, Generic[T]):
         return added
 
     def show_rows(self, rows: Sequence[T], empty: str) -> None:
-        self.table.empty_text = empty
         if rows != self.table.source.rows:
             self.table.clearSelection()
-        self.table.show_rows(rows)
+        self.table.show_rows(rows, empty)
         self._enable()
 
     def _enable(self) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QAction, QColor, QFontMetrics, QPainter, QTextLayout
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QTextLayout
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from ...app.document import State
@@ -17,11 +17,11 @@ from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets import theme
 from ..widgets.basics import MARGIN, OneLine, button, column, holding, row, splitter
-from ..widgets.keys import Standard, shown
+from ..widgets.keys import Standard, sequences, shown
 from ..widgets.page import JobPage
 from ..widgets.search_bar import SearchBar
 from ..widgets.syntax import inked_lines, style_of
-from ..widgets.tables import Index, RowsModel, TableView
+from ..widgets.tables import Index, PickTable, RowsModel, TableView
 from ..widgets.text import Utf16
 from .listing import ROW_CHARACTERS, Listing, listing_of
 
@@ -87,8 +87,7 @@ class FilesPanel(JobPage):
         model = RowsModel[_Entry](
             ("file", "size"), lambda each: (each.file.name + " •" * each.is_changed, size_text(each.size))
         )
-        self.table = TableView("Files", model, (None, "000 bytes"), "Reading…")
-        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.table = PickTable("Files", model, (None, "000 bytes"), "Reading…")
         self.lines = TableView(
             "The file's text", RowsModel[int](("line", "text"), self._cells, mono=(0, 1)), ("0000000", "")
         )
@@ -119,12 +118,7 @@ class FilesPanel(JobPage):
         lines.verticalHeader().setDefaultSectionSize(metrics.height() + 2)
         lines.setItemDelegateForColumn(1, _LineDelegate(self))
         lines.source.muted = (0,)
-        lines.addAction(
-            copy := QAction("Copy the selected lines", lines, shortcutContext=Qt.ShortcutContext.WidgetShortcut)
-        )
-        copy.setShortcut(Standard.Copy)
-        copy.triggered.connect(self._copy_lines)
-        lines.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        lines.add_menu_action("Copy the selected lines", self._copy_lines, sequences(Standard.Copy)[:1])
 
     def _cells(self, row: int) -> tuple[str, str]:
         return (self.listing.number(row), self.listing.row_text(row)) if self.listing else ("", "")
@@ -140,7 +134,7 @@ class FilesPanel(JobPage):
     def _show_entries(self, entries: list[_Entry]) -> None:
         name = self._name
         self.table.show_rows(entries)
-        self.table.select_rows([next((place for place, each in enumerate(entries) if each.file.name == name), 0)])
+        self.table.select_first(lambda each: each.file.name == name)
         self._on_choice()
 
     def _on_choice(self) -> None:
@@ -163,18 +157,16 @@ class FilesPanel(JobPage):
         """A large file takes a moment, and until then the last one's text would stand under its name."""
         self._searching.drop()
         self.search.count.clear()
-        self.listing, self._matches, self.lines.empty_text = None, [], "Reading…"
+        self.listing, self._matches = None, []
         self.lines.clearSelection()
         self.lines.scrollToTop()
-        self.lines.show_rows(())
+        self.lines.show_rows((), "Reading…")
 
     def _show_listing(self, listing: Listing) -> None:
         is_another = self.listing is None
         self.listing, wanted, self._wanted = listing, self._wanted, None
-        self.lines.empty_text = (
-            "A binary SentencePiece model. The Vocabulary tab has its entries." if listing.file.data else "It is empty."
-        )
-        self.lines.show_rows(range(len(listing.starts)))
+        binary = "A binary SentencePiece model. The Vocabulary tab has its entries."
+        self.lines.show_rows(range(len(listing.starts)), binary if listing.file.data else "It is empty.")
         self.copy.setEnabled(bool(listing.text))
         if wanted and listing.text:
             self.search.input.clear()

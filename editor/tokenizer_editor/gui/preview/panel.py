@@ -23,7 +23,6 @@ from ..widgets.basics import (
     OneLine,
     checkbox,
     column,
-    flush,
     holding,
     label,
     link,
@@ -103,7 +102,7 @@ class PreviewPanel(QWidget):
         self.details.pages.setContentsMargins(MARGIN, MARGIN, MARGIN, MARGIN)
         decoded = column(row(label("Decoded", bold=True), STRETCH, self.skip_special), self.decoded, margin=MARGIN)
         self.splitter = splitter(Qt.Orientation.Vertical, (inputs, 170), (self.details, 310), (holding(decoded), 110))
-        self.setLayout(flush(self.header, self.splitter, grow=self.splitter))
+        self.setLayout(column(self.header, self.splitter, grow=self.splitter, gap=0))
         self.details.set_pages(self.pieces, self.stages)
 
     def _build_inputs(self, text: str) -> None:

@@ -5,15 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import (
-    QAbstractItemView,
-    QDialogButtonBox,
-    QFileDialog,
-    QFormLayout,
-    QPlainTextEdit,
-    QSplitter,
-    QWidget,
-)
+from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QFormLayout, QWidget
 
 from ...app import batch
 from ...app.batch import Batch, FolderResult
@@ -27,14 +19,13 @@ from ...features.recipes.recording import record_history
 from ...features.recipes.replay import ApplyRecipe
 from ...features.weights.row_plan import RowOptions
 from ...operations.history import History
-from ..widgets import theme
-from ..widgets.basics import STRETCH, Choice, LineEdit, button, checkbox, column, holding, row
+from ..widgets.basics import STRETCH, Choice, LineEdit, button, checkbox, column, holding, row, splitter
 from ..widgets.dialog import Dialog
 from ..widgets.harm import ask_to_allow
 from ..widgets.losses import confirm_losses
 from ..widgets.messages import Level
-from ..widgets.tables import RowsModel, TableView
-from ..widgets.text import plain_text
+from ..widgets.tables import PickTable, RowsModel
+from ..widgets.text import TextBox
 from .actions import RECIPE_FILES
 
 _MOST_DIFF_LINES = 400
@@ -82,17 +73,11 @@ class BatchDialog(Dialog):
             icon=lambda result, index: self._level(result) if index else None,
         )
         empty = "Preview shows what the recipe does to each folder. Nothing is written until all pass."
-        self.table = TableView("Results", model, ("checkpoint-0000000000", None), empty)
-        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.table = PickTable("Results", model, ("checkpoint-0000000000", None), empty)
         self.table.selectionModel().selectionChanged.connect(self._show_details)
-        self.details = QPlainTextEdit(readOnly=True)
-        self.details.setAccessibleName("Details of the selected folder")
-        self.details.setFont(theme.monospace())
-        self.details.setTabChangesFocus(True)
-        results = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        results.addWidget(self.table)
-        results.addWidget(self.details)
-        results.setSizes([200, 200])
+        self.details = TextBox("Details of the selected folder", read_only=True)
+        results = splitter(Qt.Orientation.Vertical, (self.table, 200), (self.details, 200))
+        results.setHandleWidth(-1)  # The style's own.
         self.preview = self.buttons.addButton("Preview", QDialogButtonBox.ButtonRole.ActionRole)
         self.preview.clicked.connect(lambda: self._try_out())
         self.set_body(self._form, results, grow=results)
@@ -110,9 +95,7 @@ class BatchDialog(Dialog):
         edits = self._history.position if self._history else 0
         self.own_edits = checkbox(f"This window's edits ({edits:,})", "From opening until now.", bool(edits))
         self.recipe = LineEdit("Recipe", "A recipe file")
-        self.folders = QPlainTextEdit(placeholderText="One a line. Such as a run folder, or run/checkpoint-*.")
-        self.folders.setAccessibleName("Folders")
-        self.folders.setTabChangesFocus(True)
+        self.folders = TextBox("Folders", "One a line. Such as a run folder, or run/checkpoint-*.", mono=False)
         self.folders.setFixedHeight(3 * self.fontMetrics().height() + 14)
         self.destination = Choice("Where to write", ["In place", "Into a new folder"])
         self.out = LineEdit("New folder", "A new or empty folder, which gets one for each tokenizer")
@@ -144,7 +127,7 @@ class BatchDialog(Dialog):
     def _inputs(self) -> tuple[str | None, list[str], str | None, bool]:
         """The recipe's file, the folders, the new folder, and whether the models follow."""
         recipe = None if self.own_edits.isChecked() else self.recipe.text().strip()
-        folders = [line.strip() for line in plain_text(self.folders).split("\n") if line.strip()]
+        folders = [line.strip() for line in self.folders.text().split("\n") if line.strip()]
         out = self.out.text().strip() if self.destination.currentIndex() else None
         return recipe, folders, out, self.with_model.isChecked()
 
@@ -221,7 +204,7 @@ class BatchDialog(Dialog):
         self._tried, self._is_over = ready, is_over
         self._odd_paths = {result.path for result in Batch(results).odd_ones}
         self.table.show_rows(results)
-        self.table.select_rows([next((i for i, result in enumerate(results) if result.failure), 0)] if results else [])
+        self.table.select_first(lambda result: result.failure)
         self._show_details()
         self.message.say(remark.strip(), level)
         due = sum(bool(result.changed or result.out) for result in results)

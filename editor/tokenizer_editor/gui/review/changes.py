@@ -4,14 +4,13 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QModelIndex, Qt
 from PySide6.QtGui import QSyntaxHighlighter
-from PySide6.QtWidgets import QAbstractItemView, QPlainTextEdit
 
 from ..live.document import LiveDocument
 from ..live.queue import Reply
-from ..widgets import theme
 from ..widgets.basics import MARGIN, column, splitter
 from ..widgets.page import JobPage, Page
-from ..widgets.tables import RowsModel, TableView
+from ..widgets.tables import PickTable, RowsModel
+from ..widgets.text import TextBox
 from .diffs import FileChange, diff_style, file_changes
 
 
@@ -26,13 +25,10 @@ class ChangesPanel(JobPage):
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
         model = RowsModel[FileChange](("file", "lines"), lambda entry: (entry.name, entry.counts))
-        self.table = TableView("Changed files", model, (None, "+00,000 −000"))
-        self.table.horizontalHeader().hide()
-        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.table = PickTable("Changed files", model, (None, "+00,000 −000"), header=False)
         self.table.selectionModel().selectionChanged.connect(self._show_diff)
-        self.diff = QPlainTextEdit(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
-        self.diff.setAccessibleName("Diff")
-        self.diff.setFont(theme.monospace())
+        self.diff = TextBox("Diff", read_only=True)
+        self.diff.setLineWrapMode(TextBox.LineWrapMode.NoWrap)
         self._colours = _DiffColours(self.diff.document())
         parts = splitter(Qt.Orientation.Horizontal, (self.table, 280), (self.diff, 520))
         self.setLayout(column(parts, margin=MARGIN))
@@ -49,11 +45,8 @@ class ChangesPanel(JobPage):
 
     def _show(self, diffs: list[FileChange]) -> None:
         chosen = self.table.current()
-        self.table.empty_text = "No file differs from what is on disk."
-        self.table.show_rows(diffs)
-        self.table.select_rows(
-            [next((i for i, entry in enumerate(diffs) if chosen and entry.name == chosen.name), 0)] if diffs else []
-        )
+        self.table.show_rows(diffs, "No file differs from what is on disk.")
+        self.table.select_first(lambda entry: chosen and entry.name == chosen.name)
         self._show_diff()
 
     def changeEvent(self, event: QEvent) -> None:
@@ -71,9 +64,8 @@ class HistoryPanel(Page):
 
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
-        self.table = TableView("History", RowsModel[int](("step", "state"), self._cells), (None, "current, saved"))
-        self.table.horizontalHeader().hide()
-        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        model = RowsModel[int](("step", "state"), self._cells)
+        self.table = PickTable("History", model, (None, "current, saved"), header=False)
         for signal in (self.table.clicked, self.table.activated):
             signal.connect(self._go_to)
         self.setLayout(column(self.table, margin=MARGIN))

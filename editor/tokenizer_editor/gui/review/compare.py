@@ -110,12 +110,10 @@ class ComparePanel(JobPage):
         self._enable()
 
     def _show(self, caveat: str, lines: list[DifferenceLine]) -> None:
-        self.table.empty_text = "No differences." + (
-            "" if self.other else " Make an edit, or choose another tokenizer."
-        )
         if lines != self.table.source.rows:
             self.table.clearSelection()
-        self.table.show_rows(lines)
+        advice = "" if self.other else " Make an edit, or choose another tokenizer."
+        self.table.show_rows(lines, f"No differences.{advice}")
         changed = sum(len(line.names) for line in lines if line.changes_meaning)
         self.summary.setText(
             (

@@ -11,7 +11,7 @@ from ...checks.problem import Problem
 from ...core.escapes import visible
 from ...core.phrases import some
 from ..widgets import theme
-from ..widgets.tables import Index, RowsModel, TableView
+from ..widgets.tables import Index, PickTable, RowsModel
 
 _INDENT, _PADDING = 28, 3
 _ALIGNED = int(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip)
@@ -63,7 +63,7 @@ class _Delegate(QStyledItemDelegate):
         write(_subject(problem), shade.muted, area)
 
 
-class ProblemList(TableView[Problem]):
+class ProblemList(PickTable[Problem]):
     def __init__(self) -> None:
         def cells(problem: Problem) -> tuple[str]:
             origin = "" if problem.inherited else "new "
@@ -71,18 +71,16 @@ class ProblemList(TableView[Problem]):
                 f"{origin}{problem.severity}: {RULES[problem.rule].title}, {problem.file} {_subject(problem)}".rstrip(),
             )
 
-        super().__init__("Problems", RowsModel(("problem",), cells), (None,))
+        super().__init__("Problems", RowsModel(("problem",), cells), (None,), header=False)
         self.ignored: frozenset[str] = frozenset()
-        self.horizontalHeader().hide()
         self.setAlternatingRowColors(False)
-        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.setItemDelegate(_Delegate(self))
 
     def starts_group(self, row: int) -> bool:
         return row == 0 or self.source.rows[row].rule != self.source.rows[row - 1].rule
 
-    def show_rows(self, rows: Sequence[Problem]) -> None:
-        super().show_rows(rows)
+    def show_rows(self, rows: Sequence[Problem], empty: str | None = None) -> None:
+        super().show_rows(rows, empty)
         for row in range(len(rows)):
             self.setRowHeight(row, (1 + self.starts_group(row)) * self.fontMetrics().height() + 2 * _PADDING)

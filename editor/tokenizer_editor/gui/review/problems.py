@@ -75,9 +75,7 @@ class ProblemsPanel(QWidget):
             "", self.serving_requested.emit, "Check it for llama.cpp, Ollama, vLLM or transformers.js too."
         )
         self.tools = holding(row(self.status, self.busy, self.show_ignored, self.serving, self.fix_all))
-        buttons = row(self.fix, self.fixes, self.no_fix, self.go, self.ignore)
-        buttons.setStretch(1, 1)
-        buttons.setStretch(2, 1)
+        buttons = row(self.fix, self.fixes, self.no_fix, self.go, self.ignore, grow={self.fixes: 1, self.no_fix: 1})
         self._right = holding(column(self.details, buttons))
         self._right.setContentsMargins(MARGIN, 0, 0, 0)
         self.splitter = splitter(Qt.Orientation.Horizontal, (self.table, 340), (self._right, 500))

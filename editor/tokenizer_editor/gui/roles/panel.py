@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QAction, QFontMetrics, QKeySequence
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QFontMetrics, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit
 
 from ...core.errors import EditorError, RefusedError
@@ -85,14 +85,8 @@ class RolesPanel(Page):
             table.setColumnHidden(index, flag not in self.document.snapshot.stored_flags)
         table.horizontalHeader().setSectionResizeMode(TOKEN, QHeaderView.ResizeMode.Interactive)
         table.setEditTriggers(triggers.DoubleClicked | triggers.AnyKeyPressed)
-        table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        for text, keys, run in (
-            ("Put another token here", [QKeySequence("F2"), QKeySequence("Return")], self._edit),
-            ("Clear", sequences(Standard.Delete), self._clear),
-        ):
-            table.addAction(action := QAction(text, table, shortcutContext=Qt.ShortcutContext.WidgetShortcut))
-            action.setShortcuts(keys)
-            action.triggered.connect(run)
+        table.add_menu_action("Put another token here", self._edit, [QKeySequence("F2"), QKeySequence("Return")])
+        table.add_menu_action("Clear", self._clear, sequences(Standard.Delete))
         table.selectionModel().selectionChanged.connect(self._on_selection)
         self.model.box_clicked.connect(self._on_box)
         # New rows would close the cell's editor, and lose what is in it.

@@ -58,8 +58,7 @@ class SettingsPanel(Page):
         self.sections: dict[str, list[str]] = {}
         self._headings: list[QLabel] = []
         self._asked_for: list[str] = []
-        self._list, self.add_key = column(), button("Add a key…", self._add_key)
-        self._list.setSpacing(4)
+        self._list, self.add_key = column(gap=4), button("Add a key…", self._add_key)
         if reason := document.snapshot.lacks.get("configs"):
             self.add_key.hide()
             self._list.addWidget(label(f"{reason} {_ELSEWHERE}", wrap=True))

@@ -106,8 +106,7 @@ class SettingRow(QWidget):
         name.setFixedWidth(self.fontMetrics().horizontalAdvance("clean_up_tokenization_spaces") + 2 * letter)
         name.setContentsMargins(2 * letter if key in _FIELD_HELP else 0, 0, 0, 0)
         field.setFixedWidth(self.fontMetrics().horizontalAdvance("not set: PreTrainedTokenizerFast") + 3 * letter)
-        self.setLayout(layout := row(name, field, self.help, grow=self.help))
-        layout.setSpacing(10)
+        self.setLayout(row(name, field, self.help, grow=self.help, gap=10))
 
     def refresh(self) -> None:
         raise NotImplementedError

@@ -7,7 +7,7 @@ from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from ..widgets.basics import IconButton, column, flush, holding, splitter
+from ..widgets.basics import IconButton, column, holding, splitter
 from ..widgets.keys import with_keys
 from ..widgets.tabs import Tabs
 from .preferences import Preferences
@@ -43,7 +43,7 @@ class Layout(QWidget):
         self._preferences, self._tabs, self._panes, self._preview = preferences, tabs, panes, preview
         self._under = under
         self._is_enlarged = False
-        self._top = holding(flush(tabs, *under, grow=tabs))
+        self._top = holding(column(tabs, *under, grow=tabs, gap=0))
         tabs.pages.setMinimumWidth(_NARROWEST_TAB)  # Or the widest would set the window's width, shown or not.
         self._left = splitter(Qt.Orientation.Vertical, (self._top, _HEIGHTS[0]), (panes, _HEIGHTS[1]))
         self._left.setStretchFactor(0, 1)

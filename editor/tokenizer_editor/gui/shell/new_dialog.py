@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QAbstractItemView, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ...core.formats import names
 from ...core.snapshot.families.classes import class_choices
 from ...storage.new_config import new_config
 from ...storage.reading import Opened
-from ..widgets import theme
 from ..widgets.basics import LineEdit, column, label, row
 from ..widgets.dialog import Dialog
-from ..widgets.tables import RowsModel, TableView
+from ..widgets.tables import PickTable, RowsModel
+from ..widgets.text import TextBox
 
 
 class NewDialog(Dialog):
@@ -21,19 +21,12 @@ class NewDialog(Dialog):
         super().__init__(parent, "New config", "Create", 760, 440)
         self._done = done
         self.filter = LineEdit("Class", "Type a class, such as Llama")
-        self.table = TableView(
-            "Classes", RowsModel[str](("class",), lambda name: (name,)), (None,), "No class matches."
-        )
-        self.table.horizontalHeader().hide()
-        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.config = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
-        self.config.setFont(theme.monospace())
-        self.config.setAccessibleName("The config")
+        classes = RowsModel[str](("class",), lambda name: (name,))
+        self.table = PickTable("Classes", classes, (None,), "No class matches.", header=False)
+        self.config = TextBox("The config", read_only=True)
         hint = "A config with the class's usual roles and settings. File → Attach vocabulary then gives it ids."
-        halves = row(column(self.filter, self.table), self.config)
-        halves.setStretch(0, 2)
-        halves.setStretch(1, 3)
-        self.set_body(label(hint, wrap=True), halves)
+        left = column(self.filter, self.table)
+        self.set_body(label(hint, wrap=True), row(left, self.config, grow={left: 2, self.config: 3}))
         self.filter.textChanged.connect(self._filter)
         self.table.selectionModel().selectionChanged.connect(self._show_config)
         self.table.doubleClicked.connect(self.accept)
@@ -45,7 +38,7 @@ class NewDialog(Dialog):
         found = [name for name in class_choices() if text.removesuffix("fast") in name.casefold()]
         found.sort(key=lambda name: (not name.casefold().startswith(text), len(name) if text else 0))
         self.table.show_rows(found)
-        self.table.select_rows([0] if found else [])
+        self.table.select_first()
         self._show_config()
 
     def _show_config(self) -> None:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QAbstractItemView, QFrame, QMenu, QWidget
+from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
 from ..widgets.basics import MARGIN, LineEdit, column
-from ..widgets.tables import RowsModel, TableView
+from ..widgets.tables import PickTable, RowsModel
 
 _MOVING_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
@@ -52,9 +52,9 @@ class Palette(QFrame):
         self.input = LineEdit("Command", "Type a command")
         model = RowsModel[Command](("command", "menu", "keys"), lambda each: (each.title, each.menu, each.keys))
         model.muted = (1, 2)
-        self.table = TableView("Commands", model, (None, "Tokens", "Ctrl+Shift+Tab"), "No command matches.")
-        self.table.horizontalHeader().hide()
-        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.table = PickTable(
+            "Commands", model, (None, "Tokens", "Ctrl+Shift+Tab"), "No command matches.", header=False
+        )
         self.table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setLayout(column(self.input, self.table, margin=MARGIN))
         self.resize(600, 360)
@@ -71,7 +71,7 @@ class Palette(QFrame):
         ]
         found.sort(key=lambda each: not each.title.casefold().startswith(" ".join(words)))
         self.table.show_rows(found)
-        self.table.select_rows([0] if found else [])
+        self.table.select_first()
 
     def _run(self) -> None:
         if command := self.table.current():

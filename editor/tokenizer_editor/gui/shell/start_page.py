@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QAbstractItemView, QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from ...storage.reading import SAMPLE, sample_names
 from ..widgets import theme
 from ..widgets.basics import STRETCH, button, column, holding, label, row
-from ..widgets.tables import RowsModel, TableView
+from ..widgets.tables import PickTable, RowsModel
 
 _SAMPLES = {
     "t5-style": "Unigram, with <extra_id_99..0> sentinels",
@@ -43,21 +43,15 @@ class StartPage(QWidget):
         samples = RowsModel[str](("name", "what"), lambda name: (name, _SAMPLES.get(name, "")))
         self.samples = self._list("Samples", samples, "", SAMPLE)
         self.samples.show_rows(sample_names())
-        lists = row(column(label("Recent", bold=True), self.recent), column(label("Samples", bold=True), self.samples))
-        lists.setSpacing(16)
+        recent = column(label("Recent", bold=True), self.recent)
+        lists = row(recent, column(label("Samples", bold=True), self.samples), gap=16)
         opening = row(*self.buttons, label("or drop a folder or file here", muted=True), STRETCH)
-        card = holding(column(row(logo, column(title, tagline), STRETCH), opening, lists))
+        card = holding(column(row(logo, column(title, tagline), STRETCH), opening, lists, gap=22))
         card.setMaximumWidth(940)
-        if layout := card.layout():
-            layout.setSpacing(22)
-        centred = row(STRETCH, card, STRETCH)
-        centred.setStretch(1, 100)
-        self.setLayout(column(STRETCH, centred, STRETCH, STRETCH, margin=24))
+        self.setLayout(column(STRETCH, row(STRETCH, card, STRETCH, grow={card: 100}), STRETCH, STRETCH, margin=24))
 
-    def _list(self, name: str, model: RowsModel[str], empty: str, prefix: str) -> TableView[str]:
-        table = TableView(name, model, ("codereviewer-style ", None), empty)
-        table.horizontalHeader().hide()
-        table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+    def _list(self, name: str, model: RowsModel[str], empty: str, prefix: str) -> PickTable[str]:
+        table = PickTable(name, model, ("codereviewer-style ", None), empty, header=False)
         table.setCursor(Qt.CursorShape.PointingHandCursor)
         table.setFixedHeight(7 * table.verticalHeader().defaultSectionSize() + 4)
         for signal in (table.clicked, table.activated):

@@ -12,7 +12,7 @@ from ...core.phrases import count
 from ...encoding.pool import Pool
 from ..live import last_error
 from ..widgets import theme
-from ..widgets.basics import MARGIN, OneLine, flush, holding
+from ..widgets.basics import MARGIN, OneLine, column, holding
 from ..widgets.questions import ask
 from ..widgets.theme import Scheme
 from .actions import Targets
@@ -50,7 +50,7 @@ class Window(QMainWindow):
         stack.changed.connect(self._describe)
         stack.added.connect(self._attach)
         self.document_tabs = DocumentTabs(stack, self.opening.close)
-        self.setCentralWidget(holding(flush(self.document_tabs, stack, grow=stack)))
+        self.setCentralWidget(holding(column(self.document_tabs, stack, grow=stack, gap=0)))
         self.facts, self.place = OneLine(), OneLine()
         self.place.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         for each in (self.facts, self.place):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, Signal
-from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from ...core.errors import RefusedError
 from ...core.escapes import escape, unescape
@@ -14,10 +14,9 @@ from ...operations.adding import Addition, AddTokens
 from ...operations.usual_flags import with_usual_flags
 from ...storage.token_sources import tokens_of
 from ..live.document import LiveDocument
-from ..widgets import theme
 from ..widgets.basics import STRETCH, button, column, label, row
 from ..widgets.prompts import pick_tokenizer
-from ..widgets.text import ESCAPES_HELP, plain_text
+from ..widgets.text import ESCAPES_HELP, TextBox
 from .additions import AdditionDialog, Forecast
 from .sheet import Imported, Sheet, from_file, from_text
 
@@ -36,7 +35,7 @@ def _typed(text: str) -> list[NewToken]:
     return [NewToken(unescape(line), {}) for line in text.split("\n") if line]
 
 
-class _Input(QPlainTextEdit):
+class _Input(TextBox):
     # Text that is a table, or too long for the box.
     import_pasted = Signal(str)
 
@@ -50,10 +49,7 @@ class _Input(QPlainTextEdit):
 class AddDialog(AdditionDialog):
     def __init__(self, parent: QWidget, document: LiveDocument, added: Callable[[list[str]], None]) -> None:
         super().__init__(parent, "Add tokens", "Add", document, added)
-        self.input = _Input(placeholderText="One token a line. Or paste a spreadsheet's cells, or a JSON list.")
-        self.input.setAccessibleName("Tokens to add")
-        self.input.setFont(theme.monospace())
-        self.input.setTabChangesFocus(True)
+        self.input = _Input("Tokens to add", "One token a line. Or paste a spreadsheet's cells, or a JSON list.")
         self.input.textChanged.connect(self._on_change)
         self.input.import_pasted.connect(self.paste)
         self.sheet = Sheet()
@@ -69,7 +65,7 @@ class AddDialog(AdditionDialog):
         self.input.setFocus()
 
     def _on_change(self) -> None:
-        text = plain_text(self.input)
+        text = self.input.text()
         for widget in (self.input, self._hint):  # A table needs their room.
             widget.setVisible(bool(text) or self.sheet.imported.grid is None)
         self.update_forecast()
@@ -113,6 +109,6 @@ class AddDialog(AdditionDialog):
     def addition(self) -> Callable[[], Addition]:
         if self.sheet.imported.refusal:
             raise RefusedError(self.sheet.imported.refusal)
-        text, imported, chosen = plain_text(self.input), self.sheet.reader(), dict(self.flags.chosen)
+        text, imported, chosen = self.input.text(), self.sheet.reader(), dict(self.flags.chosen)
         placement, snapshot, ids = self.placement(), self.document.snapshot, self.sheet.imported.ids
         return lambda: AddTokens.of(with_usual_flags(snapshot, [*imported(), *_typed(text)], chosen), placement, ids)

@@ -170,13 +170,10 @@ class AdditionDialog(Dialog):
             self.place.setCurrentIndex(1)
 
     def lay_out(self, inputs: QLayout) -> None:
-        left = column(inputs, self.flags, row(label("Place"), self.place, grow=self.place), self.first_id)
-        left.setStretch(0, 1)
-        halves = row(holding(left), self.table)
-        halves.setSpacing(14)
-        halves.setStretch(0, 4)
-        halves.setStretch(1, 5)
-        self.set_body(body := holding(halves), self.summary, self.strip, grow=body)
+        place = row(label("Place"), self.place, grow=self.place)
+        left = holding(column(inputs, self.flags, place, self.first_id, grow=inputs))
+        halves = holding(row(left, self.table, grow={left: 4, self.table: 5}, gap=14))
+        self.set_body(halves, self.summary, self.strip, grow=halves)
         self.update_forecast()
 
     def addition(self) -> Callable[[], Addition]:

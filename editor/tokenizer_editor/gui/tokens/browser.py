@@ -226,10 +226,8 @@ class TokenBrowser(QWidget):
 
     def _show(self, rows: Sequence[TokenRow]) -> None:
         total = len(self._document.snapshot.table.tokens)
-        self.table.empty_text = (
-            "No token matches the filter." if total else "No added tokens yet. Use Add or Generate range."
-        )
-        self.table.show_rows(rows)
+        empty = "No token matches the filter." if total else "No added tokens yet. Use Add or Generate range."
+        self.table.show_rows(rows, empty)
         self.shown.setText(count(total, "token") if len(rows) == total else f"{count(len(rows), 'row')} of {total:,}")
 
     def _fit_ids(self) -> None:

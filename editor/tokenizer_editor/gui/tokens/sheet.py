@@ -21,7 +21,7 @@ from ...core.schema.vocabulary import MARKER
 from ...storage.streams import read_bytes
 from ...storage.token_sources import TokenList, is_workbook, list_text, read_tokens
 from ..widgets.basics import Choice, OneLine, checkbox, column, holding, label, link, row
-from ..widgets.tables import RowsModel, TableView
+from ..widgets.tables import PickTable, RowsModel
 
 _ENCODINGS = {
     "UTF-8": None,
@@ -111,8 +111,7 @@ class Sheet(QWidget):
         self.trims = checkbox(
             "Trim spaces", "Take the spaces off both ends of each cell. Otherwise they are part of the token."
         )
-        self.table = TableView("Columns", RowsModel[Sequence[str]]((), self._cells), (), "The table is empty.")
-        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.table = PickTable("Columns", RowsModel[Sequence[str]]((), self._cells), (), "The table is empty.")
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectColumns)
         self.table.horizontalHeader().setStretchLastSection(True)
         self._encoding = holding(row(label("Encoding"), self.encodings, grow=self.encodings))

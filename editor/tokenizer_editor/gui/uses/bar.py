@@ -32,11 +32,10 @@ class UsesBar(QWidget):
         self.token: str | None = None
         self.links: list[QToolButton] = []
         self._jobs, self._timer = LatestJob(self), QuietTimer(document, _FIND_AFTER_MS, self._find)
-        self.caption, self._links = label(muted=True), row()
+        self.caption, self._links = label(muted=True), row(gap=0)
         self.all = link(
             "", self.show_all, with_keys("Every file and key, and what a rename or a removal would mean", "Ctrl+U")
         )
-        self._links.setSpacing(0)
         self.setLayout(layout := row(self.caption, self._links, STRETCH, self.all))
         layout.setContentsMargins(MARGIN, 0, MARGIN - 4, 4)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QAbstractItemView, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ...core.escapes import visible
 from ...core.phrases import count, quote
@@ -12,7 +12,7 @@ from ...core.snapshot.snapshot import Snapshot
 from ...operations.uses import find_uses
 from ..widgets.basics import label
 from ..widgets.dialog import Dialog
-from ..widgets.tables import RowsModel, TableView
+from ..widgets.tables import PickTable, RowsModel
 
 
 class UsesDialog(Dialog):
@@ -22,8 +22,7 @@ class UsesDialog(Dialog):
         self._keeps_rows = not snapshot.can("resize")
         self.summary = label("Looking…", wrap=True)
         model = RowsModel[Use](("file", "key", "what it does"), lambda use: (use.file, visible(use.key), use.effect))
-        self.table = TableView("Uses", model, ("video_preprocessor_config.json", None, "has a copy that is ignored"))
-        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.table = PickTable("Uses", model, ("video_preprocessor_config.json", None, "has a copy that is ignored"))
         self._go_to, self.go = go_to, self.add_button("Go to", self._go)
         self.table.doubleClicked.connect(self._go)
         self.set_body(self.summary, self.table, grow=self.table)
@@ -36,7 +35,7 @@ class UsesDialog(Dialog):
 
     def _show(self, uses: list[Use]) -> None:
         self.table.show_rows(uses)
-        self.table.select_rows([0] if uses else [])
+        self.table.select_first()
         self.summary.setText(f"{self._subject} is in {count(len(uses), 'place')}.")
         if obstacle := next((use.obstacle for use in uses if use.obstacle), None):
             self.message.say(f"It cannot be renamed: {obstacle}", "warning")

@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
-
 from ...core.derived import derived
 from ...core.errors import RefusedError
 from ...core.escapes import visible
@@ -76,30 +73,11 @@ class VocabularyPanel(JobPage):
         self.attach = button(ATTACH, partial(attach_vocabulary, self, document))
         self.add_word = button("Add word…", self.open_add_word, "Make a word one base entry, with the merges it needs.")
         self.remove = button("Remove…", self.open_remove, "Remove the selected entries. Later ids move.")
-        for each in (self.promote, self.remove):
-            action = QAction(each.text(), self.table)
-            action.triggered.connect(each.click)
-            self.table.addAction(action)
-        action.setShortcuts(sequences(Standard.Delete))
-        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self.setLayout(
-            column(
-                row(
-                    self.search,
-                    self.found,
-                    self.busy,
-                    self.add_word,
-                    self.promote,
-                    self.remove,
-                    self.attach,
-                    grow=self.search,
-                ),
-                self.table,
-                self.built,
-                margin=MARGIN,
-            )
-        )
+        self.table.add_menu_action(self.promote.text(), self.promote.click)
+        self.table.add_menu_action(self.remove.text(), self.remove.click, sequences(Standard.Delete))
+        buttons = self.add_word, self.promote, self.remove, self.attach
+        top = row(self.search, self.found, self.busy, *buttons, grow=self.search)
+        self.setLayout(column(top, self.table, self.built, margin=MARGIN))
         self.search.textChanged.connect(self.refresh)
         self.table.selectionModel().selectionChanged.connect(self._enable)
 
@@ -136,15 +114,11 @@ class VocabularyPanel(JobPage):
         self._enable()
 
     def _show(self, names: Sequence[str]) -> None:
-        self.table.empty_text = (
-            "No entry matches."
-            if self.document.snapshot.vocabulary
-            else "This config has no vocabulary. Attach one to search it, and to make the preview exact."
-        )
         if names is not self.table.source.rows and names[:1] != self.table.source.rows[:1]:
             self.table.clearSelection()
             self.table.scrollToTop()
-        self.table.show_rows(names)
+        lacking = "This config has no vocabulary. Attach one to search it, and to make the preview exact."
+        self.table.show_rows(names, "No entry matches." if self.document.snapshot.vocabulary else lacking)
         self.found.setText(count(len(names), "entry"))
         if self._wanted is not None and self._wanted in self.document.snapshot.base_ids and not self.search.text():
             self.table.select_rows([names.index(self._wanted)], 1)

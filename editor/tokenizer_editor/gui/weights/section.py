@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QModelIndex, Signal
-from PySide6.QtWidgets import QAbstractItemView, QApplication, QLabel, QPlainTextEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QLabel, QSpinBox, QWidget
 
 from ...app.document import State
 from ...core import limits
@@ -22,10 +22,10 @@ from ...storage.space import free_space
 from ..live import last_error
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
-from ..widgets import theme
 from ..widgets.basics import STRETCH, Choice, button, checkbox, column, holding, label, row
 from ..widgets.messages import Message
 from ..widgets.tables import RowsModel, TableView
+from ..widgets.text import TextBox
 from .starts import StartsModel, StartsTable
 
 _INITS: dict[Init, str] = {"pieces": "the mean of their old pieces", "mean": "the table's mean", "zeros": "zeros"}
@@ -95,11 +95,8 @@ class ModelSection(QWidget):
         self.tables.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self._build_starts()
         self._details = holding(column(self.summary, self.tables, self._padding, self._new_rows, self.effects))
-        self.script = QPlainTextEdit(readOnly=True)
-        self.script.setAccessibleName("Script")
-        self.script.setFont(theme.monospace())
-        self.script.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        self.script.setTabChangesFocus(True)
+        self.script = TextBox("Script", read_only=True)
+        self.script.setLineWrapMode(TextBox.LineWrapMode.NoWrap)
         self.script.setFixedHeight(10 * self.script.fontMetrics().height())
         self.copy = button("Copy the script", lambda: QApplication.clipboard().setText(self.script.toPlainText()))
         self._script_part = holding(column(self.script, row(STRETCH, self.copy)))
@@ -112,7 +109,7 @@ class ModelSection(QWidget):
     def _build_starts(self) -> None:
         self._starts_model = StartsModel(self._document.snapshot)
         self._starts_model.refused.connect(self.message.say)
-        self.starts = StartsTable(self._starts_model)
+        self.starts = StartsTable("New rows", self._starts_model, ("0000000", None, None))
         self.init = Choice("How new rows start", _INITS.values(), "The pieces are what the model knew the text as.")
         self.init.currentIndexChanged.connect(self._show_init)
         self.pad_to = QSpinBox(minimum=1, maximum=limits.PAD_TO)

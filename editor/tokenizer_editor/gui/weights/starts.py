@@ -4,14 +4,14 @@ from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QAbstractItemView, QApplication
+from PySide6.QtWidgets import QApplication
 
 from ...core.errors import RefusedError
 from ...core.escapes import escape, unescape, visible
 from ...core.schema.vocabulary import piece_text
 from ...core.snapshot.snapshot import Snapshot
 from ...features.weights.row_plan import Init, RowOptions
-from ..widgets.tables import EDIT, Index, RowsModel, TableView
+from ..widgets.tables import EDIT, Index, PickTable, RowsModel
 
 _TEXT = 2
 _WITHOUT_TEXT: dict[Init, str] = {"pieces": "its own text", "mean": "the table's mean", "zeros": "zeros"}
@@ -58,11 +58,7 @@ class StartsModel(RowsModel[tuple[int, str]]):
         return True
 
 
-class StartsTable(TableView[tuple[int, str]]):
-    def __init__(self, model: StartsModel) -> None:
-        super().__init__("New rows", model, ("0000000", None, None))
-        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-
+class StartsTable(PickTable[tuple[int, str]]):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """F2 and typing go to the one cell of the row that takes text."""
         if self.source.rows and self.currentIndex().column() != _TEXT:

@@ -1,8 +1,8 @@
 """Small widgets and layout helpers. All show text as text: Qt would otherwise read <s> as markup."""
 
 import html
-from collections.abc import Callable, Iterable
-from typing import Literal
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal, TypeVar
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QWheelEvent
@@ -27,6 +27,9 @@ from PySide6.QtWidgets import (
 from ...core import limits
 from . import theme
 
+L = TypeVar("L", bound=QBoxLayout)
+Item = QWidget | QLayout | None
+Grow = Item | Mapping[Item, int]
 STRETCH = None
 # Around a page, and between its parts.
 MARGIN, GAP = 8, 6
@@ -175,35 +178,27 @@ class Choice(QComboBox):
         event.ignore()
 
 
-def _fill(layout: QBoxLayout, items: Iterable[QWidget | QLayout | None], margin: int, grow: QWidget | None) -> None:
+def _fill(layout: L, items: Iterable[Item], margin: int, grow: Grow, gap: int) -> L:
+    """`grow` is the item that takes the spare room, or each one's share of it."""
+    shares = grow if isinstance(grow, Mapping) else {grow: 1}
     layout.setContentsMargins(margin, margin, margin, margin)
-    layout.setSpacing(GAP)
+    layout.setSpacing(gap)
     for item in items:
         if item is STRETCH:
             layout.addStretch(1)
         elif isinstance(item, QLayout):
-            layout.addLayout(item)
+            layout.addLayout(item, shares.get(item, 0))
         else:
-            layout.addWidget(item, int(item is grow))
-
-
-def row(*items: QWidget | QLayout | None, margin: int = 0, grow: QWidget | None = None) -> QHBoxLayout:
-    layout = QHBoxLayout()
-    _fill(layout, items, margin, grow)
+            layout.addWidget(item, shares.get(item, 0))
     return layout
 
 
-def column(*items: QWidget | QLayout | None, margin: int = 0, grow: QWidget | None = None) -> QVBoxLayout:
-    layout = QVBoxLayout()
-    _fill(layout, items, margin, grow)
-    return layout
+def row(*items: Item, margin: int = 0, grow: Grow = None, gap: int = GAP) -> QHBoxLayout:
+    return _fill(QHBoxLayout(), items, margin, grow, gap)
 
 
-def flush(*items: QWidget | QLayout, grow: QWidget | None = None) -> QVBoxLayout:
-    """A column with no gaps."""
-    layout = column(*items, grow=grow)
-    layout.setSpacing(0)
-    return layout
+def column(*items: Item, margin: int = 0, grow: Grow = None, gap: int = GAP) -> QVBoxLayout:
+    return _fill(QVBoxLayout(), items, margin, grow, gap)
 
 
 def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter:

@@ -30,8 +30,8 @@ class Message(QFrame):
         self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._text.setMinimumWidth(1)
         self._line = row(self._icon, self._text, grow=self._text)
-        self.setLayout(layout := column(self._line))
-        self._column = layout
+        self._column = column(self._line, gap=0)
+        self.setLayout(self._column)
         self.hide()
 
     def text(self) -> str:
@@ -72,7 +72,6 @@ class Notice(Message):
         self._actions: Mapping[str, Callable[[], object]] = {}
         self._offers = row(STRETCH)
         self._column.addLayout(self._offers)
-        self._column.setSpacing(0)
         self._column.setContentsMargins(MARGIN, MARGIN - 2, 4, MARGIN - 2)
 
     def _build(self) -> None:

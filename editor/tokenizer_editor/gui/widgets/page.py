@@ -46,5 +46,4 @@ class JobPage(Page):
     def stop(self) -> None:
         self.jobs.drop()
         self.busy.set_state("stopped")
-        self.table.empty_text = "Stopped."
-        self.table.show_rows(())
+        self.table.show_rows((), "Stopped.")

@@ -12,9 +12,10 @@ from PySide6.QtCore import (
     QRect,
     Qt,
 )
-from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QRegion
+from PySide6.QtGui import QAction, QColor, QIcon, QKeySequence, QPainter, QPaintEvent, QRegion
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTableView
 
+from ...core.values import consecutive
 from . import theme
 from .basics import tooltip
 
@@ -63,13 +64,11 @@ class RowsModel(QAbstractTableModel, Generic[T]):
         if len(rows) == len(self.rows):
             self.rows = rows
             self.repaint()
-            return
-        self.beginResetModel()
-        self.rows, self._last = rows, (-1, ())
-        self.endResetModel()
+        else:
+            self.set_table(self.headers, rows)
 
     def set_table(self, headers: Sequence[str], rows: Sequence[T]) -> None:
-        """With other columns than before."""
+        """Replace the columns and the rows, which loses the selection."""
         self.beginResetModel()
         self.headers, self.rows, self._last = list(headers), rows, (-1, ())
         self.endResetModel()
@@ -191,19 +190,30 @@ class TableView(QTableView, Generic[T]):
 
     def select_rows(self, rows: Sequence[int], column: int = 0) -> None:
         selection, last_column = QItemSelection(), self.source.columnCount() - 1
-        start = 0
-        for position, row in enumerate(rows):
-            if position + 1 == len(rows) or rows[position + 1] != row + 1:
-                selection.select(self.source.createIndex(rows[start], 0), self.source.createIndex(row, last_column))
-                start = position + 1
+        for start, end in consecutive(rows):
+            selection.select(self.source.createIndex(start, 0), self.source.createIndex(end - 1, last_column))
         if rows:
             first = self.source.index(rows[0], column)
             self.selectionModel().setCurrentIndex(first, QItemSelectionModel.SelectionFlag.NoUpdate)
             self.scrollTo(first, QAbstractItemView.ScrollHint.PositionAtCenter)
         self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
 
-    def show_rows(self, rows: Sequence[T]) -> None:
-        """Replace the rows without jumping back to the top."""
+    def select_first(self, is_wanted: Callable[[T], object] = lambda _: True) -> None:
+        """Select the first row that is wanted, or else the top one."""
+        rows = self.source.rows
+        self.select_rows([next((place for place, each in enumerate(rows) if is_wanted(each)), 0)] if rows else [])
+
+    def add_menu_action(self, text: str, run: Callable[[], object], keys: Sequence[QKeySequence] = ()) -> None:
+        """Add an entry to the context menu. Its keys act only while the table has the focus."""
+        self.addAction(action := QAction(text, self, shortcutContext=Qt.ShortcutContext.WidgetShortcut))
+        action.setShortcuts(keys)
+        action.triggered.connect(run)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+
+    def show_rows(self, rows: Sequence[T], empty: str | None = None) -> None:
+        """Replace the rows without jumping back to the top. `empty` is what to say from now on if there are none."""
+        if empty is not None:
+            self.empty_text = empty
         position = self.verticalScrollBar().value()
         self.source.set_rows(rows)
         self.executeDelayedItemsLayout()  # Left for later, it would paint the table a second time.
@@ -219,8 +229,18 @@ class TableView(QTableView, Generic[T]):
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         if not self.source.rows and self.empty_text:
-            painter = QPainter(self.viewport())
-            painter.setPen(self.palette().placeholderText().color())
             area = self.viewport().rect().adjusted(16, 4, -16, -4)
-            painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.empty_text)
-            painter.end()
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(self.palette().placeholderText().color())
+                painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.empty_text)
+
+
+class PickTable(TableView[T]):
+    """A table in which one row is selected at a time."""
+
+    def __init__(
+        self, name: str, model: RowsModel[T], widths: Sequence[str | None], empty: str = "", header: bool = True
+    ) -> None:
+        super().__init__(name, model, widths, empty)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.horizontalHeader().setHidden(not header)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar, QWidget
 
-from .basics import STRETCH, flush, row
+from .basics import STRETCH, column, row
 
 
 class TabHeader(QFrame):
@@ -40,7 +40,7 @@ class Tabs(QWidget):
         self.bar = self.header.bar
         self._pages: Sequence[QWidget | Callable[[], QWidget]] = ()
         self.bar.currentChanged.connect(self._show_current)
-        self.setLayout(flush(self.header, self.pages, grow=self.pages))
+        self.setLayout(column(self.header, self.pages, grow=self.pages, gap=0))
 
     def set_pages(self, *pages: QWidget | Callable[[], QWidget]) -> None:
         """A function stands for a page that is made when it is first wanted, and is added to `pages` then.

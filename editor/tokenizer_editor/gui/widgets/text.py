@@ -1,9 +1,13 @@
-"""Text as Qt holds it, against text as Python does."""
+"""The text box that the others build on, and turning Python's offsets into Qt's."""
 
 import re
 from bisect import bisect_left
 
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QPlainTextEdit
+
+from . import theme
+from .basics import claims_export_key
 
 ESCAPES_HELP = (
     "Type \\n for a newline, \\t for a tab, \\uXXXX for any character and \\\\ for a backslash. ␣ is a space."
@@ -21,6 +25,25 @@ class Utf16:
         return point + bisect_left(self._points, point)
 
 
-def plain_text(editor: QPlainTextEdit) -> str:
-    """toPlainText() would turn no-break spaces into spaces."""
-    return editor.document().toRawText().replace("\u2029", "\n")
+class TextBox(QPlainTextEdit):
+    """A box for several lines of plain text. Tab leaves it."""
+
+    def __init__(self, name: str, placeholder: str = "", read_only: bool = False, mono: bool = True) -> None:
+        super().__init__(placeholderText=placeholder, readOnly=read_only, tabChangesFocus=True)
+        self.setAccessibleName(name)
+        if mono:
+            self.setFont(theme.monospace())
+
+    def event(self, event: QEvent) -> bool:
+        return not claims_export_key(event) and super().event(event)
+
+    def text(self) -> str:
+        """toPlainText() would turn no-break spaces into spaces."""
+        return self.document().toRawText().replace("\u2029", "\n")
+
+    def show_text(self, text: str) -> None:
+        """Replace the text without jumping back to the top."""
+        if text != self.text():
+            position = self.verticalScrollBar().value()
+            self.setPlainText(text)
+            self.verticalScrollBar().setValue(position)

@@ -4,13 +4,11 @@ from collections.abc import Iterator
 
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QPlainTextEdit
 
 from ...core import limits
 from . import theme
-from .basics import claims_export_key
 from .spans import ADDED, DIFFERS, LIT, TRAINED_ADDED, PlacedSpans, Spans, fills
-from .text import Utf16, plain_text
+from .text import TextBox, Utf16
 from .text_lines import lines_between
 
 _UNDERLINED = (ADDED, TRAINED_ADDED, DIFFERS, LIT)
@@ -27,7 +25,7 @@ def _underline(painter: QPainter, box: QRect, look: int) -> None:
         painter.drawPoints([QPoint(x, floor - 1) for x in range(left, right + 1, 2)])
 
 
-class TintedText(QPlainTextEdit):
+class TintedText(TextBox):
     """It paints the tints itself, since Qt draws a whole line again for each of its own extra selections."""
 
     hovered = Signal(object)
@@ -35,29 +33,12 @@ class TintedText(QPlainTextEdit):
     refused = Signal(str)
 
     def __init__(self, name: str, placeholder: str = "", read_only: bool = False) -> None:
-        super().__init__()
+        super().__init__(name, placeholder, read_only)
         self.set_spans(Spans(), Utf16(""))
-        self.setAccessibleName(name)
-        self.setPlaceholderText(placeholder)
-        self.setReadOnly(read_only)
-        self.setTabChangesFocus(True)
-        self.setFont(theme.monospace())
         self.setMouseTracking(True)
         self.setAcceptDrops(False)  # A dropped file is for the window to open.
         self.setMinimumHeight(2 * self.fontMetrics().height() + 12)
         self.document().contentsChange.connect(self._follow_edit)
-
-    def event(self, event: QEvent) -> bool:
-        return not claims_export_key(event) and super().event(event)
-
-    def text(self) -> str:
-        return plain_text(self)
-
-    def show_text(self, text: str) -> None:
-        if text != self.text():
-            position = self.verticalScrollBar().value()
-            self.setPlainText(text)
-            self.verticalScrollBar().setValue(position)
 
     def set_spans(self, spans: Spans, units: Utf16) -> None:
         self._spans = PlacedSpans(spans, units, self.document().characterCount() - 1)
