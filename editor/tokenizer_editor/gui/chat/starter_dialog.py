@@ -1,12 +1,11 @@
 """Starting a chat template from a usual format."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
-from ...core.errors import EditorError
 from ...core.escapes import visible
 from ...core.phrases import count, quote_some
 from ...core.snapshot.generation import adds_token, stop_tokens
@@ -15,14 +14,14 @@ from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
 from ..widgets.attaching import FirstId
 from ..widgets.basics import checkbox, column, label, row
-from ..widgets.dialog import Dialog
+from ..widgets.dialog import EditDialog
 from ..widgets.tables import PickTable, RowsModel, TableView
 
 
 class _Forecast(NamedTuple):
     rows: Sequence[tuple[str, str, str]]
     summary: str
-    warning: str = ""
+    warning: str
 
 
 def _forecast(unsaved: Unsaved, operation: UseStarter) -> _Forecast:
@@ -54,10 +53,10 @@ def _forecast(unsaved: Unsaved, operation: UseStarter) -> _Forecast:
     return _Forecast(rows, " ".join([*sentences, "A model follows a new format only once it is tuned on it."]), warning)
 
 
-class StarterDialog(Dialog):
+class StarterDialog(EditDialog):
     def __init__(self, parent: QWidget, document: LiveDocument, name: str) -> None:
-        super().__init__(parent, "Start from a format", "Use this format", 760, 420)
-        self._document, self._name = document, name
+        super().__init__(parent, document, "Start from a format", "Use this format", 760, 420)
+        self._name = name
         self.formats = PickTable("Formats", RowsModel[str](("format",), lambda key: (STARTERS[key].title,)), (None,))
         self.formats.setFixedWidth(self.fontMetrics().horizontalAdvance("ChatML with reasoning") + 40)
         self.formats.show_rows(list(STARTERS))
@@ -79,38 +78,28 @@ class StarterDialog(Dialog):
             self.first_id.input.textChanged,
             self.first_id.attached,
         ):
-            signal.connect(self._update)
+            signal.connect(lambda: self.forecast(self._prepare, self._show))
         # The format whose tokens are there already is the likeliest.
         known = [sum(name in document.snapshot.table.by_content for name in each.tokens) for each in STARTERS.values()]
         self.formats.select_rows([known.index(max(known))])
         self.formats.setFocus()
 
-    def _operation(self) -> UseStarter:
+    def operation(self) -> UseStarter:
         chosen = self.formats.source.rows[self.formats.currentIndex().row()]
         return UseStarter(
             format=chosen, name=self._name, keep_bos=not self.moves_bos.isChecked(), first_id=self.first_id.value()
         )
 
-    def _update(self) -> None:
-        self.ok.setEnabled(True)
-        try:
-            operation = self._operation()
-        except EditorError as error:
-            self.forecasts.drop()
-            self._refuse(str(error))
-            return
+    def _prepare(self) -> Callable[[], _Forecast]:
+        operation = self.operation()
         self.about.setText(f"{STARTERS[operation.format].summary} Answers are marked for the assistant mask.")
-        self.forecasts.submit(partial(_forecast, self._document.unsaved, operation), self._show, self._refuse)
+        return partial(_forecast, self.document.unsaved, operation)
 
     def _show(self, forecast: _Forecast) -> None:
         self.table.show_rows(forecast.rows)
         self.summary.setText(forecast.summary)
         self.message.say(forecast.warning, "warning")
 
-    def _refuse(self, reason: str) -> None:
-        self._show(_Forecast((), ""))
-        self.message.say(reason)
-        self.ok.setEnabled(False)
-
-    def apply(self) -> None:
-        self._document.apply(self._operation(), self.reply())
+    def refuse(self, reason: str) -> None:
+        super().refuse(reason)
+        self.summary.setText("")

@@ -84,9 +84,7 @@ class TemplatePane(QWidget):
         self._choices = [*(() if snapshot.templates else [TemplateChoice()]), *template_choices(snapshot)]
         if self.choice not in self._choices:
             self._draft.choice = self._choices[0]
-        self.names.clear()
-        self.names.addItems([each.title for each in self._choices])
-        self.names.setCurrentIndex(self._choices.index(self.choice))
+        self.names.set_items((each.title for each in self._choices), self._choices.index(self.choice))
         copies = [file.name for file in self.choice.files_in(snapshot)]
         also = f"; edits also go to {', '.join(copies[1:])}" if copies[1:] else ""
         use = " AutoProcessor uses it, and then repeats each image token." if self.choice.of_processor else ""

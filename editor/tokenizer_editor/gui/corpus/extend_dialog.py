@@ -1,7 +1,6 @@
 """Choosing how many of the learnt entries to add, and which to strike."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
@@ -24,7 +23,7 @@ from ...features.corpus.tally import Tally
 from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
 from ..live.jobs import single_shot
-from ..widgets.basics import LineEdit, OneLine, button, checkbox, column, holding, label, row
+from ..widgets.basics import LineEdit, OneLine, button, checkbox, column, holding, label, label_for, row
 from ..widgets.dialog import Dialog
 from ..widgets.keys import Standard, sequences, with_keys
 from ..widgets.tables import RowsModel, TableView
@@ -62,7 +61,7 @@ class ExtendDialog(Dialog):
         self.count = QSpinBox(minimum=1, singleStep=100)
         self.count.setAccessibleName("Entries")
         self.count.setMinimumWidth(90)
-        (caption := label("&Entries")).setBuddy(self.count)
+        caption = label_for(self.count, "&Entries")
         self.available = OneLine()
         self.keep_ascii = checkbox(
             "Leave &ASCII words alone", "Learn only entries that hold another character, so English stays as it is."
@@ -162,11 +161,9 @@ class ExtendDialog(Dialog):
     def _account(self, kept: int) -> str:
         most, struck = len(self._offer.candidates), sum(each.name in self._struck for each in self._listed)
         offered = f"of up to {most:,}" if most == _MOST_OFFERED else f"of the {most:,} that this text gives"
-        following = self.count.value() - kept - struck
+        merged = self.count.value() - kept - struck
         return (
-            offered
-            + f", less {struck:,} struck" * bool(struck)
-            + f" and {following:,} merged from those" * bool(following)
+            offered + f", less {struck:,} struck" * bool(struck) + f" and {merged:,} merged from those" * bool(merged)
         )
 
     def _show_rows(self) -> None:
@@ -227,14 +224,11 @@ class ExtendDialog(Dialog):
             self._use(offer)
             self._on_choice()
 
-        def failed(error: EditorError) -> None:
+        def restore_tick(_: EditorError) -> None:
             self.keep_ascii.setChecked(self._offer.keeps_ascii)
-            assert reply.failed
-            reply.failed(error)
 
         self.message.say("")
-        reply = self.reply(done, closes=False)
-        self.run(title, work, replace(reply, failed=failed))
+        self.run(title, work, self.reply(done, closes=False).after_failure(restore_tick))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Enter ends a search or a number. It must not add entries whose figures have not been seen."""

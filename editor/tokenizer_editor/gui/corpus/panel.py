@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QDialog, QFileDialog
 
 from ...checks.compare.on_text import TextReport
 from ...core.cancel import Cancel
-from ...core.errors import EditorError
 from ...core.phrases import quote_some
 from ...core.progress import Bytes
 from ...core.snapshot.snapshot import Snapshot
@@ -180,8 +179,7 @@ class CorpusPanel(Page):
         self._show_comparison(outcome, lacking)
 
     def _show_fields(self, outcome: Outcome) -> None:
-        self.field.clear()
-        self.field.addItems(outcome.fields)
+        self.field.set_items(outcome.fields)
         self.field.setCurrentIndex(self.field.findText(outcome.chosen_field or ""))
         for widget in (self._field_label, self.field):
             widget.setVisible(bool(outcome.fields))
@@ -253,13 +251,7 @@ class CorpusPanel(Page):
             (dialog := dialog_for(found)).rejected.connect(resume)
             dialog.open()
 
-        def failed(error: EditorError) -> None:
-            assert shown.failed
-            shown.failed(error)
-            resume()
-
-        shown = self.message.reply(opened)
-        reply = replace(shown, failed=failed)
+        reply = self.message.reply(opened).after_failure(lambda _: resume())
         self.document.when_committed(
             lambda: self.document.run(title, partial(work, self.document.unsaved, corpus), reply)
         )

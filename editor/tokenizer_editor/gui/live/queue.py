@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -30,6 +30,16 @@ class Reply(Generic[T]):
     done: Callable[[T], object] | None = None
     failed: Callable[[EditorError], object] | None = None
     cancel: Cancel = field(default_factory=Cancel)
+
+    def after_failure(self, action: Callable[[EditorError], object]) -> "Reply[T]":
+        """The same reply, which calls `action` too once it has dealt with a failure."""
+
+        def failed(error: EditorError) -> None:
+            if self.failed:
+                self.failed(error)
+            action(error)
+
+        return replace(self, failed=failed)
 
 
 @dataclass(eq=False)

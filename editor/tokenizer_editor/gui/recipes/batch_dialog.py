@@ -19,7 +19,7 @@ from ...features.recipes.recording import record_history
 from ...features.recipes.replay import ApplyRecipe
 from ...features.weights.row_plan import RowOptions
 from ...operations.history import History
-from ..widgets.basics import STRETCH, Choice, LineEdit, button, checkbox, column, holding, row, splitter
+from ..widgets.basics import STRETCH, Choice, LineEdit, browse_button, button, checkbox, column, holding, row, splitter
 from ..widgets.dialog import Dialog
 from ..widgets.harm import ask_to_allow
 from ..widgets.losses import confirm_losses
@@ -99,8 +99,10 @@ class BatchDialog(Dialog):
         self.folders.setFixedHeight(3 * self.fontMetrics().height() + 14)
         self.destination = Choice("Where to write", ["In place", "Into a new folder"])
         self.out = LineEdit("New folder", "A new or empty folder, which gets one for each tokenizer")
-        self._recipe_row = holding(row(self.recipe, button("Browse…", self._browse_recipe)))
-        self._out_row = holding(row(self.out, button("Browse…", self._browse_out)))
+        choose_recipe = partial(QFileDialog.getOpenFileName, self, "Choose a recipe", "", RECIPE_FILES)
+        choose_out = partial(QFileDialog.getExistingDirectory, self, "Write into")
+        self._recipe_row = holding(row(self.recipe, browse_button(self.recipe, lambda: choose_recipe()[0])))
+        self._out_row = holding(row(self.out, browse_button(self.out, choose_out)))
         self.with_model = checkbox("With each folder's model", "Its token tables follow. New rows need training.")
         self._form = QFormLayout()
         self._form.addRow("Recipe", column(self.own_edits, self._recipe_row))
@@ -111,14 +113,6 @@ class BatchDialog(Dialog):
         changes = self.own_edits.toggled, self.recipe.textChanged, self.folders.textChanged, self.out.textChanged
         for signal in (*changes, self.with_model.toggled, self.destination.currentIndexChanged):
             signal.connect(self._forget)
-
-    def _browse_recipe(self) -> None:
-        self.recipe.setText(
-            QFileDialog.getOpenFileName(self, "Choose a recipe", "", RECIPE_FILES)[0] or self.recipe.text()
-        )
-
-    def _browse_out(self) -> None:
-        self.out.setText(QFileDialog.getExistingDirectory(self, "Write into") or self.out.text())
 
     def _browse_folder(self) -> None:
         if path := QFileDialog.getExistingDirectory(self, "Choose a tokenizer, or a run folder"):
@@ -154,10 +148,8 @@ class BatchDialog(Dialog):
                 operation = ApplyRecipe.of("the window's edits", recording.recipe)
             else:
                 operation = ApplyRecipe.read(typed_path(recipe or ""))
-            target, context = (
-                typed_path(out) if out else None,
-                replace(self._context, progress=progress, cancel=cancel),
-            )
+            target = typed_path(out) if out else None
+            context = replace(self._context, progress=progress, cancel=cancel)
             model = RowOptions() if with_model else None
             return batch.try_out(folders, operation, context, target, target is None, with_diffs=True, model=model)
 

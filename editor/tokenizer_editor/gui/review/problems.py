@@ -131,8 +131,7 @@ class ProblemsPanel(QWidget):
         self._right.setVisible(bool(self.table.source.rows))
         titles = [fix.title for fix in problem.fixes] if problem else []
         if titles != [self.fixes.itemText(index) for index in range(self.fixes.count())]:
-            self.fixes.clear()
-            self.fixes.addItems(titles)
+            self.fixes.set_items(titles)
         self.fixes.setVisible(len(titles) > 1)
         self.no_fix.setVisible(len(titles) < 2)
         self.no_fix.setText(titles[0] if titles else "There is no automatic fix." if problem else "")

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -113,15 +112,13 @@ class Saving:
         def done(report: SaveReport) -> None:
             self._sum_up(workspace, f"Saved {source.name}.", report, before, then)
 
-        def failed_in(dialog: Dialog, shown: Reply[SaveReport], error: EditorError) -> None:
-            assert shown.failed
-            shown.failed(error)
+        def leave(dialog: Dialog, error: EditorError) -> None:
             if isinstance(error, ExportInsteadError | ChangedOnDiskError):
                 dialog.reject()
                 failed(error)
 
-        reply = dialog.reply(done) if dialog else Reply(workspace, done, failed)
-        workspace.document.save(replace(reply, failed=partial(failed_in, dialog, reply)) if dialog else reply, model)
+        reply = dialog.reply(done).after_failure(partial(leave, dialog)) if dialog else Reply(workspace, done, failed)
+        workspace.document.save(reply, model)
 
     def export(self, workspace: Workspace, then: Then = None) -> None:
         document, ask_where = workspace.document, partial(self._ask_where, workspace, then)
@@ -253,11 +250,8 @@ def save_id_map(workspace: Workspace) -> None:
 
 def _ask_for_file(parent: QWidget, source: Source, write: Callable[[Prompt, str], object]) -> None:
     question = f"A new {source.noun} file, with these edits and the very same tensors. The original stays as it is."
-    prompt, original, kinds = (
-        Prompt(parent, "Export", question, write, "Export"),
-        Path(source.address),
-        f"{source.noun} (*{source.suffix})",
-    )
+    original, kinds = Path(source.address), f"{source.noun} (*{source.suffix})"
+    prompt = Prompt(parent, "Export", question, write, "Export")
     prompt.add_browser(
         "Browse…", lambda: QFileDialog.getSaveFileName(prompt, "Export as", prompt.input.text(), kinds)[0]
     )

@@ -9,7 +9,7 @@ from ...core.progress import Progress
 from ...encoding.scratch import ScratchFolder
 from ...features.serving import targets
 from ...features.serving.llama_cpp import LlamaCpp
-from ..widgets.basics import STRETCH, LineEdit, OneLine, button, checkbox, label, row
+from ..widgets.basics import STRETCH, LineEdit, OneLine, browse_button, button, checkbox, label, row
 from ..widgets.dialog import Dialog
 from .document_stack import DocumentStack
 from .environment import choose_python
@@ -43,12 +43,13 @@ class ServingDialog(Dialog):
         )
         self.environment = button("Training environment…", partial(choose_python, stack, self, self._show_python))
         self.python = OneLine()
+        browse = browse_button(self.folder, lambda: QFileDialog.getExistingDirectory(self, "Choose llama.cpp's folder"))
         tips = {target: label(tip, wrap=True, muted=True) for target, tip in _TIPS.items()}
         self.set_body(
             label("Problems will also show what goes wrong in the runtimes that you tick.", wrap=True),
             *(row(tick, tips[target], grow=tips[target]) for target, tick in self.ticks.items()),
             label(),
-            row(label("Your own llama.cpp", bold=True), self.folder, button("Browse…", self._browse), grow=self.folder),
+            row(label("Your own llama.cpp", bold=True), self.folder, browse, grow=self.folder),
             label(hint, wrap=True, muted=True),
             row(self.environment, self.python, grow=self.python),
             STRETCH,
@@ -64,9 +65,6 @@ class ServingDialog(Dialog):
         self.message.say("")
         if folder:  # Its rules have the fixes for what it finds.
             self.ticks[targets.LLAMA_CPP].setChecked(True)
-
-    def _browse(self) -> None:
-        self.folder.setText(QFileDialog.getExistingDirectory(self, "Choose llama.cpp's folder") or self.folder.text())
 
     def apply(self) -> None:
         preferences, workspace = self._stack.preferences, self._stack.workspace

@@ -8,7 +8,6 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QWidget
 
-from ...core.errors import EditorError
 from ...core.escapes import visible
 from ...core.phrases import count, id_phrase
 from ...core.schema.ranges import pattern_of
@@ -24,7 +23,7 @@ from ..live.jobs import LatestJob
 from ..widgets import theme
 from ..widgets.attaching import FirstId
 from ..widgets.basics import Choice, column, holding, label, row
-from ..widgets.dialog import Dialog
+from ..widgets.dialog import EditDialog
 from ..widgets.tables import RowsModel, TableView
 from .cautions import cautions
 from .flag_boxes import FlagBoxes
@@ -119,16 +118,15 @@ def _cells(item: Planned) -> tuple[str, ...]:
     )
 
 
-class AdditionDialog(Dialog):
+class AdditionDialog(EditDialog):
     """A subclass supplies the inputs on the left, and `addition`."""
 
     def __init__(
         self, parent: QWidget, title: str, accept: str, document: LiveDocument, added: Callable[[list[str]], None]
     ) -> None:
-        super().__init__(parent, title, accept, 980, 580)
-        self.document, self._added = document, added
-        self.flags = FlagBoxes()
-        self.flags.offer_only(document.snapshot.stored_flags, document.snapshot.can("configs"))
+        super().__init__(parent, document, title, accept, 980, 580)
+        self._added = added
+        self.flags = FlagBoxes(document.snapshot.stored_flags, document.snapshot.can("configs"))
         self.place = Choice(
             "Where to put them",
             ["After the last id"],
@@ -187,13 +185,7 @@ class AdditionDialog(Dialog):
         return partial(forecast, self.document.unsaved, self.addition())
 
     def update_forecast(self) -> None:
-        # Enter must work straight after typing, before the list has caught up; `apply` checks again.
-        self.ok.setEnabled(True)
-        try:
-            self.forecasts.submit(self.forecaster(), self.show_forecast, self._refuse)
-        except EditorError as error:
-            self.forecasts.drop()
-            self._refuse(str(error))
+        self.forecast(self.forecaster, self.show_forecast)
 
     def show_forecast(self, result: Forecast) -> None:
         self.table.show_rows(result.planned)
@@ -202,11 +194,9 @@ class AdditionDialog(Dialog):
         self.message.say(result.warning, "warning")
         self.ok.setEnabled(result.can_apply)
 
-    def _refuse(self, reason: str) -> None:
-        self.table.show_rows(())
+    def refuse(self, reason: str) -> None:
+        super().refuse(reason)
         self.summary.setText("")
-        self.message.say(reason)
-        self.ok.setEnabled(False)
 
     def _show_stretch(self, stretch: Stretch) -> None:
         self.table.select_rows(

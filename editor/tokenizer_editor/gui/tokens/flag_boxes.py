@@ -24,11 +24,11 @@ class FlagBoxes(QWidget):
 
     changed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, offered: Container[str], has_list: bool) -> None:
         super().__init__()
-        self.chosen: dict[str, bool] = {}
+        self._always_off = {flag: False for flag in FLAG_HELP if flag not in offered}
+        self.chosen = dict(self._always_off)
         self.is_touched = False
-        self._always_off: dict[str, bool] = {}
         self.boxes = {flag: _FlagBox(flag) for flag in FLAG_HELP}
         self.listed = checkbox(
             "listed", "Also put them in additional_special_tokens, so that all_special_tokens has them."
@@ -40,10 +40,6 @@ class FlagBoxes(QWidget):
             box.setToolTip(box.toolTip() or tooltip(FLAG_HELP[flag]))
             box.clicked.connect(partial(self._on_click, flag, box))
         self.setLayout(column(label("Flags", bold=True), grid))
-
-    def offer_only(self, flags: Container[str], has_list: bool) -> None:
-        self._always_off = {flag: False for flag in self.boxes if flag not in flags}
-        self.chosen |= self._always_off
         for box in (*map(self.boxes.__getitem__, self._always_off), *[self.listed] * (not has_list)):
             box.hide()
 

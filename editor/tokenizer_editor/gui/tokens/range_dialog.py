@@ -130,14 +130,11 @@ def _reshaped(unsaved: Unsaved, run: Run, edit: EditRange) -> Forecast:
     for name in edit.new_spec.names():
         token = after.table.by_content[name]
         was = before.by_id.get(token.id)
-        item = Planned(NewToken(name, token.flags), token.id, "new")
-        if was:
-            item = (
-                item._replace(outcome="kept")
-                if was.content == name
-                else item._replace(outcome="takes slot", slot=was.content)
-            )
-        planned.append(item)
+        new = NewToken(name, token.flags)
+        if was and was.content != name:
+            planned.append(Planned(new, token.id, "takes slot", slot=was.content))
+        else:
+            planned.append(Planned(new, token.id, "kept" if was else "new"))
     ids = {item.id for item in planned}
     renamed, added = (sum(item.outcome == outcome for item in planned) for outcome in ("takes slot", "new"))
     removed = sum(token.id not in ids for token in run.tokens)

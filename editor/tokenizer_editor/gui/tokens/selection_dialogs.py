@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QFormLayout, QWidget
 
-from ...core.errors import RefusedError
 from ...core.escapes import unescape, visible
 from ...core.phrases import count, quote_some
 from ...core.schema.token import AddedToken
@@ -15,7 +14,7 @@ from ...operations.renaming import ReplaceInNames
 from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
 from ..widgets.basics import LineEdit, checkbox, label
-from ..widgets.dialog import Dialog
+from ..widgets.dialog import EditDialog
 from ..widgets.losses import renumbering_caution
 from ..widgets.messages import Level
 from ..widgets.tables import RowsModel, TableView
@@ -50,10 +49,10 @@ def _removal(unsaved: Unsaved, tokens: Sequence[AddedToken], renumber: bool) -> 
     return lines, f"No other id moves.{stays}", "note"
 
 
-class RemoveDialog(Dialog):
+class RemoveDialog(EditDialog):
     def __init__(self, parent: QWidget, document: LiveDocument, tokens: list[AddedToken]) -> None:
-        super().__init__(parent, "Remove tokens", "Remove", 660, 400)
-        self._document, self._tokens = document, tokens
+        super().__init__(parent, document, "Remove tokens", "Remove", 660, 400)
+        self._tokens = tokens
         self._contents = [token.content for token in tokens]
         self.renumber = checkbox(
             "Renumber the later tokens instead of leaving placeholders",
@@ -76,8 +75,8 @@ class RemoveDialog(Dialog):
     def _forecast(self) -> None:
         # Ids are not renumbered before the user has been told which.
         self.ok.setEnabled(not self.renumber.isChecked())
-        work = partial(_removal, self._document.unsaved, self._tokens, self.renumber.isChecked())
-        self.forecasts.submit(work, self._show, self._refuse)
+        work = partial(_removal, self.document.unsaved, self._tokens, self.renumber.isChecked())
+        self.forecasts.submit(work, self._show, self.refuse)
 
     def _show(self, forecast: tuple[list[Fate], str, Level]) -> None:
         lines, remark, level = forecast
@@ -85,23 +84,21 @@ class RemoveDialog(Dialog):
         self.message.say(remark, level)
         self.ok.setEnabled(True)
 
-    def _refuse(self, reason: str) -> None:
-        self.message.say(reason)
+    def refuse(self, reason: str) -> None:
         self.table.empty_text = "Nothing can be removed."
-        self.table.show_rows(())
-        for widget in (self.ok, self.renumber):
-            widget.setEnabled(False)
+        super().refuse(reason)
+        self.renumber.setEnabled(False)
 
-    def apply(self) -> None:
-        self._document.apply(RemoveTokens(tokens=self._contents, renumber=self.renumber.isChecked()), self.reply())
+    def operation(self) -> RemoveTokens:
+        return RemoveTokens(tokens=self._contents, renumber=self.renumber.isChecked())
 
 
-class ReplaceDialog(Dialog):
+class ReplaceDialog(EditDialog):
     """In these tokens, or in all if there are none."""
 
     def __init__(self, parent: QWidget, document: LiveDocument, tokens: list[AddedToken]) -> None:
-        super().__init__(parent, "Find and replace", "Rename", 660, 440)
-        self._document, self._among = document, [token.content for token in tokens]
+        super().__init__(parent, document, "Find and replace", "Rename", 660, 440)
+        self._among = [token.content for token in tokens]
         total = len(tokens or document.snapshot.table.tokens)
         self.query, self.replacement = (
             LineEdit(name, tip=ESCAPES_HELP, mono=True) for name in ("Find", "Replace with")
@@ -124,25 +121,19 @@ class ReplaceDialog(Dialog):
         self._forecast()
         self.query.setFocus()
 
-    def _operation(self) -> ReplaceInNames:
+    def operation(self) -> ReplaceInNames:
         return ReplaceInNames(
             old=unescape(self.query.text()), new=unescape(self.replacement.text()), tokens=self._among
         )
 
     def _forecast(self) -> None:
-        # Enter must work straight after typing, before the list has caught up.
-        self.ok.setEnabled(True)
-        try:
-            self.forecasts.submit(partial(self._operation().matches, self._document.snapshot), self._show)
-        except RefusedError as error:
-            self.forecasts.drop()
-            self._show([], str(error) if self.query.text() else "")
-
-    def _show(self, matches: list[tuple[AddedToken, str]], refusal: str = "") -> None:
-        self.message.say(refusal)
         self.table.empty_text = "No name holds that text." if self.query.text() else "Type the text to find."
+        self.forecast(lambda: partial(self.operation().matches, self.document.snapshot), self._show)
+
+    def _show(self, matches: list[tuple[AddedToken, str]]) -> None:
+        self.message.say("")
         self.table.show_rows([Fate(token.id, token.content, new) for token, new in matches])
         self.ok.setEnabled(any(token.content != new for token, new in matches))
 
-    def apply(self) -> None:
-        self._document.apply(self._operation(), self.reply())
+    def refuse(self, reason: str) -> None:
+        super().refuse(reason if self.query.text() else "")

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QAbstractItemView, QWidget
 
 from ...core.errors import NeedsOptionError
@@ -179,11 +179,8 @@ class Sheet(QWidget):
         self._on_column()
 
     def _show_columns(self, names: list[str], place: int) -> None:
-        self.columns.blockSignals(True)
-        self.columns.clear()
-        self.columns.addItems(names)
-        self.columns.setCurrentIndex(min(place, len(names) - 1))
-        self.columns.blockSignals(False)
+        with QSignalBlocker(self.columns):
+            self.columns.set_items(names, min(place, len(names) - 1))
 
     def _on_column(self) -> None:
         self.table.selectColumn(place := self.columns.currentIndex())

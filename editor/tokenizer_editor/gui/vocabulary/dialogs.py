@@ -19,13 +19,15 @@ from ...operations.words import AddWords
 from ..live.document import LiveDocument
 from ..live.jobs import single_shot
 from ..widgets.basics import LineEdit, checkbox, label
-from ..widgets.dialog import Dialog
+from ..widgets.dialog import EditDialog
 from ..widgets.losses import renumbering_caution
 from ..widgets.tables import RowsModel, TableView
 from ..widgets.text import ESCAPES_HELP
 from .origins import origin
 
 _FORECAST_AFTER_MS = 300
+# The cells of each new entry, and the notes on them.
+_Forecast = tuple[list[tuple[str, ...]], str]
 
 
 def _new_entries(applied: Applied) -> list[str]:
@@ -33,12 +35,12 @@ def _new_entries(applied: Applied) -> list[str]:
     return [after.name_of(index) or "" for index in sorted(applied.id_map.new)]
 
 
-class AddWordDialog(Dialog):
+class AddWordDialog(EditDialog):
     """`added` is given the word's own entry."""
 
     def __init__(self, parent: QWidget, document: LiveDocument, added: Callable[[str], object]) -> None:
-        super().__init__(parent, "Add a word to the vocabulary", "Add", 640, 380)
-        self._document, self._added, self._cancel = document, added, Cancel()
+        super().__init__(parent, document, "Add a word to the vocabulary", "Add", 640, 380)
+        self._added, self._cancel = added, Cancel()
         self.word = LineEdit("Word", "One word", ESCAPES_HELP, mono=True)
         self.after_space = checkbox(
             "As it stands after a &space", "To most tokenizers, the same word with no space before it is another.", True
@@ -49,35 +51,30 @@ class AddWordDialog(Dialog):
         self.table = TableView("New entries", model, ("0000000", None, None, None), "Type a word.")
         hint = "Unlike an added token, an entry keeps its space and does not break other words up. No id moves."
         self.set_body(self.word, self.after_space, label(hint, wrap=True, muted=True), self.table, grow=self.table)
-        self.pause = single_shot(self, _FORECAST_AFTER_MS, self._forecast)
+        self.pause = single_shot(self, _FORECAST_AFTER_MS, lambda: self.forecast(self._prepare, self._show))
         for signal in (self.word.textChanged, self.after_space.toggled):
             signal.connect(lambda: self.pause.start())
         self.finished.connect(self._cancel.set)
 
-    def _operation(self) -> AddWords:
+    def operation(self) -> AddWords:
         if not (word := unescape(self.word.text())):
             raise RefusedError("Type a word.")
         return AddWords(words=[word], without_space=not self.after_space.isChecked())
 
-    def _forecast(self) -> None:
-        unsaved, context = self._document.unsaved, Context(self._document.pool, cancel=self._cancel)
-        try:
-            operation = self._operation()
-        except RefusedError as error:
-            self.forecasts.drop()
-            self._refuse(str(error) if self.word.text() else "")
-            return
-        self.forecasts.submit(lambda: _rows(operation.perform(unsaved, context)), self._show, self._refuse)
+    def _prepare(self) -> Callable[[], _Forecast]:
+        operation, unsaved = self.operation(), self.document.unsaved
+        context = Context(self.document.pool, cancel=self._cancel)
+        return lambda: _forecast(operation.perform(unsaved, context))
 
-    def _show(self, forecast: tuple[list[tuple[str, ...]], str]) -> None:
-        self.table.empty_text = "Nothing to add."
-        self.table.show_rows(forecast[0])
-        self.message.say(forecast[1], "note")
+    def _show(self, forecast: _Forecast) -> None:
+        rows, notes = forecast
+        self.table.show_rows(rows, "Nothing to add.")
+        self.message.say(notes, "note")
 
-    def _refuse(self, reason: str) -> None:
-        self.table.empty_text = "Nothing to add." if reason else "Type a word."
-        self.table.show_rows(())
-        self.message.say(reason)
+    def refuse(self, reason: str) -> None:
+        """OK stays on, since the next forecast waits for a pause and Enter need not."""
+        self.table.show_rows((), "Nothing to add." if self.word.text() else "Type a word.")
+        self.message.say(reason if self.word.text() else "")
 
     def apply(self) -> None:
         def done(applied: Applied) -> None:
@@ -85,10 +82,10 @@ class AddWordDialog(Dialog):
                 self._added(name)
 
         self.pause.stop()
-        self._document.apply(self._operation(), self.reply(done))
+        self.document.apply(self.operation(), self.reply(done))
 
 
-def _rows(applied: Applied) -> tuple[list[tuple[str, ...]], str]:
+def _forecast(applied: Applied) -> _Forecast:
     after = applied.snapshot
     assert after.vocabulary
     rows: list[tuple[str, ...]] = [
@@ -103,12 +100,12 @@ def _rows(applied: Applied) -> tuple[list[tuple[str, ...]], str]:
     return rows, " ".join(note.text for note in applied.notes if not note.is_routine)
 
 
-class RemoveEntriesDialog(Dialog):
+class RemoveEntriesDialog(EditDialog):
     """The entries that go with the chosen ones come first, since those are the surprise."""
 
     def __init__(self, parent: QWidget, document: LiveDocument, entries: list[str]) -> None:
-        super().__init__(parent, "Remove base entries", "Remove", 700, 420)
-        self._document, self._operation = document, RemoveEntries(entries=entries)
+        super().__init__(parent, document, "Remove base entries", "Remove", 700, 420)
+        self._entries = entries
         self.question = label(f"Remove {quote_some(entries)}?", wrap=True)
         model = RowsModel[tuple[str, Maker | None]](
             ("id", "entry", "stands for", "why it goes"), partial(_fate, document.snapshot), mono=(1, 2)
@@ -116,24 +113,22 @@ class RemoveEntriesDialog(Dialog):
         self.table = TableView("What goes", model, ("0000000", None, None, None), "Working out what depends on them…")
         self.set_body(self.question, self.table, grow=self.table)
         self.ok.setEnabled(False)
-        self.forecasts.submit(partial(self._operation.plan, document.snapshot), self._show, self._refuse)
+        self.forecasts.submit(partial(self.operation().plan, document.snapshot), self._show, self.refuse)
 
-    def _show(self, following: Mapping[str, Maker]) -> None:
-        entries = self._operation.entries
-        self.table.show_rows([*following.items(), *((name, None) for name in entries)])
-        if following:
-            more = f"{count(len(following), 'other entry')} would lose a merge, and go too."
+    def _show(self, dependents: Mapping[str, Maker]) -> None:
+        self.table.show_rows([*dependents.items(), *((name, None) for name in self._entries)])
+        if dependents:
+            more = f"{count(len(dependents), 'other entry')} would lose a merge, and go too."
             self.question.setText(f"{self.question.text()} {more}")
-        self.message.say(renumbering_caution(self._document.weights), "warning")
+        self.message.say(renumbering_caution(self.document.weights), "warning")
         self.ok.setEnabled(True)
 
-    def _refuse(self, reason: str) -> None:
+    def refuse(self, reason: str) -> None:
         self.table.empty_text = "Nothing can be removed."
-        self.table.show_rows(())
-        self.message.say(reason)
+        super().refuse(reason)
 
-    def apply(self) -> None:
-        self._document.apply(self._operation, self.reply())
+    def operation(self) -> RemoveEntries:
+        return RemoveEntries(entries=self._entries)
 
 
 def _fate(snapshot: Snapshot, row: tuple[str, Maker | None]) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QModelIndex, Signal
-from PySide6.QtWidgets import QAbstractItemView, QApplication, QLabel, QSpinBox, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QSpinBox, QWidget
 
 from ...app.document import State
 from ...core import limits
@@ -22,7 +22,7 @@ from ...storage.space import free_space
 from ..live import last_error
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
-from ..widgets.basics import STRETCH, Choice, button, checkbox, column, holding, label, row
+from ..widgets.basics import STRETCH, Choice, button, checkbox, column, holding, label, label_for, row
 from ..widgets.messages import Message
 from ..widgets.tables import RowsModel, TableView
 from ..widgets.text import TextBox
@@ -56,11 +56,6 @@ def _forecast(
 def _table_cells(item: tuple[TokenTable, int]) -> tuple[str, ...]:
     table, rows = item
     return table.tensor.name, table.kind, table.tensor.dtype, f"{table.rows:,}", f"{rows:,}"
-
-
-def _label_for(field: QWidget, text: str) -> QLabel:
-    (widget := label(text)).setBuddy(field)
-    return widget
 
 
 def _fit_height(table: TableView[tuple[TokenTable, int]] | TableView[tuple[int, str]]) -> None:
@@ -114,10 +109,10 @@ class ModelSection(QWidget):
         self.init.currentIndexChanged.connect(self._show_init)
         self.pad_to = QSpinBox(minimum=1, maximum=limits.PAD_TO)
         self.pad_to.setAccessibleName("Round the rows up to a multiple of")
-        self._padding = row(_label_for(self.pad_to, "&Round the rows up to a multiple of"), self.pad_to, STRETCH)
+        self._padding = row(label_for(self.pad_to, "&Round the rows up to a multiple of"), self.pad_to, STRETCH)
         caution = label("New rows still need training. Until then the model is worse at text that uses them.", True)
         self._new_rows = holding(
-            column(row(_label_for(self.init, "Start &new rows from"), self.init, STRETCH), self.starts, caution)
+            column(row(label_for(self.init, "Start &new rows from"), self.init, STRETCH), self.starts, caution)
         )
 
     @property

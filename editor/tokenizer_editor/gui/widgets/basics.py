@@ -59,12 +59,23 @@ def label(text: str = "", wrap: bool = False, muted: bool = False, bold: bool = 
     return widget
 
 
+def label_for(field: QWidget, text: str) -> QLabel:
+    """Its Alt key leads to `field`."""
+    (widget := label(text)).setBuddy(field)
+    return widget
+
+
 def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButton:
     widget = QPushButton(text)
     widget.setAutoDefault(False)
     widget.setToolTip(tooltip(tip))
     widget.clicked.connect(lambda: action())
     return widget
+
+
+def browse_button(edit: QLineEdit, browse: Callable[[], str], text: str = "Browse…") -> QPushButton:
+    """It fills `edit` with the path that `browse` gives, unless that was cancelled."""
+    return button(text, lambda: edit.setText(browse() or edit.text()))
 
 
 def link(text: str, action: Callable[[], object], tip: str = "") -> QToolButton:
@@ -166,6 +177,11 @@ class Choice(QComboBox):
         self.setToolTip(tooltip(tip))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.addItems(list(items))
+
+    def set_items(self, items: Iterable[str], current: int = 0) -> None:
+        self.clear()
+        self.addItems(list(items))
+        self.setCurrentIndex(current)
 
     def showPopup(self) -> None:
         if not (view := self.view()).property("popup"):  # Only this delegate follows the style sheet.

@@ -10,13 +10,16 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLayout, QPushButton, Q
 from ...core.cancel import Cancel
 from ...core.errors import CancelledError, EditorError
 from ...core.progress import Progress
+from ...operations.base import Operation
 from ..live import last_error
+from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.queue import Job, JobQueue, Reply
 from .basics import button, column, row
 from .busy import BusyBar
 from .messages import Message
 from .progress import ProgressShower
+from .tables import TableView
 
 T = TypeVar("T")
 
@@ -120,3 +123,37 @@ class Dialog(QDialog):
         else:
             self._is_leaving = True
             self._awaited.cancel.set()
+
+
+class EditDialog(Dialog):
+    """A dialog whose OK applies `operation`, and whose `table` shows beforehand what that would do."""
+
+    table: TableView[Any]
+
+    def __init__(
+        self, parent: QWidget, document: LiveDocument, title: str, accept: str, width: int, height: int
+    ) -> None:
+        super().__init__(parent, title, accept, width, height)
+        self.document = document
+
+    def operation(self) -> Operation:
+        """The edit that the inputs describe. It raises to say what is wrong with them."""
+        raise NotImplementedError
+
+    def forecast(self, prepare: Callable[[], Callable[[], T]], show: Callable[[T], object]) -> None:
+        """`prepare` reads the inputs, and gives the work for another thread. Either may raise to `refuse`."""
+        # Enter must work straight after typing, before the table has caught up; `apply` checks again.
+        self.ok.setEnabled(True)
+        try:
+            self.forecasts.submit(prepare(), show, self.refuse)
+        except EditorError as error:
+            self.forecasts.drop()
+            self.refuse(str(error))
+
+    def refuse(self, reason: str) -> None:
+        self.table.show_rows(())
+        self.message.say(reason)
+        self.ok.setEnabled(False)
+
+    def apply(self) -> None:
+        self.document.apply(self.operation(), self.reply())

@@ -14,7 +14,7 @@ from ...core.progress import Progress
 from ...storage.hub_address import SCHEME, is_hub_address
 from ...storage.reading import Opened
 from ..live.document import with_tables
-from .basics import STRETCH, LineEdit, button, label, row
+from .basics import STRETCH, LineEdit, browse_button, label, row
 from .dialog import Dialog
 
 T = TypeVar("T")
@@ -35,8 +35,8 @@ class Prompt(Dialog):
         super().__init__(parent, title, accept, 540)
         self._submit = submit
         self.input = LineEdit(title)
-        self.line = row(self.input)
-        self.set_body(label(question, wrap=True), self.line, *([below] if below else []), STRETCH)
+        self._line = row(self.input)
+        self.set_body(label(question, wrap=True), self._line, *([below] if below else []), STRETCH)
         self.input.setFocus()
 
     def suggest(self, text: str) -> None:
@@ -45,7 +45,7 @@ class Prompt(Dialog):
         self.input.selectAll()
 
     def add_browser(self, text: str, browse: Callable[[], str]) -> None:
-        self.line.addWidget(button(text, lambda: self.input.setText(browse() or self.input.text())))
+        self._line.addWidget(browse_button(self.input, browse, text))
 
     def apply(self) -> None:
         self._submit(self, self.input.text())
