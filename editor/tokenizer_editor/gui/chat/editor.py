@@ -28,7 +28,7 @@ from ..widgets.basics import claims_undo_key
 from ..widgets.keys import sequences
 from ..widgets.syntax import Inked, Language, inked_lines, style_of
 from ..widgets.text import TextBox, Utf16
-from ..widgets.token_picker import token_completer
+from ..widgets.token_picker import TokenCompleter
 
 _MARKER_BEGUN = re.compile(r"""[<\[][^\s<>\[\]'"]*\Z""")
 _WORD_BEGUN = re.compile(r"\w*\Z")
@@ -102,12 +102,14 @@ class CodeEdit(TextBox):
         self.setUndoRedoEnabled(language == "json")
         self.setAcceptDrops(False)  # A dropped file is for the window to open.
         self._highlighter, self._gutter = _Highlighter(self.document()), _Gutter(self)
-        self._completer, self._names = token_completer(self)
+        self._completer = TokenCompleter(self)
         self._completer.activated.connect(self._complete)
         self._begun = ""
         self.setViewportMargins(self.fontMetrics().horizontalAdvance("0000") + 4, 0, 0, 0)
         self.updateRequest.connect(lambda: self._gutter.update())
         self.textChanged.connect(self._on_change)
+        theme.on_change(self._highlighter.rehighlight)
+        theme.on_change(self._show_marks)
 
     def text(self) -> str:
         return self._text
@@ -151,13 +153,9 @@ class CodeEdit(TextBox):
         self.setExtraSelections([*marks, *self._matches])
         self._gutter.update()
 
-    def popup(self) -> QWidget | None:
-        return self._completer.popup()
-
     def _suggest(self, is_asked: bool) -> None:
         """Unasked, only once two characters of a marker are typed."""
-        cursor, popup = self.textCursor(), self._completer.popup()
-        assert popup
+        cursor = self.textCursor()
         cursor.setPosition(max(cursor.block().position(), cursor.position() - 80), QTextCursor.MoveMode.KeepAnchor)
         match = _MARKER_BEGUN.search(cursor.selectedText()) or (
             _WORD_BEGUN.search(cursor.selectedText()) if is_asked else None
@@ -166,17 +164,8 @@ class CodeEdit(TextBox):
         tokens = self._document.snapshot.table.by_content if match and (is_asked or len(begun) > 1) else ()
         fits = (name for name in tokens if name != begun and (name.startswith(begun) or (is_asked and begun in name)))
         found = list(islice((name for name in fits if name.strip() and name.isprintable()), _SUGGESTIONS))
-        self._names.setStringList(found)
-        if not found:
-            popup.hide()
-            return
-        popup.setFont(self.font())
-        area = self.cursorRect().translated(
-            self.viewportMargins().left() - self.fontMetrics().horizontalAdvance(begun), 0
-        )
-        area.setWidth(self.fontMetrics().horizontalAdvance(max(found, key=len)[:50]) + 30)
-        self._completer.complete(area)
-        popup.setCurrentIndex(self._names.index(0))
+        start = self.viewportMargins().left() - self.fontMetrics().horizontalAdvance(begun)
+        self._completer.offer(found, self.cursorRect().translated(start, 0), selects_first=True)
 
     def _complete(self, name: str) -> None:
         cursor = self.textCursor()
@@ -184,8 +173,7 @@ class CodeEdit(TextBox):
         cursor.insertText(name)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        popup = self._completer.popup()
-        is_open = popup is not None and popup.isVisible()
+        is_open = self._completer.view.isVisible()
         if is_open and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab, Qt.Key.Key_Escape):
             event.ignore()  # The completer takes it.
         elif QKeySequence(event.keyCombination()) in sequences("Ctrl+Space"):
@@ -211,13 +199,8 @@ class CodeEdit(TextBox):
         self._gutter.setGeometry(area.left(), area.top(), self.viewportMargins().left(), area.height())
 
     def event(self, event: QEvent) -> bool:
-        if claims_undo_key(event) and not self.isUndoRedoEnabled():
-            event.ignore()
-            return False
-        if event.type() == QEvent.Type.StyleChange and hasattr(self, "_begun"):
-            self._highlighter.rehighlight()
-            self._show_marks()
-        return super().event(event)
+        is_for_document = claims_undo_key(event) and not self.isUndoRedoEnabled()
+        return not is_for_document and super().event(event)
 
 
 def _marked(cursor: QTextCursor, colour: str) -> QTextEdit.ExtraSelection:

@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, QModelIndex, Qt
+from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QSyntaxHighlighter
 
 from ..live.document import LiveDocument
 from ..live.queue import Reply
+from ..widgets import theme
 from ..widgets.basics import MARGIN, column, splitter
 from ..widgets.page import JobPage, Page
 from ..widgets.tables import PickTable, RowsModel
@@ -30,6 +31,7 @@ class ChangesPanel(JobPage):
         self.diff = TextBox("Diff", read_only=True)
         self.diff.setLineWrapMode(TextBox.LineWrapMode.NoWrap)
         self._colours = _DiffColours(self.diff.document())
+        theme.on_change(self._colours.rehighlight)
         parts = splitter(Qt.Orientation.Horizontal, (self.table, 280), (self.diff, 520))
         self.setLayout(column(parts, margin=MARGIN))
 
@@ -48,11 +50,6 @@ class ChangesPanel(JobPage):
         self.table.show_rows(diffs, "No file differs from what is on disk.")
         self.table.select_first(lambda entry: chosen and entry.name == chosen.name)
         self._show_diff()
-
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.StyleChange and hasattr(self, "_colours"):
-            self._colours.rehighlight()
-        super().changeEvent(event)
 
     def _show_diff(self) -> None:
         chosen = self.table.current()
@@ -81,8 +78,8 @@ class HistoryPanel(Page):
             "undone": position > history.position,
             "saved": position == history.saved_position,
         }
-        steps = ["Opened", *(step.operation.title for step in history.steps[position - 1 : position])]
-        return steps[-1] if position else steps[0], ", ".join(name for name, holds in states.items() if holds)
+        title = history.steps[position - 1].operation.title if position else "Opened"
+        return title, ", ".join(name for name, holds in states.items() if holds)
 
     def refresh(self) -> None:
         self.table.show_rows(range(len(self.document.history.steps) + 1))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent
 from PySide6.QtGui import QColor, QFont, QTextBlockFormat, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QTextEdit
 
@@ -46,6 +45,7 @@ class ProblemDetail(QTextEdit):
         self.document().setDocumentMargin(6)
         self.document().setUndoRedoEnabled(False)
         self._shown: tuple[Problem | None, Fix | None, FixPreview] = (None, None, FixPreview())
+        theme.on_change(self._write)
 
     def show_problem(self, problem: Problem | None, fix: Fix | None, preview: FixPreview) -> None:
         if (problem, fix, preview) != self._shown:
@@ -84,8 +84,3 @@ class ProblemDetail(QTextEdit):
         said = "" if problem.rule == check_not_run.name else f"{origin}. "
         paragraph(f"{said}The rule is {problem.rule}.", muted, 6)
         cursor.endEditBlock()
-
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.StyleChange and hasattr(self, "_shown"):
-            self._write()
-        super().changeEvent(event)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
 from ...core.escapes import escape, visible
@@ -35,9 +35,6 @@ _SELECTABLE = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 
 
 class SpecialModel(RowsModel[SpecialRow]):
-    # The row, the column and whether its box is to be ticked.
-    box_clicked = Signal(object, int, bool)
-
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(HEADERS, self._row_cells, mono=(TOKEN, ID))
         self.header_tips, self.centred, self.muted = _TIPS, CHECK_COLUMNS, (ID, USED_BY)
@@ -92,8 +89,3 @@ class SpecialModel(RowsModel[SpecialRow]):
             return _SELECTABLE | Qt.ItemFlag.ItemIsEditable
         box = self._box(self.rows[index.row()], index.column())
         return _SELECTABLE | Qt.ItemFlag.ItemIsUserCheckable if box and box[1] else _SELECTABLE
-
-    def setData(self, index: Index, value: Any, role: int = EDIT) -> bool:
-        if role == CHECK:
-            self.box_clicked.emit(self.rows[index.row()], index.column(), Qt.CheckState(value) == Qt.CheckState.Checked)
-        return False

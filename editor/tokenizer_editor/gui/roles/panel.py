@@ -22,7 +22,6 @@ from ...operations.settings import ChangeSetting
 from ...operations.stopping import StopAt
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
-from ..live.queue import Reply
 from ..widgets import theme
 from ..widgets.attaching import ATTACH, attach_vocabulary
 from ..widgets.basics import MARGIN, LineEdit, OneLine, button, column, menu_text, row
@@ -44,8 +43,6 @@ class _NoSuchTokenError(RefusedError):
 
 
 class RolesPanel(Page):
-    """The name being typed in a cell is one of the document's drafts."""
-
     selection_changed = Signal()
 
     def __init__(self, document: LiveDocument) -> None:
@@ -55,7 +52,6 @@ class RolesPanel(Page):
         self._listing, self._finding_users = LatestJob(self), LatestJob(self)
         self.model = SpecialModel(document.snapshot)
         self.table = TableView("Special tokens", self.model, ("listed", None, "000000", *HEADERS[3:11], None))
-        self.is_refused, self.widget = False, self.table
         self.message = Notice(self.table, avoid=self.table.current_cell)
         self.summary = OneLine()
         self.add_role = button("Add a role…", self._add_role, "A role of the model's own, such as image_token.")
@@ -68,11 +64,10 @@ class RolesPanel(Page):
         top = row(self.summary, self.add_role, self.list_token, self.clear, grow=self.summary)
         self.setLayout(column(top, self.table, margin=MARGIN))
         self._set_up_table()
-        document.add_draft(self)
 
     def _set_up_table(self) -> None:
         table, triggers = self.table, QAbstractItemView.EditTrigger
-        self._editing, boxes = TextDelegate(self, self._begin_editing), CheckDelegate(self)
+        self._editing, boxes = TextDelegate(self.document, table, self._begin_editing), CheckDelegate(self)
         self._editing.objected.connect(self._show_objection)
         for index in (TOKEN, ID):
             table.setItemDelegateForColumn(index, self._editing)
@@ -89,8 +84,6 @@ class RolesPanel(Page):
         table.add_menu_action("Clear", self._clear, sequences(Standard.Delete))
         table.selectionModel().selectionChanged.connect(self._on_selection)
         self.model.box_clicked.connect(self._on_box)
-        # New rows would close the cell's editor, and lose what is in it.
-        self.model.modelAboutToBeReset.connect(self.commit)
 
     @property
     def selected_token(self) -> str | None:
@@ -139,9 +132,6 @@ class RolesPanel(Page):
         self.clear.setEnabled(self.selected_token is not None)
         self.selection_changed.emit()
 
-    def commit(self) -> None:
-        self.is_refused = not self._editing.submit()
-
     def rename(self) -> None:
         """In a prompt, since a name typed in the cell puts another token in the row."""
         if (old := self.selected_token) is None:
@@ -166,7 +156,7 @@ class RolesPanel(Page):
         if index.column() == ID:
             return LineEdit("Id"), lambda text: self._read(each, self._name_of(text))
         editor = TokenPicker(f"{each.title} token", self.document.snapshot)
-        editor.picked.connect(self._editing.submit)
+        editor.picked.connect(self._editing.commit)
         editor.textEdited.connect(lambda: self.message.say(""))
         return editor, lambda text: self._read(each, unescape(text) or None)
 
@@ -186,22 +176,18 @@ class RolesPanel(Page):
         return partial(self._apply_typed, each._replace(content=content), putting(each, content))
 
     def _apply_typed(self, result: SpecialRow, operation: Operation) -> None:
-        def refused(error: EditorError) -> None:
-            self.is_refused = True
-            self.message.say(str(error))
-
-        def show(_: object) -> None:
+        def show() -> None:
             if result.kind == "listed" and result.content and not self._editing.editor:
                 self._wanted = result.__eq__
                 self.invalidate()
 
-        self.document.apply_draft(operation.title, lambda _: operation, Reply(self, show, refused))
+        self._editing.apply(operation.title, lambda _: operation, show)
 
     def _apply(self, operation: Operation) -> None:
         self._editing.abandon()
         self.document.apply(operation, self.message.reply())
 
-    def _show_objection(self, objection: RefusedError | None) -> None:
+    def _show_objection(self, objection: EditorError | None) -> None:
         offers: dict[str, Callable[[], object]] = {}
         if isinstance(objection, _NoSuchTokenError):
             offers["&Add it as a new token"] = partial(self._create, objection.row, objection.content)
@@ -229,7 +215,8 @@ class RolesPanel(Page):
         prompt.add_button(ATTACH, attach_instead)
         prompt.open()
 
-    def _on_box(self, each: SpecialRow, index: int, is_on: bool) -> None:
+    def _on_box(self, place: int, index: int, is_on: bool) -> None:
+        each = self.model.rows[place]
         assert each.content
         if index in FRAME_COLUMNS:
             self._apply(ChangeSetting.of(FRAME_COLUMNS[index], is_on))

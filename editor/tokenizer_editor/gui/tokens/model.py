@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 
 from ...checks.problem import Problem
 from ...core.escapes import escape, visible
@@ -12,7 +12,7 @@ from ...core.schema.roles import role_label
 from ...core.schema.token import FLAG_HEADERS, FLAG_HELP, AddedToken
 from ...core.schema.vocabulary import is_reserved
 from ...core.snapshot.snapshot import Snapshot
-from ...operations.removing import PLACEHOLDER
+from ...operations.removing import is_placeholder
 from ..widgets.basics import tooltip
 from ..widgets.tables import ACCESSIBLE, CHECK, EDIT, TOOLTIP, Index, RowsModel
 from .arrangement import CONTENT, FLAG_COLUMNS, ID, ROLE, STATUS, TokenRow, View, tokens_in
@@ -25,8 +25,6 @@ _STATES = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
 
 
 class TokenModel(RowsModel[TokenRow]):
-    flag_clicked = Signal(int, str, bool)
-
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(HEADERS, self._row_cells)
         self.header_tips = {column: f"{flag}: {FLAG_HELP[flag]}" for column, flag in FLAG_COLUMNS.items()}
@@ -75,8 +73,9 @@ class TokenModel(RowsModel[TokenRow]):
             return drift
         old = self._saved.table.by_content.get(token.content)
         if old is None:
-            is_placeholder = token.content.startswith(PLACEHOLDER)
-            return "placeholder" if is_placeholder else "renamed" if self._is_renamed(token.id) else "new"
+            return (
+                "placeholder" if is_placeholder(token.content) else "renamed" if self._is_renamed(token.id) else "new"
+            )
         if old != token:
             return "changed" if old.id == token.id else f"was {old.id}"
         problem = self.problems.get(token.content)
@@ -121,10 +120,3 @@ class TokenModel(RowsModel[TokenRow]):
         if index.column() in FLAG_COLUMNS:
             return _CHECKABLE
         return _EDITABLE if index.column() == CONTENT and not isinstance(self.rows[index.row()], Run) else _SELECTABLE
-
-    def setData(self, index: Index, value: Any, role: int = EDIT) -> bool:
-        if role == CHECK and index.column() in FLAG_COLUMNS:
-            self.flag_clicked.emit(
-                index.row(), FLAG_COLUMNS[index.column()], Qt.CheckState(value) == Qt.CheckState.Checked
-            )
-        return False

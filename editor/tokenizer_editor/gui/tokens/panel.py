@@ -17,7 +17,6 @@ from ...operations.flags import ChangeFlags
 from ...operations.renaming import RenameTokens
 from ..live.document import LiveDocument
 from ..live.problems import LiveProblems
-from ..live.queue import Reply
 from ..widgets.basics import LineEdit
 from ..widgets.cells import CheckDelegate, Reader, TextDelegate
 from ..widgets.tables import Index
@@ -27,15 +26,14 @@ from .browser import TokenBrowser
 
 
 class TokensPanel(TokenBrowser):
-    """The name being typed in a cell is one of the document's drafts."""
+    """The browser, with renaming in a cell and flags that can be clicked."""
 
     range_activated = Signal()
 
     def __init__(self, document: LiveDocument, live_problems: LiveProblems, grouped: bool) -> None:
         super().__init__(document, live_problems, grouped)
-        self.is_refused, self.widget = False, self.table
         table = self.table
-        self._editing = TextDelegate(self, self._begin_renaming)
+        self._editing = TextDelegate(document, table, self._begin_renaming)
         self._editing.objected.connect(self._show_objection)
         table.setItemDelegateForColumn(CONTENT, self._editing)
         self._flags = CheckDelegate(self)
@@ -46,10 +44,7 @@ class TokensPanel(TokenBrowser):
             table.setColumnWidth(ROLE, table.fontMetrics().horizontalAdvance("eom_token, eot_token, bos, eos, pad"))
         table.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked)
         table.doubleClicked.connect(self._on_double_click)
-        self.model.flag_clicked.connect(self._on_flag)
-        # New rows would close the cell's editor, and lose what is in it.
-        self.model.modelAboutToBeReset.connect(self.commit)
-        document.add_draft(self)
+        self.model.box_clicked.connect(self._on_flag)
 
     def edit_current(self) -> None:
         self.table.setFocus()
@@ -62,10 +57,7 @@ class TokensPanel(TokenBrowser):
         """A refusal is shown under the table."""
         self._document.apply(operation, self.message.reply())
 
-    def commit(self) -> None:
-        self.is_refused = not self._editing.submit()
-
-    def _show_objection(self, objection: RefusedError | None) -> None:
+    def _show_objection(self, objection: EditorError | None) -> None:
         self.message.say(str(objection or ""))
 
     def _begin_renaming(self, index: Index) -> tuple[LineEdit, Reader]:
@@ -84,25 +76,21 @@ class TokensPanel(TokenBrowser):
             now = old if old in state.snapshot.table.by_content else state.snapshot.name_of(token_id)
             return RenameTokens(old=now or old, new=new)
 
-        def refused(error: EditorError) -> None:
-            self.is_refused = True
-            self.message.say(str(error))
-
-        self._document.apply_draft(f"Rename {quote(old)}", renaming, Reply(self, failed=refused))
+        self._editing.apply(f"Rename {quote(old)}", renaming)
 
     def _check_name(self, old: str, new: str) -> None:
         check_content(new)
         if new != old and (taken := self._document.snapshot.id_of(new)) is not None:
             raise RefusedError(f"{quote(new)} is already id {taken}.")
 
-    def _on_flag(self, row_number: int, flag: str, value: bool) -> None:
+    def _on_flag(self, row_number: int, column: int, value: bool) -> None:
         selection = self.table.selectionModel()
         in_selection, kept = selection.isSelected(self.model.index(row_number, ID)), selection.selection()
         tokens = self.selected_tokens() if in_selection else list(tokens_in(self.model.rows[row_number]))
 
         if in_selection:  # The view narrows the selection to the clicked row once this click is over.
             QTimer.singleShot(0, self, lambda: selection.select(kept, selection.SelectionFlag.ClearAndSelect))
-        self.set_flag(tokens, flag, value)
+        self.set_flag(tokens, FLAG_COLUMNS[column], value)
 
     def _on_double_click(self, index: QModelIndex) -> None:
         if index.column() == CONTENT and isinstance(self.model.rows[index.row()], Run):

@@ -11,11 +11,10 @@ from ...core.escapes import escape, unescape, visible
 from ...core.schema.vocabulary import piece_text
 from ...core.snapshot.snapshot import Snapshot
 from ...features.weights.row_plan import Init, RowOptions
-from ..widgets.tables import EDIT, Index, PickTable, RowsModel
+from ..widgets.tables import EDIT, FOREGROUND, Index, PickTable, RowsModel
 
 _TEXT = 2
 _WITHOUT_TEXT: dict[Init, str] = {"pieces": "its own text", "mean": "the table's mean", "zeros": "zeros"}
-_FOREGROUND = int(Qt.ItemDataRole.ForegroundRole)
 
 
 class StartsModel(RowsModel[tuple[int, str]]):
@@ -39,7 +38,7 @@ class StartsModel(RowsModel[tuple[int, str]]):
         return super().flags(index) | (Qt.ItemFlag.ItemIsEditable if index.column() == _TEXT else Qt.ItemFlag(0))
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if index.column() == _TEXT and role in (EDIT, _FOREGROUND):
+        if index.column() == _TEXT and role in (EDIT, FOREGROUND):
             text = self.like.get(self.rows[index.row()][1], "")
             return escape(text) if role == EDIT else None if text else QApplication.palette().placeholderText()
         return super().data(index, role)

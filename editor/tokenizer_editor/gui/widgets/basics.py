@@ -105,17 +105,16 @@ class IconButton(QToolButton):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.clicked.connect(lambda: action())
         self.show_as(icon, name)
+        theme.on_change(self._paint_icon)
 
     def show_as(self, icon: str, name: str) -> None:
         self._icon_name = icon
-        self.setIcon(theme.icon(icon))
+        self._paint_icon()
         self.setAccessibleName(name)
         self.setToolTip(tooltip(name))
 
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.StyleChange and hasattr(self, "_icon_name"):
-            self.setIcon(theme.icon(self._icon_name))
-        super().changeEvent(event)
+    def _paint_icon(self) -> None:
+        self.setIcon(theme.icon(self._icon_name))
 
 
 class OneLine(QLabel):

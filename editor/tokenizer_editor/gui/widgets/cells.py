@@ -6,9 +6,13 @@ from math import ceil
 
 from PySide6.QtCore import QAbstractItemModel, QEvent, QObject, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPen
-from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
 
-from ...core.errors import RefusedError
+from ...app.document import State
+from ...core.errors import EditorError, RefusedError
+from ...operations.base import Operation
+from ..live.document import LiveDocument
+from ..live.queue import Reply
 from . import theme
 from .basics import claims_undo_key
 from .tables import CHECK, EDIT, Index
@@ -81,7 +85,7 @@ Reader = Callable[[str], Callable[[], object]]
 
 
 class TextDelegate(QStyledItemDelegate):
-    """While its text is refused, Enter keeps the editor open.
+    """Makes the text typed in a table's cell one of the document's drafts. While it is refused, the editor stays open.
 
     `begin` gives the editor for a cell and its reader, which remembers what the cell was, whatever the rows do next.
     """
@@ -89,12 +93,18 @@ class TextDelegate(QStyledItemDelegate):
     # A refusal, or None once there is none.
     objected = Signal(object)
 
-    def __init__(self, parent: QObject, begin: Callable[[Index], tuple[QLineEdit, Reader]]) -> None:
-        super().__init__(parent)
+    def __init__(
+        self, document: LiveDocument, table: QTableView, begin: Callable[[Index], tuple[QLineEdit, Reader]]
+    ) -> None:
+        super().__init__(table)
+        self._document, self.widget, self.is_refused = document, table, False
         self.editor: QLineEdit | None = None
         self._begin = begin
         self._read: Reader | None = None
         self._settled = ""
+        # New rows would close the cell's editor, and lose what is in it.
+        table.model().modelAboutToBeReset.connect(self.commit)
+        document.add_draft(self)
 
     def objection(self) -> RefusedError | None:
         try:
@@ -104,14 +114,23 @@ class TextDelegate(QStyledItemDelegate):
             return error
         return None
 
-    def submit(self) -> bool:
+    def commit(self) -> None:
         """Close the editor and make its edit, unless that is refused."""
         if objection := self.objection():
             self.objected.emit(objection)
         elif editor := self.editor:
             self.commitData.emit(editor)
             self.closeEditor.emit(editor, QStyledItemDelegate.EndEditHint.NoHint)
-        return objection is None
+        self.is_refused = objection is not None
+
+    def apply(self, title: str, make: Callable[[State], Operation], done: Callable[[], object] = lambda: None) -> None:
+        """Queue the edit for a typed text. If it is refused, so is whatever waits for the drafts."""
+
+        def refused(error: EditorError) -> None:
+            self.is_refused = True
+            self.objected.emit(error)
+
+        self._document.apply_draft(title, make, Reply(self, lambda _: done(), refused))
 
     def abandon(self) -> None:
         if editor := self.editor:

@@ -32,6 +32,7 @@ class Message(QFrame):
         self._line = row(self._icon, self._text, grow=self._text)
         self._column = column(self._line, gap=0)
         self.setLayout(self._column)
+        theme.on_change(self._paint_icon)
         self.hide()
 
     def text(self) -> str:
@@ -51,11 +52,6 @@ class Message(QFrame):
     def _paint_icon(self) -> None:
         if self.text():
             self._icon.setPixmap(theme.icon(self.level).pixmap(16, 16))
-
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.StyleChange and hasattr(self, "_text"):
-            self._paint_icon()
-        super().changeEvent(event)
 
 
 class Notice(Message):

@@ -11,8 +11,9 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     QRect,
     Qt,
+    Signal,
 )
-from PySide6.QtGui import QAction, QColor, QIcon, QKeySequence, QPainter, QPaintEvent, QRegion
+from PySide6.QtGui import QAction, QColor, QKeySequence, QPainter, QPaintEvent, QRegion
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTableView
 
 from ...core.values import consecutive
@@ -40,6 +41,9 @@ _MOST_SEARCHED = 2000
 
 class RowsModel(QAbstractTableModel, Generic[T]):
     """`cells` turns a row into its texts, and is called only for rows on screen."""
+
+    # The row, the column and whether its check box is to be ticked. The model itself changes nothing.
+    box_clicked = Signal(int, int, bool)
 
     def __init__(
         self,
@@ -107,6 +111,11 @@ class RowsModel(QAbstractTableModel, Generic[T]):
             return None
         return self.cell_data(row, index.column(), role)
 
+    def setData(self, index: Index, value: Any, role: int = EDIT) -> bool:
+        if role == CHECK:
+            self.box_clicked.emit(index.row(), index.column(), Qt.CheckState(value) == Qt.CheckState.Checked)
+        return False
+
     def cell_data(self, row: int, column: int, role: int) -> Any:
         if role == DISPLAY:
             return self.text(row, column)[:SHOWN_CHARACTERS]
@@ -116,7 +125,7 @@ class RowsModel(QAbstractTableModel, Generic[T]):
             return QColor(theme.colours().muted)
         if role == DECORATION and self._icon:
             name = self._icon(self.rows[row], column)
-            return QIcon(theme.icon(name)) if name else None
+            return theme.icon(name) if name else None
         if role == BACKGROUND and self._tint:
             colour = self._tint(self.rows[row])
             return QColor(colour) if colour else None

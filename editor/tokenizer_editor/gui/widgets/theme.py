@@ -1,5 +1,6 @@
 """Light and dark colours for the style sheet and the palette, the monospaced font, and icons tinted to match."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -7,7 +8,7 @@ from pathlib import Path
 from string import Template
 from typing import Literal
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
@@ -121,6 +122,18 @@ def _palette(chosen: Colours) -> QPalette:
     return palette
 
 
+class _Notifier(QObject):
+    changed = Signal()
+
+
+_notifier = cache(_Notifier)
+
+
+def on_change(repaint: Callable[[], object]) -> None:
+    """For what holds colours of its own. `repaint` must be a widget's method, so that it goes with the widget."""
+    _notifier().changed.connect(repaint)
+
+
 def apply(scheme: Scheme) -> None:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
@@ -133,6 +146,7 @@ def apply(scheme: Scheme) -> None:
             application.setStyle("Fusion")
         application.setPalette(_palette(chosen))
         application.setStyleSheet(sheet)
+        _notifier().changed.emit()
 
 
 def monospace() -> QFont:

@@ -2,7 +2,7 @@
 
 from itertools import chain, islice
 
-from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QRect, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit, QStyledItemDelegate, QWidget
 
@@ -35,18 +35,33 @@ class _ClickPasser(QObject):
         return True
 
 
-def token_completer(widget: QWidget) -> tuple[QCompleter, QStringListModel]:
-    """It offers all of the list, which its owner fills."""
-    names = QStringListModel(widget)
-    completer = QCompleter(names, widget)
-    completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
-    completer.setMaxVisibleItems(10)
-    completer.setWidget(widget)
-    if popup := completer.popup():
-        popup.setProperty("popup", True)
-        popup.setItemDelegate(QStyledItemDelegate(popup))
-        _ClickPasser(widget, popup)
-    return completer, names
+class TokenCompleter(QCompleter):
+    """A list of names under a text box. It filters nothing: its owner chooses what to `offer`."""
+
+    def __init__(self, owner: QWidget) -> None:
+        super().__init__(owner)
+        self._owner, self._names = owner, QStringListModel(self)
+        self.setModel(self._names)
+        self.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
+        self.setMaxVisibleItems(10)
+        self.setWidget(owner)
+        view = self.popup()
+        assert view
+        self.view = view
+        view.setProperty("popup", True)
+        view.setItemDelegate(QStyledItemDelegate(view))
+        _ClickPasser(owner, view)
+
+    def offer(self, names: list[str], under: QRect, selects_first: bool) -> None:
+        """Show the list, wide enough for the names. With none, it closes."""
+        self._names.setStringList(names)
+        if not names:
+            self.view.hide()
+            return
+        self.view.setFont(self._owner.font())
+        under.setWidth(max(under.width(), self._owner.fontMetrics().horizontalAdvance(max(names, key=len)[:50]) + 30))
+        self.complete(under)
+        self.view.setCurrentIndex(self._names.index(0 if selects_first else -1))
 
 
 class TokenPicker(LineEdit):
@@ -58,47 +73,34 @@ class TokenPicker(LineEdit):
     def __init__(self, name: str, snapshot: Snapshot) -> None:
         super().__init__(name, "Type a token", ESCAPES_HELP, mono=True)
         self._snapshot = snapshot
-        self._completer, self._names = token_completer(self)
+        self._completer = TokenCompleter(self)
         self._completer.activated.connect(self._pick)
         self.textEdited.connect(self._suggest)
         browse = self.addAction(theme.icon("choose"), QLineEdit.ActionPosition.TrailingPosition)
         browse.setText("Choose a token")
         browse.triggered.connect(lambda: self._suggest(""))
 
-    def popup(self) -> QWidget | None:
-        return self._completer.popup()
-
     def _suggest(self, typed: str) -> None:
         text = typed.casefold().replace("␣", " ")
         names = chain(self._snapshot.table.by_content, self._snapshot.base_ids if text else ())
         found = dict.fromkeys(islice((name for name in names if text in name.casefold()), _SUGGESTIONS))
         shown = [escape(name) for name in found]
-        self._names.setStringList(shown)
-        if popup := self._completer.popup():
-            popup.setFont(self.font())
-            if not shown or shown == [typed]:
-                popup.hide()
-                return
-            area = self.rect()
-            area.setWidth(max(area.width(), self.fontMetrics().horizontalAdvance(max(shown, key=len)[:50]) + 30))
-            self._completer.complete(area)
-            # Nothing is preselected: Enter must mean the name as typed.
-            popup.setCurrentIndex(self._names.index(-1))
+        # Nothing is preselected: Enter must mean the name as typed.
+        self._completer.offer([] if shown == [typed] else shown, self.rect(), selects_first=False)
 
     def _pick(self, text: str) -> None:
         self.setText(text)
         self.picked.emit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        popup = self._completer.popup()
-        is_open = popup is not None and popup.isVisible()
-        if popup and is_open and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        popup = self._completer.view
+        if popup.isVisible() and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             if popup.currentIndex().isValid():
                 event.ignore()  # The completer takes it.
             else:
                 popup.hide()
                 self.picked.emit()
-        elif event.key() == Qt.Key.Key_Down and not is_open:
+        elif event.key() == Qt.Key.Key_Down and not popup.isVisible():
             self._suggest("")
         else:
             super().keyPressEvent(event)
