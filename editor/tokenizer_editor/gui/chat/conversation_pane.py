@@ -25,7 +25,7 @@ _START_TEXT = write_conversation(SEVERAL_TURNS)
 
 
 def _value_of(text: str) -> Any:
-    """Words need no quotes."""
+    """A variable's value: JSON, or else the text as it is, so that words need no quotes."""
     try:
         return parse_value(text)
     except EditorError:
@@ -89,7 +89,7 @@ class ConversationPane(QWidget):
         self._was_pasted = False
 
     def _mark_record(self, records: int, scrolls: bool = False) -> None:
-        """Where each has a line, as in JSONL."""
+        """Highlight the current record, if each has a line of its own as in JSONL."""
         lines = [number for number, line in enumerate(self.editor.text().split("\n")) if line.strip()]
         cursors = []
         if 1 < records == len(lines):

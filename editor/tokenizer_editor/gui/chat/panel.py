@@ -29,11 +29,9 @@ class ChatPanel(Page):
         self._asked: ChatRequest | None = None
         self._goes_to_error = False
         self.busy = BusyBar(self._stop, self._resume)
-        self.template, self.conversation, self.output = (
-            TemplatePane(document),
-            ConversationPane(document, kept_text),
-            OutputPane(self.busy),
-        )
+        self.template = TemplatePane(document)
+        self.conversation = ConversationPane(document, kept_text)
+        self.output = OutputPane(self.busy)
         right = splitter(Qt.Orientation.Vertical, (self.conversation, 210), (self.output, 340))
         self.splitters = {
             "chat": splitter(Qt.Orientation.Horizontal, (self.template, 680), (right, 600)),

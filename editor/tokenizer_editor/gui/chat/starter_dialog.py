@@ -31,13 +31,8 @@ def _forecast(unsaved: Unsaved, operation: UseStarter) -> _Forecast:
     rows = []
     for name in starter.tokens:
         token = after.table.by_content[name]
-        fate = (
-            "already there"
-            if name in before.table.by_content
-            else "new, special"
-            if token.special
-            else "new, kept in decoding"
-        )
+        as_new = "new, special" if token.special else "new, kept in decoding"
+        fate = "already there" if name in before.table.by_content else as_new
         rows.append((str(token.id), visible(name), fate))
     new = sum(name not in before.table.by_content for name in starter.tokens)
     does = f"It {'replaces' if before.templates.get(operation.name) else 'writes'} the template"

@@ -122,7 +122,7 @@ class CorpusPanel(Page):
         self.refresh()
 
     def compare_with(self, other: Snapshot | None) -> None:
-        """None is the saved state."""
+        """Choose what the “Before and after” page compares with. None is the saved state."""
         self._other = other
         self.invalidate()
 

@@ -38,7 +38,7 @@ def _entries(state: State) -> list[_Entry]:
 
 
 class _LineDelegate(QStyledItemDelegate):
-    """Colours a row of JSON, and marks the text that is sought."""
+    """Colours a row of JSON, and marks the text that is searched for."""
 
     def __init__(self, panel: "FilesPanel") -> None:
         super().__init__(panel)
@@ -56,11 +56,8 @@ class _LineDelegate(QStyledItemDelegate):
         layout, units, ranges = QTextLayout(text, theme.monospace()), Utf16(text), []
         for start, end, ink in inked_lines("json" if is_json else None, text, [query])[0]:
             ranges.append(each := QTextLayout.FormatRange())
-            each.start, each.length, each.format = (
-                units.of(start),
-                units.of(end) - units.of(start),
-                style_of(ink, shade),
-            )
+            each.start, each.length = units.of(start), units.of(end) - units.of(start)
+            each.format = style_of(ink, shade)
         layout.setFormats(ranges)
         layout.beginLayout()
         line = layout.createLine()
@@ -94,13 +91,8 @@ class FilesPanel(JobPage):
         self._set_up_lines()
         self.search, self.state = SearchBar("Search the file"), OneLine()
         self.copy = button("Copy the file", self._copy_file, f"{shown(Standard.Copy)} copies the selected lines.")
-        right = column(
-            row(self.search, self.busy, self.copy, grow=self.search),
-            self.lines,
-            self.state,
-            margin=MARGIN,
-            grow=self.lines,
-        )
+        top = row(self.search, self.busy, self.copy, grow=self.search)
+        right = column(top, self.lines, self.state, margin=MARGIN, grow=self.lines)
         parts = (holding(column(self.table, margin=MARGIN)), 280), (holding(right), 1000)
         self.setLayout(column(splitter(Qt.Orientation.Horizontal, *parts)))
         self.table.selectionModel().selectionChanged.connect(self._on_choice)

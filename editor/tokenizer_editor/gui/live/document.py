@@ -53,10 +53,9 @@ class Harm(NamedTuple):
     give_up: Callable[[], object]
 
 
-def with_tables(snapshot: Snapshot) -> Snapshot:
+def derive_tables(snapshot: Snapshot) -> None:
     """Derive what the tables will ask for, so that the window's thread need not."""
     _ = snapshot.table.by_content, snapshot.roles, snapshot.listed, snapshot.size, snapshot.base_ids
-    return snapshot
 
 
 def _in_turn(*actions: Callable[[], object]) -> None:
@@ -223,7 +222,7 @@ class LiveDocument(QObject):
     def _work(self, work: Callable[[Context], T], progress: Progress, cancel: Cancel) -> T:
         allowed = self._allowed_in_edits | self._allowed_in_save
         result = work(Context(self.pool, self.python, progress, cancel, self.serving, allowed))
-        with_tables(self._document.state.unsaved.edited)
+        derive_tables(self._document.state.unsaved.edited)
         return result
 
     def _drafts_hold(self) -> bool:

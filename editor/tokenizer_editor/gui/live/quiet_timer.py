@@ -2,32 +2,28 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QTimer
 
 from .document import LiveDocument
-from .jobs import single_shot
 
 _RETRY_MS = 100
 _TOKENS_A_MILLISECOND = 100
 
 
-class QuietTimer(QObject):
+class QuietTimer(QTimer):
     """Runs an action that can wait: once it has not been restarted for a while, and the queue is idle."""
 
     def __init__(self, document: LiveDocument, milliseconds: int, action: Callable[[], object]) -> None:
-        super().__init__(document)
+        super().__init__(document, singleShot=True)
         self._document, self._milliseconds, self._action = document, milliseconds, action
-        self._timer = single_shot(self, milliseconds, self._fire)
+        self.timeout.connect(self._fire)
 
     def restart(self) -> None:
         """The larger the table, the longer the action would get in the way of a next edit, so the longer it waits."""
-        self._timer.start(self._milliseconds + len(self._document.snapshot.table.tokens) // _TOKENS_A_MILLISECOND)
-
-    def stop(self) -> None:
-        self._timer.stop()
+        self.start(self._milliseconds + len(self._document.snapshot.table.tokens) // _TOKENS_A_MILLISECOND)
 
     def _fire(self) -> None:
         if self._document.queue.is_idle:
             self._action()
         else:
-            self._timer.start(_RETRY_MS)
+            self.start(_RETRY_MS)

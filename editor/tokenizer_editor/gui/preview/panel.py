@@ -181,11 +181,8 @@ class PreviewPanel(QWidget):
     def _tell_of_text(self) -> None:
         self.text_changed.emit(self.own_text)
 
-    def focus_input(self) -> None:
-        self.text.setFocus()
-
     def show_beside(self, neighbour: Neighbour) -> None:
-        self.beside.setCurrentIndex(list(Neighbour).index(neighbour))
+        self.beside.setCurrentText(neighbour.value)
 
     def try_in_llama_cpp(self, text: str) -> None:
         self.modes.setCurrentIndex(0)
@@ -201,7 +198,7 @@ class PreviewPanel(QWidget):
         """As an edit, so that Undo brings the user's text back."""
         self.text.selectAll()
         self.text.insertPlainText(text)
-        self.focus_input()
+        self.text.setFocus()
 
     def _switch_mode(self) -> None:
         self.pair.setVisible(self.modes.currentIndex() == PAIR)
@@ -209,7 +206,7 @@ class PreviewPanel(QWidget):
 
     def _side(self, snapshot: Snapshot, query: Query) -> Beside | str | None:
         """What to show beside the preview, or why it cannot be shown."""
-        choice, reference = list(Neighbour)[self.beside.currentIndex()], self._reference
+        choice, reference = Neighbour(self.beside.currentText()), self._reference
         wanted = {Neighbour.SAVED: self._document.saved, Neighbour.COMPARED: self.compared}.get(choice)
         reference.follow(wanted)
         self.beside_busy.set_working(bool(wanted) and not (reference.is_exact or reference.error))
@@ -233,7 +230,7 @@ class PreviewPanel(QWidget):
 
     def look_for_llama_cpp(self) -> None:
         """The checks load it, since a conversion would hold up the preview."""
-        if list(Neighbour)[self.beside.currentIndex()] is Neighbour.LLAMA_CPP:
+        if Neighbour(self.beside.currentText()) is Neighbour.LLAMA_CPP:
             self.refresh()
 
     def refresh(self) -> None:
@@ -280,7 +277,7 @@ class PreviewPanel(QWidget):
         self._jobs.drop()
         self._fail("Stopped. Change the text, or resume.", "note")
         self.busy.set_state("stopped")
-        self.focus_input()
+        self.text.setFocus()
 
     def _resume(self) -> None:
         if self._asked is None:

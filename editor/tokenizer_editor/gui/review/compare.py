@@ -31,7 +31,6 @@ class ComparePanel(JobPage):
 
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
-
         self._others: list[Opened] = []
         # The snapshot that the message is about.
         self._told_of: Snapshot | None = None
@@ -62,16 +61,8 @@ class ComparePanel(JobPage):
         )
         self.measure.setEnabled(document.snapshot.can("pipeline"))
         top = row(label("Compare with"), self.against, self.choose, grow=self.against)
-        self.setLayout(
-            column(
-                top,
-                self.summary,
-                self.table,
-                row(self.bring, self.record, self.busy, STRETCH, self.side_by_side, self.measure),
-                margin=MARGIN,
-                grow=self.table,
-            )
-        )
+        foot = row(self.bring, self.record, self.busy, STRETCH, self.side_by_side, self.measure)
+        self.setLayout(column(top, self.summary, self.table, foot, margin=MARGIN, grow=self.table))
 
     @property
     def other(self) -> Snapshot | None:

@@ -31,7 +31,7 @@ def preview_of(fix: Fix, snapshot: Snapshot) -> FixPreview:
 
 
 def _trimmed(lines: Sequence[str]) -> list[str]:
-    """Only those that change, since the pane is low."""
+    """A diff's changed lines alone, since the pane is low."""
     kept = [line for line in lines if line[:1] not in (" ", "@")]
     return kept[:_MOST_LINES] + [f"… and {len(kept) - _MOST_LINES:,} more lines"] * (len(kept) > _MOST_LINES)
 

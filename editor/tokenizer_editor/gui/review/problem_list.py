@@ -24,7 +24,7 @@ def _subject(problem: Problem) -> str:
 
 
 def grouped(problems: Sequence[Problem]) -> list[Problem]:
-    """Each rule's together, in the order of its first."""
+    """The problems with each rule's together, in the order of each rule's first."""
     rules = list(dict.fromkeys(problem.rule for problem in problems))
     return sorted(problems, key=lambda problem: rules.index(problem.rule))
 

@@ -46,9 +46,8 @@ class ProblemsPanel(QWidget):
 
     # The user wants to see where a problem is.
     chosen = Signal(object)
-    # The fix is no edit, but an export with the model.
-    export_requested = Signal()
-    serving_requested = Signal()
+    # The id of an entry of the action table.
+    action_requested = Signal(str)
 
     def __init__(self, document: LiveDocument, live_loaders: LiveLoaders, live_problems: LiveProblems) -> None:
         super().__init__()
@@ -72,7 +71,9 @@ class ProblemsPanel(QWidget):
         )
         self.show_ignored = link("", self._toggle_showing)
         self.serving = link(
-            "", self.serving_requested.emit, "Check it for llama.cpp, Ollama, vLLM or transformers.js too."
+            "",
+            partial(self.action_requested.emit, "serving"),
+            "Check it for llama.cpp, Ollama, vLLM or transformers.js too.",
         )
         self.tools = holding(row(self.status, self.busy, self.show_ignored, self.serving, self.fix_all))
         buttons = row(self.fix, self.fixes, self.no_fix, self.go, self.ignore, grow={self.fixes: 1, self.no_fix: 1})
@@ -110,10 +111,8 @@ class ProblemsPanel(QWidget):
         rows = grouped(live.problems) + grouped(live.ignored_problems if self._shows_ignored else [])
         self._show_state()
         if (rows, live.ignored) != (self.table.source.rows, self.table.ignored):
-            self.table.ignored, place = (
-                live.ignored,
-                min(self.table.currentIndex().row(), len(rows) - 1) if chosen else 0,
-            )
+            place = min(self.table.currentIndex().row(), len(rows) - 1) if chosen else 0
+            self.table.ignored = live.ignored
             self.table.show_rows(rows)
             same = [i for i, p in enumerate(rows) if chosen and (p.rule, p.key) == (chosen.rule, chosen.key)]
             # Once a problem is mended, the next takes its place.
@@ -174,7 +173,7 @@ class ProblemsPanel(QWidget):
 
     def _fix_current(self) -> None:
         if (fix := self._current_fix()) and fix.needs_model and not fix.operations:
-            self.export_requested.emit()
+            self.action_requested.emit("export")  # The fix is no edit, but an export with the model.
         elif fix:
             self.table.setFocus()
             self._document.work_out_and_apply(

@@ -91,7 +91,7 @@ def putting(row: SpecialRow, content: str | None) -> Operation:
 
 
 def adding(row: SpecialRow, content: str, first_id: int | None) -> Operation:
-    """The same, for a token that is new."""
+    """Add a new token, and put it in a row."""
     if row.kind == "role":
         return AssignRole.of(row.role, content, first_id)
     add = AddTokens.of([NewToken(content, {"special": True})], Placement(first_id=first_id))

@@ -94,10 +94,8 @@ class SettingRow(QWidget):
         self.key, self.field, self._document = key, field, document
         known = SETTINGS[key].help if key in SETTINGS else _FIELD_HELP.get(key)
         self._help = known or ("" if isinstance(field, Choice) else "A JSON value. Clear it to delete the key.")
-        name, self.help = (
-            OneLine(visible(key.partition(".")[2] if key in _FIELD_HELP else key), muted=False),
-            OneLine(self._help),
-        )
+        name = OneLine(visible(key.partition(".")[2] if key in _FIELD_HELP else key), muted=False)
+        self.help = OneLine(self._help)
         self.message = NoticeBeside(page, self.help)
         field.setAccessibleName(key)
         field.setToolTip(tooltip(f"{key}: {self._help}"))

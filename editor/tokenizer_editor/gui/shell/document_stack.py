@@ -92,7 +92,7 @@ class DocumentStack(QStackedWidget):
             self.switch_to(self.workspaces[(self.workspaces.index(self.workspace) + by) % len(self.workspaces)])
 
     def close_document(self, workspace: Workspace) -> None:
-        """Its edits have been saved or given up."""
+        """Close it without asking: its edits have been saved or given up."""
         if workspace in self.workspaces:
             self._drop(workspace)
             self.switch_to(self.workspace)
@@ -117,11 +117,8 @@ class DocumentStack(QStackedWidget):
     def load(self, title: str, read: Callable[[Progress, Cancel], Opened]) -> None:
         self.queue.submit(Job(title, read, Reply(self, self.show_document, self._tell_why_not)))
 
-    def load_address(self, address: str) -> None:
-        self.load(f"Opening {address}", partial(open_with_tables, address))
-
     def reload(self, workspace: Workspace) -> None:
-        """Its edits have been saved or given up. It takes no more meanwhile."""
+        """Read it again without asking: its edits have been saved or given up. It takes no more meanwhile."""
         address = workspace.document.source.address
 
         def failed(error: EditorError) -> None:

@@ -51,10 +51,8 @@ class Layout(QWidget):
         halves.setStretchFactor(0, 1)
         self.setLayout(column(halves))
         self.preview_switch = IconButton("side", with_keys("Show or hide the preview", "Ctrl+B"), self.toggle_preview)
-        self.enlarge, self.fold = (
-            IconButton("enlarge", "", self.toggle_enlarged),
-            IconButton("choose", "", self.toggle_panes),
-        )
+        self.enlarge = IconButton("enlarge", "", self.toggle_enlarged)
+        self.fold = IconButton("choose", "", self.toggle_panes)
         tabs.header.add(self.preview_switch)
         panes.header.add(self.enlarge, self.fold)
         self._splitters: dict[str, QSplitter] = {}
@@ -69,7 +67,7 @@ class Layout(QWidget):
         return Tab(self._tabs.bar.currentIndex())
 
     def keep_sizes(self, splitters: Mapping[str, QSplitter]) -> None:
-        """From the last run, and for the next."""
+        """Restore these splitters' sizes from the last run, and include them in `remember`."""
         self._splitters |= splitters
         for name, each in splitters.items():
             if state := self._preferences.layout.get(name):
@@ -125,16 +123,11 @@ class Layout(QWidget):
             self._left.setSizes([self._left.height(), 1])
         elif was_folded:
             self._left.setSizes(self._open_sizes or _HEIGHTS)
-        self.fold.show_as(
-            *(("up", with_keys("Unfold", "Ctrl+J")) if is_folded else ("choose", with_keys("Fold", "Ctrl+J")))
-        )
-        self.enlarge.show_as(
-            *(
-                ("shrink", "Restore its size")
-                if self._is_enlarged
-                else ("enlarge", with_keys("Enlarge", "Ctrl+Shift+J"))
-            )
-        )
+        self.fold.show_as("up" if is_folded else "choose", with_keys("Unfold" if is_folded else "Fold", "Ctrl+J"))
+        if self._is_enlarged:
+            self.enlarge.show_as("shrink", "Restore its size")
+        else:
+            self.enlarge.show_as("enlarge", with_keys("Enlarge", "Ctrl+Shift+J"))
 
     def remember(self) -> None:
         for name, each in self._splitters.items():

@@ -78,7 +78,7 @@ class Menus:
         table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
 
     def empty_submenus(self) -> None:
-        """Their entries would keep a closed document alive."""
+        """Clear the submenus that are filled on opening, whose entries would keep a closed document alive."""
         for action, built in self._built:
             if action.fill and (submenu := QMenu.menuInAction(built)):
                 submenu.clear()

@@ -48,10 +48,10 @@ class Navigation:
 
     def to_preview(self) -> None:
         self._in.arrangement.show_preview()
-        self._in.preview.focus_input()
+        self._in.preview.text.setFocus()
 
     def to_search(self) -> None:
-        """That of the tab in use, if it has one."""
+        """Focus the search box of the tab in use, or else the added tokens' filter."""
         pages, tab = self._in, self._in.arrangement.tab
         self._show(tab if tab in (Tab.CHAT_TEMPLATE, Tab.FILES, Tab.VOCABULARY) else Tab.ADDED_TOKENS)
         if tab is Tab.CHAT_TEMPLATE:

@@ -39,7 +39,7 @@ class Opening:
         self._offer_recovery(recovery.orphans(), lambda: self.open(address) if address else None)
 
     def open(self, address: str) -> None:
-        self._stack.load_address(address)
+        self._stack.load(f"Opening {address}", partial(open_with_tables, address))
 
     def new(self) -> None:
         NewDialog(self._stack, self._stack.show_document).open()

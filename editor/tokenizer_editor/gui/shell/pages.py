@@ -102,6 +102,8 @@ class Pages(QWidget):
         self.tabs.pages.addWidget(page)
         return page
 
+    # Each of these tabs is made when it is first wanted, so that opening a tokenizer does not wait for them.
+
     @cached_property
     def roles(self) -> "RolesPanel":
         from ..roles.panel import RolesPanel
@@ -163,7 +165,7 @@ class Pages(QWidget):
 
     @property
     def selected_token(self) -> str | None:
-        """In either table."""
+        """The name of the current token under Added tokens or Special tokens, whichever is in front."""
         if self.arrangement.tab is Tab.SPECIAL_TOKENS:
             return self.roles.selected_token
         current = self.tokens.table.current() if self.tabs.current is self.tokens else None

@@ -29,7 +29,7 @@ def _plain(text: str) -> str:
 
 
 def commands_in(actions: Sequence[QAction], menu: str = "", above: str = "") -> list[Command]:
-    """Those that can be run now. A submenu is filled as if it opened."""
+    """The menu entries that can be run now. A submenu is filled as if it opened."""
     found = []
     for action in actions:
         if action.isSeparator() or not action.isEnabled():

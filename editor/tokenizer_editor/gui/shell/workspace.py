@@ -24,11 +24,8 @@ class Workspace(Pages):
         super().__init__(opened, pool, preferences, parent)
         self.go = Navigation(self)
         self._connect()
-
         self.wake()
         self.banner.say("\n".join(opened.all_notices), "warning")
-
-    # Each of these tabs is made when it is first wanted, so that opening a tokenizer does not wait for them.
 
     def _connect(self) -> None:
         self.document.changed.connect(lambda: self.banner.say(""))
@@ -44,8 +41,7 @@ class Workspace(Pages):
         self.live_problems.changed.connect(self._count_problems)
         self.live_problems.ignored_changed.connect(self.keep_ignored)
         self.problems.chosen.connect(self.go.to_problem)
-        self.problems.export_requested.connect(partial(self.action_requested.emit, "export"))
-        self.problems.serving_requested.connect(partial(self.action_requested.emit, "serving"))
+        self.problems.action_requested.connect(self.action_requested)
         self.live_problems.changed.connect(self.preview.look_for_llama_cpp)
         self.preview.piece_chosen.connect(self.go.to_id)
         self.preview.text_changed.connect(partial(self._preferences.keep_text, "preview_text"))
@@ -77,7 +73,7 @@ class Workspace(Pages):
         self.live_loaders.follow(None)
 
     def keep_ignored(self) -> None:
-        """Under the address that the document has now, which an export changes."""
+        """Store the ignored rules under the document's present address, which an export changes."""
         if address := self.document.source.address:
             self._preferences.ignored.pop(address, None)
             if self.live_problems.ignored:
@@ -85,7 +81,7 @@ class Workspace(Pages):
             self._preferences.save()
 
     def remember(self) -> None:
-        """For the next document, and the next run."""
+        """Put the layout in the preferences, for the next document and the next run."""
         self._preferences.group_ranges = self.tokens.grouped.isChecked()
         self.arrangement.remember()
 

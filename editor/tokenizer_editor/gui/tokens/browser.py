@@ -44,7 +44,9 @@ def _holding_only(names: Collection[str], rows: Sequence[TokenRow]) -> list[int]
     ]
 
 
-def _following(selected: Sequence[TokenRow], old: Sequence[TokenRow], rows: Sequence[TokenRow]) -> list[int] | None:
+def _moved_selection(
+    selected: Sequence[TokenRow], old: Sequence[TokenRow], rows: Sequence[TokenRow]
+) -> list[int] | None:
     """Where the selected rows went, if any row moved."""
     if (ids := _first_ids(rows)) == _first_ids(old):
         return None
@@ -75,13 +77,8 @@ class TokenBrowser(QWidget):
         self.table = TokenTable(self.model)
         self.message = Notice(self.table, avoid=self.table.current_cell)
         self._set_up_table()
-        self.setLayout(
-            column(
-                row(self.filter, self.kind, self.grouped, self.shown, self.busy, grow=self.filter),
-                self.table,
-                margin=MARGIN,
-            )
-        )
+        top = row(self.filter, self.kind, self.grouped, self.shown, self.busy, grow=self.filter)
+        self.setLayout(column(top, self.table, margin=MARGIN))
         for signal in (self.filter.textChanged, self.kind.currentIndexChanged, self.grouped.toggled):
             signal.connect(self._rearrange)
         document.changed.connect(self._on_edit)
@@ -147,7 +144,7 @@ class TokenBrowser(QWidget):
         header = self.table.horizontalHeader()
         self.model.view = View(
             self.filter.text(),
-            list(Showing)[self.kind.currentIndex()],
+            Showing(self.kind.currentText()),
             self.grouped.isChecked(),
             header.sortIndicatorSection(),
             header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
@@ -161,7 +158,7 @@ class TokenBrowser(QWidget):
         """All at once, and leaving the arranging to the caller."""
         self.model.view, self._is_setting_controls = view, True
         self.filter.setText(view.text)
-        self.kind.setCurrentIndex(list(Showing).index(view.showing))
+        self.kind.setCurrentText(view.showing.value)
         self.grouped.setChecked(view.grouped)
         order = Qt.SortOrder.DescendingOrder if view.descending else Qt.SortOrder.AscendingOrder
         self.table.horizontalHeader().setSortIndicator(view.column, order)
@@ -186,16 +183,12 @@ class TokenBrowser(QWidget):
         """In another order than by id, or of one kind only, rows can move from under the selection."""
         view = self.model.view
         selected = self.table.selected() if view.column != ID or view.showing is not Showing.ALL else []
-        self._refresh(partial(_following, selected, self.model.rows) if selected and not self._pick else None)
+        self._refresh(partial(_moved_selection, selected, self.model.rows) if selected and not self._pick else None)
 
     def _refresh(self, pick: Pick | None = None) -> None:
         self._pick = pick = pick or self._pick
-        view, state, with_problems, to_reveal = (
-            self.model.view,
-            self._document.state,
-            self.model.problems,
-            self._to_reveal,
-        )
+        view, state = self.model.view, self._document.state
+        with_problems, to_reveal = self.model.problems, self._to_reveal
 
         def work() -> _Arranged:
             opened = view.unfolding(to_reveal, state.snapshot) if to_reveal else view

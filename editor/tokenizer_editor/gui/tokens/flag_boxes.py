@@ -56,7 +56,7 @@ class FlagBoxes(QWidget):
             )
 
     def choose(self, flags: Flags, listed: bool) -> None:
-        """All of them. One that is not given is as the loaders default it."""
+        """Set every box as if the user had. A flag that is not given is as the loaders default it."""
         self.chosen = make_token(0, "", flags).flags | self._always_off
         self.is_touched = True
         self.suggest([])

@@ -164,7 +164,7 @@ class EditRangeDialog(RangeDialog):
         return self._run.spec
 
     def _continue_a_range(self, near: AddedToken | None) -> None:
-        """It has its range."""
+        """Nothing to suggest: this dialog already has its range."""
 
     def _edit(self) -> EditRange:
         assert self._run.spec

@@ -94,7 +94,7 @@ class RemoveDialog(EditDialog):
 
 
 class ReplaceDialog(EditDialog):
-    """In these tokens, or in all if there are none."""
+    """Renames by find and replace, among `tokens`, or among all if there are none."""
 
     def __init__(self, parent: QWidget, document: LiveDocument, tokens: list[AddedToken]) -> None:
         super().__init__(parent, document, "Find and replace", "Rename", 660, 440)

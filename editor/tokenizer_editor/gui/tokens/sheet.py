@@ -132,7 +132,7 @@ class Sheet(QWidget):
         return _ENCODINGS[self.encodings.currentText()]
 
     def reader(self) -> Callable[[], Sequence[NewToken]]:
-        """For any thread."""
+        """Read the controls now; the result gives the imported tokens, on any thread."""
         imported = self.imported
         if imported.grid and imported.grid.head:
             return partial(_column, imported.text, imported.grid, self._picked, self.trims.isChecked())

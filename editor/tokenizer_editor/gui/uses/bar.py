@@ -87,7 +87,7 @@ class UsesBar(QWidget):
         self._fit()
 
     def _fit(self) -> None:
-        """The dialog has those that there is no room for."""
+        """Hide the links that there is no room for. The dialog has them all."""
         room = self.width() - self.caption.sizeHint().width() - self.all.sizeHint().width() - 3 * MARGIN
         for each in self.links:
             room -= each.sizeHint().width()

@@ -8,7 +8,7 @@ _LONGEST_EXPLAINED = 200
 
 
 def origin_header(vocabulary: Vocabulary | None) -> str:
-    """Empty where entries have neither."""
+    """The title of the column for `origin`. It is empty where entries have neither a score nor a merge."""
     return "" if vocabulary is None else "score" if vocabulary.scores else "merge" if makers(vocabulary) else ""
 
 

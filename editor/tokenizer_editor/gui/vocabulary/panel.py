@@ -35,22 +35,16 @@ def _texts(vocabulary: Vocabulary, byte_level: bool) -> list[str]:
 
 
 def search_entries(snapshot: Snapshot, query: str) -> Sequence[str]:
+    """The entry with that id, then the exact matches, then the rest."""
     vocabulary = snapshot.vocabulary
     if vocabulary is None or not query:
         return _in_id_order(vocabulary) if vocabulary else ()
     text = query.casefold().replace("␣", " ")
     pairs = zip(_in_id_order(vocabulary), _texts(vocabulary, snapshot.is_byte_level), strict=True)
-    found = [(name, meaning.strip() != text.strip()) for name, meaning in pairs if text in meaning or query in name]
+    found = [(name, meaning.strip() == text.strip()) for name, meaning in pairs if text in meaning or query in name]
     by_id = vocabulary.names.get(int(query)) if query.isdecimal() and len(query) < 12 else None
-    # The id, then exact matches, then the rest.
-    return list(
-        dict.fromkeys(
-            [
-                *([] if by_id is None else [by_id]),
-                *(name for name, _ in sorted(found, key=lambda hit: hit[1])),
-            ]
-        )
-    )
+    exact, others = [name for name, is_exact in found if is_exact], [name for name, is_exact in found if not is_exact]
+    return list(dict.fromkeys([*([] if by_id is None else [by_id]), *exact, *others]))
 
 
 class VocabularyPanel(JobPage):

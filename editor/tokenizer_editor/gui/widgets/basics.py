@@ -37,7 +37,7 @@ EXPORT_KEY = "Ctrl+E"
 
 
 def tooltip(text: str) -> str:
-    """Tooltips have no plain-text mode."""
+    """Escape a text for a tooltip, which has no plain-text mode."""
     return f"<qt>{html.escape(text[:2000]).replace(chr(10), '<br>')}</qt>" if text else ""
 
 
@@ -168,7 +168,7 @@ class LineEdit(QLineEdit):
 
 
 class Choice(QComboBox):
-    """Scrolling a page must not change the setting that passes under the pointer."""
+    """A drop-down list that ignores the wheel, so that scrolling a page changes no setting under the pointer."""
 
     def __init__(self, name: str, items: Iterable[str] = (), tip: str = "") -> None:
         super().__init__()
@@ -217,7 +217,7 @@ def column(*items: Item, margin: int = 0, grow: Grow = None, gap: int = GAP) -> 
 
 
 def splitter(orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter:
-    """Each part with its first size."""
+    """Lay out parts with a handle between them. Each comes with the size that it starts at."""
     widget = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
     for part, _ in parts:
         widget.addWidget(part)
@@ -239,7 +239,7 @@ def claims_undo_key(event: QEvent) -> bool:
 
 
 def claims_export_key(event: QEvent) -> bool:
-    """On X11 a text box would keep it, for the end of the line."""
+    """Whether a text box is about to keep Export's key, as on X11 it would, for the end of the line."""
     if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
         return False
     return QKeySequence(event.keyCombination()) == QKeySequence(EXPORT_KEY)

@@ -64,7 +64,7 @@ class Dialog(QDialog):
             self.move(self.x(), max(self.y() - overhang, self.screen().availableGeometry().top()))
 
     def add_button(self, text: str, action: Callable[[], object]) -> QPushButton:
-        """At the other end from OK. It leaves the dialog open."""
+        """Add a button at the other end from OK. It leaves the dialog open."""
         self.buttons.addButton(added := button(text, action), QDialogButtonBox.ButtonRole.ResetRole)
         return added
 

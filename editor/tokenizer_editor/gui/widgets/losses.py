@@ -19,7 +19,7 @@ def renumbering_caution(weights: ModelRows | None, ids: str = "Ids") -> str:
 
 
 def confirm_losses(parent: QWidget, plans: Iterable[RowPlan], then: Callable[[], object]) -> None:
-    """It goes on at once if none would be dropped."""
+    """Ask before learnt rows are dropped, and call `then` on a yes, or at once if none would be."""
     if question := " ".join(loss_questions(plans)):
         ask(parent, "Drop rows", question, {"Drop the rows": then, "Cancel": None}, warn=True, default="Cancel")
     else:

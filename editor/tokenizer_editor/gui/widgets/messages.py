@@ -71,7 +71,7 @@ class Notice(Message):
         self._column.setContentsMargins(MARGIN, MARGIN - 2, 4, MARGIN - 2)
 
     def _build(self) -> None:
-        """Most notices never show."""
+        """Add the Dismiss button on first use, since most notices never show."""
         self._is_built = True
         dismiss = IconButton("close", "Dismiss", partial(self.say, ""))
         dismiss.setFixedSize(20, 20)
@@ -79,7 +79,7 @@ class Notice(Message):
         self._host.installEventFilter(self)
 
     def say(self, text: str, level: Level = "error", offers: Mapping[str, Callable[[], object]] | None = None) -> None:
-        """`offers` are its buttons."""
+        """Show a text, with a button for each of the `offers`. An empty text hides the notice."""
         if not (text or self.text()):
             return
         if not self._is_built:
@@ -147,7 +147,7 @@ class Notice(Message):
 
 
 class NoticeBeside(Notice):
-    """It covers `anchor`, and as much below it as it needs."""
+    """A notice that covers `anchor`, and as much below it as it needs."""
 
     def __init__(self, host: QWidget, anchor: QWidget) -> None:
         super().__init__(host, "top")

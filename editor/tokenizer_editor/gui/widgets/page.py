@@ -34,7 +34,7 @@ class Page(QWidget):
 
 
 class JobPage(Page):
-    """Its `table` is filled by one of `jobs`, which `busy` reports and stops."""
+    """A tab whose `table` is filled in the background by `jobs`. `busy` shows that work, and can stop it."""
 
     table: TableView[Any]
 

@@ -13,7 +13,7 @@ from ...core.errors import RefusedError
 from ...core.progress import Progress
 from ...storage.hub_address import SCHEME, is_hub_address
 from ...storage.reading import Opened
-from ..live.document import with_tables
+from ..live.document import derive_tables
 from .basics import STRETCH, LineEdit, browse_button, label, row
 from .dialog import Dialog
 
@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 class Prompt(Dialog):
-    """`submit` gets the prompt and its text, and does as `Dialog.apply` would."""
+    """A dialog for one line of text. `submit` gets the prompt and its text, and does as `Dialog.apply` would."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class Prompt(Dialog):
         self.input.setFocus()
 
     def suggest(self, text: str) -> None:
-        """Typing replaces it."""
+        """Fill in a text and select it, so that typing replaces it."""
         self.input.setText(text)
         self.input.selectAll()
 
@@ -75,11 +75,13 @@ def hub_address(text: str) -> str:
 
 def open_with_tables(address: str, progress: Progress, cancel: Cancel) -> Opened:
     opened = open_address(address, progress, cancel)
-    with_tables(opened.snapshot)
+    derive_tables(opened.snapshot)
     return opened
 
 
 def ask_address(parent: QWidget, title: str, use: Callable[[Prompt, str], object]) -> Prompt:
+    """Ask for a tokenizer's path or its name on the Hub. `use` does as `Dialog.apply` would."""
+
     def submit(prompt: Prompt, text: str) -> None:
         address = text.strip()
         if not address:

@@ -40,7 +40,7 @@ _MOST_SEARCHED = 2000
 
 
 class RowsModel(QAbstractTableModel, Generic[T]):
-    """`cells` turns a row into its texts, and is called only for rows on screen."""
+    """A model over a sequence of rows. `cells` turns a row into its texts, and is called only for rows on screen."""
 
     # The row, the column and whether its check box is to be ticked. The model itself changes nothing.
     box_clicked = Signal(int, int, bool)
@@ -136,7 +136,7 @@ class RowsModel(QAbstractTableModel, Generic[T]):
 
 
 class TableView(QTableView, Generic[T]):
-    """`widths` are sample texts to size each column by; None stretches."""
+    """A table of whole rows. `widths` are sample texts to size each column by; None stretches."""
 
     def __init__(self, name: str, model: RowsModel[T], widths: Sequence[str | None], empty: str = "") -> None:
         super().__init__()
@@ -177,11 +177,11 @@ class TableView(QTableView, Generic[T]):
             super().keyboardSearch(search)
 
     def current_cell(self) -> QRect:
-        """For a notice to keep clear of."""
+        """Where the current cell is, for a notice to keep clear of."""
         return self.visualRect(self.currentIndex()).translated(self.viewport().pos())
 
     def selected(self) -> list[T]:
-        """From the selection's ranges: selectedRows() visits every cell."""
+        """The selected rows, read from the selection's ranges: selectedRows() visits every cell."""
         rows: list[T] = []
         end = 0
         for top, bottom in sorted((span.top(), span.bottom()) for span in self._ranges()):

@@ -16,7 +16,7 @@ _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
 class Utf16:
-    """Offsets count code points; Qt counts UTF-16 units."""
+    """Turns a text's offsets, which count code points, into Qt's positions, which count UTF-16 units."""
 
     def __init__(self, text: str) -> None:
         self._points = [] if text.isascii() else [match.start() for match in _ASTRAL.finditer(text)]

@@ -15,7 +15,7 @@ _UNDERLINED = (ADDED, TRAINED_ADDED, DIFFERS, LIT)
 
 
 def _underline(painter: QPainter, box: QRect, look: int) -> None:
-    """So that colour is not the only sign."""
+    """Mark a tinted token with a line too, so that colour is not the only sign."""
     left, right, floor = box.left(), box.right(), box.bottom()
     if look in (ADDED, TRAINED_ADDED):
         painter.drawLine(left, floor - 1, right, floor - 1)
