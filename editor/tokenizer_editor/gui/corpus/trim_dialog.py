@@ -3,17 +3,18 @@
 from PySide6.QtWidgets import QAbstractItemView, QWidget
 
 from ...features.corpus.trimming import Trimming
+from ...operations.base import Operation
 from ..live.document import LiveDocument
 from ..widgets.basics import label
-from ..widgets.dialog import Dialog
+from ..widgets.dialog import EditDialog
 from ..widgets.losses import renumbering_caution
 from ..widgets.tables import RowsModel, TableView
 
 
-class TrimDialog(Dialog):
+class TrimDialog(EditDialog):
     def __init__(self, parent: QWidget, document: LiveDocument, trimming: Trimming) -> None:
-        super().__init__(parent, "Trim the vocabulary", "Trim", 700, 360)
-        self._document, self._trimming = document, trimming
+        super().__init__(parent, document, "Trim the vocabulary", "Trim", 700, 360)
+        self._trimming = trimming
         first, *rest = trimming.sentences
         self.headline, self.summary = label(first, wrap=True, bold=True), label("\n".join(rest), wrap=True)
         model = RowsModel[tuple[str, int]](("ids kept", "why"), lambda reason: (f"{reason[1]:,}", reason[0]))
@@ -26,5 +27,5 @@ class TrimDialog(Dialog):
         if trimming.removed:
             self.message.say(renumbering_caution(document.weights), "warning")
 
-    def apply(self) -> None:
-        self._document.apply(self._trimming.operation.model_copy(update={"remarks": ()}), self.reply())
+    def operation(self) -> Operation:
+        return self._trimming.operation.model_copy(update={"remarks": ()})
