@@ -13,6 +13,8 @@ from tests.support import append, contents, read, snapshot
 from tests.weight_files import EMBEDDING, load
 from tests.workflows.holding_up import cancelling_at, hold_up
 from tests.workflows.test_with_the_model import model_section, read_summary, save_with_model
+from tokenizer_editor.core.errors import RefusedError
+from tokenizer_editor.features.corpus.extending import Gain
 from tokenizer_editor.features.corpus.tally import Tally
 from tokenizer_editor.gui.corpus.extend_dialog import ExtendDialog
 from tokenizer_editor.gui.corpus.trim_dialog import TrimDialog
@@ -89,6 +91,22 @@ def test_ascii_words_are_left_alone_and_other_text_is_tried(user, make, tmp_path
     assert dialog.change.text().endswith("0 of 2 documents of mine.txt.")
     user.click(dialog.cancel)
     assert not user.sees_unsaved_mark
+
+
+def test_a_message_about_one_count_of_entries_goes_with_that_count(user, make, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise RefusedError("These cannot be tried.")
+
+    panel = measured(user, make("codegen2-style"), write_lines(tmp_path / "a.txt", documents(0)))
+    with monkeypatch.context() as patch:
+        patch.setattr(Gain, "of", refuse)
+        user.click(panel.extend)
+        dialog = dialog_of(user, ExtendDialog)
+        user.wait(lambda: dialog.is_settled)
+    assert dialog.message.text() == "These cannot be tried."
+    user.fill(dialog.count, "20")
+    user.wait(lambda: dialog.is_settled)
+    assert dialog.gain.text().startswith("Saves") and dialog.message.text() == ""
 
 
 def test_trimming_is_saved_only_with_the_model(user, make, tmp_path):

@@ -151,6 +151,7 @@ class ExtendDialog(Dialog):
         )
         self.available.setText(self._account(number))
         self.change.setText("Trying them on other text…")
+        self.message.say("")  # It was about the last choice.
         self.ok.setText(f"Add {count(number, 'new entry')}")
         self.ok.setEnabled(number > 0)
         self._show_rows()
