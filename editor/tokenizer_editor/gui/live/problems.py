@@ -17,6 +17,7 @@ from ...encoding.loaders import Loaders
 from ...features.serving.checking import ServedBaseline, targets_for, without_guesses
 from ...features.serving.served import OWN_LLAMA_CPP
 from ...features.serving.targets import TITLES
+from ...operations.history import History
 from .document import LiveDocument
 from .jobs import LatestJob
 from .loaders import LiveLoaders
@@ -61,8 +62,8 @@ class LiveProblems(QObject):
         self._document, self._live_loaders = document, live_loaders
         self.ignored = frozenset(ignored)
         self._in_files = self._in_loaders = _Checked()
-        # A save changes what the files' rules find, although the snapshot stays.
-        self._files_baseline: Baseline | None = None
+        # A save, or an edit that only restarts rows, changes what the files' rules find, although the snapshot stays.
+        self._files_history: History | None = None
         # The user's llama.cpp takes many seconds, so the targets' rules do not wait for it.
         self._served = {stage: _Checked() for stage in _STAGES}
         self._serving_checks = {stage: LatestJob(self) for stage in _STAGES}
@@ -108,7 +109,7 @@ class LiveProblems(QObject):
 
     @property
     def is_current(self) -> bool:
-        is_read = self._files_baseline is self._document.state.baseline
+        is_read = self._files_history is self._document.history
         return is_read and all(each.snapshot is self._document.snapshot for each in self._checked)
 
     def can_fix(self, problem: Problem) -> bool:
@@ -140,7 +141,7 @@ class LiveProblems(QObject):
             self._round.has_read = True
             self._file_checks.submit(
                 lambda: _Checked(state.snapshot, state.baseline.check_files(state.unsaved, overtaken)),
-                partial(self._show_files, state.baseline),
+                partial(self._show_files, state.history),
             )
         self._check_loaders(state.baseline)
         loaders = self._live_loaders.loaders
@@ -188,8 +189,8 @@ class LiveProblems(QObject):
 
         self._loader_checks.submit(check, self._show_loaders, failed)
 
-    def _show_files(self, baseline: Baseline, checked: _Checked) -> None:
-        self._in_files, self._files_baseline = checked, baseline
+    def _show_files(self, history: History, checked: _Checked) -> None:
+        self._in_files, self._files_history = checked, history
         self.changed.emit()
 
     def _show_loaders(self, checked: _Checked) -> None:
