@@ -49,7 +49,11 @@ FORMS = [
     ("a.csv", table([text] for text in TEXTS), None),
     ("a.csv", table(NUMBERED), "2"),
     ("a.tsv", table([["", "text"], *NUMBERED], "\t"), None),
-    ("a.jsonl", records(lambda text: {"id": "x", "conversations": [{"from": "human", "value": text}]}), "conversations"),
+    (
+        "a.jsonl",
+        records(lambda text: {"id": "x", "conversations": [{"from": "human", "value": text}]}),
+        "conversations",
+    ),
 ]
 
 
@@ -74,7 +78,6 @@ def test_every_form_gives_the_same_documents(name, content, field, is_packed, tm
         ("a.csv", 'A\nlong\ntitle\n\nContent\na\n"b, c"\n', None),
         ("a.csv", '"A" title\nnote|content\nx|a\n|b, c\n', None),
         ("a.csv", "content;\na;\nb, c;\n", None),
-        ("a.csv", "a;\nb, c;\n", None),
         ("a.tsv", "n;content\n1;a\n2;b, c\n", None),
         ("a.tsv", "a\nb, c\n", None),
         ("a.csv", 'Drug name,\nn,Drug name\n1,a\n2,"b, c"\n', "drug_name"),

@@ -1,6 +1,7 @@
 """GGUF files to test on, written and read with the gguf package alone."""
 
 import hashlib
+from unittest import mock
 
 import gguf
 import numpy as np
@@ -48,7 +49,9 @@ def write_gguf(path, rows=ROWS, embedding_rows=None, alignment=None, model="llam
 
 def stored(path):
     """Each key's value, and each tensor's digest."""
-    reader = gguf.GGUFReader(path)
+    # The reader slices its data for every string, and slices of a plain array are several times as quick.
+    with mock.patch("numpy.memmap", lambda path, mode: np.fromfile(path, np.uint8)):
+        reader = gguf.GGUFReader(path)
     tensors = {tensor.name: hashlib.sha256(tensor.data.tobytes()).hexdigest() for tensor in reader.tensors}
     return {key: field.contents() for key, field in reader.fields.items() if not key.startswith("GGUF.")} | tensors
 

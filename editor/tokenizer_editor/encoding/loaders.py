@@ -41,11 +41,13 @@ class Loaders(AbstractContextManager["Loaders"]):
         self.all = [Loader(runtime, snapshot, self._staged, pool) for runtime in runtimes_for(snapshot, python)]
         # It is no part of `all`, whose rules expect transformers' answers, and whose loads the preview waits for.
         self.server = server.loader(snapshot, self._staged, pool, python) if server else None
+        # A snapshot that is made for the server has no other real loader.
+        self._own = self.server if snapshot.own_runtime else None
         try:
             if self.server:
                 self.server.cancel = cancel
-                if snapshot.own_runtime:
-                    self.server.load()
+            if self._own:
+                self._own.load()
             self._load([loader for loader in self.all if only is None or loader.key in only] or self.all[:1])
             self.class_lacks = self.all[0].lacks
             if self.class_lacks:
@@ -118,8 +120,8 @@ class Loaders(AbstractContextManager["Loaders"]):
     @property
     def default(self) -> Loader:
         """The one that `encode` and the preview mean: tokenizer.json alone if the class cannot run here."""
-        if self.snapshot.own_runtime and self.server and self.server.report:
-            return self.server
+        if self._own and self._own.report:
+            return self._own
         return (self.as_written if self.class_lacks else None) or self.all[0]
 
     @property
@@ -128,7 +130,7 @@ class Loaders(AbstractContextManager["Loaders"]):
 
     def named(self, name: str) -> Loader:
         if name == TRANSFORMERS.key:
-            return self.server if self.snapshot.own_runtime and self.server else self.default
+            return self._own or self.default
         if name == LLAMA_CPP.key:
             if self.server is None:
                 raise RefusedError("To tokenize with llama.cpp, name the folder that it is in.")

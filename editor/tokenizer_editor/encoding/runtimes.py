@@ -34,7 +34,7 @@ def added_tokens_only(reason: str) -> Runtime:
 
 def runtimes_for(snapshot: Snapshot, python: str | None) -> list[Runtime]:
     """The first is the one that the preview shows, and renders templates. The user's llama.cpp comes on top."""
-    if snapshot.own_runtime:  # transformers reads a GGUF too, but does not tokenize it as llama.cpp does.
+    if not snapshot.can("pipeline"):  # transformers reads a GGUF too, but does not tokenize it as llama.cpp does.
         return [added_tokens_only(f"no {snapshot.own_runtime}")]
     if snapshot.vocabulary is None:  # transformers 5 would "load" a made-up one, which proves nothing.
         return [added_tokens_only("no vocabulary")]

@@ -34,6 +34,11 @@ class Applied:
     notes: tuple[Note, ...]
     mends_ids: bool = False
 
+    @property
+    def cautions(self) -> list[str]:
+        """The notes that tell more than that the edit was made."""
+        return [note.text for note in self.notes if not note.is_routine]
+
 
 class Operation(BaseModel):
     """It names tokens, not ids, so that it also applies to another folder."""

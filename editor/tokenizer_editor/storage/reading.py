@@ -153,8 +153,6 @@ def _open_misnamed(path: Path) -> Opened | None:
 
 
 def _open_lone(path: Path) -> Opened | None:
-    if path.suffix.lower() == ".gguf":
-        raise UnreadableError(path.name, "a GGUF cannot serve here. Name the model's folder.")
     folder = path.parent.resolve()
     data = read_bytes(path)
     if kind := foreign_kind(path.name, data):

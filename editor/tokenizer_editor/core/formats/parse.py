@@ -93,6 +93,8 @@ def _json_format(name: str, value: Any) -> type[JsonFile]:
 def parse_lone(label: str, data: bytes) -> Parsed | None:
     """Read a tokenizer.json or tokenizer_config.json under any name. None if it is other JSON."""
     refuse_stand_in(label, data)
+    if data.startswith(b"GGUF"):
+        raise UnreadableError(label, "a GGUF cannot stand in for a tokenizer's files. Name the model's folder.")
     plain, value, flaw = _read_json(label, data)
     name = standard_name(value)
     if name is None:

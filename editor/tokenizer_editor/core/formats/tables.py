@@ -75,7 +75,7 @@ class Table:
 
         def evidence(table: Table) -> tuple[bool, int, bool]:
             found = table.headed(names) or Column(0)
-            is_named = _filled(found.header) > 1
+            is_named = len(found.header) > 1
             is_sure = is_named and (found.line == table.lines[0] or _is_sure_header(found.header))
             return (is_sure, table.even_rows(), is_named) if is_sure or table.separator in likely else (False, 0, False)
 
@@ -109,7 +109,9 @@ class Table:
         row, above, below = self.head[number], self.head[:number], self.head[number + 1 :]
         if number <= self.header_row or _is_sure_header(row):
             return True
-        recurs = any(a == b != "" for other in (*above, *below) if other != row for a, b in zip(row, other, strict=False))
+        recurs = any(
+            a == b != "" for other in (*above, *below) if other != row for a, b in zip(row, other, strict=False)
+        )
         if recurs or any(map(looks_like_data, row)):
             return False
         # In a lone column of words, “content” may just be one of them. A title has phrases, or a blank row after it.

@@ -89,7 +89,7 @@ class Gain:
         applied = adding(candidates).apply(study.tally.snapshot)
         with load(applied.snapshot, context) as loaders:
             reports = study.tally.probe.change_in(loaders), study.other.change_in(loaders)
-        return cls(study, len(candidates), *reports, [note.text for note in applied.notes if not note.is_routine])
+        return cls(study, len(candidates), *reports, applied.cautions)
 
     @property
     def saving(self) -> str:

@@ -148,7 +148,7 @@ class LiveDocument(QObject):
         """For a draft's own edit, which must not cut short the typing in another."""
 
         def done(applied: Applied) -> None:
-            if notes := [note.text for note in applied.notes if not note.is_routine]:
+            if notes := applied.cautions:
                 self.noted.emit(" ".join(notes))
             if reply.done:
                 reply.done(applied)

@@ -217,7 +217,7 @@ class PreviewPanel(QWidget):
             return reference.error or f"Loading the {choice.value}…"
         loaders = self._live_loaders.loaders
         loader = loaders.find(_RUNTIMES[choice]) if loaders and choice in _RUNTIMES else None
-        if snapshot.own_runtime and choice in (Neighbour.LIBRARY, Neighbour.ENVIRONMENT):
+        if not snapshot.can("pipeline") and choice in (Neighbour.LIBRARY, Neighbour.ENVIRONMENT):
             way_out = "To see its folder beside it, choose that in the Compare tab."
             return f"Only {snapshot.own_runtime} reads a {snapshot.kind}. {way_out}"
         if loader is None:

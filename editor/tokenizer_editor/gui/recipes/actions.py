@@ -55,7 +55,7 @@ class RecipeActions:
         path, before = Path(name), self._document.snapshot
 
         def tell(applied: Applied) -> None:
-            notes = [note.text for note in applied.notes if not note.is_routine]
+            notes = applied.cautions
             outcome = f"Applied {path.name}. Review it under Changes, and save to keep it."
             said = f"{path.name} changes nothing here." if applied.snapshot is before else outcome
             self._banner.say(" ".join([said, *notes]), "note")

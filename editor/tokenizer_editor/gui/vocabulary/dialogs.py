@@ -97,7 +97,7 @@ def _forecast(applied: Applied) -> _Forecast:
         )
         for name in _new_entries(applied)
     ]
-    return rows, " ".join(note.text for note in applied.notes if not note.is_routine)
+    return rows, " ".join(applied.cautions)
 
 
 class RemoveEntriesDialog(EditDialog):
