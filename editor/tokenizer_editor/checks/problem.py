@@ -137,10 +137,10 @@ class Rule:
 
 
 def file_rule(
-    severity: Severity, title: str, reads: str = "folder", basis: str = "", blocks: bool = False
+    severity: Severity, title: str, blocks: bool = False
 ) -> Callable[[Callable[[Snapshot], Iterable[Finding]]], Rule]:
     """A rule that only reads the files."""
-    return lambda find: Rule.of(find, title, severity, "snapshot", reads=reads, basis=basis, blocks=blocks)
+    return lambda find: Rule.of(find, title, severity, "snapshot", blocks=blocks)
 
 
 def disk_rule(severity: Severity, title: str) -> Callable[[Callable[[Unsaved], Iterable[Finding]]], Rule]:

@@ -1,33 +1,33 @@
 """What can be wrong inside a GGUF."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from ...checks.problem import Finding, Fix, applicable, file_rule
+from ...checks.problem import Finding, Fix, Rule, Severity, applicable
 from ...checks.rules.shared import adding_fix, flags_fix
 from ...core.phrases import quote, quote_some
 from ...core.schema.roles import role_label
 from ...core.schema.vocabulary import is_parsed_marker
-from ...core.snapshot.snapshot import Snapshot
 from ...operations.renaming import RenameTokens
 from ...operations.roles import AssignRole
 from ...operations.stopping import StopAt
 from .conversion import MEASURED_ON_ITS_CONVERTER, MEASURED_ON_LLAMA_CPP, is_wordpiece_word
-from .file import CONVERT_AGAIN, FRAME_KEYS, MERGES, MODEL, NAME, PRE, ROLE_KEYS, TURN_ROLES, GgufFile, TokenType
+from .file import CONVERT_AGAIN, FRAME_KEYS, MERGES, MODEL, NAME, PRE, ROLE_KEYS, TURN_ROLES, TokenType
 from .header import BOOL, STRING, UINT32
 from .snapshot import GgufSnapshot
 from .stop_names import END_NAMES
 
 
-def _gguf(snapshot: Snapshot) -> GgufFile:
-    assert isinstance(snapshot, GgufSnapshot)
-    return snapshot.gguf
+def _gguf_rule(
+    severity: Severity, title: str, basis: str = MEASURED_ON_LLAMA_CPP
+) -> Callable[[Callable[[GgufSnapshot], Iterable[Finding]]], Rule]:
+    return lambda find: Rule.of(find, title, severity, "snapshot", reads=GgufSnapshot.kind, basis=basis)
 
 
-@file_rule("error", "Two rows have the same token", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
-def gguf_duplicate_token(snapshot: Snapshot) -> Iterator[Finding]:
+@_gguf_rule("error", "Two rows have the same token")
+def gguf_duplicate_token(snapshot: GgufSnapshot) -> Iterator[Finding]:
     """llama.cpp does not load a vocabulary in which a name stands twice."""
-    gguf = _gguf(snapshot)
+    gguf = snapshot.gguf
     rows = Counter(gguf.entries if len(gguf.vocabulary.ids) < len(gguf.entries) else ())
     # It names the empty ones itself.
     if twice := [name for name in rows if rows[name] > 1 and name]:
@@ -36,10 +36,10 @@ def gguf_duplicate_token(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(NAME, f"{message} Rename one of them.", twice)
 
 
-@file_rule("error", "A key that llama.cpp needs is missing or mistyped", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
-def gguf_key_unusable(snapshot: Snapshot) -> Iterator[Finding]:
+@_gguf_rule("error", "A key that llama.cpp needs is missing or mistyped")
+def gguf_key_unusable(snapshot: GgufSnapshot) -> Iterator[Finding]:
     """The kind of tokenizer, or a byte-level one's merges, are missing, or a key has a type that llama.cpp rejects."""
-    gguf = _gguf(snapshot)
+    gguf = snapshot.gguf
     values = gguf.header.values
     kinds = (
         {MODEL: STRING, PRE: STRING}
@@ -52,10 +52,10 @@ def gguf_key_unusable(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(NAME, f"{key} {fault}, so llama.cpp will not load this file. Convert it again.", key=key)
 
 
-@file_rule("warning", "The GGUF names no pre-tokenizer", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
-def gguf_lacks_pre_tokenizer(snapshot: Snapshot) -> Iterator[Finding]:
+@_gguf_rule("warning", "The GGUF names no pre-tokenizer")
+def gguf_lacks_pre_tokenizer(snapshot: GgufSnapshot) -> Iterator[Finding]:
     """A byte-level tokenizer has no `tokenizer.ggml.pre`, as in files from old converters."""
-    if _gguf(snapshot).model == "gpt2" and not _gguf(snapshot).header.text(PRE):
+    if snapshot.gguf.model == "gpt2" and not snapshot.gguf.header.text(PRE):
         yield Finding(
             NAME,
             f"There is no {PRE}, so llama.cpp splits text by a general pattern that may not be the model's, and warns "
@@ -63,19 +63,19 @@ def gguf_lacks_pre_tokenizer(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("error", "The tokens do not fit the embeddings", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
-def gguf_rows_differ(snapshot: Snapshot) -> Iterator[Finding]:
+@_gguf_rule("error", "The tokens do not fit the embeddings")
+def gguf_rows_differ(snapshot: GgufSnapshot) -> Iterator[Finding]:
     """token_embd.weight has another number of rows than there are tokens. llama-tokenize takes that, but no server."""
-    rows, size = snapshot.embedding_rows, len(_gguf(snapshot).entries)
+    rows, size = snapshot.embedding_rows, len(snapshot.gguf.entries)
     if rows not in (None, size):
         message = f"There are {size:,} tokens, but token_embd.weight has {rows:,} rows, so the model will not load."
         yield Finding(NAME, f"{message} To mend it, {CONVERT_AGAIN}.")
 
 
-@file_rule("warning", "A role's id is no token", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
-def gguf_role_out_of_range(snapshot: Snapshot) -> Iterator[Finding]:
+@_gguf_rule("warning", "A role's id is no token")
+def gguf_role_out_of_range(snapshot: GgufSnapshot) -> Iterator[Finding]:
     """A role's id is past the last token, so llama.cpp falls back on an id of its own, or on none."""
-    gguf = _gguf(snapshot)
+    gguf = snapshot.gguf
     for role, token_id in gguf.written_role_ids.items():
         if token_id >= len(gguf.entries):
             used = f"takes {quote(gguf.roles[role])}" if role in gguf.roles else "does without"
@@ -83,10 +83,10 @@ def gguf_role_out_of_range(snapshot: Snapshot) -> Iterator[Finding]:
             yield Finding(NAME, message, key=role, setting=role)
 
 
-@file_rule("error", "The GGUF has no eos", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
-def gguf_lacks_eos(snapshot: Snapshot) -> Iterator[Finding]:
+@_gguf_rule("error", "The GGUF has no eos")
+def gguf_lacks_eos(snapshot: GgufSnapshot) -> Iterator[Finding]:
     """The file has no eos id, and the one that llama.cpp assumes is a guess, usually the comma."""
-    gguf = _gguf(snapshot)
+    gguf = snapshot.gguf
     eos = gguf.role_ids.get("eos_token")
     is_assumed = eos != gguf.written_role_ids.get("eos_token")
     if eos is not None and is_assumed and (gguf.model == "gpt2" or gguf.spells_text(eos)):
@@ -98,10 +98,10 @@ def gguf_lacks_eos(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(NAME, message, fixes=fixes, setting="eos_token")
 
 
-@file_rule("warning", "Generation stops at ordinary text", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
-def gguf_stops_at_text(snapshot: Snapshot) -> Iterator[Finding]:
+@_gguf_rule("warning", "Generation stops at ordinary text")
+def gguf_stops_at_text(snapshot: GgufSnapshot) -> Iterator[Finding]:
     """The eos, eot or eom id is an entry that spells ordinary text, such as a comma."""
-    gguf = _gguf(snapshot)
+    gguf = snapshot.gguf
     for role in ("eos_token", *TURN_ROLES):
         token_id = gguf.written_role_ids.get(role, len(gguf.entries))
         if token_id < len(gguf.entries) and gguf.spells_text(token_id):
@@ -111,10 +111,10 @@ def gguf_stops_at_text(snapshot: Snapshot) -> Iterator[Finding]:
             yield Finding(NAME, message, fixes=applicable(snapshot, fix), key=role, setting=role)
 
 
-@file_rule("warning", "The entries have no scores", GgufSnapshot.kind, MEASURED_ON_ITS_CONVERTER)
-def gguf_lacks_scores(snapshot: Snapshot) -> Iterator[Finding]:
+@_gguf_rule("warning", "The entries have no scores", MEASURED_ON_ITS_CONVERTER)
+def gguf_lacks_scores(snapshot: GgufSnapshot) -> Iterator[Finding]:
     """Every entry of a SentencePiece vocabulary has the same score, as after a conversion without tokenizer.model."""
-    gguf = _gguf(snapshot)
+    gguf = snapshot.gguf
     if gguf.model == "llama" and len(set(gguf.vocabulary.scores.values())) < 2:
         yield Finding(
             NAME,
@@ -123,10 +123,10 @@ def gguf_lacks_scores(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("note", "A marker is an ordinary entry", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
-def gguf_marker_not_matched(snapshot: Snapshot) -> Iterator[Finding]:
+@_gguf_rule("note", "A marker is an ordinary entry")
+def gguf_marker_not_matched(snapshot: GgufSnapshot) -> Iterator[Finding]:
     """An entry looks like a control token but has the normal type, so llama.cpp splits its text into pieces."""
-    gguf, stops = _gguf(snapshot), _gguf(snapshot).stops_by_name
+    gguf, stops = snapshot.gguf, snapshot.gguf.stops_by_name
     ids = gguf.vocabulary.ids
     markers = [
         name for name in gguf.vocabulary.markers if gguf.types[ids[name]] == TokenType.NORMAL and ids[name] not in stops
@@ -140,12 +140,12 @@ def gguf_marker_not_matched(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(NAME, message, found, applicable(snapshot, fix))
 
 
-@file_rule("warning", "A token was corrupted in conversion", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
-def gguf_token_corrupted(snapshot: Snapshot) -> Iterator[Finding]:
+@_gguf_rule("warning", "A token was corrupted in conversion")
+def gguf_token_corrupted(snapshot: GgufSnapshot) -> Iterator[Finding]:
     """An added token holds the replacement character, which the converter leaves in the place of an accented letter.
     Or, in WordPiece, it has been stored as a word that no text has once it is split and normalized.
     """
-    gguf = _gguf(snapshot)
+    gguf = snapshot.gguf
     words = [token.content for token in gguf.tokens if gguf.model == "bert" and token.content[:1] == "▁"]
     if bare := {name: name[1:] for name in words if not is_wordpiece_word(name[1:], gguf.lower_cases)}:
         fix = Fix("Take the ▁ off", False, [RenameTokens.of(bare)])
@@ -156,10 +156,10 @@ def gguf_token_corrupted(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(NAME, message, found)
 
 
-@file_rule("warning", "The server hides a tool marker", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
-def gguf_hides_tool_marker(snapshot: Snapshot) -> Iterator[Finding]:
+@_gguf_rule("warning", "The server hides a tool marker")
+def gguf_hides_tool_marker(snapshot: GgufSnapshot) -> Iterator[Finding]:
     """A tool-call or reasoning marker is a control token, which a server leaves out of its plain output."""
-    gguf = _gguf(snapshot)
+    gguf = snapshot.gguf
     controls = (token for token in gguf.tokens if gguf.types[token.id] == TokenType.CONTROL)
     if found := [token.content for token in controls if is_parsed_marker(token.content)]:
         yield Finding(
@@ -171,12 +171,12 @@ def gguf_hides_tool_marker(snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-@file_rule("note", "The model's name changes how it tokenizes", GgufSnapshot.kind, MEASURED_ON_LLAMA_CPP)
-def gguf_named_phi3(snapshot: Snapshot) -> Iterator[Finding]:
+@_gguf_rule("note", "The model's name changes how it tokenizes")
+def gguf_named_phi3(snapshot: GgufSnapshot) -> Iterator[Finding]:
     """With “phi3” or “phi-3” in `general.name`, llama.cpp drops the whitespace after every added token. It is an error
     where the tokens that it then expects are missing. The converter takes the name from the folder's.
     """
-    name = _gguf(snapshot).header.text("general.name")
+    name = snapshot.gguf.header.text("general.name")
     if "phi3" in name.lower() or "phi-3" in name.lower():
         missing = [each for each in ("</s>", "<unk>", "<s>", "<|endoftext|>") if snapshot.id_of(each) is None]
         outcome = (
