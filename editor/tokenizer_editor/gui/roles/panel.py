@@ -75,6 +75,7 @@ class RolesPanel(Page):
             table.setItemDelegateForColumn(index, boxes)
             table.setColumnWidth(index, self.fontMetrics().horizontalAdvance(HEADERS[index]) + 12)
         if not self.document.snapshot.can("configs"):
+            self.add_role.hide()
             self.list_token.hide()
         for index, flag in FLAG_COLUMNS.items():
             table.setColumnHidden(index, flag not in self.document.snapshot.stored_flags)
