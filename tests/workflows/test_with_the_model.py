@@ -32,7 +32,7 @@ def read_summary(user):
 def save_with_model(user, *answers):
     user.press("Ctrl+S")
     dialog, model = model_section(user)
-    assert model.with_model.isChecked()
+    assert model.with_model.isChecked() and dialog.focusWidget() is not dialog.cancel
     with user.answering(*answers) as asked:
         user.click(dialog.ok)
     return asked
@@ -123,6 +123,22 @@ def test_dropping_rows_asks_first_and_restoring_brings_them_back(user, make):
     save_with_model(user, "Close")
     np.testing.assert_equal(load(folder), before)
     assert snapshot(folder).contents().items() <= files.items()
+
+
+def test_undoing_an_export_with_the_model_brings_its_rows_back_with_the_next_save(user, make, tmp_path):
+    before = load(folder := make("model"))
+    user.open(folder)
+    remove(user, "<eom>", renumber=True)
+    user.tool("Export")
+    dialog, _ = model_section(user)
+    user.fill(dialog.input, str(out := tmp_path / "out"))
+    user.click(model_section(user)[0].ok)
+    assert "The old rows of “<eom>” are kept in" in read_summary(user)
+    user.tool("Undo")
+    user.let_background_finish()
+    assert user.problems()["vocab-size-mismatch"].fix.needs_model
+    save_with_model(user, "Close")
+    np.testing.assert_equal(load(out), before)
 
 
 def test_undoing_a_save_with_the_model_brings_its_rows_back_with_the_next_save(user, make):

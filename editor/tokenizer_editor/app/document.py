@@ -47,7 +47,7 @@ class State:
     source: Source
     weights: Weights | None
     baseline: ServedBaseline
-    # The rows that each save in place set aside, with the steps that had led to the files which it replaced.
+    # The rows that each save set aside, with the steps that had led to the files which it replaced.
     saves: Sequence[tuple[SetAside, tuple[Step, ...]]] = ()
 
     @property
@@ -163,11 +163,13 @@ class Document:
         with self._lock:
             state, history, source = self.state, self.state.history, self.state.source
             source.check_target(target)
+            rows = None
             if model:
-                writer = _writer(state, plan := downloaded_plan(state.unsaved, model, target, context), context)
+                plan = downloaded_plan(state.unsaved, model, target, context)
+                writer = _writer(state, plan, context, can_be_undone=then_edit_copy)
                 writer.end_lag()
                 write_new_folder(target, plan.snapshot.contents(), source.restrict, writer.streamed)
-                history, report = history.amended(plan.fitted), _with_model(state, writer)
+                history, report, rows = history.amended(plan.fitted), _with_model(state, writer), writer.set_aside
             else:
                 report = _verified(state, context, is_export=True)
                 context.progress("Writing…")
@@ -176,7 +178,7 @@ class Document:
                 notice = f"{target.name} is a folder. The editor does not convert a model: llama.cpp's converter does."
                 report = replace(report, notices=[*report.notices, notice])
             if then_edit_copy:
-                self._mark_saved(history, source.copy_at(target, history.current.contents()))
+                self._mark_saved(history, source.copy_at(target, history.current.contents()), rows=rows)
             return report
 
     def notice_save(self) -> bool:
@@ -208,8 +210,8 @@ def _verified(state: State, context: Context, is_export: bool = False) -> SaveRe
     return SaveReport(state.changed_in(state.snapshot), found.problems, found.loaders, to_do, coverage=found.coverage)
 
 
-def _writer(state: State, plan: ModelPlan, context: Context) -> ModelWriter:
-    return ModelWriter(plan, partial(verify, state.baseline), context)
+def _writer(state: State, plan: ModelPlan, context: Context, can_be_undone: bool = False) -> ModelWriter:
+    return ModelWriter(plan, partial(verify, state.baseline), context, can_be_undone)
 
 
 def _with_model(state: State, writer: ModelWriter) -> SaveReport:
@@ -217,4 +219,6 @@ def _with_model(state: State, writer: ModelWriter) -> SaveReport:
     changed = sorted([*state.changed_in(model.plan.snapshot), *model.plan.changed])
     # An adapter with no table leaves it all to its base model. Its ids move only once the base has the new ones.
     to_do = [] if model.plan.tables or state.history.id_map.moved else advice(state.unsaved)
-    return SaveReport(changed, found.problems, found.loaders, [*to_do, *model.advice], (), found.coverage, model)
+    return SaveReport(
+        changed, found.problems, found.loaders, [*to_do, *model.advice], writer.notices, found.coverage, model
+    )

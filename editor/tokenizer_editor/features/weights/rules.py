@@ -81,11 +81,13 @@ def vocab_size_mismatch(unsaved: Unsaved) -> Iterator[Finding]:
     weights, written = weights_in(unsaved), unsaved.edited.architecture.output_rows
     if weights and weights.rows and written and written != weights.rows and not weights.is_adapter:
         fix = SetVocabSize(rows=weights.rows)
+        # An undo or a restored version has brought back an earlier size, which the weights are to follow.
+        is_brought_back = written != unsaved.saved.architecture.output_rows
         yield Finding(
             names.MODEL_CONFIG,
             f"vocab_size is {written}, but the weights have {weights.rows} rows, so the model does not load. "
             "Correct the config, or save with the model.",
-            fixes=[Fix(fix.title, False, [fix])],
+            fixes=[*(model_fixes(weights) if is_brought_back else ()), Fix(fix.title, False, [fix])],
         )
 
 

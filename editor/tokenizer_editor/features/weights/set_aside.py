@@ -1,4 +1,4 @@
-"""The file that keeps the rows which a save in place dropped or overwrote, and reading them back."""
+"""The file that keeps the rows which a save dropped or overwrote, and reading them back."""
 
 import json
 from collections.abc import Sequence

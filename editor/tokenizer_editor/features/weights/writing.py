@@ -87,9 +87,13 @@ def _as_planned(plan: ModelPlan) -> Unsaved:
 
 
 class ModelWriter:
-    """A commit that is given `streamed` has the model's files written and all of the save verified."""
+    """A commit that is given `streamed` has the model's files written and all of the save verified.
 
-    def __init__(self, plan: ModelPlan, verify: Verify, context: Context) -> None:
+    With `can_be_undone` the edits go on from the written files, so the rows that these lose are set aside.
+    """
+
+    def __init__(self, plan: ModelPlan, verify: Verify, context: Context, can_be_undone: bool = False) -> None:
+        self._keeps_rows = can_be_undone or plan.in_place
         self._plan, self._source, self._verify, self._context = plan, plan.unsaved.source, verify, context
         self._stop, self._written, self._size = threading.Event(), 0, plan.size
         self._findings: Findings | None = None
@@ -143,7 +147,7 @@ class ModelWriter:
             finally:
                 self._stop.set()
         self._refuse_changed_sources()
-        if self._plan.in_place:
+        if self._keeps_rows:
             self._keep_old_rows()
         self._context.check_cancelled()
 
@@ -183,7 +187,10 @@ class ModelWriter:
             write_rows(path, weights.part, rows, lambda _: self._context.check_cancelled())
         except OSError as error:
             cause = f"the rows that would be dropped cannot be kept in {path.parent}: {error.strerror}"
-            raise RefusedError(f"Nothing was changed, because {cause}.") from None
+            if self._plan.in_place:
+                raise RefusedError(f"Nothing was changed, because {cause}.") from None
+            self.notices.append(f"Undo cannot bring rows back, because {cause}. {self._source.name} still has them.")
+            return
         self.set_aside = SetAside(path, dict(zip(rows, rows, strict=True))).followed(weights.part.lag)
         spare = len(rows) - len(plan.given_up)
         kept = [quote_some(plan.given_up.values())] * bool(plan.given_up) + [count(spare, "spare id")] * bool(spare)

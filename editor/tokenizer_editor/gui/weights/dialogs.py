@@ -19,7 +19,11 @@ WIDTH = 720
 
 def follow_section(dialog: Dialog, section: ModelSection) -> None:
     def update() -> None:
+        # Qt gives Cancel the focus while OK waits for the plan, but Enter does not cancel.
+        has_waited = dialog.focusWidget() is dialog.cancel and not dialog.ok.isEnabled()
         dialog.ok.setEnabled(section.is_ready)
+        if has_waited:
+            dialog.ok.setFocus()
         QTimer.singleShot(0, dialog, dialog.fit_height)
 
     section.changed.connect(update)
