@@ -35,6 +35,8 @@ class Bench:
         self.environment = os.environ | {
             "TOKENIZER_EDITOR_HOME": str(scratch / "home"),
             "HF_HUB_OFFLINE": "1",
+            # For the window's driver, since the jobs run in folders of their own.
+            "PYTHONPATH": str(Path(__file__).parents[2]),
         }
         self.environment.setdefault("QT_QPA_PLATFORM", "xcb" if "DISPLAY" in os.environ else "offscreen")
 
