@@ -39,6 +39,7 @@ def vocabulary(user, given):
 
 
 def corpus(user, given):
+    user.workspace.compare.against.setCurrentIndex(0)  # Or another tokenizer would be measured too.
     user.tab("Corpus")
     yield
     with user.answering(Path("corpus.txt").resolve()):

@@ -1,8 +1,10 @@
 import pytest
 from tokenizers import Tokenizer
 
+import tokenizer_editor
 from tests.corpus.material import ENGLISH, documents, write_lines
 from tests.support import TOKENIZER
+from tokenizer_editor.encoding.loader import Loader
 from tokenizer_editor.encoding.worker import counting
 from tokenizer_editor.encoding.worker.loaded import LibraryTokenizer
 
@@ -73,3 +75,11 @@ def test_too_many_distinct_words_lose_no_token(make, monkeypatch):
     words = count.finish().words
     assert len(words) <= 120
     assert sum(len(word) * times for word, times in words.items()) == sum(map(len, tokens_in(folder, texts)))
+
+
+@pytest.mark.parametrize("kind", ["codegen2-style", "llama", "bert"])
+def test_measuring_with_the_loaders_of_an_earlier_call_changes_no_result(kind, make, text, monkeypatch):
+    with tokenizer_editor.open(make(kind)) as editor:
+        fresh, ids = editor.measure(text), editor.encode(sample := " ".join(documents(0)[:5])).ids
+        monkeypatch.setattr(Loader, "load", lambda _: pytest.fail("It was loaded again."))
+        assert editor.measure(text) == fresh and editor.encode(sample).ids == ids

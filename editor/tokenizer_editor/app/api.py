@@ -170,9 +170,10 @@ class Editor(EditMethods):
         serving = serving_by(as_list(targets), None if llama_cpp is None else as_address(llama_cpp))
         allowed = RULES.named(as_list(allow))
         self._document = Document(path if isinstance(path, Opened) else open_address(as_address(path)))
-        self._context = Context(Pool(), python, serving=serving, allowed=allowed)
-        self._close = weakref.finalize(self, self._context.pool.close)
-        self._loaded = LatestLoad(self._context)
+        context = Context(Pool(), python, serving=serving, allowed=allowed)
+        self._close = weakref.finalize(self, context.pool.close)
+        self._loaded = LatestLoad(context)
+        self._context = replace(context, kept=self._loaded)
 
     @property
     def _snapshot(self) -> Snapshot:

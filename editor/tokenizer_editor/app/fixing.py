@@ -62,7 +62,7 @@ class FixProblems(Operation):
         for _ in range(_MOST_FIXES):
             problem = next_fixable(RULES.file_problems(unsaved, context.cancel))
             if problem is None and (not self.rules or any(RULES[name].given == "loaders" for name in self.rules)):
-                with context.load(unsaved.edited) as loaders:
+                with context.borrow(unsaved.edited) or context.load(unsaved.edited) as loaders:
                     problems = RULES.loader_findings(loaders, context.cancel).problems
                     as_saved = ServedBaseline(replace(unsaved, saved=unsaved.edited), RULES)
                     for target in targets_for(unsaved.edited, serving):

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ NOWHERE = Serving()
 class Context:
     """How a long job runs: its child processes, the user's own Python, progress, cancelling and the targets.
 
-    `allowed` are the rules whose problems the user lets through.
+    `allowed` are the rules whose problems the user lets through. `kept` is a load that the job may borrow.
     """
 
     pool: Pool
@@ -38,10 +38,15 @@ class Context:
     cancel: Cancel | None = None
     serving: Serving = NOWHERE
     allowed: frozenset[str] = frozenset()
+    kept: "LatestLoad | None" = None
 
     def load(self, snapshot: Snapshot) -> Loaders:
         self.pool.check_open()
         return Loaders(snapshot, self.pool, self.python, self.cancel, server=self.serving.server)
+
+    def borrow(self, snapshot: Snapshot) -> AbstractContextManager[Loaders] | None:
+        """Loaders that have this snapshot already, if there are any. A save never borrows."""
+        return self.kept.of(snapshot) if self.kept and self.kept.holds(snapshot) else None
 
     def check_cancelled(self) -> None:
         if self.cancel:
@@ -56,6 +61,11 @@ class LatestLoad:
         self._lock = threading.Lock()
         # By process id: a fork must not use its parent's staged files, which the parent may delete.
         self._loaders: dict[int, Loaders] = {}
+
+    def holds(self, snapshot: Snapshot) -> bool:
+        """Whether every loader has loaded it, and none has crashed since."""
+        loaders = self._loaders.get(os.getpid())
+        return bool(loaders and loaders.snapshot is snapshot and loaders.real == loaders.all and not loaders.crashes)
 
     @contextmanager
     def of(self, snapshot: Snapshot) -> Iterator[Loaders]:

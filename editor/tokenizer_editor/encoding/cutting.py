@@ -1,6 +1,7 @@
 """Loading a tokenizer in order to see how it cuts text."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from ..core import limits
@@ -25,8 +26,8 @@ def loads_as_written(snapshot: Snapshot) -> bool:
     return is_generic and written == snapshot.table.by_content
 
 
-def load(snapshot: Snapshot, context: Context) -> Loaders:
-    """With the one loader whose counts the user would get."""
+def load(snapshot: Snapshot, context: Context) -> AbstractContextManager[Loaders]:
+    """Their `real_loader` is the one whose counts the user would get."""
     snapshot.require("pipeline")
     if snapshot.vocabulary is None:
         raise RefusedError("This config has no vocabulary to count tokens with. Attach one first.")
@@ -35,7 +36,8 @@ def load(snapshot: Snapshot, context: Context) -> Loaders:
     context.pool.check_open()
     context.pool.warm_up(warm=False)  # The trainer's, which can start meanwhile.
     runtime = TOKENIZERS if loads_as_written(snapshot) else TRANSFORMERS
-    return Loaders(snapshot, context.pool, cancel=context.cancel, only=[runtime.key])
+    borrowed = context.borrow(snapshot) if runtime is TRANSFORMERS else None
+    return borrowed or Loaders(snapshot, context.pool, cancel=context.cancel, only=[runtime.key])
 
 
 def ask_library(context: Context, reply: type[T], operation: str, **arguments: Any) -> T:

@@ -81,7 +81,7 @@ def plan_trim(unsaved: Unsaved, corpus: Corpus, context: Context) -> Trimming:
     corpus.check()
     context.progress("Loading the tokenizer…")
     needs_all = context.python or template_choices(snapshot) or not loads_as_written(snapshot)
-    with context.load(snapshot) if needs_all else load(snapshot, context) as loaders:
+    with (context.borrow(snapshot) or context.load(snapshot)) if needs_all else load(snapshot, context) as loaders:
         tally = Tally.of(corpus, require_pipeline(real_loader(loaders)), context)
         own, in_other_loaders = _used_beside(tally, loaders, context)
     context.progress("Working out what stays…")
