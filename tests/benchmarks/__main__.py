@@ -146,12 +146,15 @@ def scaling(bench):
 
 
 def endurance(bench):
-    found = bench.window("endurance")
-    for edits, (mib, children, seconds) in found["hundreds"].items():
-        report(f"up to edit {edits}: {seconds:.2f} s each, children {children:.0f} MiB, window", mib, "MiB")
-    report("window's peak memory", found["peak"], "MiB")
+    (runs,) = bench.in_turn(partial(bench.window, "endurance"))
+    report("window's peak memory", median(run["peak"] for run in runs), "MiB")
     # Level means that the second 500 edits add less than a twentieth.
-    report("last hundred against the fifth", found["hundreds"]["1000"][0], "MiB", found["hundreds"]["500"][0], 1.05)
+    pairs = sorted(
+        ([run["hundreds"][edits][0] for edits in ("1000", "500")] for run in runs), key=lambda x: x[0] / x[1]
+    )
+    last, fifth = pairs[len(pairs) // 2]
+    each = ", ".join(f"{one / other:.3f}" for one, other in pairs)
+    report(f"last hundred against the fifth ({each})", last, "MiB", fifth, 1.05)
 
 
 if __name__ == "__main__":
