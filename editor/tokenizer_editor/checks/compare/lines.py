@@ -3,20 +3,22 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, groupby
 from operator import not_
 from typing import Any, Literal, NamedTuple
 
 from ...core.escapes import visible
-from ...core.phrases import count, id_spans, quote, some
+from ...core.phrases import count, id_phrase, id_spans, quote, some
 from ...core.schema.ranges import find_runs
 from ...core.schema.token import FLAGS, make_token
 from ...core.schema.vocabulary import piece_text
-from .differences import Difference, Entry, Moved, Renamed
+from ...core.snapshot.snapshot import Snapshot
+from .differences import Difference, Entry, Moved, Renamed, compare
 
 _LONGEST_VALUE = 100
 _MOST_SINGLE_ENTRIES = 10
 _MOST_SPELT_ITEMS = 4
+_MOST_CHANGES = 12
 LineKind = Literal["renamed", "moved", "removed", "added", "flags", "role", "setting"]
 _IF_KEPT: dict[LineKind, str] = {"removed": " (still a base entry)", "added": " (was a base entry)"}
 
@@ -77,6 +79,22 @@ def describe(difference: Difference) -> list[DifferenceLine]:
         remark = f", so it {setting.remark}" if setting.remark else ""
         lines.append(DifferenceLine("setting", "", text + others + remark, [setting.key]))
     return lines
+
+
+def changes_between(before: Snapshot, after: Snapshot) -> list[str]:
+    """A short summary, in which tokens that had the same done to them share a line."""
+    lines, said = describe(compare(before, after)), []
+    for (kind, is_of_entries), group in groupby(lines, key=lambda line: (line.kind, line.is_of_entries)):
+        same = list(group)
+        if kind in ("added", "removed") and len(same) > 1:
+            names = [name for line in same for name in line.names]
+            ids = id_phrase((after if kind == "added" else before).ids_of(names))
+            shown = ", ".join(line.text for line in same[:8]) + ", …" * (len(same) > 8)
+            said.append(f"{kind.title()} {count(len(names), 'token')}, {ids}: {shown}")
+        else:
+            lead = "" if kind == "moved" and not is_of_entries else f"{kind.title()} "  # That text has its own verb.
+            said += [lead + line.text + (f" (id {line.ids})" if line.ids else "") for line in same]
+    return said[:_MOST_CHANGES] + [f"And {len(said) - _MOST_CHANGES:,} more."] * (len(said) > _MOST_CHANGES)
 
 
 def _with_entries_summed_up(difference: Difference) -> tuple[Difference, dict[LineKind, list[DifferenceLine]]]:

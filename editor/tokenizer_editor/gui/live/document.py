@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...app.document import Document, State
 from ...app.save_report import SaveReport
+from ...checks.compare.lines import changes_between
 from ...core.cancel import Cancel
 from ...core.errors import CancelledError, EditorError, HarmError
 from ...core.progress import Progress
@@ -61,6 +62,13 @@ def derive_tables(snapshot: Snapshot) -> None:
 def _in_turn(*actions: Callable[[], object]) -> None:
     for action in actions:
         action()
+
+
+class Written(NamedTuple):
+    """`changes` sum up an export, or a save that leaves something to tell. Any other save needs no summary."""
+
+    report: SaveReport
+    changes: list[str] | None
 
 
 class LiveDocument(QObject):
@@ -172,11 +180,12 @@ class LiveDocument(QObject):
         title = "Undoing" if position < self.history.position else "Redoing"
         self.run(title, partial(self._document.go_to, position), reply)
 
-    def save(self, reply: Reply[SaveReport], model: RowOptions | None = None) -> None:
+    def save(self, reply: Reply[Written], model: RowOptions | None = None) -> None:
         self._write(f"Saving {self.source.name}", partial(self._document.save, model=model), reply)
 
-    def export(self, target: Path, reply: Reply[SaveReport], model: RowOptions | None = None) -> None:
-        self._write("Exporting", partial(self._document.export, target, then_edit_copy=True, model=model), reply)
+    def export(self, target: Path, reply: Reply[Written], model: RowOptions | None = None) -> None:
+        write = partial(self._document.export, target, then_edit_copy=True, model=model)
+        self._write("Exporting", write, reply, is_export=True)
 
     def ask_if_model_is_needed(self, reply: Reply[Need]) -> None:
         self.run("Looking at the model", lambda _: need_for_model(self._document.state.unsaved), reply)
@@ -188,7 +197,15 @@ class LiveDocument(QObject):
         self.commit_drafts()
         self.queue.submit(Job(title, partial(self._work, work), reply))
 
-    def _write(self, title: str, work: Callable[[Context], SaveReport], reply: Reply[SaveReport]) -> None:
+    def _write(
+        self, title: str, write: Callable[[Context], SaveReport], reply: Reply[Written], is_export: bool = False
+    ) -> None:
+        def work(context: Context) -> Written:
+            before, report = self._document.state.saved, write(context)
+            # Here, while the window is idle: beside its repaint, a busy thread would make it freeze.
+            has_news = is_export or report.advice or report.notices
+            return Written(report, changes_between(before, self._document.state.saved) if has_news else None)
+
         def submit() -> None:
             asking = self._asking_about_harm(reply, submit, is_edit=False)
             self.queue.submit(Job(title, partial(self._work, work), asking, writes=True, may_start=self._drafts_hold))

@@ -2,42 +2,19 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import groupby
 
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
 from ...app.all_rules import RULES
 from ...app.save_report import SaveReport
-from ...checks.compare.differences import compare
-from ...checks.compare.lines import describe
 from ...checks.problem import Problem
-from ...core.phrases import count, id_phrase
-from ...core.snapshot.snapshot import Snapshot
 from ..widgets.basics import label
 from ..widgets.dialog import Dialog
-
-_MOST_CHANGES = 12
 
 
 def _section(title: str, lines: Iterable[str]) -> list[str]:
     body = "\n".join(f"• {line}" for line in lines)
     return [f"{title}\n{body}"] if body else []
-
-
-def changes_between(before: Snapshot, after: Snapshot) -> list[str]:
-    """Tokens that had the same done to them share a line."""
-    lines, said = describe(compare(before, after)), []
-    for (kind, is_of_entries), group in groupby(lines, key=lambda line: (line.kind, line.is_of_entries)):
-        same = list(group)
-        if kind in ("added", "removed") and len(same) > 1:
-            names = [name for line in same for name in line.names]
-            ids = id_phrase((after if kind == "added" else before).ids_of(names))
-            shown = ", ".join(line.text for line in same[:8]) + ", …" * (len(same) > 8)
-            said.append(f"{kind.title()} {count(len(names), 'token')}, {ids}: {shown}")
-        else:
-            lead = "" if kind == "moved" and not is_of_entries else f"{kind.title()} "  # That text has its own verb.
-            said += [lead + line.text + (f" (id {line.ids})" if line.ids else "") for line in same]
-    return said[:_MOST_CHANGES] + [f"And {len(said) - _MOST_CHANGES:,} more."] * (len(said) > _MOST_CHANGES)
 
 
 class SavedDialog(Dialog):

@@ -6,16 +6,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from ...app.document import State
-from ...app.save_report import SaveReport
 from ...checks.compare.file_diffs import changed_files
 from ...core.errors import CancelledError, ChangedOnDiskError, EditorError, ExportInsteadError, RefusedError
 from ...core.paths import typed_path
 from ...core.phrases import some
-from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...features.weights.model_plan import Need
 from ...features.weights.row_plan import RowOptions
@@ -26,9 +23,10 @@ from ...storage.exporting import is_empty_folder
 from ...storage.id_map_file import write_id_map
 from ...storage.reading import PAGE_COPY_STAYS, Opened
 from ...storage.source import Source
+from ..live.document import Written
 from ..live.problems import is_hidden
-from ..live.queue import Job, Reply
-from ..review.reports import SavedDialog, changes_between
+from ..live.queue import Reply
+from ..review.reports import SavedDialog
 from ..weights.dialogs import SaveDialog, follow_section
 from ..weights.section import ModelSection
 from ..weights.unfit import ROWS_FOLLOW
@@ -39,7 +37,6 @@ from .document_stack import DocumentStack
 from .workspace import Workspace
 
 Then = Callable[[], object] | None
-_REPAINT_MS = 50
 
 
 class Saving:
@@ -96,7 +93,6 @@ class Saving:
         workspace.document.ask_if_model_is_needed(Reply(workspace, open_dialog))
 
     def _save(self, workspace: Workspace, then: Then, model: RowOptions | None, dialog: Dialog | None = None) -> None:
-        before = workspace.document.saved
         stack, source, export = self._stack, workspace.document.source, partial(self.export, workspace, then)
 
         def failed(error: EditorError) -> None:
@@ -109,8 +105,8 @@ class Saving:
             elif not isinstance(error, CancelledError):
                 tell(stack, "Not saved", str(error), warn=True)
 
-        def done(report: SaveReport) -> None:
-            self._sum_up(workspace, f"Saved {source.name}.", report, before, then)
+        def done(written: Written) -> None:
+            self._sum_up(workspace, f"Saved {source.name}.", written, then)
 
         def leave(dialog: Dialog, error: EditorError) -> None:
             if isinstance(error, ExportInsteadError | ChangedOnDiskError):
@@ -132,7 +128,7 @@ class Saving:
         original = Opened(document.saved, source, weights=document.weights)
         model = ModelSection(document, need, in_place=False) if document.weights else None
 
-        def done(stale: list[str], report: SaveReport) -> None:
+        def done(stale: list[str], written: Written) -> None:
             headline = f"Exported to {document.source.address}. The window now edits that copy."
             if stale:
                 headline += (
@@ -140,9 +136,7 @@ class Saving:
                     f"choose {source.name} with Another tokenizer, under Compare."
                 )
             workspace.keep_ignored()
-            self._sum_up(
-                workspace, headline, report, original.snapshot, then, original, model.offered_script if model else ""
-            )
+            self._sum_up(workspace, headline, written, then, original, model.offered_script if model else "")
 
         def write(prompt: Prompt, text: str) -> None:
             if not text.strip():
@@ -172,32 +166,25 @@ class Saving:
         self,
         workspace: Workspace,
         headline: str,
-        report: SaveReport,
-        before: Snapshot,
+        written: Written,
         then: Then,
         original: Opened | None = None,
         script: str = "",
     ) -> None:
         """`original` is what an export was made from."""
+        report, changes = written
         self._stack.remember(workspace.document.source)
         remaining = [each for each in report.remaining if not is_hidden(each, workspace.live_problems.ignored)]
         if original:
             workspace.compare.offer(original, " (the original, as opened)")
         workspace.banner.say("" if original else f"{headline} {report.proof}", "note")
-
-        def show_summary(changes: list[str]) -> None:
+        if changes is not None:
             dialog = SavedDialog(self._stack, headline, report, remaining, changes, script)
             dialog.setWindowTitle("Exported" if original else "Saved")
             if original and not then:  # A document that is about to close has nothing to compare.
                 dialog.offer("Compare with the original", partial(workspace.go.to_comparison, original))
             dialog.finished.connect(lambda: then and then())
             dialog.open()
-
-        if original or report.advice or report.notices:
-            after, reply = workspace.document.saved, Reply(workspace, show_summary, lambda _: show_summary([]))
-            job = Job("Summing up", lambda *_: changes_between(before, after), reply)
-            # The window repaints first: beside a busy thread, that would be the longest stall of a save.
-            QTimer.singleShot(_REPAINT_MS, workspace, partial(workspace.document.queue.submit, job))
         elif then:
             then()
 
