@@ -233,7 +233,7 @@ def give(user, command, name):
     user.action(command).trigger()
     if command == "Rename":
         QTest.keyClicks(panel.table.findChildren(QLineEdit)[-1], name)
-        return panel.commit()
+        return user.workspace.document.commit_drafts()
     dialog = QApplication.activeModalWidget()
     if command == "Add":
         QTest.keyClicks(dialog.input, name)

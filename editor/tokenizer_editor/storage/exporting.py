@@ -43,8 +43,8 @@ def write_new_folder(
 ) -> None:
     """Make `target` a folder of `contents` and the `streamed` files, each with the mode that `restrict` gives it.
 
-    It fills a hidden folder beside `target`, and renames that into place. A RefusedError means that nothing appeared,
-    unless it is a HalfSavedError: an empty folder that cannot be swapped is filled by a transaction.
+    It fills a hidden folder beside `target`, and renames that into place. A RefusedError means that nothing appeared.
+    An empty folder that cannot be swapped is filled by a transaction, which may raise HalfSavedError.
     """
     check_target(target)
     target = target.resolve()

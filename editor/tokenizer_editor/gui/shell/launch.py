@@ -6,7 +6,6 @@ import importlib
 import os
 import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,6 @@ from ...encoding.pool import Pool
 if TYPE_CHECKING:
     from .application import Application
 
-_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES = -3, 256 << 10
 _LIBRARIES = (
     "On Debian or Ubuntu, install them with:\n  sudo apt-get install libegl1 libgl1 libglib2.0-0 libdbus-1-3 "
     "libfontconfig1 libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 "
@@ -41,13 +39,6 @@ def _platform_failure() -> str:
     except OSError as error:
         return _lacks_library(error)
     return _NO_DISPLAY
-
-
-def _give_back_large_blocks() -> None:
-    """Each edit copies a large table's lists. Left in glibc's heaps, their holes make memory miss its target."""
-    if sys.platform == "linux":
-        with suppress(AttributeError):  # Another C library.
-            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
 
 
 def _leave_modules_out_of_collections() -> None:
@@ -81,7 +72,6 @@ def start_application(pool: Pool) -> "Application | None":
             pool.close()
             os._exit(2)
 
-    _give_back_large_blocks()
     qInstallMessageHandler(explain_instead_of_aborting)
     application = Application()
     qInstallMessageHandler(None)
