@@ -1,5 +1,6 @@
 """Reports what the real loaders make of a folder. It shares no code with the editor, and runs in any environment."""
 
+import gc
 import json
 import os
 import sys
@@ -53,9 +54,13 @@ def report(folder, texts, loader, chats, whole=False):
 if __name__ == "__main__":
     os.environ.update(HF_HUB_OFFLINE="1", TRANSFORMERS_VERBOSITY="error", TOKENIZERS_PARALLELISM="false")
     replies, sys.stdout = sys.stdout, sys.stderr
+    gc.disable()  # Collecting among transformers' modules takes longer than most loads.
     for line in sys.stdin:
         try:
             answer = report(*json.loads(line))
         except BaseException as error:
             answer = {"error": f"{type(error).__name__}: {error}"}
         print(json.dumps(answer), file=replies, flush=True)
+        del answer
+        gc.collect()
+        gc.freeze()

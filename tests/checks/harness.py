@@ -50,6 +50,7 @@ def prove_fixes(state, rule, pool, judges, scratch):
     """Every fix on offer removes its problem, adds no error, converges, and leaves the loaders agreeing.
 
     Recorded as a recipe it gives the same bytes, and changes nothing a second time. A safe one keeps the ids that load.
+    Returns the problems that were found at first.
     """
     before = problems_of(state, pool)
     problem = next(problem for problem in before if problem.rule == rule)
@@ -66,8 +67,9 @@ def prove_fixes(state, rule, pool, judges, scratch):
         assert errors(left) <= errors(before), fix.title
         settled = with_fixes(fixed, pool, rule)
         settled = with_fixes(settled, pool)
-        remaining = problems_of(settled, pool)
+        remaining = left if settled.edited.contents() == fixed.edited.contents() else problems_of(settled, pool)
         assert not errors(remaining) and not [
             each for each in remaining if each.rule == rule or (each.fix and each.fix.safe)
         ], fix.title
         judges.assert_agree(dump(settled.edited, scratch / f"fixed-{number}"))
+    return before

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.checks.harness import problems_of, prove_fixes, state_of
+from tests.checks.harness import prove_fixes, state_of
 from tests.real.folders import CORPUS, download, fault_builders
 from tests.support import TOKENIZER, contents, read, snapshot
 from tokenizer_editor.app.opening import open_address
@@ -52,9 +52,8 @@ RULE_FOR = {
 def test_each_reported_fault_is_found_and_its_fixes_are_sound(name, pool, judges, tmp_path):
     model, spoil, *_ = FAULTS.CASES[name]
     spoil(folder := download(f"{FAULTS.PUBLISHERS[model]}/{model}", tmp_path / "faulty"))
-    state = state_of(folder)
-    assert RULE_FOR[name] in {problem.rule for problem in problems_of(state, pool) if problem.severity != "note"}
-    prove_fixes(state, RULE_FOR[name], pool, judges, tmp_path)
+    found = prove_fixes(state_of(folder), RULE_FOR[name], pool, judges, tmp_path)
+    assert RULE_FOR[name] in {problem.rule for problem in found if problem.severity != "note"}
 
 
 @pytest.mark.parametrize(

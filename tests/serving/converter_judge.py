@@ -1,5 +1,7 @@
-"""Runs llama.cpp's converter once for each line of arguments. It imports torch only once, and forks for each run."""
+"""Runs llama.cpp's converter once for each line of arguments. It imports only once, and forks for each run."""
 
+import gc
+import importlib
 import json
 import os
 import runpy
@@ -7,10 +9,13 @@ import sys
 from pathlib import Path
 
 import torch  # noqa: F401
-from transformers import AutoConfig, AutoTokenizer  # noqa: F401
+from transformers import AutoConfig, AutoTokenizer, LlamaConfig, PreTrainedTokenizerFast  # noqa: F401
 
 script = sys.argv[1]
 sys.path[:0] = [str(Path(script).parent), str(Path(script).with_name("gguf-py"))]
+for module in ("gguf", "conversion", "conversion.llama"):
+    importlib.import_module(module)
+gc.freeze()
 for line in sys.stdin:
     log, *arguments = json.loads(line)
     if (child := os.fork()) == 0:

@@ -1,5 +1,6 @@
 """Builds tiny models and runs them with torch. It shares no code with the editor."""
 
+import gc
 import hashlib
 import json
 import os
@@ -209,3 +210,5 @@ if __name__ == "__main__":
         except Exception:
             answer = {"error": traceback.format_exc(-3)}
         print(json.dumps(answer), file=replies, flush=True)
+        gc.collect()
+        gc.freeze()  # What is left is modules, which make each later collection slow.

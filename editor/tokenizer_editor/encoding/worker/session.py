@@ -6,6 +6,7 @@ import contextlib
 import gc
 import importlib
 import json
+import sys
 from array import array
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
@@ -58,7 +59,7 @@ class Session:
         self._forget()
 
     def unload(self) -> None:
-        """transformers' objects are in cycles, which an idle child would never collect. A pass takes 0.1 s."""
+        """transformers' objects are in cycles, which an idle child would never collect."""
         self._forget()
         if self._uncollected_bytes > _WORTH_COLLECTING_BYTES:
             self._uncollected_bytes = 0
@@ -71,10 +72,14 @@ class Session:
         self._groups: list[TokenGroup] = []
 
     def warm(self) -> str:
+        """Import transformers, and give its version."""
+        first = "transformers" not in sys.modules
         with _collector_paused():
             import transformers
             from transformers import AutoTokenizer, PreTrainedTokenizerFast  # noqa: F401
 
+            if first:  # Its modules live as long as the process, so no collection need look at them.
+                gc.freeze()
         return str(transformers.__version__)
 
     def version(self, kind: str) -> str:
