@@ -18,7 +18,7 @@ from .threads import in_background
 
 T = TypeVar("T")
 # Most jobs are over by then, and run faster if the window's thread does not compete with them. No save is.
-_HEAD_START_SECONDS = 0.015
+_HEAD_START_SECONDS = 0.005
 _POLL_MS = 25
 
 
