@@ -1,4 +1,3 @@
-import gc
 import itertools
 import json
 import os
@@ -51,10 +50,6 @@ def pytest_collection_modifyitems(config, items):
         if not sampled or next(places[item.function]) % sampled.args[0] == 0:
             kept.append(item)
     items[:] = kept
-
-
-def pytest_collection_finish():
-    gc.freeze()  # The tests and their modules stay, so no collection need look at them.
 
 
 def pytest_terminal_summary(terminalreporter):

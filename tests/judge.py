@@ -61,6 +61,5 @@ if __name__ == "__main__":
         except BaseException as error:
             answer = {"error": f"{type(error).__name__}: {error}"}
         print(json.dumps(answer), file=replies, flush=True)
-        del answer
         gc.collect()
         gc.freeze()
