@@ -20,7 +20,7 @@ from tokenizer_editor.core.errors import ChangedOnDiskError, EditorError, Refuse
 from tokenizer_editor.core.schema.id_map import IdMap
 from tokenizer_editor.operations.chat_templates import set_template
 from tokenizer_editor.operations.renaming import rename
-from tokenizer_editor.storage import backups, locking, transaction
+from tokenizer_editor.storage import backups, in_place, locking, transaction
 from tokenizer_editor.storage.exporting import write_new_folder
 from tokenizer_editor.storage.in_place import write_in_place
 from tokenizer_editor.storage.reading import pasted_source
@@ -198,6 +198,17 @@ def test_two_editors_cannot_interleave(change):
         for thread in threads:
             getattr(thread, step)()
     assert saved == [contents(folder)]
+
+
+def test_no_file_is_tried_for_being_open_while_another_editor_has_the_folder(change, monkeypatch):
+    folder, new = change
+    source, tried = open_address(str(folder)).source, []
+    monkeypatch.setattr(in_place, "is_held_open", tried.append)
+    monkeypatch.setattr(locking, "_LOCK_SECONDS", 0.1)
+    with locking.locked(folder), pytest.raises(RefusedError, match="Another editor is saving"):
+        in_place.check_in_place(source, new)
+    assert not tried
+    assert in_place.check_in_place(source, new) == folder and folder / TOKENIZER in tried
 
 
 @posix

@@ -8,10 +8,12 @@ from ..core.errors import (
     ChangedOnDiskError,
     ExportInsteadError,
     NotWrittenError,
+    as_unreadable,
 )
 from . import backups, transaction
 from .digests import digest
 from .durable import replace_file
+from .locking import locked
 from .renaming import is_held_open
 from .source import Source
 from .transaction import NOTHING_STREAMED, Streamed
@@ -23,6 +25,7 @@ def check_in_place(
     """Return the folder that a save would write to, or raise ExportInsteadError before any slow work.
 
     `streamed` are the weight files that it would write beside `contents`, and `stale` those that it would set aside.
+    The caller must not hold the folder's lock. Raises RefusedError if another editor keeps it.
     """
     if source.read_only or source.folder is None:
         raise ExportInsteadError(source.read_only or "It has no folder.", "file" if source.suffix else "folder")
@@ -38,9 +41,13 @@ def check_in_place(
     for name in stale:
         if (parent := (source.folder / name).parent).resolve() != parent or not os.access(parent, os.W_OK):
             raise ExportInsteadError(f"{name} would keep the old rows, and cannot be set aside where it is.")
-    for name in [*written, *stale, *source.digests.keys() - contents.keys()]:
-        if is_held_open(source.folder / source.disk_name(name)):
-            raise ExportInsteadError(f"Another program has {name} open, and Windows cannot replace it until that ends.")
+    # Asking renames the file, which would fail another editor's read of it.
+    with as_unreadable(source.folder), locked(source.folder):
+        for name in [*written, *stale, *source.digests.keys() - contents.keys()]:
+            if is_held_open(source.folder / source.disk_name(name)):
+                raise ExportInsteadError(
+                    f"Another program has {name} open, and Windows cannot replace it until that ends."
+                )
     return source.folder
 
 
