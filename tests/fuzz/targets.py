@@ -15,7 +15,8 @@ from tokenizer_editor.core.formats.json_reader import parse_json
 from tokenizer_editor.core.formats.json_text import JsonText
 from tokenizer_editor.core.formats.parse import parse_lone
 from tokenizer_editor.core.formats.token_lists import read_list
-from tokenizer_editor.core.schema.ranges import Range, find_runs, pattern_matcher
+from tokenizer_editor.core.schema.ranges import Range, pattern_matcher
+from tokenizer_editor.core.schema.runs import find_runs
 from tokenizer_editor.core.schema.token import make_token
 from tokenizer_editor.features.gguf.file import GgufFile
 from tokenizer_editor.features.gguf.header import read_header

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tokenizer_editor.core.errors import RefusedError
-from tokenizer_editor.core.schema.ranges import Range, find_runs
+from tokenizer_editor.core.schema.ranges import Range
+from tokenizer_editor.core.schema.runs import find_runs
 from tokenizer_editor.core.schema.token import make_token
 from tokenizer_editor.operations.presets import presets
 

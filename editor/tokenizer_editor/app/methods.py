@@ -1,6 +1,6 @@
 """Making an operation's Python method from its fields, as `cli/arguments.py` makes its command."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from inspect import Parameter, Signature, getdoc, signature
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
@@ -51,6 +51,8 @@ def _parameter(kind: type[Operation], name: str, mark: Positional | Option) -> P
 def _value(given: Any, mark: Positional | Option, annotation: Any) -> Any:
     if annotation is bool and not isinstance(given, str):  # As `if` takes it: None, 0 and numpy's own too.
         return bool(given)
+    if isinstance(given, Mapping):
+        return dict(given)
     if mark.repeats if isinstance(mark, Option) else mark.count in ("*", "+"):
         return as_addresses(given) if mark.is_address else as_list(given)
     return as_address(given) if mark.is_address and (given is not None or isinstance(mark, Positional)) else given

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ..app.opening import open_address, read_tokenizer
-from ..core.errors import EditorError, HarmError, NeedsModelError
+from ..core.errors import EditorError, HarmError, NeedsModelError, NeedsRenumberingError
 from ..core.progress import Bytes
 from ..storage.reading import Opened
 from ..storage.source import Source
@@ -128,6 +128,8 @@ def way_out(error: EditorError | None) -> str:
     """The option that answers a refusal, if there is one."""
     if isinstance(error, NeedsModelError):
         return GIVE_WEIGHTS
+    if isinstance(error, NeedsRenumberingError):
+        return "To move the ids, give --renumber."
     if isinstance(error, HarmError) and error.allowable:
         return f"To save it all the same, give {' '.join(f'--allow {rule}' for rule in error.allowable)}."
     return ""

@@ -21,6 +21,10 @@ class NeedsFirstIdError(RefusedError):
         self.cause = cause
 
 
+class NeedsRenumberingError(RefusedError):
+    """The edit cannot be made unless ids move. Each face says how to ask for that."""
+
+
 class NeedsModelError(RefusedError):
     """The weights cannot be left behind. Each face says how to take them along."""
 

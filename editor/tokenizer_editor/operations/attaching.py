@@ -21,7 +21,7 @@ from ..encoding.context import Context
 from ..storage.reading import Opened, read_address
 from .base import Operation
 from .fields import Positional
-from .removing import move_tokens
+from .renumbering import move_tokens
 from .token_store import with_ids_written
 from .unsaved import Unsaved
 

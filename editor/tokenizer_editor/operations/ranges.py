@@ -1,18 +1,20 @@
 """Generating a range of tokens, and editing an existing one as a whole."""
 
 import re
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Annotated, Any
 
-from pydantic import PlainValidator
+from pydantic import BeforeValidator, PlainValidator
 
 from ..core import limits
-from ..core.notes import Note
+from ..core.notes import Note, add_note
 from ..core.phrases import count, quote_some
-from ..core.schema.ranges import Number, Range, parse_number, pattern_matcher
+from ..core.schema.counters import Counter, fields_in
+from ..core.schema.ranges import Number, Range, has_number, parse_number
+from ..core.schema.runs import find_runs
 from ..core.schema.token import AddedToken, Flags, NewToken, with_loader_defaults
 from ..core.schema.vocabulary import is_reserved
 from ..core.snapshot.in_effect import lower_cases
@@ -26,6 +28,7 @@ from .flags import ChangeFlags, ListTokens
 from .placing import Placement, check_room
 from .removing import RemoveTokens, with_ids_kept_or_not
 from .renaming import RenameTokens
+from .settings import ChangeSetting
 from .token_writing import named
 from .unsaved import Unsaved
 from .uses import require_added
@@ -42,7 +45,24 @@ def _plain_number(value: Any) -> Any:
     return float(text) if re.fullmatch(r"[0-9]{1,6}\.[0-9]{1,4}", text) else text
 
 
+def _by_name(given: Any) -> Any:
+    """A command gives each counter as NAME=VALUES, and Python may give numbers."""
+    if isinstance(given, list) and all(isinstance(item, str) for item in given):
+        pairs = [(name.strip().strip("{}"), values) for name, _, values in (item.partition("=") for item in given)]
+        if len(given := dict(pairs)) < len(pairs):
+            raise ValueError("expected each counter once")
+    if not isinstance(given, Mapping):
+        return given
+    return {
+        name: list(map(str, islice(values, limits.ADDED_TOKENS + 1)))
+        if isinstance(values, list | tuple | range)
+        else values
+        for name, values in given.items()
+    }
+
+
 RangeNumber = Annotated[Number, PlainValidator(_plain_number)]
+Counters = Annotated[dict[str, str | list[str]], BeforeValidator(_by_name)]
 
 
 class _Ranged(Operation):
@@ -51,6 +71,12 @@ class _Ranged(Operation):
     last: Annotated[RangeNumber, Positional("LAST", "inclusive; below FIRST to count down")]
     step: Annotated[RangeNumber, Option("the distance between two numbers", "S")] = 1
     repeat: Annotated[bool, Option("repeat PATTERN n times instead")] = False
+    over: Annotated[
+        Counters,
+        Option(
+            "another counter, {NAME}, outside {n}: A..B or a list with commas; repeatable", "NAME=VALUES", repeats=True
+        ),
+    ] = {}
 
     def model_post_init(self, _: Any) -> None:
         """A range past the limit is refused before any file is read."""
@@ -59,16 +85,20 @@ class _Ranged(Operation):
                 parse_number(getattr(self, name), "this")
         with blaming("step"):
             spec = Range.unchecked(self.pattern, self.first, self.last, self.step, self.repeat)
+        with blaming("over"):
+            spec = spec.with_counters(self.over)
         with blaming("last" if spec.size > limits.ADDED_TOKENS else "pattern"):
             spec.check()
 
     @property
     def spec(self) -> Range:
-        return Range.of(self.pattern, self.first, self.last, self.step, self.repeat)
+        return Range.of(self.pattern, self.first, self.last, self.step, self.repeat, self.over)
 
 
 def range_fields(spec: Range, prefix: str = "") -> dict[str, Any]:
-    return {prefix + name: value for name, value in asdict(spec).items()}
+    fields = {name: getattr(spec, name) for name in ("pattern", "first", "last", "step", "repeat")}
+    fields["over"] = {counter.name: counter.spelt for counter in spec.over}
+    return {prefix + name: value for name, value in fields.items()}
 
 
 class AddRange(Addition, _Ranged):
@@ -88,6 +118,14 @@ class AddRange(Addition, _Ranged):
         check_room(snapshot, set(names := self.spec.names()), self.into)
         like = None if self.flags else _sibling_of(snapshot, self.spec)
         return named(names, like.flags if like else self.flags or self.default_flags(snapshot))
+
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        return as_count(unsaved.edited, self.spec, keeps_others=True) or self
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        for name in self.spec.unfilled:
+            add_note(f"{{{name}}} stays in each name as text. To make it a counter, give it values: {name}=0..3.")
+        return super().edit(snapshot)
 
     def default_flags(self, snapshot: Snapshot) -> Flags:
         """Names such as h{n} are words, and must not match in “h2o”."""
@@ -109,7 +147,7 @@ class AddRange(Addition, _Ranged):
 class EditRange(WithFlags, _Ranged):
     """Rename, extend or shorten an existing range.
 
-    A token whose number stays keeps its id.
+    A token whose number and counters' values stay keeps its id.
     """
 
     op = "edit-range"
@@ -120,11 +158,13 @@ class EditRange(WithFlags, _Ranged):
     new_last: Annotated[RangeNumber | None, Option("its last number afterwards", "N")] = None
     new_step: Annotated[RangeNumber | None, Option("its step afterwards", "S")] = None
     new_repeat: Annotated[bool | None, Option("whether the new pattern is repeated")] = None
+    new_over: Annotated[Counters | None, Option("its counters afterwards", "NAME=VALUES", repeats=True)] = None
     listed: Annotated[bool | None, Option("have it in additional_special_tokens")] = None
     into: Annotated[str | None, Option("put new tokens into these reserved slots", "PATTERN")] = None
     first_id: FirstId = None
     # As for `RemoveTokens`.
     keep_ids: bool | None = None
+    keep_entries: bool = False
 
     def model_post_init(self, context: Any) -> None:
         super().model_post_init(context)
@@ -134,7 +174,10 @@ class EditRange(WithFlags, _Ranged):
     @property
     def new_spec(self) -> Range:
         given = {name: getattr(self, f"new_{name}") for name in range_fields(self.spec)}
-        return Range.of(**range_fields(self.spec) | {name: v for name, v in given.items() if v is not None})
+        fields = range_fields(self.spec) | {name: value for name, value in given.items() if value is not None}
+        if self.new_over is None:  # A counter that has left the pattern needs no values.
+            fields["over"] = {name: self.over[name] for name in self.over if name in fields_in(fields["pattern"])}
+        return Range.of(**fields)
 
     @property
     def title(self) -> str:
@@ -142,14 +185,11 @@ class EditRange(WithFlags, _Ranged):
 
     def _successors(self) -> dict[str, str]:
         """The new name of each token that stays."""
-        old, new = self.spec, self.new_spec
-        same_numbers = replace(old, pattern=new.pattern) if new.repeat == old.repeat else old
-        wanted, kept = set(new.names()), same_numbers.names()
-        # With no number in common, the range is being renumbered: first to first, and so on.
-        pairs = zip(old.names(), new.names() if wanted.isdisjoint(kept) else kept, strict=False)
-        return {before: after for before, after in pairs if after in wanted}
+        return dict(pair for parts in _parts_that_stay(self.spec, self.new_spec) for pair in _successors(*parts))
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        if counting := as_count(unsaved.edited, self.new_spec, keeps_others=False):
+            return counting
         check_room(unsaved.edited, set(self.new_spec.names()), self.into, self.spec.names())
         return with_ids_kept_or_not(self, unsaved)
 
@@ -161,7 +201,7 @@ class EditRange(WithFlags, _Ranged):
         placement = Placement(is_listed and flags.get("special", first.special), self.into, self.first_id)
         gone, kept = [name for name in self.removed() if name in snapshot.table.by_content], set(successors.values())
         parts = [
-            RemoveTokens(tokens=gone, keep_ids=self.keep_ids),
+            RemoveTokens(tokens=gone, keep_ids=self.keep_ids, keep_entries=self.keep_entries),
             RenameTokens(names=successors, keep_flags=True),
             ChangeFlags(tokens=list(successors.values()), **flags),
             *([ListTokens(tokens=list(successors.values()))] if placement.listed else []),
@@ -191,6 +231,54 @@ class EditRange(WithFlags, _Ranged):
         return {old: new for old, new in self._successors().items() if old != new}
 
 
+def _successors(old: Range, new: Range) -> Iterator[tuple[str, str]]:
+    """Of two plain ranges."""
+    same_numbers = replace(old, pattern=new.pattern) if new.repeat == old.repeat else old
+    is_one = old.size > 1 and not (new.repeat or has_number(new.pattern))
+    wanted, kept = set(new.names()), [] if is_one else same_numbers.names()
+    # With no number in common, the range is being renumbered: first to first, and so on.
+    pairs = zip(old.names(), new.names() if wanted.isdisjoint(kept) else kept, strict=False)
+    return ((before, after) for before, after in pairs if after in wanted)
+
+
+def _parts_that_stay(old: Range, new: Range) -> Iterator[tuple[Range, Range]]:
+    """Counters go by their names, or else by their order. One that is new or gone has only its first value in both."""
+    old_places = {counter.name: place for place, counter in enumerate(old.over)}
+    others = iter([place for name, place in old_places.items() if all(name != each.name for each in new.over)])
+    places = [old_places[each.name] if each.name in old_places else next(others, None) for each in new.over]
+    maps = [
+        {} if at is None else _values_that_stay(old.over[at], each) for at, each in zip(places, new.over, strict=True)
+    ]
+    for values in old.combinations():
+        if all(at in places or value == old.over[at].values[0] for at, value in enumerate(values)):
+            now = [
+                each.values[0] if at is None else becomes.get(values[at], "")
+                for at, each, becomes in zip(places, new.over, maps, strict=True)
+            ]
+            if all(now):
+                yield old.part(values), new.part(now)
+
+
+def _values_that_stay(old: Counter, new: Counter) -> dict[str, str]:
+    """A new word in the place of one that is gone is its new name. Numbers are only renamed all together."""
+    gone, fresh = set(old.values).difference(new.values), set(new.values).difference(old.values)
+    kept = {value: value for value in old.values if value not in gone}
+    pairs = zip(old.values, new.values, strict=False)
+    return kept | {a: b for a, b in pairs if a in gone and b in fresh and not (kept and a.isdecimal())}
+
+
+def as_count(snapshot: Snapshot, spec: Range, keeps_others: bool) -> ChangeSetting | None:
+    """Where tokens have no ids yet, and only a setting such as `extra_ids` makes them, a range of them is its value."""
+    family, present = snapshot.family_in_4, [token.content for token in snapshot.unnumbered]
+    if not (present and family.count_key):
+        return None
+    others = present if keeps_others else [name for name in present if not spec.matcher().fullmatch(name)]
+    wanted = {*others, *spec.names()}
+    value = family.stated_count(snapshot.settings) + len(wanted) - len(present)
+    made = snapshot.with_setting(family.count_key, value).unnumbered
+    return ChangeSetting.of(family.count_key, value) if {token.content for token in made} == wanted else None
+
+
 def check_room_for_ranges(snapshot: Snapshot, steps: Sequence[Operation | None]) -> None:
     """Refuse the ranges that some steps start with if they pass a limit together, before the first is added."""
     ranges = list(takewhile(lambda step: isinstance(step, AddRange) and not step.into, steps))
@@ -206,7 +294,7 @@ def _sibling_of(snapshot: Snapshot, spec: Range) -> AddedToken | None:
     """The last token of the range that `spec` continues, if the table has one."""
     if spec.repeat:
         return None
-    matches = pattern_matcher(spec.pattern).fullmatch
+    matches = spec.matcher().fullmatch
     return next((token for token in reversed(snapshot.table.tokens) if matches(token.content)), None)
 
 
@@ -224,7 +312,7 @@ def next_stretch(snapshot: Snapshot, near: AddedToken | None = None) -> Range | 
         runs = [(run, spec) for run, spec in runs if not is_reserved(run.tokens[0].content)]
     own = [(run, spec) for run, spec in runs if near and run.tokens[0].id <= near.id <= run.tokens[-1].id]
     if not runs:
-        return None
+        return next((run.spec for run in find_runs(snapshot.unnumbered) if run.spec), None)
     _, spec = max(own or runs, key=lambda each: (not is_reserved(each[0].tokens[0].content), len(each[0].tokens)))
     first = max(max(other.first, other.last) for _, other in runs if other.pattern == spec.pattern) + spec.step
     # A stretch too short to be a range may follow.

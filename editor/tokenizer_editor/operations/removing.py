@@ -1,32 +1,37 @@
 """Removing tokens without moving any other id, or renumbering on request."""
 
-from collections.abc import Collection, Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Annotated
 
 from ..core.notes import add_note
-from ..core.phrases import id_phrase, id_spans, quote_some
-from ..core.schema.changes import Add, Drop, MoveIds
+from ..core.phrases import count, id_phrase, id_spans, quote_some
+from ..core.schema.changes import Add, Drop, DropEntries, MoveIds, Rename
 from ..core.schema.id_map import IdMap
-from ..core.schema.ranges import find_runs
+from ..core.schema.runs import find_runs
 from ..core.schema.token import AddedToken, make_token
-from ..core.schema.vocabulary import is_reserved
+from ..core.schema.vocabulary import MARKER, is_reserved
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from .base import Operation, TokensOperation
 from .compound import Compound
+from .entries import editable_vocabulary
 from .fields import Option
+from .renumbering import refuse_moving_fixed_ids
 from .token_store import is_reached, keep_family_rules, released, with_ids_written
 from .unsaved import Unsaved
 from .uses import refuse_if_in_use, require_added
 
 PLACEHOLDER = "<|unused_"
+_MOST_EXPLAINED = 12
 
 
 class RemoveTokens(TokensOperation):
     """Remove tokens. No other id moves.
 
-    A token inside the base vocabulary stays there, as an ordinary entry.
+    A token inside the base vocabulary stays there, as an ordinary entry, unless it is a marker of a Unigram.
     """
 
     op = "remove"
@@ -35,6 +40,8 @@ class RemoveTokens(TokensOperation):
     renumber: Annotated[bool, Option("close the gaps instead of leaving placeholders")] = False
     # Whether the last tokens leave placeholders too. Unless a recipe says, those that have a row in the weights do.
     keep_ids: bool | None = None
+    # Whether a Unigram's markers stay as entries too.
+    keep_entries: bool = False
 
     @property
     def title(self) -> str:
@@ -43,29 +50,61 @@ class RemoveTokens(TokensOperation):
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
         return with_ids_kept_or_not(self, unsaved)
 
+    def plan(self, snapshot: Snapshot) -> "Removal":
+        removed = require_added(snapshot, self.tokens)
+        snapshot.require("resize")
+        refuse_if_in_use(snapshot, self.tokens)
+        first, matched = _first_appended_id(snapshot), set() if self.keep_entries else self._matched_entries(snapshot)
+        ending = {token.id: token for token in removed if token.id >= first or token.content in matched}
+        staying = (token.id for token in reversed(snapshot.table.tokens) if token.id >= first)
+        last = next((i for i in chain(staying, reversed(range(first)) if matched else ()) if i not in ending), -1)
+        held = [] if self.renumber else [token_id for token_id in ending if self.keep_ids or token_id < last]
+        freed = sorted(ending.keys() - held)
+        later = range(freed[0], snapshot.size) if freed and matched else snapshot.table.by_id
+        moved = {i: i - shift for i in later if i not in ending and (shift := bisect_left(freed, i))}
+        placeholders = {ending[token_id].content: placeholder(snapshot, token_id) for token_id in held}
+        return Removal(placeholders, moved, matched)
+
+    def _matched_entries(self, snapshot: Snapshot) -> set[str]:
+        """Unigram finds a marker in text by its entry alone, so that has to go as well."""
+        if snapshot.vocabulary is None or snapshot.vocabulary.kind != "Unigram":
+            return set()
+        markers = (name for name in self.tokens if name in snapshot.base_ids and MARKER.fullmatch(name))
+        return {name for name in markers if self.renumber or not is_placeholder(name)}
+
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        removal, gone = plan_removal(snapshot, self.tokens, self.renumber, self.keep_ids), set(self.tokens)
+        removal, gone = self.plan(snapshot), set(self.tokens)
         result = with_ids_written(snapshot) if gone & snapshot.base_ids.keys() else snapshot
-        result = released(result, gone - snapshot.base_ids.keys())
+        result = released(result, (gone - snapshot.base_ids.keys()) | removal.entries)
         if result.written_list is None and gone & set(result.listed):
             result = result.with_listed(result.listed)
-        result = move_tokens(result.apply(Drop(gone), Add(removal.placeholders, result.base_ids)), removal.moves)
+        result = result.apply(Drop(gone))
+        if held := {name: token.content for name, token in removal.placeholders.items() if name in removal.entries}:
+            result = result.apply(Rename(held, snapshot.table.by_content))
+        if deleted := removal.entries - held.keys():
+            result = result.apply(DropEntries(deleted, removal.moved, editable_vocabulary(result).prefix))
+        result = result.apply(Add(list(removal.placeholders.values()), result.base_ids))
+        if removal.moved:
+            moved = [make_token(new_id, token.content, token.flags) for token, new_id in removal.moves_in(snapshot)]
+            result = result.apply(Add(moved, result.base_ids, overwrite=True), MoveIds(removal.moved))
+        if deleted:
+            refuse_moving_fixed_ids(snapshot, result)
         result = keep_family_rules(snapshot, result)
         if still := [name for name in self.tokens if is_reached(result, name)]:
             add_note(
                 f"{quote_some(still)} stays in the base vocabulary, where text still reaches it. To delete it, "
                 "remove it under Vocabulary, or with remove-entries."
             )
-        if lines := removal.explain():
+        if lines := removal.explain(snapshot):
             add_note("\n".join(lines), is_routine=True)
         return result
 
     def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
-        removal = plan_removal(before, self.tokens, self.renumber, self.keep_ids)
+        removal = self.plan(before)
         return IdMap(
-            {token.id: new_id for token, new_id in removal.moves},
+            removal.moved,
             frozenset(before.ids_of(name for name in self.tokens if after.id_of(name) is None)),
-            frozenset(token.id for token in removal.placeholders),
+            frozenset(token.id for token in removal.placeholders.values()),
         )
 
     def removed(self) -> list[str]:
@@ -74,20 +113,30 @@ class RemoveTokens(TokensOperation):
 
 @dataclass(frozen=True)
 class Removal:
-    """What removing some tokens does to the others."""
+    """What removing some tokens does. `placeholders` go by the names that they replace. `entries` leave the base."""
 
-    placeholders: list[AddedToken]
-    moves: list[tuple[AddedToken, int]]
+    placeholders: Mapping[str, AddedToken]
+    moved: Mapping[int, int]
+    entries: set[str]
 
-    def explain(self) -> list[str]:
-        lines, new_ids = [], {token.id: new_id for token, new_id in self.moves}
-        if held := self.placeholders:
+    def moves_in(self, snapshot: Snapshot) -> list[tuple[AddedToken, int]]:
+        return [(token, self.moved[token.id]) for token in snapshot.table.tokens if token.id in self.moved]
+
+    def explain(self, snapshot: Snapshot) -> list[str]:
+        lines = []
+        if held := self.placeholders.values():
             names, ids = quote_some(token.content for token in held), id_spans(token.id for token in held)
             lines.append(f"Id {ids} is held by the placeholder {names}, so no other token gets it.")
-        for run in find_runs([token for token, _ in self.moves]):
-            old = [token.id for token in run.tokens]
-            lines.append(f"“{run.label()}” moves from {id_phrase(old)} to {id_spans(map(new_ids.__getitem__, old))}.")
-        return lines
+        return lines + explain_moves(self.moves_in(snapshot))
+
+
+def explain_moves(moves: Sequence[tuple[AddedToken, int]]) -> list[str]:
+    """A line for each of the first ranges and lone tokens, with a count of the rest."""
+    lines, rest, new_ids = [], len(moves), {token.id: new_id for token, new_id in moves}
+    for run in find_runs([token for token, _ in moves])[:_MOST_EXPLAINED]:
+        old, rest = [token.id for token in run.tokens], rest - len(run.tokens)
+        lines.append(f"“{run.label()}” moves from {id_phrase(old)} to {id_spans(map(new_ids.__getitem__, old))}.")
+    return lines + [f"So {'does' if rest == 1 else 'do'} {count(rest, 'more token')}."] * bool(rest)
 
 
 def placeholder(snapshot: Snapshot, token_id: int) -> AddedToken:
@@ -124,32 +173,3 @@ def _first_appended_id(snapshot: Snapshot) -> int:
     while first - 1 in snapshot.table.by_id:
         first -= 1
     return first
-
-
-def plan_removal(
-    snapshot: Snapshot, contents: Collection[str], renumber: bool, keep_ids: bool | None = None
-) -> Removal:
-    removed = require_added(snapshot, contents)
-    snapshot.require("resize")
-    refuse_if_in_use(snapshot, contents)
-    gone = {token.content for token in removed}
-    first = _first_appended_id(snapshot)
-    appended = [token for token in snapshot.table.tokens if token.id >= first]
-    if renumber:
-        moves, shift = [], 0
-        for token in appended:
-            if token.content in gone:
-                shift += 1
-            elif shift:
-                moves.append((token, token.id - shift))
-        return Removal([], moves)
-    end = max((token.id for token in appended if token.content not in gone), default=-1)
-    held = (token.id for token in removed if token.id >= first and (keep_ids or token.id < end))
-    return Removal([placeholder(snapshot, token_id) for token_id in held], [])
-
-
-def move_tokens(snapshot: Snapshot, moves: Collection[tuple[AddedToken, int]]) -> Snapshot:
-    if not moves:
-        return snapshot
-    moved = [make_token(new_id, token.content, token.flags) for token, new_id in moves]
-    return snapshot.apply(Add(moved, snapshot.base_ids, overwrite=True), MoveIds({token.id: i for token, i in moves}))

@@ -14,18 +14,24 @@ from ..core.notes import add_note
 from ..core.phrases import quote
 from ..core.schema.changes import SetSetting
 from ..core.schema.roles import STANDARD_ROLES, is_role_key, role_label
-from ..core.schema.settings import BERT_OPTIONS, PIPELINE_SETTINGS, validated
+from ..core.schema.settings import BERT_OPTIONS, PIPELINE_SETTINGS, SETTINGS, validated
 from ..core.schema.token import check_text
 from ..core.snapshot.generation import FRAME_SETTINGS
 from ..core.snapshot.snapshot import Snapshot
 from ..core.values import ABSENT, Json
-from .base import Operation
+from ..encoding.context import Context
+from .base import Applied, Operation
 from .chat_templates import set_template
+from .compound import Compound
+from .counting import MatchCount, counting_family
 from .fields import InvalidFieldError, Option, Positional, blaming
 from .flags import set_list
+from .removing import have_rows
+from .repairs.portability import WriteKey
 from .roles import set_framing, set_role
 from .token_store import refuse_new_failures, with_defaults_written, with_ids_written
 from .unread_settings import refuse_if_unread
+from .unsaved import Unsaved
 
 _STRATEGIES = {"LongestFirst": "longest_first", "OnlyFirst": "only_first", "OnlySecond": "only_second"}
 
@@ -50,10 +56,12 @@ def _as_json(value: Any) -> Any:
 class ChangeSetting(Operation):
     """Change a setting.
 
-    `truncation.stride` and the like change one field.
+    `truncation.stride` and the like change one field. With T5's `extra_ids` or Pegasus's `offset`, the tokens that it
+    counts grow or are cut.
     """
 
     op = "set"
+    can_move_ids = True
 
     key: Annotated[str, Positional("KEY")]
     value: Annotated[
@@ -62,6 +70,7 @@ class ChangeSetting(Operation):
         Positional("JSON", "the value, as JSON: text goes in double quotes", count="?", read=parse_value),
     ] = ABSENT
     unset: Annotated[bool, Option("delete the key")] = False
+    renumber: Annotated[bool, Option("lay out the tokens that it counts as the class does, which moves ids")] = False
 
     @classmethod
     def of(cls, key: str, value: Any) -> Self:
@@ -79,6 +88,34 @@ class ChangeSetting(Operation):
         if not self.unset and self.key != "padding":
             with blaming("value"):
                 validated(self.key, self.value)
+
+    def counting(self, snapshot: Snapshot) -> MatchCount | None:
+        """If the key counts tokens. One that is deleted counts as many as the class's default."""
+        if (family := counting_family(snapshot, self.key)) is None:
+            if self.renumber:
+                raise RefusedError(
+                    f"{self.key} counts no tokens of {snapshot.class_name}, so there are none to renumber."
+                )
+            return None
+        if self.value is ABSENT and self.key not in snapshot.settings:
+            return None
+        if self.value is not ABSENT and validated(self.key, self.value) is None:
+            raise RefusedError(f"{self.key} must be {SETTINGS[self.key].expects}.")
+        return MatchCount(key=self.key, value=family.stated_count({self.key: self.value}), renumber=self.renumber)
+
+    def _in_steps(self, counting: MatchCount) -> Compound:
+        deleting = [WriteKey(key=self.key)] if self.value is ABSENT else []
+        return Compound(name=self.title, operations=[counting, *deleting], recorded=[self])
+
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        if not (counting := self.counting(unsaved.edited)):
+            return self
+        keep_ids = have_rows(unsaved, counting.recount(unsaved.edited).gone)
+        return self._in_steps(counting.model_copy(update={"keep_ids": keep_ids}))
+
+    def apply(self, snapshot: Snapshot) -> Applied:
+        counting = self.counting(snapshot)
+        return self._in_steps(counting).apply(snapshot) if counting else super().apply(snapshot)
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         check_text(self.key)
@@ -122,14 +159,8 @@ def _set_setting(snapshot: Snapshot, key: str, value: Any) -> Snapshot:
         if value is None:
             raise RefusedError(f"{key} must be true or false: loaders disagree on what null means.")
         return set_framing(snapshot, key, value)
-    if (
-        key in (*snapshot.family.layout_settings, "tokenizer_class")
-        and snapshot.computes_ids
-        and value != snapshot.settings.get(key)
-    ):
-        snapshot = with_ids_written(snapshot)
     if key == "tokenizer_class" and value != snapshot.settings.get(key):
-        snapshot = with_defaults_written(snapshot)
+        snapshot = with_defaults_written(with_ids_written(snapshot) if snapshot.computes_ids else snapshot)
     result = snapshot.with_setting(key, value).apply(SetSetting(key, value))
     return _follow_in_pipeline(snapshot.family.follow_setting(snapshot, result, key), key, value)
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from ...core.escapes import visible
 from ...core.phrases import count, id_phrase, id_spans, quote, some
-from ...core.schema.ranges import find_runs
+from ...core.schema.runs import find_runs
 from ...core.schema.token import FLAGS, make_token
 from ...core.schema.vocabulary import piece_text
 from ...core.snapshot.snapshot import Snapshot

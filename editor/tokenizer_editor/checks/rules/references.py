@@ -230,13 +230,13 @@ def sentinel_count(snapshot: Snapshot) -> Iterator[Finding]:
     """T5's `extra_ids` is not the number of sentinels in the special list, so transformers 4 refuses to load."""
     if not isinstance(family := snapshot.family_in_4, T5):
         return
-    listed, stated = len(family.sentinels_in(snapshot.listed)), family.stated_sentinels(snapshot.settings)
+    listed, stated = len(family.sentinels_in(snapshot.listed)), family.stated_count(snapshot.settings)
     if snapshot.written_list is not None and listed and stated and listed != stated:
         yield Finding(
             names.CONFIG,
             f"extra_ids is {stated}, but the special list has {count(listed, 'sentinel')}. "
             "transformers 4 refuses to load this.",
-            fixes=[setting_fix(f"Set extra_ids to {listed}", True, "extra_ids", listed)],
+            fixes=[key_fix(f"Set extra_ids to {listed}", True, "extra_ids", listed)],
             setting="extra_ids",
         )
 
@@ -246,7 +246,7 @@ def pegasus_offset(snapshot: Snapshot) -> Iterator[Finding]:
     """Pegasus's `offset` does not fit its special list or its unknown token's id."""
     if not isinstance(family := snapshot.family_in_4, Pegasus):
         return
-    offset = family.offset(snapshot.settings)
+    offset = family.stated_count(snapshot.settings)
     unknown = snapshot.id_of(snapshot.roles.get("unk_token", ""))
     twice = family.listed_twice(snapshot)
     if unknown is not None and unknown > 2 and unknown != offset + 2:

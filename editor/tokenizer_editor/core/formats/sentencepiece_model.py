@@ -1,17 +1,17 @@
 """A SentencePiece model. It is parsed on first use, since tokenizer.json usually makes it redundant."""
 
 import hashlib
-from bisect import bisect_left
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any, Self
 
 from ..derived import cached
 from ..errors import RefusedError, UnreadableError
 from ..phrases import quote
-from ..schema.changes import AppendEntries, Change, DropEntries, Rename
+from ..schema.changes import AppendEntries, Change, DropEntries, PlaceEntries, Rename
 from ..schema.references import Reference, TokenQuery
 from ..schema.vocabulary import Vocabulary
+from . import names as file_names
 from .base import CarriedFile, Facts, PiecesFile
 
 _NORMAL, _UNKNOWN, _CONTROL, _BYTE = 1, 2, 3, 6
@@ -96,7 +96,9 @@ class SentencePieceFile(PiecesFile):
             case AppendEntries() if self.pieces:
                 return self._extended(change)
             case DropEntries(gone) if self.pieces:
-                return self._trimmed(gone)
+                return self._with_order([index for index, name in enumerate(self.pieces) if name not in gone])
+            case PlaceEntries() if self.name in file_names.SENTENCEPIECE:
+                return self._placed(change)
         return self
 
     def _extended(self, change: AppendEntries) -> Self:
@@ -114,14 +116,22 @@ class SentencePieceFile(PiecesFile):
                 model.pieces.add(piece=name, score=(score := score - step), type=_NORMAL)
         return self._with_other_pieces(model)
 
-    def _trimmed(self, gone: Container[str]) -> Self:
-        model = self.parse()
-        kept = [index for index, name in enumerate(self.pieces) if name not in gone]
+    def _placed(self, change: PlaceEntries) -> Self:
+        """The pieces that move trade places. A class may shift all ids, so a place is not an id."""
+        places = [index for index, name in enumerate(self.pieces) if name in change.moved and name in change.ids]
+        sources = dict(zip(places, sorted(places, key=lambda index: change.ids[self.pieces[index]]), strict=True))
+        return self._with_order([sources.get(index, index) for index in range(len(self.pieces))])
+
+    def _with_order(self, kept: list[int]) -> Self:
+        """Only the pieces at these places, in this order."""
+        if kept == list(range(len(self.pieces))):
+            return self
+        model, places = self.parse(), {old: new for new, old in enumerate(kept)}
         pieces = [model.pieces[index] for index in kept]
         model.ClearField("pieces")
         model.pieces.extend(pieces)
         for field in ("unk_id", "bos_id", "eos_id", "pad_id"):
-            if (old := getattr(model.trainer_spec, field)) >= 0 and (new := bisect_left(kept, old)) != old:
+            if (old := getattr(model.trainer_spec, field)) >= 0 and (new := places.get(old, -1)) != old:
                 setattr(model.trainer_spec, field, new)
         return self._with_other_pieces(model)
 

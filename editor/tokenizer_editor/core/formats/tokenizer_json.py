@@ -6,10 +6,10 @@ from itertools import count
 from operator import itemgetter
 from typing import Any, Self
 
-from ..schema.changes import AppendEntries, Change, DropEntries, MoveIds, Rename, SetRole, Side
+from ..schema.changes import AppendEntries, Change, DropEntries, MoveIds, PlaceEntries, Rename, SetRole, Side
 from ..schema.references import Reference, TokenQuery
 from ..schema.token import FLAGS, AddedToken
-from ..schema.vocabulary import Vocabulary
+from ..schema.vocabulary import MARKER, Vocabulary
 from ..values import Json, shared_ends
 from . import pipeline, post_processor
 from .base import Facts, JsonFile
@@ -20,6 +20,8 @@ from .vocabulary_files import spelt_merges
 
 STAGES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 KEYS = ("version", "truncation", "padding", "added_tokens", *STAGES)
+# A Unigram score so low that no word is cut there.
+_NEVER_CHOSEN = -100.0
 
 
 class TokenizerFile(JsonFile):
@@ -265,6 +267,8 @@ class TokenizerFile(JsonFile):
                 model = self._extended_model(change)
             case DropEntries():
                 model = self._trimmed_model(change)
+            case PlaceEntries():
+                model = self._placed_model(change.ids)
             case SetRole(role, token, old, _, side):
                 if side and old is not None:
                     processor = post_processor.replaced(processor, side, old, token)
@@ -302,6 +306,13 @@ class TokenizerFile(JsonFile):
         is_spelt = bool(old) and isinstance(old[0], str)
         new = spelt_merges(change.merges, self.name) if is_spelt else change.merges
         return {**model, "merges": [*old, *new]} if new else model
+
+    def _placed_model(self, ids: Mapping[str, int]) -> Json:
+        if not isinstance(vocab := self.model["vocab"], tuple):
+            return {**self.model, "vocab": dict(ids)}
+        pairs, unknown = {pair[0]: pair for pair in vocab}, self.unknown_token
+        vocab = tuple(pairs.get(name) or (name, 0.0 if MARKER.fullmatch(name) else _NEVER_CHOSEN) for name in ids)
+        return {**self.model, "vocab": vocab, **({"unk_id": ids[unknown]} if unknown else {})}
 
     def _trimmed_model(self, change: DropEntries) -> Json:
         vocab, unknown = self.model["vocab"], self.model.get("unk_id", -1)

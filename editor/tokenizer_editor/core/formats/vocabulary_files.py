@@ -8,7 +8,7 @@ from typing import Self
 from ..derived import cached
 from ..errors import RefusedError
 from ..phrases import quote
-from ..schema.changes import Add, AppendEntries, Change, Drop, DropEntries, Rename
+from ..schema.changes import Add, AppendEntries, Change, Drop, DropEntries, PlaceEntries, Rename
 from ..schema.references import Reference, TokenQuery
 from ..schema.vocabulary import Merge, Vocabulary, merge_parts
 from ..values import Json
@@ -151,6 +151,8 @@ class VocabJsonFile(_IdFile):
                 return self._with_value({**self.value, **ids})
             case DropEntries():
                 return self._with_value(change.kept_ids(self.value))
+            case PlaceEntries(ids):
+                return self._with_value(dict(ids))
         return self
 
 
@@ -196,6 +198,9 @@ class VocabTextFile(LinesFile):
                 return self._with_lines([*self.lines, *map(self._as_line, islice(ids, len(self.lines), None))])
             case DropEntries(gone):
                 return self._with_lines([line for line in self.lines if line not in gone])
+            case PlaceEntries(ids):
+                known = self.vocabulary.ids
+                return self._with_lines([name if name in known else self._as_line(name) for name in ids])
         return self
 
     def _as_line(self, name: str) -> str:

@@ -85,6 +85,14 @@ class DropEntries(Change):
 
 
 @dataclass(frozen=True)
+class PlaceEntries(Change):
+    """`ids` is the whole base vocabulary afterwards, in id order, and `moved` the names that had another id."""
+
+    ids: Mapping[str, int]
+    moved: Container[str]
+
+
+@dataclass(frozen=True)
 class SetRole(Change):
     """`frames` is the side of a sequence at which the post-processor adds this role's token.
 

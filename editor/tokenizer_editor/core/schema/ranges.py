@@ -1,25 +1,26 @@
-"""Ranges of tokens: generating them from a pattern, and recognising them in a table."""
+"""Ranges of tokens: generating them from a pattern."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import accumulate, cycle, islice, pairwise
+from itertools import accumulate, cycle, islice, pairwise, product
+from math import prod
 
 from .. import limits
 from ..derived import cached
 from ..errors import RefusedError
 from ..escapes import visible
 from ..phrases import quote
-from .token import FLAGS, AddedToken, check_content
+from .counters import FIELD, Counter, Values, fields_in, first_repeat
+from .token import FLAGS, check_content
 
 Number = int | float | str | Decimal
 _FIELD = re.compile(r"\{n(?::([^{}]*))?\}")
 _FORMAT = re.compile(r"(?P<width>0?[1-9][0-9]?)?(?:(?P<whole>[dxX])|\.(?P<places>[0-9]{1,2})f)?")
 # Twelve digits a side keep every sum exact in Decimal's 28.
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,12}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})")
-_LAST_NUMBER = re.compile(r"(?<![0-9.])([0-9]{1,12}(?:\.[0-9]{1,12})?)([^0-9]*)\Z")
-_SHORTEST_RUN = 3
+LAST_NUMBER = re.compile(r"(?<![0-9.])([0-9]{1,12}(?:\.[0-9]{1,12})?)([^0-9]*)\Z")
 # What an entry takes in a file with no whitespace, apart from its name.
 _ENTRY_BYTES = len('"0":{"content":"",') + sum(len(f'"{flag}":true,') for flag in FLAGS)
 
@@ -33,18 +34,30 @@ def parse_number(value: Number, what: str) -> Decimal:
 
 @dataclass(frozen=True)
 class Range:
-    """`pattern` with {n} running from `first` to `last`, or repeated that many times."""
+    """`pattern` with {n} running from `first` to `last`, or repeated that many times.
+
+    It does so for each value of the counters `over`, of which the first changes slowest.
+    """
 
     pattern: str
     first: Decimal
     last: Decimal
     step: Decimal = Decimal(1)
     repeat: bool = False
+    over: tuple[Counter, ...] = ()
 
     @classmethod
-    def of(cls, pattern: str, first: Number, last: Number, step: Number = 1, repeat: bool = False) -> "Range":
+    def of(
+        cls,
+        pattern: str,
+        first: Number,
+        last: Number,
+        step: Number = 1,
+        repeat: bool = False,
+        over: Mapping[str, Values] = {},
+    ) -> "Range":
         """A range whose size and pattern are checked, without building it."""
-        spec = cls.unchecked(pattern, first, last, step, repeat)
+        spec = cls.unchecked(pattern, first, last, step, repeat).with_counters(over)
         spec.check()
         return spec
 
@@ -57,18 +70,58 @@ class Range:
             raise RefusedError(f"A step of {stride} never gets from {start} to {end}.")
         return cls(pattern, start, end, abs(stride), repeat)
 
+    def with_counters(self, over: Mapping[str, Values]) -> "Range":
+        return replace(self, over=tuple(Counter.of(name, values) for name, values in over.items()))
+
     @property
-    def size(self) -> int:
+    def numbers(self) -> int:
+        """How many values {n} takes."""
         return int(abs(self.last - self.first) // self.step) + 1
 
+    @property
+    def size(self) -> int:
+        return self.numbers * prod(len(counter.values) for counter in self.over)
+
+    @property
+    def unfilled(self) -> list[str]:
+        """The names in braces that no counter has, and that so stay as text."""
+        known = {counter.name for counter in self.over}
+        return [name for name in fields_in(self.pattern) if name not in known]
+
+    def combinations(self) -> Iterator[tuple[str, ...]]:
+        return product(*(counter.values for counter in self.over))
+
+    def part(self, values: Sequence[str]) -> "Range":
+        """The plain range for one value of each counter."""
+        if not self.over:
+            return self
+        texts = {counter.name: (counter, value) for counter, value in zip(self.over, values, strict=True)}
+
+        def filled(field: re.Match[str]) -> str:
+            return texts[field[1]][0].write(texts[field[1]][1], field[2]) if field[1] in texts else field[0]
+
+        return Range(FIELD.sub(filled, self.pattern), self.first, self.last, self.step, self.repeat)
+
     def name(self, index: int) -> str:
-        return self._write(self.first + index * (self.step if self.last >= self.first else -self.step))
+        outer, index = divmod(index, self.numbers)
+        if not self.over:
+            return self._write(self.first + index * (self.step if self.last >= self.first else -self.step))
+        values: list[str] = []
+        for counter in reversed(self.over):
+            outer, place = divmod(outer, len(counter.values))
+            values.insert(0, counter.values[place])
+        return self.part(values).name(index)
 
     def endless_names(self) -> Iterator[str]:
         step = self.step if self.last >= self.first else -self.step
         return map(self._write, accumulate(cycle([step]), initial=self.first))
 
     def names(self) -> list[str]:
+        if self.over:
+            names = [name for values in self.combinations() for name in self.part(values).names()]
+            if len(set(names)) < len(names):
+                raise RefusedError(f"The pattern gives {quote(first_repeat(names))} twice. Set its counters apart.")
+            return names
         names = list(islice(self.endless_names(), self.size))
         if len(set(names)) < len(names):
             twice = next(a for a, b in pairwise(names) if a == b)
@@ -76,12 +129,20 @@ class Range:
         return names
 
     def label(self) -> str:
-        """“<extra_id_99..0>”, or “␣×31..2”."""
-        if self.repeat:
-            return f"{visible(self.pattern)}×{self.first}..{self.last}"
-        prefix, spec, suffix = _FIELD.split(self.pattern, maxsplit=1)
-        write = self._number_writer(spec)
-        return visible(f"{prefix}{write(self.first)}..{write(self.last)}{suffix}")
+        """“<extra_id_99..0>”, “<{a,b}_0..255>”, or “␣×31..2”."""
+        labels = {counter.name: counter.label() for counter in self.over}
+
+        def shown(field: re.Match[str]) -> str:
+            if field[1] != "n" or self.repeat:
+                return labels.get(field[1], field[0])
+            write = self._number_writer(field[2])
+            return f"{write(self.first)}..{write(self.last)}"
+
+        return visible(FIELD.sub(shown, self.pattern)) + f"×{self.first}..{self.last}" * self.repeat
+
+    def matcher(self) -> re.Pattern[str]:
+        """Matches the names of this range, and of those that go on with other numbers."""
+        return pattern_matcher(self.pattern, self.over)
 
     @property
     def _places(self) -> int:
@@ -91,15 +152,17 @@ class Range:
         if self.size > limits.ADDED_TOKENS:
             raise RefusedError(f"That is {self.size:,} tokens; the limit is {limits.ADDED_TOKENS:,}.")
         check_content(self.pattern)
+        for name in {counter.name for counter in self.over}.difference(fields_in(self.pattern)):
+            raise RefusedError(f"The pattern has no {{{name}}} for that counter's values.")
         if self.repeat:
             if self._places or min(self.first, self.last) < 1:
                 raise RefusedError("Repeats are counted in whole numbers from 1.")
             if len(self.pattern) * max(self.first, self.last) > limits.TOKEN_CHARACTERS:
                 raise RefusedError(f"The longest token would pass {limits.TOKEN_CHARACTERS:,} characters.")
-        elif not _FIELD.search(self.pattern):
+        elif not (has_number(self.pattern) or (self.over and self.numbers == 1)):
             raise RefusedError("The pattern needs {n} where the number goes, as in <extra_id_{n}>.")
         check_content(max(self.name(0), self.name(self.size - 1), key=len))
-        shared = self.pattern if self.repeat else _FIELD.sub("0", self.pattern)
+        shared = self.pattern if self.repeat else FIELD.sub("0", self.pattern)
         if (len(shared.encode()) + _ENTRY_BYTES) * self.size > limits.FILE_BYTES:
             raise RefusedError(f"These tokens would not fit the limit of {limits.FILE_BYTES >> 20} MB a file.")
 
@@ -127,69 +190,24 @@ class Range:
         return lambda number: format(int(number), whole)
 
 
-def pattern_matcher(pattern: str) -> re.Pattern[str]:
+def has_number(pattern: str) -> bool:
+    return _FIELD.search(pattern) is not None
+
+
+def pattern_matcher(pattern: str, over: Sequence[Counter] = ()) -> re.Pattern[str]:
     """Matches every name that a pattern can give."""
-    head, *rest = _FIELD.split(pattern)
-    parts = [re.escape(head)]
-    for spec, text in zip(rest[::2], rest[1::2], strict=True):
-        digits = "[0-9a-fA-F]{1,24}" if (spec or "").endswith(("x", "X")) else r"[0-9]{1,24}(?:\.[0-9]{1,24})?"
-        parts += [f"(?>{digits})", re.escape(text)]
-    return re.compile("".join(parts))
+    words = {each.name: each.values for each in over if not all(map(str.isdecimal, each.values))}
+    parts, position = [], 0
+    for field in FIELD.finditer(pattern):
+        digits = "[0-9a-fA-F]{1,24}" if (field[2] or "").endswith(("x", "X")) else r"[0-9]{1,24}(?:\.[0-9]{1,24})?"
+        if field[1] == "n" or any(each.name == field[1] for each in over):
+            choice = f"(?:{'|'.join(map(re.escape, words[field[1]]))})" if field[1] in words else f"(?>{digits})"
+            parts += [re.escape(pattern[position : field.start()]), choice]
+            position = field.end()
+    return re.compile("".join([*parts, re.escape(pattern[position:])]))
 
 
 def pattern_of(content: str) -> str:
     """A name with its last number turned into {n}."""
-    match = _LAST_NUMBER.search(content)
+    match = LAST_NUMBER.search(content)
     return f"{content[: match.start()]}{{n}}{match[2]}" if match else content
-
-
-@dataclass(frozen=True)
-class Run:
-    """Tokens with consecutive ids and equal flags. `spec` regenerates them; a lone token has none."""
-
-    tokens: Sequence[AddedToken]
-    spec: Range | None = None
-
-    def label(self) -> str:
-        return self.spec.label() if self.spec else visible(self.tokens[0].content)
-
-
-def find_runs(tokens: Sequence[AddedToken]) -> Iterator[Run]:
-    """Split a table, in id order, into ranges and lone tokens."""
-    start = 0
-    while start < len(tokens):
-        run = Run(tokens[start : start + 1])
-        if start + _SHORTEST_RUN <= len(tokens):
-            for guess in _guesses(tokens[start].content, tokens[start + 1].content):
-                found = _follow(tokens, start, *guess)
-                if len(found.tokens) >= max(_SHORTEST_RUN, len(run.tokens) + 1):
-                    run = found
-        yield run
-        start += len(run.tokens)
-
-
-def _guesses(first: str, second: str) -> Iterator[tuple[str, Decimal, Decimal, bool]]:
-    """Patterns that could give two neighbours: each with its first number, signed step and kind."""
-    one, two = _LAST_NUMBER.search(first), _LAST_NUMBER.search(second)
-    if one and two and not _FIELD.search(first) and (step := Decimal(two[1]) - Decimal(one[1])):
-        prefix, digits = first[: one.start()], one[1]
-        if second.startswith(prefix) and one[2] == two[2]:
-            places = f".{len(digits.partition('.')[2])}f" if "." in digits else ""
-            # Counting down, "10" may be followed by "9" or by "09".
-            padded = step < 0 or digits.startswith("0")
-            for spec in (places, f"0{len(digits)}{places}") if padded else (places,):
-                yield f"{prefix}{{n{':' if spec else ''}{spec}}}{one[2]}", Decimal(digits), step, False
-    if first and second and len(first) != len(second) and not (first + second).strip(first[0]):
-        yield first[0], Decimal(len(first)), Decimal(len(second) - len(first)), True
-
-
-def _follow(tokens: Sequence[AddedToken], start: int, pattern: str, first: Decimal, step: Decimal, repeat: bool) -> Run:
-    guess = Range(pattern, first, first + step, abs(step), repeat)
-    first_id, flags, size = tokens[start].id, tokens[start].flag_values, 0
-    for index, name in zip(range(start, len(tokens)), guess.endless_names(), strict=False):
-        token = tokens[index]
-        if token.id != first_id + size or token.content != name or token.flag_values != flags:
-            break
-        size += 1
-    last = first + step * (size - 1)
-    return Run(tokens[start : start + size], Range(pattern, first, last, abs(step), repeat))

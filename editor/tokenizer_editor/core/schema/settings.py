@@ -87,12 +87,12 @@ SETTINGS = {
     "extra_ids": Setting(
         Annotated[int, Field(ge=0, le=1_000_000)],
         "a whole number from 0 to 1,000,000",
-        "T5: how many <extra_id_N> sentinels are listed. Token edits keep it in step.\nExample: 100.",
+        "How many <extra_id_N> sentinels there are. They grow or are cut to match.\nExample: 100 for T5.",
     ),
     "offset": Setting(
         Annotated[int, Field(ge=0, le=1_000_000)],
         "a whole number from 0 to 1,000,000",
-        "Pegasus: how far the mask and <unk_N> tokens shift the SentencePiece ids.\nExample: 103.",
+        "Pegasus: how many mask and <unk_N> tokens come before the pieces.\nExample: 103.",
     ),
     "truncation": Setting(
         Truncation,

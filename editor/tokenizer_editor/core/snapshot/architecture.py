@@ -87,6 +87,11 @@ class Architecture:
         return "positions_from_pad" in self._facts and not has_other_scheme
 
     @property
+    def pools_at_highest_id(self) -> bool:
+        """As CLIP does with an old config, whose eos id is 2 whatever the tokenizer's."""
+        return (self.model_type or "").startswith("clip") and self._sections[0].get("eos_token_id", 2) == 2
+
+    @property
     def positions(self) -> int | None:
         """The longest input that the model is made for."""
         if self.config is None or (found := self.config.size(*_LENGTH_KEYS)) is None:

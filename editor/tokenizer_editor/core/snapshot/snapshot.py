@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from ..derived import cached
@@ -255,7 +256,28 @@ class Snapshot:
         )
         if self.family.forces_flags:
             tokens = [self.family.as_loaded(token, self.base_ids) for token in tokens]
+        if self.family.count_key and not self.tokenizer and (made := self._counted_by_class(tokens)):
+            tokens = sorted([*tokens, *made], key=attrgetter("id"))
         return Table(tokens + self._appended_by_class(tokens) if self.family.appends_role_tokens else tokens)
+
+    def _counted_by_class(self, tokens: Sequence[AddedToken]) -> list[AddedToken]:
+        """Those that a setting such as `extra_ids` makes beside a vocabulary, and that no file has an entry for."""
+        if self.vocabulary is None or self.has_decoder:
+            return []
+        written, base = {token.content for token in tokens}, self.base_ids
+        made = (name for name in self.family.generated_list(self.settings) if name not in written)
+        return [make_token(base[name], name, {"special": True}) for name in made if name in base]
+
+    @cached
+    def unnumbered(self) -> list[AddedToken]:
+        """The tokens that such a setting makes where no file gives them ids. Their `id` is only their order."""
+        if self.vocabulary is not None:
+            return []
+        made = self.family_in_4.generated_list(self.settings)
+        if not made or any(name in self.table.by_content for name in made):
+            return []
+        in_order = [name for name in self.family_in_4.lay_out([], self.settings, self._roles_asked_for) if name]
+        return [make_token(index, name, {"special": True}) for index, name in enumerate(in_order, self.size)]
 
     def _appended_by_class(self, tokens: Sequence[AddedToken]) -> list[AddedToken]:
         if self.vocabulary is None:

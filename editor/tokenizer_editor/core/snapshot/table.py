@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 
 from ..derived import cached
-from ..schema.ranges import Run, find_runs
+from ..schema.runs import Run, find_runs
 from ..schema.token import AddedToken, make_token
 
 
@@ -56,4 +56,4 @@ class Table:
 
     @cached
     def runs(self) -> Sequence[Run]:
-        return list(find_runs(self.tokens))
+        return find_runs(self.tokens)

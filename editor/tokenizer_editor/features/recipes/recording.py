@@ -1,6 +1,7 @@
 """Turning a history, or a comparison of two tokenizers, into steps."""
 
 from collections.abc import Collection, Container, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -16,7 +17,7 @@ from ...core.formats.model_config import ModelConfigFile
 from ...core.formats.referring import ids_in
 from ...core.formats.role_files import LIST
 from ...core.formats.token_keys import spelt
-from ...core.schema.ranges import Run, find_runs
+from ...core.schema.runs import Run, find_runs
 from ...core.schema.token import make_token, with_loader_defaults
 from ...core.schema.vocabulary import is_reserved
 from ...core.snapshot.generation import FRAME_SETTINGS, adds_token, stop_tokens
@@ -26,12 +27,14 @@ from ...encoding.context import Context
 from ...operations.adding import AddTokens
 from ...operations.base import Applied, Operation
 from ...operations.chat_templates import ChangeTemplate
+from ...operations.counting import counting_family
 from ...operations.flags import ChangeFlags, ListTokens
 from ...operations.history import History
+from ...operations.moving import Reorder
 from ...operations.ranges import AddRange, range_fields
 from ...operations.removing import RemoveTokens, placeholder
 from ...operations.renaming import RenameTokens
-from ...operations.repairs.ids import Reorder
+from ...operations.repairs.portability import WriteKey
 from ...operations.repairs.references import WriteTokenIds
 from ...operations.roles import AssignRole
 from ...operations.settings import ChangeSetting
@@ -151,9 +154,22 @@ def _holds_removed(start: Snapshot, goal: Snapshot, token_id: int) -> bool:
     return is_gone and goal.name_of(token_id) == placeholder(start, token_id).content
 
 
+def _counts(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    """Where a setting such as `extra_ids` tells the truth about the goal's tokens, it makes them."""
+    for change in own_setting_changes(start, goal):
+        family = counting_family(start, change.name)
+        if not (family and type(change.new) is int and change.new > 1 and wanted("setting", change.key)):
+            continue
+        with suppress(RefusedError):
+            counted, gone = family.recount(goal, change.new)
+            if not gone and all(name in goal.table.by_content for name in counted):
+                moves = any(start.id_of(name) not in (None, goal.id_of(name)) for name in counted)
+                yield ChangeSetting(key=change.name, value=change.new, renumber=moves or family.count_moves_ids)
+
+
 def _renames(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
     same_base = (start.vocabulary and start.vocabulary.size) == (goal.vocabulary and goal.vocabulary.size)
-    found = {}
+    found, is_same_set = {}, start.table.by_content.keys() == goal.table.by_content.keys()
     # A slot that was taken over and then removed is in neither table. Many such entries mean another vocabulary.
     in_base = (
         start.base_ids.items() - goal.base_ids.items()
@@ -167,8 +183,9 @@ def _renames(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operat
             continue
         is_new_entry = is_entry_only_of(goal, start, new) and old not in start.base_ids
         is_plain = goal.id_of(old) is None and start.id_of(new) is None and not is_new_entry
-        # Base entries cannot move, so there a name is handed on to another id.
+        # In the base vocabulary a name is handed on to another id, unless the tokens have only changed places.
         is_passed_on = same_base and (old in start.base_ids or old in goal.base_ids or new in start.base_ids)
+        is_passed_on = is_passed_on and not (is_same_set and old in goal.table.by_content)
         if wanted("token", old) and wanted("token", new) and (is_plain or is_passed_on):
             found[old] = new
     if len(found) > _MOST_SINGLE_RENAMES or not found.keys().isdisjoint(found.values()):
@@ -216,6 +233,8 @@ def _settings(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Opera
     for change in own_setting_changes(start, goal):
         if change.is_template and wanted("setting", change.key):
             yield ChangeTemplate(text=change.new, name=change.name, unset=change.new is None)
+        elif counting_family(start, change.name) and wanted("setting", change.key):
+            yield WriteKey(key=change.name, value=ABSENT if change.new is None else change.new)
         elif change.name != LIST and wanted("setting", change.key):
             yield ChangeSetting.of(change.name, ABSENT if change.new is None else change.new)
 
@@ -271,7 +290,10 @@ def _removals(start: Snapshot, goal: Snapshot, wanted: Wanted, spared: Container
         moved = [t.content for t in start.table.tokens if goal.id_of(t.content) not in (None, t.id)]
         renumber = bool(moved) and all(wanted("token", name) for name in moved)
         frees_ids = not renumber and max(start.ids_of(others)) >= goal.size
-        yield RemoveTokens(tokens=others, renumber=renumber, keep_ids=False if frees_ids else None)
+        stay = start.vocabulary and start.vocabulary.kind == "Unigram" and any(name in goal.base_ids for name in others)
+        yield RemoveTokens(
+            tokens=others, renumber=renumber, keep_ids=False if frees_ids else None, keep_entries=bool(stay)
+        )
 
 
 def _removals_before_entries(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
@@ -283,7 +305,7 @@ def _removals_before_entries(start: Snapshot, goal: Snapshot, wanted: Wanted) ->
 def _order(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
     """A token that the goal has at another id moves there, so that its embedding row is known to move too."""
     ids = {t.content: i for t in start.table.tokens if (i := goal.id_of(t.content)) is not None and i != t.id}
-    ids = {name: i for name, i in ids.items() if name not in start.base_ids and wanted("token", name)}
+    ids = {name: i for name, i in ids.items() if wanted("token", name)}
     if ids and set(ids.values()) == set(map(start.id_of, ids)):
         yield Reorder(tokens=sorted(ids, key=ids.__getitem__))
 
@@ -315,6 +337,7 @@ def _stops(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operatio
 
 
 _PROPOSERS = (
+    _counts,
     entry_removals,
     _renames,
     _removals_before_entries,

@@ -1,19 +1,24 @@
 """Migrating the steps of a version 1 recipe to those that give what they gave then.
 
-Then a word got the loaders' default flags, a rename changed none, and the last tokens left no placeholder. Where that
-result is harmful, the save refuses it as it would any other edit's.
+Then a word got the loaders' default flags, a rename changed none, the last tokens left no placeholder, a removed
+token's entry stayed, and `extra_ids` was only a number. Where that result is harmful,
+ the save refuses it as it would any other edit's.
 """
 
 from ...core.errors import RefusedError
 from ...core.phrases import quote_some
 from ...core.schema.token import Flags, NewToken, with_loader_defaults
 from ...core.snapshot.snapshot import Snapshot
+from ...core.values import ABSENT
 from ...encoding.context import Context
 from ...operations.adding import AddTokens
 from ...operations.base import Operation
 from ...operations.ranges import AddRange, EditRange
 from ...operations.removing import RemoveTokens
 from ...operations.renaming import RenameTokens
+from ...operations.repairs.portability import WriteKey
+from ...operations.settings import ChangeSetting
+from ...operations.token_store import with_ids_written
 from ...operations.unsaved import Unsaved
 from ...operations.usual_flags import is_plain_text
 from ...operations.word_sorting import is_whole_already
@@ -43,8 +48,14 @@ class _RangeAsReleased(AddRange):
         return {}
 
 
+class _SetAsReleased(WriteKey):
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        is_same = snapshot.settings.get(self.key, ABSENT) == self.value
+        return snapshot if is_same else super().edit(with_ids_written(snapshot))
+
+
 # The steps that version 2 reads otherwise.
-CHANGED = (AddTokens, AddRange, RenameTokens, RemoveTokens, EditRange)
+CHANGED = (AddTokens, AddRange, RenameTokens, RemoveTokens, EditRange, _SetAsReleased)
 
 
 def migrated(step: Operation) -> Operation:
@@ -54,4 +65,8 @@ def migrated(step: Operation) -> Operation:
         return _RangeAsReleased(**dict(step))
     if isinstance(step, RenameTokens):
         return step.model_copy(update={"keep_flags": True})
-    return step.model_copy(update={"keep_ids": False}) if isinstance(step, RemoveTokens | EditRange) else step
+    if isinstance(step, ChangeSetting) and step.key in ("extra_ids", "offset"):
+        return _SetAsReleased(key=step.key, value=step.value)
+    if isinstance(step, RemoveTokens | EditRange):
+        return step.model_copy(update={"keep_ids": False, "keep_entries": True})
+    return step

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 from ...core.errors import EditorError
 from ...core.formats import token_lists
 from ...core.phrases import count
-from ...core.schema.ranges import Run
 from ...core.schema.roles import STANDARD_ROLES, role_label
+from ...core.schema.runs import Run
 from ...core.schema.token import FLAG_HELP
 from ...encoding.context import Context
 from ...operations.flags import ListTokens

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Any
 
 from ...app.document import State
-from ...core.schema.ranges import Run
+from ...core.schema.runs import Run
 from ...core.schema.token import FLAG_HEADERS, AddedToken
 from ...core.schema.vocabulary import is_reserved
 from ...core.snapshot.snapshot import Snapshot

@@ -10,7 +10,7 @@ from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from ...core.phrases import count
-from ...core.schema.ranges import Run
+from ...core.schema.runs import Run
 from ...core.schema.token import AddedToken
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob

@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 
 from ...checks.problem import Problem
 from ...core.escapes import escape, visible
-from ...core.schema.ranges import Run
 from ...core.schema.roles import role_label
+from ...core.schema.runs import Run
 from ...core.schema.token import FLAG_HEADERS, FLAG_HELP, AddedToken
 from ...core.schema.vocabulary import is_reserved
 from ...core.snapshot.snapshot import Snapshot

@@ -10,7 +10,7 @@ from ...app.document import State
 from ...core.errors import EditorError, RefusedError
 from ...core.escapes import unescape
 from ...core.phrases import quote
-from ...core.schema.ranges import Run
+from ...core.schema.runs import Run
 from ...core.schema.token import AddedToken, check_content
 from ...operations.base import Operation
 from ...operations.flags import ChangeFlags

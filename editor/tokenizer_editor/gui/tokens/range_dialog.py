@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QFormLayout, QWidget
 from ...core.errors import EditorError
 from ...core.escapes import escape, unescape
 from ...core.phrases import count
-from ...core.schema.ranges import Range, Run
+from ...core.schema.ranges import Range
+from ...core.schema.runs import Run
 from ...core.schema.token import AddedToken, NewToken
 from ...core.snapshot.id_space import id_space
 from ...operations.adding import Addition

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFormLayout, QWidget
 from ...core.escapes import unescape, visible
 from ...core.phrases import count, quote_some
 from ...core.schema.token import AddedToken
-from ...operations.removing import RemoveTokens, have_rows, plan_removal
+from ...operations.removing import RemoveTokens, have_rows
 from ...operations.renaming import ReplaceInNames
 from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
@@ -34,19 +34,17 @@ def _cells(line: Fate) -> tuple[str, ...]:
 def _removal(unsaved: Unsaved, tokens: Sequence[AddedToken], renumber: bool) -> tuple[list[Fate], str, Level]:
     """What becomes of each token, and what to say about it."""
     snapshot, contents = unsaved.edited, [token.content for token in tokens]
-    removal = plan_removal(snapshot, contents, renumber, have_rows(unsaved, contents))
-    held = {token.id: f"placeholder {visible(token.content)}" for token in removal.placeholders}
+    removal = RemoveTokens(tokens=contents, renumber=renumber, keep_ids=have_rows(unsaved, contents)).plan(snapshot)
+    held = {token.id: f"placeholder {visible(token.content)}" for token in removal.placeholders.values()}
+    staying = {name for name in contents if name in snapshot.base_ids} - removal.entries
     in_base = "stays in the base vocabulary"
-    lines = [
-        Fate(t.id, t.content, held.get(t.id, in_base if t.content in snapshot.base_ids else "removed")) for t in tokens
-    ]
-    if removal.moves:
-        lines += [Fate(token.id, token.content, f"moves to {new_id}") for token, new_id in removal.moves]
-        moves = count(len(removal.moves), "id")
+    lines = [Fate(t.id, t.content, held.get(t.id, in_base if t.content in staying else "removed")) for t in tokens]
+    if removal.moved:
+        lines += [Fate(token.id, token.content, f"moves to {new_id}") for token, new_id in removal.moves_in(snapshot)]
+        moves = count(len(removal.moved), "id")
         return lines, renumbering_caution(unsaved.weights, moves), "warning"
     hint = " To make a base entry a spare slot, rename it; to delete it, remove it under Vocabulary too."
-    stays = hint if any(token.content in snapshot.base_ids for token in tokens) else ""
-    return lines, f"No other id moves.{stays}", "note"
+    return lines, f"No other id moves.{hint * bool(staying)}", "note"
 
 
 class RemoveDialog(EditDialog):

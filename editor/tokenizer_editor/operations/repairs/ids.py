@@ -8,16 +8,12 @@ from typing import Literal
 
 from ...core.errors import RefusedError
 from ...core.formats import names
-from ...core.phrases import quote_some
 from ...core.schema.changes import Add, Drop, MoveIds
-from ...core.schema.id_map import IdMap
 from ...core.schema.token import AddedToken
-from ...core.snapshot.loaded_ids import written_ids
 from ...core.snapshot.snapshot import Snapshot
 from ..base import TokensOperation
-from ..removing import move_tokens, placeholder
-from ..token_store import keep_family_rules, with_ids_written
-from ..uses import require_added
+from ..removing import placeholder
+from ..token_store import with_ids_written
 from .base import IdRepair, Repair, present
 
 MOST_PLACEHOLDERS = 100_000
@@ -135,19 +131,3 @@ class WriteIds(Repair):
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         return with_ids_written(snapshot)
-
-
-class Reorder(Repair, TokensOperation):
-    """Hand out the ids that these added tokens have among them anew, in this order."""
-
-    op = "reorder"
-
-    def edit(self, snapshot: Snapshot) -> Snapshot:
-        tokens = require_added(snapshot, self.tokens)
-        moves = [(t, i) for t, i in zip(tokens, sorted(t.id for t in tokens), strict=True) if t.id != i]
-        if fixed := [token.content for token, _ in moves if token.content in snapshot.base_ids]:
-            raise RefusedError(f"The base vocabulary fixes the id of {quote_some(fixed)}.")
-        return keep_family_rules(snapshot, move_tokens(snapshot, moves))
-
-    def id_map(self, before: Snapshot, after: Snapshot) -> IdMap:
-        return IdMap.by_name(written_ids(before), written_ids(after))

@@ -18,7 +18,7 @@ _FAMILIES = (
     plain.PiecesInOrder,
     plain.Bert,
     plain.GPT2,
-    plain.ByT5,
+    t5.ByT5,
     whisper.Whisper,
     ctc.Ctc,
     phobert.Phobert,

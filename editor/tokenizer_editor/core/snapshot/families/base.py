@@ -3,7 +3,8 @@
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from itertools import filterfalse
+from typing import Any, ClassVar, NamedTuple
 
 from ...errors import RefusedError
 from ...formats import names
@@ -15,6 +16,13 @@ from ...schema.vocabulary import Vocabulary
 from ...values import ABSENT
 from .classes import facts_of
 from .view import V, View
+
+
+class Recount(NamedTuple):
+    """The tokens that have to be there, by their numbers, and those that have to go."""
+
+    wanted: list[str]
+    gone: list[str]
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,9 @@ class Family:
     # It gives ids to tokens that its SentencePiece model does not hold, by these settings.
     computes_ids: ClassVar[bool] = False
     layout_settings: ClassVar[tuple[str, ...]] = ()
+    # The setting that says how many tokens of its own it has, and whether that number shifts the pieces' ids.
+    count_key: ClassVar[str | None] = None
+    count_moves_ids: ClassVar[bool] = False
     built_in_vocabulary: ClassVar[Sequence[str]] = ()
     # The flags from which transformers 4 builds a post-processor, and those that are on unless set.
     framing_flags: ClassVar[tuple[str, ...]] = ()
@@ -130,6 +141,18 @@ class Family:
         """The additional special tokens that the class makes up when none are written."""
         return []
 
+    def stated_count(self, config: Mapping[str, Any]) -> int:
+        """The value of `count_key`, or else the class's default."""
+        return count_setting(config, self.count_key or "", self.own_settings.get(self.count_key or "", 0))
+
+    def recount(self, snapshot: View, count: int) -> Recount:
+        """What it takes for `count_key` to be true with this value."""
+        raise NotImplementedError
+
+    def own_order(self, names: Sequence[str], recount: Recount) -> list[str]:
+        """All the names by id, once those that `recount` counts are where the class itself would put them."""
+        raise NotImplementedError
+
     def lay_out(self, pieces: list[str], config: Mapping[str, Any], roles: Mapping[str, str | None]) -> list[str]:
         """The base vocabulary that the class makes of a SentencePiece model's pieces."""
         return pieces
@@ -174,3 +197,7 @@ def newly_special(before: View, after: View, pattern: re.Pattern[str]) -> list[s
         and not (token.content in old and old[token.content].special)
         and pattern.fullmatch(token.content)
     ]
+
+
+def without(names: Iterable[str], unwanted: Iterable[str]) -> list[str]:
+    return list(filterfalse(set(unwanted).__contains__, names))

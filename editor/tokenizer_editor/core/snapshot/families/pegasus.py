@@ -1,14 +1,14 @@
 """Pegasus puts `offset` markers in front of its SentencePiece pieces."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...errors import RefusedError
 from ...formats.sentencepiece_model import SentencePieceFile
 from ...phrases import quote
 from ...schema.token import make_token
-from .base import Family, count_setting, newly_special
+from .base import Family, Recount, count_setting, newly_special, without
 from .view import V, View
 
 _UNKNOWN = re.compile(r"<unk_(\d{1,12})>")
@@ -18,12 +18,25 @@ class Pegasus(Family):
     classes = "PegasusTokenizer"
     layout_is_known = computes_ids = always_ends = True
     layout_settings = ("offset",)
+    count_key, count_moves_ids = "offset", True
 
-    def offset(self, config: Mapping[str, Any]) -> int:
-        return count_setting(config, "offset", 103)
+    def recount(self, snapshot: View, count: int) -> Recount:
+        """By the ids, since a marker may have been given a name of its own."""
+        if count < 2:
+            raise RefusedError("offset must be at least 2, for the two mask tokens.")
+        unknown = snapshot.id_of(snapshot.roles.get("unk_token", "")) or 0
+        now = unknown - 2 if unknown > 2 else self.stated_count(snapshot.settings)
+        block = [snapshot.name_of(n + 2) or f"<unk_{n}>" for n in range(2, now)]
+        if named := next((name for name in block[count - 2 :] if not _UNKNOWN.fullmatch(name)), None):
+            raise RefusedError(f"{quote(named)} is id {snapshot.id_of(named)}, which that offset would take away.")
+        return Recount([*block[: count - 2], *(f"<unk_{n}>" for n in range(now, count))], block[count - 2 :])
+
+    def own_order(self, names: Sequence[str], recount: Recount) -> list[str]:
+        others = without(names, recount.wanted)
+        return others[:4] + recount.wanted + others[4:]
 
     def _unknowns(self, config: Mapping[str, Any]) -> list[str]:
-        return [f"<unk_{n}>" for n in range(2, self.offset(config))]
+        return [f"<unk_{n}>" for n in range(2, self.stated_count(config))]
 
     def generated_list(self, config: Mapping[str, Any]) -> list[str]:
         sentence = config.get("mask_token_sent", "<mask_1>")
@@ -42,7 +55,7 @@ class Pegasus(Family):
             return None
         sentence = snapshot.roles.get("mask_token_sent")
         listed = {*snapshot.written_list, *([sentence] if sentence else [])}
-        padding = (f"<unk_{n}>" for n in range(len(listed), self.offset(snapshot.settings) - 1))
+        padding = (f"<unk_{n}>" for n in range(len(listed), self.stated_count(snapshot.settings) - 1))
         return next((name for name in padding if name in listed), None)
 
     def roles_move_ids(self, snapshot: View) -> bool:
@@ -51,7 +64,7 @@ class Pegasus(Family):
         fixed = [roles.get(role) for role in ("pad_token", "eos_token", "unk_token")]
         if fixed == ["<pad>", "</s>", "<unk>"]:
             return False
-        if [snapshot.id_of(name or "") for name in fixed] != [0, 1, self.offset(snapshot.settings) + 2]:
+        if [snapshot.id_of(name or "") for name in fixed] != [0, 1, self.stated_count(snapshot.settings) + 2]:
             return True
         models = snapshot.files_of(SentencePieceFile)
         laid_out = self.lay_out(models[0].pieces, snapshot.settings, roles) if models else []

@@ -60,8 +60,3 @@ class XLMRoberta(Family):
     def lay_out(self, pieces: list[str], config: Mapping[str, Any], roles: Mapping[str, str | None]) -> list[str]:
         named = [str(roles.get(f"{role}_token")) for role in ("bos", "pad", "eos", "unk", "mask")]
         return named[:4] + pieces[3:] + named[4:]
-
-
-class ByT5(Family):
-    classes = "ByT5Tokenizer"
-    built_in_vocabulary = ("<pad>", "</s>", "<unk>", *map(chr, range(256)))

@@ -59,12 +59,17 @@ class Whisper(Family):
             if was and token.id - new != was.id - old and _TIMESTAMP.fullmatch(token.content):
                 raise RefusedError(
                     f"Whisper works out a time from its token's position, so {quote(token.content)} would come to "
-                    "mean another time. Remove without renumbering."
+                    "mean another time."
                 )
+        start = _KEYS["decoder_start_token_id"]
+        shift = (after.id_of(start) or 0) - (before.id_of(start) or 0)
+        for name in (f"<|{code}|>" for code in language_codes("whisper").values()):
+            if (was_at := before.id_of(name)) is not None and after.id_of(name) not in (None, was_at + shift):
+                raise RefusedError(f"Whisper finds a language by its position, so {quote(name)} has to stay in place.")
         if self.entries_after_timestamps(after) > self.entries_after_timestamps(before):
             add_note(f"Whisper reads every id after its timestamps as a time. {ENTRIES_ARE_LOST}")
         if (silence := after.name_of(new - 1)) and before.id_of(silence) not in (None, old - 1):
-            raise RefusedError(f"Whisper would take {quote(silence)} to mean silence. Remove without renumbering.")
+            raise RefusedError(f"Whisper would take {quote(silence)} to mean silence, by its position.")
         return after
 
     def after_timestamps(self, tokens: Sequence[AddedToken]) -> list[AddedToken]:
