@@ -68,6 +68,14 @@ class NeedsOptionError(UnreadableError):
         self.option = option
 
 
+class DamagedCopyError(UnreadableError):
+    """A copy of a web page that is not the whole file. `address` is the model's, if the copy names it."""
+
+    def __init__(self, file: str, cause: str, address: str | None) -> None:
+        super().__init__(file, cause)
+        self.address = address
+
+
 class LoaderError(EditorError):
     """A folder or a text made a loader raise, crash or run out of time."""
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NotRequired, Self, cast
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from ..core.notes import add_note
+from ..core.notes import add_note, collecting_notes
 from ..core.phrases import count, id_phrase, quote, quote_some
 from ..core.schema.id_map import IdMap
 from ..core.schema.token import NewToken, check_content
@@ -130,19 +130,28 @@ class AddTokens(Addition):
         return self.model_copy(update={"tokens": [*self.tokens, *map(_entry, listed)], "ids": ids, **read})
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        with collecting_notes() as left_out:
+            whole = self.with_list_read(context)
+        resolved = whole._sorted_out(unsaved, context)  # noqa: SLF001
+        return (
+            Compound(name=whole.title, operations=[resolved], remarks=[note.text for note in left_out])
+            if left_out
+            else resolved
+        )
+
+    def _sorted_out(self, unsaved: Unsaved, context: Context) -> Operation:
         snapshot = unsaved.edited
-        whole = self.with_list_read(context)
-        check_content(max(names := whole.introduced(), key=len, default=" "))
+        check_content(max(names := self.introduced(), key=len, default=" "))
         check_room(snapshot, {name for name in names if not is_plain_text(snapshot, name)}, self.into)
-        given = whole.new_tokens(snapshot)
+        given = self.new_tokens(snapshot)
         if not any(is_plain_text(snapshot, token.content) for token in given):
-            return _keeping_rows(whole, unsaved)
+            return _keeping_rows(self, unsaved)
         sorted_out = sort_words(snapshot, given, self.placement)
         parts = parts_of_words(snapshot, sorted_out.entries, context)
         if unjoinable := set(sorted_out.entries) - parts.keys():
             # Where no entry can be made, an added token that only gains a space is still better than nothing.
             sorted_out = sort_words(snapshot, given, self.placement, unjoinable)
-        operations = [_keeping_rows(AddTokens.of(sorted_out.tokens, self.placement, whole.ids), unsaved)]
+        operations = [_keeping_rows(AddTokens.of(sorted_out.tokens, self.placement, self.ids), unsaved)]
         operations, remarks = operations if sorted_out.tokens else [], []
         if parts:
             with_tokens = operations[0].apply(snapshot).snapshot if operations else snapshot
@@ -157,7 +166,7 @@ class AddTokens(Addition):
             for what, words in skipped.items()
             if words
         ]
-        return Compound(name=whole.title, operations=operations, remarks=remarks)
+        return Compound(name=self.title, operations=operations, remarks=remarks)
 
     def forecast(self, snapshot: Snapshot) -> list[Planned]:
         given = self.new_tokens(snapshot)

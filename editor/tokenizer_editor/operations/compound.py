@@ -12,6 +12,7 @@ from ..core.schema.id_map import IdMap
 from ..core.schema.vocabulary import is_reserved
 from ..core.snapshot.loaded_ids import all_ids, written_ids
 from ..core.snapshot.snapshot import Snapshot
+from ..encoding.context import Context
 from ..storage.backups import Bundle, RowNotes, SetAside
 from .base import Applied, Operation
 from .unsaved import Unsaved
@@ -27,6 +28,8 @@ class Compound(Operation):
     operations: Sequence[Operation]
     recorded: Sequence[Operation] | None = None
     remarks: Sequence[str] = ()
+    # What was done, in the place of each part's own account of that.
+    summary_line: str = ""
 
     @property
     def title(self) -> str:
@@ -39,6 +42,8 @@ class Compound(Operation):
             snapshot, mends_ids = applied.snapshot, mends_ids or applied.mends_ids
             id_maps.append(applied.id_map)
             notes += applied.notes
+        if self.summary_line:
+            notes = [Note(self.summary_line, is_routine=True), *(note for note in notes if not note.is_routine)]
         return Applied(self, snapshot, self._joined(id_maps), (*notes, *map(Note, self.remarks)), mends_ids)
 
     def _joined(self, id_maps: Sequence[IdMap]) -> IdMap:
@@ -48,6 +53,27 @@ class Compound(Operation):
         if self.recorded is not None:
             return self.recorded
         return [step for operation in self.operations for step in operation.steps() or ()]
+
+
+class Steps:
+    """Makes edits in turn, where each depends on what the last one left, and then joins them."""
+
+    def __init__(self, unsaved: Unsaved, context: Context) -> None:
+        self.unsaved, self._context = unsaved, context
+        self._done: list[Operation] = []
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.unsaved.edited
+
+    def take(self, operation: Operation) -> None:
+        self._context.check_cancelled()
+        applied = operation.perform(self.unsaved, self._context)
+        self.unsaved = self.unsaved.then(applied.snapshot, applied.id_map)
+        self._done.append(applied.operation)
+
+    def as_one(self, title: str, remarks: Sequence[str] = (), summary: str = "") -> Compound:
+        return Compound(name=title, operations=self._done, remarks=remarks, summary_line=summary)
 
 
 class NoEdit(Operation):

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby, islice
 from typing import Annotated
 
 from ..core.notes import add_note
@@ -133,7 +133,8 @@ class Removal:
 def explain_moves(moves: Sequence[tuple[AddedToken, int]]) -> list[str]:
     """A line for each of the first ranges and lone tokens, with a count of the rest."""
     lines, rest, new_ids = [], len(moves), {token.id: new_id for token, new_id in moves}
-    for run in find_runs([token for token, _ in moves])[:_MOST_EXPLAINED]:
+    alike = ([token for token, _ in group] for _, group in groupby(moves, lambda move: move[1] - move[0].id))
+    for run in islice(chain.from_iterable(map(find_runs, alike)), _MOST_EXPLAINED):
         old, rest = [token.id for token in run.tokens], rest - len(run.tokens)
         lines.append(f"“{run.label()}” moves from {id_phrase(old)} to {id_spans(map(new_ids.__getitem__, old))}.")
     return lines + [f"So {'does' if rest == 1 else 'do'} {count(rest, 'more token')}."] * bool(rest)

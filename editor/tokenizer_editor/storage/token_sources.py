@@ -65,6 +65,20 @@ def list_text(name: str, data: bytes, encoding: str | None, column: str | None =
         raise NeedsOptionError(name, cause, "encoding", getattr(error, "line", None)) from None
 
 
+def _text_of(path: Path, encoding: str | None, column: str | None = None) -> str:
+    if is_workbook(path):
+        raise UnreadableError(path.name, "this is a workbook. Save the sheet as CSV, or copy its cells and paste them.")
+    return list_text(path.name, read_bytes(path), encoding, column)
+
+
+def read_rows(address: str, encoding: str | None = None) -> list[token_lists.Row]:
+    """A table of this tokenizer's own tokens, with their ids."""
+    path = typed_path(address)
+    if not (rows := token_lists.read_rows(path.name, _text_of(path, encoding))):
+        raise UnreadableError(path.name, "there are no tokens in it.")
+    return rows
+
+
 def read_tokens(
     address: str,
     progress: Progress = quietly,
@@ -76,9 +90,7 @@ def read_tokens(
     path = typed_path(address)
     if not is_path(address) or path.is_dir():
         return tokens_of(read_address(address, progress, cancel).snapshot)
-    if is_workbook(path):
-        raise UnreadableError(path.name, "this is a workbook. Save the sheet as CSV, or copy its cells and paste them.")
-    text = list_text(path.name, read_bytes(path), encoding, column)
+    text = _text_of(path, encoding, column)
     if path.suffix.lower() == ".json" and re.match(r"\s*\{", text) and not token_lists.is_too_long(path.name, text):
         value = parse_json(path.name, text)
         if standard_name(value) and ("model" in value or "added_tokens_decoder" in value or path.name == names.CONFIG):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .. import limits
 from ..errors import NeedsOptionError, UnreadableError
+from ..notes import add_note
 from ..phrases import quote_text
 from ..schema.token import FLAGS
 from ..schema.vocabulary import MARKER
@@ -17,6 +18,8 @@ from .text import lines_of
 SEPARATORS = "\t;,|"
 SAMPLED_CHARACTERS = 60_000
 _SAMPLED_ROWS, _HEADER_WITHIN, _TITLE_WORDS = 200, 20, 2
+# How Excel is told the separator.
+_DECLARED = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(?:[\r\n]|\Z)', re.IGNORECASE)
 # Headers that are no text, so the row that has one is surely the header.
 SURE_HEADERS = {"id", *FLAGS}
 
@@ -55,7 +58,9 @@ class Table:
 
     def __init__(self, name: str, start: str, separator: str) -> None:
         reader = csv.reader(lines_of(start[:SAMPLED_CHARACTERS]), delimiter=separator)
-        rows = [(reader.line_num, row) for row in islice(reader, _SAMPLED_ROWS) if _filled(row)]
+        # The lines above every row.
+        self.preamble = int(bool(_DECLARED.match(start)))
+        rows = [(reader.line_num, row) for row in islice(reader, self.preamble, _SAMPLED_ROWS) if _filled(row)]
         self.name, self.separator = name, separator
         self.head, self.lines = [row for _, row in rows], [line for line, _ in rows]
         self.width = max(map(len, self.head), default=1)
@@ -67,6 +72,8 @@ class Table:
     @classmethod
     def of(cls, name: str, start: str, names: Sequence[str], otherwise: str = "	") -> "Table":
         """Its separator splits most rows alike, or else sets off one of `names` in a header, or else is `otherwise`."""
+        if declared := _DECLARED.match(start):
+            return cls(name, start, declared[1])
         names = [each for each in names if not each.isdecimal()]  # That may be a column's number.
         is_tsv = name.lower().removesuffix(".gz").endswith(".tsv")
         # In <|user|> a bar is part of the token.
@@ -114,9 +121,21 @@ class Table:
         )
         if recurs or any(map(looks_like_data, row)):
             return False
-        # In a lone column of words, “content” may just be one of them. A title has phrases, or a blank row after it.
-        is_after_gap = self.lines[number] > self.lines[0] + number == self.lines[number - 1] + 1
-        return len(row) > 1 or is_after_gap or sum(" " not in each[0].strip() for each in above) <= _TITLE_WORDS
+        # In a lone column of words, “content” may just be one of them.
+        words = sum(" " not in each[0].strip() for each in above)
+        return len(row) > 1 or self._is_after_gap(number) or words <= _TITLE_WORDS
+
+    def _is_after_gap(self, number: int) -> bool:
+        return self.lines[number] > self.lines[0] + number == self.lines[number - 1] + 1
+
+    def is_in_doubt(self, found: Column) -> bool:
+        """Whether a lone column's header may as well be a row. A title is one phrase, or is unlike what follows."""
+        number = self.lines.index(found.line)
+        above, below = self.head[:number], self.head[number + 1 :]
+        if self.width > 1 or not above or self._is_after_gap(number) or (number == 1 and " " in above[0][0].strip()):
+            return False
+        is_unlike = all(MARKER.fullmatch(row[0]) for row in below) or all(len(row[0].split()) > 4 for row in below)
+        return not (below and is_unlike) or any(looks_like_data(row[0]) for row in above)
 
     def column(self, chosen: str | None, usual: Sequence[str], option: str) -> Column:
         """The `chosen` one, by header or by number from 1, or else a `usual` or the only one. Raises for `option`."""
@@ -126,6 +145,12 @@ class Table:
             name = found.header[found.place]
             if (times := list(map(plain_name, found.header)).count(plain_name(name))) > 1:
                 raise UnreadableError(self.name, f"{times} columns are headed {quote_text(name)}. Rename one.")
+            if not chosen and self.is_in_doubt(found):
+                cause = (
+                    f"{quote_text(name)} may be the header, under a title, or a row like those above it. "
+                    f"The column's name is {name.strip()} if it is the header, and otherwise 1."
+                )
+                raise NeedsOptionError(self.name, cause, option, found.line)
             return found
         if not chosen and not any(any(row[1:]) for row in self.head):
             return Column(0, [""] * self.width)
@@ -141,7 +166,7 @@ class Table:
         """
         # The library's limit of 131,072 characters to a cell is for the whole process.
         csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_CHARACTERS))
-        (place, header, above), separator = column, self.separator
+        place, header, above, separator = column.place, column.header, max(column.line, self.preamble), self.separator
         # In a token, a space after the separator may be meant.
         is_spaced = is_prose and len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
         header, end, width = [cell.lstrip(" ") for cell in header] if is_spaced else header, above, len(header)
@@ -151,8 +176,13 @@ class Table:
                 line, end = end + 1, above + reader.line_num
                 # Whitespace is a token if it is all that a whole row holds.
                 is_blank = not "".join(row).strip() and (len(row) < self.width or sum(map(bool, row)) != 1)
+                if row == header and not is_blank and not is_prose:
+                    add_note(f"Left out line {line}, which repeats the header.")
                 if is_blank or row == header:
                     continue
+                if line < end and not is_prose and self._has_swallowed_rows(row):
+                    cause = f"a quote opens here and closes on line {end}, which joins the rows in between. Double it."
+                    raise UnreadableError(self.name, cause, line)
                 if is_prose and width == 1:
                     row = [separator.join(row)]
                 if 0 < width < len(row) and any(row[width:]):
@@ -162,3 +192,11 @@ class Table:
         except csv.Error as error:
             cause = f"this is not a valid table ({error}). Check its quotes."
             raise UnreadableError(self.name, cause, end + 1) from None
+
+    def _has_swallowed_rows(self, row: Sequence[str]) -> bool:
+        """A token may hold a line break, but hardly one for each row's worth of cells."""
+        for cell in row:
+            lines = [each for each in re.split(r"[\r\n]+", cell) if each.strip()]
+            if len(lines) > 1 and (self.width == 1 or self.separator in cell):
+                return True
+        return False

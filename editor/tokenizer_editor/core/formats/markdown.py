@@ -1,0 +1,70 @@
+"""A list as it is copied from a chat or a README: in a code fence, as a table, or with bullets."""
+
+import re
+
+from ..errors import UnreadableError
+from ..notes import add_note
+from ..phrases import count, quote_text
+
+_FENCE = re.compile(r"^ {0,3}(?:`{3,}|~{3,})[ \t]*([\w+-]*)[ \t]*\r?$", re.MULTILINE)
+_RULE = re.compile(r"^\|(?: ?:?-{2,}:? ?\|)+[ \t]*\r?$", re.MULTILINE)
+_CELL = re.compile(r"((?:`[^`]*`|\\\||<\|[^\s|]*\|>|[^|])*)\|")
+_BULLET = re.compile(r"(?:[-*•]|\d+[.)]) +(\S.*)")
+_SAMPLED = 4096
+_AS_JSON = "If those lines are tokens, give the list as JSON."
+
+
+def is_markdown(text: str) -> bool:
+    start = text[:_SAMPLED]
+    return bool(_FENCE.search(start) or _RULE.search(start) or _has_bullets(start))
+
+
+def unwrapped(name: str, text: str) -> tuple[str, str]:
+    """The kind of list that it says it is, such as ".csv", and the bare list, with each line at its old number."""
+    kind, text = _unfenced(name, text) if "```" in text or "~~~" in text else ("", text)
+    if _RULE.search(text[:_SAMPLED]):
+        return ".tsv", "\n".join(map(_as_row, text.splitlines()))
+    if _has_bullets(text[:_SAMPLED]) and all(items := [_BULLET.fullmatch(x) for x in text.splitlines() if x.strip()]):
+        add_note("Left out the bullet or number before each token.")
+        return kind, "\n".join(_bare(item[1]) for item in items if item)
+    return kind, text
+
+
+def _unfenced(name: str, text: str) -> tuple[str, str]:
+    """Fences may be tokens too, as they are for a code model. Then no prose stands around them."""
+    fences = list(_FENCE.finditer(text))
+    pairs = [(a, b) for a, b in zip(fences[::2], fences[1::2], strict=False) if text[a.end() : b.start()].strip()]
+    is_unclosed = len(fences) == 1 and not text[: fences[0].start()].strip() and text[fences[0].end() :].strip()
+    if not (pairs or is_unclosed):
+        return "", text
+    line = text.count("\n", 0, fences[0].start()) + 1
+    if is_unclosed or len(fences) != 2 * len(pairs) or any(closing[1] for _, closing in pairs):
+        raise UnreadableError(name, f"a Markdown fence opens here, but the fences do not pair up. {_AS_JSON}", line)
+    edges = [0, *(edge for opening, closing in pairs for edge in (opening.end(), closing.start())), len(text)]
+    parts = [text[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    prose = [each for part in parts[::2] for each in map(str.strip, _FENCE.sub("", part).splitlines()) if each]
+    if stray := next((each for each in prose if " " not in each and not each.endswith((":", "!", "."))), None):
+        cause = f"{quote_text(stray)} stands outside this Markdown fence, so it is unclear what the list is. {_AS_JSON}"
+        raise UnreadableError(name, cause, line)
+    around = f", and {count(len(prose), 'line')} of text around it: {quote_text(prose[0])}" if prose else ""
+    add_note(f"Left out the Markdown fence{around}.")
+    kind = pairs[0][0][1].lower()
+    bare = "".join(part if place % 2 else "\n" * part.count("\n") for place, part in enumerate(parts))
+    return f".{kind}" * (kind in ("csv", "tsv", "json")), bare
+
+
+def _has_bullets(start: str) -> bool:
+    lines = [line for line in start.splitlines()[:20] if line.strip()]
+    return len(lines) > 1 and all(map(_BULLET.fullmatch, lines))
+
+
+def _bare(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:-1] if len(cell) > 2 and cell[0] == cell[-1] == "`" else cell
+
+
+def _as_row(line: str) -> str:
+    if _RULE.match(line) or not line.startswith("|"):
+        return "" if _RULE.match(line) else line
+    cells = (_bare(cell).replace("\\|", "|") for cell in _CELL.findall(line.rstrip().removesuffix("|")[1:] + "|"))
+    return "\t".join('"' + cell.replace('"', '""') + '"' for cell in cells)
