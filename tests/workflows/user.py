@@ -31,6 +31,7 @@ class User:
     def __init__(self, pool):
         self.is_patient = True
         self.window = Window(pool)
+        self.window.preferences.folded.setdefault("panes", False)  # Most tests read the problems.
         self.window.resize(1280, 700)
         self.window.show()
         self._activate(self.window)

@@ -11,6 +11,7 @@ from ..checks.rules.edits import edit_misses_vocabulary
 from ..checks.runner import Findings, by_severity
 from ..core.cancel import Cancel, uninterrupted
 from ..core.derived import cached
+from ..core.formats.parse import MENDED
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from ..encoding.loaders import Loaders
@@ -65,7 +66,7 @@ class State:
 
     @property
     def is_modified(self) -> bool:
-        return self.history.position != self.history.saved_position
+        return self.history.position != self.history.saved_position or MENDED in self.source.flaws.values()
 
     def changed_in(self, result: Snapshot) -> list[str]:
         """The files that writing it would change."""

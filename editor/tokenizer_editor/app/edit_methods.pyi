@@ -14,8 +14,8 @@ class EditMethods:
         """Make words base entries, with the merges that they need. No id moves."""
     def attach_vocabulary(self, path: PathLike) -> None:
         """Give a config the vocabulary of another folder."""
-    def edit_range(self, pattern: str, first: int | float | str | Decimal, last: int | float | str | Decimal, *, step: int | float | str | Decimal = 1, repeat: bool = False, special: bool | None = None, normalized: bool | None = None, lstrip: bool | None = None, rstrip: bool | None = None, single_word: bool | None = None, new_pattern: str | None = None, new_first: int | float | str | Decimal | None = None, new_last: int | float | str | Decimal | None = None, new_step: int | float | str | Decimal | None = None, new_repeat: bool | None = None, listed: bool | None = None, into: str | None = None, first_id: int | None = None) -> None:
-        """Rename, extend or shorten an existing range. A token whose number stays keeps its id."""
+    def edit_range(self, pattern: str, first: int | float | str | Decimal, last: int | float | str | Decimal, *, step: int | float | str | Decimal = 1, repeat: bool = False, over: dict[str, str | list[str]] = {}, special: bool | None = None, normalized: bool | None = None, lstrip: bool | None = None, rstrip: bool | None = None, single_word: bool | None = None, new_pattern: str | None = None, new_first: int | float | str | Decimal | None = None, new_last: int | float | str | Decimal | None = None, new_step: int | float | str | Decimal | None = None, new_repeat: bool | None = None, new_over: dict[str, str | list[str]] | None = None, listed: bool | None = None, into: str | None = None, first_id: int | None = None) -> None:
+        """Rename, extend or shorten an existing range. A token whose number and counters' values stay keeps its id."""
     def extend(self, text: PathLike | Iterable[PathLike], entries: int, *, field: str | None = None, keep_ascii: bool = False, other: PathLike | None = None) -> dict[str, Any]:
         """Learn base entries from a corpus. No id moves. Returns the figures of what it saves and changes."""
     def fix(self, rules: str | Iterable[str] = (), *, skip: str | Iterable[str] = (), targets: str | Iterable[str] = ()) -> list[Problem]:
@@ -24,10 +24,12 @@ class EditMethods:
         """Change tokens' flags. A token that stops being special leaves the special list."""
     def set_listed(self, *tokens: str, unset: bool = False) -> None:
         """Put tokens on the list of additional special tokens, which makes them special."""
-    def add_range(self, pattern: str, first: int | float | str | Decimal, last: int | float | str | Decimal, *, step: int | float | str | Decimal = 1, repeat: bool = False, special: bool | None = None, normalized: bool | None = None, lstrip: bool | None = None, rstrip: bool | None = None, single_word: bool | None = None, listed: bool = False, into: str | None = None, first_id: int | None = None) -> None:
+    def move(self, *tokens: str, to: int) -> None:
+        """Give added tokens the ids from one on. Those in between shift to make room."""
+    def add_range(self, pattern: str, first: int | float | str | Decimal, last: int | float | str | Decimal, *, step: int | float | str | Decimal = 1, repeat: bool = False, over: dict[str, str | list[str]] = {}, special: bool | None = None, normalized: bool | None = None, lstrip: bool | None = None, rstrip: bool | None = None, single_word: bool | None = None, listed: bool = False, into: str | None = None, first_id: int | None = None) -> None:
         """Append a range of tokens. With no flags given, a range that continues an existing one takes its flags."""
     def remove(self, *tokens: str, renumber: bool = False) -> None:
-        """Remove tokens. No other id moves. A token inside the base vocabulary stays there, as an ordinary entry."""
+        """Remove tokens. No other id moves. A token inside the base vocabulary stays there, as an ordinary entry, unless it is a marker of a Unigram."""
     def remove_entries(self, *entries: str) -> None:
         """Remove base entries and those that are merged from them. Later ids move."""
     def rename(self, old: str, new: str) -> None:
@@ -36,13 +38,17 @@ class EditMethods:
         """Find and replace in the added tokens' names, keeping their ids. Where the replacement holds the text sought, it is not replaced a second time."""
     def set_role(self, role: str, token: str | None, *, first_id: int | None = None) -> None:
         """Give a role to a token, which is added if it is new."""
-    def set(self, key: str, value: Any) -> None:
-        """Change a setting. `truncation.stride` and the like change one field."""
+    def set(self, key: str, value: Any, *, renumber: bool = False) -> None:
+        """Change a setting. `truncation.stride` and the like change one field. With T5's `extra_ids` or Pegasus's `offset`, the tokens that it counts grow or are cut."""
     def use_starter(self, format: str, name: str = 'default', *, keep_bos: bool = False, first_id: int | None = None) -> None:
         """Write a chat template in a usual format, add its tokens, and stop generation where its turns end."""
     def stop(self, *tokens: str, unset: bool = False) -> None:
         """Make generation stop at these tokens too. The ids are `eos_token_id` in generation_config.json, which is made if need be. The eos role stays as it is. In a GGUF they are the eot and eom ids."""
+    def swap(self, a: str, b: str) -> None:
+        """Exchange two tokens' ids."""
     def set_template(self, text: str | None, name: str = 'default', *, processor: bool = False) -> None:
         """Write a chat template."""
     def trim(self, text: PathLike | Iterable[PathLike], *, field: str | None = None) -> dict[str, Any]:
         """Drop the base entries that a corpus does not need, and renumber. Returns the figures of what it saves and changes."""
+    def update(self, source: PathLike, *, encoding: str | None = None) -> None:
+        """Rename, re-flag, move and add tokens as a table says, such as one that `tokens --csv` wrote. A row with a known id changes that token. A name that another id has is a move, and any other row is added."""

@@ -44,11 +44,11 @@ class HalfSavedError(EditorError):
 class UnreadableError(EditorError):
     """Input that cannot be read."""
 
-    def __init__(self, file: str, cause: str, line: int | None = None) -> None:
+    def __init__(self, file: str, cause: str, line: int | None = None, column: int = 1) -> None:
         super().__init__(f"{file}, line {line}: {cause}" if line else f"{file}: {cause}")
         self.file = file
         self.cause = cause
-        self.line = line
+        self.line, self.column = line, column
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Parsed JSON, and comparing it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from itertools import compress, count
 from operator import is_not
@@ -48,7 +48,23 @@ def consecutive(ids: Iterable[int]) -> list[tuple[int, int]]:
 
 
 def shared_start(one: Sequence[Any], other: Sequence[Any]) -> int:
-    """How many items, or characters, two sequences start with in common."""
-    return next(
-        (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
-    )
+    """How many items, or characters, two sequences of one type start with in common."""
+    return _longest(min(len(one), len(other)), lambda start, end: one[start:end] == other[start:end])
+
+
+def changed_part(old: Sequence[Any], new: Sequence[Any]) -> tuple[int, int, int]:
+    """Where two texts start to differ, and where that ends in the old one and in the new one."""
+    head, (a, b) = shared_start(old, new), (len(old), len(new))
+    tail = _longest(min(a, b) - head, lambda start, end: old[a - end : a - start] == new[b - end : b - start])
+    return head, a - tail, b - tail
+
+
+def _longest(most: int, is_alike: Callable[[int, int], bool]) -> int:
+    """By slices, which compare at the speed of memory."""
+    done, size = 0, 1 << 16
+    while size and done < most:
+        if is_alike(done, end := min(done + size, most)):
+            done = end
+        else:
+            size = (end - done) // 2
+    return done

@@ -49,7 +49,7 @@ class Compound(Operation):
     def _joined(self, id_maps: Sequence[IdMap]) -> IdMap:
         return reduce(IdMap.then, id_maps, IdMap())
 
-    def steps(self) -> Sequence[Operation]:
+    def steps(self) -> Sequence[Operation] | None:
         if self.recorded is not None:
             return self.recorded
         return [step for operation in self.operations for step in operation.steps() or ()]

@@ -18,7 +18,15 @@ from .token_store import with_token_store
 from .uses import tokens_in_use
 
 Fate = Literal[
-    "new", "in vocabulary", "takes slot", "already added", "repeated", "kept", "base entry", "one entry already"
+    "new",
+    "in vocabulary",
+    "takes slot",
+    "already added",
+    "repeated",
+    "kept",
+    "base entry",
+    "one entry already",
+    "counted",
 ]
 SKIPPED = ("already added", "repeated", "one entry already")
 

@@ -1,8 +1,9 @@
 """Bringing the tokens in line with a table of them that was edited elsewhere."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, Self
 
 from pydantic import SkipValidation
 
@@ -46,11 +47,7 @@ class UpdateFromFile(Operation):
         return "Update from a table"
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
-        with collecting_notes() as left_out:
-            rows = read_rows(self.source, self.encoding)
-        return UpdateTokens(name=self.title, rows=rows, remarks=[note.text for note in left_out]).resolve(
-            unsaved, context
-        )
+        return UpdateTokens.read(self.title, partial(read_rows, self.source, self.encoding)).resolve(unsaved, context)
 
 
 @dataclass
@@ -69,6 +66,13 @@ class UpdateTokens(Operation):
     name: str
     rows: SkipValidation[Sequence[Row]]
     remarks: Sequence[str] = ()
+
+    @classmethod
+    def read(cls, name: str, reader: Callable[[], Sequence[Row]]) -> Self:
+        """It will tell what the reader left out."""
+        with collecting_notes() as left_out:
+            rows = reader()
+        return cls(name=name, rows=rows, remarks=[note.text for note in left_out])
 
     @property
     def title(self) -> str:
@@ -106,6 +110,8 @@ def _plan(snapshot: Snapshot, rows: Sequence[Row]) -> _Plan:
                 f"Row {line}: id {token_id} is the base entry {quote(holder)}, so this table seems to be another "
                 "tokenizer's. To add its tokens, import it, which ignores ids."
             )
+        if name in moving and name not in added:
+            raise RefusedError(f"Row {line}: {quote(name)} is id {snapshot.id_of(name)} of the base vocabulary.")
         if holder and not is_known and holder not in moving:
             if holder in named:
                 raise RefusedError(f"Row {line} renames {quote(holder)}, which another row still names.")
@@ -157,7 +163,7 @@ def _order(snapshot: Snapshot, plan: _Plan) -> list[str]:
                 f"{quote(name)} cannot move to id {token_id}: no token has it, and loaders leave no gaps."
             )
     movers = set(wanted.values())
-    in_the_way = [name for token_id in sorted(wanted) if (name := snapshot.name_of(token_id)) and name not in movers]
+    in_the_way = [held for token_id in sorted(wanted) if (held := snapshot.name_of(token_id)) and held not in movers]
     left = sorted(set(snapshot.ids_of(movers)) - wanted.keys())
     wanted |= zip(left, in_the_way, strict=True)
     return [wanted[token_id] for token_id in sorted(wanted)]

@@ -86,13 +86,18 @@ def require_added(snapshot: Snapshot, contents: Iterable[str]) -> list[AddedToke
     added = snapshot.table.by_content
     for content in (contents := list(contents)):
         if content not in added:
-            known = f"{quote(content)} is id {snapshot.id_of(content)} of the base vocabulary, not an added token."
-            raise RefusedError(known if content in snapshot.base_ids else f"There is no token {quote(content)}.")
+            token_id = require_known(snapshot, content)
+            raise RefusedError(f"{quote(content)} is id {token_id} of the base vocabulary, not an added token.")
     return [added[content] for content in dict.fromkeys(contents)]
 
 
 def require_known(snapshot: Snapshot, content: str) -> int:
     token_id = snapshot.id_of(content)
+    if token_id is None and any(token.content == content for token in snapshot.unnumbered):
+        key = snapshot.family_in_4.count_key
+        raise RefusedError(
+            f"{quote(content)} has no id yet: only {key} makes it. Change that, or attach the vocabulary."
+        )
     if token_id is None:
         raise RefusedError(f"There is no token {quote(content)}.")
     return token_id

@@ -1,5 +1,7 @@
 """Reading a folder, a file in one, a lone file, pasted text, a bundled sample or a Hub name."""
 
+import re
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.resources import files as resource_files
@@ -11,7 +13,7 @@ from ..core.errors import UnreadableError, as_unreadable
 from ..core.formats import names
 from ..core.formats.base import BrokenFile
 from ..core.formats.foreign_vocabulary import ForeignVocabularyFile, foreign_kind
-from ..core.formats.parse import PAGE_COPY, looks_like, parse_lone
+from ..core.formats.parse import MENDED, PAGE_COPY, looks_like, parse_lone
 from ..core.paths import typed_path
 from ..core.progress import Progress, quietly
 from ..core.snapshot.model_rows import ModelRows
@@ -25,6 +27,7 @@ from .source import Source
 from .streams import read_bytes
 
 SAMPLE = "sample:"
+_CONFIG_KEY = re.compile(rb'"(?:tokenizer_class|model_max_length|extra_ids|[a-z]+_token)"\s*:')
 _NOT_A_TOKENIZER = "this is neither a tokenizer.json nor a tokenizer_config.json."
 PAGE_COPY_STAYS = "It is a copy of a web page, of which only the JSON would be left."
 _IN_HUB_CACHE = "It is in the Hub cache, whose files are shared with other revisions and programs."
@@ -43,9 +46,49 @@ class Opened:
         flaws, plain = self.source.flaws, "Loaders reject that, so it will be saved as plain UTF-8."
         return [
             *self.notices,
-            *(f"{name} {flaw}. {plain}" for name, flaw in flaws.items()),
+            *(f"{name} {flaw}. {'Save to keep that.' if flaw == MENDED else plain}" for name, flaw in flaws.items()),
             *(f"{file.error} It is left as it is." for file in self.snapshot.files_of(BrokenFile)),
         ]
+
+
+class MendableError(UnreadableError):
+    """A file is at fault at a line. `opened` has it as text, for the window to show."""
+
+    def __init__(self, error: UnreadableError, opened: Opened) -> None:
+        super().__init__(error.file, error.cause, error.line)
+        self.opened = opened
+
+
+def _parsed(contents: Mapping[str, bytes], source: Source) -> Opened:
+    try:
+        snapshot, flaws = parse_folder(contents)
+    except UnreadableError as error:
+        raise MendableError(error, Opened(parse_folder(contents, to_mend=True)[0], source)) from None
+    return Opened(snapshot, replace(source, flaws={**flaws, **source.flaws}))
+
+
+def mended(source: Source, broken: Snapshot, files: Mapping[str, bytes]) -> Opened:
+    """As if the files had been read like this. Raises MendableError if one still does not parse."""
+    return _parsed(
+        {**broken.contents(), **files}, replace(source, flaws={**source.flaws, **dict.fromkeys(files, MENDED)})
+    )
+
+
+def _lone(label: str, data: bytes, source_for: Callable[[str, str | None], Source]) -> Opened | None:
+    """`source_for` is given the file's standard name and its flaw."""
+    try:
+        parsed = parse_lone(label, data)
+    except UnreadableError as error:
+        if not (error.line and (name := looks_like(data) or names.CONFIG * bool(_CONFIG_KEY.search(data)))):
+            raise
+        broken = Snapshot({name: BrokenFile(name, data, error)})
+        raise MendableError(error, Opened(broken, source_for(name, None))) from None
+    if parsed is None:
+        return None
+    file, flaw = parsed
+    return Opened(
+        Snapshot({file.name: file}), replace(source_for(file.name, flaw), flaws={file.name: flaw} if flaw else {})
+    )
 
 
 def read_address(
@@ -93,12 +136,9 @@ def read_address(
 
 def open_text(text: str) -> Opened:
     label = "The pasted text"
-    parsed = parse_lone(label, text.encode(errors="replace"))
-    if parsed is None:
-        raise UnreadableError(label, _NOT_A_TOKENIZER)
-    file, flaw = parsed
-    source = replace(pasted_source(f"Pasted {file.name}"), flaws={file.name: flaw} if flaw else {})
-    return Opened(Snapshot({file.name: file}), source)
+    if opened := _lone(label, text.encode(errors="replace"), lambda name, _: pasted_source(f"Pasted {name}")):
+        return opened
+    raise UnreadableError(label, _NOT_A_TOKENIZER)
 
 
 def is_path(address: str) -> bool:
@@ -136,12 +176,14 @@ def _open_folder(path: Path, address: str | None = None, name: str | None = None
         raise UnreadableError(str(path), cause)
     digests = digests_of(contents)
     read_only = _IN_HUB_CACHE if hub_cache.is_cached(folder) else None
-    is_alike = like and not like.source.lone and like.source.digests == digests
-    snapshot, flaws = (like.snapshot, like.source.flaws) if like and is_alike else parse_folder(contents)
     name = name or hub_cache.cached_name(folder) or folder.name
-    source = Source(address or str(folder), name, folder, None, digests, read_only, flaws=flaws)
+    source = Source(address or str(folder), name, folder, None, digests, read_only)
+    if like and not like.source.lone and like.source.digests == digests:
+        opened = Opened(like.snapshot, replace(source, flaws=like.source.flaws))
+    else:
+        opened = _parsed(contents, source)
     left_out = (f"{link} is a link to a missing file, and is left out." for link in broken_links(folder))
-    return Opened(snapshot, source, (*recovered, *left_out, *hub_cache.partial_copy_notices(folder)))
+    return replace(opened, notices=(*recovered, *left_out, *hub_cache.partial_copy_notices(folder)))
 
 
 def _open_misnamed(path: Path) -> Opened | None:
@@ -157,11 +199,9 @@ def _open_lone(path: Path) -> Opened | None:
     data = read_bytes(path)
     if kind := foreign_kind(path.name, data):
         raise ForeignVocabularyFile(path.name, data, kind).refusal
-    parsed = parse_lone(path.name, data)
-    if parsed is None:
-        return None
-    file, flaw = parsed
-    read_only = _IN_HUB_CACHE if hub_cache.is_cached(folder) else PAGE_COPY_STAYS if flaw == PAGE_COPY else None
-    digests, flaws = {file.name: digest(data)}, {file.name: flaw} if flaw else {}
-    source = Source(str(folder / path.name), path.name, folder, (file.name, path.name), digests, read_only, flaws=flaws)
-    return Opened(Snapshot({file.name: file}), source)
+
+    def source_for(name: str, flaw: str | None) -> Source:
+        read_only = _IN_HUB_CACHE if hub_cache.is_cached(folder) else PAGE_COPY_STAYS if flaw == PAGE_COPY else None
+        return Source(str(folder / path.name), path.name, folder, (name, path.name), {name: digest(data)}, read_only)
+
+    return _lone(path.name, data, source_for)

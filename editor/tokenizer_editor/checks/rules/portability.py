@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ...core.formats import names, tokenizer_json
 from ...core.formats.base import BrokenFile
+from ...core.formats.parse import MENDED
 from ...core.formats.role_files import EXTRA, LIST
 from ...core.phrases import quote, quote_some
 from ...core.schema.roles import STANDARD_ROLES
@@ -30,7 +31,7 @@ _HARMLESS_PATHS = ("special_tokens_map_file", "full_tokenizer_file")
 def file_encoding(unsaved: Unsaved) -> Iterator[Finding]:
     """A file has a byte order mark, is in UTF-16, or was copied from a web page. Loaders fail without naming it."""
     for name, flaw in unsaved.source.flaws.items():
-        if unsaved.edited.files.get(name) is not unsaved.saved.files[name]:
+        if flaw == MENDED or unsaved.edited.files.get(name) is not unsaved.saved.files[name]:
             continue  # It is written anew.
         fix = Fix("Save it as plain UTF-8", True, [SaveAsUtf8(file=name)])
         yield Finding(

@@ -151,16 +151,16 @@ class JsonFile(File):
     def read(self, previous: Self | None) -> None:
         """Check the file's shape and derive what it says, reusing work done for its previous version."""
 
-    def _with_value(self, value: Json) -> Self:
+    def with_value(self, value: Json) -> Self:
         return self if value is self.value else type(self)(self.name, self.source, value, self)
 
     def with_key(self, path: Sequence[str | int], value: Any) -> Self:
         """Set a key at some depth, or delete it with ABSENT. Nothing else follows."""
-        return self._with_value(with_path(self.value, path, value))
+        return self.with_value(with_path(self.value, path, value))
 
     def with_present(self, values: Mapping[str, Any]) -> Self:
         """Set those of the keys that the file already has."""
-        return self._with_value(with_present(self.value, values))
+        return self.with_value(with_present(self.value, values))
 
     def error_at(self, path: Sequence[str | int], cause: str) -> UnreadableError:
         line = self.source.line_of(path) if self.value is self.source.value else None

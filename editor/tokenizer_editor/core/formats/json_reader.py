@@ -77,14 +77,15 @@ def _syntax_error(name: str, text: str, error: json.JSONDecodeError) -> Unreadab
     before, after = text[: error.pos].rstrip(), text[error.pos :].lstrip()
     if "trailing comma" in error.msg or (before.endswith(",") and after[:1] in ("]", "}")):
         line = error.lineno if "trailing comma" in error.msg else line_at(text, len(before))
-        return UnreadableError(name, "JSON allows no trailing comma before a closing bracket.", line)
+        column = error.colno if "trailing comma" in error.msg else len(before) - before.rfind("\n")
+        return UnreadableError(name, "JSON allows no trailing comma before a closing bracket.", line, column)
     unfinished = len(after) < 6 and not re.search(r"[\]}]", after) and error.msg != "Extra data"
     if unfinished or error.msg.startswith("Unterminated"):
-        return UnreadableError(name, "the file is cut off before its JSON ends.", error.lineno)
+        return UnreadableError(name, "the file is cut off before its JSON ends.", error.lineno, error.colno)
     if after.startswith(("//", "/*", "#")):
         return UnreadableError(name, "JSON allows no comments.", error.lineno)
     cause = f"this is not valid JSON ({error.msg.removesuffix(' at').lower()} at column {error.colno})."
-    return UnreadableError(name, cause, error.lineno)
+    return UnreadableError(name, cause, error.lineno, error.colno)
 
 
 def _too_deep(value: Any) -> bool:

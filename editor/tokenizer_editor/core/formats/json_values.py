@@ -98,3 +98,18 @@ def rewritten(value: Any, edits: Mapping[tuple[Any, ...], Any]) -> Any:
     kept = [(new.name, old) if isinstance(new, NewKey) else (step, new) for step, old, new in changed]
     kept = [(step, item) for step, item in kept if item is not ABSENT]
     return dict(kept) if isinstance(value, dict) else [item for _, item in kept]
+
+
+def merged(base: Any, ours: Any, theirs: Any) -> Any:
+    """Both sides' changes to a value. Where they change the same thing, ours wins."""
+    if same(theirs, base) or same(theirs, ours):
+        return ours
+    if same(ours, base):
+        return theirs
+    kind = type(base) if type(base) is type(ours) is type(theirs) else None
+    if kind is dict:
+        members = (
+            (key, merged(*(side.get(key, ABSENT) for side in (base, ours, theirs)))) for key in {**ours, **theirs}
+        )
+        return {key: value for key, value in members if value is not ABSENT}
+    return list(map(merged, base, ours, theirs)) if kind is list and len(base) == len(ours) == len(theirs) else ours

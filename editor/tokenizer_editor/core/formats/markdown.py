@@ -1,6 +1,7 @@
 """A list as it is copied from a chat or a README: in a code fence, as a table, or with bullets."""
 
 import re
+from itertools import pairwise
 
 from ..errors import UnreadableError
 from ..notes import add_note
@@ -41,7 +42,7 @@ def _unfenced(name: str, text: str) -> tuple[str, str]:
     if is_unclosed or len(fences) != 2 * len(pairs) or any(closing[1] for _, closing in pairs):
         raise UnreadableError(name, f"a Markdown fence opens here, but the fences do not pair up. {_AS_JSON}", line)
     edges = [0, *(edge for opening, closing in pairs for edge in (opening.end(), closing.start())), len(text)]
-    parts = [text[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    parts = [text[start:end] for start, end in pairwise(edges)]
     prose = [each for part in parts[::2] for each in map(str.strip, _FENCE.sub("", part).splitlines()) if each]
     if stray := next((each for each in prose if " " not in each and not each.endswith((":", "!", "."))), None):
         cause = f"{quote_text(stray)} stands outside this Markdown fence, so it is unclear what the list is. {_AS_JSON}"

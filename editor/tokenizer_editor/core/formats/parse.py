@@ -11,6 +11,7 @@ from . import names, page_copy
 from .base import CarriedFile, File, JsonFile
 from .foreign_vocabulary import ForeignVocabularyFile, foreign_kind
 from .json_reader import has_more_items, parse_json, under_key
+from .json_text import JsonText
 from .model_config import ModelConfigFile
 from .processor_files import AlphabetFile, ProcessorFile
 from .referring import ReferringFile
@@ -53,10 +54,13 @@ _CONFIG_KEYS = {
     "model_max_length",
     "chat_template",
     "do_lower_case",
+    "extra_ids",
     *STANDARD_ROLES,
 }
 
-PAGE_COPY = "was copied from a web page"
+_MODEL = re.compile(rb'"model"\s*:\s*\{')
+
+PAGE_COPY, MENDED = "was copied from a web page", "did not parse until it was mended"
 
 # A file, and what was wrong with it on disk that saving puts right.
 Parsed = tuple[File, str | None]
@@ -83,6 +87,26 @@ def parse_file(name: str, data: bytes) -> Parsed:
     if name == names.VOCAB_TXT and CountedWordsFile.is_form_of(text):
         text_format = CountedWordsFile
     return text_format(name, text.encode() if flaw else data), flaw
+
+
+def reparsed(old: File, data: bytes) -> File:
+    """Another text of a file. A vocabulary that was not typed in is not read again."""
+    if len(data) > limits.FILE_BYTES:
+        raise UnreadableError(old.name, f"it has {len(data) >> 20} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
+    if isinstance(old, TokenizerFile) and (size := size_to_parse(old, data)) < len(data):
+        value = parse_json(old.name, decode(old.name, data[:size])[0] + '"model": null}') | {"model": old.model}
+        return TokenizerFile(old.name, JsonText(data, value), value, old)
+    if old.name.endswith(".json") and old.name not in _JSON_FORMATS:
+        parse_json(old.name, decode(old.name, data)[0])
+    return CarriedFile(old.name, data) if type(old) is CarriedFile else parse_file(old.name, data)[0]
+
+
+def size_to_parse(old: File, data: bytes) -> int:
+    """How much of this text `reparsed` has to read."""
+    if isinstance(old, TokenizerFile) and next(reversed(old.value)) == "model" and (model := _MODEL.search(old.data)):
+        tail = memoryview(old.data)[model.start() :]
+        return len(data) - len(tail) if data.endswith(tail) else len(data)
+    return len(data)
 
 
 def _json_format(name: str, value: Any) -> type[JsonFile]:
@@ -119,7 +143,9 @@ def standard_name(value: Any) -> str | None:
         return None
     if "model" in value and ("added_tokens" in value or "version" in value) and not isinstance(value["model"], int):
         return names.TOKENIZER
-    is_id_map = all(type(item) is int for item in value.values()) and "model_max_length" not in value
+    is_id_map = (
+        all(type(item) is int for item in value.values()) and not {"model_max_length", "extra_ids"} & value.keys()
+    )
     return names.CONFIG if _CONFIG_KEYS & value.keys() and not is_id_map else None
 
 

@@ -63,7 +63,7 @@ class ReferringFile(JsonFile):
         return Facts(self.value)
 
     def apply(self, change: Change) -> Self:
-        return self._with_value(self._changed(change))
+        return self.with_value(self._changed(change))
 
     def _changed(self, change: Change) -> Json:
         edits: dict[Path, Any] = {}

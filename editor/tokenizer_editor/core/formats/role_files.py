@@ -81,7 +81,7 @@ class RoleFile(JsonFile):
         )
 
     def apply(self, change: Change) -> Self:
-        return self._with_value(self._changed(self.value, change))
+        return self.with_value(self._changed(self.value, change))
 
     def _changed(self, value: Json, change: Change) -> Json:
         match change:

@@ -209,6 +209,20 @@ def _without_total(text: str, table: Table, column: Column) -> Iterator[tuple[in
         yield last
 
 
+def column_cells(text: str) -> list[str]:
+    """The cells of one column that was copied from a spreadsheet. There are none if the text is anything else."""
+    if is_json(text) or is_wrapped(text) or _has_tabs("", text):
+        return []
+    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    return [from_cell(_unquoted(line)) for line in lines] if all(lines) else []
+
+
+def _unquoted(cell: str) -> str:
+    """A spreadsheet quotes a cell that holds a quote."""
+    is_quoted = '""' in cell and re.fullmatch(r'"(?:[^"]|"")+"', cell)
+    return cell[1:-1].replace('""', '"') if is_quoted else cell
+
+
 def from_cell(cell: str) -> str:
     """Without the apostrophe that `write_table` puts first."""
     return cell[1:] if cell[:1] == "'" and _NOT_TEXT.match(cell) else cell

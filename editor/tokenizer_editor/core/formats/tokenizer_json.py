@@ -9,7 +9,7 @@ from typing import Any, Self
 from ..schema.changes import AppendEntries, Change, DropEntries, MoveIds, PlaceEntries, Rename, SetRole, Side
 from ..schema.references import Reference, TokenQuery
 from ..schema.token import FLAGS, AddedToken
-from ..schema.vocabulary import MARKER, Vocabulary
+from ..schema.vocabulary import MARKER, Merge, Vocabulary, merge_parts
 from ..values import Json, shared_ends
 from . import pipeline, post_processor
 from .base import Facts, JsonFile
@@ -219,7 +219,7 @@ class TokenizerFile(JsonFile):
         )
 
     def with_prefix_space(self, wanted: bool) -> Self:
-        return self._with_value(pipeline.with_prefix_space(self.value, wanted))
+        return self.with_value(pipeline.with_prefix_space(self.value, wanted))
 
     def with_pad_token(self, content: str, token_id: int) -> Self:
         if not self.padding:
@@ -240,6 +240,12 @@ class TokenizerFile(JsonFile):
     def with_entries(self, ids: Mapping[str, int]) -> Self:
         """Put entries into a vocabulary that maps names to ids."""
         return self.with_key(["model", "vocab"], in_id_order({**self.vocabulary.ids, **ids}))
+
+    def with_merges(self, merges: Sequence[Merge]) -> Self:
+        """In the form that the file has, as pairs or spelt."""
+        pairs, old = [(parts[0], parts[1]) for parts in map(merge_parts, merges)], self.vocabulary.merges
+        is_spelt = bool(old) and isinstance(old[0], str)
+        return self.with_key(["model", "merges"], spelt_merges(pairs, self.name) if is_spelt else pairs)
 
     def without_merges(self, indexes: Container[int]) -> Self:
         kept = [merge for index, merge in enumerate(self.vocabulary.merges) if index not in indexes]

@@ -50,7 +50,7 @@ class AddedTokensFile(_IdFile):
     def with_ids_from(self, id_of: Callable[[str], int | None]) -> Self:
         """Correct each name's id, and drop the names that have none."""
         kept = {name: token_id for name in self.value if (token_id := id_of(name)) is not None}
-        return self if kept == self.value else self._with_value(kept)
+        return self if kept == self.value else self.with_value(kept)
 
     def apply(self, change: Change) -> Self:
         value = self.value
@@ -75,7 +75,7 @@ class AddedTokensFile(_IdFile):
                 value = {name: index for name, index in value.items() if name not in contents}
             case Rename(names):
                 value = with_renamed_keys(value, names)
-        return self if value == self.value else self._with_value(value)
+        return self if value == self.value else self.with_value(value)
 
 
 class SideVocabularyFile(_IdFile):
@@ -90,7 +90,7 @@ class SideVocabularyFile(_IdFile):
         return Facts(self.value)
 
     def apply(self, change: Change) -> Self:
-        return self._with_value(_renamed(self.value, change, self.name))
+        return self.with_value(_renamed(self.value, change, self.name))
 
 
 class LanguageVocabulariesFile(JsonFile):
@@ -116,7 +116,7 @@ class LanguageVocabulariesFile(JsonFile):
         return Facts(self.value)
 
     def apply(self, change: Change) -> Self:
-        return self._with_value(map_values(self.value, lambda key, ids: _renamed(ids, change, f"{key} in {self.name}")))
+        return self.with_value(map_values(self.value, lambda key, ids: _renamed(ids, change, f"{key} in {self.name}")))
 
 
 def _renamed(ids: Json, change: Change, where: str) -> Json:
@@ -141,18 +141,18 @@ class VocabJsonFile(_IdFile):
         return self._vocabulary
 
     def with_ids(self, ids: Mapping[str, int]) -> Self:
-        return self._with_value(in_id_order(ids))
+        return self.with_value(in_id_order(ids))
 
     def apply(self, change: Change) -> Self:
         match change:
             case Rename(names):
-                return self._with_value(with_renamed_keys(self.value, names))
+                return self.with_value(with_renamed_keys(self.value, names))
             case AppendEntries(ids):
-                return self._with_value({**self.value, **ids})
+                return self.with_value({**self.value, **ids})
             case DropEntries():
-                return self._with_value(change.kept_ids(self.value))
+                return self.with_value(change.kept_ids(self.value))
             case PlaceEntries(ids):
-                return self._with_value(dict(ids))
+                return self.with_value(dict(ids))
         return self
 
 
@@ -247,6 +247,11 @@ class MergesFile(LinesFile):
 
     def facts(self) -> Facts:
         return Facts(lists={"merges": self.merges})
+
+    def with_merges(self, merges: Iterable[Merge]) -> Self:
+        pairs = [(parts[0], parts[1]) for parts in map(merge_parts, merges)]
+        header = [line for line in self.lines if line.startswith(_HEADER)]
+        return self._with_lines([*header, *spelt_merges(pairs, self.name)])
 
     def without(self, merges: Iterable[Merge]) -> Self:
         unwanted = {" ".join(merge_parts(merge)) for merge in merges}

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import chain, count
+from itertools import chain, count, islice
 
 from ..errors import RefusedError
 from ..escapes import visible
+from ..phrases import quote
 from ..values import shared_start
 from .counters import FIELD, Counter
 from .ranges import LAST_NUMBER, Range, has_number
@@ -136,6 +137,19 @@ def _counter(values: tuple[str, ...], others: Iterable[Counter]) -> Counter:
     names = chain(usual, (f"{usual[0]}{number}" for number in count(2)))
     taken = {counter.name for counter in others}
     return Counter(next(name for name in names if name not in taken), values)
+
+
+def series_from(first: str, second: str, length: int) -> list[str]:
+    """Names that count on from the first: by the step to the second if that is like it, and otherwise by one."""
+    guesses = [guess for guess in _guesses(first, second) if not guess[3]]
+    if not guesses and (match := LAST_NUMBER.search(first)):
+        after = format(Decimal(match[1]) + 1, f"0{len(match[1])}f")
+        guesses = list(_guesses(first, first[: match.start()] + after + match[2]))
+    for pattern, start, step, _ in guesses:
+        names = list(islice(Range(pattern, start, start + step, abs(step)).endless_names(), length))
+        if names[0] == first and start + step * (length - 1) >= 0:
+            return names
+    raise RefusedError(f"There is no number in {quote(first)} to count on from for {length:,} rows.")
 
 
 def examples_in(text: str) -> list[str]:

@@ -12,10 +12,11 @@ from ..formats.sentencepiece_model import SentencePieceFile
 from .snapshot import Snapshot
 
 
-def parse_folder(contents: Mapping[str, bytes]) -> tuple[Snapshot, dict[str, str]]:
+def parse_folder(contents: Mapping[str, bytes], to_mend: bool = False) -> tuple[Snapshot, dict[str, str]]:
     """The snapshot, and each file's flaw that writing it mends, such as a byte order mark.
 
     Raises UnreadableError for tokenizer.json and tokenizer_config.json. Any other file may be broken.
+    So may those, `to_mend` them, if the fault is at a line.
     """
     files: dict[str, File] = {}
     flaws = {}
@@ -25,7 +26,7 @@ def parse_folder(contents: Mapping[str, bytes]) -> tuple[Snapshot, dict[str, str
             if isinstance(file, SentencePieceFile) and names.TOKENIZER not in contents and not file.pieces:
                 file.parse()
         except UnreadableError as error:
-            if name in names.ESSENTIAL:
+            if name in names.ESSENTIAL and not (to_mend and error.line):
                 raise
             file, flaw = BrokenFile(name, data, error), None
         files[name] = file
@@ -37,7 +38,7 @@ def parse_folder(contents: Mapping[str, bytes]) -> tuple[Snapshot, dict[str, str
     _refuse_foreign_vocabulary(files)
     if all(isinstance(files[name], BrokenFile) for name in names.SIGNS_OF_A_TOKENIZER & files.keys()):
         for file in files.values():
-            if isinstance(file, BrokenFile):
+            if isinstance(file, BrokenFile) and not (to_mend and file.error.line):
                 raise file.error
     return Snapshot(files), flaws
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 from ..derived import cached
 from ..errors import RefusedError
 from ..formats import names
-from ..formats.base import File, JsonFile, PiecesFile
+from ..formats.base import BrokenFile, File, JsonFile, PiecesFile
 from ..formats.model_config import ModelConfigFile
 from ..formats.role_files import LIST, ConfigFile, RoleFile
 from ..formats.tokenizer_json import TokenizerFile
@@ -126,6 +126,14 @@ class Snapshot:
     def files_of(self, kind: type[F]) -> list[F]:
         return [file for file in self.files.values() if isinstance(file, kind)]
 
+    @property
+    def unreadable(self) -> BrokenFile | None:
+        """A file without which nothing can be edited. Only the window opens such a folder, to mend it."""
+        broken = {file.name: file for file in self.files_of(BrokenFile)}
+        signs = names.SIGNS_OF_A_TOKENIZER & self.files.keys()
+        needed = sorted(signs) if signs <= broken.keys() else names.ESSENTIAL
+        return next((broken[name] for name in needed if name in broken), None)
+
     def contents(self) -> dict[str, bytes]:
         return {name: file.data for name, file in self.files.items()}
 
@@ -185,7 +193,7 @@ class Snapshot:
 
     @cached
     def class_name(self) -> str:
-        return self.declared_class or guessed_class(self.files)
+        return self.declared_class or guessed_class(self.files, self.settings)
 
     @cached
     def family(self) -> Family:
@@ -278,6 +286,15 @@ class Snapshot:
             return []
         in_order = [name for name in self.family_in_4.lay_out([], self.settings, self._roles_asked_for) if name]
         return [make_token(index, name, {"special": True}) for index, name in enumerate(in_order, self.size)]
+
+    @property
+    def shown_table(self) -> Table:
+        """With the tokens that have no ids."""
+        return self._table_with_unnumbered if self.unnumbered else self.table
+
+    @cached
+    def _table_with_unnumbered(self) -> Table:
+        return Table([*self.table.tokens, *self.unnumbered])
 
     def _appended_by_class(self, tokens: Sequence[AddedToken]) -> list[AddedToken]:
         if self.vocabulary is None:

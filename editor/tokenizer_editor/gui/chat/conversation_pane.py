@@ -18,7 +18,7 @@ from ..live.document import LiveDocument
 from ..widgets.basics import MARGIN, STRETCH, checkbox, column, label, menu_button, menu_text, row
 from ..widgets.messages import Notice
 from ..widgets.prompts import ask_text
-from .editor import CodeEdit
+from .editor import ChatEdit
 from .job import ChatResult
 
 _START_TEXT = write_conversation(SEVERAL_TURNS)
@@ -43,7 +43,7 @@ class ConversationPane(QWidget):
         self._result: ChatResult | None = None
         self._was_pasted = False
         hint = "Type lines such as “user: Hello”, or paste a JSON or JSONL record from a dataset."
-        self.editor = CodeEdit("Conversation", document, "json", hint)
+        self.editor = ChatEdit("Conversation", document, "json", hint)
         self.editor.setPlainText(kept_text or _START_TEXT)
         self.message = Notice(self.editor)
         self.examples = menu_button("Examples", self._fill_examples)

@@ -11,13 +11,13 @@ from PySide6.QtWidgets import QWidget
 from ..widgets.basics import IconButton, LineEdit, button, column, row
 from ..widgets.search_bar import SearchBar
 from ..widgets.text import Utf16
-from .editor import CodeEdit
+from .editor import ChatEdit
 
 _MOST_MARKED = 500
 
 
 class FindBar(QWidget):
-    def __init__(self, editor: CodeEdit) -> None:
+    def __init__(self, editor: ChatEdit) -> None:
         super().__init__()
         self._editor = editor
         self._spans: list[tuple[int, int]] = []

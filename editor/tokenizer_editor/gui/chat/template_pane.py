@@ -18,7 +18,7 @@ from ..widgets.fields import TextDraft
 from ..widgets.keys import Standard, with_keys
 from ..widgets.messages import Notice
 from ..widgets.prompts import Prompt
-from .editor import CodeEdit
+from .editor import ChatEdit
 from .find_bar import FindBar
 from .starter_dialog import StarterDialog
 
@@ -28,8 +28,8 @@ _PAUSE_MS = 600
 class _TemplateDraft(TextDraft):
     """It is committed at each pause in the typing."""
 
-    def __init__(self, document: LiveDocument, editor: CodeEdit) -> None:
-        super().__init__(document, editor, Notice(editor, "top"), self._text_in, self._change)
+    def __init__(self, document: LiveDocument, editor: ChatEdit) -> None:
+        super().__init__(document, editor, Notice(editor), self._text_in, self._change)
         self.choice, self._editor = TemplateChoice(), editor
         editor.edited.connect(single_shot(self, _PAUSE_MS, self.commit).start)
         editor.refused.connect(self.message.say)
@@ -58,7 +58,7 @@ class TemplatePane(QWidget):
         self.names, self.where = Choice("Template"), OneLine()
         self.names.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
         hint = "This tokenizer has no chat template. Start from a format, or type one here."
-        self.editor = CodeEdit("Chat template", document, "jinja", hint)
+        self.editor = ChatEdit("Chat template", document, "jinja", hint)
         self._draft, self.finder = _TemplateDraft(document, self.editor), FindBar(self.editor)
         self.starter = button(
             "Start from a format…", self._choose_starter, "ChatML, Llama 3 and others, with the tokens that they need."

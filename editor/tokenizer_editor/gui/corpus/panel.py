@@ -71,7 +71,7 @@ class CorpusPanel(Page):
         for each in (self.choose, self.extend, self.trim):
             each.setEnabled(document.snapshot.can("pipeline"))
         self._build_pages()
-        self.message = Notice(self.tabs, fades=True)
+        self.message = Notice(self.tabs)
         top = row(self.choose, self.files, self._field_label, self.field, self.extend, self.trim, grow=self.files)
         summary = row(self.headline, self.detail, self.busy, grow=self.detail)
         self.setLayout(column(top, summary, self.tabs, margin=MARGIN, grow=self.tabs))

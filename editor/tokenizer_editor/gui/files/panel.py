@@ -1,29 +1,31 @@
-"""The Files tab: each file's text as a save would write it."""
+"""The Files tab: each file's text as a save would write it, to read, search and edit."""
 
 from bisect import bisect_left
 from functools import partial
 from typing import NamedTuple
 
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QPainter, QTextLayout
-from PySide6.QtWidgets import QAbstractItemView, QApplication, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 
 from ...app.document import State
 from ...core.formats import names
 from ...core.formats.base import File
 from ...core.phrases import size_text
-from ...core.values import consecutive
+from ...operations.file_text import is_binary, why_not_editable
 from ..live.document import LiveDocument
-from ..live.jobs import LatestJob
-from ..widgets import theme
+from ..live.jobs import LatestJob, single_shot
 from ..widgets.basics import MARGIN, OneLine, button, column, holding, row, splitter
-from ..widgets.keys import Standard, sequences, shown
+from ..widgets.keys import with_keys
+from ..widgets.messages import Notice
 from ..widgets.page import JobPage
 from ..widgets.search_bar import SearchBar
-from ..widgets.syntax import inked_lines, style_of
-from ..widgets.tables import Index, PickTable, RowsModel, TableView
-from ..widgets.text import Utf16
-from .listing import ROW_CHARACTERS, Listing, listing_of
+from ..widgets.tables import Index, PickTable, RowsModel
+from .buffer import Buffer, Span, matches
+from .draft import FileDraft
+from .editor import FileEdit
+
+_APPLY_KEY = "Ctrl+Return"
+_MOST_MARKED, _PAUSE_MS = 300, 400
 
 
 class _Entry(NamedTuple):
@@ -37,88 +39,65 @@ def _entries(state: State) -> list[_Entry]:
     return [_Entry(file, len(file.data), name in changed) for name, file in sorted(snapshot.files.items())]
 
 
-class _LineDelegate(QStyledItemDelegate):
-    """Colours a row of JSON, and marks the text that is searched for."""
-
-    def __init__(self, panel: "FilesPanel") -> None:
-        super().__init__(panel)
-        self._panel = panel
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        listing, shade, query = self._panel.listing, theme.colours(), self._panel.search.input.text()
-        if option.state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(option.rect, QColor(shade.selection))
-        if listing is None:
-            return
-        text, row = listing.row_text(index.row()), index.row()
-        # A row that goes on from another may begin inside a string.
-        is_json = listing.file.name.endswith(".json") and listing.number(row) and len(text) < ROW_CHARACTERS
-        layout, units, ranges = QTextLayout(text, theme.monospace()), Utf16(text), []
-        for start, end, ink in inked_lines("json" if is_json else None, text, [query])[0]:
-            ranges.append(each := QTextLayout.FormatRange())
-            each.start, each.length = units.of(start), units.of(end) - units.of(start)
-            each.format = style_of(ink, shade)
-        layout.setFormats(ranges)
-        layout.beginLayout()
-        line = layout.createLine()
-        layout.endLayout()
-        painter.setPen(QColor(shade.text))
-        layout.draw(
-            painter,
-            QPointF(option.rect.left() + 4, option.rect.center().y() + 1 - line.height() / 2),
-            [],
-            QRectF(option.rect),
-        )
-
-
 class FilesPanel(JobPage):
+    # See `FileDraft`.
+    mended = Signal(object)
+
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
-        self.listing: Listing | None = None
         self._name = names.CONFIG
-        # The key and the token to go to, once the file is listed.
+        # The key and the token to go to, once the file is read.
         self._wanted: tuple[str, str] | None = None
-        self._matches: list[int] = []
-        self._match = 0
+        self._matches: list[Span] = []
         self._reading, self._searching = LatestJob(self), LatestJob(self)
         model = RowsModel[_Entry](
             ("file", "size"), lambda each: (each.file.name + " •" * each.is_changed, size_text(each.size))
         )
         self.table = PickTable("Files", model, (None, "000 bytes"), "Reading…")
-        self.lines = TableView(
-            "The file's text", RowsModel[int](("line", "text"), self._cells, mono=(0, 1)), ("0000000", "")
-        )
-        self._set_up_lines()
-        self.search, self.state = SearchBar("Search the file"), OneLine()
-        self.copy = button("Copy the file", self._copy_file, f"{shown(Standard.Copy)} copies the selected lines.")
-        top = row(self.search, self.busy, self.copy, grow=self.search)
-        right = column(top, self.lines, self.state, margin=MARGIN, grow=self.lines)
+        self.editor, self.search, self.state = FileEdit(), SearchBar("Search the file"), OneLine()
+        text = holding(row(self.editor, self.editor.bar, gap=0))
+        self.message = Notice(text)
+        self.draft = FileDraft(document, self.editor, self.message)
+        self.apply = button("Apply", self.draft.commit, with_keys("Make the typed text one edit", _APPLY_KEY))
+        self.revert = button("Revert", self.editor.revert, "Drop what has been typed (Escape). Redo brings it back.")
+        top = row(self.search, self.busy, self.apply, self.revert, grow=self.search)
+        right = column(top, text, self.state, margin=MARGIN, grow=text)
         parts = (holding(column(self.table, margin=MARGIN)), 280), (holding(right), 1000)
         self.setLayout(column(splitter(Qt.Orientation.Horizontal, *parts)))
+        self.editor.setReadOnly(True)
+        self._connect()
+        self._describe()
+
+    def _connect(self) -> None:
         self.table.selectionModel().selectionChanged.connect(self._on_choice)
+        self.table.on_double_click = self._go_to_editor
         self.search.input.textChanged.connect(lambda: self._search(goes_there=True))
         self.search.stepped.connect(self._step)
+        self.editor.typed.connect(single_shot(self, _PAUSE_MS, lambda: self._search(goes_there=False)).start)
+        self.editor.slid.connect(self._mark_matches)
+        self.editor.blocked.connect(lambda: self.message.say(self._why_fixed or "", "note"))
+        self.draft.changed.connect(self._on_draft)
+        self.draft.mended.connect(self.mended)
+        for keys in (_APPLY_KEY, "Ctrl+Enter"):
+            shortcut = QShortcut(QKeySequence(keys), self.editor, context=Qt.ShortcutContext.WidgetShortcut)
+            shortcut.activated.connect(self.draft.commit)
 
-    def _set_up_lines(self) -> None:
-        lines, metrics = self.lines, QFontMetrics(theme.monospace())
-        lines.horizontalHeader().hide()
-        lines.horizontalHeader().setStretchLastSection(True)
-        lines.horizontalHeader().setMinimumSectionSize(8)
-        lines.setColumnWidth(1, metrics.horizontalAdvance("0" * ROW_CHARACTERS) + 8)
-        lines.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
-        lines.setAlternatingRowColors(False)
-        lines.verticalHeader().setDefaultSectionSize(metrics.height() + 2)
-        lines.setItemDelegateForColumn(1, _LineDelegate(self))
-        lines.source.muted = (0,)
-        lines.add_menu_action("Copy the selected lines", self._copy_lines, sequences(Standard.Copy)[:1])
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self.editor.hasFocus():
+            self.editor.revert()
+        elif event.key() == Qt.Key.Key_Escape:
+            self.editor.setFocus()
+        else:
+            super().keyPressEvent(event)
 
-    def _cells(self, row: int) -> tuple[str, str]:
-        return (self.listing.number(row), self.listing.row_text(row)) if self.listing else ("", "")
+    def _go_to_editor(self, _: Index) -> str:
+        self.editor.setFocus()
+        return self._why_fixed or ""
 
     def reveal(self, file: str, key: str = "", token: str = "") -> None:
-        self._name, self._wanted = file, (key, token)
+        self._name, self._wanted = file, (key, token) if key or token else None
         self.refresh()
-        self.lines.setFocus()
+        self.editor.setFocus()
 
     def refresh(self) -> None:
         self.jobs.submit(partial(_entries, self.document.state), self._show_entries)
@@ -132,68 +111,102 @@ class FilesPanel(JobPage):
     def _on_choice(self) -> None:
         if (entry := self.table.current()) is None:
             return
-        self._name = entry.file.name
-        self.state.setText(
-            "With your unsaved edits, as a save would write it." if entry.is_changed else "It has no unsaved edits."
-        )
-        if self.listing and self.listing.file is entry.file:
+        self._name, buffer = entry.file.name, self.editor.buffer
+        if buffer and self.draft.is_typed:
+            if buffer.file.name != self._name:
+                self._leave(buffer.file.name)
+        elif buffer and buffer.file is entry.file and buffer.began_as is entry.file.data:
             self._reading.drop()
-            self._show_listing(self.listing)
+            self._go_to_wanted()
         else:
-            self.copy.setEnabled(False)
-            if self.listing and self.listing.file.name != entry.file.name:
-                self._forget_listing()
-            self._reading.submit(partial(listing_of, entry.file), self._show_listing)
+            if buffer and buffer.file.name != self._name:  # The last file's text must not stand under this one's name.
+                self._reading.drop()
+                self._show_buffer(None)
+            self.editor.setPlaceholderText((self._why_fixed or "") * is_binary(self._name))
+            if not is_binary(self._name):
+                self._reading.submit(partial(Buffer, entry.file), self._show_buffer)
+        self._describe()
 
-    def _forget_listing(self) -> None:
-        """A large file takes a moment, and until then the last one's text would stand under its name."""
-        self._searching.drop()
-        self.search.count.clear()
-        self.listing, self._matches = None, []
-        self.lines.clearSelection()
-        self.lines.scrollToTop()
-        self.lines.show_rows((), "Reading…")
+    def _leave(self, typed_in: str) -> None:
+        """A file whose text is refused stays in front."""
 
-    def _show_listing(self, listing: Listing) -> None:
-        is_another = self.listing is None
-        self.listing, wanted, self._wanted = listing, self._wanted, None
-        binary = "A binary SentencePiece model. The Vocabulary tab has its entries."
-        self.lines.show_rows(range(len(listing.starts)), binary if listing.file.data else "It is empty.")
-        self.copy.setEnabled(bool(listing.text))
-        if wanted and listing.text:
-            self.search.input.clear()
-            self.lines.select_rows([listing.row_at(listing.place_of(*wanted))])
+        def stay_if_refused() -> None:
+            if self.draft.is_refused:
+                self.table.select_first(lambda each: each.file.name == typed_in)
+
+        self.draft.commit()
+        self.document.queue.then(lambda: QTimer.singleShot(0, self, stay_if_refused))
+
+    def _on_draft(self) -> None:
+        self._describe()
+        if not self.draft.is_typed:
+            self.invalidate()
+
+    def _show_buffer(self, buffer: Buffer | None) -> None:
+        if buffer and self.draft.is_typed:  # The typing began while it was being read.
+            return
+        editor, self._matches = self.editor, []
+        is_another = editor.buffer is None
+        editor.show_buffer(buffer)
+        editor.setReadOnly(buffer is None or self._why_fixed is not None)
+        editor.setTextInteractionFlags(editor.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard)
+        self.draft.begin(buffer)
+        self._go_to_wanted()
         self._search(goes_there=is_another)
 
-    def _search(self, goes_there: bool) -> None:
-        if self.listing:
-            self._searching.submit(
-                partial(self.listing.matches, self.search.input.text()), partial(self._show_matches, goes_there)
-            )
+    def _go_to_wanted(self) -> None:
+        if self._wanted and (buffer := self.editor.buffer):
+            place, self._wanted = buffer.place_of(*self._wanted), None
+            self.search.input.clear()
+            self.editor.select((place, place))
 
-    def _show_matches(self, goes_there: bool, matches: list[int]) -> None:
-        current = self.lines.current()
-        self._matches = matches
-        self._match = bisect_left(matches, self.listing.starts[current]) if self.listing and current else 0
-        self.lines.viewport().update()
+    @property
+    def _why_fixed(self) -> str | None:
+        snapshot = self.document.snapshot
+        if (broken := snapshot.unreadable) and broken.name != self._name:
+            return f"Mend {broken.name} first."
+        return why_not_editable(snapshot, snapshot.files[self._name]) if self._name in snapshot.files else None
+
+    def _describe(self) -> None:
+        entry, is_typed = self.table.current(), self.draft.is_typed
+        for each in (self.apply, self.revert):
+            each.setEnabled(is_typed)
+        if self.document.snapshot.unreadable:
+            said = self._why_fixed or "This file does not parse. Mend it and press Apply to open the other tabs."
+        elif is_typed:
+            said = "Apply makes this one edit, which the other files follow."
+        elif entry and entry.is_changed:
+            said = "With your unsaved edits, as a save would write it."
+        else:
+            said = "It has no unsaved edits."
+        self.state.setText(said)
+
+    def _search(self, goes_there: bool) -> None:
+        buffer, query = self.editor.buffer, self.search.input.text()
+        data = bytes(buffer.data) if buffer and query else b""
+        self._searching.submit(partial(matches, data, query), partial(self._show_matches, goes_there))
+
+    def _show_matches(self, goes_there: bool, spans: list[Span]) -> None:
+        self._matches = spans
+        self._mark_matches()
         if goes_there:
             self._step(0)
         else:
-            self.search.show_count(min(self._match, len(matches) - 1), len(matches))
+            self.search.show_count(min(self._match, len(spans) - 1), len(spans))
+
+    @property
+    def _match(self) -> int:
+        """The first from the selection's start on."""
+        return bisect_left(self._matches, (min(self.editor.selection), 0))
+
+    def _mark_matches(self) -> None:
+        first = max(bisect_left(self._matches, (self.editor.top, 0)) - _MOST_MARKED // 3, 0)
+        self.editor.show_matches(self._matches[first : first + _MOST_MARKED])
 
     def _step(self, by: int) -> None:
-        if self._matches and self.listing:
-            self._match = (self._match + by) % len(self._matches)
-            self.lines.select_rows([self.listing.row_at(self._matches[self._match])])
-        self.search.show_count(self._match, len(self._matches))
-
-    def _copy_file(self) -> None:
-        if self.listing:
-            QApplication.clipboard().setText(self.listing.text)
-            self.state.setText(f"Copied {self.listing.file.name}.")
-
-    def _copy_lines(self) -> None:
-        if listing := self.listing:
-            QApplication.clipboard().setText(
-                "".join(listing.between(first, end - 1) for first, end in consecutive(self.lines.selected()))
-            )
+        place = self._match
+        if self._matches:
+            is_on_it = self._matches[place : place + 1] == [self.editor.selection]
+            place = (place + (by if by < 0 or is_on_it else 0)) % len(self._matches)
+            self.editor.select(self._matches[place])
+        self.search.show_count(place, len(self._matches))

@@ -68,6 +68,8 @@ class RecoveryWriter(QObject):
         self._jobs = LatestJob(self)
         self._timer = single_shot(self, _DELAY_MS, lambda: self._jobs.submit(self._writer(), self._report))
         document.changed.connect(self._on_edit)
+        if document.state.is_modified:  # A file was mended before it opened.
+            self._on_edit()
 
     def _on_edit(self) -> None:
         # Not restarted by each edit, or steady work would never be kept.

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QHideEvent, QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ...app.all_rules import RULES
@@ -41,8 +41,17 @@ def _serving_text(serving: Serving) -> str:
     return f"Target: {TITLES[named[0]]}{f' +{len(named) - 1}' * (len(named) > 1)}" if named else "Where it will run…"
 
 
+class _Summary(OneLine):
+    """The worst problem, for when the pane is folded."""
+
+    clicked = Signal()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.clicked.emit()
+
+
 class ProblemsPanel(QWidget):
-    """`tools` go in the bar of the pane's tabs."""
+    """`summary` and `tools` go in the bar of the pane's tabs."""
 
     # The user wants to see where a problem is.
     chosen = Signal(object)
@@ -57,7 +66,8 @@ class ProblemsPanel(QWidget):
         self._is_picked = False
         self._previewed: tuple[object, ...] = ()
         self.table, self.details = ProblemList(), ProblemDetail()
-        self.status, self.message, self.failure = label(muted=True), Notice(self.table), Notice(self.table, "top")
+        self.status, self.message, self.failure = label(muted=True), Notice(self.table), Notice(self.table)
+        self.summary = _Summary()
         self.busy = BusyBar(live_loaders.stop, live_loaders.resume, CONFIRM_AFTER_MS + PROGRESS_AFTER_MS)
         self.fixes, self.no_fix = Choice("Fix", tip="The ways to mend it."), OneLine()
         self.fixes.setSizePolicy(self.no_fix.sizePolicy())
@@ -95,6 +105,20 @@ class ProblemsPanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._show_fix()
+        self._sum_up()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._sum_up()
+
+    def _sum_up(self) -> None:
+        worst = next(iter(self._live_problems.problems), None)
+        if self.isVisible() or self.status.text():
+            self.summary.setText("")
+        elif worst:
+            text = f"{worst.severity.capitalize()}: {RULES[worst.rule].title}"
+            self.summary.setText(text, None if worst.severity == "note" else "warning")
+        else:
+            self.summary.setText(self._live_loaders.error or "No problems found.")
 
     def _show_state(self) -> None:
         live_loaders = self._live_loaders
@@ -105,6 +129,7 @@ class ProblemsPanel(QWidget):
         self.failure.say(live_loaders.error)
         self.table.empty_text = _STATUS[state] or "No problems found."
         self.table.viewport().update()
+        self._sum_up()
 
     def _refresh(self) -> None:
         live, chosen = self._live_problems, self.table.current() if self._is_picked else None
@@ -183,4 +208,5 @@ class ProblemsPanel(QWidget):
     def apply_safe_fixes(self) -> None:
         live = self._live_problems
         skipped = (live.ignored & RULES.keys()) - {problem.rule for problem in live.problems}
-        self._document.apply(FixProblems(skip=sorted(skipped)), self.message.reply())
+        reply = self.message.reply().after_failure(lambda _: self.summary.clicked.emit())
+        self._document.apply(FixProblems(skip=sorted(skipped)), reply)

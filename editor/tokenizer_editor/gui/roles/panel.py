@@ -8,7 +8,7 @@ from PySide6.QtGui import QFontMetrics, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit
 
 from ...core.errors import EditorError, RefusedError
-from ...core.escapes import escape, unescape
+from ...core.escapes import unescape
 from ...core.phrases import count, quote
 from ...core.schema.roles import role_key
 from ...core.schema.token import check_content
@@ -30,9 +30,10 @@ from ..widgets.keys import Standard, sequences, with_keys
 from ..widgets.messages import Notice
 from ..widgets.page import Page
 from ..widgets.prompts import Prompt, ask_text, parse_id
+from ..widgets.renaming import ask_for_name
 from ..widgets.tables import Index, TableView
 from ..widgets.token_picker import TokenPicker
-from .model import CHECK_COLUMNS, FLAG_COLUMNS, FRAME_COLUMNS, HEADERS, ID, ROLE, STOPS, TOKEN, SpecialModel
+from .model import CHECK_COLUMNS, FLAG_COLUMNS, FRAME_COLUMNS, HEADERS, ID, ROLE, STOPS, TOKEN, USED_BY, SpecialModel
 from .rows import SpecialRow, Specials, adding, putting, specials_of, users_of
 
 
@@ -43,7 +44,7 @@ class _NoSuchTokenError(RefusedError):
 
 
 class RolesPanel(Page):
-    selection_changed = Signal()
+    selection_changed, uses_requested = Signal(), Signal()
 
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
@@ -52,7 +53,7 @@ class RolesPanel(Page):
         self._listing, self._finding_users = LatestJob(self), LatestJob(self)
         self.model = SpecialModel(document.snapshot)
         self.table = TableView("Special tokens", self.model, ("listed", None, "000000", *HEADERS[3:11], None))
-        self.message = Notice(self.table, avoid=self.table.current_cell)
+        self.message = Notice(self.table)
         self.summary = OneLine()
         self.add_role = button("Add a role…", self._add_role, "A role of the model's own, such as image_token.")
         self.list_token = button("List a token", self._list_token, "Put a token in additional_special_tokens.")
@@ -85,6 +86,17 @@ class RolesPanel(Page):
         table.add_menu_action("Clear", self._clear, sequences(Standard.Delete))
         table.selectionModel().selectionChanged.connect(self._on_selection)
         self.model.box_clicked.connect(self._on_box)
+        table.on_double_click = self._on_double_click
+
+    def _on_double_click(self, index: Index) -> str:
+        each = self.model.rows[index.row()]
+        if index.column() == USED_BY and each.content:
+            self.uses_requested.emit()
+        elif index.column() == ROLE or not each.content:
+            self._edit()
+        else:
+            return self.model.header_tips[index.column()] + "\nIt cannot be changed for this row."
+        return ""
 
     @property
     def selected_token(self) -> str | None:
@@ -118,10 +130,8 @@ class RolesPanel(Page):
         self._finding_users.submit(partial(users_of, snapshot, specials.rows), self._show_users)
 
     def _fit_columns(self) -> None:
-        rows, mono = self.model.rows[:60], QFontMetrics(theme.monospace())
-        self.table.setColumnWidth(
-            ROLE, min(max(self.fontMetrics().horizontalAdvance(each.title) for each in rows), 190) + 14
-        )
+        rows, mono = self.model.rows[:200], QFontMetrics(theme.monospace())
+        self.table.setColumnWidth(ROLE, max(self.fontMetrics().horizontalAdvance(each.title) for each in rows) + 14)
         longest = max(mono.horizontalAdvance(each.content or "") for each in rows)
         self.table.setColumnWidth(TOKEN, min(max(longest + 14, 150), 230))
 
@@ -135,17 +145,8 @@ class RolesPanel(Page):
 
     def rename(self) -> None:
         """In a prompt, since a name typed in the cell puts another token in the row."""
-        if (old := self.selected_token) is None:
-            return
-
-        def submit(prompt: Prompt, text: str) -> None:
-            self.document.apply(RenameTokens(old=old, new=unescape(text)), prompt.reply())
-
-        prompt = Prompt(
-            self, "Rename", f"The new name of {quote(old)}. It keeps its id, in every file.", submit, "Rename"
-        )
-        prompt.suggest(escape(old))
-        prompt.open()
+        if (old := self.selected_token) is not None:
+            ask_for_name(self, self.document, old)
 
     def _edit(self) -> None:
         if self.table.currentIndex().isValid():

@@ -8,13 +8,14 @@ from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 from ...core.errors import RefusedError
 from ...core.formats.role_files import DECODER, LIST
 from ...core.formats.template_files import KEY as TEMPLATE_KEY
+from ...core.phrases import count
 from ...core.snapshot.generation import FRAME_SETTINGS
 from ...core.snapshot.in_effect import GENERAL_SETTINGS, value_when_unset
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import ABSENT
 from ...operations.settings import get_setting
 from ..live.document import LiveDocument
-from ..widgets.basics import MARGIN, STRETCH, button, column, holding, label, row
+from ..widgets.basics import MARGIN, STRETCH, LineEdit, button, column, holding, label, row
 from ..widgets.page import Page
 from ..widgets.prompts import ask_text
 from .rows import PIPELINE_FIELDS, SettingRow, setting_row
@@ -66,7 +67,13 @@ class SettingsPanel(Page):
         self._scroller = QScrollArea(widgetResizable=True)
         self._scroller.setFrameShape(QFrame.Shape.NoFrame)
         self._scroller.setWidget(self._page)
-        self.setLayout(column(self._scroller))
+        self.search, self.found = LineEdit("Search the settings", "Search the settings"), label(muted=True)
+        self.search.setClearButtonEnabled(True)
+        self.search.textChanged.connect(self._filter)
+        self.search.returnPressed.connect(self._go_to_first)
+        top = row(self.search, self.found, grow=self.search)
+        top.setContentsMargins(MARGIN, MARGIN, MARGIN, 0)
+        self.setLayout(column(top, self._scroller, grow=self._scroller, gap=0))
 
     def refresh(self) -> None:
         # A key that is cleared keeps its row, to type in again.
@@ -75,6 +82,22 @@ class SettingsPanel(Page):
             self._arrange(sections)
         for each in self.rows.values():
             each.refresh()
+
+    def _matching(self, keys: list[str]) -> list[str]:
+        return [key for key in keys if self.rows[key].matches(self.search.text())]
+
+    def _filter(self) -> None:
+        total = 0
+        for heading, keys in zip(self._headings, self.sections.values(), strict=True):
+            total += len(matching := self._matching(keys))
+            heading.setVisible(bool(matching))
+            for key in keys:
+                self.rows[key].setVisible(key in matching)
+        self.found.setText(count(total, "setting") if self.search.text() else "")
+
+    def _go_to_first(self) -> None:
+        if matching := [key for keys in self.sections.values() for key in self._matching(keys)]:
+            self.rows[matching[0]].field.setFocus(Qt.FocusReason.TabFocusReason)
 
     def _arrange(self, sections: dict[str, list[str]]) -> None:
         self.sections, shown = sections, list[QWidget]()
@@ -90,7 +113,7 @@ class SettingsPanel(Page):
             pass
         for widget in shown:
             self._list.addWidget(widget)
-            widget.show()
+        self._filter()
         for each in set(self.rows.values()).difference(shown):
             each.hide()
         fields = [each.field for each in shown if isinstance(each, SettingRow)]
@@ -110,6 +133,7 @@ class SettingsPanel(Page):
 
     def focus_setting(self, key: str) -> None:
         self._asked_for.append(key)
+        self.search.clear()
         self.refresh()
         if each := self.rows.get(key):
             self._list.activate()

@@ -6,22 +6,26 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QWidget
 
-from ...core.errors import EditorError, RefusedError
+from ...core.errors import EditorError, NeedsRenumberingError, RefusedError
 from ...core.escapes import visible
 from ...core.schema.settings import NO_LIMIT, PIPELINE_SETTINGS, SETTINGS, is_unlimited
+from ...core.snapshot.families.base import Family
 from ...core.snapshot.in_effect import value_when_unset
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import ABSENT, same
+from ...operations.counting import counting_family
 from ...operations.settings import ChangeSetting, get_setting, parse_value
 from ..live.document import LiveDocument
 from ..live.queue import Reply
-from ..widgets.basics import Choice, LineEdit, OneLine, row, tooltip
+from ..widgets.basics import STRETCH, Choice, LineEdit, OneLine, label, label_for, link, row, tooltip
+from ..widgets.changes_dialog import ChangesDialog
 from ..widgets.fields import LineDraft
-from ..widgets.messages import NoticeBeside
+from ..widgets.messages import Notice
 
-_UNLIMITED = "no limit"
+_UNLIMITED, _RENUMBER = "no limit", "Use the class's own layout…"
 _DIRECTIONS = ("Right", "Left")
 _FIELD_HELP = {
     "truncation.max_length": "The most tokens that a text keeps, special tokens included.\nExample: 512.",
@@ -87,7 +91,7 @@ PIPELINE_FIELDS = {group: [key for key in _FIELD_HELP if key.startswith(group)] 
 
 
 class SettingRow(QWidget):
-    """A refusal floats over the row's help, in `page`."""
+    """A refusal is shown at the foot of `page`, so that no row moves."""
 
     def __init__(self, document: LiveDocument, page: QWidget, key: str, field: QWidget) -> None:
         super().__init__(page)
@@ -96,7 +100,7 @@ class SettingRow(QWidget):
         self._help = known or ("" if isinstance(field, Choice) else "A JSON value. Clear it to delete the key.")
         name = OneLine(visible(key.partition(".")[2] if key in _FIELD_HELP else key), muted=False)
         self.help = OneLine(self._help)
-        self.message = NoticeBeside(page, self.help)
+        self.message = Notice(page)
         field.setAccessibleName(key)
         field.setToolTip(tooltip(f"{key}: {self._help}"))
         letter = self.fontMetrics().averageCharWidth()
@@ -104,7 +108,13 @@ class SettingRow(QWidget):
         name.setFixedWidth(self.fontMetrics().horizontalAdvance("clean_up_tokenization_spaces") + 2 * letter)
         name.setContentsMargins(2 * letter if key in _FIELD_HELP else 0, 0, 0, 0)
         field.setFixedWidth(self.fontMetrics().horizontalAdvance("not set: PreTrainedTokenizerFast") + 3 * letter)
-        self.setLayout(row(name, field, self.help, grow=self.help, gap=10))
+        self.line = row(name, field, self.help, grow=self.help, gap=10)
+        self.setLayout(self.line)
+
+    def matches(self, query: str) -> bool:
+        """By its key or its help, whatever parts the words."""
+        text = f"{self.key} {self._help * (self.key in SETTINGS or self.key in _FIELD_HELP)}".casefold()
+        return all(word in text for word in re.split(r"[\s_.]+", query.casefold()))
 
     def refresh(self) -> None:
         raise NotImplementedError
@@ -153,6 +163,39 @@ class _TextRow(SettingRow):
         self._draft.refresh()
 
 
+class _CountRow(_TextRow):
+    """A setting that counts tokens. Typing moves no id, and the dialog can lay them out as the class does."""
+
+    def __init__(self, document: LiveDocument, page: QWidget, key: str, family: Family) -> None:
+        super().__init__(document, page, key)
+        self._family = family
+        self.renumber = link(_RENUMBER, self._open_dialog, family.own_layout)
+        self.renumber.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.line.insertWidget(2, self.renumber)
+        self._draft.offers = lambda error: (
+            {_RENUMBER: self._open_dialog} if isinstance(error, NeedsRenumberingError) else {}
+        )
+
+    def _open_dialog(self) -> None:
+        typed = self._edit.text().strip() or str(self._family.stated_count(self._document.snapshot.settings))
+        self._draft.revert()
+        self._document.when_committed(lambda: RenumberDialog(self, self._document, self._family, typed).open())
+
+
+class RenumberDialog(ChangesDialog):
+    def __init__(self, parent: QWidget, document: LiveDocument, family: Family, typed: str) -> None:
+        self._key, self.number = str(family.count_key), LineEdit("How many")
+        self.number.setText(typed)
+        inputs = row(label_for(self.number, self._key), self.number, STRETCH)
+        super().__init__(parent, document, "Renumber", self._prepare_count, label(family.own_layout, wrap=True), inputs)
+        self.number.textChanged.connect(self.refresh)
+        self.number.setFocus()
+        self.number.selectAll()
+
+    def _prepare_count(self) -> Callable[[], ChangeSetting]:
+        return partial(ChangeSetting, key=self._key, value=_whole(self.number.text(), None), renumber=True)
+
+
 class _ChoiceRow(SettingRow):
     def __init__(self, document: LiveDocument, page: QWidget, key: str, values: Sequence[Any]) -> None:
         self._values, self._choice = values, Choice(key, ("" if value is ABSENT else _spelt(value) for value in values))
@@ -190,6 +233,8 @@ def setting_row(document: LiveDocument, page: QWidget, key: str) -> SettingRow:
     if key in PIPELINE_SETTINGS:
         return _SwitchRow(document, page, key)
     snapshot = document.snapshot
+    if family := counting_family(snapshot, key):
+        return _CountRow(document, page, key, family)
     is_switch = type(snapshot.family.own_settings.get(key)) is bool and type(snapshot.settings.get(key, True)) is bool
     if values := _CHOICES.get(key) or ((ABSENT, True, False) if is_switch else None):
         return _ChoiceRow(document, page, key, values)

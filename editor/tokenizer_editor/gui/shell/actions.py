@@ -68,6 +68,8 @@ class Action:
     fill: Callable[[Targets, QMenu], object] | None = None
     # What it would act on, to show after its text.
     subject: Callable[[Workspace], str] | None = None
+    # It also works on a document whose file has yet to be mended.
+    while_broken: bool = False
     is_chosen: Callable[[Targets], bool] | None = None
     # Left to guess by the text, Qt would move View → Settings into a Mac's application menu.
     role: Role = Role.NoRole
@@ -87,6 +89,10 @@ def _any_document(workspace: Workspace) -> bool:
 
 def _selection(workspace: Workspace) -> bool:
     return workspace.has_selected_tokens
+
+
+def _can_move(workspace: Workspace) -> bool:
+    return _selection(workspace) and workspace.document.snapshot.can("resize")
 
 
 def _can_rename(workspace: Workspace) -> bool:
@@ -158,7 +164,8 @@ MENUS = (
         _on_document("export", "&Export…", lambda on: on.saving.export(on.workspace), EXPORT_KEY,
                      icon="export", toolbar="Export"),
         _committed("id-map", "Save the i&d map…", lambda on: save_id_map(on.workspace), needs=_has_moved_ids),
-        _on_document("reload", "Re&load", lambda on: on.opening.reload(on.workspace), "F5", needs=_has_address),
+        _on_document("reload", "Re&load", lambda on: on.opening.reload(on.workspace), "F5", needs=_has_address,
+                     while_broken=True),
         _on_document("restore", "Restore pre&vious version", lambda on: restore_previous(on.workspace),
                      needs=_can("resize")),
         None,
@@ -173,7 +180,7 @@ MENUS = (
         Action("environment", "&Training environment…", lambda on: choose_python(on.stack)),
         Action("serving", "&Where it will run…", lambda on: ServingDialog(on.stack).open()),
         None,
-        _on_document("close", "&Close", lambda on: on.opening.close(on.workspace), "Ctrl+W"),
+        _on_document("close", "&Close", lambda on: on.opening.close(on.workspace), "Ctrl+W", while_broken=True),
         Action("quit", "&Quit", lambda on: on.quit(), "Ctrl+Q", role=Role.QuitRole),
     ]),
     Menu("&Edit", [
@@ -184,8 +191,9 @@ MENUS = (
         None,
         _on_selection("copy", "&Copy tokens", lambda on: on.tokens.copy(), Standard.Copy),
         _committed("paste", "&Paste tokens…", lambda on: on.tokens.paste(), Standard.Paste, in_table=True),
+        _on_selection("fill-down", "Fill &down", lambda on: on.tokens.fill_down(), "Ctrl+D"),
         None,
-        _on_document("find", "&Find", lambda on: on.workspace.go.to_search(), Standard.Find),
+        _on_document("find", "&Find", lambda on: on.workspace.go.to_search(), Standard.Find, while_broken=True),
         _committed("replace", "Find and rep&lace…", lambda on: on.workspace.go.to_replacing(), "Ctrl+H"),
         _on_document("fix", "Apply &safe fixes", lambda on: on.workspace.problems.apply_safe_fixes()),
     ]),
@@ -195,6 +203,7 @@ MENUS = (
                    icon="range", toolbar="Generate range"),
         _committed("starter", "Start a &chat template…", lambda on: on.workspace.go.to_starters()),
         _committed("import", "&Import list…", lambda on: on.tokens.import_list(), "Ctrl+I"),
+        _committed("update", "Update from &table…", lambda on: on.tokens.update_from_table()),
         Menu("Base &vocabulary", [
             _committed("extend", "&Extend from a corpus…", lambda on: on.workspace.go.to_corpus().open_extend(),
                        needs=_can("resize")),
@@ -207,6 +216,9 @@ MENUS = (
                       icon="rename", toolbar="Rename"),
         _on_selection("edit-range", "&Edit range…", lambda on: on.tokens.edit_range(), "Ctrl+R"),
         _on_selection("fold", "Fold or &unfold range", lambda on: on.workspace.tokens.toggle_fold(), "Ctrl+Return"),
+        _on_selection("move", "&Move to id…", lambda on: on.tokens.move(), needs=_can_move),
+        _on_selection("swap", "S&wap ids…", lambda on: on.tokens.swap(), needs=_can_move),
+        _on_selection("sort", "Sort ids &by name…", lambda on: on.tokens.sort(), needs=_can_move),
         _on_selection("remove", "&Remove…", lambda on: on.tokens.remove(), Standard.Delete,
                       icon="remove", toolbar="Remove"),
         _on_selection("flags", "&Flags", fill=lambda on, menu: on.tokens.fill_flags_menu(menu),
@@ -228,8 +240,9 @@ MENUS = (
         _on_document("enlarge-panes", "&Enlarge the panes", lambda on: on.workspace.arrangement.toggle_enlarged(),
                      "Ctrl+Shift+J"),
         None,
-        _on_document("next", "&Next tokenizer", lambda on: on.stack.step(1), "Ctrl+Tab"),
-        _on_document("previous", "&Previous tokenizer", lambda on: on.stack.step(-1), "Ctrl+Shift+Tab"),
+        _on_document("next", "&Next tokenizer", lambda on: on.stack.step(1), "Ctrl+Tab", while_broken=True),
+        _on_document("previous", "&Previous tokenizer", lambda on: on.stack.step(-1), "Ctrl+Shift+Tab",
+                     while_broken=True),
         None,
         Menu("&Theme", [_theme(scheme) for scheme in get_args(Scheme)]),
     ]),

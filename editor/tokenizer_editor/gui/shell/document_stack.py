@@ -2,20 +2,21 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget
 
 from ...core.cancel import Cancel
-from ...core.errors import CancelledError, EditorError
+from ...core.errors import CancelledError, DamagedCopyError, EditorError
 from ...core.progress import Progress
 from ...encoding.pool import Pool
-from ...storage.reading import SAMPLE, Opened
+from ...storage.reading import SAMPLE, MendableError, Opened
 from ...storage.source import Source
 from ..live.queue import Job, JobQueue, Reply
 from ..widgets.progress import ProgressShower
 from ..widgets.prompts import open_with_tables
-from ..widgets.questions import tell
+from ..widgets.questions import ask, tell
 from .preferences import Preferences
 from .workspace import Workspace
 
@@ -53,7 +54,9 @@ class DocumentStack(QStackedWidget):
         """One that is open already comes to the front, with its edits."""
         address = opened.source.address
         same = next((each for each in self.workspaces if address and each.document.source.address == address), None)
-        if same:
+        if same and same.document.snapshot.unreadable and not same.files.draft.is_typed:
+            self.add_document(opened, in_place_of=same)
+        elif same:
             self.switch_to(same)
         else:
             self.add_document(opened)
@@ -67,6 +70,7 @@ class DocumentStack(QStackedWidget):
         self.workspaces.insert(self.workspaces.index(in_place_of) if in_place_of else len(self.workspaces), workspace)
         self.addWidget(workspace)
         workspace.changed.connect(self.changed)
+        workspace.mended.connect(self._take_mended)
         self.added.emit(workspace)
         if in_place_of:
             workspace.tabs.bar.setCurrentIndex(in_place_of.tabs.bar.currentIndex())
@@ -74,8 +78,12 @@ class DocumentStack(QStackedWidget):
         self.switch_to(workspace)
         if not in_place_of:
             workspace.tokens.table.setFocus()
+        workspace.show_broken_file()
         self.remember(workspace.document.source)
         return workspace
+
+    def _take_mended(self, opened: Opened) -> None:
+        self.add_document(opened, in_place_of=cast(Workspace, self.sender()))
 
     def switch_to(self, workspace: Workspace | None) -> None:
         if workspace:
@@ -123,7 +131,10 @@ class DocumentStack(QStackedWidget):
 
         def failed(error: EditorError) -> None:
             self._allow_edits(workspace, True)
-            self._tell_why_not(error)
+            if isinstance(error, MendableError):
+                replace(error.opened)
+            else:
+                self._tell_why_not(error)
 
         def replace(opened: Opened) -> None:
             if workspace in self.workspaces:
@@ -135,7 +146,12 @@ class DocumentStack(QStackedWidget):
         )
 
     def _tell_why_not(self, error: EditorError) -> None:
-        if not isinstance(error, CancelledError):
+        if isinstance(error, MendableError):
+            self.show_document(error.opened)
+        elif isinstance(error, DamagedCopyError) and (address := error.address):
+            opening = partial(self.load, f"Opening {address}", partial(open_with_tables, address))
+            ask(self, "Cannot open", str(error), {"Open it from the Hub": opening, "Cancel": None})
+        elif not isinstance(error, CancelledError):
             tell(self, "Cannot open", str(error), warn=True)
 
     def _allow_edits(self, workspace: Workspace, is_allowed: bool) -> None:

@@ -23,7 +23,7 @@ class Tab(IntEnum):
 
 TABS = tuple(tab.name.replace("_", " ").capitalize() for tab in Tab)
 PANES = ("Problems", "Changes", "History")
-# These start with the preview and the panes folded, and remember that apart from the other tabs.
+# These start with the preview folded too, and remember what is folded apart from the other tabs.
 _WIDE = (Tab.CHAT_TEMPLATE, Tab.FILES)
 
 
@@ -43,6 +43,8 @@ class Layout(QWidget):
         self._preferences, self._tabs, self._panes, self._preview = preferences, tabs, panes, preview
         self._under = under
         self._is_enlarged = False
+        # What was unfolded for a look. Only the fold buttons' choice is kept for the next document.
+        self._opened: set[str] = set()
         self._top = holding(column(tabs, *under, grow=tabs, gap=0))
         tabs.pages.setMinimumWidth(_NARROWEST_TAB)  # Or the widest would set the window's width, shown or not.
         self._left = splitter(Qt.Orientation.Vertical, (self._top, _HEIGHTS[0]), (panes, _HEIGHTS[1]))
@@ -59,7 +61,7 @@ class Layout(QWidget):
         self.keep_sizes({"halves": halves, "left": self._left})
         self._open_sizes: list[int] = []
         tabs.changed.connect(self.show_tabs)
-        panes.bar.tabBarClicked.connect(lambda: self._set("panes", False))
+        panes.bar.tabBarClicked.connect(lambda: self.show_panes())
         self._arrange()
 
     @property
@@ -78,9 +80,11 @@ class Layout(QWidget):
         return f"{part}, wide" if self.tab in _WIDE else part
 
     def _is_folded(self, part: str) -> bool:
-        return self._preferences.folded.get(self._key(part), self.tab in _WIDE)
+        usually = part == "panes" or self.tab in _WIDE
+        return self._key(part) not in self._opened and self._preferences.folded.get(self._key(part), usually)
 
     def _set(self, part: str, is_folded: bool) -> None:
+        self._opened.discard(self._key(part))
         self._preferences.folded[self._key(part)] = is_folded
         self._arrange()
 
@@ -93,13 +97,14 @@ class Layout(QWidget):
 
     def toggle_enlarged(self) -> None:
         self._is_enlarged = not self._is_enlarged
-        self._set("panes", False)
+        self.show_panes()
 
     def show_preview(self) -> None:
         self._set("preview", False)
 
     def show_panes(self) -> None:
-        self._set("panes", False)
+        self._opened.add(self._key("panes"))
+        self._arrange()
 
     def show_tabs(self) -> None:
         self._is_enlarged = False
@@ -111,17 +116,20 @@ class Layout(QWidget):
     def _arrange(self) -> None:
         panes, is_folded = self._panes, self._is_folded("panes")
         for bar, tabs in self._under.items():
-            bar.setVisible(self.tab in tabs)
+            bar.setVisible(self.tab in tabs and not self._is_enlarged)
         self._preview.setVisible(not self._is_folded("preview"))
-        if is_folded and not panes.pages.isHidden() and self.isVisible() and not self._top.isHidden():
+        was_shared = not (panes.pages.isHidden() or self._tabs.isHidden())
+        if was_shared and self.isVisible():
             self._open_sizes = self._left.sizes()
-        was_folded = panes.pages.isHidden()
-        self._top.setVisible(not self._is_enlarged)
+        self._tabs.setVisible(not self._is_enlarged)  # The notices under the tabs stay.
         panes.pages.setVisible(not is_folded)
         panes.setMaximumHeight(panes.header.height() if is_folded else _UNLIMITED)
         if is_folded:
             self._left.setSizes([self._left.height(), 1])
-        elif was_folded:
+        elif self._is_enlarged:
+            self._top.updateGeometry()
+            self._left.setSizes([1, self._left.height()])
+        elif not was_shared:
             self._left.setSizes(self._open_sizes or _HEIGHTS)
         self.fold.show_as("up" if is_folded else "choose", with_keys("Unfold" if is_folded else "Fold", "Ctrl+J"))
         if self._is_enlarged:
@@ -135,6 +143,6 @@ class Layout(QWidget):
             if (
                 all(each.sizes())
                 and each.testAttribute(Qt.WidgetAttribute.WA_Resized)
-                and not (each is self._left and self._panes.pages.isHidden())
+                and not (each is self._left and (self._panes.pages.isHidden() or self._is_enlarged))
             ):
                 self._preferences.layout[name] = bytes(each.saveState().toBase64().data()).decode()

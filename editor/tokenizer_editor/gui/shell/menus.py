@@ -90,8 +90,10 @@ class Menus:
 
     def update(self) -> None:
         workspace = self._targets.stack.usable_workspace
+        is_broken = workspace is not None and workspace.document.snapshot.unreadable is not None
         for action, built in self._built:
-            built.setEnabled(action.needs is None or bool(workspace and action.needs(workspace)))
+            usable = workspace if action.while_broken or not is_broken else None
+            built.setEnabled(action.needs is None or bool(usable and action.needs(usable)))
             if action.subject:
                 _describe(built, action, action.subject(workspace) if workspace else "")
 

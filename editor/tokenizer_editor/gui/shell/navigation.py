@@ -53,13 +53,14 @@ class Navigation:
     def to_search(self) -> None:
         """Focus the search box of the tab in use, or else the added tokens' filter."""
         pages, tab = self._in, self._in.arrangement.tab
-        self._show(tab if tab in (Tab.CHAT_TEMPLATE, Tab.FILES, Tab.VOCABULARY) else Tab.ADDED_TOKENS)
+        self._show(tab if tab in (Tab.CHAT_TEMPLATE, Tab.FILES, Tab.VOCABULARY, Tab.SETTINGS) else Tab.ADDED_TOKENS)
         if tab is Tab.CHAT_TEMPLATE:
             pages.chat.template.finder.begin()
         elif tab is Tab.FILES:
             pages.files.search.begin()
         else:
             box = pages.vocabulary.search if tab is Tab.VOCABULARY else pages.tokens.filter
+            box = pages.settings.search if tab is Tab.SETTINGS else box
             box.setFocus()
             box.selectAll()
 
@@ -126,12 +127,17 @@ class Navigation:
         if place.kind == "template":
             self._to_template(place.name, use.file, [token, *pages.document.snapshot.roles_of(token)])
         elif place.kind == "file" or pages.arrangement.tab is Tab.SPECIAL_TOKENS:
-            self._to_file(use.file, use.key, token)
+            self.to_file(use.file, use.key, token)
         elif place.kind == "role":
             self._to_role(place.name)
         else:
             self._show(Tab.SPECIAL_TOKENS)
             pages.roles.reveal(lambda row: row.content == token and (place.kind == "stop" or row.kind == "listed"))
+
+    def to_problem_list(self, problem: Problem | None = None) -> None:
+        self.to_page(len(Tab))
+        if problem:
+            self._in.problems.table.select_first(lambda each: (each.rule, each.key) == (problem.rule, problem.key))
 
     def to_problem(self, problem: Problem) -> None:
         snapshot, key = self._in.document.snapshot, problem.setting
@@ -158,7 +164,7 @@ class Navigation:
         elif ids := snapshot.ids_of(problem.tokens[:1]):
             self.to_id(ids[0])
         else:
-            self._to_file(problem.file, "", next(iter(problem.tokens), ""))
+            self.to_file(problem.file, "", next(iter(problem.tokens), ""))
 
     def _to_role(self, role: str) -> None:
         self._show(Tab.SPECIAL_TOKENS)
@@ -170,7 +176,7 @@ class Navigation:
         self._show(Tab.CHAT_TEMPLATE)
         self._in.chat.reveal(TemplateChoice(name, bool(is_apart)), texts)
 
-    def _to_file(self, file: str, key: str, token: str) -> None:
+    def to_file(self, file: str, key: str = "", token: str = "") -> None:
         if file in self._in.document.snapshot.files:
             self._show(Tab.FILES)
             self._in.files.reveal(file, key, token)

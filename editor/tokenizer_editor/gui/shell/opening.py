@@ -11,14 +11,16 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QWidget
 from ...app.document import State
 from ...core.cancel import Cancel
 from ...core.errors import CancelledError, EditorError, RefusedError
+from ...core.formats.base import BrokenFile
 from ...core.progress import Progress
 from ...core.snapshot.parsing import parse_folder
+from ...features.weights.opening import with_weights
 from ...operations.base import Applied, Operation
 from ...operations.compound import Restore
 from ...storage import backups
 from ...storage.backups import Bundle
 from ...storage.hub_address import HubAddress
-from ...storage.reading import Opened, open_text, pasted_source
+from ...storage.reading import MendableError, Opened, mended, open_text, pasted_source
 from ..live import recovery
 from ..live.queue import Job, Reply
 from ..widgets.basics import STRETCH, LineEdit, label, menu_text, row
@@ -119,7 +121,12 @@ class Opening:
 def _with_source(path: Path, progress: Progress, cancel: Cancel) -> tuple[Bundle, Opened]:
     bundle = backups.read_bundle(path)
     if bundle.address:
-        opened = open_with_tables(bundle.address, progress, cancel)
+        try:
+            opened = open_with_tables(bundle.address, progress, cancel)
+        except MendableError as error:  # The edits began by mending it.
+            broken, files = error.opened, bundle.over(error.opened.snapshot.contents())
+            names = (file.name for file in broken.snapshot.files_of(BrokenFile) if file.data != files[file.name])
+            opened = with_weights(mended(broken.source, broken.snapshot, {name: files[name] for name in names}))
     else:
         opened = Opened(parse_folder(bundle.over({}))[0], pasted_source(bundle.name))
     if not bundle.was_made_for(opened.source):

@@ -3,7 +3,7 @@
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
-from PySide6.QtCore import QPoint, QRect, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from ...core.snapshot.snapshot import Snapshot
@@ -47,6 +47,8 @@ class Pages(QWidget):
     changed = Signal()
     # The id of an entry of the action table.
     action_requested = Signal(str)
+    # A file that did not parse does now, so this `Opened` is to take the document's place.
+    mended = Signal(object)
     # A page asks to be shown another.
     id_chosen, tokens_added, measure_requested = Signal(object), Signal(object), Signal()
 
@@ -70,8 +72,7 @@ class Pages(QWidget):
         self.changes, self.history = ChangesPanel(document), HistoryPanel(document)
         self.ids, self.uses = IdPanel(document), UsesBar(document)
         self._lay_out()
-        self.banner, self.disk_notice = Notice(self, "corner", self._panes_area, fades=True), Notice(self, "top")
-        self.panes.installEventFilter(self.banner)  # They reach its corner once the preview is hidden.
+        self.banner, self.disk_notice = Notice(self.tabs), Notice(self.tabs)
         self.token_actions = TokenActions(document, self.tokens, self.banner, self.tokens_added.emit)
         self.recipe_actions = RecipeActions(self, document, self.banner)
 
@@ -80,7 +81,7 @@ class Pages(QWidget):
 
     def _lay_out(self) -> None:
         self.tabs, self.panes = Tabs("Tabs", *TABS), Tabs("Panes", *PANES)
-        self.panes.header.add(self.changes.busy, self.problems.tools)
+        self.panes.header.add(self.problems.summary, self.changes.busy, self.problems.tools, grow=self.problems.summary)
         self.arrangement = Layout(
             self,
             self._preferences,
@@ -95,9 +96,6 @@ class Pages(QWidget):
         self.tabs.set_pages(self.tokens, *(partial(getattr, self, name) for name in later))
         self.panes.set_pages(self.problems, self.changes, self.history)
 
-    def _panes_area(self) -> QRect:
-        return QRect(self.panes.mapTo(self, QPoint()), self.panes.size())
-
     def _added(self, page: P) -> P:
         self.tabs.pages.addWidget(page)
         return page
@@ -110,6 +108,7 @@ class Pages(QWidget):
 
         page = self._added(RolesPanel(self.document))
         page.selection_changed.connect(self._on_selection)
+        page.uses_requested.connect(partial(self.action_requested.emit, "uses"))
         return page
 
     @cached_property
@@ -157,7 +156,10 @@ class Pages(QWidget):
     def files(self) -> "FilesPanel":
         from ..files.panel import FilesPanel
 
-        return self._added(FilesPanel(self.document))
+        page = self._added(FilesPanel(self.document))
+        page.mended.connect(self.mended)
+        self.tabs.changed.connect(page.draft.commit)  # So that the next tab shows what was typed.
+        return page
 
     def _on_selection(self) -> None:
         self.uses.follow(self.selected_token)

@@ -157,9 +157,7 @@ class Saving:
         prompt.add_browser(
             "Browse…", lambda: _free_folder(QFileDialog.getExistingDirectory(prompt, "Export into"), source)
         )
-        beside = source.folder.parent if source.folder and not source.read_only else Path.home()
-        beside = source.folder if source.folder and source.read_only == PAGE_COPY_STAYS else beside
-        prompt.suggest(_free_folder(str(beside), source))
+        prompt.suggest(_free_folder(str(_place_beside(source)), source))
         prompt.open()
 
     def _sum_up(
@@ -247,6 +245,18 @@ def _ask_for_file(parent: QWidget, source: Source, write: Callable[[Prompt, str]
     prompt.open()
 
 
+def _lone_name(source: Source) -> str | None:
+    """Even under its standard name, one file may lie among any others, as in Downloads."""
+    is_one = source.folder and not source.hub and len(source.digests) == 1
+    return source.lone[1] if source.lone else next(iter(source.digests)) if is_one else None
+
+
+def _place_beside(source: Source) -> Path:
+    if source.folder is None or source.read_only not in (None, PAGE_COPY_STAYS):
+        return Path.home()
+    return source.folder if _lone_name(source) else source.folder.parent
+
+
 def _free_name(folder: Path, name: str, ending: str = "") -> str:
     candidates = (folder / f"{name}-edited{'' if number == 1 else f'-{number}'}{ending}" for number in range(1, 1000))
     return str(next((path for path in candidates if not path.exists()), folder))
@@ -257,5 +267,11 @@ def _free_folder(chosen: str, source: Source) -> str:
     with suppress(OSError):  # The export says why it cannot be used.
         if not chosen or is_empty_folder(Path(chosen)):
             return chosen
-    name = source.name.rpartition("/")[2].removesuffix(".txt").removesuffix(".json").removesuffix("@main")
+    name = (
+        (_lone_name(source) or source.name)
+        .rpartition("/")[2]
+        .removesuffix(".txt")
+        .removesuffix(".json")
+        .removesuffix("@main")
+    )
     return _free_name(Path(chosen), name)

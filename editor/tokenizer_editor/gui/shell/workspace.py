@@ -5,6 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from ...core.formats.base import BrokenFile
 from ...core.phrases import some
 from ...encoding.context import Serving
 from ...encoding.pool import Pool
@@ -14,6 +15,7 @@ from ..preview.panel import Neighbour
 from ..weights.unfit import warn_of_undone_rows
 from ..widgets.cells import TextDelegate
 from ..widgets.harm import ask_about
+from .layout import Tab
 from .navigation import Navigation
 from .pages import Pages
 from .preferences import Preferences
@@ -25,7 +27,8 @@ class Workspace(Pages):
         self.go = Navigation(self)
         self._connect()
         self.wake()
-        self.banner.say("\n".join(opened.all_notices), "warning")
+        if not opened.snapshot.unreadable:
+            self.banner.say("\n".join(opened.all_notices), "warning")
 
     def _connect(self) -> None:
         self.document.changed.connect(lambda: self.banner.say(""))
@@ -48,12 +51,25 @@ class Workspace(Pages):
         self.uses.chosen.connect(self.go.to_use)
         self.ids.strip.chosen.connect(self.go.to_stretch)
         self.tokens.range_activated.connect(self.token_actions.edit_range)
+        self.tokens.role_activated.connect(self.token_actions.choose_role)
+        self.tokens.problem_activated.connect(self.go.to_problem_list)
+        self.tokens.move_requested.connect(self.token_actions.move)
+        self.problems.summary.clicked.connect(self.go.to_problem_list)
         for signal in (
             self.document.changed,
             self.tokens.selection_changed,
             self.tabs.changed,
         ):
             signal.connect(self._on_selection)
+
+    def show_broken_file(self) -> None:
+        """If nothing can be done until it is mended, only the Files tab is open."""
+        snapshot = self.document.snapshot
+        if broken := snapshot.unreadable or next((f for f in snapshot.files_of(BrokenFile) if f.error.line), None):
+            self.go.to_file(broken.name)
+        for tab in Tab if snapshot.unreadable else ():
+            self.tabs.bar.setTabEnabled(tab, tab is Tab.FILES)
+        self.panes.setEnabled(snapshot.unreadable is None)
 
     def use_python(self, python: str | None) -> None:
         self.document.python = self.live_loaders.python = python

@@ -1,9 +1,11 @@
 """The actions on tokens, shared by the menus, the toolbar and the table's context menu."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 
 from ...core.errors import EditorError
@@ -11,20 +13,26 @@ from ...core.formats import token_lists
 from ...core.phrases import count
 from ...core.schema.roles import STANDARD_ROLES, role_label
 from ...core.schema.runs import Run
-from ...core.schema.token import FLAG_HELP
+from ...core.schema.token import FLAG_HELP, AddedToken
 from ...encoding.context import Context
+from ...operations.base import Operation
 from ...operations.flags import ListTokens
 from ...operations.roles import AssignRole
 from ...operations.stopping import StopAt
+from ...operations.updating import UpdateFromFile, UpdateTokens
 from ..live.document import LiveDocument
 from ..live.queue import Reply
-from ..widgets.basics import menu_text, tooltip
+from ..widgets.basics import OneLine, label, menu_text, row, tooltip
+from ..widgets.changes_dialog import ChangesDialog
 from ..widgets.messages import Message
 from .add_dialog import AddDialog
-from .arrangement import tokens_in
+from .arrangement import FLAG_COLUMNS, tokens_in
+from .filling import filled_down, pasted_over
+from .moving import MoveDialog, SortDialog, swap_dialog
 from .panel import TokensPanel
 from .range_dialog import EditRangeDialog, RangeDialog
 from .selection_dialogs import RemoveDialog, ReplaceDialog
+from .sheet import EncodingChoice
 
 
 class TokenActions:
@@ -41,7 +49,78 @@ class TokenActions:
         return dialog
 
     def paste(self) -> None:
-        self.add().paste(QApplication.clipboard().text())
+        """Rows with ids update their tokens, a column goes over the selection, and anything else is tokens to add."""
+        text, panel = QApplication.clipboard().text(), self._panel
+        selected, below, column = panel.selected_tokens(), panel.tokens_from_current(), panel.column
+
+        def read(_: Context) -> Callable[[], Operation] | None:
+            if token_lists.has_ids(text):
+                return partial(UpdateTokens.read, "Paste rows", partial(token_lists.read_rows, "The pasted text", text))
+            rows = pasted_over(text, selected, below, column) if selected else None
+            return partial(UpdateTokens, name="Paste over the selection", rows=rows) if rows else None
+
+        def show(update: Callable[[], Operation] | None) -> None:
+            if update is None:
+                self.add().paste(text)
+                return
+
+            def add_instead() -> None:
+                dialog.reject()
+                self.add().paste(text)
+
+            dialog = self._show_changes("Paste", update)
+            dialog.add_button("Add as &new tokens instead…", add_instead)
+
+        self._document.run("Reading the clipboard", read, panel.message.reply(show))
+
+    def _show_changes(self, title: str, make: Callable[[], Operation]) -> ChangesDialog:
+        (dialog := ChangesDialog(self._panel, self._document, title, lambda: make)).open()
+        return dialog
+
+    def fill_down(self) -> None:
+        tokens, column = self._panel.selected_tokens(), self._panel.column
+        if len(tokens) < 2:
+            self._panel.message.say("Select the rows to fill, from the one that has the value.", "note")
+        elif flag := FLAG_COLUMNS.get(column):
+            self._panel.set_flag(tokens, flag, getattr(tokens[0], flag))
+        else:
+            self._show_changes("Fill down", lambda: UpdateTokens(name="Fill down", rows=filled_down(tokens, column)))
+
+    def update_from_table(self) -> None:
+        kinds = "Tables (*.csv *.tsv *.json *.txt);;All files (*)"
+        if not (path := QFileDialog.getOpenFileName(self._panel, "Update from a table", "", kinds)[0]):
+            return
+        origin, encodings = OneLine(f"From {Path(path).name}", muted=False), EncodingChoice()
+
+        def prepare() -> Callable[[], Operation]:
+            return partial(UpdateFromFile, source=path, encoding=encodings.encoding)
+
+        inputs = row(origin, label("Encoding"), encodings, grow=origin)
+        dialog = ChangesDialog(self._panel, self._document, "Update from table", prepare, inputs)
+        encodings.currentIndexChanged.connect(dialog.refresh)
+        dialog.open()
+
+    def move(self, tokens: Sequence[AddedToken] | None = None, to: int | None = None) -> None:
+        if tokens := tokens or self._panel.selected_tokens():
+            MoveDialog(self._panel, self._document, self._reveal, tokens, tokens[0].id if to is None else to).open()
+
+    def swap(self) -> None:
+        if len(tokens := self._panel.selected_tokens()) == 2:
+            swap_dialog(self._panel, self._document, self._reveal, tokens[0].content, tokens[1].content).open()
+        else:
+            self._panel.message.say("Select the two tokens to swap.", "note")
+
+    def sort(self) -> None:
+        if len(tokens := self._panel.selected_tokens()) > 1:
+            SortDialog(self._panel, self._document, self._reveal, tokens).open()
+        else:
+            self._panel.message.say("Select the tokens to sort.", "note")
+
+    def choose_role(self) -> None:
+        menu = QMenu(self._panel)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.fill_role_menu(menu)
+        menu.popup(QCursor.pos())
 
     def add_named(self, contents: list[str]) -> None:
         """From another tab, which stays in front."""

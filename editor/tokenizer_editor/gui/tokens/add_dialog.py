@@ -26,7 +26,8 @@ _MOST_PASTED_CHARACTERS = 500_000
 
 
 def _is_import(text: str) -> bool:
-    return len(text) > _MOST_PASTED_CHARACTERS or bool(token_lists.table_to_pick_from(_PASTED, text))
+    is_long = len(text) > _MOST_PASTED_CHARACTERS
+    return is_long or token_lists.is_wrapped(text) or bool(token_lists.table_to_pick_from(_PASTED, text))
 
 
 def _typed(text: str) -> list[NewToken]:
@@ -36,7 +37,7 @@ def _typed(text: str) -> list[NewToken]:
 
 
 class _Input(TextBox):
-    # Text that is a table, or too long for the box.
+    # Text that is a table, has lines that are no tokens, or is too long for the box.
     import_pasted = Signal(str)
 
     def insertFromMimeData(self, source: QMimeData) -> None:
@@ -92,7 +93,7 @@ class AddDialog(AdditionDialog):
 
     def _read_again(self) -> None:
         if path := self.sheet.imported.path:
-            encoding = self.sheet.encoding
+            encoding = self.sheet.encodings.encoding
             self._import(lambda: from_file(path, encoding))
 
     def _import(self, read: Callable[[], Imported]) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QWidget
 
 from ...core.escapes import visible
+from ...core.notes import collecting_notes
 from ...core.phrases import count, id_phrase
 from ...core.schema.ranges import pattern_of
 from ...core.schema.token import FLAG_HEADERS, Flags
@@ -38,6 +39,7 @@ _OUTCOMES = {
     "repeated": "skipped: repeated",
     "one entry already": "skipped: is one entry",
     "base entry": "becomes a base entry",
+    "counted": "made by the class",
 }
 
 
@@ -86,7 +88,9 @@ def _summary(planned: Sequence[Planned]) -> str:
 
 def forecast(unsaved: Unsaved, addition: Callable[[], Addition]) -> Forecast:
     snapshot, rows = unsaved.edited, unsaved.embedding_rows
-    planned = (operation := addition()).forecast(snapshot)
+    with collecting_notes() as left_out:
+        operation = addition()
+    planned = operation.forecast(snapshot)
     has_entries = any(item.outcome == "base entry" for item in planned)
     fresh = [item for item in planned if item.outcome not in _NO_TOKEN]
     ids, summary = [item.id for item in fresh], _summary(planned)
@@ -96,7 +100,7 @@ def forecast(unsaved: Unsaved, addition: Callable[[], Addition]) -> Forecast:
     return Forecast(
         planned,
         summary,
-        "\n".join(cautions(snapshot, tokens)),
+        "\n".join([*dict.fromkeys(note.text for note in left_out), *cautions(snapshot, tokens)]),
         id_space(snapshot, unsaved.saved, rows, ids),
         bool(ids) or has_entries or (operation.listed and bool(planned)),
         [dict(each) for each in {tuple(item.token.flags.items()) for item in fresh}],
@@ -111,7 +115,7 @@ def spare_slots(snapshot: Snapshot) -> list[tuple[str, int]]:
 def _cells(item: Planned) -> tuple[str, ...]:
     flags = (short for flag, short in FLAG_HEADERS.items() if item.token.flags.get(flag))
     return (
-        "" if item.outcome == "base entry" else str(item.id),
+        {"base entry": "", "counted": "?"}.get(item.outcome, str(item.id)),
         visible(item.token.content),
         "" if item.outcome in _NO_TOKEN else ", ".join(flags),
         _OUTCOMES.get(item.outcome) or f"replaces {visible(item.slot or '')}",

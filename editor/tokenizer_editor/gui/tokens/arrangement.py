@@ -47,13 +47,13 @@ class View:
 
     def unfolding(self, contents: Container[str], snapshot: Snapshot) -> "View":
         """With each range opened that holds these tokens and others."""
-        runs = snapshot.table.runs if self.grouped else ()
+        runs = snapshot.shown_table.runs if self.grouped else ()
         mixed = (run for run in runs if 0 < sum(token.content in contents for token in run.tokens) < len(run.tokens))
         return replace(self, unfolded=self.unfolded.union(run.tokens[0].id for run in mixed))
 
 
 def arrange(view: View, state: State, with_problems: Container[str]) -> Sequence[TokenRow]:
-    table = state.snapshot.table
+    table = state.snapshot.shown_table
     if view.is_plain:
         return table.tokens
     keep = _filter_for(view.showing, state, with_problems)

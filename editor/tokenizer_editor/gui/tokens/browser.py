@@ -10,6 +10,7 @@ from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from ...core.phrases import count
+from ...core.schema.roles import role_label
 from ...core.schema.runs import Run
 from ...core.schema.token import AddedToken
 from ..live.document import LiveDocument
@@ -18,9 +19,11 @@ from ..live.problems import LiveProblems
 from ..widgets.basics import MARGIN, Choice, LineEdit, checkbox, column, label, row
 from ..widgets.busy import BusyBar
 from ..widgets.messages import Notice
-from .arrangement import CONTENT, ID, STATUS, Showing, TokenRow, View, arrange, tokens_in
+from .arrangement import CONTENT, ID, ROLE, STATUS, Showing, TokenRow, View, arrange, tokens_in
 from .model import TokenModel
 from .table import TokenTable
+
+_WIDEST_ROLES = 300
 
 # Given the rows about to be shown, the places of those to select. None leaves the selection alone.
 Pick = Callable[[Sequence[TokenRow]], list[int] | None]
@@ -75,7 +78,7 @@ class TokenBrowser(QWidget):
         self.grouped = checkbox("Group ranges", "Fold each range, such as <extra_id_99..0>, into one row.", grouped)
         self.shown = label(muted=True)
         self.table = TokenTable(self.model)
-        self.message = Notice(self.table, avoid=self.table.current_cell)
+        self.message = Notice(self.table)
         self._set_up_table()
         top = row(self.filter, self.kind, self.grouped, self.shown, self.busy, grow=self.filter)
         self.setLayout(column(top, self.table, margin=MARGIN))
@@ -105,9 +108,20 @@ class TokenBrowser(QWidget):
         tokens = list(chain.from_iterable(map(tokens_in, rows)))
         return list(dict(zip(map(id, tokens), tokens, strict=True)).values())
 
+    @property
+    def column(self) -> int:
+        return self.table.currentIndex().column()
+
+    def tokens_from_current(self) -> Sequence[AddedToken]:
+        """Down the table as it is shown."""
+        rows = self.model.rows[max(self.table.currentIndex().row(), 0) :]
+        if not self.model.view.grouped:
+            return cast(Sequence[AddedToken], rows)
+        return list({id(token): token for each in rows for token in tokens_in(each)}.values())
+
     def find_selected_range(self, then: Callable[[Run | None], object]) -> None:
         """The range that the current row is, or belongs to."""
-        current, table = self.table.current(), self._document.snapshot.table
+        current, table = self.table.current(), self._document.snapshot.shown_table
         if current is None or isinstance(current, Run):
             then(current)
             return
@@ -195,13 +209,13 @@ class TokenBrowser(QWidget):
             rows = arrange(opened, state, with_problems)
             return _Arranged(opened, rows, pick(rows) if pick else None)
 
-        self._fit_ids()
+        self._fit_columns()
         if view.is_plain:
-            self._show(state.snapshot.table.tokens)
+            self._show(state.snapshot.shown_table.tokens)
         if view.is_plain and not pick:
             self._arranging.drop()
         else:
-            self._arranging.pass_over(len(state.snapshot.table.tokens), work, self._show_arranged)
+            self._arranging.pass_over(len(state.snapshot.shown_table.tokens), work, self._show_arranged)
 
     def _show_arranged(self, arranged: _Arranged) -> None:
         self.model.view, self._pick, self._to_reveal = arranged.view, None, ()
@@ -218,12 +232,15 @@ class TokenBrowser(QWidget):
             self.message.say("Stopped, so every token is shown, by id.", "note")
 
     def _show(self, rows: Sequence[TokenRow]) -> None:
-        total = len(self._document.snapshot.table.tokens)
+        total = len(self._document.snapshot.shown_table.tokens)
         empty = "No token matches the filter." if total else "No added tokens yet. Use Add or Generate range."
         self.table.show_rows(rows, empty)
         self.shown.setText(count(total, "token") if len(rows) == total else f"{count(len(rows), 'row')} of {total:,}")
 
-    def _fit_ids(self) -> None:
+    def _fit_columns(self) -> None:
+        snapshot, measure = self._document.snapshot, self.fontMetrics().horizontalAdvance
+        roles = (", ".join(map(role_label, snapshot.roles_of(name))) for name in set(snapshot.roles.values()))
+        self.table.setColumnWidth(ROLE, min(max(map(measure, [*roles, "bos, eos, pad"])) + 14, _WIDEST_ROLES))
         digits = max(len(str(self._document.snapshot.size)), 4)
         self.table.setColumnWidth(
             ID,

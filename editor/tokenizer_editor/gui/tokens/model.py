@@ -28,7 +28,7 @@ class TokenModel(RowsModel[TokenRow]):
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(HEADERS, self._row_cells)
         self.header_tips = {column: f"{flag}: {FLAG_HELP[flag]}" for column, flag in FLAG_COLUMNS.items()}
-        self.header_tips[ID] = "Ids follow from the order of tokens, so they cannot be typed."
+        self.header_tips[ID] = "Type another id, or drag selected rows, to move tokens."
         self.header_tips[ROLE] = "The token's roles. “listed” means it is in additional_special_tokens."
         self.centred = FLAG_COLUMNS
         self.view = View()
@@ -64,6 +64,9 @@ class TokenModel(RowsModel[TokenRow]):
             ids, content = f"{arrow} {first.id}–{tokens[-1].id}", f"{row.label()}  ({len(tokens):,})"
         else:
             ids, content = f"  {first.id}" if self.view.grouped else str(first.id), visible(first.content)
+        if self._snapshot.unnumbered and first.content not in self._snapshot.table.by_content:
+            status = f"by {self._snapshot.family_in_4.count_key}"
+            return (f"{ids[0]} ?" if isinstance(row, Run) else "?", content, *[""] * 5, "listed", status)
         roles = [role_label(role) for role in self._snapshot.roles_of(first.content)]
         role = ", ".join(roles) or ("listed" if first.content in self._listed else "")
         return (ids, content, "", "", "", "", "", role, self._status(self._subject(row)))
@@ -90,11 +93,11 @@ class TokenModel(RowsModel[TokenRow]):
         neighbour = token_id + (1 if now > token_id else -1)
         return self._snapshot.name_of(neighbour) == self._saved.name_of(neighbour)
 
-    def _problem_of(self, row: TokenRow) -> Problem | None:
+    def problem_of(self, row: TokenRow) -> Problem | None:
         return self.problems.get(self._subject(row).content)
 
     def severity(self, row: int) -> str | None:
-        problem = self._problem_of(self.rows[row])
+        problem = self.problem_of(self.rows[row])
         return problem.severity if problem else None
 
     def is_on(self, row: int, column: int) -> bool:
@@ -108,9 +111,11 @@ class TokenModel(RowsModel[TokenRow]):
                 return f"{flag} {'on' if self.is_on(row, column) else 'off'}"
             if role == TOOLTIP:
                 return tooltip(self.header_tips[column])
+        elif role == EDIT and column == ID:
+            return self.text(row, ID).strip(" ?")
         elif role == EDIT and column == CONTENT:
             return escape(self._subject(self.rows[row]).content)
-        elif role == TOOLTIP and column == STATUS and (problem := self._problem_of(self.rows[row])):
+        elif role == TOOLTIP and column == STATUS and (problem := self.problem_of(self.rows[row])):
             return tooltip(problem.message)
         return super().cell_data(row, column, role)
 
@@ -119,4 +124,8 @@ class TokenModel(RowsModel[TokenRow]):
             return Qt.ItemFlag.NoItemFlags
         if index.column() in FLAG_COLUMNS:
             return _CHECKABLE
-        return _EDITABLE if index.column() == CONTENT and not isinstance(self.rows[index.row()], Run) else _SELECTABLE
+        return (
+            _EDITABLE
+            if index.column() in (ID, CONTENT) and not isinstance(self.rows[index.row()], Run)
+            else _SELECTABLE
+        )

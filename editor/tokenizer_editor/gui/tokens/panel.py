@@ -1,16 +1,16 @@
 """The Added tokens tab: editing in the table."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, QTimer, Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QAbstractItemView
 
 from ...app.document import State
 from ...core.errors import EditorError, RefusedError
 from ...core.escapes import unescape
 from ...core.phrases import quote
-from ...core.schema.runs import Run
 from ...core.schema.token import AddedToken, check_content
 from ...operations.base import Operation
 from ...operations.flags import ChangeFlags
@@ -19,31 +19,35 @@ from ..live.document import LiveDocument
 from ..live.problems import LiveProblems
 from ..widgets.basics import LineEdit
 from ..widgets.cells import CheckDelegate, Reader, TextDelegate
+from ..widgets.prompts import parse_id
 from ..widgets.tables import Index
 from ..widgets.text import ESCAPES_HELP
-from .arrangement import CONTENT, FLAG_COLUMNS, ID, ROLE, tokens_in
+from .arrangement import CONTENT, FLAG_COLUMNS, ID, ROLE, STATUS, tokens_in
 from .browser import TokenBrowser
 
 
 class TokensPanel(TokenBrowser):
-    """The browser, with renaming in a cell and flags that can be clicked."""
+    """The browser, with names and ids that can be typed, flags that can be clicked, and rows that can be dragged."""
 
-    range_activated = Signal()
+    range_activated, role_activated = Signal(), Signal()
+    problem_activated = Signal(object)
+    # Some tokens, and the id for the first of them.
+    move_requested = Signal(object, object)
 
     def __init__(self, document: LiveDocument, live_problems: LiveProblems, grouped: bool) -> None:
         super().__init__(document, live_problems, grouped)
         table = self.table
-        self._editing = TextDelegate(document, table, self._begin_renaming)
+        self._editing = TextDelegate(document, table, self._begin_editing)
         self._editing.objected.connect(self._show_objection)
-        table.setItemDelegateForColumn(CONTENT, self._editing)
+        for index in (ID, CONTENT):
+            table.setItemDelegateForColumn(index, self._editing)
         self._flags = CheckDelegate(self)
         for index, flag in FLAG_COLUMNS.items():
             self.table.setColumnHidden(index, flag not in document.snapshot.stored_flags)
             table.setItemDelegateForColumn(index, self._flags)
-        if any(document.snapshot.usual_roles.values()):  # There are roles with long names.
-            table.setColumnWidth(ROLE, table.fontMetrics().horizontalAdvance("eom_token, eot_token, bos, eos, pad"))
         table.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked)
-        table.doubleClicked.connect(self._on_double_click)
+        table.on_double_click = self._on_double_click
+        table.dropped.connect(self._on_drop)
         self.model.box_clicked.connect(self._on_flag)
 
     def edit_current(self) -> None:
@@ -60,8 +64,11 @@ class TokensPanel(TokenBrowser):
     def _show_objection(self, objection: EditorError | None) -> None:
         self.message.say(str(objection or ""))
 
-    def _begin_renaming(self, index: Index) -> tuple[LineEdit, Reader]:
-        editor, token = LineEdit("Token", tip=ESCAPES_HELP), tokens_in(self.model.rows[index.row()])[0]
+    def _begin_editing(self, index: Index) -> tuple[LineEdit, Reader]:
+        token = tokens_in(self.model.rows[index.row()])[0]
+        if index.column() == ID:
+            return LineEdit("Id"), lambda text: partial(self._ask_to_move, [token], parse_id(text))
+        editor = LineEdit("Token", tip=ESCAPES_HELP)
         editor.textEdited.connect(lambda: self._show_objection(self._editing.objection()))
 
         def read(text: str) -> Callable[[], object]:
@@ -92,6 +99,28 @@ class TokensPanel(TokenBrowser):
             QTimer.singleShot(0, self, lambda: selection.select(kept, selection.SelectionFlag.ClearAndSelect))
         self.set_flag(tokens, FLAG_COLUMNS[column], value)
 
-    def _on_double_click(self, index: QModelIndex) -> None:
-        if index.column() == CONTENT and isinstance(self.model.rows[index.row()], Run):
+    def _on_double_click(self, index: Index) -> str:
+        if index.column() == CONTENT:
             self.range_activated.emit()
+        elif index.column() == ROLE:
+            self.role_activated.emit()
+        elif index.column() == STATUS and (problem := self.model.problem_of(self.model.rows[index.row()])):
+            self.problem_activated.emit(problem)
+        elif index.column() == STATUS:
+            return "The status follows from your edits and from the checks. This token has no problem."
+        return ""  # The first click on a range's ids has folded or unfolded it.
+
+    def _ask_to_move(self, tokens: list[AddedToken], to: int) -> None:
+        """Once the cell's editor has closed, or it would take the focus back from the dialog."""
+        QTimer.singleShot(0, self, lambda: self.move_requested.emit(tokens, to))
+
+    def _on_drop(self, before_row: int) -> None:
+        view, rows, tokens = self.model.view, self.model.rows, self.selected_tokens()
+        if view.column != ID or view.descending:
+            self.message.say("Rows can be dragged while the table is sorted by rising id.", "note")
+            return
+        ids = sorted(self._document.snapshot.shown_table.by_id)
+        edge = tokens_in(rows[before_row])[0].id if before_row < len(rows) else tokens_in(rows[-1])[-1].id + 1
+        place = bisect_left(ids, edge) - sum(token.id < edge for token in tokens)
+        if [token.id for token in tokens] != ids[place : place + len(tokens)]:
+            self._ask_to_move(tokens, ids[place])

@@ -1,24 +1,27 @@
 """Generate a range, or edit an existing one as a whole."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
-from PySide6.QtWidgets import QFormLayout, QWidget
+from PySide6.QtWidgets import QApplication, QFormLayout, QWidget
 
-from ...core.errors import EditorError
+from ...core.errors import EditorError, RefusedError
 from ...core.escapes import escape, unescape
 from ...core.phrases import count
-from ...core.schema.ranges import Range
-from ...core.schema.runs import Run
+from ...core.schema.counters import Counter, fields_in
+from ...core.schema.ranges import Range, has_number
+from ...core.schema.runs import Run, examples_in, range_like
 from ...core.schema.token import AddedToken, NewToken
 from ...core.snapshot.id_space import id_space
 from ...operations.adding import Addition
 from ...operations.placing import Planned
 from ...operations.presets import presets
-from ...operations.ranges import AddRange, EditRange, next_stretch, range_defaults, range_fields
+from ...operations.ranges import AddRange, EditRange, as_count, next_stretch, range_defaults, range_fields
 from ...operations.removing import with_ids_kept_or_not
+from ...operations.settings import ChangeSetting
 from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
@@ -26,7 +29,10 @@ from ..widgets.basics import STRETCH, Choice, LineEdit, checkbox, column, label
 from ..widgets.text import ESCAPES_HELP
 from .additions import AdditionDialog, Forecast, rows_needed
 
-_PATTERN_HELP = "{n} is the number. {n:04} pads it to 0007, and {n:.2f} gives 0.02."
+_PATTERN_HELP = (
+    "{n} is the number, and {n:04} gives 0007. Any other {name} is a counter too. Or paste two or three examples."
+)
+_MOST_COUNTERS = 6
 
 
 class RangeDialog(AdditionDialog):
@@ -52,6 +58,9 @@ class RangeDialog(AdditionDialog):
         self.form.addRow("Preset", self.preset)
         self.form.addRow("&Pattern", self.pattern)
         self.form.addRow("", label(_PATTERN_HELP, wrap=True, muted=True))
+        # Each name in braces that has been in the pattern keeps its row, hidden, with what was typed in it.
+        self.counters: dict[str, LineEdit] = {}
+        self._order: list[str] = []
         for caption, widget in (
             ("&First", self.first),
             ("&Last", self.last),
@@ -60,6 +69,7 @@ class RangeDialog(AdditionDialog):
         ):
             self.form.addRow(caption, widget)
         self.show_range(self._starting_range())
+        self.pattern.textEdited.connect(self._take_examples)
         for edit in (self.pattern, self.first, self.last, self.step):
             edit.textEdited.connect(self._on_typing)
         self.repeat.clicked.connect(self._on_typing)
@@ -87,15 +97,62 @@ class RangeDialog(AdditionDialog):
         for edit, text in zip((self.pattern, self.first, self.last, self.step), texts, strict=True):
             edit.setText(text)
         self.repeat.setChecked(spec.repeat)
+        self._order = [counter.name for counter in spec.over]
+        self._show_counters()
+        for counter in spec.over:
+            spelt = counter.spelt
+            values = spelt if isinstance(spelt, str) else ",".join(escape(v).replace(",", "\\u002c") for v in spelt)
+            self.counters[counter.name].setText(values)
+
+    def _take_examples(self, text: str) -> None:
+        pasted = QApplication.clipboard().text()
+        if pasted.split() == text.split() and (spec := range_like(examples_in(pasted))):
+            self.show_range(spec)
+
+    def _show_counters(self) -> None:
+        """A range's own counters keep their order, which is that of its ids. Others go by the pattern's."""
+        names = fields_in(self.pattern.text())[: max(_MOST_COUNTERS, len(self._order))]
+        self._order = [name for name in self._order if name in names] if set(names) <= set(self._order) else names
+        for name, edit in self.counters.items():
+            self.form.setRowVisible(edit, name in names)
+        for name in self._order:
+            if name not in self.counters:
+                edit = self.counters[name] = LineEdit(f"Values of {name}", "0..7, or words with commas", mono=True)
+                edit.textEdited.connect(self._on_typing)
+                self.form.insertRow(self.form.rowCount() - 4, f"{{{name}}}", edit)
+        for first, second in pairwise([self.pattern, *map(self.counters.__getitem__, self._order), self.first]):
+            if first.window() is second.window():
+                self.setTabOrder(first, second)
+        for each in (self.first, self.last, self.step):
+            self.form.setRowVisible(each, self._has_number)
+
+    @property
+    def _has_number(self) -> bool:
+        return self.repeat.isChecked() or has_number(self.pattern.text()) or not self._order
 
     def spec(self) -> Range:
-        return Range.of(
-            unescape(self.pattern.text()),
-            self.first.text(),
-            self.last.text(),
-            self.step.text(),
-            self.repeat.isChecked(),
-        )
+        typed = {name: text for name in self._order if (text := self.counters[name].text().strip())}
+        over = {name: list(map(unescape, Counter.of(name, text).values)) for name, text in typed.items()}
+        numbers = (self.first.text(), self.last.text(), self.step.text()) if self._has_number else ("0", "0", "1")
+        if not (over or self._has_number):
+            raise RefusedError(f"Give {{{self._order[0]}}} its values, or put {{n}} in the pattern.")
+        return Range.of(unescape(self.pattern.text()), *numbers, self.repeat.isChecked(), over)
+
+    def _as_count(self) -> ChangeSetting | None:
+        return as_count(self.document.snapshot, self.spec(), keeps_others=True)
+
+    def forecaster(self) -> Callable[[], Forecast]:
+        counting = self._as_count()
+        self.first_id.setVisible(self.document.snapshot.vocabulary is None and not counting)
+        return partial(_counted, self.document.unsaved, counting) if counting else self._token_forecaster()
+
+    def _token_forecaster(self) -> Callable[[], Forecast]:
+        return super().forecaster()
+
+    def show_forecast(self, result: Forecast) -> None:
+        empty = [name for name in self._order if not self.counters[name].text().strip()]
+        hints = [f"{{{name}}} has no values yet, so it stays in each name as text." for name in empty]
+        super().show_forecast(replace(result, warning="\n".join(filter(None, [*hints, result.warning]))))
 
     def _use_preset(self, index: int) -> None:
         if index:
@@ -106,6 +163,7 @@ class RangeDialog(AdditionDialog):
 
     def _on_typing(self) -> None:
         self.preset.setCurrentIndex(0)
+        self._show_counters()
         self._follow_siblings()
         self.update_forecast()
 
@@ -122,6 +180,16 @@ class RangeDialog(AdditionDialog):
     def addition(self) -> Callable[[], Addition]:
         fields = range_fields(self.spec()) | asdict(self.placement()) | dict[str, Any](self.flags.shown)
         return lambda: AddRange(**fields)
+
+
+def _counted(unsaved: Unsaved, setting: ChangeSetting) -> Forecast:
+    """For tokens that have no ids yet."""
+    before, after = unsaved.edited, setting.apply(unsaved.edited).snapshot
+    planned = [Planned(NewToken(token.content, token.flags), token.id, "counted") for token in after.unnumbered]
+    is_same = len(planned) == len(before.unnumbered)
+    value = f"{setting.key} {'is' if is_same else 'becomes'} {setting.value}"
+    summary = f"{value}, which makes {count(len(planned), 'token')}. They get their ids from the vocabulary."
+    return Forecast(planned, summary, "", [], not is_same)
 
 
 def _reshaped(unsaved: Unsaved, run: Run, edit: EditRange) -> Forecast:
@@ -176,7 +244,10 @@ class EditRangeDialog(RangeDialog):
         )
         return EditRange(**fields, listed=listed, into=placement.into, first_id=placement.first_id)
 
-    def forecaster(self) -> Callable[[], Forecast]:
+    def _as_count(self) -> ChangeSetting | None:
+        return as_count(self.document.snapshot, self.spec(), keeps_others=False)
+
+    def _token_forecaster(self) -> Callable[[], Forecast]:
         return partial(_reshaped, self.document.unsaved, self._run, self._edit())
 
     def apply(self) -> None:

@@ -15,6 +15,7 @@ from ...core.escapes import visible
 from ...core.formats import token_lists
 from ...core.formats.tables import Column, Table, is_number
 from ...core.formats.text import lines_of
+from ...core.notes import add_note, collecting_notes
 from ...core.phrases import count
 from ...core.schema.token import NewToken
 from ...core.schema.vocabulary import MARKER
@@ -45,6 +46,15 @@ _ENCODINGS = {
 _MOST_COLUMNS, _MOST_ROWS = 100, 100_000
 
 
+class EncodingChoice(Choice):
+    def __init__(self) -> None:
+        super().__init__("Encoding", _ENCODINGS)
+
+    @property
+    def encoding(self) -> str | None:
+        return _ENCODINGS[self.currentText()]
+
+
 @dataclass(frozen=True)
 class Imported:
     """Tokens, or a table whose column is still to be picked. `refusal` says why the file at `path` gave neither.
@@ -60,6 +70,7 @@ class Imported:
     path: Path | None = None
     refusal: str = ""
     ids: Mapping[str, int] = field(default_factory=dict)
+    left_out: Sequence[str] = ()
 
     @classmethod
     def of(cls, name: str, listed: TokenList) -> Self:
@@ -67,13 +78,20 @@ class Imported:
 
 
 def _as_table(name: str, text: str) -> Imported | None:
-    if not (grid := token_lists.table_to_pick_from(name, text)):
+    kind, text = token_lists.bare_list(name, text)
+    if not (grid := token_lists.table_to_pick_from(kind, text)):
         return None
     return Imported(name, grid=grid, text=text, rows=list(islice(grid.rows(lines_of(text), Column(0)), _MOST_ROWS)))
 
 
+def _with_notes(read: Callable[[], Imported]) -> Imported:
+    with collecting_notes() as notes:
+        imported = read()
+    return replace(imported, left_out=[note.text for note in notes])
+
+
 def from_text(name: str, text: str) -> Imported:
-    return _as_table(name, text) or Imported(name, token_lists.read_list(name, text))
+    return _with_notes(lambda: _as_table(name, text) or Imported(name, token_lists.read_list(name, text)))
 
 
 def from_file(path: Path, encoding: str | None) -> Imported:
@@ -81,8 +99,12 @@ def from_file(path: Path, encoding: str | None) -> Imported:
         text = "" if is_workbook(path) else list_text(path.name, read_bytes(path), encoding)
     except NeedsOptionError as error:
         return Imported(path.name, path=path, refusal=f"{error} Choose its encoding in the Encoding list.")
-    table = _as_table(path.name, text) if text else None
-    return replace(table or Imported.of(path.name, read_tokens(str(path), encoding=encoding)), path=path)
+
+    def read() -> Imported:
+        table = _as_table(path.name, text) if text else None
+        return table or Imported.of(path.name, read_tokens(str(path), encoding=encoding))
+
+    return replace(_with_notes(read), path=path)
 
 
 def _column(text: str, grid: Table, picked: Column, trims: bool) -> list[NewToken]:
@@ -106,7 +128,7 @@ class Sheet(QWidget):
         super().__init__()
         self.imported = Imported()
         self.origin, self.forget = OneLine(muted=False), link("Clear", partial(self.show_import, Imported()))
-        self.encodings, self.columns = Choice("Encoding", _ENCODINGS), Choice("Column")
+        self.encodings, self.columns = EncodingChoice(), Choice("Column")
         self.has_header = checkbox("It has a header", "A header names the columns, and is not a token.")
         self.trims = checkbox(
             "Trim spaces", "Take the spaces off both ends of each cell. Otherwise they are part of the token."
@@ -127,16 +149,18 @@ class Sheet(QWidget):
         self.table.horizontalHeader().sectionClicked.connect(self.columns.setCurrentIndex)
         self.hide()
 
-    @property
-    def encoding(self) -> str | None:
-        return _ENCODINGS[self.encodings.currentText()]
-
     def reader(self) -> Callable[[], Sequence[NewToken]]:
-        """Read the controls now; the result gives the imported tokens, on any thread."""
-        imported = self.imported
-        if imported.grid and imported.grid.head:
-            return partial(_column, imported.text, imported.grid, self._picked, self.trims.isChecked())
-        return lambda: imported.tokens
+        """Read the controls now; the result gives the imported tokens and notes what it left out, on any thread."""
+        imported, picked, trims = self.imported, self._picked, self.trims.isChecked()
+
+        def read() -> Sequence[NewToken]:
+            for note in imported.left_out:
+                add_note(note)
+            if imported.grid and imported.grid.head:
+                return _column(imported.text, imported.grid, picked, trims)
+            return imported.tokens
+
+        return read
 
     def show_import(self, imported: Imported) -> None:
         """A file that is only read in another encoding keeps its column."""

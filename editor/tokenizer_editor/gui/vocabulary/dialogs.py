@@ -8,19 +8,22 @@ from PySide6.QtWidgets import QWidget
 from ...core.cancel import Cancel
 from ...core.errors import RefusedError
 from ...core.escapes import unescape, visible
-from ...core.phrases import count, quote_some
+from ...core.phrases import count, quote, quote_some
 from ...core.schema.merges import Maker
 from ...core.schema.vocabulary import piece_text
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...operations.base import Applied
+from ...operations.moving import SwapTokens
 from ...operations.trimming import RemoveEntries
 from ...operations.words import AddWords
 from ..live.document import LiveDocument
 from ..live.jobs import single_shot
-from ..widgets.basics import LineEdit, checkbox, label
+from ..widgets.basics import LineEdit, OneLine, checkbox, label, row
+from ..widgets.changes_dialog import ChangesDialog
 from ..widgets.dialog import EditDialog
 from ..widgets.losses import renumbering_caution
+from ..widgets.prompts import parse_id
 from ..widgets.tables import RowsModel, TableView
 from ..widgets.text import ESCAPES_HELP
 from .origins import origin
@@ -135,3 +138,22 @@ def _fate(snapshot: Snapshot, row: tuple[str, Maker | None]) -> tuple[str, ...]:
     name, maker = row
     why = f"merged from {visible(maker.left)} + {visible(maker.right)}" if maker else "selected"
     return str(snapshot.id_of(name)), visible(name), visible(piece_text(name, snapshot.is_byte_level)), why
+
+
+class SwapEntryDialog(ChangesDialog):
+    def __init__(self, parent: QWidget, document: LiveDocument, name: str, reveal: Callable[[str], object]) -> None:
+        self._name, self.other = name, LineEdit("The other id", mono=True)
+        self.other.setText(str(document.snapshot.id_of(name)))
+        self._partner = OneLine(muted=False)
+        inputs = row(label(f"Swap {quote(name)} with id"), self.other, self._partner, grow=self._partner)
+        super().__init__(parent, document, "Swap", self._prepare_swap, inputs, done=lambda _: reveal(name))
+        self.other.textChanged.connect(self.refresh)
+        self.other.setFocus()
+        self.other.selectAll()
+
+    def _prepare_swap(self) -> Callable[[], SwapTokens]:
+        other = self.document.snapshot.name_of(token_id := parse_id(self.other.text()))
+        self._partner.setText(quote(other) if other else "")
+        if other is None:
+            raise RefusedError(f"No token has id {token_id}.")
+        return partial(SwapTokens, a=self._name, b=other)

@@ -17,11 +17,12 @@ from ..widgets.basics import MARGIN, LineEdit, OneLine, button, column, label, r
 from ..widgets.keys import Standard, sequences
 from ..widgets.messages import Notice
 from ..widgets.page import JobPage
-from ..widgets.tables import RowsModel, TableView
-from .dialogs import AddWordDialog, RemoveEntriesDialog
+from ..widgets.renaming import ask_for_name
+from ..widgets.tables import Index, RowsModel, TableView
+from .dialogs import AddWordDialog, RemoveEntriesDialog, SwapEntryDialog
 from .origins import how_built, origin, origin_header
 
-_HEADERS, _ORIGIN = ("id", "entry", "stands for", "kind", "merge"), 4
+_HEADERS, _ID, _ENTRY, _ORIGIN = ("id", "entry", "stands for", "kind", "merge"), 0, 1, 4
 
 
 @derived
@@ -72,6 +73,7 @@ class VocabularyPanel(JobPage):
         buttons = self.add_word, self.promote, self.remove, self.attach
         top = row(self.search, self.found, self.busy, *buttons, grow=self.search)
         self.setLayout(column(top, self.table, self.built, margin=MARGIN))
+        self.table.on_double_click = self._on_double_click
         self.search.textChanged.connect(self.refresh)
         self.table.selectionModel().selectionChanged.connect(self._enable)
 
@@ -136,6 +138,16 @@ class VocabularyPanel(JobPage):
     def open_remove(self) -> None:
         entries = self.table.selected()
         self.document.when_committed(lambda: RemoveEntriesDialog(self, self.document, entries).open())
+
+    def _on_double_click(self, index: Index) -> str:
+        name = self.table.source.rows[index.row()]
+        if index.column() == _ID:
+            self.document.when_committed(lambda: SwapEntryDialog(self, self.document, name, self.reveal).open())
+        elif index.column() == _ENTRY:
+            self.document.when_committed(partial(ask_for_name, self, self.document, name, self.reveal))
+        else:
+            return "This follows from the entry. Double-click its name to rename it, or its id to swap that."
+        return ""
 
     def reveal(self, name: str) -> None:
         self._wanted = name

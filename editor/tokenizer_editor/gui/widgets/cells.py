@@ -50,7 +50,12 @@ def paint_check_box(painter: QPainter, cell: QRect, is_on: bool, shade: theme.Co
 
 
 class CheckDelegate(QStyledItemDelegate):
-    """A centred check box. A click on it leaves the selection alone, so that it can apply to all of it."""
+    """A centred check box. A click on it leaves the selection alone, so that it can apply to all of it.
+
+    A double click anywhere in its cell changes it once.
+    """
+
+    _is_second_click = False
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
         super().initStyleOption(option, index)
@@ -69,10 +74,14 @@ class CheckDelegate(QStyledItemDelegate):
             return False
         if isinstance(event, QMouseEvent):
             on_box = _box_in(option.rect).adjusted(-4, -4, 4, 4).contains(event.position().toPoint())
-            if not on_box or event.button() != Qt.MouseButton.LeftButton or event.type() == QEvent.Type.MouseMove:
+            if event.button() != Qt.MouseButton.LeftButton or event.type() == QEvent.Type.MouseMove:
                 return False
             if event.type() != QEvent.Type.MouseButtonRelease:
-                return True
+                self._is_second_click = event.type() == QEvent.Type.MouseButtonDblClick
+                if on_box or not self._is_second_click:
+                    return on_box
+            elif self._is_second_click or not on_box:  # On the box, the first click has changed it already.
+                return on_box
         elif not (isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Space):
             return False
         is_on = Qt.CheckState(index.data(CHECK)) == Qt.CheckState.Checked

@@ -1,6 +1,6 @@
 """Inputs whose text becomes an edit, and that show a refusal where it was typed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
@@ -13,7 +13,7 @@ from ..live.document import LiveDocument
 from ..live.queue import Reply
 from . import theme
 from .basics import claims_undo_key
-from .messages import Message
+from .messages import Notice
 
 
 class TextDraft(QObject):
@@ -28,13 +28,15 @@ class TextDraft(QObject):
         self,
         document: LiveDocument,
         widget: QWidget,
-        message: Message,
+        message: Notice,
         stored: Callable[[Snapshot], str],
         operation: Callable[[str], Operation],
     ) -> None:
         super().__init__(widget)
         self.widget, self.message = widget, message
         self._document, self._stored, self._operation = document, stored, operation
+        # The buttons that go with a refusal.
+        self.offers: Callable[[EditorError], Mapping[str, Callable[[], object]]] = lambda _: {}
         self._shown = ""
         self._sent: str | None = None
         self._refused: str | None = None
@@ -91,7 +93,7 @@ class TextDraft(QObject):
     def _refuse(self, text: str, error: EditorError) -> None:
         self._sent = None if self._sent == text else self._sent
         self._refused, self._refused_in = text, None if isinstance(error, CancelledError) else self._document.snapshot
-        self.message.say(str(error))
+        self.message.say(str(error), "error", self.offers(error))
 
 
 class LineDraft(TextDraft):
@@ -101,7 +103,7 @@ class LineDraft(TextDraft):
         self,
         document: LiveDocument,
         edit: QLineEdit,
-        message: Message,
+        message: Notice,
         stored: Callable[[Snapshot], str],
         operation: Callable[[str], Operation],
     ) -> None:

@@ -1,23 +1,19 @@
-"""Sentences for the user: in a dialog's layout, or floating over a page so that nothing moves."""
+"""Sentences for the user: in a dialog, or at the foot of a part of the window."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
-from PySide6.QtCore import QEvent, QObject, QRect, Qt
-from PySide6.QtWidgets import QFrame, QLabel, QToolButton, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QLabel, QToolButton, QVBoxLayout, QWidget
 
 from ...core.errors import CancelledError
-from ..live.jobs import single_shot
 from ..live.queue import Reply
 from . import theme
 from .basics import MARGIN, STRETCH, IconButton, column, label, link, row
 
 Level = Literal["error", "warning", "note"]
-Place = Literal["bottom", "top", "corner"]
-# One in a corner keeps within the preview, and off the buttons beside it.
-_WIDEST: dict[Place, int] = {"bottom": 560, "top": 384, "corner": 384}
-_NOTE_MS, _MS_A_CHARACTER = 6000, 50
 
 
 class Message(QFrame):
@@ -55,28 +51,28 @@ class Message(QFrame):
 
 
 class Notice(Message):
-    """It floats over `host`, and moves up if it would cover what `avoid` gives. Notes that `fade` go in time."""
+    """It takes its room from the foot of `host`, so it covers nothing, and what is in `host` stays where it is."""
 
-    def __init__(
-        self, host: QWidget, place: Place = "bottom", avoid: Callable[[], QRect] = QRect, fades: bool = False
-    ) -> None:
+    def __init__(self, host: QWidget) -> None:
         super().__init__(host)
-        self._host, self._place, self._avoid, self._fades = host, place, avoid, fades
+        self._host = host
         self.buttons: list[QToolButton] = []
-        self._fading = single_shot(self, 0, self._fade)
         self._is_built = False
         self._actions: Mapping[str, Callable[[], object]] = {}
         self._offers = row(STRETCH)
         self._column.addLayout(self._offers)
-        self._column.setContentsMargins(MARGIN, MARGIN - 2, 4, MARGIN - 2)
+        self._column.setContentsMargins(MARGIN, 3, 4, 3)
 
     def _build(self) -> None:
-        """Add the Dismiss button on first use, since most notices never show."""
+        """On first use, since most notices never show, and by then the host is in its layout."""
         self._is_built = True
         dismiss = IconButton("close", "Dismiss", partial(self.say, ""))
         dismiss.setFixedSize(20, 20)
         self._line.addWidget(dismiss, 0, Qt.AlignmentFlag.AlignTop)
-        self._host.installEventFilter(self)
+        above = self._host
+        while (layout := _column_holding(above)) is None:
+            above = cast(QWidget, above.parentWidget())
+        layout.insertWidget(layout.indexOf(above) + 1, self)
 
     def say(self, text: str, level: Level = "error", offers: Mapping[str, Callable[[], object]] | None = None) -> None:
         """Show a text, with a button for each of the `offers`. An empty text hides the notice."""
@@ -89,10 +85,7 @@ class Notice(Message):
             self.setProperty("level", level)
             self.style().polish(self)
         super().say(text, level)
-        self._move_into_place()
-        self._fading.stop()
-        if self._fades and level == "note" and not offers:
-            self._fading.start(_NOTE_MS + _MS_A_CHARACTER * len(text))
+        self._fit(self._host.width())
 
     def _offer(self, offers: Mapping[str, Callable[[], object]]) -> None:
         """The same buttons stay: one may be under a mouse that is going down."""
@@ -113,49 +106,14 @@ class Notice(Message):
         self.say("")
         action()
 
-    def _fade(self) -> None:
-        if self.underMouse():
-            self._fading.start(_NOTE_MS)
-        else:
-            self.hide()
+    def _fit(self, width: int) -> None:
+        """A splitter gives wrapped text no more room unless it is made to."""
+        self.setFixedHeight(self._column.totalHeightForWidth(width))
 
-    def _area(self) -> QRect:
-        return self._host.rect().adjusted(MARGIN, MARGIN, -MARGIN, -MARGIN)
-
-    def _move_into_place(self) -> None:
-        area = self._area()
-        wanted = max(self.fontMetrics().horizontalAdvance(self.text()[:200]), self._offers.sizeHint().width()) + 72
-        width = min(area.width(), wanted, _WIDEST[self._place])
-        box = QRect(0, 0, width, self._column.totalHeightForWidth(width))
-        box.moveCenter(area.center())
-        box.moveBottom(area.bottom())
-        if self._place != "bottom":
-            box.moveRight(area.right())
-        if self._place == "corner" and box.intersects(self._avoid()):
-            above = self._avoid().top() - MARGIN - box.height()
-            # With no room above, the middle is where there are no buttons.
-            box.moveTop(above if above >= area.top() else area.center().y())
-        elif self._place == "top" or box.intersects(self._avoid()):
-            box.moveTop(area.top())
-        self.setGeometry(box)
-        self.raise_()
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Resize and not self.isHidden():
-            self._move_into_place()
-        return False
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit(event.size().width())
 
 
-class NoticeBeside(Notice):
-    """A notice that covers `anchor`, and as much below it as it needs."""
-
-    def __init__(self, host: QWidget, anchor: QWidget) -> None:
-        super().__init__(host, "top")
-        self._anchor = anchor
-
-    def _area(self) -> QRect:
-        return QRect(self._anchor.mapTo(self._host, self._anchor.rect().topLeft()), self._anchor.size())
-
-    def _move_into_place(self) -> None:
-        super()._move_into_place()
-        self.move(self._area().left(), max(min(self.y(), self._host.height() - self.height()), 0))
+def _column_holding(widget: QWidget) -> QVBoxLayout | None:
+    parent = cast(QWidget, widget.parentWidget())
+    return next((each for each in parent.findChildren(QVBoxLayout) if each.indexOf(widget) >= 0), None)

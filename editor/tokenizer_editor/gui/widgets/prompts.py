@@ -64,7 +64,7 @@ def ask_text(parent: QWidget, title: str, question: str, read: Callable[[str], T
 
 def parse_id(text: str) -> int:
     if not text.strip().isdecimal() or len(text) > 12:
-        raise RefusedError("Type the first id, as a whole number.")
+        raise RefusedError("Type an id, as a whole number.")
     return int(text)
 
 

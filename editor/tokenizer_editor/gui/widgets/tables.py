@@ -7,14 +7,14 @@ from PySide6.QtCore import (
     QAbstractTableModel,
     QItemSelection,
     QItemSelectionModel,
+    QMetaMethod,
     QModelIndex,
     QPersistentModelIndex,
-    QRect,
     Qt,
     Signal,
 )
-from PySide6.QtGui import QAction, QColor, QKeySequence, QPainter, QPaintEvent, QRegion
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTableView
+from PySide6.QtGui import QAction, QColor, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QRegion
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTableView, QToolTip
 
 from ...core.values import consecutive
 from . import theme
@@ -37,6 +37,8 @@ _ALIGNMENT = int(Qt.ItemDataRole.TextAlignmentRole)
 HORIZONTAL = Qt.Orientation.Horizontal
 SHOWN_CHARACTERS = 400
 _MOST_SEARCHED = 2000
+_CHANGEABLE = Qt.ItemFlag.ItemIsEditable | Qt.ItemFlag.ItemIsUserCheckable
+_ONLY_SHOWN = "This table only shows a result, so there is nothing to change here."
 
 
 class RowsModel(QAbstractTableModel, Generic[T]):
@@ -144,6 +146,9 @@ class TableView(QTableView, Generic[T]):
         self.empty_text = empty
         # What is typed in the table goes there.
         self.search_box: QLineEdit | None = None
+        # For a cell that has no editor. It acts, or returns why there is nothing to change.
+        self.on_double_click: Callable[[Index], str] = lambda _: _ONLY_SHOWN
+        self._answer = ""
         model.setParent(self)
         self.setModel(model)
         self.setAccessibleName(name)
@@ -156,7 +161,7 @@ class TableView(QTableView, Generic[T]):
         rows.hide()
         rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         rows.setMinimumSectionSize(1)
-        rows.setDefaultSectionSize(metrics.height() + 8)
+        rows.setDefaultSectionSize(metrics.height() + 6)
         header.setHighlightSections(False)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         for each in (header, rows):
@@ -176,9 +181,19 @@ class TableView(QTableView, Generic[T]):
         elif len(self.source.rows) <= _MOST_SEARCHED:
             super().keyboardSearch(search)
 
-    def current_cell(self) -> QRect:
-        """Where the current cell is, for a notice to keep clear of."""
-        return self.visualRect(self.currentIndex()).translated(self.viewport().pos())
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        index, signals = self.indexAt(event.position().toPoint()), (self.doubleClicked, self.activated)
+        is_heard = any(self.isSignalConnected(QMetaMethod.fromSignal(each)) for each in signals)
+        is_own = index.isValid() and not (is_heard or index.flags() & _CHANGEABLE)
+        super().mouseDoubleClickEvent(event)
+        if is_own and event.button() == Qt.MouseButton.LeftButton:
+            self._answer = self.on_double_click(index)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        answer, self._answer = self._answer, ""
+        if answer:  # Only now, since a release hides any tooltip.
+            QToolTip.showText(event.globalPosition().toPoint(), tooltip(answer), self)
 
     def selected(self) -> list[T]:
         """The selected rows, read from the selection's ranges: selectedRows() visits every cell."""

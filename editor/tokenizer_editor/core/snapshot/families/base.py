@@ -43,6 +43,8 @@ class Family:
     # The setting that says how many tokens of its own it has, and whether that number shifts the pieces' ids.
     count_key: ClassVar[str | None] = None
     count_moves_ids: ClassVar[bool] = False
+    # What `own_order` does, for a user.
+    own_layout: ClassVar[str] = ""
     built_in_vocabulary: ClassVar[Sequence[str]] = ()
     # The flags from which transformers 4 builds a post-processor, and those that are on unless set.
     framing_flags: ClassVar[tuple[str, ...]] = ()

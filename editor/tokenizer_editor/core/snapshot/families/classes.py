@@ -9,6 +9,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from ...formats import names
+
 GENERIC_CLASS = "PreTrainedTokenizerFast"
 GENERIC_IN_5 = "TokenizersBackend"
 GENERIC_CLASSES = ("PreTrainedTokenizer", GENERIC_IN_5, "MistralCommonBackend", "PythonBackend")
@@ -92,6 +94,8 @@ def picked_class(
     return named if name in GENERIC_CLASSES or facts_of("tokenizers", name) else GENERIC_IN_5
 
 
-def guessed_class(files: Collection[str]) -> str:
-    """The usual class for a folder that holds a vocabulary and names none."""
+def guessed_class(files: Collection[str], config: Mapping[str, Any]) -> str:
+    """The usual class for a folder that names none, by its vocabulary's file or else by a key of its config."""
+    if "extra_ids" in config and not any(name in files for name in names.VOCABULARY_FILES):
+        return "T5Tokenizer"
     return next((name for file, name in _BY_VOCABULARY_FILE.items() if file in files), GENERIC_CLASS)

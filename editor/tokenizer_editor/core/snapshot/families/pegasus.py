@@ -19,6 +19,7 @@ class Pegasus(Family):
     layout_is_known = computes_ids = always_ends = True
     layout_settings = ("offset",)
     count_key, count_moves_ids = "offset", True
+    own_layout = "Pegasus has its <unk_N> markers in front of the pieces, so their number shifts every piece."
 
     def recount(self, snapshot: View, count: int) -> Recount:
         """By the ids, since a marker may have been given a name of its own."""

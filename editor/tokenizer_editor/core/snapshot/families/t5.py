@@ -43,6 +43,7 @@ class ByT5(WithSentinels):
     """Its sentinels count up from the last byte. It saves 0 for `extra_ids`, which then goes by the list."""
 
     classes = "ByT5Tokenizer"
+    own_layout = "ByT5's own layout has the sentinels right after the bytes, from <extra_id_0> up."
     built_in_vocabulary = ("<pad>", "</s>", "<unk>", *map(chr, range(256)))
 
     def own_order(self, names: Sequence[str], recount: Recount) -> list[str]:
@@ -57,6 +58,10 @@ class T5(WithSentinels):
     classes = "M?T5Tokenizer"
     layout_is_known = computes_ids = always_ends = prefix_space_reconverts = True
     layout_settings = ("extra_ids",)
+    own_layout = (
+        "T5's own layout has <extra_id_0> last, and the others before it. Span-corruption code relies on that, since "
+        "it counts down from the vocabulary's end."
+    )
 
     def own_order(self, names: Sequence[str], recount: Recount) -> list[str]:
         return without(names, recount.wanted) + recount.wanted[::-1]
