@@ -1,7 +1,7 @@
 """Times the editor and its peers in turn: python -m tests.benchmarks [--runs N] [PART...] [jobs [JOB...]]
 
-The parts are commands, recipes, weights, gguf, corpus, trim, large_corpus, window, scaling, endurance and jobs. A JOB
-is the name of a row in jobs.py, and limits that part to the rows named. It needs Linux, and skeletoken for that peer.
+The parts are commands, recipes, weights, gguf, corpus, trim, large_corpus, window, text_editor, scaling, endurance and
+jobs. A JOB names a row in jobs.py, and limits that part to such rows. It needs Linux, and skeletoken for that peer.
 Weights need TOKENIZER_EDITOR_TORCH_PYTHON and 45 GB of disk, and trim needs skeletoken there. gguf needs
 TOKENIZER_EDITOR_LLAMA_CPP. The corpus parts and jobs need ../shared and apt.
 """
@@ -53,10 +53,10 @@ def commands(bench):
     for name, seconds in zip(peers, others, strict=True):
         report(name, seconds, "s")
     report("tokens", ours, "s", load, 0.25)
-    for number in (1000, 100_000):
+    for number, target in ((1000, 0.6), (100_000, 0.7)):
         command = bench.timer("-m", "tokenizer_editor", "range", folder, "<t{n}>", 1, number, "--out", out)
         ours, peer = map(median, bench.in_turn(command, bench.timer("-c", EDIT, folder, number, out)))
-        report(f"range of {number:,}, verified", ours, "s", peer, 0.8)
+        report(f"range of {number:,}, verified", ours, "s", peer, target)
 
 
 def recipes(bench):
@@ -129,12 +129,23 @@ def launch(bench):
 
 def window(bench):
     launch(bench)
-    for name, limit in (("latency", 0.05), ("stalls", 0.1)):
+    for name, limit in (("latency", 0.05), ("stalls", 0.1), ("table_stalls", 0.1)):
         runs, from_str = bench.in_turn(partial(bench.window, name), bench.from_str)
         for what in list(runs[0])[:-1]:
             times = [run[what] for run in runs]
             each = ", ".join(f"{1000 * seconds:.0f}" for seconds in times)
             report(f"{name}: {what} ({each} ms)", median(times), "s", median(from_str), limit)
+
+
+def text_editor(bench):
+    """On the same tokenizer.json, indented until it has 30 MB."""
+    folder = Path(shutil.copytree(bench.folder, bench.scratch / "indented"))
+    value = json.loads((path := folder / "tokenizer.json").read_bytes())
+    path.write_bytes(json.dumps(value, indent=5, ensure_ascii=False).encode())
+    print(f"tokenizer.json has {path.stat().st_size / 1e6:.0f} MB.")
+    runs, from_str = bench.in_turn(partial(bench.window, "text_stalls", folder=folder), bench.from_str)
+    for what in list(runs[0])[:-1]:
+        report(what, median(run[what] for run in runs), "s", median(from_str), 0.1)
 
 
 def scaling(bench):
@@ -159,7 +170,20 @@ def endurance(bench):
 
 if __name__ == "__main__":
     # jobs is last because it opens tokenizers in this process, whose memory would count as every later child's.
-    in_order = (commands, recipes, weights, gguf, corpus, trim, large_corpus, window, scaling, endurance, jobs)
+    in_order = (
+        commands,
+        recipes,
+        weights,
+        gguf,
+        corpus,
+        trim,
+        large_corpus,
+        window,
+        text_editor,
+        scaling,
+        endurance,
+        jobs,
+    )
     parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="PART|JOB")

@@ -16,6 +16,7 @@ import json, pathlib
 names, lines = (pathlib.Path(name).read_text().splitlines() for name in ("names.txt", "corpus.txt"))
 text, messages = " ".join(lines)[: 10 * N], json.loads(pathlib.Path("chat.json").read_text())
 words = pathlib.Path("words.txt").read_text().split()
+last = int(pathlib.Path("table.csv").read_text().splitlines()[-1].partition(",")[0])
 """
 ADD, CHAT = "t.add_tokens(names)", "t.apply_chat_template(messages)"
 COUNT = "sum(map(len, t(lines, add_special_tokens=False).input_ids))"
@@ -24,7 +25,7 @@ PROGRAM = "import tokenizer_editor as t; e = t.open('model'); e.add_from('names.
 
 
 class Job(NamedTuple):
-    # The command's words. In them N, TEXT and WORDS stand for the inputs of those names. After -c comes a program.
+    # The command's words. In them N, TEXT, WORDS and LAST stand for those inputs. After -c comes a program.
     command: str = ""
     # The same job for `e`, an Editor that is open and has loaded its tokenizer.
     call: str = ""
@@ -55,6 +56,9 @@ JOBS = {
     "rename": Job("rename model <t1> <u1> --out out", "e.rename('<t1>', '<u1>')"),
     "replace": Job("replace model <t <u --out out", "e.replace('<t', '<u')", grows=True),
     "remove": Job("remove model <t1> --renumber --out out", "e.remove('<t1>', renumber=True)"),
+    "move": Job("move model <t1> --to LAST --out out", "e.move('<t1>', to=last)", grows=True),
+    "swap": Job("swap model <t1> <t2> --out out", "e.swap('<t1>', '<t2>')"),
+    "update": Job("update model --from table.csv --out out", "e.update('table.csv')", grows=True),
     "flags": Job("flags model <t1> --lstrip --out out", "e.set_flags('<t1>', lstrip=True)"),
     "list": Job("list model <t1> --out out", "e.set_listed('<t1>')"),
     "role": Job("role model pad <t1> --out out", "e.set_role('pad', '<t1>')", window=tabs.special_tokens),

@@ -19,6 +19,7 @@ from tests.benchmarks.corpus import SMOL, fortunes
 from tests.benchmarks.jobs import INPUTS, JOBS, REFUSALS, SAVE, inputs
 from tests.real.folders import download
 from tests.support import CHATML, CONFIG, build
+from tokenizer_editor.core.formats.token_lists import write_table
 
 AIM, REFUSAL_SECONDS, REFUSAL_MIB = 0.5, 3, 1e9 / 2**20
 SIZES = {"small": 1000, "large": 1000, "ten times": 10_000}
@@ -65,6 +66,7 @@ def lay_out(folder, number, model, bpe, documents):
             editor.export(folder / name)
             if name == "model":
                 editor.replace("<t", "<u")
+                (folder / "table.csv").write_text(write_table(editor.tokens), newline="")
                 editor.add_from(folder / "names.txt")
                 editor.export(folder / "other")
     (folder / "config").mkdir()
@@ -75,7 +77,7 @@ def lay_out(folder, number, model, bpe, documents):
 def _words(command, given):
     if command.startswith("-c "):
         return "-c", command.removeprefix("-c ")
-    values = {"N": [given["N"]], "TEXT": [given["text"]], "WORDS": given["words"]}
+    values = {"N": [given["N"]], "TEXT": [given["text"]], "WORDS": given["words"], "LAST": [given["last"]]}
     return "-m", "tokenizer_editor", *(each for word in command.split() for each in values.get(word, [word]))
 
 

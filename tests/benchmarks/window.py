@@ -2,10 +2,13 @@
 
 import json
 import random
+import shutil
 import statistics
 import sys
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 from tokenizer_editor.encoding.pool import Pool
@@ -176,6 +179,82 @@ def stalls(user):
     found["check"] = watch.during(lambda: flag(user, 3), settled(user))
     found["save"] = watch.during(user.action("Save").trigger, has_saved)
     return found
+
+
+def table_stalls(user):
+    """From the command, through the dialog that shows the changes, until the result has been checked."""
+    from PySide6.QtWidgets import QApplication, QFileDialog
+
+    from tokenizer_editor.core.formats.token_lists import write_table
+
+    add(user, [f"<t{n}>" for n in range(10_000)])
+    spin(settled(user), 0.5)
+    panel, document, watch, found = user.workspace.tokens, user.workspace.document, Stalls(), {}
+    rows = document.snapshot.table.tokens[-10_000:]
+    table = write_table(rows, "\t").replace("<t", "<u").replace("false\r", "true\r")
+    (path := Path(tempfile.mkdtemp()) / "table.tsv").write_text(table, newline="")
+    QFileDialog.getOpenFileName = lambda *_: (str(path), "")
+
+    def is_shown():
+        dialog = QApplication.activeModalWidget()
+        return dialog and dialog.forecasts.is_idle and dialog.table.model().rowCount() >= 10_000
+
+    column = "\n".join(f"<v{n}>" for n in range(10_000))
+    steps = {
+        "Sort ids by name": "",
+        "Move to id": "",
+        "Paste": table,
+        "Paste a column": column,
+        "Update from table": "",
+    }
+    for name, clipboard in steps.items():
+        QApplication.clipboard().setText(clipboard)
+        first, position = len(panel.model.rows) - 10_000, document.history.position
+        panel.table.select_rows(range(first, first + 10_000 - (name == "Move to id")), 1)
+
+        def begin(name=name):
+            user.action(name.removesuffix(" a column")).trigger()
+            if name == "Move to id":
+                QApplication.activeModalWidget().to.setText(str(rows[1].id))
+            if name == "Sort ids by name":
+                QApplication.activeModalWidget().order.setCurrentIndex(1)
+
+        spin(settled(user), 0.2)
+        shown = watch.during(begin, is_shown)
+        found[name] = max(shown, watch.during(QApplication.activeModalWidget().ok.click, settled(user)))
+        assert document.history.position == position + 1
+        user.menu("Undo")
+    shutil.rmtree(path.parent)
+    return found
+
+
+def text_stalls(user):
+    from PySide6.QtTest import QTest
+
+    spin(settled(user), 0.5)
+    panel, watch = user.workspace.files, Stalls()
+    editor = panel.editor
+
+    def step(action):
+        end = time.perf_counter() + 1
+        return watch.during(action, lambda: time.perf_counter() > end and settled(user)())
+
+    def type_at(text):
+        panel.search.input.setText(text)
+        spin(lambda: True, 0.5)
+        editor.setFocus()
+        return max(step(partial(QTest.keyClicks, editor, letter)) for letter in "qxz")
+
+    return {
+        "open": step(lambda: (user.tab("Files"), panel.reveal("tokenizer.json"))),
+        "scroll": step(lambda: editor.load(len(editor.buffer.data) // 2)),
+        "search": step(lambda: panel.search.input.setText("ing")),
+        "type in an added token": type_at("mask"),
+        "apply that": step(panel.apply.click),
+        "type in an entry": type_at("Wikipedia"),
+        "apply that too": step(panel.apply.click),
+        "edits made": user.workspace.document.history.position / 1000,
+    }
 
 
 def tokens(user, number):

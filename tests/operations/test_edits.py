@@ -69,7 +69,6 @@ def test_a_rename_changes_only_the_lines_that_hold_the_name(make, cli):
         ("bert", ("role", "unk", "<new>"), "base vocabulary"),
         ("clap-asm-style", ("role", "pad", "--unset"), "stored padding"),
         ("t5-style", ("set", "add_eos_token", "false"), "always ends"),
-        ("t5-style", ("set", "extra_ids", "7"), "sentinel-count"),
         ("bert", ("set", "truncation", '{"max_length": 8, "stride": 6}'), "stride must be below 6"),
         ("bert", ("set", "padding", '{"pad_id": 3}'), "must be 0"),
         ("bert", ("set", "model_max_length", "true"), "whole number"),
@@ -113,7 +112,7 @@ def test_renumbering_lists_the_moves_and_follows_them_into_the_model_configs(mak
 
 
 def test_the_last_token_and_a_base_entry_leave_no_placeholder(make, cli, judges):
-    for kind, name in (("codegen2-style", "<mask_1>"), ("t5-style", "<extra_id_7>")):
+    for kind, name in (("codegen2-style", "<mask_1>"), ("clap-asm-style", "INSTR7")):
         before = ids(folder := make(kind))
         cli("remove", folder, name, "--in-place")
         assert ids(folder) == {other: i for other, i in before.items() if other != name}

@@ -96,3 +96,11 @@ def test_flan_t5_trimmed_to_a_sentence_pair_still_translates_it(torch_judge, cli
     text = write_lines(tmp_path / "a.txt", ["The house is small.", answer])
     cli("trim", f"hf://{model}", "--text", text, "--weights", "--out", out)
     assert torch_judge("reply", out, question) == answer and read(out, "config.json")["vocab_size"] < 1000
+
+
+def test_t5_small_with_150_sentinels_in_its_own_layout_fills_blanks_as_before(torch_judge, cli, tmp_path):
+    model, out = "google-t5/t5-small", tmp_path / "out"
+    cli("set", f"hf://{model}", "extra_ids", 150, "--renumber", "--weights", "--out", out)
+    assert snapshot(out).ids_of(["<extra_id_149>", "<extra_id_0>"]) == [32000, 32149]
+    for text in ("The <extra_id_0> walks in <extra_id_1> park.", "Paris is the <extra_id_0> of <extra_id_1>."):
+        assert torch_judge("reply", out, text) == torch_judge("reply", original(model), text) != ""

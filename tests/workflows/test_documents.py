@@ -1,11 +1,9 @@
 """Several tokenizers at once, new ones, their files, and the window around them."""
 
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QAbstractButton, QAbstractScrollArea, QApplication
+from PySide6.QtWidgets import QAbstractButton, QAbstractScrollArea, QApplication, QLabel
 
 from tests.support import CONFIG, TOKENIZER, contents, read, snapshot, update
-from tests.workflows.holding_up import hold_up
-from tokenizer_editor.gui.files import panel
 from tokenizer_editor.gui.shell.window import Window
 
 
@@ -82,56 +80,6 @@ def test_the_palette_has_the_submenus_entries_and_only_what_can_run(user, make):
     assert user.workspace.document.snapshot.table.by_content["[MASK]"].lstrip
 
 
-def test_files_are_searched_and_copied_as_a_save_would_write_them(user, make):
-    update(folder := make("bert"), CONFIG, long="é" * 500 + "needle")
-    user.open(folder)
-    edit(user)
-    user.tab("Files")
-    user.let_background_finish()
-    files = user.workspace.files
-    user.press("Ctrl+F")
-    user.type("needle")
-    user.let_background_finish()
-    assert files.search.count.text() == "1 of 1" and "needle" in user.column(files.lines, 1)[files.lines.current()]
-    user.click(files.copy)
-    assert f"{CONFIG} •" in user.column(files.table, 0)
-    user.press("Ctrl+S")
-    assert QApplication.clipboard().text().encode() == (folder / CONFIG).read_bytes()
-    user.click_cell(files.lines, 0, 1)
-    user.press("Ctrl+C")
-    assert QApplication.clipboard().text() == "{\n"
-
-
-def test_a_file_that_is_being_read_does_not_show_the_last_ones_text(user, make, monkeypatch):
-    user.open(folder := make("bert"))
-    user.tab("Files")
-    user.let_background_finish()
-    files = user.workspace.files
-    user.click_cell(files.lines, len(user.column(files.lines, 1)) - 1, 1)
-    user.fill(files.search.input, "{")
-    user.wait(lambda: " of " in files.search.count.text())
-    _, go_on = hold_up(monkeypatch, panel, "listing_of")
-    user.click_cell(files.table, user.column(files.table, 0).index(TOKENIZER), 0)
-    assert user.column(files.lines, 1) == [] and not files.copy.isEnabled() and not files.search.count.text()
-    go_on.set()
-    user.let_background_finish()
-    assert user.column(files.lines, 1)[:3] == (folder / TOKENIZER).read_text("utf-8").splitlines()[:3]
-    assert files.lines.selected() == [0] and files.lines.rowAt(0) == 0
-
-
-def test_the_place_in_a_file_outlasts_an_undo(user, make):
-    user.open(make("bert"))
-    edit(user)
-    user.tab("Files")
-    user.let_background_finish()
-    files = user.workspace.files
-    user.click_cell(files.lines, 40, 1)
-    top = files.lines.rowAt(0)
-    user.press("Ctrl+Z")
-    user.let_background_finish()
-    assert files.state.text() == "It has no unsaved edits." and files.lines.rowAt(0) == top > 0
-
-
 def test_an_exports_summary_is_copied_and_leads_to_the_comparison(user, make, tmp_path):
     user.open(make("bert"))
     user.add("<a>", "<b>")
@@ -163,47 +111,38 @@ def test_the_preview_starts_with_the_tokenizers_own_tokens_and_keeps_the_users_t
     assert "<extra_id_99>" in user.pieces()
 
 
-def test_notices_move_nothing_and_panes_fold(user, make):
+def test_notices_cover_nothing_and_move_nothing_and_panes_fold(user, make):
     user.open(make("bert"))
-    workspace = user.workspace
+    workspace, notices = user.workspace, (user.workspace.banner, user.workspace.tokens.message)
 
-    def places():
+    def areas(*kinds):
         QApplication.processEvents()
-        areas = (each for each in workspace.findChildren(QAbstractScrollArea) if each.isVisible())
-        return [(each.mapTo(workspace, QPoint()), each.size()) for each in areas]
+        shown = (each for kind in kinds for each in workspace.findChildren(kind) if each.isVisible())
+        others = (each for each in shown if not any(notice.isAncestorOf(each) for notice in notices))
+        return [each.rect().translated(each.mapTo(workspace, QPoint())) for each in others]
 
-    before = places()
+    def corners():
+        return [area.topLeft() for area in areas(QAbstractScrollArea)]
+
+    before = corners()
     user.press("Ctrl+S")
     user.click_token("[MASK]", column=2)
-    assert workspace.tokens.message.isVisible() and workspace.banner.isVisible() and places() == before
+    assert corners() == before
+    for notice in notices:
+        area = notice.rect().translated(notice.mapTo(workspace, QPoint()))
+        assert notice.isVisible() and not any(map(area.intersects, areas(QAbstractScrollArea, QAbstractButton, QLabel)))
     width, height = workspace.tokens.table.size().toTuple()
     user.press("Ctrl+J", "Ctrl+B")
     assert workspace.tokens.table.width() > width + 300 and workspace.tokens.table.height() > height + 150
     user.tab("Problems")
     user.press("Ctrl+B")
-    assert places() == before
+    assert corners() == before
     user.click(workspace.arrangement.enlarge)
-    assert workspace.problems.height() > 450
+    assert workspace.problems.height() > 420
+    workspace.banner.say("It shows while the tabs are hidden.", "warning")
+    assert workspace.banner.visibleRegion().boundingRect().height() > 20
     user.press("Ctrl+1")
-    assert places() == before
-
-
-def test_a_notice_keeps_off_the_panes_buttons(user, make):
-    user.open(make("bert"))
-    workspace = user.workspace
-    workspace.banner.say("A warning does not fade.", "warning")
-    user.tab("Files")
-    for _ in ("folded", "open"):
-        QApplication.processEvents()
-        assert workspace.banner.isVisible()
-        assert 0 < workspace.panes.mapTo(workspace, QPoint()).y() - workspace.banner.geometry().bottom() < 20
-        user.press("Ctrl+J")
-    user.press("Ctrl+Shift+J")
-    buttons = [each for each in workspace.panes.findChildren(QAbstractButton) if each.isVisible()]
-    places = [each.rect().translated(each.mapTo(workspace, QPoint())) for each in buttons]
-    assert places and not any(map(workspace.banner.geometry().intersects, places))
-    user.press("Ctrl+1")
-    assert workspace.height() - workspace.banner.geometry().bottom() < 20
+    assert corners() == before
 
 
 def test_settings_start_with_the_classs_own_and_show_what_is_in_effect(user, make):

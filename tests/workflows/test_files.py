@@ -41,10 +41,9 @@ def test_drop_a_file_close_and_reopen_from_recent(user, make):
 def test_unreadable_input_is_explained_and_pasted_text_opens(user, make):
     folder = make("t5-style")
     QApplication.clipboard().setText("owner/model\nraw\n" + (folder / CONFIG).read_text())
-    (folder / CONFIG).write_text('{\n"a": 1,\n}')
     with user.answering("OK") as texts:
-        user.start_opening(str(folder))
-    assert texts[0].startswith(f"{CONFIG}, line 2: JSON allows no trailing comma")
+        user.start_opening(str(folder.parent))
+    assert "there is no tokenizer here" in texts[0]
     user.press("Ctrl+Shift+V")
     assert len(user.token_ids()) == 103 and "copied from a web page" in user.workspace.banner.text()
 

@@ -59,7 +59,7 @@ def test_the_add_dialog_opens_before_the_spare_tokens_have_been_found(user, pane
 
 
 def test_a_slow_forecast_shows_progress_in_its_dialog(user, panel, monkeypatch):
-    _, go_on = hold_up(monkeypatch, selection, "plan_removal")
+    _, go_on = hold_up(monkeypatch, selection, "_removal")
     user.click_token("<t3>")
     user.press("Delete")
     dialog = user.dialog()
@@ -72,7 +72,7 @@ def test_a_slow_forecast_shows_progress_in_its_dialog(user, panel, monkeypatch):
 def test_nothing_is_renumbered_before_the_moves_are_shown(user, panel, monkeypatch):
     user.click_token("<t3>")
     user.press("Delete")
-    dialog, (_, go_on) = user.dialog(), hold_up(monkeypatch, selection, "plan_removal")
+    dialog, (_, go_on) = user.dialog(), hold_up(monkeypatch, selection, "_removal")
     user.click(dialog.renumber)
     assert not dialog.ok.isEnabled()
     go_on.set()

@@ -3,7 +3,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from tests.checks.cases import CASES
-from tests.support import CHATML, CONFIG, TOKENIZER, V4_PYTHON, read, update
+from tests.support import CHATML, CONFIG, TOKENIZER, V4_PYTHON, snapshot, update
+from tokenizer_editor.operations.adding import AddTokens
 
 
 def spoilt(make, name):
@@ -55,17 +56,15 @@ def test_a_problem_leads_to_its_row_and_its_fix_can_be_undone(user, make):
 
 
 def test_a_new_problem_is_told_from_an_inherited_one_and_an_error_blocks_the_save(user, make):
-    user.open(folder := spoilt(make, "model_config_id"))
-    user.tab("Settings")
-    user.fill(user.setting("extra_ids"), "7\n")
-    assert {rule: problem.inherited for rule, problem in user.problems().items()} == {
-        "sentinel-count": False,
-        "model-config-id": True,
-    }
+    update(folder := make("chat"), "config.json", eos_token_id=5)
+    user.open(folder)
+    user.workspace.tokens.apply(AddTokens(tokens=["Müller"], single_word=True))
+    inherited = {rule: problem.inherited for rule, problem in user.problems().items()}
+    assert inherited == {"token-decodes-differently": False, "model-config-id": True}
     assert [text.split()[0] for text in user.column(user.workspace.problems.table, 0)] == ["new", "warning:"]
     with user.answering("Cancel") as texts:
         user.press("Ctrl+S")
-    assert "extra_ids is 7" in texts[0] and read(folder, CONFIG)["extra_ids"] == 100
+    assert "Müller" in texts[0] and snapshot(folder).id_of("Müller") is None
 
 
 def test_loaders_side_by_side_mark_where_they_part(user, make):

@@ -6,6 +6,7 @@ from tests.checks.cases import CASES
 from tests.real.folders import copy
 from tests.support import CHATML, CONFIG, append, contents, read, update
 from tokenizer_editor.app.all_rules import RULES
+from tokenizer_editor.operations.adding import AddTokens
 
 
 def test_a_problem_shows_its_fixs_diff_and_stays_in_its_tab(user, make):
@@ -66,11 +67,10 @@ def test_a_rule_is_ignored_for_one_folder_and_its_files_stay_as_they_are(user, m
 
 
 def test_an_ignored_rule_still_shows_what_would_stop_a_save(user, make):
-    user.window.preferences.ignored[str(folder := make("t5-style"))] = ["sentinel-count"]
+    user.window.preferences.ignored[str(folder := make("chat"))] = ["token-decodes-differently"]
     user.open(folder)
-    user.tab("Settings")
-    user.fill(user.setting("extra_ids"), "7\n")
-    assert "sentinel-count" in user.problems()
+    user.workspace.tokens.apply(AddTokens(tokens=["Müller"], single_word=True))
+    assert "token-decodes-differently" in user.problems()
 
 
 def test_examples_are_natural_text(user, make):

@@ -56,7 +56,8 @@ def test_a_selected_token_leads_to_each_of_its_uses(user, make):
     assert workspace.roles.isVisible() and workspace.roles.table.current().role == "eos_token"
     follow_link(user, "stop ids")
     assert workspace.files.table.current().file.name == "generation_config.json"
-    assert "eos_token_id" in workspace.files.listing.row_text(workspace.files.lines.current())
+    user.let_background_finish()
+    assert "eos_token_id" in workspace.files.editor.textCursor().block().text()
     user.tab("Added tokens")
     user.click_token("<image>")
     follow_link(user, "chat template")

@@ -154,6 +154,7 @@ def test_copy_paste_export_and_import_a_list(user, make, tmp_path):
     QApplication.clipboard().setText(copied + "9\t[PAD]\ttrue\ttrue\ttrue\ttrue\tfalse\n")
     user.click_token("[PAD]")
     user.press("Ctrl+V")
+    user.click(next(each for each in user.forecast().buttons.buttons() if each.text().startswith("Add as")))
     dialog = user.dialog()
     user.wait(lambda: user.column(dialog.table, 3) == ["new", "new", "skipped: already added"])
     with user.answering(tmp_path / "list.csv"):

@@ -194,9 +194,10 @@ class Table:
             raise UnreadableError(self.name, cause, end + 1) from None
 
     def _has_swallowed_rows(self, row: Sequence[str]) -> bool:
-        """A token may hold a line break, but hardly one for each row's worth of cells."""
-        for cell in row:
+        """A token may hold a line break, but hardly after a whole row's worth of cells."""
+        for place, cell in enumerate(row):
             lines = [each for each in re.split(r"[\r\n]+", cell) if each.strip()]
-            if len(lines) > 1 and (self.width == 1 or self.separator in cell):
+            widths = [line.count(self.separator) + 1 + place * (number == 0) for number, line in enumerate(lines[:-1])]
+            if widths and (self.width == 1 or (self.separator in cell and max(widths) >= self.width)):
                 return True
         return False

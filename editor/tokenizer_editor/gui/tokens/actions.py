@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 
@@ -34,6 +35,9 @@ from .range_dialog import EditRangeDialog, RangeDialog
 from .selection_dialogs import RemoveDialog, ReplaceDialog
 from .sheet import EncodingChoice
 
+# On the clipboard beside copied rows: the tokenizer that their ids belong to. A spreadsheet does not pass it on.
+_ORIGIN = "application/x-tokenizer-editor-origin"
+
 
 class TokenActions:
     """`reveal` brings the table to the front with some tokens selected."""
@@ -52,8 +56,12 @@ class TokenActions:
         """Rows with ids update their tokens, a column goes over the selection, and anything else is tokens to add."""
         text, panel = QApplication.clipboard().text(), self._panel
         selected, below, column = panel.selected_tokens(), panel.tokens_from_current(), panel.column
+        data = QApplication.clipboard().mimeData()
+        is_anothers = data is not None and data.hasFormat(_ORIGIN) and data.data(_ORIGIN).data() != self._origin
 
         def read(_: Context) -> Callable[[], Operation] | None:
+            if is_anothers:
+                return None
             if token_lists.has_ids(text):
                 return partial(UpdateTokens.read, "Paste rows", partial(token_lists.read_rows, "The pasted text", text))
             rows = pasted_over(text, selected, below, column) if selected else None
@@ -173,7 +181,17 @@ class TokenActions:
         def text(_: Context) -> str:
             return tokens[0].content if len(tokens) == 1 else token_lists.write_table(tokens, "\t")
 
-        self._document.run("Copying", text, Reply[str](self._panel, QApplication.clipboard().setText))
+        def offer(copied: str) -> None:
+            (data := QMimeData()).setText(copied)
+            data.setData(_ORIGIN, self._origin)
+            QApplication.clipboard().setMimeData(data)
+
+        self._document.run("Copying", text, Reply[str](self._panel, offer))
+
+    @property
+    def _origin(self) -> bytes:
+        source = self._document.source
+        return sha256(f"{source.address}:{source.name}".encode(errors="replace")).digest()
 
     def export_selection(self) -> None:
         tokens, kinds = self._panel.selected_tokens(), "CSV (*.csv);;TSV (*.tsv);;JSON (*.json)"

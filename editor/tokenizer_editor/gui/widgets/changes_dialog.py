@@ -38,14 +38,14 @@ def _forecast(make: Callable[[], Operation], unsaved: Unsaved, context: Context)
     changes = [*gone, *((old, new) for old, new in pairs if old is not new and old != new)]
     kept = [(old, new) for old, new in changes if old and new]
     totals = {
-        "renamed": sum(old.content != new.content for old, new in kept),
-        "re-flagged": sum(old.flag_values != new.flag_values for old, new in kept),
-        "moved": len(applied.id_map.moved),
-        "added": max(len(changes) - len(kept) - len(gone), len(applied.id_map.new)),
-        "removed": len(gone),
+        "renames": sum(old.content != new.content for old, new in kept),
+        "re-flags": sum(old.flag_values != new.flag_values for old, new in kept),
+        "moves": len(applied.id_map.moved),
+        "adds": max(len(changes) - len(kept) - len(gone), len(applied.id_map.new)),
+        "removes": len(gone),
     }
-    said = in_a_row([f"{count(number, 'token')} {verb}" for verb, number in totals.items() if number])
-    summary = f"{said}.{'' if totals['moved'] else ' No id moves.'}" if said else "No token changes."
+    said = in_a_row([f"{verb} {count(number, 'token')}" for verb, number in totals.items() if number])
+    summary = f"This {said}.{'' if totals['moves'] else ' No id moves.'}" if said else "No token changes."
     return _Forecast(operation, applied, changes, summary)
 
 

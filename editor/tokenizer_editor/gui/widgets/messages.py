@@ -100,6 +100,7 @@ class Notice(Message):
             each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             self._offers.addWidget(each)
             each.show()
+        self._offers.invalidate()
 
     def _take(self, title: str) -> None:
         action = self._actions[title]
