@@ -70,7 +70,8 @@ def test_a_selected_token_leads_to_each_of_its_uses(user, make):
     user.press("Ctrl+U")
     user.click((user.forecast()).go)
     user.let_background_finish()
-    assert '"content": "<image>"' in workspace.files.listing.row_text(workspace.files.lines.current())
+    user.let_background_finish()
+    assert '"content": "<image>"' in workspace.files.editor.textCursor().block().text()
 
 
 def test_no_link_leads_to_the_token_that_was_selected_before(user, make, monkeypatch):

@@ -1,9 +1,9 @@
 """The table as a spreadsheet: ids that are typed or dragged, pasted rows and columns, and filling down."""
 
 import pytest
-from PySide6.QtCore import QPoint, QRect, Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QToolTip
 
 import tokenizer_editor
 from tests.support import CONFIG, TOKENIZER, snapshot, write
@@ -81,7 +81,7 @@ def test_copied_rows_come_back_renamed_and_reflagged_as_one_step(way, user, mode
     text = "\n".join(map("\t".join, [header, a, b, c][way == "without it" :]))
     if way == "from a file":
         (path := tmp_path / "table.tsv").write_text(text)
-        with user.answering(path):
+        with user.answering(path, lambda _: None):
             user.menu("Update from table")
     else:
         QApplication.clipboard().setText(text)
@@ -150,7 +150,8 @@ def test_extra_ids_grows_the_sentinels_and_can_lay_them_out_anew(user, make):
     user.type("extra")
     assert not user.setting("model_max_length").isVisible()
     user.fill(user.setting("extra_ids"), "200\n")
-    assert len(user.workspace.document.snapshot.table.tokens) == len(before) + 100 and not user.problems()
+    assert len(user.workspace.document.snapshot.table.tokens) == len(before) + 100
+    assert list(user.problems()) == ["ids-past-embeddings"]
     user.click(user.workspace.settings.rows["extra_ids"].renumber)
     accept(user)
     user.tab("Added tokens")
@@ -167,15 +168,15 @@ def test_a_config_that_only_counts_its_sentinels_shows_them_and_its_range_opens_
     assert dialog.pattern.text() == "<extra_id_{n}>" and {dialog.first.text(), dialog.last.text()} == {"0", "99"}
 
 
-def test_a_small_screen_shows_twenty_rows_and_a_notice_covers_none(qtbot, user, make):
+def test_a_small_screen_shows_twenty_rows_and_a_double_click_is_answered(user, make):
     del user.window.preferences.folded["panes"]
     user.window.resize(1320, 730)
     user.open(make("t5-style"))
-    table, notice = user.workspace.tokens.table, user.workspace.tokens.message
+    table = user.workspace.tokens.table
     assert table.viewport().height() // table.rowHeight(0) >= 20
     user.click_token("<extra_id_99>", 8, double=True)
-    areas = [QRect(each.mapTo(user.window, QPoint()), each.size()) for each in (table, notice)]
-    assert notice.isVisible() and not areas[0].intersects(areas[1])
+    QTest.mouseRelease(table.viewport(), Qt.MouseButton.LeftButton)
+    assert "no problem" in QToolTip.text()
 
 
 def test_export_proposes_a_folder_beside_a_lone_file(user, make, tmp_path):

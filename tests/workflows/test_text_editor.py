@@ -52,7 +52,10 @@ def test_an_error_is_marked_at_its_line_and_stops_a_save(user, make):
     user.wait(panel.message.text)
     assert b"model_max_length" in before[CONFIG].splitlines()[panel.editor.error_line - 1]
     user.press("Ctrl+S")
-    assert contents(folder) == before and user.sees_unsaved_mark and b"sixty" in panel.editor.buffer.data
+    assert contents(folder) == before and b"sixty" in panel.editor.buffer.data
+    with user.answering("Cancel") as texts:
+        user.press("Ctrl+W")
+    assert "unsaved changes" in texts[0]
     user.click(panel.revert)
     user.wait(lambda: not panel.message.text())
     assert panel.editor.buffer.content() == before[CONFIG] and not user.sees_unsaved_mark
