@@ -1,5 +1,6 @@
 """The entry point: a command if the first argument names one, and otherwise the window."""
 
+import gc
 import io
 import os
 import signal
@@ -32,8 +33,12 @@ def main() -> int:
         # transformers takes seconds to import, so its process starts before this one does anything slow.
         if needs_transformers(sys.argv[1:]):
             pool.warm_up()
+        usual = gc.get_threshold()
+        # A command makes many lasting objects and hardly any cycles, so collecting often only costs time.
+        gc.set_threshold(100_000)
         arguments = parse(sys.argv[1:])
         if arguments.command is None:
+            gc.set_threshold(*usual)  # In the window, rare and long passes would be freezes.
             from .gui.shell.launch import launch
 
             return launch(arguments.path, pool)

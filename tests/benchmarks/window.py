@@ -203,8 +203,8 @@ def table_stalls(user):
     steps = {
         "Sort ids by name": "",
         "Move to id": "",
-        "Paste": table,
-        "Paste a column": column,
+        "Paste tokens": table,
+        "Paste tokens, a column": column,
         "Update from table": "",
     }
     for name, clipboard in steps.items():
@@ -213,7 +213,7 @@ def table_stalls(user):
         panel.table.select_rows(range(first, first + 10_000 - (name == "Move to id")), 1)
 
         def begin(name=name):
-            user.action(name.removesuffix(" a column")).trigger()
+            user.action(name.partition(",")[0]).trigger()
             if name == "Move to id":
                 QApplication.activeModalWidget().to.setText(str(rows[1].id))
             if name == "Sort ids by name":
