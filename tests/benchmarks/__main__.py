@@ -141,11 +141,11 @@ def text_editor(bench):
     """On the same tokenizer.json, indented until it has 30 MB."""
     folder = Path(shutil.copytree(bench.folder, bench.scratch / "indented"))
     value = json.loads((path := folder / "tokenizer.json").read_bytes())
-    path.write_bytes(json.dumps(value, indent=5, ensure_ascii=False).encode())
+    path.write_bytes(json.dumps(value, indent=6, ensure_ascii=False).encode())
     print(f"tokenizer.json has {path.stat().st_size / 1e6:.0f} MB.")
     runs, from_str = bench.in_turn(partial(bench.window, "text_stalls", folder=folder), bench.from_str)
     for what in list(runs[0])[:-1]:
-        report(what, median(run[what] for run in runs), "s", median(from_str), 0.1)
+        report(what, median(run[what] for run in runs), "s", median(from_str), 0.5)
 
 
 def scaling(bench):

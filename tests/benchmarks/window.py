@@ -245,16 +245,18 @@ def text_stalls(user):
         editor.setFocus()
         return max(step(partial(QTest.keyClicks, editor, letter)) for letter in "qxz")
 
-    return {
+    found = {
         "open": step(lambda: (user.tab("Files"), panel.reveal("tokenizer.json"))),
-        "scroll": step(lambda: editor.load(len(editor.buffer.data) // 2)),
+        "first jump, which loads fonts": step(lambda: editor.load(len(editor.buffer.data) // 2)),
+        "scroll": step(lambda: editor.verticalScrollBar().setValue(editor.verticalScrollBar().maximum())),
         "search": step(lambda: panel.search.input.setText("ing")),
         "type in an added token": type_at("mask"),
         "apply that": step(panel.apply.click),
         "type in an entry": type_at("Wikipedia"),
         "apply that too": step(panel.apply.click),
-        "edits made": user.workspace.document.history.position / 1000,
     }
+    assert user.workspace.document.history.position == 2
+    return found
 
 
 def tokens(user, number):

@@ -93,16 +93,27 @@ def reparsed(old: File, data: bytes) -> File:
     """Another text of a file. A vocabulary that was not typed in is not read again."""
     if len(data) > limits.FILE_BYTES:
         raise UnreadableError(old.name, f"it has {len(data) >> 20} MB; the limit is {limits.FILE_BYTES >> 20} MB.")
-    if isinstance(old, TokenizerFile) and (size := size_to_parse(old, data)) < len(data):
-        value = parse_json(old.name, decode(old.name, data[:size])[0] + '"model": null}') | {"model": old.model}
+    if isinstance(old, TokenizerFile) and (size := _size_to_parse(old, data)) < len(data):
+        value = _up_to_model(old.name, data[:size]) | {"model": old.model}
         return TokenizerFile(old.name, JsonText(data, value), value, old)
     if old.name.endswith(".json") and old.name not in _JSON_FORMATS:
         parse_json(old.name, decode(old.name, data)[0])
     return CarriedFile(old.name, data) if type(old) is CarriedFile else parse_file(old.name, data)[0]
 
 
-def size_to_parse(old: File, data: bytes) -> int:
-    """How much of this text `reparsed` has to read."""
+def check_typed(old: File, data: bytearray, most: int) -> None:
+    """Raise for what would stop `reparsed`, as far as reading `most` bytes can tell."""
+    if len(data) <= most:
+        reparsed(old, bytes(data))
+    elif (size := _size_to_parse(old, data)) <= most:
+        _up_to_model(old.name, bytes(data[:size]))
+
+
+def _up_to_model(name: str, start: bytes) -> Any:
+    return parse_json(name, decode(name, start)[0] + '"model": null}')
+
+
+def _size_to_parse(old: File, data: bytes | bytearray) -> int:
     if isinstance(old, TokenizerFile) and next(reversed(old.value)) == "model" and (model := _MODEL.search(old.data)):
         tail = memoryview(old.data)[model.start() :]
         return len(data) - len(tail) if data.endswith(tail) else len(data)

@@ -36,8 +36,9 @@ class Buffer:
         self.version = 0
         self._counted = (0, 1)
 
-    def content(self) -> bytes:
-        return bytes(self.data.replace(b"\n", b"\r\n") if self._is_crlf else self.data)
+    def content(self) -> bytearray:
+        """With the file's own line ends. It may change with the next key."""
+        return self.data.replace(b"\n", b"\r\n") if self._is_crlf else self.data
 
     def replace(self, start: int, end: int, new: bytes) -> None:
         """The letters of a word that is being typed are one step to undo."""
@@ -114,7 +115,7 @@ def _spellings(text: str) -> list[bytes]:
     return [form.encode(errors="replace") for form in dict.fromkeys(forms)]
 
 
-def matches(data: bytes, query: str) -> list[Span]:
+def matches(data: bytearray, query: str) -> list[Span]:
     found: list[Span] = []
     for spelling in _spellings(query) if query else ():
         end = 0

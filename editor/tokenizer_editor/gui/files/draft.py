@@ -6,8 +6,8 @@ from PySide6.QtCore import QObject, Signal
 
 from ...app.document import State
 from ...core.errors import CancelledError, EditorError, UnreadableError
-from ...core.formats.base import BrokenFile, File
-from ...core.formats.parse import reparsed, size_to_parse
+from ...core.formats.base import BrokenFile
+from ...core.formats.parse import check_typed
 from ...core.snapshot.snapshot import Snapshot
 from ...features.weights.opening import with_weights
 from ...operations.file_text import ApplyText
@@ -24,10 +24,9 @@ _PAUSE_MS = 400
 _MOST_CHECKED_LIVE = 3_000_000
 
 
-def _fault_in(file: File, data: bytes) -> EditorError | None:
+def _fault_in(buffer: Buffer) -> EditorError | None:
     try:
-        if size_to_parse(file, data) <= _MOST_CHECKED_LIVE:
-            reparsed(file, data)
+        check_typed(buffer.file, buffer.content(), _MOST_CHECKED_LIVE)
     except UnreadableError as error:
         return error
     return None
@@ -72,7 +71,7 @@ class FileDraft(QObject):
 
     def _check(self) -> None:
         if (buffer := self.widget.buffer) and self._sent is None and not self.is_refused:
-            self._checking.submit(partial(_fault_in, buffer.file, buffer.content()), self._show)
+            self._checking.submit(partial(_fault_in, buffer), self._show)
 
     def _show(self, error: EditorError | None, goes_there: bool = False) -> None:
         line = error.line if isinstance(error, UnreadableError) else None
@@ -98,7 +97,7 @@ class FileDraft(QObject):
             return
         if self.is_refused and self._refused_in is document.snapshot and document.queue.is_idle:
             return
-        name, version, data = buffer.file.name, buffer.version, buffer.content()
+        name, version, data = buffer.file.name, buffer.version, bytes(buffer.content())
         self._sent, refused, title = version, partial(self._refuse, version), f"Applying {name}"
         self._checking.drop()
         if document.snapshot.unreadable:

@@ -183,7 +183,7 @@ class FilesPanel(JobPage):
 
     def _search(self, goes_there: bool) -> None:
         buffer, query = self.editor.buffer, self.search.input.text()
-        data = bytes(buffer.data) if buffer and query else b""
+        data = buffer.data if buffer else bytearray()  # Not a copy, which would take longer than the search.
         self._searching.submit(partial(matches, data, query), partial(self._show_matches, goes_there))
 
     def _show_matches(self, goes_there: bool, spans: list[Span]) -> None:

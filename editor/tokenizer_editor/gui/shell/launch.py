@@ -76,6 +76,8 @@ def start_application(pool: Pool) -> "Application | None":
     application = Application()
     qInstallMessageHandler(None)
     _leave_modules_out_of_collections()
+    # Every call into Qt gives up the interpreter lock. While a job runs, it waits this long to get it back.
+    sys.setswitchinterval(0.0001)
     # Python would not see Ctrl+C while Qt runs. Unsaved edits are in the recovery file.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return application
