@@ -35,7 +35,7 @@ def main() -> int:
             pool.warm_up()
         usual = gc.get_threshold()
         # A command makes many lasting objects and hardly any cycles, so collecting often only costs time.
-        gc.set_threshold(100_000)
+        gc.set_threshold(1_000_000)
         arguments = parse(sys.argv[1:])
         if arguments.command is None:
             gc.set_threshold(*usual)  # In the window, rare and long passes would be freezes.

@@ -122,6 +122,8 @@ def test_the_text_has_the_unsaved_edits_and_its_place_outlasts_an_undo(user, mak
     user.click_token("[MASK]", column=4)
     panel = show(user, CONFIG)
     assert '"lstrip": true' in panel.editor.toPlainText() and f"{CONFIG} •" in user.column(panel.table, 0)
+    user.click(panel.copy)
+    assert QApplication.clipboard().text().encode() == user.workspace.document.snapshot.contents()[CONFIG]
     user.click(panel.editor)
     user.press("PgDown")
     top = panel.editor.top

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Container, Iterable
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
@@ -20,6 +20,8 @@ from .removing import explain_moves
 from .renumbering import renumbered
 from .unsaved import Unsaved
 from .uses import require_added, require_known
+
+_DIGITS = re.compile(r"[0-9]{1,24}")
 
 
 class _Rearrangement(Operation):
@@ -119,7 +121,7 @@ class Reorder(_Rearrangement, TokensOperation):
 def in_natural_order(names: Iterable[str]) -> list[str]:
     """By name, with <a_9> before <a_10>."""
 
-    def key(name: str) -> list[Any]:
-        return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]{1,24})", name))]
+    def key(name: str) -> str:
+        return _DIGITS.sub(lambda number: number[0].zfill(24), name)
 
     return sorted(names, key=key)

@@ -54,8 +54,7 @@ class TokenEntries:
         return [(self._tokens[index].id, self._objects[index]) for index in range(start, stop)]
 
     def _fresh(self, token: AddedToken) -> Json:
-        values = token.as_dict()
-        return values if self._keys == TOKENIZER_KEYS else {key: values[key] for key in self._keys}
+        return {key: getattr(token, key) for key in self._keys}
 
     def _mapped(self, contents: Container[str], change: Callable[[Json], Json | None]) -> Splice | None:
         objects = self._objects

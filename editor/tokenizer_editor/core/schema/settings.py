@@ -87,7 +87,7 @@ SETTINGS = {
     "extra_ids": Setting(
         Annotated[int, Field(ge=0, le=1_000_000)],
         "a whole number from 0 to 1,000,000",
-        "How many <extra_id_N> sentinels there are. They grow or are cut to match.\nExample: 100 for T5.",
+        "How many <extra_id_N> there are.\nThey grow or are cut to match. Example: 100 for T5.",
     ),
     "offset": Setting(
         Annotated[int, Field(ge=0, le=1_000_000)],

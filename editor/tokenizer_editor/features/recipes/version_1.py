@@ -1,8 +1,8 @@
 """Migrating the steps of a version 1 recipe to those that give what they gave then.
 
 Then a word got the loaders' default flags, a rename changed none, the last tokens left no placeholder, a removed
-token's entry stayed, and `extra_ids` was only a number. Where that result is harmful,
- the save refuses it as it would any other edit's.
+token's entry stayed, and `extra_ids` was only a number. Where that result is harmful, the save refuses it as it would
+any other edit's.
 """
 
 from ...core.errors import RefusedError

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QApplication
 
 from ...app.document import State
 from ...core.formats import names
@@ -14,7 +15,7 @@ from ...core.phrases import size_text
 from ...operations.file_text import is_binary, why_not_editable
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob, single_shot
-from ..widgets.basics import MARGIN, OneLine, button, column, holding, row, splitter
+from ..widgets.basics import MARGIN, OneLine, button, column, holding, link, row, splitter
 from ..widgets.keys import with_keys
 from ..widgets.messages import Notice
 from ..widgets.page import JobPage
@@ -60,8 +61,9 @@ class FilesPanel(JobPage):
         self.draft = FileDraft(document, self.editor, self.message)
         self.apply = button("Apply", self.draft.commit, with_keys("Make the typed text one edit", _APPLY_KEY))
         self.revert = button("Revert", self.editor.revert, "Drop what has been typed (Escape). Redo brings it back.")
+        self.copy = link("Copy the file", self._copy)
         top = row(self.search, self.busy, self.apply, self.revert, grow=self.search)
-        right = column(top, text, self.state, margin=MARGIN, grow=text)
+        right = column(top, text, row(self.state, self.copy, grow=self.state), margin=MARGIN, grow=text)
         parts = (holding(column(self.table, margin=MARGIN)), 280), (holding(right), 1000)
         self.setLayout(column(splitter(Qt.Orientation.Horizontal, *parts)))
         self.editor.setReadOnly(True)
@@ -89,6 +91,10 @@ class FilesPanel(JobPage):
             self.editor.setFocus()
         else:
             super().keyPressEvent(event)
+
+    def _copy(self) -> None:
+        if buffer := self.editor.buffer:
+            QApplication.clipboard().setText(buffer.content().decode())
 
     def _go_to_editor(self, _: Index) -> str:
         self.editor.setFocus()
@@ -171,6 +177,7 @@ class FilesPanel(JobPage):
         entry, is_typed = self.table.current(), self.draft.is_typed
         for each in (self.apply, self.revert):
             each.setEnabled(is_typed)
+        self.copy.setEnabled(not is_binary(self._name))
         if self.document.snapshot.unreadable:
             said = self._why_fixed or "This file does not parse. Mend it and press Apply to open the other tabs."
         elif is_typed:
