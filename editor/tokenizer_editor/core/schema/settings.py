@@ -92,7 +92,7 @@ SETTINGS = {
     "offset": Setting(
         Annotated[int, Field(ge=0, le=1_000_000)],
         "a whole number from 0 to 1,000,000",
-        "Pegasus: how many mask and <unk_N> tokens come before the pieces.\nExample: 103.",
+        "How many mask and <unk_N> tokens come before the pieces.\nExample: 103.",
     ),
     "truncation": Setting(
         Truncation,

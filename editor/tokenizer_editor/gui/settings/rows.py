@@ -25,7 +25,7 @@ from ..widgets.changes_dialog import ChangesDialog
 from ..widgets.fields import LineDraft
 from ..widgets.messages import Notice
 
-_UNLIMITED, _RENUMBER = "no limit", "Use the class's own layout…"
+_UNLIMITED, _RENUMBER = "no limit", "Renumber…"
 _DIRECTIONS = ("Right", "Left")
 _FIELD_HELP = {
     "truncation.max_length": "The most tokens that a text keeps, special tokens included.\nExample: 512.",

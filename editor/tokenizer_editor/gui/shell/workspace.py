@@ -28,7 +28,8 @@ class Workspace(Pages):
         self._connect()
         self.wake()
         if not opened.snapshot.unreadable:
-            self.banner.say("\n".join(opened.all_notices), "warning")
+            attach = {"Attach its vocabulary…": partial(self.action_requested.emit, "attach")}
+            self.banner.say("\n".join(opened.all_notices), "warning", {} if opened.snapshot.vocabulary else attach)
 
     def _connect(self) -> None:
         self.document.changed.connect(lambda: self.banner.say(""))
