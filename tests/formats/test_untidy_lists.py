@@ -21,6 +21,7 @@ from tokenizer_editor.core.notes import collecting_notes
         ("a.txt", "```\n<a>\n<b>\n```\n", "fence"),
         ("a.md", 'Here they are:\n\n```json\n["<a>", "<b>"]\n```\n', "Here they are:"),
         ("a.md", "| token | note |\n|---|---|\n| `<a>` | x |\n| `<b>` | y |\n", ""),
+        ("a.md", "| token |\n|---|\n| <a> |\n| <b> |\n\nSome closing words.\n", "Some closing words."),
         ("a.txt", "- `<a>`\n- `<b>`\n", "bullet"),
     ],
 )
@@ -44,6 +45,11 @@ def test_the_clean_list_is_read_and_the_rest_is_told(name, text, left_out):
 def test_a_list_in_doubt_names_the_cause(name, text, cause):
     with pytest.raises(EditorError, match=cause):
         read_list(name, text)
+
+
+def test_tokens_that_look_like_markdown_stay():
+    tokens = ["<a>", "|---|", "|x", "||", "<b>"]
+    assert [token.content for token in read_list("a.txt", "\n".join(tokens))] == tokens
 
 
 def test_a_word_that_is_spelt_total_stays():

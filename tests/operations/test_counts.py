@@ -4,7 +4,7 @@ import pytest
 
 import tokenizer_editor
 from tests.operations.test_edits import ids
-from tests.support import CONFIG, V4_PYTHON, contents, read, snapshot, update, with_weights, write
+from tests.support import CONFIG, V4_PYTHON, contents, entry, read, snapshot, update, with_weights, write
 from tests.weights.rows import rows_by_token
 from tokenizer_editor.core.snapshot.loaded_ids import all_ids
 
@@ -40,11 +40,44 @@ def test_a_sentinel_that_is_cut_is_gone(kind, options, make, cli, judges):
     assert_loads(folder, judges)
 
 
-def test_cutting_and_growing_again_gives_the_same_ids(make, cli):
-    before = ids(folder := make("t5-style"))
-    for number in (50, 100):
+@pytest.mark.parametrize("least", [0, 50])
+def test_cutting_and_growing_again_gives_the_same_ids(least, make, cli):
+    cli("add", folder := make("t5-style"), "<late>", "--in-place")
+    before = ids(folder)
+    for number in (least, 100):
         cli("set", folder, "extra_ids", number, "--in-place")
     assert ids(folder) == before
+
+
+def test_renumbering_closes_only_the_gaps_of_a_cut(make, cli):
+    cli("add", folder := make("t5-style"), "<a>", "<b>", "<c>", "--in-place")
+    cli("remove", folder, "<b>", "--in-place")
+    for words in ([50], [50, "--renumber"]):
+        cli("set", folder, "extra_ids", *words, "--in-place")
+    assert sum("unused" in name for name in ids(folder)) == 1
+
+
+def test_zero_for_byt5_goes_on_meaning_its_list(cli, tmp_path):
+    sentinels = {str(259 + n): entry(f"<extra_id_{n}>", special=True) for n in range(3)}
+    listed = [each["content"] for each in sentinels.values()]
+    config = {"tokenizer_class": "ByT5Tokenizer", "extra_ids": 0, "additional_special_tokens": listed}
+    write(tmp_path, CONFIG, config | {"added_tokens_decoder": sentinels})
+    before = contents(tmp_path)
+    cli("set", tmp_path, "extra_ids", 0, "--in-place")
+    assert contents(tmp_path) == before
+
+
+def test_a_range_with_a_first_id_gives_counted_sentinels_their_ids(cli, tmp_path):
+    write(tmp_path, CONFIG, {"tokenizer_class": "T5Tokenizer", "extra_ids": 100})
+    cli("range", tmp_path, "<extra_id_{n}>", 99, 0, "--special", "--first-id", 32000, "--in-place")
+    assert sentinels(tmp_path)[0] == 32099
+
+
+def test_attaching_leaves_no_key_that_breaks_transformers_4(make, cli, judges, tmp_path):
+    (lone := tmp_path / "lone").mkdir()
+    write(lone, CONFIG, read(full := make("t5-style"), CONFIG) | {"add_prefix_space": True})
+    cli("attach", lone, full, "--in-place")
+    judges.assert_agree(lone)
 
 
 @pytest.mark.parametrize("number", [40, 150])
@@ -78,7 +111,7 @@ def test_an_offset_shifts_the_pieces_so_it_needs_renumbering(kind, more, make, c
 
 def test_a_config_that_only_counts_its_sentinels_shows_them(tmp_path):
     write(tmp_path, CONFIG, {"tokenizer_class": "T5Tokenizer", "extra_ids": 100})
-    assert len(snapshot(tmp_path).unnumbered) == 100
+    assert len(snapshot(tmp_path).unnumbered.tokens) == 100
     with tokenizer_editor.open(tmp_path) as editor:
         editor.add_range("<extra_id_{n}>", 100, 149)
         editor.save()

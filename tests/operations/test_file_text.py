@@ -210,3 +210,16 @@ def test_typed_text_is_recorded_by_its_effect(make, tmp_path, save):
         editor.apply(tmp_path / "recipe.json")
         editor.save()
     assert contents(other) == contents(folder)
+
+
+def test_a_fault_elsewhere_does_not_keep_a_rename_in_one_file(make, save):
+    append(folder := make("chat"), "<late>", skip=3, special=True)
+    save(folder, TOKENIZER, ('"<|im_end|>"', '"<|eot|>"'))
+    assert not any(b"<|im_end|>" in data for data in contents(folder).values())
+
+
+def test_text_settles_which_of_two_names_an_id_has(make, save):
+    path = (folder := make("chat")) / CONFIG
+    path.write_bytes((before := contents(folder))[CONFIG].replace(b"<sep>", b"<other>"))
+    save(folder, CONFIG, ("<other>", "<sep>"))
+    assert contents(folder) == before

@@ -162,7 +162,10 @@ def test_a_config_that_only_counts_its_sentinels_shows_them_and_its_range_opens_
     write(tmp_path, CONFIG, {"tokenizer_class": "T5Tokenizer", "extra_ids": 100})
     user.open(tmp_path / CONFIG)
     assert "<extra_id_99>" in user.column(user.workspace.tokens.table, 1)
-    user.press("Ctrl+G")
+    select(user, "<extra_id_99>", "<extra_id_98>")
+    user.press("Ctrl+C", "Ctrl+V")
+    assert "\n\t<extra_id_99>" in QApplication.clipboard().text() and "has no id yet" in user.forecast().message.text()
+    user.press("Escape", "Ctrl+G")
     user.let_background_finish()
     dialog = user.forecast()
     assert dialog.pattern.text() == "<extra_id_{n}>" and {dialog.first.text(), dialog.last.text()} == {"0", "99"}

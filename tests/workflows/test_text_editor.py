@@ -130,3 +130,17 @@ def test_the_text_has_the_unsaved_edits_and_its_place_outlasts_an_undo(user, mak
     user.press("Ctrl+Z")
     user.let_background_finish()
     assert panel.state.text() == "It has no unsaved edits." and panel.editor.top == top > 0
+
+
+def test_a_byte_that_is_no_text_has_to_be_typed_over(user, make):
+    path = (folder := make("bert")) / "vocab.txt"
+    path.write_bytes((before := path.read_bytes()).replace(b"hello", b"h\xe9llo"))
+    user.open(folder)
+    panel = show(user, "vocab.txt")
+    type_over(user, "world", "worlds")
+    user.press("Ctrl+Return")
+    assert "UTF-8" in panel.message.text()
+    type_over(user, "\\xe9", "e")
+    type_over(user, "worlds", "world")
+    user.press("Ctrl+S")
+    assert path.read_bytes() == before

@@ -15,7 +15,6 @@ from ..core.formats import token_lists
 from ..core.paths import typed_path
 from ..core.phrases import count, in_a_row
 from ..core.schema.roles import role_label
-from ..core.schema.runs import find_runs
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.pool import Pool
 from .output import open_and_tell, print_json, print_lines, print_text, problem_text, progress, say
@@ -25,7 +24,7 @@ from .status import DONE, FOUND_OR_REFUSED, UNUSABLE
 def tokens(arguments: Namespace, pool: Pool) -> int:
     snapshot = open_and_tell(arguments.path).snapshot
     table = snapshot.table.tokens
-    for run in find_runs(snapshot.unnumbered):
+    for run in snapshot.unnumbered.runs:
         key = snapshot.family_in_4.count_key
         say(f"{key} also makes {run.label()}, which will have ids once there is a vocabulary.")
     if arguments.json:

@@ -22,6 +22,7 @@ from ..storage.reading import Opened, read_address
 from .base import Operation
 from .fields import Positional
 from .renumbering import move_tokens
+from .settings import ChangeSetting
 from .token_store import with_ids_written
 from .unsaved import Unsaved
 
@@ -83,6 +84,8 @@ def _attach(snapshot: Snapshot, other: Snapshot) -> Snapshot:
         result = _with_vocabulary(move_tokens(snapshot, moves), other, files)
         tokens, ids = quote_some(token.content for token, _ in moves), id_phrase(new_id for _, new_id in moves)
         add_note(f"That vocabulary does not have {tokens}, which goes after it, to {ids}.")
+    if result.family_in_4.prefix_space_harm(result):
+        result = ChangeSetting.of("add_prefix_space", result.settings["add_prefix_space"]).edit(result)
     # From the pieces alone, transformers 5 gives Pegasus's two mask tokens each other's ids.
     return with_ids_written(result) if isinstance(result.family, Pegasus) else result
 

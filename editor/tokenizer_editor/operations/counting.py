@@ -11,6 +11,7 @@ from ..core.schema.token import Flags
 from ..core.snapshot.families.base import Family, Recount, without
 from ..core.snapshot.loaded_ids import all_ids
 from ..core.snapshot.snapshot import Snapshot
+from ..core.values import consecutive
 from .adding import AddTokens
 from .base import Operation
 from .entries import editable_vocabulary
@@ -58,11 +59,17 @@ class MatchCount(Operation):
                     f"{self.key} is how far {family.name} shifts its pieces, so another value moves all their ids. "
                     "To add markers and move no id, add them as a range."
                 )
-        is_counted = (
-            family.stated_count(snapshot.settings) == self.value == len(recount.wanted) - len(new) + len(recount.gone)
-        )
-        if is_counted and not self.renumber:  # A sentinel that was renamed is not missed.
+        # As many come as go if some were renamed, and those are not missed.
+        is_true_already = family.stated_count(snapshot.settings) == self.value and len(new) == len(recount.gone)
+        if is_true_already and not self.renumber:
             return snapshot.with_setting(self.key, self.value)
+        result = self._matched(snapshot, family, recount)
+        for line in _explained(snapshot, result, new, recount.gone):
+            add_note(line, is_routine=True)
+        return snapshot if not (new or recount.gone) and result.contents() == snapshot.contents() else result
+
+    def _matched(self, snapshot: Snapshot, family: Family, recount: Recount) -> Snapshot:
+        """Each step keeps the family's rules, which would count half-done work, so the value is written after each."""
         result = with_ids_written(snapshot)
         # Only the end result shows whether transformers 4 can still do with this key.
         if has_prefix := result.settings.get(_PREFIX) is not None:
@@ -76,11 +83,8 @@ class MatchCount(Operation):
                 result = _in_own_order(result, family, recount)
         for note in (note for note in notes if not note.is_routine):
             add_note(note.text)
-        for line in _explained(snapshot, result, new, recount.gone):
-            add_note(line, is_routine=True)
         result = result.with_setting(_PREFIX, snapshot.settings[_PREFIX]) if has_prefix else result
-        result = keep_family_rules(snapshot, result).with_setting(self.key, self.value)
-        return snapshot if not (new or recount.gone) and result.contents() == snapshot.contents() else result
+        return keep_family_rules(snapshot, result).with_setting(self.key, self.value)
 
     def _by_name_only(self, snapshot: Snapshot, recount: Recount) -> Snapshot:
         result = snapshot.with_setting(self.key, self.value)
@@ -92,10 +96,8 @@ class MatchCount(Operation):
 
     def _cut(self, snapshot: Snapshot, recount: Recount) -> Snapshot:
         gone = [name for name in recount.gone if name in snapshot.table.by_content]
-        if (
-            self.renumber and not snapshot.family_in_4.count_moves_ids
-        ):  # Those of an earlier cut hold ids that now close up.
-            held = list(filter(is_placeholder, snapshot.table.by_content))
+        if self.renumber and not snapshot.family_in_4.count_moves_ids:
+            held = _placeholders_among(snapshot, [*recount.wanted, *gone])
             gone += without(held, tokens_in_use(snapshot, held))
         result = (
             RemoveTokens(tokens=gone, renumber=self.renumber, keep_ids=self.keep_ids).edit(snapshot)
@@ -119,11 +121,24 @@ class MatchCount(Operation):
         return IdMap.by_name(all_ids(before), all_ids(after))
 
 
+def _last_entry(snapshot: Snapshot) -> int:
+    """Where T5 has <extra_id_0>."""
+    return snapshot.vocabulary.size - 1 if snapshot.vocabulary else -1
+
+
+def _placeholders_among(snapshot: Snapshot, counted: list[str]) -> list[str]:
+    """Those that an earlier cut has left: they adjoin the counted tokens, or stand where those would."""
+    held = {token.id: name for name, token in snapshot.table.by_content.items() if is_placeholder(name)}
+    anchors = {*map(snapshot.id_of, counted), _last_entry(snapshot)}
+    spans = (range(*span) for span in consecutive({*held, *snapshot.ids_of(counted)}))
+    return [held[i] for span in spans if not anchors.isdisjoint(span) for i in span if i in held]
+
+
 def _left_by_a_cut(snapshot: Snapshot, recount: Recount) -> dict[str, str]:
     """The placeholders that go on where the counted tokens end, each with the missing token whose id it holds."""
     ids, back = [snapshot.id_of(name) for name in recount.wanted], {}
     for place, name in enumerate(recount.wanted):
-        if place and ids[place] is None and (neighbour := ids[place - 1]) is not None:
+        if ids[place] is None and (neighbour := ids[place - 1] if place else _last_entry(snapshot) + 1) is not None:
             beside = ((i, snapshot.name_of(i) or "") for i in (neighbour - 1, neighbour + 1))
             ids[place], holder = next(
                 (each for each in beside if is_placeholder(each[1]) and each[1] not in back), (None, "")

@@ -2,6 +2,7 @@
 other files and the rows follow. The rest of the text stands as it was typed.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 
 from pydantic import InstanceOf
@@ -70,7 +71,7 @@ class ApplyText(Operation):
             if (
                 isinstance(old, BrokenFile)
                 or type(old) is not type(typed)
-                or (edits.changes_ids and _is_faulty(snapshot, old))
+                or (edits.changes_ids and _only_mends(snapshot, old, typed))
             ):
                 steps.take(_Mend(file=typed, renames=edits.renames))
             else:
@@ -98,12 +99,25 @@ class _Typed(Compound):
         """A recipe records its effect."""
 
 
-def _is_faulty(snapshot: Snapshot, file: File) -> bool:
-    """Whether the files' ids disagree, so that the text is meant to mend them."""
-    table = snapshot.table
-    written = {**(entries_in(file) or {}), **{token.content: token.id for token in tokens_in(file) or ()}}
-    has_repeats = not len(table.tokens) == len(table.by_id) == len(table.by_content)
-    return has_repeats or bool(misloaded(snapshot)) or not written.items() <= all_ids(snapshot).items()
+def _ids_in(file: File) -> list[tuple[str, int]]:
+    return [*(entries_in(file) or {}).items(), *((token.content, token.id) for token in tokens_in(file) or ())]
+
+
+def _names_at_fault(snapshot: Snapshot) -> set[str]:
+    """Those that load with another id than some file has for them, or that share one."""
+    ids, written = all_ids(snapshot), {pair for file in snapshot.files.values() for pair in _ids_in(file)}
+    holders = Counter(token_id for _, token_id in written)
+    tokens = Counter(token.content for token in snapshot.table.tokens)
+    unsure = (name for name, token_id in written if ids.get(name) != token_id or holders[token_id] > 1)
+    return {*misloaded(snapshot), *unsure, *(name for name, times in tokens.items() if times > 1)}
+
+
+def _only_mends(snapshot: Snapshot, old: File, typed: File) -> bool:
+    """Whether the text changes only tokens that are at fault. Then it must not be made to agree with the rest."""
+    if not (faults := _names_at_fault(snapshot)):
+        return False
+    changed = {name for name, _ in set(_ids_in(old)).difference(_ids_in(typed))}
+    return changed <= faults and _names_at_fault(snapshot.with_files(typed)) <= faults
 
 
 class _Mend(IdRepair):

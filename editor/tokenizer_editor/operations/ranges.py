@@ -14,7 +14,6 @@ from ..core.notes import Note, add_note
 from ..core.phrases import count, quote_some
 from ..core.schema.counters import Counter, fields_in
 from ..core.schema.ranges import Number, Range, has_number, parse_number
-from ..core.schema.runs import find_runs
 from ..core.schema.token import AddedToken, Flags, NewToken, with_loader_defaults
 from ..core.schema.vocabulary import is_reserved
 from ..core.snapshot.in_effect import lower_cases
@@ -120,7 +119,10 @@ class AddRange(Addition, _Ranged):
         return named(names, like.flags if like else self.flags or self.default_flags(snapshot))
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
-        return as_count(unsaved.edited, self.spec, keeps_others=True) or self
+        return self.as_count(unsaved.edited) or self
+
+    def as_count(self, snapshot: Snapshot) -> ChangeSetting | None:
+        return _as_count(snapshot, self, self.spec, keeps_others=True)
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         for name in self.spec.unfilled:
@@ -187,8 +189,11 @@ class EditRange(WithFlags, _Ranged):
         """The new name of each token that stays."""
         return dict(pair for parts in _parts_that_stay(self.spec, self.new_spec) for pair in _successors(*parts))
 
+    def as_count(self, snapshot: Snapshot) -> ChangeSetting | None:
+        return _as_count(snapshot, self, self.new_spec, keeps_others=False)
+
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
-        if counting := as_count(unsaved.edited, self.new_spec, keeps_others=False):
+        if counting := self.as_count(unsaved.edited):
             return counting
         check_room(unsaved.edited, set(self.new_spec.names()), self.into, self.spec.names())
         return with_ids_kept_or_not(self, unsaved)
@@ -267,16 +272,20 @@ def _values_that_stay(old: Counter, new: Counter) -> dict[str, str]:
     return kept | {a: b for a, b in pairs if a in gone and b in fresh and not (kept and a.isdecimal())}
 
 
-def as_count(snapshot: Snapshot, spec: Range, keeps_others: bool) -> ChangeSetting | None:
-    """Where tokens have no ids yet, and only a setting such as `extra_ids` makes them, a range of them is its value."""
-    family, present = snapshot.family_in_4, [token.content for token in snapshot.unnumbered]
-    if not (present and family.count_key):
+def _as_count(snapshot: Snapshot, edit: AddRange | EditRange, spec: Range, keeps_others: bool) -> ChangeSetting | None:
+    """Where tokens have no ids yet, and only a setting such as `extra_ids` makes them, a range of them is its value.
+
+    The setting can give them neither ids nor other flags.
+    """
+    family, present, matches = snapshot.family_in_4, snapshot.unnumbered, spec.matcher().fullmatch
+    if not (present.tokens and family.count_key) or edit.first_id is not None or edit.into:
         return None
-    others = present if keeps_others else [name for name in present if not spec.matcher().fullmatch(name)]
-    wanted = {*others, *spec.names()}
-    value = family.stated_count(snapshot.settings) + len(wanted) - len(present)
+    if not edit.flags.items() <= present.tokens[0].flags.items():
+        return None
+    wanted = {*(name for name in present.by_content if keeps_others or not matches(name)), *spec.names()}
+    value = family.stated_count(snapshot.settings) + len(wanted) - len(present.tokens)
     made = snapshot.with_setting(family.count_key, value).unnumbered
-    return ChangeSetting.of(family.count_key, value) if {token.content for token in made} == wanted else None
+    return ChangeSetting.of(family.count_key, value) if made.by_content.keys() == wanted else None
 
 
 def check_room_for_ranges(snapshot: Snapshot, steps: Sequence[Operation | None]) -> None:
@@ -312,7 +321,7 @@ def next_stretch(snapshot: Snapshot, near: AddedToken | None = None) -> Range | 
         runs = [(run, spec) for run, spec in runs if not is_reserved(run.tokens[0].content)]
     own = [(run, spec) for run, spec in runs if near and run.tokens[0].id <= near.id <= run.tokens[-1].id]
     if not runs:
-        return next((run.spec for run in find_runs(snapshot.unnumbered) if run.spec), None)
+        return next((run.spec for run in snapshot.unnumbered.runs if run.spec), None)
     _, spec = max(own or runs, key=lambda each: (not is_reserved(each[0].tokens[0].content), len(each[0].tokens)))
     first = max(max(other.first, other.last) for _, other in runs if other.pattern == spec.pattern) + spec.step
     # A stretch too short to be a range may follow.

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from ..core.notes import add_note
 from ..core.phrases import count, id_phrase, id_spans, quote_some
-from ..core.schema.changes import Add, Drop, DropEntries, MoveIds, Rename
+from ..core.schema.changes import Add, Drop, DropEntries, Rename
 from ..core.schema.id_map import IdMap
 from ..core.schema.runs import find_runs
 from ..core.schema.token import AddedToken, make_token
@@ -19,7 +19,7 @@ from .base import Operation, TokensOperation
 from .compound import Compound
 from .entries import editable_vocabulary
 from .fields import Option
-from .renumbering import refuse_moving_fixed_ids
+from .renumbering import move_tokens, refuse_moving_fixed_ids
 from .token_store import is_reached, keep_family_rules, released, with_ids_written
 from .unsaved import Unsaved
 from .uses import refuse_if_in_use, require_added
@@ -84,9 +84,7 @@ class RemoveTokens(TokensOperation):
         if deleted := removal.entries - held.keys():
             result = result.apply(DropEntries(deleted, removal.moved, editable_vocabulary(result).prefix))
         result = result.apply(Add(list(removal.placeholders.values()), result.base_ids))
-        if removal.moved:
-            moved = [make_token(new_id, token.content, token.flags) for token, new_id in removal.moves_in(snapshot)]
-            result = result.apply(Add(moved, result.base_ids, overwrite=True), MoveIds(removal.moved))
+        result = move_tokens(result, removal.moves_in(snapshot), removal.moved)
         if deleted:
             refuse_moving_fixed_ids(snapshot, result)
         result = keep_family_rules(snapshot, result)

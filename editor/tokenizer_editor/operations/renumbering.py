@@ -17,12 +17,15 @@ from .uses import require_known
 _KINDS = ("BPE", "Unigram", "WordPiece", "WordLevel")
 
 
-def move_tokens(snapshot: Snapshot, moves: Collection[tuple[AddedToken, int]]) -> Snapshot:
-    """The move itself, with no check and no change to the base vocabulary."""
-    if not moves:
+def move_tokens(
+    snapshot: Snapshot, moves: Collection[tuple[AddedToken, int]], entries: Mapping[int, int] = {}
+) -> Snapshot:
+    """The move itself, with no check. The configs also follow `entries`, which have moved in the base vocabulary."""
+    if not (moves or entries):
         return snapshot
     moved = [make_token(new_id, token.content, token.flags) for token, new_id in moves]
-    return snapshot.apply(Add(moved, snapshot.base_ids, overwrite=True), MoveIds({token.id: i for token, i in moves}))
+    ids = {**entries, **{token.id: new_id for token, new_id in moves}}
+    return snapshot.apply(Add(moved, snapshot.base_ids, overwrite=True), MoveIds(ids))
 
 
 def renumbered(snapshot: Snapshot, wanted: Mapping[str, int], base_size: int = 0) -> Snapshot:
@@ -35,13 +38,11 @@ def renumbered(snapshot: Snapshot, wanted: Mapping[str, int], base_size: int = 0
     if faulty := misloaded(snapshot):
         raise RefusedError(f"{quote_some(faulty)} loads with another id than is written. Mend that problem first.")
     result = with_token_store(with_ids_written(snapshot))
-    tokens = [
-        make_token(ids[name], name, token.flags) for name, token in result.table.by_content.items() if name in ids
-    ]
-    changes = MoveIds(dict(zip(snapshot.ids_of(ids), ids.values(), strict=True)))
+    moves = [(token, ids[name]) for name, token in result.table.by_content.items() if name in ids]
+    by_id = dict(zip(snapshot.ids_of(ids), ids.values(), strict=True))
     if base_size > old_size or min(ids.values()) < old_size:
         result = _with_entries_placed(result, ids, max(base_size, old_size))
-    result = _without_stale_ids(result.apply(Add(tokens, result.base_ids, overwrite=True), changes))
+    result = _without_stale_ids(move_tokens(result, moves, by_id))
     if any(result.id_of(name) != new_id for name, new_id in ids.items()) or misloaded(result):
         raise RefusedError(f"{snapshot.class_name} numbers these tokens itself, so they cannot have other ids.")
     for cause in _stuck_pieces(snapshot, result, ids):

@@ -25,6 +25,7 @@ from .moving import Reorder
 from .placing import Placement, known_next_id
 from .renaming import RenameTokens
 from .unsaved import Unsaved
+from .uses import require_known
 from .usual_flags import usual_flags, with_usual_flags
 
 
@@ -105,6 +106,8 @@ def _plan(snapshot: Snapshot, rows: Sequence[Row]) -> _Plan:
     for line, token_id, token in rows:
         name, holder = token.content, None if token_id is None else snapshot.name_of(token_id)
         is_known = snapshot.id_of(name) is not None
+        if name in snapshot.unnumbered.by_content:
+            require_known(snapshot, name)
         if holder and holder != name and holder not in added and not is_reserved(holder):
             raise RefusedError(
                 f"Row {line}: id {token_id} is the base entry {quote(holder)}, so this table seems to be another "

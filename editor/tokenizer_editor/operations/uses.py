@@ -93,7 +93,7 @@ def require_added(snapshot: Snapshot, contents: Iterable[str]) -> list[AddedToke
 
 def require_known(snapshot: Snapshot, content: str) -> int:
     token_id = snapshot.id_of(content)
-    if token_id is None and any(token.content == content for token in snapshot.unnumbered):
+    if token_id is None and content in snapshot.unnumbered.by_content:
         key = snapshot.family_in_4.count_key
         raise RefusedError(
             f"{quote(content)} has no id yet: only {key} makes it. Change that, or attach the vocabulary."

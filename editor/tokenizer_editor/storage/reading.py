@@ -1,6 +1,5 @@
 """Reading a folder, a file in one, a lone file, pasted text, a bundled sample or a Hub name."""
 
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from ..core.errors import UnreadableError, as_unreadable
 from ..core.formats import names
 from ..core.formats.base import BrokenFile
 from ..core.formats.foreign_vocabulary import ForeignVocabularyFile, foreign_kind
-from ..core.formats.parse import MENDED, PAGE_COPY, looks_like, parse_lone
+from ..core.formats.parse import MENDED, PAGE_COPY, looks_like, meant_as, parse_lone
 from ..core.paths import typed_path
 from ..core.progress import Progress, quietly
 from ..core.snapshot.model_rows import ModelRows
@@ -27,7 +26,6 @@ from .source import Source
 from .streams import read_bytes
 
 SAMPLE = "sample:"
-_CONFIG_KEY = re.compile(rb'"(?:tokenizer_class|model_max_length|extra_ids|[a-z]+_token)"\s*:')
 _NOT_A_TOKENIZER = "this is neither a tokenizer.json nor a tokenizer_config.json."
 PAGE_COPY_STAYS = "It is a copy of a web page, of which only the JSON would be left."
 _IN_HUB_CACHE = "It is in the Hub cache, whose files are shared with other revisions and programs."
@@ -79,7 +77,7 @@ def _lone(label: str, data: bytes, source_for: Callable[[str, str | None], Sourc
     try:
         parsed = parse_lone(label, data)
     except UnreadableError as error:
-        if not (error.line and (name := looks_like(data) or names.CONFIG * bool(_CONFIG_KEY.search(data)))):
+        if not (error.line and (name := meant_as(data))):
             raise
         broken = Snapshot({name: BrokenFile(name, data, error)})
         raise MendableError(error, Opened(broken, source_for(name, None))) from None

@@ -8,7 +8,8 @@ from ..notes import add_note
 from ..phrases import count, quote_text
 
 _FENCE = re.compile(r"^ {0,3}(?:`{3,}|~{3,})[ \t]*([\w+-]*)[ \t]*\r?$", re.MULTILINE)
-_RULE = re.compile(r"^\|(?: ?:?-{2,}:? ?\|)+[ \t]*\r?$", re.MULTILINE)
+# A header, its rule and its rows.
+_TABLE = re.compile(r"^(\|.*\|)[ \t]*\r?\n(\|(?: ?:?-{2,}:? ?\|)+)[ \t]*((?:\r?\n\|.*)+)", re.MULTILINE)
 _CELL = re.compile(r"((?:`[^`]*`|\\\||<\|[^\s|]*\|>|[^|])*)\|")
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)]) +(\S.*)")
 _SAMPLED = 4096
@@ -17,14 +18,17 @@ _AS_JSON = "If those lines are tokens, give the list as JSON."
 
 def is_markdown(text: str) -> bool:
     start = text[:_SAMPLED]
-    return bool(_FENCE.search(start) or _RULE.search(start) or _has_bullets(start))
+    return bool(_FENCE.search(start) or _table_in(start) or _has_bullets(start))
 
 
 def unwrapped(name: str, text: str) -> tuple[str, str]:
     """The kind of list that it says it is, such as ".csv", and the bare list, with each line at its old number."""
     kind, text = _unfenced(name, text) if "```" in text or "~~~" in text else ("", text)
-    if _RULE.search(text[:_SAMPLED]):
-        return ".tsv", "\n".join(map(_as_row, text.splitlines()))
+    if _table_in(text[:_SAMPLED]) and (table := _table_in(text)):
+        line = text.count("\n", 0, table.start()) + 1
+        _leave_out(name, "table", text[: table.start()] + text[table.end() :], line)
+        rows = map(_as_row, table[3].splitlines())
+        return ".tsv", "\n" * (line - 1) + "\n".join([_as_row(table[1]), *rows])
     if _has_bullets(text[:_SAMPLED]) and all(items := [_BULLET.fullmatch(x) for x in text.splitlines() if x.strip()]):
         add_note("Left out the bullet or number before each token.")
         return kind, "\n".join(_bare(item[1]) for item in items if item)
@@ -43,15 +47,25 @@ def _unfenced(name: str, text: str) -> tuple[str, str]:
         raise UnreadableError(name, f"a Markdown fence opens here, but the fences do not pair up. {_AS_JSON}", line)
     edges = [0, *(edge for opening, closing in pairs for edge in (opening.end(), closing.start())), len(text)]
     parts = [text[start:end] for start, end in pairwise(edges)]
-    prose = [each for part in parts[::2] for each in map(str.strip, _FENCE.sub("", part).splitlines()) if each]
-    if stray := next((each for each in prose if " " not in each and not each.endswith((":", "!", "."))), None):
-        cause = f"{quote_text(stray)} stands outside this Markdown fence, so it is unclear what the list is. {_AS_JSON}"
-        raise UnreadableError(name, cause, line)
-    around = f", and {count(len(prose), 'line')} of text around it: {quote_text(prose[0])}" if prose else ""
-    add_note(f"Left out the Markdown fence{around}.")
+    _leave_out(name, "fence", _FENCE.sub("", "\n".join(parts[::2])), line)
     kind = pairs[0][0][1].lower()
     bare = "".join(part if place % 2 else "\n" * part.count("\n") for place, part in enumerate(parts))
     return f".{kind}" * (kind in ("csv", "tsv", "json")), bare
+
+
+def _table_in(text: str) -> re.Match[str] | None:
+    return next((each for each in _TABLE.finditer(text) if len(_cells(each[1])) == len(_cells(each[2]))), None)
+
+
+def _leave_out(name: str, what: str, around: str, line: int) -> None:
+    """Raise if the text around the list may be tokens too."""
+    prose = list(filter(None, map(str.strip, around.splitlines())))
+    strays = (each for each in prose if each.startswith("|") or not (" " in each or each.endswith((":", "!", "."))))
+    if stray := next(strays, None):
+        cause = f"{quote_text(stray)} stands outside this Markdown {what}, so it is unclear what the list is."
+        raise UnreadableError(name, f"{cause} {_AS_JSON}", line)
+    more = f", and {count(len(prose), 'line')} of text around it: {quote_text(prose[0])}" if prose else ""
+    add_note(f"Left out the Markdown {'fence' if what == 'fence' else 'of the table'}{more}.")
 
 
 def _has_bullets(start: str) -> bool:
@@ -64,8 +78,9 @@ def _bare(cell: str) -> str:
     return cell[1:-1] if len(cell) > 2 and cell[0] == cell[-1] == "`" else cell
 
 
+def _cells(line: str) -> list[str]:
+    return [_bare(cell).replace("\\|", "|") for cell in _CELL.findall(line.rstrip().removesuffix("|")[1:] + "|")]
+
+
 def _as_row(line: str) -> str:
-    if _RULE.match(line) or not line.startswith("|"):
-        return "" if _RULE.match(line) else line
-    cells = (_bare(cell).replace("\\|", "|") for cell in _CELL.findall(line.rstrip().removesuffix("|")[1:] + "|"))
-    return "\t".join('"' + cell.replace('"', '""') + '"' for cell in cells)
+    return "\t".join('"' + cell.replace('"', '""') + '"' for cell in _cells(line)) if line else ""

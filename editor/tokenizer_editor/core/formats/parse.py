@@ -148,6 +148,11 @@ def looks_like(data: bytes) -> str | None:
     return names.CONFIG if head.startswith("{") and re.search(r'"added_tokens_decoder"\s*:\s*\{', head) else None
 
 
+def meant_as(data: bytes) -> str | None:
+    """The tokenizer file that these bytes seem to be, although they do not parse."""
+    return looks_like(data) or (names.CONFIG if any(f'"{key}"'.encode() in data for key in _CONFIG_KEYS) else None)
+
+
 def standard_name(value: Any) -> str | None:
     """The tokenizer file that a JSON value is, by its keys."""
     if not isinstance(value, dict):

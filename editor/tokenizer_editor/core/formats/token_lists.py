@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice, repeat, takewhile
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from .tables import SURE_HEADERS, Column, Table, plain_name
 from .text import lines_of
 from .total_rows import is_total
 
-_CONTENT_COLUMNS = ("content", "token", "tokens")
+CONTENT_COLUMNS = ("content", "token", "tokens")
 _SPELLINGS = {"singleword": "single_word", "normalised": "normalized"}
 _LIST_KEYS = ("tokens", "added_tokens", "additional_special_tokens")
 # A list, a list under a key, or an object from tokens to ids.
@@ -33,19 +33,21 @@ _FALSE = {"false", "f", "0", "0.0", "no", "n", "falsch", "faux", "falso"}
 _NOT_TEXT = re.compile(r"'*(?:\s*[=+\-@]|[\t\r]|\.?\d[\d.,/:eE%-]*\Z|(?i:true|false)\Z)")
 
 
-def write_table(tokens: Iterable[AddedToken], separator: str = ",") -> str:
+def write_table(tokens: Iterable[AddedToken], separator: str = ",", unnumbered: Container[str] = ()) -> str:
     """A table that `read_list` reads back. A leading apostrophe keeps =A1 text in a spreadsheet."""
     output = io.StringIO()
     writer = csv.writer(output, delimiter=separator, lineterminator="\r\n")
     writer.writerow(_EXPORTED)
     for token in tokens:
         content = "'" + token.content if _NOT_TEXT.match(token.content) else token.content
-        writer.writerow([token.id, content, *("true" if flag else "false" for flag in token.flag_values)])
+        token_id = "" if token.content in unnumbered else token.id
+        writer.writerow([token_id, content, *("true" if flag else "false" for flag in token.flag_values)])
     return output.getvalue()
 
 
-def write_json(tokens: Iterable[AddedToken]) -> str:
-    return "[" + ",\n ".join(json.dumps(token.as_dict(), ensure_ascii=False) for token in tokens) + "]\n"
+def write_json(tokens: Iterable[AddedToken], unnumbered: Container[str] = ()) -> str:
+    objects = (token.as_dict() | ({"id": None} if token.content in unnumbered else {}) for token in tokens)
+    return "[" + ",\n ".join(json.dumps(each, ensure_ascii=False) for each in objects) + "]\n"
 
 
 class Row(NamedTuple):
@@ -80,8 +82,8 @@ def read_rows(name: str, text: str) -> list[Row]:
         if is_too_long(name, text):
             raise too_many_tokens(name)
         return _json_rows(name, parse_json(name, text), None)
-    table = Table.of(name, text, _CONTENT_COLUMNS)
-    if (column := table.headed(_CONTENT_COLUMNS)) is None and has_exported_columns(table):
+    table = Table.of(name, text, CONTENT_COLUMNS)
+    if (column := table.headed(CONTENT_COLUMNS)) is None and _has_exported_columns(table):
         column = Column(1, _EXPORTED[: table.width])
     if column is None or SURE_HEADERS.isdisjoint(map(_key, column.header)):
         raise UnreadableError(name, "it needs a header with the columns id and content, as an exported table has.")
@@ -89,7 +91,7 @@ def read_rows(name: str, text: str) -> list[Row]:
     return [Row(line, _id(name, cells.get("id"), line), token) for line, cells, token in rows]
 
 
-def has_exported_columns(table: Table) -> bool:
+def _has_exported_columns(table: Table) -> bool:
     """Ids and names, with all the flags or none, and no header."""
     rows = (row for row in table.head if row[0].strip())
     is_id_and_name = all(row[0].strip().isdecimal() and len(row) == table.width for row in rows)
@@ -100,8 +102,8 @@ def has_ids(text: str) -> bool:
     """Whether pasted text is rows that have ids."""
     if page_copy.is_copy(text) or is_json(text):
         return not page_copy.is_copy(text) and re.search(r'\{\s*"id"\s*:', text[:200]) is not None
-    column = (table := Table.of("", text, _CONTENT_COLUMNS)).headed(_CONTENT_COLUMNS)
-    return "id" in map(_key, column.header) if column else table.separator == "\t" and has_exported_columns(table)
+    column = (table := Table.of("", text, CONTENT_COLUMNS)).headed(CONTENT_COLUMNS)
+    return "id" in map(_key, column.header) if column else table.separator == "\t" and _has_exported_columns(table)
 
 
 def bare_list(name: str, text: str) -> tuple[str, str]:
@@ -140,8 +142,8 @@ def _column_in(name: str, text: str, chosen: str | None) -> tuple[Table, Column]
         return None
     # Unless the user says that this is the column, a stray separator may as well start another.
     stray = next((each for each in ",;\t" if each in text), ",")
-    table = Table.of(name, text, [chosen]) if chosen else Table.of(name, text, _CONTENT_COLUMNS, stray)
-    return table, table.column(chosen, _CONTENT_COLUMNS, "column")
+    table = Table.of(name, text, [chosen]) if chosen else Table.of(name, text, CONTENT_COLUMNS, stray)
+    return table, table.column(chosen, CONTENT_COLUMNS, "column")
 
 
 def _has_tabs(name: str, text: str) -> bool:
@@ -153,7 +155,7 @@ def _has_tabs(name: str, text: str) -> bool:
 def table_to_pick_from(name: str, text: str) -> Table | None:
     """The list as a table, if it is one that does not say which of its columns holds the tokens."""
     if name.lower().endswith(_TABLES):
-        found = (table := Table.of(name, text, _CONTENT_COLUMNS)).headed(_CONTENT_COLUMNS)
+        found = (table := Table.of(name, text, CONTENT_COLUMNS)).headed(CONTENT_COLUMNS)
         if found and table.is_in_doubt(found):
             table.header_row = table.lines.index(found.line)
         return table if found is None or table.is_in_doubt(found) else None
@@ -170,7 +172,7 @@ def _table_rows(text: str, table: Table, column: Column, is_picked: bool) -> Ite
     name, (place, header, header_line) = table.name, column
     if _passes_limit(text, (table, column)):
         raise too_many_tokens(name)
-    names = ["content" if key in _CONTENT_COLUMNS and not is_picked else key for key in map(_key, header)]
+    names = ["content" if key in CONTENT_COLUMNS and not is_picked else key for key in map(_key, header)]
     if any(names.count(key) > 1 for key in ("content", *FLAGS)):
         raise UnreadableError(name, "the header must name the token's column, and each flag's, once.", header_line)
     if title := [
@@ -218,7 +220,7 @@ def column_cells(text: str) -> list[str]:
 
 
 def _unquoted(cell: str) -> str:
-    """A spreadsheet quotes a cell that holds a quote."""
+    """A spreadsheet quotes a cell that holds a quote. Any other quotes are the token's own."""
     is_quoted = '""' in cell and re.fullmatch(r'"(?:[^"]|"")+"', cell)
     return cell[1:-1].replace('""', '"') if is_quoted else cell
 
@@ -237,7 +239,7 @@ def is_structured(text: str) -> bool:
     """Whether it is JSON, or has a header that names the tokens and another column."""
     if is_json(text):
         return True
-    column = (table := Table.of("", text, _CONTENT_COLUMNS)).headed(_CONTENT_COLUMNS)
+    column = (table := Table.of("", text, CONTENT_COLUMNS)).headed(CONTENT_COLUMNS)
     if column is None:
         return False
     is_table = sum(map(bool, column.header)) > 1 and 2 * table.even_rows() > len(table.head)

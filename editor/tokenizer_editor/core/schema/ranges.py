@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import accumulate, cycle, islice, pairwise, product
+from itertools import accumulate, cycle, islice, product
 from math import prod
 
 from .. import limits
@@ -21,6 +21,7 @@ _FORMAT = re.compile(r"(?P<width>0?[1-9][0-9]?)?(?:(?P<whole>[dxX])|\.(?P<places
 # Twelve digits a side keep every sum exact in Decimal's 28.
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,12}(?:\.[0-9]{0,12})?|\.[0-9]{1,12})")
 LAST_NUMBER = re.compile(r"(?<![0-9.])([0-9]{1,12}(?:\.[0-9]{1,12})?)([^0-9]*)\Z")
+_MOST_WORDS_TRIED = 100
 # What an entry takes in a file with no whitespace, apart from its name.
 _ENTRY_BYTES = len('"0":{"content":"",') + sum(len(f'"{flag}":true,') for flag in FLAGS)
 
@@ -124,7 +125,7 @@ class Range:
             return names
         names = list(islice(self.endless_names(), self.size))
         if len(set(names)) < len(names):
-            twice = next(a for a, b in pairwise(names) if a == b)
+            twice = first_repeat(names)
             raise RefusedError(f"The pattern gives {quote(twice)} twice. Show more decimals, as in {{n:.2f}}.")
         return names
 
@@ -201,10 +202,15 @@ def pattern_matcher(pattern: str, over: Sequence[Counter] = ()) -> re.Pattern[st
     for field in FIELD.finditer(pattern):
         digits = "[0-9a-fA-F]{1,24}" if (field[2] or "").endswith(("x", "X")) else r"[0-9]{1,24}(?:\.[0-9]{1,24})?"
         if field[1] == "n" or any(each.name == field[1] for each in over):
-            choice = f"(?:{'|'.join(map(re.escape, words[field[1]]))})" if field[1] in words else f"(?>{digits})"
+            choice = _any_of(words[field[1]]) if field[1] in words else f"(?>{digits})"
             parts += [re.escape(pattern[position : field.start()]), choice]
             position = field.end()
     return re.compile("".join([*parts, re.escape(pattern[position:])]))
+
+
+def _any_of(words: Sequence[str]) -> str:
+    """A long list would be gone through for each name, so any word stands for it."""
+    return f"(?:{'|'.join(map(re.escape, words))})" if len(words) <= _MOST_WORDS_TRIED else r"\w+"
 
 
 def pattern_of(content: str) -> str:

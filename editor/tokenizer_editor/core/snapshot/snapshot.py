@@ -277,24 +277,23 @@ class Snapshot:
         return [make_token(base[name], name, {"special": True}) for name in made if name in base]
 
     @cached
-    def unnumbered(self) -> list[AddedToken]:
+    def unnumbered(self) -> Table:
         """The tokens that such a setting makes where no file gives them ids. Their `id` is only their order."""
-        if self.vocabulary is not None:
-            return []
-        made = self.family_in_4.generated_list(self.settings)
+        family = self.family_in_4
+        made = family.generated_list(self.settings) if family.count_key and self.vocabulary is None else []
         if not made or any(name in self.table.by_content for name in made):
-            return []
-        in_order = [name for name in self.family_in_4.lay_out([], self.settings, self._roles_asked_for) if name]
-        return [make_token(index, name, {"special": True}) for index, name in enumerate(in_order, self.size)]
+            return Table([])
+        in_order = [name for name in family.lay_out([], self.settings, self._roles_asked_for) if name]
+        return Table([make_token(index, name, {"special": True}) for index, name in enumerate(in_order, self.size)])
 
     @property
     def shown_table(self) -> Table:
         """With the tokens that have no ids."""
-        return self._table_with_unnumbered if self.unnumbered else self.table
+        return self._table_with_unnumbered if self.unnumbered.tokens else self.table
 
     @cached
     def _table_with_unnumbered(self) -> Table:
-        return Table([*self.table.tokens, *self.unnumbered])
+        return Table([*self.table.tokens, *self.unnumbered.tokens])
 
     def _appended_by_class(self, tokens: Sequence[AddedToken]) -> list[AddedToken]:
         if self.vocabulary is None:
@@ -329,7 +328,7 @@ class Snapshot:
         for model in self.files_of(PiecesFile):
             if model.name not in names.SIDE_SENTENCEPIECE and model.pieces:
                 roles = self._roles_asked_for
-                key = (self.family, *map(self.settings.get, self.family.layout_settings), *roles.items())
+                key = (self.family, self.family.stated_count(self.settings), *roles.items())
                 return model.vocabulary(key, partial(self.family.lay_out, config=self.settings, roles=roles))
         built_in = self.family.built_in_vocabulary
         return Vocabulary.of_list("Bytes", names.CONFIG, built_in) if built_in else None

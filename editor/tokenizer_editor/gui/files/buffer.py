@@ -10,6 +10,7 @@ _MOST_MATCHES = 100_000
 _LONG_LINE, _BLOCK = 2000, 1 << 16
 # After a comma between two values, where a lexer can start.
 _BETWEEN_VALUES = re.compile(rb'(?<=["\d\]}]),(?= ?["\[{])')
+_STRAY = re.compile("[\udc80-\udcff]")
 
 Span = tuple[int, int]
 
@@ -25,9 +26,13 @@ class Buffer:
 
     def __init__(self, file: File) -> None:
         self.file, self.began_as, data = file, file.data, file.readable
+        # A byte that is no text shows as an escape, and is that byte again in `content` until it has been typed over.
+        self._escaped: dict[bytes, bytes] = {}
         if not isinstance(file, JsonFile):
-            # A byte that is no text shows as an escape that JSON rejects, so that it cannot be saved unseen.
-            data = data.decode(json.detect_encoding(data), "backslashreplace").encode()
+            encoding = json.detect_encoding(data)
+            strays = set(_STRAY.findall(data.decode(encoding, "surrogateescape"))) if "8" in encoding else ()
+            self._escaped = {b"\\x%x" % byte: bytes([byte]) for byte in (ord(each) & 0xFF for each in strays)}
+            data = data.decode(encoding, "backslashreplace").encode()
         self.lines = data.count(b"\n") + 1
         self._is_crlf = b"\r\n" in data[:4096] and data.count(b"\r\n") == self.lines - 1
         self.data = bytearray(data.replace(b"\r\n", b"\n") if self._is_crlf else data)
@@ -38,7 +43,10 @@ class Buffer:
 
     def content(self) -> bytearray:
         """With the file's own line ends. It may change with the next key."""
-        return self.data.replace(b"\n", b"\r\n") if self._is_crlf else self.data
+        data = self.data.replace(b"\n", b"\r\n") if self._is_crlf else self.data
+        for escape, byte in self._escaped.items():
+            data = data.replace(escape, byte)
+        return data
 
     def replace(self, start: int, end: int, new: bytes) -> None:
         """The letters of a word that is being typed are one step to undo."""

@@ -94,7 +94,7 @@ class FilesPanel(JobPage):
 
     def _copy(self) -> None:
         if buffer := self.editor.buffer:
-            QApplication.clipboard().setText(buffer.content().decode())
+            QApplication.clipboard().setText(buffer.content().decode(errors="replace"))
 
     def _go_to_editor(self, _: Index) -> str:
         self.editor.setFocus()

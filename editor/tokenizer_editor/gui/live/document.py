@@ -56,7 +56,14 @@ class Harm(NamedTuple):
 
 def derive_tables(snapshot: Snapshot) -> None:
     """Derive what the tables will ask for, so that the window's thread need not."""
-    _ = snapshot.table.by_content, snapshot.roles, snapshot.listed, snapshot.size, snapshot.base_ids
+    _ = (
+        snapshot.table.by_content,
+        snapshot.roles,
+        snapshot.listed,
+        snapshot.size,
+        snapshot.base_ids,
+        snapshot.shown_table,
+    )
 
 
 def _in_turn(*actions: Callable[[], object]) -> None:

@@ -21,6 +21,7 @@ from ...operations.flags import ListTokens
 from ...operations.roles import AssignRole
 from ...operations.stopping import StopAt
 from ...operations.updating import UpdateFromFile, UpdateTokens
+from ...operations.uses import require_added
 from ..live.document import LiveDocument
 from ..live.queue import Reply
 from ..widgets.basics import OneLine, label, menu_text, row, tooltip
@@ -56,7 +57,7 @@ class TokenActions:
         """Rows with ids update their tokens, a column goes over the selection, and anything else is tokens to add."""
         text, panel = QApplication.clipboard().text(), self._panel
         selected, below, column = panel.selected_tokens(), panel.tokens_from_current(), panel.column
-        data = QApplication.clipboard().mimeData()
+        data, snapshot = QApplication.clipboard().mimeData(), self._document.snapshot
         is_anothers = data is not None and data.hasFormat(_ORIGIN) and data.data(_ORIGIN).data() != self._origin
 
         def read(_: Context) -> Callable[[], Operation] | None:
@@ -64,7 +65,8 @@ class TokenActions:
                 return None
             if token_lists.has_ids(text):
                 return partial(UpdateTokens.read, "Paste rows", partial(token_lists.read_rows, "The pasted text", text))
-            rows = pasted_over(text, selected, below, column) if selected else None
+            if rows := pasted_over(text, selected, below, column) if selected else None:
+                require_added(snapshot, (token.content for token in selected))
             return partial(UpdateTokens, name="Paste over the selection", rows=rows) if rows else None
 
         def show(update: Callable[[], Operation] | None) -> None:
@@ -86,13 +88,19 @@ class TokenActions:
         return dialog
 
     def fill_down(self) -> None:
-        tokens, column = self._panel.selected_tokens(), self._panel.column
+        tokens, column, snapshot = self._panel.selected_tokens(), self._panel.column, self._document.snapshot
+
+        def filling() -> Operation:
+            return UpdateTokens(
+                name="Fill down", rows=filled_down(require_added(snapshot, (t.content for t in tokens)), column)
+            )
+
         if len(tokens) < 2:
             self._panel.message.say("Select the rows to fill, from the one that has the value.", "note")
         elif flag := FLAG_COLUMNS.get(column):
             self._panel.set_flag(tokens, flag, getattr(tokens[0], flag))
         else:
-            self._show_changes("Fill down", lambda: UpdateTokens(name="Fill down", rows=filled_down(tokens, column)))
+            self._show_changes("Fill down", filling)
 
     def update_from_table(self) -> None:
         kinds = "Tables (*.csv *.tsv *.json *.txt);;All files (*)"
@@ -176,10 +184,12 @@ class TokenActions:
 
     def copy(self) -> None:
         """A lone token as it is; several as a table, which a spreadsheet and Paste both take."""
-        tokens = self._panel.selected_tokens()
+        tokens, unnumbered = self._panel.selected_tokens(), self._document.snapshot.unnumbered
 
         def text(_: Context) -> str:
-            return tokens[0].content if len(tokens) == 1 else token_lists.write_table(tokens, "\t")
+            return (
+                tokens[0].content if len(tokens) == 1 else token_lists.write_table(tokens, "\t", unnumbered.by_content)
+            )
 
         def offer(copied: str) -> None:
             (data := QMimeData()).setText(copied)
@@ -199,12 +209,13 @@ class TokenActions:
         if not name:
             return
         form = Path(name).suffix.lower().lstrip(".") or kind.split()[0].lower()
+        unnumbered = self._document.snapshot.unnumbered.by_content
 
         def write(context: Context) -> None:
             if form == "json":
-                data = token_lists.write_json(tokens).encode()
+                data = token_lists.write_json(tokens, unnumbered).encode()
             else:  # Without a byte order mark, Excel misreads UTF-8.
-                data = token_lists.write_table(tokens, "\t" if form == "tsv" else ",").encode("utf-8-sig")
+                data = token_lists.write_table(tokens, "\t" if form == "tsv" else ",", unnumbered).encode("utf-8-sig")
             context.check_cancelled()
             try:
                 Path(name).write_bytes(data)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from ...core.errors import RefusedError
-from ...core.formats.tables import plain_name
-from ...core.formats.token_lists import Row, as_flag, column_cells
+from ...core.formats.tables import SURE_HEADERS, plain_name
+from ...core.formats.token_lists import CONTENT_COLUMNS, Row, as_flag, column_cells
 from ...core.schema.runs import series_from
-from ...core.schema.token import FLAGS, AddedToken, NewToken
+from ...core.schema.token import AddedToken, NewToken
 from .arrangement import CONTENT, FLAG_COLUMNS, ID
 
-_HEADERS = {"id", "content", "token", *FLAGS}
+_HEADERS = {*SURE_HEADERS, *CONTENT_COLUMNS}
 
 
 def _rows(tokens: Sequence[AddedToken], column: int, values: Sequence[str]) -> list[Row]:

@@ -64,7 +64,7 @@ class TokenModel(RowsModel[TokenRow]):
             ids, content = f"{arrow} {first.id}–{tokens[-1].id}", f"{row.label()}  ({len(tokens):,})"
         else:
             ids, content = f"  {first.id}" if self.view.grouped else str(first.id), visible(first.content)
-        if self._snapshot.unnumbered and first.content not in self._snapshot.table.by_content:
+        if first.content in self._snapshot.unnumbered.by_content:
             status = f"by {self._snapshot.family_in_4.count_key}"
             return (f"{ids[0]} ?" if isinstance(row, Run) else "?", content, *[""] * 5, "listed", status)
         roles = [role_label(role) for role in self._snapshot.roles_of(first.content)]

@@ -16,12 +16,10 @@ from ...core.schema.ranges import Range, has_number
 from ...core.schema.runs import Run, examples_in, range_like
 from ...core.schema.token import AddedToken, NewToken
 from ...core.snapshot.id_space import id_space
-from ...operations.adding import Addition
 from ...operations.placing import Planned
 from ...operations.presets import presets
-from ...operations.ranges import AddRange, EditRange, as_count, next_stretch, range_defaults, range_fields
+from ...operations.ranges import AddRange, EditRange, next_stretch, range_defaults, range_fields
 from ...operations.removing import with_ids_kept_or_not
-from ...operations.settings import ChangeSetting
 from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
@@ -68,6 +66,8 @@ class RangeDialog(AdditionDialog):
             ("", self.repeat),
         ):
             self.form.addRow(caption, widget)
+        if document.snapshot.unnumbered.tokens:
+            self.first_id.input.setPlaceholderText(f"optional for {document.snapshot.family_in_4.count_key}")
         self.show_range(self._starting_range())
         self.pattern.textEdited.connect(self._take_examples)
         for edit in (self.pattern, self.first, self.last, self.step):
@@ -138,16 +138,9 @@ class RangeDialog(AdditionDialog):
             raise RefusedError(f"Give {{{self._order[0]}}} its values, or put {{n}} in the pattern.")
         return Range.of(unescape(self.pattern.text()), *numbers, self.repeat.isChecked(), over)
 
-    def _as_count(self) -> ChangeSetting | None:
-        return as_count(self.document.snapshot, self.spec(), keeps_others=True)
-
     def forecaster(self) -> Callable[[], Forecast]:
-        counting = self._as_count()
-        self.first_id.setVisible(self.document.snapshot.vocabulary is None and not counting)
-        return partial(_counted, self.document.unsaved, counting) if counting else self._token_forecaster()
-
-    def _token_forecaster(self) -> Callable[[], Forecast]:
-        return super().forecaster()
+        unsaved, make, otherwise = self.document.unsaved, self.addition(), super().forecaster()
+        return lambda: _counted(unsaved, make()) or otherwise()
 
     def show_forecast(self, result: Forecast) -> None:
         empty = [name for name in self._order if not self.counters[name].text().strip()]
@@ -177,16 +170,18 @@ class RangeDialog(AdditionDialog):
         if not self.flags.is_touched:
             self.flags.listed.setChecked(is_listed)
 
-    def addition(self) -> Callable[[], Addition]:
+    def addition(self) -> Callable[[], AddRange]:
         fields = range_fields(self.spec()) | asdict(self.placement()) | dict[str, Any](self.flags.shown)
         return lambda: AddRange(**fields)
 
 
-def _counted(unsaved: Unsaved, setting: ChangeSetting) -> Forecast:
+def _counted(unsaved: Unsaved, edit: AddRange | EditRange) -> Forecast | None:
     """For tokens that have no ids yet."""
-    before, after = unsaved.edited, setting.apply(unsaved.edited).snapshot
-    planned = [Planned(NewToken(token.content, token.flags), token.id, "counted") for token in after.unnumbered]
-    is_same = len(planned) == len(before.unnumbered)
+    if (setting := edit.as_count(unsaved.edited)) is None:
+        return None
+    before, after = unsaved.edited.unnumbered.tokens, setting.apply(unsaved.edited).snapshot.unnumbered.tokens
+    planned = [Planned(NewToken(token.content, token.flags), token.id, "counted") for token in after]
+    is_same = len(after) == len(before)
     value = f"{setting.key} {'is' if is_same else 'becomes'} {setting.value}"
     summary = f"{value}, which makes {count(len(planned), 'token')}. They get their ids from the vocabulary."
     return Forecast(planned, summary, "", [], not is_same)
@@ -244,11 +239,9 @@ class EditRangeDialog(RangeDialog):
         )
         return EditRange(**fields, listed=listed, into=placement.into, first_id=placement.first_id)
 
-    def _as_count(self) -> ChangeSetting | None:
-        return as_count(self.document.snapshot, self.spec(), keeps_others=False)
-
-    def _token_forecaster(self) -> Callable[[], Forecast]:
-        return partial(_reshaped, self.document.unsaved, self._run, self._edit())
+    def forecaster(self) -> Callable[[], Forecast]:
+        unsaved, run, edit = self.document.unsaved, self._run, self._edit()
+        return lambda: _counted(unsaved, edit) or _reshaped(unsaved, run, edit)
 
     def apply(self) -> None:
         self.document.apply(self._edit(), self.reply())

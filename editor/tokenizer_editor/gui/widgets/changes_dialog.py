@@ -23,14 +23,13 @@ TokenChange = tuple[AddedToken | None, AddedToken | None]
 
 
 class _Forecast(NamedTuple):
-    operation: Operation
     applied: Applied
     changes: list[TokenChange]
     summary: str
 
 
 def _forecast(make: Callable[[], Operation], unsaved: Unsaved, context: Context) -> _Forecast:
-    applied = (operation := make()).perform(unsaved, context)
+    applied = make().perform(unsaved, context)
     before, back = unsaved.edited.table.by_id, applied.id_map.inverse()
     sources = ((back.follow(new.id), new) for new in applied.snapshot.table.tokens)
     pairs = ((None if old_id is None else before.get(old_id), new) for old_id, new in sources)
@@ -46,7 +45,7 @@ def _forecast(make: Callable[[], Operation], unsaved: Unsaved, context: Context)
     }
     said = in_a_row([f"{verb} {count(number, 'token')}" for verb, number in totals.items() if number])
     summary = f"This {said}.{'' if totals['moves'] else ' No id moves.'}" if said else "No token changes."
-    return _Forecast(operation, applied, changes, summary)
+    return _Forecast(applied, changes, summary)
 
 
 def _cells(change: TokenChange) -> tuple[str, ...]:
@@ -91,7 +90,7 @@ class ChangesDialog(EditDialog):
         self.forecast(lambda: partial(_forecast, self._prepare(), document.unsaved, context), self._show)
 
     def _show(self, forecast: _Forecast) -> None:
-        applied, self._operation = forecast.applied, forecast.operation
+        applied, self._operation = forecast.applied, forecast.applied.operation
         self.table.show_rows(forecast.changes, "No added token changes.")
         self.summary.setText(forecast.summary)
         moving = [renumbering_caution(self.document.weights)] * bool(applied.id_map.moved)

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Literal, cast
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QFrame, QLabel, QToolButton, QVBoxLayout, QWidget
 
 from ...core.errors import CancelledError
@@ -100,7 +99,6 @@ class Notice(Message):
             each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             self._offers.addWidget(each)
             each.show()
-        self._offers.invalidate()
 
     def _take(self, title: str) -> None:
         action = self._actions[title]
@@ -111,8 +109,11 @@ class Notice(Message):
         """A splitter gives wrapped text no more room unless it is made to."""
         self.setFixedHeight(self._column.totalHeightForWidth(width))
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit(event.size().width())
+    def event(self, event: QEvent) -> bool:
+        is_taken = super().event(event)
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest, QEvent.Type.Show):
+            self._fit(self.width())
+        return is_taken
 
 
 def _column_holding(widget: QWidget) -> QVBoxLayout | None:

@@ -37,9 +37,8 @@ class Family:
     is_generic: ClassVar[bool] = False
     # `lay_out` is right for it. Other classes shift a SentencePiece model's pieces in ways of their own.
     layout_is_known: ClassVar[bool] = False
-    # It gives ids to tokens that its SentencePiece model does not hold, by these settings.
+    # It gives ids to tokens that its SentencePiece model does not hold.
     computes_ids: ClassVar[bool] = False
-    layout_settings: ClassVar[tuple[str, ...]] = ()
     # The setting that says how many tokens of its own it has, and whether that number shifts the pieces' ids.
     count_key: ClassVar[str | None] = None
     count_moves_ids: ClassVar[bool] = False

@@ -17,7 +17,6 @@ _UNKNOWN = re.compile(r"<unk_(\d{1,12})>")
 class Pegasus(Family):
     classes = "PegasusTokenizer"
     layout_is_known = computes_ids = always_ends = True
-    layout_settings = ("offset",)
     count_key, count_moves_ids = "offset", True
     own_layout = "Pegasus has its <unk_N> markers in front of the pieces, so their number shifts every piece."
 

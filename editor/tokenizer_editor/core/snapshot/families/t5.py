@@ -46,6 +46,10 @@ class ByT5(WithSentinels):
     own_layout = "ByT5's own layout has the sentinels right after the bytes, from <extra_id_0> up."
     built_in_vocabulary = ("<pad>", "</s>", "<unk>", *map(chr, range(256)))
 
+    def recount(self, snapshot: View, count: int) -> Recount:
+        is_by_list = count == self.stated_count(snapshot.settings) == 0
+        return Recount(self.sentinels_in(snapshot.listed), []) if is_by_list else super().recount(snapshot, count)
+
     def own_order(self, names: Sequence[str], recount: Recount) -> list[str]:
         others, first = without(names, recount.wanted), len(self.built_in_vocabulary)
         return others[:first] + recount.wanted + others[first:]
@@ -57,7 +61,6 @@ class ByT5(WithSentinels):
 class T5(WithSentinels):
     classes = "M?T5Tokenizer"
     layout_is_known = computes_ids = always_ends = prefix_space_reconverts = True
-    layout_settings = ("extra_ids",)
     own_layout = (
         "T5's own layout has <extra_id_0> last, and the others before it. Span-corruption code relies on that, since "
         "it counts down from the vocabulary's end."
