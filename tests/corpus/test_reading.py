@@ -75,7 +75,7 @@ def test_every_form_gives_the_same_documents(name, content, field, is_packed, tm
     [
         ("a.csv", "Glossary;;\n\nn; CONTENT ;note\n1,5;a;x\n;;\nn; CONTENT ;note\n2;b, c;\n", None),
         ("a.csv", 'By,Bob\ncontent,note\na,x\n"b, c"\n', None),
-        ("a.csv", 'A\nlong\ntitle\n\nContent\na\n"b, c"\n', None),
+        ("a.csv", 'A long\nplain\ntitle\n\nContent\na\n"b, c"\n', None),
         ("a.csv", '"A" title\nnote|content\nx|a\n|b, c\n', None),
         ("a.csv", "content;\na;\nb, c;\n", None),
         ("a.tsv", "n;content\n1;a\n2;b, c\n", None),

@@ -22,6 +22,9 @@ from tokenizer_editor.core.notes import collecting_notes
         ("a.md", 'Here they are:\n\n```json\n["<a>", "<b>"]\n```\n', "Here they are:"),
         ("a.md", "| token | note |\n|---|---|\n| `<a>` | x |\n| `<b>` | y |\n", ""),
         ("a.md", "| token |\n|---|\n| <a> |\n| <b> |\n\nSome closing words.\n", "Some closing words."),
+        ("a.md", "# Tokens\n\n- `<a>` - the start\n  - **<b>**\n", "# Tokens"),
+        ("a.md", '1. The list:\n   ```text title="x"\n   <a>\n   <b>\n   ```\n', "The list"),
+        ("a.md", "|token|\n|:-:|\n|&lt;a&gt;|\n|\\<b\\>|\n", ""),
         ("a.txt", "- `<a>`\n- `<b>`\n", "bullet"),
     ],
 )
@@ -39,6 +42,10 @@ def test_the_clean_list_is_read_and_the_rest_is_told(name, text, left_out):
         ("a.tsv", 'token\tcount\n"<a>\t3\n<b>\t4\n', "quotes"),
         ("a.tsv", 'token\tcount\n"<a>\t3\n<b>\t4\n<c>"\t5\n', "joins the rows"),
         ("a.tsv", 'id\ttoken\n1\t"<a>\n2\t<b>"\n', "joins the rows"),
+        ("a.csv", "alpha\nbeta\n\ntoken\ngamma\n", "may be the header"),
+        ("a.csv", "token,count\na,4\nb,5\nTotal,9\nAverage,4.5\n", "may be the table's total"),
+        ("a.txt", "word,count\nalpha,1\nbeta,2\n", "several columns"),
+        ("a.md", "|token|\n|-|\n|<a>|\n\n## More\n\n|token|\n|-|\n|<b>|\n", "stands outside"),
         ("a.txt", "```\n<a>\n<b>\n", "do not pair up"),
     ],
 )

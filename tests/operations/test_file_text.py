@@ -6,7 +6,7 @@ import pytest
 
 import tokenizer_editor
 from tests.operations.test_edits import ids
-from tests.support import CONFIG, SPECIALS, TOKENIZER, append, contents, entry, read, snapshot
+from tests.support import CONFIG, SPECIALS, TOKENIZER, append, contents, entry, read, snapshot, update
 from tests.weights.rows import rows_by_token, small_model, without
 from tokenizer_editor.app.document import Document
 from tokenizer_editor.app.opening import open_address
@@ -141,10 +141,42 @@ def test_flags_roles_and_settings_reach_the_other_files(make, judges, save):
     judges.assert_agree(folder)
 
 
-def test_a_typed_count_grows_the_sentinels(make, judges, save):
-    save(folder := make("t5-style"), CONFIG, ('"extra_ids": 100', '"extra_ids": 103'))
-    assert "<extra_id_102>" in ids(folder)
+@pytest.mark.parametrize("number", [50, 103])
+@pytest.mark.parametrize("with_the_list", [False, True])
+def test_a_typed_count_grows_or_cuts_the_sentinels(number, with_the_list, make, judges, save):
+    wanted = [f"<extra_id_{n}>" for n in range(number)]
+    typed = {"extra_ids": number} | ({"additional_special_tokens": wanted} if with_the_list else {})
+    save(folder := make("t5-style"), CONFIG, lambda config: config.update(typed))
+    assert {name for name in snapshot(folder).base_ids | ids(folder) if "extra_id" in name} == set(wanted)
     judges.assert_agree(folder)
+
+
+def test_the_special_tokens_map_is_followed_too(make, judges, save):
+    def change(roles):
+        del roles["unk_token"]
+        roles["eos_token"]["lstrip"] = True
+        roles["additional_special_tokens"] = ["<new>"]
+
+    update(folder := make("chat"), SPECIALS, eos_token=entry("<|im_end|>"))
+    save(folder, SPECIALS, change)
+    state = snapshot(folder)
+    assert state.table.by_content["<|im_end|>"].lstrip and "unk_token" not in state.roles and "<new>" in ids(folder)
+    judges.assert_agree(folder)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "change", "reason"),
+    [
+        ("bert", "vocab.txt", ("[unused5]", "hello"), "“hello” is already id"),
+        ("bert", "vocab.txt", ("[unused5]", "world\n[unused5]"), "“world” is already id"),
+        ("bert", "vocab.txt", ("[unused5]", ""), "cannot be empty"),
+        ("bert", TOKENIZER, lambda value: value["model"]["vocab"].update(hello=9999), "cannot have id 9999"),
+        ("t5-style", TOKENIZER, lambda value: value["model"]["vocab"].insert(9, ["</s>", 0.0]), "is already id 1"),
+    ],
+)
+def test_a_slip_that_would_shift_the_entries_is_refused(kind, name, change, reason, make, save):
+    with pytest.raises(UnreadableError, match=reason):
+        save(make(kind), name, change)
 
 
 @pytest.mark.parametrize(
@@ -166,6 +198,8 @@ def test_merges_txt_and_tokenizer_json_keep_the_same_merges(make, save):
     (folder / "merges.txt").write_bytes("".join(f"{a} {b}\n" for a, b in [("#version:", "0.2"), *merges]).encode())
     save(folder, "merges.txt", ("\n{} {}\n".format(*merges[-1]), "\n"))
     assert read(folder, TOKENIZER)["model"]["merges"] == merges[:-1]
+    with pytest.raises(UnreadableError, match="Keep the first line"):
+        save(folder, "merges.txt", ("#version: 0.2\n", ""))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 import tokenizer_editor
 from tests.operations.test_edits import ids
-from tests.support import KINDS, contents, dump, read, snapshot
+from tests.support import KINDS, build, contents, dump, read, snapshot, update
 from tests.weights.rows import rows_by_token, small_model
 from tokenizer_editor.core.errors import RefusedError
 from tokenizer_editor.core.snapshot.loaded_ids import all_ids
@@ -55,6 +55,8 @@ def test_tokens_of_the_base_vocabulary_swap_there_and_in_the_post_processor(kind
         ("chat", ("move", "<sep>", "--to", 5), "belongs to the base entry"),
         ("chat", ("move", "<sep>", "--to", 99999), "Loaders leave no gaps"),
         ("chat", ("swap", "<sep>", "<nothing>"), "no token"),
+        ("pegasus-spm", ("swap", "<unk_2>", "<unk_3>"), "numbers “<unk_2>” itself"),
+        ("pegasus-spm", ("swap", "<pad>", "</s>"), "numbers “<pad>” itself"),
         ("t5-style", ("swap", "<unk>", "<pad>"), "has to keep id 2"),
     ],
 )
@@ -76,6 +78,23 @@ def test_a_recorded_swap_is_not_turned_back_by_a_second_run(recorded_by, make, c
         assert ids(other) == ids(first)
 
 
+@pytest.mark.parametrize("command", ["swap", "move"])
+def test_several_recorded_moves_are_made_once(command, cli, tmp_path):
+    first, other, recipe = build("chat", tmp_path / "first"), build("chat", tmp_path / "other"), tmp_path / "r.json"
+    for name, target in (("<mask_9>", "<mask_7>"), ("<mask_9>" if command == "swap" else "<mask_8>", "<mask_3>")):
+        where = [target] if command == "swap" else ["--to", ids(first)[target]]
+        cli(command, first, name, *where, "--in-place", "--record", recipe)
+    for _ in range(2):
+        cli("apply", other, "--recipe", recipe, "--in-place")
+        assert contents(other) == contents(first)
+
+
+def test_an_id_that_the_models_class_assumed_is_written_once_it_moves(make, cli):
+    update(folder := make("bert"), "config.json", model_type="bert")
+    cli("swap", folder, "[PAD]", "[MASK]", "--in-place")
+    assert read(folder, "config.json") == {"model_type": "bert", "pad_token_id": 4}
+
+
 def test_python_moves_and_undoes(make):
     with tokenizer_editor.open(make("chat")) as editor:
         before, (one, two) = editor.tokens, editor.tokens[-2:]
@@ -89,7 +108,7 @@ def test_numbers_sort_as_numbers():
     assert in_natural_order(["<b>", "<a_10>", "<a_9>"]) == ["<a_9>", "<a_10>", "<b>"]
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("vocab-txt", "ctc")])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("vocab-txt", "ctc", "pegasus-spm")])
 @pytest.mark.sampled(2)
 def test_any_rearrangement_loads_as_shown_and_its_id_map_is_true(kind, make, judges, tmp_path):
     state, chance, made = snapshot(make(kind)), random.Random(kind), 0

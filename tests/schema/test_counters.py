@@ -71,7 +71,8 @@ def test_a_family_is_added_and_edited_as_one(make, cli, judges):
     cli("range", *words, "--in-place")
     before = ids(folder)
     assert len(snapshot(folder).table.runs[-1].tokens) == 16
-    cli("edit-range", *words, "--new-over", "kind=text,sound", "--new-over", "c=0..2", "--in-place")
+    cli("edit-range", *words, "--new-over", "c=0..2", "--in-place")
+    cli("edit-range", *words[:-1], "c=0..2", "--new-over", "kind=text,sound", "--in-place")
     assert ids(folder).items() > {name.replace("audio", "sound"): i for name, i in before.items()}.items()
     assert len(ids(folder)) == len(before) + 8
     judges.assert_agree(folder)

@@ -168,6 +168,10 @@ class Operation(BaseModel):
         """The names that it makes tokens of."""
         return ()
 
+    def placed(self) -> Collection[str]:
+        """The names that it gives other ids, not counting those that make room."""
+        return ()
+
     def removed(self) -> Collection[str]:
         return ()
 

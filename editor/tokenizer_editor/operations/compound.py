@@ -60,6 +60,7 @@ class Steps:
 
     def __init__(self, unsaved: Unsaved, context: Context) -> None:
         self.unsaved, self._context = unsaved, context
+        self.id_map = IdMap()
         self._done: list[Operation] = []
 
     @property
@@ -70,6 +71,7 @@ class Steps:
         self._context.check_cancelled()
         applied = operation.perform(self.unsaved, self._context)
         self.unsaved = self.unsaved.then(applied.snapshot, applied.id_map)
+        self.id_map = self.id_map.then(applied.id_map)
         self._done.append(applied.operation)
 
     def as_one(self, title: str, remarks: Sequence[str] = (), summary: str = "") -> Compound:

@@ -17,7 +17,7 @@ from ..core.formats.sentencepiece_model import SentencePieceFile
 from ..core.formats.tokenizer_json import TokenizerFile
 from ..core.formats.vocabulary_files import CountedWordsFile, LanguageVocabulariesFile, MergesFile, SideVocabularyFile
 from ..core.notes import add_note
-from ..core.phrases import quote, quote_some
+from ..core.phrases import count, quote, quote_some
 from ..core.schema.vocabulary import Merge, merge_names, merge_parts
 from ..core.snapshot.loaded_ids import Ids, all_ids, misloaded
 from ..core.snapshot.snapshot import Snapshot
@@ -80,7 +80,9 @@ class ApplyText(Operation):
         except RefusedError as error:
             line = edits.line or data.count(b"\n", 0, changed_part(old.data, data)[0]) + 1
             raise UnreadableError(self.name, str(error), line) from None
-        return _Typed(name=self.title, operations=steps.as_one(self.title).operations)
+        moved = len(steps.id_map.moved)
+        remarks = [f"This text gave {count(moved, 'token')} another id."] * bool(moved)
+        return _Typed(name=self.title, operations=steps.as_one(self.title).operations, remarks=remarks)
 
     def _on_top_of(self, now: bytes) -> bytes:
         if now == self.began_as:
@@ -155,6 +157,8 @@ class _Settle(Operation):
 def _with_merges_shared(before: Snapshot, after: Snapshot, typed: File) -> Snapshot:
     """tokenizer.json and merges.txt hold the same merges."""
     if isinstance(typed, MergesFile):
+        if before.files_of(MergesFile)[0].has_header and not typed.has_header:
+            raise RefusedError("Keep the first line: a slow tokenizer skips it, and would lose the first merge.")
         merges, old = list[Merge](typed.merges), list[Merge](before.files_of(MergesFile)[0].merges)
     elif isinstance(typed, TokenizerFile) and before.tokenizer and typed.model is not before.tokenizer.model:
         merges, old = list(typed.vocabulary.merges), list(before.tokenizer.vocabulary.merges)

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -45,7 +45,12 @@ class _Rearrangement(Operation):
         return IdMap({old_id: new_id for old_id, new_id in moves if old_id != new_id})
 
 
-class MoveTokens(_Rearrangement, TokensOperation):
+class _TokensRearrangement(_Rearrangement, TokensOperation):
+    def placed(self) -> Sequence[str]:
+        return self.tokens
+
+
+class MoveTokens(_TokensRearrangement):
     """Give added tokens the ids from one on. Those in between shift to make room."""
 
     op = "move"
@@ -93,6 +98,9 @@ class SwapTokens(_Rearrangement):
     def new_ids(self, snapshot: Snapshot) -> dict[str, int]:
         return {self.a: require_known(snapshot, self.b), self.b: require_known(snapshot, self.a)}
 
+    def placed(self) -> Sequence[str]:
+        return self.a, self.b
+
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
         """A recipe records the order that results, which a second run does not turn back."""
         ids = self.new_ids(unsaved.edited)
@@ -103,7 +111,7 @@ class SwapTokens(_Rearrangement):
         return None if self.a in contents or self.b in contents else self
 
 
-class Reorder(_Rearrangement, TokensOperation):
+class Reorder(_TokensRearrangement):
     """Hand out the ids that these tokens have among them anew, in this order."""
 
     op = "reorder"

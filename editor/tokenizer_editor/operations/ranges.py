@@ -100,6 +100,10 @@ def range_fields(spec: Range, prefix: str = "") -> dict[str, Any]:
     return {prefix + name: value for name, value in fields.items()}
 
 
+def _hints(unfilled: Sequence[str]) -> list[str]:
+    return [f"{{{x}}} stays in each name as text. To make it a counter, give it values: {x}=0..3." for x in unfilled]
+
+
 class AddRange(Addition, _Ranged):
     """Append a range of tokens.
 
@@ -125,8 +129,8 @@ class AddRange(Addition, _Ranged):
         return _as_count(snapshot, self, self.spec, keeps_others=True)
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        for name in self.spec.unfilled:
-            add_note(f"{{{name}}} stays in each name as text. To make it a counter, give it values: {name}=0..3.")
+        for hint in _hints(self.spec.unfilled):
+            add_note(hint)
         return super().edit(snapshot)
 
     def default_flags(self, snapshot: Snapshot) -> Flags:
@@ -160,7 +164,9 @@ class EditRange(WithFlags, _Ranged):
     new_last: Annotated[RangeNumber | None, Option("its last number afterwards", "N")] = None
     new_step: Annotated[RangeNumber | None, Option("its step afterwards", "S")] = None
     new_repeat: Annotated[bool | None, Option("whether the new pattern is repeated")] = None
-    new_over: Annotated[Counters | None, Option("its counters afterwards", "NAME=VALUES", repeats=True)] = None
+    new_over: Annotated[
+        Counters | None, Option("a counter's values afterwards; repeatable", "NAME=VALUES", repeats=True)
+    ] = None
     listed: Annotated[bool | None, Option("have it in additional_special_tokens")] = None
     into: Annotated[str | None, Option("put new tokens into these reserved slots", "PATTERN")] = None
     first_id: FirstId = None
@@ -177,8 +183,10 @@ class EditRange(WithFlags, _Ranged):
     def new_spec(self) -> Range:
         given = {name: getattr(self, f"new_{name}") for name in range_fields(self.spec)}
         fields = range_fields(self.spec) | {name: value for name, value in given.items() if value is not None}
-        if self.new_over is None:  # A counter that has left the pattern needs no values.
-            fields["over"] = {name: self.over[name] for name in self.over if name in fields_in(fields["pattern"])}
+        # A counter that is not given keeps its values, unless it has left the pattern.
+        over = {name: self.over[name] for name in self.over if name in fields_in(fields["pattern"])}
+        new = self.new_over or {}
+        fields["over"] = new if over.keys() <= new.keys() else over | new
         return Range.of(**fields)
 
     @property
@@ -220,6 +228,7 @@ class EditRange(WithFlags, _Ranged):
             for verb, names in done.items()
             if names
         ]
+        notes += map(Note, _hints([name for name in self.new_spec.unfilled if name not in self.spec.unfilled]))
         return replace(applied, operation=self, notes=(*notes, *applied.notes))
 
     def introduced(self) -> list[str]:

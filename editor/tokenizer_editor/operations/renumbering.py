@@ -45,10 +45,22 @@ def renumbered(snapshot: Snapshot, wanted: Mapping[str, int], base_size: int = 0
     result = _without_stale_ids(move_tokens(result, moves, by_id))
     if any(result.id_of(name) != new_id for name, new_id in ids.items()) or misloaded(result):
         raise RefusedError(f"{snapshot.class_name} numbers these tokens itself, so they cannot have other ids.")
+    if fixed := snapshot.family_in_4.fixed_by_slow_class(result, ids):
+        raise RefusedError(f"The slow {snapshot.class_name} numbers {quote(fixed)} itself, so it has to keep its id.")
     for cause in _stuck_pieces(snapshot, result, ids):
         raise RefusedError(cause)
     refuse_moving_fixed_ids(snapshot, result)
-    return keep_family_rules(snapshot, result)
+    return keep_family_rules(snapshot, _with_assumed_ids_written(snapshot, result, ids))
+
+
+def _with_assumed_ids_written(before: Snapshot, after: Snapshot, ids: Mapping[str, int]) -> Snapshot:
+    """Where config.json has no such id, the model's class assumes the usual one, which no longer holds."""
+    for role in ("bos_token", "eos_token", "pad_token"):
+        name, config, key = before.roles.get(role, ""), after.model_config, f"{role}_id"
+        if config and name in ids and name in before.base_ids and not config.generates_codes:
+            path, section = config.text_sections[0]
+            after = after if key in section else after.with_files(config.with_key([*path, key], ids[name]))
+    return after
 
 
 def _with_entries_placed(snapshot: Snapshot, ids: Mapping[str, int], size: int) -> Snapshot:

@@ -1,7 +1,7 @@
 """Reading the difference between two texts of a file as edits of tokens, entries, roles and settings."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..core.derived import cached
 from ..core.errors import RefusedError
@@ -14,14 +14,16 @@ from ..core.formats.vocabulary_files import AddedTokensFile, VocabJsonFile, Voca
 from ..core.phrases import quote
 from ..core.schema.id_map import IdMap
 from ..core.schema.settings import PIPELINE_SETTINGS
-from ..core.schema.token import AddedToken, NewToken, make_token
+from ..core.schema.token import FLAGS, AddedToken, NewToken, check_content, make_token
 from ..core.schema.vocabulary import Vocabulary, merge_names
 from ..core.snapshot.snapshot import Snapshot
 from ..core.values import ABSENT, same
+from .adding import AddTokens
 from .base import Operation
 from .chat_templates import ChangeTemplate
 from .compound import Steps
 from .entries import AddEntries, NewEntry
+from .flags import ChangeFlags
 from .moving import Reorder
 from .removing import RemoveTokens
 from .renaming import RenameTokens, id_map_of_renames, rename_everywhere
@@ -45,6 +47,21 @@ def entries_in(file: File) -> Mapping[str, int] | None:
     return vocabulary.ids if vocabulary else None
 
 
+def _listed_entries(file: File) -> Sequence[str]:
+    """In the files that number their entries by position, and so can have one twice."""
+    if isinstance(file, TokenizerFile) and file.vocabulary.kind == "Unigram":
+        return [name for name, _ in file.model["vocab"]]
+    return file.lines if isinstance(file, VocabTextFile) else ()
+
+
+def _repeats(file: File) -> set[str]:
+    return {name for name, times in Counter(_listed_entries(file)).items() if times > 1}
+
+
+def _twice(name: str, times: int) -> str:
+    return f"{quote(name)} is written {times} times."
+
+
 def _renames(old: Mapping[str, int], new: Mapping[str, int]) -> dict[str, str]:
     """An id that has only another name."""
     gone = {token_id: name for name, token_id in old.items() if name not in new}
@@ -58,6 +75,7 @@ class _RenameEntries(Operation):
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         for name in self.names.values():
+            check_content(name)
             if (taken := snapshot.id_of(name)) is not None:
                 raise RefusedError(f"{quote(name)} is already id {taken}.")
         return keep_family_rules(snapshot, rename_everywhere(snapshot, self.names))
@@ -98,6 +116,7 @@ class TypedEdits:
     def make(self) -> None:
         """Removals come last, when no role or list names their tokens any more."""
         take, added = self._steps.take, self._steps.snapshot.table.by_content
+        self._check_entries()
         if tokens := {old: new for old, new in self.renames.items() if old in added}:
             take(RenameTokens.of(tokens, keep_flags=True))
         if entries := {old: new for old, new in self.renames.items() if old not in added}:
@@ -107,6 +126,15 @@ class TypedEdits:
             take(UpdateTokens(name="", rows=rows))
         self._change_settings()
         self._remove()
+
+    def _check_entries(self) -> None:
+        """A slip that would shift every later entry."""
+        old, new = self._old_entries, self._entries
+        for name in sorted(_repeats(self._typed) - _repeats(self._old)) if new else ():
+            raise RefusedError(f"{quote(name)} is already id {old[name]}." if name in old else _twice(name, 2))
+        last = max(len(old), len(new), max(old.values(), default=0) + 1) - 1
+        if far := next((name for name, token_id in new.items() if token_id > last and name in old), None):
+            raise RefusedError(f"{quote(far)} cannot have id {new[far]}: the last entry's is {last}.")
 
     def _place_entries(self) -> None:
         """A new entry goes after the last id, wherever it was typed, so that it moves no other."""
@@ -133,7 +161,7 @@ class TypedEdits:
         snapshot, old = self._steps.snapshot, {self._now(token.content): token for token in self._old_tokens}
         for name, times in Counter(token.content for token in self._tokens).most_common(1):
             if times > 1:
-                raise RefusedError(f"{quote(name)} is written {times} times.")
+                raise RefusedError(_twice(name, times))
         staying = {
             token.id for token in self._tokens if (was := old.get(self._now(token.content))) and was.id == token.id
         }
@@ -163,26 +191,45 @@ class TypedEdits:
         keys = (
             PIPELINE_SETTINGS if isinstance(typed, TokenizerFile) else {**typed.value, **old.value}.keys() - {DECODER}
         )
-        last = self._steps.snapshot.family.count_key
-        for key in sorted(keys, key=lambda key: (key != "tokenizer_class", key == last, key)):
+        # A count comes before the special list, which it would otherwise just follow.
+        counting = self._steps.snapshot.family.count_key
+        for key in sorted(keys, key=lambda key: (key != "tokenizer_class", key != counting, key)):
             value = typed.value.get(key, ABSENT)
-            if not same(value, old.value.get(key, ABSENT)) and (edit := self._edit_for(key, value)):
+            for edit in () if same(value, old.value.get(key, ABSENT)) else self._edits_for(key, value):
                 self.line = typed.source.line_of([key]) if value is not ABSENT else None
                 self._steps.take(edit)
                 self.keys.add(key)
         self.line = None
 
-    def _edit_for(self, key: str, value: object) -> Operation | None:
-        typed, snapshot = self._typed, self._steps.snapshot
-        if isinstance(typed, RoleFile):
+    def _edits_for(self, key: str, value: object) -> Iterator[Operation]:
+        old, typed, snapshot = self._old, self._typed, self._steps.snapshot
+        if isinstance(old, RoleFile) and isinstance(typed, RoleFile):
             if key == typed.list_key and typed.listed is not None:
-                return ChangeSetting.of(LIST, list(map(self._now, typed.listed)))
-            if name := typed.roles.get(key):
-                return AssignRole.of(key, self._now(name)) if snapshot.roles.get(key) != self._now(name) else None
-            if not isinstance(typed, ConfigFile):
-                return None
-        is_done = same(value, get_setting(snapshot, key)) and value is not None
-        return None if is_done else ChangeSetting.of(key, value)
+                yield from self._list_edits(list(map(self._now, typed.listed)), set(old.listed or ()))
+                return
+            if key in typed.roles or key in old.roles:
+                yield from self._role_edits(key, old, typed)
+            if typed.roles.get(key) or not isinstance(typed, ConfigFile):
+                return
+        if value is None or not same(value, get_setting(snapshot, key)):
+            yield ChangeSetting.of(key, value)
+
+    def _list_edits(self, listed: list[str], before: set[str]) -> Iterator[Operation]:
+        """Loaders add a listed name that is no token. One that a count has just cut is not brought back."""
+        if new := [name for name in listed if self._steps.snapshot.id_of(name) is None and name not in before]:
+            yield AddTokens(tokens=list(new), listed=True)
+        snapshot = self._steps.snapshot
+        still = set(snapshot.listed)
+        yield ChangeSetting.of(LIST, [name for name in listed if name in still or snapshot.id_of(name) is not None])
+
+    def _role_edits(self, role: str, old: RoleFile, typed: RoleFile) -> Iterator[Operation]:
+        name = self._now(written) if (written := typed.roles.get(role)) else None
+        if self._steps.snapshot.roles.get(role) != name and (name or not isinstance(typed, ConfigFile)):
+            yield AssignRole.of(role, name)
+        was, now = old.role_values.get(role), typed.role_values.get(role)
+        if name and name in self._steps.snapshot.table.by_content and isinstance(was, dict) and isinstance(now, dict):
+            flags = {flag: now[flag] for flag in FLAGS if type(now.get(flag)) is bool and now[flag] != was.get(flag)}
+            yield from [ChangeFlags(tokens=[name], **flags)] * bool(flags)
 
     def _remove(self) -> None:
         snapshot, kept = self._steps.snapshot, {self._now(token.content) for token in self._tokens}

@@ -10,7 +10,7 @@ from pydantic import SkipValidation
 from ..core.errors import RefusedError
 from ..core.formats.token_lists import Row
 from ..core.notes import collecting_notes
-from ..core.phrases import count, in_a_row, quote
+from ..core.phrases import count, in_a_row, quote, quote_some
 from ..core.schema.token import Flags, NewToken
 from ..core.schema.vocabulary import is_reserved
 from ..core.snapshot.snapshot import Snapshot
@@ -94,7 +94,9 @@ class UpdateTokens(Operation):
             reflagged += len(change.tokens)
         done = {"renamed": len(plan.renames), "re-flagged": reflagged, "moved": len(order), "added": len(plan.new)}
         summary = in_a_row([f"{number:,} {verb}" for verb, number in done.items() if number]) or "nothing to change"
-        return steps.as_one(self.title, self.remarks, f"{count(len(self.rows), 'row')}: {summary}.")
+        elsewhere = [name for name, token_id in plan.ids.items() if steps.snapshot.id_of(name) != token_id]
+        gaps = [f"Loaders leave no gaps, so {quote_some(elsewhere)} got another id than the table's."] * bool(elsewhere)
+        return steps.as_one(self.title, [*self.remarks, *gaps], f"{count(len(self.rows), 'row')}: {summary}.")
 
 
 def _plan(snapshot: Snapshot, rows: Sequence[Row]) -> _Plan:
@@ -121,7 +123,7 @@ def _plan(snapshot: Snapshot, rows: Sequence[Row]) -> _Plan:
             plan.renames[holder], plan.kept[name] = name, token.flags
         elif name in added:
             plan.kept[name] = token.flags
-        else:
+        elif holder != name or token.flags:  # An entry that is only listed at its own id stays an entry.
             plan.new.append(token)
         if token_id is not None:
             plan.ids[name] = token_id

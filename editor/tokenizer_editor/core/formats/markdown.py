@@ -7,11 +7,15 @@ from ..errors import UnreadableError
 from ..notes import add_note
 from ..phrases import count, quote_text
 
-_FENCE = re.compile(r"^ {0,3}(?:`{3,}|~{3,})[ \t]*([\w+-]*)[ \t]*\r?$", re.MULTILINE)
+_FENCE = re.compile(r"^( {0,8})(?:`{3,}|~{3,})[ \t]*([\w+-]*)(?: +\w+=.*)?[ \t]*\r?$", re.MULTILINE)
 # A header, its rule and its rows.
-_TABLE = re.compile(r"^(\|.*\|)[ \t]*\r?\n(\|(?: ?:?-{2,}:? ?\|)+)[ \t]*((?:\r?\n\|.*)+)", re.MULTILINE)
+_TABLE = re.compile(r"^(\|.*\|)[ \t]*\r?\n(\|(?: ?:?-+:? ?\|)+)[ \t]*((?:\r?\n\|.*)+)", re.MULTILINE)
 _CELL = re.compile(r"((?:`[^`]*`|\\\||<\|[^\s|]*\|>|[^|])*)\|")
-_BULLET = re.compile(r"(?:[-*•]|\d+[.)]) +(\S.*)")
+_BULLET = re.compile(r" {0,8}(?:[-*•]|\d+[.)]) +(\S.*)")
+# A token in code marks or in bold, or a marker, with perhaps a remark after it.
+_ITEM = re.compile(r"(\*\*)?(`[^`]+`|<\S+>|(?(1)[^*]+|(?!)))(?(1)\*\*)(?::? [-–—(].*|: .*)?")
+_ESCAPE = re.compile(r"\\([_*<>\[\]|])")
+_MARKUP = {"fence": "fence", "table": "of the table", "list": "bullet or number before each token"}
 _SAMPLED = 4096
 _AS_JSON = "If those lines are tokens, give the list as JSON."
 
@@ -29,9 +33,11 @@ def unwrapped(name: str, text: str) -> tuple[str, str]:
         _leave_out(name, "table", text[: table.start()] + text[table.end() :], line)
         rows = map(_as_row, table[3].splitlines())
         return ".tsv", "\n" * (line - 1) + "\n".join([_as_row(table[1]), *rows])
-    if _has_bullets(text[:_SAMPLED]) and all(items := [_BULLET.fullmatch(x) for x in text.splitlines() if x.strip()]):
-        add_note("Left out the bullet or number before each token.")
-        return kind, "\n".join(_bare(item[1]) for item in items if item)
+    if _has_bullets(text[:_SAMPLED]):
+        items = [(line, _BULLET.fullmatch(line)) for line in text.splitlines()]
+        first = next(number for number, (_, item) in enumerate(items, 1) if item)
+        _leave_out(name, "list", "\n".join(line for line, item in items if not item), first)
+        return kind, "\n".join(_bare(item[1]) if item else "" for _, item in items)
     return kind, text
 
 
@@ -43,12 +49,13 @@ def _unfenced(name: str, text: str) -> tuple[str, str]:
     if not (pairs or is_unclosed):
         return "", text
     line = text.count("\n", 0, fences[0].start()) + 1
-    if is_unclosed or len(fences) != 2 * len(pairs) or any(closing[1] for _, closing in pairs):
+    if is_unclosed or len(fences) != 2 * len(pairs) or any(closing[2] for _, closing in pairs):
         raise UnreadableError(name, f"a Markdown fence opens here, but the fences do not pair up. {_AS_JSON}", line)
     edges = [0, *(edge for opening, closing in pairs for edge in (opening.end(), closing.start())), len(text)]
     parts = [text[start:end] for start, end in pairwise(edges)]
     _leave_out(name, "fence", _FENCE.sub("", "\n".join(parts[::2])), line)
-    kind = pairs[0][0][1].lower()
+    kind = pairs[0][0][2].lower()
+    parts[1::2] = (part.replace(f"\n{opening[1]}", "\n") for part, (opening, _) in zip(parts[1::2], pairs, strict=True))
     bare = "".join(part if place % 2 else "\n" * part.count("\n") for place, part in enumerate(parts))
     return f".{kind}" * (kind in ("csv", "tsv", "json")), bare
 
@@ -65,21 +72,24 @@ def _leave_out(name: str, what: str, around: str, line: int) -> None:
         cause = f"{quote_text(stray)} stands outside this Markdown {what}, so it is unclear what the list is."
         raise UnreadableError(name, f"{cause} {_AS_JSON}", line)
     more = f", and {count(len(prose), 'line')} of text around it: {quote_text(prose[0])}" if prose else ""
-    add_note(f"Left out the Markdown {'fence' if what == 'fence' else 'of the table'}{more}.")
+    add_note(f"Left out the Markdown {_MARKUP[what]}{more}.")
 
 
 def _has_bullets(start: str) -> bool:
     lines = [line for line in start.splitlines()[:20] if line.strip()]
-    return len(lines) > 1 and all(map(_BULLET.fullmatch, lines))
+    bullets = sum(_BULLET.fullmatch(line) is not None for line in lines)
+    return bullets > 1 and 2 * bullets >= len(lines)
 
 
 def _bare(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:-1] if len(cell) > 2 and cell[0] == cell[-1] == "`" else cell
+    cell = item[2] if (item := _ITEM.fullmatch(cell.strip())) else cell.strip()
+    if len(cell) > 2 and cell[0] == cell[-1] == "`":
+        return cell[1:-1].replace("\\|", "|")
+    return _ESCAPE.sub(r"\1", cell).replace("&lt;", "<").replace("&gt;", ">")
 
 
 def _cells(line: str) -> list[str]:
-    return [_bare(cell).replace("\\|", "|") for cell in _CELL.findall(line.rstrip().removesuffix("|")[1:] + "|")]
+    return list(map(_bare, _CELL.findall(line.rstrip().removesuffix("|")[1:] + "|")))
 
 
 def _as_row(line: str) -> str:

@@ -132,7 +132,8 @@ class Table:
         """Whether a lone column's header may as well be a row. A title is one phrase, or is unlike what follows."""
         number = self.lines.index(found.line)
         above, below = self.head[:number], self.head[number + 1 :]
-        if self.width > 1 or not above or self._is_after_gap(number) or (number == 1 and " " in above[0][0].strip()):
+        is_title = (number == 1 or self._is_after_gap(number)) and any(" " in row[0].strip() for row in above)
+        if self.width > 1 or not above or is_title or (number == 1 and self._is_after_gap(number)):
             return False
         is_unlike = all(MARKER.fullmatch(row[0]) for row in below) or all(len(row[0].split()) > 4 for row in below)
         return not (below and is_unlike) or any(looks_like_data(row[0]) for row in above)

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import deque
 from collections.abc import Container, Iterable, Iterator
 from itertools import islice, repeat, takewhile
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from ..schema.token import FLAGS, AddedToken, NewToken
 from ..values import Json
 from . import markdown, page_copy
 from .json_reader import has_more_items, parse_json, under_key
-from .tables import SURE_HEADERS, Column, Table, plain_name
+from .tables import SURE_HEADERS, Column, Table, is_number, plain_name
 from .text import lines_of
 from .total_rows import is_total
 
@@ -26,6 +27,7 @@ _LIST_KEYS = ("tokens", "added_tokens", "additional_special_tokens")
 # A list, a list under a key, or an object from tokens to ids.
 _OPENING = rf'\A(?:\s*\[|{under_key("|".join(_LIST_KEYS))}|\s*\{{(?=\s*"[^\n]{{0,200}}?"\s*:\s*\d))'
 _EXPORTED = ("id", "content", *FLAGS)
+_CLOSING_ROWS = 4
 _TABLES = (".csv", ".tsv")
 _TRUE = {"true", "t", "1", "1.0", "yes", "y", "x", "wahr", "vrai", "verdadero", "vero"}
 _FALSE = {"false", "f", "0", "0.0", "no", "n", "falsch", "faux", "falso"}
@@ -137,7 +139,7 @@ def _is_json_list(name: str, text: str) -> bool:
 
 def _column_in(name: str, text: str, chosen: str | None) -> tuple[Table, Column] | None:
     """Where the tokens are, if the list is a table."""
-    is_table = chosen or name.lower().endswith(_TABLES) or is_structured(text) or _has_tabs(name, text)
+    is_table = chosen or name.lower().endswith(_TABLES) or is_structured(text) or _plain_table(name, text)
     if _is_json_list(name, text) or not is_table:
         return None
     # Unless the user says that this is the column, a stray separator may as well start another.
@@ -146,10 +148,16 @@ def _column_in(name: str, text: str, chosen: str | None) -> tuple[Table, Column]
     return table, table.column(chosen, CONTENT_COLUMNS, "column")
 
 
-def _has_tabs(name: str, text: str) -> bool:
-    """Between the cells of most rows."""
-    table = Table(name, text, "\t")
-    return 2 * table.even_rows() > len(table.head) or bool(table.preamble)
+def _plain_table(name: str, text: str) -> Table | None:
+    """Text is a table if tabs divide most rows, or if another separator sets off a column of numbers with a header."""
+    if 2 * (table := Table(name, text, "\t")).even_rows() > len(table.head) or table.preamble:
+        return table
+    tables = (Table(name, text, separator) for separator in ",;")
+    return next((each for each in tables if each.even_rows() == len(each.head) > 2 and _has_counts(each)), None)
+
+
+def _has_counts(table: Table) -> bool:
+    return any(not is_number(first) and all(map(is_number, rest)) for first, *rest in zip(*table.head, strict=True))
 
 
 def table_to_pick_from(name: str, text: str) -> Table | None:
@@ -160,7 +168,9 @@ def table_to_pick_from(name: str, text: str) -> Table | None:
             table.header_row = table.lines.index(found.line)
         return table if found is None or table.is_in_doubt(found) else None
     is_known = _is_json_list(name, text) or is_structured(text) or page_copy.is_copy(text)
-    return table if not is_known and (table := Table(name, text, "\t")).even_rows() else None
+    if is_known:
+        return None
+    return table if (table := Table(name, text, "\t")).even_rows() else _plain_table(name, text)
 
 
 def from_table(text: str, table: Table, column: Column, is_picked: bool = True) -> list[NewToken]:
@@ -192,28 +202,29 @@ def _table_rows(text: str, table: Table, column: Column, is_picked: bool) -> Ite
 
 
 def _without_total(text: str, table: Table, column: Column) -> Iterator[tuple[int, list[str]]]:
-    last, before = None, 0
+    """A total may have a few rows under it, such as a mean or a source."""
+    end, before = deque[tuple[int, list[str]]](), 0
     for each in table.rows(lines_of(text), column):
-        if last:
-            before = last[0]
-            yield last
-        last = each
-    if last is None:
-        return
-    (line, row), shown = last, quote_text(" ".join(filter(None, last[1])))
-    above = (cells for _, cells in takewhile(lambda each: each[0] < line, table.rows(lines_of(text), column)))
-    if (verdict := is_total(row, above, column, is_apart=line > before + 1)) is None:
-        cause = f"the last row, {shown}, may be the table's total. If so, delete it. If it is a token, move it up."
-        raise UnreadableError(table.name, cause, line)
-    if verdict:
-        add_note(f"Left out the total on line {line}: {shown}.")
-    else:
-        yield last
+        end.append(each)
+        if len(end) > _CLOSING_ROWS:
+            before = end[0][0]
+            yield end.popleft()
+    for line, row in end:
+        earlier = takewhile(lambda each: each[0] < line, table.rows(lines_of(text), column))  # noqa: B023
+        verdict, is_last = is_total(row, (cells for _, cells in earlier), column, line > before + 1), line == end[-1][0]
+        shown, before = quote_text(" ".join(filter(None, row))), line
+        if verdict and is_last:
+            add_note(f"Left out the total on line {line}: {shown}.")
+        elif verdict or (verdict is None and is_last):
+            cause = f"{shown} may be the table's total. If so, end the table above it. If it is a token, move it up."
+            raise UnreadableError(table.name, cause, line)
+        else:
+            yield line, row
 
 
 def column_cells(text: str) -> list[str]:
     """The cells of one column that was copied from a spreadsheet. There are none if the text is anything else."""
-    if is_json(text) or is_wrapped(text) or _has_tabs("", text):
+    if is_json(text) or is_wrapped(text) or _plain_table("", text):
         return []
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
     return [from_cell(_unquoted(line)) for line in lines] if all(lines) else []

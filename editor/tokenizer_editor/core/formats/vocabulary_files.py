@@ -245,6 +245,10 @@ class MergesFile(LinesFile):
     def merges(self) -> list[str]:
         return [line for line in self.lines if line and not line.startswith(_HEADER)]
 
+    @property
+    def has_header(self) -> bool:
+        return any(line.startswith(_HEADER) for line in self.lines[:1])
+
     def facts(self) -> Facts:
         return Facts(lists={"merges": self.merges})
 

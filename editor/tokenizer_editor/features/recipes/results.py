@@ -73,11 +73,12 @@ def _reused(steps: Sequence[Operation], end: Snapshot) -> dict[str, int | None]:
 
 
 def _first_and_last_ids(steps: Sequence[Operation], end: Snapshot, start: Snapshot | None) -> dict[str, int | None]:
-    """The first and the last name that each step gives or takes, and of those that have changed since the start."""
+    """The first and the last name that each step gives, takes or moves, and of those that changed since the start."""
     groups = [[name for name, i in written_ids(end).items() if start.id_of(name) != i]] if start else []
     for step in steps:
         renamed = step.renamed_in(end)
         groups += [list(step.introduced()), list(step.removed()), list(renamed), list(renamed.values())]
+        groups.append(list(step.placed()))
     return {name: end.id_of(name) for group in groups for name in (*group[:1], *group[-1:])}
 
 

@@ -146,6 +146,10 @@ class Family:
         """The value of `count_key`, or else the class's default."""
         return count_setting(config, self.count_key or "", self.own_settings.get(self.count_key or "", 0))
 
+    def fixed_by_slow_class(self, after: View, moved: Iterable[str]) -> str | None:
+        """One of the moved tokens that the slow class gives an id of its own choice, whatever is written."""
+        return None
+
     def recount(self, snapshot: View, count: int) -> Recount:
         """What it takes for `count_key` to be true with this value."""
         raise NotImplementedError

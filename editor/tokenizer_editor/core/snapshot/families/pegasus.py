@@ -35,6 +35,14 @@ class Pegasus(Family):
         others = without(names, recount.wanted)
         return others[:4] + recount.wanted + others[4:]
 
+    def fixed_by_slow_class(self, after: View, moved: Iterable[str]) -> str | None:
+        if not after.files_of(SentencePieceFile):
+            return None
+        roles = {**self.default_roles, **after.written_roles}
+        front = self.lay_out([roles["pad_token"] or "", roles["eos_token"] or ""], after.settings, roles)
+        places = {name: place for place, name in enumerate(front)}
+        return next((name for name in moved if name in places and places[name] != after.id_of(name)), None)
+
     def _unknowns(self, config: Mapping[str, Any]) -> list[str]:
         return [f"<unk_{n}>" for n in range(2, self.stated_count(config))]
 
