@@ -121,3 +121,9 @@ def test_the_menu_entry_is_written_only_when_asked_for(user):
         with user.answering(*answers) as texts:
             user.menu("Add to the applications menu")
         assert menu_entry.location().exists() == exists and str(menu_entry.location()) in texts[-1]
+
+
+def test_on_x11_fill_down_has_its_key_alone(monkeypatch):
+    monkeypatch.setattr(QKeySequence, "keyBindings", lambda _: [QKeySequence("Del"), QKeySequence("Ctrl+D")])
+    monkeypatch.setattr(keys, "IS_MAC", False)
+    assert keys.sequences(keys.Standard.Delete) == [QKeySequence("Del")]

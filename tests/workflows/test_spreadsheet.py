@@ -118,7 +118,8 @@ def test_a_column_is_pasted_over_the_selection_and_names_fill_down(user, model):
 
 def test_a_flag_fills_down(user, model):
     user.click_token("<a>", LSTRIP)
-    user.press("Shift+Down", "Ctrl+D")
+    user.click_token("<b>", LSTRIP, modifier=SHIFT)
+    user.press("Ctrl+D")
     assert [token.lstrip for token in user.workspace.document.snapshot.table.tokens[-3:]] == [True, True, False]
 
 
@@ -131,7 +132,8 @@ def test_a_name_in_braces_becomes_a_counter_and_the_family_is_one_range(user, mo
     user.click(user.forecast().ok)
     user.click_token("<|s3_009|>")
     user.menu("Edit range")
-    user.fill(user.dialog().counters["m"], "0..4")
+    user.dialog()
+    user.type("\t0..4")
     user.click(user.forecast().ok)
     assert user.workspace.document.snapshot.table.runs[-1].label() == "<|s{0..4}_000..009|>"
 

@@ -212,7 +212,7 @@ def test_settings_are_refused_where_typed_and_saved_exactly(user, make):
     assert "from 1" in length.message.text()
     before = contents(folder)
     user.press("Ctrl+S")
-    assert contents(folder) == before and "not valid" in user.workspace.banner.text()
+    assert contents(folder) == before and "been refused" in user.workspace.banner.text()
     user.fill(length.field, "9\n")
     user.press("Ctrl+Z")
     assert length.field.text() == "no limit"

@@ -56,8 +56,10 @@ def test_an_error_is_marked_at_its_line_and_stops_a_save(user, make):
     with user.answering("Cancel") as texts:
         user.press("Ctrl+W")
     assert "unsaved changes" in texts[0]
+    user.press("Escape")
+    assert b"sixty" in panel.editor.buffer.data
     user.click(panel.revert)
-    user.wait(lambda: not panel.message.text())
+    user.wait(lambda: not (panel.message.text() or user.workspace.banner.text()))
     assert panel.editor.buffer.content() == before[CONFIG] and not user.sees_unsaved_mark
 
 
@@ -66,9 +68,9 @@ def test_saving_takes_what_is_typed_and_keeps_the_line_ends(user, make):
     path.write_bytes(before := path.read_bytes().replace(b"\n", b"\r\n"))
     user.open(folder)
     show(user, CONFIG)
-    type_over(user, "64", '32,\n"mine": 1')
+    type_over(user, "64", '32,\n\t"mine": 1')
     user.press("Ctrl+S")
-    assert path.read_bytes() == before.replace(b"64", b'32,\r\n  "mine": 1')
+    assert path.read_bytes() == before.replace(b"64", b'32,\r\n    "mine": 1')
 
 
 @pytest.mark.parametrize("indent", [None, 2])

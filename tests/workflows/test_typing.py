@@ -43,7 +43,7 @@ def test_text_that_is_refused_stops_the_save(user, make):
     user.type_special("listed", "<nowhere>")
     user.tab("Settings")
     user.press("Ctrl+S")
-    assert contents(folder) == before and user.sees_unsaved_mark and "not valid" in user.workspace.banner.text()
+    assert contents(folder) == before and user.sees_unsaved_mark and "been refused" in user.workspace.banner.text()
     assert "no token “<nowhere>”" in user.workspace.roles.message.text()
     user.click(user.workspace.roles.table.findChildren(QLineEdit)[-1])
     user.press("Escape", "Ctrl+S")

@@ -82,6 +82,7 @@ class ApplyText(Operation):
             raise UnreadableError(self.name, str(error), line) from None
         moved = len(steps.id_map.moved)
         remarks = [f"This text gave {count(moved, 'token')} another id."] * bool(moved)
+        remarks += [f"{quote_some(edits.appended)} went to the end, so that no other id moves."] * bool(edits.appended)
         return _Typed(name=self.title, operations=steps.as_one(self.title).operations, remarks=remarks)
 
     def _on_top_of(self, now: bytes) -> bytes:

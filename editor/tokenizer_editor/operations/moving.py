@@ -76,7 +76,7 @@ class MoveTokens(_TokensRearrangement):
 
 def _why_not_free(snapshot: Snapshot, token_id: int, tokens: int) -> str:
     if owner := snapshot.name_of(token_id):
-        return f"Id {token_id} belongs to the base entry {quote(owner)}. Tokens move among the added tokens' ids."
+        return f"Id {token_id} belongs to the base entry {quote(owner)}. To trade places with it, swap them."
     if token_id < snapshot.size:
         return f"Id {token_id} is not an added token's, and tokens move among those."
     room = f", so {count(tokens, 'token')} can start at {snapshot.size - tokens} at most" * (tokens > 1)

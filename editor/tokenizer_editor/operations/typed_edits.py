@@ -91,6 +91,8 @@ class TypedEdits:
         self._old, self._typed, self._steps = old, typed, steps
         self.keys: set[str] = set()
         self.line: int | None = None
+        # New entries that did not get the place that they were typed in.
+        self.appended: list[str] = []
         was, now = tokens_in(old), tokens_in(typed)
         # Without the key, a config's tokens are still those of the other files.
         self._old_tokens, self._tokens = (was or (), now) if now is not None and was != now else ((), ())
@@ -149,6 +151,7 @@ class TypedEdits:
         known = {token.content for token in self._tokens}
         if new := [name for name in ids if snapshot.id_of(name) is None and name not in known]:
             self._steps.take(AddEntries(entries=self._with_merges(new)))
+            self.appended = [name for name in new if self._steps.snapshot.id_of(name) != ids[name]]
 
     def _with_merges(self, names: list[str]) -> list[NewEntry]:
         vocabulary = self._typed.vocabulary if isinstance(self._typed, TokenizerFile) else None

@@ -136,7 +136,8 @@ def _distinct(rows: Sequence[Row]) -> list[Row]:
     for row in rows:
         first = by_name.setdefault(row.token.content, row)
         if first[1:] != row[1:]:
-            raise RefusedError(f"Rows {first.line} and {row.line} both name {quote(row.token.content)}, and differ.")
+            rest = "other flags" if first.id == row.id else "another id"
+            raise RefusedError(f"Rows {first.line} and {row.line} both name {quote(row.token.content)}, with {rest}.")
         if row.id is not None and (other := by_id.setdefault(row.id, first)) is not first:
             raise RefusedError(f"Rows {other.line} and {row.line} both have id {row.id}. Leave a new token's id empty.")
     return list(by_name.values())

@@ -168,10 +168,8 @@ def range_like(examples: Sequence[str]) -> Range | None:
     columns = list(zip(*rows, strict=True))
     numeric = [place for place, column in enumerate(columns) if all(map(_NUMBER.fullmatch, column))]
     varying = [place for place, column in enumerate(columns) if len(set(column)) > 1]
-    if not numeric:
-        return None
     # The counter that has moved by the second example is the innermost.
-    inner = max(numeric, key=lambda place: (columns[place][0] != columns[place][1], place in varying, place))
+    inner = max(numeric, key=lambda at: (columns[at][0] != columns[at][1], at in varying, at), default=None)
     parts, over = rows[0], list[Counter]()
     try:
         for place in (place for place in varying if place != inner):
@@ -183,7 +181,10 @@ def range_like(examples: Sequence[str]) -> Range | None:
                 )
             )
             parts[place] = f"{{{over[-1].name}}}"
-        first, second, last = (Decimal(columns[inner][place]) for place in (0, 1, -1))
+        if inner is None:
+            return Range.of("".join(parts), 0, 0, over={each.name: each.values for each in over}) if over else None
+        first, second, *_ = numbers = list(map(Decimal, columns[inner]))
+        last = max(numbers, key=lambda number: abs(number - first))
         digits = max(columns[inner], key=lambda each: (_is_padded(each), len(each)))
         places = len(digits.partition(".")[2])
         spec = f"0{len(digits)}" * _is_padded(digits) + f".{places}f" * bool(places)

@@ -67,6 +67,7 @@ class FileDraft(QObject):
     def _on_typing(self) -> None:
         self._checking.drop()
         self._pause.start()
+        self._document.draft_withdrawn.emit()
         self.changed.emit()
 
     def _check(self) -> None:

@@ -25,6 +25,7 @@ class FileEdit(FileView):
 
     def __init__(self) -> None:
         super().__init__()
+        self.setTabChangesFocus(False)
         self.edited.connect(self._take_typing)
         self._commands: dict[QKeySequence.StandardKey, Callable[[], object]] = {
             _Key.Cut: partial(self._copy, cuts=True),
@@ -93,6 +94,8 @@ class FileEdit(FileView):
         elif event.matches(_Key.Undo) or event.matches(_Key.Redo):
             if self._steps_for(event):
                 self._after_edit(self.buffer.undo() if event.matches(_Key.Undo) else self.buffer.redo())
+        elif event.key() == Qt.Key.Key_Tab and not self.isReadOnly():
+            self.replace_selection("  " if self.buffer.file.name.endswith((".json", ".jinja")) else "\t")
         elif any(map(event.matches, (*_TO_START, *_TO_END))):
             place = self._size * any(map(event.matches, _TO_END))
             self.select((self.selection[0] if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else place, place))

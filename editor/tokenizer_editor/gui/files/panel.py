@@ -60,7 +60,7 @@ class FilesPanel(JobPage):
         self.message = Notice(text)
         self.draft = FileDraft(document, self.editor, self.message)
         self.apply = button("Apply", self.draft.commit, with_keys("Make the typed text one edit", _APPLY_KEY))
-        self.revert = button("Revert", self.editor.revert, "Drop what has been typed (Escape). Redo brings it back.")
+        self.revert = button("Revert", self.editor.revert, "Drop what has been typed. Redo brings it back.")
         self.copy = link("Copy the file", self._copy)
         top = row(self.search, self.busy, self.apply, self.revert, grow=self.search)
         right = column(top, text, row(self.state, self.copy, grow=self.state), margin=MARGIN, grow=text)
@@ -86,7 +86,7 @@ class FilesPanel(JobPage):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and self.editor.hasFocus():
-            self.editor.revert()
+            self.table.setFocus()  # Tab indents, so this is the way out.
         elif event.key() == Qt.Key.Key_Escape:
             self.editor.setFocus()
         else:
@@ -180,6 +180,8 @@ class FilesPanel(JobPage):
         self.copy.setEnabled(not is_binary(self._name))
         if self.document.snapshot.unreadable:
             said = self._why_fixed or "This file does not parse. Mend it and press Apply to open the other tabs."
+        elif self.draft.is_refused:
+            said = "This text is not applied. Correct it, or press Revert."
         elif is_typed:
             said = "Apply makes this one edit, which the other files follow."
         elif entry and entry.is_changed:

@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent, QTextCursor, QTextOption
 from PySide6.QtWidgets import QScrollBar
 
+from ...core.values import changed_part
 from ..live.jobs import single_shot
 from ..widgets.code_edit import CodeEdit
 from ..widgets.syntax import Language
@@ -48,8 +49,10 @@ class FileView(CodeEdit):
 
     def show_buffer(self, buffer: Buffer | None) -> None:
         """Another version of the same file stays at its place."""
-        is_same = buffer and self.buffer and buffer.file.name == self.buffer.file.name
-        top, place = (self.top, self.selection[1]) if is_same else (0, 0)
+        top, place = (0, 0)
+        if buffer and self.buffer and buffer.file.name == self.buffer.file.name:
+            _, old_end, new_end = changed_part(self.buffer.data, buffer.data)
+            top, place = (at + (new_end - old_end) * (at > old_end) for at in (self.top, self.selection[1]))
         self.buffer, self.error_line, place = buffer, None, buffer.character_at(place) if buffer else 0
         self.fit_gutter(buffer.lines if buffer else 0)
         self.load(top, (place, place))
@@ -132,7 +135,11 @@ class FileView(CodeEdit):
             self.bar.setValue(top)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        """A notice that takes its room from here must not hide the line that is being typed in."""
+        was_shown = 0 <= self.cursorRect().top() < event.oldSize().height() and self._far_position is None
         super().resizeEvent(event)
+        if was_shown:
+            self.ensureCursorVisible()
         self._sliding.start()
 
     def select(self, span: Span) -> None:

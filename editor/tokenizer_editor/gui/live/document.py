@@ -86,6 +86,8 @@ class LiveDocument(QObject):
     noted = Signal(str)
     # The widget whose refused text is holding something up.
     held_up_by = Signal(object)
+    # Some refused text has been typed over or reverted.
+    draft_withdrawn = Signal()
     # A `Harm` that the user may allow.
     harm_found = Signal(object)
 

@@ -26,8 +26,8 @@ _TIPS = {
     TOKEN: "Double-click to put another token here. To rename one, use Added tokens.",
     ID: "Type an id to put that token here.",
     **{column: f"{flag}: {FLAG_HELP[flag]}" for column, flag in FLAG_COLUMNS.items()},
-    8: "Encoding starts every text with it. The bos row has the switch, add_bos_token.",
-    9: "Encoding ends every text with it. The eos row has the switch, add_eos_token.",
+    8: "Whether encoding starts every text with it. The bos row has the switch, add_bos_token.",
+    9: "Whether encoding ends every text with it. The eos row has the switch, add_eos_token.",
     STOPS: "Generation stops at it: eos_token_id in generation_config.json.",
     USED_BY: "What else names it. Select the row for the way to each place.",
 }

@@ -12,7 +12,7 @@ from ...core.snapshot.snapshot import Ability
 from ..tokens.actions import TokenActions
 from ..widgets.attaching import attach_vocabulary
 from ..widgets.basics import EXPORT_KEY
-from ..widgets.keys import Standard
+from ..widgets.keys import FILL_DOWN, Standard
 from ..widgets.theme import Scheme
 from .batches import apply_to_folders
 from .document_stack import DocumentStack
@@ -191,7 +191,7 @@ MENUS = (
         None,
         _on_selection("copy", "&Copy tokens", lambda on: on.tokens.copy(), Standard.Copy),
         _committed("paste", "&Paste tokens…", lambda on: on.tokens.paste(), Standard.Paste, in_table=True),
-        _on_selection("fill-down", "Fill &down", lambda on: on.tokens.fill_down(), "Ctrl+D"),
+        _on_selection("fill-down", "Fill &down", lambda on: on.tokens.fill_down(), FILL_DOWN),
         None,
         _on_document("find", "&Find", lambda on: on.workspace.go.to_search(), Standard.Find, while_broken=True),
         _committed("replace", "Find and rep&lace…", lambda on: on.workspace.go.to_replacing(), "Ctrl+H"),

@@ -25,6 +25,8 @@ from .pages import Pages
 if TYPE_CHECKING:
     from ..corpus.panel import CorpusPanel
 
+_REFUSED = "What is typed here has been refused. Correct it or revert it first."
+
 
 class Navigation:
     def __init__(self, pages: Pages) -> None:
@@ -120,7 +122,11 @@ class Navigation:
         if (tab := next((tab for tab in Tab if self._in.tabs.page(tab).isAncestorOf(widget)), None)) is not None:
             self._show(tab)
             (widget.focusWidget() or widget).setFocus()
-        self._in.banner.say("An entry here is not valid. Correct it, or press Escape in it to revert.")
+        self._in.banner.say(_REFUSED)
+
+    def forget_refusal(self) -> None:
+        if self._in.banner.text() == _REFUSED and not self._in.document.has_refused_draft:
+            self._in.banner.say("")
 
     def to_use(self, token: str, use: Use) -> None:
         place, pages = Place.of(use), self._in

@@ -35,6 +35,7 @@ class Workspace(Pages):
         self.document.changed.connect(lambda: self.banner.say(""))
         self.document.changed.connect(partial(warn_of_undone_rows, self.document, self.banner))
         self.document.noted.connect(partial(self.banner.say, level="note"))
+        self.document.draft_withdrawn.connect(self.go.forget_refusal)
         self.id_chosen.connect(self.go.to_id)
         self.tokens_added.connect(self.go.to_tokens)
         self.measure_requested.connect(lambda: self.go.to_corpus().show_comparison())

@@ -200,6 +200,7 @@ class AdditionDialog(EditDialog):
 
     def refuse(self, reason: str) -> None:
         super().refuse(reason)
+        self.strip.show_stretches([])
         self.summary.setText("")
 
     def _show_stretch(self, stretch: Stretch) -> None:

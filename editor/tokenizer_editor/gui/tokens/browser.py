@@ -135,7 +135,8 @@ class TokenBrowser(QWidget):
     def reveal(self, contents: Collection[str]) -> None:
         """Select these tokens, lifting any filter or fold that hides them."""
         self._to_reveal = wanted = set(contents)
-        self._set_controls(replace(self.model.view, text="", showing=Showing.ALL))
+        text = self.filter.text() * all(self.filter.text() in name for name in wanted)
+        self._set_controls(replace(self.model.view, text=text, showing=Showing.ALL))
         self._refresh(partial(_holding_only, wanted))
         self.table.setFocus()
 
@@ -149,7 +150,7 @@ class TokenBrowser(QWidget):
             self.find_selected_range(toggle)
 
     def _on_click(self, index: QModelIndex) -> None:
-        if index.column() == ID and isinstance(self.model.rows[index.row()], Run):
+        if index.column() == ID and isinstance(self.model.rows[index.row()], Run) and not self.table.is_second_click:
             self.toggle_fold()
 
     def _rearrange(self) -> None:

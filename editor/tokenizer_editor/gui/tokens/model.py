@@ -69,7 +69,8 @@ class TokenModel(RowsModel[TokenRow]):
             return (f"{ids[0]} ?" if isinstance(row, Run) else "?", content, *[""] * 5, "listed", status)
         roles = [role_label(role) for role in self._snapshot.roles_of(first.content)]
         role = ", ".join(roles) or ("listed" if first.content in self._listed else "")
-        return (ids, content, "", "", "", "", "", role, self._status(self._subject(row)))
+        status = self._status(self._subject(row))
+        return (ids, content, *[""] * 5, role, "moved" if isinstance(row, Run) and status[:4] == "was " else status)
 
     def _status(self, token: AddedToken) -> str:
         if drift := self._drift.get(token.content):

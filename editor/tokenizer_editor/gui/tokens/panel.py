@@ -95,7 +95,9 @@ class TokensPanel(TokenBrowser):
         in_selection, kept = selection.isSelected(self.model.index(row_number, ID)), selection.selection()
         tokens = self.selected_tokens() if in_selection else list(tokens_in(self.model.rows[row_number]))
         # The keys, such as those that fill down, go on from this cell.
-        selection.setCurrentIndex(self.model.index(row_number, column), selection.SelectionFlag.NoUpdate)
+        only_it = selection.SelectionFlag.ClearAndSelect | selection.SelectionFlag.Rows
+        cell = self.model.index(row_number, column)
+        selection.setCurrentIndex(cell, selection.SelectionFlag.NoUpdate if in_selection else only_it)
         if in_selection:  # The view narrows the selection to the clicked row once this click is over.
             QTimer.singleShot(0, self, lambda: selection.select(kept, selection.SelectionFlag.ClearAndSelect))
         self.set_flag(tokens, FLAG_COLUMNS[column], value)

@@ -30,7 +30,7 @@ from .additions import AdditionDialog, Forecast, rows_needed
 _PATTERN_HELP = (
     "{n} is the number, and {n:04} gives 0007. Any other {name} is a counter too. Or paste two or three examples."
 )
-_MOST_COUNTERS = 6
+_MOST_COUNTERS, _FIRST_COUNTER_ROW = 6, 3
 
 
 class RangeDialog(AdditionDialog):
@@ -56,8 +56,9 @@ class RangeDialog(AdditionDialog):
         self.form.addRow("Preset", self.preset)
         self.form.addRow("&Pattern", self.pattern)
         self.form.addRow("", label(_PATTERN_HELP, wrap=True, muted=True))
-        # Each name in braces that has been in the pattern keeps its row, hidden, with what was typed in it.
         self.counters: dict[str, LineEdit] = {}
+        # A name that leaves the pattern for a moment comes back with its values.
+        self._typed_values: dict[str, str] = {}
         self._order: list[str] = []
         for caption, widget in (
             ("&First", self.first),
@@ -75,6 +76,7 @@ class RangeDialog(AdditionDialog):
         self.repeat.clicked.connect(self._on_typing)
         self._follow_siblings()
         self.lay_out(column(self.form, STRETCH))
+        self._show_counters()  # Only now can they be put in the order of Tab.
         self.pattern.setFocus()
         self.pattern.selectAll()
         self._continue_a_range(near)
@@ -113,14 +115,16 @@ class RangeDialog(AdditionDialog):
         """A range's own counters keep their order, which is that of its ids. Others go by the pattern's."""
         names = fields_in(self.pattern.text())[: max(_MOST_COUNTERS, len(self._order))]
         self._order = [name for name in self._order if name in names] if set(names) <= set(self._order) else names
-        for name, edit in self.counters.items():
-            self.form.setRowVisible(edit, name in names)
-        for name in self._order:
-            if name not in self.counters:
+        if list(self.counters) != self._order:
+            self._typed_values |= {name: edit.text() for name, edit in self.counters.items()}
+            while self.counters:
+                self.form.removeRow(self.counters.popitem()[1])
+            for place, name in enumerate(self._order, _FIRST_COUNTER_ROW):
                 edit = self.counters[name] = LineEdit(f"Values of {name}", "0..7, or words with commas", mono=True)
+                edit.setText(self._typed_values.get(name, ""))
                 edit.textEdited.connect(self._on_typing)
-                self.form.insertRow(self.form.rowCount() - 4, f"{{{name}}}", edit)
-        for first, second in pairwise([self.pattern, *map(self.counters.__getitem__, self._order), self.first]):
+                self.form.insertRow(place, f"{{{name}}}", edit)
+        for first, second in pairwise([self.pattern, *self.counters.values(), self.first]):
             if first.window() is second.window():
                 self.setTabOrder(first, second)
         for each in (self.first, self.last, self.step):

@@ -1,6 +1,6 @@
 """The added-token table paints its own rows. Cell by cell through the model, Qt takes three times as long."""
 
-from PySide6.QtCore import QRect, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLineEdit
 
@@ -27,11 +27,13 @@ class TokenTable(TableView[TokenRow]):
         self._press: QMouseEvent | None = None
         self._drop_row: int | None = None
         self._pointer_y = 0
+        self.is_second_click = False
         self._scrolling = QTimer(self, interval=40)
         self._scrolling.timeout.connect(self._follow_pointer)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         index = self.indexAt(event.position().toPoint())
+        self.is_second_click = event.type() == QEvent.Type.MouseButtonDblClick
         is_plain = event.button() == Qt.MouseButton.LeftButton and not event.modifiers()
         can_drag = self.state() != self.State.EditingState and index.column() not in FLAG_COLUMNS
         if is_plain and can_drag and self.selectionModel().isSelected(index):

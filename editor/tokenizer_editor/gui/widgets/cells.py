@@ -74,7 +74,8 @@ class CheckDelegate(QStyledItemDelegate):
             return False
         if isinstance(event, QMouseEvent):
             on_box = _box_in(option.rect).adjusted(-4, -4, 4, 4).contains(event.position().toPoint())
-            if event.button() != Qt.MouseButton.LeftButton or event.type() == QEvent.Type.MouseMove:
+            is_selecting = event.modifiers() or event.type() == QEvent.Type.MouseMove
+            if event.button() != Qt.MouseButton.LeftButton or is_selecting:
                 return False
             if event.type() != QEvent.Type.MouseButtonRelease:
                 self._is_second_click = event.type() == QEvent.Type.MouseButtonDblClick

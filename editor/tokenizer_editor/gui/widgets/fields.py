@@ -65,6 +65,7 @@ class TextDraft(QObject):
         self._shown, self._sent, self._refused = self._stored(self._document.snapshot), None, None
         self.display(self._shown)
         self.message.say("")
+        self._document.draft_withdrawn.emit()
 
     def commit(self) -> None:
         text, document = self.typed(), self._document

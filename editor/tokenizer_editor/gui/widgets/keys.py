@@ -6,6 +6,8 @@ from PySide6.QtGui import QKeySequence
 
 Standard = QKeySequence.StandardKey
 IS_MAC = sys.platform == "darwin"
+# As in a spreadsheet. On X11, Qt would also give it to Delete, and then neither would work.
+FILL_DOWN = "Ctrl+D"
 # The system takes these for itself, or a laptop needs Fn for them. Qt's standard keys cover none of that.
 _ON_A_MAC: dict[Standard | str, tuple[str, ...]] = {
     Standard.Delete: ("Backspace", "Ctrl+Backspace", "Del"),
@@ -22,7 +24,9 @@ def sequences(keys: Standard | str) -> list[QKeySequence]:
     """All that stand for `keys` on this system. Menus show the first."""
     if IS_MAC and keys in _ON_A_MAC:
         return list(map(QKeySequence, _ON_A_MAC[keys]))
-    return [QKeySequence(keys)] if isinstance(keys, str) else QKeySequence.keyBindings(keys)
+    if isinstance(keys, str):
+        return [QKeySequence(keys)]
+    return [each for each in QKeySequence.keyBindings(keys) if each != QKeySequence(FILL_DOWN)]
 
 
 def shown(keys: Standard | str) -> str:
