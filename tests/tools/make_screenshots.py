@@ -40,6 +40,7 @@ def start(user, address):
 
 def main(user):
     user.window.resize(1280, 700)
+    del user.window.preferences.folded["panes"]
     start(user, "sample:t5-style")
     user.press("Ctrl+G")
     user.type("\t\t149")
@@ -47,6 +48,20 @@ def main(user):
     user.press("Return")
 
     start(user, f"hf://{SMOL}")
+    user.tab("Files")
+    user.let_background_finish()
+    user.paste_into(user.workspace.files.search.input, "<repo_name>")
+    user.let_background_finish()
+    user.press("Escape")
+    user.type('<project"')
+    user.wait(user.workspace.files.message.text)
+    shoot(user, "files")
+
+    start(user, f"hf://{SMOL}")
+    user.click_token("<filename>", column=0, double=True)
+    user.type("3\n")
+    shoot(user, "move", user.forecast())
+    user.press("Escape")
     user.add("<tool_call>", "</tool_call>", "<think>", "</think>")
     user.paste_into(user.workspace.preview.text, CALL)
     user.click_token("<tool_call>")
@@ -56,6 +71,7 @@ def main(user):
     start(user, "hf://HuggingFaceTB/SmolLM2-135M-Instruct")
     user.tab("Special tokens")
     user.click_special("eos")
+    user.tab("Problems")
     user.select_problem("pad-equals-eos")
     shoot(user, "problems")
 
@@ -93,6 +109,7 @@ def main(user):
     dialog = user.dialog()
     user.click(dialog.ticks["llama.cpp"])
     user.click(dialog.ok)
+    user.tab("Problems")
     user.select_problem("llama-cpp-loses-flag")
     shoot(user, "serving")
     user.menu("Where it will run")

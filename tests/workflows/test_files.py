@@ -46,6 +46,8 @@ def test_unreadable_input_is_explained_and_pasted_text_opens(user, make):
     assert "there is no tokenizer here" in texts[0]
     user.press("Ctrl+Shift+V")
     assert len(user.token_ids()) == 103 and "copied from a web page" in user.workspace.banner.text()
+    banner = user.workspace.banner
+    assert banner.rect().adjusted(2, 2, -2, -2).contains(banner.buttons[0].geometry())
 
 
 def test_saving_a_page_copy_asks_for_a_name_and_leaves_the_copy_alone(user, make, tmp_path):

@@ -108,6 +108,7 @@ class Notice(Message):
     def _fit(self, width: int) -> None:
         """A splitter gives wrapped text no more room unless it is made to."""
         self.setFixedHeight(self._column.totalHeightForWidth(width))
+        self._column.setGeometry(self.contentsRect())  # Qt misses a resize that is made during another.
 
     def event(self, event: QEvent) -> bool:
         is_taken = super().event(event)
