@@ -145,7 +145,7 @@ def text_editor(bench):
     print(f"tokenizer.json has {path.stat().st_size / 1e6:.0f} MB.")
     runs, from_str = bench.in_turn(partial(bench.window, "text_stalls", folder=folder), bench.from_str)
     for what in list(runs[0])[:-1]:
-        report(what, median(run[what] for run in runs), "s", median(from_str), 0.5)
+        report(what, median(run[what] for run in runs), "s", median(from_str), 0.1)
 
 
 def scaling(bench):

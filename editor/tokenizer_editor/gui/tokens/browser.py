@@ -135,7 +135,7 @@ class TokenBrowser(QWidget):
     def reveal(self, contents: Collection[str]) -> None:
         """Select these tokens, lifting any filter or fold that hides them."""
         self._to_reveal = wanted = set(contents)
-        text = self.filter.text() * all(self.filter.text() in name for name in wanted)
+        text = typed if (typed := self.filter.text()) and all(typed in name for name in wanted) else ""
         self._set_controls(replace(self.model.view, text=text, showing=Showing.ALL))
         self._refresh(partial(_holding_only, wanted))
         self.table.setFocus()

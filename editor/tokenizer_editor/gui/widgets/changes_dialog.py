@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLayout, QWidget
 
 from ...core.escapes import visible
@@ -105,4 +106,9 @@ class ChangesDialog(EditDialog):
     def apply(self) -> None:
         """Nothing is made that has not been shown, so an Enter that comes too early is not taken."""
         if self._operation:
-            self.document.apply(self._operation, self.reply(self._done))
+            self.document.apply(self._operation, self.reply(self._finish_later))
+
+    def _finish_later(self, applied: Applied) -> None:
+        """In a turn of its own: with closing this and painting the table, selecting many rows would be a freeze."""
+        if done := self._done:
+            QTimer.singleShot(1, self.document, lambda: done(applied))
