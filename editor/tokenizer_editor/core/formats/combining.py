@@ -21,11 +21,12 @@ def combined(old: File, typed: File, followed: File, keys: set[str]) -> File:
     for key in (*keys, "added_tokens", DECODER):
         if not same(made := followed.value.get(key, ABSENT), old.value.get(key, ABSENT)):
             value = with_key(value, key, made)
-    is_tokenizer = isinstance(old, TokenizerFile) and old.model is not followed.value["model"]
-    if is_tokenizer and typed.value["model"] is not old.value["model"]:
-        assert (
-            isinstance(old, TokenizerFile) and isinstance(typed, TokenizerFile) and isinstance(followed, TokenizerFile)
-        )
+    if (
+        isinstance(old, TokenizerFile)
+        and isinstance(typed, TokenizerFile)
+        and isinstance(followed, TokenizerFile)
+        and typed.model is not old.model is not followed.model
+    ):
         value = {**value, "model": {**value["model"], **_entries_and_merges(old, typed, followed)}}
     return typed.with_value(value)
 

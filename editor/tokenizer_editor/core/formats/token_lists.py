@@ -102,8 +102,10 @@ def _has_exported_columns(table: Table) -> bool:
 
 def has_ids(text: str) -> bool:
     """Whether pasted text is rows that have ids."""
-    if page_copy.is_copy(text) or is_json(text):
-        return not page_copy.is_copy(text) and re.search(r'\{\s*"id"\s*:', text[:200]) is not None
+    if page_copy.is_copy(text):
+        return False
+    if is_json(text):
+        return re.search(r'\{\s*"id"\s*:', text[:200]) is not None
     column = (table := Table.of("", text, CONTENT_COLUMNS)).headed(CONTENT_COLUMNS)
     return "id" in map(_key, column.header) if column else table.separator == "\t" and _has_exported_columns(table)
 
@@ -139,8 +141,9 @@ def _is_json_list(name: str, text: str) -> bool:
 
 def _column_in(name: str, text: str, chosen: str | None) -> tuple[Table, Column] | None:
     """Where the tokens are, if the list is a table."""
-    is_table = chosen or name.lower().endswith(_TABLES) or is_structured(text) or _plain_table(name, text)
-    if _is_json_list(name, text) or not is_table:
+    if _is_json_list(name, text):
+        return None
+    if not (chosen or name.lower().endswith(_TABLES) or is_structured(text) or _plain_table(name, text)):
         return None
     # Unless the user says that this is the column, a stray separator may as well start another.
     stray = next((each for each in ",;\t" if each in text), ",")
@@ -164,11 +167,12 @@ def table_to_pick_from(name: str, text: str) -> Table | None:
     """The list as a table, if it is one that does not say which of its columns holds the tokens."""
     if name.lower().endswith(_TABLES):
         found = (table := Table.of(name, text, CONTENT_COLUMNS)).headed(CONTENT_COLUMNS)
-        if found and table.is_in_doubt(found):
+        if found and not table.is_in_doubt(found):
+            return None
+        if found:
             table.header_row = table.lines.index(found.line)
-        return table if found is None or table.is_in_doubt(found) else None
-    is_known = _is_json_list(name, text) or is_structured(text) or page_copy.is_copy(text)
-    if is_known:
+        return table
+    if _is_json_list(name, text) or is_structured(text) or page_copy.is_copy(text):
         return None
     return table if (table := Table(name, text, "\t")).even_rows() else _plain_table(name, text)
 
@@ -192,7 +196,7 @@ def _table_rows(text: str, table: Table, column: Column, is_picked: bool) -> Ite
     is_padded = not is_picked and header[place] != header[place].strip()
     for line, row in _without_total(text, table, column):
         if cell := row[place]:
-            content, cells = from_cell(cell), dict(zip(names, row, strict=False))
+            content, cells = _from_cell(cell), dict(zip(names, row, strict=False))
             if is_padded and content != content.strip():
                 cause = "there are spaces around the separators, which cannot be told from a token's own. Remove them."
                 raise UnreadableError(name, cause, header_line)
@@ -227,7 +231,7 @@ def column_cells(text: str) -> list[str]:
     if is_json(text) or is_wrapped(text) or _plain_table("", text):
         return []
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
-    return [from_cell(_unquoted(line)) for line in lines] if all(lines) else []
+    return [_from_cell(_unquoted(line)) for line in lines] if all(lines) else []
 
 
 def _unquoted(cell: str) -> str:
@@ -236,7 +240,7 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if is_quoted else cell
 
 
-def from_cell(cell: str) -> str:
+def _from_cell(cell: str) -> str:
     """Without the apostrophe that `write_table` puts first."""
     return cell[1:] if cell[:1] == "'" and _NOT_TEXT.match(cell) else cell
 

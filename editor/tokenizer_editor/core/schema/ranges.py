@@ -120,13 +120,11 @@ class Range:
     def names(self) -> list[str]:
         if self.over:
             names = [name for values in self.combinations() for name in self.part(values).names()]
-            if len(set(names)) < len(names):
-                raise RefusedError(f"The pattern gives {quote(first_repeat(names))} twice. Set its counters apart.")
-            return names
-        names = list(islice(self.endless_names(), self.size))
+        else:
+            names = list(islice(self.endless_names(), self.size))
         if len(set(names)) < len(names):
-            twice = first_repeat(names)
-            raise RefusedError(f"The pattern gives {quote(twice)} twice. Show more decimals, as in {{n:.2f}}.")
+            cure = "Set its counters apart." if self.over else "Show more decimals, as in {n:.2f}."
+            raise RefusedError(f"The pattern gives {quote(first_repeat(names))} twice. {cure}")
         return names
 
     def label(self) -> str:

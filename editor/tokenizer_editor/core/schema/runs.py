@@ -100,8 +100,7 @@ def _folded(runs: Sequence[Run]) -> Iterator[Run]:
                 values[value], end = None, end + 1
             counter = _counter(tuple(values), spec.over)
             spec = replace(spec, pattern=f"{frame[0]}{{{counter.name}}}{frame[1]}", over=(counter, *spec.over))
-        tokens = list(chain.from_iterable(run.tokens for run in runs[start:end]))
-        yield Run(tokens, spec) if end > start + 1 else runs[start]
+        yield Run([token for run in runs[start:end] for token in run.tokens], spec) if end > start + 1 else runs[start]
         start = end
 
 

@@ -70,6 +70,11 @@ class NewToken(NamedTuple):
     flags: Flags
 
 
+def short_flags(flags: Flags) -> str:
+    """Those that are on, by their columns' headers."""
+    return ", ".join(short for flag, short in FLAG_HEADERS.items() if flags.get(flag))
+
+
 def make_token(token_id: Any, content: Any, flags: Mapping[str, Any]) -> AddedToken:
     """Fill in missing flags as the loaders do: a special token is not normalized."""
     get = flags.get

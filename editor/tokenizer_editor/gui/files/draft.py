@@ -5,16 +5,16 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from ...app.document import State
-from ...core.errors import CancelledError, EditorError, UnreadableError
+from ...core.errors import EditorError, UnreadableError
 from ...core.formats.base import BrokenFile
 from ...core.formats.parse import check_typed
-from ...core.snapshot.snapshot import Snapshot
 from ...features.weights.opening import with_weights
 from ...operations.file_text import ApplyText
 from ...storage.reading import MendableError, Opened, mended
 from ..live.document import LiveDocument, derive_tables
 from ..live.jobs import LatestJob, single_shot
 from ..live.queue import Job, Reply
+from ..widgets.fields import Refusal
 from ..widgets.messages import Notice
 from .buffer import Buffer
 from .editor import FileEdit
@@ -42,10 +42,9 @@ class FileDraft(QObject):
     def __init__(self, document: LiveDocument, editor: FileEdit, message: Notice) -> None:
         super().__init__(editor)
         self.widget, self._document, self._message = editor, document, message
-        # Versions of the buffer.
+        # These go by the buffer's version.
         self._sent: int | None = None
-        self._refused: int | None = None
-        self._refused_in: Snapshot | None = None
+        self._refusal: Refusal | None = None
         self._checking, self._pause = LatestJob(self), single_shot(self, _PAUSE_MS, self._check)
         editor.typed.connect(self._on_typing)
         document.add_draft(self)
@@ -56,11 +55,12 @@ class FileDraft(QObject):
 
     @property
     def is_refused(self) -> bool:
-        return self.is_typed and self.widget.buffer is not None and self._refused == self.widget.buffer.version
+        buffer, refusal = self.widget.buffer, self._refusal
+        return bool(buffer and refusal and self.is_typed and refusal.typed == buffer.version)
 
     def begin(self, buffer: Buffer | None) -> None:
         """With a buffer that the editor has just been given."""
-        self._sent = self._refused = None
+        self._sent = self._refusal = None
         self._checking.drop()
         self._show(buffer.file.error if buffer and isinstance(buffer.file, BrokenFile) else None, goes_there=True)
 
@@ -96,7 +96,7 @@ class FileDraft(QObject):
         buffer, document = self.widget.buffer, self._document
         if buffer is None or not self.is_typed or self._sent == buffer.version:
             return
-        if self.is_refused and self._refused_in is document.snapshot and document.queue.is_idle:
+        if self._refusal and self._refusal.would_recur(buffer.version, document):
             return
         name, version, data = buffer.file.name, buffer.version, bytes(buffer.content())
         self._sent, refused, title = version, partial(self._refuse, version), f"Applying {name}"
@@ -121,8 +121,7 @@ class FileDraft(QObject):
         self.changed.emit()
 
     def _refuse(self, version: int, error: EditorError) -> None:
-        self._sent, self._refused = None, version
-        self._refused_in = None if isinstance(error, CancelledError) else self._document.snapshot
+        self._sent, self._refusal = None, Refusal.of(version, error, self._document)
         self._show(error, goes_there=True)
         self.changed.emit()
 

@@ -12,7 +12,7 @@ from ...core.escapes import visible
 from ...core.notes import collecting_notes
 from ...core.phrases import count, id_phrase
 from ...core.schema.ranges import pattern_of
-from ...core.schema.token import FLAG_HEADERS, Flags
+from ...core.schema.token import Flags, short_flags
 from ...core.snapshot.id_space import Stretch, id_space
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import Addition
@@ -113,11 +113,10 @@ def spare_slots(snapshot: Snapshot) -> list[tuple[str, int]]:
 
 
 def _cells(item: Planned) -> tuple[str, ...]:
-    flags = (short for flag, short in FLAG_HEADERS.items() if item.token.flags.get(flag))
     return (
         {"base entry": "", "counted": "?"}.get(item.outcome, str(item.id)),
         visible(item.token.content),
-        "" if item.outcome in _NO_TOKEN else ", ".join(flags),
+        "" if item.outcome in _NO_TOKEN else short_flags(item.token.flags),
         _OUTCOMES.get(item.outcome) or f"replaces {visible(item.slot or '')}",
     )
 

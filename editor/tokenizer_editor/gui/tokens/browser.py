@@ -101,10 +101,12 @@ class TokenBrowser(QWidget):
         self.model.modelReset.connect(self.selection_changed)
 
     def selected_tokens(self) -> list[AddedToken]:
-        rows = self.table.selected()
+        return self._tokens_of(self.table.selected())
+
+    def _tokens_of(self, rows: list[TokenRow]) -> list[AddedToken]:
         if not self.model.view.grouped:
             return cast(list[AddedToken], rows)
-        # An unfolded range and its tokens may both be selected.
+        # An unfolded range and its tokens may both be among them.
         tokens = list(chain.from_iterable(map(tokens_in, rows)))
         return list(dict(zip(map(id, tokens), tokens, strict=True)).values())
 
@@ -114,10 +116,7 @@ class TokenBrowser(QWidget):
 
     def tokens_from_current(self) -> Sequence[AddedToken]:
         """Down the table as it is shown."""
-        rows = self.model.rows[max(self.table.currentIndex().row(), 0) :]
-        if not self.model.view.grouped:
-            return cast(Sequence[AddedToken], rows)
-        return list({id(token): token for each in rows for token in tokens_in(each)}.values())
+        return self._tokens_of(list(self.model.rows[max(self.table.currentIndex().row(), 0) :]))
 
     def find_selected_range(self, then: Callable[[Run | None], object]) -> None:
         """The range that the current row is, or belongs to."""

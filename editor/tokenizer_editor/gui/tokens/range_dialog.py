@@ -1,6 +1,6 @@
 """Generate a range, or edit an existing one as a whole."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import pairwise
@@ -25,7 +25,7 @@ from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets.basics import STRETCH, Choice, LineEdit, checkbox, column, label
 from ..widgets.text import ESCAPES_HELP
-from .additions import AdditionDialog, Forecast, rows_needed
+from .additions import AdditionDialog, Forecast, forecast, rows_needed
 
 _PATTERN_HELP = (
     "{n} is the number, and {n:04} gives 0007. Any other {name} is a counter too. Or paste two or three examples."
@@ -59,7 +59,6 @@ class RangeDialog(AdditionDialog):
         self.counters: dict[str, LineEdit] = {}
         # A name that leaves the pattern for a moment comes back with its values.
         self._typed_values: dict[str, str] = {}
-        self._order: list[str] = []
         for caption, widget in (
             ("&First", self.first),
             ("&Last", self.last),
@@ -76,7 +75,7 @@ class RangeDialog(AdditionDialog):
         self.repeat.clicked.connect(self._on_typing)
         self._follow_siblings()
         self.lay_out(column(self.form, STRETCH))
-        self._show_counters()  # Only now can they be put in the order of Tab.
+        self._show_counters(self.counters)  # Only now can they be put in the order of Tab.
         self.pattern.setFocus()
         self.pattern.selectAll()
         self._continue_a_range(near)
@@ -99,8 +98,7 @@ class RangeDialog(AdditionDialog):
         for edit, text in zip((self.pattern, self.first, self.last, self.step), texts, strict=True):
             edit.setText(text)
         self.repeat.setChecked(spec.repeat)
-        self._order = [counter.name for counter in spec.over]
-        self._show_counters()
+        self._show_counters([counter.name for counter in spec.over])
         for counter in spec.over:
             spelt = counter.spelt
             values = spelt if isinstance(spelt, str) else ",".join(escape(v).replace(",", "\\u002c") for v in spelt)
@@ -111,15 +109,15 @@ class RangeDialog(AdditionDialog):
         if pasted.split() == text.split() and (spec := range_like(examples_in(pasted))):
             self.show_range(spec)
 
-    def _show_counters(self) -> None:
-        """A range's own counters keep their order, which is that of its ids. Others go by the pattern's."""
-        names = fields_in(self.pattern.text())[: max(_MOST_COUNTERS, len(self._order))]
-        self._order = [name for name in self._order if name in names] if set(names) <= set(self._order) else names
-        if list(self.counters) != self._order:
+    def _show_counters(self, known: Collection[str]) -> None:
+        """The `known` counters keep their order, which is that of its ids. Others go by the pattern's."""
+        names = fields_in(self.pattern.text())[: max(_MOST_COUNTERS, len(known))]
+        order = [name for name in known if name in names] if set(names) <= set(known) else names
+        if list(self.counters) != order:
             self._typed_values |= {name: edit.text() for name, edit in self.counters.items()}
             while self.counters:
                 self.form.removeRow(self.counters.popitem()[1])
-            for place, name in enumerate(self._order, _FIRST_COUNTER_ROW):
+            for place, name in enumerate(order, _FIRST_COUNTER_ROW):
                 edit = self.counters[name] = LineEdit(f"Values of {name}", "0..7, or words with commas", mono=True)
                 edit.setText(self._typed_values.get(name, ""))
                 edit.textEdited.connect(self._on_typing)
@@ -132,22 +130,22 @@ class RangeDialog(AdditionDialog):
 
     @property
     def _has_number(self) -> bool:
-        return self.repeat.isChecked() or has_number(self.pattern.text()) or not self._order
+        return self.repeat.isChecked() or has_number(self.pattern.text()) or not self.counters
 
     def spec(self) -> Range:
-        typed = {name: text for name in self._order if (text := self.counters[name].text().strip())}
+        typed = {name: text for name, edit in self.counters.items() if (text := edit.text().strip())}
         over = {name: list(map(unescape, Counter.of(name, text).values)) for name, text in typed.items()}
         numbers = (self.first.text(), self.last.text(), self.step.text()) if self._has_number else ("0", "0", "1")
         if not (over or self._has_number):
-            raise RefusedError(f"Give {{{self._order[0]}}} its values, or put {{n}} in the pattern.")
+            raise RefusedError(f"Give {{{next(iter(self.counters))}}} its values, or put {{n}} in the pattern.")
         return Range.of(unescape(self.pattern.text()), *numbers, self.repeat.isChecked(), over)
 
     def forecaster(self) -> Callable[[], Forecast]:
-        unsaved, make, otherwise = self.document.unsaved, self.addition(), super().forecaster()
-        return lambda: _counted(unsaved, make()) or otherwise()
+        unsaved, make = self.document.unsaved, self.addition()
+        return lambda: _counted(unsaved, make()) or forecast(unsaved, make)
 
     def show_forecast(self, result: Forecast) -> None:
-        empty = [name for name in self._order if not self.counters[name].text().strip()]
+        empty = [name for name, edit in self.counters.items() if not edit.text().strip()]
         hints = [f"{{{name}}} has no values yet, so it stays in each name as text." for name in empty]
         super().show_forecast(replace(result, warning="\n".join(filter(None, [*hints, result.warning]))))
 
@@ -160,7 +158,7 @@ class RangeDialog(AdditionDialog):
 
     def _on_typing(self) -> None:
         self.preset.setCurrentIndex(0)
-        self._show_counters()
+        self._show_counters(self.counters)
         self._follow_siblings()
         self.update_forecast()
 

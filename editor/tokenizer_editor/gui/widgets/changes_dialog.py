@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from ...core.escapes import visible
 from ...core.phrases import count, in_a_row
-from ...core.schema.token import FLAG_HEADERS, AddedToken
+from ...core.schema.token import AddedToken, short_flags
 from ...encoding.context import Context
 from ...operations.base import Applied, Operation
 from ...operations.unsaved import Unsaved
@@ -54,7 +54,7 @@ def _cells(change: TokenChange) -> tuple[str, ...]:
     if old is None or new is None:
         token = old or new
         assert token
-        flags = ", ".join(short for flag, short in FLAG_HEADERS.items() if getattr(token, flag))
+        flags = short_flags(token.flags)
         return str(token.id), visible(token.content), "removed" if old else "new" + f": {flags}" * bool(flags)
     parts = [f"was {visible(old.content)}"] * (old.content != new.content)
     parts += [f"{flag} {'on' if value else 'off'}" for flag, value in new.flags.items() if value != getattr(old, flag)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import NamedTuple, Self
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
@@ -14,6 +15,20 @@ from ..live.queue import Reply
 from . import theme
 from .basics import claims_undo_key
 from .messages import Notice
+
+
+class Refusal(NamedTuple):
+    """`typed` is the refused text, or stands for it. `snapshot` refused it, unless its job was only cancelled."""
+
+    typed: object
+    snapshot: Snapshot | None
+
+    @classmethod
+    def of(cls, typed: object, error: EditorError, document: LiveDocument) -> Self:
+        return cls(typed, None if isinstance(error, CancelledError) else document.snapshot)
+
+    def would_recur(self, typed: object, document: LiveDocument) -> bool:
+        return typed == self.typed and self.snapshot is document.snapshot and document.queue.is_idle
 
 
 class TextDraft(QObject):
@@ -39,8 +54,7 @@ class TextDraft(QObject):
         self.offers: Callable[[EditorError], Mapping[str, Callable[[], object]]] = lambda _: {}
         self._shown = ""
         self._sent: str | None = None
-        self._refused: str | None = None
-        self._refused_in: Snapshot | None = None
+        self._refusal: Refusal | None = None
         document.add_draft(self)
 
     def typed(self) -> str:
@@ -51,27 +65,27 @@ class TextDraft(QObject):
 
     @property
     def is_refused(self) -> bool:
-        return self._refused is not None and self.typed() == self._refused != self._shown
+        return self._refusal is not None and self.typed() == self._refusal.typed != self._shown
 
     def refresh(self) -> None:
         """Follow the document, unless that would wipe what has been typed since."""
         if (text := self._stored(self._document.snapshot)) == self._shown:
             return
-        if self._sent is None and self.typed() in (self._shown, self._refused):
+        if self._sent is None and (self.typed() == self._shown or self.is_refused):
             self.revert()
         self._shown = text
 
     def revert(self) -> None:
-        self._shown, self._sent, self._refused = self._stored(self._document.snapshot), None, None
+        self._shown, self._sent, self._refusal = self._stored(self._document.snapshot), None, None
         self.display(self._shown)
         self.message.say("")
         self._document.draft_withdrawn.emit()
 
     def commit(self) -> None:
         text, document = self.typed(), self._document
-        is_known_refusal = text == self._refused and self._refused_in is document.snapshot and document.queue.is_idle
-        if text == self._shown and self._refused is not None:
-            self._refused = None
+        is_known_refusal = self._refusal and self._refusal.would_recur(text, document)
+        if text == self._shown and self._refusal:
+            self._refusal = None
             self.message.say("")
         if is_known_refusal or text == (self._shown if self._sent is None else self._sent):
             return
@@ -93,7 +107,7 @@ class TextDraft(QObject):
 
     def _refuse(self, text: str, error: EditorError) -> None:
         self._sent = None if self._sent == text else self._sent
-        self._refused, self._refused_in = text, None if isinstance(error, CancelledError) else self._document.snapshot
+        self._refusal = Refusal.of(text, error, self._document)
         self.message.say(str(error), "error", self.offers(error))
 
 

@@ -26,8 +26,7 @@ class WithSentinels(Family):
     def recount(self, snapshot: View, count: int) -> Recount:
         wanted = self.generated_list({"extra_ids": count})
         present = filter(_NUMBERED_SENTINEL.fullmatch, dict.fromkeys([*snapshot.table.by_content, *snapshot.listed]))
-        kept = set(wanted)
-        return Recount(wanted, [name for name in present if name not in kept])
+        return Recount(wanted, without(present, wanted))
 
     def _with_sentinels_counted(self, before: V, after: V) -> V:
         listed = after.listed + newly_special(before, after, _NUMBERED_SENTINEL)
