@@ -184,6 +184,17 @@ def test_a_small_screen_shows_twenty_rows_and_a_double_click_is_answered(user, m
     assert "no problem" in QToolTip.text()
 
 
+def test_a_double_click_on_a_folded_ranges_ids_unfolds_it(user, make):
+    user.open(make("t5-style"))
+    panel = user.workspace.tokens
+    user.click(panel.grouped)
+    user.click_cell(panel.table, 3, 0, double=True)
+    QTest.mouseRelease(
+        panel.table.viewport(), Qt.MouseButton.LeftButton, pos=panel.table.visualRect(panel.model.index(3, 0)).center()
+    )
+    assert len(panel.model.rows) == 104
+
+
 def test_export_proposes_a_folder_beside_a_lone_file(user, make, tmp_path):
     (tmp_path / "downloads").mkdir()
     user.open((make("bert") / TOKENIZER).rename(tmp_path / "downloads" / TOKENIZER))

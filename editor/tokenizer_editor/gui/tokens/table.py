@@ -1,6 +1,6 @@
 """The added-token table paints its own rows. Cell by cell through the model, Qt takes three times as long."""
 
-from PySide6.QtCore import QEvent, QRect, Qt, QTimer, Signal
+from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLineEdit
 
@@ -33,7 +33,7 @@ class TokenTable(TableView[TokenRow]):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         index = self.indexAt(event.position().toPoint())
-        self.is_second_click = event.type() == QEvent.Type.MouseButtonDblClick
+        self.is_second_click = False
         is_plain = event.button() == Qt.MouseButton.LeftButton and not event.modifiers()
         can_drag = self.state() != self.State.EditingState and index.column() not in FLAG_COLUMNS
         if is_plain and can_drag and self.selectionModel().isSelected(index):
@@ -47,6 +47,10 @@ class TokenTable(TableView[TokenRow]):
             )
         else:
             super().mousePressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        super().mouseDoubleClickEvent(event)  # Once the rows have changed, Qt turns this into a press.
+        self.is_second_click = True
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._press is None:
