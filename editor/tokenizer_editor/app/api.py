@@ -10,7 +10,17 @@ from typing import Any, Literal, Self
 
 from ..checks.compare.differences import compare
 from ..checks.problem import Problem
-from ..core.errors import CancelledError, EditorError, HarmError, NeedsModelError, RefusedError, UnreadableError
+from ..core.errors import (
+    BaseNotFoundError,
+    CancelledError,
+    EditorError,
+    HarmError,
+    NeedsBaseError,
+    NeedsModelError,
+    PartRefusedError,
+    RefusedError,
+    UnreadableError,
+)
 from ..core.formats.conversations import conversation_of
 from ..core.formats.json_reader import parse_json
 from ..core.schema.references import Use
@@ -77,13 +87,17 @@ def open(
     targets: Iterable[str] = (),
     llama_cpp: PathLike | None = None,
     allow: Iterable[str] = (),
+    part: str | None = None,
+    base: PathLike | None = None,
 ) -> "Editor":
     """Open a folder, a file or hf://OWNER/NAME. `python` is an interpreter whose transformers checks it too.
 
     `targets` add the rules of those runtimes, and `llama_cpp` is the folder of one to run.
     `allow` names the rules whose problems no edit or save is refused for.
+    `part` is the one tokenizer of a model that edits are to reach. `base` is an adapter's base model, and naming it
+    lets `save(weights=True)` change it.
     """
-    return Editor(path, python=python, targets=targets, llama_cpp=llama_cpp, allow=allow)
+    return Editor(path, python=python, targets=targets, llama_cpp=llama_cpp, allow=allow, part=part, base=base)
 
 
 def new(tokenizer_class: str, *, python: str | None = None) -> "Editor":
@@ -106,6 +120,8 @@ def apply(
     like: Mapping[str, str] | None = None,
     pad_to: int | None = None,
     allow: Iterable[str] = (),
+    part: str | None = None,
+    base: PathLike | None = None,
 ) -> list[FolderResult]:
     """Apply a recipe to tokenizers, or to a run folder of them. With neither `out` nor `in_place`, only verify."""
     if out is not None and in_place:
@@ -113,10 +129,13 @@ def apply(
     if not (addresses := as_addresses(paths)):
         raise RefusedError("Give at least one tokenizer to apply the recipe to.")
     operation, target = ApplyRecipe.read(as_path(recipe)), None if out is None else as_path(out)
-    model = _row_options(weights, init, like, pad_to)
+    model, base = (
+        _row_options(weights, init, like, pad_to, base is not None),
+        None if base is None else as_address(base),
+    )
     with Pool() as pool:
         context = Context(pool, python, allowed=RULES.named(as_list(allow)))
-        outcome = batch.try_out(addresses, operation, context, target, in_place, model=model)
+        outcome = batch.try_out(addresses, operation, context, target, in_place, model=model, part=part, base=base)
         outcome = batch.write(outcome, context) if target or in_place else outcome
     if any(isinstance(result.failure, CancelledError) for result in outcome.failures):
         raise KeyboardInterrupt(outcome.account())
@@ -129,6 +148,12 @@ def apply(
 def _way_out(error: EditorError | None, call: str = "this call") -> str:
     if isinstance(error, HarmError) and error.allowable:
         return f"\nTo let it through, pass allow={list(error.allowable)} to {call}."
+    if isinstance(error, PartRefusedError):
+        return f" To edit one part alone, open it with part={error.parts[0]!r}."
+    if isinstance(error, NeedsBaseError) and error.shared:
+        return f" To change it all the same, open the adapter with base={error.shared!r}."
+    if isinstance(error, BaseNotFoundError) or (isinstance(error, NeedsBaseError) and not error.is_found):
+        return " Open the adapter with base=, and that model's folder or hf://OWNER/NAME."
     return " For that, pass weights=True." if isinstance(error, NeedsModelError) else ""
 
 
@@ -136,16 +161,16 @@ def _way_out(error: EditorError | None, call: str = "this call") -> str:
 def _naming_the_argument(call: str) -> Iterator[None]:
     try:
         yield
-    except RefusedError as error:
+    except (RefusedError, BaseNotFoundError) as error:
         error.args = (f"{error}{_way_out(error, call)}",)
         raise
 
 
 def _row_options(
-    weights: bool, init: Init | None, like: Mapping[str, str] | None, pad_to: int | None
+    weights: bool, init: Init | None, like: Mapping[str, str] | None, pad_to: int | None, changes_base: bool = False
 ) -> RowOptions | None:
     if weights:
-        return RowOptions.given(init=init, like=like, pad_to=pad_to)
+        return RowOptions.given(init=init, like=like, pad_to=pad_to, changes_base=changes_base)
     if (init, like, pad_to) != (None, None, None):
         raise RefusedError("init, like and pad_to need weights=True.")
     return None
@@ -166,10 +191,15 @@ class Editor(EditMethods):
         targets: Iterable[str] = (),
         llama_cpp: PathLike | None = None,
         allow: Iterable[str] = (),
+        part: str | None = None,
+        base: PathLike | None = None,
     ) -> None:
         serving = serving_by(as_list(targets), None if llama_cpp is None else as_address(llama_cpp))
         allowed = RULES.named(as_list(allow))
-        self._document = Document(path if isinstance(path, Opened) else open_address(as_address(path)))
+        if not isinstance(path, Opened):
+            with _naming_the_argument("open()"):
+                path = open_address(as_address(path), part=part, base=None if base is None else as_address(base))
+        self._document = Document(path)
         context = Context(Pool(), python, serving=serving, allowed=allowed)
         self._close = weakref.finalize(self, context.pool.close)
         self._loaded = LatestLoad(context)
@@ -322,8 +352,9 @@ class Editor(EditMethods):
         allow: Iterable[str] = (),
     ) -> list[str]:
         """Verify, then write in place. With `weights` the model follows. Returns what is left to do for it."""
+        model = _row_options(weights, init, like, pad_to, self._document.state.source.base is not None)
         with _naming_the_argument("this call"):
-            report = self._document.save(self._allowing(allow), _row_options(weights, init, like, pad_to))
+            report = self._document.save(self._allowing(allow), model)
         return [*report.advice, *report.notices]
 
     def close(self) -> None:

@@ -11,6 +11,7 @@ from ..checks.compare.file_diffs import file_diffs
 from ..checks.problem import Problem
 from ..core.cancel import Cancel, uninterrupted
 from ..core.errors import CancelledError, EditorError, RefusedError
+from ..core.paths import typed_path
 from ..core.phrases import count, some
 from ..core.progress import Bytes, Progress
 from ..encoding.context import Context
@@ -27,7 +28,7 @@ from ..storage.digests import digests_of
 from ..storage.exporting import check_target
 from ..storage.in_place import check_in_place, check_unchanged, write_in_place
 from ..storage.other_files import configs_of, sizes_of
-from ..storage.reading import Opened
+from ..storage.reading import Opened, is_path
 from ..storage.run_folders import distinct_names, passed_over, tokenizers_at, without_tokenizers
 from ..storage.source import Source
 from ..storage.space import check_space
@@ -125,7 +126,7 @@ class Batch:
 
     @property
     def row_plans(self) -> list[RowPlan]:
-        return [result.report.model.plan.rows for result in self.results if result.report.model]
+        return [part.rows for each in self.results if each.report.model for part in each.report.model.plan.with_base]
 
     @property
     def odd_ones(self) -> list[FolderResult]:
@@ -170,8 +171,13 @@ def try_out(
     in_place: bool = False,
     with_diffs: bool = False,
     model: RowOptions | None = None,
+    part: str | None = None,
+    base: str | None = None,
 ) -> Batch:
-    """Apply and verify everywhere, and write nothing. With `model`, the weights are to follow."""
+    """Apply and verify everywhere, and write nothing. With `model`, the weights are to follow.
+
+    Each folder is opened with that `part` and `base`.
+    """
     if out:
         check_target(out)
     found = tokenizers_at(addresses)
@@ -188,7 +194,7 @@ def try_out(
         here.progress(f"Reading {address}…")
         result = FolderResult(address, target)
         try:
-            opened = open_address(address, here.progress, context.cancel, like=opened)
+            opened = open_address(address, here.progress, context.cancel, opened, part, base)
             result = replace(result, source=opened.source, notices=opened.all_notices, size=opened.snapshot.size)
             notices += passed_over(address, found)
             alike = known.setdefault(key := address if model else _sharing_key(opened), [])
@@ -196,7 +202,7 @@ def try_out(
                 # A refusal may be the doing of a file beside the tokenizer's.
                 refusal_key = key, _other_files_key(opened)
                 tried = refusals.get(refusal_key) or _dry_run_on(
-                    opened, recipe, here, with_diffs, model, in_place, target
+                    opened, recipe, here, with_diffs, _with_leave(model, opened, found), in_place, target
                 )
                 if isinstance(tried, EditorError):
                     raise refusals.setdefault(refusal_key, tried)
@@ -205,7 +211,8 @@ def try_out(
             if not model:  # Folders that share a dry run may hold other files beside the tokenizer's.
                 unsaved = replace(dry_run.unsaved, source=opened.source, weights=opened.weights)
                 require_readers_to_follow(unsaved, with_model=False)
-                refuse_harm(RULES.edit_problems(unsaved), unsaved, context)
+                for each in unsaved.each_part:
+                    refuse_harm(RULES.edit_problems(each), each, context)
             if in_place and result.changed:
                 check_in_place(opened.source, dry_run.contents, *_streamed_names(result))
         except CancelledError:
@@ -218,10 +225,20 @@ def try_out(
     return Batch(_refusing_second_runs(results), notices)
 
 
+def _with_leave(model: RowOptions | None, opened: Opened, addresses: Sequence[str]) -> RowOptions | None:
+    """A base that is one of the folders is changed at the user's word."""
+    base = weights.base if (weights := weights_in(opened)) else None
+    is_listed = base and any(is_path(each) and typed_path(each).resolve() == base.source.folder for each in addresses)
+    return replace(model, changes_base=True) if model and is_listed else model
+
+
 def _sharing_key(opened: Opened) -> Hashable:
     weights = weights_in(opened)
     of_weights = weights and (weights.rows, weights.obstacle, bool(weights.part.lag))
-    return frozenset(opened.source.digests.items()), of_weights
+    # Each part's weights, and an adapter's base, may differ between folders whose own files are alike.
+    is_alone = bool(opened.snapshot.parts)
+    base = weights.base.source.address if weights and weights.base else None
+    return frozenset(opened.source.digests.items()), of_weights, base, is_alone and opened.source.address
 
 
 def _other_files_key(opened: Opened) -> Hashable:
@@ -268,7 +285,8 @@ def write(batch: Batch, context: Context) -> Batch:
     if batch.failures:
         return batch
     for is_writing in (False, True):
-        for index, result in enumerate(results):
+        # A base comes before its adapters, which then find it changed already.
+        for index, result in sorted(enumerate(results), key=lambda item: _has_base(item[1])):
             try:
                 context.check_cancelled()
                 context.progress(f"{'Writing' if is_writing else 'Looking again at'} {result.out or result.path}…")
@@ -279,6 +297,10 @@ def write(batch: Batch, context: Context) -> Batch:
                 results[index] = replace(results[index], failure=failure)
                 return replace(batch, results=results)
     return replace(batch, results=results)
+
+
+def _has_base(result: FolderResult) -> bool:
+    return bool(result.report.model and result.report.model.plan.base)
 
 
 def _dry_run_on(
@@ -297,7 +319,10 @@ def _dry_run_on(
     except EditorError as error:
         return error
     edited = report.model.plan.snapshot if report.model else document.state.snapshot
-    diff, contents = file_diffs(opened.snapshot, edited, opened.source.flaws) if with_diff else "", edited.contents()
+    diff, contents = (
+        file_diffs(opened.snapshot, edited, opened.source.flaws) if with_diff else "",
+        edited.stored_contents(),
+    )
     used, writer = rows_in_use(unsaved := document.state.unsaved), document if model else None
     return DryRun(contents, digests_of(contents), report, notes, diff, used, _untrained(opened, used), unsaved, writer)
 

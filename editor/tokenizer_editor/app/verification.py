@@ -1,9 +1,10 @@
 """What must hold before anything is written: the real loaders ran, and the edits broke nothing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import reduce
 
 from ..checks.problem import Problem
 from ..checks.rules import agreement, edits, loading, portability, references
@@ -11,13 +12,18 @@ from ..checks.rules.behaviour import token_kinds
 from ..checks.runner import Findings, by_severity
 from ..checks.whole_vocabulary import has_other_entries, vocabulary_faults
 from ..core.errors import HarmError, LoaderUnavailableError, RefusedError
+from ..core.formats.layouts import Place
+from ..core.schema.id_map import IdMap
 from ..core.snapshot.snapshot import Snapshot
-from ..encoding.context import Context
+from ..encoding.context import NOWHERE, Context
 from ..encoding.loaders import Loaders
 from ..encoding.threads import ThreadPool
 from ..features.serving.checking import ServedBaseline
 from ..features.weights import rules as weights
+from ..features.weights.base_plan import THE_BASE
+from ..operations.every_part import naming
 from ..operations.unsaved import Unsaved
+from ..storage.base_model import OWN_BASE, is_of_tokenizer
 from ..storage.space import check_sizes
 from .all_rules import GROUPS, RULES
 
@@ -31,6 +37,7 @@ _ABOUT_ROWS = {
         agreement.token_id_conflict,
         references.post_processor_id,
         weights.vocab_size_mismatch,
+        weights.adapter_misfits_base,
         loading.loads_with_other_id,
         loading.processor_loads_other_id,
         edits.edit_misses_vocabulary,
@@ -63,6 +70,51 @@ def refuse_harm(problems: Iterable[Problem], unsaved: Unsaved, context: Context,
         rules = list(dict.fromkeys(problem.rule for problem in blocking))
         is_about_rows = unsaved.weights and not _ABOUT_ROWS.isdisjoint(rules)
         raise HarmError(f"{start} would break the tokenizer or its model:{causes}", [] if is_about_rows else rules)
+
+
+def verify_model(
+    baselines: Mapping[str, ServedBaseline], unsaved: Unsaved, base: Unsaved | None, context: Context
+) -> Findings:
+    """Verify each part that edits reach, and an adapter's `base` if that is written too."""
+    found = []
+    for part in unsaved.each_part:
+        place = part.edited.place
+        with naming(place.name if unsaved.edited.parts else ""):
+            found.append(placed(verify(baselines[place.name], part, context), place))
+    if base:
+        on_disk = replace(base, edited=base.saved, id_map=IdMap(), weights=None)
+        with naming(THE_BASE):
+            of_base = verify(ServedBaseline(on_disk, RULES), base, replace(context, serving=NOWHERE))
+        # The adapter's own tokenizer is the one that is used.
+        of_model = [each for each in of_base.problems if not (each.inherited or is_of_tokenizer(each.file))]
+        found.append(placed(replace(of_base, problems=of_model), Place(OWN_BASE, OWN_BASE, OWN_BASE)))
+    return reduce(with_part, found)
+
+
+def placed(found: Findings, place: Place) -> Findings:
+    """With each file's path in the whole model."""
+    if not place.name:
+        return found
+    problems = [replace(each, file=place.path_of(each.file)) for each in found.problems]
+    loaded = [
+        place.tokenizer or name if name == "the tokenizer" else place.path_of(name) if "." in name else name
+        for name in found.coverage.loaded
+    ]
+    not_loaded = {place.path_of(name) if "." in name else name: why for name, why in found.coverage.not_loaded.items()}
+    return replace(found, problems=problems, coverage=replace(found.coverage, loaded=loaded, not_loaded=not_loaded))
+
+
+def with_part(found: Findings, more: Findings) -> Findings:
+    loaded, not_loaded = (
+        [*found.coverage.loaded, *more.coverage.loaded],
+        found.coverage.not_loaded | more.coverage.not_loaded,
+    )
+    both = found.joined(more)
+    return replace(
+        both,
+        loaders=list(dict.fromkeys(both.loaders)),
+        coverage=replace(both.coverage, loaded=loaded, not_loaded=not_loaded),
+    )
 
 
 def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Findings:

@@ -9,7 +9,7 @@ from ..core.errors import RefusedError
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.loaders import Loaders
 from ..operations.base import Operation
-from ..operations.compound import Compound
+from ..operations.compound import OfOnePart
 from ..operations.unsaved import Unsaved
 
 Severity = Literal["error", "warning", "note"]
@@ -37,7 +37,7 @@ class Fix:
 
     @property
     def operation(self) -> Operation:
-        return Compound(name=self.title, operations=self.operations)
+        return OfOnePart(name=self.title, operations=self.operations)
 
 
 @dataclass(frozen=True)

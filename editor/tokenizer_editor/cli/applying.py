@@ -23,7 +23,17 @@ def apply(arguments: Namespace, pool: Pool) -> int:
     model = row_options(arguments)
     if id_map := typed_path(arguments.id_map) if arguments.id_map else None:
         check_id_map_path(id_map)
-    tried = batch.try_out(arguments.path, recipe, context, out, arguments.in_place, arguments.dry_run, model)
+    tried = batch.try_out(
+        arguments.path,
+        recipe,
+        context,
+        out,
+        arguments.in_place,
+        arguments.dry_run,
+        model,
+        arguments.part,
+        arguments.base,
+    )
     _show(tried, with_diffs=not arguments.json)
     if not tried.failures:
         if id_map:

@@ -24,14 +24,27 @@ _PATH_HELP = (
 )
 _MASK = "\0"  # No argument can hold it.
 _PYTHON_HELP = "your training environment: also load it with this interpreter's transformers"
+_BASE_HELP = "an adapter's base model; with --weights --in-place, it is changed too"
 SETTING_UP = ("completion", "menu-entry")
 
 
 def _command(name: str, summary: str, path: str | None = "PATH", count: str | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(f"tokenizer-editor {name}", description=summary, allow_abbrev=False)
-    parser.set_defaults(command=name, python=None, kind=None, id_map=None, targets=None, llama_cpp=None, allow=None)
+    parser.set_defaults(
+        command=name,
+        python=None,
+        kind=None,
+        id_map=None,
+        targets=None,
+        llama_cpp=None,
+        allow=None,
+        part=None,
+        base=None,
+    )
     if path:
         parser.add_argument("path", metavar=path, nargs=count, help=_PATH_HELP)
+        parser.add_argument("--part", metavar="NAME", help="only this tokenizer of a pipeline or a Router")
+        parser.add_argument("--base", metavar="PATH", help=_BASE_HELP)
     if name not in ("tokens", *SETTING_UP):
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser

@@ -15,8 +15,8 @@ from ..encoding.pool import Pool
 from ..features.corpus.steps import Learnt
 from ..features.recipes.files import check_recordable
 from ..features.recipes.recording import append_edit
-from ..features.weights.id_readers import require_model_for_trim, require_readers_to_follow
-from ..features.weights.model_plan import rows_to_follow
+from ..features.weights.id_readers import require_model_for_trim
+from ..features.weights.model_plan import plan_model
 from ..features.weights.row_plan import RowOptions
 from ..operations.base import Operation
 from ..operations.fields import InvalidFieldError, Positional
@@ -36,7 +36,7 @@ from .output import (
     table_lines,
 )
 from .status import DONE
-from .weights import confirm_losses, row_options
+from .weights import asks_first, confirm_losses, row_options
 
 
 def edit(arguments: Namespace, pool: Pool) -> int:
@@ -48,7 +48,7 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     if id_map := typed_path(arguments.id_map) if arguments.id_map else None:
         check_id_map_path(id_map)
     _warn_of_folders(arguments)
-    document = Document(open_and_tell(arguments.path, with_weights=True))
+    document = Document(open_and_tell(arguments, with_weights=True))
     # Both would otherwise be found only once a whole corpus has been read.
     if operation.drops_entries:
         require_model_for_trim(document.state.unsaved, with_model=model is not None)
@@ -62,9 +62,10 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     if arguments.dry_run:
         report, where = document.verify(context, model), "Nothing was written"
     elif arguments.in_place:
-        if model and state.weights and state.weights.part.tables:
-            require_readers_to_follow(state.unsaved, with_model=True)
-            confirm_losses(arguments, [rows_to_follow(state.unsaved, model)])
+        if model and asks_first(arguments):
+            confirm_losses(
+                arguments, [part.rows for part in plan_model(state.unsaved, model, context, in_place=True).with_base]
+            )
         report, where = _save(document, context, model), "Saved"
     else:
         report = document.export(typed_path(arguments.out), context, model=model)

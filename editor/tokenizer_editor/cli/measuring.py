@@ -17,7 +17,7 @@ _MOST_ROWS = 20
 
 
 def measure(arguments: Namespace, pool: Pool) -> int:
-    snapshot, corpus = open_and_tell(arguments.path).snapshot, Corpus(arguments.text, arguments.field)
+    snapshot, corpus = open_and_tell(arguments).snapshot, Corpus(arguments.text, arguments.field)
     found = measuring.measure(snapshot, corpus, Context(pool, progress=progress))
     if arguments.json:
         print_json(found.as_dict())

@@ -3,13 +3,23 @@
 import errno
 import json
 import os
+import shlex
 import sys
 import threading
+from argparse import Namespace
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ..app.opening import open_address, read_tokenizer
-from ..core.errors import EditorError, HarmError, NeedsModelError, NeedsRenumberingError
+from ..core.errors import (
+    BaseNotFoundError,
+    EditorError,
+    HarmError,
+    NeedsBaseError,
+    NeedsModelError,
+    NeedsRenumberingError,
+    PartRefusedError,
+)
 from ..core.progress import Bytes
 from ..storage.reading import Opened
 from ..storage.source import Source
@@ -88,8 +98,10 @@ def progress(message: str, amount: Bytes | None = None) -> None:
         say(message)
 
 
-def open_and_tell(address: str, with_weights: bool = False) -> Opened:
-    opened = (open_address if with_weights else read_tokenizer)(address, progress)
+def open_and_tell(arguments: Namespace, with_weights: bool = False) -> Opened:
+    """The command's PATH."""
+    read = open_address if with_weights else read_tokenizer
+    opened = read(arguments.path, progress, part=arguments.part, base=arguments.base)
     say(*opened.all_notices)
     return opened
 
@@ -128,6 +140,12 @@ def way_out(error: EditorError | None) -> str:
     """The option that answers a refusal, if there is one."""
     if isinstance(error, NeedsModelError):
         return GIVE_WEIGHTS
+    if isinstance(error, PartRefusedError):
+        return f"To edit one part alone, give --part {error.parts[0]}."
+    if isinstance(error, NeedsBaseError) and error.shared:
+        return f"To change it all the same, give --base {shlex.quote(error.shared)}."
+    if isinstance(error, BaseNotFoundError) or (isinstance(error, NeedsBaseError) and not error.is_found):
+        return "Name the base with --base PATH, or --base hf://OWNER/NAME."
     if isinstance(error, NeedsRenumberingError):
         return "To move the ids, give --renumber."
     if isinstance(error, HarmError) and error.allowable:

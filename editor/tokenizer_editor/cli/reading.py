@@ -22,7 +22,7 @@ from .status import DONE, FOUND_OR_REFUSED, UNUSABLE
 
 
 def tokens(arguments: Namespace, pool: Pool) -> int:
-    snapshot = open_and_tell(arguments.path).snapshot
+    snapshot = open_and_tell(arguments).snapshot
     table = snapshot.table.tokens
     for run in snapshot.unnumbered.runs:
         key = snapshot.family_in_4.count_key
@@ -46,7 +46,7 @@ def tokens(arguments: Namespace, pool: Pool) -> int:
 def uses(arguments: Namespace, pool: Pool) -> int:
     from ..operations.uses import find_uses
 
-    found = find_uses(open_and_tell(arguments.path).snapshot, arguments.token)
+    found = find_uses(open_and_tell(arguments).snapshot, arguments.token)
     if arguments.json:
         print_json([{"file": use.file, "key": use.key} for use in found])
     else:
@@ -81,7 +81,7 @@ def encode(arguments: Namespace, pool: Pool) -> int:
         raise UnreadableError("TEXT", str(error)) from None
     if arguments.python and not arguments.llama_cpp:
         arguments.usage_error("--python is for the converter, so it needs --llama-cpp.")
-    snapshot = open_and_tell(arguments.path).snapshot
+    snapshot = open_and_tell(arguments).snapshot
     server = serving_by((), arguments.llama_cpp).server
     with Loaders(snapshot, pool, arguments.python, only=[arguments.loader], server=server) as loaders:
         result = loaders.named(arguments.loader).encode(query).in_plain_lists()
@@ -109,7 +109,7 @@ def chat(arguments: Namespace, pool: Pool) -> int:
     index = 1 if arguments.index is None and len(conversations) == 1 else arguments.index
     if index is None or not 1 <= index <= len(conversations):
         raise UnreadableError(name, f"it has {count(len(conversations), 'conversation')}. Pick one with --index N.")
-    conversation, snapshot = conversations[index - 1], open_and_tell(arguments.path).snapshot
+    conversation, snapshot = conversations[index - 1], open_and_tell(arguments).snapshot
     template = template_for(snapshot, arguments.template, arguments.processor, conversation.has_tools)
     with Loaders(snapshot, pool, only=["transformers"]) as loaders:
         result = encode_chat(loaders, loaders.default, snapshot, template, conversation)
@@ -126,10 +126,10 @@ def chat(arguments: Namespace, pool: Pool) -> int:
 def check(arguments: Namespace, pool: Pool) -> int:
     from ..app.document import Document
     from ..checks.problem import SEVERITIES
-    from ..features.weights.report import table_json
+    from ..features.weights.report import every_table, table_json
     from .context import context_of
 
-    document = Document(open_and_tell(arguments.path, with_weights=True))
+    document = Document(open_and_tell(arguments, with_weights=True))
     context = context_of(arguments, pool, progress)
     with context.load(document.state.snapshot) as loaders:
         found, own = document.check(loaders, context), loaders.server
@@ -137,7 +137,7 @@ def check(arguments: Namespace, pool: Pool) -> int:
     severities = [problem.severity for problem in found.problems]
     if arguments.json:
         problems = [problem.as_dict() for problem in found.problems]
-        tables = {"tables": list(map(table_json, weights.part.tables))} if weights else {}
+        tables = {"tables": list(map(table_json, every_table(weights)))} if weights else {}
         print_json({"problems": problems, "loaders": found.loaders, **found.coverage.as_dict(), **tables})
     else:
         print_lines(map(problem_text, found.problems))
@@ -157,7 +157,9 @@ def diff(arguments: Namespace, pool: Pool) -> int:
     from ..encoding.loaders import Loaders
     from ..features.corpus.files import CorpusFile
 
-    a, b = open_and_tell(arguments.path).snapshot, open_and_tell(arguments.other).snapshot
+    a = open_and_tell(arguments).snapshot
+    b = open_and_tell(Namespace(path=arguments.other, part=None, base=None)).snapshot
+    b = b.parts.get(a.place.name, b)
     difference, report = compare(a, b), None
     if caveat := not_compared(a, b):
         say(caveat)

@@ -17,17 +17,20 @@ def row_options(arguments: Namespace) -> RowOptions | None:
             arguments.usage_error(f"{idle[0]} needs --weights.")
         return None
     try:
-        return RowOptions.given(init=arguments.init, like=dict(arguments.like or ()), pad_to=arguments.pad_to)
+        like, changes_base = dict(arguments.like or ()), arguments.base is not None
+        return RowOptions.given(init=arguments.init, like=like, pad_to=arguments.pad_to, changes_base=changes_base)
     except RefusedError as error:
         arguments.usage_error(str(error))
         raise
 
 
-def confirm_losses(arguments: Namespace, plans: Iterable[RowPlan | None]) -> None:
+def asks_first(arguments: Namespace) -> bool:
     """Only a person can be asked. For a script, the rows are kept aside."""
-    if not arguments.in_place or arguments.yes or not (sys.stdin and sys.stdin.isatty()):
-        return
-    if questions := loss_questions(filter(None, plans)):
+    return bool(arguments.in_place and not arguments.yes and sys.stdin and sys.stdin.isatty())
+
+
+def confirm_losses(arguments: Namespace, plans: Iterable[RowPlan]) -> None:
+    if asks_first(arguments) and (questions := loss_questions(plans)):
         say(*questions, "Go on? [y/N]")
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise RefusedError("Nothing was written. With --out, the original stays as it is.")

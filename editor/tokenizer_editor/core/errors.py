@@ -29,6 +29,25 @@ class NeedsModelError(RefusedError):
     """The weights cannot be left behind. Each face says how to take them along."""
 
 
+class NeedsBaseError(RefusedError):
+    """An adapter's base model must change, and is not at hand or not to be overwritten unasked.
+
+    Each face says how to name one that is not found. `shared` is its folder, if only the user's word is lacking.
+    """
+
+    def __init__(self, message: str, is_found: bool = False, shared: str | None = None) -> None:
+        super().__init__(message)
+        self.is_found, self.shared = is_found, shared
+
+
+class PartRefusedError(RefusedError):
+    """Only some `parts` of the model take this edit. Each face says how to pick one."""
+
+    def __init__(self, cause: str, parts: Sequence[str]) -> None:
+        super().__init__(f"{cause} Nothing was changed, although {' and '.join(parts)} would take this edit.")
+        self.parts = parts
+
+
 class HarmError(RefusedError):
     """The edits would give a wrong result. Allowing the rules in `allowable` lets them through, if there are any."""
 
@@ -66,6 +85,15 @@ class NeedsOptionError(UnreadableError):
     def __init__(self, file: str, cause: str, option: str, line: int | None = None) -> None:
         super().__init__(file, cause, line)
         self.option = option
+
+
+class BaseNotFoundError(UnreadableError):
+    """An adapter has no tokenizer to open until its base is named. Each face says how. `named` is its config's word."""
+
+    def __init__(self, adapter: str, named: str) -> None:
+        where = f"its base model, {named}, is not on this machine" if named else "its config names no base model"
+        super().__init__(adapter, f"this adapter has no tokenizer of its own, and {where}.")
+        self.named = named
 
 
 class DamagedCopyError(UnreadableError):

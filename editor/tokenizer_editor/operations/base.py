@@ -60,6 +60,8 @@ class Operation(BaseModel):
     drops_entries: ClassVar[bool] = False
     # It is the way to make the written ids those that load.
     mends_ids: ClassVar[bool] = False
+    # In a model of several parts it is made in each, unless it is about the very files that are shown.
+    reaches_every_part: ClassVar[bool] = True
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

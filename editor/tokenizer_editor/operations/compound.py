@@ -55,6 +55,12 @@ class Compound(Operation):
         return [step for operation in self.operations for step in operation.steps() or ()]
 
 
+class OfOnePart(Compound):
+    """Edits that were worked out from one tokenizer's files, and mean nothing in the model's others."""
+
+    reaches_every_part = False
+
+
 class Steps:
     """Makes edits in turn, where each depends on what the last one left, and then joins them."""
 
@@ -104,9 +110,11 @@ class Restore(Operation):
     @classmethod
     def of(cls, name: str, bundle: Bundle, unsaved: Unsaved) -> Self:
         """The version in a bundle that was made for the saved files."""
-        version = unsaved.source.parse(bundle.over(unsaved.saved.contents()))
+        version = unsaved.source.parse(bundle.over(unsaved.saved.stored_contents()))
         rows = bundle.rows or RowNotes(_guessed_id_map(unsaved.saved, version))
-        ids = replace(unsaved.id_map.inverse().then(rows.id_map), restarted=frozenset(version.ids_of(rows.restarts)))
+        # It may have been made with another part open.
+        there = replace(rows.id_map.of_part(version.place.name), parts=rows.id_map.parts)
+        ids = replace(unsaved.id_map.inverse().then(there), restarted=frozenset(version.ids_of(rows.restarts)))
         return cls(name=name, version=version, ids=ids, set_aside=rows.set_aside)
 
     @property

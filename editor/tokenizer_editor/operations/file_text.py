@@ -48,6 +48,8 @@ def why_not_editable(snapshot: Snapshot, file: File) -> str | None:
 class ApplyText(Operation):
     """`data` was typed over `began_as`. If the file has had another edit since, both are kept."""
 
+    reaches_every_part = False
+
     name: str
     began_as: bytes
     data: bytes

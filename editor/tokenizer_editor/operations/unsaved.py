@@ -42,6 +42,28 @@ class Unsaved:
         """After one more edit."""
         return replace(self, edited=edited, id_map=self.id_map.then(id_map))
 
+    def of_part(self, name: str) -> "Unsaved":
+        """As if one of the other parts were the open tokenizer."""
+        opened, saved, edited = (each.parts[name] for each in (self.opened, self.saved, self.edited))
+        weights, id_map = self.weights.others.get(name) if self.weights else None, self.id_map.parts.get(name, IdMap())
+        return Unsaved(opened, saved, edited, id_map, self.source, weights, self.set_aside)
+
+    @property
+    def each_part(self) -> list["Unsaved"]:
+        """This one, and then the others that edits reach. A restore can also change those that they do not."""
+        others = map(self.of_part, self.edited.parts)
+        return [self, *(each for each in others if self.source.part is None or each.has_other_files)]
+
+    @property
+    def has_other_files(self) -> bool:
+        return self.saved.files != self.edited.files and self.saved.contents() != self.edited.contents()
+
+    @property
+    def flaws(self) -> dict[str, str]:
+        """Those that this part's files have on disk, by their standard names."""
+        paths = {name: self.saved.place.path_of(name) for name in self.saved.files}
+        return {name: self.source.flaws[path] for name, path in paths.items() if path in self.source.flaws}
+
     @property
     def embedding_rows(self) -> int | None:
         """The ids that the model can read: by its weights, or else by its config."""

@@ -8,7 +8,7 @@ import os
 import stat
 import zipfile
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -44,14 +44,19 @@ def private_home() -> Path:
 
 
 class SetAside(NamedTuple):
-    """`ids` lead from those in the file to today's. With `overwrites`, its rows also replace rows that are in use."""
+    """`ids` lead from those in the file to today's. With `overwrites`, its rows also replace rows that are in use.
+
+    `part` names the part of the model that they are of, if it has several.
+    """
 
     path: Path
     ids: Mapping[int, int]
     overwrites: bool = True
+    part: str = ""
 
     def followed(self, later: IdMap) -> "SetAside":
         """The same rows after the edits of `later`, less those whose token is gone or replaced."""
+        later = later.of_part(self.part)
         now = {stored: later.follow(index) for stored, index in self.ids.items()}
         return self._replace(ids={was: i for was, i in now.items() if i is not None and i not in later.new})
 
@@ -72,26 +77,38 @@ class RowNotes:
 
     def as_dict(self) -> Json:
         """As a bundle's manifest stores it. `of` reads it back."""
-        moves = {"moved": [*self.id_map.moved.items()], "dropped": [*self.id_map.dropped], "new": [*self.id_map.new]}
-        aside = [[rows.path.name, [*rows.ids.items()], rows.overwrites] for rows in self.set_aside]
+        aside = [[rows.path.name, [*rows.ids.items()], rows.overwrites, rows.part] for rows in self.set_aside]
         sample = {"weights": self.weights, "watched": [*self.watched]}
-        return moves | {"restarts": sorted(self.restarts), **sample, "set_aside": aside}
+        return _stored_map(self.id_map) | {"restarts": sorted(self.restarts), **sample, "set_aside": aside}
 
     @classmethod
     def of(cls, stored: Json) -> Self:
         """From a manifest's `rows`. Raises KeyError, TypeError or ValueError if they are damaged."""
-        id_map = IdMap(dict(stored["moved"]), frozenset(stored["dropped"]), frozenset(stored["new"]))
         aside = [
-            SetAside(DROPPED_ROWS.folder / Path(name).name, dict(ids), overwrites)
-            for name, ids, overwrites in stored.get("set_aside", ())
+            SetAside(DROPPED_ROWS.folder / Path(name).name, dict(ids), overwrites, *part)
+            for name, ids, overwrites, *part in stored.get("set_aside", ())
         ]
-        return cls(id_map, stored["restarts"], stored["weights"], stored["watched"], aside)
+        return cls(_read_map(stored), stored["restarts"], stored["weights"], stored["watched"], aside)
 
     @classmethod
     def without_model(cls, id_map: IdMap) -> Self:
         """The way back from a save that changed no row. A token that a restore brings back finds its own."""
-        back = id_map.inverse()
-        return cls(back if back.moved else IdMap(dropped=back.dropped - back.new, new=back.new - back.dropped))
+        return cls(_keeping_rows(id_map.inverse()))
+
+
+def _keeping_rows(back: IdMap) -> IdMap:
+    own = back if back.moved else IdMap(dropped=back.dropped - back.new, new=back.new - back.dropped)
+    return replace(own, parts={name: _keeping_rows(each) for name, each in back.parts.items()})
+
+
+def _stored_map(id_map: IdMap) -> Json:
+    parts = {"parts": {name: _stored_map(each) for name, each in id_map.parts.items()}} if id_map.parts else {}
+    return {"moved": [*id_map.moved.items()], "dropped": [*id_map.dropped], "new": [*id_map.new], **parts}
+
+
+def _read_map(stored: Json) -> IdMap:
+    parts = {name: _read_map(each) for name, each in dict(stored.get("parts", ())).items()}
+    return IdMap(dict(stored["moved"]), frozenset(stored["dropped"]), frozenset(stored["new"]), parts=parts)
 
 
 @dataclass(frozen=True)
@@ -104,6 +121,9 @@ class Bundle:
     digests: Mapping[str, str]
     files: Mapping[str, bytes | None]
     rows: RowNotes | None = None
+    # How the source was opened.
+    part: str | None = None
+    base: str | None = None
 
     def was_made_for(self, source: Source) -> bool:
         """Whether `source` has the files that it was made over, and only others that an earlier release skipped."""
@@ -146,6 +166,7 @@ class BackupStore:
             "name": source.name,
             "digests": dict(source.digests),
             "deleted": [name for name, data in files.items() if data is None],
+            **{key: value for key, value in (("part", source.part), ("base", source.base)) if value},
             **({"rows": rows.as_dict()} if rows else {}),
         }
         partial = path.with_suffix(".partial")
@@ -174,10 +195,11 @@ def read_bundle(path: Path) -> Bundle:
                 raise UnreadableError(str(path), "it was written by a newer Tokenizer Editor.")
             files: dict[str, bytes | None] = dict.fromkeys(manifest["deleted"])
             for member in archive.namelist():
-                if names.is_member(name := member.removeprefix("files/")) or name in manifest["digests"]:
+                if names.is_stored_member(name := member.removeprefix("files/")) or name in manifest["digests"]:
                     files[name] = archive.read(member)
             rows = RowNotes.of(manifest["rows"]) if "rows" in manifest else None
-            return Bundle(path, manifest["address"], manifest["name"], manifest["digests"], files, rows)
+            opened_with = manifest.get("part"), manifest.get("base")
+            return Bundle(path, manifest["address"], manifest["name"], manifest["digests"], files, rows, *opened_with)
     except (OSError, zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
         raise UnreadableError(str(path), f"this stored version is damaged ({error}).") from None
 

@@ -1,12 +1,12 @@
 """A model folder's other files: which belong to the model, which are copies of it, and which are unaccounted for."""
 
 import re
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import PurePosixPath
 
-from ..core.formats import names
+from ..core.formats import layouts, names
 
 _TENSORS = r"safetensors|bin|pt|pth|ckpt"
 _CONVERTED = r"onnx|onnx_data\w*|onnx\.data|gguf|tflite|mlmodel|h5|msgpack|ot|keras|nemo|pte|ort|task|litertlm|engine"
@@ -28,6 +28,7 @@ _COPY = re.compile(
     | (?!mmproj).*\.(?:gguf|tflite|mlmodel|nemo|pte|task|litertlm)""",
     re.VERBOSE | re.IGNORECASE,
 )
+_OTHER_RUNTIME = re.compile(rf".*\.(?:{_CONVERTED})|openvino.*")
 # Loaders look for the same model in these, and take the tokenizer from the top of the folder.
 _CONVERTED_FOLDER = re.compile(r"onnx|openvino|coreml|gguf|metal|tflite", re.IGNORECASE)
 # These have numbers for each row of a token table, and the rest of a trainer's state has none.
@@ -52,7 +53,9 @@ _MODEL_FILE = re.compile(
 )
 _MODULE_FILE = re.compile(rf"\w*config\.json|attrs\.json|unigrams\.txt|[\w.-]+\.(?:{_TENSORS}|arpa)")
 # sentence-transformers' modules that work on vectors, and a CTC decoder's n-grams, which work on text.
-_READS_NO_IDS = re.compile(r"\d+_(?:Dense|LayerNorm|WeightedLayerPooling|CNN|LSTM|SparseAutoEncoder)|language_model")
+_READS_NO_IDS = re.compile(
+    r"(?:.+_)?\d+_(?:Dense|LayerNorm|WeightedLayerPooling|CNN|LSTM|SparseAutoEncoder)|language_model"
+)
 # No loader takes a file with this ending.
 STALE = ".stale"
 _SET_ASIDE = re.compile(rf"(.*){re.escape(STALE)}(?:-\d+)?", re.DOTALL)
@@ -106,7 +109,7 @@ class Belongings:
 
 def belongings(sizes: Mapping[str, int], weights: Collection[str], named: Container[str] = ()) -> Belongings:
     """Sort a folder's files, other than its `weights` and a snapshot's. The model's code needs those `named`."""
-    found, half = Belongings(), sum(sizes.get(name, 0) for name in weights if name != names.ADAPTER_WEIGHTS) // 2
+    found, half = Belongings(), sum(sizes.get(name, 0) for name in weights if "adapter_model" not in name) // 2
     paths = (name.rpartition("/") for name in sizes)
     apart = {folder for folder, _, file in paths if folder and file in names.SIGNS_OF_OWN_TOKENIZER}
     for name, size in sorted(sizes.items()):
@@ -129,7 +132,7 @@ def belongings(sizes: Mapping[str, int], weights: Collection[str], named: Contai
         elif _TRAINING_STATE.fullmatch(file):
             why = LeftOut.OTHER if inner else LeftOut.TRAINING_STATE
         else:
-            found.unread += [name] * (is_ours and holds_tensors(file) and not _READS_NO_IDS.fullmatch(top))
+            found.unread += [name] * (is_ours and holds_tensors(file) and not reads_no_ids(top))
             found.configs += [name] * (is_ours and file.lower().endswith(".json") and not holds_conversions(top))
             if name in named or (_is_in_module(top, inner, sizes) if inner else _is_of_model(name, size, half)):
                 why = None
@@ -140,6 +143,34 @@ def belongings(sizes: Mapping[str, int], weights: Collection[str], named: Contai
         elif found.left_out.get(f"{top}/", LeftOut.OTHER) is LeftOut.OTHER:
             found.left_out[f"{top}/"] = why
     return found
+
+
+def belongings_around(
+    sizes: Mapping[str, int], models: Collection[str], is_component: Callable[[str], bool]
+) -> Belongings:
+    """Sort the files of a model of several parts, other than a snapshot's and those in the folders of its `models`.
+
+    A subfolder that `is_component` is loaded with the model, as a pipeline's UNet or a Router's dense layer is.
+    """
+    members, prefixes = set(layouts.members_of(sizes)), tuple(f"{folder}/" for folder in models)
+    rest = {name: size for name, size in sizes.items() if name not in members and not name.startswith(prefixes)}
+    inside = {name for name in rest if is_component(name.rpartition("/")[0]) and names.is_inside(name)}
+    found = belongings({} if "" in models else {name: rest[name] for name in rest.keys() - inside}, ())
+    with_safetensors = {name.rpartition("/")[0] for name in inside if name.endswith(".safetensors")}
+    for name in sorted(inside):
+        folder, _, file = name.rpartition("/")
+        is_pickle = re.search(r"pytorch_model.*\.bin", file)
+        if name_before_stale(file) is not None:
+            found.left_out[name] = LeftOut.STALE
+        elif _OTHER_RUNTIME.fullmatch(file) or (is_pickle and folder in with_safetensors):
+            found.left_out[name] = LeftOut.COPY
+        else:
+            found.carried[name] = rest[name]
+    return found
+
+
+def reads_no_ids(module: str) -> bool:
+    return _READS_NO_IDS.fullmatch(module.rpartition("/")[2]) is not None
 
 
 def _is_in_module(folder: str, name: str, files: Container[str]) -> bool:

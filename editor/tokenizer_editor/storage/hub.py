@@ -13,11 +13,13 @@ from ..core.cancel import Cancel
 from ..core.errors import UnreadableError
 from ..core.formats import names
 from ..core.formats.foreign_vocabulary import foreign_kind
+from ..core.formats.layouts import below
 from ..core.phrases import some
 from ..core.progress import Bytes, Progress
 from . import hub_cache
 from .hub_address import HubAddress
 from .hub_cache import Listing
+from .members import has_tokenizer
 from .source import HubFolder
 from .streams import check_file_size
 
@@ -135,9 +137,8 @@ def _download(asked: HubAddress, progress: Progress, cancel: Cancel) -> Fetched:
     for number, name in enumerate(wanted, 1):
         progress(message := f"Fetching {name} ({number} of {len(wanted)})…")
         path = download(address, commit, name, cancel, partial(_tell_bytes, progress, message, sizes[name]))
-    prefix = f"{folder}/" if folder else ""
-    inside = {name.removeprefix(prefix): size for name, size in sizes.items() if name.startswith(prefix)}
-    return Fetched(path.parents[name.count("/")] / folder, hub=HubFolder(replace(address, path=folder), commit, inside))
+    whole = HubFolder(replace(address, path=""), commit, sizes)
+    return Fetched(path.parents[name.count("/")] / folder, hub=whole.below(folder) if folder else whole)
 
 
 def _tell_bytes(progress: Progress, message: str, size: int, received: int) -> None:
@@ -152,7 +153,8 @@ def _require_tokenizer(address: HubAddress, listing: Listing) -> None:
         if path.name in names.TOKENIZER_FILES or foreign_kind(path.name, b"")
     ]
     folders = list(dict.fromkeys("/".join(path.parts[:-1]) for path in paths))
-    if address.path in folders:
+    members = below(address.path, listing.members(address.path))
+    if address.path in folders or has_tokenizer(members) or any(map(names.is_adapter_config, members)):
         return
     cause = f"this model has no tokenizer files{f' in “{address.path}”' if address.path else ''}."
     if folders:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ..core.formats import names
+from ..core.formats.layouts import below, inside, members_of
 from ..core.phrases import some
 from .digests import digest
 from .durable import replace_file
@@ -57,8 +58,7 @@ class Listing:
         return "/".join(parts[: -2 if is_in_subfolder else -1])
 
     def members(self, folder: str) -> list[str]:
-        prefix = f"{folder}/" if folder else ""
-        return [file for file in self.files if file.startswith(prefix) and names.is_member(file.removeprefix(prefix))]
+        return [inside(folder, name) for name in members_of(below(folder, self.files))]
 
 
 def _listings_folder(address: HubAddress) -> Path:

@@ -34,7 +34,7 @@ def check_in_place(
     written = [*(name for name, data in contents.items() if digest(data) != source.digests.get(name)), *streamed]
     for name in written:
         path = source.folder / source.disk_name(name)
-        if path.is_symlink() or path.parent.is_symlink():
+        if path.is_symlink() or path.parent.resolve() != path.parent:
             raise ExportInsteadError(f"{name} is a link to a file that others may share.")
         if not os.access(path if path.exists() else source.folder, os.W_OK):
             raise ExportInsteadError(f"{name} is read-only.")
@@ -84,7 +84,7 @@ def write_in_place(
             if (folder / source.disk_name(name)).exists():
                 raise ExportInsteadError(f"{name} would replace a file whose name differs only in case, or a folder.")
         after = source.holding(contents)
-        if files or streamed.names:
+        if files or streamed.names or streamed.is_due:
             if source.lone:
                 try:
                     replace_file(folder / source.lone[1], contents[source.lone[0]])
@@ -93,7 +93,8 @@ def write_in_place(
             else:
                 transaction.replace_files(folder, files, streamed, source.restrict)
             try:
-                backups.PREVIOUS.keep(after, {name: before.get(name) for name in files}, rows=row_notes())
+                previous = {name: before.get(name, source.borrowed.get(name)) for name in files}
+                backups.PREVIOUS.keep(after, previous, rows=row_notes())
             except OSError as error:
                 notices.append(f"The previous version could not be kept: {error.strerror}.")
     return after, notices

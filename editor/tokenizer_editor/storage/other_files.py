@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import UnreadableError
-from ..core.formats import names
+from ..core.formats import layouts, names
 from ..core.formats.base import BrokenFile
 from ..core.formats.referring import ReferringFile
 from ..core.formats.role_files import DECODER, RoleFile
@@ -17,12 +17,20 @@ from ..core.formats.text import decode
 from ..core.formats.token_keys import leaves
 from ..core.snapshot.snapshot import Snapshot
 from ..core.values import Json
-from .belongings import belongings, has_own_tokenizer, holds_conversions, holds_tensors, is_part
+from .belongings import (
+    Belongings,
+    belongings,
+    belongings_around,
+    has_own_tokenizer,
+    holds_conversions,
+    holds_tensors,
+    is_part,
+    reads_no_ids,
+)
 from .source import Source
 
 _MOST_CONFIG_BYTES, _MOST_OTHER_BYTES = 32 << 20, 1 << 20
 _RESULTS = re.compile(r"(?:results?|metrics|predictions|history|log)\.json$|^(?:wandb|logs|runs)/")
-_MODULES = "modules.json"
 _MOST_FILES_BESIDE_A_CONFIG = 500
 
 
@@ -37,12 +45,12 @@ def sizes_in(folder: Path, is_deep: bool = True) -> dict[str, int]:
 
 def _files_to_list(top: Path, is_deep: bool) -> Iterator[Path]:
     """A dataset beside a model may have a million files."""
-    wants_all = is_part(top.name) or holds_conversions(top.name)
+    wants_all = is_part(top.name) or layouts.is_module(top.name) or holds_conversions(top.name)
     for root, folders, inside in os.walk(top):
         is_apart = has_own_tokenizer(inside)
         folders[:] = [name for name in folders if is_deep and not is_apart and not name.startswith(".")]
         for place, name in enumerate(inside):
-            is_config = name.endswith(".json") and len(inside) <= _MOST_FILES_BESIDE_A_CONFIG
+            is_config = name.endswith((".json", ".py")) and len(inside) <= _MOST_FILES_BESIDE_A_CONFIG
             if wants_all or is_apart or is_config or not place or holds_tensors(name):
                 yield Path(root, name)
 
@@ -55,6 +63,28 @@ def sizes_of(source: Source) -> dict[str, int]:
         return sizes_in(source.folder) if source.folder and not source.lone else {}
     except OSError as error:
         raise UnreadableError(str(error.filename), f"{error.strerror}.") from None
+
+
+def files_around(source: Source, snapshot: Snapshot, models: Collection[str]) -> Belongings:
+    """Those of a pipeline, or of a model of several modules, that lie outside the folders of these `models`."""
+    if not snapshot.place.name:
+        return Belongings()
+    index = snapshot.stored_files.get(names.PIPELINE_INDEX)
+    components = set(index.facts().values) if index else set()
+
+    def is_component(folder: str) -> bool:
+        return folder.partition("/")[0] in components if index else layouts.is_module(folder)
+
+    return belongings_around(sizes_of(source), models, is_component)
+
+
+def unread_modules(source: Source, snapshot: Snapshot) -> list[str]:
+    """The tensors of those modules that go with this tokenizer, lie outside its folder, and may read its ids."""
+    modules = [path.rpartition("/")[0] for path in snapshot.place.outside.values() if "/" in path]
+    prefixes = tuple(f"{module}/" for module in modules if not reads_no_ids(module))
+    return [
+        name for name in (sizes_of(source) if prefixes else ()) if name.startswith(prefixes) and holds_tensors(name)
+    ]
 
 
 def _is_named_config(name: str) -> bool:
@@ -76,6 +106,7 @@ def configs_of(snapshot: Snapshot, source: Source) -> dict[str, Any]:
     A file that is named as a config and cannot be read has None. One that is still on the Hub is left out.
     """
     found: dict[str, Any] = {}
+    source = source.of_model(snapshot.place)
     texts = {name: _text(source, name) for name in belongings(sizes_of(source), ()).configs}
     for name, file in snapshot.files.items():
         if isinstance(file, ReferringFile | RoleFile):
@@ -111,7 +142,7 @@ def model_code(snapshot: Snapshot, source: Source, files: Collection[str]) -> se
     """The modules that the configs name, those that they import, and the files that they spell out. None is run."""
     configs = [file.value for file in snapshot.files_of(ReferringFile)] + [snapshot.settings]
     named = [text for each in configs for key in ("auto_map", "custom_pipelines") for _, text in leaves(each.get(key))]
-    if modules := snapshot.files.get(_MODULES):
+    if modules := snapshot.files.get(names.SENTENCE_MODULES):
         named += re.findall(r'"type":\s*"(\w+\.\w+)"', modules.data.decode(errors="replace"))
     waiting = [f"{text.rpartition('--')[2].partition('.')[0]}.py" for text in named if isinstance(text, str)]
     if source.hub and any(name in files for name in waiting):  # Its imports are unknown until it is downloaded.

@@ -16,7 +16,7 @@ from ..core.formats.parse import MENDED, PAGE_COPY, looks_like, meant_as, parse_
 from ..core.paths import typed_path
 from ..core.progress import Progress, quietly
 from ..core.snapshot.model_rows import ModelRows
-from ..core.snapshot.parsing import parse_folder
+from ..core.snapshot.parsing import parse_model
 from ..core.snapshot.snapshot import Snapshot
 from . import hub, hub_cache, transaction
 from .digests import digest, digests_of
@@ -37,6 +37,8 @@ class Opened:
     source: Source
     notices: tuple[str, ...] = ()
     weights: ModelRows | None = None
+    # An adapter's, if it had to be found in order to open it.
+    base: "Opened | None" = None
 
     @property
     def all_notices(self) -> list[str]:
@@ -59,9 +61,9 @@ class MendableError(UnreadableError):
 
 def _parsed(contents: Mapping[str, bytes], source: Source) -> Opened:
     try:
-        snapshot, flaws = parse_folder(contents)
+        snapshot, flaws = parse_model(contents, source.part)
     except UnreadableError as error:
-        raise MendableError(error, Opened(parse_folder(contents, to_mend=True)[0], source)) from None
+        raise MendableError(error, Opened(parse_model(contents, source.part, to_mend=True)[0], source)) from None
     return Opened(snapshot, replace(source, flaws={**flaws, **source.flaws}))
 
 
@@ -90,12 +92,37 @@ def _lone(label: str, data: bytes, source_for: Callable[[str, str | None], Sourc
 
 
 def read_address(
-    address: str, progress: Progress = quietly, cancel: Cancel | None = None, like: Opened | None = None
+    address: str,
+    progress: Progress = quietly,
+    cancel: Cancel | None = None,
+    like: Opened | None = None,
+    part: str | None = None,
+    needs_tokenizer: bool = True,
 ) -> Opened:
     """The tokenizer's own files, without its weights. Raises UnreadableError with the cause.
 
-    A folder with the same bytes as `like` shares its snapshot.
+    A folder with the same bytes as `like` shares its snapshot. An adapter opens with no tokenizer, and so does
+    any model unless it `needs_tokenizer`.
     """
+    opened = _read_address(address, progress, cancel, like, part)
+    snapshot = opened.snapshot
+    if needs_tokenizer and lacks_tokenizer(snapshot) and not any(map(names.is_adapter_config, snapshot.files)):
+        cause = "there is no tokenizer here (no tokenizer.json, tokenizer_config.json or vocabulary file)."
+        if inside := min(opened.source.folder.glob("*.gguf") if opened.source.folder else (), default=None):
+            cause += f" For the tokenizer inside {inside.name}, open that file."
+        raise UnreadableError(str(typed_path(address).absolute()), cause)
+    if part is not None and opened.source.part is None:
+        raise UnreadableError(address, "this is one tokenizer, and has no parts to pick from.")
+    return opened
+
+
+def lacks_tokenizer(snapshot: Snapshot) -> bool:
+    return snapshot.can("pipeline") and names.SIGNS_OF_A_TOKENIZER.isdisjoint(snapshot.files)
+
+
+def _read_address(
+    address: str, progress: Progress, cancel: Cancel | None, like: Opened | None, part: str | None
+) -> Opened:
     if is_hub_address(address):
         on_hub = HubAddress.parse(address)
         fetched = hub.fetch(on_hub, progress, cancel or Cancel())
@@ -104,7 +131,7 @@ def read_address(
             on_hub = replace(
                 on_hub, path=on_hub.path.rpartition("/")[0].removesuffix(names.TEMPLATE_FOLDER).rstrip("/")
             )
-        opened = _open_folder(fetched.folder, str(on_hub), on_hub.name)
+        opened = _open_folder(fetched.folder, str(on_hub), on_hub.name, part=part)
         return Opened(opened.snapshot, replace(opened.source, hub=fetched.hub), (*fetched.notices, *opened.notices))
     if address.startswith(SAMPLE):
         return _open_sample(address)
@@ -112,15 +139,14 @@ def read_address(
     if path.is_dir():
         members = member_names(path)
         lone = _open_misnamed(path / members[0]) if len(members) == 1 else None
-        return lone or _open_folder(path, like=like)
+        return lone or _open_folder(path, like=like, part=part)
     with as_unreadable(address):
         path.stat()
-    folder = (
-        path.parent.parent
-        if names.is_member(f"{path.parent.name}/{path.name}") and not is_tokenizer_folder(path.parent)
-        else path.parent
-    )
-    in_folder = is_tokenizer_folder(folder)
+    is_below = names.is_member(f"{path.parent.name}/{path.name}") and is_tokenizer_folder(path.parent.parent)
+    folder = path.parent.parent if is_below and not is_tokenizer_folder(path.parent) else path.parent
+    in_folder = is_tokenizer_folder(folder) or (folder / names.ADAPTER_CONFIG).is_file()
+    if in_folder and path.name == names.PIPELINE_INDEX:
+        return _open_folder(folder, part=part)
     if in_folder and names.is_member(path.relative_to(folder).as_posix()):
         return _open_misnamed(path) or _open_folder(folder)
     # Beside a tokenizer's files, only a file that says it is JSON may be a tokenizer of its own.
@@ -163,20 +189,17 @@ def _open_sample(address: str) -> Opened:
     return Opened(source.parse(contents), source)
 
 
-def _open_folder(path: Path, address: str | None = None, name: str | None = None, like: Opened | None = None) -> Opened:
+def _open_folder(
+    path: Path, address: str | None = None, name: str | None = None, like: Opened | None = None, part: str | None = None
+) -> Opened:
     folder = path.resolve()
     with transaction.locked_and_whole(folder) as recovered:
         contents = {name: read_bytes(folder / name) for name in member_names(folder)}
-    if not names.SIGNS_OF_A_TOKENIZER & contents.keys() and not any(map(foreign_kind, contents, contents.values())):
-        cause = "there is no tokenizer here (no tokenizer.json, tokenizer_config.json or vocabulary file)."
-        if inside := min(folder.glob("*.gguf"), default=None):
-            cause += f" For the tokenizer inside {inside.name}, open that file."
-        raise UnreadableError(str(path), cause)
     digests = digests_of(contents)
     read_only = _IN_HUB_CACHE if hub_cache.is_cached(folder) else None
     name = name or hub_cache.cached_name(folder) or folder.name
-    source = Source(address or str(folder), name, folder, None, digests, read_only)
-    if like and not like.source.lone and like.source.digests == digests:
+    source = Source(address or str(folder), name, folder, None, digests, read_only, part=part)
+    if like and not (like.source.lone or like.source.borrowed) and like.source.digests == digests:
         opened = Opened(like.snapshot, replace(source, flaws=like.source.flaws))
     else:
         opened = _parsed(contents, source)

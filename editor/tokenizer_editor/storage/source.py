@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from ..core.cancel import Cancel
+from ..core.formats.layouts import Place, below, inside
 from ..core.progress import Progress
-from ..core.snapshot.parsing import parse_folder
+from ..core.snapshot.parsing import parse_model
 from ..core.snapshot.snapshot import Snapshot
 from .digests import digests_of
 from .exporting import check_target, write_new_folder
@@ -24,6 +25,10 @@ class HubFolder:
     address: HubAddress
     commit: str
     sizes: Mapping[str, int]
+
+    def below(self, folder: str) -> "HubFolder":
+        sizes = {name: self.sizes[inside(folder, name)] for name in below(folder, self.sizes)}
+        return HubFolder(replace(self.address, path=inside(self.address.path, folder)), self.commit, sizes)
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,12 @@ class Source:
     hub: HubFolder | None = None
     # What is wrong with a file on disk that writing it puts right, such as a byte order mark.
     flaws: Mapping[str, str] = field(default_factory=dict)
+    # The only part that edits reach, if the user picked one.
+    part: str | None = None
+    # The address of an adapter's base, if the user named it. Only then may a save in place change that folder.
+    base: str | None = None
+    # The base's tokenizer, which stands in for an adapter that has none until a save writes it here.
+    borrowed: Mapping[str, bytes] = field(default_factory=dict)
 
     def disk_name(self, name: str) -> str:
         return self.lone[1] if self.lone and name == self.lone[0] else name
@@ -68,11 +79,20 @@ class Source:
 
     def holding(self, contents: Mapping[str, bytes]) -> Self:
         """As it is once these files have been written to it."""
-        return replace(self, digests=digests_of(contents), flaws={})
+        return replace(self, digests=digests_of(contents), flaws={}, borrowed={})
+
+    def of_model(self, place: Place) -> "Source":
+        """The subfolder that has one part's config.json and weights."""
+        if place.model is None:
+            return Source("", place.name)
+        if not (place.model and self.folder):
+            return self
+        hub = self.hub and self.hub.below(place.model)
+        return Source(self.address, self.name, self.folder / place.model, read_only=self.read_only, hub=hub)
 
     def parse(self, contents: Mapping[str, bytes]) -> Snapshot:
         """Another version of its files."""
-        return parse_folder(contents)[0]
+        return parse_model(contents, self.part)[0]
 
     def restrict(self, copy: Path, name: str) -> None:
         """Make a copy of one of its files, or a new file that tells as much, no more open than its own."""
@@ -90,4 +110,4 @@ class Source:
     def copy_at(self, target: Path, contents: Mapping[str, bytes]) -> "Source":
         """The source that an export has made."""
         folder = target.resolve()
-        return Source(str(folder), folder.name, folder, None, digests_of(contents))
+        return Source(str(folder), folder.name, folder, None, digests_of(contents), part=self.part)

@@ -45,13 +45,15 @@ Entries = dict[str, dict[str, str | None]]
 class Streamed:
     """Files that `write` puts into the folder that it is given, `size` bytes in all. It may raise to stop the save.
 
-    `renamed` are the files that they make stale, each with the name that it is set aside under.
+    `renamed` are the files that they make stale, each with the name that it is set aside under. If it `is_due`,
+    `write` is called even where no file changes.
     """
 
     names: Collection[str] = ()
     size: int = 0
     write: Callable[[Path], object] = lambda _: None
     renamed: Mapping[str, str] = field(default_factory=dict)
+    is_due: bool = False
 
     def size_with(self, files: Iterable[bytes | None]) -> int:
         """The bytes of disk that these and the small `files` need. 0 for small files alone: trying is quicker."""
@@ -159,7 +161,7 @@ def _with_gates(
     """
     if len(files) + streamed < 2:
         return files, []
-    gated = [name for name in _GATED if files.get(name) is not None]
+    gated = [name for name, data in files.items() if data is not None and name.rpartition("/")[2] in _GATED]
     for name in (names.CONFIG, names.TOKENIZER, names.MODEL_CONFIG):
         if name in gated:
             break
@@ -179,7 +181,7 @@ def _read_journal(folder: Path, side: str) -> tuple[Entries, Entries, dict[str, 
         )
         renamed = dict(journal.get("renamed", {}))
         inside = all(name_before_stale(new) == old for old, new in renamed.items()) and all(
-            (names.is_member(name) if name in entries else names.is_inside(name))
+            (names.is_stored_member(name) if name in entries else names.is_inside(name))
             and all((parent := (root / name).parent).resolve() == parent for root in (folder, *roots))
             and not any((root / name).is_symlink() for root in roots)
             for name in (*entries, *moved, *renamed)

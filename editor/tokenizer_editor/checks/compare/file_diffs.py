@@ -15,12 +15,13 @@ Block = tuple[int, int, int, int]
 
 def changed_files(before: Snapshot, after: Snapshot, flaws: Container[str] = ()) -> list[str]:
     """Those that have `flaws` on disk change by being written."""
+    old_files, new_files = before.stored_files, after.stored_files
 
     def differs(name: str) -> bool:
-        old, new = before.files.get(name), after.files.get(name)
+        old, new = old_files.get(name), new_files.get(name)
         return name in flaws or (old is not new and (old is None or new is None or old.data != new.data))
 
-    return [name for name in sorted({*before.files, *after.files}) if differs(name)]
+    return [name for name in sorted({*old_files, *new_files}) if differs(name)]
 
 
 def file_diffs(before: Snapshot, after: Snapshot, flaws: Mapping[str, str] = {}) -> str:
@@ -29,20 +30,24 @@ def file_diffs(before: Snapshot, after: Snapshot, flaws: Mapping[str, str] = {})
 
 def file_diff(before: Snapshot, after: Snapshot, name: str, flaws: Mapping[str, str] = {}) -> str:
     """A unified diff, with a sentence in its place for a binary file."""
-    old, new = (side.files[name].readable if name in side.files else b"" for side in (before, after))
-    lines = [
-        f"--- {'a/' + name if name in before.files else '/dev/null'}",
-        f"+++ {'b/' + name if name in after.files else '/dev/null'}",
-    ]
+    old_file, new_file = before.stored_files.get(name), after.stored_files.get(name)
+    old, new = (file.readable if file else b"" for file in (old_file, new_file))
+    lines = [f"--- {'a/' + name if old_file else '/dev/null'}", f"+++ {'b/' + name if new_file else '/dev/null'}"]
+    own_name = name.rpartition("/")[2]
     if name in flaws:
         lines.append(f"The file {flaws[name]}, and is written as plain UTF-8.")
-    if name in names.SENTENCEPIECE:
+    if own_name in names.SENTENCEPIECE:
         lines.append("The binary SentencePiece model differs.")
-    elif name in names.VOCABULARY_FILES and _is_trimmed(before, after):
+    elif own_name in names.VOCABULARY_FILES and _is_trimmed(*_parts_holding(name, before, after)):
         lines.append("Base entries were removed and later ones renumbered. Compare the tokenizers to see which.")
     elif old != new:
         lines += _hunks(_lines(old), _lines(new))
     return "\n".join(lines) + "\n"
+
+
+def _parts_holding(path: str, before: Snapshot, after: Snapshot) -> tuple[Snapshot, Snapshot]:
+    name = next((name for name, part in after.parts.items() if path in part.stored_files), "")
+    return before.parts.get(name, before), after.parts.get(name, after)
 
 
 def _is_trimmed(before: Snapshot, after: Snapshot) -> bool:

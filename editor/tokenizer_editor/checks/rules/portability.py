@@ -30,7 +30,7 @@ _HARMLESS_PATHS = ("special_tokens_map_file", "full_tokenizer_file")
 @disk_rule("error", "A file is not plain UTF-8")
 def file_encoding(unsaved: Unsaved) -> Iterator[Finding]:
     """A file has a byte order mark, is in UTF-16, or was copied from a web page. Loaders fail without naming it."""
-    for name, flaw in unsaved.source.flaws.items():
+    for name, flaw in unsaved.flaws.items():
         if flaw == MENDED or unsaved.edited.files.get(name) is not unsaved.saved.files[name]:
             continue  # It is written anew.
         fix = Fix("Save it as plain UTF-8", True, [SaveAsUtf8(file=name)])

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from ..derived import cached
-from ..schema.changes import Change, SetRole
+from ..schema.changes import Add, AppendEntries, Change, SetRole
 from ..values import Json
 from .base import Facts
 from .json_values import with_key
@@ -20,6 +20,8 @@ _ROW_KEYS = (
     "padded_vocab_size",
 )
 _PER_LAYER_KEY = "vocab_size_per_layer_input"
+# Inkling cuts its logits there.
+_CUT_KEY = "unpadded_vocab_size"
 # The parts that can be the language model. The first that a config has is the one.
 _TEXT_SECTIONS = (
     "text_config",
@@ -64,9 +66,17 @@ class ModelConfigFile(ReferringFile):
                 for key in _ROW_KEYS
                 if not is_other and type(section.get(key)) is int and section[key] == old
             ]
-            for path in copies if text.keys() & _ROW_KEYS else [*copies, (*text_path, "vocab_size")]:
+            # With no size written or assumed, a model goes by its tensors, and may reject a key that it does not know.
+            for path in copies if old is None or text.keys() & _ROW_KEYS else [*copies, (*text_path, "vocab_size")]:
                 result = result.with_key(path, rows)
         return result.with_key([*text_path, _PER_LAYER_KEY], per_layer_rows) if per_layer_rows else result
+
+    def with_logits_for(self, size: int) -> Self:
+        """The first `size` ids can be trained and generated, as far as there are rows for them."""
+        if (found := self.size(_CUT_KEY)) is None:
+            return self
+        cut = min(max(found[1], size), self.written_rows or size)
+        return self if cut == found[1] else self.with_key(found[0], cut)
 
     @property
     def generates_codes(self) -> bool:
@@ -86,6 +96,10 @@ class ModelConfigFile(ReferringFile):
         return STOP_KEY in self.value or any(key[-1] == "pad_token_id" for key in self.token_ids())
 
     def _changed(self, change: Change) -> Json:
+        if isinstance(change, Add | AppendEntries) and self.size(_CUT_KEY):
+            ids = (token.id for token in change.tokens) if isinstance(change, Add) else change.ids.values()
+            widened: Json = self.with_logits_for(max(ids, default=0) + 1).value
+            return widened
         value = super()._changed(change)
         if isinstance(change, SetRole) and change.role == "pad_token" and change.token and not change.keeps_ids:
             is_written = any(key[-1] == "pad_token_id" for key in self.token_ids())

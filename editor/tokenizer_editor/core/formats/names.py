@@ -1,6 +1,7 @@
 """The files that make up a tokenizer folder."""
 
 import re
+from collections.abc import Iterable
 
 TOKENIZER = "tokenizer.json"
 CONFIG = "tokenizer_config.json"
@@ -25,6 +26,10 @@ SENTENCE_CONFIGS = tuple(
     for kind in ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
 )
 SENTENCE_PROMPTS = "config_sentence_transformers.json"
+SENTENCE_MODULES = "modules.json"
+PIPELINE_INDEX = "model_index.json"
+DECISION_CONFIG = "decision.json"
+DECISION_TEMPLATE = "decision_template.jinja"
 SOURCE_VOCABULARY = "vocab-src.json"
 SIDE_VOCABULARIES = ("target_vocab.json", SOURCE_VOCABULARY, "vocab-tgt.json")
 LLAMA_PIECES = "tokenizer.model"
@@ -64,11 +69,16 @@ _EDITED = {
     ADAPTER_CONFIG,
     *SENTENCE_CONFIGS,
     SENTENCE_PROMPTS,
+    DECISION_CONFIG,
+    DECISION_TEMPLATE,
     *SIDE_VOCABULARIES,
 }
 # sentence-transformers' later modules, and a processor's second tokenizer.
 _MODULE, _SECOND_TOKENIZER = r"\d+_[A-Z]\w+", r"(?:qformer|protein|alignment|decoder)_tokenizer"
 _SUBFOLDER = re.compile(f"{TEMPLATE_FOLDER}|{_MODULE}|{_SECOND_TOKENIZER}")
+MODULE_CONFIG = re.compile(rf"{_MODULE}/config\.json")
+# peft saves each adapter but the default one in a subfolder of its name. A trainer's checkpoints are other models.
+NAMED_ADAPTER_CONFIG = re.compile(r"(?!checkpoint-\d+/)[^./\\:\0][^/\\:\0]*/adapter_config\.json")
 # Named templates, and files that some classes need, which travel with the folder.
 _OTHERS = re.compile(
     rf"""{TEMPLATE_FOLDER}/[^/\\\0]*\.jinja
@@ -77,7 +87,8 @@ _OTHERS = re.compile(
     | tokenizer\.[\w.]+\.json | tokenizer\.model\.v\d+ | tiktoken\.model | [\w.-]+\.(?:tiktoken|spm)
     | (?:spm|spiece|sentencepiece|tokenizer|vocab)[\w.-]*\.model
     | prophetnet\.tokenizer | bpe\.codes | dict\.txt | tokenization_\w+\.py
-    | {_MODULE}/config\.json | {_SECOND_TOKENIZER}/(?:{"|".join(map(re.escape, TOKENIZER_FILES))})""",
+    | {MODULE_CONFIG.pattern} | {NAMED_ADAPTER_CONFIG.pattern}
+    | {_SECOND_TOKENIZER}/(?:{"|".join(map(re.escape, TOKENIZER_FILES))})""",
     re.VERBOSE,
 )
 
@@ -85,6 +96,27 @@ _OTHERS = re.compile(
 def is_member(name: str) -> bool:
     """Whether a relative path names a tokenizer or config file. Weights and outside paths never do."""
     return name in _EDITED or _OTHERS.fullmatch(name) is not None
+
+
+def members_among(paths: Iterable[str]) -> list[str]:
+    """A module or an adapter that has a tokenizer of its own is no member of the folder around it."""
+    paths = list(paths)
+    split = (path.rpartition("/") for path in paths)
+    apart = {
+        folder for folder, _, file in split if file in SIGNS_OF_OWN_TOKENIZER and not folder.endswith("_tokenizer")
+    }
+    return [path for path in paths if is_member(path) and ("/" not in path or path.partition("/")[0] not in apart)]
+
+
+def is_stored_member(path: str) -> bool:
+    """Whether it names a member of a folder, or of one of the parts inside it."""
+    steps = path.split("/")
+    is_known = path == PIPELINE_INDEX or is_member(steps[-1]) or is_member("/".join(steps[-2:]))
+    return is_member(path) or (is_known and is_inside(path))
+
+
+def is_adapter_config(name: str) -> bool:
+    return name == ADAPTER_CONFIG or NAMED_ADAPTER_CONFIG.fullmatch(name) is not None
 
 
 def lists_entries(name: str) -> bool:

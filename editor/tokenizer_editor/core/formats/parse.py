@@ -9,10 +9,12 @@ from ..errors import UnreadableError
 from ..schema.roles import STANDARD_ROLES
 from . import names, page_copy
 from .base import CarriedFile, File, JsonFile
+from .decision_files import DecisionConfigFile, DecisionTemplateFile
 from .foreign_vocabulary import ForeignVocabularyFile, foreign_kind
 from .json_reader import has_more_items, parse_json, under_key
 from .json_text import JsonText
 from .model_config import ModelConfigFile
+from .module_config import ModuleConfigFile
 from .processor_files import AlphabetFile, ProcessorFile
 from .referring import ReferringFile
 from .role_files import DECODER, LIST, ConfigFile, RoleFile
@@ -42,11 +44,16 @@ _JSON_FORMATS: dict[str, type[JsonFile]] = {
     names.GENERATION_CONFIG: ModelConfigFile,
     **dict.fromkeys((names.TEMPLATE_JSON, *names.PROCESSOR_CONFIGS), ProcessorFile),
     names.ALPHABET: AlphabetFile,
-    **dict.fromkeys((names.ADAPTER_CONFIG, names.SENTENCE_PROMPTS), ReferringFile),
+    names.DECISION_CONFIG: DecisionConfigFile,
+    names.SENTENCE_PROMPTS: ReferringFile,
     **dict.fromkeys(names.SENTENCE_CONFIGS, SentenceConfigFile),
     **dict.fromkeys(names.SIDE_VOCABULARIES, SideVocabularyFile),
 }
-_TEXT_FORMATS: dict[str, type[File]] = {names.VOCAB_TXT: VocabTextFile, names.MERGES: MergesFile}
+_TEXT_FORMATS: dict[str, type[File]] = {
+    names.VOCAB_TXT: VocabTextFile,
+    names.MERGES: MergesFile,
+    names.DECISION_TEMPLATE: DecisionTemplateFile,
+}
 _CONFIG_KEYS = {
     DECODER,
     LIST,
@@ -73,12 +80,14 @@ def parse_file(name: str, data: bytes) -> Parsed:
         return ForeignVocabularyFile(name, data, kind), None
     if name in (*names.SENTENCEPIECE, *names.SIDE_SENTENCEPIECE):
         return SentencePieceFile(name, data), None
-    if name in _JSON_FORMATS:
+    if kind_of_json := _json_format(name):
         plain, value, flaw = _read_json(name, data)
         if (real := looks_like(data)) not in (None, name) and standard_name(value) == real:
             raise UnreadableError(name, f"this is a {real} under another name. Open the file itself, or rename it.")
-        return _json_format(name, value).of(name, plain, value), flaw
-    text_format = TemplateFile if name.endswith(".jinja") else _TEXT_FORMATS.get(name)
+        is_nested = isinstance(value, dict) and isinstance(next(iter(value.values()), None), dict)
+        kind_of_json = LanguageVocabulariesFile if name == names.VOCAB_JSON and is_nested else kind_of_json
+        return kind_of_json.of(name, plain, value), flaw
+    text_format = _TEXT_FORMATS.get(name, TemplateFile if name.endswith(".jinja") else None)
     if text_format is None:
         return CarriedFile(name, data), None
     text, flaw = decode(name, data)
@@ -96,7 +105,7 @@ def reparsed(old: File, data: bytes) -> File:
     if isinstance(old, TokenizerFile) and (size := _size_to_parse(old, data)) < len(data):
         value = _up_to_model(old.name, data[:size]) | {"model": old.model}
         return TokenizerFile(old.name, JsonText(data, value), value, old)
-    if old.name.endswith(".json") and old.name not in _JSON_FORMATS:
+    if old.name.endswith(".json") and not _json_format(old.name):
         parse_json(old.name, decode(old.name, data)[0])
     return CarriedFile(old.name, data) if type(old) is CarriedFile else parse_file(old.name, data)[0]
 
@@ -120,9 +129,10 @@ def _size_to_parse(old: File, data: bytes | bytearray) -> int:
     return len(data)
 
 
-def _json_format(name: str, value: Any) -> type[JsonFile]:
-    is_nested = isinstance(value, dict) and isinstance(next(iter(value.values()), None), dict)
-    return LanguageVocabulariesFile if name == names.VOCAB_JSON and is_nested else _JSON_FORMATS[name]
+def _json_format(name: str) -> type[JsonFile] | None:
+    if names.is_adapter_config(name):
+        return ReferringFile
+    return ModuleConfigFile if names.MODULE_CONFIG.fullmatch(name) else _JSON_FORMATS.get(name)
 
 
 def parse_lone(label: str, data: bytes) -> Parsed | None:

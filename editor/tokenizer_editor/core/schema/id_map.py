@@ -10,12 +10,14 @@ class IdMap:
 
     A renamed token keeps its id. A slot that is taken over is dropped, and is new. The map is false if every id
     keeps its meaning, although some may be `restarted`: they ask for a new row if the next save is with the model.
+    For a model of several parts, `parts` has the map of each by its name, this one's too.
     """
 
     moved: Mapping[int, int] = field(default_factory=dict)
     dropped: frozenset[int] = frozenset()
     new: frozenset[int] = frozenset()
     restarted: frozenset[int] = frozenset()
+    parts: Mapping[str, "IdMap"] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.moved or self.dropped or self.new)
@@ -29,6 +31,10 @@ class IdMap:
             frozenset(now for name, now in new.items() if name not in old),
         )
 
+    def of_part(self, name: str) -> "IdMap":
+        """An adapter's base has no map of its own, and gets this one."""
+        return self.parts.get(name, self)
+
     def follow(self, old_id: int) -> int | None:
         """What an old id is now. None if its token is gone."""
         return None if old_id in self.dropped else self.moved.get(old_id, old_id)
@@ -39,7 +45,8 @@ class IdMap:
 
     def inverse(self) -> "IdMap":
         """The map of the undo. It restarts nothing."""
-        return IdMap({new: old for old, new in self.moved.items()}, self.new, self.dropped)
+        parts = {name: each.inverse() for name, each in self.parts.items()}
+        return IdMap({new: old for old, new in self.moved.items()}, self.new, self.dropped, parts=parts)
 
     def then(self, later: "IdMap") -> "IdMap":
         """One map for this edit and the `later` one, whose old ids must be this one's new ids. That is not checked.
@@ -47,8 +54,12 @@ class IdMap:
         An id that the first brought and the second took is in neither `new` nor `dropped`.
         """
         restarted = later.restarted.union(now for now in map(later.follow, self.restarted) if now is not None)
+        parts = {
+            name: self.parts.get(name, IdMap()).then(later.parts.get(name, IdMap()))
+            for name in {**self.parts, **later.parts}
+        }
         if not (self and later):
-            return replace(self or later, restarted=restarted)
+            return replace(self or later, restarted=restarted, parts=parts)
         back = self.inverse()
         touched = {*self.moved, *map(back.follow, (*later.moved, *later.dropped))}
         ends = {old: later.follow(self.moved.get(old, old)) for old in touched if old is not None}
@@ -59,4 +70,5 @@ class IdMap:
             self.dropped.union(old for old, end in ends.items() if end is None),
             (self.new - changed).union(later.new, carried),
             restarted,
+            parts,
         )

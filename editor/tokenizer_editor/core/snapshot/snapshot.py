@@ -1,7 +1,7 @@
 """What every file of a tokenizer folder says at one moment, and what follows from that."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, ClassVar, Literal, Self, TypeVar
@@ -10,6 +10,7 @@ from ..derived import cached
 from ..errors import RefusedError
 from ..formats import names
 from ..formats.base import BrokenFile, File, JsonFile, PiecesFile
+from ..formats.layouts import PLAIN, Place
 from ..formats.model_config import ModelConfigFile
 from ..formats.role_files import LIST, ConfigFile, RoleFile
 from ..formats.tokenizer_json import TokenizerFile
@@ -56,7 +57,11 @@ class Snapshot:
     # The runtime that it is made for, where transformers does not read it.
     own_runtime: ClassVar[str | None] = None
 
+    # By their standard names, wherever `place` puts them.
     files: Mapping[str, File]
+    place: Place = PLAIN
+    # The model's other tokenizers, by the names of their places. They have no `parts` themselves.
+    parts: Mapping[str, "Snapshot"] = field(default_factory=dict)
 
     def can(self, ability: Ability) -> bool:
         return ability not in self.lacks
@@ -136,6 +141,20 @@ class Snapshot:
 
     def contents(self) -> dict[str, bytes]:
         return {name: file.data for name, file in self.files.items()}
+
+    @property
+    def stored_files(self) -> dict[str, File]:
+        """Of all the parts, by their paths in the folder."""
+        every = (self, *self.parts.values())
+        return {part.place.path_of(name): file for part in every for name, file in part.files.items()}
+
+    def stored_contents(self) -> dict[str, bytes]:
+        """What a save writes."""
+        return {path: file.data for path, file in self.stored_files.items()}
+
+    def with_parts(self, parts: Mapping[str, "Snapshot"]) -> Self:
+        is_same = parts.keys() == self.parts.keys() and all(self.parts[name] is part for name, part in parts.items())
+        return self if is_same else replace(self, parts=parts)
 
     @property
     def tokenizer(self) -> TokenizerFile | None:
@@ -354,7 +373,7 @@ class Snapshot:
 
     @cached
     def templates(self) -> Mapping[str, str]:
-        """The chat templates that load, by name. Any .jinja file displaces all of the config's."""
+        """The chat templates that load, by name. Any template file displaces all of the config's."""
         from_files = {n: t for f in self.files.values() if f.name.endswith(".jinja") for n, t in f.templates.items()}
         return from_files or (self.config.templates if self.config else {})
 

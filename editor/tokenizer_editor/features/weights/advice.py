@@ -14,6 +14,12 @@ from .weights import weights_in
 
 def advice(unsaved: Unsaved, is_export: bool = False) -> list[str]:
     """The rows that the model now needs, and the ids that it has not learnt."""
+    by_part = {part.edited.place.name: _advice_for_part(part, is_export) for part in unsaved.each_part}
+    shared = [line for line in next(iter(by_part.values())) if all(line in lines for lines in by_part.values())]
+    return [*(f"In {name}: {line}" for name, lines in by_part.items() for line in lines if line not in shared), *shared]
+
+
+def _advice_for_part(unsaved: Unsaved, is_export: bool) -> list[str]:
     original, edited, id_map = unsaved.saved, unsaved.edited, unsaved.id_map
     if original.vocabulary is None and edited.vocabulary and not id_map:  # It has only been attached.
         return []

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ...core.formats import names
@@ -10,6 +10,7 @@ from ...core.formats.referring import ReferringFile
 from ...core.formats.token_keys import is_of_other_vocabulary, sections
 from ...core.phrases import quote, quote_some
 from ...core.snapshot.snapshot import Snapshot
+from .checkpoints import is_adapter
 from .parts import Obstacle, TokenTable, WeightFile
 from .safetensors_header import Tensor
 
@@ -17,7 +18,7 @@ FLOATS = ("F64", "F32", "F16", "BF16")
 _EMBEDDING = r"embed_(?:tokens|in)|shared|(?:tok|token|word|input)_embeddings?|tokens_embed|wte"
 _HEAD = r"""(?:generator_)?lm_head(?:\.(?:decoder|out_proj|linear))?
     | (?:predictions|mlm_head|mmm_text_head)(?:\.decoder)? | ctc_head | embed_out | embedding_decoder | lm_loss
-    | output_layer | output_projection | pred_layer\.proj | proj_out | vocab_projector
+    | unembed | output_layer | output_projection | pred_layer\.proj | proj_out | vocab_projector
     | ^(?:decoder|head|head\.decoder|output)"""
 Kind = Literal["embedding", "per layer", "head", "bias", "routing"]
 
@@ -37,7 +38,7 @@ def _name(pattern: str, kind: Kind, axis: int = 0, is_certain: bool = False) -> 
 
 _NAMES = (
     _name(rf"(?:{_EMBEDDING})\.weight", "embedding", is_certain=True),
-    _name(r"(?:embeddings?|value_embeddings|transformer\.w)\.weight", "embedding"),
+    _name(r"(?:embeddings?|llm\.embed|value_embeddings|transformer\.w)\.weight", "embedding"),
     _name(r"embed_tokens_per_layer\.weight", "per layer", is_certain=True),
     _name(r"lm_head\.weight", "head", is_certain=True),
     _name(rf"(?:{_HEAD})\.weight", "head"),
@@ -59,6 +60,23 @@ _LORA_PARTS = (*_FACTORS, "lora_A.weight", "lora_embedding_B")
 _OWN_PART = re.compile(r"weight|bias|(?:dense|decoder|transform|linear|out_proj|\w*norm)\..*", re.IGNORECASE)
 # Most of a large model's tensors are its experts', and need no closer look.
 _EXPERT = ".experts."
+# What quantisers store for a layer beside its weight or in its place.
+_PACKING = re.compile(
+    r"\.(?:q(?:weight|zeros)|scales|zeros|biases|g_idx|SCB|W_q|codes|codebooks|weight_(?!g$|v$)\w+|weight\..+)$"
+)
+# A static embedding model is nothing but its tables: model2vec's three, or sentence-transformers' dense or sparse one.
+_STATIC: dict[str, Kind] = {
+    "embeddings": "embedding",
+    "weights": "bias",
+    "mapping": "routing",
+    "embedding.weight": "embedding",
+    "weight": "bias",
+}
+# Their sizes are a model's widths and lengths, which may happen to be its vocabulary's too.
+_WIDTHS = re.compile(r"intermediate_size|ffn_dim|d_ff|n_inner|hidden_dim|positions?(?:_embeddings)?$")
+_SIZED_BY_WIDTHS = re.compile(
+    r"\.\d+\.(?:.*\.)?(?:mlp|ffn|feed_forward|intermediate|output|fc[12]|DenseReluDense)\.|position|wpe"
+)
 
 
 class Found(NamedTuple):
@@ -98,10 +116,10 @@ def _vocabulary_sizes(value: Any) -> Iterator[int]:
 def find_tables(files: Sequence[WeightFile], snapshot: Snapshot) -> Found:
     """Where shapes and names disagree, it gives an obstacle and no tables."""
     config, model = snapshot.model_config.value if snapshot.model_config else {}, snapshot.architecture
-    if model.is_quantised:
-        return _refused(names.MODEL_CONFIG, "the model is quantised, and its packed rows cannot be averaged.")
-    if obstacle := _strange_adapter(files, snapshot):
+    if obstacle := _strange_adapter(files, snapshot) or (_packed_table(files) if model.is_quantised else None):
         return Found((), None, obstacle)
+    if static := _static_tables(files):
+        return _unless_doubtful(files, snapshot, static, static[0].rows)
     foreign = [section.get("vocab_size") for _, section, is_other in sections(config) if is_other]
     named = [
         found
@@ -119,18 +137,51 @@ def find_tables(files: Sequence[WeightFile], snapshot: Snapshot) -> Found:
     if unexplained and not any(size_of(each.table) == rows for each in named):
         rows = Counter(map(size_of, unexplained)).most_common(1)[0][0]
     rows = rows or snapshot.size
-    tables = [table for table, _ in named if size_of(table) == rows or table.kind == "per layer"]
+    # A head may be pruned to the first ids.
+    pruned = snapshot.model_config.size("output_vocab_size") if snapshot.model_config else None
+    tables = [
+        table
+        for table, _ in named
+        if size_of(table) == rows
+        or table.kind == "per layer"
+        or (pruned and (table.kind, table.rows) == ("head", pruned[1]))
+    ]
     if odd := next((table for table in unexplained if table not in tables), None):
         cause = f"{quote(odd.tensor.name)} is named like a token table, but has {odd.rows:,} rows and not {rows:,}."
         return _refused(odd.file, cause)
     return _unless_doubtful(files, snapshot, tables, rows)
 
 
+def _static_tables(files: Sequence[WeightFile]) -> list[TokenTable]:
+    """With a `mapping`, ids share the rows of `embeddings`, which then stays as it is."""
+    if len(files) != 1 or len(tensors := files[0].header.tensors) > len(_STATIC):
+        return []
+    found = {each.name: each for each in tensors}
+    if not found.keys() <= _STATIC.keys() or not all(each.shape and 0 not in each.shape for each in tensors):
+        return []
+    by_id = [each for name, each in found.items() if name != "embeddings" or "mapping" not in found]
+    is_even = len({each.shape[0] for each in by_id}) == 1
+    return [TokenTable(files[0].name, each, 0, _STATIC[each.name]) for each in by_id] if is_even else []
+
+
+def _packed_table(files: Sequence[WeightFile]) -> Obstacle | None:
+    for file in files:
+        for tensor in (each for each in file.header.tensors if _EXPERT not in each.name):
+            if packing := _PACKING.search(tensor.name):
+                weight = f"{tensor.name[: packing.start()]}.weight"
+                if not is_of_other_vocabulary(weight) and any(each.pattern.search(weight) for each in _NAMES):
+                    cause = f"{quote(tensor.name)} shows that this token table is quantised, and its rows are packed."
+                    return Obstacle("unsupported", file.name, cause)
+    return None
+
+
 def _strange_adapter(files: Sequence[WeightFile], snapshot: Snapshot) -> Obstacle | None:
     """Only plain LoRA's update of a row is known to depend on that row alone. FourierFT's depends on the shape."""
-    config = snapshot.file(names.ADAPTER_CONFIG, ReferringFile)
-    kind = str(config.value.get("peft_type", "LORA")) if config else "LORA"
-    for tensor in (tensor for file in files if file.name == names.ADAPTER_WEIGHTS for tensor in file.header.tensors):
+    for name, tensor in (
+        (file.name, tensor) for file in files if is_adapter(file.name) for tensor in file.header.tensors
+    ):
+        config = snapshot.file(name.removesuffix(names.ADAPTER_WEIGHTS) + names.ADAPTER_CONFIG, ReferringFile)
+        kind = str(config.value.get("peft_type", "LORA")) if config else "LORA"
         steps = _WRAPPERS.sub("", tensor.name).split(".")
         for cut in range(len(steps) - 1, 0, -1):
             module, part = ".".join(steps[:cut]), ".".join(steps[cut:])
@@ -143,7 +194,7 @@ def _strange_adapter(files: Sequence[WeightFile], snapshot: Snapshot) -> Obstacl
             if spans_rows or not (part == "trainable_tokens_delta" or (kind == "LORA" and part in _LORA_PARTS)):
                 what = "DoRA" if spans_rows else kind
                 cause = f"{quote(tensor.name)} adapts a token table with {what}, whose update changes with the rows."
-                return Obstacle("unsupported", names.ADAPTER_WEIGHTS, cause)
+                return Obstacle("unsupported", name, cause)
     return None
 
 
@@ -153,11 +204,12 @@ def _unless_doubtful(files: Sequence[WeightFile], snapshot: Snapshot, tables: li
         if table.tensor.dtype not in FLOATS and (table.kind, table.tensor.dtype[0]) != ("routing", "I"):
             cause = f"{quote(table.tensor.name)} is quantised, as {table.tensor.dtype}, and cannot be averaged."
             return _refused(table.file, cause, known_rows)
+    is_explained = _explains(snapshot, rows, tables)
     for file in files:
         if doubtful := [
             tensor.name
             for tensor in file.header.tensors
-            if tensor.shape.count(rows) > ((file.name, tensor.name) in confirmed)
+            if tensor.shape.count(rows) > ((file.name, tensor.name) in confirmed) and not is_explained(tensor)
         ]:
             cause = (
                 f"it is ambiguous which tensors are token tables. {quote_some(doubtful)} "
@@ -167,9 +219,23 @@ def _unless_doubtful(files: Sequence[WeightFile], snapshot: Snapshot, tables: li
             return _refused(file.name, cause, known_rows)
     if second := next((name for name in names.SIDE_VOCABULARIES if name in snapshot.files), None):
         return _refused(second, "the model has two vocabularies, so it is ambiguous which tables are this one's.")
-    if not tables and any(file.name != names.ADAPTER_WEIGHTS for file in files):
+    if not tables and not all(is_adapter(file.name) for file in files):
         return _refused(files[0].name, f"no tensor is a token table: none has an axis of {rows:,}.")
     return Found(tables, known_rows)
+
+
+def _explains(snapshot: Snapshot, rows: int, tables: Sequence[TokenTable]) -> Callable[[Tensor], bool]:
+    """Tells the tensors that have the vocabulary's size by chance: packed ones, and those of a width in the config."""
+    config = snapshot.model_config
+    values = (item for _, section in (config.text_sections if config else ()) for item in section.items())
+    is_width = bool(tables) and any(value == rows and _WIDTHS.search(key) for key, value in values)
+    is_quantised = snapshot.architecture.is_quantised
+
+    def is_explained(tensor: Tensor) -> bool:
+        is_packed = _PACKING.search(tensor.name) or (tensor.name.endswith(".weight") and tensor.shape[1:] == (1,))
+        return bool((is_quantised and is_packed) or (is_width and _SIZED_BY_WIDTHS.search(tensor.name)))
+
+    return is_explained
 
 
 def _refused(file: str, cause: str, rows: int | None = None) -> Found:

@@ -6,23 +6,25 @@ from itertools import chain
 from pathlib import Path
 
 from ...core import limits
-from ...core.errors import EditorError, NeedsModelError, RefusedError
-from ...core.formats import names
+from ...core.errors import NeedsBaseError, NeedsModelError, RefusedError
+from ...core.formats import layouts, names
 from ...core.formats.base import BrokenFile, CarriedFile
 from ...core.formats.foreign_vocabulary import ForeignVocabularyFile
+from ...core.formats.module_config import ModuleConfigFile
 from ...core.formats.referring import ReferringFile
 from ...core.formats.token_keys import possible_ids, sections, spelt
 from ...core.phrases import quote
 from ...core.schema.id_map import IdMap
-from ...core.snapshot.loaded_ids import all_ids
 from ...core.snapshot.references import spare_among
 from ...core.snapshot.snapshot import Snapshot
+from ...operations.every_part import naming
 from ...operations.removing import is_placeholder
 from ...operations.unsaved import Unsaved
+from ...storage.base_model import base_name
 from ...storage.belongings import belongings, has_own_tokenizer
-from ...storage.other_files import configs_of, loaded_instead, sizes_of
-from ...storage.reading import read_address
-from .opening import with_weights
+from ...storage.other_files import configs_of, loaded_instead, sizes_of, unread_modules
+from .base_edits import has_same_ids
+from .checkpoints import entries_among
 from .weights import weights_in
 
 # Such a model looks up a hash of several ids, so no row of that table belongs to one token.
@@ -44,7 +46,11 @@ def _ended_ids(saved: Snapshot, edited: Snapshot, id_map: IdMap) -> tuple[set[in
 
 
 def needs_model(unsaved: Unsaved) -> bool:
-    """Whether the weights beside the tokenizer would give some token another's row, now or after the next addition."""
+    """Whether the weights beside a tokenizer would give some token another's row, now or after the next addition."""
+    return any(map(_needs_own_model, unsaved.each_part))
+
+
+def _needs_own_model(unsaved: Unsaved) -> bool:
     if (weights := weights_in(unsaved)) is None:
         return False
     saved, edited, id_map = unsaved.saved, unsaved.edited, unsaved.id_map
@@ -60,9 +66,27 @@ def needs_model(unsaved: Unsaved) -> bool:
 
 def require_readers_to_follow(unsaved: Unsaved, with_model: bool) -> None:
     """Refuse the edit if something in the folder reads the ids that it changes, and would keep the old ones."""
+    _refuse_parting_ways(unsaved)
+    for part in unsaved.each_part:
+        with naming(part.edited.place.name if unsaved.edited.parts else ""):
+            _require_own_readers(part)
+    if not with_model and needs_model(unsaved):
+        raise _needs_model()
+
+
+def _refuse_parting_ways(unsaved: Unsaved) -> None:
+    for part in map(unsaved.of_part, unsaved.edited.parts) if unsaved.edited.place.tied else ():
+        if has_same_ids(part.saved, unsaved.saved) and not has_same_ids(part.edited, unsaved.edited):
+            raise RefusedError(
+                f"Nothing was written, because {unsaved.edited.place.name} and {part.edited.place.name} must keep the "
+                "same tokens and ids. Make the edit in the whole model, with no part picked."
+            )
+
+
+def _require_own_readers(unsaved: Unsaved) -> None:
     saved, edited, id_map = unsaved.saved, unsaved.edited, unsaved.id_map
     ended, freed = _ended_ids(saved, edited, id_map)
-    is_needed, changed = needs_model(unsaved), ended.union(id_map.moved)
+    is_needed, changed = _needs_own_model(unsaved), ended.union(id_map.moved)
     causes = [
         _stuck_tokenizer_files(unsaved) if id_map.moved else (),
         _stuck_configs(unsaved, changed) if changed else (),
@@ -70,14 +94,24 @@ def require_readers_to_follow(unsaved: Unsaved, with_model: bool) -> None:
     ]
     for cause in chain.from_iterable(causes):
         raise RefusedError(f"These edits change which token an id means, and cannot be written here. {cause}")
-    if is_needed and not with_model:
-        raise _needs_model()
+    if is_needed and (freed or id_map.moved):
+        _require_base(unsaved)
+
+
+def _require_base(unsaved: Unsaved) -> None:
+    if (weights := weights_in(unsaved)) and weights.is_adapter and not weights.of_base:
+        named = base_name(unsaved.saved)
+        raise NeedsBaseError(
+            "These edits change which token an id means, and this is an adapter, whose base model keeps the old ids. "
+            + (f"The weights of {named} are not on this machine." if named else "Its config names no base.")
+        )
 
 
 def require_model_for_trim(unsaved: Unsaved, with_model: bool) -> None:
     """Before a corpus is read for an edit that is sure to move ids."""
-    for cause in _stuck_tensors(unsaved, is_sure=False):
+    for cause in chain.from_iterable(map(_stuck_tensors, unsaved.each_part)):
         raise RefusedError(f"Nothing was written, because this would move ids. {cause}")
+    _require_base(unsaved)
     if weights_in(unsaved) and not with_model:
         raise _needs_model()
 
@@ -120,61 +154,43 @@ def _stuck_configs(unsaved: Unsaved, ids: Container[int]) -> Iterator[str]:
                     f"{spelt(path)} in {name} holds the id of {quote(saved.name_of(token_id) or '')}, {token_id}, and "
                     "the editor does not know that key. Take it out for now, and write the new id there afterwards."
                 )
-        sizes = {saved.size, saved.embedding_rows, unsaved.embedding_rows} - {None}
-        if "/" in name and config.get("in_features") in sizes:
-            yield f"The module {name.partition('/')[0]} has an input for each id, and cannot follow. {_ALONE}"
+    yield from modules_with_an_input_for_each_id(unsaved)
 
 
-def _stuck_tensors(unsaved: Unsaved, is_sure: bool = True) -> Iterator[str]:
-    """Until the edit `is_sure`, an adapter's base may yet turn out to have its ids."""
-    snapshot, source, weights = unsaved.saved, unsaved.source, weights_in(unsaved)
+def modules_with_an_input_for_each_id(unsaved: Unsaved) -> Iterator[str]:
+    saved = unsaved.saved
+    sizes = {saved.size, saved.embedding_rows, unsaved.embedding_rows} - {None}
+    for file in saved.files_of(ModuleConfigFile):
+        if any(type(size := file.value.get(key)) is int and size in sizes for key in ("in_features", "input_dim")):
+            yield f"The module {file.name.partition('/')[0]} has an input for each id, and cannot follow. {_ALONE}"
+
+
+def _stuck_tensors(unsaved: Unsaved) -> Iterator[str]:
+    snapshot, source, weights = unsaved.saved, unsaved.source.of_model(unsaved.saved.place), weights_in(unsaved)
     if weights and (obstacle := weights.obstacle):
         yield f"The model cannot follow. {obstacle.file}: {obstacle.cause} {_ALONE}"
     for _, section, _ in sections(snapshot.model_config.value) if weights and snapshot.model_config else ():
         for key in filter(section.get, _HASHING_KEYS):
             yield f"This model hashes token ids, as {key} in its config says, so its rows cannot follow. {_ALONE}"
     sizes = sizes_of(source)
-    is_adapter = (
-        bool(weights) and names.ADAPTER_WEIGHTS in sizes and not {names.WEIGHTS, names.SHARD_INDEX} & sizes.keys()
-    )
-    if is_adapter and is_sure and not _base_has_ids(unsaved):
-        yield (
-            f"{names.ADAPTER_WEIGHTS} is an adapter, whose base model keeps the old ids. Make the same edits to "
-            "the base first, with its weights and in the folder that the adapter names, or "
-            "merge the adapter into it."
-        )
-    others = belongings(sizes, weights.file_names if weights else ())
-    for name in [*others.unread, *(() if weights else others.stale)]:
+    # Those on the Hub are known by their headers only once a save has begun.
+    own = weights.file_names or entries_among(sizes, snapshot) if weights else ()
+    others, around = belongings(sizes, own), unread_modules(unsaved.source, snapshot)
+    for name in [*others.unread, *(() if weights else others.stale), *around]:
         yield f"{name} holds tensors that may read those ids, and the editor cannot change it. {_MOVE_IT}"
-    if source.folder and not (source.lone or weights) and (model := _model_above(source.folder)):
-        yield f"This tokenizer is a part of the model around it, whose {model} cannot follow from here. {_ALONE}"
+    if source.folder and not (source.lone or snapshot.place.name):
+        yield from _model_above(source.folder, has_weights=weights is not None)
 
 
-def _model_above(folder: Path) -> str | None:
-    """A diffusers pipeline keeps its tokenizer in a subfolder, and so do some other models."""
+def _model_above(folder: Path, has_weights: bool) -> Iterator[str]:
+    """A pipeline keeps its tokenizer in a subfolder, and so do a Router and some other models."""
     with suppress(OSError):
-        beside = {path.name for path in folder.parent.iterdir()}
-        if "model_index.json" in beside:
-            return "text encoder"
-        if not has_own_tokenizer(beside):
-            return next((name for name in (names.WEIGHTS, names.SHARD_INDEX, *names.PICKLES) if name in beside), None)
-    return None
-
-
-def base_model_of(snapshot: Snapshot) -> object:
-    """What an adapter's config names as its base."""
-    config = snapshot.file(names.ADAPTER_CONFIG, ReferringFile)
-    return config.value.get("base_model_name_or_path") if config else None
-
-
-def _base_has_ids(unsaved: Unsaved) -> bool:
-    """Whether the base that the adapter names is a folder here, with weights and with the very ids that are wanted."""
-    edited, folder, named = unsaved.edited, unsaved.source.folder, base_model_of(unsaved.edited)
-    if not (isinstance(named, str) and named and folder) or unsaved.source.hub:
-        return False
-    try:
-        base = with_weights(read_address(str(folder / named)))
-    except (EditorError, OSError, ValueError):
-        return False
-    weights = weights_in(base)
-    return bool(weights and not (weights.is_adapter or weights.part.lag)) and all_ids(base.snapshot) == all_ids(edited)
+        beside, around = (
+            {path.name for path in folder.parent.iterdir()},
+            "This tokenizer is a part of the model around it",
+        )
+        if names.PIPELINE_INDEX in beside or (layouts.is_module(folder.name) and names.SENTENCE_MODULES in beside):
+            yield f"{around}, which cannot follow from here. Open {folder.parent} instead."
+        elif not (has_weights or has_own_tokenizer(beside)):
+            for name in (name for name in (names.WEIGHTS, names.SHARD_INDEX, *names.PICKLES) if name in beside):
+                yield f"{around}, whose {name} cannot follow from here. {_ALONE}"

@@ -31,16 +31,24 @@ def _weights_key(weights: Weights, watched: Sequence[int] = ()) -> str:
     """It changes if any part is trained or resized, or if something else sees to the `watched` rows."""
     from .rows import slabs_of
 
-    if not weights.part.tables:
-        name = weights.files[0].name if weights.files else weights.obstacle.file if weights.obstacle else ""
+    # That release read neither pickles nor quantised weights, and knew no variant or named adapter.
+    known = [
+        each for each in weights.checkpoints if each.entry in (names.WEIGHTS, names.SHARD_INDEX, names.ADAPTER_WEIGHTS)
+    ]
+    files, pickled = (
+        [file for each in known for file in each.files],
+        [each.entry for each in weights.checkpoints if each.is_pickled],
+    )
+    table = next((table for table in weights.part.tables if any(table.file == file.name for file in files)), None)
+    if table is None or weights.tokenizer.architecture.is_quantised:
+        name = files[0].name if files else pickled[0] if pickled else weights.obstacle.file if weights.obstacle else ""
         return digest(str(fingerprint(weights.folder / name)).encode())[:24]
-    table = weights.part.tables[0]
     found = hashlib.sha256(str(table.tensor.shape).encode())
     with weights.part.file_of(table).open() as stream:
         slab = slabs_of(stream, weights.part.file_of(table).header, table)[0]
         for row in (*sample_of(range(table.rows)), *watched):
             found.update(slab.read(row, 1))
-    for file in weights.files:
+    for file in files:
         with file.path.open("rb", buffering=0) as stream:
             for tensor in file.header.tensors[:_MOST_TENSORS]:
                 stream.seek(file.header.length + tensor.start)

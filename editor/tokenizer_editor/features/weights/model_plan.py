@@ -1,89 +1,135 @@
 """Working out all that a save with the model would do, before anything is downloaded or written."""
 
-import math
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from ...core.cancel import Cancel
-from ...core.errors import ChangedOnDiskError, RefusedError, UnreadableError
-from ...core.phrases import quote_some
+from ...core.errors import ChangedOnDiskError, RefusedError
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...operations.base import Applied
+from ...operations.compound import Compound, NoEdit
+from ...operations.every_part import joined, naming
 from ...operations.unsaved import Unsaved
-from ...storage.belongings import STALE, LeftOut, belongings
+from ...storage.base_model import find_base
+from ...storage.belongings import LeftOut
 from ...storage.hub_address import is_hub_address
-from ...storage.other_files import model_code, sizes_of
-from . import on_hub
+from ...storage.other_files import files_around
+from .base_plan import folder_of, plan_adapter
 from .id_readers import needs_model, require_readers_to_follow
-from .opening import weights_now
-from .operations import FitToWeights
-from .parts import Obstacle, TokenTable
+from .opening import with_base_now
+from .operations import FitToWeights, NameBase
+from .part_plan import Files, PartPlan, plan_part, with_weights_now
+from .parts import TokenTable
 from .row_plan import RowOptions, RowPlan, plan_rows
-from .script import script_for
-from .streaming import Copied, Output, Rendered, Resized
+from .streaming import Copied
 from .weights import Weights, weights_in
-
-
-class UnsupportedWeightsError(RefusedError):
-    """The editor cannot change these weights, but `script` can."""
-
-    def __init__(self, obstacle: Obstacle, script: str) -> None:
-        self.reason, self.script = f"The model cannot follow. {obstacle.file}: {obstacle.cause}", script
-        way_out = f" Write the folder without the model, then run this with torch:\n\n{script}" if script else ""
-        super().__init__(self.reason + way_out)
 
 
 @dataclass(frozen=True)
 class ModelPlan:
-    """`fitted` is the edit that makes the configs fit the new rows. `downloads` have their sizes.
-
-    `unread` are other files of tensors, such as a projector's. `stale` are those that a save in place sets aside,
-    each with its new name.
+    """`parts` has a plan for each tokenizer that has weights, the open one's first. `base` is an adapter's, if it is
+    written too. `around` are a model's files outside all of those, and `fitted` is the edit that fits every config.
     """
 
-    weights: Weights
-    rows: RowPlan
-    fitted: Applied
-    in_place: bool
-    outputs: Sequence[Output]
-    left_out: Mapping[str, LeftOut]
-    downloads: Mapping[str, int]
-    unread: Sequence[str]
-    stale: Mapping[str, str]
     unsaved: Unsaved
+    in_place: bool
+    parts: Sequence[PartPlan]
+    base: PartPlan | None
+    around: Files
+    fitted: Applied
 
     @property
     def snapshot(self) -> Snapshot:
         return self.fitted.snapshot
 
     @property
+    def with_base(self) -> list[PartPlan]:
+        return [*self.parts, *filter(None, [self.base])]
+
+    @property
+    def lacks_base(self) -> bool:
+        """Whether this is an adapter whose base's weights are not at hand."""
+        return self.parts[0].weights.is_adapter and self.parts[0].weights.of_base is None
+
+    @property
+    def shared_base(self) -> PartPlan | None:
+        """One that is overwritten where it lies, outside the adapter's folder."""
+        return self.base if self.base and not self.base.files.folder else None
+
+    @property
+    def files(self) -> list[Files]:
+        """Those that are written to the document's own folder."""
+        return [*(part.files for part in self.with_base if part is not self.shared_base), self.around]
+
+    @property
+    def shown(self) -> PartPlan:
+        """The one whose rows are shown, where only one can be."""
+        return next((part for part in self.with_base if part.weights.part.tables), self.parts[0])
+
+    @property
+    def rows(self) -> RowPlan:
+        return self.shown.rows
+
+    @property
     def size(self) -> int:
-        return sum(output.size for output in self.outputs)
+        return sum(files.size for files in self.files)
+
+    @property
+    def written(self) -> list[str]:
+        return [files.path_of(output.name) for files in self.files for output in files.outputs]
 
     @property
     def changed(self) -> list[str]:
-        return [output.name for output in self.outputs if not isinstance(output, Copied)]
+        return [files.path_of(name) for files in self.files for name in files.changed]
+
+    @property
+    def stale(self) -> dict[str, str]:
+        return {files.path_of(old): files.path_of(new) for files in self.files for old, new in files.stale.items()}
+
+    @property
+    def left_out(self) -> dict[str, LeftOut]:
+        """A subfolder that one part leaves out may be written for another."""
+        found = {files.path_of(name): why for files in self.files for name, why in files.left_out.items()}
+        kept = [*self.written, *self.snapshot.stored_files]
+        return {name: why for name, why in found.items() if not (name[-1] == "/" and _is_whole(name, why, kept))}
+
+    @property
+    def download_size(self) -> int:
+        return sum(size for files in self.files for size in files.downloads.values())
 
     @property
     def tables(self) -> list[tuple[TokenTable, int]]:
         """Each with the rows that it will have."""
-        return [(table, self.rows.rows_of(table)) for table in self.weights.part.tables]
+        return [each for part in self.with_base for each in part.tables]
+
+    @property
+    def planned(self) -> Unsaved:
+        """The document as it will be, for the rules."""
+        own, *others = (part.planned for part in self.parts)
+        weights = weights_in(own)
+        assert weights
+        if self.base:  # It will fit.
+            weights = replace(weights.with_part(rows=self.base.rows.after), base=None)
+        weights = replace(weights, others={each.edited.place.name: of for each in others if (of := weights_in(each))})
+        id_maps = {**self.unsaved.id_map.parts, **{each.edited.place.name: each.id_map for each in others}}
+        return replace(own, edited=self.snapshot, id_map=replace(own.id_map, parts=id_maps), weights=weights)
+
+
+def _is_whole(folder: str, why: LeftOut, kept: Sequence[str]) -> bool:
+    return why is LeftOut.OTHER and any(name.startswith(folder) for name in kept)
 
 
 def rows_to_follow(unsaved: Unsaved, options: RowOptions) -> RowPlan | None:
-    """As far as that is known without the Hub. None where there is no model, or nothing in it that could follow."""
+    """Of one part, as far as that is known without the Hub. None where there is nothing that could follow."""
     weights = weights_in(unsaved)
-    if weights is None or (weights.files and not weights.part.tables and not weights.obstacle):
+    if weights is None or (weights.files and not weights.rows and not weights.obstacle):
         return None
     if weights.obstacle and weights.obstacle.kind == "foreign":
         return None
     has_vocabulary = unsaved.edited.vocabulary and weights.tokenizer.vocabulary
-    return plan_rows(weights.part, unsaved, options) if has_vocabulary else None
+    return plan_rows(replace(weights.part, rows=weights.rows), unsaved, options) if has_vocabulary else None
 
 
 class Need(NamedTuple):
@@ -98,8 +144,10 @@ class Need(NamedTuple):
 
 
 def need_for_model(unsaved: Unsaved) -> Need:
-    if needs_model(unsaved):
-        return Need(True, True, True)
+    return Need(True, True, True) if needs_model(unsaved) else max(map(_need_of_part, unsaved.each_part))
+
+
+def _need_of_part(unsaved: Unsaved) -> Need:
     rows, id_map = rows_to_follow(unsaved, RowOptions()), unsaved.id_map
     saved, written = (snapshot.architecture.output_rows for snapshot in (unsaved.saved, unsaved.edited))
     is_needed = rows is not None and (bool(rows) or written not in (None, rows.before))
@@ -110,109 +158,84 @@ def need_for_model(unsaved: Unsaved) -> Need:
 
 def fit_to(weights: Weights, snapshot: Snapshot) -> Applied:
     """What a save with the model has made of this snapshot's configs, if it left these weights."""
-    assert weights.rows
-    per_layer = next((table.rows for table in weights.part.tables if table.kind == "per layer"), None)
-    return FitToWeights(rows=weights.rows, per_layer_rows=per_layer).apply(snapshot)
+
+    def fitted(weights: Weights, part: Snapshot) -> Applied:
+        per_layer = next((table.rows for table in weights.part.tables if table.kind == "per layer"), None)
+        return (FitToWeights(rows=rows, per_layer_rows=per_layer) if (rows := weights.part.rows) else NoEdit()).apply(
+            part
+        )
+
+    others = {name: fitted(each, snapshot.parts[name]) for name, each in weights.others.items()}
+    return joined(snapshot, fitted(weights, snapshot), others)
 
 
 def plan_model(
     unsaved: Unsaved, options: RowOptions, context: Context, in_place: bool, target: Path | None = None
 ) -> ModelPlan:
-    """Read the weights' headers again, on the Hub if they are there, and plan every file of the save.
+    """Read the weights' headers again, on the Hub if they are there, and plan every file of a save to `target`.
 
-    Raises RefusedError if something that reads the ids cannot follow, and UnsupportedWeightsError, with a script
-    that writes to `target`, if only torch could change these weights.
+    Raises RefusedError if something that reads the ids cannot follow.
     """
-    edited, source, weights = unsaved.edited, unsaved.source, _as_they_are_now(unsaved, context)
-    if (obstacle := weights.obstacle) and obstacle.kind in ("absent", "damaged"):
-        raise UnreadableError(obstacle.file, obstacle.cause)
-    unsaved = replace(unsaved, weights=weights)
+    unsaved, source = _as_it_is_now(unsaved, context), unsaved.source
     require_readers_to_follow(unsaved, with_model=True)
-    if obstacle and obstacle.kind == "foreign":
-        raise UnsupportedWeightsError(obstacle, "")
-    if edited.vocabulary is None or weights.tokenizer.vocabulary is None:
-        raise RefusedError(
-            "The model cannot follow a tokenizer that has no vocabulary. Attach one, and save that first."
-        )
-    rows = plan_rows(weights.part, unsaved, options)
-    fitted = FitToWeights(rows=rows.after, per_layer_rows=rows.per_layer_rows(weights.part.tables)).apply(edited)
-    if obstacle:
-        raise UnsupportedWeightsError(obstacle, script_for(obstacle, source, edited, fitted.snapshot, rows, target))
-    if not weights.part.tables:  # An adapter that has none is carried as it is.
-        rows = RowPlan(rows.before, rows.before, rows.readable, options=options)
-        fitted = Applied(fitted.operation, edited, fitted.id_map, ())
-    _refuse_ids_of_another_table(edited, rows)
-    sizes = sizes_of(source) | {file.name: file.header.file_size for file in weights.files}
-    others = belongings(sizes, weights.file_names, model_code(edited, source, sizes))
-    outputs = [output for output in _weight_outputs(weights, rows) if not (in_place and isinstance(output, Copied))]
-    if not in_place:
-        outputs += [Copied(name, weights.folder / name, size) for name, size in others.carried.items()]
-    wanted = [*weights.file_names, *others.carried] if source.hub else []
-    downloads = {name: sizes[name] for name in wanted if not (weights.folder / name).exists()}
-    unread = [name for name in others.unread if in_place or name in others.carried]
-    # An adapter with no table is not rewritten, but a copy that was merged with its base has the old rows.
-    outdated = others.stale if outputs else others.copies if needs_model(unsaved) else ()
-    stale = {name: _stale_name(weights.folder, name) for name in outdated} if in_place else {}
-    return ModelPlan(weights, rows, fitted, in_place, outputs, others.left_out, downloads, unread, stale, unsaved)
+    parts, base = [], None
+    for part in unsaved.each_part:
+        with naming(part.edited.place.name if unsaved.edited.parts else ""):
+            if (weights := weights_in(part)) and weights.base:
+                own, base = plan_adapter(part, options, context, in_place)
+                parts.append(own)
+            elif weights:
+                parts.append(plan_part(part, options, in_place))
+    fitted = joined(unsaved.edited, parts[0].fitted, {part.name: part.fitted for part in parts[1:]})
+    if base and (folder := target or source.folder) and not (in_place and _is_named(unsaved, base)):
+        named = NameBase(folder=str(folder_of(base, folder)))
+        fitted = Compound(name=named.title, operations=[fitted.operation, named]).apply(unsaved.edited)
+    return ModelPlan(unsaved, in_place, parts, base, _plan_around(unsaved, parts, in_place), fitted)
 
 
-def _stale_name(folder: Path, name: str) -> str:
-    free = (f"{name}{STALE}{f'-{number}' * (number > 1)}" for number in count(1))
-    return next(each for each in free if not os.path.lexists(folder / each))
+def _is_named(unsaved: Unsaved, base: PartPlan) -> bool:
+    """Whether the adapter's config leads to a shared base already."""
+    if base.files.folder:
+        return False
+    found = find_base(
+        replace(unsaved.source, base=None),
+        unsaved.saved,
+        like=weights.base if (weights := weights_in(unsaved)) else None,
+    )
+    return found is not None and found.source.folder == base.weights.folder
 
 
-def _as_they_are_now(unsaved: Unsaved, context: Context) -> Weights:
-    """Training may have gone on since they were opened. That is fine as long as they have the same rows."""
+def _plan_around(unsaved: Unsaved, parts: Sequence[PartPlan], in_place: bool) -> Files:
+    source = unsaved.source
+    if in_place or source.folder is None:
+        return Files(source, "", [], {}, {}, [], {})
+    around = files_around(source, unsaved.edited, [part.files.folder for part in parts])
+    taken = {part.files.path_of(output.name) for part in parts for output in part.files.outputs}
+    carried = {name: size for name, size in around.carried.items() if name not in taken}
+    outputs = [Copied(name, source.folder / name, size) for name, size in carried.items()]
+    downloads = {name: size for name, size in carried.items() if source.hub and not (source.folder / name).exists()}
+    return Files(source, "", outputs, around.left_out, downloads, [], {})
+
+
+def _as_it_is_now(unsaved: Unsaved, context: Context) -> Unsaved:
     source = unsaved.source
     if source.suffix:
         raise RefusedError(
             f"A {source.noun}'s tensors are always copied as they are, so it takes no options for the weights."
         )
-    if (known := weights_in(unsaved)) is None:
+    if unsaved.weights is None:
         where = "is a lone file" if source.lone else "has no model.safetensors or other weights beside it"
         if is_hub_address(source.address) and source.hub is None:
             where = "has no weights in your cache, and the Hub gave no answer"
         raise RefusedError(f"There is no model to follow: {source.name} {where}.")
-    if source.hub and not known.files:
-        return on_hub.read_headers(known, source.hub, context.progress, context.cancel or Cancel())
-    if changed := source.changed_in(source.read()):
+    if not source.hub and (changed := source.changed_in(source.read())):
         raise ChangedOnDiskError(changed)
-    if (now := weights_now(unsaved)) is None:
-        raise ChangedOnDiskError(known.file_names or ["The model"])
-    if known.files and now.files and (now.rows, now.part.lag) != (known.rows, known.part.lag):
-        raise ChangedOnDiskError(now.file_names)
-    return now
-
-
-def _refuse_ids_of_another_table(edited: Snapshot, rows: RowPlan) -> None:
-    first = edited.architecture.first_id_of_another_table
-    if first is None:
-        return
-    touched = [index for index in (*rows.started, *rows.moved, *rows.moved.values()) if index >= first]
-    if touched or rows.after != rows.before:
-        subject = quote_some(filter(None, map(edited.name_of, touched))) or "another number of rows"
-        raise RefusedError(
-            f"The model cannot follow for {subject}: its code looks up the ids from {first} on in another part's "
-            "table. Take over reserved slots below that id instead."
-        )
-
-
-def _weight_outputs(weights: Weights, rows: RowPlan) -> list[Output]:
-    outputs: list[Output] = []
-    for file in weights.files:
-        tables = [table for table in weights.part.tables if table.file == file.name and rows.changes(table)]
-        size = file.header.file_size
-        outputs.append(
-            Resized(file.name, file, tables, rows) if tables else Copied(file.name, file.path, size, file.header)
-        )
-    if index := weights.index:
-        more = [
-            (math.prod(table.shape_with(rows.rows_of(table) - table.rows)), table.tensor.item_bytes)
-            for table in weights.part.tables
-            if table.file in index.shards
-        ]
-        grown = index.grown(sum(items * size for items, size in more), sum(items for items, _ in more))
-        is_same = grown is index
-        path = weights.folder / index.name
-        outputs.append(Copied(index.name, path, len(index.data)) if is_same else Rendered(index.name, grown.data))
-    return outputs
+    found = {}
+    for part in unsaved.each_part:
+        with naming(part.edited.place.name if unsaved.edited.parts else ""):
+            if weights := weights_in(with_weights_now(part, context)):
+                found[part.edited.place.name] = weights
+    own = found.pop(unsaved.edited.place.name)
+    if own.is_adapter:
+        own = with_base_now(own, source, unsaved.saved, own.base)
+    return replace(unsaved, weights=replace(own, others=found))

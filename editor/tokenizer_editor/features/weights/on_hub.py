@@ -1,22 +1,22 @@
 """A model's weights on the Hub. Their headers are read where they are, and they are downloaded only to be written."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from ...core.cancel import Cancel
 from ...core.errors import UnreadableError
-from ...core.formats import names
+from ...core.formats.layouts import inside
 from ...core.progress import Bytes, Progress
 from ...core.snapshot.snapshot import Snapshot
 from ...storage import hub
 from ...storage.source import HubFolder
 from ...storage.streams import read_bytes
+from .checkpoints import entries_among, is_pickled, written_name
 from .parts import Part, WeightFile
-from .reading import foreign_weights, pickled_among, read_weights, weights_among
-from .safetensors_header import header_of
+from .reading import MISSING, AbsentError, foreign_weights, read_weights, weights_among
+from .safetensors_header import Header, header_of
 from .weights import Weights
 
 # A commit never changes, and a dialog asks again at every key.
@@ -25,20 +25,20 @@ _headers: WeakKeyDictionary[Weights, Weights] = WeakKeyDictionary()
 
 def weights_on_hub(cached: Weights | None, snapshot: Snapshot, path: Path, folder: HubFolder) -> Weights | None:
     """By the listing alone, unless the cache at `path` holds them whole. It asks the Hub nothing more."""
-    if obstacle := pickled_among(folder.sizes):
-        return Weights(path, [Part(snapshot)], obstacle=obstacle)
-    if _are_whole(cached, folder):
+    if _are_whole(cached, folder, snapshot):
         return cached or foreign_weights(folder.sizes, path, snapshot)
-    return Weights(path, [Part(snapshot)], on_hub=True)
+    return Weights(path, Part(snapshot), on_hub=True)
 
 
-def _are_whole(cached: Weights | None, folder: HubFolder) -> bool:
-    model = [name for name in (names.WEIGHTS, names.SHARD_INDEX) if name in folder.sizes][:1]
-    return {*model, *folder.sizes.keys() & {names.ADAPTER_WEIGHTS}} <= set(cached.file_names if cached else ())
+def _are_whole(cached: Weights | None, folder: HubFolder, snapshot: Snapshot) -> bool:
+    entries = entries_among(folder.sizes, snapshot)
+    if cached and cached.is_unsupported and cached.obstacle and cached.obstacle.file in entries:
+        return True
+    return set(entries) <= set(cached.file_names if cached else ())
 
 
 def _path_in(folder: HubFolder, name: str) -> str:
-    return f"{folder.address.path}/{name}".lstrip("/")
+    return inside(folder.address.path, name)
 
 
 def read_headers(weights: Weights, folder: HubFolder, progress: Progress, cancel: Cancel) -> Weights:
@@ -46,18 +46,21 @@ def read_headers(weights: Weights, folder: HubFolder, progress: Progress, cancel
     from huggingface_hub import HfApi, errors
 
     address, cached = folder.address, read_weights(weights.folder, weights.tokenizer)
-    if cached and not weights.obstacle and _are_whole(cached, folder):
+    if weights.obstacle:
+        return weights
+    if cached and _are_whole(cached, folder, weights.tokenizer):
         return cached
 
-    def read_index() -> bytes:
-        path = _path_in(folder, names.SHARD_INDEX)
-        return read_bytes(hub.download(address, folder.commit, path, cancel, lambda _: None))
+    def read_index(name: str) -> bytes:
+        return read_bytes(hub.download(address, folder.commit, _path_in(folder, name), cancel, lambda _: None))
 
     def read_file(name: str) -> WeightFile:
         cancel.check()
         progress(f"Reading the header of {name}…")
         if name not in folder.sizes:
-            raise UnreadableError(name, "this file of the model is missing.")
+            raise AbsentError(name, MISSING)
+        if is_pickled(name):
+            return WeightFile(written_name(name), weights.folder / name, Header([], None, folder.sizes[name]), views={})
         try:
             found = HfApi().parse_safetensors_file_metadata(
                 address.repository, _path_in(folder, name), repo_type=address.kind, revision=folder.commit
@@ -73,9 +76,9 @@ def read_headers(weights: Weights, folder: HubFolder, progress: Progress, cancel
 
     if weights not in _headers:
         with hub.explained(address):
-            found = weights_among(folder.sizes, weights.folder, weights.tokenizer, read_index, read_file)
+            found = weights_among(folder.sizes, weights.folder, weights.tokenizer, read_index, read_file, on_hub=True)
         assert found
-        _headers[weights] = replace(found, on_hub=True)
+        _headers[weights] = found
     return _headers[weights]
 
 

@@ -1,29 +1,82 @@
 """Which weights a document has: on opening, after a save, and just before they are written."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from ...core.cancel import Cancel
 from ...core.errors import UnreadableError
+from ...core.formats import names
+from ...core.progress import Progress, quietly
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.unsaved import Unsaved
+from ...storage.base_model import find_base
 from ...storage.reading import Opened
 from ...storage.source import Source
 from . import lag, on_hub
-from .reading import read_weights
+from .parts import Obstacle, Part
+from .reading import MISSING, read_weights
 from .weights import Weights, weights_in
 
 
-def with_weights(opened: Opened) -> Opened:
-    source, weights = opened.source, weights_beside(opened.source, opened.snapshot)
-    if source.hub and source.folder:
-        weights = on_hub.weights_on_hub(weights, opened.snapshot, source.folder, source.hub)
-    return replace(opened, weights=weights)
+def with_weights(opened: Opened, progress: Progress = quietly, cancel: Cancel | None = None) -> Opened:
+    source, snapshot = opened.source, opened.snapshot
+    weights = _of_parts(source, snapshot)
+    if weights and weights.is_adapter:
+        base = opened.base or find_base(source, snapshot, progress, cancel)
+        weights = replace(weights, base=base and _with_own_weights(base))
+    return replace(opened, weights=weights, base=None)
 
 
-def weights_beside(source: Source, saved: Snapshot) -> Weights | None:
-    """As they are on disk now, beside these very files."""
-    weights = read_weights(source.folder, saved) if source.folder and not source.lone else None
-    if weights and (lagging := lag.recall(source, weights)):
+def _with_own_weights(base: Opened) -> Opened:
+    return replace(base, weights=_of_parts(base.source, base.snapshot))
+
+
+def weights_beside(source: Source, saved: Snapshot, known: Weights | None = None) -> Weights | None:
+    """As they are on disk now, beside these very files. Those that were `known` save reading an adapter's base."""
+    weights = _of_parts(source, saved)
+    return (
+        with_base_now(weights, source, saved, known.base if known else None)
+        if weights and weights.is_adapter
+        else weights
+    )
+
+
+def with_base_now(weights: Weights, source: Source, saved: Snapshot, known: Opened | None) -> Weights:
+    """Another adapter's save may have changed it. One from the Hub never changes."""
+    if known and known.source.hub and (source.hub or source.base):
+        return replace(weights, base=known)
+    base = None
+    with suppress(UnreadableError):
+        base = find_base(source, saved, like=known)
+    return replace(weights, base=base and _with_own_weights(base))
+
+
+def _of_parts(source: Source, snapshot: Snapshot) -> Weights | None:
+    others = {} if source.part else {name: _of_part(source, part) for name, part in snapshot.parts.items()}
+    return _joined(source, snapshot, _of_part(source, snapshot), others)
+
+
+def _joined(
+    source: Source, snapshot: Snapshot, own: Weights | None, others: Mapping[str, Weights | None]
+) -> Weights | None:
+    found = {name: weights for name, weights in others.items() if weights}
+    if own is None and found and source.folder:  # They must not be left behind for want of the first part's.
+        folder = source.of_model(snapshot.place).folder or source.folder
+        own = Weights(
+            folder, Part(snapshot), obstacle=Obstacle("absent", snapshot.place.path_of(names.WEIGHTS), MISSING)
+        )
+    return replace(own, others=found) if own and found else own
+
+
+def _of_part(whole: Source, saved: Snapshot) -> Weights | None:
+    source = whole.of_model(saved.place)
+    if source.folder is None or source.lone:
+        return None
+    weights = read_weights(source.folder, saved) if source.folder.is_dir() else None
+    if source.hub:
+        return on_hub.weights_on_hub(weights, saved, source.folder, source.hub)
+    if weights and not saved.place.name and (lagging := lag.recall(source, weights)):
         bundle, id_map = lagging
         with suppress(UnreadableError):
             return weights.with_part(tokenizer=source.parse(bundle.over(saved.contents())), lag=id_map)
@@ -31,20 +84,31 @@ def weights_beside(source: Source, saved: Snapshot) -> Weights | None:
 
 
 def weights_now(unsaved: Unsaved) -> Weights | None:
-    """The document's own, read again. Once something has written them, they are taken to fit the saved files."""
+    """One part's own, read again. Once something has written them, they are taken to fit the saved files."""
     known = weights_in(unsaved)
     if known is None or (now := read_weights(known.folder, unsaved.saved)) is None:
         return None
     if known.files and now.files and [file.stamp for file in now.files] != [file.stamp for file in known.files]:
-        return weights_beside(unsaved.source, unsaved.saved)
-    return now.with_part(tokenizer=known.tokenizer, lag=known.part.lag)
+        now = _of_part(unsaved.source, unsaved.saved)
+        return now and replace(now, base=known.base)
+    return replace(now.with_part(tokenizer=known.tokenizer, lag=known.part.lag), base=known.base)
 
 
 def weights_left_behind(unsaved: Unsaved) -> Weights | None:
     """After a save without them, so that a later save with the model still starts the new tokens' rows."""
+    own, *others = unsaved.each_part
+    return _joined(
+        unsaved.source,
+        unsaved.edited,
+        _left_behind(own),
+        {each.edited.place.name: _left_behind(each) for each in others},
+    )
+
+
+def _left_behind(unsaved: Unsaved) -> Weights | None:
     if (known := weights_in(unsaved)) is None or not (known.part.lag or unsaved.id_map):
         return known
     # Other rows mean that something else has resized them meanwhile.
-    if (now := weights_now(unsaved)) is None or known.rows not in (None, now.rows):
+    if (now := weights_now(unsaved)) is None or known.part.rows not in (None, now.part.rows):
         return None
-    return now.with_part(lag=replace(now.part.lag.then(unsaved.id_map), restarted=frozenset()))
+    return now.with_part(lag=replace(now.part.lag.then(unsaved.id_map), restarted=frozenset(), parts={}))

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, Literal, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple, cast
 
 from ...core.schema.id_map import IdMap
 from ...core.snapshot.snapshot import Snapshot
 from ...storage.streams import reading
+from .pickled import TensorStream, Views
 from .safetensors_header import Header, Tensor
 
 _SAMPLE = 32
@@ -17,16 +18,20 @@ class WeightFile(NamedTuple):
     """A file's header. The tensors stay on disk, and everything reads them through `open` and the header's offsets.
 
     `name` is its place in an export. `stamp` is its size and its time of change, which tell whether it is the same.
+    A pickle has `views`, and the name and header of the safetensors file that it is written as.
     """
 
     name: str
     path: Path
     header: Header
     stamp: tuple[int, int] = (0, 0)
+    views: Views | None = None
 
     def open(self) -> BinaryIO:
         """Raises UnreadableError."""
-        return reading(self.path)
+        if self.views is None:
+            return reading(self.path)
+        return cast(BinaryIO, TensorStream(reading(self.path), self.header, self.views))
 
     @property
     def has_changed(self) -> bool:
@@ -54,12 +59,13 @@ class TokenTable(NamedTuple):
         return (*self.tensor.shape[: self.axis], rows, *self.tensor.shape[self.axis + 1 :])
 
 
-class Obstacle(NamedTuple):
-    """Why the editor cannot change these weights. Those of the kind "unsupported" can be changed with torch,
-    and "foreign" ones are for another runtime.
-    """
+ObstacleKind = Literal["absent", "damaged", "unsupported", "foreign"]
 
-    kind: Literal["absent", "damaged", "unsupported", "foreign"]
+
+class Obstacle(NamedTuple):
+    """Why the editor cannot change these weights. Those of the kind "foreign" are for another runtime."""
+
+    kind: ObstacleKind
     file: str
     cause: str
 

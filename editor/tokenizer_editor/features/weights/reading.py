@@ -2,24 +2,30 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from ...core.errors import UnreadableError
 from ...core.formats import names
+from ...core.formats.layouts import inside
 from ...core.formats.text import POINTER_CAUSE
 from ...core.phrases import quote, some
 from ...core.snapshot.snapshot import Snapshot
 from ...storage.belongings import belongings
 from ...storage.other_files import sizes_in
-from ...storage.streams import is_pointer, read_bytes
+from ...storage.streams import is_pointer, read_bytes, reading
+from .checkpoints import Checkpoint, entries_among, is_adapter, is_index, is_pickled, named_weights, written_name
 from .finding import find_tables
-from .parts import Obstacle, Part, WeightFile, stamp_of
-from .safetensors_header import read_header
+from .parts import Obstacle, ObstacleKind, Part, WeightFile, stamp_of
+from .pickled import UnsafePickleError, Views, read_pickled
+from .safetensors_header import Header, read_header
 from .shard_index import ShardIndex
 from .weights import Weights
 
+MISSING = "this file of the model is missing."
 
-class _AbsentError(UnreadableError):
+
+class AbsentError(UnreadableError):
     """A file has not been downloaded. That is no fault of a folder that is only used for its tokenizer."""
 
 
@@ -29,21 +35,42 @@ def read_weights(folder: Path, snapshot: Snapshot) -> Weights | None:
     def read_file(name: str) -> WeightFile:
         path = folder / name
         if not path.exists():
-            raise _AbsentError(name, "this file of the model is missing.")
+            raise AbsentError(name, MISSING)
         if is_pointer(path):
-            raise _AbsentError(name, POINTER_CAUSE)
+            raise AbsentError(name, POINTER_CAUSE)
         stamp = stamp_of(path)
-        return WeightFile(name, path, read_header(path), stamp)
+        header, views = _read_pickled(path, stamp) if is_pickled(name) else (read_header(path), None)
+        return WeightFile(written_name(name), path, header, stamp, views)
 
     try:
-        present = [path.name for path in folder.iterdir()]
-        found = weights_among(present, folder, snapshot, lambda: read_bytes(folder / names.SHARD_INDEX), read_file)
+        found = weights_among(
+            _present(folder, snapshot), folder, snapshot, lambda name: read_bytes(folder / name), read_file
+        )
         return found or foreign_weights(sizes_in(folder, is_deep=False), folder, snapshot)
     except UnreadableError as error:
-        obstacle = Obstacle("absent" if isinstance(error, _AbsentError) else "damaged", error.file, error.cause)
+        kinds: dict[type, ObstacleKind] = {AbsentError: "absent", UnsafePickleError: "unsupported"}
+        obstacle = Obstacle(kinds.get(type(error), "damaged"), error.file, error.cause)
     except OSError as error:
         obstacle = Obstacle("damaged", Path(error.filename or folder).name, f"{error.strerror}.")
-    return Weights(folder, [Part(snapshot)], obstacle=obstacle)
+    return Weights(folder, Part(snapshot), obstacle=obstacle)
+
+
+def _present(folder: Path, snapshot: Snapshot) -> set[str]:
+    """The files at the top, and those in each subfolder that has weights of this model."""
+    below = {
+        name.rpartition("/")[0] for name in (*filter(names.is_adapter_config, snapshot.files), named_weights(snapshot))
+    }
+    folders = [each for each in {"", *below} if (folder / each).is_dir()]
+    return {inside(each, path.name) for each in folders for path in (folder / each).iterdir()}
+
+
+@lru_cache(maxsize=64)
+def _read_pickled(path: Path, stamp: tuple[int, int]) -> tuple[Header, Views]:
+    """That is far slower than a header, and a dialog asks again at every key."""
+    if not path.is_file():
+        raise UnreadableError(path.name, "this is not a regular file.")
+    with reading(path) as stream:
+        return read_pickled(path.name, stream)
 
 
 def foreign_weights(sizes: Mapping[str, int], folder: Path, snapshot: Snapshot) -> Weights | None:
@@ -52,50 +79,49 @@ def foreign_weights(sizes: Mapping[str, int], folder: Path, snapshot: Snapshot) 
     if not (tensors := [*others.stale, *others.unread]):
         return None
     obstacle = Obstacle("foreign", tensors[0], "the editor does not read weights under this name.")
-    return Weights(folder, [Part(snapshot)], obstacle=obstacle)
-
-
-def pickled_among(present: Collection[str]) -> Obstacle | None:
-    """A pickle counts only where loaders have no safetensors file to prefer."""
-    has_model = names.WEIGHTS in present or names.SHARD_INDEX in present
-    loaded = [
-        *(() if has_model else names.PICKLES),
-        *(() if names.ADAPTER_WEIGHTS in present else [names.PICKLED_ADAPTER]),
-    ]
-    cause = "these weights are pickled. Loading a pickle can run code, so the editor never does."
-    way_out = {names.PICKLED_ADAPTER: " Load the adapter with peft and save it again, which writes safetensors."}
-    return next((Obstacle("unsupported", n, cause + way_out.get(n, "")) for n in loaded if n in present), None)
-
-
-def _named_otherwise(snapshot: Snapshot, present: Collection[str]) -> Obstacle | None:
-    name = snapshot.model_config.value.get("transformers_weights") if snapshot.model_config else None
-    if isinstance(name, str) and name in present and name not in (names.WEIGHTS, names.SHARD_INDEX):
-        return Obstacle("unsupported", name, "config.json names these weights, and the editor does not read them.")
-    return None
+    return Weights(folder, Part(snapshot), obstacle=obstacle)
 
 
 def weights_among(
     present: Collection[str],
     folder: Path,
     snapshot: Snapshot,
-    read_index: Callable[[], bytes],
+    read_index: Callable[[str], bytes],
     read_file: Callable[[str], WeightFile],
+    on_hub: bool = False,
 ) -> Weights | None:
-    """Those that transformers and peft would load of these files, wherever they are."""
-    obstacle = _named_otherwise(snapshot, present) or pickled_among(present)
-    if not (obstacle or any(name in present for name in (names.WEIGHTS, names.SHARD_INDEX, names.ADAPTER_WEIGHTS))):
+    """Those that transformers, diffusers and peft would load of these files, wherever they are."""
+    if not (entries := entries_among(present, snapshot)):
         return None
-    weights = Weights(folder, [Part(snapshot)], obstacle=obstacle)
-    if obstacle:
-        return weights
     if adapters := sorted(filter(names.LANGUAGE_ADAPTER.fullmatch, present)):
         cause = "the model has a head for each language, so it is ambiguous which is this vocabulary's."
-        return replace(weights, obstacle=Obstacle("unsupported", adapters[0], cause))
-    index = ShardIndex.parse(read_index()) if names.SHARD_INDEX in present and names.WEIGHTS not in present else None
-    wanted = [name for name in (names.WEIGHTS, names.ADAPTER_WEIGHTS) if name in present]
-    found = list(map(read_file, dict.fromkeys([*(index.shards if index else ()), *wanted])))
-    held = {tensor.name for file in found for tensor in file.header.tensors}
-    if index and (lacking := [quote(name) for name in index.shard_of if name not in held]):
+        return Weights(folder, Part(snapshot), obstacle=Obstacle("unsupported", adapters[0], cause))
+    found, faults = [], []
+    for entry in entries:
+        try:
+            found.append(_read_checkpoint(entry, read_index, read_file))
+        except UnreadableError as error:
+            # Users fetch only the variant that they run. One that cannot be read counts as a second copy.
+            if is_adapter(entry) or (entry == entries[0] and not isinstance(error, AbsentError)):
+                raise
+            faults.append(error)
+    if faults and all(is_adapter(checkpoint.entry) for checkpoint in found):
+        raise faults[0]
+    files = [file for checkpoint in found for file in checkpoint.files]
+    if (weights := Weights(folder, Part(snapshot, files), found, on_hub=on_hub)).is_unread:
+        return weights
+    tables, rows, obstacle = find_tables(files, snapshot)
+    return replace(weights.with_part(tables=tables, rows=rows), obstacle=obstacle)
+
+
+def _read_checkpoint(
+    entry: str, read_index: Callable[[str], bytes], read_file: Callable[[str], WeightFile]
+) -> Checkpoint:
+    if not is_index(entry):
+        return Checkpoint(entry, [read_file(entry)])
+    index = ShardIndex.parse(entry, read_index(entry))
+    files = list(map(read_file, index.shards))
+    held = {tensor.name for file in files for tensor in file.header.tensors}
+    if held and (lacking := [quote(name) for name in index.shard_of if name not in held]):
         raise UnreadableError(index.name, f"it lists {some(lacking)}, which no shard holds.")
-    tables, rows, obstacle = find_tables(found, snapshot)
-    return Weights(folder, [Part(snapshot, found, tables, rows)], index, obstacle)
+    return Checkpoint(entry, files, index)

@@ -1,16 +1,19 @@
 """What a save with the model does and leaves to do, in sentences and as JSON."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ...core.phrases import count, id_phrase, quote_some, size_text
+from ...checks.compare.file_diffs import changed_files
+from ...core.phrases import count, id_phrase, quote_some, size_text, some
 from ...core.values import Json
+from ...storage.base_model import base_name
 from ...storage.belongings import STALE, LeftOut
-from .id_readers import base_model_of
 from .model_plan import ModelPlan
+from .part_plan import PartPlan
 from .parts import TokenTable
 from .row_plan import RowPlan
 from .streaming import Pieces
+from .weights import Weights
 
 _USEFUL_BLOCK = 32
 _STARTS = {"pieces": "the mean of each text's old pieces", "mean": "the table's mean", "zeros": "zeros"}
@@ -19,6 +22,15 @@ _STARTS = {"pieces": "the mean of each text's old pieces", "mean": "the table's 
 def table_json(table: TokenTable) -> Json:
     tensor = table.tensor
     return {"name": tensor.name, "file": table.file, "dtype": tensor.dtype, "shape": tensor.shape, "axis": table.axis}
+
+
+def every_table(weights: Weights) -> list[TokenTable]:
+    """Of all the parts, each under its file's path in the whole folder."""
+    return [
+        table._replace(file=each.tokenizer.place.path_of(table.file))
+        for each in (weights, *weights.others.values())
+        for table in each.part.tables
+    ]
 
 
 def rows_sentence(rows: RowPlan) -> str:
@@ -45,37 +57,81 @@ def loss_questions(plans: Iterable[RowPlan]) -> list[str]:
 
 def side_effects(plan: ModelPlan, is_written: bool) -> Iterator[str]:
     """Every file is named, since each may be one that the user meant to ship."""
-    if plan.weights.is_adapter and plan.rows:
-        base = base_model_of(plan.snapshot)
-        yield (
-            f"This is an adapter. Its base model{f', {base},' if base else ''} needs the same "
-            f"{plan.rows.after:,} rows: make the same edits to it, and write it with the model too."
-        )
+    yield from _about_base(plan, is_written)
+    pickles = [
+        part.files.path_of(each.entry)
+        for part in plan.with_base
+        for each in part.weights.checkpoints
+        if each.is_pickled
+    ]
+    if pickles and not plan.in_place:
+        yield f"Read without running anything, and written as safetensors: {', '.join(pickles)}."
     block, is_padded = plan.rows.block, plan.rows.options.pad_to not in (None, 1)
     if block >= _USEFUL_BLOCK and plan.rows.after % block and not is_padded:
         yield f"The rows were a multiple of {block}, as some servers need. Rounding up to {block} keeps that."
-    by_reason = {why: ", ".join(name for name in plan.left_out if plan.left_out[name] == why) for why in LeftOut}
+    left_out = plan.left_out
+    by_reason = {why: ", ".join(name for name in left_out if left_out[name] == why) for why in LeftOut}
     if not plan.in_place:
         yield from (f"Left out, as {why.value}: {files}." for why, files in by_reason.items() if files)
-    if plan.unread and (plan.changed or not plan.in_place):
+    unread = [files.path_of(name) for files in plan.files for name in files.unread]
+    if unread and (plan.changed or not plan.in_place):
         fate = "Left" if plan.in_place else "Copied"
-        yield f"{fate} unread, so any token table in them keeps its old rows: {', '.join(plan.unread)}."
-    if plan.stale:
+        yield f"{fate} unread, so any token table in them keeps its old rows: {', '.join(unread)}."
+    base = plan.shared_base
+    if (
+        stale := [*plan.stale, *(str(base.weights.folder / name) for name in base.files.stale)]
+        if base
+        else list(plan.stale)
+    ):
         yield (
             f"{'Set' if is_written else 'Will be set'} aside with the ending {STALE}, since a loader would take their "
-            f"old rows: {', '.join(plan.stale)}. Convert the model again, and start an optimizer anew."
+            f"old rows: {', '.join(stale)}. Convert any model for another runtime again, and start an optimizer anew."
         )
 
 
+def _about_base(plan: ModelPlan, is_written: bool) -> Iterator[str]:
+    adapter, base = plan.parts[0], plan.base
+    if plan.shared_base and base:
+        verb = "was" if is_written else "will be"
+        yield f"The base model in {base.weights.folder} {verb} changed too. Its other adapters need the same edits."
+    elif base and not plan.in_place:
+        yield (
+            f"The base model, {base.unsaved.source.name}, stays as it is. The adapter gets a copy of its own in "
+            f"the subfolder {base.files.folder}, and names that by its full path."
+        )
+    elif adapter.weights.is_adapter and adapter.rows and not base and adapter.rows.after != _base_rows(adapter.weights):
+        named = base_name(plan.snapshot)
+        yield (
+            f"This is an adapter. Resize its base model{f', {named},' if named else ''} to "
+            f"{adapter.rows.after:,} rows before you load it, or export with that base at hand."
+        )
+
+
+def _base_rows(adapter: Weights) -> int | None:
+    return adapter.of_base.rows if adapter.of_base else None
+
+
+def rows_sentences(plan: ModelPlan) -> list[str]:
+    """One for each part that has rows, or just one if they are alike."""
+    parts = [part for part in plan.with_base if part.weights.part.tables or part.weights.is_unread]
+    if len(said := dict.fromkeys(rows_sentence(part.rows) for part in parts)) < 2 and not plan.base:
+        return [text.replace("The model", "Each model") if len(parts) > 1 else text for text in said]
+    return [rows_sentence(part.rows).replace("The model", _subject(part, plan)) for part in parts]
+
+
+def _subject(part: PartPlan, plan: ModelPlan) -> str:
+    return "The base model" if part is plan.base else part.files.folder or ("The adapter" if plan.base else "The model")
+
+
 def space_sentence(plan: ModelPlan) -> str:
-    size = size_text(plan.size + (0 if plan.in_place else sum(map(len, plan.snapshot.contents().values()))))
+    size = size_text(plan.size + (0 if plan.in_place else sum(map(len, plan.snapshot.stored_contents().values()))))
+    if base := plan.shared_base:
+        return f"It needs {size_text(plan.size + base.files.size)} free meanwhile."
     if plan.in_place:
-        return f"It rewrites {', '.join(plan.changed)}, and needs {size} free meanwhile." if plan.changed else ""
-    if not plan.downloads:
+        return f"It rewrites {some(plan.changed)}, and needs {size} free meanwhile." if plan.changed else ""
+    if not plan.download_size:
         return f"It needs {size} on disk."
-    return (
-        f"It downloads {size_text(sum(plan.downloads.values()))} from the Hub into your cache, and needs {size} more."
-    )
+    return f"It downloads {size_text(plan.download_size)} from the Hub into your cache, and needs {size} more."
 
 
 @dataclass(frozen=True)
@@ -83,17 +139,29 @@ class ModelReport:
     """Of a save with the model, or of its dry run."""
 
     plan: ModelPlan
-    pieces: Pieces = field(default_factory=dict)
+    # By the name of each part.
+    pieces: Mapping[str, Pieces] = field(default_factory=dict)
     is_written: bool = False
 
     @property
     def proof(self) -> str:
-        if not self.plan.outputs:
+        if not (self.plan.written or self.plan.shared_base):
             return "The weights need no change."
+        if not self.is_written and any(part.weights.is_unread for part in self.plan.with_base):
+            return f"The weights are pickled, so they are read only once downloaded. {space_sentence(self.plan)}"
         if not self.is_written:
             return f"Of the weights only the headers were read. {space_sentence(self.plan)}"
-        compared = ", and the kept rows are identical" if self.plan.changed else ""
+        compared = ", and the kept rows are identical" if self.plan.changed or self.plan.shared_base else ""
         return f"The safetensors library read the weights{compared}. The model itself was not run."
+
+    @property
+    def changed_elsewhere(self) -> list[str]:
+        """The full paths of a shared base's files that change."""
+        base, opened = self.plan.shared_base, self.plan.parts[0].weights.base
+        if not (base and opened):
+            return []
+        changed = [*changed_files(opened.snapshot, base.fitted.snapshot), *base.files.changed]
+        return [str(base.weights.folder / name) for name in changed]
 
     @property
     def table_lines(self) -> list[str]:
@@ -105,7 +173,7 @@ class ModelReport:
     @property
     def advice(self) -> list[str]:
         plan, rows = self.plan, self.plan.rows
-        lines = [rows_sentence(rows)] if plan.weights.part.tables else []
+        lines = rows_sentences(plan)
         if rows.started:
             lines.append(
                 f"{count(len(rows.started), 'new row')}, {id_phrase(rows.started)}, still "
@@ -116,9 +184,9 @@ class ModelReport:
 
     @property
     def _starts(self) -> str:
-        rows = self.plan.rows
+        rows, pieces = self.plan.rows, self.pieces.get(self.plan.shown.name, {})
         chosen = [name for name in rows.started.values() if name in rows.options.like]
-        without = [name for row, name in rows.started.items() if row in rows.texts and row not in self.pieces]
+        without = [name for row, name in rows.started.items() if row in rows.texts and row not in pieces]
         parts = [f"{quote_some(chosen)} from the text that you gave"] if chosen else []
         parts += [f"{quote_some(without)} from the table's mean, for want of pieces with rows"] if without else []
         unknown = self._only_unknown
@@ -131,9 +199,9 @@ class ModelReport:
     @property
     def _only_unknown(self) -> list[str]:
         """Those whose text the old tokenizer could not spell at all."""
-        old, rows = self.plan.weights.tokenizer, self.plan.rows
+        old, rows, pieces = self.plan.shown.weights.tokenizer, self.plan.rows, self.pieces.get(self.plan.shown.name, {})
         unknown, space = old.id_of(old.roles.get("unk_token", "")), old.id_of("▁")
-        found = (rows.started[row] for row, ids in self.pieces.items() if set(ids) - {space} == {unknown})
+        found = (rows.started[row] for row, ids in pieces.items() if set(ids) - {space} == {unknown})
         return [name for name in found if name not in rows.options.like]
 
     def as_dict(self) -> Json:
@@ -147,4 +215,5 @@ class ModelReport:
             "bytes": plan.size,
             "left_out": [] if plan.in_place else list(plan.left_out),
             "stale": list(plan.stale),
+            **({"base": base_name(plan.snapshot)} if plan.base else {}),
         }

@@ -29,11 +29,15 @@ _LARGEST_BLOCK = 128
 
 @dataclass(frozen=True)
 class RowOptions:
-    """How new rows start. `like` gives tokens a text to start from, and `pad_to` rounds the number of rows up."""
+    """How new rows start. `like` gives tokens a text to start from, and `pad_to` rounds the number of rows up.
+
+    With `changes_base`, a save in place may overwrite an adapter's base, which others may share.
+    """
 
     init: Init = "pieces"
     like: Mapping[str, str] = field(default_factory=dict)
     pad_to: int | None = None
+    changes_base: bool = False
 
     def __post_init__(self) -> None:
         if self.init not in get_args(Init):
@@ -108,6 +112,8 @@ class RowPlan:
 
     def rows_of(self, table: TokenTable) -> int:
         """How many rows a table has afterwards."""
+        if table.kind == "head" and table.rows < self.before:  # It is pruned, and no edit may touch the later ids.
+            return table.rows
         if table.kind != "per layer" or table.rows == self.before:
             return table.rows + self.after - self.before
         # A per-layer table may end early. It grows only if a token needs it to.
@@ -144,12 +150,13 @@ class RowPlan:
             position = index + 1
 
 
-def plan_rows(part: Part, unsaved: Unsaved, options: RowOptions) -> RowPlan:
+def plan_rows(part: Part, unsaved: Unsaved, options: RowOptions, rows: int | None = None) -> RowPlan:
     """Work out where each row of a part's tables comes from, once the unsaved edits are written.
 
     A token that survives gets the row that it has now, wherever its id has gone. Any other row that changes is read
     back from what a save set aside, or else is started anew. The tables grow to hold the last token that needs a row,
-    and shrink only by the rows that removed tokens leave at the end, so spare rows stay.
+    and shrink only by the rows that removed tokens leave at the end, so spare rows stay. An adapter and its base are
+    given the same number of `rows`.
 
     Raises RefusedError if `options.like` names no token.
     """
@@ -162,7 +169,9 @@ def plan_rows(part: Part, unsaved: Unsaved, options: RowOptions) -> RowPlan:
     # Where each row comes from.
     sources = _sources(id_map, readable, needed)
     restarted = [*_ids_with_texts(edited, options), *unsaved.id_map.restarted]
-    restored = _restored(unsaved.set_aside, part.tables, sources, restarted)
+    restored = _restored(
+        [each for each in unsaved.set_aside if each.part == edited.place.name], part.tables, sources, restarted
+    )
     overwritten = {i: row for i in (*restarted, *restored) if (row := sources.get(i, i)) is not None}
     sources |= dict.fromkeys([*restarted, *restored])
     placed = sorted(index for index in sources if edited.name_of(index) is not None)
@@ -184,7 +193,7 @@ def plan_rows(part: Part, unsaved: Unsaved, options: RowOptions) -> RowPlan:
     written = edited.architecture.output_rows
     if written and written != old.architecture.output_rows and written >= needed:
         after = written  # An undo or a restored version has brought back an earlier size.
-    after += -after % (options.pad_to or 1)
+    after = rows or after + -after % (options.pad_to or 1)
     sources = {index: source for index, source in sources.items() if index < after + readable - before}
 
     # How the new rows start.

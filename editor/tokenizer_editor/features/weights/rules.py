@@ -11,8 +11,10 @@ from ...core.phrases import count, id_phrase, quote, quote_some
 from ...core.snapshot.processor import processor_tokens
 from ...core.snapshot.references import references_to
 from ...operations.unsaved import Unsaved
-from .operations import RestartRows, SetVocabSize
-from .untrained import untrained_among
+from ...storage.base_model import base_name
+from .base_edits import disagreement
+from .operations import TIED_KEY, RestartRows, SetVocabSize, UntieHead
+from .untrained import own_head, untrained_among
 from .weights import stored_rows, weights_in
 
 
@@ -57,8 +59,6 @@ def ids_past_embeddings(unsaved: Unsaved) -> Iterator[Finding]:
         subject = " and ".join(subjects) or "the vocabulary does"
         code, fixes = model.resizing(snapshot.size), model_fixes(weights)
         how = "by saving or exporting with the model" if fixes else f"with {code}" if code else "by hand"
-        if weights and weights.is_unsupported:
-            how = "as an export with the model explains"
         yield Finding(
             names.MODEL_CONFIG,
             f"The model's {rows} {model.row_name}s end before {subject}. Resize it to at least {snapshot.size} "
@@ -91,6 +91,60 @@ def vocab_size_mismatch(unsaved: Unsaved) -> Iterator[Finding]:
         )
 
 
+@disk_rule("error", "The adapter does not fit its base")
+def adapter_misfits_base(unsaved: Unsaved) -> Iterator[Finding]:
+    """An adapter's tokenizer gives a token another id than its base model's does, so the token reads another's row.
+
+    It is a warning if only their tables have different numbers of rows, which a resize at loading mends.
+    """
+    if not ((weights := weights_in(unsaved)) and weights.base):
+        return
+    if (fault := disagreement(weights, weights.tokenizer)) and disagreement(weights, unsaved.edited):
+        way_out = "Make the edits here that the base has had, or name the base that this adapter was trained on."
+        yield Finding(names.ADAPTER_CONFIG, f"{fault}. {way_out}", key="ids")
+    elif (base := weights.of_base) and base.rows and weights.part.rows not in (None, base.rows):
+        yield Finding(
+            weights.part.tables[0].file,
+            f"The adapter's tables have {weights.part.rows} rows, but its base model, {weights.base.source.name}, has "
+            f"{base.rows}. Loading it fails with a size mismatch, unless the base is resized first.",
+            fixes=model_fixes(weights),
+            key="rows",
+            severity="warning",
+        )
+
+
+@disk_rule("note", "The adapter's base was not checked")
+def base_not_found(unsaved: Unsaved) -> Iterator[Finding]:
+    """The weights of an adapter's base model are neither where its config says nor in the Hub cache."""
+    if (weights := weights_in(unsaved)) and weights.is_adapter and not weights.of_base and not unsaved.saved.place.name:
+        named = base_name(unsaved.saved)
+        yield Finding(
+            names.ADAPTER_CONFIG,
+            f"{f'The weights of the base model, {named}, are not on this machine' if named else 'No base is named'}, "
+            "so it is unknown whether the adapter fits it, and its rows cannot follow. Name the base's folder or its "
+            "address on the Hub.",
+        )
+
+
+@disk_rule("warning", "The head is tied, yet stored apart")
+def tied_head_differs(unsaved: Unsaved) -> Iterator[Finding]:
+    """`tie_word_embeddings` is true, but the weights hold a head that is not the embeddings.
+
+    transformers 4 and most servers put the embeddings in its place, and transformers 5 keeps it.
+    """
+    weights, config = weights_in(unsaved), unsaved.edited.model_config
+    flags = [section[TIED_KEY] for _, section in config.text_sections if TIED_KEY in section] if config else []
+    # T5's flag also says whether its outputs are scaled.
+    if weights and flags and all(each is True for each in flags) and (head := own_head(weights.part)):
+        is_t5 = "t5" in (unsaved.edited.architecture.model_type or "")
+        yield Finding(
+            names.MODEL_CONFIG,
+            f"{TIED_KEY} is true, but {head} differs from the embeddings. transformers 4 loads the embeddings as "
+            "the head and transformers 5 does not, so their logits differ.",
+            fixes=[Fix(f"Set {TIED_KEY} to false", not is_t5, [UntieHead()])],
+        )
+
+
 @disk_rule("warning", "The weights have the old ids")
 def rows_not_moved(unsaved: Unsaved) -> Iterator[Finding]:
     """Tokens were renumbered and saved here without the model, which now reads each as another token."""
@@ -104,7 +158,9 @@ def rows_not_moved(unsaved: Unsaved) -> Iterator[Finding]:
         yield Finding(
             weights.obstacle.file if weights.obstacle else weights.files[0].name,
             f"{quote_some(moved)} got another id in a save without the model, whose rows are still in the old order. "
-            + ("Saving or exporting with the model moves them." if weights.can_follow else "Export offers a script."),
+            + (
+                "Saving or exporting with the model moves them." if weights.can_follow else "Restore the old tokenizer."
+            ),
             moved,
             model_fixes(weights),
         )

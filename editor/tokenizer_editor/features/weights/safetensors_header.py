@@ -30,6 +30,10 @@ _BITS = {
 }
 
 
+def item_bytes(dtype: str) -> int:
+    return _BITS[dtype] // 8
+
+
 class Tensor(NamedTuple):
     """`start` and `end` count from the end of the header."""
 
@@ -41,7 +45,7 @@ class Tensor(NamedTuple):
 
     @property
     def item_bytes(self) -> int:
-        return _BITS[self.dtype] // 8
+        return item_bytes(self.dtype)
 
 
 @dataclass(frozen=True)

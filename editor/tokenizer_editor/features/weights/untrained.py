@@ -1,4 +1,4 @@
-"""Telling whether a token's embedding row looks as if training never touched it."""
+"""Telling whether a token's embedding row looks as if training never touched it, and a head as if it were tied."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from ...core.derived import derived
 from ...core.errors import UnreadableError
 from ...core.snapshot.references import reserved_names
-from .parts import Part, sample_of
+from .checkpoints import is_adapter
+from .parts import Part, TokenTable, sample_of
 
 if TYPE_CHECKING:
     from .rows import Rows
@@ -26,6 +27,24 @@ def trained_spare_rows(part: Part, ids: Iterable[int]) -> list[int]:
     rows = sorted(i for i in set(ids) if i < (part.rows or 0) and part.tokenizer.name_of(i) is None)
     looks = _looks(part, tuple(rows)) if rows else {}
     return [row for row in rows if row not in looks]
+
+
+@derived
+def own_head(part: Part) -> str | None:
+    """The name of a head whose rows are not the embeddings', by a sample of them."""
+    import numpy as np
+
+    tables = [table for table in part.tables if not is_adapter(table.file) and table.axis == 0]
+    head = next((table for table in tables if table.kind == "head"), None)
+    embeddings = [
+        table for table in tables if table.kind == "embedding" and head and table.tensor.shape == head.tensor.shape
+    ]
+    if head is None or not embeddings or (ours := _read(part, sample := sample_of(range(head.rows)), head)) is None:
+        return None
+    theirs = (_read(part, sample, table) for table in embeddings)
+    # One of two copies may have been rounded to fewer bits.
+    is_tied = any(each is None or np.allclose(ours, each, rtol=0.01, atol=1e-6, equal_nan=True) for each in theirs)
+    return None if is_tied else head.tensor.name
 
 
 @derived
@@ -50,11 +69,11 @@ def _looks(part: Part, rows: tuple[int, ...]) -> dict[int, str]:
     return found
 
 
-def _read(part: Part, rows: Sequence[int]) -> "Rows | None":
-    """None if there is no embedding table, or if its file is no longer the one that was opened."""
+def _read(part: Part, rows: Sequence[int], table: TokenTable | None = None) -> "Rows | None":
+    """Of the embeddings by default. None if there is no such table, or if its file has changed since it was opened."""
     from .rows import slabs_of
 
-    if (table := next((table for table in part.tables if table.kind == "embedding"), None)) is None:
+    if (table := table or next((table for table in part.tables if table.kind == "embedding"), None)) is None:
         return None
     file = part.file_of(table)
     try:

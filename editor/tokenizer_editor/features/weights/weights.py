@@ -1,7 +1,7 @@
 """What the headers of a folder's weight files say, as the document keeps it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -9,55 +9,67 @@ from ...core.formats import names
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.unsaved import Unsaved
 from ...storage.reading import Opened
+from .checkpoints import Checkpoint, is_adapter
 from .parts import Obstacle, Part, WeightFile
-from .shard_index import ShardIndex
 from .untrained import trained_spare_rows
 
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """The first of the `parts` is the open tokenizer's. A save copies the others' files as they are.
+    """Those that read one tokenizer's ids, with the model's `others` and an adapter's `base`, if it was found.
 
     An `obstacle` keeps them from following. Those that are `on_hub` have not been downloaded.
     """
 
     folder: Path
-    parts: Sequence[Part]
-    index: ShardIndex | None = None
+    part: Part
+    checkpoints: Sequence[Checkpoint] = ()
     obstacle: Obstacle | None = None
     on_hub: bool = False
-
-    @property
-    def part(self) -> Part:
-        return self.parts[0]
+    others: Mapping[str, "Weights"] = field(default_factory=dict)
+    base: Opened | None = None
 
     def with_part(self, **fields: Any) -> Self:
-        return replace(self, parts=[replace(self.part, **fields), *self.parts[1:]])
+        return replace(self, part=replace(self.part, **fields))
 
     @property
     def tokenizer(self) -> Snapshot:
         return self.part.tokenizer
 
     @property
-    def rows(self) -> int | None:
-        return self.part.rows
+    def of_base(self) -> "Weights | None":
+        return weights_in(self.base) if self.base else None
 
     @property
-    def files(self) -> list[WeightFile]:
-        return [file for part in self.parts for file in part.files]
+    def rows(self) -> int | None:
+        """An adapter with no table has its base's."""
+        return self.part.rows or (self.of_base.rows if self.of_base else None)
+
+    @property
+    def files(self) -> Sequence[WeightFile]:
+        return self.part.files
 
     @property
     def file_names(self) -> list[str]:
-        return [*(file.name for file in self.files), *([self.index.name] if self.index else [])]
+        """As they are stored."""
+        return [name for checkpoint in self.checkpoints for name in checkpoint.stored_names]
 
     @property
     def is_adapter(self) -> bool:
         """With no base model beside it."""
-        return self.file_names == [names.ADAPTER_WEIGHTS]
+        if self.checkpoints:
+            return all(is_adapter(checkpoint.entry) for checkpoint in self.checkpoints)
+        return self.tokenizer.model_config is None and any(map(names.is_adapter_config, self.tokenizer.files))
+
+    @property
+    def is_unread(self) -> bool:
+        """A pickle has no header, so its tensors are known only once it has been downloaded."""
+        return self.on_hub and any(checkpoint.is_pickled for checkpoint in self.checkpoints)
 
     @property
     def can_follow(self) -> bool:
-        return self.obstacle is None and (self.on_hub or bool(self.part.tables))
+        has_rows = self.on_hub or bool(self.part.tables) or bool(self.of_base and self.of_base.can_follow)
+        return self.obstacle is None and has_rows
 
     @property
     def is_unsupported(self) -> bool:

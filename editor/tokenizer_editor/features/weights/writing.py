@@ -13,7 +13,6 @@ from ...core.cancel import Cancel
 from ...core.errors import CancelledError, ChangedOnDiskError, LoaderError, RefusedError
 from ...core.phrases import count, quote, quote_some, size_text
 from ...core.progress import Bytes, quietly
-from ...core.schema.id_map import IdMap
 from ...encoding.context import Context
 from ...encoding.loaders import Loaders
 from ...encoding.runtimes import TRANSFORMERS
@@ -21,32 +20,38 @@ from ...encoding.threads import ThreadPool
 from ...operations.unsaved import Unsaved
 from ...storage import backups
 from ...storage.backups import RowNotes, SetAside
+from ...storage.in_place import write_in_place
 from ...storage.space import check_space, nearest_folder
 from ...storage.transaction import Streamed
 from . import lag, on_hub
 from .model_plan import ModelPlan, plan_model
+from .part_plan import PartPlan
 from .report import ModelReport
 from .row_plan import RowOptions, RowPlan
 from .streaming import Pieces, write_rows
 
-Verify = Callable[[Unsaved, Context], Findings]
+# It is given the document as it will be, and an adapter's base if that is written too.
+Verify = Callable[[Unsaved, Unsaved | None, Context], Findings]
 
 
 def downloaded_plan(unsaved: Unsaved, options: RowOptions, target: Path, context: Context) -> ModelPlan:
     """Of an export. It is first made from the Hub's headers, so that a refusal or a full disk costs no download."""
     planned = partial(plan_model, unsaved, options, context, in_place=False, target=target)
-    if not ((plan := planned()).downloads and unsaved.source.hub):
+    plan = planned()
+    if not (fetching := [files for files in plan.files if files.downloads]):
         return plan
-    size, cache = sum(plan.downloads.values()), plan.weights.folder
+    size, cache = plan.download_size, fetching[0].source.folder or target
     is_one_disk = nearest_folder(cache).stat().st_dev == nearest_folder(target).stat().st_dev
     check_space(target, plan.size + size * is_one_disk)
     check_space(cache, size)
     context.progress(f"Downloading {size_text(size)} from the Hub…")
-    on_hub.download(unsaved.source.hub, plan.downloads, context.progress, context.cancel or Cancel())
+    for files in fetching:
+        assert files.source.hub
+        on_hub.download(files.source.hub, files.downloads, context.progress, context.cancel or Cancel())
     return planned()
 
 
-def _old_pieces(plan: ModelPlan, context: Context) -> Pieces:
+def _old_pieces(plan: PartPlan, context: Context) -> Pieces:
     """For each row that starts from a text, the ids that the model has known that text by."""
     rows, old = plan.rows, plan.weights.tokenizer
     if not (texts := rows.texts):
@@ -79,13 +84,6 @@ def _require_pieces_for_chosen_texts(rows: RowPlan, pieces: Pieces) -> None:
             )
 
 
-def _as_planned(plan: ModelPlan) -> Unsaved:
-    """For the rules, which must see the size that the model is about to have, and judge no row that will change."""
-    weights, id_map = plan.weights, replace(plan.unsaved.id_map, restarted=frozenset(plan.rows.sources))
-    planned = weights.with_part(rows=plan.rows.after, lag=IdMap()) if weights.part.tables else weights
-    return replace(plan.unsaved, edited=plan.snapshot, id_map=id_map, weights=planned)
-
-
 class ModelWriter:
     """A commit that is given `streamed` has the model's files written and all of the save verified.
 
@@ -94,18 +92,25 @@ class ModelWriter:
 
     def __init__(self, plan: ModelPlan, verify: Verify, context: Context, can_be_undone: bool = False) -> None:
         self._keeps_rows = can_be_undone or plan.in_place
-        self._plan, self._source, self._verify, self._context = plan, plan.unsaved.source, verify, context
-        self._stop, self._written, self._size = threading.Event(), 0, plan.size
+        self._plan, self._verify, self._context = plan, verify, context
+        self._stop, self._written = threading.Event(), 0
+        self._size = plan.size + (plan.shared_base.files.size if plan.shared_base else 0)
         self._findings: Findings | None = None
-        self._pieces: Pieces = {}
+        self._pieces: dict[str, Pieces] = {}
         self._is_written = False
         self.notices: list[str] = []
-        self.set_aside: SetAside | None = None
+        self.set_aside: list[SetAside] = []
+        # An error after this leaves a shared base ahead of its adapter.
+        self.has_changed_base = False
 
     @property
     def streamed(self) -> Streamed:
-        names = [output.name for output in self._plan.outputs]
-        return Streamed(names, self._size, self._write, self._plan.stale)
+        return Streamed(self._plan.written, self._plan.size, self._write, self._plan.stale, self.has_work)
+
+    @property
+    def has_work(self) -> bool:
+        """Without any, a commit may never call `streamed`, so `verify` comes first."""
+        return bool(self._plan.written or self._plan.shared_base)
 
     @property
     def outcome(self) -> tuple[Findings, ModelReport]:
@@ -114,41 +119,74 @@ class ModelWriter:
 
     def verify(self) -> None:
         """For a dry run, or where there is nothing to write."""
-        self._pieces = _old_pieces(self._plan, self._context)
-        self._findings = self._verify(_as_planned(self._plan), self._context)
+        self._find_pieces(self._context)
+        self._verify_files(self._context)
 
     def end_lag(self) -> None:
         """Weights that are rewritten match no lag note any more, but those that need no change would."""
-        if not (self._plan.changed or self._plan.weights.part.lag):
-            lag.forget(self._plan.weights, self._plan.snapshot.contents())
+        if not (self._plan.changed or (weights := self._plan.parts[0].weights).part.lag):
+            lag.forget(weights, self._plan.snapshot.contents())
 
     def way_back(self) -> RowNotes:
         """For a restore, once the files have been written."""
-        return RowNotes(self._plan.unsaved.id_map.inverse(), set_aside=[self.set_aside] if self.set_aside else [])
+        return RowNotes(self._plan.unsaved.id_map.inverse(), set_aside=self.set_aside)
+
+    def _find_pieces(self, context: Context) -> None:
+        self._pieces = {part.name: _old_pieces(part, context) for part in self._plan.with_base}
+
+    def _verify_files(self, context: Context) -> None:
+        self._findings = self._verify(self._plan.planned, base.planned if (base := self._plan.base) else None, context)
 
     def _write(self, folder: Path) -> None:
-        if self._plan.outputs:
+        if self._plan.shared_base:
+            self._write_with_shared_base(self._plan.shared_base, folder)
+        elif self.has_work:
             self._write_outputs(folder)
         self._is_written = True
 
-    def _write_outputs(self, folder: Path) -> None:
-        silent, outputs = replace(self._context, progress=quietly), self._plan.outputs
+    def _write_with_shared_base(self, base: PartPlan, folder: Path) -> None:
+        """The base is a folder of its own, so it has a commit of its own. Both are written and verified before it."""
+
+        def way_back() -> RowNotes:
+            rows = [each._replace(part="") for each in self.set_aside if each.part == base.name]
+            return RowNotes(base.unsaved.id_map.inverse(), set_aside=rows)
+
+        files = base.files
+        write = partial(self._write_outputs, folder)
+        streamed = Streamed([output.name for output in files.outputs], files.size, write, files.stale, is_due=True)
+        self.notices += write_in_place(files.source, base.fitted.snapshot.contents(), way_back, streamed)[1]
+        self.has_changed_base = True
+
+    def _write_outputs(self, folder: Path, of_shared_base: Path = Path()) -> None:
+        plan, silent = self._plan, replace(self._context, progress=quietly)
+        places = [
+            (part.name, part.files, of_shared_base if part is plan.shared_base else folder / part.files.folder)
+            for part in plan.with_base
+        ]
+        places.append(("", plan.around, folder))
+        outputs = [(name, output, place) for name, files, place in places for output in files.outputs]
         self._meter(0)
         with ThreadPool(1, "weights") as thread:
             try:
-                steps = [thread.submit(self._step, output.begin, folder, self._meter) for output in outputs]
-                self._pieces = _old_pieces(self._plan, silent)
-                steps += [thread.submit(self._step, each.finish, folder, self._meter, self._pieces) for each in outputs]
+                steps = [thread.submit(self._step, output.begin, place, self._meter) for _, output, place in outputs]
+                self._find_pieces(silent)
+                steps += [
+                    thread.submit(self._step, output.finish, place, self._meter, self._pieces.get(name, {}))
+                    for name, output, place in outputs
+                ]
                 steps.append(thread.submit(self._context.progress, "Waiting for the loaders' check…"))
                 if not self._stop.is_set():
-                    self._findings = self._verify(_as_planned(self._plan), silent)
+                    self._verify_files(silent)
                 for step in steps:
                     step.result()
             finally:
                 self._stop.set()
+        if plan.base and not plan.in_place:  # Its copy is no more open than the base itself.
+            for name in ("", *(output.name for output in plan.base.files.outputs)):
+                plan.base.files.source.restrict(folder / plan.base.files.folder / name, name)
         self._refuse_changed_sources()
-        if self._keeps_rows:
-            self._keep_old_rows()
+        for part in plan.with_base if self._keeps_rows else ():
+            self._keep_old_rows(part)
         self._context.check_cancelled()
 
     def _step(self, work: Callable[..., None], *arguments: object) -> None:
@@ -170,17 +208,18 @@ class ModelWriter:
             self._context.progress("Writing the model…", Bytes(self._written, self._size))
 
     def _refuse_changed_sources(self) -> None:
-        changed = [file.name for file in self._plan.weights.files if file.has_changed]
-        if changed := changed or self._source.changed_in(self._source.read()):
+        parts, source = self._plan.with_base, self._plan.unsaved.source
+        changed = [file.path.name for part in parts for file in part.weights.files if file.has_changed]
+        if changed := changed or source.changed_in(source.read()):
             raise ChangedOnDiskError(changed)
 
-    def _keep_old_rows(self) -> None:
+    def _keep_old_rows(self, part: PartPlan) -> None:
         """A spare row that looks trained may be a token's that this tokenizer has lost."""
-        weights, plan = self._plan.weights, self._plan.rows
+        weights, plan, source = part.weights, part.rows, part.unsaved.source
         rows = {row: f"spare row {row}" for row in weights.trained_spare_rows(plan.sources)} | dict(plan.given_up)
         if not rows:
             return
-        name = f"{self._source.name}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}.safetensors"
+        name = f"{source.name.rpartition('/')[2]}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}.safetensors"
         path = backups.DROPPED_ROWS.folder / name
         try:
             backups.DROPPED_ROWS.made_folder()
@@ -189,9 +228,12 @@ class ModelWriter:
             cause = f"the rows that would be dropped cannot be kept in {path.parent}: {error.strerror}"
             if self._plan.in_place:
                 raise RefusedError(f"Nothing was changed, because {cause}.") from None
-            self.notices.append(f"Undo cannot bring rows back, because {cause}. {self._source.name} still has them.")
+            self.notices.append(f"Undo cannot bring rows back, because {cause}. {source.name} still has them.")
             return
-        self.set_aside = SetAside(path, dict(zip(rows, rows, strict=True))).followed(weights.part.lag)
+        lagging = self._plan.parts[0].weights if part is self._plan.base else weights
+        self.set_aside.append(
+            SetAside(path, dict(zip(rows, rows, strict=True)), part=part.name).followed(lagging.part.lag)
+        )
         spare = len(rows) - len(plan.given_up)
         kept = [quote_some(plan.given_up.values())] * bool(plan.given_up) + [count(spare, "spare id")] * bool(spare)
         self.notices.append(f"The old rows of {' and of '.join(kept)} are kept in {path}.")

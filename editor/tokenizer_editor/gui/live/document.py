@@ -199,6 +199,9 @@ class LiveDocument(QObject):
     def ask_if_model_is_needed(self, reply: Reply[Need]) -> None:
         self.run("Looking at the model", lambda _: need_for_model(self._document.state.unsaved), reply)
 
+    def use_base(self, address: str, reply: Reply[None]) -> None:
+        self.run(f"Opening {address}", partial(self._document.use_base, address), reply)
+
     def notice_save(self, reply: Reply[bool]) -> None:
         self.run("Reading the folder", lambda _: self._document.notice_save(), reply)
 

@@ -87,8 +87,9 @@ class RecoveryWriter(QObject):
 
         def render_and_write() -> str:
             # Pasted text has no source to read again.
-            changed = state.changed_in(snapshot) if source.address else list(snapshot.files)
-            files = {name: snapshot.files[name].data if name in snapshot.files else None for name in changed}
+            stored = snapshot.stored_files
+            changed = state.changed_in(snapshot) if source.address else list(stored)
+            files = {name: stored[name].data if name in stored else None for name in changed}
             rows = RowNotes(state.history.id_map, state.unsaved.restarted, set_aside=state.unsaved.set_aside)
             return self._write(turn, source, files, rows)
 

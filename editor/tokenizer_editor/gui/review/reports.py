@@ -1,7 +1,6 @@
 """The dialog that tells what a save changed and left to do."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
@@ -27,17 +26,11 @@ class SavedDialog(Dialog):
         report: SaveReport,
         remaining: Sequence[Problem],
         changes: Sequence[str],
-        script: str = "",
     ) -> None:
         super().__init__(parent, "Saved", None, 760, 460 if report.model else 380)
         self._head = f"{headline}\n{report.proof}"
         files = f"Files: {', '.join(report.changed)}" if report.changed else "No file differs."
-        rest = [*report.notices]
-        if script:
-            rest.append("The weights are still to be made. Copy the script, and run it where you have torch.")
-            self.add_button("Copy the script", partial(QApplication.clipboard().setText, script))
-        else:
-            rest += _section("For the model", report.advice)
+        rest = [*report.notices, *_section("For the model", report.advice)]
         rest += _section("Token tables", report.model.table_lines if report.model else ())
         problems = (
             f"{RULES[p.rule].title} ({'' if p.inherited else 'new '}{p.severity}). {p.message}" for p in remaining

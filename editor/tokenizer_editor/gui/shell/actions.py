@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMenu
 
 from ...core.snapshot.snapshot import Ability
 from ..tokens.actions import TokenActions
+from ..weights.base_model import choose_base
 from ..widgets.attaching import attach_vocabulary
 from ..widgets.basics import EXPORT_KEY
 from ..widgets.keys import FILL_DOWN, Standard
@@ -116,6 +117,10 @@ def _can(ability: Ability) -> Callable[[Workspace], bool]:
     return lambda workspace: workspace.document.snapshot.can(ability)
 
 
+def _is_adapter(workspace: Workspace) -> bool:
+    return workspace.document.weights is not None and workspace.document.weights.is_adapter
+
+
 def _no_vocabulary(workspace: Workspace) -> bool:
     return workspace.document.snapshot.vocabulary is None
 
@@ -177,6 +182,7 @@ MENUS = (
         ]),
         _committed("attach", "&Attach vocabulary…", lambda on: attach_vocabulary(on.workspace, on.workspace.document),
                    needs=_no_vocabulary),
+        _committed("base", "&Base model…", lambda on: choose_base(on.stack, on.workspace.document), needs=_is_adapter),
         Action("environment", "&Training environment…", lambda on: choose_python(on.stack)),
         Action("serving", "&Where it will run…", lambda on: ServingDialog(on.stack).open()),
         None,

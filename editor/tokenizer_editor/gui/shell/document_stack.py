@@ -8,14 +8,15 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget
 
 from ...core.cancel import Cancel
-from ...core.errors import CancelledError, DamagedCopyError, EditorError
+from ...core.errors import BaseNotFoundError, CancelledError, DamagedCopyError, EditorError
 from ...core.progress import Progress
 from ...encoding.pool import Pool
 from ...storage.reading import SAMPLE, MendableError, Opened
 from ...storage.source import Source
 from ..live.queue import Job, JobQueue, Reply
+from ..weights.base_model import ask_for_base
 from ..widgets.progress import ProgressShower
-from ..widgets.prompts import open_with_tables
+from ..widgets.prompts import Prompt, open_with_tables
 from ..widgets.questions import ask, tell
 from .preferences import Preferences
 from .workspace import Workspace
@@ -127,7 +128,12 @@ class DocumentStack(QStackedWidget):
 
     def reload(self, workspace: Workspace) -> None:
         """Read it again without asking: its edits have been saved or given up. It takes no more meanwhile."""
+        self.open_part(workspace, workspace.document.source.part)
+
+    def open_part(self, workspace: Workspace, part: str | None) -> None:
+        """As `reload`, with that part picked."""
         address = workspace.document.source.address
+        read = partial(open_with_tables, address, part=part, base=workspace.document.source.base)
 
         def failed(error: EditorError) -> None:
             self._allow_edits(workspace, True)
@@ -141,9 +147,7 @@ class DocumentStack(QStackedWidget):
                 self.add_document(opened, in_place_of=workspace)
 
         self._allow_edits(workspace, False)
-        self.queue.submit(
-            Job(f"Opening {address}", partial(open_with_tables, address), Reply(workspace, replace, failed))
-        )
+        self.queue.submit(Job(f"Opening {address}", read, Reply(workspace, replace, failed)))
 
     def _tell_why_not(self, error: EditorError) -> None:
         if isinstance(error, MendableError):
@@ -151,8 +155,14 @@ class DocumentStack(QStackedWidget):
         elif isinstance(error, DamagedCopyError) and (address := error.address):
             opening = partial(self.load, f"Opening {address}", partial(open_with_tables, address))
             ask(self, "Cannot open", str(error), {"Open it from the Hub": opening, "Cancel": None})
+        elif isinstance(error, BaseNotFoundError):
+            naming = partial(ask_for_base, self, error.named, partial(self._open_with_base, error.file))
+            ask(self, "Cannot open", str(error), {"Choose the base model…": naming, "Cancel": None})
         elif not isinstance(error, CancelledError):
             tell(self, "Cannot open", str(error), warn=True)
+
+    def _open_with_base(self, adapter: str, prompt: Prompt, base: str) -> None:
+        prompt.run(f"Opening {base}", partial(open_with_tables, adapter, base=base), prompt.reply(self.show_document))
 
     def _allow_edits(self, workspace: Workspace, is_allowed: bool) -> None:
         workspace.setEnabled(is_allowed)

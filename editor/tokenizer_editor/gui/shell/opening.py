@@ -65,6 +65,10 @@ class Opening:
     def reload(self, workspace: Workspace) -> None:
         self._saving.when_closable(workspace, partial(self._stack.reload, workspace))
 
+    def pick_part(self, workspace: Workspace, part: str | None) -> None:
+        """With None, edits reach every part."""
+        self._saving.when_closable(workspace, partial(self._stack.open_part, workspace, part))
+
     def close(self, workspace: Workspace) -> None:
         self._saving.when_closable(workspace, partial(self._stack.close_document, workspace))
 
@@ -122,7 +126,7 @@ def _with_source(path: Path, progress: Progress, cancel: Cancel) -> tuple[Bundle
     bundle = backups.read_bundle(path)
     if bundle.address:
         try:
-            opened = open_with_tables(bundle.address, progress, cancel)
+            opened = open_with_tables(bundle.address, progress, cancel, bundle.part, bundle.base)
         except MendableError as error:  # The edits began by mending it.
             broken, files = error.opened, bundle.over(error.opened.snapshot.contents())
             names = (file.name for file in broken.snapshot.files_of(BrokenFile) if file.data != files[file.name])

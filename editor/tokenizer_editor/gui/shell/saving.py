@@ -136,7 +136,7 @@ class Saving:
                     f"choose {source.name} with Another tokenizer, under Compare."
                 )
             workspace.keep_ignored()
-            self._sum_up(workspace, headline, written, then, original, model.offered_script if model else "")
+            self._sum_up(workspace, headline, written, then, original)
 
         def write(prompt: Prompt, text: str) -> None:
             if not text.strip():
@@ -167,7 +167,6 @@ class Saving:
         written: Written,
         then: Then,
         original: Opened | None = None,
-        script: str = "",
     ) -> None:
         """`original` is what an export was made from."""
         report, changes = written
@@ -177,7 +176,7 @@ class Saving:
             workspace.compare.offer(original, " (the original, as opened)")
         workspace.banner.say("" if original else f"{headline} {report.proof}", "note")
         if changes is not None:
-            dialog = SavedDialog(self._stack, headline, report, remaining, changes, script)
+            dialog = SavedDialog(self._stack, headline, report, remaining, changes)
             dialog.setWindowTitle("Exported" if original else "Saved")
             if original and not then:  # A document that is about to close has nothing to compare.
                 dialog.offer("Compare with the original", partial(workspace.go.to_comparison, original))

@@ -6,7 +6,7 @@ from types import TracebackType
 
 from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QMainWindow, QSizePolicy
 
 from ...core.phrases import count
 from ...encoding.pool import Pool
@@ -19,6 +19,7 @@ from .actions import Targets
 from .document_stack import DocumentStack
 from .document_tabs import DocumentTabs
 from .menus import Menus
+from .model_bar import ModelBar
 from .opening import Opening
 from .palette import Palette, commands_in
 from .saving import Saving
@@ -41,6 +42,9 @@ class Window(QMainWindow):
         self.menus = Menus(
             self, Targets(stack, self.opening, self.saving, self.close, self.use_theme, self._show_palette)
         )
+        self.model_bar = ModelBar(stack, self.opening)
+        self.model_bar.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.menus.toolbar.addWidget(self.model_bar)
         self.start_page = StartPage(
             [self.menus.actions[name] for name in ("open-folder", "open-file", "open-hub", "new")]
         )

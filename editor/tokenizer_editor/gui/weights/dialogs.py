@@ -49,4 +49,6 @@ class SaveDialog(Dialog):
 
     def apply(self) -> None:
         options, plan = self.model.options(), self.model.plan
-        confirm_losses(self, [plan.rows] if options and plan else [], partial(self._save, options, self))
+        confirm_losses(
+            self, [part.rows for part in plan.with_base] if options and plan else [], partial(self._save, options, self)
+        )

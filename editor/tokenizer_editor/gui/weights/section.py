@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QModelIndex, Signal
-from PySide6.QtWidgets import QAbstractItemView, QApplication, QSpinBox, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QSpinBox, QWidget
 
 from ...app.document import State
 from ...core import limits
-from ...core.errors import EditorError, RefusedError
+from ...core.errors import EditorError, NeedsBaseError, RefusedError
 from ...core.paths import typed_path
 from ...core.phrases import size_text
 from ...encoding.context import Context
-from ...features.weights.model_plan import ModelPlan, Need, UnsupportedWeightsError, plan_model
+from ...features.weights.model_plan import ModelPlan, Need, plan_model
+from ...features.weights.part_plan import UnsupportedWeightsError
 from ...features.weights.parts import TokenTable
-from ...features.weights.report import rows_sentence, side_effects, space_sentence
+from ...features.weights.report import rows_sentences, side_effects, space_sentence
 from ...features.weights.row_plan import Init, RowOptions
 from ...storage.space import free_space
 from ..live import last_error
@@ -25,7 +26,7 @@ from ..live.jobs import LatestJob
 from ..widgets.basics import STRETCH, Choice, button, checkbox, column, holding, label, label_for, row
 from ..widgets.messages import Message
 from ..widgets.tables import RowsModel, TableView
-from ..widgets.text import TextBox
+from .base_model import choose_base
 from .starts import StartsModel, StartsTable
 
 _INITS: dict[Init, str] = {"pieces": "the mean of their old pieces", "mean": "the table's mean", "zeros": "zeros"}
@@ -43,19 +44,21 @@ def _forecast(
 ) -> _Forecast | EditorError:
     try:
         plan = plan_model(state.unsaved, options, context, in_place, target)
-        free = free_space(target or plan.weights.folder)
+        free = free_space(target or plan.parts[0].weights.folder)
     except OSError as error:
         return RefusedError(f"{target}: {error.strerror}.")
     except EditorError as error:
         return error
-    rows = rows_sentence(plan.rows) if plan.tables else "This adapter holds no token table, and stays as it is."
+    rows = " ".join(rows_sentences(plan)) or "This adapter holds no token table, and stays as it is."
     space = space_sentence(plan)
     return _Forecast(plan, f"{rows} {space} {size_text(free)} are free." if space else rows, plan.size <= free)
 
 
 def _table_cells(item: tuple[TokenTable, int]) -> tuple[str, ...]:
     table, rows = item
-    return table.tensor.name, table.kind, table.tensor.dtype, f"{table.rows:,}", f"{rows:,}"
+    folder, name = table.file.rpartition("/")[0], table.tensor.name.removeprefix("base_model.model.")
+    name = f"{folder}: {name}" if folder else name
+    return name, table.kind, table.tensor.dtype, f"{table.rows:,}", f"{rows:,}"
 
 
 def _fit_height(table: TableView[tuple[TokenTable, int]] | TableView[tuple[int, str]]) -> None:
@@ -90,13 +93,16 @@ class ModelSection(QWidget):
         self.tables.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self._build_starts()
         self._details = holding(column(self.summary, self.tables, self._padding, self._new_rows, self.effects))
-        self.script = TextBox("Script", read_only=True)
-        self.script.setLineWrapMode(TextBox.LineWrapMode.NoWrap)
-        self.script.setFixedHeight(10 * self.script.fontMetrics().height())
-        self.copy = button("Copy the script", lambda: QApplication.clipboard().setText(self.script.toPlainText()))
-        self._script_part = holding(column(self.script, row(STRETCH, self.copy)))
-        self.setLayout(column(self.with_model, self.message, self._details, self._script_part))
-        self._script_part.hide()
+        self.changes_base = checkbox(
+            "Change the &base model too", "It is overwritten where it lies, as the adapter is."
+        )
+        self.choose_base = button("Choose the base model…", partial(choose_base, self, document, self._work_out))
+        self.setLayout(
+            column(self.with_model, self.message, row(self.changes_base, self.choose_base, STRETCH), self._details)
+        )
+        for each in (self.changes_base, self.choose_base):
+            each.hide()
+        self.changes_base.toggled.connect(self._work_out)
         self.with_model.toggled.connect(self._work_out)
         self.pad_to.valueChanged.connect(self._work_out)
         self._work_out()
@@ -120,10 +126,6 @@ class ModelSection(QWidget):
         """With the model, only once the user has been shown what it takes."""
         return self.plan is not None or not self.with_model.isChecked()
 
-    @property
-    def offered_script(self) -> str:
-        return "" if self._script_part.isHidden() else self.script.toPlainText()
-
     def options(self) -> RowOptions | None:
         if not self.with_model.isChecked():
             return None
@@ -131,7 +133,9 @@ class ModelSection(QWidget):
         return replace(self._plain_options(), like=dict(self._starts_model.like))
 
     def _plain_options(self) -> RowOptions:
-        return RowOptions(self._starts_model.init, pad_to=self.pad_to.value())
+        return RowOptions(
+            self._starts_model.init, pad_to=self.pad_to.value(), changes_base=self.changes_base.isChecked()
+        )
 
     def aim_at(self, typed: str) -> None:
         self._target = typed_path(typed.strip())
@@ -166,6 +170,7 @@ class ModelSection(QWidget):
 
     def _show_plan(self, plan: ModelPlan, summary: str, has_room: bool) -> None:
         self.plan = plan
+        self.choose_base.setVisible(plan.lacks_base)
         self.summary.setText(summary)
         self.message.say("" if has_room else "There is not enough room on that disk.")
         self.tables.show_rows(plan.tables)
@@ -179,16 +184,13 @@ class ModelSection(QWidget):
 
     def _show_refusal(self, error: EditorError) -> None:
         self.plan = None
+        if isinstance(error, NeedsBaseError):
+            self.changes_base.setVisible(error.shared is not None)
+            self.choose_base.setVisible(not error.is_found)
         if self._need.is_required or not isinstance(error, UnsupportedWeightsError):
             last_error.note(error)
             self.message.say(str(error), "error" if self.with_model.isChecked() else "note")
             return
         self.with_model.setEnabled(False)
         self.with_model.setChecked(False)
-        has_script = self._need.is_needed and bool(error.script)
-        way_out = (
-            "Export offers a script for it." if self._in_place else "Export, then run this script where you have torch."
-        )
-        self.message.say(f"{error.reason} {way_out * has_script}", "warning" if self._need.is_needed else "note")
-        self.script.setPlainText(error.script)
-        self._script_part.setVisible(has_script and not self._in_place)
+        self.message.say(str(error), "warning" if self._need.is_needed else "note")

@@ -16,5 +16,5 @@ def warn_of_undone_rows(document: LiveDocument, banner: Message) -> None:
         if need.by_unsaved_edits and document.history is history:
             banner.say(f"This is from before a save with the model. {ROWS_FOLLOW}", "note")
 
-    if weights and weights.part.tables and not weights.part.lag and history.position < (history.saved_position or 0):
+    if weights and weights.rows and not weights.part.lag and history.position < (history.saved_position or 0):
         document.ask_if_model_is_needed(Reply(banner, warn))

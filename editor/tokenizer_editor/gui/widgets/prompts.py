@@ -18,6 +18,7 @@ from .basics import STRETCH, LineEdit, browse_button, label, row
 from .dialog import Dialog
 
 T = TypeVar("T")
+_WHICH_TOKENIZER = "A tokenizer folder or file, or a model on the Hub such as google-t5/t5-small:"
 
 
 class Prompt(Dialog):
@@ -73,13 +74,17 @@ def hub_address(text: str) -> str:
     return text.strip() if is_hub_address(text.strip()) else SCHEME + text.strip().strip("/")
 
 
-def open_with_tables(address: str, progress: Progress, cancel: Cancel) -> Opened:
-    opened = open_address(address, progress, cancel)
+def open_with_tables(
+    address: str, progress: Progress, cancel: Cancel, part: str | None = None, base: str | None = None
+) -> Opened:
+    opened = open_address(address, progress, cancel, part=part, base=base)
     derive_tables(opened.snapshot)
     return opened
 
 
-def ask_address(parent: QWidget, title: str, use: Callable[[Prompt, str], object]) -> Prompt:
+def ask_address(
+    parent: QWidget, title: str, use: Callable[[Prompt, str], object], question: str = _WHICH_TOKENIZER
+) -> Prompt:
     """Ask for a tokenizer's path or its name on the Hub. `use` does as `Dialog.apply` would."""
 
     def submit(prompt: Prompt, text: str) -> None:
@@ -95,7 +100,6 @@ def ask_address(parent: QWidget, title: str, use: Callable[[Prompt, str], object
         )
         use(prompt, hub_address(address) if is_name else address)
 
-    question = "A tokenizer folder or file, or a model on the Hub such as google-t5/t5-small:"
     prompt = Prompt(parent, title, question, submit, "Open")
     prompt.add_browser("Folder…", lambda: QFileDialog.getExistingDirectory(prompt, title))
     prompt.add_browser("File…", lambda: QFileDialog.getOpenFileName(prompt, title)[0])

@@ -23,7 +23,7 @@ class SaveAsUtf8(Repair):
     file: str
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
-        return self if self.file in unsaved.source.flaws else Compound(name=self.title, operations=[], recorded=[self])
+        return self if self.file in unsaved.flaws else Compound(name=self.title, operations=[], recorded=[self])
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         """A snapshot's files are plain UTF-8 already, so this one only has to count as edited."""

@@ -1,0 +1,113 @@
+"""Carrying an adapter's edits over to its base model, whose tables read the same ids.
+
+The base keeps its own settings, so it does not simply get the adapter's files. It follows the difference between two
+of the adapter's snapshots, which also serves after an undo or a restore.
+"""
+
+from dataclasses import replace
+
+from ...core.errors import NeedsBaseError
+from ...core.formats import names
+from ...core.notes import collecting_notes
+from ...core.phrases import quote
+from ...core.schema.changes import Add, Drop, MoveIds, Rename
+from ...core.schema.id_map import IdMap
+from ...core.snapshot.loaded_ids import all_ids
+from ...core.snapshot.snapshot import Snapshot
+from ...operations.roles import set_role
+from ...operations.stopping import StopAt
+from ...operations.token_store import released, with_token_store
+from ...operations.unsaved import Unsaved
+from ...operations.uses import refuse_if_in_use
+from ...storage.base_model import OWN_BASE, is_of_tokenizer
+from .weights import Weights, weights_in
+
+_WITH_IDS = (*names.VOCABULARY_FILES, names.ADDED)
+
+
+def has_same_ids(base: Snapshot, adapter: Snapshot) -> bool:
+    return base.size == adapter.size and all_ids(base) == all_ids(adapter)
+
+
+def disagreement(weights: Weights, adapter: Snapshot) -> str | None:
+    """A token that has another id in the base, unless the adapter brings embeddings of its own."""
+    if weights.base is None or has_own_embeddings(weights):
+        return None
+    theirs = all_ids(weights.base.snapshot)
+    return next(
+        (
+            f"{quote(name)} is id {token_id} here, but {theirs[name]} in the base model, {weights.base.source.name}"
+            for name, token_id in all_ids(adapter).items()
+            if theirs.get(name, token_id) != token_id
+        ),
+        None,
+    )
+
+
+def has_own_embeddings(adapter: Weights) -> bool:
+    return any(table.kind == "embedding" for table in adapter.part.tables)
+
+
+def base_after(unsaved: Unsaved) -> Unsaved | None:
+    """The base as a document that has had the adapter's edits. None if there is none with weights to follow.
+
+    Raises RefusedError if it cannot take them.
+    """
+    weights, edited = weights_in(unsaved), unsaved.edited
+    if not (weights and (base := weights.base) and (of_base := weights.of_base) and edited.vocabulary):
+        return None
+    learnt, id_map = weights.tokenizer, weights.part.lag.then(unsaved.id_map)
+    rows = [each._replace(part="") for each in unsaved.set_aside if each.part == OWN_BASE]
+    if id_map and has_same_ids(base.snapshot, edited) and not has_same_ids(learnt, edited):  # It was edited first.
+        return replace(Unsaved.of(base), id_map=IdMap(restarted=id_map.restarted))
+    if fault := disagreement(weights, learnt):
+        if id_map:
+            raise NeedsBaseError(f"The base model cannot follow, because it does not fit this adapter: {fault}.")
+        return None
+    with collecting_notes():
+        start = _with_tokens(base.snapshot, base.snapshot, learnt, IdMap())
+        result = _with_roles(_with_tokens(start, learnt, edited, id_map), learnt, edited, id_map)
+    copies = [file for name, file in edited.files.items() if is_of_tokenizer(name) and _is_copy(start, learnt, name)]
+    of_base = of_base if start is base.snapshot else of_base.with_part(tokenizer=start)
+    return Unsaved(start, start, result.with_files(*copies), id_map, base.source, of_base, rows)
+
+
+def _is_copy(base: Snapshot, adapter: Snapshot, name: str) -> bool:
+    return name in base.files and name in adapter.files and base.files[name].data == adapter.files[name].data
+
+
+def _with_tokens(base: Snapshot, before: Snapshot, after: Snapshot, id_map: IdMap) -> Snapshot:
+    if base.vocabulary is None:
+        return base.with_files(*(file for name, file in after.files.items() if is_of_tokenizer(name)))
+    if not id_map and has_same_ids(base, after) and (before is base or before.table.tokens == after.table.tokens):
+        return base
+    gone = [name for index in id_map.dropped if (name := before.name_of(index)) and after.id_of(name) is None]
+    refuse_if_in_use(base, gone, are_entries=before.vocabulary is not after.vocabulary)
+    back, known = id_map.inverse(), before.table.by_content
+    changed = [token for token in after.table.tokens if known.get(token.content) != token]
+    was = ((before.name_of(old), token.content) for token in changed if (old := back.follow(token.id)) is not None)
+    renames = {old: new for old, new in was if old and old != new}
+    result = released(with_token_store(base), gone).apply(Drop(set(gone)), MoveIds(id_map.moved))
+    result = result.apply(Rename(renames, known)) if renames else result
+    result = result.apply(Add(changed, after.base_ids, overwrite=True))
+    if has_same_ids(result, after):
+        return result
+    # Base entries came, went or moved.
+    files = {name: file for name, file in result.files.items() if name not in _WITH_IDS}
+    result = replace(result, files=files | {name: after.files[name] for name in _WITH_IDS if name in after.files})
+    strays = {name for name in result.table.by_content if after.id_of(name) is None}
+    return result.apply(Drop(strays), Add(after.table.tokens, after.base_ids, overwrite=True))
+
+
+def _with_roles(base: Snapshot, before: Snapshot, after: Snapshot, id_map: IdMap) -> Snapshot:
+    """peft takes the pad id and the stop ids from the base's configs."""
+    for role in {**before.roles, **after.roles}:
+        old, new = before.id_of(before.roles.get(role, "")), after.id_of(after.roles.get(role, ""))
+        if new != (old if old is None else id_map.follow(old)):
+            base = set_role(base, role, after.roles.get(role))
+    if not after.stops.are_assumed:
+        old_stops, new_stops = set(map(id_map.follow, before.stops.ids)), set(after.stops.ids)
+        for ids, unset in ((new_stops - old_stops, False), (old_stops - new_stops, True)):
+            if tokens := [name for index in sorted(i for i in ids if i is not None) if (name := after.name_of(index))]:
+                base = StopAt(tokens=tokens, unset=unset).edit(base)
+    return base
