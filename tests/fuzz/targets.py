@@ -2,6 +2,8 @@
 
 import io
 import json
+import tempfile
+import zipfile
 from contextlib import suppress
 
 from safetensors import deserialize
@@ -21,6 +23,7 @@ from tokenizer_editor.core.schema.token import make_token
 from tokenizer_editor.features.gguf.file import GgufFile
 from tokenizer_editor.features.gguf.header import read_header
 from tokenizer_editor.features.gguf.snapshot import GgufSnapshot
+from tokenizer_editor.features.weights.pickled import TensorStream, read_pickled
 from tokenizer_editor.features.weights.safetensors_header import parse_header
 from tokenizer_editor.operations.renaming import RenameTokens
 from tokenizer_editor.operations.unsaved import Unsaved
@@ -80,6 +83,30 @@ def header_text(text):
         header(raw(text.encode(), bytes(range(size))))
 
 
+def pickled(data):
+    """Nothing but our own error comes of it, and every tensor that is accepted can be read whole."""
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        try:
+            found, views = read_pickled("f", file)
+        except UnreadableError:
+            return
+        stream = TensorStream(file, found, views)
+        for tensor in found.tensors:
+            stream.seek(found.length + tensor.start)
+            size = min(tensor.end - tensor.start, 1 << 16)
+            assert not size or len(stream.read(size)) == size
+
+
+def pickle_in_archive(data):
+    """A whole archive around it gets past the first checks."""
+    with zipfile.ZipFile(made := io.BytesIO(), "w") as archive:
+        archive.writestr("m/data.pkl", data)
+        archive.writestr("m/data/0", bytes(96))
+    pickled(made.getvalue())
+
+
 def gguf(data):
     """What is accepted is written back byte for byte, and every rule and table can be worked out from it."""
     try:
@@ -96,4 +123,4 @@ def gguf(data):
 
 
 TARGETS = {target.__name__: target for target in (reader, escapes, pattern, header_text)}
-BINARY_TARGETS = {"header": header, "gguf": gguf}
+BINARY_TARGETS = {"header": header, "gguf": gguf, "pickled": pickled, "pickle_in_archive": pickle_in_archive}

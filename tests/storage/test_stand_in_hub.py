@@ -13,7 +13,9 @@ from urllib.parse import unquote
 import pytest
 
 from tests import weight_files
+from tests.pickle_files import store_pickled
 from tests.support import CONFIG, IS_WINE, TOKENIZER, contents, program, snapshot
+from tests.weights.rows import make_adapter, make_pipeline, rows_by_token, rows_of_pipeline, small_model, without
 from tokenizer_editor.core.errors import UnreadableError
 from tokenizer_editor.storage.hub_address import HubAddress
 
@@ -219,8 +221,28 @@ def test_weights_that_cannot_follow_are_refused_before_any_download(hub, make, t
         assert result.returncode and not files.keys() & set(hub.downloaded) and not (tmp_path / "out").exists()
         return result.stderr
 
-    assert "MODEL = 'a/b'" in refusal({"pytorch_model.bin": b"pickle"})
     assert "its header is not valid" in refusal({"model.safetensors": b"weights, and more"})
+
+
+def test_a_pipeline_with_a_pickled_encoder_opens_and_is_exported_from_the_hub(hub, tmp_path):
+    before = rows_of_pipeline(folder := make_pipeline(tmp_path / "pipeline"))
+    store_pickled(folder / "text_encoder" / "pytorch_model.bin", weight_files.load(folder / "text_encoder"))
+    (folder / "text_encoder" / weight_files.SINGLE).unlink()
+    hub.commits[FIRST], words = contents(folder), ["remove", "hf://a/b", "<a>", "--renumber", "--weights"]
+    assert "only once downloaded" in program(*words, "--dry-run", env=hub.environment()).stderr
+    assert not [name for name in hub.downloaded if name.endswith((".bin", ".safetensors"))]
+    program(*words, "--out", out := tmp_path / "out", env=hub.environment())
+    assert rows_of_pipeline(out) == [without(rows, "<a>") for rows in before]
+    assert contents(out / "unet") == contents(folder / "unet")
+
+
+def test_a_local_adapter_asks_the_hub_only_for_a_base_that_is_named(hub, tmp_path):
+    hub.commits[FIRST] = contents(base := small_model(tmp_path / "base"))
+    adapter = make_adapter(base, tmp_path / "adapter", {"q.lora_A.weight": (2, 8)}, base_model_name_or_path="a/b")
+    words = ["remove", adapter, "<a>", "--renumber", "--weights", "--out", tmp_path / "out"]
+    assert "--base hf://" in program(*words, env=hub.environment()).stderr and not hub.asked
+    program(*words, "--base", "hf://a/b", env=hub.environment())
+    assert rows_by_token(tmp_path / "out" / "base") == without(rows_by_token(base), "<a>")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from pathlib import Path
 os.environ.update(HF_HUB_OFFLINE="1", TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1")
 
 import numpy as np
+import tiny_layouts
 import tiny_models
 import torch
 import transformers
@@ -84,23 +85,24 @@ def run(folder, text, advice=()):
     }
 
 
-def _load(folder, base=None):
-    """With `base`, the folder is an adapter for that model."""
-    config = transformers.AutoConfig.from_pretrained(base or folder)
-    model, report = getattr(transformers, config.architectures[0]).from_pretrained(
-        base or folder, output_loading_info=True
-    )
-    assert not report["missing_keys"] and not report["mismatched_keys"], report
-    if base:
+def _load(folder, adapter=None):
+    """With `adapter`, which is empty for the default one, the base is the model that the adapter's config names."""
+    base = folder
+    if adapter is not None:
         import peft
 
-        model = peft.PeftModel.from_pretrained(model, folder)
+        base = peft.PeftConfig.from_pretrained(folder, subfolder=adapter).base_model_name_or_path
+    config = transformers.AutoConfig.from_pretrained(base)
+    model, report = getattr(transformers, config.architectures[0]).from_pretrained(base, output_loading_info=True)
+    assert not report["missing_keys"] and not report["mismatched_keys"], report
+    if adapter is not None:
+        model = peft.PeftModel.from_pretrained(model, Path(folder, adapter))
     return model.eval()
 
 
-def _scores(folder, base, text):
+def _scores(folder, adapter, text):
     """Each token's logits by its name or, for a model that has no head, all that it puts out."""
-    processor, model = transformers.AutoProcessor.from_pretrained(folder), _load(folder, base)
+    processor, model = transformers.AutoProcessor.from_pretrained(folder), _load(folder, adapter)
     tokenizer = getattr(processor, "tokenizer", processor)
     inputs = _inputs(processor, tokenizer, model, text)
     with torch.no_grad():
@@ -113,9 +115,9 @@ def _scores(folder, base, text):
     return {name: columns[index] for name, index in tokenizer.get_vocab().items() if index < len(columns)}
 
 
-def compare(before, after, text, bases=(None, None)):
+def compare(before, after, text, adapter=None):
     """How far the logits of the tokens that both folders have differ, and which tokens only one has."""
-    old, new = _scores(before, bases[0], text), _scores(after, bases[1], text)
+    old, new = _scores(before, adapter, text), _scores(after, adapter, text)
     shared = [torch.stack([side[name] for name in old if name in new]) for side in (old, new)]
     assert all(scores.isfinite().all() for scores in new.values())
     gap = (shared[0] - shared[1]).abs().max() / shared[0].abs().max()
@@ -141,23 +143,19 @@ def rows_gap(folder, original, index, pieces):
     return (new[index] - old[pieces].double().mean(0).float().to(old.dtype)).abs().max().item()
 
 
-def train_adapter(base, folder, options):
+def train_adapter(base, folder, options, name="default"):
     """Its weights are random, so that every part of it counts."""
     import peft
 
-    model = peft.get_peft_model(_load(base), peft.LoraConfig(r=3, **options))
+    model = peft.get_peft_model(_load(base), peft.LoraConfig(r=3, **options), name)
     for parameter in (each for each in model.parameters() if each.requires_grad):
         parameter.data += torch.randn_like(parameter) / 9
     model.save_pretrained(folder)
 
 
-def as_pickle(folder):
-    torch.save(_load(folder).state_dict(), Path(folder, "pytorch_model.bin"))
+def as_pickle(folder, is_zip=True):
+    torch.save(_load(folder).state_dict(), Path(folder, "pytorch_model.bin"), _use_new_zipfile_serialization=is_zip)
     Path(folder, "model.safetensors").unlink()
-
-
-def run_script(script):
-    exec(script, {})
 
 
 def adapter(folder, tokens):
@@ -201,7 +199,8 @@ def sentence_length(folder):
 if __name__ == "__main__":
     torch.set_num_threads(1)
     replies, sys.stdout = sys.stdout, sys.stderr
-    asked = (run, compare, reply, rows_gap, train_adapter, as_pickle, run_script, adapter, sentence_length)
+    asked = (run, compare, reply, rows_gap, train_adapter, as_pickle, adapter, sentence_length)
+    asked += (tiny_layouts.build_layout, tiny_layouts.layout_output, tiny_layouts.quantise, tiny_layouts.pickles)
     requests = {each.__name__: each for each in (tiny_models.build, rows_by_token, *asked)}
     for line in sys.stdin:
         request, arguments = json.loads(line)

@@ -47,12 +47,9 @@ def test_flan_t5_with_50_more_sentinels_still_translates(torch_judge, cli, tmp_p
     )
 
 
-def test_the_script_keeps_the_head_of_a_pickled_flan_t5(torch_judge, cli, tmp_path):
+def test_a_pickled_flan_t5_keeps_its_head(torch_judge, cli, tmp_path):
     torch_judge("as_pickle", folder := shutil.copytree(original("google/flan-t5-small"), tmp_path / "pickled"))
-    words = ["range", folder, "<extra_id_{n}>", 100, 149, "--out", tmp_path / "out"]
-    script = cli(*words, "--weights", status=1).err.partition("with torch:\n\n")[2]
-    cli(*words)
-    torch_judge("run_script", script)
+    cli("range", folder, "<extra_id_{n}>", 100, 149, "--weights", "--out", tmp_path / "out")
     assert "Haus" in torch_judge("reply", tmp_path / "out", "translate English to German: The house is small.")
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from tests.support import contents, dump, read, snapshot, update
+from tests.support import contents, dump, read, snapshot
 from tests.sweep.model_names import MODELS, WEIGHTS_ONLY
 from tests.weight_files import INDEX
 from tests.weights.half_saved import distinct, lay_out, states_during, states_of_rollbacks, visible
@@ -79,57 +79,45 @@ ADAPTERS = {
 }
 
 
+CHANGES = ((("add", "<new>"), {"come": ["<new>"]}), (("remove", "<spare>", "--renumber"), {"gone": ["<spare>"]}))
+
+
 @pytest.mark.parametrize("kind", ADAPTERS)
-def test_an_adapter_follows_as_its_base_does(kind, tiny_model, follow, torch_judge, tmp_path):
+def test_one_edit_reaches_an_adapter_a_named_one_and_their_base(kind, tiny_model, follow, torch_judge, tmp_path):
     base, options = tiny_model("llama"), dict(ADAPTERS[kind])
-    state = snapshot(base)
+    state, shared = snapshot(base), contents(base)
     if "trainable_token_indices" in options:
         options["trainable_token_indices"] = state.ids_of(options["trainable_token_indices"])
     adapter = dump(state.without_file("config.json").without_file("generation_config.json"), tmp_path / "adapter")
-    torch_judge("train_adapter", base, adapter, options)
-    for words, change in (
-        (("add", "<new>"), {"come": ["<new>"]}),
-        (("remove", "<spare>", "--renumber"), {"gone": ["<spare>"]}),
-    ):
-        new_base = follow(words[0], base, *words[1:], to=f"{words[0]}-base")
-        update(adapter, "adapter_config.json", base_model_name_or_path=str(new_base))
-        new = follow(words[0], adapter, *words[1:], to=f"{words[0]}-adapter")
-        assert_same_scores(torch_judge("compare", adapter, new, TEXT, [base, new_base]), **change)
+    for name in ("default", "second"):
+        torch_judge("train_adapter", base, adapter, options, name)
+    for words, change in CHANGES:
+        new = follow(words[0], adapter, *words[1:], to=words[0])
+        for name in ("", "second"):
+            assert_same_scores(torch_judge("compare", adapter, new, TEXT, name), **change)
+    assert contents(base) == shared
 
 
 @pytest.mark.parametrize("name", ["llama", "bert", "bart", "t5", "llava", "wav2vec2"])
-def test_the_script_for_pickled_weights_does_what_the_editor_would(name, tiny_model, cli, torch_judge, tmp_path):
-    folder, recipe = tiny_model(name), tmp_path / "recipe.json"
-    for words in (["add", "hello there", "<b>"], ["role", "pad", "<padding>"]):
-        cli(words[0], folder, *words[1:], "--dry-run", "--record", recipe)
-    options = ["--recipe", recipe, "--weights", "--like", "<b>", "hello"]
-    cli("apply", folder, *options, "--out", tmp_path / "ours")
-    torch_judge("as_pickle", pickled := shutil.copytree(folder, tmp_path / "pickled"))
-    told = cli("apply", pickled, *options, "--out", tmp_path / "theirs", status=1).err
-    cli("apply", pickled, "--recipe", recipe, "--out", tmp_path / "theirs")
-    torch_judge("run_script", told.partition("with torch:\n\n")[2].partition("\nNothing was written")[0])
-    assert_same_scores(torch_judge("compare", tmp_path / "ours", tmp_path / "theirs", "hello there<b>"))
-    assert read(tmp_path / "theirs", "config.json") == read(tmp_path / "ours", "config.json")
+def test_pickled_weights_follow(name, tiny_model, follow, torch_judge):
+    torch_judge("as_pickle", folder := tiny_model(name), name != "bert")
+    for words, change in CHANGES:
+        found = torch_judge("compare", folder, new := follow(words[0], folder, *words[1:], to=words[0]), TEXT)
+        assert found["gap"] < ROUNDING and found["gone"] == change.get("gone", []) and not list(new.glob("*.bin"))
 
 
-def test_the_script_finds_the_old_pieces_after_a_save_in_place(tiny_model, cli, torch_judge, tmp_path):
-    folder = tiny_model("llama")
-    cli("add", folder, "hello there", "--weights", "--out", tmp_path / "ours")
-    torch_judge("as_pickle", folder)
-    cli("add", folder, "hello there", "--in-place")
-    told = cli("export", folder, "--weights", "--out", tmp_path / "theirs", status=1).err
-    cli("export", folder, "--out", tmp_path / "theirs")
-    torch_judge("run_script", told.partition("with torch:\n\n")[2])
-    assert_same_scores(torch_judge("compare", tmp_path / "ours", tmp_path / "theirs", "hello there"))
+@pytest.mark.parametrize("bits", [4, 8])
+def test_a_model_that_bitsandbytes_quantised_follows(bits, tiny_model, follow, torch_judge, cli, tmp_path):
+    torch_judge("quantise", tiny_model("llama"), folder := tmp_path / "quantised", bits)
+    for words, change in CHANGES:
+        assert_same_scores(
+            torch_judge("compare", folder, follow(words[0], folder, *words[1:], to=words[0]), TEXT), **change
+        )
 
 
-def test_the_script_for_ambiguous_weights_grows_only_the_tables(tiny_model, cli, torch_judge, tmp_path):
-    words = ["add", folder := tiny_model("ambiguous"), "<new>", "--out", tmp_path / "out"]
-    told = cli(*words, "--weights", status=1).err
-    assert "it is ambiguous" in told
-    cli(*words)
-    torch_judge("run_script", told.partition("with torch:\n\n")[2])
-    assert_same_scores(torch_judge("compare", folder, tmp_path / "out", TEXT), come=["<new>"])
+def test_a_layer_as_wide_as_the_vocabulary_is_left_alone(tiny_model, follow, torch_judge):
+    folder = tiny_model("ambiguous")
+    assert_same_scores(torch_judge("compare", folder, follow("add", folder, "<new>"), TEXT), come=["<new>"])
 
 
 @pytest.mark.parametrize("case", ["shards", "a second copy", "the tokenizer alone"])

@@ -1,7 +1,5 @@
 """Which tensors are token tables, and what is refused."""
 
-import pickle
-
 import numpy as np
 import pytest
 
@@ -90,7 +88,7 @@ def odd_head(folder):
 
 
 def quantised(folder):
-    store(folder, untied(V))
+    store(folder, {EMBEDDING: untied(V)[EMBEDDING], "lm_head.qweight": np.zeros((1, V // 4), "int32")})
     update(folder, "config.json", quantization_config={"quant_method": "gptq", "bits": 4})
 
 
@@ -102,37 +100,22 @@ def without_table(folder):
     store(folder, random_tensors({"classifier.weight": (2, 8)}))
 
 
-class Trap:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return open, (str(self.path), "w")
-
-
-def pickled(folder):
-    (folder / "pytorch_model.bin").write_bytes(pickle.dumps(Trap(folder / "sprung")))
-
-
 @pytest.mark.parametrize(
     ("spoil", "said"),
     [
         (ambiguous, "“model.layers.0.mlp.up_proj.weight” has an axis of 700"),
         (odd_head, "has 703 rows and not 700"),
-        (quantised, "the model is quantised"),
+        (quantised, "“lm_head.qweight” shows that this token table is quantised"),
         (packed, "is quantised, as U32"),
         (without_table, "no tensor is a token table"),
-        (pickled, "pickled"),
     ],
 )
-def test_what_is_not_certain_is_refused_with_the_reason_and_a_script(spoil, said, folder, cli, tmp_path):
+def test_what_is_not_certain_is_refused_with_the_reason(spoil, said, folder, cli, tmp_path):
     spoil(folder)
     before = contents(folder)
     for place in (["--in-place"], ["--out", tmp_path / "out"]):
-        told = cli("add", folder, 'it\'s "new"\n', "--weights", "--like", "<eom>", "'''", *place, status=1).err
+        told = cli("add", folder, "<new>", "--weights", *place, status=1).err
         assert said in told
-    script = compile(told.partition("with torch:\n\n")[2], "script", "exec")
-    assert str(tmp_path / "out") in script.co_consts and "'''" in script.co_consts
     assert contents(folder) == before and not (tmp_path / "out").exists()
     assert "weights" not in cli("check", folder).out
     cli("add", folder, "<new>", "--in-place")

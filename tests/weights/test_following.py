@@ -471,14 +471,6 @@ def test_ids_wait_for_weights_that_are_not_downloaded_yet(model, tmp_path):
     assert_rows(folder, before, [index for index in range(size) if index != gone])
 
 
-def test_a_pickled_model_is_not_told_to_resize_the_way_that_ties_its_head(model, cli):
-    folder, _, _ = model
-    (folder / SINGLE).rename(folder / "pytorch_model.bin")
-    cli("add", folder, "<new>", "--in-place")
-    said = cli("check", folder).out
-    assert "as an export with the model explains" in said and "resize_token_embeddings" not in said
-
-
 def test_a_recipe_that_has_grown_keeps_the_row_of_a_slot_that_it_named_before(make, cli, tmp_path):
     folder, recipe = with_weights(make("bert")), tmp_path / "r.json"
     cli("rename", folder, "[unused0]", "[A]", "--weights", "--in-place")
@@ -518,13 +510,6 @@ def test_a_wrong_vocab_size_is_mended_by_writing_the_model(model, cli):
     update(folder, "config.json", vocab_size=size + 7)
     cli("export", folder, "--weights", "--in-place")
     assert contents(folder) == files
-
-
-def test_pickled_weights_stop_a_renumbering_and_no_script_is_offered(model, cli):
-    (model[0] / SINGLE).rename(model[0] / "pytorch_model.bin")
-    for words in ([], ["--weights"]):
-        said = cli("remove", model[0], "<eom>", "--renumber", *words, "--in-place", status=1).err
-        assert "these weights are pickled" in said and "export it first" in said and "import torch" not in said
 
 
 def test_a_text_that_was_unknown_is_named(make, cli):

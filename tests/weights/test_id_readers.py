@@ -2,15 +2,15 @@
 
 import json
 import shutil
+from functools import partial
 
 import pytest
 
 from tests.support import CONFIG, TOKENIZER, contents, read, snapshot, update, write
-from tests.weight_files import SINGLE, load, random_tensors, store
-from tests.weights.rows import rows_by_token, without
+from tests.weight_files import SINGLE
+from tests.weights.rows import make_adapter, rows_by_token, without
 
 RENUMBER = ("<a>", "--renumber", "--weights")
-ADAPTER = "adapter_model.safetensors"
 
 
 def put(folder, name, data=b"tensors"):
@@ -102,24 +102,7 @@ def test_edits_that_move_no_id_go_through_and_an_export_of_the_tokenizer_is_free
 def adapter(folder, tmp_path):
     """Makes one for `folder`, with tensors of these shapes."""
 
-    def build(shapes, **config):
-        made = shutil.copytree(folder, tmp_path / "adapter", ignore=shutil.ignore_patterns(SINGLE, "config.json"))
-        write(made, "adapter_config.json", {"peft_type": "LORA", "base_model_name_or_path": str(folder)} | config)
-        store(made, random_tensors({f"base_model.model.{name}": shape for name, shape in shapes.items()}), ADAPTER)
-        return made
-
-    return build
-
-
-def test_an_adapter_follows_only_once_its_base_has(folder, adapter, refusal, cli):
-    size, gone = snapshot(folder).size, snapshot(folder).id_of("<a>")
-    (before,) = load(made := adapter({"lm_head.lora_B.weight": (size, 2)})).values()
-    assert "whose base model keeps the old ids" in refusal("remove", made, *RENUMBER)
-    cli("remove", folder, *RENUMBER, "--in-place")
-    assert "whose base model keeps the old ids" in refusal("remove", made, "<b>", "--renumber", "--weights")
-    cli("remove", made, *RENUMBER, "--in-place")
-    (after,) = load(made).values()
-    assert after.tobytes() == before[[index for index in range(size) if index != gone]].tobytes()
+    return partial(make_adapter, folder, tmp_path / "adapter")
 
 
 def test_an_adapter_with_no_table_and_a_base_on_the_hub(adapter, refusal):

@@ -275,23 +275,17 @@ def test_the_fix_for_an_untrained_row_is_an_edit_that_survives_a_crash(user, mak
     assert load(folder)[EMBEDDING][index].all() and "untrained-row" not in user.problems()
 
 
-def test_pickled_weights_get_the_reason_and_a_script_to_copy(user, make, tmp_path):
-    ((folder := make("model")) / SINGLE).rename(folder / "pytorch_model.bin")
+def test_weights_that_cannot_follow_get_the_reason_and_the_tokenizer_is_exported(user, make, tmp_path):
+    store(folder := make("model"), {EMBEDDING: load(folder)[EMBEDDING].astype("int8")})
     user.open(folder)
     user.add("<a>")
     user.tool("Export")
     dialog, model = model_section(user)
     user.fill(dialog.input, str(tmp_path / "out"))
     user.let_background_finish()
-    assert not model.with_model.isEnabled() and "pickled" in model.message.text()
-    user.click(model.copy)
-    assert f"EDITED = {str(tmp_path / 'out')!r}" in QApplication.clipboard().text()
-    script = QApplication.clipboard().text()
-    QApplication.clipboard().clear()
-    with user.answering("Copy the script"):
-        user.click(dialog.ok)
-    assert QApplication.clipboard().text() == script and "resize_token" not in read_summary(user)
-    assert snapshot(tmp_path / "out").id_of("<a>")
+    assert not model.with_model.isEnabled() and "is quantised" in model.message.text()
+    user.click(dialog.ok)
+    assert "cannot change these weights" in read_summary(user) and snapshot(tmp_path / "out").id_of("<a>")
 
 
 def test_progress_is_in_bytes_and_cancel_leaves_the_folder_as_it_was(user, make, monkeypatch):

@@ -31,10 +31,15 @@ def weights_on_hub(cached: Weights | None, snapshot: Snapshot, path: Path, folde
 
 
 def _are_whole(cached: Weights | None, folder: HubFolder, snapshot: Snapshot) -> bool:
-    entries = entries_among(folder.sizes, snapshot)
-    if cached and cached.is_unsupported and cached.obstacle and cached.obstacle.file in entries:
+    """A pickle that has been downloaded and cannot be read is all that there is to know."""
+    if (
+        cached
+        and (obstacle := cached.obstacle)
+        and obstacle.kind in ("damaged", "unsupported")
+        and is_pickled(obstacle.file)
+    ):
         return True
-    return set(entries) <= set(cached.file_names if cached else ())
+    return set(entries_among(folder.sizes, snapshot)) <= set(cached.file_names if cached else ())
 
 
 def _path_in(folder: HubFolder, name: str) -> str:

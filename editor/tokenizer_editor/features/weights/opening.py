@@ -53,7 +53,7 @@ def with_base_now(weights: Weights, source: Source, saved: Snapshot, known: Open
 
 
 def _of_parts(source: Source, snapshot: Snapshot) -> Weights | None:
-    others = {} if source.part else {name: _of_part(source, part) for name, part in snapshot.parts.items()}
+    others = {name: _of_part(source, part) for name, part in snapshot.parts.items()}
     return _joined(source, snapshot, _of_part(source, snapshot), others)
 
 
@@ -61,7 +61,9 @@ def _joined(
     source: Source, snapshot: Snapshot, own: Weights | None, others: Mapping[str, Weights | None]
 ) -> Weights | None:
     found = {name: weights for name, weights in others.items() if weights}
-    if own is None and found and source.folder:  # They must not be left behind for want of the first part's.
+    if (
+        own is None and found and source.folder and not source.part
+    ):  # They must not be left behind for want of the first part's.
         folder = source.of_model(snapshot.place).folder or source.folder
         own = Weights(
             folder, Part(snapshot), obstacle=Obstacle("absent", snapshot.place.path_of(names.WEIGHTS), MISSING)
@@ -96,13 +98,8 @@ def weights_now(unsaved: Unsaved) -> Weights | None:
 
 def weights_left_behind(unsaved: Unsaved) -> Weights | None:
     """After a save without them, so that a later save with the model still starts the new tokens' rows."""
-    own, *others = unsaved.each_part
-    return _joined(
-        unsaved.source,
-        unsaved.edited,
-        _left_behind(own),
-        {each.edited.place.name: _left_behind(each) for each in others},
-    )
+    others = {name: _left_behind(unsaved.of_part(name)) for name in unsaved.edited.parts}
+    return _joined(unsaved.source, unsaved.edited, _left_behind(unsaved), others)
 
 
 def _left_behind(unsaved: Unsaved) -> Weights | None:

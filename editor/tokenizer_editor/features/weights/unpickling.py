@@ -86,7 +86,8 @@ def unpickle(stream: BinaryIO) -> Any:
             elif name not in ("PROTO", "FRAME", "STOP"):
                 _step(name, argument, stack)
         (value,) = stack
-    except (IndexError, KeyError, TypeError, OverflowError) as error:
+    # pickletools warns of a bad escape in a name, which a program may have made an error.
+    except (IndexError, KeyError, TypeError, OverflowError, DeprecationWarning) as error:
         raise ValueError from error
     return value
 
