@@ -111,7 +111,9 @@ setting("no-length-limit", "chat", model_max_length=int(1e30))
 setting("add-token-flag-ignored", "chat", add_bos_token=True)
 setting("cleanup-damages-text", "chat", clean_up_tokenization_spaces=True)
 setting("setting-contradicts-pipeline", "bert", do_lower_case=False)
-setting("load-fails", "bert", TOKENIZER, decoder={"type": "Nothing"})
+setting("load-fails", "bert", TOKENIZER, decoder={"type": "WordPiece", "prefix": "##", "cleanup": "true"})
+setting("load-fails", "chat", name="null_switch", tokenizer_class="GPT2Tokenizer", add_prefix_space=None)
+setting("unknown-format", "bert", TOKENIZER, decoder={"type": "Wordpiece", "prefix": "##", "cleanup": True})
 setting("check-not-run", "word-level", tokenizer_class="Mine", auto_map={"AutoTokenizer": ["mine.Mine", None]})
 setting(
     "loads-with-other-id",
@@ -365,6 +367,9 @@ setting("generation-prompt-ignored", "chat", name="prompt_never", chat_template=
 setting("template-leaks-indentation", "chat", chat_template=CHATML.replace("{{ m.content", "    {{ m.content"))
 CALLS = "{% for c in m.tool_calls or [] %}{{ c.function.name + ' ' + c.function.arguments }}{% endfor %}<|im_end|>"
 setting("template-fails-on-tool-call", "chat", chat_template=CHATML.replace("<|im_end|>", CALLS))
+ANSWER = "{% generation %}{{ m.content }}{% endgeneration %}"
+MARKED = "{% if m.role == 'assistant' %}" + ANSWER + "{% else %}{{ m.content }}{% endif %}"
+setting("stop-token-outside-mask", "chat", chat_template=CHATML.replace("{{ m.content }}", MARKED))
 RESULT = "{{ '<tool_response>' if m.role == 'tool' }}{{ m.content"
 setting("template-marker-not-token", "chat", name="tool_marker", chat_template=CHATML.replace("{{ m.content", RESULT))
 

@@ -13,8 +13,11 @@ SPOIL_NEW_TOKENS = {
 
 
 def test_every_rule_has_a_case():
-    """Those of the targets and of a GGUF are in tests/serving, and those that judge a save in test_edit_rules.py."""
-    assert {rule for rule, _, _ in CASES.values()} == {
+    """Those of the targets and of a GGUF are in tests/serving, and those that judge a save in test_edit_rules.py.
+
+    merges-as-pairs needs an older library, and is in test_library_formats.py.
+    """
+    assert {rule for rule, _, _ in CASES.values()} | {"merges-as-pairs"} == {
         name for name, rule in RULES.items() if not rule.target and rule.reads != "GGUF" and rule.given != "edit"
     }
 

@@ -9,11 +9,12 @@ from ..encoding.context import Context
 from ..encoding.loaders import Loaders
 from ..operations.unsaved import Unsaved
 from .problem import Problem
-from .rules import loading
+from .rules import library_formats, loading
 from .runner import Findings, Rules
 
 # The names and ids that each rule's findings were about, by the rule and the finding's key.
 Known = Mapping[tuple[str, Hashable], Collection[str | int]]
+_FAILED_LOADS = (loading.load_fails, library_formats.unknown_format, library_formats.merges_as_pairs)
 
 
 class Baseline:
@@ -43,7 +44,8 @@ class Baseline:
         if (old := self._by_python.get(context.python)) is None:
             context.progress("Loading the original, to tell old faults from new…")
             with context.load(self.saved) as loaders:
-                old = self._remember(self.rules.loader_findings(loaders, context.cancel), context.python)
+                old = self.rules.loader_findings(loaders, context.cancel, seek_causes=False)
+            self._remember(old, context.python)
         old_problems = [*self._saved_file_problems(context.cancel), *old.problems]
         problems = self.with_origins(found.problems, snapshot, old_problems)
         rests_on_old = any(problem.inherited and problem.blocks for problem in problems)
@@ -62,7 +64,8 @@ class Baseline:
             if subjects is None:
                 # A loader that could not load the folder before hid whatever else was wrong.
                 loader = problem.key[0] if isinstance(problem.key, tuple) else problem.key
-                return self.rules[problem.rule].given == "loaders" and (loading.load_fails.name, loader) in known
+                had_failed = any((rule.name, loader) in known for rule in _FAILED_LOADS)
+                return self.rules[problem.rule].given == "loaders" and had_failed
             return all(name in subjects or snapshot.id_of(name) in subjects for name in problem.tokens)
 
         return [replace(problem, inherited=is_inherited(problem)) for problem in problems]

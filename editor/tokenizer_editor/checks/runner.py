@@ -65,9 +65,10 @@ class Rules(dict[str, Rule]):
         found = (problem for rule in self.given(["edit"], unsaved.edited, None) for problem in rule.problems(unsaved))
         return [replace(problem, inherited=False) for problem in found]
 
-    def loader_findings(self, loaders: Loaders, cancel: Cancel | None = None) -> Findings:
+    def loader_findings(self, loaders: Loaders, cancel: Cancel | None = None, seek_causes: bool = True) -> Findings:
         """The problems that running the tokenizer shows. It raises if a loader cannot run."""
         loaders.require_all_running()
+        loaders.seeks_causes, loaders.search_cancel = seek_causes, cancel
         problems: list[Problem] = []
         skipped: list[str] = []
         cause, decisive = "", loaders.crashes

@@ -23,7 +23,17 @@ from .pool import Pool
 from .results import Encoding, Offsets, Query
 from .runtimes import TRANSFORMERS, Runtime
 from .staging import StagedFiles
-from .worker.protocol import PROCESSOR, Counted, ModelPart, PackedEncoding, Rendered, Report, StageOutput
+from .worker.protocol import (
+    PROCESSOR,
+    Attempt,
+    Counted,
+    LibraryFormat,
+    ModelPart,
+    PackedEncoding,
+    Rendered,
+    Report,
+    StageOutput,
+)
 
 T = TypeVar("T")
 ENCODE_SECONDS = 15.0
@@ -273,6 +283,27 @@ class Loader:
         if tried[-1].name == PROCESSOR and tried[-1].outcome == "failed" and not has_processor(snapshot):
             tried[-1] = ModelPart(PROCESSOR, "skipped", "its config file is not here")
         return tried + untried
+
+    def attempt(
+        self, snapshot: Snapshot, part: str | None, texts: Sequence[str], seconds: float, cancel: Cancel | None
+    ) -> Attempt:
+        """Try another snapshot's tokenizer, or a part of its model. A crash on it is not one of this loader's."""
+        staged = StagedFiles(snapshot)
+        arguments = {"kind": self.runtime.kind, "folder": str(staged.path), "part": part, "texts": texts}
+        with self._lock:
+            crashes = len(self.crashes)
+            try:
+                return self._request(self._running_child(), Attempt, "attempt", arguments, seconds, cancel)
+            except LoaderError as error:
+                del self.crashes[crashes:]
+                return Attempt(str(error))
+            finally:
+                staged.remove()
+
+    @cached
+    def library_format(self) -> LibraryFormat:
+        """What the tokenizers library of this runtime can read."""
+        return self._ask(LibraryFormat, "library_format")
 
     def render(
         self,

@@ -37,6 +37,8 @@ class Loaders(AbstractContextManager["Loaders"]):
     ) -> None:
         self.snapshot, self.python, self.asked_server = snapshot, python, server
         self._pool, self._cancel, self._one_at_a_time = pool, cancel, one_at_a_time
+        # Whether the rules look for the cause of a failure, and what stops that. The runner sets both.
+        self.seeks_causes, self.search_cancel = True, cancel
         self._staged = StagedFiles(snapshot)
         self.all = [Loader(runtime, snapshot, self._staged, pool) for runtime in runtimes_for(snapshot, python)]
         # It is no part of `all`, whose rules expect transformers' answers, and whose loads the preview waits for.

@@ -7,6 +7,7 @@ from ...core.formats import names
 from ...core.formats.base import BrokenFile
 from ...core.formats.referring import role_of
 from ...core.phrases import quote, quote_some, quote_text
+from ...core.schema.probe_texts import PROBED_TYPES, probe_texts
 from ...core.schema.roles import STANDARD_ROLES, role_label
 from ...core.schema.token import FLAGS
 from ...core.schema.vocabulary import piece_text
@@ -18,11 +19,14 @@ from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
 from ...encoding.worker.protocol import PROCESSOR
 from ...operations.repairs.ids import WriteIds
+from ..causes.cause import Cause, find_cause
 from ..problem import Finding, Fix, applicable, loader_rule
+from .library_formats import has_unknown_format
 from .meanings import fills_media, missing_processor_tokens, wrong_ids
 from .shared import generic_class_fixes, setting_fix
 
 _WRITE_IDS = Fix("Write the ids down in a tokenizer.json", False, [WriteIds()])
+_CUTTING_STAGES = ("normalizer", "pre_tokenizer")
 # Whitespace, digits, case and scripts: where classes part from tokenizer.json.
 VARIED_TEXTS = (
     "Hello, World! It's 2024.",
@@ -47,22 +51,43 @@ def wrongly_loaded(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
     return found | {name: i for name, i in loader.report.ids.items() if i != snapshot.id_of(name) and name not in found}
 
 
+def _failure(loader: Loader) -> tuple[str, str] | None:
+    """What went wrong, and the library's words for it."""
+    if loader.error and not loader.lacks:
+        return "cannot load this folder", loader.error
+    try:
+        if loader.report:
+            loader.ids(VARIED_TEXTS, special=True)
+    except LoaderError as error:
+        loader.require_sound_environment()
+        return "fails on ordinary text", str(error)
+    return None
+
+
 @loader_rule("error", "The tokenizer does not load")
 def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """A loader raises, crashes or runs out of time, on loading the folder or on encoding ordinary text."""
-    for loader in loaders.all:
-        file = names.TOKENIZER if loader.runtime.reads_as_written or not snapshot.config else names.CONFIG
-        if loader.error and not loader.lacks:
-            # The generic class, which transformers 5 picks for some model types, needs a tokenizer.json.
-            needs_ids = snapshot.computes_ids and snapshot.class_name == GENERIC_IN_5
-            message = f"{loader.label} cannot load this folder: {loader.error}"
-            yield Finding(file, message, fixes=[_WRITE_IDS] if needs_ids else [], key=loader.key)
-        elif loader.report:
-            try:
-                loader.ids(VARIED_TEXTS, special=True)
-            except LoaderError as error:
-                loader.require_sound_environment()
-                yield Finding(file, f"{loader.label} fails on ordinary text: {error}", key=loader.key)
+    """A loader raises, crashes or runs out of time, on loading the folder or on encoding ordinary text.
+
+    The file and the key at fault are found by loading the folder without each suspect.
+    """
+    failures = {loader: failure for loader in loaders.all if (failure := _failure(loader))}
+    in_pipeline = None
+    # tokenizer.json alone is the quickest to try, and what it fails on is the likely cause for the others too.
+    if (alone := loaders.as_written) and alone in failures:
+        found = not has_unknown_format(alone) and find_cause(loaders, alone, None, failures[alone][1], VARIED_TEXTS)
+        in_pipeline = found or Cause(names.TOKENIZER)
+    unexplained = Cause(names.TOKENIZER if in_pipeline or not snapshot.config else names.CONFIG)
+    for loader, (what, error) in failures.items():
+        if has_unknown_format(loader):
+            continue
+        cause = in_pipeline if loader is alone else find_cause(loaders, loader, None, error, VARIED_TEXTS, in_pipeline)
+        cause = cause or unexplained
+        # The generic class, which transformers 5 picks for some model types, needs a tokenizer.json.
+        needs_ids = loader.error and snapshot.computes_ids and snapshot.class_name == GENERIC_IN_5
+        fixes = [_WRITE_IDS] if needs_ids else cause.fixes
+        if snapshot.tokenizer and [culprit.key for culprit in cause.culprits] == ["tokenizer_class"]:
+            fixes = fixes or generic_class_fixes(snapshot)
+        yield Finding(cause.file, cause.message(f"{loader.label} {what}", error), fixes=fixes, key=loader.key)
 
 
 @loader_rule("error", "A file of the model does not load", blocks=True)
@@ -77,8 +102,14 @@ def model_file_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
                 is_processor = part.name == PROCESSOR
                 file = next(name for name in (part.name, *names.PROCESSOR_CONFIGS) if name in snapshot.files)
                 who = loader.label if loader.runtime.is_real else "transformers"
-                message = f"{who} cannot load {part.name}: {part.cause}"
-                yield Finding(file, message, key=(loader.key, part.name), severity="warning" if is_processor else None)
+                cause = find_cause(loaders, loader, part.name, part.cause) or Cause(file)
+                yield Finding(
+                    cause.file,
+                    cause.message(f"{who} cannot load {part.name}", part.cause),
+                    fixes=cause.fixes,
+                    key=(loader.key, part.name),
+                    severity="warning" if is_processor else None,
+                )
 
 
 @loader_rule("error", "The processor loads another id")
@@ -255,8 +286,10 @@ def _parting(snapshot: Snapshot, one: list[int], other: list[int]) -> list[str]:
 def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The class rebuilds the pipeline, and splits text otherwise than tokenizer.json says."""
     for loader in _others(loaders):
-        assert loaders.as_written
-        results = zip(VARIED_TEXTS, loaders.as_written.ids(VARIED_TEXTS), loader.ids(VARIED_TEXTS), strict=True)
+        assert loaders.as_written and snapshot.tokenizer
+        steps = (step for stage in _CUTTING_STAGES for step in snapshot.tokenizer.steps(stage, *PROBED_TYPES))
+        texts = [*VARIED_TEXTS, *probe_texts(steps)]
+        results = zip(texts, loaders.as_written.ids(texts), loader.ids(texts), strict=True)
         if differing := next(((text, a, b) for text, a, b in results if a != b), None):
             text, (written, real) = differing[0], _parting(snapshot, *differing[1:])
             yield Finding(

@@ -89,9 +89,10 @@ def role_object_untyped(snapshot: Snapshot) -> Iterator[Finding]:
 @file_rule("error", "The special list breaks transformers 4")
 def list_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
     """`extra_special_tokens` is a list, as transformers 5 saves it. transformers 4 fails with an AttributeError."""
-    if isinstance(snapshot.settings.get(EXTRA), list):
+    read = (snapshot.config, None if snapshot.has_decoder else snapshot.specials)
+    if file := next((file for file in read if file and isinstance(file.value.get(EXTRA), list)), None):
         yield Finding(
-            names.CONFIG,
+            file.name,
             f"{EXTRA} is a list, which transformers 4 cannot load. Versions 4 and 5 both read it as {LIST}.",
             fixes=[Fix(f"Store the list as {LIST}", True, [StoreListPortably()])],
         )

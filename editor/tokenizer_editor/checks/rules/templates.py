@@ -35,8 +35,8 @@ class Trial:
     choice: TemplateChoice
     text: str
 
-    def render(self, conversation: Conversation) -> Rendered:
-        return self.loaders.renderer.render(self.loaders.snapshot, self.text, conversation)
+    def render(self, conversation: Conversation, with_trained: bool = False) -> Rendered:
+        return self.loaders.renderer.render(self.loaders.snapshot, self.text, conversation, with_trained=with_trained)
 
     def after(self, words: str, messages: int, prompt: bool = False) -> str | None:
         """What it writes after these words, given the first messages of a chat."""

@@ -13,6 +13,7 @@ from ..values import ABSENT, Json, shared_ends
 from . import response_parsers
 from .base import JsonFile
 from .json_values import map_items, map_values, with_key, with_present
+from .places import members
 from .template_files import KEY as TEMPLATE_KEY
 from .template_files import edited_templates, stored_templates, template_references
 from .token_entries import TokenEntries
@@ -28,6 +29,14 @@ def content_of(reference: Any) -> str | None:
     """A token is named by a string, or by an object that also holds flags."""
     content = reference.get("content") if isinstance(reference, dict) else reference
     return content if isinstance(content, str) else None
+
+
+def portable_reference(reference: Any) -> Any:
+    """A listed token in a form that both majors load from either file: its name, unless that would lose a flag."""
+    if not isinstance(reference, dict):
+        return reference
+    is_plain = all(reference.get(flag, False) is False for flag in FLAGS if flag != "special")
+    return reference["content"] if is_plain else {"__type": "AddedToken", **reference}
 
 
 class RoleFile(JsonFile):
@@ -79,6 +88,14 @@ class RoleFile(JsonFile):
         yield from (
             Reference(name, self.name, self.list_key, "lists") for name in self.listed or () if name in query.names
         )
+
+    def with_list_for_both_majors(self, own_roles: Mapping[str, str]) -> Self:
+        """Move transformers 5's list to the key that transformers 4 reads, which keeps named roles in its place."""
+        if not isinstance(self.value.get(EXTRA), list):
+            return self
+        items = {content_of(item): item for item in [*(self.value.get(LIST) or ()), *self.value[EXTRA]]}
+        listed = [item if "__type" in members(item) else portable_reference(item) for item in items.values()]
+        return self.with_key([EXTRA], dict(own_roles) or ABSENT).with_key([LIST], listed)
 
     def apply(self, change: Change) -> Self:
         return self.with_value(self._changed(self.value, change))
@@ -181,20 +198,13 @@ class ConfigFile(RoleFile):
     def definitions(self, query: TokenQuery) -> Iterator[Reference]:
         return self._defining(query, DECODER, {token.content for token in self.tokens or ()})
 
-    def with_list_for_both_majors(self, own_roles: Mapping[str, str]) -> Self:
-        """Move transformers 5's list to the key that transformers 4 reads, which keeps named roles in its place."""
-        if not isinstance(self.value.get(EXTRA), list):
-            return self
-        items = {content_of(item): item for item in [*(self.value.get(LIST) or ()), *self.value[EXTRA]]}
-        return self.with_key([EXTRA], dict(own_roles) or ABSENT).with_key([LIST], list(items.values()))
-
     def _changed(self, value: Json, change: Change) -> Json:
         old = value.get(DECODER, {})
         entries = TokenEntries(self.tokens or (), list(old.values()), ("content", *sorted(FLAGS)))
         if self.tokens is not None and (splice := entries.splice_for(change)):
             between = ((str(token_id), entry) for token_id, entry in splice.entries)
-            members = chain(islice(old.items(), splice.start), between, islice(old.items(), splice.stop, None))
-            value = {**value, DECODER: dict(members)}
+            spliced = chain(islice(old.items(), splice.start), between, islice(old.items(), splice.stop, None))
+            value = {**value, DECODER: dict(spliced)}
         if isinstance(change, SetTemplate) and change.name != template.DEFAULT and change.name not in self.templates:
             return value
         return response_parsers.edited(edited_templates(super()._changed(value, change), change), change)

@@ -6,6 +6,8 @@ from itertools import count
 from operator import itemgetter
 from typing import Any, Self
 
+from ..errors import RefusedError
+from ..phrases import quote
 from ..schema.changes import AppendEntries, Change, DropEntries, MoveIds, PlaceEntries, Rename, SetRole, Side
 from ..schema.references import Reference, TokenQuery
 from ..schema.token import FLAGS, AddedToken
@@ -16,12 +18,26 @@ from .base import Facts, JsonFile
 from .json_text import JsonText
 from .json_values import find_typed, in_id_order, map_items, map_objects, with_key, with_present, with_renamed_keys
 from .token_entries import TOKENIZER_KEYS, TokenEntries
+from .token_keys import Path
 from .vocabulary_files import spelt_merges
 
 STAGES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 KEYS = ("version", "truncation", "padding", "added_tokens", *STAGES)
 # A Unigram score so low that no word is cut there.
 _NEVER_CHOSEN = -100.0
+
+
+def _types_in(step: Any, path: Path) -> Iterator[tuple[Path, str]]:
+    if isinstance(step, dict) and isinstance(name := step.get("type"), str):
+        yield (*path, "type"), name
+        for key, steps in step.items() if name == "Sequence" else ():
+            for index, inner in enumerate(steps if isinstance(steps, list) else ()):
+                yield from _types_in(inner, (*path, key, index))
+
+
+def _is_unspellable(left: str, right: str) -> bool:
+    """The library parts the string at each space, and skips one that starts as merges.txt's header does."""
+    return " " in left + right or left.startswith("#version")
 
 
 class TokenizerFile(JsonFile):
@@ -41,12 +57,13 @@ class TokenizerFile(JsonFile):
         del self._made
 
     def read(self, previous: Self | None) -> None:
-        version = self.value.get("version", "1.0")
+        version = self.expect(self.value.get("version", "1.0"), str, ["version"])
         if version != "1.0":
             raise self.error_at(
                 ["version"],
-                f"it is in format {version}, which transformers cannot read. Format 2.0 is written by "
-                "tokenizers 1; save it with tokenizers 0.23 instead.",
+                f"it is in format {version}, and transformers and tokenizers 0.x read only format 1.0. "
+                + "tokenizers 1 writes format 2.0. " * (version == "2.0")
+                + "Use a copy that tokenizers 0.x saved.",
             )
         self.expect_few_enough(len(self.expect(self.entries, list, ["added_tokens"])))
         self.tokens = self._read_tokens(previous)
@@ -152,9 +169,18 @@ class TokenizerFile(JsonFile):
     def undefined_processor_names(self) -> list[str]:
         return post_processor.undefined_names(self.processor)
 
-    def steps(self, stage: str, kind: str) -> list[Json]:
-        """A stage's steps of one type, however deep in Sequences."""
-        return find_typed(self.value.get(stage), kind)
+    def steps(self, stage: str, *kinds: str) -> list[Json]:
+        """A stage's steps of these types, however deep in Sequences."""
+        return find_typed(self.value.get(stage), *kinds)
+
+    @property
+    def step_types(self) -> dict[Path, str]:
+        """The type that each step names, by the path of that name."""
+        return {path: name for stage in STAGES for path, name in _types_in(self.value.get(stage), (stage,))}
+
+    @property
+    def has_merges_as_pairs(self) -> bool:
+        return any(not isinstance(merge, str) for merge in self.vocabulary.merges[:1])
 
     def references(self, query: TokenQuery) -> Iterator[Reference]:
         named = [(name, "post_processor", "the post-processor") for name, _ in self.processor_references]
@@ -246,6 +272,15 @@ class TokenizerFile(JsonFile):
         pairs, old = [(parts[0], parts[1]) for parts in map(merge_parts, merges)], self.vocabulary.merges
         is_spelt = bool(old) and isinstance(old[0], str)
         return self.with_key(["model", "merges"], spelt_merges(pairs, self.name) if is_spelt else pairs)
+
+    def with_merges_spelt(self) -> Self:
+        """Raises RefusedError for a merge that has no such form."""
+        if not self.has_merges_as_pairs:
+            return self
+        pairs = list(map(merge_parts, self.vocabulary.merges))
+        if odd := next((parts for parts in pairs if len(parts) != 2 or _is_unspellable(*parts)), None):
+            raise RefusedError(f"The merge {' + '.join(map(quote, odd))} cannot be written as one string.")
+        return self.with_key(["model", "merges"], list(map(" ".join, pairs)))
 
     def without_merges(self, indexes: Container[int]) -> Self:
         kept = [merge for index, merge in enumerate(self.vocabulary.merges) if index not in indexes]

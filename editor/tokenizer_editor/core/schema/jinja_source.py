@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +12,7 @@ _TAG = re.compile(rf"\{{#.*?(?:#\}}|\Z)|\{{[{{%](?:{STRING}|.)*?(?:[%}}]\}}|\Z)"
 _STRING = re.compile(STRING, re.DOTALL)
 # One space may be part of a format, as in ChatGLM's.
 _INDENTATION = re.compile(r"^(?:\t|  )[ \t]*(?=\{\{(?!-)|[<\[#]|\w+:)", re.MULTILINE)
+_END_OF_GENERATION = re.compile(r"\{%[-+]?\s*endgeneration\s*[-+]?%\}")
 _JOINED_ARGUMENTS = re.compile(
     rf"""(?P<string>{STRING})|\b\w+(?:\.\w+|\[['"]\w+['"]\])*(?:\.arguments\b|\[['"]arguments['"]\])(?=\s*(?:\+|-?\}}\}}))"""
 )
@@ -71,6 +72,44 @@ def with_ending_on_request(template: str) -> str:
 def with_generation_prompt(template: str, prompt: str) -> str:
     written = _spelling(prompt, "'")
     return template.removesuffix("\n") + f"{{% if add_generation_prompt %}}{{{{ '{written}' }}}}{{% endif %}}"
+
+
+def marks_answers(template: str) -> bool:
+    return _END_OF_GENERATION.search(template) is not None
+
+
+def _places_writing(template: str, name: str) -> list[tuple[int, int]]:
+    """Where the text spells a token, and each {{ … }} that may write it."""
+    tags = list(_TAG.finditer(template))
+    spelt = (match.span() for match in re.finditer(re.escape(name), template))
+    in_text = [span for span in spelt if not any(tag.start() <= span[0] < tag.end() for tag in tags)]
+    printing = (tag for tag in tags if tag[0].startswith("{{"))
+    return sorted([*in_text, *(tag.span() for tag in printing if name in tag[0] or "eos_token" in tag[0])])
+
+
+def _wrapped(template: str, place: tuple[int, int], form: str) -> str:
+    """What stands there, put for each @ of `form`, so that the whitespace around it is written as before."""
+    written = template[place[0] : place[1]]
+    form = "{%-" + form[2:] if written.startswith("{{-") and form.startswith("{%") else form
+    form = form[:-2] + "-%}" if written.endswith("-}}") else form
+    # Jinja drops one newline after a tag.
+    return form.replace("@", written) + "\n" * template.startswith("\n", place[1])
+
+
+def with_token_generated(template: str, name: str) -> Iterator[str]:
+    """Texts that may bring a token into {% generation %}, the plainest first. Only rendering tells which does."""
+    places = _places_writing(template, name)
+    for end in _END_OF_GENERATION.finditer(template):
+        if place := next((place for place in places if place[0] >= end.end()), None):
+            moved = _wrapped(template, place, "@{% endgeneration %}")
+            yield with_replaced(template, {end.span(): "", place: moved})
+    marked = "{% generation %}@{% endgeneration %}"
+    messages = dict.fromkeys(re.findall(r"\b(\w+)(?:\.role\b|\[['\"]role['\"]\])", template))
+    forms = [marked, *(f"{{% if {m}['role'] == 'assistant' %}}{marked}{{% else %}}@{{% endif %}}" for m in messages)]
+    after_answers = [place for place in places if marks_answers(template[: place[0]])]
+    for chosen in (*([place] for place in after_answers), after_answers):
+        for form in forms:
+            yield with_replaced(template, {place: _wrapped(template, place, form) for place in chosen})
 
 
 def variable_names(template: str) -> list[str]:

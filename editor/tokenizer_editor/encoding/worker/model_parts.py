@@ -8,6 +8,7 @@ from typing import Any
 from .protocol import PROCESSOR, ModelPart
 
 _OPTIONS = {"local_files_only": True}
+_NEEDS = "it needs"
 _BACKEND = re.compile(r"requires the (\w+) library|No module named '(\w+)|(torchvision|PyTorch|torch)\b", re.IGNORECASE)
 
 
@@ -32,13 +33,13 @@ def _why_untried(error: Exception) -> str | None:
     """What this environment lacks, if the error is about that and not about the folder."""
     text = str(error)
     if "trust_remote_code" in text:
-        return "it needs the folder's own code"
+        return f"{_NEEDS} the folder's own code"
     if "does not recognize this architecture" in text or text.startswith("Unrecognized model in"):
         return "transformers does not know this model type"
     lacks = isinstance(error, (ImportError, NameError)) or re.search("Could not (?:find|import|load any)", text)
     if lacks or "optional dependencies" in text:
         match = _BACKEND.search(f"{text} {error.__cause__}")
-        return f"it needs {next(filter(None, match.groups())) if match else 'a package that is not installed'}"
+        return f"{_NEEDS} {next(filter(None, match.groups())) if match else 'a package that is not installed'}"
     return None
 
 
@@ -62,3 +63,9 @@ def load_part(name: str, folder: str) -> ModelPart:
     if not hasattr(loaded, "get_processor_dict"):  # AutoProcessor falls back on the tokenizer alone.
         return ModelPart(name, "skipped", "no file names a processor class that transformers has")
     return ModelPart(name, "loaded", class_name=type(loaded).__name__, token_ids=_token_ids(loaded))
+
+
+def fault_in(name: str, folder: str) -> str | None:
+    """Why it does not load, unless it stops only for what this environment lacks."""
+    part = load_part(name, folder)
+    return None if part.outcome == "loaded" or part.cause.startswith(_NEEDS) else part.cause

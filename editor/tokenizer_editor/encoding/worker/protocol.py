@@ -105,6 +105,27 @@ class ModelPart:
     token_ids: dict[str, int] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Attempt:
+    """How a changed copy of a folder fared. `ids` are those that its tokenizer gave some texts."""
+
+    error: str | None = None
+    ids: list[list[int]] = field(default_factory=list)
+
+    @property
+    def loads(self) -> bool:
+        return self.error is None
+
+
+@dataclass(frozen=True)
+class LibraryFormat:
+    """What one version of tokenizers can read. `types` are those of each stage."""
+
+    version: str
+    types: dict[str, list[str]]
+    reads_merges_as_pairs: bool
+
+
 @dataclass
 class TokenUse:
     """What an added token does for a text. `inside` counts its matches inside other words, such as `example`."""

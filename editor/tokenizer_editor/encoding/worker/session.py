@@ -15,10 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from .counting import Counting
+from .library_format import library_format
 from .loaded import AddedTokensOnly, LibraryTokenizer, TransformersTokenizer
-from .model_parts import load_part
+from .model_parts import fault_in, load_part
 from .protocol import (
+    Attempt,
     Counted,
+    LibraryFormat,
     LoadedToken,
     ModelPart,
     PackedEncoding,
@@ -51,6 +54,16 @@ def _packed(numbers: Iterable[int]) -> str:
 
 def _known(ids: Iterable[int | None]) -> list[int]:
     return [token_id for token_id in ids if token_id is not None]
+
+
+def _size_of(folder: str) -> int:
+    return sum(path.stat().st_size for path in Path(folder).iterdir())
+
+
+def _ids(loaded: LibraryTokenizer, texts: list[str], special: bool) -> list[list[int]]:
+    if loaded.backend is None or isinstance(loaded, AddedTokensOnly):
+        return [_known(loaded.encode(text, None, special, False).ids) for text in texts]
+    return [encoding.ids for encoding in loaded.backend.encode_batch(texts, add_special_tokens=special)]
 
 
 class Session:
@@ -90,7 +103,7 @@ class Session:
     def load(self, kind: str, folder: str, rows: list[list[Any]], names: list[str]) -> Report:
         """`names` are entries whose ids the parent wants to compare."""
         self._forget()
-        self._uncollected_bytes += sum(path.stat().st_size for path in Path(folder).iterdir())
+        self._uncollected_bytes += _size_of(folder)
         with _collector_paused():
             loaded = AddedTokensOnly(list(map(LoadedToken._make, rows))) if kind == "added" else _load(kind, folder)
             self._exact, self._groups = loaded, loaded.groups()
@@ -100,6 +113,20 @@ class Session:
     def model_parts(self, folder: str, parts: list[str]) -> list[ModelPart]:
         with _collector_paused():
             return [load_part(name, folder) for name in parts]
+
+    def attempt(self, kind: str, folder: str, part: str | None, texts: list[str]) -> Attempt:
+        """Load another folder, and leave what is loaded as it is."""
+        try:
+            if part:
+                return Attempt(fault_in(part, folder))
+            with _collector_paused():
+                return Attempt(None, _ids(_load(kind, folder), texts, special=True))
+        finally:
+            if _size_of(folder) > _WORTH_COLLECTING_BYTES:
+                gc.collect()
+
+    def library_format(self) -> LibraryFormat:
+        return library_format()
 
     def self_test(self, kind: str, folder: str, modules: list[str]) -> None:
         """Raise if this environment fails even on a healthy tokenizer, which is written to `folder`."""
@@ -151,9 +178,7 @@ class Session:
         )
 
     def ids(self, texts: list[str], special: bool) -> list[list[int]]:
-        if self._exact.backend is None or isinstance(self._exact, AddedTokensOnly):
-            return [_known(self._exact.encode(text, None, special, False).ids) for text in texts]
-        return [encoding.ids for encoding in self._exact.backend.encode_batch(texts, add_special_tokens=special)]
+        return _ids(self._exact, texts, special)
 
     def pieces(self, texts: list[str], without: list[str]) -> list[list[int]]:
         """As if these added tokens were not there."""

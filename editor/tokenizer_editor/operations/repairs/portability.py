@@ -3,11 +3,14 @@
 from copy import copy
 from typing import Any, Literal
 
+from ...core.errors import RefusedError, UnreadableError
 from ...core.formats import names
 from ...core.formats.base import JsonFile
+from ...core.formats.places import value_at, with_values
+from ...core.schema.changes import SetListed
 from ...core.schema.roles import STANDARD_ROLES
 from ...core.snapshot.snapshot import Snapshot
-from ...core.values import ABSENT
+from ...core.values import ABSENT, same
 from ...encoding.context import Context
 from ..base import Operation
 from ..compound import Compound
@@ -46,6 +49,35 @@ class WriteKey(Repair):
         return result.with_key(self.file, [self.key], self.value)
 
 
+class ReplaceValue(Repair):
+    """Replace the `old` value at each of these `paths` of one file. With no `value`, delete it."""
+
+    op = "replace-value"
+
+    file: str
+    paths: list[list[str | int]]
+    old: Any
+    value: Any = ABSENT
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        if (file := snapshot.file(self.file, JsonFile)) is None:
+            return snapshot
+        paths = [path for path in map(tuple, self.paths) if path and same(value_at(file, path), self.old)]
+        try:
+            return snapshot.with_files(with_values(file, dict.fromkeys(paths, self.value)))
+        except UnreadableError as error:
+            raise RefusedError(str(error)) from None
+
+
+class SpellMerges(Repair):
+    """Write each merge of tokenizer.json as one string, which every version of tokenizers reads."""
+
+    op = "spell-merges"
+
+    def edit(self, snapshot: Snapshot) -> Snapshot:
+        return snapshot.with_files(snapshot.tokenizer.with_merges_spelt()) if snapshot.tokenizer else snapshot
+
+
 class CompleteFlags(Repair):
     """Write all five flags for each token of tokenizer.json."""
 
@@ -65,7 +97,13 @@ class StoreListPortably(Repair):
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         own = {role: name for role, name in snapshot.roles.items() if role not in (*STANDARD_ROLES, "mask_token_sent")}
-        return snapshot.with_files(snapshot.config.with_list_for_both_majors(own)) if snapshot.config else snapshot
+        result = snapshot.with_files(snapshot.config.with_list_for_both_majors(own)) if snapshot.config else snapshot
+        specials = None if snapshot.has_decoder else snapshot.specials
+        if specials and (moved := specials.with_list_for_both_majors({})) is not specials:
+            result = result.with_files(moved)
+            if result.config and result.config.listed is not None:  # transformers 5 then reads only that list.
+                result = result.apply(SetListed(snapshot.listed))
+        return result
 
 
 class NameProcessor(Repair):

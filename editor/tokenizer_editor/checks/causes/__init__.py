@@ -1,0 +1,1 @@
+"""Finding the file and the key on which a load fails, and what mends them."""
