@@ -113,7 +113,7 @@ setting("cleanup-damages-text", "chat", clean_up_tokenization_spaces=True)
 setting("setting-contradicts-pipeline", "bert", do_lower_case=False)
 setting("load-fails", "bert", TOKENIZER, decoder={"type": "WordPiece", "prefix": "##", "cleanup": "true"})
 setting("load-fails", "chat", name="null_switch", tokenizer_class="GPT2Tokenizer", add_prefix_space=None)
-setting("unknown-format", "bert", TOKENIZER, decoder={"type": "Wordpiece", "prefix": "##", "cleanup": True})
+setting("unknown-format", "bert", TOKENIZER, pre_tokenizer={"type": "BertPretokenizer"})
 setting("check-not-run", "word-level", tokenizer_class="Mine", auto_map={"AutoTokenizer": ["mine.Mine", None]})
 setting(
     "loads-with-other-id",

@@ -36,6 +36,7 @@ def attempts(monkeypatch):
         ("bert", CONFIG, {"do_lower_case": None}, "do_lower_case", "Set do_lower_case to true", True),
         ("vocab-txt", CONFIG, {"do_lower_case": None}, "do_lower_case", "Set do_lower_case to true", False),
         ("chat", CONFIG, TWO, "add_prefix_space", 'Set add_prefix_space to false and set padding_side to "left"', True),
+        ("bert", CONFIG, {"mask_token": {"content": "[MASK]"}}, "mask_token", 'to "[MASK]"', True),
         ("bert", CONFIG, {"encode": True}, "encode", "Delete encode", False),
         ("bert", CONFIG, {"tokenizer_class": "T5Tokenizer"}, "tokenizer_class", "Use PreTrainedTokenizerFast", False),
         ("vocab-txt", SPECIALS, {"mask_token": entry("[MASK]", lstrip=1)}, "mask_token.lstrip", "to true", True),
@@ -52,7 +53,8 @@ def attempts(monkeypatch):
 )
 def test_the_key_is_named_and_its_fix_loads(kind, file, values, key, fix, is_safe, make, pool):
     update(folder := make(kind), file, **values)
-    assert (found := failures(state := state_of(folder), pool))
+    found = failures(state := state_of(folder), pool)
+    assert found
     for problem in found:
         assert problem.file == file and f"because of {key} in {file}" in problem.message
         assert (fix in problem.fix.title and problem.fix.safe == is_safe) if fix else not problem.fixes
@@ -77,7 +79,8 @@ def test_listed_objects_in_the_map_stay_special_in_both_majors(key, lstrip, make
     (problem,) = failures(state := state_of(folder), pool)
     assert problem.file == SPECIALS and key in problem.message
     fixed = dump(with_fixes(state, pool).edited, tmp_path / "fixed")
-    for judge in ("v5", "v4") if V4_PYTHON else ("v5",):
+    # transformers 4 loads an object with "__type" too, but prints a line that would garble the judge's answer.
+    for judge in ("v5", "v4") if V4_PYTHON and not lstrip else ("v5",):
         assert judges.ask(judge, fixed)["added"]["[unused1]"] == [6, False, lstrip, False, False, True]
 
 

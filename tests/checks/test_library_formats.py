@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.checks.harness import problems_of, state_of
-from tests.support import TOKENIZER, dump, editing, read, snapshot, update
+from tests.support import CONFIG, TOKENIZER, dump, editing, read, snapshot, update
 from tokenizer_editor.core.errors import RefusedError
 from tokenizer_editor.operations.repairs.portability import SpellMerges
 
@@ -41,6 +41,12 @@ def test_an_unknown_type_is_named_in_place_of_the_librarys_error(stage, step, na
     assert all(f"does not know the {named} “Novel”" in problem.message for problem in errors)
 
 
+def test_a_type_that_the_library_lets_through_hides_no_other_cause(make, pool):
+    update(folder := make("bert"), TOKENIZER, decoder=NEW | {"prefix": "##", "cleanup": True})
+    update(folder, CONFIG, strip_accents="maybe")
+    assert [each.rule for each in problems_of(state_of(folder), pool) if each.severity == "error"] == ["load-fails"]
+
+
 def test_spelt_merges_give_the_same_ids(make, judges, tmp_path):
     spelt = SpellMerges().apply(snapshot(folder := make("chat"))).snapshot
     assert SpellMerges().apply(spelt).snapshot is spelt
@@ -57,7 +63,8 @@ def test_a_merge_that_one_string_cannot_hold_is_refused(left, make):
 
 @needs_old
 def test_an_older_library_gets_merges_that_it_reads(make, cli):
-    assert "[merges-as-pairs]" in cli("check", folder := make("chat"), "--python", OLD_PYTHON, status=1).out
+    folder = make("chat")
+    assert "[merges-as-pairs]" in cli("check", folder, "--python", OLD_PYTHON, status=1).out
     cli("fix", folder, "--python", OLD_PYTHON, "--in-place")
     cli("check", folder, "--python", OLD_PYTHON)
     spaced = with_merge(make("chat"), "a ", "b")

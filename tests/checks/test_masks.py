@@ -47,8 +47,8 @@ def test_the_fix_adds_the_answers_stop_tokens_to_the_mask_and_keeps_the_text(tem
     from transformers import AutoTokenizer
 
     update(folder := make("chat"), CONFIG, chat_template=template)
-    assert len(reported(state := state_of(folder), pool)) == 1
-    assert not reported(fixed := with_fixes(state, pool, RULE), pool)
+    fixed = with_fixes(state := state_of(folder), pool, RULE)
+    assert len(reported(state, pool)) == 1 and not reported(fixed, pool)
     tokenizer = AutoTokenizer.from_pretrained(dump(fixed.edited, tmp_path / "fixed"))
     new = tokenizer.apply_chat_template(CHAT, return_dict=True, return_assistant_tokens_mask=True)
     assert new["input_ids"] == tokenizer.apply_chat_template(CHAT, chat_template=template)["input_ids"]

@@ -14,6 +14,7 @@ from ..core.cancel import Cancel
 from ..core.derived import cached
 from ..core.errors import CancelledError, LoaderError, LoaderUnavailableError
 from ..core.formats import names
+from ..core.formats.tokenizer_json import STAGES
 from ..core.schema.conversation import Conversation
 from ..core.snapshot.processor import has_processor, loads_second_model, processor_class
 from ..core.snapshot.snapshot import Snapshot
@@ -303,7 +304,9 @@ class Loader:
     @cached
     def library_format(self) -> LibraryFormat:
         """What the tokenizers library of this runtime can read."""
-        return self._ask(LibraryFormat, "library_format")
+        written = self.snapshot.tokenizer.value if self.snapshot.tokenizer else {}
+        stages = {stage: written.get(stage) for stage in STAGES if stage != "model"}
+        return self._ask(LibraryFormat, "library_format", stages=stages)
 
     def render(
         self,

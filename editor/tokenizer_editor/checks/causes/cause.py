@@ -9,6 +9,7 @@ from typing import Any
 from ...core.errors import LoaderError
 from ...core.formats import names
 from ...core.formats.places import members
+from ...core.formats.role_files import DECODER
 from ...core.phrases import count, in_a_row, some
 from ...core.snapshot.loaded_ids import written_ids
 from ...core.snapshot.snapshot import Snapshot
@@ -51,10 +52,11 @@ def _phrase(snapshot: Snapshot, suspect: Suspect) -> str:
 
 
 def _may_go(snapshot: Snapshot, suspect: Suspect) -> bool:
-    """Without its name or one of its sizes, a config describes another model."""
+    """Without a name, a size or its tokens' entries, a folder describes another model."""
     value = suspect.value_in(snapshot)
     has_size = suspect.file == names.MODEL_CONFIG and any(str(v).isdecimal() for v in (value, *members(value).values()))
-    return bool(suspect.paths) and not (suspect.is_naming or has_size)
+    is_entry = any(path[0] in ("added_tokens", DECODER) and len(path) <= 2 for path in suspect.paths)
+    return bool(suspect.paths) and not (suspect.is_naming or has_size or is_entry)
 
 
 def _fixes(search: Search, mends: Sequence[Mend], working: Sequence[Loader]) -> list[Fix]:

@@ -36,5 +36,8 @@ def respellings(value: Any, file: str, error: str) -> Iterator[Any]:
         yield bool(value)
     if type(value) in (str, int) and file != names.TOKENIZER and may_be("list", file, error):
         yield [value]
-    if isinstance(value, list) and file in (names.CONFIG, names.SPECIALS) and all(map(content_of, value)):
-        yield list(map(portable_reference, value))
+    if file in (names.CONFIG, names.SPECIALS):
+        if isinstance(value, list) and all(map(content_of, value)):
+            yield list(map(portable_reference, value))
+        elif content_of(value):
+            yield portable_reference(value)

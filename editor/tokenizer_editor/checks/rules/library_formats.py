@@ -15,14 +15,16 @@ from ..problem import Finding, Fix, loader_rule
 
 
 def _has_failed(loader: Loader) -> bool:
-    return bool(loader.error) and not loader.lacks
+    """With an error. A form that a library does not know never makes it crash."""
+    return bool(loader.error) and not (loader.lacks or loader.crashes)
 
 
 def _unknown_types(loader: Loader) -> dict[Path, str]:
     if (tokenizer := loader.snapshot.tokenizer) is None or not _has_failed(loader):
         return {}
-    known = loader.library_format.types
-    return {path: name for path, name in tokenizer.step_types.items() if name not in known[path[0]]}
+    known = loader.library_format
+    unread = ((path, name) for path, name in tokenizer.step_types.items() if path[0] not in known.stages_read)
+    return {path: name for path, name in unread if name not in known.types[path[0]]}
 
 
 def _cannot_read_merges(loader: Loader) -> bool:

@@ -32,7 +32,7 @@ def content_of(reference: Any) -> str | None:
 
 
 def portable_reference(reference: Any) -> Any:
-    """A listed token in a form that both majors load from either file: its name, unless that would lose a flag."""
+    """A token in a form that both majors load from either file: its name, unless that would lose a flag."""
     if not isinstance(reference, dict):
         return reference
     is_plain = all(reference.get(flag, False) is False for flag in FLAGS if flag != "special")

@@ -119,10 +119,14 @@ class Attempt:
 
 @dataclass(frozen=True)
 class LibraryFormat:
-    """What one version of tokenizers can read. `types` are those of each stage."""
+    """What one version of tokenizers can read. `types` are those of each stage.
+
+    It may read a folder's stage whatever type that names, since it knows some steps by their keys alone.
+    """
 
     version: str
     types: dict[str, list[str]]
+    stages_read: list[str]
     reads_merges_as_pairs: bool
 
 

@@ -125,8 +125,8 @@ class Session:
             if _size_of(folder) > _WORTH_COLLECTING_BYTES:
                 gc.collect()
 
-    def library_format(self) -> LibraryFormat:
-        return library_format()
+    def library_format(self, stages: dict[str, Any]) -> LibraryFormat:
+        return library_format(stages)
 
     def self_test(self, kind: str, folder: str, modules: list[str]) -> None:
         """Raise if this environment fails even on a healthy tokenizer, which is written to `folder`."""
