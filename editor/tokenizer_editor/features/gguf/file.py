@@ -1,255 +1,44 @@
-"""The tokenizer in a GGUF's header. Every row is a token, and its type says whether it is an added one."""
+"""A GGUF's header as a file that follows each change, or refuses it."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from enum import IntEnum
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
-from hashlib import sha256
-from io import BytesIO
-from typing import Any, Self
+from typing import Self
 
-from ...core import limits
-from ...core.derived import cached
-from ...core.errors import RefusedError, UnreadableError
-from ...core.formats.base import Facts, File
-from ...core.formats.template_files import template_references
-from ...core.phrases import quote, size_text
+from ...core.errors import RefusedError
+from ...core.notes import add_note
+from ...core.phrases import quote, quote_some
 from ...core.schema import changes
 from ...core.schema.jinja_source import DEFAULT, rename_in_template
-from ...core.schema.references import Reference, TokenQuery
-from ...core.schema.roles import role_label, role_phrase
+from ...core.schema.roles import role_label
 from ...core.schema.token import AddedToken, Flags
-from ...core.schema.vocabulary import MARKER, Vocabulary, is_reserved
-from .defaults import ALWAYS_WITH_BOS, DEFAULTS, PRES_WITH_BOS, Defaults
-from .header import ARRAY, BOOL, INT32, STRING, UINT32, Header, Value, read_header
-from .stop_names import END_NAMES, INFILL_NAMES, STOPPING_INFILL_NAMES, stopping_names
-
-# A GGUF is edited as one file of this name, which no folder holds.
-NAME = "GGUF header"
-MODEL, PRE, TOKENS, TYPES, SCORES, MERGES = (
-    f"tokenizer.ggml.{key}" for key in ("model", "pre", "tokens", "token_type", "scores", "merges")
+from ...core.schema.vocabulary import is_reserved
+from .contents import GgufContents
+from .embedded import Said, followed
+from .header import BOOL, INT32, STRING, UINT32, Value
+from .keys import (
+    ADDED_TYPES,
+    EMBEDDED,
+    FRAME_KEYS,
+    MODEL,
+    NAME,
+    ROLE_KEYS,
+    SPECIAL_TYPES,
+    SUPPRESSED,
+    TEMPLATE,
+    TEMPLATE_NAMES,
+    TOKENS,
+    TURN_ROLES,
+    TYPES,
+    TokenType,
 )
-TEMPLATE, _TEMPLATE_NAMES = "tokenizer.chat_template", "tokenizer.chat_templates"
-# Beside eos, llama.cpp has these two ids to stop at: the end of a turn, and of a message.
-TURN_ROLES = ("eot_token", "eom_token")
-FIM_STOP_ROLES = tuple(STOPPING_INFILL_NAMES)
-_STOP_ROLES = ("eos_token", *TURN_ROLES, *FIM_STOP_ROLES)
-_SPELT_OUT = {"unk": "unknown", "sep": "seperator", "pad": "padding"}
-ROLE_KEYS = {
-    f"{role}_token": f"tokenizer.ggml.{_SPELT_OUT.get(role, role)}_token_id"
-    for role in (
-        *("bos", "eos", "unk", "sep", "pad", "mask", "eot", "eom"),
-        *(f"fim_{part}" for part in ("pre", "suf", "mid", "pad", "rep", "sep")),
-    )
-}
-# It stands for a key: the list is in llama.cpp, and not in the file.
-STOP_NAMES = "llama.cpp's stop names"
-FRAME_KEYS = {setting: f"tokenizer.ggml.{setting}" for setting in ("add_bos_token", "add_eos_token")}
-_COMPARED_APART = {TOKENS, TYPES, SCORES, MERGES, *ROLE_KEYS.values(), *FRAME_KEYS.values()}
+from .stop_names import INFILL_NAMES
+
+__all__ = ["ADDED_TYPES", "CONVERT_AGAIN", "MODEL", "NAME", "ROWS_STAY", "TOKENS", "GgufFile", "TokenType"]
 CONVERT_AGAIN = "edit the model's folder and convert it again"
 ROWS_STAY = f"A GGUF's rows cannot come, go or move. Rename the token, or {CONVERT_AGAIN}."
-_MOST_TEMPLATES = 100
 
 
-class TokenType(IntEnum):
-    NORMAL = 1
-    UNKNOWN = 2
-    CONTROL = 3
-    USER_DEFINED = 4
-    UNUSED = 5
-    BYTE = 6
-
-
-_SPECIAL = frozenset((TokenType.UNKNOWN, TokenType.CONTROL))
-ADDED_TYPES = _SPECIAL | {TokenType.USER_DEFINED}
-
-
-def _texts(value: Value | None) -> list[str]:
-    return [item.decode(errors="backslashreplace") for item in value.read()] if value else []
-
-
-class GgufFile(File):
-    """Its `data` is the header alone. The tensors stay on disk until an export copies them."""
-
-    def __init__(
-        self,
-        header: Header,
-        previous: Self | None = None,
-        stop_ids: list[int] | None = None,
-        named_roles: Mapping[str, str] = {},
-    ) -> None:
-        """The last two are for one that stands for a folder, which can have more stops, and roles with no id."""
-        self.name, self.header, self._stop_ids, self._named_roles = NAME, header, stop_ids, named_roles
-        if previous and previous.header.values.get(MERGES) is header.values.get(MERGES):
-            self.merges = previous.merges
-            if previous.header.values[TOKENS] is header.values[TOKENS]:
-                self.entries, self.vocabulary = previous.entries, previous.vocabulary
-
-    @classmethod
-    def checked(cls, label: str, header: Header) -> Self:
-        values = header.values
-        if TOKENS not in values:
-            raise UnreadableError(label, "this GGUF holds no tokenizer. An adapter or a projector uses its model's.")
-        for key, kind in ((TOKENS, STRING), (TYPES, INT32), (MERGES, STRING), (SCORES, None)):
-            if key in values and (values[key].kind != ARRAY or kind not in (None, values[key].item_kind)):
-                raise UnreadableError(label, f"this GGUF is damaged: {key} has the wrong type.")
-        if not 0 < (size := values[TOKENS].length) <= limits.GGUF_TOKENS:
-            raise UnreadableError(label, f"it has {size:,} tokens; the editor reads 1 to {limits.GGUF_TOKENS:,}.")
-        for key in (TYPES, SCORES):
-            if key in values and values[key].length != size:
-                cause = f"it has {size:,} tokens, but {key} has {values[key].length:,} items"
-                raise UnreadableError(label, f"this GGUF is damaged: {cause}.")
-        file, longest = cls(header), limits.TOKEN_CHARACTERS
-        # Decoding one huge string would take many times its size.
-        is_huge = max(values[key].longest for key in (TOKENS, MERGES) if key in values) > 8 * longest
-        if is_huge or max(map(len, file.entries)) > longest:
-            raise UnreadableError(label, f"a token passes the limit of {longest:,} characters.")
-        sizes = [value.longest for key, value in values.items() if key.startswith(TEMPLATE)]
-        if len(sizes) > _MOST_TEMPLATES or sum(sizes) > limits.PREVIEW_CHARACTERS:
-            limit = f"{_MOST_TEMPLATES} of them, and {size_text(limits.PREVIEW_CHARACTERS)} in all"
-            raise UnreadableError(label, f"its chat templates pass the limit of {limit}.")
-        return file
-
-    @classmethod
-    def parse(cls, data: bytes) -> Self:
-        return cls.checked(NAME, read_header(NAME, BytesIO(data), with_data=False))
-
-    @property
-    def data(self) -> bytes:
-        return self.header.to_bytes()
-
-    @property
-    def model(self) -> str:
-        """llama.cpp's name for the kind of tokenizer, such as gpt2."""
-        return self.header.text(MODEL)
-
-    @property
-    def needs_merges(self) -> bool:
-        return self.model in ("gpt2", "gemma4")
-
-    @property
-    def lower_cases(self) -> bool:
-        """Of WordPiece."""
-        return self.header.get("tokenizer.ggml.normalizer.lowercase", BOOL) is not False
-
-    @property
-    def _assumed(self) -> Defaults:
-        return DEFAULTS.get(self.model) or Defaults(self.model[:40] or "unknown", {})
-
-    @cached
-    def entries(self) -> Sequence[str]:
-        return tuple(_texts(self.header.values[TOKENS]))
-
-    @cached
-    def merges(self) -> Sequence[str]:
-        return tuple(_texts(self.header.values.get(MERGES)))
-
-    @cached
-    def types(self) -> Sequence[int]:
-        return tuple(self.header.get(TYPES, ARRAY) or [TokenType.NORMAL] * len(self.entries))
-
-    @cached
-    def vocabulary(self) -> Vocabulary:
-        entries, scores = self.entries, self.header.values.get(SCORES)
-
-        def ids() -> dict[str, int]:
-            found = dict(zip(entries, range(len(entries)), strict=True))
-            if len(found) < len(entries):  # As in the table, a name that is there twice means the first.
-                found.update((entries[index], index) for index in reversed(range(len(entries))))
-            return found
-
-        def scored() -> dict[str, float]:
-            return dict(zip(entries, scores.read(), strict=True)) if scores and scores.item_kind != STRING else {}
-
-        return Vocabulary(self._assumed.kind, self.name, len(entries), ids, self.merges, scores=scored)
-
-    @cached
-    def tokens(self) -> list[AddedToken]:
-        """llama.cpp matches them in the raw text, and has no other flag than special."""
-        return [
-            AddedToken(index, self.entries[index], normalized=False, special=kind in _SPECIAL)
-            for index, kind in enumerate(self.types)
-            if kind in ADDED_TYPES
-        ]
-
-    @cached
-    def written_role_ids(self) -> dict[str, int]:
-        found = {role: self.header.get(key, UINT32) for role, key in ROLE_KEYS.items()}
-        return {role: token_id for role, token_id in found.items() if token_id is not None}
-
-    @cached
-    def role_ids(self) -> dict[str, int]:
-        """Those that llama.cpp uses: its own, where the file has none or one that is out of range."""
-        both = [*self._assumed.roles.items(), *self.written_role_ids.items()]
-        return {role: token_id for role, token_id in both if token_id < len(self.entries)}
-
-    @cached
-    def roles(self) -> dict[str, str]:
-        return {role: self.entries[token_id] for role, token_id in self.role_ids.items()} | dict(self._named_roles)
-
-    @property
-    def stops_by_name(self) -> list[int]:
-        ids = self.vocabulary.ids
-        return [ids[name] for name in stopping_names(ids.__contains__, self.role_ids)]
-
-    @property
-    def stops_by_role(self) -> list[int]:
-        return [self.role_ids[role] for role in _STOP_ROLES if role in self.role_ids]
-
-    @property
-    def stop_ids(self) -> list[int]:
-        return self._stop_ids or list(dict.fromkeys([*self.stops_by_role, *self.stops_by_name]))
-
-    @cached
-    def framing(self) -> dict[str, bool]:
-        """Whether llama.cpp adds bos, and eos."""
-        assumed = ["add_bos_token"] if self.header.text(PRE) in PRES_WITH_BOS else self._assumed.frame
-        written = {setting: self.header.get(key, BOOL) for setting, key in FRAME_KEYS.items()}
-        if self.model == ALWAYS_WITH_BOS:
-            written["add_bos_token"] = True
-        return {setting: setting in assumed if value is None else value for setting, value in written.items()}
-
-    @property
-    def templates(self) -> Mapping[str, str]:
-        keys = (key for key in self.header.values if key == TEMPLATE or key.startswith(f"{TEMPLATE}."))
-        return {key[len(TEMPLATE) + 1 :] or DEFAULT: self.header.text(key) for key in keys}
-
-    def references(self, query: TokenQuery) -> Iterator[Reference]:
-        for role, name in self.roles.items():
-            if name in query.names:
-                yield Reference(
-                    name, self.name, ROLE_KEYS[role], phrase=role_phrase(role), role=role, part=("role", role)
-                )
-        for name in (self.entries[index] for index in self.stops_by_name):
-            if name in query.names:
-                yield Reference(name, self.name, STOP_NAMES, phrase=STOP_NAMES, part=("stop", STOP_NAMES))
-        for each in template_references(self, query, TEMPLATE):
-            yield replace(each, part=("template", each.key[len(TEMPLATE) + 1 :] or DEFAULT))
-
-    def definitions(self, query: TokenQuery) -> Iterator[Reference]:
-        return self._defining(query, TOKENS, self.vocabulary.ids)
-
-    def facts(self) -> Facts:
-        values = {
-            key.removeprefix("tokenizer.").removeprefix("ggml."): _comparable(value)
-            for key, value in self.header.values.items()
-            if key.startswith("tokenizer.") and not key.startswith(TEMPLATE) and key not in _COMPARED_APART
-        }
-        scores = self.header.values.get(SCORES)
-        lists = {"scores": scores.read()} if scores and scores.item_kind != STRING else {}
-        return Facts(values, {"merges": self.merges, **lists}, self.entries)
-
-    @property
-    def readable(self) -> bytes:
-        lines = [f"{key} = {_spelt(value)}" for key, value in self.header.values.items()]
-        kinds = {kind.value: kind.name.lower() for kind in TokenType}
-        rows = (
-            f"{index}: {json.dumps(name, ensure_ascii=False)} {kinds.get(kind, kind)}"
-            for index, (name, kind) in enumerate(zip(self.entries, self.types, strict=True))
-        )
-        return "\n".join([*lines, "", f"{TOKENS}, with their types", *rows, ""]).encode()
-
+class GgufFile(GgufContents):
     def with_values(self, values: Mapping[str, Value | None]) -> Self:
         header = self.header.with_values(values)
         return self if header is self.header else type(self)(header, self)
@@ -262,7 +51,7 @@ class GgufFile(File):
             if old.get(name) != templates.get(name)
         }
         if (named := [name for name in templates if name != DEFAULT]) != [name for name in old if name != DEFAULT]:
-            values[_TEMPLATE_NAMES] = Value.of_list(STRING, [name.encode() for name in named]) if named else None
+            values[TEMPLATE_NAMES] = Value.of_list(STRING, [name.encode() for name in named]) if named else None
         return self.with_values(values)
 
     def with_role(self, role: str, token_id: int | None) -> Self:
@@ -274,7 +63,8 @@ class GgufFile(File):
                 f"With no {role_label(role)} id, llama.cpp takes id {assumed}, {quote(self.entries[assumed])}. "
                 "Give the role to another token instead."
             )
-        return self.with_values({ROLE_KEYS[role]: None if token_id is None else Value.of(UINT32, token_id)})
+        value = None if token_id is None else Value.of(UINT32, token_id)
+        return self.with_values(dict.fromkeys(self.keys_of(role) or [ROLE_KEYS[role]], value))
 
     def with_framing(self, setting: str, is_on: bool | None) -> Self:
         """None deletes the key."""
@@ -283,7 +73,7 @@ class GgufFile(File):
         result = self.with_values({FRAME_KEYS[setting]: None if is_on is None else Value.of(BOOL, is_on)})
         if is_on not in (None, result.framing[setting]):
             raise RefusedError("llama.cpp always adds a bos for this kind of tokenizer.")
-        return result
+        return self._with_embedded_following(result)
 
     def with_stop(self, token_id: int) -> Self:
         if token_id in self.stop_ids:
@@ -306,6 +96,20 @@ class GgufFile(File):
         return result
 
     def apply(self, change: changes.Change) -> Self:
+        return self._with_embedded_following(self._changed(change))
+
+    def _with_embedded_following(self, after: Self) -> Self:
+        """`after`, with its tokenizer.json edited to match."""
+        if after is self or EMBEDDED not in self.header.values:
+            return after
+        old, new = (Said.of(each.entries, each.types, each.role_ids, each.framing) for each in (self, after))
+        if old == new or (file := self.embedded) is None or (edited := followed(file, old, new)) is file:
+            return after
+        result = after.with_values({EMBEDDED: Value.of(STRING, edited.data)})
+        result.embedded = edited
+        return result
+
+    def _changed(self, change: changes.Change) -> Self:
         match change:
             case changes.Rename():
                 return self._renamed(change)
@@ -349,19 +153,13 @@ class GgufFile(File):
             name = quote(self.entries[index])
             raise RefusedError(f"llama.cpp needs {name} to spell ordinary text. Use an added token or a reserved slot.")
 
-    def spells_text(self, index: int) -> bool:
-        """As an added token it would be matched inside words, and decode as its spelling and not as its bytes."""
-        kind, bare = self.types[index], self.entries[index].removeprefix("▁")
-        is_marker = is_reserved(bare) or MARKER.fullmatch(bare) or bare in END_NAMES
-        return kind == TokenType.BYTE or (kind == TokenType.NORMAL and not is_marker)
-
     def _with_special(self, special: Mapping[int, bool]) -> Self:
         types = list(self.types)
         for index, is_special in special.items():
             self.refuse_if_spells_text(index)
-            if not is_special and types[index] in _SPECIAL and index in self.stops_by_name:
+            if not is_special and types[index] in SPECIAL_TYPES and index in self.stops_by_name:
                 raise RefusedError(f"llama.cpp makes any token named {quote(self.entries[index])} special.")
-            if not (is_special and types[index] in _SPECIAL):
+            if not (is_special and types[index] in SPECIAL_TYPES):
                 types[index] = TokenType.CONTROL if is_special else TokenType.USER_DEFINED
         return self if tuple(types) == self.types else self.with_values({TYPES: Value.of_list(INT32, types)})
 
@@ -380,7 +178,19 @@ class GgufFile(File):
         for role, known in INFILL_NAMES.items():  # A role that a token had for its name must now be written.
             if role not in self.role_ids and (found := [i for i in ids if self.entries[i] in known]):
                 result = result.with_role(role, found[0])
-        return result.with_templates(templates).with_values({TOKENS: Value.of_list(STRING, stored)})
+        named = zip(ids, change.names.values(), strict=True)
+        slots = {index for index, new in named if is_reserved(self.entries[index]) and not is_reserved(new)}
+        values = {TOKENS: Value.of_list(STRING, stored), **self._suppressed_without(slots)}
+        return result.with_templates(templates).with_values(values)
+
+    def _suppressed_without(self, slots: set[int]) -> dict[str, Value | None]:
+        """A token that takes over a suppressed slot could never be generated."""
+        listed = self.other_ids.get(SUPPRESSED, [])
+        if not (leaving := [self.entries[index] for index in listed if index in slots]):
+            return {}
+        add_note(f"{quote_some(leaving)} left {SUPPRESSED}.")
+        kept, kind = [index for index in listed if index not in slots], self.header.values[SUPPRESSED].item_kind
+        return {SUPPRESSED: Value.of_list(kind or INT32, kept) if kept else None}
 
 
 def _template_key(name: str) -> str:
@@ -392,19 +202,3 @@ def _check_flags(flags: Flags) -> None:
     asked = ["lstrip", "rstrip", "single_word", *["normalized"] * ("special" not in flags)]
     if lost := next((flag for flag in asked if flags.get(flag)), None):
         raise RefusedError(f"A GGUF cannot store {lost}. Its only flag is special.")
-
-
-def _comparable(value: Value) -> Any:
-    """A list, such as a normalizer's table, or a long text is known by its digest."""
-    if value.kind == ARRAY or len(value.data) > 200:
-        return f"{size_text(len(value.data))}, SHA-256 {sha256(value.data).hexdigest()[:12]}"
-    return value.read().decode(errors="replace") if value.kind == STRING else value.read()
-
-
-def _spelt(value: Value) -> str:
-    if value.longest > limits.PREVIEW_CHARACTERS:
-        return f"[{size_text(len(value.data))}]"
-    if value.kind == ARRAY and value.length > 8:
-        return f"[{value.length:,} items]"
-    read: Any = _texts(value) if value.item_kind == STRING else value.read()
-    return read.decode(errors="replace") if isinstance(read, bytes) else json.dumps(read, ensure_ascii=False)

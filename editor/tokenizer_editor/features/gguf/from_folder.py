@@ -15,8 +15,19 @@ from ...core.schema.vocabulary import is_reserved, merge_parts
 from ...core.snapshot.generation import framing_tokens, served_stop_ids, stop_obstacle
 from ...core.snapshot.snapshot import Snapshot
 from .conversion import is_wordpiece_word, looks_special
-from .file import ADDED_TYPES, FIM_STOP_ROLES, FRAME_KEYS, MERGES, ROLE_KEYS, SCORES, TOKENS, TYPES, GgufFile, TokenType
+from .file import GgufFile
 from .header import BOOL, INT32, STRING, UINT32, Value
+from .keys import (
+    ADDED_TYPES,
+    FIM_STOP_ROLES,
+    FRAME_KEYS,
+    MERGES,
+    ROLE_KEYS,
+    SCORES,
+    TOKENS,
+    TYPES,
+    TokenType,
+)
 
 # Where a folder has none of its own, conversion fills a role from this one.
 _STAND_INS = {"bos_token": "cls_token", "eos_token": "sep_token"}

@@ -12,8 +12,9 @@ from ...operations.renaming import RenameTokens
 from ...operations.roles import AssignRole
 from ...operations.stopping import StopAt
 from .conversion import MEASURED_ON_ITS_CONVERTER, MEASURED_ON_LLAMA_CPP, is_wordpiece_word
-from .file import CONVERT_AGAIN, FRAME_KEYS, MERGES, MODEL, NAME, PRE, ROLE_KEYS, TURN_ROLES, TokenType
+from .file import CONVERT_AGAIN
 from .header import BOOL, STRING, UINT32
+from .keys import FRAME_KEYS, MERGES, MODEL, NAME, OLD_ROLE_KEYS, PRE, ROLE_KEYS, TURN_ROLES, TokenType
 from .snapshot import GgufSnapshot
 from .stop_names import END_NAMES
 
@@ -43,7 +44,7 @@ def gguf_key_unusable(snapshot: GgufSnapshot) -> Iterator[Finding]:
     values = gguf.header.values
     kinds = (
         {MODEL: STRING, PRE: STRING}
-        | dict.fromkeys(ROLE_KEYS.values(), UINT32)
+        | dict.fromkeys([*ROLE_KEYS.values(), *OLD_ROLE_KEYS.values()], UINT32)
         | dict.fromkeys(FRAME_KEYS.values(), BOOL)
     )
     faults = {key: "is missing" for key in (MODEL, *[MERGES] * gguf.needs_merges) if key not in values}

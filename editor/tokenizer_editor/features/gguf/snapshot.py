@@ -19,8 +19,9 @@ from ...core.snapshot.stops import Stops
 from ...core.snapshot.table import Table
 from ...core.values import ABSENT, Json
 from .conversion import converted_eos, stops_by_name
-from .file import CONVERT_AGAIN, FRAME_KEYS, NAME, ROLE_KEYS, ROWS_STAY, TURN_ROLES, GgufFile
+from .file import CONVERT_AGAIN, ROWS_STAY, GgufFile
 from .from_folder import as_gguf
+from .keys import FRAME_KEYS, NAME, ROLE_KEYS, TURN_ROLES
 from .stop_names import END_NAMES, infill_role_of, stopping_names
 
 

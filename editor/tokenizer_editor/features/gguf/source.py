@@ -21,8 +21,9 @@ from ...storage.renaming import move
 from ...storage.source import Source
 from ...storage.space import check_space
 from ...storage.streams import writing
-from .file import NAME, GgufFile
+from .file import GgufFile
 from .header import Header, header_at, is_gguf, read_header
+from .keys import NAME
 from .snapshot import GgufSnapshot
 
 
