@@ -1,4 +1,4 @@
-"""Write resources/.../classes.json from the installed transformers: python -m tests.tools.make_class_table
+"""Write classes.json and default_ids.json from the installed transformers: python -m tests.tools.make_class_table
 
 The window never imports transformers, yet must know which class loads a folder and what the code of tokenizers,
 processors and models assumes. TOKENIZER_EDITOR_V4_PYTHON and TOKENIZER_EDITOR_TORCH_PYTHON must both be set.
@@ -16,6 +16,7 @@ from pathlib import Path
 import transformers
 from transformers.models.auto import configuration_auto, processing_auto, tokenization_auto
 
+from tests.tools.config_keys import default_ids
 from tests.tools.processor_names import names_in
 from tokenizer_editor.core.schema.roles import is_role_key
 
@@ -140,6 +141,11 @@ def languages():
     }
 
 
+def _by_line(rows, margin=""):
+    lines = (f"{margin}  {json.dumps(key)}: {json.dumps(row, ensure_ascii=False)}" for key, row in rows.items())
+    return "{\n" + ",\n".join(lines) + f"\n{margin}}}"
+
+
 def main():
     generation = [
         key for key in vars(transformers.GenerationConfig()) if key[0] != "_" and key != "transformers_version"
@@ -151,12 +157,10 @@ def main():
         "languages": languages(),
         "generation": {"keys": [key for key in generation if not key.startswith(("output_", "use_cache"))]},
     }
-    blocks = []
-    for title, rows in parts.items():
-        lines = (f"    {json.dumps(key)}: {json.dumps(row, ensure_ascii=False)}" for key, row in rows.items())
-        blocks.append(f'  "{title}": {{\n' + ",\n".join(lines) + "\n  }")
-    text = "{\n" + ",\n".join(blocks) + "\n}\n"
-    (files("tokenizer_editor_resources") / "classes.json").write_text(text, encoding="utf-8")
+    blocks = (f'  "{title}": {_by_line(rows, "  ")}' for title, rows in parts.items())
+    resources = files("tokenizer_editor_resources")
+    (resources / "classes.json").write_text("{\n" + ",\n".join(blocks) + "\n}\n", encoding="utf-8")
+    (resources / "default_ids.json").write_text(_by_line(default_ids()) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterator, Mapping
 
 from ..core.errors import RefusedError
 from ..core.formats import names
+from ..core.formats.referring import ids_in, standard_role_of
 from ..core.formats.sentencepiece_model import SentencePieceFile
 from ..core.phrases import quote, quote_some
 from ..core.schema.changes import Add, MoveIds, PlaceEntries
 from ..core.schema.token import AddedToken, make_token
+from ..core.snapshot.families.classes import facts_of
 from ..core.snapshot.loaded_ids import all_ids, misloaded
 from ..core.snapshot.snapshot import Snapshot
 from .entries import editable_vocabulary, names_by_id, note_stale_files
@@ -25,7 +27,27 @@ def move_tokens(
         return snapshot
     moved = [make_token(new_id, token.content, token.flags) for token, new_id in moves]
     ids = {**entries, **{token.id: new_id for token, new_id in moves}}
-    return snapshot.apply(Add(moved, snapshot.base_ids, overwrite=True), MoveIds(ids))
+    return with_role_ids_written(snapshot.apply(Add(moved, snapshot.base_ids, overwrite=True), MoveIds(ids)), ids)
+
+
+def with_role_ids_written(snapshot: Snapshot, moved: Mapping[int, int]) -> Snapshot:
+    """After a move. Where config.json leaves a role's id to the model's class, that default may no longer hold."""
+    if (config := snapshot.model_config) is None or config.generates_codes:
+        return snapshot
+    came_from = {new: old for old, new in moved.items() if new != old}
+    ids = {role: snapshot.id_of(name) for role, name in snapshot.roles.items()}
+    moves = {role: (came_from[new], new) for role, new in ids.items() if new in came_from}
+    for key, default, _ in config.assumed_members:
+        old, new = moves.get(standard_role_of(key[-1]) or "", (None, None))
+        if old in ids_in(default):
+            written = [new if each == old else each for each in default] if isinstance(default, list) else new
+            config = config.with_key(key, written)
+    path, section = config.text_sections[0]
+    if not facts_of("model_types", section.get("model_type")):  # Custom code may assume the usual base entries.
+        for role in ("bos_token", "eos_token", "pad_token"):
+            if role in moves and moves[role][0] < len(snapshot.base_ids) and f"{role}_id" not in section:
+                config = config.with_key([*path, f"{role}_id"], moves[role][1])
+    return snapshot.with_files(config)
 
 
 def renumbered(snapshot: Snapshot, wanted: Mapping[str, int], base_size: int = 0) -> Snapshot:
@@ -50,17 +72,7 @@ def renumbered(snapshot: Snapshot, wanted: Mapping[str, int], base_size: int = 0
     for cause in _stuck_pieces(snapshot, result, ids):
         raise RefusedError(cause)
     refuse_moving_fixed_ids(snapshot, result)
-    return keep_family_rules(snapshot, _with_assumed_ids_written(snapshot, result, ids))
-
-
-def _with_assumed_ids_written(before: Snapshot, after: Snapshot, ids: Mapping[str, int]) -> Snapshot:
-    """Where config.json has no such id, the model's class assumes the usual one, which no longer holds."""
-    for role in ("bos_token", "eos_token", "pad_token"):
-        name, config, key = before.roles.get(role, ""), after.model_config, f"{role}_id"
-        if config and name in ids and name in before.base_ids and not config.generates_codes:
-            path, section = config.text_sections[0]
-            after = after if key in section else after.with_files(config.with_key([*path, key], ids[name]))
-    return after
+    return keep_family_rules(snapshot, result)
 
 
 def _with_entries_placed(snapshot: Snapshot, ids: Mapping[str, int], size: int) -> Snapshot:

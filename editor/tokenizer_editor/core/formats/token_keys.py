@@ -8,12 +8,27 @@ from ..schema.token import AddedToken
 from ..values import Json
 
 Path = tuple[Any, ...]
-Shape = Literal["ids", "listed ids", "phrases", "biases", "forced", "table", "name", "texts", "listed texts", "prompts"]
+Shape = Literal[
+    "ids",
+    "listed ids",
+    "phrases",
+    "biases",
+    "forced",
+    "table",
+    "vocabulary",
+    "name",
+    "listed names",
+    "texts",
+    "listed texts",
+    "prompts",
+]
 
 _SHAPES: dict[str, Shape] = {
     "suppress_tokens": "listed ids",
     "begin_suppress_tokens": "listed ids",
-    "vocabulary_map": "listed ids",
+    "keep_only_token_ids": "listed ids",
+    "vocabulary_map": "vocabulary",
+    "skiplist_words": "listed names",
     "bad_words_ids": "phrases",
     "force_words_ids": "phrases",
     "sequence_bias": "biases",
@@ -27,6 +42,12 @@ _SHAPES: dict[str, Shape] = {
     "trainable_token_indices": "ids",
     "token_indices": "ids",
     "alora_invocation_tokens": "ids",
+}
+# Keys that mean something else in one type of model. None is for an audio code.
+_SHAPES_BY_MODEL: dict[str, dict[str, Shape | None]] = {
+    "apertus1p5": {"image_token_offset": "ids", "audio_token_offset": "ids"},
+    "gemma3n": {"vocab_offset": "ids"},
+    "kyutai_speech_to_text": {"audio_bos_token_id": None, "audio_pad_token_id": None},
 }
 # How a table's keys spell their tokens.
 _TABLE_TOKENS = {"lang_to_id": "{}", "task_to_id": "<|{}|>", "text_decoder_lang_to_code_id": "__{}__"}
@@ -48,11 +69,18 @@ _MEDIA_KEY = re.compile(r"(?:image|img|video|vision|audio|tts_text)_")
 # These parts of a model have a vocabulary of their own, or none. Only their media ids are the tokenizer's.
 _OTHER_VOCABULARY = re.compile(
     r"vision|visual|image_co|audio|speech|codec|vq|qformer|perceiver|projector|depth_decoder|code_predictor|talker"
-    r"|token2wav|protein|semantic|backbone|reading_order|alignment|word_timestamp|patcher|dit_"
+    r"|token2wav|protein|semantic|backbone|reading_order|alignment|word_timestamp|patcher|dit_|_acoustics"
 )
+# The sections whose names mislead, and whether they have another vocabulary.
+_SECTIONS_BY_MODEL = {"clvp": {"decoder_config": True}, "blt": {"patcher_config": False}}
+# An adapter can train rows of any embedding table.
+_OTHER_TABLE = re.compile(r"position|token_type|\bwpe\b")
 # They read text and generate audio codes, so the ids outside their text encoder are no tokens.
 _GENERATE_CODES = ("musicgen", "musicgen_melody", "parler_tts", "dia")
-_NO_TOKENS = ("id2label", "label2id", "id_to_text", "char_to_id", "quantization_config", "auto_map", "chat_template")
+# `vocab_list` is that of the model inside ESMFold.
+_NO_TOKENS = ("id2label", "label2id", "char_to_id", "vocab_list", "quantization_config", "auto_map", "chat_template")
+# vocabulary_copies.py follows these, which are too long to be sites.
+_COPIES = ("id_to_text", "vocab", "word_weights")
 _NAMES_SOMETHING_ELSE = re.compile(
     r"(?:path|file|dir|modules?|pattern|regex|name|class|type|url|parameters)s?$|^modules_"
 )
@@ -71,14 +99,21 @@ class Site(NamedTuple):
     form: Literal["value", "key", "text"] = "value"
     # The token that the file itself pairs with this id.
     meant: str | None = None
+    # The model's code looks for this very name.
+    is_fixed: bool = False
 
 
 def spelt(path: Path) -> str:
     return ".".join(map(str, path))
 
 
+def model_type_of(config: Any) -> str:
+    written = config.get("model_type") if isinstance(config, dict) else None
+    return written if isinstance(written, str) else ""
+
+
 def generates_codes(config: Json) -> bool:
-    return config.get("model_type") in _GENERATE_CODES
+    return model_type_of(config) in _GENERATE_CODES
 
 
 def is_of_other_vocabulary(name: str) -> bool:
@@ -87,19 +122,28 @@ def is_of_other_vocabulary(name: str) -> bool:
 
 
 def _has_other_vocabulary(parent: Json, key: str, inherited: bool) -> bool:
+    if (known := _SECTIONS_BY_MODEL.get(model_type_of(parent), {}).get(key)) is not None:
+        return known
     if key in ("text_config", "text_encoder", "encoder_config"):
-        return False
+        # A talker has a text_config, and a vision tower an encoder_config, for its own vocabulary.
+        return inherited and not generates_codes(parent)
     if key == "encoder" and isinstance(decoder := parent.get("decoder"), dict):
-        return bool(parent[key].get("vocab_size") != decoder.get("vocab_size"))
+        encoder = text if isinstance(text := parent[key].get("text_config"), dict) else parent[key]
+        return bool(encoder.get("vocab_size") != decoder.get("vocab_size"))
     return inherited or is_of_other_vocabulary(key)
+
+
+def _is_copy(section: Json, key: str) -> bool:
+    return key in _COPIES and (key != "vocab" or "word_weights" in section)
 
 
 def sections(value: Json, path: Path = (), is_other: bool = False) -> Iterator[tuple[Path, Json, bool]]:
     """Each object of a config, and whether its ids belong to another vocabulary than the tokenizer's."""
-    is_other = is_other or generates_codes(value)
+    # ESMFold reads residues' numbers, and its config describes the language model inside it.
+    is_other = is_other or generates_codes(value) or value.get("is_folding_model") is True
     yield path, value, is_other
     for key, item in value.items():
-        if key in _NO_TOKENS or key in _SHAPES or len(path) > 12:
+        if key in _NO_TOKENS or key in _SHAPES or _is_copy(value, key) or len(path) > 12:
             continue
         if isinstance(item, dict):
             yield from sections(item, (*path, key), _has_other_vocabulary(value, key, is_other))
@@ -123,9 +167,11 @@ def shape_of(key: str, value: Any) -> Shape | None:
 
 
 def members(value: Json) -> Iterator[tuple[Path, Any, Shape]]:
+    own = _SHAPES_BY_MODEL.get(model_type_of(value), {})
     for path, section, is_other in sections(value):
         for key, item in section.items():
-            if (shape := shape_of(key, item)) and (not is_other or _MEDIA_KEY.match(key)):
+            is_ours = (not is_other or _MEDIA_KEY.match(key)) and not _is_copy(section, key)
+            if shape := own.get(key, shape_of(key, item) if is_ours else None):
                 yield (*path, key), item, shape
 
 
@@ -139,7 +185,7 @@ def _leaves(value: Any, path: Path, kind: type, depth: int = 4) -> Iterator[tupl
 
 def misspelt_ids(value: Any, shape: Shape) -> list[Any]:
     """Those that are written as 5.0 or "5", and so are no sites."""
-    if shape not in ("ids", "listed ids", "phrases", "forced", "table"):
+    if shape not in ("ids", "listed ids", "phrases", "forced", "table", "vocabulary"):
         return []
     if isinstance(value, list | dict):
         items = value.values() if isinstance(value, dict) else value
@@ -150,6 +196,8 @@ def misspelt_ids(value: Any, shape: Shape) -> list[Any]:
 def sites_in(key: Path, value: Any, shape: Shape) -> Iterator[Site]:
     if shape == "name":
         yield Site(key, key, value)
+    elif shape == "listed names":
+        yield from (Site(key, path, name, path) for path, name in _leaves(value, key, str))
     elif shape == "prompts":
         prompts = value.items() if isinstance(value, dict) else ()
         yield from (Site(key, (*key, name), text, form="text") for name, text in prompts if isinstance(text, str))
@@ -162,6 +210,19 @@ def sites_in(key: Path, value: Any, shape: Shape) -> Iterator[Site]:
             yield from _id_sites(key, path, token_id, shape)
 
 
+def is_read_by_name(name: str) -> bool:
+    """Whether the code of Chameleon or Emu3 looks for this name in `vocabulary_map`."""
+    return name in ("<image>", "<|extra_200|>") or name.startswith(("IMGIMG", "<|visual token"))
+
+
+def _is_in_other_table(path: Path) -> bool:
+    """`trainable_token_indices` may have a list for each module."""
+    module = path[1] if path[0] == "trainable_token_indices" and len(path) > 2 else None
+    return isinstance(module, str) and bool(
+        _OTHER_TABLE.search(module) or is_of_other_vocabulary(module.partition("language_model")[2] or module)
+    )
+
+
 def _id_sites(key: Path, path: Path, token_id: int, shape: Shape) -> Iterator[Site]:
     inner = path[len(key) :]
     if shape == "table" and len(inner) == 1 and isinstance(inner[0], str):
@@ -169,6 +230,11 @@ def _id_sites(key: Path, path: Path, token_id: int, shape: Shape) -> Iterator[Si
         yield Site(key, path, token_id, meant=meant)
         if meant == inner[0]:
             yield Site(key, path, meant, form="key")
+    elif shape == "vocabulary" and len(inner) == 1 and isinstance(name := inner[0], str):
+        entry = None if is_read_by_name(name) else path
+        yield from (Site(key, path, token_id, entry), Site(key, path, name, entry, "key", is_fixed=entry is None))
+    elif _is_in_other_table(path):
+        return
     elif shape == "ids" or (shape == "forced" and inner[1:] == (1,)):  # A row is a position and an id.
         yield Site(key, path, token_id)
     elif shape in ("listed ids", "phrases") or (shape == "biases" and inner[1:2] == (0,)):  # Ids, and their bias.
@@ -186,7 +252,10 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 def possible_ids(config: Any, tokens: Mapping[str, AddedToken]) -> Iterator[tuple[Path, int]]:
     """Each number under a key that reads like a token's id, whether or not the editor knows that key."""
+    own = _SHAPES_BY_MODEL.get(model_type_of(config), {})
     for path, value in leaves(config):
+        if not path or own.get(path[-1], "ids") is None or path[0] == "word_weights" or _is_in_other_table(path):
+            continue
         is_whole = type(value) is int or (isinstance(value, float) and value.is_integer())
         if is_whole or (isinstance(value, str) and value.isdecimal() and len(value) < 12):
             is_paired = path[-1] in tokens and tokens[path[-1]].id == int(value)
