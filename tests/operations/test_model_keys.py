@@ -16,6 +16,7 @@ from tokenizer_editor.core.schema.references import TokenQuery
 from tokenizer_editor.operations.moving import MoveTokens, SwapTokens
 from tokenizer_editor.operations.removing import RemoveTokens
 from tokenizer_editor.operations.renaming import RenameTokens
+from tokenizer_editor.operations.trimming import without_entries
 from tokenizer_editor.operations.uses import find_uses, tokens_in_use
 
 MODEL = "config.json"
@@ -142,6 +143,13 @@ def test_a_roles_default_id_follows_only_that_role(edited):
     llama = {"model_type": "llama"}  # Its bos and eos are ids 1 and 2, which are other tokens here.
     assert edited(llama, SwapTokens(a="[CLS]", b="hello")) == llama
     assert edited({"model_type": "own"}, SwapTokens(a="[PAD]", b="hello"))["pad_token_id"] == 11
+
+
+def test_a_roles_default_id_follows_a_trim(make):
+    folder = make("nllb")
+    write(folder, MODEL, {"model_type": "llava", "text_config": {"model_type": "esmc"}})  # Its mask id is 32.
+    update(folder, "tokenizer_config.json", mask_token="deu_Latn")
+    assert without_entries(snapshot(folder), {"z"}).model_config.value["text_config"]["mask_token_id"] == 31
 
 
 def test_a_roles_default_id_follows_a_new_role(folder, cli):

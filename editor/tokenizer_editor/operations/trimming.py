@@ -19,6 +19,7 @@ from ..core.snapshot.snapshot import Snapshot
 from .base import Operation
 from .entries import editable_vocabulary, names_by_id, note_stale_files
 from .fields import Positional
+from .renumbering import with_role_ids_written
 from .token_store import keep_family_rules, released
 from .uses import refuse_if_in_use, require_known
 
@@ -93,6 +94,7 @@ def without_entries(snapshot: Snapshot, gone: Collection[str]) -> Snapshot:
     tokens = [make_token(moved[t.id], t.content, t.flags) for t in snapshot.table.tokens if t.id in moved]
     result = snapshot.apply(DropEntries(gone, moved, vocabulary.prefix), MoveIds(moved))
     result = result.apply(Add(tokens, result.base_ids, overwrite=True)) if tokens else result
+    result = with_role_ids_written(result, moved)
     if names_by_id(result) != [name for _, name in kept]:
         raise RefusedError(f"{snapshot.class_name} would give other ids than these to the entries that are left.")
     note_stale_files(result := keep_family_rules(snapshot, result))

@@ -15,7 +15,7 @@ from ...storage.other_files import configs_of, loaded_instead
 from ..problem import Finding, edit_rule
 
 # The tokens themselves, the templates, which have rules of their own, and a classifier's labels. Nor is a path one.
-_NO_REFERENCES = frozenset({DECODER, "chat_template", "id2label", "label2id", "id_to_text"})
+_NO_REFERENCES = frozenset({DECODER, "chat_template", "id2label", "label2id", "id_to_text", "vocab_list"})
 
 
 @edit_rule("The vocabulary is not here to follow")

@@ -50,8 +50,8 @@ class Architecture:
 
     @property
     def _rows_in_second_table(self) -> int:
-        extra = self._sections[-1].get("additional_vocab_size")
-        return extra if type(extra) is int else 0
+        extras = (each.get("additional_vocab_size") for each in self._sections)
+        return next((extra for extra in extras if type(extra) is int), 0)
 
     @property
     def first_id_of_another_table(self) -> int | None:

@@ -19,8 +19,6 @@ from .keys import (
     ADDED_TYPES,
     EMBEDDED,
     FRAME_KEYS,
-    MODEL,
-    NAME,
     ROLE_KEYS,
     SPECIAL_TYPES,
     SUPPRESSED,
@@ -33,7 +31,6 @@ from .keys import (
 )
 from .stop_names import INFILL_NAMES
 
-__all__ = ["ADDED_TYPES", "CONVERT_AGAIN", "MODEL", "NAME", "ROWS_STAY", "TOKENS", "GgufFile", "TokenType"]
 CONVERT_AGAIN = "edit the model's folder and convert it again"
 ROWS_STAY = f"A GGUF's rows cannot come, go or move. Rename the token, or {CONVERT_AGAIN}."
 

@@ -15,8 +15,8 @@ from typing import NamedTuple, Self
 from ...core.errors import CancelledError, LoaderError, LoaderUnavailableError
 from ...core.paths import typed_path
 from ...encoding.processes import NO_CONSOLE, command_for, find_program, kill
-from ..gguf.file import MODEL, TOKENS
 from ..gguf.header import STRING, Header, Value
+from ..gguf.keys import MODEL, TOKENS
 
 CONVERTER, TOKENIZE = "convert_hf_to_gguf.py", "llama-tokenize"
 _PROGRAM_FOLDERS = ("", "bin", "build/bin", "build/bin/Release")

@@ -20,8 +20,9 @@ from ...encoding.results import Encoding, Query
 from ...encoding.runtimes import LLAMA_CPP
 from ...encoding.staging import StagedFiles, staging_failure
 from ...encoding.worker.protocol import Report
-from ..gguf.file import ADDED_TYPES, NAME, GgufFile, TokenType
+from ..gguf.file import GgufFile
 from ..gguf.header import Tensors, header_at
+from ..gguf.keys import ADDED_TYPES, NAME, TokenType
 from .llama_cpp import CONVERTER, IsStopped, LlamaCpp
 from .targets import targets_named
 

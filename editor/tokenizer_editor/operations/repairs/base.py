@@ -10,6 +10,7 @@ from ...core.schema.token import AddedToken
 from ...core.snapshot.loaded_ids import Ids, loaded_ids, support_for, written_ids
 from ...core.snapshot.snapshot import Snapshot
 from ..base import Operation
+from ..renumbering import with_role_ids_written
 
 
 class Repair(Operation):
@@ -36,7 +37,8 @@ class IdRepair(Repair):
         result = self.mend(snapshot)
         if result is snapshot or not (moved := self.id_map(snapshot, result).moved):
             return result
-        return result.with_files(*(file.apply(MoveIds(moved)) for file in result.files_of(ReferringFile)))
+        result = result.with_files(*(file.apply(MoveIds(moved)) for file in result.files_of(ReferringFile)))
+        return with_role_ids_written(result, moved)
 
     def renamed(self, ids: Ids) -> Ids:
         """Ids under the names that their tokens have afterwards."""
