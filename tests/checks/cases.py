@@ -326,6 +326,17 @@ def double_bos(folder):
     update(folder, CONFIG, chat_template="{{ bos_token }}" + CHATML)
 
 
+@case("chat")
+def chat_token_not_matched(folder):
+    flag(folder, "<|im_start|>", single_word=True)
+
+
+@case("chat")
+def pad_ends_turn(folder):
+    for file in (CONFIG, SPECIALS):
+        update(folder, file, pad_token="<|im_end|>", eos_token="<|endoftext|>")
+
+
 @case("llava", "token-type-ids-rejected")
 def generic_class_returns_token_types(folder):
     delete(folder, CONFIG, "model_input_names")

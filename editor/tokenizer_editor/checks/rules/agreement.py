@@ -8,6 +8,7 @@ from ...core.formats.processor_files import ProcessorFile
 from ...core.phrases import count, quote, quote_some, some
 from ...core.schema.roles import role_label
 from ...core.schema.token import FLAGS, AddedToken
+from ...core.snapshot.processor import has_own_class
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.repairs.agreement import (
     CopyTokens,
@@ -21,6 +22,7 @@ from ...operations.repairs.agreement import (
 from ...operations.repairs.ids import TakeIds
 from ...operations.roles import AssignRole
 from ..problem import Finding, Fix, applicable, file_rule
+from .row_warnings import warning_of_rows
 
 _WHO_WINS = "tokenizers and transformers 4 follow tokenizer.json; most transformers 5 classes follow the config."
 
@@ -64,7 +66,7 @@ def token_missing_from_file(snapshot: Snapshot) -> Iterator[Finding]:
             effect = "transformers adds it, while the tokenizers library splits it into pieces"
             fixes.append(Fix("Remove from every file", False, [DropTokens(tokens=lacking)]))
         harmless = all(name in snapshot.base_ids for name in lacking) or (
-            file == names.CONFIG and (snapshot.family.is_generic or "auto_map" in snapshot.settings)
+            file == names.CONFIG and (snapshot.family.is_generic or has_own_class(snapshot))
         )
         message = f"{file} lacks {quote_some(lacking)} (id {missing[0].id}): {effect}."
         yield Finding(file, message, lacking, fixes, file, "warning" if harmless else None)
@@ -153,20 +155,21 @@ def role_conflict(snapshot: Snapshot) -> Iterator[Finding]:
             continue
         ignored, loaded = (mapped, configured) if snapshot.has_decoder else (configured, mapped)
         said = [quote(name) if name else "unset" for name in (configured, mapped)]
-        fixes = [
-            Fix(
-                f"Use {quote(name) if name else 'no token'}, {state}, in both files",
-                False,
-                [AssignRole.of(role, name)],
-            )
-            for name, state in ((ignored, "now ignored"), (loaded, "which loads now"))
-        ]
+        # Such a model reads its padding, so any other token than the one that loads would change its output.
+        is_learnt = role == "pad_token" and snapshot.family.serves_encoder
+        choices = [(ignored, "now ignored"), (loaded, "which loads now")][is_learnt:]
+        fixes = []
+        for name, state in choices:
+            title = f"Use {quote(name) if name else 'no token'}, {state}, in both files"
+            fix = Fix(title, False, [AssignRole.of(role, name)])
+            fixes.append(warning_of_rows(snapshot, fix, name) if name else fix)
         yield Finding(
             names.SPECIALS if snapshot.has_decoder else names.CONFIG,
             f"The {role_label(role)} token is {said[0]} in {names.CONFIG} "
             f"but {said[1]} in {names.SPECIALS}. {_winner(snapshot)}.",
             fixes=applicable(snapshot, *fixes),
             key=role,
+            severity="note" if is_learnt else None,
             setting=role,
         )
 

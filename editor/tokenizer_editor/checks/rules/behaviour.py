@@ -8,8 +8,10 @@ from ...core.derived import derived
 from ...core.phrases import count, quote, quote_some, quote_text
 from ...core.schema.token import AddedToken
 from ...core.schema.vocabulary import Vocabulary, is_parsed_marker, piece_text
+from ...core.snapshot.generation import generates_text
 from ...core.snapshot.snapshot import Snapshot
 from ...core.snapshot.table import Table
+from ...core.snapshot.template_choice import template_choices
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
 from ...operations.adding import AddTokens
@@ -165,10 +167,11 @@ def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
         kind
         for kind, token, _ in _probes(snapshot, loader)
         # A parser reads past a space, and such a marker must not be special.
-        if not (token.special or is_parsed_marker(token.content)) and token.content.strip()
+        if not (token.special or is_parsed_marker(token.content)) and token.content.strip(" ")
     ]
-    trials = [(kind, f"the {kind[0].content} he said") for kind in kinds if kind[0].single_word]
-    trials += [(kind, f"{kind[0].content}, he said") for kind in kinds]
+    visible = [kind for kind in kinds if kind[0].content.strip()]
+    trials = [(kind, f"the {kind[0].content} he said") for kind in visible if kind[0].single_word]
+    trials += [(kind, f"{kind[0].content}, he said") for kind in visible]
     trials += [(kind, f"before{kind[0].content}after") for kind in kinds if not kind[0].single_word]
     decoded = loader.texts(loader.ids([text for _, text in trials])) if loader and trials else []
     found = [
@@ -179,13 +182,14 @@ def token_gains_spaces(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
     ]
     if found and snapshot.vocabulary:
         contents = list(dict.fromkeys(_contents([kind for kind, _, _ in found])))
+        # Word-based models never keep spacing, and an encoder's ids are seldom decoded.
+        matters = snapshot.vocabulary.kind not in ("WordPiece", "WordLevel") and generates_text(snapshot)
         yield Finding(
             snapshot.token_file,
             f"{quote_text(found[0][1])} comes back from decoding as {quote_text(found[0][2])}, "
             f"because the text on each side of {quote(contents[0])} is tokenized apart.{also(contents)}",
             contents,
-            # Word-based models never keep spacing, so it is no surprise there.
-            severity="note" if snapshot.vocabulary.kind in ("WordPiece", "WordLevel") else None,
+            severity=None if matters else "note",
         )
 
 
@@ -234,19 +238,20 @@ def token_splits_words(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding
 
 @loader_rule("warning", "A token captures ordinary text", blocks=True)
 def token_captures_other_text(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
-    """Once normalized, the token equals an ordinary vocabulary entry, and takes that text from it."""
+    """Once normalized, the token equals an ordinary vocabulary entry or a space, and takes that text from it."""
     loader = prober(loaders)
     probes = [probe for probe in _probes(snapshot, loader) if probe[1].normalized]
     if not (loader and probes):
         return
-    normal = [text.strip("▁ ") for text in loader.normalized([token.content for _, token, _ in probes])]
-    base = snapshot.base_ids
-    trials = [
-        (token.content, token_id, text)
-        for (_, token, token_id), text in zip(probes, normal, strict=True)
-        if text and text != token.content.strip("▁ ") and any(prefix + text in base for prefix in ("", "▁", "Ġ"))
-    ]
-    results = loader.ids([text for _, _, text in trials])
+    base, trials = snapshot.base_ids, []
+    for (_, token, token_id), normal in zip(probes, loader.normalized([t.content for _, t, _ in probes]), strict=True):
+        if not (text := normal.strip("▁ ")):
+            # A newline or a tab that becomes a space is then found between any two words.
+            if normal and token.content.strip("▁ "):
+                trials.append((token.content, token_id, " "))
+        elif text != token.content.strip("▁ ") and any(prefix + text in base for prefix in ("", "▁", "Ġ")):
+            trials.append((token.content, token_id, text))
+    results = loader.ids(["a b" if text == " " else text for _, _, text in trials])
     if found := [
         (content, text) for (content, token_id, text), ids in zip(trials, results, strict=True) if token_id in ids
     ]:
@@ -254,7 +259,7 @@ def token_captures_other_text(snapshot: Snapshot, loaders: Loaders) -> Iterator[
         yield Finding(
             snapshot.token_file,
             f"{quote(contents[0])} is normalized to {quote(found[0][1])}, "
-            f"so that ordinary word now gets this token's id, and not the one that the model knows.{also(contents)}",
+            f"so that ordinary text now gets this token's id, and not the one that the model knows.{also(contents)}",
             contents,
             [flags_fix("Match it in the raw text (normalized off)", contents, normalized=False)],
         )
@@ -292,7 +297,7 @@ def token_swallows_whitespace(snapshot: Snapshot, loaders: Loaders) -> Iterator[
     loader = prober(loaders)
     if loader is None or not tells_whitespace_apart(loader):
         return
-    template = "\n".join(snapshot.templates.values())
+    template = "\n".join(choice.text_in(snapshot) for choice in template_choices(snapshot))
     in_template = {name for role, name in snapshot.roles.items() if role in template}
     for flag, side, spaced in (("lstrip", "before", "q\n{}"), ("rstrip", "after", "{}\nq")):
         kinds = [

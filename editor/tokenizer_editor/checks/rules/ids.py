@@ -34,6 +34,7 @@ from ...operations.repairs.vocabulary import (
 )
 from ..problem import Finding, Fix, file_rule
 from .agreement import name_conflicts
+from .row_warnings import warning_of_row
 from .shared import known_vocabulary
 
 
@@ -41,6 +42,10 @@ def _stores(snapshot: Snapshot) -> Iterator[tuple[str, list[AddedToken]]]:
     for file in (snapshot.tokenizer, snapshot.config):
         if file and file.tokens:
             yield file.name, file.tokens
+
+
+def _moving_fix(snapshot: Snapshot, title: str, contents: list[str]) -> Fix:
+    return warning_of_row(snapshot, Fix(title, False, [MoveToEnd(tokens=contents)]), snapshot.size + len(contents) - 1)
 
 
 @file_rule("error", "A gap in the ids")
@@ -107,11 +112,8 @@ def duplicate_id(snapshot: Snapshot) -> Iterator[Finding]:
     if clashes := [(a, b) for a, b in pairwise(tokens) if a.id == b.id and a.content != b.content]:
         one, other = clashes[0]
         movable = [a if b.content in snapshot.base_ids else b for a, b in clashes]
-        fix = Fix(
-            f"Give {quote_some(t.content for t in movable)} the next free id",
-            False,
-            [MoveToEnd(tokens=[token.content for token in movable])],
-        )
+        contents = [token.content for token in movable]
+        fix = _moving_fix(snapshot, f"Give {quote_some(contents)} the next free id", contents)
         yield Finding(
             snapshot.token_file,
             f"{quote(one.content)} and {quote(other.content)} both have id {one.id}. "
@@ -147,11 +149,7 @@ def id_taken_by_vocabulary(snapshot: Snapshot) -> Iterator[Finding]:
     if taken := [token for token in outside if token.id in vocabulary.names]:
         renames = {vocabulary.names[token.id]: token.content for token in taken}
         first, owner = taken[0], vocabulary.names[taken[0].id]
-        fixes = (
-            [Fix("Give it the next free id", False, [MoveToEnd(tokens=list(renames.values()))])]
-            if not vocabulary.holes
-            else []
-        )
+        fixes = [] if vocabulary.holes else [_moving_fix(snapshot, "Give it the next free id", list(renames.values()))]
         if not merge_obstacle(snapshot, renames) and not any(name in snapshot.table.by_content for name in renames):
             spare = all(is_reserved(name) or MARKER.fullmatch(name) for name in renames)
             fixes.insert(

@@ -22,7 +22,7 @@ def fills_media(snapshot: Snapshot, token_id: int) -> bool:
 
 
 def is_unused(snapshot: Snapshot, key: str) -> bool:
-    return snapshot.architecture.is_ctc and role_of(key) in ("bos_token", "eos_token")
+    return snapshot.architecture.ignores_id_of(role_of(key))
 
 
 def meant_token(snapshot: Snapshot, file: ReferringFile, path: Path) -> str | None:

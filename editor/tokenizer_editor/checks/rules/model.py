@@ -6,6 +6,7 @@ from operator import getitem
 
 from ...core.formats import names
 from ...core.formats.foreign_vocabulary import TEKKEN
+from ...core.formats.model_config import STOP_KEY
 from ...core.formats.referring import ReferringFile, ids_in, role_of
 from ...core.formats.sentence_config import SentenceConfigFile
 from ...core.formats.token_keys import Path, misspelt_ids, sections, spelt
@@ -13,13 +14,14 @@ from ...core.phrases import id_phrase, quote
 from ...core.schema.settings import is_unlimited
 from ...core.snapshot.families.classes import facts_of
 from ...core.snapshot.families.translation import SOURCE, TARGET, Translator
-from ...core.snapshot.generation import framed_by
+from ...core.snapshot.generation import framed_by, generates_text
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.repairs.agreement import UnifyNames
 from ...operations.repairs.references import ReplaceSplitPattern, WriteTokenIds
 from ...operations.roles import AssignRole
 from ..problem import Finding, Fix, applicable, file_rule
 from .meanings import MEDIA_ROLES, is_unused, meant_token, missing_processor_tokens, single_ids, wrong_ids
+from .row_warnings import warning_of_rows
 from .shared import key_fix, known_vocabulary, setting_fix
 
 _LLAMA_3_PATTERN = (
@@ -37,8 +39,9 @@ def _described(snapshot: Snapshot, value: object) -> str:
     return f"{value} ({quote(name)})" if name else str(value)
 
 
-def _id_fix(title: str, file: str, path: Path, token: str, append: bool = False) -> Fix:
-    return Fix(title, False, [WriteTokenIds(tokens=[token], file=file, key=spelt(path), append=append)])
+def _id_fix(snapshot: Snapshot, title: str, file: str, path: Path, token: str, append: bool = False) -> Fix:
+    writing = WriteTokenIds(tokens=[token], file=file, key=spelt(path), append=append)
+    return warning_of_rows(snapshot, Fix(title, False, [writing]), token)
 
 
 @file_rule("error", "The pad id has no embedding row")
@@ -62,7 +65,11 @@ def pad_id_past_rows(snapshot: Snapshot) -> Iterator[Finding]:
             names.MODEL_CONFIG,
             f"{spelt(key)} is {pad}, but the model has {rows} embedding rows, so "
             + ("it cannot be built, even to be resized." if raises else "padding is an index error."),
-            fixes=[_id_fix(f"Use the id of {quote(usable)} until the row exists", names.MODEL_CONFIG, key, usable)]
+            fixes=[
+                _id_fix(
+                    snapshot, f"Use the id of {quote(usable)} until the row exists", names.MODEL_CONFIG, key, usable
+                )
+            ]
             if usable
             else [],
             key=key,
@@ -85,13 +92,32 @@ def _fixed_pad_id(snapshot: Snapshot, file: str, path: Path, written: int) -> Fi
     )
 
 
+def _pooled_past_eos(snapshot: Snapshot) -> Iterator[Finding]:
+    """CLIP's old eos id, 2, does no harm while the eos token has the highest id."""
+    config, eos = snapshot.model_config, snapshot.eos_ids
+    if not (config and eos and snapshot.architecture.pools_at_highest_id and eos[0] < snapshot.size - 1):
+        return
+    section, text = config.text_sections[0]
+    if text.get(STOP_KEY) == 2:
+        path, last = (*section, STOP_KEY), snapshot.name_of(snapshot.size - 1) or ""
+        yield Finding(
+            config.name,
+            f"{spelt(path)} is 2, so the model takes a text's highest id for its end. A text that holds "
+            f"{quote(last)} is pooled at that token, and the words after it are lost from that vector.",
+            fixes=[_id_fix(snapshot, f"Set it to {eos[0]}", config.name, path, snapshot.roles["eos_token"])],
+            key=(config.name, path),
+            setting="eos_token",
+        )
+
+
 @file_rule("warning", "The model's config has a wrong id")
 def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
     """An id in the model's or the processor's configs is not that of the token meant.
 
     A role, the processor, the class's code or the key itself says which that is. A wrong image, video or audio id
-    is an error, since a forward pass raises.
+    is an error, since a forward pass raises. An id that the model never reads is left alone.
     """
+    yield from _pooled_past_eos(snapshot)
     for file, path, meant in wrong_ids(snapshot):
         role, value, real = role_of(path[-1]), reduce(getitem, path, file.value), snapshot.id_of(meant)
         if role == "pad_token" and snapshot.waiting_pad:
@@ -105,6 +131,7 @@ def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
             continue
         is_list, is_media = isinstance(value, list), role in MEDIA_ROLES and file.name == names.MODEL_CONFIG
         subject = f"the {role.removesuffix('_token')} token is" if role in snapshot.roles else "it stands for"
+        fix = _id_fix(snapshot, f"Set it to {[*value, real] if is_list else real}", file.name, path, meant, is_list)
         yield Finding(
             file.name,
             f"{spelt(path)} is {_described(snapshot, value)}, but {subject} {quote(meant)}, id {real}. "
@@ -113,7 +140,7 @@ def model_config_id(snapshot: Snapshot) -> Iterator[Finding]:
                 if is_media
                 else "The model and the tokenizer will disagree."
             ),
-            fixes=[_id_fix(f"Set it to {[*value, real] if is_list else real}", file.name, path, meant, is_list)],
+            fixes=[fix],
             key=(file.name, path),
             severity="error" if is_media else None,
             setting=role if role in snapshot.roles else None,
@@ -132,7 +159,11 @@ def model_ids_conflict(snapshot: Snapshot) -> Iterator[Finding]:
             if set(ids_in(value)).isdisjoint(ids_in(other[2])):
                 fixes = [
                     _id_fix(
-                        f"Use {_described(snapshot, right[2])}, as {right[0].name} does", wrong[0].name, wrong[1], name
+                        snapshot,
+                        f"Use {_described(snapshot, right[2])}, as {right[0].name} does",
+                        wrong[0].name,
+                        wrong[1],
+                        name,
                     )
                     for right, wrong in ((here, other), (other, here))
                     if (name := snapshot.name_of(ids_in(right[2])[0]))
@@ -222,7 +253,7 @@ def text_ends_without_eos(snapshot: Snapshot) -> Iterator[Finding]:
     ending, stops = framed_by(snapshot, "end"), snapshot.stops.ids
     if not (snapshot.architecture.is_encoder_decoder and stops and ending == [snapshot.roles.get("sep_token")]):
         return
-    if snapshot.id_of(ending[0]) not in stops and (eos := snapshot.name_of(stops[0])):
+    if generates_text(snapshot) and snapshot.id_of(ending[0]) not in stops and (eos := snapshot.name_of(stops[0])):
         yield Finding(
             names.CONFIG,
             f"Every text ends with the sep token, {quote(ending[0])}, but the model stops at {quote(eos)}. "
@@ -262,7 +293,7 @@ def length_past_positions(snapshot: Snapshot) -> Iterator[Finding]:
 
 @file_rule("warning", "The model rejects token_type_ids", blocks=True)
 def token_type_ids_rejected(snapshot: Snapshot) -> Iterator[Finding]:
-    """The tokenizer returns `token_type_ids`, which this model's `generate` rejects."""
+    """The tokenizer returns `token_type_ids`, which this model rejects."""
     key, written = "model_input_names", snapshot.settings.get("model_input_names")
     if not snapshot.architecture.rejects_token_types:
         return
@@ -272,10 +303,11 @@ def token_type_ids_rejected(snapshot: Snapshot) -> Iterator[Finding]:
         returns = snapshot.named_class is not None and snapshot.family_in_4.returns_token_types
         who, right = f"In transformers 4, {snapshot.named_class}", ["input_ids", "attention_mask"]
     if returns:
+        call = "generate" if generates_text(snapshot) else "in transformers 4, model"
         yield Finding(
             names.CONFIG,
             f"{who} makes the tokenizer return token_type_ids, which a "
-            f"{snapshot.architecture.model_type} model does not take: generate(**inputs) raises.",
+            f"{snapshot.architecture.model_type} model does not take: {call}(**inputs) raises.",
             fixes=[key_fix(f"Leave them out of {key}", True, key, right)],
             setting=key,
         )

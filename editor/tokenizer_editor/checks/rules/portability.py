@@ -12,6 +12,7 @@ from ...core.schema.roles import STANDARD_ROLES
 from ...core.schema.token import FLAGS
 from ...core.snapshot.families.classes import GENERIC_CLASS, known_classes, known_processors
 from ...core.snapshot.families.pegasus import Pegasus
+from ...core.snapshot.generation import is_static
 from ...core.snapshot.processor import has_own_code, has_processor, processor_class
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import ABSENT, Json
@@ -185,7 +186,7 @@ def class_overruled(snapshot: Snapshot) -> Iterator[Finding]:
 @file_rule("warning", "No class is named", blocks=True)
 def no_tokenizer_class(snapshot: Snapshot) -> Iterator[Finding]:
     """No file names a class or a model type, so AutoTokenizer cannot tell how to load the vocabulary."""
-    if snapshot.vocabulary and not snapshot.declared_class and not snapshot.model_config:
+    if snapshot.vocabulary and not (snapshot.declared_class or snapshot.model_config or is_static(snapshot)):
         who = "transformers 4" if snapshot.tokenizer else "AutoTokenizer"
         name = snapshot.class_name
         yield Finding(

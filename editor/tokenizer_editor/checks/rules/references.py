@@ -11,7 +11,7 @@ from ...core.schema.roles import role_label
 from ...core.snapshot.families.pegasus import Pegasus
 from ...core.snapshot.families.t5 import T5
 from ...core.snapshot.families.whisper import ENTRIES_ARE_LOST, Whisper
-from ...core.snapshot.generation import FRAME_SETTINGS, framed_by
+from ...core.snapshot.generation import FRAME_SETTINGS, framed_by, is_static
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import AddTokens
 from ...operations.flags import ListTokens
@@ -27,6 +27,7 @@ from ...operations.repairs.references import (
 from ...operations.roles import AssignRole
 from ...operations.usual_flags import is_plain_text
 from ..problem import Finding, Fix, applicable, file_rule
+from .row_warnings import warning_of_rows
 from .shared import flags_fix, key_fix, known_vocabulary, setting_fix
 
 
@@ -53,17 +54,13 @@ def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
             unknown = [name for name in named if name not in snapshot.family.default_roles.values()]
     for index, name in enumerate(unknown, snapshot.size):
         if roles := snapshot.roles_of(name):
-            fixes = [Fix("Add it as a new token", False, [AddTokens(tokens=[name], special=True)])]
+            adding = Fix("Add it as a new token", False, [AddTokens(tokens=[name], special=True)])
+            fixes = [warning_of_rows(snapshot, adding, name)]
             similar = lookalike(snapshot, name)
             if similar:
-                fixes.insert(
-                    0,
-                    Fix(
-                        f"Use {quote(similar)}",
-                        _skeleton(similar) == _skeleton(name),
-                        [UnifyNames(names={name: similar}), *(AssignRole.of(role, similar) for role in roles)],
-                    ),
-                )
+                steps = [UnifyNames(names={name: similar}), *(AssignRole.of(role, similar) for role in roles)]
+                using = Fix(f"Use {quote(similar)}", _skeleton(similar) == _skeleton(name), steps)
+                fixes.insert(0, warning_of_rows(snapshot, using, similar))
             odd = [f"U+{ord(c):04X}" for c in dict.fromkeys(name) if not c.isascii() and similar and c not in similar]
             yield Finding(
                 names.CONFIG,
@@ -81,6 +78,7 @@ def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
                 setting=roles[0],
             )
     if listed := [name for name in unknown if not snapshot.roles_of(name)]:
+        adding = Fix("Add to every file, with the ids that load", True, [AddTokens(tokens=list(listed), special=True)])
         yield Finding(
             names.CONFIG,
             f"The special list names {quote_some(listed)}, which no file has as a token. "
@@ -88,11 +86,7 @@ def unknown_role_token(snapshot: Snapshot) -> Iterator[Finding]:
             listed,
             applicable(
                 snapshot,
-                Fix(
-                    "Add to every file, with the ids that load",
-                    True,
-                    [AddTokens(tokens=list(listed), special=True)],
-                ),
+                warning_of_rows(snapshot, adding, *listed),
                 Fix("Take off the list", False, [ListTokens(tokens=listed, unset=True)]),
             ),
             severity="warning",
@@ -123,10 +117,11 @@ def role_token_not_special(snapshot: Snapshot) -> Iterator[Finding]:
 def post_processor_id(snapshot: Snapshot) -> Iterator[Finding]:
     """The post-processor pairs a token with another id, or names a token that it does not define.
 
-    No loader checks this.
+    No loader checks this. A wrong id is a note in a static embedding model, which asks for no special tokens.
     """
     if snapshot.tokenizer is None:
         return
+    is_unused = is_static(snapshot)
     for name in snapshot.tokenizer.undefined_processor_names:
         yield Finding(
             names.TOKENIZER,
@@ -146,9 +141,14 @@ def post_processor_id(snapshot: Snapshot) -> Iterator[Finding]:
                 names.TOKENIZER,
                 f"The post-processor adds id {written} for {quote(name)}, "
                 f"which {'is no token' if real is None else f'is id {real}'}. "
-                f"Every encoding gets {'an id that no token has' if owner is None else quote(owner)} instead.",
+                + (
+                    "A static embedding model asks for no special tokens, so only other programs get the wrong one."
+                    if is_unused
+                    else f"Every encoding gets {'an id that no token has' if owner is None else quote(owner)} instead."
+                ),
                 [name],
                 fixes,
+                severity="note" if is_unused else None,
             )
 
 
@@ -161,18 +161,13 @@ def post_processor_role(snapshot: Snapshot) -> Iterator[Finding]:
         if len(framing) == 1 and roles and framing[0] not in roles.values():
             role, name = next(iter(roles.items()))
             if snapshot.id_of(name) is not None:
+                fix = Fix(f"Add {quote(name)} instead", False, [Reframe(side=side, old=framing[0], new=name)])
                 yield Finding(
                     names.TOKENIZER,
                     f"The post-processor {side}s a sequence with {quote(framing[0])}, "
                     f"but the {role_label(role)} token is "
                     f"{quote(name)}. tokenizers and transformers 4 add the first; transformers 5 may add the second.",
-                    fixes=[
-                        Fix(
-                            f"Add {quote(name)} instead",
-                            False,
-                            [Reframe(side=side, old=framing[0], new=name)],
-                        )
-                    ],
+                    fixes=[warning_of_rows(snapshot, fix, name)],
                     key=side,
                     setting=role,
                 )
@@ -193,7 +188,7 @@ def padding_token_mismatch(snapshot: Snapshot) -> Iterator[Finding]:
             f"The stored padding uses {quote(str(padding.get('pad_token')))} "
             f"with id {padding.get('pad_id')}, but the pad token "
             f"is {quote(pad)}, id {real}. tokenizers and transformers pad with different tokens.",
-            fixes=[Fix("Pad with the pad token", True, [CorrectPadding(token=pad)])],
+            fixes=[warning_of_rows(snapshot, Fix("Pad with the pad token", True, [CorrectPadding(token=pad)]), pad)],
             setting="padding",
         )
 

@@ -7,7 +7,8 @@ from ...core.formats import names
 from ...core.phrases import quote
 from ...core.schema.roles import role_label
 from ...core.schema.settings import PIPELINE_SETTINGS, SETTINGS, is_unlimited, validated
-from ...core.snapshot.generation import FRAME_SETTINGS, adds_token
+from ...core.snapshot.generation import FRAME_SETTINGS, adds_token, generates_text, is_static
+from ...core.snapshot.processor import has_own_class
 from ...core.snapshot.references import references_to
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import ABSENT
@@ -15,6 +16,7 @@ from ...operations.placing import free_slots
 from ...operations.roles import AssignRole
 from ...operations.settings import get_setting, truncation_obstacle
 from ..problem import Finding, Fix, applicable, file_rule
+from .row_warnings import warning_of_rows
 from .shared import key_fix, setting_fix
 
 _LARGEST_PADDING = 1_000_000
@@ -63,45 +65,38 @@ def _pad_choices(snapshot: Snapshot) -> list[str]:
     if (only := snapshot.family.only_spare_token) is not None:
         return [only] if snapshot.id_of(only) is not None else []
     spare = [name for name in ("<|endoftext|>", "<|end_of_text|>") if name in snapshot.table.by_content]
+    candidates = [*_PAD_NAMES, *spare, *free_slots(snapshot)[:1], snapshot.roles.get("unk_token", "")]
+    existing = [name for name in candidates if snapshot.id_of(name) is not None]
     # Padding is masked in training, so a token that a text or a chat holds will not do.
-    in_texts = {each.token for each in references_to(snapshot, spare) if each.key.startswith(("chat_", "post_"))}
-    existing = [
-        *(name for name in _PAD_NAMES if snapshot.id_of(name) is not None),
-        *(name for name in spare if name not in in_texts),
-        *free_slots(snapshot)[:1],
-        *(
-            name
-            for name in [snapshot.roles.get("unk_token", "")]
-            if snapshot.id_of(name) is not None and name not in in_texts
-        ),
-    ]
+    in_texts = {each.token for each in references_to(snapshot, existing) if each.key.startswith(("chat_", "post_"))}
+    existing = [name for name in existing if name not in (*in_texts, snapshot.roles.get("eos_token"))]
     rows = snapshot.embedding_rows or snapshot.size
     existing.sort(key=lambda name: (snapshot.id_of(name) or 0) >= rows)
-    return list(dict.fromkeys([*existing, *(["<|pad|>"] if snapshot.vocabulary else [])]))
+    return [*existing, *(["<|pad|>"] if snapshot.vocabulary and snapshot.id_of("<|pad|>") is None else [])]
+
+
+def pad_fixes(snapshot: Snapshot) -> list[Fix]:
+    """One for each other token that could pad."""
+    fixes = []
+    for name in dict.fromkeys(_pad_choices(snapshot)):
+        if name != snapshot.roles.get("pad_token"):
+            title = f"Pad with {quote(name)}" + (", a new token" if snapshot.id_of(name) is None else "")
+            fixes.append(warning_of_rows(snapshot, Fix(title, False, [AssignRole.of("pad", name)]), name))
+    return applicable(snapshot, *fixes)
 
 
 @file_rule("warning", "The pad token is the eos token")
 def pad_equals_eos(snapshot: Snapshot) -> Iterator[Finding]:
-    """Collators leave padding out of the loss, and eos with it, so the model never learns to stop."""
+    """Collators leave padding out of the loss, and eos with it, so a model that generates never learns to stop."""
     pad = snapshot.roles.get("pad_token")
-    if pad is None or pad != snapshot.roles.get("eos_token"):
-        return
-    fixes = [
-        Fix(
-            f"Pad with {quote(name)}" + (", a new token" if snapshot.id_of(name) is None else ""),
-            False,
-            [AssignRole.of("pad", name)],
+    if pad is not None and pad == snapshot.roles.get("eos_token") and generates_text(snapshot):
+        yield Finding(
+            names.CONFIG,
+            f"{quote(pad)} is both the pad and the eos token. Collators that mask padding also mask every real "
+            "end of text, so a fine-tuned model may never stop.",
+            fixes=pad_fixes(snapshot),
+            setting="pad_token",
         )
-        for name in _pad_choices(snapshot)
-        if name != pad
-    ]
-    yield Finding(
-        names.CONFIG,
-        f"{quote(pad)} is both the pad and the eos token. Collators that mask padding also mask every real "
-        "end of text, so a fine-tuned model may never stop.",
-        fixes=applicable(snapshot, *fixes),
-        setting="pad_token",
-    )
 
 
 @file_rule("warning", "Every text is cut")
@@ -139,7 +134,8 @@ def no_length_limit(snapshot: Snapshot) -> Iterator[Finding]:
 
     It is a note unless config.json gives the model's limit.
     """
-    if not is_unlimited(snapshot.settings.get("model_max_length", snapshot.settings.get("max_len"))):
+    limit = snapshot.settings.get("model_max_length", snapshot.settings.get("max_len"))
+    if not is_unlimited(limit) or is_static(snapshot):
         return
     positions = snapshot.architecture.positions
     yield Finding(
@@ -155,9 +151,15 @@ def no_length_limit(snapshot: Snapshot) -> Iterator[Finding]:
 @file_rule("warning", "A bos or eos setting is ignored", blocks=True)
 def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
     """`add_bos_token` or `add_eos_token` says otherwise than the post-processor, which is what fast loaders follow."""
+    is_own = has_own_class(snapshot)
+    ignoring = (
+        "tokenizers ignores the flag, and the model's own class may follow it."
+        if is_own
+        else "tokenizers and transformers 5 ignore the flag."
+    )
     for key, (_, role) in FRAME_SETTINGS.items():
         stated = snapshot.settings.get(key)
-        heeded = key in snapshot.family_in_4.framing_flags
+        heeded = is_own or key in snapshot.family_in_4.framing_flags
         if stated is True and snapshot.vocabulary and not (snapshot.tokenizer or heeded):
             message = (
                 f"{key} is true, but without a tokenizer.json to hold it, "
@@ -168,7 +170,7 @@ def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
             yield Finding(
                 names.CONFIG,
                 f"{key} is {str(stated).lower()}, but the post-processor {'does not add' if stated else 'adds'} the "
-                f"{role_label(role)} token. tokenizers and transformers 5 ignore the flag.",
+                f"{role_label(role)} token. {ignoring}",
                 fixes=applicable(
                     snapshot,
                     setting_fix("Make the post-processor follow the flag", False, key, stated),
@@ -183,7 +185,9 @@ def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
 def cleanup_damages_text(snapshot: Snapshot) -> Iterator[Finding]:
     """`clean_up_tokenization_spaces` is on for a BPE tokenizer, which has no spaces to clean up."""
     key = "clean_up_tokenization_spaces"
-    if snapshot.settings.get(key) is True and snapshot.vocabulary and snapshot.vocabulary.kind == "BPE":
+    # One that marks the ends of words, as CLIP's does, decodes with a space before every full stop.
+    keeps_spaces = snapshot.vocabulary and snapshot.vocabulary.kind == "BPE" and ".</w>" not in snapshot.base_ids
+    if snapshot.settings.get(key) is True and keeps_spaces:
         yield Finding(
             names.CONFIG,
             f"{key} is on for a BPE tokenizer. transformers 4 decodes “cd ./x” as “cd./x”; "

@@ -23,6 +23,7 @@ from ...encoding.loaders import Loaders
 from ...encoding.worker.protocol import Rendered
 from ...operations.chat_templates import ChangeTemplate
 from ..problem import Finding, Fix, Severity, loader_rule
+from .sample_chats import fails_on_anything, render
 
 _MOST_INDENTATIONS = 5000
 
@@ -36,7 +37,7 @@ class Trial:
     text: str
 
     def render(self, conversation: Conversation, with_trained: bool = False) -> Rendered:
-        return self.loaders.renderer.render(self.loaders.snapshot, self.text, conversation, with_trained=with_trained)
+        return render(self.loaders, self.text, conversation, with_trained)
 
     def after(self, words: str, messages: int, prompt: bool = False) -> str | None:
         """What it writes after these words, given the first messages of a chat."""
@@ -45,9 +46,7 @@ class Trial:
 
     @property
     def is_runnable(self) -> bool:
-        """A syntax error or an endless loop, which has no line, would only come again, and be as slow."""
-        result = self.render(examples.PLAIN)
-        return not (result.syntax or (result.broken and result.line is None))
+        return not fails_on_anything(self.render(examples.PLAIN))
 
     def fixes(self, title: str, text: str, is_sound: Callable[["Trial"], object]) -> list[Fix]:
         """The mended text, if rendering it shows that it works."""

@@ -14,6 +14,15 @@ _LENGTH_KEYS = ("max_position_embeddings", "n_positions", "max_target_positions"
 # Its embedding table has this many rows beyond vocab_size, for the image token.
 _EXTRA_ROWS = {"mllama": 8, "mllama_text_model": 8}
 _MISTRAL_TYPES = ("mistral", "mistral3", "ministral", "ministral3", "pixtral", "voxtral")
+# Their own code has a second table of this many rows, which no key gives.
+_SECOND_TABLES = {"molmo": 128}
+# The classes that give scores or vectors. BLIP's answers a question in its own words.
+_NO_TEXT_OUTPUT = re.compile(
+    r"(?!BlipForQ)\w+(?:EncoderModel|Classification|ForMaskedLM|ForMultipleChoice|ForQuestionAnswering|Retrieval)"
+)
+# They pool a text at eos or at its last place, and read no other id of their config.
+_POOL_AT_EOS = ("clip", "groupvit", "metaclip_2", "aimv2")
+_READ_NO_IDS = ("siglip", "owlvit", "owlv2", "xclip")
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ class Architecture:
     @property
     def _rows_in_second_table(self) -> int:
         extras = (each.get("additional_vocab_size") for each in self._sections)
-        return next((extra for extra in extras if type(extra) is int), 0)
+        return next((extra for extra in extras if type(extra) is int), _SECOND_TABLES.get(self.model_type or "", 0))
 
     @property
     def first_id_of_another_table(self) -> int | None:
@@ -89,7 +98,18 @@ class Architecture:
     @property
     def pools_at_highest_id(self) -> bool:
         """As CLIP does with an old config, whose eos id is 2 whatever the tokenizer's."""
-        return (self.model_type or "").startswith("clip") and self._sections[0].get("eos_token_id", 2) == 2
+        is_clip = (self.model_type or "").startswith(("clip", "groupvit"))
+        return is_clip and self._sections[0].get("eos_token_id", 2) == 2
+
+    def ignores_id_of(self, role: str) -> bool:
+        """Whether the model never reads this role's id, so that its config often has the class's default there."""
+        kind = self.model_type or ""
+        if role == "eos_token" and kind.startswith(_POOL_AT_EOS):
+            return self.pools_at_highest_id
+        if kind.startswith((*_POOL_AT_EOS, *_READ_NO_IDS)):
+            return role in ("bos_token", "eos_token", "pad_token")
+        is_encoder = facts_of("model_types", kind).get("never_generates") and self.never_generates
+        return role in ("bos_token", "eos_token") and bool(self.is_ctc or (is_encoder and kind != "esmfold2"))
 
     @property
     def positions(self) -> int | None:
@@ -148,10 +168,22 @@ class Architecture:
 
     @property
     def is_mistral(self) -> bool:
-        return self.model_type in _MISTRAL_TYPES
+        return any(each.get("model_type") in _MISTRAL_TYPES for each in self._sections)
+
+    @property
+    def has_own_code(self) -> bool:
+        return bool(self._sections[-1].get("auto_map"))
+
+    @property
+    def is_static(self) -> bool:
+        """model2vec's older configs have no model type."""
+        return self.model_type == "model2vec" or "apply_pca" in self._sections[-1]
 
     @property
     def never_generates(self) -> bool:
+        """By its class, such as T5EncoderModel, or because no class of its type does."""
+        if self._class_names and all(map(_NO_TEXT_OUTPUT.fullmatch, self._class_names)):
+            return True
         return bool(facts_of("model_types", self.model_type).get("never_generates")) and not self.is_encoder_decoder
 
     @property

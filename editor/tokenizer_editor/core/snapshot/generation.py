@@ -1,6 +1,7 @@
 """Whether a model generates text, what ends it, and what frames every text."""
 
 from ..formats import names
+from ..formats.base import File
 from ..schema.changes import Side
 from .snapshot import Snapshot
 
@@ -15,12 +16,32 @@ def stop_tokens(snapshot: Snapshot) -> list[str]:
     return [name for each in snapshot.stops.ids if (name := snapshot.name_of(each))]
 
 
+def _sentence_modules(snapshot: Snapshot) -> bytes:
+    """The list that makes a folder a sentence-transformers model, which names each module's class."""
+    file = snapshot.file("modules.json", File)
+    return file.data if file else b""
+
+
+def is_static(snapshot: Snapshot) -> bool:
+    """A table of embeddings, as in model2vec. It reads tokenizer.json alone, and asks for no special tokens."""
+    is_bare = names.SENTENCE_PROMPTS in snapshot.files and not (snapshot.config or snapshot.model_config)
+    return is_bare or snapshot.architecture.is_static or b'StaticEmbedding"' in _sentence_modules(snapshot)
+
+
+def generates_text(snapshot: Snapshot) -> bool:
+    """False where the model, its library or, with no model here, the tokenizer's class shows that it does not."""
+    model, config = snapshot.architecture, snapshot.model_config
+    if model.never_generates or model.is_ctc or (config and config.generates_codes):
+        return False
+    by_class = snapshot.family.serves_encoder and model.model_type is None
+    return not (by_class or is_static(snapshot) or _sentence_modules(snapshot))
+
+
 def stop_obstacle(snapshot: Snapshot) -> str | None:
     """Why stop ids mean nothing for this folder."""
     if snapshot.model_config and snapshot.model_config.generates_codes:
         return "This model generates audio codes, so no token can stop it."
-    model = snapshot.architecture
-    if (model.never_generates or model.is_ctc) and names.GENERATION_CONFIG not in snapshot.files:
+    if not generates_text(snapshot) and names.GENERATION_CONFIG not in snapshot.files:
         return "This model does not generate text, so it has no stop ids."
     return None
 

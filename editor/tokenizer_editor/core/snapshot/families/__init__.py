@@ -18,6 +18,7 @@ _FAMILIES = (
     plain.PiecesInOrder,
     plain.Bert,
     plain.GPT2,
+    plain.Clip,
     t5.ByT5,
     whisper.Whisper,
     ctc.Ctc,

@@ -64,6 +64,8 @@ class Family:
     # It puts its own flags on some tokens: see `as_loaded`.
     forces_flags: ClassVar[bool] = False
     serves_ctc: ClassVar[bool] = False
+    # Its models embed a text and generate none. They read the padding too, so the pad token is part of their input.
+    serves_encoder: ClassVar[bool] = False
     # Its model's generate() raises on a list of stop ids.
     takes_one_stop_id: ClassVar[bool] = False
     # Where a new token would do harm, the one that nothing uses.

@@ -48,6 +48,11 @@ class Bert(Family):
     lower_cases_by_default = True
 
 
+class Clip(Family):
+    classes = "(CLIP|Siglip2?)Tokenizer"
+    serves_encoder = True
+
+
 class Camembert(Family):
     classes = "CamembertTokenizer"
     frames_with_bos = True

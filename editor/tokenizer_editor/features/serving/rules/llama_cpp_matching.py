@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ....checks.problem import Finding, applicable
 from ....checks.rules.behaviour import MOST_KINDS, Kind, tells_whitespace_apart, token_kinds
-from ....checks.rules.chat import plain_chat
+from ....checks.rules.sample_chats import plain_chat
 from ....checks.rules.shared import also, flags_fix
 from ....core.phrases import count, quote, quote_text
 from ....core.schema.token import AddedToken
@@ -64,7 +64,7 @@ def llama_cpp_adds_space(served: Served) -> Iterator[Finding]:
     if not (alone and str(snapshot.name_of(alone[0])).startswith("▁")):
         return
     kinds = [kind for kind in token_kinds(snapshot.table)[:MOST_KINDS] if kind[0].content not in missed]
-    chat = plain_chat(snapshot, served.loaders).removeprefix(snapshot.roles.get("bos_token", "")).rstrip()
+    chat = plain_chat(served.loaders).removeprefix(snapshot.roles.get("bos_token", "")).rstrip()
     found = _spaced_otherwise(loader, kinds, alone)
     for contents in served.apart(list(found)):
         written = [name for name in contents if name + found[name] in chat.removesuffix(name)]

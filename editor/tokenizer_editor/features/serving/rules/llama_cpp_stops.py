@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from ....checks.problem import Finding, Fix, applicable
 from ....checks.rules.chat import turn_end
 from ....checks.rules.meanings import wrong_ids
+from ....checks.rules.row_warnings import warning_of_rows
 from ....checks.rules.shared import also, stop_fix
 from ....core.formats import names
 from ....core.formats.model_config import STOP_KEY
 from ....core.phrases import quote, quote_some
-from ....core.snapshot.generation import stop_obstacle
+from ....core.snapshot.generation import generates_text, stop_obstacle
 from ....core.snapshot.snapshot import Snapshot
 from ....operations.adding import AddTokens
 from ....operations.base import Operation
@@ -37,7 +38,8 @@ def _fixes(snapshot: Snapshot, name: str, keeping: set[int]) -> list[Fix]:
     if name not in snapshot.table.by_content:  # As eos, it would no longer be ordinary text.
         return []
     wanted = {*snapshot.ids_of([name]), *keeping.intersection(llama_cpp_stop_ids(snapshot))}
-    fixes = applicable(snapshot, Fix(f"Make {quote(name)} the eos token", False, [AssignRole.of("eos", name)]))
+    as_eos = Fix(f"Make {quote(name)} the eos token", False, [AssignRole.of("eos", name)])
+    fixes = applicable(snapshot, warning_of_rows(snapshot, as_eos, name))
     return [fix for fix in fixes if wanted <= set(llama_cpp_stop_ids(fix.operation.apply(snapshot).snapshot))]
 
 
@@ -74,7 +76,7 @@ def llama_cpp_turn_does_not_stop(served: Served) -> Iterator[Finding]:
     `<|im_end|>`. Renaming it loses that stop.
     """
     snapshot, end = served.snapshot, turn_end(served.loaders)
-    if end and snapshot.vocabulary and end.id not in llama_cpp_stop_ids(snapshot):
+    if end and snapshot.vocabulary and generates_text(snapshot) and end.id not in llama_cpp_stop_ids(snapshot):
         fixes = _fixes(snapshot, end.content, set())
         yield Finding(
             snapshot.template_file,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ....checks.problem import Finding, Fix
-from ....checks.rules.chat import plain_chat
+from ....checks.rules.sample_chats import plain_chat, render
 from ....core.formats.template_files import KEY
 from ....core.phrases import quote, quote_some
 from ....core.schema import examples
@@ -76,7 +76,7 @@ def ollama_replaces_template(served: Served) -> Iterator[Finding]:
     but not Ollama's own texts.
     """
     snapshot = served.snapshot
-    text, chat = snapshot.templates.get(DEFAULT, ""), plain_chat(snapshot, served.loaders)
+    text, chat = snapshot.templates.get(DEFAULT, ""), plain_chat(served.loaders)
     chat = chat.removeprefix(snapshot.roles.get("bos_token", "")) if "bos_token" in text else chat
     for format in _FORMATS:
         if not (markers := _markers_in(chat, format)):
@@ -89,7 +89,7 @@ def ollama_replaces_template(served: Served) -> Iterator[Finding]:
             new, old = next(iter(renamed.items()))
             # Jinja drops a line break that follows a comment.
             marked = _OWN + "\n" * text.startswith("\n") + text
-            is_same = served.loaders.renderer.render(snapshot, marked, examples.PLAIN).text.endswith(chat)
+            is_same = render(served.loaders, marked, examples.PLAIN).text.endswith(chat)
             yield Finding(
                 snapshot.template_file,
                 f"This is a {format.name} template but for {quote_some(renamed)}. Ollama is likely to take it for its "

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ....checks.problem import Finding
 from ....checks.rules.behaviour import MOST_KINDS, Kind, token_kinds
-from ....checks.rules.chat import plain_chat
 from ....checks.rules.loading import VARIED_TEXTS
+from ....checks.rules.sample_chats import plain_chat
 from ....checks.rules.shared import also
 from ....core.formats import names
 from ....core.phrases import count, quote, quote_text
@@ -171,7 +171,7 @@ def llama_cpp_gives_other_ids(served: Served) -> Iterator[Finding]:
         message = f"Other special tokens are put around every text: {example}"
         yield Finding(names.CONFIG, message, key="frame", topic="bos and eos")
     texts = {text: text for text in ordinary if text in results and results[text].differ}
-    for key, text in (texts | {"chat": plain_chat(snapshot, served.loaders)}).items():
+    for key, text in (texts | {"chat": plain_chat(served.loaders)}).items():
         if text and (example := _example(served, text)):
             topic = "a chat" if key == "chat" else quote_text(text)
             yield Finding(snapshot.token_file, example, key=key, topic=topic, text=text)

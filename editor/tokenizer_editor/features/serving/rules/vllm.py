@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from ....checks.problem import Finding, Fix, applicable
-from ....checks.rules.chat import turn_end
+from ....checks.rules.chat import turn_ends
+from ....checks.rules.row_warnings import warning_of_rows
 from ....checks.rules.shared import stop_fix
 from ....core.formats import names
 from ....core.formats.template_files import KEY
 from ....core.phrases import quote, some
 from ....core.schema.jinja_source import DEFAULT
-from ....core.snapshot.generation import served_stop_ids, stop_obstacle
+from ....core.snapshot.generation import generates_text, served_stop_ids
 from ....core.snapshot.processor import has_processor
 from ....core.snapshot.snapshot import Snapshot
 from ....core.snapshot.template_choice import TOOL_USE, TemplateChoice, template_choices
@@ -23,9 +24,8 @@ _vllm_rule = partial(target_rule, VLLM, "Read in vLLM 0.33.0, not run.")
 
 def _generates(snapshot: Snapshot) -> bool:
     """An encoder such as BERT has neither an eos nor a template."""
-    return bool("eos_token" in snapshot.roles or snapshot.templates or snapshot.stops.ids) and not stop_obstacle(
-        snapshot
-    )
+    has_ending = "eos_token" in snapshot.roles or template_choices(snapshot) or snapshot.stops.ids
+    return bool(has_ending) and generates_text(snapshot)
 
 
 @_vllm_rule("note", "Where vLLM stops")
@@ -33,7 +33,8 @@ def vllm_stop_ids(served: Served) -> Iterator[Finding]:
     """vLLM stops at the eos token and at generation_config.json's ids, or at config.json's if that file is absent.
     It is a warning where the end of a turn is not among them, or where eos is a stop only in vLLM.
     """
-    snapshot, end = served.snapshot, turn_end(served.loaders)
+    # The processor's template comes last, and is the one that vLLM takes.
+    snapshot, end = served.snapshot, next(reversed(turn_ends(served.loaders)), None)
     if not _generates(snapshot):
         return
     file, eos, stops = snapshot.stops.file, snapshot.eos_ids, served_stop_ids(snapshot)
@@ -42,7 +43,7 @@ def vllm_stop_ids(served: Served) -> Iterator[Finding]:
         shown.insert(0, f"the eos token {quote(name)}, whose id is not in these files")
     told = f"vLLM will stop at {', '.join(shown[:8]) + (' and ' + some(shown[8:])) * (len(shown) > 8) or 'no id'}."
     if end and end.id not in stops:
-        fixes = applicable(snapshot, stop_fix(end.content))
+        fixes = applicable(snapshot, warning_of_rows(snapshot, stop_fix(end.content), end.content))
         unless = f", unless its own {names.GENERATION_CONFIG} has that id" * snapshot.stops.are_assumed
         message = f"{told} The template ends a turn with {quote(end.content)}, so the model will run on{unless}."
         yield Finding(file, message, [end.content], fixes, "turn", "warning")
