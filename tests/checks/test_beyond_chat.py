@@ -239,3 +239,11 @@ def test_a_newline_token_gains_a_space(make, found):
 def test_mistral_is_found_inside_another_model():
     config = ModelConfigFile.create(MODEL, {"model_type": "llava", "text_config": {"model_type": "mistral"}})
     assert Architecture(config).is_mistral
+
+
+def test_an_entry_whose_role_went_to_another_token_is_a_leftover(make, found):
+    update(folder := make("vocab-txt"), CONFIG, mask_token="[UNK]")
+    assert found(folder)["marker-not-registered"].tokens == ("[MASK]",)
+    (folder / "vocab.txt").write_bytes((folder / "vocab.txt").read_bytes() + b"<mask>\n")
+    update(folder, CONFIG, mask_token="<mask>")
+    assert "marker-not-registered" not in found(folder)

@@ -6,6 +6,7 @@ from itertools import product
 
 from ...core.derived import derived
 from ...core.phrases import count, quote, quote_some, quote_text
+from ...core.schema.roles import role_label
 from ...core.schema.token import AddedToken
 from ...core.schema.vocabulary import Vocabulary, is_parsed_marker, piece_text
 from ...core.snapshot.generation import generates_text
@@ -329,7 +330,10 @@ def marker_not_registered(snapshot: Snapshot, loaders: Loaders) -> Iterator[Find
     if not (loader and loader.report and vocabulary) or vocabulary.kind == "WordLevel":
         return
     # Nothing to register: leftovers in the BERT and RoBERTa vocabularies, and text that BPE merges spell.
-    markers = [m for m in vocabulary.markers[:MOST_KINDS] if m not in loader.added_ids and m not in _LEFTOVERS]
+    # MPNet keeps BERT's [CLS] and the others, and gives their roles to new tokens.
+    displaced = {f"[{role_label(role).upper()}]" for role, name in snapshot.roles.items() if name.startswith("<")}
+    leftovers = {*_LEFTOVERS, *displaced}
+    markers = [m for m in vocabulary.markers[:MOST_KINDS] if m not in loader.added_ids and m not in leftovers]
     merged = vocabulary.made_by_merges(set(markers)) if markers else set()
     markers = [name for name in markers if name not in merged]
     results = zip(markers, loader.ids(markers), strict=True)

@@ -303,11 +303,11 @@ def token_type_ids_rejected(snapshot: Snapshot) -> Iterator[Finding]:
         returns = snapshot.named_class is not None and snapshot.family_in_4.returns_token_types
         who, right = f"In transformers 4, {snapshot.named_class}", ["input_ids", "attention_mask"]
     if returns:
-        call = "generate" if generates_text(snapshot) else "in transformers 4, model"
+        outcome = "generate(**inputs) raises" if generates_text(snapshot) else "model(**inputs) can raise"
         yield Finding(
             names.CONFIG,
             f"{who} makes the tokenizer return token_type_ids, which a "
-            f"{snapshot.architecture.model_type} model does not take: {call}(**inputs) raises.",
+            f"{snapshot.architecture.model_type} model does not take: {outcome}.",
             fixes=[key_fix(f"Leave them out of {key}", True, key, right)],
             setting=key,
         )
