@@ -6,7 +6,7 @@ import pytest
 
 from tests.checks.cases import delete, flag, prefix
 from tests.checks.harness import after, problems_of, prove_fixes, state_of
-from tests.support import CHATML, CONFIG, SPECIALS, TOKENIZER, append, editing, snapshot, update, write
+from tests.support import CHATML, CONFIG, SPECIALS, TOKENIZER, append, editing, read, snapshot, update, write
 from tokenizer_editor.core.formats.model_config import ModelConfigFile
 from tokenizer_editor.core.snapshot.architecture import Architecture
 
@@ -57,6 +57,8 @@ def test_clip_is_healthy_alone_and_with_its_old_ids(clip, found):
 
 def test_clips_old_eos_id_is_wrong_once_a_token_has_a_higher_id(clip, cli, pool, judges, tmp_path):
     cli("add", with_text_encoder(clip), "<cat>", "--in-place")
+    assert read(clip, MODEL)["eos_token_id"] == 513
+    update(clip, MODEL, eos_token_id=2)
     problems = prove_fixes(state_of(clip), "model-config-id", pool, judges, tmp_path)
     assert [titles(each) for each in problems if each.rule == "model-config-id"] == [["Set it to 513"]]
 

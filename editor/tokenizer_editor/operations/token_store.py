@@ -7,6 +7,7 @@ from ..core.errors import RefusedError
 from ..core.formats import names
 from ..core.formats.base import File
 from ..core.formats.conversion import unigram_tokenizer
+from ..core.formats.model_config import STOP_KEY
 from ..core.formats.role_files import DECODER
 from ..core.formats.sentencepiece_model import SentencePieceFile
 from ..core.formats.vocabulary_files import AddedTokensFile
@@ -122,7 +123,18 @@ def keep_family_rules(before: Snapshot, after: Snapshot) -> Snapshot:
     for family in after.families:
         after = family.restore_rules(before, after)
     refuse_new_failures(before, after)
-    return after
+    return _pooling_at_eos(before, after)
+
+
+def _pooling_at_eos(before: Snapshot, after: Snapshot) -> Snapshot:
+    """An old CLIP config makes the model take a text's highest id for its end, which a new token would now be."""
+    config, eos = after.model_config, after.eos_ids
+    if not (config and after.architecture.pools_at_highest_id and eos == [before.size - 1] != [after.size - 1]):
+        return after
+    add_note(
+        f"{STOP_KEY} in config.json is now {eos[0]}, so that CLIP does not take a new token for the end of a text."
+    )
+    return after.with_files(config.with_key([*config.text_sections[0][0], STOP_KEY], eos[0]))
 
 
 def refuse_new_failures(before: Snapshot, after: Snapshot) -> None:

@@ -10,7 +10,13 @@ from ..core.formats.referring import ReferringFile
 from ..core.formats.role_files import EXTRA, LIST
 from ..core.formats.tokenizer_json import STAGES
 from ..core.schema.settings import BERT_OPTIONS, PIPELINE_SETTINGS, SETTINGS
-from ..core.snapshot.families.classes import GENERIC_CLASSES, class_settings, generation_keys, known_classes
+from ..core.snapshot.families.classes import (
+    GENERIC_CLASSES,
+    class_settings,
+    generation_keys,
+    known_classes,
+    names_own_class,
+)
 from ..core.snapshot.in_effect import GENERAL_SETTINGS, adds_prefix_space, lower_cases
 from ..core.snapshot.snapshot import Snapshot
 from ..core.values import same
@@ -74,7 +80,9 @@ def _belongs_elsewhere(snapshot: Snapshot, key: str) -> str | None:
 
 def _is_ignored_by_class(snapshot: Snapshot, key: str, value: Any) -> str | None:
     name = snapshot.named_class or snapshot.class_name
-    is_known = name.removesuffix("Fast") in (*known_classes(), *GENERIC_CLASSES) and "auto_map" not in snapshot.settings
+    is_known = name.removesuffix("Fast") in (*known_classes(), *GENERIC_CLASSES) and not names_own_class(
+        snapshot.settings
+    )
     if not is_known or key not in class_settings() or value is None:
         return None
     tokenizer = snapshot.tokenizer

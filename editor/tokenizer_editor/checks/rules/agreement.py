@@ -8,7 +8,7 @@ from ...core.formats.processor_files import ProcessorFile
 from ...core.phrases import count, quote, quote_some, some
 from ...core.schema.roles import role_label
 from ...core.schema.token import FLAGS, AddedToken
-from ...core.snapshot.processor import has_own_class
+from ...core.snapshot.families.classes import names_own_class
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.repairs.agreement import (
     CopyTokens,
@@ -66,7 +66,7 @@ def token_missing_from_file(snapshot: Snapshot) -> Iterator[Finding]:
             effect = "transformers adds it, while the tokenizers library splits it into pieces"
             fixes.append(Fix("Remove from every file", False, [DropTokens(tokens=lacking)]))
         harmless = all(name in snapshot.base_ids for name in lacking) or (
-            file == names.CONFIG and (snapshot.family.is_generic or has_own_class(snapshot))
+            file == names.CONFIG and (snapshot.family.is_generic or names_own_class(snapshot.settings))
         )
         message = f"{file} lacks {quote_some(lacking)} (id {missing[0].id}): {effect}."
         yield Finding(file, message, lacking, fixes, file, "warning" if harmless else None)

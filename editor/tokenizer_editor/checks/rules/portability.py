@@ -10,7 +10,7 @@ from ...core.formats.role_files import EXTRA, LIST
 from ...core.phrases import quote, quote_some
 from ...core.schema.roles import STANDARD_ROLES
 from ...core.schema.token import FLAGS
-from ...core.snapshot.families.classes import GENERIC_CLASS, known_classes, known_processors
+from ...core.snapshot.families.classes import GENERIC_CLASS, known_classes, known_processors, names_own_class
 from ...core.snapshot.families.pegasus import Pegasus
 from ...core.snapshot.generation import is_static
 from ...core.snapshot.processor import has_own_code, has_processor, processor_class
@@ -135,7 +135,7 @@ def unknown_class(snapshot: Snapshot) -> Iterator[Finding]:
     It is a warning unless the name is close to a known one.
     """
     named, known = snapshot.named_class, {name.lower(): name for name in known_classes()}
-    if named is None or "auto_map" in snapshot.settings or named.removesuffix("Fast") in known.values():
+    if named is None or names_own_class(snapshot.settings) or named.removesuffix("Fast") in known.values():
         return
     stem = named.strip().lower().removesuffix("fast")
     close = [known[name] for name in difflib.get_close_matches(stem, known, n=1, cutoff=0.9)]

@@ -19,7 +19,7 @@ def _in_parts(conversation: Conversation) -> Conversation:
     return replace(conversation, messages=messages)
 
 
-def render(loaders: Loaders, template: str, conversation: Conversation) -> Rendered:
+def render(loaders: Loaders, template: str, conversation: Conversation, with_trained: bool = False) -> Rendered:
     """Many multimodal templates raise on a content that is a string, or leave it out. They get a list of parts."""
 
     def as_given(given: Conversation) -> Rendered:
@@ -31,7 +31,8 @@ def render(loaders: Loaders, template: str, conversation: Conversation) -> Rende
         and not fails_on_anything(plain)
         and examples.QUESTION in as_given(_in_parts(examples.PLAIN)).text
     )
-    return as_given(_in_parts(conversation) if takes_parts else conversation)
+    given = _in_parts(conversation) if takes_parts else conversation
+    return loaders.renderer.render(loaders.snapshot, template, given, with_trained=with_trained)
 
 
 def fails_on_anything(result: Rendered) -> bool:

@@ -7,8 +7,8 @@ from ...core.formats import names
 from ...core.phrases import quote
 from ...core.schema.roles import role_label
 from ...core.schema.settings import PIPELINE_SETTINGS, SETTINGS, is_unlimited, validated
+from ...core.snapshot.families.classes import names_own_class
 from ...core.snapshot.generation import FRAME_SETTINGS, adds_token, generates_text, is_static
-from ...core.snapshot.processor import has_own_class
 from ...core.snapshot.references import references_to
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import ABSENT
@@ -151,7 +151,7 @@ def no_length_limit(snapshot: Snapshot) -> Iterator[Finding]:
 @file_rule("warning", "A bos or eos setting is ignored", blocks=True)
 def add_token_flag_ignored(snapshot: Snapshot) -> Iterator[Finding]:
     """`add_bos_token` or `add_eos_token` says otherwise than the post-processor, which is what fast loaders follow."""
-    is_own = has_own_class(snapshot)
+    is_own = names_own_class(snapshot.settings)
     ignoring = (
         "tokenizers ignores the flag, and the model's own class may follow it."
         if is_own

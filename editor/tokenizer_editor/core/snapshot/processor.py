@@ -25,12 +25,6 @@ def has_own_code(snapshot: Snapshot) -> bool:
     return any(file and file.value.get("auto_map") for file in files)
 
 
-def has_own_class(snapshot: Snapshot) -> bool:
-    """Whether the tokenizer is the folder's own code. Its config's `auto_map` may name only a processor."""
-    mapped = snapshot.settings.get("auto_map")
-    return isinstance(mapped, list) or (isinstance(mapped, dict) and "AutoTokenizer" in mapped)
-
-
 def processor_class(snapshot: Snapshot) -> tuple[str, str] | None:
     """Its name, and the file that tells it."""
     for name in (*names.PROCESSOR_CONFIGS, names.CONFIG, names.MODEL_CONFIG):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..derived import derived
 from ..formats import names
 from ..formats.base import JsonFile
+from ..formats.template_files import TemplateFile
 from ..schema.references import Reference, TokenQuery, Use
 from ..schema.roles import role_phrase
 from ..schema.vocabulary import MARKER, is_reserved
@@ -72,7 +73,7 @@ def _is_ignored(snapshot: Snapshot, reference: Reference) -> bool:
     if reference.role:
         return snapshot.roles.get(reference.role) != reference.token
     is_template = reference.file == names.CONFIG and reference.key.startswith("chat_template")
-    return is_template and any(name.endswith(".jinja") for name in snapshot.files)
+    return is_template and bool(snapshot.files_of(TemplateFile))
 
 
 def _default_roles(snapshot: Snapshot, query: TokenQuery) -> Iterator[Reference]:

@@ -13,6 +13,7 @@ from ..formats.base import BrokenFile, File, JsonFile, PiecesFile
 from ..formats.layouts import PLAIN, Place
 from ..formats.model_config import ModelConfigFile
 from ..formats.role_files import LIST, ConfigFile, RoleFile
+from ..formats.template_files import TemplateFile
 from ..formats.tokenizer_json import TokenizerFile
 from ..formats.vocabulary_files import (
     AddedTokensFile,
@@ -374,7 +375,7 @@ class Snapshot:
     @cached
     def templates(self) -> Mapping[str, str]:
         """The chat templates that load, by name. Any template file displaces all of the config's."""
-        from_files = {n: t for f in self.files.values() if f.name.endswith(".jinja") for n, t in f.templates.items()}
+        from_files = {n: t for f in self.files_of(TemplateFile) for n, t in f.templates.items()}
         return from_files or (self.config.templates if self.config else {})
 
     @property

@@ -74,6 +74,12 @@ def named_class(tokenizer_config: Mapping[str, Any], model_config: Mapping[str, 
     return named if isinstance(named, str) else None
 
 
+def names_own_class(tokenizer_config: Mapping[str, Any]) -> bool:
+    """Whether the tokenizer is the folder's own code. Its config's `auto_map` may name only a processor."""
+    mapped = tokenizer_config.get("auto_map")
+    return bool(mapped.get("AutoTokenizer") if isinstance(mapped, dict) else mapped)
+
+
 def picked_class(
     tokenizer_config: Mapping[str, Any], model_config: Mapping[str, Any], is_byte_level: bool
 ) -> str | None:
@@ -83,7 +89,7 @@ def picked_class(
         model_type = model_config["encoder"].get("model_type")
     facts = facts_of("model_types", model_type)
     registered: str | None = facts.get("tokenizer")
-    if named is None or "auto_map" in tokenizer_config:
+    if named is None or names_own_class(tokenizer_config):
         return named or registered
     name = named.removesuffix("Fast")
     if name == "LlamaTokenizer" and is_byte_level and not facts.get("overrules"):

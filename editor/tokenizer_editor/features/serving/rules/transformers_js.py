@@ -6,7 +6,7 @@ from functools import partial
 from ....checks.problem import Finding, Fix, applicable
 from ....checks.rules.shared import also, flags_fix
 from ....core.formats import names
-from ....core.formats.template_files import KEY, is_copy
+from ....core.formats.template_files import KEY, TemplateFile, is_copy
 from ....core.phrases import quote, quote_text
 from ..operations import WriteTemplatesToConfig, WriteTokenizerJson
 from ..served import Served, spelt_ids, target_rule
@@ -43,7 +43,7 @@ def transformers_js_misses_template(served: Served) -> Iterator[Finding]:
         has_another = missed[0] in stored
         outcome = f"uses the different one in {names.CONFIG}" if has_another else "throws an error"
         yield Finding(
-            next(file.name for file in snapshot.files.values() if file.name.endswith(".jinja")),
+            snapshot.files_of(TemplateFile)[0].name,
             f"transformers.js does not read .jinja files, so apply_chat_template {outcome}.",
             fixes=[Fix(f"Write the template to {names.CONFIG} too", not stored, [WriteTemplatesToConfig()])],
             setting=KEY,
