@@ -1,9 +1,9 @@
 """Times the editor and its peers in turn: python -m tests.benchmarks [--runs N] [PART...] [jobs [JOB...]]
 
-The parts are commands, recipes, weights, gguf, corpus, trim, large_corpus, window, text_editor, scaling, endurance and
-jobs. A JOB names a row in jobs.py, and limits that part to such rows. It needs Linux, and skeletoken for that peer.
-Weights need TOKENIZER_EDITOR_TORCH_PYTHON and 45 GB of disk, and trim needs skeletoken there. gguf needs
-TOKENIZER_EDITOR_LLAMA_CPP. The corpus parts and jobs need ../shared and apt.
+The parts are commands, recipes, weights, stored, gguf, corpus, trim, large_corpus, window, text_editor, scaling,
+endurance and jobs. A JOB names a row in jobs.py, and limits that part to such rows. It needs Linux, and skeletoken for
+that peer. weights and stored need TOKENIZER_EDITOR_TORCH_PYTHON and 45 GB of disk, and trim skeletoken there. gguf
+needs TOKENIZER_EDITOR_LLAMA_CPP. The corpus parts and jobs need ../shared and apt.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from tests.benchmarks.bench import LOAD, MODEL, Bench, report
 from tests.benchmarks.corpus import corpus, large_corpus, trim
 from tests.benchmarks.jobs import JOBS, REFUSALS
 from tests.benchmarks.rounds import jobs
-from tests.benchmarks.synthetic import synthetic_llama
+from tests.benchmarks.synthetic import adapted_llama, pickled_llama, quantised_llama, synthetic_llama
 from tests.real.folders import download
 from tests.support import LLAMA_CPP, TORCH_PYTHON
 
@@ -38,6 +38,12 @@ RESIZE = LOAD + (
     "; from transformers import AutoModelForCausalLM as M; m = M.from_pretrained(sys.argv[1], dtype='auto'); "
     "t.add_tokens([f'<t{n}>' for n in range(200)]); m.resize_token_embeddings(len(t)); "
     "m.save_pretrained(sys.argv[2]); t.save_pretrained(sys.argv[2])"
+)
+RESIZE_ADAPTER = LOAD + (
+    "; from peft import AutoPeftModelForCausalLM as M; m = M.from_pretrained(sys.argv[1], dtype='auto'); "
+    "t.add_tokens([f'<t{n}>' for n in range(200)]); m.resize_token_embeddings(len(t)); "
+    "m.save_pretrained(sys.argv[2], save_embedding_layers=False); t.save_pretrained(sys.argv[2]); "
+    "m.unload().save_pretrained(sys.argv[2] + '/base')"
 )
 
 
@@ -107,6 +113,24 @@ def weights(bench):
     link.unlink()
 
 
+def stored(bench):
+    """The job of `weights`, for each other form that a model is stored in."""
+    out, tokenizer = bench.scratch / "out", download("HuggingFaceTB/SmolLM2-135M-Instruct", bench.scratch / "smol")
+    for build, code in ((pickled_llama, RESIZE), (quantised_llama, RESIZE), (adapted_llama, RESIZE_ADAPTER)):
+        small, large = (build(tokenizer, bench.scratch / "forms" / f"llama-{n}", n) for n in (2, 20))
+        words = ("<t{n}>", 1, 200, "--weights", "--out", out)
+        ours = [partial(bench.largest, "-m", "tokenizer_editor", "range", each, *words) for each in (small, large)]
+        runs = bench.in_turn(*ours, partial(bench.largest, "-c", code, small, out, program=TORCH_PYTHON))
+        (seconds, mib), (ten_seconds, ten_mib), (script_seconds, script_mib) = (
+            map(median, zip(*each, strict=True)) for each in runs
+        )
+        report(f"{build.__name__}: 200 tokens and 2 GB, verified", seconds, "s", script_seconds, 0.3)
+        report("the largest process", mib, "MiB", script_mib, 0.1)
+        report("ten times the model", ten_seconds, "s")
+        report("its largest process", ten_mib, "MiB", mib, 1.05)
+        shutil.rmtree(bench.scratch / "forms")
+
+
 def gguf(bench):
     path = Path(LLAMA_CPP) / "source" / "models" / "ggml-vocab-gemma-4.gguf"
     ours = partial(bench.largest, "-m", "tokenizer_editor", "tokens", path)
@@ -174,6 +198,7 @@ if __name__ == "__main__":
         commands,
         recipes,
         weights,
+        stored,
         gguf,
         corpus,
         trim,

@@ -249,3 +249,11 @@ def test_an_entry_whose_role_went_to_another_token_is_a_leftover(make, found):
     (folder / "vocab.txt").write_bytes((folder / "vocab.txt").read_bytes() + b"<mask>\n")
     update(folder, CONFIG, mask_token="<mask>")
     assert "marker-not-registered" not in found(folder)
+
+
+def test_what_only_a_folders_own_code_reads_is_no_fault(make, found):
+    update(folder := make("chat"), MODEL, vocab_size=append(folder, "<|audio|>", special=True))
+    write(folder, "processor_config.json", {"audio_placeholder": "<|audio|>", "auto_map": {"AutoProcessor": "own.Own"}})
+    update(folder, CONFIG, auto_map={"AutoTokenizer": ["own.Own", None]})
+    (folder / "vocab.txt").write_bytes(b"\n\x0e\xff\x80")
+    assert not {"ids-past-embeddings", "unreadable-file"} & found(folder).keys()

@@ -15,9 +15,11 @@ SPOIL_NEW_TOKENS = {
 def test_every_rule_has_a_case():
     """Those of the targets and of a GGUF are in tests/serving, and those that judge a save in test_edit_rules.py.
 
-    merges-as-pairs needs an older library, and is in test_library_formats.py.
+    merges-as-pairs needs an older library, and is in test_library_formats.py. Three need weights, and are in
+    tests/weights.
     """
-    assert {rule for rule, _, _ in CASES.values()} | {"merges-as-pairs"} == {
+    elsewhere = {"merges-as-pairs", "adapter-misfits-base", "base-not-found", "tied-head-differs"}
+    assert {rule for rule, _, _ in CASES.values()} | elsewhere == {
         name for name, rule in RULES.items() if not rule.target and rule.reads != "GGUF" and rule.given != "edit"
     }
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.benchmarks.corpus import MINILM, SMOL
 from tests.benchmarks.window import settled, spin
-from tests.support import ROOT, SHARED, build
+from tests.support import ROOT, SHARED, TORCH_PYTHON, build
 from tests.workflows.user import User
 from tokenizer_editor.encoding.pool import Pool
 from tokenizer_editor.gui.weights.section import ModelSection
@@ -25,6 +25,14 @@ HbA1c,test,301
 tachycardia,sign,254
 eGFR,test,190
 insulin,drug,187
+"""
+_STORED_MODELS = """
+import sys, peft, transformers
+sys.path.append(sys.argv[2])
+import tiny_layouts
+tiny_layouts.build_layout("sdxl", "pipeline")
+base = transformers.AutoModelForCausalLM.from_pretrained(sys.argv[1])
+peft.get_peft_model(base, peft.LoraConfig(task_type="CAUSAL_LM")).save_pretrained("adapter")
 """
 
 
@@ -125,6 +133,15 @@ def main(user):
         user.wait(lambda: getattr(user.dialog(), "is_settled", True))
         shoot(user, name, dialog := user.dialog())
         user.click(dialog.cancel)
+
+    subprocess.run([TORCH_PYTHON, "-c", _STORED_MODELS, SMOL, ROOT / "tests" / "sweep"], check=True)
+    for name, token in (("adapter", "<|patient|>"), ("pipeline", "<my-cat>")):
+        start(user, Path(name).resolve())
+        user.add(token)
+        user.tool("Export")
+        user.type("clinic" if name == "adapter" else "sdxl-cat")
+        shoot(user, name, user.dialog())
+        user.click(user.dialog().cancel)
 
     start(user, "sample:codegen2-style")
     user.add("<think>", "</think>")

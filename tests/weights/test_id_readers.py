@@ -105,8 +105,9 @@ def adapter(folder, tmp_path):
     return partial(make_adapter, folder, tmp_path / "adapter")
 
 
-def test_an_adapter_with_no_table_and_a_base_on_the_hub(adapter, refusal):
+def test_an_adapter_with_no_table_and_a_base_on_the_hub(adapter, refusal, cli):
     made = adapter({"layers.0.q_proj.lora_A.weight": (2, 8)}, base_model_name_or_path="owner/name")
+    assert "note [base-not-found]" in cli("check", made).out
     for words in (RENUMBER, RENUMBER[:-1]):
         assert "whose base model keeps the old ids" in refusal("remove", made, *words)
 

@@ -171,10 +171,9 @@ def test_ids_that_move_take_the_model_along_with_a_tick_that_is_locked(job, user
     assert np.array_equal(load(folder)[EMBEDDING], np.delete(before[EMBEDDING], gone, 0))
 
 
-@pytest.mark.parametrize("reader", ["pytorch_model.bin", "extra/head.safetensors"])
-def test_ids_do_not_move_beside_a_file_that_cannot_follow(reader, user, make):
-    ((folder := make("model")) / reader).parent.mkdir(exist_ok=True)
-    (shutil.move if reader.endswith(".bin") else shutil.copy)(folder / SINGLE, folder / reader)
+def test_ids_do_not_move_beside_a_file_that_cannot_follow(user, make):
+    ((folder := make("model")) / (reader := "extra/head.safetensors")).parent.mkdir()
+    shutil.copy(folder / SINGLE, folder / reader)
     files = contents(folder)
     user.open(folder)
     remove(user, "<eom>", renumber=True)

@@ -9,7 +9,7 @@ from pydantic import InstanceOf
 
 from ..core.errors import RefusedError, UnreadableError
 from ..core.formats import names
-from ..core.formats.base import BrokenFile, File
+from ..core.formats.base import BrokenFile, CarriedFile, File
 from ..core.formats.combining import combined
 from ..core.formats.foreign_vocabulary import ForeignVocabularyFile
 from ..core.formats.parse import reparsed
@@ -40,7 +40,11 @@ def why_not_editable(snapshot: Snapshot, file: File) -> str | None:
     if not snapshot.can("configs"):
         return "This is a listing of a binary header. Its tokens, roles and templates are edited in their tabs."
     kinds = (ForeignVocabularyFile, SideVocabularyFile, LanguageVocabulariesFile, CountedWordsFile)
-    if isinstance(file, kinds) or names.lists_entries(file.name) or "_tokenizer/" in file.name:
+    if (
+        isinstance(file, kinds)
+        or (type(file) is CarriedFile and names.lists_entries(file.name))
+        or "_tokenizer/" in file.name
+    ):
         return "The ids in this file cannot be kept in step with the model's rows, so it is not edited as text."
     return None
 

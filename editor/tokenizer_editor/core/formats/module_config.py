@@ -21,13 +21,4 @@ class ModuleConfigFile(ReferringFile):
         return "word_weights" in self.value and isinstance(self.value.get("vocab"), list)
 
     def with_vocabulary(self, names_by_id: Sequence[str]) -> Self:
-        if self.value["vocab"] == names_by_id:
-            return self
-        result, weights = self.with_key(["vocab"], list(names_by_id)), self.value["word_weights"]
-        gone = {name for name in self.value["vocab"] if isinstance(name, str)}.difference(names_by_id)
-        is_weighed = isinstance(weights, dict) and not gone.isdisjoint(weights)
-        return (
-            result.with_key(["word_weights"], {k: v for k, v in weights.items() if k not in gone})
-            if is_weighed
-            else result
-        )
+        return self if self.value["vocab"] == names_by_id else self.with_key(["vocab"], list(names_by_id))

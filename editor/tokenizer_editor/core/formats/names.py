@@ -121,7 +121,7 @@ def is_adapter_config(name: str) -> bool:
 
 def lists_entries(name: str) -> bool:
     """Whether a file that is carried unread holds this tokenizer's base entries. A subfolder's holds another's."""
-    return "/" not in name and (name.endswith(".model") or name == "dict.txt")
+    return "/" not in name and (name.endswith(".model") or name in ("dict.txt", VOCAB_TXT))
 
 
 def is_inside(name: str) -> bool:

@@ -10,7 +10,9 @@ from ..formats.foreign_vocabulary import ForeignVocabularyFile
 from ..formats.layouts import PLAIN, places_among
 from ..formats.model_config import ModelConfigFile
 from ..formats.parse import parse_file
+from ..formats.role_files import ConfigFile
 from ..formats.sentencepiece_model import SentencePieceFile
+from .families.classes import names_own_class
 from .snapshot import Snapshot
 
 
@@ -59,6 +61,13 @@ def parse_folder(contents: Mapping[str, bytes], to_mend: bool = False) -> tuple[
     if (model := files.get(names.MODEL_CONFIG)) and isinstance(model, ModelConfigFile) and model.generates_codes:
         # Its generation settings are about audio codes, so no edit of a token may touch them.
         files |= {name: CarriedFile(name, files[name].data) for name in files if name == names.GENERATION_CONFIG}
+    if isinstance(config := files.get(names.CONFIG), ConfigFile) and names_own_class(config.value):
+        # Its code may keep anything under that name, as ChatGLM's keeps a SentencePiece model.
+        files |= {
+            f.name: CarriedFile(f.name, f.data)
+            for f in files.values()
+            if f.name == names.VOCAB_TXT and isinstance(f, BrokenFile)
+        }
     _refuse_foreign_vocabulary(files)
     signs = names.SIGNS_OF_A_TOKENIZER & files.keys()
     if signs and all(isinstance(files[name], BrokenFile) for name in signs):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ...core.formats import names
+from ...core.formats.module_config import ModuleConfigFile
 from ...core.snapshot.snapshot import Snapshot
 from .parts import WeightFile
 from .shard_index import ShardIndex
@@ -54,13 +55,20 @@ def written_name(name: str) -> str:
 
 
 def entries_among(present: Collection[str], snapshot: Snapshot) -> list[str]:
-    """The model's, with its variants, and then each adapter's."""
+    """The model's, with its variants, and then each adapter's and module's."""
     folders = dict.fromkeys(
         ["", *(n.removesuffix(names.ADAPTER_CONFIG) for n in snapshot.files if names.is_adapter_config(n))]
     )
     pairs = ((folder + names.ADAPTER_WEIGHTS, folder + names.PICKLED_ADAPTER) for folder in folders)
     adapters = [found[0] for pair in pairs if (found := [name for name in pair if name in present])]
-    return [*([named] if (named := named_weights(snapshot)) in present else _variants(present)), *adapters]
+    model = [named] if (named := named_weights(snapshot)) in present else _variants(present)
+    return [*model, *adapters, *(name for name in module_weights(snapshot) if model and name in present)]
+
+
+def module_weights(snapshot: Snapshot) -> list[str]:
+    """Of the sentence-transformers modules that have a table of their own."""
+    modules = (file.name for file in snapshot.files_of(ModuleConfigFile) if file.weighs_words)
+    return [name.removesuffix(names.MODEL_CONFIG) + names.WEIGHTS for name in modules]
 
 
 def named_weights(snapshot: Snapshot) -> str:

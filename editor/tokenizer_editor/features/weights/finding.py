@@ -44,6 +44,7 @@ _NAMES = (
     _name(rf"(?:{_HEAD})\.weight", "head"),
     _name(r"cls\.predictions\.dense\.weight", "head", axis=1),  # MobileBERT's head is in two parts.
     _name(rf"(?:{_HEAD})\.(?:bias|logit_scale)", "bias"),
+    _name(r"^emb_layer\.weight", "bias"),  # sentence-transformers' weight for each word.
     _name(r"final_logits_bias", "bias", axis=1),
     _name(r"tid2eid", "routing"),
 )

@@ -99,7 +99,7 @@ def _require_own_readers(unsaved: Unsaved) -> None:
 
 
 def _require_base(unsaved: Unsaved) -> None:
-    if (weights := weights_in(unsaved)) and weights.is_adapter and not weights.of_base:
+    if (weights := weights_in(unsaved)) and weights.lacks_base:
         named = base_name(unsaved.saved)
         raise NeedsBaseError(
             "These edits change which token an id means, and this is an adapter, whose base model keeps the old ids. "

@@ -50,8 +50,7 @@ class ModelPlan:
 
     @property
     def lacks_base(self) -> bool:
-        """Whether this is an adapter whose base's weights are not at hand."""
-        return self.parts[0].weights.is_adapter and self.parts[0].weights.of_base is None
+        return self.parts[0].weights.lacks_base
 
     @property
     def shared_base(self) -> PartPlan | None:
@@ -148,6 +147,8 @@ def need_for_model(unsaved: Unsaved) -> Need:
 
 
 def _need_of_part(unsaved: Unsaved) -> Need:
+    if (weights := weights_in(unsaved)) and weights.lacks_base and unsaved.id_map.new:
+        return Need(True, True)
     rows, id_map = rows_to_follow(unsaved, RowOptions()), unsaved.id_map
     saved, written = (snapshot.architecture.output_rows for snapshot in (unsaved.saved, unsaved.edited))
     is_needed = rows is not None and (bool(rows) or written not in (None, rows.before))

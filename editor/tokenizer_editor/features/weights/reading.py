@@ -14,7 +14,16 @@ from ...core.snapshot.snapshot import Snapshot
 from ...storage.belongings import belongings
 from ...storage.other_files import sizes_in
 from ...storage.streams import is_pointer, read_bytes, reading
-from .checkpoints import Checkpoint, entries_among, is_adapter, is_index, is_pickled, named_weights, written_name
+from .checkpoints import (
+    Checkpoint,
+    entries_among,
+    is_adapter,
+    is_index,
+    is_pickled,
+    module_weights,
+    named_weights,
+    written_name,
+)
 from .finding import find_tables
 from .parts import Obstacle, ObstacleKind, Part, WeightFile, stamp_of
 from .pickled import UnsafePickleError, Views, read_pickled
@@ -58,7 +67,12 @@ def read_weights(folder: Path, snapshot: Snapshot) -> Weights | None:
 def _present(folder: Path, snapshot: Snapshot) -> set[str]:
     """The files at the top, and those in each subfolder that has weights of this model."""
     below = {
-        name.rpartition("/")[0] for name in (*filter(names.is_adapter_config, snapshot.files), named_weights(snapshot))
+        name.rpartition("/")[0]
+        for name in (
+            *filter(names.is_adapter_config, snapshot.files),
+            named_weights(snapshot),
+            *module_weights(snapshot),
+        )
     }
     folders = [each for each in {"", *below} if (folder / each).is_dir()]
     return {inside(each, path.name) for each in folders for path in (folder / each).iterdir()}

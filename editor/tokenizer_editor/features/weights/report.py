@@ -99,16 +99,14 @@ def _about_base(plan: ModelPlan, is_written: bool) -> Iterator[str]:
             f"The base model, {base.unsaved.source.name}, stays as it is. The adapter gets a copy of its own in "
             f"the subfolder {base.files.folder}, and names that by its full path."
         )
-    elif adapter.weights.is_adapter and adapter.rows and not base and adapter.rows.after != _base_rows(adapter.weights):
-        named = base_name(plan.snapshot)
+    elif plan.lacks_base and (adapter.rows or plan.unsaved.id_map):
+        named, rows = base_name(plan.snapshot), adapter.rows.after if adapter.rows else f"at least {plan.snapshot.size}"
         yield (
-            f"This is an adapter. Resize its base model{f', {named},' if named else ''} to "
-            f"{adapter.rows.after:,} rows before you load it, or export with that base at hand."
+            f"This adapter's base model{f', {named},' if named else ''} was not found, so it cannot follow. "
+            f"Name where it is, or resize it to {rows} rows before you load the adapter."
         )
-
-
-def _base_rows(adapter: Weights) -> int | None:
-    return adapter.of_base.rows if adapter.of_base else None
+    elif (of_base := adapter.weights.of_base) and adapter.rows and not base and adapter.rows.after != of_base.rows:
+        yield f"As before, resize the base model before you load this adapter. It now needs {adapter.rows.after:,} rows."
 
 
 def rows_sentences(plan: ModelPlan) -> list[str]:

@@ -6,9 +6,10 @@ from ...checks.problem import Finding, Fix, disk_rule
 from ...checks.rules.meanings import MEDIA_ROLES, is_unused
 from ...checks.rules.shared import model_fixes
 from ...core.formats import names
+from ...core.formats.processor_files import ProcessorFile
 from ...core.formats.template_files import KEY as TEMPLATE_KEY
 from ...core.phrases import count, id_phrase, quote, quote_some
-from ...core.snapshot.processor import processor_tokens
+from ...core.snapshot.processor import has_own_code, processor_tokens
 from ...core.snapshot.references import references_to
 from ...operations.unsaved import Unsaved
 from ...storage.base_model import base_name
@@ -49,6 +50,9 @@ def ids_past_embeddings(unsaved: Unsaved) -> Iterator[Finding]:
     if not rows or snapshot.size <= rows:
         return
     unused = [name for role, name in snapshot.roles.items() if is_unused(snapshot, role)]
+    # A processor's own code puts other ids in a placeholder's place, so the model never reads that one.
+    configs = snapshot.files_of(ProcessorFile) if has_own_code(snapshot) else ()
+    unused += [name for file in configs for key, name in file.value.items() if key.endswith("_placeholder")]
     beyond = [token for token in snapshot.table.tokens if token.id >= rows and token.content not in unused]
     in_base = range(rows, snapshot.vocabulary.size if snapshot.vocabulary else 0)
     if beyond or in_base:
@@ -116,7 +120,7 @@ def adapter_misfits_base(unsaved: Unsaved) -> Iterator[Finding]:
 @disk_rule("note", "The adapter's base was not checked")
 def base_not_found(unsaved: Unsaved) -> Iterator[Finding]:
     """The weights of an adapter's base model are neither where its config says nor in the Hub cache."""
-    if (weights := weights_in(unsaved)) and weights.is_adapter and not weights.of_base and not unsaved.saved.place.name:
+    if (weights := weights_in(unsaved)) and weights.lacks_base and not unsaved.saved.place.name:
         named = base_name(unsaved.saved)
         yield Finding(
             names.ADAPTER_CONFIG,

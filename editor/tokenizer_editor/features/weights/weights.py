@@ -62,6 +62,11 @@ class Weights:
         return self.tokenizer.model_config is None and any(map(names.is_adapter_config, self.tokenizer.files))
 
     @property
+    def lacks_base(self) -> bool:
+        """Whether this is an adapter whose base's weights are not at hand."""
+        return self.is_adapter and self.of_base is None
+
+    @property
     def is_unread(self) -> bool:
         """A pickle has no header, so its tensors are known only once it has been downloaded."""
         return self.on_hub and any(checkpoint.is_pickled for checkpoint in self.checkpoints)
