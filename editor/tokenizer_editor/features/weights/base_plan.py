@@ -15,7 +15,7 @@ from .base_edits import base_after, has_own_embeddings
 from .id_readers import needs_model, require_readers_to_follow
 from .part_plan import PartPlan, plan_part, stale_name, with_weights_now
 from .row_plan import RowOptions, plan_rows
-from .streaming import Rendered
+from .streaming import Copied, Rendered
 from .weights import Weights, weights_in
 
 THE_BASE = "the base model"
@@ -56,18 +56,18 @@ def plan_adapter(
         require_readers_to_follow(following, with_model=True)
         base = replace(plan_part(following, options, in_place, size), name=OWN_BASE)
     adapter = plan_part(unsaved, options, in_place, size) if size not in (None, adapter.rows.after) else adapter
-    changed = changed_files(weights.base.snapshot, base.fitted.snapshot)
+    changed = changed_files(weights.base.snapshot, base.fitted.snapshot, weights.base.source.flaws)
     has_other_configs = any(base.fitted.snapshot.file(name, ModelConfigFile) for name in changed)
     if not (base.rows or is_free or (has_other_configs and not in_place)):
         return adapter, None
     if in_place and not is_own(weights.base, weights):
         _require_leave(weights.base, options)
         return adapter, base
-    return adapter, _inside_adapter(base, changed if in_place else list(base.fitted.snapshot.files), in_place)
+    return adapter, _inside_adapter(base, changed, in_place)
 
 
 def _require_leave(base: Opened, options: RowOptions) -> None:
-    start = f"Nothing was written, because the adapter's base model, {base.source.name}, has to change too."
+    start = f"The adapter cannot be saved alone: its base model, {base.source.name}, has to change too."
     export = "An export with the model leaves it alone, and gives the adapter a copy of its own."
     if base.source.read_only:
         raise NeedsBaseError(f"{start} {base.source.read_only} {export}", is_found=True)
@@ -76,11 +76,13 @@ def _require_leave(base: Opened, options: RowOptions) -> None:
         raise NeedsBaseError(f"{start} {shared} {export}", is_found=True, shared=base.source.address)
 
 
-def _inside_adapter(base: PartPlan, written: list[str], in_place: bool) -> PartPlan:
+def _inside_adapter(base: PartPlan, changed: list[str], in_place: bool) -> PartPlan:
     """Its tokenizer and configs are written with its weights, so that they are a part of the adapter's one save."""
     files, contents = base.files, base.fitted.snapshot.contents()
-    outputs = [*files.outputs, *(Rendered(name, contents[name]) for name in written if name in contents)]
-    gone = {name: stale_name(base.weights.folder, name) for name in written if in_place and name not in contents}
+    outputs = [*files.outputs, *(Rendered(name, contents[name]) for name in changed if name in contents)]
+    kept = () if in_place else sorted(contents.keys() - changed)
+    outputs += [Copied(name, base.weights.folder / name, len(contents[name])) for name in kept]
+    gone = {name: stale_name(base.weights.folder, name) for name in changed if in_place and name not in contents}
     return replace(base, files=replace(files, folder=OWN_BASE, outputs=outputs, stale={**files.stale, **gone}))
 
 

@@ -106,7 +106,7 @@ def _about_base(plan: ModelPlan, is_written: bool) -> Iterator[str]:
             f"Name where it is, or resize it to {rows} rows before you load the adapter."
         )
     elif (of_base := adapter.weights.of_base) and adapter.rows and not base and adapter.rows.after != of_base.rows:
-        yield f"As before, resize the base model before you load this adapter. It now needs {adapter.rows.after:,} rows."
+        yield f"As before, resize the base model to load this adapter. It now needs {adapter.rows.after:,} rows."
 
 
 def rows_sentences(plan: ModelPlan) -> list[str]:

@@ -63,6 +63,8 @@ def ids_past_embeddings(unsaved: Unsaved) -> Iterator[Finding]:
         subject = " and ".join(subjects) or "the vocabulary does"
         code, fixes = model.resizing(snapshot.size), model_fixes(weights)
         how = "by saving or exporting with the model" if fixes else f"with {code}" if code else "by hand"
+        if weights and weights.is_unsupported and model.has_untied_t5_head:  # That code would overwrite the head.
+            how = "by hand"
         yield Finding(
             names.MODEL_CONFIG,
             f"The model's {rows} {model.row_name}s end before {subject}. Resize it to at least {snapshot.size} "

@@ -57,7 +57,7 @@ def _forecast(
 def _table_cells(item: tuple[TokenTable, int]) -> tuple[str, ...]:
     table, rows = item
     folder, name = table.file.rpartition("/")[0], table.tensor.name.removeprefix("base_model.model.")
-    name = f"{folder}: {name}" if folder else name
+    name = f"{folder}: {'.'.join(name.split('.')[-3:])}" if folder else name
     return name, table.kind, table.tensor.dtype, f"{table.rows:,}", f"{rows:,}"
 
 
