@@ -37,7 +37,7 @@ EDIT = LOAD + (
 RESIZE = LOAD + (
     "; from transformers import AutoModelForCausalLM as M; m = M.from_pretrained(sys.argv[1], dtype='auto'); "
     "t.add_tokens([f'<t{n}>' for n in range(200)]); m.resize_token_embeddings(len(t)); "
-    "m.save_pretrained(sys.argv[2]); t.save_pretrained(sys.argv[2])"
+    "m.save_pretrained(sys.argv[2], save_original_format=False); t.save_pretrained(sys.argv[2])"
 )
 RESIZE_ADAPTER = LOAD + (
     "; from peft import AutoPeftModelForCausalLM as M; m = M.from_pretrained(sys.argv[1], dtype='auto'); "
