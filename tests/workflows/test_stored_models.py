@@ -51,9 +51,8 @@ def test_an_adapter_with_no_tokenizer_asks_for_its_base(user, base, adapter):
     for name in snapshot(adapter).files.keys() - {"adapter_config.json"}:
         (adapter / name).unlink()
     update(adapter, "adapter_config.json", base_model_name_or_path=None)
-    with user.answering("Choose the base model…"):
+    with user.answering("Choose the base model…", lambda prompt: user.fill(prompt.input, f"{base}\n")):
         user.start_opening(adapter)
-    user.fill(user.dialog().input, f"{base}\n")
     user.wait(lambda: user.workspace)
     assert user.workspace.document.snapshot.id_of("<c>") == snapshot(base).id_of("<c>")
 
