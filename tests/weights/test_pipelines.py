@@ -135,3 +135,8 @@ def test_a_module_follows_by_id_and_by_name(folder, cli):
     assert read(module, "config.json") == {"true_token_id": kept - 1} and not snapshot(folder).templates
     assert read(folder, "decision.json") == {"labels": {"choice": ["<yes>", "a"]}}
     assert (folder / "decision_template.jinja").read_text() == "{{ state }}<yes>"
+
+
+def test_an_index_that_cannot_be_read_stops_an_export_that_would_lack_the_unet(pipeline, cli, tmp_path):
+    (pipeline / "model_index.json").write_text('{"unet": [],}')
+    assert "model_index.json, line 1" in cli("export", pipeline, "--weights", "--out", tmp_path / "out", status=2).err

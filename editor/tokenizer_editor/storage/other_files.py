@@ -10,7 +10,7 @@ from typing import Any
 
 from ..core.errors import UnreadableError
 from ..core.formats import layouts, names
-from ..core.formats.base import BrokenFile
+from ..core.formats.base import BrokenFile, JsonFile
 from ..core.formats.referring import ReferringFile
 from ..core.formats.role_files import DECODER, RoleFile
 from ..core.formats.text import decode
@@ -70,7 +70,7 @@ def files_around(source: Source, snapshot: Snapshot, models: Collection[str]) ->
     if not snapshot.place.name:
         return Belongings()
     index = snapshot.stored_files.get(names.PIPELINE_INDEX)
-    components = set(index.facts().values) if index else set()
+    components = index.value if isinstance(index, JsonFile) else ()
 
     def is_component(folder: str) -> bool:
         return folder.partition("/")[0] in components if index else layouts.is_module(folder)

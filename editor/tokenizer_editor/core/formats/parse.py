@@ -44,6 +44,7 @@ _JSON_FORMATS: dict[str, type[JsonFile]] = {
     names.GENERATION_CONFIG: ModelConfigFile,
     **dict.fromkeys((names.TEMPLATE_JSON, *names.PROCESSOR_CONFIGS), ProcessorFile),
     names.ALPHABET: AlphabetFile,
+    names.PIPELINE_INDEX: JsonFile,
     names.DECISION_CONFIG: DecisionConfigFile,
     names.SENTENCE_PROMPTS: ReferringFile,
     **dict.fromkeys(names.SENTENCE_CONFIGS, SentenceConfigFile),

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import ChangedOnDiskError, RefusedError
+from ...core.formats import names
+from ...core.formats.base import BrokenFile
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...operations.base import Applied
@@ -229,6 +231,9 @@ def _as_it_is_now(unsaved: Unsaved, context: Context) -> Unsaved:
         if is_hub_address(source.address) and source.hub is None:
             where = "has no weights in your cache, and the Hub gave no answer"
         raise RefusedError(f"There is no model to follow: {source.name} {where}.")
+    for file in unsaved.edited.stored_files.values():  # These say what else the model is made of.
+        if isinstance(file, BrokenFile) and (file.name == names.PIPELINE_INDEX or names.is_adapter_config(file.name)):
+            raise file.error
     if not source.hub and (changed := source.changed_in(source.read())):
         raise ChangedOnDiskError(changed)
     found = {}
