@@ -155,3 +155,24 @@ def test_both_get_their_dropped_rows_back(way, folder, adapter, pool):
         document.apply(Restore.of("Restore", bundle, document.state.unsaved), context)
     document.save(context, both)
     assert (rows_by_token(folder), factors(adapter)) == before
+
+
+def test_tokens_that_only_the_base_has_are_never_displaced(folder, adapter, cli):
+    cli("add", folder, "<y>", "--weights", "--in-place")
+    rows, both = rows_by_token(folder), ["--weights", "--in-place", "--base", folder]
+    for command, *words in (["add", "<x>"], ["swap", "<a>", "<b>"]):
+        assert "“<y>”, which this adapter lacks" in cli(command, adapter, *words, *both, status=1).err
+    cli("add", adapter, "<y>", "<x>", *both)
+    assert without(rows_by_token(folder), "<x>") == rows and factors(adapter).keys() == {*rows, "<x>"}
+
+
+def test_adapters_of_different_bases_are_not_edited_as_one(adapter, cli, tmp_path):
+    shutil.copytree(adapter, other := tmp_path / "other", ignore=shutil.ignore_patterns("tok*", "vocab*"))
+    update(other.rename(adapter / "other"), ADAPTER, **{KEY: "another/base"})
+    assert "different base models" in cli("remove", adapter, *RENUMBER, "--out", tmp_path / "out", status=1).err
+
+
+def test_a_base_that_cannot_be_read_is_named_with_its_fault(folder, adapter, cli):
+    (folder / TOKENIZER).write_text("{")
+    assert f"{folder}/{TOKENIZER}, line 1" in cli("check", adapter).out
+    assert f"{folder}/{TOKENIZER}, line 1" in cli("remove", adapter, *RENUMBER, "--in-place", status=1).err

@@ -140,3 +140,18 @@ def test_a_module_follows_by_id_and_by_name(folder, cli):
 def test_an_index_that_cannot_be_read_stops_an_export_that_would_lack_the_unet(pipeline, cli, tmp_path):
     (pipeline / "model_index.json").write_text('{"unet": [],}')
     assert "model_index.json, line 1" in cli("export", pipeline, "--weights", "--out", tmp_path / "out", status=2).err
+
+
+def test_an_export_leaves_out_only_what_another_file_displaces(pipeline, cli, tmp_path):
+    stem = pipeline / "unet" / "diffusion_pytorch_model"
+    stem.with_suffix(".safetensors").rename(stem.with_suffix(".fp16.safetensors"))
+    for ending in (".bin", ".fp16.bin"):
+        stem.with_suffix(ending).write_bytes(b"pickle")
+    (pipeline / "text_encoder_2" / "model.safetensors").rename(pipeline / "text_encoder_2" / "model.onnx")
+    found = cli("export", pipeline, "--part", "tokenizer", "--weights", "--out", tmp_path / "out", "--json").json
+    assert found["weights"]["left_out"] == ["unet/diffusion_pytorch_model.fp16.bin"]
+
+
+def test_tensors_at_the_root_stop_ids_from_moving(pipeline, cli):
+    (pipeline / "pytorch_lora_weights.safetensors").write_bytes(b"tensors")
+    assert "pytorch_lora_weights" in cli("remove", pipeline / "model_index.json", *RENUMBER, "--in-place", status=1).err

@@ -352,7 +352,7 @@ class Editor(EditMethods):
         allow: Iterable[str] = (),
     ) -> list[str]:
         """Verify, then write in place. With `weights` the model follows. Returns what is left to do for it."""
-        model = _row_options(weights, init, like, pad_to, self._document.state.source.base is not None)
+        model = _row_options(weights, init, like, pad_to, self._document.state.source.base_address is not None)
         with _naming_the_argument("this call"):
             report = self._document.save(self._allowing(allow), model)
         return [*report.advice, *report.notices]

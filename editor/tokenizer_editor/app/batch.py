@@ -126,7 +126,7 @@ class Batch:
 
     @property
     def row_plans(self) -> list[RowPlan]:
-        return [part.rows for each in self.results if each.report.model for part in each.report.model.plan.with_base]
+        return [part.rows for each in self.results if each.report.model for part in each.report.model.plan.all_parts]
 
     @property
     def odd_ones(self) -> list[FolderResult]:
@@ -202,7 +202,7 @@ def try_out(
                 # A refusal may be the doing of a file beside the tokenizer's.
                 refusal_key = key, _other_files_key(opened)
                 tried = refusals.get(refusal_key) or _dry_run_on(
-                    opened, recipe, here, with_diffs, _with_leave(model, opened, found), in_place, target
+                    opened, recipe, here, with_diffs, _with_consent(model, opened, found), in_place, target
                 )
                 if isinstance(tried, EditorError):
                     raise refusals.setdefault(refusal_key, tried)
@@ -225,7 +225,7 @@ def try_out(
     return Batch(_refusing_second_runs(results), notices)
 
 
-def _with_leave(model: RowOptions | None, opened: Opened, addresses: Sequence[str]) -> RowOptions | None:
+def _with_consent(model: RowOptions | None, opened: Opened, addresses: Sequence[str]) -> RowOptions | None:
     """A base that is one of the folders is changed at the user's word."""
     base = weights.base if (weights := weights_in(opened)) else None
     is_listed = base and any(is_path(each) and typed_path(each).resolve() == base.source.folder for each in addresses)

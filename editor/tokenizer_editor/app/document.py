@@ -190,7 +190,7 @@ class Document:
         with self._lock:
             state, history, source = self.state, self.state.history, self.state.source
             source.check_target(target)
-            rows, base = list[SetAside](), source.base
+            rows, base = list[SetAside](), source.base_address
             if model:
                 plan = downloaded_plan(state.unsaved, model, target, context)
                 writer = _writer(state, plan, context, can_be_undone=then_edit_copy)
@@ -207,7 +207,7 @@ class Document:
                 report = replace(report, notices=[*report.notices, notice])
             if then_edit_copy:
                 copy = source.copy_at(target, history.current.stored_contents())
-                self._mark_saved(history, replace(copy, base=base), rows=rows)
+                self._mark_saved(history, replace(copy, base_address=base), rows=rows)
             return report
 
     def use_base(self, address: str, context: Context) -> None:
@@ -218,7 +218,7 @@ class Document:
             opened = with_weights(Opened(state.saved, source), context.progress, context.cancel)
             weights = weights_in(opened)
             if weights and state.weights:
-                weights = replace(state.weights, base=weights.base)
+                weights = state.weights.with_base_of(weights)
             baselines = _baselines(replace(opened, weights=weights))
             # A history of its own tells the window to check again.
             self.state = replace(

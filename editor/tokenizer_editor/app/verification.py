@@ -11,7 +11,7 @@ from ..checks.rules import agreement, edits, loading, portability, references
 from ..checks.rules.behaviour import token_kinds
 from ..checks.runner import Findings, by_severity
 from ..checks.whole_vocabulary import has_other_entries, vocabulary_faults
-from ..core.errors import HarmError, LoaderUnavailableError, RefusedError
+from ..core.errors import HarmError, LoaderUnavailableError, RefusedError, in_part
 from ..core.formats.layouts import Place
 from ..core.schema.id_map import IdMap
 from ..core.snapshot.snapshot import Snapshot
@@ -21,7 +21,6 @@ from ..encoding.threads import ThreadPool
 from ..features.serving.checking import ServedBaseline
 from ..features.weights import rules as weights
 from ..features.weights.base_plan import THE_BASE
-from ..operations.every_part import naming
 from ..operations.unsaved import Unsaved
 from ..storage.base_model import OWN_BASE, is_of_tokenizer
 from ..storage.space import check_sizes
@@ -79,11 +78,11 @@ def verify_model(
     found = []
     for part in unsaved.each_part:
         place = part.edited.place
-        with naming(place.name if unsaved.edited.parts else ""):
+        with in_part(part.label):
             found.append(placed(verify(baselines[place.name], part, context), place))
     if base:
         on_disk = replace(base, edited=base.saved, id_map=IdMap(), weights=None)
-        with naming(THE_BASE):
+        with in_part(THE_BASE):
             of_base = verify(ServedBaseline(on_disk, RULES), base, replace(context, serving=NOWHERE))
         # The adapter's own tokenizer is the one that is used.
         of_model = [each for each in of_base.problems if not (each.inherited or is_of_tokenizer(each.file))]

@@ -64,7 +64,7 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     elif arguments.in_place:
         if model and asks_first(arguments):
             confirm_losses(
-                arguments, [part.rows for part in plan_model(state.unsaved, model, context, in_place=True).with_base]
+                arguments, [part.rows for part in plan_model(state.unsaved, model, context, in_place=True).all_parts]
             )
         report, where = _save(document, context, model), "Saved"
     else:

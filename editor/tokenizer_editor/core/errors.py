@@ -138,3 +138,14 @@ class NotWrittenError(RefusedError):
 
     def __init__(self, path: Path, error: OSError) -> None:
         super().__init__(f"{path} could not be written: {error.strerror or error}. Nothing was changed.")
+
+
+@contextmanager
+def in_part(label: str) -> Iterator[None]:
+    """An error inside says which part of the model it is about, if there is a label."""
+    try:
+        yield
+    except EditorError as error:
+        if label and not isinstance(error, CancelledError):
+            error.args = (f"In {label}: {error}",)
+        raise

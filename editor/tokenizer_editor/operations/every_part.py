@@ -1,10 +1,9 @@
 """Making one edit in each of a model's tokenizers."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ..core.errors import CancelledError, EditorError, PartRefusedError, RefusedError
+from ..core.errors import PartRefusedError, RefusedError, in_part
 from ..core.notes import Note
 from ..core.schema.id_map import IdMap
 from ..core.snapshot.snapshot import Snapshot
@@ -57,7 +56,7 @@ def perform_in_parts(operation: Operation, unsaved: Unsaved, context: Context) -
     done, refusals = {}, []
     for part in reached:
         try:
-            with naming(part.edited.place.name if len(reached) > 1 else ""):
+            with in_part(part.label):
                 done[part.edited.place.name] = operation.perform(part, context)
         except RefusedError as error:
             refusals.append(error)
@@ -68,14 +67,3 @@ def perform_in_parts(operation: Operation, unsaved: Unsaved, context: Context) -
             else refusals[0]
         )
     return joined(unsaved.edited, done.pop(unsaved.edited.place.name), done)
-
-
-@contextmanager
-def naming(part: str) -> Iterator[None]:
-    """An error inside says which part it is about."""
-    try:
-        yield
-    except EditorError as error:
-        if part and not isinstance(error, CancelledError):
-            error.args = (f"In {part}: {error}",)
-        raise

@@ -55,6 +55,11 @@ class Unsaved:
         return [self, *(each for each in others if self.source.part is None or each.has_other_files)]
 
     @property
+    def label(self) -> str:
+        """What a message calls this part, unless the user picked it."""
+        return "" if self.source.part == self.edited.place.name else self.edited.place.name
+
+    @property
     def has_other_files(self) -> bool:
         return self.saved.files != self.edited.files and self.saved.contents() != self.edited.contents()
 

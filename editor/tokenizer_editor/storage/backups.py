@@ -166,7 +166,7 @@ class BackupStore:
             "name": source.name,
             "digests": dict(source.digests),
             "deleted": [name for name, data in files.items() if data is None],
-            **{key: value for key, value in (("part", source.part), ("base", source.base)) if value},
+            **{key: value for key, value in (("part", source.part), ("base", source.base_address)) if value},
             **({"rows": rows.as_dict()} if rows else {}),
         }
         partial = path.with_suffix(".partial")

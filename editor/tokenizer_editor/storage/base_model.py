@@ -35,6 +35,11 @@ def base_name(snapshot: Snapshot) -> str:
     return named if isinstance(named, str) and "\0" not in named else ""
 
 
+def why_not_found(snapshot: Snapshot) -> str:
+    named = base_name(snapshot)
+    return f"The weights of its base model, {named}, are not on this machine." if named else "It names no base model."
+
+
 def is_hub_name(text: str) -> bool:
     return re.fullmatch(r"(?:\w[\w.-]*/)?\w[\w.-]*", text) is not None
 
@@ -42,7 +47,7 @@ def is_hub_name(text: str) -> bool:
 def with_base_named(source: Source, snapshot: Snapshot, base: str) -> Source:
     if not adapter_configs(snapshot) or snapshot.model_config:
         raise UnreadableError(source.name, "this is no adapter that lacks its model, so there is no base to name.")
-    return replace(source, base=str(typed_path(base).resolve()) if is_path(base) else base)
+    return replace(source, base_address=str(typed_path(base).resolve()) if is_path(base) else base)
 
 
 def find_base(
@@ -52,16 +57,21 @@ def find_base(
     cancel: Cancel | None = None,
     like: Opened | None = None,
 ) -> Opened | None:
-    """Raises UnreadableError for one that the user named. The Hub is asked only for an adapter that is from there."""
-    if source.base:
-        base = read_address(source.base, progress, cancel, like, needs_tokenizer=False)
-        if not _is_model(base):
-            raise UnreadableError(source.base, f"this is no base model: it has no {names.MODEL_CONFIG} of its own.")
-        return base
-    for address in _addresses(source, snapshot):
-        with suppress(UnreadableError):
-            if _is_model(base := read_address(address, progress, cancel, like, needs_tokenizer=False)):
-                return base
+    """Raises UnreadableError, with its address, for one that the user named or that is there and cannot be read.
+
+    The Hub is asked only for an adapter that is from there.
+    """
+    for address in [source.base_address] if source.base_address else _addresses(source, snapshot):
+        try:
+            base = read_address(address, progress, cancel, like, needs_tokenizer=False)
+        except UnreadableError as error:
+            raise (
+                error if address in error.file else UnreadableError(f"{address}/{error.file}", error.cause, error.line)
+            ) from None
+        if _is_model(base):
+            return base
+        if source.base_address:
+            raise UnreadableError(address, f"this is no base model: it has no {names.MODEL_CONFIG} of its own.")
     return None
 
 

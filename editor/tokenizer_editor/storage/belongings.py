@@ -7,6 +7,7 @@ from enum import Enum
 from pathlib import PurePosixPath
 
 from ..core.formats import layouts, names
+from ..core.formats.weight_names import is_adapter, is_displaced, is_pickled, model_entries
 
 _TENSORS = r"safetensors|bin|pt|pth|ckpt"
 _CONVERTED = r"onnx|onnx_data\w*|onnx\.data|gguf|tflite|mlmodel|h5|msgpack|ot|keras|nemo|pte|ort|task|litertlm|engine"
@@ -109,7 +110,7 @@ class Belongings:
 
 def belongings(sizes: Mapping[str, int], weights: Collection[str], named: Container[str] = ()) -> Belongings:
     """Sort a folder's files, other than its `weights` and a snapshot's. The model's code needs those `named`."""
-    found, half = Belongings(), sum(sizes.get(name, 0) for name in weights if "adapter_model" not in name) // 2
+    found, half = Belongings(), sum(sizes.get(name, 0) for name in weights if not is_adapter(name)) // 2
     paths = (name.rpartition("/") for name in sizes)
     apart = {folder for folder, _, file in paths if folder and file in names.SIGNS_OF_OWN_TOKENIZER}
     for name, size in sorted(sizes.items()):
@@ -156,13 +157,12 @@ def belongings_around(
     rest = {name: size for name, size in sizes.items() if name not in members and not name.startswith(prefixes)}
     inside = {name for name in rest if is_component(name.rpartition("/")[0]) and names.is_inside(name)}
     found = belongings({} if "" in models else {name: rest[name] for name in rest.keys() - inside}, ())
-    with_safetensors = {name.rpartition("/")[0] for name in inside if name.endswith(".safetensors")}
     for name in sorted(inside):
         folder, _, file = name.rpartition("/")
-        is_pickle = re.search(r"pytorch_model.*\.bin", file)
+        beside = layouts.below(folder, inside) if holds_tensors(file) or is_pickled(file) or "openvino" in file else []
         if name_before_stale(file) is not None:
             found.left_out[name] = LeftOut.STALE
-        elif _OTHER_RUNTIME.fullmatch(file) or (is_pickle and folder in with_safetensors):
+        elif is_displaced(file, beside) or (_OTHER_RUNTIME.fullmatch(file) and model_entries(beside)):
             found.left_out[name] = LeftOut.COPY
         else:
             found.carried[name] = rest[name]
@@ -173,8 +173,8 @@ def reads_no_ids(module: str) -> bool:
     return _READS_NO_IDS.fullmatch(module.rpartition("/")[2]) is not None
 
 
-def _is_in_module(folder: str, name: str, files: Container[str]) -> bool:
-    is_second_copy = name in names.PICKLES and f"{folder}/{names.WEIGHTS}" in files
+def _is_in_module(folder: str, name: str, files: Collection[str]) -> bool:
+    is_second_copy = is_pickled(name) and is_displaced(name, layouts.below(folder, files))
     return is_part(folder) and not is_second_copy and _MODULE_FILE.fullmatch(name) is not None
 
 

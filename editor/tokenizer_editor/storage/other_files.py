@@ -78,12 +78,17 @@ def files_around(source: Source, snapshot: Snapshot, models: Collection[str]) ->
     return belongings_around(sizes_of(source), models, is_component)
 
 
-def unread_modules(source: Source, snapshot: Snapshot) -> list[str]:
-    """The tensors of those modules that go with this tokenizer, lie outside its folder, and may read its ids."""
+def unread_around(source: Source, snapshot: Snapshot) -> list[str]:
+    """The tensors outside a part's own folder that may read its ids: at the model's root, or in one of its modules."""
+    if not snapshot.place.name:
+        return []
     modules = [path.rpartition("/")[0] for path in snapshot.place.outside.values() if "/" in path]
-    prefixes = tuple(f"{module}/" for module in modules if not reads_no_ids(module))
+    prefixes, sizes = tuple(f"{module}/" for module in modules if not reads_no_ids(module)), sizes_of(source)
+    at_root = belongings({name: size for name, size in sizes.items() if "/" not in name}, ()).unread
+    has_root_part = any(place.model == "" for place in layouts.places_among(sizes))
     return [
-        name for name in (sizes_of(source) if prefixes else ()) if name.startswith(prefixes) and holds_tensors(name)
+        *(() if has_root_part else at_root),
+        *(name for name in sizes if name.startswith(prefixes) and holds_tensors(name)),
     ]
 
 

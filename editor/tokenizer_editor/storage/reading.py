@@ -145,17 +145,15 @@ def _read_address(
     is_below = names.is_member(f"{path.parent.name}/{path.name}") and is_tokenizer_folder(path.parent.parent)
     folder = path.parent.parent if is_below and not is_tokenizer_folder(path.parent) else path.parent
     in_folder = is_tokenizer_folder(folder) or (folder / names.ADAPTER_CONFIG).is_file()
-    if in_folder and path.name == names.PIPELINE_INDEX:
-        return _open_folder(folder, part=part)
-    if in_folder and names.is_member(path.relative_to(folder).as_posix()):
-        return _open_misnamed(path) or _open_folder(folder)
+    if in_folder and names.is_stored_member(path.relative_to(folder).as_posix()):
+        return _open_misnamed(path) or _open_folder(folder, part=part)
     # Beside a tokenizer's files, only a file that says it is JSON may be a tokenizer of its own.
     if not in_folder or ".json" in path.name.lower():
         if lone := _open_lone(path):
             return lone
         if not in_folder:
             raise UnreadableError(path.name, _NOT_A_TOKENIZER)
-    return _open_folder(folder)
+    return _open_folder(folder, part=part)
 
 
 def open_text(text: str) -> Opened:

@@ -54,8 +54,8 @@ class Source:
     flaws: Mapping[str, str] = field(default_factory=dict)
     # The only part that edits reach, if the user picked one.
     part: str | None = None
-    # The address of an adapter's base, if the user named it. Only then may a save in place change that folder.
-    base: str | None = None
+    # Of an adapter's base, if the user named it.
+    base_address: str | None = None
     # The base's tokenizer, which stands in for an adapter that has none until a save writes it here.
     borrowed: Mapping[str, bytes] = field(default_factory=dict)
 

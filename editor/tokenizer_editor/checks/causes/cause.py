@@ -8,7 +8,7 @@ from typing import Any
 
 from ...core.errors import LoaderError
 from ...core.formats import names
-from ...core.formats.places import members
+from ...core.formats.json_paths import members
 from ...core.formats.role_files import DECODER
 from ...core.phrases import count, in_a_row, some
 from ...core.snapshot.loaded_ids import written_ids
@@ -85,14 +85,14 @@ def _fixes(search: Search, mends: Sequence[Mend], working: Sequence[Loader]) -> 
     return [fix for fix in fixes if ids <= written_ids(fix.operation.apply(snapshot).snapshot).items()]
 
 
-def _working(loaders: Loaders, failed: Loader, part: str | None) -> list[Loader]:
+def _working(loaders: Loaders, failed: Loader, component: str | None) -> list[Loader]:
     """The other loaders that get through what this one fails on."""
-    if part is None:
+    if component is None:
         return [loader for loader in loaders.real if loader is not failed]
     return [
         loader
         for loader in loaders.with_transformers
-        if any((each.name, each.outcome) == (part, "loaded") for each in loader.model_parts)
+        if any((each.name, each.outcome) == (component, "loaded") for each in loader.model_parts)
     ]
 
 
@@ -108,21 +108,23 @@ def _mends(search: Search) -> list[Mend]:
 def find_cause(
     loaders: Loaders,
     loader: Loader,
-    part: str | None,
+    component: str | None,
     error: str,
     texts: Sequence[str] = (),
     in_pipeline: Cause | None = None,
 ) -> Cause | None:
-    """`part` is that of the model, or None for the tokenizer. `in_pipeline` is why tokenizer.json fails by itself."""
+    """`component` is a config or the processor, or None. `in_pipeline` is why tokenizer.json fails by itself."""
     # After a crash or a time-out, each further load would cost as much again.
-    if not loaders.seeks_causes or loader.crashes or not (part or loader.runtime.is_real):
+    if not loaders.seeks_causes or loader.crashes or not (component or loader.runtime.is_real):
         return None
-    snapshot, search = loaders.snapshot, Search(loader, Attempts(part, texts, loaders.search_cancel), error)
+    snapshot, search = loaders.snapshot, Search(loader, Attempts(component, texts, loaders.search_cancel), error)
     is_pipeline = loader.runtime.reads_as_written or in_pipeline is not None
     if in_pipeline:
         search.run([list(in_pipeline.culprits)] if in_pipeline.culprits else [], in_pipeline.culprits)
     else:
-        search.run(suspect_groups(snapshot, part, error, is_pipeline), model_options(snapshot) if is_pipeline else ())
+        search.run(
+            suspect_groups(snapshot, component, error, is_pipeline), model_options(snapshot) if is_pipeline else ()
+        )
     if not (culprits := search.culprits):
         return None
     if not search.is_narrowed:
@@ -132,7 +134,7 @@ def find_cause(
         search.ids_as_written = loaders.as_written.ids(texts, special=True)
     mends, deletions, fixes = _mends(search), [deletion_of(search, culprit) for culprit in culprits], []
     with suppress(OutOfAttemptsError, LoaderError):
-        working = [] if is_pipeline else _working(loaders, loader, part)
+        working = [] if is_pipeline else _working(loaders, loader, component)
         fixes += _fixes(search, mends, working)
         if not fixes and mends != deletions:
             fixes += _fixes(search, deletions, working)

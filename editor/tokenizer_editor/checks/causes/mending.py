@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...core.formats import names
-from ...core.formats.places import members
+from ...core.formats.json_paths import members
 from ...core.formats.role_files import DECODER
 from ...core.schema.roles import is_role_key
 from ...core.values import ABSENT
@@ -57,7 +57,7 @@ def mend_for(search: Search, culprit: Suspect, others: Changes) -> Mend:
         is_switch = suspect.value_in(search.snapshot) is None and may_be("bool", suspect.file, error)
         if is_switch and (mend := _as_switch(search, suspect, others)):
             return mend
-        if (value := search.respelt(suspect, others)) is not ABSENT:
+        if (value := search.working_form(suspect, others)) is not ABSENT:
             return Mend(suspect, value, True)
     return deletion_of(search, culprit)
 

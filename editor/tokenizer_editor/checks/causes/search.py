@@ -35,7 +35,7 @@ class Search:
                 self._tried[key] = Attempt(str(error))
         return self._tried[key]
 
-    def respelt(self, suspect: Suspect, others: Changes) -> Any:
+    def working_form(self, suspect: Suspect, others: Changes) -> Any:
         """Another form of its value with which the folder loads, or ABSENT. `others` mend the other culprits."""
         value, error = suspect.value_in(self.snapshot), self.attempt(others).error or ""
         forms = (form for form in respellings(value, suspect.file, error) if not same(form, value))
@@ -50,7 +50,7 @@ class Search:
             for culprit in list(self.culprits):
                 self._look_inside(culprit)
             if not self.culprits:
-                self.culprits = next(([each] for each in required if self.respelt(each, {}) is not ABSENT), [])
+                self.culprits = next(([each] for each in required if self.working_form(each, {}) is not ABSENT), [])
 
     def _loads_without(self, suspects: list[Suspect]) -> bool:
         return self.attempt(left_out(suspects)).loads
@@ -70,7 +70,7 @@ class Search:
     def _look_inside(self, culprit: Suspect) -> None:
         others = [each for each in self.culprits if each != culprit]
         groups = inner_groups(self.snapshot, culprit)
-        if not groups or self.respelt(culprit, left_out(others)) is not ABSENT:
+        if not groups or self.working_form(culprit, left_out(others)) is not ABSENT:
             return
         for group in groups:
             if self._loads_without([*others, *group]):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ...core.escapes import visible
 from ...core.formats import names
 from ...core.formats.base import JsonFile
-from ...core.formats.places import members, value_at, with_values
+from ...core.formats.json_paths import members, value_at, with_values
 from ...core.formats.token_keys import Path, spelt
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import ABSENT
@@ -84,21 +84,21 @@ def model_options(snapshot: Snapshot) -> list[Suspect]:
     return [Suspect(names.TOKENIZER, (("model", key),)) for key in keys if key not in ("type", "vocab", "merges")]
 
 
-def _read_for(snapshot: Snapshot, part: str | None, is_pipeline: bool) -> tuple[Iterable[str], Iterable[str]]:
+def _read_for(snapshot: Snapshot, component: str | None, is_pipeline: bool) -> tuple[Iterable[str], Iterable[str]]:
     """The files whose keys are suspects, and those that are suspects as a whole."""
     if is_pipeline:
         return [names.TOKENIZER], []
-    if part == PROCESSOR:
+    if component == PROCESSOR:
         return _PROCESSOR_CONFIGS, [name for name in snapshot.files if name not in names.TOKENIZER_FILES]
-    if part:
-        return [part], []
+    if component:
+        return [component], []
     others = [name for name in snapshot.files if name not in _READ_BY_NO_TOKENIZER]
     return [*_TOKENIZER_CONFIGS, names.TOKENIZER], others
 
 
-def suspect_groups(snapshot: Snapshot, part: str | None, error: str, is_pipeline: bool) -> list[list[Suspect]]:
+def suspect_groups(snapshot: Snapshot, component: str | None, error: str, is_pipeline: bool) -> list[list[Suspect]]:
     """The keys that the error names, each file's keys and all files' keys. Then each naming key, and each file."""
-    with_keys, whole = _read_for(snapshot, part, is_pipeline)
+    with_keys, whole = _read_for(snapshot, component, is_pipeline)
     keys = [suspect for name in with_keys for suspect in _keys_of(snapshot, name)]
     plain, words = [suspect for suspect in keys if not suspect.is_naming], set(re.findall(r"\w+", error))
     groups = [

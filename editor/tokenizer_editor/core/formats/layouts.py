@@ -13,7 +13,7 @@ from . import names
 ROOT_PART = "root"
 _OF_THE_MODEL = (names.MODEL_CONFIG, names.GENERATION_CONFIG, names.ADAPTER_CONFIG)
 # Such as 1_Pooling or, in a Router, query_0_Transformer.
-_MODULE = re.compile(r"(?:(?P<route>.+)_)?(?P<own>(?P<index>\d+)_[A-Z]\w+)")
+_MODULE = re.compile(rf"(?:(?P<route>.+)_)?(?P<own>{names.MODULE})")
 # What a pipeline calls a model that is not named after its tokenizer.
 _ENCODERS = ("text_encoder", "vision_language_encoder", "prompt_enhancer", "mllm", "model", "bert")
 

@@ -74,9 +74,9 @@ _EDITED = {
     *SIDE_VOCABULARIES,
 }
 # sentence-transformers' later modules, and a processor's second tokenizer.
-_MODULE, _SECOND_TOKENIZER = r"\d+_[A-Z]\w+", r"(?:qformer|protein|alignment|decoder)_tokenizer"
-_SUBFOLDER = re.compile(f"{TEMPLATE_FOLDER}|{_MODULE}|{_SECOND_TOKENIZER}")
-MODULE_CONFIG = re.compile(rf"{_MODULE}/config\.json")
+MODULE, _SECOND_TOKENIZER = r"\d+_[A-Z]\w+", r"(?:qformer|protein|alignment|decoder)_tokenizer"
+_SUBFOLDER = re.compile(f"{TEMPLATE_FOLDER}|{MODULE}|{_SECOND_TOKENIZER}")
+MODULE_CONFIG = re.compile(rf"{MODULE}/config\.json")
 # peft saves each adapter but the default one in a subfolder of its name. A trainer's checkpoints are other models.
 NAMED_ADAPTER_CONFIG = re.compile(r"(?!checkpoint-\d+/)[^./\\:\0][^/\\:\0]*/adapter_config\.json")
 # Named templates, and files that some classes need, which travel with the folder.

@@ -12,8 +12,8 @@ from ..schema.token import FLAGS, AddedToken
 from ..values import ABSENT, Json, shared_ends
 from . import response_parsers
 from .base import JsonFile
+from .json_paths import members
 from .json_values import map_items, map_values, with_key, with_present
-from .places import members
 from .template_files import KEY as TEMPLATE_KEY
 from .template_files import edited_templates, stored_templates, template_references
 from .token_entries import TokenEntries

@@ -4,12 +4,13 @@ The base keeps its own settings, so it does not simply get the adapter's files. 
 of the adapter's snapshots, which also serves after an undo or a restore.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
-from ...core.errors import NeedsBaseError
+from ...core.errors import RefusedError
 from ...core.formats import names
 from ...core.notes import collecting_notes
-from ...core.phrases import quote
+from ...core.phrases import quote, quote_some
 from ...core.schema.changes import Add, Drop, MoveIds, Rename
 from ...core.schema.id_map import IdMap
 from ...core.snapshot.loaded_ids import all_ids
@@ -19,6 +20,7 @@ from ...operations.stopping import StopAt
 from ...operations.token_store import released, with_token_store
 from ...operations.unsaved import Unsaved
 from ...operations.uses import refuse_if_in_use
+from ...storage.backups import SetAside
 from ...storage.base_model import OWN_BASE, is_of_tokenizer
 from .weights import Weights, weights_in
 
@@ -48,6 +50,11 @@ def has_own_embeddings(adapter: Weights) -> bool:
     return any(table.kind == "embedding" for table in adapter.part.tables)
 
 
+def rows_of_base(set_aside: Iterable[SetAside]) -> list[SetAside]:
+    """Those of an adapter's that are its base's, as the base itself would have them."""
+    return [each._replace(part="") for each in set_aside if each.part == OWN_BASE]
+
+
 def base_after(unsaved: Unsaved) -> Unsaved | None:
     """The base as a document that has had the adapter's edits. None if there is none with weights to follow.
 
@@ -57,29 +64,58 @@ def base_after(unsaved: Unsaved) -> Unsaved | None:
     if not (weights and (base := weights.base) and (of_base := weights.of_base) and edited.vocabulary):
         return None
     learnt, id_map = weights.tokenizer, weights.part.lag.then(unsaved.id_map)
-    rows = [each._replace(part="") for each in unsaved.set_aside if each.part == OWN_BASE]
+    rows = rows_of_base(unsaved.set_aside)
     if id_map and has_same_ids(base.snapshot, edited) and not has_same_ids(learnt, edited):  # It was edited first.
         return replace(Unsaved.of(base), id_map=IdMap(restarted=id_map.restarted))
     if fault := disagreement(weights, learnt):
         if id_map:
-            raise NeedsBaseError(f"The base model cannot follow, because it does not fit this adapter: {fault}.")
+            raise RefusedError(f"It cannot follow, because it does not fit this adapter: {fault}.")
         return None
     with collecting_notes():
-        start = _with_tokens(base.snapshot, base.snapshot, learnt, IdMap())
-        result = _with_roles(_with_tokens(start, learnt, edited, id_map), learnt, edited, id_map)
+        if base.snapshot.size > learnt.size:
+            start, known, own_map = (
+                base.snapshot,
+                base.snapshot,
+                _past_own_tokens(base.snapshot, unsaved, learnt, id_map),
+            )
+            if own_map is None:
+                return None
+        else:
+            start, known, own_map = _caught_up(base.snapshot, learnt), learnt, id_map
+        result = _with_roles(_following(start, known, edited, own_map), learnt, edited, id_map)
     copies = [file for name, file in edited.files.items() if is_of_tokenizer(name) and _is_copy(start, learnt, name)]
     of_base = of_base if start is base.snapshot else of_base.with_part(tokenizer=start)
-    return Unsaved(start, start, result.with_files(*copies), id_map, base.source, of_base, rows)
+    return Unsaved(start, start, result.with_files(*copies), own_map, base.source, of_base, rows)
+
+
+def _past_own_tokens(base: Snapshot, unsaved: Unsaved, learnt: Snapshot, id_map: IdMap) -> IdMap | None:
+    """For a base that has gained tokens since the adapter was made. Those must stay, so the adapter has to get them."""
+    if not id_map:
+        return None
+    theirs = {name: index for index in range(learnt.size, base.size) if (name := base.name_of(index))}
+    lacking = [name for name, index in theirs.items() if unsaved.edited.id_of(name) != index]
+    if lacking or id_map.moved or id_map.dropped:
+        raise RefusedError(
+            f"It has {quote_some(lacking or theirs)}, which this adapter lacks, and which these edits would displace. "
+            "First add the base's tokens here, as a list from its folder, and save that with the model."
+        )
+    return replace(id_map, new=id_map.new.difference(theirs.values()))
 
 
 def _is_copy(base: Snapshot, adapter: Snapshot, name: str) -> bool:
     return name in base.files and name in adapter.files and base.files[name].data == adapter.files[name].data
 
 
-def _with_tokens(base: Snapshot, before: Snapshot, after: Snapshot, id_map: IdMap) -> Snapshot:
+def _caught_up(base: Snapshot, adapter: Snapshot) -> Snapshot:
+    """With the tokens that the adapter was trained with. No id moves, and a spare row that one took stays as it is."""
     if base.vocabulary is None:
-        return base.with_files(*(file for name, file in after.files.items() if is_of_tokenizer(name)))
-    if not id_map and has_same_ids(base, after) and (before is base or before.table.tokens == after.table.tokens):
+        return base.with_files(*(file for name, file in adapter.files.items() if is_of_tokenizer(name)))
+    return base if has_same_ids(base, adapter) else _following(base, base, adapter, IdMap())
+
+
+def _following(base: Snapshot, before: Snapshot, after: Snapshot, id_map: IdMap) -> Snapshot:
+    """`base` has the ids of `before`, and gets those of `after`. An id that `id_map` keeps may have a new name."""
+    if not id_map and before.table.tokens == after.table.tokens and before.vocabulary is after.vocabulary:
         return base
     gone = [name for index in id_map.dropped if (name := before.name_of(index)) and after.id_of(name) is None]
     refuse_if_in_use(base, gone, are_entries=before.vocabulary is not after.vocabulary)

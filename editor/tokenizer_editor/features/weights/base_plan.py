@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...checks.compare.file_diffs import changed_files
-from ...core.errors import NeedsBaseError
+from ...core.errors import NeedsBaseError, RefusedError, in_part
 from ...core.formats.model_config import ModelConfigFile
+from ...core.phrases import quote_some
 from ...encoding.context import Context
-from ...operations.every_part import naming
 from ...operations.unsaved import Unsaved
-from ...storage.base_model import OWN_BASE
+from ...storage.base_model import BASE_KEY, OWN_BASE, adapter_configs
 from ...storage.reading import Opened
 from .base_edits import base_after, has_own_embeddings
 from .id_readers import needs_model, require_readers_to_follow
@@ -26,6 +26,15 @@ def is_own(base: Opened, adapter: Weights) -> bool:
     return base.source.folder == adapter.folder / OWN_BASE
 
 
+def refuse_several_bases(unsaved: Unsaved) -> None:
+    named = dict.fromkeys(str(name) for file in adapter_configs(unsaved.saved) if (name := file.value.get(BASE_KEY)))
+    if len(named) > 1 and unsaved.id_map:
+        raise RefusedError(
+            f"These adapters name different base models, {quote_some(named)}, and only one can follow. Give those of "
+            "each base a folder of their own or, if it is one model, spell its name alike."
+        )
+
+
 def plan_adapter(
     unsaved: Unsaved, options: RowOptions, context: Context, in_place: bool
 ) -> tuple[PartPlan, PartPlan | None]:
@@ -34,39 +43,48 @@ def plan_adapter(
     Raises NeedsBaseError if a save in place would have to change a base that others may share.
     """
     weights, adapter = weights_in(unsaved), plan_part(unsaved, options, in_place)
-    with naming(THE_BASE):
-        following = base_after(unsaved)
-    if not (weights and weights.base and following and (of_base := weights_in(following))):
-        return adapter, None
-    has_edits = bool(weights.part.lag or unsaved.id_map or unsaved.id_map.restarted or options.like or adapter.rows)
-    is_free = is_own(weights.base, weights) or (in_place and options.changes_base)
-    if not (has_edits or is_free) and (in_place or of_base.obstacle):
-        return adapter, None
-    with naming(THE_BASE):
-        following = with_weights_now(following, context)
-        of_base = weights_in(following) or of_base
-        size = adapter.rows.after if weights.part.tables else None
-        # The base's config knows more of its size, unless the adapter was trained on a resized one.
-        is_edited_first = bool(unsaved.id_map) and not following.id_map
-        if size and (is_edited_first or of_base.rows == weights.rows):
-            size = plan_rows(of_base.part, following, options).after
-        was_resized = has_own_embeddings(weights) and of_base.rows != weights.rows
-        if in_place and was_resized and not (is_free or needs_model(unsaved)):
+    assert weights and weights.base
+    is_inside = is_own(weights.base, weights)
+    is_wanted = is_inside or (in_place and options.changes_base)
+    with in_part(THE_BASE):
+        following = base_after(unsaved) if is_wanted or _may_need_base(adapter, in_place) else None
+        if following is None:
             return adapter, None
+        following = with_weights_now(following, context)
         require_readers_to_follow(following, with_model=True)
+        size = _shared_size(adapter, following, options)
         base = replace(plan_part(following, options, in_place, size), name=OWN_BASE)
-    adapter = plan_part(unsaved, options, in_place, size) if size not in (None, adapter.rows.after) else adapter
+    adapter = adapter if size in (None, adapter.rows.after) else plan_part(unsaved, options, in_place, size)
     changed = changed_files(weights.base.snapshot, base.fitted.snapshot, weights.base.source.flaws)
     has_other_configs = any(base.fitted.snapshot.file(name, ModelConfigFile) for name in changed)
-    if not (base.rows or is_free or (has_other_configs and not in_place)):
+    if not (base.rows or is_wanted or (has_other_configs and not in_place)):
         return adapter, None
-    if in_place and not is_own(weights.base, weights):
-        _require_leave(weights.base, options)
-        return adapter, base
-    return adapter, _inside_adapter(base, changed, in_place)
+    if is_inside or not in_place:
+        return adapter, _inside_adapter(base, changed, in_place)
+    _require_consent(weights.base, options)
+    return adapter, base
 
 
-def _require_leave(base: Opened, options: RowOptions) -> None:
+def _may_need_base(adapter: PartPlan, in_place: bool) -> bool:
+    """An export also mends a base that did not fit before. A save in place leaves that as the user has it."""
+    weights, id_map = adapter.weights, adapter.unsaved.id_map
+    has_edits = bool(weights.part.lag or id_map or id_map.restarted or adapter.rows.options.like or adapter.rows)
+    if (base := weights.of_base) is None or not in_place:
+        return base is not None and (has_edits or base.obstacle is None)
+    is_resized_at_loading = has_own_embeddings(weights) and base.rows != weights.rows
+    return has_edits and (needs_model(adapter.unsaved) or not is_resized_at_loading)
+
+
+def _shared_size(adapter: PartPlan, base: Unsaved, options: RowOptions) -> int | None:
+    """The base's config knows more of the rows, unless the adapter was trained on a resized one."""
+    if not (adapter.weights.part.tables and (weights := weights_in(base))):
+        return None
+    is_ahead = bool(adapter.unsaved.id_map) and base.saved.size != adapter.weights.tokenizer.size
+    is_alike = is_ahead or weights.rows == adapter.weights.rows
+    return plan_rows(weights.part, base, options).after if is_alike else adapter.rows.after
+
+
+def _require_consent(base: Opened, options: RowOptions) -> None:
     start = f"The adapter cannot be saved alone: its base model, {base.source.name}, has to change too."
     export = "An export with the model leaves it alone, and gives the adapter a copy of its own."
     if base.source.read_only:

@@ -3,68 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from ...core.formats import names
-from ...core.formats.referring import ReferringFile
 from ...core.formats.token_keys import is_of_other_vocabulary, sections
+from ...core.formats.weight_names import is_adapter
 from ...core.phrases import quote, quote_some
 from ...core.snapshot.snapshot import Snapshot
-from .checkpoints import is_adapter
+from .adapter_tables import adapted_tensor, strange_adapter
 from .parts import Obstacle, TokenTable, WeightFile
+from .quantised import is_packed, packed_table
 from .safetensors_header import Tensor
+from .table_names import EXPERT, Kind, table_named
 
 FLOATS = ("F64", "F32", "F16", "BF16")
-_EMBEDDING = r"embed_(?:tokens|in)|shared|(?:tok|token|word|input)_embeddings?|tokens_embed|wte"
-_HEAD = r"""(?:generator_)?lm_head(?:\.(?:decoder|out_proj|linear))?
-    | (?:predictions|mlm_head|mmm_text_head)(?:\.decoder)? | ctc_head | embed_out | embedding_decoder | lm_loss
-    | unembed | output_layer | output_projection | pred_layer\.proj | proj_out | vocab_projector
-    | ^(?:decoder|head|head\.decoder|output)"""
-Kind = Literal["embedding", "per layer", "head", "bias", "routing"]
-
-
-class _Name(NamedTuple):
-    """A name that `is_certain` is a token table whatever its shape. The others only confirm a shape."""
-
-    pattern: re.Pattern[str]
-    kind: Kind
-    axis: int
-    is_certain: bool
-
-
-def _name(pattern: str, kind: Kind, axis: int = 0, is_certain: bool = False) -> _Name:
-    return _Name(re.compile(rf"(?:^|(?<=\.))(?:{pattern})$", re.VERBOSE), kind, axis, is_certain)
-
-
-_NAMES = (
-    _name(rf"(?:{_EMBEDDING})\.weight", "embedding", is_certain=True),
-    _name(r"(?:embeddings?|llm\.embed|value_embeddings|transformer\.w)\.weight", "embedding"),
-    _name(r"embed_tokens_per_layer\.weight", "per layer", is_certain=True),
-    _name(r"lm_head\.weight", "head", is_certain=True),
-    _name(rf"(?:{_HEAD})\.weight", "head"),
-    _name(r"cls\.predictions\.dense\.weight", "head", axis=1),  # MobileBERT's head is in two parts.
-    _name(rf"(?:{_HEAD})\.(?:bias|logit_scale)", "bias"),
-    _name(r"^emb_layer\.weight", "bias"),  # sentence-transformers' weight for each word.
-    _name(r"final_logits_bias", "bias", axis=1),
-    _name(r"tid2eid", "routing"),
-)
-_WRAPPERS = re.compile(r"^base_model\.model\.|(?<=\.)(?:base_layer|modules_to_save|original_module|token_adapter)\.")
-# A LoRA factor that has the table's rows stands for the table, and a vector for its bias.
-_FACTORS = {
-    "lora_embedding_A": ("weight", 1),
-    "lora_B.weight": ("weight", 0),
-    "lora_B.bias": ("bias", 0),
-    "lora_magnitude_vector": ("bias", 0),
-}
-_LORA_PARTS = (*_FACTORS, "lora_A.weight", "lora_embedding_B")
-# What a table's own module holds, with the layers that some heads have inside them.
-_OWN_PART = re.compile(r"weight|bias|(?:dense|decoder|transform|linear|out_proj|\w*norm)\..*", re.IGNORECASE)
-# Most of a large model's tensors are its experts', and need no closer look.
-_EXPERT = ".experts."
-# What quantisers store for a layer beside its weight or in its place.
-_PACKING = re.compile(
-    r"\.(?:q(?:weight|zeros)|scales|zeros|biases|g_idx|SCB|W_q|codes|codebooks|weight_(?!g$|v$)\w+|weight\..+)$"
-)
 # A static embedding model is nothing but its tables: model2vec's three, or sentence-transformers' dense or sparse one.
 _STATIC: dict[str, Kind] = {
     "embeddings": "embedding",
@@ -93,15 +45,12 @@ class _Candidate(NamedTuple):
 
 def _candidate(file: str, tensor: Tensor, foreign: Sequence[object]) -> _Candidate | None:
     """`foreign` are the sizes of the vocabularies that parts such as an audio codec have of their own."""
-    name = _WRAPPERS.sub("", tensor.name)
-    if factor := next((factor for factor in _FACTORS if name.endswith(f".{factor}")), None):
-        name = name.removesuffix(factor) + _FACTORS[factor][0]
-    known = next((known for known in _NAMES if known.pattern.search(name)), None)
-    if known is None or 0 in tensor.shape:
+    name, of_factor = adapted_tensor(tensor.name)
+    if (known := table_named(name)) is None or 0 in tensor.shape:
         return None
-    if (axis := _FACTORS[factor][1] if factor else known.axis) >= len(tensor.shape):
+    if (axis := known.axis if of_factor is None else of_factor) >= len(tensor.shape):
         return None
-    table = TokenTable(file, tensor, axis, "adapter" if factor else known.kind)
+    table = TokenTable(file, tensor, axis, known.kind if of_factor is None else "adapter")
     if is_of_other_vocabulary(name.partition("language_model")[2] or name):
         return None if table.rows in foreign else _Candidate(table, is_certain=False)
     return _Candidate(table, known.is_certain)
@@ -117,7 +66,7 @@ def _vocabulary_sizes(value: Any) -> Iterator[int]:
 def find_tables(files: Sequence[WeightFile], snapshot: Snapshot) -> Found:
     """Where shapes and names disagree, it gives an obstacle and no tables."""
     config, model = snapshot.model_config.value if snapshot.model_config else {}, snapshot.architecture
-    if obstacle := _strange_adapter(files, snapshot) or (_packed_table(files) if model.is_quantised else None):
+    if obstacle := strange_adapter(files, snapshot) or (packed_table(files) if model.is_quantised else None):
         return Found((), None, obstacle)
     if static := _static_tables(files):
         return _unless_doubtful(files, snapshot, static, static[0].rows)
@@ -126,7 +75,7 @@ def find_tables(files: Sequence[WeightFile], snapshot: Snapshot) -> Found:
         found
         for file in files
         for tensor in file.header.tensors
-        if _EXPERT not in tensor.name and (found := _candidate(file.name, tensor, foreign))
+        if EXPERT not in tensor.name and (found := _candidate(file.name, tensor, foreign))
     ]
 
     def size_of(table: TokenTable) -> int:
@@ -165,40 +114,6 @@ def _static_tables(files: Sequence[WeightFile]) -> list[TokenTable]:
     return [TokenTable(files[0].name, each, 0, _STATIC[each.name]) for each in by_id] if is_even else []
 
 
-def _packed_table(files: Sequence[WeightFile]) -> Obstacle | None:
-    for file in files:
-        for tensor in (each for each in file.header.tensors if _EXPERT not in each.name):
-            if packing := _PACKING.search(tensor.name):
-                weight = f"{tensor.name[: packing.start()]}.weight"
-                if not is_of_other_vocabulary(weight) and any(each.pattern.search(weight) for each in _NAMES):
-                    cause = f"{quote(tensor.name)} shows that this token table is quantised, and its rows are packed."
-                    return Obstacle("unsupported", file.name, cause)
-    return None
-
-
-def _strange_adapter(files: Sequence[WeightFile], snapshot: Snapshot) -> Obstacle | None:
-    """Only plain LoRA's update of a row is known to depend on that row alone. FourierFT's depends on the shape."""
-    for name, tensor in (
-        (file.name, tensor) for file in files if is_adapter(file.name) for tensor in file.header.tensors
-    ):
-        config = snapshot.file(name.removesuffix(names.ADAPTER_WEIGHTS) + names.ADAPTER_CONFIG, ReferringFile)
-        kind = str(config.value.get("peft_type", "LORA")) if config else "LORA"
-        steps = _WRAPPERS.sub("", tensor.name).split(".")
-        for cut in range(len(steps) - 1, 0, -1):
-            module, part = ".".join(steps[:cut]), ".".join(steps[cut:])
-            known = next((each for each in _NAMES if each.pattern.search(f"{module}.weight")), None)
-            # A name such as “decoder” may also be that of a whole stack of layers.
-            if known is None or _OWN_PART.fullmatch(part) or ("." in part and not known.is_certain):
-                continue
-            # DoRA scales an embedding table by norms that run over all its rows.
-            spans_rows = known.kind != "head" and part == "lora_magnitude_vector"
-            if spans_rows or not (part == "trainable_tokens_delta" or (kind == "LORA" and part in _LORA_PARTS)):
-                what = "DoRA" if spans_rows else kind
-                cause = f"{quote(tensor.name)} adapts a token table with {what}, whose update changes with the rows."
-                return Obstacle("unsupported", name, cause)
-    return None
-
-
 def _unless_doubtful(files: Sequence[WeightFile], snapshot: Snapshot, tables: list[TokenTable], rows: int) -> Found:
     known_rows, confirmed = rows if tables else None, {(table.file, table.tensor.name) for table in tables}
     for table in tables:
@@ -233,8 +148,7 @@ def _explains(snapshot: Snapshot, rows: int, tables: Sequence[TokenTable]) -> Ca
     is_quantised = snapshot.architecture.is_quantised
 
     def is_explained(tensor: Tensor) -> bool:
-        is_packed = _PACKING.search(tensor.name) or (tensor.name.endswith(".weight") and tensor.shape[1:] == (1,))
-        return bool((is_quantised and is_packed) or (is_width and _SIZED_BY_WIDTHS.search(tensor.name)))
+        return bool((is_quantised and is_packed(tensor)) or (is_width and _SIZED_BY_WIDTHS.search(tensor.name)))
 
     return is_explained
 

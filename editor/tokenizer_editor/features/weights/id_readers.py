@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from ...core import limits
-from ...core.errors import NeedsBaseError, NeedsModelError, RefusedError
+from ...core.errors import NeedsBaseError, NeedsModelError, RefusedError, in_part
 from ...core.formats import layouts, names
 from ...core.formats.base import BrokenFile, CarriedFile
 from ...core.formats.foreign_vocabulary import ForeignVocabularyFile
@@ -17,12 +17,10 @@ from ...core.phrases import quote
 from ...core.schema.id_map import IdMap
 from ...core.snapshot.references import spare_among
 from ...core.snapshot.snapshot import Snapshot
-from ...operations.every_part import naming
 from ...operations.removing import is_placeholder
 from ...operations.unsaved import Unsaved
-from ...storage.base_model import base_name
 from ...storage.belongings import belongings, has_own_tokenizer
-from ...storage.other_files import configs_of, loaded_instead, sizes_of, unread_modules
+from ...storage.other_files import configs_of, loaded_instead, sizes_of, unread_around
 from .base_edits import has_same_ids
 from .checkpoints import entries_among
 from .weights import weights_in
@@ -68,7 +66,7 @@ def require_readers_to_follow(unsaved: Unsaved, with_model: bool) -> None:
     """Refuse the edit if something in the folder reads the ids that it changes, and would keep the old ones."""
     _refuse_parting_ways(unsaved)
     for part in unsaved.each_part:
-        with naming(part.edited.place.name if unsaved.edited.parts else ""):
+        with in_part(part.label):
             _require_own_readers(part)
     if not with_model and needs_model(unsaved):
         raise _needs_model()
@@ -100,10 +98,10 @@ def _require_own_readers(unsaved: Unsaved) -> None:
 
 def _require_base(unsaved: Unsaved) -> None:
     if (weights := weights_in(unsaved)) and weights.lacks_base:
-        named = base_name(unsaved.saved)
         raise NeedsBaseError(
             "These edits change which token an id means, and this is an adapter, whose base model keeps the old ids. "
-            + (f"The weights of {named} are not on this machine." if named else "Its config names no base.")
+            + weights.why_no_base,
+            is_found=bool(weights.base_fault),
         )
 
 
@@ -175,7 +173,7 @@ def _stuck_tensors(unsaved: Unsaved) -> Iterator[str]:
     sizes = sizes_of(source)
     # Those on the Hub are known by their headers only once a save has begun.
     own = weights.file_names or entries_among(sizes, snapshot) if weights else ()
-    others, around = belongings(sizes, own), unread_modules(unsaved.source, snapshot)
+    others, around = belongings(sizes, own), unread_around(unsaved.source, snapshot)
     for name in [*others.unread, *(() if weights else others.stale), *around]:
         yield f"{name} holds tensors that may read those ids, and the editor cannot change it. {_MOVE_IT}"
     if source.folder and not (source.lone or snapshot.place.name):

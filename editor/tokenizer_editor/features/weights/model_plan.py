@@ -3,28 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
-from ...core.errors import ChangedOnDiskError, RefusedError
+from ...core.errors import ChangedOnDiskError, RefusedError, in_part
 from ...core.formats import names
 from ...core.formats.base import BrokenFile
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...operations.base import Applied
 from ...operations.compound import Compound, NoEdit
-from ...operations.every_part import joined, naming
+from ...operations.every_part import joined
 from ...operations.unsaved import Unsaved
 from ...storage.base_model import find_base
 from ...storage.belongings import LeftOut
 from ...storage.hub_address import is_hub_address
 from ...storage.other_files import files_around
-from .base_plan import folder_of, plan_adapter
-from .id_readers import needs_model, require_readers_to_follow
+from .base_plan import folder_of, plan_adapter, refuse_several_bases
+from .id_readers import require_readers_to_follow
 from .opening import with_base_now
 from .operations import FitToWeights, NameBase
 from .part_plan import Files, PartPlan, plan_part, with_weights_now
 from .parts import TokenTable
-from .row_plan import RowOptions, RowPlan, plan_rows
+from .row_plan import RowOptions, RowPlan
 from .streaming import Copied
 from .weights import Weights, weights_in
 
@@ -47,7 +46,7 @@ class ModelPlan:
         return self.fitted.snapshot
 
     @property
-    def with_base(self) -> list[PartPlan]:
+    def all_parts(self) -> list[PartPlan]:
         return [*self.parts, *filter(None, [self.base])]
 
     @property
@@ -62,12 +61,12 @@ class ModelPlan:
     @property
     def files(self) -> list[Files]:
         """Those that are written to the document's own folder."""
-        return [*(part.files for part in self.with_base if part is not self.shared_base), self.around]
+        return [*(part.files for part in self.all_parts if part is not self.shared_base), self.around]
 
     @property
     def shown(self) -> PartPlan:
         """The one whose rows are shown, where only one can be."""
-        return next((part for part in self.with_base if part.weights.part.tables), self.parts[0])
+        return next((part for part in self.all_parts if part.weights.part.tables), self.parts[0])
 
     @property
     def rows(self) -> RowPlan:
@@ -103,7 +102,7 @@ class ModelPlan:
     @property
     def tables(self) -> list[tuple[TokenTable, int]]:
         """Each with the rows that it will have."""
-        return [each for part in self.with_base for each in part.tables]
+        return [each for part in self.all_parts for each in part.tables]
 
     @property
     def planned(self) -> Unsaved:
@@ -120,43 +119,6 @@ class ModelPlan:
 
 def _is_whole(folder: str, why: LeftOut, kept: Sequence[str]) -> bool:
     return why is LeftOut.OTHER and any(name.startswith(folder) for name in kept)
-
-
-def rows_to_follow(unsaved: Unsaved, options: RowOptions) -> RowPlan | None:
-    """Of one part, as far as that is known without the Hub. None where there is nothing that could follow."""
-    weights = weights_in(unsaved)
-    if weights is None or (weights.files and not weights.rows and not weights.obstacle):
-        return None
-    if weights.obstacle and weights.obstacle.kind == "foreign":
-        return None
-    has_vocabulary = unsaved.edited.vocabulary and weights.tokenizer.vocabulary
-    return plan_rows(replace(weights.part, rows=weights.rows), unsaved, options) if has_vocabulary else None
-
-
-class Need(NamedTuple):
-    """Whether the weights would no longer fit or would have rows that were never started, and whose doing that is.
-
-    Where it `is_required`, the edits cannot be written without the model.
-    """
-
-    is_needed: bool = False
-    by_unsaved_edits: bool = False
-    is_required: bool = False
-
-
-def need_for_model(unsaved: Unsaved) -> Need:
-    return Need(True, True, True) if needs_model(unsaved) else max(map(_need_of_part, unsaved.each_part))
-
-
-def _need_of_part(unsaved: Unsaved) -> Need:
-    if (weights := weights_in(unsaved)) and weights.lacks_base and unsaved.id_map.new:
-        return Need(True, True)
-    rows, id_map = rows_to_follow(unsaved, RowOptions()), unsaved.id_map
-    saved, written = (snapshot.architecture.output_rows for snapshot in (unsaved.saved, unsaved.edited))
-    is_needed = rows is not None and (bool(rows) or written not in (None, rows.before))
-    return Need(
-        is_needed, is_needed and bool(id_map or id_map.restarted or saved != written or (rows and rows.restored))
-    )
 
 
 def fit_to(weights: Weights, snapshot: Snapshot) -> Applied:
@@ -181,9 +143,11 @@ def plan_model(
     """
     unsaved, source = _as_it_is_now(unsaved, context), unsaved.source
     require_readers_to_follow(unsaved, with_model=True)
+    if (weights := weights_in(unsaved)) and weights.is_adapter:
+        refuse_several_bases(unsaved)
     parts, base = [], None
     for part in unsaved.each_part:
-        with naming(part.edited.place.name if unsaved.edited.parts else ""):
+        with in_part(part.label):
             if (weights := weights_in(part)) and weights.base:
                 own, base = plan_adapter(part, options, context, in_place)
                 parts.append(own)
@@ -201,7 +165,7 @@ def _is_named(unsaved: Unsaved, base: PartPlan) -> bool:
     if base.files.folder:
         return False
     found = find_base(
-        replace(unsaved.source, base=None),
+        replace(unsaved.source, base_address=None),
         unsaved.saved,
         like=weights.base if (weights := weights_in(unsaved)) else None,
     )
@@ -238,7 +202,7 @@ def _as_it_is_now(unsaved: Unsaved, context: Context) -> Unsaved:
         raise ChangedOnDiskError(changed)
     found = {}
     for part in unsaved.each_part:
-        with naming(part.edited.place.name if unsaved.edited.parts else ""):
+        with in_part(part.label):
             if weights := weights_in(with_weights_now(part, context)):
                 found[part.edited.place.name] = weights
     own = found.pop(unsaved.edited.place.name)

@@ -8,12 +8,13 @@ from weakref import WeakKeyDictionary
 from ...core.cancel import Cancel
 from ...core.errors import UnreadableError
 from ...core.formats.layouts import inside
+from ...core.formats.weight_names import is_pickled, written_name
 from ...core.progress import Bytes, Progress
 from ...core.snapshot.snapshot import Snapshot
 from ...storage import hub
 from ...storage.source import HubFolder
 from ...storage.streams import read_bytes
-from .checkpoints import entries_among, is_pickled, written_name
+from .checkpoints import entries_among
 from .parts import Part, WeightFile
 from .reading import MISSING, AbsentError, foreign_weights, read_weights, weights_among
 from .safetensors_header import Header, header_of

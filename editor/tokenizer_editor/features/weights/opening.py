@@ -23,13 +23,15 @@ def with_weights(opened: Opened, progress: Progress = quietly, cancel: Cancel | 
     source, snapshot = opened.source, opened.snapshot
     weights = _of_parts(source, snapshot)
     if weights and weights.is_adapter:
-        base = opened.base or find_base(source, snapshot, progress, cancel)
-        weights = replace(weights, base=base and _with_own_weights(base))
+        base = opened.base or (find_base(source, snapshot, progress, cancel) if source.base_address else None)
+        weights = (
+            _with_base(weights, base) if base else with_base_now(weights, source, snapshot, None, progress, cancel)
+        )
     return replace(opened, weights=weights, base=None)
 
 
-def _with_own_weights(base: Opened) -> Opened:
-    return replace(base, weights=_of_parts(base.source, base.snapshot))
+def _with_base(weights: Weights, base: Opened | None) -> Weights:
+    return replace(weights, base=base and replace(base, weights=_of_parts(base.source, base.snapshot)), base_fault="")
 
 
 def weights_beside(source: Source, saved: Snapshot, known: Weights | None = None) -> Weights | None:
@@ -42,14 +44,21 @@ def weights_beside(source: Source, saved: Snapshot, known: Weights | None = None
     )
 
 
-def with_base_now(weights: Weights, source: Source, saved: Snapshot, known: Opened | None) -> Weights:
+def with_base_now(
+    weights: Weights,
+    source: Source,
+    saved: Snapshot,
+    known: Opened | None,
+    progress: Progress = quietly,
+    cancel: Cancel | None = None,
+) -> Weights:
     """Another adapter's save may have changed it. One from the Hub never changes."""
-    if known and known.source.hub and (source.hub or source.base):
+    if known and known.source.hub and (source.hub or source.base_address):
         return replace(weights, base=known)
-    base = None
-    with suppress(UnreadableError):
-        base = find_base(source, saved, like=known)
-    return replace(weights, base=base and _with_own_weights(base))
+    try:
+        return _with_base(weights, find_base(source, saved, progress, cancel, known))
+    except UnreadableError as error:
+        return replace(weights, base=None, base_fault=str(error))
 
 
 def _of_parts(source: Source, snapshot: Snapshot) -> Weights | None:
@@ -92,8 +101,8 @@ def weights_now(unsaved: Unsaved) -> Weights | None:
         return None
     if known.files and now.files and [file.stamp for file in now.files] != [file.stamp for file in known.files]:
         now = _of_part(unsaved.source, unsaved.saved)
-        return now and replace(now, base=known.base)
-    return replace(now.with_part(tokenizer=known.tokenizer, lag=known.part.lag), base=known.base)
+        return now and now.with_base_of(known)
+    return now.with_part(tokenizer=known.tokenizer, lag=known.part.lag).with_base_of(known)
 
 
 def weights_left_behind(unsaved: Unsaved) -> Weights | None:

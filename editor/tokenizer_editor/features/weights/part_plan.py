@@ -10,6 +10,7 @@ from pathlib import Path
 from ...core.cancel import Cancel
 from ...core.errors import ChangedOnDiskError, RefusedError, UnreadableError
 from ...core.formats.layouts import inside
+from ...core.formats.weight_names import written_name
 from ...core.phrases import quote_some
 from ...core.schema.id_map import IdMap
 from ...core.snapshot.snapshot import Snapshot
@@ -20,7 +21,7 @@ from ...storage.belongings import STALE, LeftOut, belongings
 from ...storage.other_files import model_code, sizes_of
 from ...storage.source import Source
 from . import on_hub
-from .checkpoints import Checkpoint, written_name
+from .checkpoints import Checkpoint
 from .id_readers import modules_with_an_input_for_each_id, needs_model
 from .opening import weights_now
 from .operations import FitToWeights
@@ -95,8 +96,7 @@ def with_weights_now(unsaved: Unsaved, context: Context) -> Unsaved:
     if known is None:
         return unsaved
     if hub and not known.files:
-        now = on_hub.read_headers(known, hub, context.progress, context.cancel or Cancel())
-        now = replace(now, base=known.base)
+        now = on_hub.read_headers(known, hub, context.progress, context.cancel or Cancel()).with_base_of(known)
     elif known.obstacle and known.obstacle.kind == "absent" and weights_now(unsaved) is None:
         now = known
     elif (found := weights_now(unsaved)) is None:

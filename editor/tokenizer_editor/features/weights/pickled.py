@@ -19,8 +19,8 @@ from .safetensors_header import Header, Tensor, header_of, item_bytes
 from .unpickling import ForbiddenError, PickledTensor, Storage, unpickle
 
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
-# A view may repeat its items, as position ids do, but is not blown up past this.
-_MOST_REPEATED_BYTES = 64 << 20
+# Tensors may share or repeat their items, as tied tables and position ids do, but do not blow a file up past this.
+_MOST_COPIES, _MOST_REPEATED_BYTES = 16, 64 << 20
 
 
 class UnsafePickleError(UnreadableError):
@@ -48,7 +48,9 @@ def read_pickled(name: str, stream: BinaryIO) -> tuple[Header, Views]:
         tensors, spans = _read_archive(stream) if head.startswith(b"PK\3\4") else _read_legacy(stream)
         if any(start + length > size for start, length in spans.values()):
             raise UnreadableError(name, "it is cut off. Download or copy it again.")
-        return _header(name, tensors), {key: _view(tensor, spans) for key, tensor in tensors.items()}
+        if (header := _header(name, tensors)).file_size > _MOST_COPIES * size + _MOST_REPEATED_BYTES:
+            raise ValueError
+        return header, {key: _view(tensor, spans) for key, tensor in tensors.items()}
     except ForbiddenError as found:
         cause = f"this pickle holds {found}. The editor reads only named tensors, and runs nothing."
         raise UnsafePickleError(name, cause) from None
@@ -113,7 +115,7 @@ def _view(tensor: PickledTensor, spans: _Spans) -> View:
     (start, length), item, items = spans[tensor.storage.key], item_bytes(tensor.dtype), math.prod(tensor.shape)
     axes = list(zip(tensor.shape, tensor.strides, strict=True))
     last = tensor.offset + sum((size - 1) * stride for size, stride in axes)
-    if items and ((last + 1) * item > length or items * item > max(length, _MOST_REPEATED_BYTES)):
+    if items and (last + 1) * item > length:
         raise ValueError
     is_dense = all(
         size < 2 or stride == math.prod(tensor.shape[axis + 1 :]) for axis, (size, stride) in enumerate(axes)

@@ -9,21 +9,13 @@ from ...core.errors import UnreadableError
 from ...core.formats import names
 from ...core.formats.layouts import inside
 from ...core.formats.text import POINTER_CAUSE
+from ...core.formats.weight_names import is_adapter, is_index, is_pickled, written_name
 from ...core.phrases import quote, some
 from ...core.snapshot.snapshot import Snapshot
 from ...storage.belongings import belongings
 from ...storage.other_files import sizes_in
 from ...storage.streams import is_pointer, read_bytes, reading
-from .checkpoints import (
-    Checkpoint,
-    entries_among,
-    is_adapter,
-    is_index,
-    is_pickled,
-    module_weights,
-    named_weights,
-    written_name,
-)
+from .checkpoints import Checkpoint, entries_among, module_weights, named_weights
 from .finding import find_tables
 from .parts import Obstacle, ObstacleKind, Part, WeightFile, stamp_of
 from .pickled import UnsafePickleError, Views, read_pickled

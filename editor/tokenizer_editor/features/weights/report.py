@@ -60,7 +60,7 @@ def side_effects(plan: ModelPlan, is_written: bool) -> Iterator[str]:
     yield from _about_base(plan, is_written)
     pickles = [
         part.files.path_of(each.entry)
-        for part in plan.with_base
+        for part in plan.all_parts
         for each in part.weights.checkpoints
         if each.is_pickled
     ]
@@ -111,7 +111,7 @@ def _about_base(plan: ModelPlan, is_written: bool) -> Iterator[str]:
 
 def rows_sentences(plan: ModelPlan) -> list[str]:
     """One for each part that has rows, or just one if they are alike."""
-    parts = [part for part in plan.with_base if part.weights.part.tables or part.weights.is_unread]
+    parts = [part for part in plan.all_parts if part.weights.part.tables or part.weights.is_unread]
     if len(said := dict.fromkeys(rows_sentence(part.rows) for part in parts)) < 2 and not plan.base:
         return [text.replace("The model", "Each model") if len(parts) > 1 else text for text in said]
     return [rows_sentence(part.rows).replace("The model", _subject(part, plan)) for part in parts]
@@ -145,7 +145,7 @@ class ModelReport:
     def proof(self) -> str:
         if not (self.plan.written or self.plan.shared_base):
             return "The weights need no change."
-        if not self.is_written and any(part.weights.is_unread for part in self.plan.with_base):
+        if not self.is_written and any(part.weights.is_unread for part in self.plan.all_parts):
             return f"The weights are pickled, so they are read only once downloaded. {space_sentence(self.plan)}"
         if not self.is_written:
             return f"Of the weights only the headers were read. {space_sentence(self.plan)}"

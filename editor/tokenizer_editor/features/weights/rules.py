@@ -12,7 +12,6 @@ from ...core.phrases import count, id_phrase, quote, quote_some
 from ...core.snapshot.processor import has_own_code, processor_tokens
 from ...core.snapshot.references import references_to
 from ...operations.unsaved import Unsaved
-from ...storage.base_model import base_name
 from .base_edits import disagreement
 from .operations import TIED_KEY, RestartRows, SetVocabSize, UntieHead
 from .untrained import own_head, untrained_among
@@ -121,15 +120,11 @@ def adapter_misfits_base(unsaved: Unsaved) -> Iterator[Finding]:
 
 @disk_rule("note", "The adapter's base was not checked")
 def base_not_found(unsaved: Unsaved) -> Iterator[Finding]:
-    """The weights of an adapter's base model are neither where its config says nor in the Hub cache."""
+    """An adapter's base cannot be read, or its weights are neither where the config says nor in the Hub cache."""
     if (weights := weights_in(unsaved)) and weights.lacks_base and not unsaved.saved.place.name:
-        named = base_name(unsaved.saved)
-        yield Finding(
-            names.ADAPTER_CONFIG,
-            f"{f'The weights of the base model, {named}, are not on this machine' if named else 'No base is named'}, "
-            "so it is unknown whether the adapter fits it, and its rows cannot follow. Name the base's folder or its "
-            "address on the Hub.",
-        )
+        advice = "" if weights.base_fault else " Name the base's folder, or its address on the Hub."
+        message = f"It is unknown whether this adapter fits its base, whose rows cannot follow. {weights.why_no_base}"
+        yield Finding(names.ADAPTER_CONFIG, message + advice)
 
 
 @disk_rule("warning", "The head is tied, yet stored apart")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from ...core.derived import derived
 from ...core.errors import UnreadableError
+from ...core.formats.weight_names import is_adapter
 from ...core.snapshot.references import reserved_names
-from .checkpoints import is_adapter
 from .parts import Part, TokenTable, sample_of
 
 if TYPE_CHECKING:

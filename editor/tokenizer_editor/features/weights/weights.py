@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from ...core.formats import names
+from ...core.formats.weight_names import is_adapter
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.unsaved import Unsaved
+from ...storage.base_model import why_not_found
 from ...storage.reading import Opened
-from .checkpoints import Checkpoint, is_adapter
+from .checkpoints import Checkpoint
 from .parts import Obstacle, Part, WeightFile
 from .untrained import trained_spare_rows
 
@@ -28,6 +30,8 @@ class Weights:
     on_hub: bool = False
     others: Mapping[str, "Weights"] = field(default_factory=dict)
     base: Opened | None = None
+    # Why a base that is there could not be read.
+    base_fault: str = ""
 
     def with_part(self, **fields: Any) -> Self:
         return replace(self, part=replace(self.part, **fields))
@@ -65,6 +69,13 @@ class Weights:
     def lacks_base(self) -> bool:
         """Whether this is an adapter whose base's weights are not at hand."""
         return self.is_adapter and self.of_base is None
+
+    @property
+    def why_no_base(self) -> str:
+        return f"Its base model cannot be read. {self.base_fault}" if self.base_fault else why_not_found(self.tokenizer)
+
+    def with_base_of(self, other: "Weights") -> Self:
+        return replace(self, base=other.base, base_fault=other.base_fault)
 
     @property
     def is_unread(self) -> bool:

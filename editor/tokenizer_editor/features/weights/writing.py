@@ -24,6 +24,7 @@ from ...storage.in_place import write_in_place
 from ...storage.space import check_space, nearest_folder
 from ...storage.transaction import Streamed
 from . import lag, on_hub
+from .base_edits import rows_of_base
 from .model_plan import ModelPlan, plan_model
 from .part_plan import PartPlan
 from .report import ModelReport
@@ -132,7 +133,7 @@ class ModelWriter:
         return RowNotes(self._plan.unsaved.id_map.inverse(), set_aside=self.set_aside)
 
     def _find_pieces(self, context: Context) -> None:
-        self._pieces = {part.name: _old_pieces(part, context) for part in self._plan.with_base}
+        self._pieces = {part.name: _old_pieces(part, context) for part in self._plan.all_parts}
 
     def _verify_files(self, context: Context) -> None:
         self._findings = self._verify(self._plan.planned, base.planned if (base := self._plan.base) else None, context)
@@ -148,8 +149,7 @@ class ModelWriter:
         """The base is a folder of its own, so it has a commit of its own. Both are written and verified before it."""
 
         def way_back() -> RowNotes:
-            rows = [each._replace(part="") for each in self.set_aside if each.part == base.name]
-            return RowNotes(base.unsaved.id_map.inverse(), set_aside=rows)
+            return RowNotes(base.unsaved.id_map.inverse(), set_aside=rows_of_base(self.set_aside))
 
         files = base.files
         write = partial(self._write_outputs, folder)
@@ -157,11 +157,11 @@ class ModelWriter:
         self.notices += write_in_place(files.source, base.fitted.snapshot.contents(), way_back, streamed)[1]
         self.has_changed_base = True
 
-    def _write_outputs(self, folder: Path, of_shared_base: Path = Path()) -> None:
+    def _write_outputs(self, folder: Path, of_shared_base: Path | None = None) -> None:
         plan, silent = self._plan, replace(self._context, progress=quietly)
         places = [
-            (part.name, part.files, of_shared_base if part is plan.shared_base else folder / part.files.folder)
-            for part in plan.with_base
+            (part.name, part.files, (of_shared_base if part is plan.base else None) or folder / part.files.folder)
+            for part in plan.all_parts
         ]
         places.append(("", plan.around, folder))
         outputs = [(name, output, place) for name, files, place in places for output in files.outputs]
@@ -185,7 +185,7 @@ class ModelWriter:
             for name in ("", *(output.name for output in plan.base.files.outputs)):
                 plan.base.files.source.restrict(folder / plan.base.files.folder / name, name)
         self._refuse_changed_sources()
-        for part in plan.with_base if self._keeps_rows else ():
+        for part in plan.all_parts if self._keeps_rows else ():
             self._keep_old_rows(part)
         self._context.check_cancelled()
 
@@ -208,7 +208,7 @@ class ModelWriter:
             self._context.progress("Writing the model…", Bytes(self._written, self._size))
 
     def _refuse_changed_sources(self) -> None:
-        parts, source = self._plan.with_base, self._plan.unsaved.source
+        parts, source = self._plan.all_parts, self._plan.unsaved.source
         changed = [file.path.name for part in parts for file in part.weights.files if file.has_changed]
         if changed := changed or source.changed_in(source.read()):
             raise ChangedOnDiskError(changed)

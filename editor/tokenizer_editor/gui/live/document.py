@@ -18,7 +18,7 @@ from ...core.progress import Progress
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import NOWHERE, Context
 from ...encoding.pool import Pool
-from ...features.weights.model_plan import Need, need_for_model
+from ...features.weights.need import Need, need_for_model
 from ...features.weights.row_plan import RowOptions
 from ...features.weights.weights import Weights
 from ...operations.base import Applied, Operation

@@ -133,7 +133,7 @@ class DocumentStack(QStackedWidget):
     def open_part(self, workspace: Workspace, part: str | None) -> None:
         """As `reload`, with that part picked."""
         address = workspace.document.source.address
-        read = partial(open_with_tables, address, part=part, base=workspace.document.source.base)
+        read = partial(open_with_tables, address, part=part, base=workspace.document.source.base_address)
 
         def failed(error: EditorError) -> None:
             self._allow_edits(workspace, True)

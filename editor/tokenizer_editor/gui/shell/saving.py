@@ -14,7 +14,7 @@ from ...core.errors import CancelledError, ChangedOnDiskError, EditorError, Expo
 from ...core.paths import typed_path
 from ...core.phrases import some
 from ...encoding.context import Context
-from ...features.weights.model_plan import Need
+from ...features.weights.need import Need
 from ...features.weights.row_plan import RowOptions
 from ...operations.base import Applied, Operation
 from ...operations.compound import Restore

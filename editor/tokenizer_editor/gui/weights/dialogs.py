@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from ...features.weights.model_plan import Need
+from ...features.weights.need import Need
 from ...features.weights.row_plan import RowOptions
 from ..live.document import LiveDocument
 from ..widgets.basics import STRETCH, label
@@ -50,5 +50,5 @@ class SaveDialog(Dialog):
     def apply(self) -> None:
         options, plan = self.model.options(), self.model.plan
         confirm_losses(
-            self, [part.rows for part in plan.with_base] if options and plan else [], partial(self._save, options, self)
+            self, [part.rows for part in plan.all_parts] if options and plan else [], partial(self._save, options, self)
         )

@@ -14,7 +14,8 @@ from ...core.errors import EditorError, NeedsBaseError, RefusedError
 from ...core.paths import typed_path
 from ...core.phrases import size_text
 from ...encoding.context import Context
-from ...features.weights.model_plan import ModelPlan, Need, plan_model
+from ...features.weights.model_plan import ModelPlan, plan_model
+from ...features.weights.need import Need
 from ...features.weights.part_plan import UnsupportedWeightsError
 from ...features.weights.parts import TokenTable
 from ...features.weights.report import rows_sentences, side_effects, space_sentence

@@ -1,6 +1,6 @@
 """Saying that files which came back no longer fit the weights."""
 
-from ...features.weights.model_plan import Need
+from ...features.weights.need import Need
 from ..live.document import LiveDocument
 from ..live.queue import Reply
 from ..widgets.messages import Message

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from ...core.errors import RefusedError, UnreadableError
 from ...core.formats import names
 from ...core.formats.base import JsonFile
-from ...core.formats.places import value_at, with_values
+from ...core.formats.json_paths import value_at, with_values
 from ...core.schema.changes import SetListed
 from ...core.schema.roles import STANDARD_ROLES
 from ...core.snapshot.snapshot import Snapshot
