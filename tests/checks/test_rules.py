@@ -3,7 +3,7 @@ import pytest
 from tests.checks.cases import CASES
 from tests.checks.harness import problems_of, prove_fixes, state_of
 from tests.support import KINDS, TOKENIZER, V4_PYTHON, append, contents, update
-from tokenizer_editor.app.all_rules import RULES
+from tokenizer_editor.app.all_rules import GROUPS, RULES
 
 # With these faults a new token would load with another id than is written, or decode as other text.
 SPOIL_NEW_TOKENS = {
@@ -15,10 +15,10 @@ SPOIL_NEW_TOKENS = {
 def test_every_rule_has_a_case():
     """Those of the targets and of a GGUF are in tests/serving, and those that judge a save in test_edit_rules.py.
 
-    merges-as-pairs needs an older library, and is in test_library_formats.py. Three need weights, and are in
+    merges-as-pairs needs an older library, and is in test_library_formats.py. Those that need weights are in
     tests/weights.
     """
-    elsewhere = {"merges-as-pairs", "adapter-misfits-base", "base-not-found", "tied-head-differs"}
+    elsewhere = {"merges-as-pairs", "tied-head-differs", *(rule.name for rule in GROUPS["An adapter"])}
     assert {rule for rule, _, _ in CASES.values()} | elsewhere == {
         name for name, rule in RULES.items() if not rule.target and rule.reads != "GGUF" and rule.given != "edit"
     }

@@ -7,7 +7,7 @@ import pytest
 
 import tokenizer_editor
 from tests.support import CONFIG, TOKENIZER, append, contents, program, read, snapshot, update, write
-from tests.weight_files import EMBEDDING, load, random_tensors, store
+from tests.weight_files import BIAS, EMBEDDING, HEAD, load, random_tensors, store
 from tests.weights.rows import make_adapter, rows_by_token, without
 from tokenizer_editor.app.document import Document
 from tokenizer_editor.app.opening import open_address
@@ -176,3 +176,49 @@ def test_a_base_that_cannot_be_read_is_named_with_its_fault(folder, adapter, cli
     (folder / TOKENIZER).write_text("{")
     assert f"{folder}/{TOKENIZER}, line 1" in cli("check", adapter).out
     assert f"{folder}/{TOKENIZER}, line 1" in cli("remove", adapter, *RENUMBER, "--in-place", status=1).err
+
+
+def test_a_second_adapter_catches_up_one_edit_at_a_time_and_the_base_stays(folder, adapter, cli, tmp_path):
+    size, edits = snapshot(folder).size, (["swap", "<a>", "<c>"], ["add", "<n>"])
+    whole = make_adapter(folder, tmp_path / "whole", dict.fromkeys((EMBEDDING, HEAD), (size, 8)) | {BIAS: (size,)})
+    partly = make_adapter(folder, tmp_path / "partly", {EMBEDDING: (size, 8)})
+    bases = []
+    for each in (adapter, whole, partly):
+        cli("check", each, status=int(each is partly))
+        for command, *words in edits:
+            cli(command, each, *words, "--weights", "--in-place", "--base", folder)
+        bases.append(contents(folder))
+        assert bases[-1] == bases[0] and "adapter" not in cli("check", each).out
+
+
+def test_an_adapter_with_rows_for_unknown_tokens_takes_the_tokenizer_around_it_or_none(folder, cli, tmp_path):
+    outer = make_adapter(folder, tmp_path / "outer", {EMBEDDING: (snapshot(folder).size + 1, 8)})
+    append(outer, "<trained>", special=True)
+    inner = shutil.copytree(outer, tmp_path / "inner", ignore=shutil.ignore_patterns("tok*", "vocab*"))
+    assert "tokens that the base's tokenizer lacks" in cli("add", inner, "<n>", "--in-place", status=2).err
+    assert "<trained>" in cli("tokens", inner.rename(outer / "inner")).out
+
+
+def test_a_copied_export_is_told_to_name_its_own_base(adapter, cli, tmp_path):
+    cli("add", adapter, "<new>", "--weights", "--out", tmp_path / "out")
+    copy = shutil.copytree(tmp_path / "out", tmp_path / "copy")
+    assert "base-path-outdated" in cli("check", copy).out
+    cli("fix", copy, "--in-place")
+    assert read(copy, ADAPTER)[KEY] == str(copy.resolve() / "base")
+
+
+def test_stop_ids_reach_the_base_since_peft_reads_them_there(folder, adapter, cli, tmp_path):
+    update(folder, "config.json", model_type="llama")
+    write(folder, "generation_config.json", {"eos_token_id": 3})
+    assert "has to change too" in cli("stop", adapter, "<b>", "--weights", "--in-place", status=1).err
+    assert "base-misses-stop" in cli("stop", adapter, "<b>", "--in-place").err
+    cli("export", adapter, "--weights", "--out", out := tmp_path / "out")
+    assert snapshot(out / "base").stops.ids == [3, snapshot(out).id_of("<b>")] and "stop" not in cli("check", out).out
+
+
+def test_a_copy_of_the_bases_config_follows_and_the_bases_other_adapters_stay_behind(folder, cli, tmp_path):
+    adapter = make_adapter(folder, tmp_path / "adapter", {"q.lora_A.weight": (2, 8)})
+    shutil.copytree(adapter, folder / "customer", ignore=shutil.ignore_patterns("tok*", "vocab*"))
+    shutil.copy(folder / "config.json", adapter)
+    cli("add", adapter, "<new>", "--weights", "--base", folder, "--out", out := tmp_path / "out")
+    assert read(out, "config.json") == read(out / "base", "config.json") and not (out / "base" / "customer").exists()

@@ -152,6 +152,16 @@ def test_an_export_leaves_out_only_what_another_file_displaces(pipeline, cli, tm
     assert found["weights"]["left_out"] == ["unet/diffusion_pytorch_model.fp16.bin"]
 
 
+def test_an_export_takes_nothing_from_a_component_that_is_no_part_of_it(pipeline, cli, tmp_path):
+    update(pipeline, "model_index.json", unet=["own_unet", "Unet"])
+    (pipeline / "unet" / "wandb").mkdir()
+    private = ["credentials.json", "optimizer.bin", "train.py", "training_args.bin", "wandb/config.json"]
+    for name in [*private, "own_unet.py"]:
+        (pipeline / "unet" / name).write_text("{}")
+    cli("export", pipeline, "--weights", "--out", tmp_path / "out")
+    assert contents(tmp_path / "out") == without(contents(pipeline), *(f"unet/{name}" for name in private))
+
+
 def test_tensors_at_the_root_stop_ids_from_moving(pipeline, cli):
     (pipeline / "pytorch_lora_weights.safetensors").write_bytes(b"tensors")
     assert "pytorch_lora_weights" in cli("remove", pipeline / "model_index.json", *RENUMBER, "--in-place", status=1).err

@@ -28,6 +28,7 @@ from ..features.serving.rules import (
     transformers_js,
     vllm,
 )
+from ..features.weights import adapter_rules
 from ..features.weights import rules as weights
 
 # In the order that fixes are applied: causes before their symptoms.
@@ -42,6 +43,7 @@ GROUPS = {
         ("References", references),
         ("The model", model),
         ("The weights", weights),
+        ("An adapter", adapter_rules),
         ("Settings", settings),
         ("Edits", edits),
         ("Formats", library_formats),

@@ -19,6 +19,7 @@ from ..encoding.context import NOWHERE, Context
 from ..encoding.loaders import Loaders
 from ..encoding.threads import ThreadPool
 from ..features.serving.checking import ServedBaseline
+from ..features.weights import adapter_rules
 from ..features.weights import rules as weights
 from ..features.weights.base_plan import THE_BASE
 from ..operations.unsaved import Unsaved
@@ -36,7 +37,7 @@ _ABOUT_ROWS = {
         agreement.token_id_conflict,
         references.post_processor_id,
         weights.vocab_size_mismatch,
-        weights.adapter_misfits_base,
+        adapter_rules.adapter_misfits_base,
         loading.loads_with_other_id,
         loading.processor_loads_other_id,
         edits.edit_misses_vocabulary,

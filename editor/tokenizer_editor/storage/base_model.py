@@ -15,6 +15,7 @@ from ..core.progress import Progress, quietly
 from ..core.snapshot.snapshot import Snapshot
 from . import hub_cache
 from .hub_address import HubAddress
+from .members import is_tokenizer_folder
 from .reading import Opened, is_path, read_address
 from .source import Source
 
@@ -45,8 +46,8 @@ def is_hub_name(text: str) -> bool:
 
 
 def with_base_named(source: Source, snapshot: Snapshot, base: str) -> Source:
-    if not adapter_configs(snapshot) or snapshot.model_config:
-        raise UnreadableError(source.name, "this is no adapter that lacks its model, so there is no base to name.")
+    if not adapter_configs(snapshot):
+        raise UnreadableError(source.name, "this is no adapter, so there is no base to name.")
     return replace(source, base_address=str(typed_path(base).resolve()) if is_path(base) else base)
 
 
@@ -85,13 +86,19 @@ def _addresses(source: Source, snapshot: Snapshot) -> Iterator[str]:
     # A relative path is from wherever training was started, which is usually a folder around the adapter.
     paths = [source.folder / OWN_BASE] if re.split(r"[/\\]", named)[-1] == OWN_BASE else []
     paths += [] if source.read_only else [folder / named for folder in (source.folder, *source.folder.parents)]
-    yield from (str(path) for path in dict.fromkeys(paths) if _has_config(path) and path.resolve() != source.folder)
-    if is_hub_name(named):
-        revision = adapter_configs(snapshot)[0].value.get("revision")
-        on_hub = HubAddress(
-            named, revision=revision if isinstance(revision, str) and names.is_inside(revision) else None
+    here = [str(path) for path in dict.fromkeys(paths) if _has_config(path) and path.resolve() != source.folder]
+    on_hub = _on_hub(named, source, snapshot) if is_hub_name(named) else []
+    if here and on_hub:
+        raise UnreadableError(
+            named, f"this is both {here[0]} and a model in your Hub cache. Name the one that is meant."
         )
-        yield from [str(on_hub)] if source.hub else (str(copy.folder) for copy in hub_cache.cached_copies(on_hub))
+    yield from (*here, *on_hub)
+
+
+def _on_hub(name: str, source: Source, snapshot: Snapshot) -> list[str]:
+    revision = adapter_configs(snapshot)[0].value.get("revision")
+    address = HubAddress(name, revision=revision if isinstance(revision, str) and names.is_inside(revision) else None)
+    return [str(address)] if source.hub else [str(copy.folder) for copy in hub_cache.cached_copies(address)]
 
 
 def _has_config(folder: Path) -> bool:
@@ -101,22 +108,26 @@ def _has_config(folder: Path) -> bool:
 
 
 def with_borrowed_tokenizer(adapter: Opened, progress: Progress, cancel: Cancel | None) -> Opened:
-    """peft saves no tokenizer, so most adapters are used with their base's."""
+    """peft saves no tokenizer, so most adapters are used with their base's, or with that of the adapter around them."""
     snapshot, source = adapter.snapshot, adapter.source
-    if (base := find_base(source, snapshot, progress, cancel)) is None or base.snapshot.vocabulary is None:
+    base = None if (lender := _adapter_around(source)) else find_base(source, snapshot, progress, cancel)
+    if (lender := lender or base) is None or lender.snapshot.vocabulary is None:
         raise BaseNotFoundError(source.address, base_name(snapshot))
-    # Beside the adapter, no config.json tells the class.
-    lent = (
-        base.snapshot
-        if base.snapshot.settings.get("tokenizer_class")
-        else base.snapshot.with_setting("tokenizer_class", base.snapshot.class_name)
-    )
+    lent = lender.snapshot
+    if not lent.settings.get("tokenizer_class"):  # Beside the adapter, no config.json tells the class.
+        lent = lent.with_setting("tokenizer_class", lent.class_name)
     files = [file for name, file in lent.files.items() if is_of_tokenizer(name) and name not in snapshot.files]
     notice = (
-        f"This adapter has no tokenizer, so this is that of {base.source.name}. A save writes it beside the adapter."
+        f"This adapter has no tokenizer, so this is that of {lender.source.name}. A save writes it beside the adapter."
     )
     source = replace(source, borrowed={file.name: file.data for file in files})
     return Opened(snapshot.with_files(*files), source, (*adapter.notices, notice), base=base)
+
+
+def _adapter_around(source: Source) -> Opened | None:
+    parent = source.folder.parent if source.folder and not source.read_only else None
+    is_adapter = parent is not None and (parent / names.ADAPTER_CONFIG).is_file() and is_tokenizer_folder(parent)
+    return read_address(str(parent)) if is_adapter else None
 
 
 def is_of_tokenizer(name: str) -> bool:

@@ -29,6 +29,7 @@ _COPY = re.compile(
     | (?!mmproj).*\.(?:gguf|tflite|mlmodel|nemo|pte|task|litertlm)""",
     re.VERBOSE | re.IGNORECASE,
 )
+_OF_COMPONENT = re.compile(rf"\w*config\.json|.*model.*\.(?:index.*\.json|{_CONVERTED})|openvino.*")
 _OTHER_RUNTIME = re.compile(rf".*\.(?:{_CONVERTED})|openvino.*")
 # Loaders look for the same model in these, and take the tokenizer from the top of the folder.
 _CONVERTED_FOLDER = re.compile(r"onnx|openvino|coreml|gguf|metal|tflite", re.IGNORECASE)
@@ -147,16 +148,17 @@ def belongings(sizes: Mapping[str, int], weights: Collection[str], named: Contai
 
 
 def belongings_around(
-    sizes: Mapping[str, int], models: Collection[str], is_component: Callable[[str], bool]
+    sizes: Mapping[str, int], models: Collection[str], is_component: Callable[[str], bool], code: Container[str]
 ) -> Belongings:
     """Sort the files of a model of several parts, other than a snapshot's and those in the folders of its `models`.
 
     A subfolder that `is_component` is loaded with the model, as a pipeline's UNet or a Router's dense layer is.
+    The pipeline needs the `code` that its index names.
     """
     members, prefixes = set(layouts.members_of(sizes)), tuple(f"{folder}/" for folder in models)
     rest = {name: size for name, size in sizes.items() if name not in members and not name.startswith(prefixes)}
     inside = {name for name in rest if is_component(name.rpartition("/")[0]) and names.is_inside(name)}
-    found = belongings({} if "" in models else {name: rest[name] for name in rest.keys() - inside}, ())
+    found = belongings({} if "" in models else {name: rest[name] for name in rest.keys() - inside}, (), code)
     for name in sorted(inside):
         folder, _, file = name.rpartition("/")
         beside = layouts.below(folder, inside) if holds_tensors(file) or is_pickled(file) or "openvino" in file else []
@@ -164,8 +166,11 @@ def belongings_around(
             found.left_out[name] = LeftOut.STALE
         elif is_displaced(file, beside) or (_OTHER_RUNTIME.fullmatch(file) and model_entries(beside)):
             found.left_out[name] = LeftOut.COPY
-        else:
+        elif _OF_COMPONENT.fullmatch(file) or names.is_member(file) or _is_of_model(file, 0, 0) or name in code:
             found.carried[name] = rest[name]
+        else:
+            is_state = _OPTIMIZER.fullmatch(file) or _TRAINING_STATE.fullmatch(file)
+            found.left_out[name] = LeftOut.TRAINING_STATE if is_state else LeftOut.OTHER
     return found
 
 

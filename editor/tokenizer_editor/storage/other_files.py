@@ -70,12 +70,15 @@ def files_around(source: Source, snapshot: Snapshot, models: Collection[str]) ->
     if not snapshot.place.name:
         return Belongings()
     index = snapshot.stored_files.get(names.PIPELINE_INDEX)
-    components = index.value if isinstance(index, JsonFile) else ()
+    components = index.value if isinstance(index, JsonFile) else {}
+    # A component of the folder's own is named by its module, and so is such a pipeline.
+    modules = {name: each[0] for name, each in components.items() if isinstance(each, list) and each}
+    code = {layouts.inside("" if name == "_class_name" else name, f"{module}.py") for name, module in modules.items()}
 
     def is_component(folder: str) -> bool:
-        return folder.partition("/")[0] in components if index else layouts.is_module(folder)
+        return folder in components if index else layouts.is_module(folder)
 
-    return belongings_around(sizes_of(source), models, is_component)
+    return belongings_around(sizes_of(source), models, is_component, code)
 
 
 def unread_around(source: Source, snapshot: Snapshot) -> list[str]:

@@ -13,17 +13,25 @@ from ...core.notes import collecting_notes
 from ...core.phrases import quote, quote_some
 from ...core.schema.changes import Add, Drop, MoveIds, Rename
 from ...core.schema.id_map import IdMap
+from ...core.snapshot.generation import stop_obstacle
 from ...core.snapshot.loaded_ids import all_ids
 from ...core.snapshot.snapshot import Snapshot
+from ...operations.removing import is_placeholder
 from ...operations.roles import set_role
 from ...operations.stopping import StopAt
 from ...operations.token_store import released, with_token_store
 from ...operations.unsaved import Unsaved
 from ...operations.uses import refuse_if_in_use
 from ...storage.backups import SetAside
-from ...storage.base_model import OWN_BASE, is_of_tokenizer
+from ...storage.base_model import OWN_BASE, adapter_configs, is_of_tokenizer
+from ...storage.reading import Opened
 from .weights import Weights, weights_in
 
+_WITHOUT_HEAD = ("SEQ_CLS", "TOKEN_CLS", "QUESTION_ANS", "FEATURE_EXTRACTION")
+CATCH_UP = (
+    "Make all the edits that only one of them has had to the other, in one save, or name the base that this adapter "
+    "was trained on."
+)
 _WITH_IDS = (*names.VOCABULARY_FILES, names.ADDED)
 
 
@@ -31,23 +39,30 @@ def has_same_ids(base: Snapshot, adapter: Snapshot) -> bool:
     return base.size == adapter.size and all_ids(base) == all_ids(adapter)
 
 
-def disagreement(weights: Weights, adapter: Snapshot) -> str | None:
-    """A token that has another id in the base, unless the adapter brings embeddings of its own."""
-    if weights.base is None or has_own_embeddings(weights):
-        return None
-    theirs = all_ids(weights.base.snapshot)
-    return next(
-        (
-            f"{quote(name)} is id {token_id} here, but {theirs[name]} in the base model, {weights.base.source.name}"
-            for name, token_id in all_ids(adapter).items()
-            if theirs.get(name, token_id) != token_id
-        ),
-        None,
-    )
+def disagreement(base: Opened, adapter: Snapshot) -> str | None:
+    """A token that has another id in the base, or that the base has removed. Another name alone may be a rename."""
+    theirs, where = all_ids(base.snapshot), f"in the base model, {base.source.name}"
+    for name, token_id in all_ids(adapter).items():
+        if theirs.get(name, token_id) != token_id:
+            return f"{quote(name)} is id {token_id} here, but {theirs[name]} {where}"
+        if name not in theirs and is_placeholder(base.snapshot.name_of(token_id) or ""):
+            return f"{quote(name)} is id {token_id} here, but has been removed {where}"
+    return None
 
 
-def has_own_embeddings(adapter: Weights) -> bool:
-    return any(table.kind == "embedding" for table in adapter.part.tables)
+def replaces_all_tables(adapter: Weights) -> bool:
+    """Then no row of its base is read. A tied head stays the base's unless the adapter has one too."""
+    kinds, base = {table.kind for table in adapter.part.tables}, adapter.of_base
+    has_head = all(file.value.get("task_type") not in _WITHOUT_HEAD for file in adapter_configs(adapter.tokenizer))
+    needed = {"embedding", *(["head", *(table.kind for table in base.part.tables)] if has_head and base else ())}
+    return needed <= kinds
+
+
+def missing_stops(base: Snapshot, adapter: Snapshot) -> list[str]:
+    """peft generates with its base's stop ids, whatever the adapter's folder says."""
+    if stop_obstacle(base) or base.stops.are_assumed:
+        return []
+    return [name for index in adapter.stops.ids if index not in base.stops.ids and (name := adapter.name_of(index))]
 
 
 def rows_of_base(set_aside: Iterable[SetAside]) -> list[SetAside]:
@@ -65,11 +80,15 @@ def base_after(unsaved: Unsaved) -> Unsaved | None:
         return None
     learnt, id_map = weights.tokenizer, weights.part.lag.then(unsaved.id_map)
     rows = rows_of_base(unsaved.set_aside)
-    if id_map and has_same_ids(base.snapshot, edited) and not has_same_ids(learnt, edited):  # It was edited first.
+    fault = disagreement(base, learnt)
+    has_had_them = (
+        all_ids(edited).items() <= all_ids(base.snapshot).items() if fault else has_same_ids(base.snapshot, edited)
+    )
+    if id_map and has_had_them and not has_same_ids(learnt, edited):  # The base was edited first.
         return replace(Unsaved.of(base), id_map=IdMap(restarted=id_map.restarted))
-    if fault := disagreement(weights, learnt):
-        if id_map:
-            raise RefusedError(f"It cannot follow, because it does not fit this adapter: {fault}.")
+    if fault and id_map and not replaces_all_tables(weights):
+        raise RefusedError(f"It cannot follow, because it does not fit this adapter: {fault}. {CATCH_UP}")
+    if fault:
         return None
     with collecting_notes():
         if base.snapshot.size > learnt.size:
@@ -141,9 +160,12 @@ def _with_roles(base: Snapshot, before: Snapshot, after: Snapshot, id_map: IdMap
         old, new = before.id_of(before.roles.get(role, "")), after.id_of(after.roles.get(role, ""))
         if new != (old if old is None else id_map.follow(old)):
             base = set_role(base, role, after.roles.get(role))
-    if not after.stops.are_assumed:
-        old_stops, new_stops = set(map(id_map.follow, before.stops.ids)), set(after.stops.ids)
-        for ids, unset in ((new_stops - old_stops, False), (old_stops - new_stops, True)):
-            if tokens := [name for index in sorted(i for i in ids if i is not None) if (name := after.name_of(index))]:
-                base = StopAt(tokens=tokens, unset=unset).edit(base)
-    return base
+    if after.stops.are_assumed:
+        return base
+    if tokens := missing_stops(base, after):
+        base = StopAt(tokens=tokens).edit(base)
+    ended = (
+        now for index in before.stops.ids if (now := id_map.follow(index)) is not None and now not in after.stops.ids
+    )
+    tokens = [name for index in ended if (name := after.name_of(index))]
+    return StopAt(tokens=tokens, unset=True).edit(base) if tokens else base

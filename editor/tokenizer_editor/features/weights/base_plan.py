@@ -5,13 +5,14 @@ from pathlib import Path
 
 from ...checks.compare.file_diffs import changed_files
 from ...core.errors import NeedsBaseError, RefusedError, in_part
+from ...core.formats import names
 from ...core.formats.model_config import ModelConfigFile
 from ...core.phrases import quote_some
 from ...encoding.context import Context
 from ...operations.unsaved import Unsaved
 from ...storage.base_model import BASE_KEY, OWN_BASE, adapter_configs
 from ...storage.reading import Opened
-from .base_edits import base_after, has_own_embeddings
+from .base_edits import base_after
 from .id_readers import needs_model, require_readers_to_follow
 from .part_plan import PartPlan, plan_part, stale_name, with_weights_now
 from .row_plan import RowOptions, plan_rows
@@ -57,8 +58,10 @@ def plan_adapter(
     adapter = adapter if size in (None, adapter.rows.after) else plan_part(unsaved, options, in_place, size)
     changed = changed_files(weights.base.snapshot, base.fitted.snapshot, weights.base.source.flaws)
     has_other_configs = any(base.fitted.snapshot.file(name, ModelConfigFile) for name in changed)
-    if not (base.rows or is_wanted or (has_other_configs and not in_place)):
+    if not (base.rows or is_wanted or (has_other_configs and (not in_place or _changes_stops(unsaved)))):
         return adapter, None
+    if size is None and unsaved.edited.model_config:  # Some trainers keep a copy of the base's beside the adapter.
+        adapter = plan_part(unsaved, options, in_place, base.rows.after)
     if is_inside or not in_place:
         return adapter, _inside_adapter(base, changed, in_place)
     _require_consent(weights.base, options)
@@ -71,8 +74,14 @@ def _may_need_base(adapter: PartPlan, in_place: bool) -> bool:
     has_edits = bool(weights.part.lag or id_map or id_map.restarted or adapter.rows.options.like or adapter.rows)
     if (base := weights.of_base) is None or not in_place:
         return base is not None and (has_edits or base.obstacle is None)
-    is_resized_at_loading = has_own_embeddings(weights) and base.rows != weights.rows
-    return has_edits and (needs_model(adapter.unsaved) or not is_resized_at_loading)
+    is_resized_at_loading = any(each.kind == "embedding" for each in weights.part.tables) and base.rows != weights.rows
+    return _changes_stops(adapter.unsaved) or (
+        has_edits and (needs_model(adapter.unsaved) or not is_resized_at_loading)
+    )
+
+
+def _changes_stops(unsaved: Unsaved) -> bool:
+    return set(map(unsaved.id_map.follow, unsaved.saved.stops.ids)) != set(unsaved.edited.stops.ids)
 
 
 def _shared_size(adapter: PartPlan, base: Unsaved, options: RowOptions) -> int | None:
@@ -100,6 +109,13 @@ def _inside_adapter(base: PartPlan, changed: list[str], in_place: bool) -> PartP
     outputs = [*files.outputs, *(Rendered(name, contents[name]) for name in changed if name in contents)]
     kept = () if in_place else sorted(contents.keys() - changed)
     outputs += [Copied(name, base.weights.folder / name, len(contents[name])) for name in kept]
+    if not in_place:  # Adapters that are kept in the base's folder are no part of it.
+        theirs = tuple(
+            file.name.removesuffix(names.ADAPTER_CONFIG)
+            for file in adapter_configs(base.fitted.snapshot)
+            if "/" in file.name
+        )
+        outputs = [output for output in outputs if not output.name.startswith(theirs)]
     gone = {name: stale_name(base.weights.folder, name) for name in changed if in_place and name not in contents}
     return replace(base, files=replace(files, folder=OWN_BASE, outputs=outputs, stale={**files.stale, **gone}))
 

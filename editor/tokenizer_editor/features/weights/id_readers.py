@@ -101,7 +101,6 @@ def _require_base(unsaved: Unsaved) -> None:
         raise NeedsBaseError(
             "These edits change which token an id means, and this is an adapter, whose base model keeps the old ids. "
             + weights.why_no_base,
-            is_found=bool(weights.base_fault),
         )
 
 

@@ -27,7 +27,21 @@ def with_weights(opened: Opened, progress: Progress = quietly, cancel: Cancel | 
         weights = (
             _with_base(weights, base) if base else with_base_now(weights, source, snapshot, None, progress, cancel)
         )
+        _require_whole_tokenizer(opened, weights)
+    elif weights and source.base_address:
+        raise UnreadableError(source.name, "this adapter's model is in the same folder, so there is no base to name.")
     return replace(opened, weights=weights, base=None)
+
+
+def _require_whole_tokenizer(opened: Opened, adapter: Weights) -> None:
+    """With a borrowed tokenizer, the rows of tokens that were added for training would pass for spare ones."""
+    known = max(opened.snapshot.size, (adapter.of_base and adapter.of_base.rows) or 0)
+    if opened.source.borrowed and opened.base and adapter.of_base and (rows := adapter.part.rows or 0) > known:
+        raise UnreadableError(
+            opened.source.name,
+            f"this adapter has {rows:,} rows and its base {known:,}, so it was trained with tokens that the base's "
+            "tokenizer lacks. Copy the tokenizer that it was trained with into its folder.",
+        )
 
 
 def _with_base(weights: Weights, base: Opened | None) -> Weights:

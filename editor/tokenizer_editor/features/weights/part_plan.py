@@ -16,6 +16,7 @@ from ...core.schema.id_map import IdMap
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...operations.base import Applied
+from ...operations.compound import NoEdit
 from ...operations.unsaved import Unsaved
 from ...storage.belongings import STALE, LeftOut, belongings
 from ...storage.other_files import model_code, sizes_of
@@ -124,7 +125,7 @@ def plan_part(unsaved: Unsaved, options: RowOptions, in_place: bool, size: int |
     fitted = FitToWeights(rows=rows.after, per_layer_rows=rows.per_layer_rows(weights.part.tables)).apply(edited)
     if not (weights.part.tables or weights.is_unread):  # An adapter that has none is carried as it is.
         rows = RowPlan(rows.before, rows.before, rows.readable, options=options)
-        fitted = Applied(fitted.operation, edited, fitted.id_map, ())
+        fitted = fitted if size else NoEdit().apply(edited)
     _refuse_ids_out_of_reach(edited, weights, rows)
     for cause in modules_with_an_input_for_each_id(unsaved) if rows.after != rows.before else ():
         raise RefusedError(f"The model cannot get another number of rows. {cause}")

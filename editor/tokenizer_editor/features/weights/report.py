@@ -8,6 +8,7 @@ from ...core.phrases import count, id_phrase, quote_some, size_text, some
 from ...core.values import Json
 from ...storage.base_model import base_name
 from ...storage.belongings import STALE, LeftOut
+from ...storage.source import Source
 from .model_plan import ModelPlan
 from .part_plan import PartPlan
 from .parts import TokenTable
@@ -93,10 +94,13 @@ def _about_base(plan: ModelPlan, is_written: bool) -> Iterator[str]:
     adapter, base = plan.parts[0], plan.base
     if plan.shared_base and base:
         verb = "was" if is_written else "will be"
-        yield f"The base model in {base.weights.folder} {verb} changed too. Its other adapters need the same edits."
+        yield (
+            f"The base model in {base.weights.folder} {verb} changed too. Those of its other adapters that have "
+            "tokenizer files of their own need the same edits."
+        )
     elif base and not plan.in_place:
         yield (
-            f"The base model, {base.unsaved.source.name}, stays as it is. The adapter gets a copy of its own in "
+            f"The base model, {_where(base.unsaved.source)}, stays as it is. The adapter gets a copy of its own in "
             f"the subfolder {base.files.folder}, and names that by its full path."
         )
     elif plan.lacks_base and (adapter.rows or plan.unsaved.id_map):
@@ -107,6 +111,10 @@ def _about_base(plan: ModelPlan, is_written: bool) -> Iterator[str]:
         )
     elif (of_base := adapter.weights.of_base) and adapter.rows and not base and adapter.rows.after != of_base.rows:
         yield f"As before, resize the base model to load this adapter. It now needs {adapter.rows.after:,} rows."
+
+
+def _where(base: Source) -> str:
+    return base.name if base.read_only else base.address
 
 
 def rows_sentences(plan: ModelPlan) -> list[str]:

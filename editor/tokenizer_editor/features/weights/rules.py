@@ -12,7 +12,6 @@ from ...core.phrases import count, id_phrase, quote, quote_some
 from ...core.snapshot.processor import has_own_code, processor_tokens
 from ...core.snapshot.references import references_to
 from ...operations.unsaved import Unsaved
-from .base_edits import disagreement
 from .operations import TIED_KEY, RestartRows, SetVocabSize, UntieHead
 from .untrained import own_head, untrained_among
 from .weights import stored_rows, weights_in
@@ -94,37 +93,6 @@ def vocab_size_mismatch(unsaved: Unsaved) -> Iterator[Finding]:
             "Correct the config, or save with the model.",
             fixes=[*(model_fixes(weights) if is_brought_back else ()), Fix(fix.title, False, [fix])],
         )
-
-
-@disk_rule("error", "The adapter does not fit its base")
-def adapter_misfits_base(unsaved: Unsaved) -> Iterator[Finding]:
-    """An adapter's tokenizer gives a token another id than its base model's does, so the token reads another's row.
-
-    It is a warning if only their tables have different numbers of rows, which a resize at loading mends.
-    """
-    if not ((weights := weights_in(unsaved)) and weights.base):
-        return
-    if (fault := disagreement(weights, weights.tokenizer)) and disagreement(weights, unsaved.edited):
-        way_out = "Make the edits here that the base has had, or name the base that this adapter was trained on."
-        yield Finding(names.ADAPTER_CONFIG, f"{fault}. {way_out}", key="ids")
-    elif (base := weights.of_base) and base.rows and weights.part.rows not in (None, base.rows):
-        yield Finding(
-            weights.part.tables[0].file,
-            f"The adapter's tables have {weights.part.rows} rows, but its base model, {weights.base.source.name}, has "
-            f"{base.rows}. Loading it fails with a size mismatch, unless the base is resized first.",
-            fixes=model_fixes(weights),
-            key="rows",
-            severity="warning",
-        )
-
-
-@disk_rule("note", "The adapter's base was not checked")
-def base_not_found(unsaved: Unsaved) -> Iterator[Finding]:
-    """An adapter's base cannot be read, or its weights are neither where the config says nor in the Hub cache."""
-    if (weights := weights_in(unsaved)) and weights.lacks_base and not unsaved.saved.place.name:
-        advice = "" if weights.base_fault else " Name the base's folder, or its address on the Hub."
-        message = f"It is unknown whether this adapter fits its base, whose rows cannot follow. {weights.why_no_base}"
-        yield Finding(names.ADAPTER_CONFIG, message + advice)
 
 
 @disk_rule("warning", "The head is tied, yet stored apart")

@@ -72,7 +72,9 @@ class Weights:
 
     @property
     def why_no_base(self) -> str:
-        return f"Its base model cannot be read. {self.base_fault}" if self.base_fault else why_not_found(self.tokenizer)
+        return (
+            f"Its base model cannot be opened. {self.base_fault}" if self.base_fault else why_not_found(self.tokenizer)
+        )
 
     def with_base_of(self, other: "Weights") -> Self:
         return replace(self, base=other.base, base_fault=other.base_fault)
