@@ -222,3 +222,17 @@ def test_a_copy_of_the_bases_config_follows_and_the_bases_other_adapters_stay_be
     shutil.copy(folder / "config.json", adapter)
     cli("add", adapter, "<new>", "--weights", "--base", folder, "--out", out := tmp_path / "out")
     assert read(out, "config.json") == read(out / "base", "config.json") and not (out / "base" / "customer").exists()
+
+
+def test_the_listed_tokens_must_be_as_many_as_the_trained_rows(folder, cli, tmp_path):
+    delta = {"model.embed_tokens.token_adapter.trainable_tokens_delta": (2, 8)}
+    adapter = make_adapter(folder, tmp_path / "trained", delta, trainable_token_indices=[3, 4])
+    assert "trained-tokens-mismatch" not in cli("check", adapter).out
+    update(adapter, ADAPTER, trainable_token_indices={"embed_tokens": [3, 4, 5]})
+    assert "lists 3 ids, but adapter_model.safetensors has 2 trained rows" in cli("check", adapter, status=1).out
+
+
+def test_a_chosen_base_that_the_config_does_not_name_is_pointed_out(folder, adapter, cli):
+    assert "base-path-outdated" not in cli("check", adapter, "--base", folder).out
+    update(adapter, ADAPTER, **{KEY: "/gone/model"})
+    assert "base-path-outdated" in cli("check", adapter, "--base", folder).out

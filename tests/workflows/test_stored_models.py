@@ -70,3 +70,23 @@ def test_an_edit_reaches_the_whole_pipeline_or_the_part_that_is_picked(user, tmp
     user.choose(user.window.model_bar.parts, "only tokenizer_2")
     user.wait(lambda: user.workspace.document.source.part)
     assert add_and_save("<second>") == [False, True]
+
+
+def test_a_save_that_a_shared_base_stops_goes_on_as_an_export(user, adapter):
+    user.open(adapter)
+    user.add("<new>")
+    user.menu("Save")
+    user.click(model_section(user)[0].export)
+    assert model_section(user)[0].input.text() == f"{adapter}-edited"
+
+
+def test_another_parts_problem_is_listed_and_fixed_there(user, tmp_path):
+    update(pipeline := make_pipeline(tmp_path / "pipeline"), "tokenizer_2/tokenizer_config.json", padding_side="RIGHT")
+    user.open(pipeline)
+    problem, document = user.problems()["invalid-setting"], user.workspace.document
+    assert problem.message.startswith("In tokenizer_2: ")
+    document.apply(problem.fix.operation, user.workspace.banner.reply())
+    assert "invalid-setting" not in user.problems()
+    assert document.state.changed_in(document.snapshot) == ["tokenizer_2/tokenizer_config.json"]
+    user.menu("Undo")
+    assert "invalid-setting" in user.problems()

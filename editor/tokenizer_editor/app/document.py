@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ..checks.compare.file_diffs import changed_files
+from ..checks.problem import Problem
 from ..checks.rules.edits import edit_misses_vocabulary
 from ..checks.runner import Findings, by_severity
 from ..core.cancel import Cancel, uninterrupted
@@ -79,6 +80,15 @@ class State:
     def changed_in(self, result: Snapshot) -> list[str]:
         """The files that writing it would change."""
         return changed_files(self.saved, result, self.source.flaws)
+
+    def check_files(self, cancel: Cancel) -> list[Problem]:
+        """What shows without a load, in every part that edits reach."""
+        own, *others = self.unsaved.each_part
+        return self.baseline.check_files(own, cancel) + [
+            problem.of_other_part(part.edited.place)
+            for part in others
+            for problem in self.baselines[part.edited.place.name].check_files(part, cancel)
+        ]
 
 
 class Document:

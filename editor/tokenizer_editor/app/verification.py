@@ -38,6 +38,7 @@ _ABOUT_ROWS = {
         references.post_processor_id,
         weights.vocab_size_mismatch,
         adapter_rules.adapter_misfits_base,
+        adapter_rules.trained_tokens_mismatch,
         loading.loads_with_other_id,
         loading.processor_loads_other_id,
         edits.edit_misses_vocabulary,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from ..core.errors import RefusedError
+from ..core.formats.layouts import Place
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.loaders import Loaders
 from ..operations.base import Operation
@@ -28,6 +29,7 @@ class Fix:
     safe: bool
     operations: Sequence[Operation] = field(repr=False, compare=False)
     needs_model: bool = False
+    part: str = field(default="", repr=False)
 
     @property
     def title_for_commands(self) -> str:
@@ -37,7 +39,7 @@ class Fix:
 
     @property
     def operation(self) -> Operation:
-        return OfOnePart(name=self.title, operations=self.operations)
+        return OfOnePart(name=self.title, operations=self.operations, part=self.part)
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,24 @@ class Problem:
     text: str = field(default="", repr=False)
     # Whether it stops a save that brings it.
     blocks: bool = field(default=False, repr=False)
+    # Empty for the open tokenizer.
+    part: str = field(default="", repr=False)
 
     @property
     def fix(self) -> Fix | None:
         return self.fixes[0] if self.fixes else None
+
+    def of_other_part(self, place: Place) -> "Problem":
+        """As it is listed beside the problems of the open tokenizer."""
+        return replace(
+            self,
+            part=place.name,
+            file=place.path_of(self.file),
+            message=f"In {place.name}: {self.message}",
+            fixes=tuple(replace(fix, part=place.name) for fix in self.fixes),
+            key=(place.name, self.key),
+            topic=self.topic and f"{self.topic} in {place.name}",
+        )
 
     def as_dict(self) -> dict[str, Any]:
         fix = self.fix and {"title": self.fix.title_for_commands, "safe": self.fix.safe}

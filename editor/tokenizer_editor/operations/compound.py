@@ -59,6 +59,8 @@ class OfOnePart(Compound):
     """Edits that were worked out from one tokenizer's files, and mean nothing in the model's others."""
 
     reaches_every_part = False
+    # Empty for the open one.
+    part: str = ""
 
 
 class Steps:

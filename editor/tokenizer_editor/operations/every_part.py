@@ -9,7 +9,7 @@ from ..core.schema.id_map import IdMap
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from .base import Applied, Operation
-from .compound import Restore
+from .compound import Compound, OfOnePart, Restore
 from .unsaved import Unsaved
 
 
@@ -53,6 +53,8 @@ def perform_in_parts(operation: Operation, unsaved: Unsaved, context: Context) -
     if isinstance(operation, Restore) or not unsaved.edited.parts:
         return operation.perform(unsaved, context)
     reached = unsaved.each_part if operation.reaches_every_part and unsaved.source.part is None else [unsaved]
+    if isinstance(operation, OfOnePart) and operation.part:
+        reached = [unsaved.of_part(operation.part)]
     done, refusals = {}, []
     for part in reached:
         try:
@@ -66,4 +68,7 @@ def perform_in_parts(operation: Operation, unsaved: Unsaved, context: Context) -
             if done and type(refusals[0]) is RefusedError
             else refusals[0]
         )
-    return joined(unsaved.edited, done.pop(unsaved.edited.place.name), done)
+    own = done.pop(unsaved.edited.place.name, None) or Compound(name=operation.title, operations=[]).apply(
+        unsaved.edited
+    )
+    return joined(unsaved.edited, own, done)

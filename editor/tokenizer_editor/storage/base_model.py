@@ -11,6 +11,7 @@ from ..core.errors import BaseNotFoundError, UnreadableError
 from ..core.formats import names
 from ..core.formats.referring import ReferringFile
 from ..core.paths import typed_path
+from ..core.phrases import quote
 from ..core.progress import Progress, quietly
 from ..core.snapshot.snapshot import Snapshot
 from . import hub_cache
@@ -38,7 +39,8 @@ def base_name(snapshot: Snapshot) -> str:
 
 def why_not_found(snapshot: Snapshot) -> str:
     named = base_name(snapshot)
-    return f"The weights of its base model, {named}, are not on this machine." if named else "It names no base model."
+    missing = f"The weights of its base model, {quote(named)}, are not on this machine."
+    return missing if named else "It names no base model."
 
 
 def is_hub_name(text: str) -> bool:
@@ -74,6 +76,13 @@ def find_base(
         if source.base_address:
             raise UnreadableError(address, f"this is no base model: it has no {names.MODEL_CONFIG} of its own.")
     return None
+
+
+def leads_to(source: Source, snapshot: Snapshot, base: Opened) -> bool:
+    """Whether an adapter's config finds that base without the user's help."""
+    with suppress(UnreadableError):
+        return base.source.folder in [Path(each).resolve() for each in _addresses(source, snapshot)][:1]
+    return False
 
 
 def _is_model(opened: Opened) -> bool:

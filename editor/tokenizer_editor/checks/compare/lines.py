@@ -83,6 +83,15 @@ def describe(difference: Difference) -> list[DifferenceLine]:
 
 def changes_between(before: Snapshot, after: Snapshot) -> list[str]:
     """A short summary, in which tokens that had the same done to them share a line."""
+    if not after.parts:
+        return _changes_in_part(before, after)
+    pairs = [(before, after), *((before.parts[name], part) for name, part in after.parts.items())]
+    return [
+        f"In {new.place.name}: {line}" for old, new in pairs if old is not new for line in _changes_in_part(old, new)
+    ]
+
+
+def _changes_in_part(before: Snapshot, after: Snapshot) -> list[str]:
     lines, said = describe(compare(before, after)), []
     for (kind, is_of_entries), group in groupby(lines, key=lambda line: (line.kind, line.is_of_entries)):
         same = list(group)

@@ -7,10 +7,11 @@ from pathlib import Path
 from ...checks.problem import Finding, Fix, disk_rule
 from ...checks.rules.shared import model_fixes
 from ...core.formats import names
-from ...core.phrases import quote_some
+from ...core.phrases import count, quote, quote_some
 from ...operations.stopping import StopAt
 from ...operations.unsaved import Unsaved
-from ...storage.base_model import OWN_BASE, base_name
+from ...storage.base_model import adapter_configs, base_name, leads_to
+from .adapter_tables import TRAINED_TOKENS
 from .base_edits import CATCH_UP, disagreement, missing_stops, replaces_all_tables
 from .base_plan import is_own
 from .operations import NameBase
@@ -31,7 +32,7 @@ def adapter_misfits_base(unsaved: Unsaved) -> Iterator[Finding]:
     elif (base := weights.of_base) and base.rows and weights.part.rows not in (None, base.rows):
         yield Finding(
             weights.part.tables[0].file,
-            f"The adapter's tables have {weights.part.rows} rows, but its base model, {weights.base.source.name}, has "
+            f"The adapter's tables have {weights.part.rows} rows, but its base, {quote(weights.base.source.name)}, has "
             f"{base.rows}. Loading it fails with a size mismatch, unless the base is resized first.",
             fixes=[] if fault else model_fixes(weights),
             key="rows",
@@ -53,7 +54,7 @@ def base_misses_stop(unsaved: Unsaved) -> Iterator[Finding]:
     ]:
         yield Finding(
             names.ADAPTER_CONFIG,
-            f"peft generates with the stop ids of the base model, {weights.base.source.name}, which lack "
+            f"peft generates with the stop ids of the base model, {quote(weights.base.source.name)}, which lack "
             f"{quote_some(tokens)}. So the model runs on past that, until its base is written with it.",
             tokens,
             [Fix("Give the base these stop ids", False, [StopAt(tokens=tokens)], True)]
@@ -62,18 +63,44 @@ def base_misses_stop(unsaved: Unsaved) -> Iterator[Finding]:
         )
 
 
-@disk_rule("warning", "The adapter names another base than its own")
-def base_path_outdated(unsaved: Unsaved) -> Iterator[Finding]:
-    """An export has been moved or copied with its subfolder `base`, and its config still has the old path."""
-    weights, named = weights_in(unsaved), base_name(unsaved.edited)
-    if weights and weights.base and is_own(weights.base, weights) and Path(named).is_absolute():
-        own = weights.folder / OWN_BASE
-        if Path(named) != own and not (os.path.exists(named) and own.samefile(named)):  # noqa: PTH110
+@disk_rule("error", "The adapter has trained other tokens than it lists")
+def trained_tokens_mismatch(unsaved: Unsaved) -> Iterator[Finding]:
+    """`trainable_token_indices` has more or fewer ids than the adapter has trained rows, so peft cannot load it."""
+    files = {file.name: file for file in weights.files} if (weights := weights_in(unsaved)) else {}
+    for config in adapter_configs(unsaved.edited):
+        if (file := files.get(config.name.removesuffix(names.ADAPTER_CONFIG) + names.ADAPTER_WEIGHTS)) is None:
+            continue
+        key = "token_indices" if config.value.get("peft_type") == "TRAINABLE_TOKENS" else "trainable_token_indices"
+        lists = value.values() if isinstance(value := config.value.get(key), dict) else [value]
+        listed = {len(ids) for ids in lists if ids and isinstance(ids, list)}
+        stored = {each.shape[0] for each in file.header.tensors if each.name.endswith(TRAINED_TOKENS) and each.shape}
+        if listed != stored:
+            ids, rows = (max(one - other or one or {0}) for one, other in ((listed, stored), (stored, listed)))
             yield Finding(
-                names.ADAPTER_CONFIG,
-                f"peft would load the base from {named}, but this adapter's own is in {own}.",
-                fixes=[Fix("Name the base that is here", True, [NameBase(folder=str(own))])],
+                config.name,
+                f"{key} lists {count(ids, 'id')}, but {file.name} has {count(rows, 'trained row')}, so peft cannot "
+                "load what was trained. To train other tokens, list them in the config of a new adapter.",
+                key=(config.name, ids),
             )
+
+
+@disk_rule("warning", "The adapter names another base than the one in use")
+def base_path_outdated(unsaved: Unsaved) -> Iterator[Finding]:
+    """An adapter's config does not lead to the base that you chose, or to its own subfolder `base` after a move."""
+    weights, named = weights_in(unsaved), base_name(unsaved.edited)
+    if not (weights and (base := weights.base) and (folder := base.source.folder)):
+        return
+    if is_own(base, weights) and Path(named).is_absolute():
+        is_outdated = not (os.path.exists(named) and folder.samefile(named))  # noqa: PTH110
+    else:
+        is_chosen = unsaved.source.base_address and not base.source.read_only
+        is_outdated = bool(is_chosen) and not leads_to(unsaved.source, unsaved.edited, base)
+    if is_outdated:
+        yield Finding(
+            names.ADAPTER_CONFIG,
+            f"peft would look for the base at {quote(named)}, but the one in use here is {folder}.",
+            fixes=[Fix("Name the base that is in use", is_own(base, weights), [NameBase(folder=str(folder))])],
+        )
 
 
 @disk_rule("note", "The adapter's base was not checked")

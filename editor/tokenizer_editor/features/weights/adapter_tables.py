@@ -11,6 +11,8 @@ from ...core.snapshot.snapshot import Snapshot
 from .parts import Obstacle, WeightFile
 from .table_names import table_named
 
+# It has a row for each id that the config lists.
+TRAINED_TOKENS = "trainable_tokens_delta"
 _WRAPPERS = re.compile(r"^base_model\.model\.|(?<=\.)(?:base_layer|modules_to_save|original_module|token_adapter)\.")
 # A LoRA factor that has the table's rows stands for the table, and a vector for its bias.
 _FACTORS = {
@@ -49,7 +51,7 @@ def strange_adapter(files: Sequence[WeightFile], snapshot: Snapshot) -> Obstacle
                 continue
             # DoRA scales an embedding table by norms that run over all its rows.
             spans_rows = known.kind != "head" and part == "lora_magnitude_vector"
-            if spans_rows or not (part == "trainable_tokens_delta" or (kind == "LORA" and part in _LORA_PARTS)):
+            if spans_rows or not (part == TRAINED_TOKENS or (kind == "LORA" and part in _LORA_PARTS)):
                 what = "DoRA" if spans_rows else kind
                 cause = f"{quote(tensor.name)} adapts a token table with {what}, whose update changes with the rows."
                 return Obstacle("unsupported", name, cause)

@@ -7,7 +7,7 @@ from ...checks.compare.file_diffs import changed_files
 from ...core.errors import NeedsBaseError, RefusedError, in_part
 from ...core.formats import names
 from ...core.formats.model_config import ModelConfigFile
-from ...core.phrases import quote_some
+from ...core.phrases import quote, quote_some
 from ...encoding.context import Context
 from ...operations.unsaved import Unsaved
 from ...storage.base_model import BASE_KEY, OWN_BASE, adapter_configs
@@ -58,7 +58,8 @@ def plan_adapter(
     adapter = adapter if size in (None, adapter.rows.after) else plan_part(unsaved, options, in_place, size)
     changed = changed_files(weights.base.snapshot, base.fitted.snapshot, weights.base.source.flaws)
     has_other_configs = any(base.fitted.snapshot.file(name, ModelConfigFile) for name in changed)
-    if not (base.rows or is_wanted or (has_other_configs and (not in_place or _changes_stops(unsaved)))):
+    is_configured = has_other_configs and (not in_place or _changes_stops(unsaved))
+    if not (base.rows or is_inside or (is_wanted and changed) or is_configured):
         return adapter, None
     if size is None and unsaved.edited.model_config:  # Some trainers keep a copy of the base's beside the adapter.
         adapter = plan_part(unsaved, options, in_place, base.rows.after)
@@ -94,7 +95,7 @@ def _shared_size(adapter: PartPlan, base: Unsaved, options: RowOptions) -> int |
 
 
 def _require_consent(base: Opened, options: RowOptions) -> None:
-    start = f"The adapter cannot be saved alone: its base model, {base.source.name}, has to change too."
+    start = f"The adapter cannot be saved alone: its base model, {quote(base.source.name)}, has to change too."
     export = "An export with the model leaves it alone, and gives the adapter a copy of its own."
     if base.source.read_only:
         raise NeedsBaseError(f"{start} {base.source.read_only} {export}", is_found=True)

@@ -13,7 +13,7 @@ from ...operations.base import Applied
 from ...operations.compound import Compound, NoEdit
 from ...operations.every_part import joined
 from ...operations.unsaved import Unsaved
-from ...storage.base_model import find_base
+from ...storage.base_model import leads_to
 from ...storage.belongings import LeftOut
 from ...storage.hub_address import is_hub_address
 from ...storage.other_files import files_around
@@ -162,14 +162,10 @@ def plan_model(
 
 def _is_named(unsaved: Unsaved, base: PartPlan) -> bool:
     """Whether the adapter's config leads to a shared base already."""
-    if base.files.folder:
-        return False
-    found = find_base(
-        replace(unsaved.source, base_address=None),
-        unsaved.saved,
-        like=weights.base if (weights := weights_in(unsaved)) else None,
+    weights = weights_in(unsaved)
+    return bool(
+        weights and weights.base and not base.files.folder and leads_to(unsaved.source, unsaved.saved, weights.base)
     )
-    return found is not None and found.source.folder == base.weights.folder
 
 
 def _plan_around(unsaved: Unsaved, parts: Sequence[PartPlan], in_place: bool) -> Files:

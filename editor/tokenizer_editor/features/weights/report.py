@@ -65,7 +65,9 @@ def side_effects(plan: ModelPlan, is_written: bool) -> Iterator[str]:
         for each in part.weights.checkpoints
         if each.is_pickled
     ]
-    if pickles and not plan.in_place:
+    if plan.in_place:
+        pickles = [name for name in pickles if name in plan.stale]
+    if pickles:
         yield f"Read without running anything, and written as safetensors: {', '.join(pickles)}."
     block, is_padded = plan.rows.block, plan.rows.options.pad_to not in (None, 1)
     if block >= _USEFUL_BLOCK and plan.rows.after % block and not is_padded:
@@ -84,10 +86,12 @@ def side_effects(plan: ModelPlan, is_written: bool) -> Iterator[str]:
         if base
         else list(plan.stale)
     ):
+        originals = {name for part in plan.all_parts for each in part.weights.checkpoints for name in each.stored_names}
+        has_others = any(not name.endswith(tuple(originals)) for name in stale)
         yield (
             f"{'Set' if is_written else 'Will be set'} aside with the ending {STALE}, since a loader would take their "
-            f"old rows: {', '.join(stale)}. Convert any model for another runtime again, and start an optimizer anew."
-        )
+            f"old rows: {', '.join(stale)}."
+        ) + " Convert any model for another runtime again, and start an optimizer anew." * has_others
 
 
 def _about_base(plan: ModelPlan, is_written: bool) -> Iterator[str]:
@@ -134,7 +138,7 @@ def space_sentence(plan: ModelPlan) -> str:
     if base := plan.shared_base:
         return f"It needs {size_text(plan.size + base.files.size)} free meanwhile."
     if plan.in_place:
-        return f"It rewrites {some(plan.changed)}, and needs {size} free meanwhile." if plan.changed else ""
+        return f"It writes {some(plan.changed)}, and needs {size} free meanwhile." if plan.changed else ""
     if not plan.download_size:
         return f"It needs {size} on disk."
     return f"It downloads {size_text(plan.download_size)} from the Hub into your cache, and needs {size} more."

@@ -31,13 +31,15 @@ _MOST_MARKED, _PAUSE_MS = 300, 400
 
 class _Entry(NamedTuple):
     file: File
+    path: str
     size: int
     is_changed: bool
 
 
 def _entries(state: State) -> list[_Entry]:
     changed = state.changed_in(snapshot := state.snapshot)
-    return [_Entry(file, len(file.data), name in changed) for name, file in sorted(snapshot.files.items())]
+    found = ((file, snapshot.place.path_of(name)) for name, file in sorted(snapshot.files.items()))
+    return [_Entry(file, path, len(file.data), path in changed) for file, path in found]
 
 
 class FilesPanel(JobPage):
@@ -52,7 +54,7 @@ class FilesPanel(JobPage):
         self._matches: list[Span] = []
         self._reading, self._searching = LatestJob(self), LatestJob(self)
         model = RowsModel[_Entry](
-            ("file", "size"), lambda each: (each.file.name + " •" * each.is_changed, size_text(each.size))
+            ("file", "size"), lambda each: (each.path + " •" * each.is_changed, size_text(each.size))
         )
         self.table = PickTable("Files", model, (None, "000 bytes"), "Reading…")
         self.editor, self.search, self.state = FileEdit(), SearchBar("Search the file"), OneLine()

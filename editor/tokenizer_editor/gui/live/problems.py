@@ -140,7 +140,7 @@ class LiveProblems(QObject):
         if not self._round.has_read:
             self._round.has_read = True
             self._file_checks.submit(
-                lambda: _Checked(state.snapshot, state.baseline.check_files(state.unsaved, overtaken)),
+                lambda: _Checked(state.snapshot, state.check_files(overtaken)),
                 partial(self._show_files, state.history),
             )
         self._check_loaders(state.baseline)

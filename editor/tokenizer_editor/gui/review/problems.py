@@ -160,7 +160,7 @@ class ProblemsPanel(QWidget):
         self.no_fix.setVisible(len(titles) < 2)
         self.no_fix.setText(titles[0] if titles else "There is no automatic fix." if problem else "")
         self.fix.setEnabled(bool(problem and titles and self._live_problems.can_fix(problem)))
-        self.go.setEnabled(problem is not None)
+        self.go.setEnabled(problem is not None and not problem.part)
         self.ignore.setEnabled(problem is not None)
         self.ignore.setText("Stop ignoring" if problem and problem.rule in self._live_problems.ignored else "Ignore")
         self._show_fix()
@@ -181,11 +181,13 @@ class ProblemsPanel(QWidget):
         if fix and can_preview:
             show = partial(self.details.show_problem, problem, fix)
             self._previews.submit(
-                partial(preview_of, fix, snapshot), show, lambda cause: show(FixPreview(remark=cause))
+                partial(preview_of, fix, snapshot.parts.get(fix.part, snapshot)),
+                show,
+                lambda cause: show(FixPreview(remark=cause)),
             )
 
     def _go_to_current(self) -> None:
-        if problem := self.table.current():
+        if (problem := self.table.current()) and not problem.part:
             self.chosen.emit(problem)
 
     def _toggle_ignoring(self) -> None:

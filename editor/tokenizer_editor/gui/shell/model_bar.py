@@ -37,11 +37,7 @@ class ModelBar(QWidget):
         for widget in (self.base, self.choose_base):
             widget.setVisible(is_adapter and not has_parts)
         if document and has_parts:
-            self._show_parts(
-                document.saved.place.name,
-                sorted([document.saved.place.name, *document.saved.parts]),
-                document.source.part,
-            )
+            self._show_parts(sorted([document.saved.place.name, *document.saved.parts]), document.source.part)
         elif document and weights and is_adapter:
             found = weights.base.source if weights.base and weights.of_base else None
             name = found.name if found else base_name(document.saved) or "none named"
@@ -49,9 +45,8 @@ class ModelBar(QWidget):
             self.base.setText(f"Base model: {name}{'' if found else ' (not found)'}")
             self.base.setToolTip(tooltip(found.address if found else "Its rows can follow once you choose it."))
 
-    def _show_parts(self, shown: str, names: list[str], picked: str | None) -> None:
-        every = f"all {len(names)} tokenizers" if picked else f"all {len(names)} tokenizers ({shown} is shown)"
-        texts = [every, *(f"only {name}" for name in names)]
+    def _show_parts(self, names: list[str], picked: str | None) -> None:
+        texts = [f"all {len(names)} tokenizers", *(f"only {name}" for name in names)]
         self._names = [None, *names]
         if texts != [self.parts.itemText(index) for index in range(self.parts.count())]:
             self.parts.set_items(texts)

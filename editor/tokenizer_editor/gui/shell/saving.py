@@ -72,7 +72,7 @@ class Saving:
 
         def ask_if_needed(need: Need) -> None:
             if need.by_unsaved_edits:
-                SaveDialog(self._stack, document, need, save).open()
+                SaveDialog(self._stack, document, need, save, partial(self.export, workspace, then)).open()
             else:
                 save(None)
 
@@ -86,7 +86,8 @@ class Saving:
 
     def save_with_model(self, workspace: Workspace) -> None:
         def open_dialog(need: Need) -> None:
-            dialog = SaveDialog(self._stack, workspace.document, need, partial(self._save, workspace, None))
+            save, export = partial(self._save, workspace, None), partial(self.export, workspace)
+            dialog = SaveDialog(self._stack, workspace.document, need, save, export)
             dialog.model.with_model.setChecked(need.is_required or dialog.model.with_model.isEnabled())
             dialog.open()
 
@@ -246,7 +247,7 @@ def _ask_for_file(parent: QWidget, source: Source, write: Callable[[Prompt, str]
 
 def _lone_name(source: Source) -> str | None:
     """Even under its standard name, one file may lie among any others, as in Downloads."""
-    is_one = source.folder and not source.hub and len(source.digests) == 1
+    is_one = source.folder and not (source.hub or source.borrowed) and len(source.digests) == 1
     return source.lone[1] if source.lone else next(iter(source.digests)) if is_one else None
 
 

@@ -99,9 +99,8 @@ class Window(QMainWindow):
         self.setWindowTitle(f"{document.source.name}{'*' if document.state.is_modified else ''} — {_NAME}")
         self.place.setText(document.source.address)
         size = [snapshot.vocabulary.kind, count(snapshot.size, "token")] if snapshot.vocabulary else ["no vocabulary"]
-        self.facts.setText(
-            " · ".join([snapshot.class_name[:60], *size, *([count(rows, "embedding row")] if rows else [])])
-        )
+        part, table = [f"{snapshot.place.name} is shown"] * bool(snapshot.parts), [count(rows or 0, "embedding row")]
+        self.facts.setText(" · ".join([*part, snapshot.class_name[:60], *size, *table * bool(rows)]))
 
     def use_theme(self, scheme: Scheme) -> None:
         self.preferences.theme = scheme

@@ -40,11 +40,16 @@ class SaveDialog(Dialog):
         document: LiveDocument,
         need: Need,
         save: Callable[[RowOptions | None, Dialog], object],
+        export: Callable[[], object],
     ) -> None:
         super().__init__(parent, "Save", "Save", WIDTH)
         self._save = save
         self.model = ModelSection(document, need, in_place=True)
         self.set_body(label(f"Save over the files in {document.source.folder}.", wrap=True), self.model, STRETCH)
+        self.export = self.add_button("&Export instead…", self.reject)
+        self.export.clicked.connect(lambda: export())
+        self.model.changed.connect(lambda: self.export.setVisible(self.model.is_base_in_the_way))
+        self.export.hide()
         follow_section(self, self.model)
 
     def apply(self) -> None:

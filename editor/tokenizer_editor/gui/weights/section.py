@@ -79,6 +79,8 @@ class ModelSection(QWidget):
         self._target: Path | None = None
         self._jobs = LatestJob(self)
         self.plan: ModelPlan | None = None
+        # Whether an export would be the way round a base that may be shared.
+        self.is_base_in_the_way = False
         weights = document.weights
         assert weights
         tip = "The rows of its token tables grow, move and go with the tokens. All else in it stays byte for byte."
@@ -186,6 +188,7 @@ class ModelSection(QWidget):
     def _show_refusal(self, error: EditorError) -> None:
         self.plan = None
         if isinstance(error, NeedsBaseError):
+            self.is_base_in_the_way = error.is_found
             self.changes_base.setVisible(error.shared is not None)
             self.choose_base.setVisible(not error.is_found)
         if self._need.is_required or not isinstance(error, UnsupportedWeightsError):
