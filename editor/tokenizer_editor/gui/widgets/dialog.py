@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtCore import QEvent, QRect, Qt
+from PySide6.QtGui import QKeySequence, QMoveEvent, QShortcut
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLayout, QPushButton, QWidget
 
 from ...core.cancel import Cancel
@@ -54,6 +54,11 @@ class Dialog(QDialog):
         if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show) and (layout := self.layout()):
             self.resize(self.width(), max(self.height(), layout.totalMinimumHeightForWidth(self.width())))
         return super().event(event)
+
+    def moveEvent(self, event: QMoveEvent) -> None:
+        # While X11 frames a new window, it says that it is in the corner. A resize just then would leave it there.
+        if event.spontaneous() and event.pos().isNull() and not self.windowHandle().isExposed():
+            self.setGeometry(QRect(event.oldPos(), self.size()))
 
     def fit_height(self) -> None:
         """After a part has been shown or hidden. It moves only if its buttons would be off the screen."""
