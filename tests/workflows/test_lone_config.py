@@ -1,5 +1,7 @@
 """A config with no vocabulary: no id is guessed, and Attach is offered wherever one is needed."""
 
+import threading
+
 import pytest
 from PySide6.QtWidgets import QApplication, QPushButton
 
@@ -51,7 +53,7 @@ def test_a_rename_can_be_cancelled_or_goes_through_once_the_vocabulary_is_attach
             user.press("Return")
         assert "no vocabulary here to change “[MASK]” in" in asked[0] and not user.sees_unsaved_mark
         if way != "cell":
-            assert "Attach the vocabulary first" in user.dialog().message.text()
+            user.wait(lambda: "Attach the vocabulary first" in user.dialog().message.text())
             user.press("Escape")
         assert QApplication.activeModalWidget() is None
     rename_by(user, way)
@@ -128,3 +130,16 @@ def test_a_new_special_token_can_attach_instead_of_being_given_an_id(user, open_
     with user.answering(whole):
         user.click(next(each for each in prompt.findChildren(QPushButton) if each.text() == ATTACH))
     assert names(user)["<a>"].id == snapshot(whole).size and "<a>" in user.workspace.document.snapshot.listed
+
+
+def test_a_forecast_that_comes_after_a_refusal_leaves_it_standing(user, open_alone):
+    open_alone("bert")
+    rename_by(user, "replacing")
+    dialog, late = user.dialog(), threading.Event()
+    dialog.forecast(lambda: lambda: late.wait(30), lambda _: dialog.message.say(""))
+    with user.answering("Cancel"):
+        dialog.accept()
+    user.wait(dialog.message.text)
+    late.set()
+    user.let_background_finish()
+    assert "Attach the vocabulary first" in dialog.message.text()

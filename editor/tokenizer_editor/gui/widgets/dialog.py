@@ -140,6 +140,8 @@ class EditDialog(Dialog):
     ) -> None:
         super().__init__(parent, title, accept, width, height)
         self.document = document
+        # Why OK was refused for the present inputs. Their forecast may come later, and must not wipe that out.
+        self._refusal = ""
 
     def operation(self) -> Operation:
         """The edit that the inputs describe. It raises to say what is wrong with them."""
@@ -147,10 +149,17 @@ class EditDialog(Dialog):
 
     def forecast(self, prepare: Callable[[], Callable[[], T]], show: Callable[[T], object]) -> None:
         """`prepare` reads the inputs, and gives the work for another thread. Either may raise to `refuse`."""
+
+        def shown(result: T) -> None:
+            show(result)
+            if self._refusal:
+                self.message.say(self._refusal)
+
+        self._refusal = ""
         # Enter must work straight after typing, before the table has caught up; `apply` checks again.
         self.ok.setEnabled(True)
         try:
-            self.forecasts.submit(prepare(), show, self.refuse)
+            self.forecasts.submit(prepare(), shown, self.refuse)
         except EditorError as error:
             self.forecasts.drop()
             self.refuse(str(error))
@@ -162,3 +171,9 @@ class EditDialog(Dialog):
 
     def apply(self) -> None:
         self.document.apply(self.operation(), self.reply())
+
+    def reply(self, done: Callable[[T], object] | None = None, closes: bool = True) -> Reply[T]:
+        return super().reply(done, closes).after_failure(self._keep_refusal)
+
+    def _keep_refusal(self, error: EditorError) -> None:
+        self._refusal = "" if isinstance(error, CancelledError) else str(error)
