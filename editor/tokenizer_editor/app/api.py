@@ -20,6 +20,7 @@ from ..core.errors import (
     PartRefusedError,
     RefusedError,
     UnreadableError,
+    wants_base_named,
 )
 from ..core.formats.conversations import conversation_of
 from ..core.formats.json_reader import parse_json
@@ -152,7 +153,7 @@ def _way_out(error: EditorError | None, call: str = "this call") -> str:
         return f" To edit one part alone, open it with part={error.parts[0]!r}."
     if isinstance(error, NeedsBaseError) and error.shared:
         return f" To change it all the same, open the adapter with base={error.shared!r}."
-    if isinstance(error, BaseNotFoundError) or (isinstance(error, NeedsBaseError) and not error.is_found):
+    if wants_base_named(error):
         return " Open the adapter with base=, and that model's folder or hf://OWNER/NAME."
     return " For that, pass weights=True." if isinstance(error, NeedsModelError) else ""
 

@@ -126,7 +126,7 @@ class Batch:
 
     @property
     def row_plans(self) -> list[RowPlan]:
-        return [part.rows for each in self.results if each.report.model for part in each.report.model.plan.all_parts]
+        return [rows for each in self.results if each.report.model for rows in each.report.model.plan.row_plans]
 
     @property
     def odd_ones(self) -> list[FolderResult]:

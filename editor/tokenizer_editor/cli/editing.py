@@ -63,9 +63,7 @@ def edit(arguments: Namespace, pool: Pool) -> int:
         report, where = document.verify(context, model), "Nothing was written"
     elif arguments.in_place:
         if model and asks_first(arguments):
-            confirm_losses(
-                arguments, [part.rows for part in plan_model(state.unsaved, model, context, in_place=True).all_parts]
-            )
+            confirm_losses(arguments, plan_model(state.unsaved, model, context, in_place=True).row_plans)
         report, where = _save(document, context, model), "Saved"
     else:
         report = document.export(typed_path(arguments.out), context, model=model)

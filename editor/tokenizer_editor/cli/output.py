@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from ..app.opening import open_address, read_tokenizer
 from ..core.errors import (
-    BaseNotFoundError,
     EditorError,
     HarmError,
     NeedsBaseError,
     NeedsModelError,
     NeedsRenumberingError,
     PartRefusedError,
+    wants_base_named,
 )
 from ..core.progress import Bytes
 from ..storage.reading import Opened
@@ -144,7 +144,7 @@ def way_out(error: EditorError | None) -> str:
         return f"To edit one part alone, give --part {error.parts[0]}."
     if isinstance(error, NeedsBaseError) and error.shared:
         return f"To change it all the same, give --base {shlex.quote(error.shared)}."
-    if isinstance(error, BaseNotFoundError) or (isinstance(error, NeedsBaseError) and not error.is_found):
+    if wants_base_named(error):
         return "Name the base with --base PATH, or --base hf://OWNER/NAME."
     if isinstance(error, NeedsRenumberingError):
         return "To move the ids, give --renumber."

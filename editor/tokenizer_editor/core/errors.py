@@ -96,6 +96,11 @@ class BaseNotFoundError(UnreadableError):
         self.named = named
 
 
+def wants_base_named(error: EditorError | None) -> bool:
+    """Whether naming an adapter's base would answer it."""
+    return isinstance(error, BaseNotFoundError) or (isinstance(error, NeedsBaseError) and not error.is_found)
+
+
 class DamagedCopyError(UnreadableError):
     """A copy of a web page that is not the whole file. `address` is the model's, if the copy names it."""
 

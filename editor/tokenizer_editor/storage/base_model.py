@@ -81,7 +81,8 @@ def find_base(
 def leads_to(source: Source, snapshot: Snapshot, base: Opened) -> bool:
     """Whether an adapter's config finds that base without the user's help."""
     with suppress(UnreadableError):
-        return base.source.folder in [Path(each).resolve() for each in _addresses(source, snapshot)][:1]
+        first = next(_addresses(source, snapshot), None)
+        return first is not None and Path(first).resolve() == base.source.folder
     return False
 
 

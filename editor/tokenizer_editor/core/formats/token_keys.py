@@ -121,6 +121,11 @@ def is_of_other_vocabulary(name: str) -> bool:
     return _OTHER_VOCABULARY.search(name) is not None
 
 
+def is_module_of_other_vocabulary(name: str) -> bool:
+    """By a module's dotted path. A language model is the tokenizer's, whatever it lies inside."""
+    return is_of_other_vocabulary(name.partition("language_model")[2] or name)
+
+
 def _has_other_vocabulary(parent: Json, key: str, inherited: bool) -> bool:
     if (known := _SECTIONS_BY_MODEL.get(model_type_of(parent), {}).get(key)) is not None:
         return known
@@ -218,9 +223,7 @@ def is_read_by_name(name: str) -> bool:
 def _is_in_other_table(path: Path) -> bool:
     """`trainable_token_indices` may have a list for each module."""
     module = path[1] if path[0] == "trainable_token_indices" and len(path) > 2 else None
-    return isinstance(module, str) and bool(
-        _OTHER_TABLE.search(module) or is_of_other_vocabulary(module.partition("language_model")[2] or module)
-    )
+    return isinstance(module, str) and bool(_OTHER_TABLE.search(module) or is_module_of_other_vocabulary(module))
 
 
 def _id_sites(key: Path, path: Path, token_id: int, shape: Shape) -> Iterator[Site]:

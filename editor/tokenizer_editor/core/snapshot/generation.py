@@ -18,7 +18,7 @@ def stop_tokens(snapshot: Snapshot) -> list[str]:
 
 def _sentence_modules(snapshot: Snapshot) -> bytes:
     """The list that makes a folder a sentence-transformers model, which names each module's class."""
-    file = snapshot.file("modules.json", File)
+    file = snapshot.file(names.SENTENCE_MODULES, File)
     return file.data if file else b""
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...core.formats import names
-from ...core.formats.token_keys import is_of_other_vocabulary, sections
+from ...core.formats.token_keys import is_module_of_other_vocabulary, sections
 from ...core.formats.weight_names import is_adapter
 from ...core.phrases import quote, quote_some
 from ...core.snapshot.snapshot import Snapshot
@@ -51,7 +51,7 @@ def _candidate(file: str, tensor: Tensor, foreign: Sequence[object]) -> _Candida
     if (axis := known.axis if of_factor is None else of_factor) >= len(tensor.shape):
         return None
     table = TokenTable(file, tensor, axis, known.kind if of_factor is None else "adapter")
-    if is_of_other_vocabulary(name.partition("language_model")[2] or name):
+    if is_module_of_other_vocabulary(name):
         return None if table.rows in foreign else _Candidate(table, is_certain=False)
     return _Candidate(table, known.is_certain)
 

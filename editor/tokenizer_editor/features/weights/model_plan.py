@@ -73,6 +73,10 @@ class ModelPlan:
         return self.shown.rows
 
     @property
+    def row_plans(self) -> list[RowPlan]:
+        return [part.rows for part in self.all_parts]
+
+    @property
     def size(self) -> int:
         return sum(files.size for files in self.files)
 

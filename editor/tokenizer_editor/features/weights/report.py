@@ -80,14 +80,16 @@ def side_effects(plan: ModelPlan, is_written: bool) -> Iterator[str]:
     if unread and (plan.changed or not plan.in_place):
         fate = "Left" if plan.in_place else "Copied"
         yield f"{fate} unread, so any token table in them keeps its old rows: {', '.join(unread)}."
-    base = plan.shared_base
-    if (
-        stale := [*plan.stale, *(str(base.weights.folder / name) for name in base.files.stale)]
-        if base
-        else list(plan.stale)
-    ):
-        originals = {name for part in plan.all_parts for each in part.weights.checkpoints for name in each.stored_names}
-        has_others = any(not name.endswith(tuple(originals)) for name in stale)
+    yield from _about_stale_files(plan, is_written)
+
+
+def _about_stale_files(plan: ModelPlan, is_written: bool) -> Iterator[str]:
+    stale = list(plan.stale)
+    if base := plan.shared_base:
+        stale += (str(base.weights.folder / name) for name in base.files.stale)
+    if stale:
+        originals = tuple(name for part in plan.all_parts for name in part.weights.file_names)
+        has_others = not all(name.endswith(originals) for name in stale)
         yield (
             f"{'Set' if is_written else 'Will be set'} aside with the ending {STALE}, since a loader would take their "
             f"old rows: {', '.join(stale)}."

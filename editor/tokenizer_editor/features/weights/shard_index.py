@@ -8,6 +8,7 @@ from ...core.errors import UnreadableError
 from ...core.formats.base import JsonFile
 from ...core.formats.json_reader import parse_json
 from ...core.formats.text import decode
+from ...core.formats.weight_names import is_pickled
 from ...core.phrases import quote
 
 _SHARD = re.compile(r"[^./\\:\0][^/\\:\0]*\.(safetensors|bin)")
@@ -25,7 +26,7 @@ class ShardIndex(JsonFile):
 
     def read(self, previous: Self | None) -> None:
         self.shard_of: dict[str, str] = self.expect(self.value.get("weight_map"), dict, ["weight_map"])
-        kind = "bin" if ".bin.index." in self.name else "safetensors"
+        kind = "bin" if is_pickled(self.name) else "safetensors"
         for tensor, shard in self.shard_of.items():
             match = _SHARD.fullmatch(self.expect(shard, str, ["weight_map", tensor]))
             if not match or match[1] != kind:

@@ -54,6 +54,4 @@ class SaveDialog(Dialog):
 
     def apply(self) -> None:
         options, plan = self.model.options(), self.model.plan
-        confirm_losses(
-            self, [part.rows for part in plan.all_parts] if options and plan else [], partial(self._save, options, self)
-        )
+        confirm_losses(self, plan.row_plans if options and plan else [], partial(self._save, options, self))
