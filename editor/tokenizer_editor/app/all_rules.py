@@ -28,7 +28,7 @@ from ..features.serving.rules import (
     transformers_js,
     vllm,
 )
-from ..features.weights import adapter_rules
+from ..features.weights import adapter_rules, training_rules
 from ..features.weights import rules as weights
 
 # In the order that fixes are applied: causes before their symptoms.
@@ -44,6 +44,7 @@ GROUPS = {
         ("The model", model),
         ("The weights", weights),
         ("An adapter", adapter_rules),
+        ("After training", training_rules),
         ("Settings", settings),
         ("Edits", edits),
         ("Formats", library_formats),

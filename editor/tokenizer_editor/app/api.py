@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 from ..checks.compare.differences import compare
 from ..checks.problem import Problem
+from ..checks.runner import by_severity
 from ..core.errors import (
     BaseNotFoundError,
     CancelledError,
@@ -34,12 +35,18 @@ from ..encoding.chat import Chat, encode_chat
 from ..encoding.context import Context, LatestLoad
 from ..encoding.pool import Pool
 from ..encoding.results import Encoding, Query
+from ..features.corpus.audit import records_with_errors
+from ..features.corpus.auditing import audit, check_limit
+from ..features.corpus.cleaning import check_clean_path, write_clean
 from ..features.corpus.measuring import measure
+from ..features.corpus.reading import Corpus
+from ..features.corpus.slots import candidates_with_uses
 from ..features.corpus.steps import CorpusOperation
 from ..features.recipes.files import check_recordable
 from ..features.recipes.recording import record_difference, record_history
 from ..features.recipes.replay import ApplyRecipe
 from ..features.serving.llama_loader import serving_by
+from ..features.weights.candidates import rank_untrained
 from ..features.weights.row_plan import Init, RowOptions
 from ..operations.base import Applied, Operation
 from ..operations.settings import ChangeSetting, get_setting
@@ -54,6 +61,7 @@ from .edit_methods import EditMethods
 from .forks import calls_hold_off_forks, holding_off_forks
 from .opening import open_address
 from .python_arguments import PathLike, Paths, as_address, as_addresses, as_list, as_path
+from .training_check import check_training
 
 __all__ = [
     "AddedToken",
@@ -177,6 +185,10 @@ def _row_options(
     return None
 
 
+def _corpus(paths: Paths, field: str | Iterable[str] | None) -> Corpus:
+    return CorpusOperation(text=as_addresses(paths), field=as_list(field)).corpus
+
+
 @calls_hold_off_forks
 class Editor(EditMethods):
     """An open tokenizer. Each edit is one undo step, and raises RefusedError if it cannot be made.
@@ -252,10 +264,9 @@ class Editor(EditMethods):
         """Delete a setting."""
         self._apply(ChangeSetting.of(key, ABSENT))
 
-    def measure(self, text: Paths, *, field: str | None = None) -> dict[str, Any]:
+    def measure(self, text: Paths, *, field: str | Iterable[str] | None = None) -> dict[str, Any]:
         """What a corpus costs, as the `measure` command gives it."""
-        corpus = CorpusOperation(text=as_addresses(text), field=field).corpus
-        return measure(self._snapshot, corpus, self._context).as_dict()
+        return measure(self._snapshot, _corpus(text, field), self._context).as_dict()
 
     @property
     def id_map(self) -> dict[int, int]:
@@ -287,10 +298,41 @@ class Editor(EditMethods):
         """Make the edit again that was last taken back."""
         self._document.redo(self._context)
 
-    def check(self) -> list[Problem]:
-        """Run the rules and the real loaders."""
+    def check(self, start: PathLike | None = None) -> list[Problem]:
+        """Run the rules and the real loaders. `start` is the model that training started from."""
         with self._loaded.of(self._snapshot) as loaders:
-            return self._document.check(loaders, self._context).problems
+            problems = self._document.check(loaders, self._context).problems
+        if start is None:
+            return problems
+        unmoved, _ = check_training(self._document.state.unsaved, open_address(as_address(start)), self._context)
+        return by_severity([*problems, *unmoved])
+
+    def audit(
+        self,
+        data: Paths,
+        *,
+        max_length: int | None = None,
+        template: str | None = None,
+        field: str | Iterable[str] | None = None,
+        clean: PathLike | None = None,
+    ) -> dict[str, Any]:
+        """What a trainer would make of a dataset, as the `audit` command gives it."""
+        check_limit(max_length)
+        corpus, path = _corpus(data, field), None if clean is None else as_path(clean)
+        if path:
+            check_clean_path(path, corpus)
+        result = audit(self._document.state.unsaved, corpus, template, self._context)
+        limit = max_length or result.usual_limit
+        if path:
+            write_clean(result, records_with_errors(result.findings(limit)), path, self._context)
+        return result.as_dict(limit)
+
+    def untrained(self, text: Paths | None = None, *, field: str | Iterable[str] | None = None) -> list[dict[str, Any]]:
+        """The entries whose rows look untrained, as the `untrained` command gives them."""
+        unsaved, corpus = self._document.state.unsaved, None if text is None else _corpus(text, field)
+        return candidates_with_uses(
+            rank_untrained(unsaved, self._context).candidates, unsaved.edited, corpus, self._context
+        )
 
     def encode(
         self,

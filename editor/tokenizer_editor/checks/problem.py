@@ -14,7 +14,7 @@ from ..operations.compound import OfOnePart
 from ..operations.unsaved import Unsaved
 
 Severity = Literal["error", "warning", "note"]
-Given = Literal["snapshot", "unsaved", "edit", "loaders"]
+Given = Literal["snapshot", "unsaved", "edit", "loaders", "training"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 
@@ -167,6 +167,11 @@ def disk_rule(severity: Severity, title: str) -> Callable[[Callable[[Unsaved], I
 def edit_rule(title: str) -> Callable[[Callable[[Unsaved], Iterable[Finding]]], Rule]:
     """A rule that compares the files with what they were. Only a save runs it, and it blocks."""
     return lambda find: Rule.of(find, title, "warning", "edit", blocks=True)
+
+
+def start_rule(title: str) -> Callable[[Callable[[Any], Iterable[Finding]]], Rule]:
+    """A rule that compares a trained model with its start. It runs only where that start is named."""
+    return lambda find: Rule.of(find, title, "error", "training")
 
 
 def loader_rule(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from .. import __version__
 from ..core.errors import RefusedError
-from ..features.corpus import FIELD_HELP, TEXT_HELP
+from ..features.corpus import DATA_HELP, FIELD_HELP, TEXT_HELP
 from ..features.serving.targets import TARGET_HELP, target_named
 
 if TYPE_CHECKING:
@@ -61,6 +61,12 @@ def _target(name: str) -> str:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
+def _length(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text[:12]) < 2**32):
+        raise argparse.ArgumentTypeError(f"“{text}” is no number of tokens.")
+    return int(text)
+
+
 def _add_runtimes(parser: argparse.ArgumentParser, with_targets: bool = True) -> None:
     parser.add_argument("--python", metavar="EXE", help=_PYTHON_HELP)
     _add_llama_cpp(parser)
@@ -99,18 +105,33 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
 
     check = _command("check", "Report the folder's problems.")
     _add_runtimes(check)
+    check.add_argument("--start", metavar="START", help="the model that training started from: compare the new rows")
     check.add_argument("--strict", action="store_true", help="warnings fail too")
 
     diff = _command("diff", "Compare two tokenizers.", "A")
     diff.add_argument("other", metavar="B", help="the tokenizer to compare A with")
     diff.add_argument("--text", metavar="FILE", help="also compare how they tokenize this file's lines or records")
-    diff.add_argument("--field", metavar="NAME", help=FIELD_HELP)
+    diff.add_argument("--field", metavar="NAME", action="append", help=FIELD_HELP)
     diff.add_argument("--record", metavar="FILE", help="write the steps that turn A into B as a recipe")
 
     measure = _command("measure", "Measure what a corpus costs, and what each added token does for it.")
     measure.add_argument("--text", metavar="FILE", action="append", required=True, help=TEXT_HELP)
-    measure.add_argument("--field", metavar="NAME", help=FIELD_HELP)
-    return {parser.get_default("command"): parser for parser in (tokens, uses, encode, chat, check, diff, measure)}
+    measure.add_argument("--field", metavar="NAME", action="append", help=FIELD_HELP)
+
+    audit = _command("audit", "Run a dataset through the template and the tokenizer, and report what spoils training.")
+    audit.add_argument("--data", metavar="FILE", action="append", required=True, help=DATA_HELP)
+    audit.add_argument("--max-length", metavar="N", type=_length, help="the trainer's limit (default: the model's)")
+    audit.add_argument("--template", metavar="NAME", help="a named template, such as tool_use")
+    audit.add_argument(
+        "--field", metavar="NAME", action="append", help="the text's key; twice, a prompt and its answer"
+    )
+    audit.add_argument("--clean", metavar="FILE", help="write the records that have no error to this new file")
+
+    untrained = _command("untrained", "Rank the entries whose rows look untrained.")
+    untrained.add_argument("--text", metavar="FILE", action="append", help="your corpus, to tell which are free slots")
+    untrained.add_argument("--field", metavar="NAME", action="append", help=FIELD_HELP)
+    parsers = tokens, uses, encode, chat, check, diff, measure, audit, untrained
+    return {parser.get_default("command"): parser for parser in parsers}
 
 
 def _rule(name: str) -> str:

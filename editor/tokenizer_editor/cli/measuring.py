@@ -10,19 +10,20 @@ from ..encoding.pool import Pool
 from ..features.corpus import measuring
 from ..features.corpus.measuring import Measurement, TokenValue
 from ..features.corpus.reading import Corpus
-from .output import open_and_tell, print_json, print_lines, progress
+from .output import open_and_tell, print_json, print_lines, progress, say
 from .status import DONE
 
 _MOST_ROWS = 20
 
 
 def measure(arguments: Namespace, pool: Pool) -> int:
-    snapshot, corpus = open_and_tell(arguments).snapshot, Corpus(arguments.text, arguments.field)
+    snapshot, corpus = open_and_tell(arguments).snapshot, Corpus(arguments.text, arguments.field or ())
     found = measuring.measure(snapshot, corpus, Context(pool, progress=progress))
     if arguments.json:
         print_json(found.as_dict())
     else:
         print_lines(_lines(found))
+    say(*filter(None, [found.tally.reading.caution]))
     return DONE
 
 

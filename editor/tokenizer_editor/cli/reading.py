@@ -126,13 +126,21 @@ def chat(arguments: Namespace, pool: Pool) -> int:
 def check(arguments: Namespace, pool: Pool) -> int:
     from ..app.document import Document
     from ..checks.problem import SEVERITIES
+    from ..checks.runner import Findings
     from ..features.weights.report import every_table, table_json
     from .context import context_of
 
     document = Document(open_and_tell(arguments, with_weights=True))
     context = context_of(arguments, pool, progress)
+    start = arguments.start and open_and_tell(Namespace(path=arguments.start, part=None, base=None), with_weights=True)
     with context.load(document.state.snapshot) as loaders:
         found, own = document.check(loaders, context), loaders.server
+    if start:
+        from ..app.training_check import check_training
+
+        unmoved, summary = check_training(document.state.unsaved, start, context)
+        found = found.joined(Findings(unmoved, []))
+        say(summary)
     weights = document.state.weights
     severities = [problem.severity for problem in found.problems]
     if arguments.json:
@@ -155,7 +163,8 @@ def diff(arguments: Namespace, pool: Pool) -> int:
     from ..checks.compare.lines import describe
     from ..checks.compare.on_text import compare_on_text
     from ..encoding.loaders import Loaders
-    from ..features.corpus.files import CorpusFile
+    from ..features.corpus.documents import Documents
+    from ..features.corpus.reading import Corpus
 
     a = open_and_tell(arguments).snapshot
     b = open_and_tell(Namespace(path=arguments.other, part=None, base=None)).snapshot
@@ -164,7 +173,8 @@ def diff(arguments: Namespace, pool: Pool) -> int:
     if caveat := not_compared(a, b):
         say(caveat)
     if arguments.text:
-        lines = (each[:2] for each in CorpusFile(Path(arguments.text), arguments.field, is_verbatim=True))
+        files = Corpus([arguments.text], arguments.field or ()).files(is_verbatim=True)
+        lines = (each[:2] for file in files for each in Documents(file))
         with Loaders(a, pool) as before, Loaders(b, pool) as after:
             report = compare_on_text(lines, before, after, progress)
     recorded = {"left_out": _record(a, b, typed_path(arguments.record))} if arguments.record else {}

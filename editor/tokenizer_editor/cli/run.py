@@ -14,7 +14,8 @@ from .output import say, way_out
 from .status import FOUND_OR_REFUSED, INTERRUPTED, UNUSABLE, status_for
 
 # A command that is no edit is the function of its name, in this module or else in `reading`.
-_MODULES = {"new": "editing", "apply": "applying", "measure": "measuring", **dict.fromkeys(SETTING_UP, "setting_up")}
+_MODULES = {"new": "editing", "apply": "applying", "measure": "measuring", "audit": "training", "untrained": "training"}
+_MODULES |= dict.fromkeys(SETTING_UP, "setting_up")
 
 
 def _command_for(arguments: Namespace) -> Callable[[Namespace, Pool], int]:

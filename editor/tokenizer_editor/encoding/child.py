@@ -180,8 +180,9 @@ class Child:
 
     def _send(self, operation: str, arguments: dict[str, Any], seconds: float) -> None:
         assert self._process.stdin
+        request = json.dumps([operation, arguments, seconds], default=str)  # A dataset may hold dates.
         with suppress(OSError, ValueError):  # A dead child shows as a missing reply.
-            self._process.stdin.write(json.dumps([operation, arguments, seconds]).encode() + b"\n")
+            self._process.stdin.write(request.encode() + b"\n")
             self._process.stdin.flush()
 
     def _receive(self) -> bytes:

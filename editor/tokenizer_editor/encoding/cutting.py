@@ -8,6 +8,7 @@ from ..core import limits
 from ..core.errors import LoaderError, RefusedError
 from ..core.schema.vocabulary import WORD_END, piece_bytes
 from ..core.snapshot.snapshot import Snapshot
+from ..core.snapshot.template_choice import template_choices
 from .context import Context
 from .loader import Loader
 from .loaders import Loaders
@@ -26,8 +27,8 @@ def loads_as_written(snapshot: Snapshot) -> bool:
     return is_generic and written == snapshot.table.by_content
 
 
-def load(snapshot: Snapshot, context: Context) -> AbstractContextManager[Loaders]:
-    """Their `real_loader` is the one whose counts the user would get."""
+def load(snapshot: Snapshot, context: Context, renders: bool = False) -> AbstractContextManager[Loaders]:
+    """Their `real_loader` is the one whose counts the user would get. One that `renders` is transformers itself."""
     snapshot.require("pipeline")
     if snapshot.vocabulary is None:
         raise RefusedError("This config has no vocabulary to count tokens with. Attach one first.")
@@ -35,7 +36,9 @@ def load(snapshot: Snapshot, context: Context) -> AbstractContextManager[Loaders
         raise RefusedError(f"The tokenizer has {snapshot.size:,} ids; the limit for this is {limits.CORPUS_IDS:,}.")
     context.pool.check_open()
     context.pool.warm_up(warm=False)  # The trainer's, which can start meanwhile.
-    runtime = TOKENIZERS if loads_as_written(snapshot) else TRANSFORMERS
+    runtime = (
+        TOKENIZERS if loads_as_written(snapshot) and not (renders and template_choices(snapshot)) else TRANSFORMERS
+    )
     borrowed = context.borrow(snapshot) if runtime is TRANSFORMERS else None
     return borrowed or Loaders(snapshot, context.pool, cancel=context.cancel, only=[runtime.key])
 

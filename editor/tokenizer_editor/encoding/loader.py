@@ -5,10 +5,11 @@ import re
 import threading
 import time
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from types import NoneType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ..core.cancel import Cancel
 from ..core.derived import cached
@@ -28,6 +29,7 @@ from .worker.protocol import (
     PROCESSOR,
     Attempt,
     Counted,
+    EncodedSamples,
     LibraryFormat,
     ModelPart,
     PackedEncoding,
@@ -239,17 +241,35 @@ class Loader:
 
     def count(self, batches: Iterable[Sequence[str]], snapshot: Snapshot | None = None, **options: Any) -> Counted:
         """`options` are those of the worker's `Counting`."""
-        with self._lock:
+        with self._streaming() as send:
             self._ask_about(snapshot, NoneType, "begin_count", options=options)
-            child, seconds = self._child, ENCODE_SECONDS + _CORPUS_SECONDS
-            assert child
+            for texts in batches:
+                send(NoneType, "count", texts=texts)
+            return cast(Counted, send(Counted, "end_count"))
+
+    def encode_samples(
+        self, batches: Iterable[dict[str, Any]], **options: Any
+    ) -> Generator[EncodedSamples, None, None]:
+        """One result for each batch, though it reads a few ahead. `options` are those of the worker's `Sampling`."""
+        with self._streaming() as send:
+            self._ask(NoneType, "begin_samples", **options)
+            for batch in batches:
+                yield from send(list[EncodedSamples], "samples", **batch)
+            yield from send(list[EncodedSamples], "end_samples")
+
+    @contextmanager
+    def _streaming(self) -> Iterator[Callable[..., Any]]:
+        """For a job that keeps its state in the child, so that all its requests must reach the same one."""
+        with self._lock:
+            child, seconds = self._loaded_child(), ENCODE_SECONDS + _CORPUS_SECONDS
             try:
-                for texts in batches:
-                    self._request(child, NoneType, "count", {"texts": texts}, seconds)
+                yield lambda reply, operation, **arguments: self._request(child, reply, operation, arguments, seconds)
             except BaseException:
                 child.close()  # It is in the middle of a batch.
                 raise
-            return self._request(child, Counted, "end_count", {}, seconds)
+
+    def render_all(self, chats: Sequence[dict[str, Any]], templates: Sequence[str]) -> list[Rendered]:
+        return self._ask(list[Rendered], "render_all", seconds=_CORPUS_SECONDS, chats=chats, templates=templates)
 
     def misplaced(self, names: Sequence[str]) -> list[str]:
         return self._ask(list[str], "misplaced", seconds=len(names) / 10_000, names=names)

@@ -49,7 +49,9 @@ FirstId = Annotated[
 
 class Addition(WithFlags):
     listed: Annotated[bool, Option("put them in additional_special_tokens")] = False
-    into: Annotated[str | None, Option("take over reserved slots, such as '[unused{n}]'", "PATTERN")] = None
+    into: Annotated[
+        str | None, Option("take over reserved slots, such as '[unused{n}]', or one unused entry", "PATTERN")
+    ] = None
     first_id: FirstId = None
 
     @property

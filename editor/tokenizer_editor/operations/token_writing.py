@@ -6,7 +6,7 @@ from ..core.errors import RefusedError
 from ..core.formats import names
 from ..core.formats.referring import ReferringFile
 from ..core.formats.sentencepiece_model import SentencePieceFile
-from ..core.schema.changes import Add, SetFlags
+from ..core.schema.changes import Add, DropMerges, SetFlags
 from ..core.schema.token import AddedToken, Flags, NewToken, make_token
 from ..core.snapshot.snapshot import Snapshot
 from .placing import APPEND, SKIPPED, Placement, Planned, implied_tokens, plan_additions
@@ -32,12 +32,24 @@ def carry_out(snapshot: Snapshot, planned: Sequence[Planned], placement: Placeme
         if placement.listed and flags.get("special") is False:
             raise RefusedError("A token in the special list has to be special: transformers 4 makes it so.")
     fresh = [item for item in planned if item.outcome not in SKIPPED]
-    result = _write(snapshot, fresh, {"special": True} if placement.listed else {}) if fresh else snapshot
+    result = (
+        _write(_unmerged(snapshot, placement.into, fresh), fresh, {"special": True} if placement.listed else {})
+        if fresh
+        else snapshot
+    )
     if placement.listed:
         known = result.table.by_content
         special = (item.token.content for item in planned if known[item.token.content].special)
         result = result.with_listed(list(dict.fromkeys([*result.listed, *special])))
     return keep_family_rules(snapshot, result.after_naming(snapshot))
+
+
+def _unmerged(snapshot: Snapshot, into: str | None, fresh: list[Planned]) -> Snapshot:
+    """An entry that is named as the slot gives way with the merges that make it. Its text is cut into their parts."""
+    vocabulary = snapshot.vocabulary
+    if into and vocabulary and any(item.slot == into for item in fresh) and vocabulary.made_by_merges({into}):
+        return snapshot.apply(DropMerges(into, vocabulary.prefix))
+    return snapshot
 
 
 def _write(snapshot: Snapshot, fresh: list[Planned], forced: Flags) -> Snapshot:

@@ -2,8 +2,10 @@
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from ..core.errors import UnreadableError
 from .permissions import copy_permissions
@@ -39,16 +41,26 @@ def check_writable(path: Path, what: str) -> None:
         raise UnreadableError(str(path), f"{what} cannot be written there.")
 
 
-def replace_file(path: Path, data: bytes) -> None:
-    """One rename is atomic by itself."""
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A stream that takes the file's place once it is whole. One rename is atomic by itself."""
     partial = path.with_name(f".{path.name}.partial-save")
     try:
         partial.unlink(missing_ok=True)
-        write_durably(partial, data)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
         if path.exists():
             copy_permissions(path, partial)
         move(partial, path)
-    except OSError:
+    except BaseException:
         with suppress(OSError):
             partial.unlink()
         raise
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(data)

@@ -1,10 +1,10 @@
 """What two tokenizers do to the same text."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import tee
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ...core.phrases import count
 from ...core.progress import Progress, quietly
@@ -13,6 +13,7 @@ from ...encoding.cutting import real_loader
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
 
+T = TypeVar("T")
 _BATCH_CHARACTERS = 200_000
 _MOST_LINES = 1000
 Ids = Iterable[list[int]]
@@ -52,11 +53,11 @@ class TextReport:
         )
 
 
-def in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
+def in_batches(texts: Iterable[T], length: Callable[[Any], int] = len) -> Iterator[list[T]]:
     batch, size = [], 0
     for text in texts:
         batch.append(text)
-        if (size := size + len(text) + 1) >= _BATCH_CHARACTERS:
+        if (size := size + length(text) + 1) >= _BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0
     if batch:

@@ -16,13 +16,14 @@ from .text import lines_of
 
 _SPEAKER = re.compile(r"^(system|developer|user|assistant|tool): ?", re.MULTILINE | re.IGNORECASE)
 _FENCED = re.compile(r"\s*```\w*\r?\n(.*)```\s*", re.DOTALL)
-_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
+_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool", "model": "assistant"}
 # Where a record keeps its messages. Those of one group are joined in this order.
 _MESSAGE_KEYS = (*zip(CHAT_FIELDS), ("prompt", "completion"), ("prompt", "chosen"))
 _ONE_CONVERSATION = r'\A\s*(?:\{\s*"messages"\s*:\s*)?\[(?=\s*\{\s*"(?:role|from|content)")'
+_SYSTEM_KEYS = ("system", "system_instruction", "systemInstruction")
 _NESTED_VARIABLES = "chat_template_kwargs"
 # Arguments of apply_chat_template that choose what it returns, and never reach a template.
-_NOT_VARIABLES = (
+NOT_VARIABLES = (
     *("chat_template", "conversation", "conversations", "messages", "tokenize", "tokenizer_kwargs", "self"),
     *("padding", "truncation", "max_length", "sanitize_control_tokens"),
     *("return_tensors", "return_dict", "return_assistant_tokens_mask"),
@@ -82,9 +83,13 @@ def _from_speakers(name: str, text: str) -> Conversation:
 
 
 def conversation_of(name: str, record: Any) -> Conversation:
-    """A list of messages, or a dataset's record."""
-    record = {"messages": record} if isinstance(record, list) else record
+    """A list of messages, or a dataset's record, that is short enough to show."""
     _refuse_if_long(name, len(json.dumps(record, ensure_ascii=False)) > limits.PREVIEW_CHARACTERS)
+    return conversation_in(name, record)
+
+
+def conversation_in(name: str, record: Any) -> Conversation:
+    record = {"messages": record} if isinstance(record, list) else record
     lists = {key for key, value in record.items() if type(value) is list} if isinstance(record, dict) else set()
     keys = next((keys for keys in _MESSAGE_KEYS if lists.issuperset(keys)), ())
     messages = [message for key in keys for message in record[key]]
@@ -100,15 +105,19 @@ def conversation_of(name: str, record: Any) -> Conversation:
             type(items) is list and all(type(i) is dict for i in items)
         ):
             raise UnreadableError(name, f"“{key}” must be a list of objects.")
-    if "from" in messages[0] and isinstance(variables.get("system"), str) and variables["system"]:
-        messages.insert(0, {"role": "system", "content": variables.pop("system")})
-    if taken := next((key for key in _NOT_VARIABLES if key in variables), None):
+    has_system = "system" in (messages[0].get("role"), messages[0].get("from"))
+    if not has_system and (named := next(filter(variables.get, _SYSTEM_KEYS), None)):
+        system = variables.pop(named)
+        messages.insert(0, {**(system if isinstance(system, dict) else {"content": system}), "role": "system"})
+    if taken := next((key for key in NOT_VARIABLES if key in variables), None):
         raise UnreadableError(name, f"“{taken}” is not a variable of the template. Take that key out.")
     return Conversation([_in_roles(name, number, each) for number, each in enumerate(messages, 1)], variables)
 
 
 def _in_roles(name: str, number: int, message: dict[str, Any]) -> dict[str, Any]:
-    if "role" in message:
+    if isinstance(message.get("parts"), list) and message.get("content") is None:
+        return _from_parts(message)
+    if message.get("role") is not None:
         return message
     if not isinstance(speaker := message.get("from"), str) or "value" not in message:
         raise UnreadableError(name, f"message {number} has no “role”.")
@@ -118,6 +127,24 @@ def _in_roles(name: str, number: int, message: dict[str, Any]) -> dict[str, Any]
         return {"role": "assistant", "content": "", "tool_calls": wrapped, **message}
     # Its own keys stay, for the templates that are written for ShareGPT.
     return {"role": _SHAREGPT_ROLES.get(speaker, speaker), "content": message["value"], **message}
+
+
+def _from_parts(message: dict[str, Any]) -> dict[str, Any]:
+    """As Gemini's datasets have them. A part is text, a thought, a tool call or a tool's answer."""
+    role, texts, thoughts, calls = str(message.get("role") or "user"), list[str](), list[str](), []
+    for each in message["parts"]:
+        part = each if isinstance(each, dict) else {"text": each}
+        if isinstance(call := part.get("functionCall") or part.get("function_call"), dict):
+            calls.append({"type": "function", "function": {"name": call.get("name"), "arguments": call.get("args")}})
+        elif isinstance(answer := part.get("functionResponse") or part.get("function_response"), dict):
+            role = "tool"
+            texts.append(json.dumps(answer.get("response"), ensure_ascii=False))
+        elif (text := part.get("text", part.get("content"))) is not None:
+            (thoughts if part.get("thought") else texts).append(str(text))
+    extras = {"reasoning_content": "\n".join(thoughts), "tool_calls": calls}
+    own = {key: value for key, value in message.items() if key != "parts"}
+    made = {"role": _SHAREGPT_ROLES.get(role, role), "content": "\n".join(texts)}
+    return own | made | {key: value for key, value in extras.items() if value}
 
 
 def write_conversation(conversation: Conversation) -> str:

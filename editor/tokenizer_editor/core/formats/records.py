@@ -7,9 +7,10 @@ from typing import Any
 from ..errors import UnreadableError
 from .json_reader import parse_json
 
-CHAT_FIELDS = ("messages", "conversations", "conversation")
+CHAT_FIELDS = ("messages", "conversations", "conversation", "contents")
 # Those that hold a record's text unless another is chosen, the likeliest first.
 TEXT_FIELDS = ("text", "content", "messages")
+_TEXT_KEYS = ("content", "value", "text")
 
 
 def parse_line(name: str, number: int, line: str, is_strict: bool = True) -> Any:
@@ -39,12 +40,20 @@ def text_fields(record: dict[str, Any], within: tuple[str, ...] = ()) -> Iterato
             yield (*within, key)
 
 
+def is_message(value: Any) -> bool:
+    return isinstance(value, dict) and ("role" in value or ("from" in value and "value" in value) or "parts" in value)
+
+
+def is_chat(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and is_message(value[0])
+
+
 def text_of(name: str, number: int, value: Any) -> str:
-    """The text in a field. A list, such as a chat's messages, is joined by line breaks. Raises for a number."""
+    """The text in a field. A list is joined by line breaks. Raises for a number, and for an object without text."""
     if isinstance(value, str) or value is None:
         return value or ""
     if isinstance(value, list):
         return "\n".join(filter(None, (text_of(name, number, item) for item in value)))
-    if isinstance(value, dict):
-        return text_of(name, number, next((value[key] for key in ("content", "value", "text") if key in value), None))
+    if isinstance(value, dict) and (key := next((key for key in _TEXT_KEYS if key in value), None)):
+        return text_of(name, number, value[key])
     raise UnreadableError(name, f"{str(value)[:40]} is not text.", number)

@@ -20,6 +20,7 @@ SAMPLED_CHARACTERS = 60_000
 _SAMPLED_ROWS, _HEADER_WITHIN, _TITLE_WORDS = 200, 20, 2
 # How Excel is told the separator.
 _DECLARED = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(?:[\r\n]|\Z)', re.IGNORECASE)
+_COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zst|zstd)$")
 # Headers that are no text, so the row that has one is surely the header.
 SURE_HEADERS = {"id", *FLAGS}
 
@@ -30,6 +31,11 @@ class Column(NamedTuple):
     place: int
     header: Sequence[str] = ()
     line: int = 0
+
+
+def ending_of(name: str) -> str:
+    """The ending that tells a file's kind, before that of its compression."""
+    return _COMPRESSED.sub("", name.lower()).rpartition(".")[2]
 
 
 def plain_name(name: str) -> str:
@@ -75,7 +81,7 @@ class Table:
         if declared := _DECLARED.match(start):
             return cls(name, start, declared[1])
         names = [each for each in names if not each.isdecimal()]  # That may be a column's number.
-        is_tsv = name.lower().removesuffix(".gz").endswith(".tsv")
+        is_tsv = ending_of(name) == "tsv"
         # In <|user|> a bar is part of the token.
         has_bars = re.search(r"<\||\|>", start[:SAMPLED_CHARACTERS])
         likely = "	" if is_tsv else SEPARATORS[:-1] if has_bars else SEPARATORS
@@ -138,7 +144,17 @@ class Table:
         is_unlike = all(MARKER.fullmatch(row[0]) for row in below) or all(len(row[0].split()) > 4 for row in below)
         return not (below and is_unlike) or any(looks_like_data(row[0]) for row in above)
 
-    def column(self, chosen: str | None, usual: Sequence[str], option: str) -> Column:
+    def _may_be_prose(self, found: Column) -> bool:
+        """Whether a header may as well be a row or a title. In a corpus, “text” and “content” are ordinary words."""
+        number = self.lines.index(found.line)
+        if _is_sure_header(found.header) or (number and self._is_after_gap(number)):
+            return False
+        if self.width == 1 or number < self.header_row:
+            return number != self.header_row
+        rivals = (row for row in self.head[:number] if _filled(row) >= _filled(found.header))
+        return any(not any(map(looks_like_data, row)) for row in rivals)
+
+    def column(self, chosen: str | None, usual: Sequence[str], option: str, is_prose: bool = False) -> Column:
         """The `chosen` one, by header or by number from 1, or else a `usual` or the only one. Raises for `option`."""
         if chosen and chosen in map(str, range(1, self.width + 1)):
             return Column(int(chosen) - 1)
@@ -146,11 +162,15 @@ class Table:
             name = found.header[found.place]
             if (times := list(map(plain_name, found.header)).count(plain_name(name))) > 1:
                 raise UnreadableError(self.name, f"{times} columns are headed {quote_text(name)}. Rename one.")
-            if not chosen and self.is_in_doubt(found):
-                cause = (
-                    f"{quote_text(name)} may be the header, under a title, or a row like those above it. "
-                    f"The column's name is {name.strip()} if it is the header, and otherwise 1."
-                )
+            if not chosen and (self.is_in_doubt(found) or (is_prose and self._may_be_prose(found))):
+                if self.width == 1:
+                    cause = (
+                        f"{quote_text(name)} may be the header, under a title, or a row like those above it. "
+                        f"The column's name is {name.strip()} if it is the header, and otherwise 1."
+                    )
+                else:
+                    rival = ", ".join(map(quote_text, self.names[:12]))
+                    cause = f"{quote_text(name)} may head a column, or the header may be the row of {rival}."
                 raise NeedsOptionError(self.name, cause, option, found.line)
             return found
         if not chosen and not any(any(row[1:]) for row in self.head):
@@ -160,10 +180,19 @@ class Table:
         advice = "Where there is no header, a column's name is its number."
         raise NeedsOptionError(self.name, f"{cause}. The first full row is {first}. {advice}", option)
 
-    def rows(self, lines: Iterable[str], column: Column, is_prose: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Each row under the header, with the line that it starts on. Blank rows and repeats of the header are skipped.
+    def rows(self, lines: Iterable[str], column: Column) -> Iterator[tuple[int, list[str]]]:
+        """Each row under the header, with the line that it starts on. Raises for the first bad one."""
+        for line, row in self.rows_or_faults(lines, column):
+            if isinstance(row, UnreadableError):
+                raise row
+            yield line, row
 
-        Raises for broken quotes, and for a row that is wider than the header, unless that is one column of prose.
+    def rows_or_faults(
+        self, lines: Iterable[str], column: Column, is_prose: bool = False
+    ) -> Iterator[tuple[int, list[str] | UnreadableError]]:
+        """Blank rows and repeats of the header are skipped.
+
+        Broken quotes are a fault, and so is a row that is wider than the header, unless that is one column of prose.
         """
         # The library's limit of 131,072 characters to a cell is for the whole process.
         csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_CHARACTERS))
@@ -172,27 +201,43 @@ class Table:
         is_spaced = is_prose and len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
         header, end, width = [cell.lstrip(" ") for cell in header] if is_spaced else header, above, len(header)
         reader = csv.reader(islice(lines, above, None), delimiter=separator, strict=True, skipinitialspace=is_spaced)
-        try:
-            for row in reader:
-                line, end = end + 1, above + reader.line_num
-                # Whitespace is a token if it is all that a whole row holds.
-                is_blank = not "".join(row).strip() and (len(row) < self.width or sum(map(bool, row)) != 1)
-                if row == header and not is_blank and not is_prose:
-                    add_note(f"Left out line {line}, which repeats the header.")
-                if is_blank or row == header:
-                    continue
-                if line < end and not is_prose and self._has_swallowed_rows(row):
-                    cause = f"a quote opens here and closes on line {end}, which joins the rows in between. Double it."
-                    raise UnreadableError(self.name, cause, line)
-                if is_prose and width == 1:
-                    row = [separator.join(row)]
-                if 0 < width < len(row) and any(row[width:]):
-                    cause = f"this row has more cells than there are columns. Quote a cell that holds “{separator}”."
-                    raise UnreadableError(self.name, cause, line)
+        has_swallowed_rows = self._has_swallowed_prose if is_prose else self._has_swallowed_rows
+        while True:
+            row, cause = list[str](), ""
+            try:
+                row = next(reader)
+            except StopIteration:
+                return
+            except csv.Error as error:
+                cause = f"this is not a valid table ({error}). Check its quotes."
+            line, end = end + 1, above + reader.line_num
+            if cause and line < end:
+                cause += f" The rows up to line {end} are joined to this one."
+            elif line < end and has_swallowed_rows(row):
+                cause = f"a quote opens here and closes on line {end}, which joins the rows in between. Double it."
+            elif 0 < width < len(row) and any(row[width:]) and "".join(row).strip() and not (is_prose and width == 1):
+                cause = f"this row has more cells than there are columns. Quote a cell that holds “{separator}”."
+            if cause:
+                yield line, UnreadableError(self.name, cause, line)
+                continue
+            # Whitespace is a token if it is all that a whole row holds.
+            is_blank = not "".join(row).strip() and (len(row) < self.width or sum(map(bool, row)) != 1)
+            if row == header and not is_blank and not is_prose:
+                add_note(f"Left out line {line}, which repeats the header.")
+            if not (is_blank or row == header):
+                row = [separator.join(row)] if is_prose and width == 1 else row
                 yield line, row if place < len(row) else row + [""] * (place + 1 - len(row))
-        except csv.Error as error:
-            cause = f"this is not a valid table ({error}). Check its quotes."
-            raise UnreadableError(self.name, cause, end + 1) from None
+
+    def _has_swallowed_prose(self, row: Sequence[str]) -> bool:
+        """A document may have several lines, but hardly such that each is a whole row, like the first."""
+        if self.width == 1:
+            return ending_of(self.name) == "tsv"  # Many are written with no quoting at all.
+        first, *rest = (line.split(self.separator) for line in self.separator.join(row).split("\n") if line.strip())
+        numbers = list(map(is_number, first))
+        if self.separator == "\t":
+            return bool(rest) and all(len(cells) == self.width and cells[0] for cells in (first, *rest))
+        is_alike = all(list(map(is_number, cells)) == numbers and cells[-1][:1] != " " for cells in rest)
+        return bool(rest) and len(first) == self.width and any(numbers) and is_alike
 
     def _has_swallowed_rows(self, row: Sequence[str]) -> bool:
         """A token may hold a line break, but hardly after a whole row's worth of cells."""

@@ -8,7 +8,17 @@ from typing import Any, Self
 
 from ..errors import RefusedError
 from ..phrases import quote
-from ..schema.changes import AppendEntries, Change, DropEntries, MoveIds, PlaceEntries, Rename, SetRole, Side
+from ..schema.changes import (
+    AppendEntries,
+    Change,
+    DropEntries,
+    DropMerges,
+    MoveIds,
+    PlaceEntries,
+    Rename,
+    SetRole,
+    Side,
+)
 from ..schema.references import Reference, TokenQuery
 from ..schema.token import FLAGS, AddedToken
 from ..schema.vocabulary import MARKER, Merge, Vocabulary, merge_parts
@@ -308,6 +318,8 @@ class TokenizerFile(JsonFile):
                 model = self._extended_model(change)
             case DropEntries():
                 model = self._trimmed_model(change)
+            case DropMerges():
+                model = with_present(model, {"merges": list(filter(change.keeps, self.vocabulary.merges))})
             case PlaceEntries():
                 model = self._placed_model(change.ids)
             case SetRole(role, token, old, _, side):

@@ -8,7 +8,7 @@ from typing import Self
 from ..derived import cached
 from ..errors import RefusedError
 from ..phrases import quote
-from ..schema.changes import Add, AppendEntries, Change, Drop, DropEntries, PlaceEntries, Rename
+from ..schema.changes import Add, AppendEntries, Change, Drop, DropEntries, DropMerges, PlaceEntries, Rename
 from ..schema.references import Reference, TokenQuery
 from ..schema.vocabulary import Merge, Vocabulary, merge_parts
 from ..values import Json
@@ -265,6 +265,6 @@ class MergesFile(LinesFile):
         match change:
             case AppendEntries(_, merges):
                 return self._with_lines([*self.lines, *spelt_merges(merges, self.name)])
-            case DropEntries():
+            case DropEntries() | DropMerges():
                 return self._with_lines([line for line in self.lines if line.startswith(_HEADER) or change.keeps(line)])
         return self

@@ -85,6 +85,17 @@ class DropEntries(Change):
 
 
 @dataclass(frozen=True)
+class DropMerges(Change):
+    """Delete the merges that make an entry, which stays."""
+
+    result: str
+    prefix: str
+
+    def keeps(self, merge: Merge) -> bool:
+        return merge_names(merge, self.prefix)[-1] != self.result
+
+
+@dataclass(frozen=True)
 class PlaceEntries(Change):
     """`ids` is the whole base vocabulary afterwards, in id order, and `moved` the names that had another id."""
 

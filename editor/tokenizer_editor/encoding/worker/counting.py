@@ -5,15 +5,20 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, compress, count
-from operator import getitem, ne
+from operator import getitem, ne, not_
 from typing import Any
 
 from .loaded import LibraryTokenizer
 from .protocol import FIRST_SYMBOL, Counted, TokenUse, are_letters
+from .safe_cuts import ANCHOR, safe_cuts
 
 _CONTEXT_CHARACTERS = 20
+# How many distinct stretches between spaces, and how many characters in them, wait to be encoded.
+_MOST_WAITING, _MOST_WAITING_CHARACTERS = 400_000, 8_000_000
+_LINE_CHARACTERS, _BATCH_CHARACTERS = 2000, 200_000
 _MOST_WORDS, _MOST_CONTEXTS, _MOST_UNKNOWN = 2_000_000, 100_000, 200
 
 
@@ -44,6 +49,8 @@ class _Symbols(dict):  # type: ignore[type-arg]
 class Counting:
     """The library encodes a batch on all cores while the one before it is counted.
 
+    Where that is exact, texts are cut at their spaces, and each distinct stretch is encoded once.
+
     `unspaced` is a pattern for the scripts that put no spaces between words.
     """
 
@@ -63,7 +70,11 @@ class Counting:
         self._uses: defaultdict[str, TokenUse] = defaultdict(TokenUse)
         self._examples: dict[str, int] = {}
         self._thread = ThreadPoolExecutor(1)
-        self._pending: tuple[list[str], Future[Any]] | None = None
+        self._pending: tuple[list[tuple[str, int]], Future[Any]] | None = None
+        self._cuts = None if keeps_ids else safe_cuts(loaded)
+        # The stretches that start a text, and those that follow a space.
+        self._starts, self._stretches = Counter[str](), Counter[str]()
+        self._waiting_characters = 0
         if self._backend:
             # It would trim the offsets of tokens that hold spaces.
             self._post_processor, self._backend.post_processor = self._backend.post_processor, None
@@ -72,13 +83,62 @@ class Counting:
     def add(self, texts: list[str]) -> None:
         if self._backend is None:
             self._count_tokens(texts)
-            return
-        earlier = self._pending
-        self._pending = texts, self._thread.submit(self._backend.encode_batch, texts, add_special_tokens=False)
+        elif not self._cuts:
+            self._encode([(text, 1) for text in texts])
+        else:
+            parts, known = list(map(self._cuts.split, texts)), len(self._starts) + len(self._stretches)
+            self._starts.update([each.pop(0) for each in parts])
+            self._stretches.update(chain.from_iterable(parts))
+            waiting = len(self._starts) + len(self._stretches)
+            # An estimate, from the mean length of this batch's stretches.
+            self._waiting_characters += (waiting - known) * sum(map(len, texts)) // (len(texts) + sum(map(len, parts)))
+            if waiting > _MOST_WAITING or self._waiting_characters > _MOST_WAITING_CHARACTERS:
+                self._encode_waiting(keeps_common=True)
+
+    def _encode_waiting(self, keeps_common: bool) -> None:
+        """The common ones will come again, so they may go on waiting."""
+        waiting, self._waiting_characters = (self._starts, self._stretches), 0
+        self._starts, self._stretches = Counter(), Counter()
+        for old, new in zip(waiting, (self._starts, self._stretches)) if keeps_common else ():
+            for stretch, times in old.most_common(_MOST_WAITING // 8):
+                if times > 1 and len(stretch) < _CONTEXT_CHARACTERS:
+                    new[stretch] = old.pop(stretch)
+        batch, size = [], 0
+        for each in chain(waiting[0].items(), self._lines(waiting[1])):
+            batch.append(each)
+            if (size := size + len(each[0]) + 10) >= _BATCH_CHARACTERS:
+                self._encode(batch)
+                batch, size = [], 0
+        self._encode(batch)
+
+    def _lines(self, stretches: dict[str, int]) -> Iterator[tuple[str, int]]:
+        """Those that are equally common share a line. The anchor that starts each line is taken off at the end."""
+        by_times, endings = defaultdict(list), self._cuts.endings if self._cuts else ()
+        for stretch, times in stretches.items():
+            by_times[times].append(stretch)
+        anchors = 0
+        for times, group in by_times.items():
+            # One that ended its text may not be followed by a cut.
+            lines = [stretch for stretch in group if stretch[-1:] not in endings]
+            group = [stretch for stretch in group if stretch[-1:] in endings] if lines else group
+            step = max(_LINE_CHARACTERS * len(group) // (sum(map(len, group)) + 1), 1)
+            lines += (" ".join(group[start : start + step]) for start in range(0, len(group), step))
+            yield from ((f"{ANCHOR} {line}", times) for line in lines)
+            anchors += times * len(lines)
+        yield ANCHOR, -anchors
+
+    def _encode(self, texts: list[tuple[str, int]]) -> None:
+        """Each with how often it counts."""
+        encoding = self._thread.submit(
+            self._backend.encode_batch, [text for text, _ in texts], add_special_tokens=False
+        )
+        earlier, self._pending = self._pending, (texts, encoding)
         if earlier:
             self._count_words(*earlier)
 
     def finish(self) -> Counted:
+        if self._cuts:
+            self._encode_waiting(keeps_common=False)
         if self._pending:
             self._count_words(*self._pending)
             self._weigh_contexts()
@@ -86,7 +146,9 @@ class Counting:
             self._backend.post_processor = self._post_processor
         self._thread.shutdown()
         use_all_cores(False)
-        unknown = dict(self._unknown.most_common(_MOST_UNKNOWN))
+        unknown = dict((+self._unknown).most_common(_MOST_UNKNOWN))
+        for word in list(compress(self._words, map(not_, self._words.values()))):  # The anchor may be one.
+            del self._words[word]
         return Counted(self._words, self._uses, unknown, self._unknown_tokens, self._ids or [])
 
     def _count_tokens(self, texts: list[str]) -> None:
@@ -101,36 +163,42 @@ class Counting:
             elif token_id in self._added:
                 self._uses[self._added[token_id]].uses += times
 
-    def _count_words(self, texts: list[str], encoding: Future[Any]) -> None:
-        all_ids: list[int] = []
-        starts: list[bool] = []
-        for text, encoded in zip(texts, encoding.result()):
+    def _count_words(self, texts: list[tuple[str, int]], encoding: Future[Any]) -> None:
+        by_times: defaultdict[int, tuple[list[int], list[bool]]] = defaultdict(lambda: ([], []))
+        for (text, times), encoded in zip(texts, encoding.result()):
             ids, places = encoded.ids, encoded.word_ids
+            all_ids, starts = by_times[times]
             all_ids += ids
             starts += map(ne, places, [None, *places])
             if self._ids is not None:
                 self._ids.append(ids)
             if not self._watched.isdisjoint(ids):
                 found = compress(count(), map(self._watched.__contains__, ids))
-                self._note_matches(text, [(ids[place], *encoded.token_to_chars(place)) for place in found])
-        self._words.update("".join(map(getitem, map(self._symbols.__getitem__, all_ids), starts)).split())
+                self._note_matches(text, times, [(ids[place], *encoded.token_to_chars(place)) for place in found])
+        for times, (all_ids, starts) in by_times.items():
+            words = "".join(map(getitem, map(self._symbols.__getitem__, all_ids), starts)).split()
+            if times == 1:
+                self._words.update(words)
+            else:
+                for word in words:
+                    self._words[word] = self._words.get(word, 0) + times
         if len(self._contexts) > _MOST_CONTEXTS:
             self._weigh_contexts()
         if len(self._words) > _MOST_WORDS:
             self._break_up_rare_words()
 
-    def _note_matches(self, text: str, matches: list[tuple[int, int, int]]) -> None:
+    def _note_matches(self, text: str, times: int, matches: list[tuple[int, int, int]]) -> None:
         """Each with the rest of its word, as far as the next match. An "a" stands for the word beyond a space."""
         ends, starts = [0, *(match[2] for match in matches)], [*(match[1] for match in matches[1:]), len(text)]
         for (token_id, start, end), low, high in zip(matches, ends, starts):
             if token_id == self._unknown_id and text[start:end].strip() != self._unknown_name:
-                self._unknown_tokens += 1
+                self._unknown_tokens += times
                 if len(self._unknown) < _MOST_CONTEXTS or text[start:end] in self._unknown:
-                    self._unknown[text[start:end]] += 1
+                    self._unknown[text[start:end]] += times
             elif token_id in self._added:
                 _, space, left = text[max(low, start - _CONTEXT_CHARACTERS) : start].rpartition(" ")
                 right, gap, _ = text[end : min(high, end + _CONTEXT_CHARACTERS)].partition(" ")
-                self._contexts[token_id, "a " * len(space) + left, text[start:end], right + " a" * len(gap)] += 1
+                self._contexts[token_id, "a " * len(space) + left, text[start:end], right + " a" * len(gap)] += times
 
     def _weigh_contexts(self) -> None:
         """A match saves what its surroundings take without the added tokens, less what they take with them."""
@@ -154,7 +222,7 @@ class Counting:
     def _break_up_rare_words(self) -> None:
         """Into their tokens, so that every id keeps its count."""
         for most in count(1):
-            for word in [word for word, times in self._words.items() if times <= most and len(word) > 1]:
+            for word in [word for word, times in self._words.items() if 0 <= times <= most and len(word) > 1]:
                 self._words.update(word * self._words.pop(word))
             if len(self._words) <= _MOST_WORDS * 3 // 4:
                 return

@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 PROCESSOR = "the processor"
 # A counted word is a string with one character for each of its ids, from this one on. None of those is whitespace.
 FIRST_SYMBOL = 0x10000
+# The place of a passage that a template did not write.
+DROPPED = -1
 
 
 def are_letters(text: str) -> bool:
@@ -160,3 +162,26 @@ class Trained:
 
     merges: list[tuple[str, str]]
     uses: list[list[int]]
+
+
+class SampleFacts(NamedTuple):
+    """Of one sequence, in tokens. `marked` are the stretches in the template's mask, or None without offsets.
+
+    `prompt` is the length of its prompt when that is encoded alone, and how much of that starts the whole too. `ends`
+    has the last token of each passage that was asked about. `unknown` is the first text that became the unknown token.
+    """
+
+    length: int
+    marked: list[tuple[int, int]] | None = None
+    prompt: tuple[int, int] | None = None
+    ends: list[int] = []  # noqa: RUF012
+    unknown: str = ""
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class EncodedSamples:
+    """`ids` are those of all the samples in turn, as 32-bit numbers in hexadecimal."""
+
+    ids: str
+    facts: list[SampleFacts]

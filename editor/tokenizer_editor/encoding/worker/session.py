@@ -8,7 +8,8 @@ import importlib
 import json
 import sys
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
@@ -21,6 +22,7 @@ from .model_parts import fault_in, load_part
 from .protocol import (
     Attempt,
     Counted,
+    EncodedSamples,
     LibraryFormat,
     LoadedToken,
     ModelPart,
@@ -31,7 +33,8 @@ from .protocol import (
     TokenGroup,
     Trained,
 )
-from .rendering import render
+from .rendering import Renderer, render
+from .samples import Sampling
 from .training import train
 
 _STAGE_CHARACTERS = 2000
@@ -82,7 +85,16 @@ class Session:
         self._exact: Any = None
         self._quick: Any = None
         self._counting: Any = None
+        self._sampling: Any = None
+        self._deferred: Callable[[], object] | None = None
+        self._renderer: Renderer | None = None
         self._groups: list[TokenGroup] = []
+
+    def catch_up(self) -> None:
+        """Do what an operation has left until after its reply, while the parent reads the next batch."""
+        work, self._deferred = self._deferred, None
+        if work:
+            work()
 
     def warm(self) -> str:
         """Import transformers, and give its version."""
@@ -208,7 +220,7 @@ class Session:
         self._counting = Counting(self._chosen(**which), **options)
 
     def count(self, texts: list[str]) -> None:
-        self._counting.add(texts)
+        self._deferred = partial(self._counting.add, texts)
 
     def end_count(self) -> Counted:
         counting, self._counting = self._counting, None
@@ -279,7 +291,26 @@ class Session:
         return [StageOutput(name, _kind(getattr(backend, name), name), output) for name, output in outputs.items()]
 
     def render(self, **request: Any) -> Rendered:
-        return render(self._exact.auto if isinstance(self._exact, TransformersTokenizer) else None, **request)
+        return render(self._auto, **request)
+
+    @property
+    def _auto(self) -> Any:
+        return self._exact.auto if isinstance(self._exact, TransformersTokenizer) else None
+
+    def render_all(self, chats: list[dict[str, Any]], templates: list[str]) -> list[Rendered]:
+        render_one = self._renderer = self._renderer or Renderer(self._auto)
+        return [render_one(templates[chat["template"]], chat["messages"], chat["variables"]) for chat in chats]
+
+    def begin_samples(self, **options: Any) -> None:
+        self._sampling = Sampling(self._exact, Renderer(self._auto), **options)
+
+    def samples(self, **batch: Any) -> list[EncodedSamples]:
+        self._deferred = partial(self._sampling.add, **batch)
+        return self._sampling.take()  # type: ignore[no-any-return]
+
+    def end_samples(self) -> list[EncodedSamples]:
+        sampling, self._sampling = self._sampling, None
+        return sampling.finish()  # type: ignore[no-any-return]
 
 
 def _load(kind: str, folder: str) -> LibraryTokenizer:

@@ -1,4 +1,5 @@
-"""Reading a user's texts, measuring a tokenizer on them, and learning edits from them."""
+"""Reading a user's texts, measuring a tokenizer on them, learning edits from them, and auditing them for training."""
 
-TEXT_HELP = "a corpus: text with one document a line, JSONL, CSV or Parquet; repeatable"
-FIELD_HELP = "the key or column that holds the text"
+TEXT_HELP = "a corpus: text with one document a line, JSON, JSONL, CSV or Parquet, or a folder or pattern; repeatable"
+FIELD_HELP = "the key or column that holds the text; repeatable"
+DATA_HELP = "a dataset of chats, prompts with answers, preferences or texts, in any form of a corpus; repeatable"

@@ -42,10 +42,10 @@ class Study:
     cost: RowCost | None
 
 
-def _other_text(paths: Sequence[str], field: str | None) -> Corpus:
+def _other_text(paths: Sequence[str], fields: Sequence[str]) -> Corpus:
     """Under the corpus's field if it has that, and otherwise under its usual one."""
     try:
-        (other := Corpus(paths, field)).check()
+        (other := Corpus(paths, fields)).check()
     except NeedsOptionError:
         try:
             (other := Corpus(paths)).check()
@@ -61,14 +61,14 @@ def study(
     """With no `other_paths`, the other text is the built-in one. `tally` is used if it is of this very snapshot."""
     extensible_vocabulary(snapshot := unsaved.edited)
     corpus.check()
-    other = _other_text(other_paths, corpus.field) if other_paths else _ENGLISH
+    other = _other_text(other_paths, corpus.fields) if other_paths else _ENGLISH
     reading = Reading(other, context, "Reading the other text…")
     lines = reading.sample()
     context.progress("Loading the tokenizer…")
     with load(snapshot, context) as loaders:
         loader = require_pipeline(real_loader(loaders))
         if tally is None or (tally.snapshot, tally.corpus) != (snapshot, corpus):
-            tally = Tally.of(corpus, loader, context)
+            tally = Tally.of(corpus, loaders, context)
         name = f"{count(len(lines), 'document')} of {other.name}"
         built_in = f"{len(lines):,} built-in lines of English and code"
         return Study(tally, Probe.of(lines, loader), name if other_paths else built_in, RowCost.of(unsaved))
@@ -141,5 +141,5 @@ class Extend(CorpusOperation):
         if len(candidates) < self.entries:
             given = count(len(candidates), "new entry")
             short = [f"The corpus gives only {given}, not {self.entries:,}: no other pair is seen twice."]
-        step = adding(candidates)
-        return Learnt(name=step.title, operations=[step], remarks=[*short, *gain.sentences], figures=gain.as_dict())
+        step, remarks = adding(candidates), [*short, *gain.sentences, *filter(None, [found.tally.reading.caution])]
+        return Learnt(name=step.title, operations=[step], remarks=remarks, figures=gain.as_dict())

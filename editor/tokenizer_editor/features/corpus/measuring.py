@@ -73,12 +73,13 @@ class Measurement:
     @property
     def sentences(self) -> list[str]:
         read, tokens = self.tally.reading, self.tally.tokens
+        laid_out = ", with chats as the template writes them" * bool(self.tally.snapshot.templates)
         return [
             f"{tokens / read.words:.2f} tokens a word, {tokens / read.bytes:.3f} a byte, "
             f"and {self.unknown_tokens:,} unknown.",
             f"{count(tokens, 'token')}, {count(read.words, 'word')}, {count(read.documents, 'document')} "
             f"({size_text(read.bytes)}).",
-            f"Counted by {self.tally.loader}.",
+            f"Counted by {self.tally.loader}{laid_out if read.chats > read.unrendered else ''}.",
         ]
 
     def as_dict(self) -> Json:
@@ -104,8 +105,8 @@ def measure(snapshot: Snapshot, corpus: Corpus, context: Context) -> Measurement
     corpus.check()
     context.progress("Loading the tokenizer…")
     with load(snapshot, context) as loaders:
-        tally = Tally.of(corpus, loader := real_loader(loaders), context)
-        suggested = _suggested(tally, loader)
+        tally = Tally.of(corpus, loaders, context)
+        suggested = _suggested(tally, real_loader(loaders))
     unknown = sum((Counter(part.unknown) for part in tally.parts), Counter[str]())
     name = snapshot.roles.get("unk_token", "")
     unknown_words = [Word(text, uses, [name], True) for text, uses in unknown.most_common()]
@@ -113,9 +114,10 @@ def measure(snapshot: Snapshot, corpus: Corpus, context: Context) -> Measurement
 
 
 def _costliest(snapshot: Snapshot, words: dict[str, int]) -> list[Word]:
-    split = (word for word in words if len(word) > 1)
-    found = []
-    for word in heapq.nsmallest(_MOST_WORDS, split, key=lambda word: (-words[word] * (len(word) - 1), word)):
+    costs = [times * (len(word) - 1) for word, times in words.items()]
+    least, found = max(min(heapq.nlargest(_MOST_WORDS, costs), default=0), 1), []
+    ranked = sorted((-cost, word) for cost, word in zip(costs, words, strict=True) if cost >= least)
+    for _, word in ranked[:_MOST_WORDS]:
         pieces = [snapshot.name_of(token_id) or "" for token_id in ids_in(word)]
         found.append(Word(text_of(snapshot, pieces), words[word], pieces))
     return found

@@ -1,42 +1,74 @@
 """A corpus as one stream of documents, with a part held back."""
 
 import heapq
+import time
 import zlib
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice
 from pathlib import Path
+from typing import TypeVar
 
+from ...checks.compare.on_text import in_batches
 from ...core.errors import UnreadableError
-from ...core.paths import typed_path
-from ...core.phrases import some
+from ...core.phrases import count, some
 from ...core.progress import Bytes
 from ...encoding.context import Context
-from .files import CorpusFile, Text
+from ...encoding.datasets import render_chats
+from ...encoding.loader import Loader
+from .documents import Documents, Text
+from .files import CorpusFile
+from .shards import shards_of
 
+T = TypeVar("T")
 # Of the checksums.
 _ALL, _TENTH = 2**32, 2**32 // 10
 _FEWEST_TO_SPLIT = 100
 _MOST_HELD_BYTES, _LONGEST_HELD = 2_000_000, 200_000
-_BYTES_BETWEEN_REPORTS = 100_000
+_SECONDS_BETWEEN_REPORTS = 0.05
+_CHECKED_FILES = 20
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """Each of its `paths` is a file, a folder or a pattern."""
+
     paths: Sequence[str]
-    field: str | None = None
+    fields: Sequence[str] = ()
 
     @property
     def name(self) -> str:
-        return some([Path(path).name for path in self.paths])
+        return some([Path(path).name or path for path in self.paths])
 
-    def open(self) -> list[CorpusFile]:
-        return [CorpusFile(typed_path(path), self.field) for path in self.paths]
+    def files(self, is_verbatim: bool = False) -> list[CorpusFile]:
+        found = [shard for path in self.paths for shard in shards_of(path)]
+        names = Counter(path.name for path in found)
+        # Shards in several folders often share their names.
+        labels = (path.name if names[path.name] == 1 else f"{path.parent.name}/{path.name}" for path in found)
+        return [CorpusFile(path, self.fields, is_verbatim, name) for path, name in zip(found, labels, strict=True)]
 
     def check(self) -> None:
         """Raise at once for what its first documents show, before anything slow is loaded."""
-        if not any([next(iter(file), None) for file in self.open()]):  # noqa: C419
+        files = self.files()
+        starts = (next(iter(Documents(file)), None) for file in files)
+        if not (any(list(islice(starts, _CHECKED_FILES))) or any(starts)):
             raise UnreadableError(self.name, "there is no text in it.")
+
+
+def with_progress(
+    files: Sequence[CorpusFile], read: Callable[[CorpusFile], Iterable[T]], context: Context, message: str
+) -> Iterator[T]:
+    """What `read` gives for each file. It tells how far it has come, and can be cancelled."""
+    done, total, due = 0, sum(file.size for file in files), 0.0
+    for file in files:
+        for each in read(file):
+            if (now := time.monotonic()) >= due:
+                due = now + _SECONDS_BETWEEN_REPORTS
+                context.check_cancelled()
+                context.progress(message, Bytes(done + file.position, total))
+            yield each
+        done += file.size
 
 
 class Reading:
@@ -44,11 +76,16 @@ class Reading:
 
     A document's checksum decides whether it is held back, so copies fall on one side, and order does not matter.
     `trial` is that part, or a sample of what was learnt from if the corpus is too small to spare any.
+    With a `renderer`, chats are laid out by its template. `unrendered` are those that the template does not take.
     """
 
-    def __init__(self, corpus: Corpus, context: Context, message: str = "Reading the corpus…") -> None:
+    def __init__(
+        self, corpus: Corpus, context: Context, message: str = "Reading the corpus…", renderer: Loader | None = None
+    ) -> None:
         self._corpus, self._context, self._message = corpus, context, message
-        self.documents = self.bytes = self.words = 0
+        self._renderer = renderer if renderer and renderer.snapshot.templates else None
+        self.documents = self.bytes = self.words = self.chats = self.unrendered = 0
+        self.first_unrendered = ""
         self.trial: list[tuple[int, str]] = []
         self.is_held_back = False
 
@@ -83,15 +120,31 @@ class Reading:
         yield from () if self.is_held_back else (text for _, text in held)
 
     def _documents(self) -> Iterator[Text]:
-        files, done, reported = self._corpus.open(), 0, 0
-        total = sum(file.size for file in files)
-        for file in files:
-            for each in file:
-                self.documents, self.bytes = self.documents + 1, self.bytes + len(each.data)
-                self.words += len(each.text.split())
-                if self.bytes >= reported:
-                    reported = self.bytes + _BYTES_BETWEEN_REPORTS
-                    self._context.check_cancelled()
-                    self._context.progress(self._message, Bytes(done + file.position, total))
-                yield each
-            done += file.size
+        for each in with_progress(self._corpus.files(), self._documents_in, self._context, self._message):
+            self.documents, self.bytes = self.documents + 1, self.bytes + len(each.data)
+            self.words += len(each.text.split())
+            yield each
+
+    def _documents_in(self, file: CorpusFile) -> Iterator[Text]:
+        for is_chat, run in groupby(Documents(file, bool(self._renderer)), lambda each: each.chat is not None):
+            if not is_chat:
+                yield from run
+                continue
+            for batch in in_batches(run, lambda each: len(each.data)):
+                self.chats += len(batch)
+                yield from self._rendered(file, batch, self._renderer) if self._renderer else batch
+
+    def _rendered(self, file: CorpusFile, batch: list[Text], renderer: Loader) -> Iterator[Text]:
+        chats = [each.chat for each in batch if each.chat]
+        for each, result in zip(batch, render_chats(renderer, chats), strict=True):
+            if result.error:
+                self.unrendered += 1
+                self.first_unrendered = self.first_unrendered or f"{file.name}, line {each.line}: {result.error}"
+            yield each if result.error else Text(each.line, result.text, result.text.encode())
+
+    @property
+    def caution(self) -> str:
+        if not self.unrendered:
+            return ""
+        chats = count(self.unrendered, "chat")
+        return f"The template does not take {chats}, so only the words in them are counted. {self.first_unrendered}"

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ...core.values import Json
 from ...operations.base import Applied, Operation
@@ -12,6 +12,13 @@ from . import FIELD_HELP, TEXT_HELP
 from .reading import Corpus
 
 
+def _given(fields: Any) -> Any:
+    """None stands for the usual field."""
+    return (
+        [each for each in fields if each is not None] if isinstance(fields, list) else [] if fields is None else fields
+    )
+
+
 class CorpusOperation(Operation):
     reads_elsewhere = True
     is_repeatable = False
@@ -19,7 +26,7 @@ class CorpusOperation(Operation):
     text: Annotated[
         list[str], Field(min_length=1), Option(TEXT_HELP, "FILE", repeats=True, is_address=True, by_position=True)
     ]
-    field: Annotated[str | None, Option(FIELD_HELP, "NAME")] = None
+    field: Annotated[list[str], BeforeValidator(_given), Option(FIELD_HELP, "NAME", repeats=True)] = []
 
     @property
     def corpus(self) -> Corpus:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import mul
 from typing import NamedTuple, Self
 
 from ...checks.compare.on_text import TextReport, ids_of, in_batches, report_on
@@ -72,9 +73,10 @@ class Tally:
     probe: Probe
 
     @classmethod
-    def of(cls, corpus: Corpus, loader: Loader, context: Context) -> Self:
+    def of(cls, corpus: Corpus, loaders: Loaders, context: Context) -> Self:
+        loader = real_loader(loaders)
         assert loader.report
-        learning = count_texts(loader, reading := Reading(corpus, context))
+        learning = count_texts(loader, reading := Reading(corpus, context, renderer=loaders.renderer))
         trial = count_texts(loader, (text for _, text in reading.trial), keeps_ids=True)
         probe = Probe(reading.trial, loader.snapshot, trial.ids)
         return cls(corpus, reading, loader.label, loader.report.has_backend, learning, trial, probe)
@@ -90,14 +92,14 @@ class Tally:
 
     @cached
     def words(self) -> Counter[str]:
-        found: Counter[str] = Counter()
-        for part in self.parts:
+        found = Counter(self.learning.words)
+        for part in self.parts[1:]:
             found.update(part.words)
         return found
 
     @cached
     def tokens(self) -> int:
-        return sum(len(word) * times for word, times in self.words.items())
+        return sum(map(mul, map(len, self.words), self.words.values()))
 
     @property
     def trial_name(self) -> str:

@@ -82,7 +82,8 @@ def plan_trim(unsaved: Unsaved, corpus: Corpus, context: Context) -> Trimming:
     context.progress("Loading the tokenizer…")
     needs_all = context.python or template_choices(snapshot) or not loads_as_written(snapshot)
     with (context.borrow(snapshot) or context.load(snapshot)) if needs_all else load(snapshot, context) as loaders:
-        tally = Tally.of(corpus, require_pipeline(real_loader(loaders)), context)
+        require_pipeline(real_loader(loaders))
+        tally = Tally.of(corpus, loaders, context)
         own, in_other_loaders = _used_beside(tally, loaders, context)
     context.progress("Working out what stays…")
     needed, learnt = needed_in(snapshot), names_in(snapshot, [tally.learning]) | own
@@ -113,8 +114,11 @@ def _used_beside(tally: Tally, loaders: Loaders, context: Context) -> tuple[set[
     first, *others = distinct.values()
     counts: list[Counted] = []
     for loader in others:
-        reading = Reading(tally.corpus, context, f"Reading the corpus with {loader.label}…")
+        reading = Reading(tally.corpus, context, f"Reading the corpus with {loader.label}…", loaders.renderer)
         counts += count_texts(loader, reading), count_texts(loader, tally.probe.texts)
+    if tally.reading.chats and snapshot.templates:  # What this template leaves out, a later one may write.
+        reading = Reading(tally.corpus, context, "Reading the chats' own words…")
+        counts += count_texts(first, reading), count_texts(first, (text for _, text in reading.trial))
     return names_in(snapshot, (count_texts(loader, texts) for loader in (first, *others))), names_in(snapshot, counts)
 
 

@@ -83,6 +83,11 @@ class Slab:
         return bytes(np.where(np.isnan(row), 0x7FC0, rounded).astype("<u2").tobytes())
 
 
+def seeded_noise(token: str, draw: int, width: int) -> Rows:
+    """Bytes with a deviation of 74. A hash gives the same ones with every version of numpy."""
+    return np.frombuffer(hashlib.shake_128(f"{draw} {token}".encode()).digest(width), np.int8)
+
+
 class DistinctRows:
     """Tells equal starts apart. A mean loses the order of its pieces, so <a12> would be <a21> to the model.
 
@@ -102,8 +107,7 @@ class DistinctRows:
         for draw in range(_MOST_DRAWS):  # In a narrow table of 16 bits, a draw can round away.
             if hash(row) not in self._seen:
                 break
-            # A hash gives the same noise with every version of numpy. These bytes have a deviation of 74.
-            noise = np.frombuffer(hashlib.shake_128(f"{draw} {token}".encode()).digest(self._slab.width), np.int8)
+            noise = seeded_noise(token, draw, self._slab.width)
             row = self._slab.encoded(self._slab.decoded(start)[0] + noise * np.float32(self._scale / 74))
         self._seen.add(hash(row))
         return row

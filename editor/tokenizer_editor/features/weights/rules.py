@@ -11,6 +11,7 @@ from ...core.formats.template_files import KEY as TEMPLATE_KEY
 from ...core.phrases import count, id_phrase, quote, quote_some
 from ...core.snapshot.processor import has_own_code, processor_tokens
 from ...core.snapshot.references import references_to
+from ...core.snapshot.snapshot import Snapshot
 from ...operations.unsaved import Unsaved
 from .operations import TIED_KEY, RestartRows, SetVocabSize, UntieHead
 from .untrained import own_head, untrained_among
@@ -136,13 +137,15 @@ def rows_not_moved(unsaved: Unsaved) -> Iterator[Finding]:
 
 
 def rows_in_use(unsaved: Unsaved) -> dict[str, int]:
-    """The stored rows of the tokens that the model must know.
+    weights = weights_in(unsaved)
+    return stored_rows(unsaved, tokens_the_model_needs(unsaved.edited)) if weights and weights.part.tables else {}
+
+
+def tokens_the_model_needs(snapshot: Snapshot) -> list[str]:
+    """Those of the roles and the templates.
 
     Padding is masked, a BPE model seldom meets unk, and the features of an image take its token's place.
     """
-    snapshot, weights = unsaved.edited, weights_in(unsaved)
-    if weights is None or not weights.part.tables:
-        return {}
     skipped_roles = {"pad_token", *(["unk_token"] if snapshot.vocabulary and snapshot.vocabulary.kind == "BPE" else [])}
     used = [name for role, name in snapshot.roles.items() if role not in skipped_roles]
     if templates := " ".join(text for file in snapshot.files.values() for text in file.templates.values()):
@@ -159,7 +162,7 @@ def rows_in_use(unsaved: Unsaved) -> dict[str, int]:
         for path, value in (config.token_ids() if config else {}).items()
         if path[-1].startswith(MEDIA_ROLES) and type(value) is int
     ]
-    return stored_rows(unsaved, [name for name in dict.fromkeys(used) if name not in media])
+    return [name for name in dict.fromkeys(used) if name not in media]
 
 
 @disk_rule("warning", "A token in use was never trained")

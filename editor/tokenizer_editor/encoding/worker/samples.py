@@ -1,0 +1,136 @@
+"""Turning a dataset's sequences into ids, with the stretches that are trained on, as a trainer would."""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+from .counting import use_all_cores
+from .loaded import LibraryTokenizer
+from .protocol import DROPPED, EncodedSamples, Rendered, SampleFacts
+from .rendering import Renderer
+from .stretches import Located, StretchEncoder, Wanted
+
+_LAST_WORD = re.compile(r"[A-Za-z0-9]+")
+_PROMPT = {"add_generation_prompt": True, "continue_final_message": False}
+
+
+class _Prepared(NamedTuple):
+    """A sample as text, with the character at which each of its passages ends."""
+
+    rendered: Rendered
+    is_chat: bool
+    prompt: str | None = None
+    ends: Sequence[int] = ()
+
+    def wanted(self) -> list[Wanted]:
+        spans = self.rendered.trained
+        ends = [*(end for _, end in spans), *(max(end, 0) for end in self.ends)]
+        whole = Wanted(self.rendered.text, [start for start, _ in spans], ends)
+        return [whole] if self.prompt is None else [whole, Wanted(self.prompt)]
+
+
+def _passage_ends(text: str, passages: list[tuple[str, str]]) -> Iterator[int]:
+    """A template may escape a passage, so its last word stands for it. It may also put the system prompt anywhere."""
+    position = 0
+    for kind, passage in passages:
+        if (found := text.find(passage, position)) < 0 and kind != "call":
+            passage = (_LAST_WORD.findall(passage[-40:]) or [""])[-1]
+            found = text.find(passage, position)
+        if found >= 0 and kind != "system":
+            position = found + len(passage)
+        # A call's name is also in the list of tools, which comes before it.
+        yield position if found >= 0 or (kind != "call" and passage in text) else DROPPED
+
+
+def _shared_start(one: array[int], other: array[int]) -> int:
+    if other[: len(one)] == one:
+        return len(one)
+    return next((place for place, (a, b) in enumerate(zip(one, other)) if a != b), len(other))
+
+
+class Sampling:
+    """The library encodes a batch on all cores while the next is rendered, so results come a batch late."""
+
+    def __init__(self, loaded: LibraryTokenizer, renderer: Renderer, unknown_id: int | None) -> None:
+        self._loaded, self._render, self._unknown_id = loaded, renderer, unknown_id
+        self._thread = ThreadPoolExecutor(1)
+        self._pending: tuple[list[_Prepared], Callable[[], list[Located]]] | None = None
+        self._encoder = StretchEncoder(loaded, self._thread) if loaded.backend else None
+        self._ready: list[EncodedSamples] = []
+        # What the tokenizer puts around a text, which apply_chat_template leaves out.
+        bare, framed = (loaded.encode("a", None, special, False).ids for special in (False, True))
+        start = next((at for at in range(len(framed)) if framed[at : at + len(bare)] == bare), 0)
+        self._before, self._after = array("I", framed[:start]), array("I", framed[start + len(bare) :])
+        use_all_cores(True)
+
+    def add(self, samples: list[dict[str, Any]], templates: list[str]) -> None:
+        prepared = [self._prepare(templates, **sample) for sample in samples]
+        texts = [wanted for each in prepared for wanted in each.wanted()]
+        encoded = self._encoder.begin(texts) if self._encoder else partial(self._without_offsets, texts)
+        earlier, self._pending = self._pending, (prepared, encoded)
+        if earlier:
+            self._ready.append(self._results(*earlier))
+
+    def _without_offsets(self, texts: list[Wanted]) -> list[Located]:
+        """A class that is written in Python tells none."""
+        found = (self._loaded.encode(each.text, None, False, False).ids for each in texts)
+        return [Located(array("I", ids), [], [0] * len(each.ends)) for each, ids in zip(texts, found)]
+
+    def take(self) -> list[EncodedSamples]:
+        ready, self._ready = self._ready, []
+        return ready
+
+    def finish(self) -> list[EncodedSamples]:
+        if self._pending:
+            self._ready.append(self._results(*self._pending))
+        self._thread.shutdown()
+        use_all_cores(False)
+        return self._ready
+
+    def _prepare(
+        self,
+        templates: list[str],
+        prompt: int | None,
+        text: str | None = None,
+        template: int = 0,
+        messages: Any = None,
+        variables: Any = None,
+        passages: Any = (),
+    ) -> _Prepared:
+        if text is not None:
+            return _Prepared(Rendered(text), False, None if prompt is None else text[:prompt])
+        rendered = self._render(templates[template], messages, variables, marks=True)
+        asked = self._render(templates[template], messages[:prompt], variables | _PROMPT) if prompt else None
+        if failed := next((each for each in (rendered, asked) if each and each.error), None):
+            return _Prepared(failed, True)
+        return _Prepared(rendered, True, asked.text if asked else None, list(_passage_ends(rendered.text, passages)))
+
+    def _results(self, prepared: list[_Prepared], encoded: Callable[[], list[Located]]) -> EncodedSamples:
+        located, all_ids, facts = iter(encoded()), array("I"), []
+        for each in prepared:
+            whole, prompt = next(located), None if each.prompt is None else next(located).ids
+            before, after = (array("I"), array("I")) if each.is_chat else (self._before, self._after)
+            asked = (
+                None if prompt is None else (len(before) + len(prompt), len(before) + _shared_start(prompt, whole.ids))
+            )
+            all_ids += (ids := before + whole.ids + after)
+            facts.append(self._facts(each, whole)._replace(length=len(ids), prompt=asked))
+        return EncodedSamples(all_ids.tobytes().hex(), facts)
+
+    def _facts(self, each: _Prepared, whole: Located) -> SampleFacts:
+        rendered, unknown = each.rendered, ""
+        if rendered.error:
+            where = f" on line {rendered.line}" if rendered.line and rendered.broken else ""
+            verb = "fails" if rendered.broken else "declines it"
+            return SampleFacts(0, error=f"The template {verb}{where}: {rendered.error}")
+        if self._unknown_id is not None and self._unknown_id in whole.ids:
+            pieces = self._loaded.encode(rendered.text, None, False, False)
+            unknown = rendered.text[slice(*pieces.offsets[pieces.ids.index(self._unknown_id)])] or "Some text"
+        passages = zip(each.ends, whole.ends[len(rendered.trained) :])
+        ends = [DROPPED if end == DROPPED else max(token - 1, 0) for end, token in passages]
+        return SampleFacts(0, list(zip(whole.starts, whole.ends)) if self._encoder else None, None, ends, unknown)

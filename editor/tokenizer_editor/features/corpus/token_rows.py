@@ -1,0 +1,66 @@
+"""What a model's rows say about the tokens that a dataset may use."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...checks.problem import Severity
+from ...core.errors import CancelledError, EditorError
+from ...core.schema.vocabulary import piece_bytes
+from ...encoding.context import Context
+from ...operations.unsaved import Unsaved
+from ..weights.candidates import UNUSED, part_with_embeddings, score_rows, trained_in_use
+from ..weights.effective_rows import EffectiveRows
+from ..weights.row_starts import new_tokens
+from ..weights.training import cure_for, never_trained
+from ..weights.weights import Weights, weights_in
+
+
+@dataclass(frozen=True)
+class TokenRows:
+    """By id. A `new` token's row is still to be trained, or to be made. `gap` says why the rows were not looked at."""
+
+    new: Collection[int] = ()
+    untrained: Mapping[int, Severity] = field(default_factory=dict)
+    model: EffectiveRows | None = None
+    gap: str = ""
+
+    def cure(self, ids: list[int]) -> str:
+        return cure_for(self.model, ["embedding", "head"], ids)
+
+
+def token_rows(unsaved: Unsaved, context: Context) -> TokenRows:
+    """It downloads nothing, and weights that cannot be read do not stop an audit."""
+    snapshot, weights, gap = unsaved.edited, weights_in(unsaved), "the model's weights are not at hand."
+    # Whatever the weights, unsaved edits and the config tell of some.
+    new = {*unsaved.id_map.new, *range(unsaved.embedding_rows or snapshot.size, snapshot.size)}
+    try:
+        if weights and not weights.on_hub and (found := _from_weights(unsaved, weights, new, context)):
+            return found
+    except CancelledError:
+        raise
+    except EditorError as error:
+        gap = str(error)
+    return TokenRows(new, gap=f"Untrained tokens were not looked for: {gap}")
+
+
+def _from_weights(unsaved: Unsaved, weights: Weights, new: set[int], context: Context) -> TokenRows | None:
+    snapshot, part = unsaved.edited, part_with_embeddings(weights)
+    if (scores := score_rows(part, context)) is None:
+        return None
+    id_map, started, untrained = part.lag.then(unsaved.id_map), new_tokens(part, context), dict[int, Severity]()
+    new = new | id_map.new | id_map.restarted
+    new |= {now for row in part.tokenizer.ids_of(started) if (now := id_map.follow(row)) is not None}
+    skipped = never_trained(snapshot) | trained_in_use(unsaved, part)
+    for row in np.flatnonzero(scores.values >= UNUSED).tolist():
+        index = id_map.follow(row)
+        if index is None or index in id_map.restarted or (name := snapshot.name_of(index)) in skipped or not name:
+            continue
+        if index not in new:
+            # Text needs its bytes, however rare they are.
+            is_byte = len(piece_bytes(name, snapshot.is_byte_level)) == 1 and not scores.is_zero[row]
+            untrained[index] = "warning" if is_byte else "error"
+        elif scores.is_zero[row]:
+            untrained[index] = "warning"
+    return TokenRows(new, untrained, EffectiveRows(weights))

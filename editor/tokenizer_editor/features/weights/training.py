@@ -1,0 +1,161 @@
+"""What a training run did to the rows of the tokens that were new when it started."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...checks.rules.meanings import MEDIA_ROLES
+from ...core.errors import RefusedError
+from ...core.phrases import count
+from ...core.schema.vocabulary import is_reserved
+from ...core.snapshot.generation import generates_text, served_stop_ids
+from ...core.snapshot.snapshot import Snapshot
+from ...core.values import consecutive
+from ...encoding.context import Context
+from ...operations.unsaved import Unsaved
+from .candidates import part_with_embeddings
+from .effective_rows import EffectiveRows, Row, Side
+from .row_starts import Starts, new_tokens, old_pieces, precision
+from .rows import Rows
+from .stored_table import weights_at_hand
+from .weights import Weights
+
+_LONGEST_LIST = 64
+_HEADLESS_TASKS = ("SEQ_CLS", "TOKEN_CLS", "QUESTION_ANS", "FEATURE_EXTRACTION")
+
+
+class Unmoved(NamedTuple):
+    """The new tokens whose rows did not move in some `tables`, with their ids. `cure` is for peft's LoraConfig."""
+
+    tables: str
+    file: str
+    ids: Mapping[str, int]
+    cure: str
+
+
+@dataclass(frozen=True)
+class Training:
+    new: Sequence[str]
+    unmoved: Sequence[Unmoved]
+
+    @property
+    def summary(self) -> str:
+        if not self.new:
+            return "No token was new at the start of training."
+        left = len({name for each in self.unmoved for name in each.ids})
+        return f"Training moved the rows of {len(self.new) - left:,} of {count(len(self.new), 'new token')}."
+
+
+def spelt_ids(ids: Sequence[int]) -> str:
+    """As Python."""
+    if len(ids) <= _LONGEST_LIST:
+        return str(sorted(ids))
+    runs = (str(first) if end == first + 1 else f"*range({first}, {end})" for first, end in consecutive(set(ids)))
+    return f"[{', '.join(runs)}]"
+
+
+def cure_for(model: EffectiveRows | None, sides: Sequence[Side], ids: Sequence[int]) -> str:
+    """The argument of LoraConfig that trains these rows alone. A tied head follows its embeddings."""
+    is_untied = model and not model.is_tied and "head" in sides
+    tables = list(filter(None, map(model.base_table, sides))) if model and is_untied else []
+    listed = ", ".join(f"{json.dumps(table.module)}: {spelt_ids(ids)}" for table in tables)
+    return f"trainable_token_indices={f'{{{listed}}}' if listed else spelt_ids(ids)}"
+
+
+def _is_same(now: Rows, was: Rows) -> bool:
+    """Weight decay shrinks a row that gets no gradient, and saving may round it."""
+    if now.shape != was.shape:
+        return False
+    old = was.astype(np.float64)
+    scale, error = min(float(now @ old / (old @ old or 1)), 1), 2 * max(precision(now), precision(was))
+    scales = (1, scale) if scale > 0.5 else (1,)
+    return any(bool((np.abs(now - each * old) <= error * np.abs(old) + 1e-7).all()) for each in scales)
+
+
+def _has_update(now: Row, was: Row | None) -> bool:
+    if now.update is None or not now.update.any():
+        return False
+    return was is None or was.update is None or not _is_same(now.update, was.update)
+
+
+def never_trained(snapshot: Snapshot) -> set[str | None]:
+    """Padding is masked, and the features of an image take its token's place."""
+    pad = snapshot.roles.get("pad_token")
+    is_stop = pad is not None and snapshot.id_of(pad) in served_stop_ids(snapshot)
+    return {None if is_stop else pad, *map(snapshot.roles.get, MEDIA_ROLES)}
+
+
+class _Comparison:
+    def __init__(self, trained: Weights, start: Weights, context: Context) -> None:
+        self._context, self._now, self._then = context, trained.tokenizer, start.tokenizer
+        self.was = EffectiveRows(start)
+        self.model = EffectiveRows(trained, part_with_embeddings(start))
+        old, new = self.was.table("embedding"), self.model.table("embedding")
+        if old is None or new is None:
+            lacking = start if old is None else trained
+            cause = lacking.why_no_base if lacking.is_adapter else "It has no embeddings that the editor knows."
+            raise RefusedError(f"The rows of {lacking.folder.name} cannot be compared. {cause}")
+        if old.width != new.width:
+            raise RefusedError(
+                f"Training did not start from that model: its rows have {old.width:,} values, and these {new.width:,}."
+            )
+        started, skipped = new_tokens(part_with_embeddings(start), context), never_trained(self._now)
+        self._old_ids = {
+            name: index
+            for name in (*self._now.base_ids, *self._now.table.by_content)
+            if (index := self._then.id_of(name)) is not None and index < old.rows
+        }
+        self.new = {
+            name: index
+            for name in dict.fromkeys((*self._now.base_ids, *self._now.table.by_content))
+            if (name in started or name not in self._old_ids) and name not in skipped and not is_reserved(name)
+            if (index := self._now.id_of(name)) is not None
+        }
+        self.new = dict(sorted(self.new.items(), key=lambda item: item[1]))
+        added = [name for name in self.new if name not in self._old_ids and name in self._now.table.by_content]
+        self._pieces = old_pieces(self._then, added, context)
+
+    def unmoved(self, side: Side) -> dict[str, int]:
+        now = self.model.rows(side, list(self.new.values()))
+        # A token that the start lacks may have taken over the row of a slot, or of no token.
+        places = {name: self._old_ids.get(name, index) for name, index in self.new.items()}
+        then, found, unknown = self.was.rows(side, list(places.values())), set(), {}
+        for name, index in self.new.items():
+            row, old = now.get(index), then.get(places[name])
+            if row and _has_update(row, old):
+                continue
+            if row is None or (old and _is_same(row.values, old.values)):
+                found.add(name)
+            elif name not in self._old_ids:
+                unknown[name] = row.values
+        if unknown and (table := self.was.table(side)):
+            starts, added = Starts(table, self._then, self._context, is_strict=True), self._now.table.by_content
+            found |= starts.of_tokens({name: row for name, row in unknown.items() if name in added}, self._pieces)
+            entries = ((name, row) for name, row in unknown.items() if name not in added)
+            found |= {name for name, row in entries if starts.is_entry_start(self._now, name, row)}
+        return {name: index for name, index in self.new.items() if name in found}
+
+    def findings(self, file: str) -> Iterator[Unmoved]:
+        model, embeddings = self.model, self.unmoved("embedding")
+        has_head = generates_text(self._now) and model.config.get("task_type") not in _HEADLESS_TASKS
+        is_one_table = model.is_tied and not model.has_adapter
+        head = {} if not has_head else embeddings if is_one_table else self.unmoved("head")
+        groups: list[tuple[str, list[Side], dict[str, int]]] = [
+            ("the embeddings and the head", ["embedding", "head"], {n: i for n, i in head.items() if n in embeddings}),
+            ("the embeddings", ["embedding"], {n: i for n, i in embeddings.items() if n not in head}),
+            ("the head", ["head"], {n: i for n, i in head.items() if n not in embeddings}),
+        ]
+        for tables, sides, ids in groups:
+            if ids:
+                yield Unmoved(tables, file, ids, cure_for(model, sides, list(ids.values())))
+
+
+def compare_training(trained: Unsaved, start: Unsaved, context: Context) -> Training:
+    """A token is new if the start lacks it, or if its row there is still a start. It reads the weights as saved."""
+    weights = weights_at_hand(trained, context)
+    comparison = _Comparison(weights, weights_at_hand(start, context), context)
+    file = next((table.file for table in weights.part.tables), weights.files[0].name)
+    return Training(list(comparison.new), list(comparison.findings(file)) if comparison.new else [])
