@@ -304,7 +304,7 @@ class Editor(EditMethods):
             problems = self._document.check(loaders, self._context).problems
         if start is None:
             return problems
-        unmoved, _ = check_training(self._document.state.unsaved, open_address(as_address(start)), self._context)
+        unmoved = check_training(self._document.state.unsaved, open_address(as_address(start)), self._context).problems
         return by_severity([*problems, *unmoved])
 
     def audit(

@@ -1,21 +1,30 @@
 """Checking each part of a trained model against the model that training started from."""
 
+from typing import NamedTuple
+
 from ..checks.problem import Problem
 from ..encoding.context import Context
-from ..features.weights.training import compare_training
+from ..features.weights.training import Training, compare_training
 from ..features.weights.training_rules import row_not_trained
 from ..operations.unsaved import Unsaved
 from ..storage.reading import Opened
 
 
-def check_training(trained: Unsaved, start: Opened, context: Context) -> tuple[list[Problem], str]:
-    """The problems, and a sentence on how many new rows moved. Raises where either side has no rows to read."""
+class TrainingCheck(NamedTuple):
+    """`parts` has the open one first."""
+
+    parts: list[Training]
+    problems: list[Problem]
+    summary: str
+
+
+def check_training(trained: Unsaved, start: Opened, context: Context) -> TrainingCheck:
+    """Raises where either side has no rows to read."""
     starts = Unsaved.of(start).each_part
-    by_name, problems, summaries = {each.edited.place.name: each for each in starts}, list[Problem](), list[str]()
-    for part in trained.each_part:
+    by_name, parts, problems, summaries = {each.edited.place.name: each for each in starts}, [], [], []
+    for number, part in enumerate(trained.each_part):
         place = part.edited.place
-        training = compare_training(part, by_name.get(place.name, starts[0]), context)
-        found = row_not_trained.problems(training)
-        problems += found if not summaries else [problem.of_other_part(place) for problem in found]
-        summaries.append(f"In {place.name}: {training.summary}" if summaries else training.summary)
-    return problems, " ".join(summaries)
+        parts.append(training := compare_training(part, by_name.get(place.name, starts[0]), context))
+        problems += [each.of_other_part(place) if number else each for each in row_not_trained.problems(training)]
+        summaries.append(f"In {place.name}: {training.summary}" if number else training.summary)
+    return TrainingCheck(parts, problems, " ".join(summaries))

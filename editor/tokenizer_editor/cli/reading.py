@@ -138,7 +138,7 @@ def check(arguments: Namespace, pool: Pool) -> int:
     if start:
         from ..app.training_check import check_training
 
-        unmoved, summary = check_training(document.state.unsaved, start, context)
+        _, unmoved, summary = check_training(document.state.unsaved, start, context)
         found = found.joined(Findings(unmoved, []))
         say(summary)
     weights = document.state.weights

@@ -1,14 +1,25 @@
-"""Handing a dataset's chats to a loader, each with the template that apply_chat_template would pick."""
+"""Handing a dataset's records to the loaders, each chat with the template that apply_chat_template would pick."""
 
-from collections.abc import Sequence
+import os
+from collections import deque
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import Future, wait
+from queue import SimpleQueue
 from typing import Any
 
+from ..core.cancel import Cancel
 from ..core.errors import RefusedError
 from ..core.schema.conversation import Conversation
 from ..core.snapshot.snapshot import Snapshot
 from ..core.snapshot.template_choice import template_for
+from .context import Context
 from .loader import Loader
-from .worker.protocol import Rendered
+from .loaders import Loaders
+from .threads import ThreadPool
+from .worker.protocol import EncodedSamples, Rendered
+
+_MOST_WORKERS, _BYTES_FOR_A_WORKER = 4, 3_000_000
+_POLL_SECONDS = 0.1
 
 
 class Templates:
@@ -36,3 +47,46 @@ def _template(snapshot: Snapshot, name: str | None, has_tools: bool) -> str:
 def render_chats(renderer: Loader, chats: Sequence[Conversation]) -> list[Rendered]:
     templates = Templates(renderer.snapshot)
     return renderer.render_all(list(map(templates.request, chats)), templates.texts)
+
+
+def encode_samples(
+    batches: Iterable[dict[str, Any]], loader: Loader, size: int, context: Context
+) -> Generator[EncodedSamples, None, None]:
+    """One result for each batch, in order. Templates run in Python, so a dataset of some `size` gets more children."""
+    workers = max(min(os.cpu_count() or 1, _MOST_WORKERS, size // _BYTES_FOR_A_WORKER), 1)
+    idle, stop, waiting = SimpleQueue[Loader](), Cancel(), deque[Future[EncodedSamples]]()
+
+    def start_another() -> Loaders:
+        loaders = Loaders(loader.snapshot, context.pool, cancel=stop, only=[loader.key])
+        for each in loaders.real:
+            idle.put(each)
+        return loaders
+
+    def encode(batch: dict[str, Any]) -> EncodedSamples:
+        try:
+            return (worker := idle.get()).samples(batch, stop)
+        finally:
+            idle.put(worker)
+
+    def oldest() -> EncodedSamples:
+        while not wait([waiting[0]], _POLL_SECONDS).done:
+            context.check_cancelled()
+        return waiting.popleft().result()
+
+    idle.put(loader)
+    starters, threads = ThreadPool(workers, "dataset-load"), ThreadPool(workers, "dataset")
+    others: list[Future[Loaders]] = []
+    try:
+        others += (starters.submit(start_another) for _ in range(workers - 1))
+        for batch in batches:
+            waiting.append(threads.submit(encode, batch))
+            while len(waiting) > 2 * workers or (waiting and waiting[0].done()):
+                yield oldest()
+        while waiting:
+            yield oldest()
+    finally:
+        stop.set()
+        threads.shutdown(cancel_futures=True)
+        starters.shutdown()
+        for other in (each.result() for each in others if not each.exception()):
+            other.close()

@@ -5,11 +5,10 @@ import re
 import threading
 import time
 from array import array
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from types import NoneType
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from ..core.cancel import Cancel
 from ..core.derived import cached
@@ -241,32 +240,21 @@ class Loader:
 
     def count(self, batches: Iterable[Sequence[str]], snapshot: Snapshot | None = None, **options: Any) -> Counted:
         """`options` are those of the worker's `Counting`."""
-        with self._streaming() as send:
-            self._ask_about(snapshot, NoneType, "begin_count", options=options)
-            for texts in batches:
-                send(NoneType, "count", texts=texts)
-            return cast(Counted, send(Counted, "end_count"))
-
-    def encode_samples(
-        self, batches: Iterable[dict[str, Any]], **options: Any
-    ) -> Generator[EncodedSamples, None, None]:
-        """One result for each batch, though it reads a few ahead. `options` are those of the worker's `Sampling`."""
-        with self._streaming() as send:
-            self._ask(NoneType, "begin_samples", **options)
-            for batch in batches:
-                yield from send(list[EncodedSamples], "samples", **batch)
-            yield from send(list[EncodedSamples], "end_samples")
-
-    @contextmanager
-    def _streaming(self) -> Iterator[Callable[..., Any]]:
-        """For a job that keeps its state in the child, so that all its requests must reach the same one."""
         with self._lock:
-            child, seconds = self._loaded_child(), ENCODE_SECONDS + _CORPUS_SECONDS
+            self._ask_about(snapshot, NoneType, "begin_count", options=options)
+            child, seconds = self._child, ENCODE_SECONDS + _CORPUS_SECONDS
+            assert child
             try:
-                yield lambda reply, operation, **arguments: self._request(child, reply, operation, arguments, seconds)
+                for texts in batches:
+                    self._request(child, NoneType, "count", {"texts": texts}, seconds)
             except BaseException:
                 child.close()  # It is in the middle of a batch.
                 raise
+            return self._request(child, Counted, "end_count", {}, seconds)
+
+    def samples(self, batch: dict[str, Any], cancel: Cancel) -> EncodedSamples:
+        """`batch` has the arguments of the worker's `Sampling`."""
+        return self._ask(EncodedSamples, "samples", seconds=_CORPUS_SECONDS, cancel=cancel, **batch)
 
     def render_all(self, chats: Sequence[dict[str, Any]], templates: Sequence[str]) -> list[Rendered]:
         return self._ask(list[Rendered], "render_all", seconds=_CORPUS_SECONDS, chats=chats, templates=templates)

@@ -19,7 +19,7 @@ _LONGEST_VALUE = 100
 _MOST_SINGLE_ENTRIES = 10
 _MOST_SPELT_ITEMS = 4
 _MOST_CHANGES = 12
-LineKind = Literal["renamed", "moved", "removed", "added", "flags", "role", "setting"]
+LineKind = Literal["renamed", "moved", "removed", "added", "flags", "role", "setting", "not trained"]
 _IF_KEPT: dict[LineKind, str] = {"removed": " (still a base entry)", "added": " (was a base entry)"}
 
 

@@ -152,10 +152,15 @@ def write_conversation(conversation: Conversation) -> str:
     messages = conversation.messages
     if not conversation.variables and all(len(each) == 2 and isinstance(each.get("content"), str) for each in messages):
         return "\n".join(f"{each['role']}: {each['content']}" for each in messages)
+    return write_record(conversation)
+
+
+def write_record(conversation: Conversation) -> str:
+    """As JSON, which keeps any text as it is."""
 
     def spelt(value: Any) -> str:
         if not isinstance(value, list):
-            return json.dumps(value, ensure_ascii=False)
-        return "[\n" + ",\n".join(f"  {json.dumps(item, ensure_ascii=False)}" for item in value) + "\n]"
+            return json.dumps(value, ensure_ascii=False, default=str)
+        return "[\n" + ",\n".join(f"  {json.dumps(item, ensure_ascii=False, default=str)}" for item in value) + "\n]"
 
-    return "{" + ",\n".join(f'"{key}": {spelt(value)}' for key, value in conversation.as_record().items()) + "}"
+    return "{" + ",\n".join(f"{spelt(key)}: {spelt(value)}" for key, value in conversation.as_record().items()) + "}"

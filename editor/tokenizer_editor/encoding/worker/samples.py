@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import re
 from array import array
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .counting import use_all_cores
 from .loaded import LibraryTokenizer
 from .protocol import DROPPED, EncodedSamples, Rendered, SampleFacts
 from .rendering import Renderer
@@ -54,43 +51,25 @@ def _shared_start(one: array[int], other: array[int]) -> int:
 
 
 class Sampling:
-    """The library encodes a batch on all cores while the next is rendered, so results come a batch late."""
+    """It keeps the stretches that it has encoded, from one batch to the next."""
 
     def __init__(self, loaded: LibraryTokenizer, renderer: Renderer, unknown_id: int | None) -> None:
         self._loaded, self._render, self._unknown_id = loaded, renderer, unknown_id
-        self._thread = ThreadPoolExecutor(1)
-        self._pending: tuple[list[_Prepared], Callable[[], list[Located]]] | None = None
-        self._encoder = StretchEncoder(loaded, self._thread) if loaded.backend else None
-        self._ready: list[EncodedSamples] = []
+        self._encoder = StretchEncoder(loaded) if loaded.backend else None
         # What the tokenizer puts around a text, which apply_chat_template leaves out.
         bare, framed = (loaded.encode("a", None, special, False).ids for special in (False, True))
         start = next((at for at in range(len(framed)) if framed[at : at + len(bare)] == bare), 0)
         self._before, self._after = array("I", framed[:start]), array("I", framed[start + len(bare) :])
-        use_all_cores(True)
 
-    def add(self, samples: list[dict[str, Any]], templates: list[str]) -> None:
+    def encode(self, samples: list[dict[str, Any]], templates: list[str]) -> EncodedSamples:
         prepared = [self._prepare(templates, **sample) for sample in samples]
         texts = [wanted for each in prepared for wanted in each.wanted()]
-        encoded = self._encoder.begin(texts) if self._encoder else partial(self._without_offsets, texts)
-        earlier, self._pending = self._pending, (prepared, encoded)
-        if earlier:
-            self._ready.append(self._results(*earlier))
+        return self._results(prepared, iter((self._encoder.encode if self._encoder else self._without_offsets)(texts)))
 
     def _without_offsets(self, texts: list[Wanted]) -> list[Located]:
         """A class that is written in Python tells none."""
         found = (self._loaded.encode(each.text, None, False, False).ids for each in texts)
         return [Located(array("I", ids), [], [0] * len(each.ends)) for each, ids in zip(texts, found)]
-
-    def take(self) -> list[EncodedSamples]:
-        ready, self._ready = self._ready, []
-        return ready
-
-    def finish(self) -> list[EncodedSamples]:
-        if self._pending:
-            self._ready.append(self._results(*self._pending))
-        self._thread.shutdown()
-        use_all_cores(False)
-        return self._ready
 
     def _prepare(
         self,
@@ -110,8 +89,8 @@ class Sampling:
             return _Prepared(failed, True)
         return _Prepared(rendered, True, asked.text if asked else None, list(_passage_ends(rendered.text, passages)))
 
-    def _results(self, prepared: list[_Prepared], encoded: Callable[[], list[Located]]) -> EncodedSamples:
-        located, all_ids, facts = iter(encoded()), array("I"), []
+    def _results(self, prepared: list[_Prepared], located: Iterator[Located]) -> EncodedSamples:
+        all_ids, facts = array("I"), []
         for each in prepared:
             whole, prompt = next(located), None if each.prompt is None else next(located).ids
             before, after = (array("I"), array("I")) if each.is_chat else (self._before, self._after)

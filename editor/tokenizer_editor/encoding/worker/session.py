@@ -85,7 +85,7 @@ class Session:
         self._exact: Any = None
         self._quick: Any = None
         self._counting: Any = None
-        self._sampling: Any = None
+        self._sampling: Sampling | None = None
         self._deferred: Callable[[], object] | None = None
         self._renderer: Renderer | None = None
         self._groups: list[TokenGroup] = []
@@ -301,16 +301,9 @@ class Session:
         render_one = self._renderer = self._renderer or Renderer(self._auto)
         return [render_one(templates[chat["template"]], chat["messages"], chat["variables"]) for chat in chats]
 
-    def begin_samples(self, **options: Any) -> None:
-        self._sampling = Sampling(self._exact, Renderer(self._auto), **options)
-
-    def samples(self, **batch: Any) -> list[EncodedSamples]:
-        self._deferred = partial(self._sampling.add, **batch)
-        return self._sampling.take()  # type: ignore[no-any-return]
-
-    def end_samples(self) -> list[EncodedSamples]:
-        sampling, self._sampling = self._sampling, None
-        return sampling.finish()  # type: ignore[no-any-return]
+    def samples(self, unknown_id: int | None, **batch: Any) -> EncodedSamples:
+        self._sampling = self._sampling or Sampling(self._exact, Renderer(self._auto), unknown_id)
+        return self._sampling.encode(**batch)
 
 
 def _load(kind: str, folder: str) -> LibraryTokenizer:

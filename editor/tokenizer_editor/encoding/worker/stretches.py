@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from array import array
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import accumulate, chain, count
 from operator import add
 from typing import Any, NamedTuple
@@ -40,14 +39,13 @@ def _packed(ids: list[int]) -> bytes:
 class StretchEncoder:
     """Where no cut is safe, a text is one stretch. Any other than a text's first follows a space."""
 
-    def __init__(self, loaded: LibraryTokenizer, thread: Executor) -> None:
-        self._backend, self._thread, cuts = loaded.backend, thread, safe_cuts(loaded)
+    def __init__(self, loaded: LibraryTokenizer) -> None:
+        self._backend, cuts = loaded.backend, safe_cuts(loaded)
         self._split = cuts.split if cuts else lambda text: [text]
         self._anchor = len(self._backend.encode(ANCHOR, add_special_tokens=False)) if cuts else 0
         self._known: dict[str, bytes] = {}
 
-    def begin(self, texts: Sequence[Wanted]) -> Callable[[], list[Located]]:
-        """The library works meanwhile. The functions that this returns must be called in turn."""
+    def encode(self, texts: Sequence[Wanted]) -> list[Located]:
         known = self._known = self._known if len(self._known) < _MOST_KEPT else {}
         stretches = [self._split(each.text) for each in texts]
         places = [_places(each, parts) for each, parts in zip(texts, stretches)]
@@ -56,19 +54,15 @@ class StretchEncoder:
         asked = {parts[number - 1] for parts, found in zip(stretches, places) for number, _ in found if number}
         fresh = list(set(chain.from_iterable(stretches)).difference(known) | asked)
         batch = [*firsts, *(f"{ANCHOR} {stretch}" for stretch in fresh)]
-        encoding = self._thread.submit(self._backend.encode_batch, batch, add_special_tokens=False)
-
-        def finish() -> list[Located]:
-            encodings = encoding.result()
-            by_stretch = dict(zip(fresh, encodings[len(firsts) :]))
-            passing = [each for each in fresh if (each in asked or len(each) > _LONGEST_KEPT) and each not in known]
-            known.update((stretch, _packed(each.ids[self._anchor :])) for stretch, each in by_stretch.items())
-            found = [self._located(*each, known, by_stretch) for each in zip(texts, encodings, stretches, places)]
-            for stretch in passing:
-                del known[stretch]
-            return found
-
-        return finish
+        encodings = self._backend.encode_batch(batch, add_special_tokens=False)
+        by_stretch = dict(zip(fresh, encodings[len(firsts) :]))
+        # These are unlikely to come again.
+        passing = [each for each in fresh if (each in asked or len(each) > _LONGEST_KEPT) and each not in known]
+        known.update((stretch, _packed(each.ids[self._anchor :])) for stretch, each in by_stretch.items())
+        found = [self._located(*each, by_stretch) for each in zip(texts, encodings, stretches, places)]
+        for stretch in passing:
+            del known[stretch]
+        return found
 
     def _located(
         self,
@@ -76,19 +70,15 @@ class StretchEncoder:
         first: Any,
         parts: list[str],
         places: list[tuple[int, int]],
-        known: dict[str, bytes],
         encodings: dict[str, Any],
     ) -> Located:
-        packed, ids, found = [_packed(first.ids), *map(known.__getitem__, parts)], array("I"), []
+        packed, ids, found = [_packed(first.ids), *map(self._known.__getitem__, parts)], array("I"), []
         ids.frombytes(b"".join(packed))
         before = [0, *accumulate(map(len, packed))] if places else []
         for order, (number, character) in enumerate(places):
             own, skipped = (encodings[parts[number - 1]], self._anchor) if number else (first, 0)
-            tokens = range(len(own))
-            if order < len(wanted.starts):
-                token = bisect_right(tokens, character, skipped, key=lambda t: own.token_to_chars(t)[1])
-            else:
-                token = bisect_left(tokens, character + 1, skipped, key=lambda t: own.token_to_chars(t)[0])
+            side = int(order < len(wanted.starts))
+            token = bisect_right(range(len(own)), character, skipped, key=lambda t: own.token_to_chars(t)[side])
             found.append(before[number] // _ID_BYTES + token - skipped)
         return Located(ids, found[: len(wanted.starts)], found[len(wanted.starts) :])
 

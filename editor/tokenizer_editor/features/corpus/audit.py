@@ -88,6 +88,8 @@ class Audit:
     # What is taken as trained, for each kind of record that was met.
     trained: list[str] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
+    # The argument of LoraConfig that trains the new tokens which the data uses.
+    lora_option: str = ""
     cures: Mapping[str, Fix] = field(default_factory=dict)
 
     @property

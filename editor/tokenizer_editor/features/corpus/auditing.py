@@ -19,10 +19,10 @@ from ...core.snapshot.snapshot import Snapshot
 from ...core.snapshot.template_choice import template_choices
 from ...encoding.context import Context
 from ...encoding.cutting import load, real_loader
-from ...encoding.datasets import Templates
+from ...encoding.datasets import Templates, encode_samples
 from ...encoding.worker.protocol import EncodedSamples
 from ...operations.unsaved import Unsaved
-from ..weights.training import never_trained
+from ..weights.training import lora_option, never_trained
 from .audit import Audit, RecordFinding, TokenTraining
 from .cures import cures_for
 from .documents import Documents
@@ -60,7 +60,9 @@ def audit(unsaved: Unsaved, corpus: Corpus, template: str | None, context: Conte
     with load(snapshot, context, renders=True) as loaders:
         run = _Run(result, templates, rows, context)
         loader = real_loader(loaders)
-        with closing(loader.encode_samples(run.batches(), unknown_id=run.checks.unknown_id)) as results:
+        with closing(
+            encode_samples(run.batches(), loader, sum(file.size for file in result.files), context)
+        ) as results:
             for encoded in results:
                 run.take(encoded)
         run.finish(loader.label)
@@ -95,7 +97,7 @@ class _Run:
     def __init__(self, result: Audit, templates: Templates, rows: TokenRows, context: Context) -> None:
         self._result, self._templates, self._rows, self._context = result, templates, rows, context
         self._snapshot = result.snapshot
-        self.checks = SampleChecks(self._snapshot, templates.texts, rows)
+        self._checks = SampleChecks(self._snapshot, templates.texts, rows)
         self._waiting: deque[list[_Entry]] = deque()
         self._uses, self._labels = (np.zeros(self._snapshot.size + 1, np.int64) for _ in range(2))
         # Most messages recur, and are kept once.
@@ -106,7 +108,7 @@ class _Run:
         for batch in in_batches(entries, lambda entry: entry.size + 100):
             self._waiting.append(batch)
             samples = [self._request(*each) for entry in batch for each in entry.samples]
-            yield {"samples": samples, "templates": self._templates.texts}
+            yield {"samples": samples, "templates": self._templates.texts, "unknown_id": self._checks.unknown_id}
 
     def _request(self, sample: Sample, passages: Sequence[Passage]) -> dict[str, Any]:
         if isinstance(sample.content, str):
@@ -133,7 +135,7 @@ class _Run:
     def take(self, encoded: EncodedSamples) -> None:
         result, size = self._result, self._snapshot.size
         ids = np.minimum(np.frombuffer(bytes.fromhex(encoded.ids), np.uint32), size)
-        places, is_label = np.flatnonzero(self.checks.is_watched[ids]), np.zeros(len(ids), bool)
+        places, is_label = np.flatnonzero(self._checks.is_watched[ids]), np.zeros(len(ids), bool)
         starts = [0, *accumulate(facts.length for facts in encoded.facts)]
         bounds, watched = (
             np.searchsorted(places, starts).tolist(),
@@ -148,7 +150,7 @@ class _Run:
                 own = [(place - start, index) for place, index in watched[bounds[position] : bounds[position + 1]]]
                 first_ids = ids[start : start + min(facts.length, 2)].tolist()
                 verdict, position = (
-                    self.checks.verdict(Tokenized(sample, passages, facts, first_ids, own)),
+                    self._checks.verdict(Tokenized(sample, passages, facts, first_ids, own)),
                     position + 1,
                 )
                 for first, end in verdict.trained:
@@ -175,7 +177,7 @@ class _Run:
 
     def finish(self, loader: str) -> None:
         result, rows, snapshot = self._result, self._rows, self._snapshot
-        result.loader, result.trained = loader, list(self.checks.taken)
+        result.loader, result.trained = loader, list(self._checks.taken)
         result.tokens, result.trained_tokens = int(self._uses.sum()), int(self._labels.sum())
         uses, labels = self._uses.tolist(), self._labels.tolist()
         added = (
@@ -185,8 +187,9 @@ class _Run:
         skipped = never_trained(snapshot)
         new = {index: name for index in sorted(rows.new) if (name := snapshot.name_of(index)) and name not in skipped}
         if used := [index for index in new if uses[index]]:
+            result.lora_option = lora_option(rows.model, used)
             result.advice.append(
-                f"The data uses {count(len(used), 'new token')}. With LoRA, give LoraConfig {rows.cure(used)}, "
+                f"The data uses {count(len(used), 'new token')}. With LoRA, give LoraConfig {result.lora_option}, "
                 "or those rows stay as they are."
             )
         if unused := [name for index, name in new.items() if not uses[index]]:

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, TextIO
 
 from ...core.errors import NotWrittenError, RefusedError
 from ...core.formats.tables import ending_of
+from ...core.paths import typed_path
 from ...encoding.context import Context
 from ...storage.durable import check_writable, replacing
 from ...storage.permissions import restrict
@@ -29,6 +30,14 @@ def check_clean_path(path: Path, corpus: Corpus, may_replace: bool = False) -> N
         raise RefusedError(f"{path} is part of the dataset, which is never overwritten. Choose another name.")
     if path.exists() and not (path.is_file() and (may_replace or not path.stat().st_size)):
         raise RefusedError(f"{path} exists, and is not overwritten. Delete it, or choose another name.")
+
+
+def clean_name(audit: Audit) -> Path:
+    """A place to offer: beside the dataset, but not inside a folder or a pattern of which it would become a shard."""
+    first, named = audit.files[0], typed_path(audit.corpus.paths[0])
+    ending = {"text": "txt", "list": "json", "table": ending_of(first.name)}.get(first.kind, first.kind)
+    beside = named if named.exists() else first.path.parent
+    return beside.absolute().with_name(f"{beside.absolute().name.partition('.')[0]}.clean.{ending}")
 
 
 def _kind_for(path: Path, files: Sequence[CorpusFile]) -> Kind:

@@ -173,7 +173,11 @@ class CorpusFile:
     def _from_table(self, text: TextIO, start: str) -> Iterator[Record]:
         usual = (*TEXT_FIELDS, *SHAPE_FIELDS)
         table = Table.of(self.name, start, self.chosen or usual)
-        self.kind, self.separator, self.offered = "table", table.separator, table.names
+        self.kind, self.separator = "table", table.separator
+        # Until the header is known, any name that may be in it, and the numbers that stand for the columns without one.
+        found = table.headed(usual)
+        self.offered = list(dict.fromkeys([*table.names, *([found.header[found.place].strip()] if found else [])]))
+        self.offered += map(str, range(1, min(table.width, 12) + 1))
         with text:
             if not table.head:
                 return
@@ -183,7 +187,7 @@ class CorpusFile:
             keys = [cell.strip() for cell in self.header] or [str(place + 1) for place in range(table.width)]
             keys += [""] * (table.width - len(keys))
             self.chosen = [keys[each.place] for each in columns] if self.chosen else []
-            self.offered = [key for key in keys if key] if self.header else table.names
+            self.offered = [key for key in keys if key] if self.header else self.offered
             is_plain = not (self.header or self.chosen)
             for line, row in table.rows_or_faults((line for _, line in self._lines(text)), column, is_prose=True):
                 if isinstance(row, UnreadableError):

@@ -1,7 +1,8 @@
 """Which of the entries that look untrained a corpus has no use for, so that a new token can take their ids."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from ...core.schema.merges import makers
 from ...core.snapshot.snapshot import Snapshot
@@ -14,21 +15,27 @@ from .reading import Corpus
 from .tally import Tally, ids_in
 
 
-def uses_in(tally: Tally, contents: Iterable[str]) -> dict[str, int]:
-    wanted, uses = {tally.snapshot.id_of(name): name for name in contents}, Counter[str]()
-    for word, times in tally.words.items():
-        for index in wanted.keys() & set(ids := ids_in(word)):
-            uses[wanted[index]] += times * ids.count(index or 0)
-    return {name: uses[name] for name in wanted.values()}
+class Slot(NamedTuple):
+    """`obstacle` says why it cannot be taken over, and is empty for a free one."""
+
+    uses: int
+    obstacle: str
 
 
-def why_not_free(snapshot: Snapshot, uses: dict[str, int]) -> dict[str, str]:
-    """For each of these entries that cannot be taken over, the reason."""
+def slots_among(entries: Collection[str], snapshot: Snapshot, corpus: Corpus, context: Context) -> dict[str, Slot]:
+    corpus.check()
+    with load(snapshot, context) as loaders:
+        words = Tally.of(corpus, loaders, context).words
+    names, uses = {snapshot.id_of(name): name for name in entries}, Counter[str]()
+    for word, times in words.items():
+        for index in filter(names.__contains__, ids_in(word)):
+            uses[names[index]] += times
     made = makers(snapshot.vocabulary) if snapshot.vocabulary else {}
-    parts = {part for ways in made.values() for maker in ways for part in maker[:2] if part in uses}
-    in_use = tokens_in_use(snapshot, uses, are_entries=True)
-    reasons = dict.fromkeys(parts, "other entries are merged from it") | dict.fromkeys(in_use, "a file relies on it")
-    return reasons | {name: "the corpus uses it" for name, times in uses.items() if times}
+    parts = {part for ways in made.values() for maker in ways for part in maker[:2] if part in entries}
+    obstacles = dict.fromkeys(parts, "part of a longer entry")
+    obstacles |= dict.fromkeys(tokens_in_use(snapshot, entries, are_entries=True), "a file relies on it")
+    obstacles |= {name: f"used {times:,}×" for name, times in uses.items()}
+    return {name: Slot(uses[name], obstacles.get(name, "")) for name in entries}
 
 
 def candidates_with_uses(
@@ -37,8 +44,7 @@ def candidates_with_uses(
     """As the command gives them. With a corpus, each has its `uses`, and whether it is `free`."""
     if corpus is None:
         return [each.as_dict() for each in candidates]
-    corpus.check()
-    with load(snapshot, context) as loaders:
-        uses = uses_in(Tally.of(corpus, loaders, context), (each.content for each in candidates))
-    taken = why_not_free(snapshot, uses)
-    return [each.as_dict() | {"uses": uses[each.content], "free": each.content not in taken} for each in candidates]
+    slots = slots_among(dict.fromkeys(each.content for each in candidates), snapshot, corpus, context).values()
+    return [
+        each.as_dict() | {"uses": s.uses, "free": not s.obstacle} for each, s in zip(candidates, slots, strict=True)
+    ]

@@ -13,7 +13,7 @@ from ...operations.unsaved import Unsaved
 from ..weights.candidates import UNUSED, part_with_embeddings, score_rows, trained_in_use
 from ..weights.effective_rows import EffectiveRows
 from ..weights.row_starts import new_tokens
-from ..weights.training import cure_for, never_trained
+from ..weights.training import never_trained
 from ..weights.weights import Weights, weights_in
 
 
@@ -25,9 +25,6 @@ class TokenRows:
     untrained: Mapping[int, Severity] = field(default_factory=dict)
     model: EffectiveRows | None = None
     gap: str = ""
-
-    def cure(self, ids: list[int]) -> str:
-        return cure_for(self.model, ["embedding", "head"], ids)
 
 
 def token_rows(unsaved: Unsaved, context: Context) -> TokenRows:

@@ -1,9 +1,9 @@
 """What a training run did to the rows of the tokens that were new when it started."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -20,29 +20,39 @@ from .candidates import part_with_embeddings
 from .effective_rows import EffectiveRows, Row, Side
 from .row_starts import Starts, new_tokens, old_pieces, precision
 from .rows import Rows
-from .stored_table import weights_at_hand
+from .stored_table import lengths, weights_at_hand
 from .weights import Weights
 
 _LONGEST_LIST = 64
+# How many old rows are compared, and the cosine above which one is taken for the same row.
+_SAMPLED, _ALIKE = 64, 0.5
 _HEADLESS_TASKS = ("SEQ_CLS", "TOKEN_CLS", "QUESTION_ANS", "FEATURE_EXTRACTION")
 
 
 class Unmoved(NamedTuple):
-    """The new tokens whose rows did not move in some `tables`, with their ids. `cure` is for peft's LoraConfig."""
+    """The new tokens whose rows did not move in some `tables`, with their ids."""
 
     tables: str
     file: str
     ids: Mapping[str, int]
-    cure: str
 
 
 @dataclass(frozen=True)
 class Training:
+    """`is_related` is false where the rows of the tokens that both models have are quite unlike.
+
+    `cure` is the argument of peft's LoraConfig that trains the new rows, if any of them did not move.
+    """
+
     new: Sequence[str]
     unmoved: Sequence[Unmoved]
+    cure: str
+    is_related: bool
 
     @property
     def summary(self) -> str:
+        if not self.is_related:
+            return "The old tokens' rows are unlike the start's, so training may have started from another model."
         if not self.new:
             return "No token was new at the start of training."
         left = len({name for each in self.unmoved for name in each.ids})
@@ -57,10 +67,10 @@ def spelt_ids(ids: Sequence[int]) -> str:
     return f"[{', '.join(runs)}]"
 
 
-def cure_for(model: EffectiveRows | None, sides: Sequence[Side], ids: Sequence[int]) -> str:
+def lora_option(model: EffectiveRows | None, ids: Sequence[int]) -> str:
     """The argument of LoraConfig that trains these rows alone. A tied head follows its embeddings."""
-    is_untied = model and not model.is_tied and "head" in sides
-    tables = list(filter(None, map(model.base_table, sides))) if model and is_untied else []
+    is_untied = model and not model.is_tied
+    tables = list(filter(None, map(model.base_table, get_args(Side)))) if model and is_untied else []
     listed = ", ".join(f"{json.dumps(table.module)}: {spelt_ids(ids)}" for table in tables)
     return f"trainable_token_indices={f'{{{listed}}}' if listed else spelt_ids(ids)}"
 
@@ -118,6 +128,14 @@ class _Comparison:
         added = [name for name in self.new if name not in self._old_ids and name in self._now.table.by_content]
         self._pieces = old_pieces(self._then, added, context)
 
+    @property
+    def is_related(self) -> bool:
+        names = [name for name in self._old_ids if name not in self.new]
+        ids = [(self._now.id_of(name) or 0, self._old_ids[name]) for name in names[:: len(names) // _SAMPLED + 1]]
+        now, then = (side.rows("embedding", [pair[n] for pair in ids]) for n, side in enumerate((self.model, self.was)))
+        pairs = [(now[new].values, then[old].values) for new, old in ids if new in now and old in then]
+        return 2 * sum(bool(a @ b >= _ALIKE * lengths(a) * lengths(b)) for a, b in pairs) > len(pairs)
+
     def unmoved(self, side: Side) -> dict[str, int]:
         now = self.model.rows(side, list(self.new.values()))
         # A token that the start lacks may have taken over the row of a slot, or of no token.
@@ -138,19 +156,17 @@ class _Comparison:
             found |= {name for name, row in entries if starts.is_entry_start(self._now, name, row)}
         return {name: index for name, index in self.new.items() if name in found}
 
-    def findings(self, file: str) -> Iterator[Unmoved]:
+    def findings(self, file: str) -> list[Unmoved]:
         model, embeddings = self.model, self.unmoved("embedding")
         has_head = generates_text(self._now) and model.config.get("task_type") not in _HEADLESS_TASKS
         is_one_table = model.is_tied and not model.has_adapter
         head = {} if not has_head else embeddings if is_one_table else self.unmoved("head")
-        groups: list[tuple[str, list[Side], dict[str, int]]] = [
-            ("the embeddings and the head", ["embedding", "head"], {n: i for n, i in head.items() if n in embeddings}),
-            ("the embeddings", ["embedding"], {n: i for n, i in embeddings.items() if n not in head}),
-            ("the head", ["head"], {n: i for n, i in head.items() if n not in embeddings}),
-        ]
-        for tables, sides, ids in groups:
-            if ids:
-                yield Unmoved(tables, file, ids, cure_for(model, sides, list(ids.values())))
+        groups = {
+            "the embeddings and the head": {name: index for name, index in head.items() if name in embeddings},
+            "the embeddings": {name: index for name, index in embeddings.items() if name not in head},
+            "the head": {name: index for name, index in head.items() if name not in embeddings},
+        }
+        return [Unmoved(tables, file, ids) for tables, ids in groups.items() if ids]
 
 
 def compare_training(trained: Unsaved, start: Unsaved, context: Context) -> Training:
@@ -158,4 +174,6 @@ def compare_training(trained: Unsaved, start: Unsaved, context: Context) -> Trai
     weights = weights_at_hand(trained, context)
     comparison = _Comparison(weights, weights_at_hand(start, context), context)
     file = next((table.file for table in weights.part.tables), weights.files[0].name)
-    return Training(list(comparison.new), list(comparison.findings(file)) if comparison.new else [])
+    unmoved = comparison.findings(file) if comparison.new else []
+    cure = lora_option(comparison.model, list(comparison.new.values())) if unmoved else ""
+    return Training(list(comparison.new), unmoved, cure, comparison.is_related)

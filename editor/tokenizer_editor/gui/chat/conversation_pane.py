@@ -61,7 +61,7 @@ class ConversationPane(QWidget):
         top = row(self._title, self.record, STRETCH, self.prompt, self.options, self.examples)
         self.setLayout(column(top, self.editor, margin=MARGIN))
         self.editor.refused.connect(self.message.say)
-        self.prompt.clicked.connect(lambda is_on: self._set(PROMPT, is_on))
+        self.prompt.clicked.connect(lambda is_on: self.set_variable(PROMPT, is_on))
         self.editor.pasted.connect(self._on_paste)
         self.record.valueChanged.connect(lambda: self._mark_record(self.record.maximum(), scrolls=True))
         for signal in (self.editor.edited, self.record.valueChanged):
@@ -111,7 +111,7 @@ class ConversationPane(QWidget):
         self.variables, self._was_pasted = {}, True
         self.changed.emit()
 
-    def _set(self, name: str, value: Any) -> None:
+    def set_variable(self, name: str, value: Any) -> None:
         self.variables = {**self.variables, name: value}
         self.changed.emit()
 
@@ -120,9 +120,12 @@ class ConversationPane(QWidget):
             menu.addAction(title).triggered.connect(partial(self.use_example, example))
 
     def use_example(self, example: Conversation) -> None:
+        self.put(write_conversation(example))
+
+    def put(self, text: str) -> None:
         self.variables = {}
         self.editor.selectAll()
-        self.editor.insertPlainText(write_conversation(example))  # As an edit, so that Undo brings back what was typed.
+        self.editor.insertPlainText(text)  # As an edit, so that Undo brings back what was typed.
         self.editor.verticalScrollBar().setValue(0)
         self.changed.emit()
 
@@ -133,10 +136,16 @@ class ConversationPane(QWidget):
             shown = json.dumps(given[name], ensure_ascii=False) if name in given else "not set"
             values = menu.addMenu(menu_text(f"{name}: {shown[:40]}" + " (set here)" * (name in self.variables)))
             for title, value in (("true", True), ("false", False), ("not set", None)):
-                values.addAction(title).triggered.connect(partial(self._set, name, value))
+                values.addAction(title).triggered.connect(partial(self.set_variable, name, value))
             values.addAction("Another value…").triggered.connect(partial(self._ask, name))
         if not names:
             menu.addAction("This template has no variables of its own").setEnabled(False)
 
     def _ask(self, name: str) -> None:
-        ask_text(self, "Set a variable", f"The value of {name}, as text or JSON:", _value_of, partial(self._set, name))
+        ask_text(
+            self,
+            "Set a variable",
+            f"The value of {name}, as text or JSON:",
+            _value_of,
+            partial(self.set_variable, name),
+        )

@@ -6,6 +6,9 @@ from functools import partial
 from PySide6.QtCore import Qt
 
 from ...core.cancel import Cancel
+from ...core.formats.conversations import write_record
+from ...core.schema.conversation import PROMPT, Conversation
+from ...core.schema.jinja_source import DEFAULT
 from ...core.snapshot.template_choice import TOOL_USE, TemplateChoice
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
@@ -54,6 +57,19 @@ class ChatPanel(Page):
             self.template.finder.begin(text)
         else:
             self.template.editor.setFocus()
+
+    def show_record(self, record: Conversation | str, template: str | None) -> None:
+        """With the template that a trainer would pick, unless one is named."""
+        has_tools = (
+            isinstance(record, Conversation) and record.has_tools and TOOL_USE in self.document.snapshot.templates
+        )
+        if (choice := TemplateChoice(template or (TOOL_USE if has_tools else DEFAULT))).text_in(self.document.snapshot):
+            self.template.choose(choice)
+        if isinstance(record, str):
+            self.conversation.put(record)
+        else:
+            self.conversation.put(write_record(record))
+            self.conversation.set_variable(PROMPT, bool(record.variables.get(PROMPT)))
 
     def refresh(self) -> None:
         self.template.refresh()

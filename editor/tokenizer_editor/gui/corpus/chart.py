@@ -13,7 +13,7 @@ _TICKS = 4
 _ALIGN = Qt.AlignmentFlag
 
 
-def _round_step(span: float) -> float:
+def round_step(span: float) -> float:
     """1, 2 or 5 times a power of ten, for about four marks."""
     power = 10.0 ** math.floor(math.log10(span / _TICKS))
     return next(power * factor for factor in (1, 2, 5, 10) if span / (power * factor) <= _TICKS + 1)
@@ -83,7 +83,7 @@ class SavingsChart(QWidget):
 
     def _paint_axes(self, painter: QPainter) -> None:
         shade, plot, (most, top), line = theme.colours(), self._plot, self._spans, self.fontMetrics().height()
-        for mark in range(int(top / (rise := _round_step(top))) + 1):
+        for mark in range(int(top / (rise := round_step(top))) + 1):
             y = self.point_at(0, mark * rise).y()
             painter.setPen(QColor(shade.line))
             painter.drawLine(QPointF(plot.left(), y), QPointF(plot.right(), y))
@@ -91,7 +91,7 @@ class SavingsChart(QWidget):
             painter.drawText(
                 QRectF(0, y - line / 2, plot.left() - 6, line), _ALIGN.AlignRight, f"{100 * mark * rise:.3g}%"
             )
-        for entries in range(0, most + 1, max(int(_round_step(most)), 1)):
+        for entries in range(0, most + 1, max(int(round_step(most)), 1)):
             painter.drawText(
                 QRectF(self.point_at(entries).x() - 40, plot.bottom() + 3, 80, line),
                 _ALIGN.AlignHCenter,

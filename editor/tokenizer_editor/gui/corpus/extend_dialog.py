@@ -29,7 +29,9 @@ from ..widgets.keys import Standard, sequences, with_keys
 from ..widgets.tables import RowsModel, TableView
 from .chart import SavingsChart
 
-CORPUS_FILES = "Text (*.txt *.md *.jsonl *.ndjson *.json *.csv *.tsv *.gz *.parquet);;All files (*)"
+CORPUS_FILES = (
+    "Text (*.txt *.md *.jsonl *.ndjson *.json *.csv *.tsv *.gz *.bz2 *.xz *.zst *.parquet *.arrow);;All files (*)"
+)
 _MOST_OFFERED, _USUAL_COUNT = 32_000, 2000
 _MEASURE_AFTER_MS = 300
 

@@ -1,13 +1,15 @@
 """What the Corpus tab works out off the window's thread."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...checks.compare.on_text import TextReport
-from ...core.errors import CancelledError, EditorError, NeedsOptionError
+from ...core.errors import CancelledError, EditorError, NeedsOptionError, UnreadableError
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...encoding.cutting import load, real_loader
 from ...encoding.quick import only_tokens_differ
+from ...features.corpus.documents import Documents
 from ...features.corpus.measuring import Measurement, measure
 from ...features.corpus.reading import Corpus
 from ...features.corpus.tally import Probe
@@ -19,24 +21,26 @@ class Outcome:
     """`comparison` is None where the other side cuts text alike, and a sentence where it cannot be loaded."""
 
     fields: list[str] = field(default_factory=list)
-    chosen_field: str | None = None
+    in_use: list[str] = field(default_factory=list)
     measurement: Measurement | None = None
     comparison: TextReport | str | None = None
     error: str = ""
+
+
+def fields_of(corpus: Corpus) -> Outcome:
+    """Those of its first file. A fault is left for the job that reads it."""
+    documents = None
+    with suppress(EditorError):
+        next(iter(documents := Documents(corpus.files()[0])), None)
+    return Outcome(documents.offered, documents.in_use) if documents else Outcome()
 
 
 def work_out(
     corpus: Corpus, snapshot: Snapshot, other: Snapshot, earlier: Measurement | None, context: Context
 ) -> Outcome:
     """The corpus is not read again if the `earlier` measurement of it still holds."""
-    outcome = Outcome()
+    outcome = fields_of(corpus)
     try:
-        for file in corpus.open():
-            try:
-                next(iter(file), None)
-            finally:
-                if not outcome.fields:
-                    outcome.fields, outcome.chosen_field = file.fields, file.field
         is_current = earlier is not None and _cut_alike(earlier.tally.snapshot, snapshot)
         outcome.measurement = earlier if earlier and is_current else measure(snapshot, corpus, context)
         if not _cut_alike(other, snapshot):
@@ -45,8 +49,16 @@ def work_out(
         raise
     except EditorError as error:
         last_error.note(error)
-        outcome.error = str(error) + " Choose the field above." * isinstance(error, NeedsOptionError)
+        outcome.error = str(error) + _way_out(error)
     return outcome
+
+
+def _way_out(error: EditorError) -> str:
+    if isinstance(error, NeedsOptionError):
+        return " Choose the field above."
+    return "\nAudit lists every bad record, and saves the others." * bool(
+        isinstance(error, UnreadableError) and error.line
+    )
 
 
 def _cut_alike(one: Snapshot, other: Snapshot) -> bool:

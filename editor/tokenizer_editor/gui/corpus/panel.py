@@ -1,4 +1,4 @@
-"""The Corpus tab: what the user's own text costs, and the way to extending and trimming."""
+"""The Corpus tab: what the user's own text costs, the audit of a dataset, and the way to extending and trimming."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,13 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QDialog, QFileDialog
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QDialog, QFileDialog, QMenu
 
 from ...checks.compare.on_text import TextReport
-from ...core.cancel import Cancel
 from ...core.phrases import quote_some
-from ...core.progress import Bytes
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...features.corpus.measuring import Measurement, TokenValue
@@ -22,23 +20,24 @@ from ...operations.base import Applied
 from ...operations.unsaved import Unsaved
 from ...operations.words import AddWords
 from ..live.document import LiveDocument
-from ..live.jobs import LatestJob
-from ..widgets.basics import MARGIN, Choice, OneLine, button, column, label, row
+from ..widgets.basics import GAP, MARGIN, OneLine, button, column, holding, label, menu_button, menu_text, row
 from ..widgets.busy import BusyBar
+from ..widgets.long_job import LongJob
 from ..widgets.messages import Notice
 from ..widgets.page import Page
 from ..widgets.tabs import Tabs
 from . import pages
+from .audit_page import AuditPage
 from .extend_dialog import CORPUS_FILES, ExtendDialog, prepare
-from .job import Outcome, work_out
+from .job import Outcome, fields_of, work_out
 from .trim_dialog import TrimDialog
 
 T = TypeVar("T")
-_POLL_MS = 100
+_COMPARISON, _AUDIT = 3, 4
 _MOST_UNKNOWN = 20
 _INVITATION = (
     "Choose some of your own text, to see what it costs and to fit the vocabulary to it.\n"
-    "It can be text with one document a line, JSONL, CSV or Parquet, of any size."
+    "It can be text with one document a line, JSONL, CSV or Parquet, of any size, or a folder of those."
 )
 
 
@@ -46,40 +45,43 @@ class CorpusPanel(Page):
     # The names of added tokens.
     add_requested = Signal(object)
     remove_requested = Signal(object)
+    chosen = Signal(object)
 
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
         self.corpus: Corpus | None = None
         self.measurement: Measurement | None = None
         self._other: Snapshot | None = None
-        self._cancel = Cancel()
-        # The job's thread writes its progress here, and a timer shows it.
-        self._status = [""]
+        self._outcome = Outcome()
+        # Whether the measurement waits, because the audit is in front.
+        self._is_due = False
         self.headline, self.detail = label(bold=True), OneLine()
-        self._poll = QTimer(self, interval=_POLL_MS)
-        self._poll.timeout.connect(lambda: self.detail.setText(self._status[0]))
-        self.jobs, self.busy = LatestJob(self), BusyBar(self.stop, self.refresh)
-        self.jobs.working.connect(self._on_working)
-        self.choose = button("Choose text…", self.choose_text, "One or more files. Each may be gzipped.")
-        self.files, self._field_label, self.field = OneLine(muted=False), label("Field"), Choice("Field")
-        self.field.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
-        self.field.setMaximumWidth(180)
-        self.field.setPlaceholderText("choose one")
-        self.field.activated.connect(self._on_field)
+        self.jobs, self.busy = LongJob(self, document, self.detail.setText), BusyBar(self.stop, self.refresh)
+        self.jobs.working.connect(self.busy.set_working)
+        self.jobs.working.connect(self.headline.setDisabled)
+        self.choose = button("Choose text…", self.choose_text, "One or more files. Each may be compressed.")
+        self.folder = button("Folder…", self._choose_folder, "All the shards in a folder and its subfolders.")
+        self.files = OneLine(muted=False)
+        self.field = menu_button("Field", self._fill_fields, "The keys or columns that hold the text.")
+        self.field.setMaximumWidth(220)
         self.extend = button("Extend…", self.open_extend, "Learn new base entries from this text. No id moves.")
         self.trim = button("Trim…", self.open_trim, "Drop the base entries that this text does not need.")
-        for each in (self.choose, self.extend, self.trim):
+        for each in (self.choose, self.folder, self.extend, self.trim):
             each.setEnabled(document.snapshot.can("pipeline"))
         self._build_pages()
         self.message = Notice(self.tabs)
-        top = row(self.choose, self.files, self._field_label, self.field, self.extend, self.trim, grow=self.files)
-        summary = row(self.headline, self.detail, self.busy, grow=self.detail)
-        self.setLayout(column(top, summary, self.tabs, margin=MARGIN, grow=self.tabs))
-        self.tabs.set_pages(self.words, self.added, self.suggested, self.changes)
+        top = row(self.choose, self.folder, self.files, self.field, self.extend, self.trim, grow=self.files)
+        self.setLayout(column(top, self.tabs, margin=MARGIN, grow=self.tabs))
+        self._summary = holding(line := row(self.headline, self.detail, self.busy, grow=self.detail))
+        line.setContentsMargins(0, GAP, 0, 0)
+        self.tabs.put_above_pages(self._summary)
+        self.tabs.set_pages(self.words, self.added, self.suggested, self.changes, self.audit)
+        self.tabs.changed.connect(self._on_page)
         self._show(Outcome())
 
     def _build_pages(self) -> None:
-        self.tabs = Tabs("Measurements", "Costliest words", "Token uses", "Suggested tokens", "Before and after")
+        titles = "Costliest words", "Token uses", "Suggested tokens", "Before and after", "Audit"
+        self.tabs, self.audit = Tabs("Measurements", *titles), AuditPage(self.document)
         self.words = pages.words_page(lambda: self.document.snapshot.is_byte_level)
         self.add_entries = self.words.add_button(
             "Add as entries",
@@ -101,7 +103,7 @@ class CorpusPanel(Page):
 
     @property
     def is_settled(self) -> bool:
-        return self.jobs.is_idle and self.document.queue.is_idle
+        return self.jobs.is_idle and self.audit.is_settled and self.document.queue.is_idle
 
     def choose_text(self, then: Callable[[], object] | None = None) -> None:
         start = str(Path(self.corpus.paths[0]).parent) if self.corpus else ""
@@ -110,16 +112,44 @@ class CorpusPanel(Page):
             if then:
                 then()
 
-    def _on_field(self) -> None:
+    def _choose_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder of shards"):
+            self._use(Corpus([folder]))
+
+    def _fill_fields(self, menu: QMenu) -> None:
+        for name in self._outcome.fields:
+            action = menu.addAction(menu_text(name))
+            action.triggered.connect(partial(self._use_fields, [name]))
+        if (
+            others := [name for name in self._outcome.fields if name not in self._outcome.in_use]
+        ) and self._outcome.in_use:
+            more = menu.addMenu("Read another one too")
+            for name in others:
+                more.addAction(menu_text(name)).triggered.connect(
+                    partial(self._use_fields, [*self._outcome.in_use, name])
+                )
+        if self.corpus and self.corpus.fields:
+            menu.addAction("The usual ones").triggered.connect(partial(self._use_fields, []))
+
+    def _use_fields(self, fields: list[str]) -> None:
         if self.corpus:
-            self._use(replace(self.corpus, field=self.field.currentText()))
+            self._use(replace(self.corpus, fields=fields))
 
     def _use(self, corpus: Corpus) -> None:
         self.corpus = corpus
         self.files.setText(corpus.name)
         self.message.say("")
-        self._show(Outcome(), keeps_fields=corpus.field is not None)
-        self.refresh()
+        self._show(Outcome())
+        self.audit.use(corpus)
+        self.invalidate()
+        self.chosen.emit(corpus)
+
+    def _on_page(self) -> None:
+        """The corpus is not read for a measurement and an audit at once."""
+        is_audit = self.tabs.current is self.audit
+        self._summary.setVisible(not is_audit)
+        if self._is_due or (is_audit and self.jobs.is_working):
+            self.refresh()
 
     def compare_with(self, other: Snapshot | None) -> None:
         """Choose what the “Before and after” page compares with. None is the saved state."""
@@ -127,41 +157,39 @@ class CorpusPanel(Page):
         self.invalidate()
 
     def show_comparison(self) -> None:
-        self.tabs.bar.setCurrentIndex(self.tabs.bar.count() - 1)
+        self._show_page(_COMPARISON)
+
+    def show_audit(self) -> None:
+        self._show_page(_AUDIT)
+
+    def _show_page(self, index: int) -> None:
+        self.tabs.bar.setCurrentIndex(index)
         if self.corpus is None and self.choose.isEnabled():
             self.choose_text()
 
     def refresh(self) -> None:
         if self.corpus is None:
             return
-        self._cancel = cancel = self._cancel.renewed()
-        self._status = status = ["Measuring…"]
-
-        def progress(message: str, amount: Bytes | None = None) -> None:
-            status[0] = f"{message} {amount}" if amount else message
-
-        context, other = Context(self.document.pool, None, progress, cancel), self._other or self.document.saved
-        work = partial(work_out, self.corpus, self.document.snapshot, other, self.measurement, context)
-        self.jobs.submit(work, self._show)
-
-    def _on_working(self, is_working: bool) -> None:
-        self.busy.set_working(is_working)
-        self.headline.setEnabled(not is_working)
-        if is_working:
-            self._poll.start()
-        else:
-            self._poll.stop()
-            self._cancel.set()
+        self._is_due = self.tabs.current is self.audit
+        if self._is_due:
+            self.jobs.drop()
+            self.jobs.submit(partial(fields_of, self.corpus), self._show_fields)
+            return
+        other = self._other or self.document.saved
+        self.jobs.start(
+            "Measuring…", partial(work_out, self.corpus, self.document.snapshot, other, self.measurement), self._show
+        )
 
     def stop(self) -> None:
         self.jobs.drop()
-        self._show(Outcome(error="Stopped."), keeps_fields=True)
+        self._show(Outcome(self._outcome.fields, self._outcome.in_use, error="Stopped."))
         self.busy.set_state("stopped")
 
-    def _show(self, outcome: Outcome, keeps_fields: bool = False) -> None:
+    def _show(self, outcome: Outcome) -> None:
         self.measurement = found = outcome.measurement
-        if not keeps_fields:
-            self._show_fields(outcome)
+        self._show_fields(outcome)
+        if found and (caution := found.tally.reading.caution):
+            self.message.say(caution, "warning", {"Audit them": self.show_audit})
         headline, *details = found.sentences if found else [""]
         self.headline.setText(headline)
         self.detail.setText("\n".join(details))
@@ -179,10 +207,9 @@ class CorpusPanel(Page):
         self._show_comparison(outcome, lacking)
 
     def _show_fields(self, outcome: Outcome) -> None:
-        self.field.set_items(outcome.fields)
-        self.field.setCurrentIndex(self.field.findText(outcome.chosen_field or ""))
-        for widget in (self._field_label, self.field):
-            widget.setVisible(bool(outcome.fields))
+        self._outcome = outcome
+        self.field.setText(menu_text(f"Field: {', '.join(outcome.in_use)}" if outcome.in_use else "Field"))
+        self.field.setVisible(bool(outcome.fields))
 
     def _show_comparison(self, outcome: Outcome, lacking: str) -> None:
         found, report = outcome.measurement, outcome.comparison
@@ -240,7 +267,7 @@ class CorpusPanel(Page):
         if (corpus := self.corpus) is None:
             self.choose_text(again)
             return
-        if is_interrupted := self._poll.isActive():
+        if is_interrupted := self.jobs.is_working:
             self.jobs.drop()
 
         def resume() -> None:

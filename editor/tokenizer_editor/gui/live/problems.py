@@ -6,17 +6,20 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from ...app.document import State
 from ...checks.baseline import Baseline
-from ...checks.problem import Problem
+from ...checks.problem import Fix, Problem
 from ...checks.rules.loading import wrongly_loaded
 from ...checks.runner import Findings, by_severity, not_run
 from ...core.cancel import Cancel
+from ...core.errors import RefusedError
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...encoding.loaders import Loaders
 from ...features.serving.checking import ServedBaseline, targets_for, without_guesses
 from ...features.serving.served import OWN_LLAMA_CPP
 from ...features.serving.targets import TITLES
+from ...operations.base import Operation
 from ...operations.history import History
 from .document import LiveDocument
 from .jobs import LatestJob
@@ -201,3 +204,10 @@ class LiveProblems(QObject):
         self._quiet_timer.stop()
         self._cancel.set()
         self._round.overtaken.set()
+
+
+def if_current(fix: Fix, checked: Snapshot, state: State) -> Operation:
+    """A fix may hold a whole template, and would overwrite what was typed since."""
+    if state.snapshot is not checked:
+        raise RefusedError("Your last edit came first, so the fix is worked out anew. Look at it, and apply it again.")
+    return fix.operation

@@ -187,14 +187,14 @@ class PreviewPanel(QWidget):
     def try_in_llama_cpp(self, text: str) -> None:
         self.modes.setCurrentIndex(0)
         self.stored.setChecked(False)
-        self._put(text)
+        self.put(text)
         self.show_beside(Neighbour.LLAMA_CPP)
 
     def _use_sample(self) -> None:
         self._sample = start_text(self._document.snapshot)
-        self._put(self._sample)
+        self.put(self._sample)
 
-    def _put(self, text: str) -> None:
+    def put(self, text: str) -> None:
         """As an edit, so that Undo brings the user's text back."""
         self.text.selectAll()
         self.text.insertPlainText(text)

@@ -19,6 +19,7 @@ from ..widgets.messages import Notice
 from ..widgets.page import JobPage
 from ..widgets.prompts import pick_tokenizer
 from ..widgets.tables import RowsModel, TableView
+from .training import NOT_TRAINED, TrainingBar
 
 
 class ComparePanel(JobPage):
@@ -41,10 +42,14 @@ class ComparePanel(JobPage):
             ("change", "ids", "the other side → this one"),
             lambda line: (line.kind, line.ids, line.text),
             mono=(1, 2),
-            icon=lambda line, index: "warning" if index == 0 and line.changes_meaning else None,
+            icon=lambda line, index: (
+                "warning" if index == 0 and (line.changes_meaning or line.kind == NOT_TRAINED) else None
+            ),
         )
-        self.table = TableView("Differences", model, ("renamed     ", "0000000–0000000", None))
-        self.message = Notice(self.table)
+        self.table = TableView("Differences", model, ("not trained      ", "0000000–0000000", None))
+        self.message, self.training = Notice(self.table), TrainingBar(document)
+        self._differences: list[DifferenceLine] = []
+        self.training.changed.connect(self._list)
         self.table.selectionModel().selectionChanged.connect(self._enable)
         self.choose = button("Another tokenizer…", self._choose)
         self.bring = button(
@@ -62,12 +67,16 @@ class ComparePanel(JobPage):
         self.measure.setEnabled(document.snapshot.can("pipeline"))
         top = row(label("Compare with"), self.against, self.choose, grow=self.against)
         foot = row(self.bring, self.record, self.busy, STRETCH, self.side_by_side, self.measure)
-        self.setLayout(column(top, self.summary, self.table, foot, margin=MARGIN, grow=self.table))
+        self.setLayout(column(top, self.summary, self.training, self.table, foot, margin=MARGIN, grow=self.table))
+
+    @property
+    def _opened(self) -> Opened | None:
+        index = self.against.currentIndex()
+        return self._others[index - 1] if index > 0 else None
 
     @property
     def other(self) -> Snapshot | None:
-        index = self.against.currentIndex()
-        return self._others[index - 1].snapshot if index > 0 else None
+        return self._opened.snapshot if self._opened else None
 
     def _choose(self) -> None:
         pick_tokenizer(self, "Compare with another tokenizer", self.compare_with)
@@ -93,18 +102,24 @@ class ComparePanel(JobPage):
             self._told_of = None
             self.message.say("")
         self.table.empty_text = "Comparing…"
+        self.training.follow(self._opened)
         self.jobs.submit(lambda: describe(compare(before, after)), partial(self._show, not_compared(before, after)))
 
     def stop(self) -> None:
         super().stop()
+        self._differences = []
         self.summary.setText("")
         self._enable()
 
-    def _show(self, caveat: str, lines: list[DifferenceLine]) -> None:
-        if lines != self.table.source.rows:
+    def _list(self) -> None:
+        if (lines := [*self.training.lines, *self._differences]) != self.table.source.rows:
             self.table.clearSelection()
+        self.table.show_rows(lines)
+
+    def _show(self, caveat: str, lines: list[DifferenceLine]) -> None:
         advice = "" if self.other else " Make an edit, or choose another tokenizer."
-        self.table.show_rows(lines, f"No differences.{advice}")
+        self._differences, self.table.empty_text = lines, f"No differences.{advice}"
+        self._list()
         changed = sum(len(line.names) for line in lines if line.changes_meaning)
         self.summary.setText(
             (
@@ -117,14 +132,15 @@ class ComparePanel(JobPage):
         self._enable()
 
     def _enable(self) -> None:
-        self.bring.setEnabled(self.table.selectionModel().hasSelection())
-        self.record.setEnabled(bool(self.table.source.rows))
+        self.bring.setEnabled(any(line.kind != NOT_TRAINED for line in self.table.selected()))
+        self.record.setEnabled(bool(self._differences))
 
     def _record(self) -> None:
         self.record_requested.emit(self.other or self.document.saved)
 
     def _bring(self) -> None:
-        lines, other, recordings = self.table.selected(), self.other, list[Recording]()
+        lines = [line for line in self.table.selected() if line.kind != NOT_TRAINED]
+        other, recordings = self.other, list[Recording]()
         title = f"Bring over {count(len(lines), 'difference')}"
 
         def steps(state: State) -> Operation:

@@ -7,18 +7,12 @@ from PySide6.QtGui import QHideEvent, QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ...app.all_rules import RULES
-from ...app.document import State
 from ...app.fixing import FixProblems
 from ...checks.problem import Fix
-from ...core.errors import RefusedError
-from ...core.snapshot.snapshot import Snapshot
-from ...encoding.context import Serving
-from ...features.serving.targets import LLAMA_CPP, TITLES
-from ...operations.base import Operation
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.loaders import CONFIRM_AFTER_MS, LiveLoaders
-from ..live.problems import LiveProblems
+from ..live.problems import LiveProblems, if_current
 from ..widgets.basics import MARGIN, Choice, OneLine, button, column, holding, label, link, row, splitter
 from ..widgets.busy import BusyBar, BusyState
 from ..widgets.messages import Notice
@@ -27,18 +21,6 @@ from .problem_detail import FixPreview, ProblemDetail, preview_of
 from .problem_list import ProblemList, grouped
 
 _STATUS = {"idle": "", "working": "Checking…", "stopped": "Checks stopped."}
-
-
-def _if_current(fix: Fix, checked: Snapshot, state: State) -> Operation:
-    """A fix may hold a whole template, and would overwrite what was typed since."""
-    if state.snapshot is not checked:
-        raise RefusedError("Your last edit came first, so the fix is worked out anew. Look at it, and apply it again.")
-    return fix.operation
-
-
-def _serving_text(serving: Serving) -> str:
-    named = list(dict.fromkeys([*serving.targets, *[LLAMA_CPP] * bool(serving.server)]))
-    return f"Target: {TITLES[named[0]]}{f' +{len(named) - 1}' * (len(named) > 1)}" if named else "Where it will run…"
 
 
 class _Summary(OneLine):
@@ -204,7 +186,7 @@ class ProblemsPanel(QWidget):
         elif fix:
             self.table.setFocus()
             self._document.work_out_and_apply(
-                fix.title, partial(_if_current, fix, self._document.snapshot), self.message.reply()
+                fix.title, partial(if_current, fix, self._document.snapshot), self.message.reply()
             )
 
     def apply_safe_fixes(self) -> None:

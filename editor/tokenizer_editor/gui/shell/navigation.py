@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 from ...checks.problem import Problem
 from ...checks.rules.loading import check_not_run
 from ...checks.rules.templates import template_fails_on_tool_call
+from ...core.formats.datasets import Sample
 from ...core.formats.processor_files import ProcessorFile
 from ...core.formats.template_files import KEY as TEMPLATE_KEY
 from ...core.schema.examples import TOOLS
@@ -85,6 +86,16 @@ class Navigation:
     def to_corpus(self) -> "CorpusPanel":
         self._show(Tab.CORPUS)
         return self._in.corpus
+
+    def to_record(self, record: Sample | str, template: str | None) -> None:
+        """A chat goes to the workbench, as does a record that could not be read. A text goes to the preview."""
+        content = record if isinstance(record, str) else record.content
+        if isinstance(record, Sample) and isinstance(content, str):
+            self.to_preview()
+            self._in.preview.put(content)
+        else:
+            self._show(Tab.CHAT_TEMPLATE)
+            self._in.chat.show_record(content, template)
 
     def to_adding_word(self) -> None:
         self._show(Tab.VOCABULARY)

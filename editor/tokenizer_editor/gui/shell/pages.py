@@ -51,6 +51,7 @@ class Pages(QWidget):
     mended = Signal(object)
     # A page asks to be shown another.
     id_chosen, tokens_added, measure_requested = Signal(object), Signal(object), Signal()
+    record_chosen = Signal(object, object)
 
     def __init__(self, opened: Opened, pool: Pool, preferences: Preferences, parent: QWidget) -> None:
         super().__init__(parent)
@@ -131,7 +132,11 @@ class Pages(QWidget):
 
     @cached_property
     def vocabulary(self) -> VocabularyPanel:
-        return self._added(VocabularyPanel(self.document))
+        page = self._added(VocabularyPanel(self.document))
+        page.untrained.corpus_requested.connect(lambda: self.corpus.choose_text())
+        page.untrained.slot_chosen.connect(self.token_actions.add_into)
+        page.untrained.use(self.corpus.corpus if "corpus" in vars(self) else None)
+        return page
 
     @cached_property
     def corpus(self) -> "CorpusPanel":
@@ -141,6 +146,9 @@ class Pages(QWidget):
         page.compare_with(self.preview.compared)
         page.add_requested.connect(self.token_actions.add_named)
         page.remove_requested.connect(self.token_actions.remove_named)
+        page.chosen.connect(lambda corpus: self.vocabulary.untrained.use(corpus))
+        page.audit.record_chosen.connect(self.record_chosen)
+        page.audit.starter_requested.connect(partial(self.action_requested.emit, "starter"))
         return page
 
     @cached_property

@@ -39,6 +39,7 @@ class Workspace(Pages):
         self.id_chosen.connect(self.go.to_id)
         self.tokens_added.connect(self.go.to_tokens)
         self.measure_requested.connect(lambda: self.go.to_corpus().show_comparison())
+        self.record_chosen.connect(self.go.to_record)
         self.document.held_up_by.connect(self.go.to_refused)
         self.document.harm_found.connect(lambda harm: ask_about(harm, self.document, self))
         self.recovery_writer.failed.connect(partial(self.banner.say, level="warning"))

@@ -10,6 +10,7 @@ from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 
 from ...core.errors import EditorError
+from ...core.escapes import visible
 from ...core.formats import token_lists
 from ...core.phrases import count
 from ...core.schema.roles import STANDARD_ROLES, role_label
@@ -142,6 +143,12 @@ class TokenActions:
         """From another tab, which stays in front."""
         (dialog := AddDialog(self._panel, self._document, lambda _: None)).open()
         dialog.paste("\n".join(contents))
+
+    def add_into(self, entry: str) -> None:
+        """A token that takes over one entry's id."""
+        (dialog := AddDialog(self._panel, self._document, lambda _: None)).open()
+        dialog.place.addItem(f"In the place of {visible(entry)}", entry)
+        dialog.place.setCurrentIndex(dialog.place.count() - 1)
 
     def remove_named(self, contents: list[str]) -> None:
         known = self._document.snapshot.table.by_content

@@ -21,8 +21,10 @@ from ..widgets.renaming import ask_for_name
 from ..widgets.tables import Index, RowsModel, TableView
 from .dialogs import AddWordDialog, RemoveEntriesDialog, SwapEntryDialog
 from .origins import how_built, origin, origin_header
+from .untrained import UntrainedBar
 
-_HEADERS, _ID, _ENTRY, _ORIGIN = ("id", "entry", "stands for", "kind", "merge"), 0, 1, 4
+_HEADERS = ("id", "entry", "stands for", "kind", "merge", "looks untrained")
+_ID, _ENTRY, _ORIGIN, _UNTRAINED = 0, 1, 4, 5
 
 
 @derived
@@ -58,7 +60,14 @@ class VocabularyPanel(JobPage):
         # Its merges or scores have been worked out by the last search.
         self._explained: Vocabulary | None = None
         model = RowsModel[str](_HEADERS, self._cells, mono=(0, 1, 2, _ORIGIN))
-        self.table = TableView("Base vocabulary", model, ("00000000", None, None, "added token  ", None))
+        self.table = TableView(
+            "Base vocabulary", model, ("00000000", None, None, "added token  ", None, "0.00   part of a longer entry")
+        )
+        model.header_tips[_UNTRAINED] = (
+            "1 is a row like that of a token which training never saw, and 0 an ordinary one."
+        )
+        self.untrained = UntrainedBar(document)
+        self.untrained.changed.connect(self.invalidate)
         self.built, self.table.search_box = OneLine(), self.search
         self.message = Notice(self.table)
         model.muted = (0,)
@@ -71,23 +80,24 @@ class VocabularyPanel(JobPage):
         self.table.add_menu_action(self.promote.text(), self.promote.click)
         self.table.add_menu_action(self.remove.text(), self.remove.click, sequences(Standard.Delete))
         buttons = self.add_word, self.promote, self.remove, self.attach
-        top = row(self.search, self.found, self.busy, *buttons, grow=self.search)
-        self.setLayout(column(top, self.table, self.built, margin=MARGIN))
+        top = row(self.search, self.found, self.busy, self.untrained.switch, *buttons, grow=self.search)
+        self.setLayout(column(top, self.untrained, self.table, self.built, margin=MARGIN))
         self.table.on_double_click = self._on_double_click
         self.search.textChanged.connect(self.refresh)
         self.table.selectionModel().selectionChanged.connect(self._enable)
 
     def _cells(self, name: str) -> tuple[str, ...]:
         snapshot = self.document.snapshot
-        is_added = name in snapshot.table.by_content
+        is_added, index = name in snapshot.table.by_content, snapshot.id_of(name)
         text = name if is_added else piece_text(name, snapshot.is_byte_level)
         kind = "added token" if is_added else "reserved" if is_reserved(name) else ""
         return (
-            str(snapshot.base_ids.get(name, "")),
+            "" if index is None else str(index),
             visible(name),
             visible(text),
             kind,
             origin(self._explained, name) if self._explained else "",
+            self.untrained.cell(name),
         )
 
     def refresh(self) -> None:
@@ -95,14 +105,23 @@ class VocabularyPanel(JobPage):
         self.attach.setVisible(snapshot.vocabulary is None)
         self.add_word.setEnabled(snapshot.vocabulary is not None and snapshot.can("resize"))
         self.table.empty_text, query = "Searching…", self.search.text()
+        self.untrained.refresh()
+        candidates = list(self.untrained.found.scores) if self.untrained.is_on else None
+
+        def search() -> tuple[Sequence[str], str]:
+            if candidates is None:
+                return search_entries(snapshot, query), origin_header(snapshot.vocabulary)
+            matching = set(search_entries(snapshot, query)) if query else ()
+            return [name for name in candidates if query in name or name in matching], ""
 
         def show(found: tuple[Sequence[str], str]) -> None:
             self._explained = snapshot.vocabulary
-            self.table.source.set_headers([*_HEADERS[:_ORIGIN], found[1]])
+            self.table.source.set_headers([*_HEADERS[:_ORIGIN], found[1], _HEADERS[_UNTRAINED]])
+            self.table.setColumnHidden(_UNTRAINED, candidates is None)
             self.table.setColumnHidden(_ORIGIN, not found[1])
             self._show(found[0])
 
-        self.jobs.submit(lambda: (search_entries(snapshot, query), origin_header(snapshot.vocabulary)), show)
+        self.jobs.submit(search, show)
 
     def stop(self) -> None:
         super().stop()
@@ -114,9 +133,10 @@ class VocabularyPanel(JobPage):
             self.table.clearSelection()
             self.table.scrollToTop()
         lacking = "This config has no vocabulary. Attach one to search it, and to make the preview exact."
-        self.table.show_rows(names, "No entry matches." if self.document.snapshot.vocabulary else lacking)
+        empty = self.untrained.found.summary if self.untrained.is_on and not self.untrained.found.scores else ""
+        self.table.show_rows(names, empty or ("No entry matches." if self.document.snapshot.vocabulary else lacking))
         self.found.setText(count(len(names), "entry"))
-        if self._wanted is not None and self._wanted in self.document.snapshot.base_ids and not self.search.text():
+        if self._wanted is not None and self._wanted in names and not self.search.text():
             self.table.select_rows([names.index(self._wanted)], 1)
         self._wanted = None
         self._enable()
@@ -125,6 +145,7 @@ class VocabularyPanel(JobPage):
         for each in (self.promote, self.remove):
             each.setEnabled(self.table.selectionModel().hasSelection())
         name, added = self.table.current(), self.document.snapshot.table.by_content
+        self.untrained.select(name)
         self.built.setText(how_built(self._explained, name, name in added) if self._explained and name else "")
 
     def open_add_word(self) -> None:
@@ -150,6 +171,7 @@ class VocabularyPanel(JobPage):
         return ""
 
     def reveal(self, name: str) -> None:
+        self.untrained.switch.setChecked(False)
         self._wanted = name
         self.search.clear()
         self.refresh()

@@ -40,7 +40,8 @@ class Tabs(QWidget):
         self.bar = self.header.bar
         self._pages: Sequence[QWidget | Callable[[], QWidget]] = ()
         self.bar.currentChanged.connect(self._show_current)
-        self.setLayout(column(self.header, self.pages, grow=self.pages, gap=0))
+        self._column = column(self.header, self.pages, grow=self.pages, gap=0)
+        self.setLayout(self._column)
 
     def set_pages(self, *pages: QWidget | Callable[[], QWidget]) -> None:
         """A function stands for a page that is made when it is first wanted, and is added to `pages` then.
@@ -51,6 +52,9 @@ class Tabs(QWidget):
         for page in pages:
             if isinstance(page, QWidget):
                 self.pages.addWidget(page)
+
+    def put_above_pages(self, widget: QWidget) -> None:
+        self._column.insertWidget(1, widget)
 
     @property
     def current(self) -> QWidget:

@@ -1,0 +1,191 @@
+"""The Audit page of the Corpus tab: what would spoil training on a dataset, record by record."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from ...core.formats.datasets import Sample
+from ...core.phrases import count
+from ...core.snapshot.template_choice import template_choices
+from ...encoding.context import Context
+from ...features.corpus.audit import Audit, RecordFinding, records_with_errors
+from ...features.corpus.auditing import audit, read_record
+from ...features.corpus.cleaning import clean_name, write_clean
+from ...features.corpus.cures import NEED_A_FORMAT
+from ...features.corpus.files import Record
+from ...features.corpus.reading import Corpus
+from ..live.document import LiveDocument
+from ..live.jobs import LatestJob
+from ..live.problems import if_current
+from ..widgets.basics import GAP, STRETCH, Choice, OneLine, button, column, holding, label, row, splitter
+from ..widgets.busy import BusyBar
+from ..widgets.long_job import LongJob
+from ..widgets.messages import Notice
+from ..widgets.page import Page
+from ..widgets.tables import PickTable, RowsModel
+from .lengths import LengthsPane
+
+_RECORD = 1
+_AUTOMATIC = "The usual template"
+_INVITATION = (
+    "Choose a dataset, to see what would spoil training on it.\n"
+    "It can hold chats, prompts with their answers, preferences or plain text."
+)
+
+
+class AuditPage(Page):
+    # A record's sample, or its text if it has none, and the template's name.
+    record_chosen = Signal(object, object)
+    starter_requested = Signal()
+
+    def __init__(self, document: LiveDocument) -> None:
+        super().__init__(document)
+        self.result: Audit | None = None
+        self._corpus: Corpus | None = None
+        self.headline, self.detail = label(bold=True), OneLine()
+        self.jobs, self.busy = LongJob(self, document, self.detail.setText), BusyBar(self.stop, self.refresh)
+        self.jobs.working.connect(self.busy.set_working)
+        self._listing = LatestJob(self)
+        self.template = Choice("Template")
+        self.template.activated.connect(self.refresh)
+        model = RowsModel[RecordFinding](
+            ("check", "record", "finding"),
+            lambda each: (each.check, f"{each.record:,} ›", each.message),
+            icon=lambda each, place: each.severity if place == 0 else None,
+        )
+        model.header_tips[_RECORD] = "Click a record's number to open it."
+        self.table = PickTable("Findings", model, ("control-token-in-text      ", "000,000 ›", None))
+        self.lengths, self.about = LengthsPane(), label(wrap=True)
+        self.about.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.open = button("Open record", self._open, "Show the selected record with its tokens and its mask.")
+        self.cure = button("", self._cure)
+        self.copy = button("Copy the LoRA option", self._copy)
+        self.clean = button("Save the good records…", self._clean, "Write those that have no error to a new file.")
+        halves = splitter(Qt.Orientation.Horizontal, (self.table, 560), (self.lengths, 380))
+        top = row(self.headline, self.detail, self.busy, self.template, grow=self.detail)
+        foot = holding(row(self.open, self.cure, STRETCH, self.copy, self.clean))
+        self.setLayout(layout := column(top, halves, self.about, foot, grow=halves))
+        layout.setContentsMargins(0, GAP, 0, 0)
+        self.message = Notice(foot)
+        self.table.selectionModel().selectionChanged.connect(self._enable)
+        self.table.clicked.connect(self._on_click)
+        self.table.activated.connect(self._open)
+        self.lengths.limit_changed.connect(self._list)
+        self._show(None, _INVITATION)
+
+    @property
+    def is_settled(self) -> bool:
+        return self.jobs.is_idle and self._listing.is_idle
+
+    def use(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self.jobs.drop()
+        self.message.say("")
+        self.invalidate()
+
+    def refresh(self) -> None:
+        names = [choice.name for choice in template_choices(self.document.snapshot) if not choice.of_processor]
+        chosen = self.template.currentText() if self.template.currentIndex() > 0 else None
+        self.template.set_items([_AUTOMATIC, *names], names.index(chosen) + 1 if chosen in names else 0)
+        self.template.setVisible(len(names) > 1)
+        if self._corpus:
+            self._show(None, "Auditing…")
+            work = partial(audit, self.document.unsaved, self._corpus, chosen if chosen in names else None)
+            self.jobs.start("Auditing…", work, self._show, partial(self._show, None))
+
+    def stop(self) -> None:
+        self.jobs.drop()
+        self._show(None, "Stopped.")
+        self.busy.set_state("stopped")
+
+    def _show(self, result: Audit | None, instead: str = "") -> None:
+        self.result = result
+        self._listing.drop()
+        self.lengths.show_audit(result)
+        for each in (self.headline, self.detail):
+            each.setText("")
+        self.table.clearSelection()
+        self.table.show_rows((), instead)
+        self._enable()
+        self._list()
+
+    def _list(self) -> None:
+        """With a limit that is being dragged, there may be a finding for each of a million records."""
+        if (result := self.result) is None:
+            return
+        limit = self.lengths.limit
+
+        def show(found: tuple[Sequence[RecordFinding], list[str]]) -> None:
+            if found[0] != self.table.source.rows:
+                self.table.clearSelection()
+            self.table.show_rows(found[0], "Nothing was found that would spoil training.")
+            self.headline.setText(found[1][0])
+            self.detail.setText("\n".join(found[1][1:]))
+            self._enable()
+
+        self._listing.submit(lambda: (findings := result.findings(limit), result.sentences(findings, limit)), show)
+
+    def _enable(self) -> None:
+        result, finding = self.result, self.table.current()
+        fix = result.cures.get(finding.check) if result and finding else None
+        self.open.setEnabled(finding is not None)
+        self.clean.setEnabled(bool(result and self.table.source.rows))
+        self.cure.setText(fix.title.replace("&", "&&") if fix else "Start from a format…")
+        self.cure.setVisible(bool(fix or (finding and finding.check in NEED_A_FORMAT)))
+        self.copy.setVisible(bool(result and result.lora_option))
+        if result and finding:
+            self.about.setText(f"{result.place_of(finding.record)}: {finding.message}")
+        else:
+            self.about.setText(" ".join([*result.trained, *result.advice]) if result else "")
+
+    def _on_click(self, index: QModelIndex) -> None:
+        if index.column() == _RECORD:
+            self._open()
+
+    def _open(self) -> None:
+        if not ((result := self.result) and (finding := self.table.current()) and self.document.queue.is_idle):
+            return
+
+        def show(found: tuple[Record, list[Sample]]) -> None:
+            record, samples = found
+            sample = next(
+                (each for each in samples if f"In “{each.side}”" in finding.message), next(iter(samples), None)
+            )
+            if sample or isinstance(record.source, str):
+                self.record_chosen.emit(sample or record.source, result.template)
+            else:
+                self.message.say(f"It cannot be shown. Look at {result.place_of(finding.record)}.", "note")
+
+        self.document.run("Finding the record", partial(read_record, result, finding.record), self.message.reply(show))
+
+    def _cure(self) -> None:
+        if self.result and (finding := self.table.current()):
+            if fix := self.result.cures.get(finding.check):
+                make = partial(if_current, fix, self.result.snapshot)
+                self.document.work_out_and_apply(fix.title, make, self.message.reply())
+            else:
+                self.starter_requested.emit()
+
+    def _copy(self) -> None:
+        if self.result:
+            QApplication.clipboard().setText(self.result.lora_option)
+            self.message.say(f"Copied {self.result.lora_option}", "note")
+
+    def _clean(self) -> None:
+        if (result := self.result) is None:
+            return
+        limit = self.lengths.limit
+        if not (name := QFileDialog.getSaveFileName(self, "Save the good records", str(clean_name(result)))[0]):
+            return
+
+        def write(context: Context) -> str:
+            bad = records_with_errors(result.findings(limit))
+            write_clean(result, bad, Path(name), context, may_replace=True)  # The dialog has asked.
+            return f"Wrote {result.records - len(bad):,} of {count(result.records, 'record')} to {name}."
+
+        self.document.run(
+            "Writing the good records", write, self.message.reply(partial(self.message.say, level="note"))
+        )
