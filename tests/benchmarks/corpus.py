@@ -64,7 +64,7 @@ def learn(folder, text, entries):
 
     with Pool() as pool, load(open_address(folder).snapshot, context := Context(pool)) as loaders:
         started = time.perf_counter()
-        found = learn(Tally.of(Corpus([text]), loaders.real[0], context), int(entries), False, context)
+        found = learn(Tally.of(Corpus([text]), loaders, context), int(entries), False, context)
         assert len(found) == int(entries)
         return time.perf_counter() - started
 

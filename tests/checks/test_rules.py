@@ -18,7 +18,12 @@ def test_every_rule_has_a_case():
     merges-as-pairs needs an older library, and is in test_library_formats.py. Those that need weights are in
     tests/weights.
     """
-    elsewhere = {"merges-as-pairs", "tied-head-differs", *(rule.name for rule in GROUPS["An adapter"])}
+    elsewhere = {
+        "merges-as-pairs",
+        "tied-head-differs",
+        "row-not-trained",
+        *(rule.name for rule in GROUPS["An adapter"]),
+    }
     assert {rule for rule, _, _ in CASES.values()} | elsewhere == {
         name for name, rule in RULES.items() if not rule.target and rule.reads != "GGUF" and rule.given != "edit"
     }

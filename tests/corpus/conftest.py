@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 
+from tests.corpus.chats import chat_model
 from tests.corpus.material import build_kind, documents, write_lines
 
 
@@ -14,3 +15,8 @@ def make(tmp_path):
 @pytest.fixture
 def text(tmp_path):
     return write_lines(tmp_path / "text.txt", documents(0))
+
+
+@pytest.fixture
+def chat_folder(tmp_path, tmp_path_factory):
+    return chat_model(tmp_path / "chat", tmp_path_factory)

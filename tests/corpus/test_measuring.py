@@ -1,9 +1,11 @@
 import pytest
 from tokenizers import Tokenizer
+from transformers import AutoTokenizer
 
 import tokenizer_editor
+from tests.corpus.chats import chat, healthy, said, write_records
 from tests.corpus.material import ENGLISH, documents, write_lines
-from tests.support import TOKENIZER
+from tests.support import CONFIG, TOKENIZER, update
 from tokenizer_editor.encoding.loader import Loader
 from tokenizer_editor.encoding.worker import counting
 from tokenizer_editor.encoding.worker.loaded import LibraryTokenizer
@@ -83,3 +85,25 @@ def test_measuring_with_the_loaders_of_an_earlier_call_changes_no_result(kind, m
         fresh, ids = editor.measure(text), editor.encode(sample := " ".join(documents(0)[:5])).ids
         monkeypatch.setattr(Loader, "load", lambda _: pytest.fail("It was loaded again."))
         assert editor.measure(text) == fresh and editor.encode(sample).ids == ids
+
+
+def test_a_chat_is_counted_as_the_model_sees_it_and_a_trim_keeps_all_that_it_says(chat_folder, cli, tmp_path):
+    records = [*healthy(3), {"system": "Sei kurz.", **chat()}, chat(), chat()]
+    records[4]["messages"][1]["reasoning_content"] = "Thinking it through."
+    tokenizer = AutoTokenizer.from_pretrained(chat_folder)
+    given = [([said("system", each["system"])] if "system" in each else []) + each["messages"] for each in records]
+    ids = [
+        tokenizer.apply_chat_template(m, each.get("tools"))["input_ids"] for m, each in zip(given, records, strict=True)
+    ]
+    records[5] = {
+        "contents": [
+            {"role": role, "parts": [{"text": text}]} for role, text in (("user", "Hi"), ("model", "Hello there."))
+        ]
+    }
+    data = write_records(tmp_path / "a.jsonl", records)
+    assert cli("measure", chat_folder, "--text", data, "--json").json["tokens"] == sum(map(len, ids))
+    template = "{% for m in messages %}{{ raise_exception('No.') if m.role == 'tool' else m.content }}{% endfor %}"
+    update(chat_folder, CONFIG, chat_template=template)
+    assert "does not take 1 chat" in cli("measure", chat_folder, "--text", data).err
+    cli("trim", chat_folder, "--text", data, "--weights", "--out", out := tmp_path / "out")
+    assert tokens_in(out, ["Thinking it through."]) == tokens_in(chat_folder, ["Thinking it through."])

@@ -1,7 +1,9 @@
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 import sys
 
 import pyarrow
@@ -15,7 +17,9 @@ from tokenizer_editor.core.errors import CancelledError, NeedsOptionError, Unrea
 from tokenizer_editor.core.formats.token_lists import read_list
 from tokenizer_editor.encoding.context import Context
 from tokenizer_editor.features.corpus import reading
+from tokenizer_editor.features.corpus.documents import Documents
 from tokenizer_editor.features.corpus.reading import Corpus, Reading
+from tokenizer_editor.features.corpus.shards import zstd
 
 TEXTS = ["Größe, und Maß", ' She said "no"; twice ', "森\u2028と🙂", "12"]
 
@@ -54,27 +58,88 @@ FORMS = [
         records(lambda text: {"id": "x", "conversations": [{"from": "human", "value": text}]}),
         "conversations",
     ),
+    ("a.jsonl", records(lambda text: {"contents": [{"role": "user", "parts": [{"text": text}]}]}), None),
+    ("a.jsonl", records(lambda text: [{"role": "user", "content": [{"type": "text", "text": text}]}]), None),
+    ("a.jsonl", json.dumps([{"text": text} for text in TEXTS]), None),
+    ("a.jsonl", json.dumps(TEXTS), None),
+    ("a.jsonl", "".join(json.dumps([{"text": text} for text in half]) + "\n" for half in (TEXTS[:2], TEXTS[2:])), None),
+    ("a.json", json.dumps({"version": "1", "data": [{"text": text} for text in TEXTS]}), None),
+    ("a.json", json.dumps({"data": [{"q": text, "a": "x"} for text in TEXTS]}, indent=1), "q"),
+    ("a.json", json.dumps({"train": [{"q": text} for text in TEXTS], "test": ["x"]}, indent=1), "train.q"),
+    ("a.jsonl", json.dumps({"text": TEXTS}), None),
+    ("a.jsonl", "".join(json.dumps({"q": q, "a": a}) + "\n" for q, a in (TEXTS[:2], TEXTS[2:])), "q+A"),
+    ("a.csv", table([["q", "n", "a"], [TEXTS[0], 1, TEXTS[1]], [TEXTS[2], 2, TEXTS[3]]]), "q+a"),
+    ("a.csv", table([["Content", ""], ["label", "text"], *NUMBERED]), None),
+    ("a.csv", table([["Exported", "2024"], ["label", "text"], *NUMBERED]), None),
 ]
+PACKERS = {"": bytes, ".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress, ".zst": zstd.compress}
 
 
 def texts_of(path, field=None):
-    (corpus := Corpus([str(path)], field)).check()
-    return [each.text for file in corpus.open() for each in file]
+    (corpus := Corpus([str(path)], field.split("+") if field else ())).check()
+    return [each.text for file in corpus.files() for each in Documents(file)]
 
 
-@pytest.mark.parametrize("is_packed", [False, True])
 @pytest.mark.parametrize(("name", "content", "field"), FORMS, ids=range(len(FORMS)))
-def test_every_form_gives_the_same_documents(name, content, field, is_packed, tmp_path):
-    data = content if isinstance(content, bytes) else content.encode()
-    (path := tmp_path / (name + ".gz" * is_packed)).write_bytes(gzip.compress(data) if is_packed else data)
-    assert texts_of(path, field) == TEXTS
+def test_every_form_gives_the_same_documents(name, content, field, tmp_path):
+    for ending, pack in PACKERS.items():
+        (path := tmp_path / (name + ending)).write_bytes(
+            pack(content if isinstance(content, bytes) else content.encode())
+        )
+        assert texts_of(path, field) == TEXTS
+
+
+def test_a_folder_or_a_pattern_stands_for_its_shards_in_the_order_of_their_numbers(tmp_path):
+    for number, text in zip((1, 2, 10, 11), TEXTS, strict=True):
+        (folder := tmp_path / "data" / ("a" if number < 11 else "b")).mkdir(parents=True, exist_ok=True)
+        (folder / f"part-{number}.jsonl.xz").write_bytes(lzma.compress(json.dumps({"text": text}).encode()))
+    for name in ("README.md", ".gitattributes", "dataset_info.json", "_SUCCESS"):
+        (tmp_path / "data" / name).write_text("{}")
+    assert texts_of(tmp_path / "data") == texts_of(tmp_path / "**" / "part-*") == TEXTS
+    with pytest.raises(UnreadableError, match="no file matches"):
+        texts_of(tmp_path / "*.csv")
+    (tmp_path / "data" / "more.zip").write_bytes(b"PK\x03\x04\x14\0\0\0")
+    with pytest.raises(UnreadableError, match=r"more\.zip: this is not text"):
+        texts_of(tmp_path / "data")
+
+
+@pytest.mark.parametrize("ending", list(PACKERS)[1:])
+def test_a_compressed_file_that_is_cut_off_is_refused(ending, tmp_path):
+    (path := tmp_path / f"a.txt{ending}").write_bytes(PACKERS[ending]("\n".join(documents(0)).encode())[:-20])
+    with pytest.raises(UnreadableError, match="cut off or damaged"):
+        texts_of(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", "review,type\ngood film,text\nbad film,video\n", "may be the row of “review”, “type”"),
+        ("a.csv", "Content,\nreview,label\ngood film,a\nbad film,b\n", "may be the row of “review”, “label”"),
+        ("a.csv", "one\ntwo\ntext\n" + "this line has many more words\n" * 2, "may be the header"),
+        ("a.tsv", "hello there\ntext\nand more\n", "may be the header"),
+        (
+            "a.tsv",
+            'id\ttext\n1\t"He said\n2\tb\n3\tit is 5"\n4\td\n',
+            "line 2: a quote opens here and closes on line 4",
+        ),
+        ("a.tsv", 'text\n"He said\nb\nit is 5"\nd\n', "line 2: a quote opens here"),
+        ("a.csv", 'id,text\n1,"He said\n2,b\n3,it is 5"\n4,d\n', "line 2: a quote opens here"),
+        ("a.json", json.dumps({"train": ["a"], "test": ["b"]}), "which list holds the records"),
+        ("a.jsonl", '{"data": [{"q": "a"}]}\n' * 2, "is not text"),
+    ],
+    ids=range(9),
+)
+def test_what_would_be_miscounted_gets_a_message(name, text, message, tmp_path):
+    (path := tmp_path / name).write_text(text, encoding="utf-8")
+    with pytest.raises(UnreadableError, match=message):
+        texts_of(path)
 
 
 @pytest.mark.parametrize(
     ("name", "text", "column"),
     [
         ("a.csv", "Glossary;;\n\nn; CONTENT ;note\n1,5;a;x\n;;\nn; CONTENT ;note\n2;b, c;\n", None),
-        ("a.csv", 'By,Bob\ncontent,note\na,x\n"b, c"\n', None),
+        ("a.csv", 'By,Bob\ncontent,note\na,x\n"b, c"\n', "content"),
         ("a.csv", 'A long\nplain\ntitle\n\nContent\na\n"b, c"\n', None),
         ("a.csv", '"A" title\nnote|content\nx|a\n|b, c\n', None),
         ("a.csv", "content;\na;\nb, c;\n", None),
@@ -159,29 +224,30 @@ def test_a_small_corpus_holds_nothing_back(pool, tmp_path):
     assert (rest, read.trial, read.is_held_back) == (TEXTS, list(enumerate(TEXTS, 1)), False)
 
 
-def test_reading_reports_its_bytes_and_can_be_cancelled(pool, tmp_path):
+def test_reading_reports_its_bytes_and_can_be_cancelled(pool, tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "_SECONDS_BETWEEN_REPORTS", 0)
     path, cancel, seen = write_lines(tmp_path / "a.txt", documents(1, 8000)), Cancel(), []
 
     def progress(_, amount):
         seen.append(amount)
-        if len(seen) == 2:
+        if len(seen) == 3000:
             cancel.set()
 
     with pytest.raises(CancelledError):
         list(Reading(Corpus([str(path)]), Context(pool, None, progress, cancel)))
-    assert 0 < seen[0].done < seen[1].done < seen[1].total == path.stat().st_size
+    assert 0 < seen[0].done < seen[-1].done < seen[-1].total == path.stat().st_size
 
 
 @pytest.mark.parametrize("name", ["a.tsv", "a.csv"])
 def test_a_line_of_prose_is_not_taken_for_the_header_of_a_lone_column(name, tmp_path):
     lines = ["The cat sat.", "It reads images, text, and audio.", "A dog ran.", "Yes, sir, it did."]
     (tmp_path / name).write_text("\n".join(["text", *lines]))
-    assert [each.text for each in Corpus([str(tmp_path / name)]).open()[0]] == lines
+    assert texts_of(tmp_path / name) == lines
 
 
 def test_a_separator_that_ends_every_line_is_part_of_the_text(tmp_path):
     (tmp_path / "a.csv").write_text("int x = 1;\nreturn x;\n")
-    assert [each.text for each in Corpus([str(tmp_path / "a.csv")]).open()[0]] == ["int x = 1;", "return x;"]
+    assert texts_of(tmp_path / "a.csv") == ["int x = 1;", "return x;"]
 
 
 @pytest.mark.parametrize(

@@ -166,10 +166,9 @@ def test_a_field_is_chosen_and_a_costly_word_becomes_an_entry(user, make, tmp_pa
     path = write_lines(tmp_path / "a.jsonl", [json.dumps({"question": "a", "answer": "the qzxqzx"})])
     panel = measured(user, make("codegen2-style"), path)
     assert "Choose the field above" in panel.words.table.empty_text
-    panel.field.setFocus()
-    user.press("End")
+    user.pick(panel.field, "answer")
     user.wait(lambda: panel.is_settled)
-    assert (panel.field.currentText(), user.column(panel.words.table, 0)[0]) == ("answer", "␣qzxqzx")
+    assert (panel.field.text(), user.column(panel.words.table, 0)[0]) == ("Field: answer", "␣qzxqzx")
     user.click_cell(panel.words.table, 0, 0)
     user.click(panel.add_entries)
     user.fill(user.workspace.preview.text, " qzxqzx")

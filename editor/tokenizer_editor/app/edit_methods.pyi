@@ -16,7 +16,7 @@ class EditMethods:
         """Give a config the vocabulary of another folder."""
     def edit_range(self, pattern: str, first: int | float | str | Decimal, last: int | float | str | Decimal, *, step: int | float | str | Decimal = 1, repeat: bool = False, over: dict[str, str | list[str]] = {}, special: bool | None = None, normalized: bool | None = None, lstrip: bool | None = None, rstrip: bool | None = None, single_word: bool | None = None, new_pattern: str | None = None, new_first: int | float | str | Decimal | None = None, new_last: int | float | str | Decimal | None = None, new_step: int | float | str | Decimal | None = None, new_repeat: bool | None = None, new_over: dict[str, str | list[str]] | None = None, listed: bool | None = None, into: str | None = None, first_id: int | None = None) -> None:
         """Rename, extend or shorten an existing range. A token whose number and counters' values stay keeps its id."""
-    def extend(self, text: PathLike | Iterable[PathLike], entries: int, *, field: str | None = None, keep_ascii: bool = False, other: PathLike | None = None) -> dict[str, Any]:
+    def extend(self, text: PathLike | Iterable[PathLike], entries: int, *, field: str | Iterable[str] = (), keep_ascii: bool = False, other: PathLike | None = None) -> dict[str, Any]:
         """Learn base entries from a corpus. No id moves. Returns the figures of what it saves and changes."""
     def fix(self, rules: str | Iterable[str] = (), *, skip: str | Iterable[str] = (), targets: str | Iterable[str] = ()) -> list[Problem]:
         """Apply every safe fix, or the named rules' fixes. Returns the problems that it fixed."""
@@ -48,7 +48,7 @@ class EditMethods:
         """Exchange two tokens' ids."""
     def set_template(self, text: str | None, name: str = 'default', *, processor: bool = False) -> None:
         """Write a chat template."""
-    def trim(self, text: PathLike | Iterable[PathLike], *, field: str | None = None) -> dict[str, Any]:
+    def trim(self, text: PathLike | Iterable[PathLike], *, field: str | Iterable[str] = ()) -> dict[str, Any]:
         """Drop the base entries that a corpus does not need, and renumber. Returns the figures of what it saves and changes."""
     def update(self, source: PathLike, *, encoding: str | None = None) -> None:
         """Rename, re-flag, move and add tokens as a table says, such as one that `tokens --csv` wrote. A row with a known id changes that token. A name that another id has is a move, and any other row is added."""

@@ -122,7 +122,7 @@ def _safe_endings(loaded: LibraryTokenizer) -> str:
     starts_anew = any(step["type"] in ("Strip", "Prepend") for step in steps)
     for _, token in loaded.added_tokens():
         for content in {token.content, normal(token.content) if token.normalized else token.content}:
-            if content[:1] in (" ", "▁") and token.single_word:
+            if content.strip(" ▁") == ANCHOR or (content[:1] in (" ", "▁") and token.single_word):
                 return ""
             unsafe.update(re.findall(r"(.)(?=[ ▁])", content), content[-1:] if token.rstrip or starts_anew else "")
             if token.rstrip and not content.strip(" ▁"):

@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QWidget
 from ...app.all_rules import RULES
 from ...app.fixing import FixProblems
 from ...checks.problem import Fix
+from ...encoding.context import Serving
+from ...features.serving.targets import LLAMA_CPP, TITLES
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.loaders import CONFIRM_AFTER_MS, LiveLoaders
@@ -21,6 +23,11 @@ from .problem_detail import FixPreview, ProblemDetail, preview_of
 from .problem_list import ProblemList, grouped
 
 _STATUS = {"idle": "", "working": "Checking…", "stopped": "Checks stopped."}
+
+
+def _serving_text(serving: Serving) -> str:
+    named = list(dict.fromkeys([*serving.targets, *[LLAMA_CPP] * bool(serving.server)]))
+    return f"Target: {TITLES[named[0]]}{f' +{len(named) - 1}' * (len(named) > 1)}" if named else "Where it will run…"
 
 
 class _Summary(OneLine):
