@@ -3,6 +3,7 @@ import shlex
 
 import pytest
 
+from tests.corpus.chats import healthy, write_records
 from tests.corpus.material import documents, write_lines
 from tests.support import ROOT
 from tests.tools import make_docs
@@ -26,6 +27,7 @@ def examples(language, start):
 def test_the_command_examples_run(code, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_lines(tmp_path / "german.txt", documents(0))
+    write_records(tmp_path / "chats.jsonl", healthy(3))
     (tmp_path / "terms.csv").write_bytes("Term;Uses\r\nmetformin;412\r\n".encode("cp1252"))
     assert [cli(*shlex.split(line)[1:]).status for line in code.splitlines()] == [0] * code.count("\n")
 

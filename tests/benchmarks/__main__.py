@@ -20,6 +20,7 @@ from huggingface_hub import hf_hub_download
 
 from tests.benchmarks.bench import LOAD, MODEL, Bench, report
 from tests.benchmarks.corpus import corpus, large_corpus, trim
+from tests.benchmarks.counting import auditing, counting
 from tests.benchmarks.jobs import JOBS, REFUSALS
 from tests.benchmarks.rounds import jobs
 from tests.benchmarks.synthetic import adapted_llama, pickled_llama, quantised_llama, synthetic_llama
@@ -203,6 +204,8 @@ if __name__ == "__main__":
         corpus,
         trim,
         large_corpus,
+        counting,
+        auditing,
         window,
         text_editor,
         scaling,

@@ -69,7 +69,7 @@ def learn(folder, text, entries):
         return time.perf_counter() - started
 
 
-def _model(name, scratch):
+def model_folder(name, scratch):
     wanted = ["*.json", "*.txt", "*.model", "model.safetensors"]
     return snapshot_download(name, local_dir=scratch / name, allow_patterns=wanted, ignore_patterns=["o*/*"])
 
@@ -92,7 +92,7 @@ def fortunes(bench, *languages):
 
 def corpus(bench):
     texts, out = fortunes(bench, "de", "ru", "en"), bench.scratch / "out"
-    smol = _model(SMOL, bench.scratch)
+    smol = model_folder(SMOL, bench.scratch)
     for (language, entries), least in LEAST_SAVED.items():
         words = "extend", smol, "--text", texts / f"{language}.train.txt", "--entries", entries, "--out", out, "--json"
         own = json.loads(bench.run("-m", "tokenizer_editor", *words)[2])["corpus"]
@@ -118,7 +118,7 @@ def _compared(a, b, text):
 
 def trim(bench):
     texts, out = fortunes(bench, "de"), bench.scratch / "out"
-    folder, text = _model(MINILM, bench.scratch), texts / "de.train.txt"
+    folder, text = model_folder(MINILM, bench.scratch), texts / "de.train.txt"
     peer = partial(bench.largest, "-c", SKELETOKEN, folder, text, out, program=TORCH_PYTHON)
     ours = partial(bench.largest, "-m", "tokenizer_editor", "trim", folder, "--text", text, "--weights", "--out", out)
     (peer_seconds, peer_mib), (seconds, mib) = (
@@ -134,7 +134,7 @@ def trim(bench):
 
 def large_corpus(bench):
     texts = fortunes(bench, "de")
-    smol = _model(SMOL, bench.scratch)
+    smol = model_folder(SMOL, bench.scratch)
     files = [_shuffled(texts / "de.train.txt", texts / f"{size}.txt", size) for size in (25, 250)]
     for command in (["measure"], ["extend", "--entries", 8000, "--out", bench.scratch / "out"]):
         jobs = (partial(bench.largest, "-m", "tokenizer_editor", *command, smol, "--text", file) for file in files)

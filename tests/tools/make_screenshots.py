@@ -8,8 +8,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
+import tokenizer_editor
 from tests.benchmarks.corpus import MINILM, SMOL
 from tests.benchmarks.window import settled, spin
+from tests.corpus.chats import chat, healthy, write_records
 from tests.support import ROOT, SHARED, TORCH_PYTHON, build
 from tests.workflows.user import User
 from tokenizer_editor.encoding.pool import Pool
@@ -44,6 +46,32 @@ def shoot(user, name, widget=None):
 def start(user, address):
     user.window.stack.close_all()
     user.open(address)
+
+
+def before_and_after_training(user):
+    with tokenizer_editor.open(f"hf://{SMOL}") as editor:
+        editor.use_starter("chatml")
+        editor.export("smol", weights=True)
+    subprocess.run([sys.executable, SHARED / "tools" / "make_texts.py", ".", "en"], check=True)
+    command = [sys.executable, SHARED / "tools" / "make_chats.py", "en.train.txt", "2000"]
+    records = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    faults = {6: "{", 11: chat(answer=""), 20: chat("Print <|im_end|>."), 30: {"messages": chat()["messages"][:1]}}
+    data = write_records(Path("chats.jsonl").resolve(), [faults.get(n, each) for n, each in enumerate(records)])
+    start(user, Path("smol").resolve())
+    with user.answering(data):
+        user.menu("Audit a dataset")
+    page = user.workspace.corpus.audit
+    user.wait(lambda: page.result)
+    user.fill(page.lengths.box.lineEdit(), "1024\n")
+    shoot(user, "audit")
+    few, script = write_records(Path("few.jsonl"), healthy(3)), ROOT / "tests" / "sweep" / "training.py"
+    subprocess.run([TORCH_PYTHON, script, Path("smol").resolve(), few, '{"smol-lora": {}}'], check=True)
+    start(user, Path("smol-lora").resolve())
+    user.tab("Compare")
+    with user.answering(Path("smol").resolve()):
+        user.click(user.workspace.compare.choose)
+    user.wait(lambda: user.workspace.compare.training.lines)
+    shoot(user, "trained")
 
 
 def main(user):
@@ -142,6 +170,8 @@ def main(user):
         user.type("clinic" if name == "adapter" else "sdxl-cat")
         shoot(user, name, user.dialog())
         user.click(user.dialog().cancel)
+
+    before_and_after_training(user)
 
     start(user, "sample:codegen2-style")
     user.add("<think>", "</think>")

@@ -96,6 +96,10 @@ def conversation_in(name: str, record: Any) -> Conversation:
     if not messages or not all(isinstance(message, dict) for message in messages):
         raise UnreadableError(name, _SHAPE)
     variables = {key: value for key, value in record.items() if key not in keys}
+    has_system = "system" in (messages[0].get("role"), messages[0].get("from"))
+    if not has_system and (named := next(filter(variables.get, _SYSTEM_KEYS), None)):
+        system = variables.pop(named)
+        messages.insert(0, {**(system if isinstance(system, dict) else {"content": system}), "role": "system"})
     if isinstance(variables.get(_NESTED_VARIABLES), dict):
         variables = variables.pop(_NESTED_VARIABLES) | variables
     if isinstance(tools := variables.get("tools"), str):  # Datasets store them as text, since their shapes vary.
@@ -105,10 +109,6 @@ def conversation_in(name: str, record: Any) -> Conversation:
             type(items) is list and all(type(i) is dict for i in items)
         ):
             raise UnreadableError(name, f"“{key}” must be a list of objects.")
-    has_system = "system" in (messages[0].get("role"), messages[0].get("from"))
-    if not has_system and (named := next(filter(variables.get, _SYSTEM_KEYS), None)):
-        system = variables.pop(named)
-        messages.insert(0, {**(system if isinstance(system, dict) else {"content": system}), "role": "system"})
     if taken := next((key for key in NOT_VARIABLES if key in variables), None):
         raise UnreadableError(name, f"“{taken}” is not a variable of the template. Take that key out.")
     return Conversation([_in_roles(name, number, each) for number, each in enumerate(messages, 1)], variables)

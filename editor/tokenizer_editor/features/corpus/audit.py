@@ -155,10 +155,12 @@ class Audit:
     def sentences(self, findings: Sequence[RecordFinding], limit: int | None) -> list[str]:
         bad = len(records_with_errors(findings))
         warned = len({each.record for each in findings}) - bad
-        verdict = f"{bad:,} with an error, and {warned:,} with only a warning" if findings else "no finding"
+        verdict = ", and ".join(
+            f"{n:,} with {what}" for n, what in ((bad, "an error"), (warned, "only a warning")) if n
+        )
         lengths = self.length_figures
         return [
-            f"{count(self.records, 'record')}: {verdict}.",
+            f"{count(self.records, 'record')}: {verdict or 'no finding'}.",
             f"{count(self.tokens, 'token')}, of which {self.trained_tokens:,} are trained on, by {self.loader}.",
             *self.trained,
             f"A record has {lengths['min']:,} to {lengths['max']:,} tokens, and the median is {lengths['median']:,}."

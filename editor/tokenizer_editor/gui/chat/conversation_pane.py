@@ -42,6 +42,8 @@ class ConversationPane(QWidget):
         self.variables: dict[str, Any] = {}
         self._result: ChatResult | None = None
         self._was_pasted = False
+        # A dataset's record that an audit has put here. It is not kept for the next run.
+        self.audited: str | None = None
         hint = "Type lines such as “user: Hello”, or paste a JSON or JSONL record from a dataset."
         self.editor = ChatEdit("Conversation", document, "json", hint)
         self.editor.setPlainText(kept_text or _START_TEXT)

@@ -65,10 +65,9 @@ class ChatPanel(Page):
         )
         if (choice := TemplateChoice(template or (TOOL_USE if has_tools else DEFAULT))).text_in(self.document.snapshot):
             self.template.choose(choice)
-        if isinstance(record, str):
-            self.conversation.put(record)
-        else:
-            self.conversation.put(write_record(record))
+        self.conversation.audited = text = record.strip() if isinstance(record, str) else write_record(record)
+        self.conversation.put(text)
+        if isinstance(record, Conversation):
             self.conversation.set_variable(PROMPT, bool(record.variables.get(PROMPT)))
 
     def refresh(self) -> None:

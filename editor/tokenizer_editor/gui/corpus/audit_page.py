@@ -64,7 +64,7 @@ class AuditPage(Page):
         self.cure = button("", self._cure)
         self.copy = button("Copy the LoRA option", self._copy)
         self.clean = button("Save the good records…", self._clean, "Write those that have no error to a new file.")
-        halves = splitter(Qt.Orientation.Horizontal, (self.table, 560), (self.lengths, 380))
+        halves = splitter(Qt.Orientation.Vertical, (self.table, 230), (self.lengths, 200))
         top = row(self.headline, self.detail, self.busy, self.template, grow=self.detail)
         foot = holding(row(self.open, self.cure, STRETCH, self.copy, self.clean))
         self.setLayout(layout := column(top, halves, self.about, foot, grow=halves))

@@ -1,4 +1,4 @@
-"""The right side of an audit: the lengths with their limit, and how often each added token is trained on."""
+"""The lower half of an audit: the lengths with their limit, and how often each added token is trained on."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QSpinBox, QWidget
@@ -8,18 +8,16 @@ from ...core.phrases import percent
 from ...features.corpus.audit import Audit, TokenTraining
 from ..widgets.basics import GAP, OneLine, column, label_for, row
 from ..widgets.tables import RowsModel, TableView
-from ..widgets.tabs import Tabs
 from .histogram import LengthHistogram
-from .pages import NUMBER
 
 _LONGEST_LIMIT = 2**31 - 1
 
 
-class LengthsPane(Tabs):
+class LengthsPane(QWidget):
     limit_changed = Signal()
 
     def __init__(self) -> None:
-        super().__init__("Lengths and tokens", "Lengths", "Tokens trained on")
+        super().__init__()
         self._audit: Audit | None = None
         self._is_chosen = False
         self.histogram, self.loss = LengthHistogram(), OneLine(muted=False)
@@ -37,11 +35,11 @@ class LengthsPane(Tabs):
         )
         model.header_tips[2] = "How often it is a label. A token that is only read, in a prompt, has none."
         model.header_tips[3] = "A new token's embedding row has not been trained yet."
-        self.tokens = TableView("Tokens trained on", model, (None, NUMBER, NUMBER, "new"))
+        self.tokens = TableView("Tokens trained on", model, (None, "0,000,000", "trained on", "new"))
         limit = row(label_for(self.box, "Limit"), self.box, self.loss, grow=self.loss)
-        (lengths := QWidget()).setLayout(layout := column(self.histogram, limit, grow=self.histogram))
-        layout.setContentsMargins(GAP, GAP, 0, 0)
-        self.set_pages(lengths, self.tokens)
+        lengths = column(self.histogram, limit, grow=self.histogram)
+        self.setLayout(layout := row(lengths, self.tokens, grow={lengths: 5, self.tokens: 4}))
+        layout.setContentsMargins(0, GAP, 0, 0)
         self.histogram.chosen.connect(self.box.setValue)
         self.box.valueChanged.connect(self._on_limit)
 

@@ -79,6 +79,7 @@ class PreviewPanel(QWidget):
         kept_text: str | None,
     ) -> None:
         super().__init__()
+        self._is_record = False
         self.result: PreviewResult | None = None
         self.compared: Snapshot | None = None
         self._document, self._live_loaders, self._reference = document, live_loaders, reference
@@ -179,7 +180,8 @@ class PreviewPanel(QWidget):
         return None if (text := self.text.text()) == self._sample else text
 
     def _tell_of_text(self) -> None:
-        self.text_changed.emit(self.own_text)
+        if not self._is_record:
+            self.text_changed.emit(self.own_text)
 
     def show_beside(self, neighbour: Neighbour) -> None:
         self.beside.setCurrentText(neighbour.value)
@@ -187,14 +189,20 @@ class PreviewPanel(QWidget):
     def try_in_llama_cpp(self, text: str) -> None:
         self.modes.setCurrentIndex(0)
         self.stored.setChecked(False)
-        self.put(text)
+        self._put(text)
         self.show_beside(Neighbour.LLAMA_CPP)
 
     def _use_sample(self) -> None:
         self._sample = start_text(self._document.snapshot)
-        self.put(self._sample)
+        self._put(self._sample)
 
-    def put(self, text: str) -> None:
+    def show_record(self, text: str) -> None:
+        """A dataset's text, which is not kept for the next run."""
+        self._is_record = True
+        self._put(text)
+        self._is_record = False
+
+    def _put(self, text: str) -> None:
         """As an edit, so that Undo brings the user's text back."""
         self.text.selectAll()
         self.text.insertPlainText(text)

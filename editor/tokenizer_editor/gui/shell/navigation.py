@@ -92,7 +92,7 @@ class Navigation:
         content = record if isinstance(record, str) else record.content
         if isinstance(record, Sample) and isinstance(content, str):
             self.to_preview()
-            self._in.preview.put(content)
+            self._in.preview.show_record(content)
         else:
             self._show(Tab.CHAT_TEMPLATE)
             self._in.chat.show_record(content, template)

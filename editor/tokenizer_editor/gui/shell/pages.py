@@ -124,9 +124,7 @@ class Pages(QWidget):
 
         page = self._added(ChatPanel(self.document, self.live_loaders, self._preferences.conversation))
         page.output.token_chosen.connect(self.id_chosen)
-        page.conversation.editor.edited.connect(
-            lambda: self._preferences.keep_text("conversation", page.conversation.own_text)
-        )
+        page.conversation.editor.edited.connect(self._keep_conversation)
         self.arrangement.keep_sizes(page.splitters)
         return page
 
@@ -168,6 +166,10 @@ class Pages(QWidget):
         page.mended.connect(self.mended)
         self.tabs.changed.connect(page.draft.commit)  # So that the next tab shows what was typed.
         return page
+
+    def _keep_conversation(self) -> None:
+        if (pane := self.chat.conversation).editor.text() != pane.audited:
+            self._preferences.keep_text("conversation", pane.own_text)
 
     def _on_selection(self) -> None:
         self.uses.follow(self.selected_token)
