@@ -19,6 +19,7 @@ words = pathlib.Path("words.txt").read_text().split()
 last = int(pathlib.Path("table.csv").read_text().splitlines()[-1].partition(",")[0])
 """
 ADD, CHAT = "t.add_tokens(names)", "t.apply_chat_template(messages)"
+CHATS = "[t.apply_chat_template(json.loads(line)) for line in open('chats.jsonl')]"
 COUNT = "sum(map(len, t(lines, add_special_tokens=False).input_ids))"
 VOCABULARIES = "t.get_vocab().items() ^ A.from_pretrained('other').get_vocab().items()"
 PROGRAM = "import tokenizer_editor as t; e = t.open('model'); e.add_from('names.txt'); e.export('out')"
@@ -46,6 +47,8 @@ JOBS = {
     "check": Job("check model", "e.check()"),
     "diff": Job("diff model other", "e.diff('other')", VOCABULARIES, grows=True, window=tabs.compare),
     "measure": Job("measure model --text corpus.txt", "e.measure('corpus.txt')", COUNT, True, tabs.corpus),
+    "audit": Job("audit model --data chats.jsonl", "e.audit('chats.jsonl')", CHATS, grows=True),
+    "untrained": Job("untrained weighted", "tokenizer_editor.open('weighted').untrained()", None),
     "add": Job("add model --from names.txt --out out", "e.add_from('names.txt')", ADD, True, tabs.added_tokens),
     "range": Job("range model <new{n}> 1 N --out out", "e.add_range('<new{n}>', 1, N)", ADD, grows=True),
     "edit-range": Job(

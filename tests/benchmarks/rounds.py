@@ -17,8 +17,9 @@ import tokenizer_editor
 from tests.benchmarks.bench import LOAD
 from tests.benchmarks.corpus import SMOL, fortunes
 from tests.benchmarks.jobs import INPUTS, JOBS, REFUSALS, SAVE, inputs
+from tests.corpus.chats import chat
 from tests.real.folders import download
-from tests.support import CHATML, CONFIG, build
+from tests.support import CHATML, CONFIG, build, with_weights
 from tokenizer_editor.core.formats.token_lists import write_table
 
 AIM, REFUSAL_SECONDS, REFUSAL_MIB = 0.5, 3, 1e9 / 2**20
@@ -56,6 +57,7 @@ def lay_out(folder, number, model, bpe, documents):
         "names.txt": "\n".join(f"<new{n + 1}>" for n in range(number)),
         "words.txt": "\n".join(words[: number // 100]),
         "chat.json": json.dumps(turns),
+        "chats.jsonl": "\n".join(json.dumps(chat(line[:20], line)["messages"]) for line in lines),
         "recipe.json": json.dumps({"version": 2, "steps": [step]}),
     }.items():
         (folder / name).write_text(text)
@@ -69,6 +71,7 @@ def lay_out(folder, number, model, bpe, documents):
                 (folder / "table.csv").write_text(write_table(editor.tokens), newline="")
                 editor.add_from(folder / "names.txt")
                 editor.export(folder / "other")
+    with_weights(shutil.copytree(folder / "model", folder / "weighted"))
     (folder / "config").mkdir()
     for name in (CONFIG, "config.json"):
         shutil.copy(folder / "model" / name, folder / "config")

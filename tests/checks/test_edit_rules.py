@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+import tokenizer_editor
 from tests.support import CONFIG, TOKENIZER, contents, make_run, snapshot, update, write
 from tokenizer_editor.app.all_rules import RULES
 
@@ -13,10 +14,17 @@ def loading_another_file(folder):
     update(folder, CONFIG, fast_tokenizer_files=["tokenizer.4.0.0.json"])
 
 
+def with_entry(folder, word):
+    with tokenizer_editor.open(folder) as editor:
+        editor.add_words(word, without_space=True)
+        editor.save()
+
+
 CASES = {
     "old-name-remains": ("chat", lambda f: write(f, "my_config.json", {"a": "<sep>"}), ["rename", "<sep>", "<b>"]),
     "edit-misses-loaded-file": ("chat", loading_another_file, ["flags", "<sep>", "--lstrip"]),
     "character-becomes-unknown": ("bert", lambda _: None, ["remove-entries", "##a"]),
+    "entry-taken-over": ("chat", lambda f: with_entry(f, "zq"), ["add", "<b>", "--into", "zq"]),
 }
 
 

@@ -21,8 +21,7 @@ def test_every_rule_has_a_case():
     elsewhere = {
         "merges-as-pairs",
         "tied-head-differs",
-        "row-not-trained",
-        *(rule.name for rule in GROUPS["An adapter"]),
+        *(rule.name for group in ("An adapter", "After training") for rule in GROUPS[group]),
     }
     assert {rule for rule, _, _ in CASES.values()} | elsewhere == {
         name for name, rule in RULES.items() if not rule.target and rule.reads != "GGUF" and rule.given != "edit"

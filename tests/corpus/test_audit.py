@@ -13,6 +13,7 @@ from tests.corpus.chats import CALL, chat, healthy, said, write_records
 from tests.corpus.material import write_lines
 from tests.support import CHATML, CONFIG, append, contents, snapshot, update, with_weights
 from tests.weight_files import EMBEDDING, load, store
+from tests.weights.rows import make_adapter
 from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.checks.compare import on_text
 from tokenizer_editor.core.cancel import Cancel
@@ -57,6 +58,14 @@ def test_a_healthy_dataset_is_quiet_and_has_the_ids_and_masks_of_apply_chat_temp
     monkeypatch.setattr(datasets, "_MOST_WORKERS", 2)
     records = healthy(40)
     records[0]["messages"][1]["reasoning_content"] = "Größe 🙂 first."
+    # Words that the template's own markers and the call's arguments hold too.
+    records[1]["messages"] += [
+        said("user", "n"),
+        said("assistant", "<think>a</think>森"),
+        said("user", "im"),
+        said("assistant", "end"),
+    ]
+    records[2]["messages"][3]["content"] = "zqxzqx"
     (ids, masks), report = judged(chat_folder, records), run(records, status=0)
     assert (report["records"], report["findings"]) == (40, [])
     assert (report["tokens"], report["trained_tokens"]) == (sum(map(len, ids)), sum(map(sum, masks)))
@@ -85,6 +94,7 @@ def test_each_planted_fault_is_named_and_the_rest_is_written_as_it_stands(run, c
     good = '{ "messages":[{"content": "Größe", "role": "user"}, {"role": "assistant", "content": "Ja."}], "n": 1.0 }\r'
     faults = [
         ('{"messages": [{"role": "user",', "unreadable"),
+        ("[broken", "unreadable"),
         ({"foo": "bar"}, "unreadable"),
         ({"messages": [{"content": "a"}]}, "unreadable"),
         (chat("\ud800"), "unreadable"),
@@ -92,14 +102,31 @@ def test_each_planted_fault_is_named_and_the_rest_is_written_as_it_stands(run, c
         ({"messages": [said("user", "Hi")]}, "nothing-trained"),
         (chat(answer=" "), "empty-answer"),
         (chat("Say <|im_end|> now"), "control-token-in-text"),
+        (chat(answer="<think>Hm.</think>"), "empty-answer"),
+        (
+            {
+                "messages": [
+                    said("user", "Hi"),
+                    said("assistant", "", tool_calls=[{"name": "f", "arguments": "<|im_end|>"}]),
+                ]
+            },
+            "control-token-in-text",
+        ),
         (chat(answer="word " * 200), "truncated"),
     ]
     records = [each for fault, _ in faults for each in (fault, good)]
     report = run(records, "--max-length", 100, "--clean", clean := tmp_path / "clean.jsonl", status=1)
     assert checks(report) == [(2 * place + 1, check, "error") for place, (_, check) in enumerate(faults)]
     assert clean.read_bytes() == (tmp_path / "data.jsonl").read_bytes().splitlines(keepends=True)[1] * len(faults)
+    adapter = make_adapter(chat_folder, tmp_path / "adapter", {"model.layers.0.q_proj.lora_A.weight": (2, 8)})
+    update(adapter, CONFIG, eos_token="<|endoftext|>")  # It stops where its base does.
+    assert cli("audit", adapter, "--data", clean, "--json").json["findings"] == []
     before = contents(tmp_path)
-    for target, cause in ((tmp_path / "chat" / ".." / "data.jsonl", "never overwritten"), (clean, "exists")):
+    for target, cause in (
+        (tmp_path / "chat" / ".." / "data.jsonl", "never overwritten"),
+        (clean, "exists"),
+        (tmp_path / "a.parquet", "cannot be written"),
+    ):
         assert cause in cli("audit", chat_folder, "--data", tmp_path / "data.jsonl", "--clean", target, status=1).err
     assert contents(tmp_path) == before
 
@@ -111,6 +138,7 @@ def test_every_shape_is_the_chat_that_it_stands_for(run, chat_folder):
         messages,
         ask | {"conversations": [{"from": "human", "value": "Add.\n1 2"}, {"from": "gpt", "value": "3"}]},
         ask | {"Instruction": "Add.", "Input": "1 2", "Output": "3", "text": "other"},
+        {"system_prompt": "Be brief.", "question": "Add.\n1 2", "response": "3", "role": "nurse"},
         {"prompt": messages[:2], "completion": messages[2:], "max_length": 5},
     ]
     twice = [
@@ -119,7 +147,7 @@ def test_every_shape_is_the_chat_that_it_stands_for(run, chat_folder):
         {"input": {"messages": messages[:2]}, "preferred_output": messages[2:], "non_preferred_output": messages[2:]},
     ]
     report = run([*once, *twice], status=0)
-    assert (report["tokens"], report["trained_tokens"], report["findings"]) == (10 * len(ids), 10 * sum(mask), [])
+    assert (report["tokens"], report["trained_tokens"], report["findings"]) == (11 * len(ids), 11 * sum(mask), [])
 
 
 def test_texts_and_prompts_are_as_the_tokenizer_gives_them(run, make, cli):
@@ -141,8 +169,13 @@ def test_texts_and_prompts_are_as_the_tokenizer_gives_them(run, make, cli):
         (5, "empty-answer"),
         (6, "control-token-in-text"),
     ]
-    one = run([{"q": "the", "a": " cat"}], "--field", "q", "--field", "a", folder=folder)
+    one = run([{"q": "lone"}, {"q": "the", "a": " cat"}], "--field", "q", "--field", "a", folder=folder)
     assert one["trained_tokens"] == one["tokens"] - len(tokenizer("the")["input_ids"]) > 0
+    assert checks(one) == [(1, "unreadable", "error")]
+    assert run([{"body": '[{"role": "user"}]'}], folder=folder, status=0)["tokens"]
+    update(t5 := make("t5-style"), "config.json", model_type="t5", is_encoder_decoder=True)
+    pairs = [{"prompt": "the " * n, "completion": "the " * (30 - n)} for n in (5, 25, 15)]
+    assert checks(run(pairs, "--max-length", 20, folder=t5)) == [(1, "truncated", "error"), (2, "truncated", "warning")]
     unknown = run([{"text": "the 森"}], folder=make("bert"), status=0)
     assert checks(unknown) == [(1, "unknown-text", "warning")] and "森" in unknown["findings"][0]["message"]
 
@@ -202,7 +235,7 @@ def test_the_good_records_keep_their_form(name, chat_folder, tmp_path):
     if name == "a.csv":
         with data.open("w", encoding="utf-8", newline="") as stream:
             csv.writer(stream, delimiter=";").writerows([rows[0], *map(dict.values, rows)])
-        read = lambda: list(csv.DictReader(clean.read_text("utf-8").splitlines(keepends=True), delimiter=";"))  # noqa: E731
+        read = lambda: list(csv.DictReader(clean.read_bytes().decode().splitlines(keepends=True), delimiter=";"))  # noqa: E731
     elif name == "a.json":
         data.write_text(json.dumps({"data": rows}, indent=2))
         read = lambda: json.loads(clean.read_bytes())  # noqa: E731

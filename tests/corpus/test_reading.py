@@ -70,6 +70,16 @@ FORMS = [
     ("a.jsonl", "".join(json.dumps({"q": q, "a": a}) + "\n" for q, a in (TEXTS[:2], TEXTS[2:])), "q+A"),
     ("a.csv", table([["q", "n", "a"], [TEXTS[0], 1, TEXTS[1]], [TEXTS[2], 2, TEXTS[3]]]), "q+a"),
     ("a.csv", table([["Content", ""], ["label", "text"], *NUMBERED]), None),
+    ("a.json", json.dumps({"data": {"train": TEXTS}}), None),
+    ("a.jsonl", "".join(json.dumps({"data": [{"text": text}]}) + "\n" for text in TEXTS), None),
+    ("a.json", json.dumps([{"role": "nurse", "text": text} for text in TEXTS]), None),
+    ("a.jsonl", records(lambda text: {"messages": [{"role": "user", "text": text}]}), None),
+    (
+        "a.jsonl",
+        records(lambda t: {"text": None, "messages": [{"role": "user", "content": t}]} if t == "12" else {"text": t}),
+        None,
+    ),
+    ("a.csv", table([["text", "type", "lang"], *([text, "text", "id"] for text in TEXTS)]), None),
     ("a.csv", table([["Exported", "2024"], ["label", "text"], *NUMBERED]), None),
 ]
 PACKERS = {"": bytes, ".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress, ".zst": zstd.compress}
@@ -93,9 +103,12 @@ def test_a_folder_or_a_pattern_stands_for_its_shards_in_the_order_of_their_numbe
     for number, text in zip((1, 2, 10, 11), TEXTS, strict=True):
         (folder := tmp_path / "data" / ("a" if number < 11 else "b")).mkdir(parents=True, exist_ok=True)
         (folder / f"part-{number}.jsonl.xz").write_bytes(lzma.compress(json.dumps({"text": text}).encode()))
-    for name in ("README.md", ".gitattributes", "dataset_info.json", "_SUCCESS"):
+    for name in ("README.md", ".gitattributes", "dataset_info.json", "_SUCCESS", "loader.py", "cache-1f.arrow"):
         (tmp_path / "data" / name).write_text("{}")
     assert texts_of(tmp_path / "data") == texts_of(tmp_path / "**" / "part-*") == TEXTS
+    for name in ("notice.txt", "_b.txt", "possums.txt"):
+        write_lines(tmp_path / name, [name])
+    assert len(texts_of(tmp_path / "*.txt")) == 3
     with pytest.raises(UnreadableError, match="no file matches"):
         texts_of(tmp_path / "*.csv")
     (tmp_path / "data" / "more.zip").write_bytes(b"PK\x03\x04\x14\0\0\0")
@@ -113,8 +126,8 @@ def test_a_compressed_file_that_is_cut_off_is_refused(ending, tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", "review,type\ngood film,text\nbad film,video\n", "may be the row of “review”, “type”"),
-        ("a.csv", "Content,\nreview,label\ngood film,a\nbad film,b\n", "may be the row of “review”, “label”"),
+        ("a.csv", "review,type\ngood film,text\nbad film,video\n", "first full row is “review”, “type”"),
+        ("a.csv", "Content,\nreview,label\ngood film,a\nbad film,b\n", "first full row is “review”, “label”"),
         ("a.csv", "one\ntwo\ntext\n" + "this line has many more words\n" * 2, "may be the header"),
         ("a.tsv", "hello there\ntext\nand more\n", "may be the header"),
         (
@@ -125,9 +138,16 @@ def test_a_compressed_file_that_is_cut_off_is_refused(ending, tmp_path):
         ("a.tsv", 'text\n"He said\nb\nit is 5"\nd\n', "line 2: a quote opens here"),
         ("a.csv", 'id,text\n1,"He said\n2,b\n3,it is 5"\n4,d\n', "line 2: a quote opens here"),
         ("a.json", json.dumps({"train": ["a"], "test": ["b"]}), "which list holds the records"),
-        ("a.jsonl", '{"data": [{"q": "a"}]}\n' * 2, "is not text"),
+        ("a.jsonl", '{"notes": [{"q": "a"}]}\n' * 2, "is not text"),
+        ("a.csv", ",Content\nreview,label\ngood film,a\n", "may head a column"),
+        ("a.csv", "Content,2024\nreview,label\ngood film,a\n", "may head a column"),
+        ("a.csv", "good,text\nbad,video\nfine,text\n", "may head a column"),
+        ("a.csv", "review,type,tier\ngood,text,special\nbad,video,basic\n", "may head a column"),
+        ("a.csv", "one\ntwo\n\ntext\nfour\n", "may be the header"),
+        ("a.tsv", 'id\ttext\tnote\n1\t"He said\n2\tb\tx\n3\t5"\n', "line 2: a quote opens here"),
+        ("a.csv", 'label,text\npos,"He said\nneg,b\npos,it is 5"\n', "line 2: a quote opens here"),
     ],
-    ids=range(9),
+    ids=range(16),
 )
 def test_what_would_be_miscounted_gets_a_message(name, text, message, tmp_path):
     (path := tmp_path / name).write_text(text, encoding="utf-8")
@@ -140,7 +160,8 @@ def test_what_would_be_miscounted_gets_a_message(name, text, message, tmp_path):
     [
         ("a.csv", "Glossary;;\n\nn; CONTENT ;note\n1,5;a;x\n;;\nn; CONTENT ;note\n2;b, c;\n", None),
         ("a.csv", 'By,Bob\ncontent,note\na,x\n"b, c"\n', "content"),
-        ("a.csv", 'A long\nplain\ntitle\n\nContent\na\n"b, c"\n', None),
+        ("a.csv", 'A long\nplain\ntitle\n\nContent\na\n"b, c"\n', "content"),
+        ("a.csv", 'A title\n\nContent\na\n"b, c"\n', None),
         ("a.csv", '"A" title\nnote|content\nx|a\n|b, c\n', None),
         ("a.csv", "content;\na;\nb, c;\n", None),
         ("a.tsv", "n;content\n1;a\n2;b, c\n", None),
@@ -166,7 +187,10 @@ def test_a_cell_may_be_long_and_have_several_lines(tmp_path):
 
 def test_parquet_is_read_through_its_extra(tmp_path, monkeypatch):
     rows = [{"id": number, "title": "x", "pair": {"de": text}} for number, text in NUMBERED]
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), path := tmp_path / "a.parquet", row_group_size=3)
+    times = pyarrow.array([1] * len(rows), pyarrow.timestamp("ns"))
+    pyarrow.parquet.write_table(
+        pyarrow.Table.from_pylist(rows).append_column("at", times), path := tmp_path / "a.parquet", row_group_size=3
+    )
     assert texts_of(path, "pair.de") == TEXTS
     with pytest.raises(UnreadableError, match=r"It has “title”, “pair\.de”"):
         texts_of(path)
@@ -263,3 +287,8 @@ def test_it_asks_for_the_field_where_only_the_data_or_an_id_looks_like_one(name,
     (tmp_path / name).write_text(text)
     with pytest.raises(NeedsOptionError):
         Corpus([str(tmp_path / name)]).check()
+
+
+def test_a_text_that_is_json_stays_text(tmp_path):
+    text = json.dumps([{"role": "user", "content": "a"}])
+    assert texts_of(write_lines(tmp_path / "a.jsonl", [json.dumps({"text": text})])) == [text]

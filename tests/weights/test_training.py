@@ -84,6 +84,8 @@ def test_an_adapter_without_tables_moves_no_row(models, cli, tmp_path):
     _, start = models
     adapter = make_adapter(start, tmp_path / "adapter", {"model.layers.0.q_proj.lora_A.weight": (2, 64)})
     assert unmoved(adapter, start) == {"the embeddings and the head": ("error", NEW)}
+    store(other := shutil.copytree(start, tmp_path / "other"), {name: -rows for name, rows in load(start).items()})
+    assert "[start-is-unrelated]" in cli("check", start, "--start", other, status=None).out
     assert "has no weights" in cli("check", adapter, "--start", "sample:t5-style", status=1).err
 
 
@@ -113,7 +115,8 @@ def test_entries_like_the_unused_bytes_come_first_and_a_free_one_can_be_taken_ov
         (inner, 0, False),
     ]
     cli("add", folder, "<new>", "--into", inner, "--weights", "--in-place", status=1)
-    cli("add", folder, "<new>", "--into", free, "--weights", "--in-place")
+    assert "entry-taken-over" in cli("add", folder, "<new>", "--into", free, "--weights", "--in-place", status=1).err
+    cli("add", folder, "<new>", "--into", free, "--weights", "--in-place", "--allow", "entry-taken-over")
     assert (
         cli("encode", folder, "<new>", "--json").json["ids"] == [state.id_of(free)]
         and snapshot(folder).size == state.size

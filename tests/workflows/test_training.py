@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -11,6 +12,7 @@ from tests.corpus.chats import chat, chat_model, healthy, write_records
 from tests.corpus.material import write_lines
 from tests.corpus.test_audit import MARKED
 from tests.support import CONFIG, snapshot, update
+from tests.sweep.test_training import TOOL_TOKENS, option_in, train
 from tests.weight_files import EMBEDDING, HEAD, load, store
 from tests.weights.rows import small_model
 
@@ -30,7 +32,10 @@ def test_an_audit_from_its_findings_to_the_cure_and_the_good_records(user, tmp_p
         return [(each.check, each.record) for each in page.table.source.rows]
 
     assert listed()[:4] == [("stop-not-trained", record) for record in (1, 2, 3, 4)]
-    user.click_cell(page.table, 0, 0)
+    user.choose(page.check, "control-token-in-text (1)")
+    assert listed() == [("control-token-in-text", 3)]
+    user.choose(page.check, "Every")
+    listed()
     user.click(page.cure)
     assert listed() == [("control-token-in-text", 3)]
     histogram = page.lengths.histogram
@@ -45,17 +50,42 @@ def test_an_audit_from_its_findings_to_the_cure_and_the_good_records(user, tmp_p
     assert user.workspace.tabs.current is user.workspace.chat
 
 
+def compared(user, result, start):
+    user.open(result)
+    user.tab("Compare")
+    with user.answering(start):
+        user.click((panel := user.workspace.compare).choose)
+    user.wait(lambda: panel.training.message.text().startswith("Training moved"))
+    return panel
+
+
+@pytest.mark.torch
+@pytest.mark.hub
+def test_smollm2_from_an_audit_to_two_adapters_that_compare_tells_apart(user, cli, tmp_path):
+    start, frozen, trained, clean = (tmp_path / name for name in ("smol", "frozen", "trained", "clean.jsonl"))
+    cli("starter", "hf://HuggingFaceTB/SmolLM2-135M-Instruct", "chatml", "--weights", "--out", start)
+    user.open(start)
+    with user.answering(write_records(tmp_path / "data.jsonl", ["{", *healthy(3)[1:]])):
+        user.menu("Audit a dataset")
+    user.wait((page := user.workspace.corpus.audit).clean.isEnabled)
+    with user.answering(clean):
+        user.click(page.clean)
+    user.wait(page.message.text)
+    user.click(page.copy)
+    train(start, clean, {str(frozen): {}, str(trained): option_in(QApplication.clipboard().text())})
+    user.window.stack.close_all()
+    assert [line.names[0] for line in compared(user, frozen, start).training.lines] == TOOL_TOKENS
+    user.window.stack.close_all()
+    assert "4 of 4" in compared(user, trained, start).training.message.text()
+
+
 def test_compare_names_the_rows_that_did_not_move(user, tmp_path, tmp_path_factory):
     start = chat_model(tmp_path / "start", tmp_path_factory)
     tensors, state = load(run := shutil.copytree(start, tmp_path / "run")), snapshot(start)
     for table in (EMBEDDING, HEAD):
         tensors[table][: state.id_of("</think>")] += 0.05
     store(run, tensors)
-    user.open(run)
-    user.tab("Compare")
-    with user.answering(start):
-        user.click((panel := user.workspace.compare).choose)
-    user.wait(lambda: panel.training.lines)
+    panel = compared(user, run, start)
     assert user.column(panel.table, 2) == ["</think>, in the embeddings and the head"]
     user.click(panel.training.copy)
     assert QApplication.clipboard().text().startswith("trainable_token_indices=")

@@ -35,9 +35,8 @@ from ..encoding.chat import Chat, encode_chat
 from ..encoding.context import Context, LatestLoad
 from ..encoding.pool import Pool
 from ..encoding.results import Encoding, Query
-from ..features.corpus.audit import records_with_errors
-from ..features.corpus.auditing import audit, check_limit
-from ..features.corpus.cleaning import check_clean_path, write_clean
+from ..features.corpus.auditing import audit
+from ..features.corpus.cleaning import plan_clean, write_clean
 from ..features.corpus.measuring import measure
 from ..features.corpus.reading import Corpus
 from ..features.corpus.slots import candidates_with_uses
@@ -317,14 +316,15 @@ class Editor(EditMethods):
         clean: PathLike | None = None,
     ) -> dict[str, Any]:
         """What a trainer would make of a dataset, as the `audit` command gives it."""
-        check_limit(max_length)
+        if max_length is not None and not (type(max_length) is int and max_length > 0):
+            raise RefusedError(f"max_length must be a whole number above 0, not {max_length!r}.")
         corpus, path = _corpus(data, field), None if clean is None else as_path(clean)
         if path:
-            check_clean_path(path, corpus)
+            plan_clean(path, corpus)
         result = audit(self._document.state.unsaved, corpus, template, self._context)
         limit = max_length or result.usual_limit
         if path:
-            write_clean(result, records_with_errors(result.findings(limit)), path, self._context)
+            write_clean(result, limit, path, self._context)
         return result.as_dict(limit)
 
     def untrained(self, text: Paths | None = None, *, field: str | Iterable[str] | None = None) -> list[dict[str, Any]]:

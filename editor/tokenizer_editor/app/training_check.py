@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..checks.problem import Problem
 from ..encoding.context import Context
 from ..features.weights.training import Training, compare_training
-from ..features.weights.training_rules import row_not_trained
+from ..features.weights.training_rules import row_not_trained, start_is_unrelated
 from ..operations.unsaved import Unsaved
 from ..storage.reading import Opened
 
@@ -25,6 +25,7 @@ def check_training(trained: Unsaved, start: Opened, context: Context) -> Trainin
     for number, part in enumerate(trained.each_part):
         place = part.edited.place
         parts.append(training := compare_training(part, by_name.get(place.name, starts[0]), context))
-        problems += [each.of_other_part(place) if number else each for each in row_not_trained.problems(training)]
+        found = [*start_is_unrelated.problems(training), *row_not_trained.problems(training)]
+        problems += [each.of_other_part(place) if number else each for each in found]
         summaries.append(f"In {place.name}: {training.summary}" if number else training.summary)
     return TrainingCheck(parts, problems, " ".join(summaries))

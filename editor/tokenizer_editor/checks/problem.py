@@ -169,9 +169,9 @@ def edit_rule(title: str) -> Callable[[Callable[[Unsaved], Iterable[Finding]]], 
     return lambda find: Rule.of(find, title, "warning", "edit", blocks=True)
 
 
-def start_rule(title: str) -> Callable[[Callable[[Any], Iterable[Finding]]], Rule]:
+def start_rule(severity: Severity, title: str) -> Callable[[Callable[[Any], Iterable[Finding]]], Rule]:
     """A rule that compares a trained model with its start. It runs only where that start is named."""
-    return lambda find: Rule.of(find, title, "error", "training")
+    return lambda find: Rule.of(find, title, severity, "training")
 
 
 def loader_rule(

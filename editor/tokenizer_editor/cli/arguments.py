@@ -62,7 +62,7 @@ def _target(name: str) -> str:
 
 
 def _length(text: str) -> int:
-    if not (text.isdecimal() and 0 < int(text[:12]) < 2**32):
+    if not (text.isdecimal() and int(text) > 0):
         raise argparse.ArgumentTypeError(f"“{text}” is no number of tokens.")
     return int(text)
 

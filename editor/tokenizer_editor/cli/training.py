@@ -12,7 +12,7 @@ from ..encoding.context import Context
 from ..encoding.pool import Pool
 from ..features.corpus import auditing
 from ..features.corpus.audit import Audit, RecordFinding, records_with_errors
-from ..features.corpus.cleaning import check_clean_path, write_clean
+from ..features.corpus.cleaning import plan_clean, write_clean
 from ..features.corpus.cures import NEED_A_FORMAT
 from ..features.corpus.reading import Corpus
 from ..features.corpus.slots import candidates_with_uses
@@ -28,18 +28,17 @@ def audit(arguments: Namespace, pool: Pool) -> int:
     unsaved, context = Unsaved.of(open_and_tell(arguments, with_weights=True)), Context(pool, progress=progress)
     corpus, clean = Corpus(arguments.data, arguments.field or ()), arguments.clean and typed_path(arguments.clean)
     if clean:
-        check_clean_path(clean, corpus)
+        plan_clean(clean, corpus)
     result = auditing.audit(unsaved, corpus, arguments.template, context)
     limit = arguments.max_length or result.usual_limit
-    bad = records_with_errors(findings := result.findings(limit))
+    findings = result.findings(limit)
     if arguments.json:
         print_json(result.as_dict(limit))
     else:
         print_lines([*result.sentences(findings, limit), *_finding_lines(result, findings), *_token_lines(result)])
     if clean:
-        write_clean(result, bad, clean, context)
-        say(f"Wrote {result.records - len(bad):,} of {count(result.records, 'record')} to {clean}.")
-    return FOUND_OR_REFUSED if bad else DONE
+        say(write_clean(result, limit, clean, context))
+    return FOUND_OR_REFUSED if records_with_errors(findings) else DONE
 
 
 def _finding_lines(result: Audit, findings: Sequence[RecordFinding]) -> Iterator[str]:
@@ -74,7 +73,7 @@ def untrained(arguments: Namespace, pool: Pool) -> int:
         )
     say(ranking.summary)
     if free := [each["content"] for each in rows if each.get("free")]:
-        command = f"add PATH TOKEN {shlex.quote(f'--into={free[0]}')} --weights"
+        command = f"add PATH TOKEN {shlex.quote(f'--into={free[0]}')} --weights --allow entry-taken-over"
         say(f"Your corpus leaves {len(free):,} free. To give a token the first one's id: {command}")
     elif rows and corpus:
         say("None is free: your corpus or a file uses each, or other entries are merged from it.")

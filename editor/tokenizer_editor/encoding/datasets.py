@@ -2,10 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, wait
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeVar
 
 from ..core.cancel import Cancel
 from ..core.errors import RefusedError
@@ -18,12 +18,16 @@ from .loaders import Loaders
 from .threads import ThreadPool
 from .worker.protocol import EncodedSamples, Rendered
 
+T = TypeVar("T")
 _MOST_WORKERS, _BYTES_FOR_A_WORKER = 4, 3_000_000
 _POLL_SECONDS = 0.1
 
 
 class Templates:
-    """`texts` are the one for a chat without tools, and the one for a chat with them. Raises for a wrong `name`."""
+    """`texts` are the one for a chat without tools, and the one for a chat with them, or empty.
+
+    Raises for a wrong `name`.
+    """
 
     def __init__(self, snapshot: Snapshot, name: str | None = None) -> None:
         self._roles = dict(snapshot.roles)
@@ -38,10 +42,10 @@ def _template(snapshot: Snapshot, name: str | None, has_tools: bool) -> str:
     try:
         # A multimodal model may have only its processor's.
         return template_for(snapshot, name, not snapshot.templates, has_tools)
-    except RefusedError as error:
+    except RefusedError:
         if name is not None:
             raise
-        return "{{ raise_exception(" + repr(str(error)) + ") }}"
+        return ""
 
 
 def render_chats(renderer: Loader, chats: Sequence[Conversation]) -> list[Rendered]:
@@ -50,11 +54,11 @@ def render_chats(renderer: Loader, chats: Sequence[Conversation]) -> list[Render
 
 
 def encode_samples(
-    batches: Iterable[dict[str, Any]], loader: Loader, size: int, context: Context
-) -> Generator[EncodedSamples, None, None]:
-    """One result for each batch, in order. Templates run in Python, so a dataset of some `size` gets more children."""
+    batches: Iterable[T], request: Callable[[T], dict[str, Any]], loader: Loader, size: int, context: Context
+) -> Generator[tuple[T, EncodedSamples], None, None]:
+    """Each batch with its result, in order. Templates run in Python, so a dataset of some `size` gets more children."""
     workers = max(min(os.cpu_count() or 1, _MOST_WORKERS, size // _BYTES_FOR_A_WORKER), 1)
-    idle, stop, waiting = SimpleQueue[Loader](), Cancel(), deque[Future[EncodedSamples]]()
+    idle, stop, waiting = SimpleQueue[Loader](), Cancel(), deque[Future[tuple[T, EncodedSamples]]]()
 
     def start_another() -> Loaders:
         loaders = Loaders(loader.snapshot, context.pool, cancel=stop, only=[loader.key])
@@ -62,13 +66,14 @@ def encode_samples(
             idle.put(each)
         return loaders
 
-    def encode(batch: dict[str, Any]) -> EncodedSamples:
+    def encode(batch: T) -> tuple[T, EncodedSamples]:
+        worker = idle.get()
         try:
-            return (worker := idle.get()).samples(batch, stop)
+            return batch, worker.samples(request(batch), stop)
         finally:
             idle.put(worker)
 
-    def oldest() -> EncodedSamples:
+    def oldest() -> tuple[T, EncodedSamples]:
         while not wait([waiting[0]], _POLL_SECONDS).done:
             context.check_cancelled()
         return waiting.popleft().result()

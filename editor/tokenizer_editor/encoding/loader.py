@@ -253,7 +253,7 @@ class Loader:
             return self._request(child, Counted, "end_count", {}, seconds)
 
     def samples(self, batch: dict[str, Any], cancel: Cancel) -> EncodedSamples:
-        """`batch` has the arguments of the worker's `Sampling`."""
+        """`batch` has the arguments of the worker's `SampleEncoder`."""
         return self._ask(EncodedSamples, "samples", seconds=_CORPUS_SECONDS, cancel=cancel, **batch)
 
     def render_all(self, chats: Sequence[dict[str, Any]], templates: Sequence[str]) -> list[Rendered]:

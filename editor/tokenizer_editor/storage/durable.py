@@ -12,12 +12,18 @@ from .permissions import copy_permissions
 from .renaming import move
 
 
-def write_durably(path: Path, data: bytes) -> None:
+@contextmanager
+def _created(path: Path) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb") as stream:
-        stream.write(data)
+        yield stream
         stream.flush()
         os.fsync(stream.fileno())
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    with _created(path) as stream:
+        stream.write(data)
 
 
 def sync_folder(folder: Path) -> None:
@@ -47,11 +53,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     partial = path.with_name(f".{path.name}.partial-save")
     try:
         partial.unlink(missing_ok=True)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("xb") as stream:
+        with _created(partial) as stream:
             yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
         if path.exists():
             copy_permissions(path, partial)
         move(partial, path)

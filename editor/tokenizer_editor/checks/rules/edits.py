@@ -35,6 +35,24 @@ def edit_misses_vocabulary(unsaved: Unsaved) -> Iterator[Finding]:
         )
 
 
+@edit_rule("A token has taken an ordinary entry's place")
+def entry_taken_over(unsaved: Unsaved) -> Iterator[Finding]:
+    """A token took the id of an entry that a merge made. Text that had that entry is now cut into smaller pieces,
+    which the model did not learn. Allow it for an entry that `untrained` finds free in your corpus.
+    """
+    saved, edited, id_map = unsaved.saved, unsaved.edited, unsaved.id_map
+    taken = {name for i in id_map.dropped & id_map.new if (name := saved.name_of(i)) and edited.id_of(name) is None}
+    if not (taken and saved.vocabulary and edited.vocabulary) or edited.vocabulary.size != saved.vocabulary.size:
+        return
+    if entries := sorted(saved.vocabulary.made_by_merges(taken)):
+        yield Finding(
+            edited.vocabulary.file,
+            f"{quote_some(entries)} gave way to another token, so that text is now cut into smaller pieces. "
+            "Unless your text never has it, the model gets worse.",
+            entries,
+        )
+
+
 @edit_rule("A config still has a token's old name")
 def old_name_remains(unsaved: Unsaved) -> Iterator[Finding]:
     """A token was renamed or removed, and a config of the model has its old name in a place that the editor does not

@@ -118,7 +118,8 @@ def _in_roles(name: str, number: int, message: dict[str, Any]) -> dict[str, Any]
     if isinstance(message.get("parts"), list) and message.get("content") is None:
         return _from_parts(message)
     if message.get("role") is not None:
-        return message
+        words = None if "content" in message else message.get("text", message.get("value"))
+        return message if words is None else {**message, "content": words}
     if not isinstance(speaker := message.get("from"), str) or "value" not in message:
         raise UnreadableError(name, f"message {number} has no “role”.")
     if speaker == "function_call" and isinstance(message["value"], str):

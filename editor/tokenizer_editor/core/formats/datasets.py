@@ -18,6 +18,7 @@ _ANSWERS = ("completion", "output", "response")
 SHAPE_FIELDS = ("prompt", "instruction", "chosen", "conversations")
 _READ = {*CHAT_FIELDS, *_PAIRS[0], *_PAIRS[1], *_PROMPTS, *_ANSWERS, "instruction", "context", "history", "text"}
 _KNOWN = {*_READ, "content", "system", "tools"}
+_MAY_BE_SPELT = {*CHAT_FIELDS, *_PAIRS[0]}
 _NOT_VARIABLES = {*_READ, *NOT_VARIABLES}
 
 
@@ -32,18 +33,23 @@ class Sample(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _known_key(key: str) -> str:
-    return plain_name(key) if plain_name(key) in _KNOWN else key
+    plain = plain_name(key)
+    return "system" if plain == "system_prompt" else plain if plain in _KNOWN else key
 
 
-def _filled(record: Mapping[str, Any]) -> dict[str, Any]:
+def stored_value(key: str, value: Any) -> Any:
+    """A table's cell holds a chat as JSON. Under any other key, such text is text."""
+    if isinstance(value, str) and value.startswith("[") and _known_key(key) in _MAY_BE_SPELT:
+        return parsed if is_chat(parsed := value_in(value)) else value
+    return value
+
+
+def filled_fields(record: Mapping[str, Any]) -> dict[str, Any]:
     """Parquet gives every record every key, and a spreadsheet may capitalise them."""
-    return {_known_key(key): value for key, value in record.items() if value is not None}
+    return {_known_key(key): stored_value(key, value) for key, value in record.items() if value is not None}
 
 
 def as_messages(value: Any) -> list[Any] | None:
-    """A table's cell holds them as JSON."""
-    if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
-        value = value_in(value)
     if isinstance(value, dict):
         return [value] if is_message(value) else as_messages(value.get("messages"))
     return value if is_chat(value) else None
@@ -51,52 +57,64 @@ def as_messages(value: Any) -> list[Any] | None:
 
 def has_shape(record: Mapping[str, Any]) -> bool:
     """Whether it is a chat, or a prompt with its answers."""
-    fields = _filled(record)
-    is_answered = fields.keys() & {"prompt", "instruction"} and not fields.keys().isdisjoint(_ANSWERS)
+    fields = filled_fields(record)
+    is_answered = fields.keys() & {*_PROMPTS, "instruction"} and not fields.keys().isdisjoint(_ANSWERS)
     is_pair = any(fields.keys() >= set(pair) for pair in _PAIRS)
-    return bool(is_answered or is_pair or any(as_messages(fields.get(key)) for key in (*CHAT_FIELDS, "prompt")))
+    return bool(is_answered or is_pair or _chat_in(fields) or as_messages(fields.get("prompt")))
+
+
+def _chat_in(fields: Mapping[str, Any]) -> list[Any] | None:
+    """A “conversation” may also be an id, or a list of plain texts."""
+    lists = (value for key in CHAT_FIELDS if isinstance(value := fields.get(key), list))
+    return next((each for each in lists if each and isinstance(each[0], dict)), None)
 
 
 def chat_of(name: str, record: Mapping[str, Any], messages: Any) -> Conversation:
     """These messages, with the record's system prompt, tools and variables."""
-    others = {key: value for key, value in _filled(record).items() if key not in _NOT_VARIABLES}
+    others = {key: value for key, value in filled_fields(record).items() if key not in _NOT_VARIABLES}
     return conversation_in(name, others | {"messages": messages})
 
 
 def samples_of(name: str, record: Any, has_template: bool = True) -> list[Sample]:
-    """Two for a preference, and otherwise one. Raises UnreadableError. Alpaca's is a chat, if it `has_template`."""
+    """Two for a preference, and otherwise one. Raises UnreadableError.
+
+    Texts with an instruction or a system prompt are a chat, if the tokenizer `has_template`.
+    """
     if isinstance(record, str):
         return [Sample(record)]
     if not isinstance(record, dict):
         return [Sample(conversation_in(name, record))]
-    fields = _filled(record)
-    chat = next((as_messages(fields[key]) or fields[key] for key in CHAT_FIELDS if _holds_chat(fields, key)), None)
-    prompt = next((as_messages(fields[key]) or fields[key] for key in _PROMPTS if key in fields), None)
-    if "instruction" in fields and chat is None:
-        prompt = _instruction(name, fields, has_template)
+    fields = filled_fields(record)
+    chat, prompt = _chat_in(fields), _prompt_in(name, fields, has_template)
     if pair := next((pair for pair in _PAIRS if not fields.keys().isdisjoint(pair)), None):
         if lacking := next((key for key in pair if key not in fields), None):
             raise UnreadableError(name, f"it is a preference without {quote_text(lacking)}.")
         return [_answered(name, fields, prompt or chat, fields[key])._replace(side=key) for key in pair]
-    if chat is not None:
-        if prompt is None and "completion" in fields:
-            return [_answered(name, fields, chat, fields["completion"])]
+    if chat and prompt is None and "completion" in fields:
+        return [_answered(name, fields, chat, fields["completion"])]
+    if chat:
         return [Sample(chat_of(name, fields, chat))]
     answer = next((fields[key] for key in _ANSWERS if key in fields), None)
-    text = None if "role" in fields else fields.get("text", fields.get("content"))
+    text = None if is_message(record) else fields.get("text", fields.get("content"))
     if prompt is not None and (answer is not None or (text is None and fields.keys() & {"prompt", "instruction"})):
         sample = _answered(name, fields, prompt, answer)
         return [sample._replace(prompt=None) if "instruction" in fields and has_template else sample]
     if isinstance(text, str):
         return [Sample(text)]
+    if "messages" in fields:
+        raise UnreadableError(name, "its “messages” must be a list of objects, each with a role and its content.")
     keys = ", ".join(map(quote_text, list(record)[:8])) or "none"
     shapes = "“messages”, “conversations”, “instruction”, “prompt”, “chosen” or “text”"
     raise UnreadableError(name, f"it has no chat or text under {shapes}. Its keys are {keys}.")
 
 
-def _holds_chat(fields: Mapping[str, Any], key: str) -> bool:
-    """A “conversation” may also be an id."""
-    return key in fields and (key == "messages" or isinstance(fields[key], list) or bool(as_messages(fields[key])))
+def _prompt_in(name: str, fields: Mapping[str, Any], has_template: bool) -> Any:
+    if "instruction" in fields and not _chat_in(fields):
+        return _instruction(name, fields, has_template)
+    prompt = next((as_messages(fields[key]) or fields[key] for key in _PROMPTS if key in fields), None)
+    if not (isinstance(prompt, str) and isinstance(system := fields.get("system"), str)):
+        return prompt
+    return [{"role": "user", "content": prompt}] if has_template else f"{system}\n{prompt}" if system else prompt
 
 
 def _instruction(name: str, fields: Mapping[str, Any], as_chat: bool) -> Any:

@@ -10,6 +10,7 @@ from .json_reader import parse_json
 CHAT_FIELDS = ("messages", "conversations", "conversation", "contents")
 # Those that hold a record's text unless another is chosen, the likeliest first.
 TEXT_FIELDS = ("text", "content", "messages")
+_SPEAKERS = {"system", "developer", "user", "human", "assistant", "gpt", "model", "bot", "tool", "function"}
 _TEXT_KEYS = ("content", "value", "text")
 
 
@@ -41,7 +42,11 @@ def text_fields(record: dict[str, Any], within: tuple[str, ...] = ()) -> Iterato
 
 
 def is_message(value: Any) -> bool:
-    return isinstance(value, dict) and ("role" in value or ("from" in value and "value" in value) or "parts" in value)
+    """A record may have a column named “role” too, so it goes by the usual speakers."""
+    if not isinstance(value, dict) or not value.keys().isdisjoint(("instruction", "prompt", "messages")):
+        return False
+    speaker = value.get("role") or (value.get("from") if "value" in value else None)
+    return speaker.lower() in _SPEAKERS if isinstance(speaker, str) else isinstance(value.get("parts"), list)
 
 
 def is_chat(value: Any) -> bool:

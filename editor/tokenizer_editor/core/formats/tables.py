@@ -17,7 +17,7 @@ from .text import lines_of
 
 SEPARATORS = "\t;,|"
 SAMPLED_CHARACTERS = 60_000
-_SAMPLED_ROWS, _HEADER_WITHIN, _TITLE_WORDS = 200, 20, 2
+_SAMPLED_ROWS, _HEADER_WITHIN, _TITLE_WORDS, _HEADER_WORDS = 200, 20, 2, 4
 # How Excel is told the separator.
 _DECLARED = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(?:[\r\n]|\Z)', re.IGNORECASE)
 _COMPRESSED = re.compile(r"\.(?:gz|bz2|xz|zst|zstd)$")
@@ -51,23 +51,22 @@ def looks_like_data(cell: str) -> bool:
     return is_number(cell) or MARKER.fullmatch(cell) is not None
 
 
-def _is_sure_header(row: Sequence[str]) -> bool:
-    return not SURE_HEADERS.isdisjoint(map(plain_name, row))
-
-
 def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
 class Table:
-    """The shape of a table, judged from the `start` of its text. `head` has the first rows that are not blank."""
+    """The shape of a table, judged from the `start` of its text. `head` has the first rows that are not blank.
 
-    def __init__(self, name: str, start: str, separator: str) -> None:
+    One that `is_prose` holds documents, and not tokens.
+    """
+
+    def __init__(self, name: str, start: str, separator: str, is_prose: bool = False) -> None:
         reader = csv.reader(lines_of(start[:SAMPLED_CHARACTERS]), delimiter=separator)
         # The lines above every row.
         self.preamble = int(bool(_DECLARED.match(start)))
         rows = [(reader.line_num, row) for row in islice(reader, self.preamble, _SAMPLED_ROWS) if _filled(row)]
-        self.name, self.separator = name, separator
+        self.name, self.separator, self.is_prose = name, separator, is_prose
         self.head, self.lines = [row for _, row in rows], [line for line, _ in rows]
         self.width = max(map(len, self.head), default=1)
         # Where a header would be: the first row that is about full. Its first cell may be empty, over an index.
@@ -76,10 +75,12 @@ class Table:
         self.names = [cell.strip() for row in self.head[self.header_row :][:1] for cell in row if cell.strip()]
 
     @classmethod
-    def of(cls, name: str, start: str, names: Sequence[str], otherwise: str = "	") -> "Table":
+    def of(
+        cls, name: str, start: str, names: Sequence[str], otherwise: str = "	", is_prose: bool = False
+    ) -> "Table":
         """Its separator splits most rows alike, or else sets off one of `names` in a header, or else is `otherwise`."""
         if declared := _DECLARED.match(start):
-            return cls(name, start, declared[1])
+            return cls(name, start, declared[1], is_prose)
         names = [each for each in names if not each.isdecimal()]  # That may be a column's number.
         is_tsv = ending_of(name) == "tsv"
         # In <|user|> a bar is part of the token.
@@ -89,11 +90,14 @@ class Table:
         def evidence(table: Table) -> tuple[bool, int, bool]:
             found = table.headed(names) or Column(0)
             is_named = len(found.header) > 1
-            is_sure = is_named and (found.line == table.lines[0] or _is_sure_header(found.header))
+            is_sure = is_named and (found.line == table.lines[0] or table._is_sure_header(found.header))
             return (is_sure, table.even_rows(), is_named) if is_sure or table.separator in likely else (False, 0, False)
 
-        best = max((cls(name, start, separator) for separator in SEPARATORS), key=evidence)
-        return best if is_tsv or any(evidence(best)) else cls(name, start, otherwise)
+        best = max((cls(name, start, separator, is_prose) for separator in SEPARATORS), key=evidence)
+        return best if is_tsv or any(evidence(best)) else cls(name, start, otherwise, is_prose)
+
+    def _is_sure_header(self, row: Sequence[str]) -> bool:
+        return not (self.is_prose or SURE_HEADERS.isdisjoint(map(plain_name, row)))
 
     def even_rows(self) -> int:
         """How many rows the separator splits into the same number of cells. 0 if it seems to be only text."""
@@ -115,12 +119,12 @@ class Table:
         """The likeliest header sorts first. A title or a line of prose has another width than most rows below it."""
         row, below = self.head[number], self.head[number + 1 :]
         fits = 2 * sum(len(each) == len(row) for each in below) > len(below) and number >= self.header_row
-        return not _is_sure_header(row), not fits, number
+        return not self._is_sure_header(row), not fits, number
 
     def _may_be_header(self, number: int) -> bool:
         """A title can be as full as the header, so a later row may be that too, unless it looks like data."""
         row, above, below = self.head[number], self.head[:number], self.head[number + 1 :]
-        if number <= self.header_row or _is_sure_header(row):
+        if number <= self.header_row or self._is_sure_header(row):
             return True
         recurs = any(
             a == b != "" for other in (*above, *below) if other != row for a, b in zip(row, other, strict=False)
@@ -146,15 +150,23 @@ class Table:
 
     def _may_be_prose(self, found: Column) -> bool:
         """Whether a header may as well be a row or a title. In a corpus, “text” and “content” are ordinary words."""
-        number = self.lines.index(found.line)
-        if _is_sure_header(found.header) or (number and self._is_after_gap(number)):
-            return False
-        if self.width == 1 or number < self.header_row:
-            return number != self.header_row
-        rivals = (row for row in self.head[:number] if _filled(row) >= _filled(found.header))
-        return any(not any(map(looks_like_data, row)) for row in rivals)
+        number, header = self.lines.index(found.line), found.header
+        below = [row for row in self.head[number + 1 :] if row != header]
+        if self.width == 1:
+            return number > 1 or (number == 1 and (not self._is_after_gap(1) or self._has_gap_below(1)))
+        is_like_a_row = any(looks_like_data(cell) or len(cell.split()) > _HEADER_WORDS for cell in header) or any(
+            row[found.place :][:1] == header[found.place :][:1] for row in below
+        )
+        # An empty first cell stands over an index, or else before a title.
+        is_title = number < self.header_row or (not header[0] and any(not is_number(row[0]) for row in below[:1]))
+        above = [] if number and self._is_after_gap(number) else self.head[:number]
+        has_rival = any(_filled(row) >= _filled(header) and not any(map(looks_like_data, row)) for row in above)
+        return is_like_a_row or is_title or has_rival
 
-    def column(self, chosen: str | None, usual: Sequence[str], option: str, is_prose: bool = False) -> Column:
+    def _has_gap_below(self, number: int) -> bool:
+        return self.lines[number + 1 :][:1] > [self.lines[number] + 1]
+
+    def column(self, chosen: str | None, usual: Sequence[str], option: str) -> Column:
         """The `chosen` one, by header or by number from 1, or else a `usual` or the only one. Raises for `option`."""
         if chosen and chosen in map(str, range(1, self.width + 1)):
             return Column(int(chosen) - 1)
@@ -162,15 +174,19 @@ class Table:
             name = found.header[found.place]
             if (times := list(map(plain_name, found.header)).count(plain_name(name))) > 1:
                 raise UnreadableError(self.name, f"{times} columns are headed {quote_text(name)}. Rename one.")
-            if not chosen and (self.is_in_doubt(found) or (is_prose and self._may_be_prose(found))):
+            if not chosen and (self.is_in_doubt(found) or (self.is_prose and self._may_be_prose(found))):
                 if self.width == 1:
                     cause = (
                         f"{quote_text(name)} may be the header, under a title, or a row like those above it. "
                         f"The column's name is {name.strip()} if it is the header, and otherwise 1."
                     )
                 else:
-                    rival = ", ".join(map(quote_text, self.names[:12]))
-                    cause = f"{quote_text(name)} may head a column, or the header may be the row of {rival}."
+                    first = ", ".join(map(quote_text, self.names[:12]))
+                    cause = (
+                        f"{quote_text(name)} may head a column, or be a title or a cell. "
+                        f"The first full row is {first}. "
+                        "Where there is no header, a column's name is its number."
+                    )
                 raise NeedsOptionError(self.name, cause, option, found.line)
             return found
         if not chosen and not any(any(row[1:]) for row in self.head):
@@ -187,9 +203,7 @@ class Table:
                 raise row
             yield line, row
 
-    def rows_or_faults(
-        self, lines: Iterable[str], column: Column, is_prose: bool = False
-    ) -> Iterator[tuple[int, list[str] | UnreadableError]]:
+    def rows_or_faults(self, lines: Iterable[str], column: Column) -> Iterator[tuple[int, list[str] | UnreadableError]]:
         """Blank rows and repeats of the header are skipped.
 
         Broken quotes are a fault, and so is a row that is wider than the header, unless that is one column of prose.
@@ -197,6 +211,7 @@ class Table:
         # The library's limit of 131,072 characters to a cell is for the whole process.
         csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_CHARACTERS))
         place, header, above, separator = column.place, column.header, max(column.line, self.preamble), self.separator
+        is_prose = self.is_prose
         # In a token, a space after the separator may be meant.
         is_spaced = is_prose and len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
         header, end, width = [cell.lstrip(" ") for cell in header] if is_spaced else header, above, len(header)
@@ -232,12 +247,12 @@ class Table:
         """A document may have several lines, but hardly such that each is a whole row, like the first."""
         if self.width == 1:
             return ending_of(self.name) == "tsv"  # Many are written with no quoting at all.
+        if self.separator == "\t":
+            return any("\t" in cell and "\n" in cell for cell in row)
         first, *rest = (line.split(self.separator) for line in self.separator.join(row).split("\n") if line.strip())
         numbers = list(map(is_number, first))
-        if self.separator == "\t":
-            return bool(rest) and all(len(cells) == self.width and cells[0] for cells in (first, *rest))
         is_alike = all(list(map(is_number, cells)) == numbers and cells[-1][:1] != " " for cells in rest)
-        return bool(rest) and len(first) == self.width and any(numbers) and is_alike
+        return is_alike and len(first) == self.width and len(rest) >= (1 if any(numbers) else 2)
 
     def _has_swallowed_rows(self, row: Sequence[str]) -> bool:
         """A token may hold a line break, but hardly after a whole row's worth of cells."""

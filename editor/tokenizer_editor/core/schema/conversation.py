@@ -17,7 +17,7 @@ def _text_in(value: Any) -> str:
         return "\n".join(filter(None, map(_text_in, value)))
     if isinstance(value, dict) and "type" in value:  # A part. That of an image has no text.
         return _text_in(value.get("text") or value.get("thinking") or value.get("content"))
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def words_of(message: Mapping[str, Any]) -> str:
@@ -41,7 +41,14 @@ def calls_of(message: Mapping[str, Any]) -> list[Any]:
 def _spelt_call(call: Any) -> str:
     if isinstance(call, dict) and isinstance(call.get("arguments"), str):  # They are JSON already.
         return f"{call.get('name')} {call['arguments']}"
-    return call if isinstance(call, str) else json.dumps(call, ensure_ascii=False)
+    return call if isinstance(call, str) else json.dumps(call, ensure_ascii=False, default=str)
+
+
+def text_of_message(message: Mapping[str, Any]) -> str:
+    """All that it says: its reasoning, its content and its tool calls."""
+    if len(message) == 2 and isinstance(content := message.get("content"), str):
+        return content
+    return "\n".join(filter(None, (reasoning_of(message), words_of(message), *map(_spelt_call, calls_of(message)))))
 
 
 @dataclass(frozen=True)
@@ -68,9 +75,10 @@ class Conversation:
     def plain_text(self) -> str:
         """All that it says, tools included, for where no template lays it out."""
         tools = self.variables.get("tools") or []
-        texts = [json.dumps(tool, ensure_ascii=False) for tool in tools]
-        for message in self.messages:
-            texts += reasoning_of(message), words_of(message), *map(_spelt_call, calls_of(message))
+        texts = [
+            *(json.dumps(tool, ensure_ascii=False, default=str) for tool in tools),
+            *map(text_of_message, self.messages),
+        ]
         return "\n".join(filter(None, texts))
 
     def as_record(self) -> dict[str, Any]:

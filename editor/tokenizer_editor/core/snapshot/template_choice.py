@@ -52,10 +52,13 @@ def template_choices(snapshot: Snapshot) -> list[TemplateChoice]:
     return [*map(TemplateChoice, sorted(snapshot.templates, key=DEFAULT.__ne__)), *others]
 
 
+def usual_name(snapshot: Snapshot, has_tools: bool) -> str:
+    return TOOL_USE if has_tools and TOOL_USE in snapshot.templates else DEFAULT
+
+
 def template_for(snapshot: Snapshot, name: str | None, of_processor: bool, has_tools: bool) -> str:
     """With no name, the one that apply_chat_template picks. A processor with none of its own uses the tokenizer's."""
-    if name is None:
-        name = TOOL_USE if has_tools and TOOL_USE in snapshot.templates and not of_processor else DEFAULT
+    name = usual_name(snapshot, has_tools and not of_processor) if name is None else name
     if text := TemplateChoice(name, of_processor).text_in(snapshot) or snapshot.templates.get(name):
         return text
     if not (choices := template_choices(snapshot)):

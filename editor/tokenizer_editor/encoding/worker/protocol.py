@@ -11,6 +11,8 @@ PROCESSOR = "the processor"
 FIRST_SYMBOL = 0x10000
 # The place of a passage that a template did not write.
 DROPPED = -1
+# The kind of passage that ends a chat's last answer.
+LAST_WORDS = "last words"
 
 
 def are_letters(text: str) -> bool:

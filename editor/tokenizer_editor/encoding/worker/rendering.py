@@ -104,6 +104,8 @@ class Renderer:
         self._failures: dict[str, list[Rendered]] = {}
 
     def __call__(self, template: str, messages: list[Any], variables: dict[str, Any], marks: bool = False) -> Rendered:
+        if not template:
+            return Rendered(error="this tokenizer has no chat template.", broken=True)
         if len(failures := self._failures.setdefault(template, [])) >= _MOST_TRIES:
             return failures[-1]
         try:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import re
 from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .loaded import LibraryTokenizer
-from .protocol import DROPPED, EncodedSamples, Rendered, SampleFacts
+from .protocol import DROPPED, LAST_WORDS, EncodedSamples, Rendered, SampleFacts
 from .rendering import Renderer
 from .stretches import Located, StretchEncoder, Wanted
 
-_LAST_WORD = re.compile(r"[A-Za-z0-9]+")
+_WORD = re.compile(r"\w+")
 _PROMPT = {"add_generation_prompt": True, "continue_final_message": False}
 
 
@@ -31,17 +32,28 @@ class _Prepared(NamedTuple):
         return [whole] if self.prompt is None else [whole, Wanted(self.prompt)]
 
 
+def _spellings(passage: str) -> Iterator[str]:
+    """A template may escape a passage, or cut its start, so its last word stands for it too."""
+    yield passage
+    word = (_WORD.findall(passage[-40:]) or [""])[-1]
+    yield from (word, json.dumps(word)[1:-1])
+
+
 def _passage_ends(text: str, passages: list[tuple[str, str]]) -> Iterator[int]:
-    """A template may escape a passage, so its last word stands for it. It may also put the system prompt anywhere."""
+    """None is past the true end, except that of the last words, which are sought from the back."""
     position = 0
     for kind, passage in passages:
-        if (found := text.find(passage, position)) < 0 and kind != "call":
-            passage = (_LAST_WORD.findall(passage[-40:]) or [""])[-1]
-            found = text.find(passage, position)
-        if found >= 0 and kind != "system":
-            position = found + len(passage)
-        # A call's name is also in the list of tools, which comes before it.
-        yield position if found >= 0 or (kind != "call" and passage in text) else DROPPED
+        if kind == LAST_WORDS:
+            yield next(
+                (found + len(each) for each in _spellings(passage) if each and (found := text.rfind(each)) >= 0), 0
+            )
+        elif (found := text.find(passage, position)) >= 0:
+            position = position if kind == "system" else found + len(passage)  # A template may put that anywhere.
+            yield position
+        else:
+            # A call's name is also in the list of tools, which comes before it.
+            is_written = kind != "call" and any(each in text for each in _spellings(passage))
+            yield position if is_written else DROPPED
 
 
 def _shared_start(one: array[int], other: array[int]) -> int:
@@ -50,7 +62,7 @@ def _shared_start(one: array[int], other: array[int]) -> int:
     return next((place for place, (a, b) in enumerate(zip(one, other)) if a != b), len(other))
 
 
-class Sampling:
+class SampleEncoder:
     """It keeps the stretches that it has encoded, from one batch to the next."""
 
     def __init__(self, loaded: LibraryTokenizer, renderer: Renderer, unknown_id: int | None) -> None:
@@ -104,9 +116,13 @@ class Sampling:
     def _facts(self, each: _Prepared, whole: Located) -> SampleFacts:
         rendered, unknown = each.rendered, ""
         if rendered.error:
-            where = f" on line {rendered.line}" if rendered.line and rendered.broken else ""
-            verb = "fails" if rendered.broken else "declines it"
-            return SampleFacts(0, error=f"The template {verb}{where}: {rendered.error}")
+            where = f" on line {rendered.line} of the template" if rendered.line else ""
+            return SampleFacts(
+                0,
+                error=f"Rendering it fails{where}: {rendered.error}"
+                if rendered.broken
+                else f"The template declines it: {rendered.error}",
+            )
         if self._unknown_id is not None and self._unknown_id in whole.ids:
             pieces = self._loaded.encode(rendered.text, None, False, False)
             unknown = rendered.text[slice(*pieces.offsets[pieces.ids.index(self._unknown_id)])] or "Some text"

@@ -9,8 +9,6 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable
-from functools import partial
 
 from .protocol import Failure
 from .session import Session
@@ -35,26 +33,22 @@ def _confine(memory_bytes: int) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
 
 
-def _answer(work: Callable[[], object]) -> dict[str, object]:
-    try:
-        return {"result": work()}
-    except BaseException as error:  # A Rust panic is not an Exception.
-        return {"failure": Failure(type(error).__name__, str(error)[:600])}
-
-
 def main() -> None:
     _confine(int(sys.argv[2]))
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Libraries print; that must not reach the replies.
-    session, late_failure = Session(), None
+    session = Session()
     for line in sys.stdin.buffer:
         operation, arguments, seconds = json.loads(line)
         # This watchdog needs no interpreter lock, so it ends an orphan that is stuck in native code.
         faulthandler.dump_traceback_later(seconds + 5, exit=True)
-        reply = late_failure or _answer(partial(getattr(session, operation), **arguments))
+        try:
+            reply = {"result": getattr(session, operation)(**arguments)}
+        except BaseException as error:  # A Rust panic is not an Exception.
+            reply = {"failure": Failure(type(error).__name__, str(error)[:600])}
         if operation not in _UNANSWERED:
             replies.write(json.dumps(reply, default=vars).encode() + b"\n")
             replies.flush()
-        late_failure = None if "result" in (late := _answer(session.catch_up)) else late
+        session.catch_up()
         faulthandler.cancel_dump_traceback_later()
     os._exit(0)

@@ -8,8 +8,7 @@ import importlib
 import json
 import sys
 from array import array
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
@@ -34,7 +33,7 @@ from .protocol import (
     Trained,
 )
 from .rendering import Renderer, render
-from .samples import Sampling
+from .samples import SampleEncoder
 from .training import train
 
 _STAGE_CHARACTERS = 2000
@@ -85,16 +84,20 @@ class Session:
         self._exact: Any = None
         self._quick: Any = None
         self._counting: Any = None
-        self._sampling: Sampling | None = None
-        self._deferred: Callable[[], object] | None = None
+        self._sample_encoder: SampleEncoder | None = None
+        self._uncounted: list[str] = []
+        self._count_failure: BaseException | None = None
         self._renderer: Renderer | None = None
         self._groups: list[TokenGroup] = []
 
     def catch_up(self) -> None:
-        """Do what an operation has left until after its reply, while the parent reads the next batch."""
-        work, self._deferred = self._deferred, None
-        if work:
-            work()
+        """Count the batch that was last received, while the parent reads the next. A failure waits for that one."""
+        texts, self._uncounted = self._uncounted, []
+        try:
+            if texts:
+                self._counting.add(texts)
+        except BaseException as error:
+            self._count_failure = error
 
     def warm(self) -> str:
         """Import transformers, and give its version."""
@@ -217,12 +220,15 @@ class Session:
         ]
 
     def begin_count(self, options: dict[str, Any], **which: Any) -> None:
-        self._counting = Counting(self._chosen(**which), **options)
+        self._counting, self._count_failure = Counting(self._chosen(**which), **options), None
 
     def count(self, texts: list[str]) -> None:
-        self._deferred = partial(self._counting.add, texts)
+        if self._count_failure:
+            raise self._count_failure
+        self._uncounted = texts
 
     def end_count(self) -> Counted:
+        self.count([])
         counting, self._counting = self._counting, None
         return counting.finish()  # type: ignore[no-any-return]
 
@@ -302,8 +308,8 @@ class Session:
         return [render_one(templates[chat["template"]], chat["messages"], chat["variables"]) for chat in chats]
 
     def samples(self, unknown_id: int | None, **batch: Any) -> EncodedSamples:
-        self._sampling = self._sampling or Sampling(self._exact, Renderer(self._auto), unknown_id)
-        return self._sampling.encode(**batch)
+        self._sample_encoder = self._sample_encoder or SampleEncoder(self._exact, Renderer(self._auto), unknown_id)
+        return self._sample_encoder.encode(**batch)
 
 
 def _load(kind: str, folder: str) -> LibraryTokenizer:

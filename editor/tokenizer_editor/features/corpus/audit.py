@@ -30,12 +30,16 @@ _BINS = 40
 
 
 class RecordFinding(NamedTuple):
-    """`record` counts from 1, through all the files."""
+    """`record` counts from 1, through all the files. `side` is the sample of a pair that it is about."""
 
     check: str
     severity: Severity
     record: int
     message: str
+    side: str = ""
+
+    def as_dict(self) -> Json:
+        return {"check": self.check, "severity": self.severity, "record": self.record, "message": self.message}
 
 
 class TokenTraining(NamedTuple):
@@ -55,7 +59,9 @@ class Loss(NamedTuple):
     trained_tokens: float
 
     def __str__(self) -> str:
-        return f"cuts {percent(self.records)} of the records, and {percent(self.trained_tokens)} of the trained tokens"
+        if not self.records:
+            return "cuts nothing"
+        return f"cuts {percent(self.records)} of records, and {percent(self.trained_tokens)} of trained tokens"
 
 
 def _numbers() -> "array[int]":
@@ -66,8 +72,9 @@ def _numbers() -> "array[int]":
 class Audit:
     """For each record, `lengths` has its tokens, and `answer_starts` and `answer_ends` where its answers lie.
 
-    `edges` has how many trained stretches start at each position, less those that end there. `first_records` has the
-    first record of each of the `files`, counted from 0. `cures` are by the check that they answer.
+    `trained_deltas` has how many trained stretches start at each position, less those that end there.
+    `first_records` has the first record of each of the `files`, counted from 0. `cures` are by the check that they
+    answer.
     """
 
     corpus: Corpus
@@ -82,13 +89,13 @@ class Audit:
     lengths: "array[int]" = field(default_factory=_numbers)
     answer_starts: "array[int]" = field(default_factory=_numbers)
     answer_ends: "array[int]" = field(default_factory=_numbers)
-    edges: Counter[int] = field(default_factory=Counter)
+    trained_deltas: Counter[int] = field(default_factory=Counter)
     found: list[RecordFinding] = field(default_factory=list)
     added: Sequence[TokenTraining] = ()
     # What is taken as trained, for each kind of record that was met.
     trained: list[str] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
-    # The argument of LoraConfig that trains the new tokens which the data uses.
+    # The argument of LoraConfig that trains the new tokens, if the data uses any.
     lora_option: str = ""
     cures: Mapping[str, Fix] = field(default_factory=dict)
 
@@ -114,8 +121,8 @@ class Audit:
 
     def require_unchanged(self) -> None:
         for file in self.files:
-            if CorpusFile(file.path).stamp != file.stamp:
-                raise UnreadableError(file.name, "it has changed since the audit. Audit it again.")
+            if file.anew().stamp != file.stamp:
+                raise UnreadableError(file.name, "it has changed since the audit.")
 
     def file_index(self, record: int) -> int:
         return bisect_right(self.first_records, record - 1) - 1
@@ -127,7 +134,7 @@ class Audit:
 
     def loss_at(self, limit: int) -> Loss:
         kept = int(np.searchsorted(self.sorted_lengths, min(limit, 2**32 - 1), "right"))
-        lost = sum(-change * (position - limit) for position, change in self.edges.items() if position > limit)
+        lost = sum(-change * (position - limit) for position, change in self.trained_deltas.items() if position > limit)
         return Loss((len(self.sorted_lengths) - kept) / (self.records or 1), lost / (self.trained_tokens or 1))
 
     def histogram(self, most: int) -> tuple[int, list[int]]:
@@ -137,7 +144,7 @@ class Audit:
         return width, np.bincount(bins, minlength=last + 1).tolist()
 
     def _truncated(self, limit: int) -> Iterator[RecordFinding]:
-        for index in np.flatnonzero(np.array(self.lengths, np.int64) > limit).tolist():
+        for index in np.flatnonzero(np.array(self.lengths, np.int64) > min(limit, 2**32)).tolist():
             is_cut, is_lost = self.answer_ends[index] > limit, self.answer_starts[index] >= limit
             cut = "its whole answer" if is_cut and is_lost else "the end of its answer" if is_cut else "its end"
             message = f"It has {self.lengths[index]:,} tokens, so a limit of {limit:,} cuts off {cut}."
@@ -158,9 +165,9 @@ class Audit:
         verdict = ", and ".join(
             f"{n:,} with {what}" for n, what in ((bad, "an error"), (warned, "only a warning")) if n
         )
-        lengths = self.length_figures
+        lengths, files = self.length_figures, f" in {len(self.files):,} files" * (len(self.files) > 1)
         return [
-            f"{count(self.records, 'record')}: {verdict or 'no finding'}.",
+            f"{count(self.records, 'record')}{files}: {verdict or 'no finding'}.",
             f"{count(self.tokens, 'token')}, of which {self.trained_tokens:,} are trained on, by {self.loader}.",
             *self.trained,
             f"A record has {lengths['min']:,} to {lengths['max']:,} tokens, and the median is {lengths['median']:,}."
@@ -183,7 +190,7 @@ class Audit:
             "tokens": self.tokens,
             "trained_tokens": self.trained_tokens,
             "lengths": {**self.length_figures, **cut, "histogram": histogram},
-            "findings": [each._asdict() for each in sorted(self.findings(limit), key=lambda each: each.record)],
+            "findings": [each.as_dict() for each in sorted(self.findings(limit), key=lambda each: each.record)],
             "added_tokens": [each._asdict() for each in self.added],
             "notes": [*self.trained, *self.advice],
         }

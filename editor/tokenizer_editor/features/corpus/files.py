@@ -2,10 +2,11 @@
 
 import io
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from functools import reduce
+from itertools import chain, islice, repeat
+from operator import getitem
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple, TextIO
 
@@ -21,22 +22,21 @@ from .shards import DAMAGED, decompressed
 
 Kind = Literal["text", "jsonl", "list", "table", "parquet"]
 NOT_UTF8 = "this is not UTF-8 text. Save it as UTF-8."
-PARQUET_ROWS = 256
+_PARQUET_ROWS = 256
 _JSON_LINES = ("jsonl", "ndjson")
 _LIST_KEYS = ("data", "records", "rows", "items", "examples", "instances", "samples", "dataset", "documents", "train")
-_CHAT_START = re.compile(r'\[\s*\{\s*"(?:role|from)"')
 _ARROW_STREAM = b"\xff\xff\xff\xff"
 
 
 class Record(NamedTuple):
     """`line` is its row in Parquet, and its item in a JSON list. `value` is an UnreadableError for a bad one.
 
-    `source` is its line as it stands, or its cells.
+    `source` is its lines as they stand, if it has any to itself.
     """
 
     line: int
     value: Any
-    source: str | list[str] | None = None
+    source: str | None = None
 
 
 class CorpusFile:
@@ -49,16 +49,20 @@ class CorpusFile:
 
     def __init__(self, path: Path, chosen: Sequence[str] = (), is_verbatim: bool = False, name: str = "") -> None:
         self.path, self.name, self.chosen, self.is_verbatim = path, name or path.name, list(chosen), is_verbatim
+        self._asked = tuple(chosen)
         self.kind: Kind = "text"
-        # A table's header and separator, and the fields to choose from where a record cannot be told without one.
-        self.header: Sequence[str] = ()
-        self.separator, self.offered = "", list[str]()
+        # A table's lines down to its header, and the fields to choose from.
+        self.heading, self.offered = "", list[str]()
         self._raw: BinaryIO | None = None
         with self._reporting():
             self.size = (status := path.stat()).st_size
         self.stamp = self.size, status.st_mtime_ns
         if not path.is_file():
             raise UnreadableError(str(path), "this is not a regular file.")
+
+    def anew(self) -> "CorpusFile":
+        """The same file, to be read from its start."""
+        return CorpusFile(self.path, self._asked, name=self.name)
 
     @property
     def position(self) -> int:
@@ -88,7 +92,7 @@ class CorpusFile:
         raw.seek(0)
         if magic.startswith((b"PAR1", _ARROW_STREAM)):
             self.kind, self.is_verbatim = "parquet", False
-            return self._from_arrow(raw)
+            return self._from_arrow()
         head = (stream := decompressed(raw, magic)).read(SAMPLED_CHARACTERS)
         stream.seek(0)
         start = head.decode(encoding := json.detect_encoding(head), "ignore")
@@ -99,11 +103,10 @@ class CorpusFile:
         self.is_verbatim &= not is_json and ending not in ("csv", "tsv")
         if not self.is_verbatim:
             refuse_stand_in(self.name, head)
-            if start[:200].count("\0") > 2:
+            if start[:200].count("\0") > 2 and not any(objects):
                 raise UnreadableError(self.name, "this is not text. Use text, JSON, JSONL, CSV or Parquet.")
         # A byte that is not UTF-8 is reported with its line, once that is known.
-        newline = "\n" if self.is_verbatim else None if ending in ("csv", "tsv") else ""
-        text = io.TextIOWrapper(stream, encoding, "surrogateescape", newline)
+        text = io.TextIOWrapper(stream, encoding, "surrogateescape", "\n" if self.is_verbatim else "")
         if ending in ("csv", "tsv"):
             return self._from_table(text, start)
         return self._from_json(text, start) if is_json else self._from_text(text)
@@ -133,7 +136,8 @@ class CorpusFile:
             if len(whole) > limits.FILE_BYTES:
                 cause = f"a JSON list may have {limits.FILE_BYTES >> 20} MB. Save it as JSONL."
                 raise UnreadableError(self.name, cause)
-            value = parse_json(self.name, whole.decode(text.encoding, "surrogateescape"))
+            spelt = whole.decode(text.encoding, "surrogateescape")
+            value = value_in(spelt) or parse_json(self.name, spelt)  # The strict parser says what is wrong.
             items = self._items_in(value, is_alone=True)
             yield from (Record(*each) for each in enumerate([value] if items is None else items, 1))
             return
@@ -152,73 +156,93 @@ class CorpusFile:
 
     def _items_in(self, value: Any, is_alone: bool) -> list[Any] | None:
         """The records that a value is only a list of. In a file of many values, a list of texts is one document."""
-        if isinstance(value, list):
-            return None if is_chat(value) or not (is_alone or (value and isinstance(value[0], dict))) else value
-        if not (is_alone and isinstance(value, dict)) or has_shape(value):
+        if isinstance(value, dict) and not has_shape(value):
+            value = self._inner_list(value, is_alone)
+        if not isinstance(value, list) or is_chat(value):
             return None
-        lists = {plain_name(key): each for key, each in value.items() if isinstance(each, list) and not is_chat(each)}
-        outer = {plain_name(field.partition(".")[0]) for field in self.chosen}
-        if len(outer) == 1 and outer <= lists.keys():
-            self.chosen = [inner for field in self.chosen if (inner := field.partition(".")[2])]
-            return lists[outer.pop()]
-        own = {plain_name(path[0]) for path in text_fields(value)}
-        if (outer or {*TEXT_FIELDS, *SHAPE_FIELDS}) & (own - lists.keys()) or outer & own:
+        return value if is_alone or (value and isinstance(value[0], dict)) else None
+
+    def _inner_list(self, value: dict[str, Any], is_alone: bool) -> list[Any] | None:
+        """The list under a key such as “data”, unless the value is a record itself. A field may name that key."""
+        if not (is_alone or isinstance(value.get("data"), list)):
+            return None
+        fields: dict[str, Any] = {
+            plain_name(".".join(path)): reduce(getitem, path, value) for path in text_fields(value)
+        }
+        lists = {key: each for key, each in fields.items() if isinstance(each, list) and not is_chat(each)}
+        asked = list(map(plain_name, self._asked))
+        for key, items in lists.items():
+            if asked and all(field == key or field.startswith(f"{key}.") for field in asked):
+                self.chosen = [field[len(key) + 1 :] for field in asked if field != key]
+                return items
+        if not (fields.keys() - lists.keys()).isdisjoint(asked or (*TEXT_FIELDS, *SHAPE_FIELDS)):
             return None
         if len(lists) > 1:
-            self.offered = [key for key in value if plain_name(key) in lists]
-            cause = f"it is unclear which list holds the records. It has {some(map(quote_text, self.offered))}."
+            self.offered = list(lists)
+            cause = f"it is unclear which list holds the records. It has {some(map(quote_text, lists))}."
             raise NeedsOptionError(self.name, cause, "field")
-        return next((each for key, each in lists.items() if key in (*_LIST_KEYS, *TEXT_FIELDS) or len(own) == 1), None)
+        usual = (*_LIST_KEYS, *TEXT_FIELDS)
+        return next((each for key, each in lists.items() if key.rpartition(".")[2] in usual or len(fields) == 1), None)
 
     def _from_table(self, text: TextIO, start: str) -> Iterator[Record]:
         usual = (*TEXT_FIELDS, *SHAPE_FIELDS)
-        table = Table.of(self.name, start, self.chosen or usual)
-        self.kind, self.separator = "table", table.separator
-        # Until the header is known, any name that may be in it, and the numbers that stand for the columns without one.
-        found = table.headed(usual)
-        self.offered = list(dict.fromkeys([*table.names, *([found.header[found.place].strip()] if found else [])]))
-        self.offered += map(str, range(1, min(table.width, 12) + 1))
+        self.kind, table = "table", Table.of(self.name, start, self._asked or usual, is_prose=True)
+        # Until the header is known, any name that may be in it, and the numbers that stand for columns without one.
+        headed = [found.header[found.place].strip()] if (found := table.headed(usual)) else []
+        self.offered = list(dict.fromkeys([*table.names, *headed, *map(str, range(1, min(table.width, 12) + 1))]))
         with text:
             if not table.head:
                 return
-            columns = [table.column(field, usual, "field", is_prose=True) for field in self.chosen or [""]]
+            columns = [table.column(field, usual, "field") for field in self._asked or [""]]
             column = max(columns, key=lambda each: each.line)
-            self.header = column.header if column.line else ()
-            keys = [cell.strip() for cell in self.header] or [str(place + 1) for place in range(table.width)]
-            keys += [""] * (table.width - len(keys))
-            self.chosen = [keys[each.place] for each in columns] if self.chosen else []
-            self.offered = [key for key in keys if key] if self.header else self.offered
-            is_plain = not (self.header or self.chosen)
-            for line, row in table.rows_or_faults((line for _, line in self._lines(text)), column, is_prose=True):
-                if isinstance(row, UnreadableError):
-                    yield Record(line, row)
+            keys = [cell.strip() for cell in column.header] if column.line else []
+            self.offered = list(filter(None, keys)) or self.offered
+            keys = [*keys, *[""] * table.width] if keys else [str(place + 1) for place in range(table.width)]
+            self.chosen = [keys[each.place] for each in columns] if self._asked else []
+            read: list[tuple[int, str]] = []
+            lines = (read.append(each) or each[1] for each in self._lines(text))  # type: ignore[func-returns-value]
+            for line, row in table.rows_or_faults(lines, column):
+                self.heading += "".join(spelt for number, spelt in read if number <= column.line)
+                source = "".join(spelt for number, spelt in read if number >= line)
+                read.clear()
+                if isinstance(row, UnreadableError) or not (column.line or self._asked):
+                    yield Record(line, row if isinstance(row, UnreadableError) else row[0], source)
                 else:
-                    cells = dict(zip(keys, chain(row, [""] * len(keys)), strict=False))
-                    yield Record(line, row[0] if is_plain else cells, row)
+                    yield Record(line, dict(zip(keys, chain(row, repeat("")), strict=False)), source)
 
-    def _from_arrow(self, raw: BinaryIO) -> Iterator[Record]:
-        with self.arrow_batches(raw) as (_, batches):
-            rows = chain.from_iterable(batch.to_pylist() for batch in batches)
-            yield from (Record(*each) for each in enumerate(rows, 1))
+    def _from_arrow(self) -> Iterator[Record]:
+        rows = chain.from_iterable(map(_plain_rows, self._arrow_batches()))
+        return (Record(*each) for each in enumerate(rows, 1))
 
-    @contextmanager
-    def arrow_batches(self, raw: BinaryIO) -> Iterator[tuple[Any, Iterator[Any]]]:
-        """The schema and the rows of Parquet, or of what `datasets` saves to disk."""
+    def batches(self) -> Iterator[Any]:
+        """The rows of a file of the kind "parquet", as pyarrow has them."""
+        with self._reporting(), self.path.open("rb") as self._raw:
+            yield from self._arrow_batches()
+
+    def _arrow_batches(self) -> Iterator[Any]:
         try:
             from pyarrow import ArrowException, ipc, parquet
         except ImportError:
             cause = "reading Parquet needs pyarrow. Install it with: pip install 'tokenizer-editor[parquet]'"
             raise UnreadableError(self.name, cause) from None
-        is_stream = raw.read(4) == _ARROW_STREAM
-        raw.seek(0)
+        assert self._raw
+        is_stream = self._raw.read(4) == _ARROW_STREAM  # As `datasets` saves to disk.
+        self._raw.seek(0)
         try:
             if is_stream:
-                yield (reader := ipc.open_stream(raw)).schema, iter(reader)
+                yield from ipc.open_stream(self._raw)
             else:
-                table = parquet.ParquetFile(raw, buffer_size=1 << 20)
-                yield table.schema_arrow, table.iter_batches(PARQUET_ROWS, use_threads=False)
+                table = parquet.ParquetFile(self._raw, buffer_size=1 << 20)
+                yield from table.iter_batches(_PARQUET_ROWS, use_threads=False)
         except ArrowException as error:
             raise UnreadableError(self.name, f"this Parquet file is cut off or damaged ({error}).") from None
+
+
+def _plain_rows(batch: Any) -> Iterator[dict[str, Any]]:
+    """A time becomes text, since Python's own cannot hold nanoseconds."""
+    columns = (each.cast("string") if str(each.type).startswith("time") else each for each in batch.columns)
+    rows = zip(*(each.to_pylist() for each in columns), strict=True)
+    return (dict(zip(batch.schema.names, row, strict=True)) for row in rows)
 
 
 def _is_one_value(start: str) -> bool:
@@ -226,5 +250,6 @@ def _is_one_value(start: str) -> bool:
     first, *rest = [line.rstrip() for line in start.lstrip().split("\n", 20)[:20] if line.strip()] or [""]
     if not rest or not first.startswith(("[", "{")) or value_in(first) is not None:
         return False
-    is_open = first == "[" or (first.startswith("[") and not _CHAT_START.match(first))
-    return is_open or not all(line[0] in "{[" and value_in(line) is not None for line in rest[:1])
+    # In a list, only the last item has no comma after it.
+    whole = sum(line[0] in "{[" and value_in(line) is not None for line in rest)
+    return whole == 0 or (whole == 1 and rest[-1].lstrip().startswith(("]", "}")))

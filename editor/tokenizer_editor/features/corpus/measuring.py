@@ -73,13 +73,14 @@ class Measurement:
     @property
     def sentences(self) -> list[str]:
         read, tokens = self.tally.reading, self.tally.tokens
-        laid_out = ", with chats as the template writes them" * bool(self.tally.snapshot.templates)
+        laid_out = ", with chats as the template writes them" * bool(read.rendered)
+        files = f" in {read.files:,} files" * (read.files > 1)
         return [
             f"{tokens / read.words:.2f} tokens a word, {tokens / read.bytes:.3f} a byte, "
             f"and {self.unknown_tokens:,} unknown.",
             f"{count(tokens, 'token')}, {count(read.words, 'word')}, {count(read.documents, 'document')} "
-            f"({size_text(read.bytes)}).",
-            f"Counted by {self.tally.loader}{laid_out if read.chats > read.unrendered else ''}.",
+            f"({size_text(read.bytes)}{files}).",
+            f"Counted by {self.tally.loader}{laid_out}.",
         ]
 
     def as_dict(self) -> Json:

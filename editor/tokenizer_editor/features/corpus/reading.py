@@ -14,6 +14,7 @@ from ...checks.compare.on_text import in_batches
 from ...core.errors import UnreadableError
 from ...core.phrases import count, some
 from ...core.progress import Bytes
+from ...core.snapshot.template_choice import template_choices
 from ...encoding.context import Context
 from ...encoding.datasets import render_chats
 from ...encoding.loader import Loader
@@ -83,8 +84,8 @@ class Reading:
         self, corpus: Corpus, context: Context, message: str = "Reading the corpus…", renderer: Loader | None = None
     ) -> None:
         self._corpus, self._context, self._message = corpus, context, message
-        self._renderer = renderer if renderer and renderer.snapshot.templates else None
-        self.documents = self.bytes = self.words = self.chats = self.unrendered = 0
+        self._renderer = renderer if renderer and template_choices(renderer.snapshot) else None
+        self.files = self.documents = self.bytes = self.words = self.chats = self.rendered = self.unrendered = 0
         self.first_unrendered = ""
         self.trial: list[tuple[int, str]] = []
         self.is_held_back = False
@@ -120,7 +121,8 @@ class Reading:
         yield from () if self.is_held_back else (text for _, text in held)
 
     def _documents(self) -> Iterator[Text]:
-        for each in with_progress(self._corpus.files(), self._documents_in, self._context, self._message):
+        self.files = len(files := self._corpus.files())
+        for each in with_progress(files, self._documents_in, self._context, self._message):
             self.documents, self.bytes = self.documents + 1, self.bytes + len(each.data)
             self.words += len(each.text.split())
             yield each
@@ -137,6 +139,7 @@ class Reading:
     def _rendered(self, file: CorpusFile, batch: list[Text], renderer: Loader) -> Iterator[Text]:
         chats = [each.chat for each in batch if each.chat]
         for each, result in zip(batch, render_chats(renderer, chats), strict=True):
+            self.rendered += not result.error
             if result.error:
                 self.unrendered += 1
                 self.first_unrendered = self.first_unrendered or f"{file.name}, line {each.line}: {result.error}"

@@ -1,37 +1,48 @@
 """The checks on one sequence of a dataset, once it is tokenized."""
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...checks.problem import Severity
-from ...checks.rules.meanings import fills_media
+from ...checks.problem import SEVERITIES, Severity
 from ...core.formats.datasets import Sample
 from ...core.phrases import quote, quote_some, quote_text
 from ...core.schema.conversation import Conversation, calls_of, reasoning_of, words_of
 from ...core.schema.jinja_source import marks_answers
-from ...core.schema.vocabulary import is_parsed_marker
-from ...core.snapshot.generation import generates_text, stop_tokens
+from ...core.snapshot.generation import generates_text
 from ...core.snapshot.snapshot import Snapshot
-from ...encoding.worker.protocol import DROPPED, SampleFacts
+from ...encoding.worker.protocol import DROPPED, LAST_WORDS, SampleFacts
+from .control_tokens import ControlTokens
+from .tally import unknown_token
 from .token_rows import TokenRows
 
 Span = tuple[int, int]
-Found = tuple[str, Severity, str]
-_FRAMING_ROLES = ("bos_token", "eos_token", "pad_token")
-_MEDIA = ("image", "img", "video", "audio", "vision", "tool_re", "function_re")
-MARKED = "What the template marks with {% generation %} is taken as trained."
-UNMARKED = "The template marks no answers, so every token of a chat is taken as trained."
-COMPLETION = "Where a record has a prompt, only what follows that is taken as trained."
-PLAIN = "Every token of a plain text is taken as trained."
-NO_EOS = "A text is counted as the tokenizer gives it. Its stop token is not checked, since trainers add that."
+# The two sides of an encoder-decoder's record.
+INPUT, TARGET = "input", "target"
+_MARKED = "What the template marks with {% generation %} is taken as trained."
+_UNMARKED = "The template marks no answers, so every token of a chat is taken as trained."
+_COMPLETION = "Where a record has a prompt, only what follows that is taken as trained."
+_PLAIN = "Every token of a plain text is taken as trained."
+_NO_EOS = "A text is counted as the tokenizer gives it. Its stop token is not checked, since trainers add that."
+# A stop token that lies within so many tokens after a marked stretch is the end of that answer.
+_NEAR = 3
+
+
+class Found(NamedTuple):
+    check: str
+    severity: Severity
+    message: str
+
+
+def worst_of(found: Iterable[Found]) -> Found:
+    return min(found, key=lambda each: SEVERITIES.index(each.severity))
 
 
 class Passage(NamedTuple):
-    """A part of a message that the template should write."""
+    """A part of a `message` that the template should write."""
 
     kind: str
     text: str
@@ -44,7 +55,6 @@ class Tokenized(NamedTuple):
     sample: Sample
     passages: Sequence[Passage]
     facts: SampleFacts
-    first_ids: Sequence[int]
     watched: Sequence[tuple[int, int]]
 
 
@@ -53,233 +63,178 @@ class Verdict(NamedTuple):
 
     trained: Sequence[Span]
     answers: Span
-    found: list[Found]
+    found: Sequence[Found]
 
 
-def passages_of(chat: Conversation) -> list[Passage]:
-    """Templates leave out the reasoning of all answers but the last, on purpose."""
-    found, last = [], max(chat.assistant_turns, default=None)
+def _answer_in(message: Mapping[str, Any]) -> str:
+    return words_of(message).rpartition("</think>")[2].strip()
+
+
+def passages_of(sample: Sample) -> list[Passage]:
+    """Templates leave out earlier answers' reasoning on purpose. The last passage repeats the last answer's end."""
+    if isinstance(chat := sample.content, str):
+        return []
+    found, last = [], max(chat.assistant_turns, default=-1)
     for number, message in enumerate(chat.messages):
+        role = message["role"]
         if number == last and (reasoning := reasoning_of(message).strip()):
             found.append(Passage("reasoning", reasoning, number))
-        if words := words_of(message).strip():
-            found.append(Passage("system" if message["role"] in ("system", "developer") else "text", words, number))
+        if words := _answer_in(message) if role == "assistant" else words_of(message).strip():
+            found.append(Passage("system" if role in ("system", "developer") else "text", words, number))
         names = (call.get("name") if isinstance(call, dict) else None for call in calls_of(message))
         found += (Passage("call", name, number) for name in names if name and isinstance(name, str))
-    return found
+    ending = next((each for each in reversed(found) if each.message <= last), None)
+    return [*found, ending._replace(kind=LAST_WORDS)] if ending else found
 
 
 def _is_inside(place: int, spans: Sequence[Span]) -> bool:
-    return any(start <= place < end for start, end in spans)
+    before = bisect_right(spans, place, key=lambda span: span[0])
+    return before > 0 and place < spans[before - 1][1]
 
 
-def _joined(spans: Sequence[Span], first: int) -> list[Span]:
-    """Those from `first` on, without overlaps: two marked stretches may share a token."""
+def _from(first: int, spans: Iterable[Span]) -> list[Span]:
+    """Their parts from `first` on, without overlaps: two marked stretches may share a token."""
     found = []
     for start, end in spans:
         if (start := max(start, first)) < end:
-            found.append((start, first := end))
+            found.append((start, end))
+            first = end
     return found
 
 
 class SampleChecks:
     """`templates` are those for a chat without tools and with them. `taken` collects what is taken as trained."""
 
-    def __init__(self, snapshot: Snapshot, templates: Sequence[str], rows: TokenRows) -> None:
-        self._snapshot, self._rows, self._marks = snapshot, rows, list(map(marks_answers, templates))
-        self._stops, self._generates = set(snapshot.stops.ids), generates_text(snapshot)
+    def __init__(self, snapshot: Snapshot, templates: Sequence[str], rows: TokenRows, stops: Sequence[int]) -> None:
+        self._snapshot, self._untrained, self._marks = snapshot, rows.untrained, list(map(marks_answers, templates))
+        self._stops, self._generates = dict.fromkeys(stops), generates_text(snapshot)
         self._bos = snapshot.id_of(snapshot.roles.get("bos_token") or snapshot.roles.get("cls_token") or "")
-        unknown = (snapshot.tokenizer and snapshot.tokenizer.unknown_token) or snapshot.roles.get("unk_token")
-        self.unknown_id = snapshot.id_of(unknown) if unknown else None
-        self._special = {token.id: token.content for token in snapshot.table.tokens if token.special}
-        self._framing = {*self._stops, *snapshot.ids_of(filter(None, map(snapshot.roles.get, _FRAMING_ROLES)))}
-        self._templates, self._severities = " ".join(templates), dict[int, Severity | None]()
+        self.unknown_id = snapshot.id_of(name) if (name := unknown_token(snapshot)) else None
+        self._controls = ControlTokens(snapshot, " ".join(templates), stops, rows.new)
         self.is_watched: NDArray[np.bool_] = np.zeros(snapshot.size + 1, bool)
-        watched = (*self._framing, *self._special, *rows.untrained)
-        self.is_watched[[index for index in watched if 0 <= index < snapshot.size]] = True
+        watched = (self._bos, *self._stops, *self._controls.ids, *rows.untrained)
+        self.is_watched[[index for index in watched if index is not None and 0 <= index < snapshot.size]] = True
         self.taken: dict[str, None] = {}
 
     def verdict(self, each: Tokenized) -> Verdict:
         if each.facts.error:
-            return Verdict((), (0, 0), [("template-fails", "error", each.facts.error)])
+            return Verdict((), (0, 0), [Found("template-fails", "error", each.facts.error)])
         trained, content = self._trained(each), each.sample.content
-        answers, found = (trained[0][0], trained[-1][1]) if trained and each.facts.prompt else (0, 0), list[Found]()
+        ids = dict.fromkeys(index for _, index in each.watched)
         if isinstance(content, str):
-            found += self._on_text(each, content)
-        elif not (turns := content.assistant_turns[bisect_left(content.assistant_turns, each.sample.prompt or 0) :]):
-            roles = quote_some(dict.fromkeys(str(message["role"]) for message in content.messages))
-            where = " after its prompt" * bool(each.sample.prompt)
-            message = f"It has no message from the “assistant”{where}, so no answer is trained. Its roles are {roles}."
-            found.append(("nothing-trained", "error", message))
-        elif not trained:
-            found.append(
-                ("nothing-trained", "error", "The template marks none of its tokens, so every label is masked.")
-            )
+            is_answer = trained and (each.facts.prompt or each.sample.side == TARGET)
+            answers, found = trained[0] if is_answer else (0, 0), list(self._on_text(each, content, ids))
         else:
-            found += self._empty_answers(content, turns)
-            answers, unstopped = self._stopping(each, content, turns, trained)
-            found += unstopped
-        if not isinstance(content, str):
-            found += (*self._control_tokens(each, content), *self._dropped(each))
-        found += self._on_ids(each)
-        return Verdict(trained, answers, found)
+            answers, found = self._on_answers(each, content, trained)
+            found += self._on_messages(each, content, ids)
+        return Verdict(trained, answers, [*found, *self._on_ids(each, ids)])
 
     def _trained(self, each: Tokenized) -> list[Span]:
-        facts, content = each.facts, each.sample.content
-        is_marked = not isinstance(content, str) and self._marks[content.has_tools] and facts.marked is not None
-        if facts.prompt:
-            self.taken[COMPLETION] = None
+        facts, (content, _, side) = each.facts, each.sample
+        marked = None if isinstance(content, str) or not self._marks[content.has_tools] else facts.marked
+        is_answered = facts.prompt or side == TARGET
+        if is_answered:
+            self.taken[_COMPLETION] = None
         if isinstance(content, str):
-            self.taken |= dict.fromkeys([PLAIN] * (not facts.prompt) + [NO_EOS] * self._generates)
-        elif is_marked or not facts.prompt:
-            self.taken[MARKED if is_marked else UNMARKED] = None
-        if each.sample.side == "input":
-            return []
-        spans = facts.marked if is_marked and facts.marked is not None else [(0, facts.length)]
-        return _joined(spans, facts.prompt[0] if facts.prompt else 0)
+            self.taken |= dict.fromkeys([_PLAIN] * (not is_answered) + [_NO_EOS] * self._generates)
+        elif marked is not None or not is_answered:
+            self.taken[_UNMARKED if marked is None else _MARKED] = None
+        spans = [] if side == INPUT else [(0, facts.length)] if marked is None else marked
+        return _from(facts.prompt[0] if facts.prompt else 0, spans)
 
-    def _on_text(self, each: Tokenized, text: str) -> Iterator[Found]:
-        prompt = each.sample.prompt
-        if each.sample.side != "input" and not text[prompt:].strip():
-            if prompt is None and each.sample.side != "target":
-                yield "nothing-trained", "error", "Its text is empty."
+    def _on_text(self, each: Tokenized, text: str, ids: dict[int, None]) -> Iterator[Found]:
+        _, prompt, side = each.sample
+        if side != INPUT and not text[prompt:].strip():
+            if prompt is None and side != TARGET:
+                yield Found("nothing-trained", "error", "Its text is empty.")
             else:
-                yield "empty-answer", "error", "It has a prompt, but its answer is empty or missing."
-        names = [name for index in self._ids_in(each) if index in self._framing and (name := self._name(index)).strip()]
-        # One that starts with a control token has been laid out by a template already.
-        if not any(text.lstrip().startswith(self._special.get(index, "\0")) for index in self._ids_in(each)):
-            for name in [name for name in names if name in text.strip().removesuffix(name)][:1]:
-                yield (
-                    "control-token-in-text",
-                    "warning",
-                    f"Its text holds {quote(name)}, which becomes that control token.",
-                )
+                yield Found("empty-answer", "error", "It has a prompt, but its answer is empty or missing.")
+        if name := self._controls.in_text(text, ids):
+            message = f"Its text holds {quote(name)}, which becomes that control token."
+            yield Found("control-token-in-text", "warning", message)
 
-    def _empty_answers(self, chat: Conversation, turns: Sequence[int]) -> Iterator[Found]:
-        for turn in turns:
-            message = chat.messages[turn]
-            parts = message["content"] if isinstance(message.get("content"), list) else ()
-            has_media = any(isinstance(part, dict) and part.get("type") not in ("text", "thinking") for part in parts)
-            if not (words_of(message).strip() or calls_of(message) or has_media):
-                yield (
-                    "empty-answer",
-                    "error",
-                    f"Message {turn + 1} is an empty answer, which teaches the model to say nothing.",
-                )
-                return
+    def _on_answers(self, each: Tokenized, chat: Conversation, trained: Sequence[Span]) -> tuple[Span, list[Found]]:
+        """Where a chat's answers lie, and what is wrong with them."""
+        turns = [turn for turn in chat.assistant_turns if turn >= (each.sample.prompt or 0)]
+        if not (turns and trained):
+            roles = quote_some(dict.fromkeys(str(message["role"]) for message in chat.messages))
+            where = " after its prompt" * bool(each.sample.prompt)
+            unanswered = (
+                f"It has no message from the “assistant”{where}, so no answer is trained. Its roles are {roles}."
+            )
+            masked = "The template marks none of its tokens, so every label is masked."
+            return (0, 0), [Found("nothing-trained", "error", masked if turns else unanswered)]
+        found = []
+        if (empty := next((turn for turn in turns if _is_empty(chat.messages[turn])), None)) is not None:
+            message = f"Message {empty + 1} is an empty answer, which teaches the model to say nothing."
+            found.append(Found("empty-answer", "error", message))
+        asked = (
+            end + 1 for passage, end in zip(each.passages, each.facts.ends, strict=True) if passage.message < turns[0]
+        )
+        start, (end, unstopped) = max(trained[0][0], *asked, 0), self._stop_of(each, trained)
+        return (start, end), [*found, *unstopped]
 
-    def _stopping(
-        self, each: Tokenized, chat: Conversation, turns: Sequence[int], trained: Sequence[Span]
-    ) -> tuple[Span, list[Found]]:
-        """A trained stop token must lie between an answer's words and the next speaker's."""
-        stops = [place for place, index in each.watched if index in self._stops]
-        ends = [(p.message, end) for p, end in zip(each.passages, each.facts.ends, strict=True) if end != DROPPED]
-        start = max(trained[0][0], max((end + 1 for message, end in ends if message < turns[0]), default=0))
-        last_end, found = trained[-1][1], list[Found]()
-        for turn in (turn for turn in reversed(turns) if self._generates and turn + 1 not in turns):
-            low = max((end for message, end in ends if message <= turn), default=0)
-            high = next((end for message, end in ends if message > turn and end > low), each.facts.length)
-            written = stops[bisect_left(stops, low) : bisect_left(stops, high)]
-            if (stop := next((place for place in written if _is_inside(place, trained)), None)) is not None:
-                last_end = stop + 1 if turn == turns[-1] else last_end
-            elif not found and (turn == turns[-1] or _is_inside(low, trained)):
-                found.append(
-                    self._unstopped(turn, turn == turns[-1], dict(each.watched)[written[-1]] if written else None)
-                )
-        return (start, last_end), found
+    def _stop_of(self, each: Tokenized, trained: Sequence[Span]) -> tuple[int, list[Found]]:
+        """Where the last answer ends, with its trained stop token if it has one."""
+        if not self._generates:
+            return trained[-1][1], []
+        stops = {place: index for place, index in each.watched if index in self._stops}
+        places = list(stops)
+        words_end = each.facts.ends[-1] if each.passages and each.passages[-1].kind == LAST_WORDS else 0
+        after = places[bisect_left(places, min(max(words_end, trained[-1][0]), trained[-1][1] - 1)) :]
+        if (stop := next((place for place in after if _is_inside(place, trained)), None)) is None:
+            return trained[-1][1], [self._unstopped("error", "the last answer", stops[after[0]] if after else None)]
+        for start, end in trained[:-1]:
+            first = places[bisect_left(places, start)]
+            if end <= first < end + _NEAR and not _is_inside(first, trained):
+                return stop + 1, [self._unstopped("warning", "an earlier answer", stops[first])]
+        return stop + 1, []
 
-    def _unstopped(self, turn: int, is_last: bool, masked: int | None) -> Found:
-        names = quote_some(stop_tokens(self._snapshot))
+    def _unstopped(self, severity: Severity, answer: str, masked: int | None) -> Found:
         if masked is not None:
             cause = f"the stop token {quote(self._name(masked))} is outside the assistant mask"
+        elif names := quote_some(filter(None, map(self._name, self._stops))):
+            cause = f"the template writes no stop token ({names})"
         else:
-            cause = f"the template writes no stop token ({names})" if names else "there is no stop token to write"
-        answer = "the last answer" if is_last else f"message {turn + 1}"
-        return (
-            "stop-not-trained",
-            "error" if is_last else "warning",
-            f"After {answer}, {cause}, so the model does not learn to stop there.",
+            cause = "there is no stop token to write"
+        return Found(
+            "stop-not-trained", severity, f"After {answer}, {cause}, so the model does not learn to stop there."
         )
 
-    def _severity_in_text(self, index: int) -> Severity | None:
-        """A token that lays a chat out breaks it. Any other control token may be meant, and some surely are."""
-        if index not in self._severities:
-            name = self._name(index)
-            is_meant = is_parsed_marker(name) or any(word in name.lower() for word in _MEDIA) or not name.strip()
-            if index in self._framing and name.strip():
-                self._severities[index] = "error"
-            elif (
-                index not in self._special or is_meant or fills_media(self._snapshot, index) or index == self.unknown_id
-            ):
-                self._severities[index] = None
-            else:
-                self._severities[index] = (
-                    "error" if name in self._templates else None if index in self._rows.new else "warning"
-                )
-        return self._severities[index]
-
-    def _control_tokens(self, each: Tokenized, chat: Conversation) -> Iterator[Found]:
-        found = []
-        for index in self._ids_in(each):
-            if severity := self._severity_in_text(index):
-                name = self._name(index)
-                for passage in each.passages:
-                    if name in passage.text and (
-                        severity == "error" or chat.messages[passage.message]["role"] != "assistant"
-                    ):
-                        found.append((severity, passage.message, name))
-        if found:
-            severity, message, name = min(found)
-            yield (
-                "control-token-in-text",
-                severity,
-                f"Message {message + 1} holds {quote(name)}, which becomes that control token.",
-            )
-
-    def _dropped(self, each: Tokenized) -> Iterator[Found]:
+    def _on_messages(self, each: Tokenized, chat: Conversation, ids: Iterable[int]) -> Iterator[Found]:
+        for severity, number, name in self._controls.in_chat(chat, ids):
+            message = f"Message {number + 1} holds {quote(name)}, which becomes that control token."
+            yield Found("control-token-in-text", severity, message)
         if DROPPED in each.facts.ends:
-            kind, _, message = each.passages[each.facts.ends.index(DROPPED)]
+            kind, _, number = each.passages[each.facts.ends.index(DROPPED)]
             what = {"call": "tool call", "system": "system prompt"}.get(kind, kind)
-            yield (
-                "text-dropped",
-                "warning",
-                f"The template does not write the {what} in message {message + 1}, so the model never sees it.",
-            )
+            message = f"The template does not write the {what} in message {number + 1}, so the model never sees it."
+            yield Found("text-dropped", "warning", message)
 
-    def _on_ids(self, each: Tokenized) -> Iterator[Found]:
-        facts, content = each.facts, each.sample.content
-        if list(each.first_ids) == [self._bos] * 2:
-            cause = (
-                "its text has one, and the tokenizer adds another"
-                if isinstance(content, str)
-                else "the template writes both, or a message has one"
-            )
-            yield "double-bos", "error", f"It starts with {quote(self._name(each.first_ids[0]))} twice: {cause}."
-        if facts.prompt and facts.prompt[1] < facts.prompt[0] and each.sample.side != "input":
-            cause = (
-                "the prompt's end joins the answer's start, as a trailing space does"
-                if isinstance(content, str)
-                else "the generation prompt is not how the template starts an answer"
-            )
-            yield (
-                "prompt-not-prefix",
-                "warning",
-                f"The prompt's ids are no prefix of the whole record's, from token {facts.prompt[1] + 1:,} on: "
-                f"{cause}. So the mask starts in the wrong place.",
-            )
+    def _on_ids(self, each: Tokenized, ids: Iterable[int]) -> Iterator[Found]:
+        facts, is_text = each.facts, isinstance(each.sample.content, str)
+        if list(each.watched[:2]) == [(0, self._bos), (1, self._bos)]:
+            cause = "its text has one, and the tokenizer adds another"
+            cause = cause if is_text else "the template writes both, or a message has one"
+            yield Found("double-bos", "error", f"It starts with {quote(self._name(self._bos))} twice: {cause}.")
+        if facts.prompt and facts.prompt[1] < facts.prompt[0]:
+            cause = "the prompt's end joins the answer's start, as a trailing space does"
+            cause = cause if is_text else "the generation prompt is not how the template starts an answer"
+            message = f"The prompt's ids are no prefix of the whole record's, from token {facts.prompt[1] + 1:,} on"
+            yield Found("prompt-not-prefix", "warning", f"{message}: {cause}. So the mask starts in the wrong place.")
         if facts.unknown and facts.unknown.strip() != self._name(self.unknown_id):
-            yield (
-                "unknown-text",
-                "warning",
-                f"{quote_text(facts.unknown)} becomes the unknown token, so the model cannot read or write it.",
-            )
-        if untrained := [index for index in self._ids_in(each) if index in self._rows.untrained]:
-            names = quote_some(map(self._name, untrained))
-            message = f"It uses {names}, whose row looks untrained. A fine-tune with frozen embeddings cannot learn it."
-            yield "untrained-token", min(map(self._rows.untrained.__getitem__, untrained)), message
-
-    def _ids_in(self, each: Tokenized) -> dict[int, None]:
-        return {index: None for _, index in each.watched}
+            message = f"{quote_text(facts.unknown)} becomes the unknown token, so the model cannot read or write it."
+            yield Found("unknown-text", "warning", message)
+        for index in (index for index in ids if index in self._untrained):
+            name = quote(self._name(index))
+            message = f"It uses {name}, whose row looks untrained. A fine-tune with frozen embeddings cannot learn it."
+            yield Found("untrained-token", self._untrained[index], message)
 
     def _name(self, index: int | None) -> str:
         return "" if index is None else self._snapshot.name_of(index) or ""
+
+
+def _is_empty(message: Mapping[str, Any]) -> bool:
+    parts = message["content"] if isinstance(message.get("content"), list) else ()
+    has_media = any(isinstance(part, dict) and part.get("type") not in ("text", "thinking") for part in parts)
+    return not (_answer_in(message) or calls_of(message) or has_media)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from ...core.errors import UnreadableError
+from ...core.formats.tables import ending_of
 from ...core.paths import typed_path
 
 if sys.version_info >= (3, 14):
@@ -20,12 +21,14 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-# What describes a dataset, and is no part of it.
+# What describes a dataset, or is a tool's working copy of it.
 _ABOUT = re.compile(
-    r"[._].*|(?:readme|licen[cs]e|notice|changelog)(?:\.\w+)?|(?:dataset_(?:infos?|dict)|state)\.json"
-    r"|\w+sums(?:\.txt)?|.*\.(?:ya?ml|lock|md5|sha\d*)",
+    r"\..*|readme(?:[._-].*)?|licen[cs]e(?:\.txt|\.md)?|(?:dataset_(?:infos?|dict)|state)\.json|cache-[0-9a-f_]+\.arrow"
+    r"|_(?:success|(?:common_)?metadata)|(?:md5|sha\d+|check)sums(?:\.txt)?|.*\.(?:ya?ml|lock|md5|sha\d*)",
     re.IGNORECASE,
 )
+# Beside files of records, these are a dataset's script and its docs.
+_RECORDS, _SCRIPTS_AND_DOCS = ("jsonl", "ndjson", "parquet", "arrow", "csv", "tsv"), ("py", "md")
 
 
 class Compression(NamedTuple):
@@ -78,4 +81,5 @@ def _files_in(folder: Path) -> list[Path]:
         seen.add(real)
         folders[:] = [name for name in folders if is_new and not name.startswith((".", "__"))]
         found += [Path(parent, name) for name in names if is_new and not _ABOUT.fullmatch(name)]
-    return found
+    has_records = any(ending_of(path.name) in _RECORDS for path in found)
+    return [path for path in found if not (has_records and ending_of(path.name) in _SCRIPTS_AND_DOCS)]

@@ -29,12 +29,15 @@ def marks_spaces(snapshot: Snapshot) -> bool:
     return not is_other_kind and "▁" in snapshot.base_ids
 
 
+def unknown_token(snapshot: Snapshot) -> str | None:
+    return (snapshot.tokenizer.unknown_token if snapshot.tokenizer else None) or snapshot.roles.get("unk_token")
+
+
 def count_texts(
     loader: Loader, texts: Iterable[str], snapshot: Snapshot | None = None, keeps_ids: bool = False
 ) -> Counted:
     loaded = loader.snapshot
-    unknown = (loaded.tokenizer and loaded.tokenizer.unknown_token) or loaded.roles.get("unk_token")
-    options = {"unknown": unknown, "unspaced": UNSPACED.pattern, "marks_spaces": marks_spaces(loaded)}
+    options = {"unknown": unknown_token(loaded), "unspaced": UNSPACED.pattern, "marks_spaces": marks_spaces(loaded)}
     return loader.count(in_batches(texts), snapshot, keeps_ids=keeps_ids, **options)
 
 

@@ -3,18 +3,17 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from ...checks.problem import Severity
 from ...core.errors import CancelledError, EditorError
-from ...core.schema.vocabulary import piece_bytes
+from ...core.schema.vocabulary import is_reserved
 from ...encoding.context import Context
 from ...operations.unsaved import Unsaved
-from ..weights.candidates import UNUSED, part_with_embeddings, score_rows, trained_in_use
+from ..weights.at_hand import weights_on_disk
+from ..weights.candidates import UNUSED, part_with_embeddings, score_rows, suspects_in
 from ..weights.effective_rows import EffectiveRows
 from ..weights.row_starts import new_tokens
 from ..weights.training import never_trained
-from ..weights.weights import Weights, weights_in
+from ..weights.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,11 @@ class TokenRows:
 
 def token_rows(unsaved: Unsaved, context: Context) -> TokenRows:
     """It downloads nothing, and weights that cannot be read do not stop an audit."""
-    snapshot, weights, gap = unsaved.edited, weights_in(unsaved), "the model's weights are not at hand."
+    snapshot, gap = unsaved.edited, "the model's weights are not at hand."
     # Whatever the weights, unsaved edits and the config tell of some.
     new = {*unsaved.id_map.new, *range(unsaved.embedding_rows or snapshot.size, snapshot.size)}
     try:
-        if weights and not weights.on_hub and (found := _from_weights(unsaved, weights, new, context)):
+        if (weights := weights_on_disk(unsaved)) and (found := _from_weights(unsaved, weights, new, context)):
             return found
     except CancelledError:
         raise
@@ -49,15 +48,10 @@ def _from_weights(unsaved: Unsaved, weights: Weights, new: set[int], context: Co
     id_map, started, untrained = part.lag.then(unsaved.id_map), new_tokens(part, context), dict[int, Severity]()
     new = new | id_map.new | id_map.restarted
     new |= {now for row in part.tokenizer.ids_of(started) if (now := id_map.follow(row)) is not None}
-    skipped = never_trained(snapshot) | trained_in_use(unsaved, part)
-    for row in np.flatnonzero(scores.values >= UNUSED).tolist():
-        index = id_map.follow(row)
-        if index is None or index in id_map.restarted or (name := snapshot.name_of(index)) in skipped or not name:
-            continue
-        if index not in new:
-            # Text needs its bytes, however rare they are.
-            is_byte = len(piece_bytes(name, snapshot.is_byte_level)) == 1 and not scores.is_zero[row]
-            untrained[index] = "warning" if is_byte else "error"
-        elif scores.is_zero[row]:
-            untrained[index] = "warning"
+    skipped = never_trained(snapshot)
+    for (index, name, _), _, is_zero, is_byte in suspects_in(unsaved, part, scores, UNUSED):
+        # An added token that is no spare slot may have been added, or renamed, in order to be trained.
+        is_meant = name in snapshot.table.by_content and not is_reserved(name)
+        if name not in skipped and (is_zero or index not in new):
+            untrained[index] = "warning" if is_meant or is_byte or index in new else "error"
     return TokenRows(new, untrained, EffectiveRows(weights))

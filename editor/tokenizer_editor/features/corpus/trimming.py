@@ -116,7 +116,7 @@ def _used_beside(tally: Tally, loaders: Loaders, context: Context) -> tuple[set[
     for loader in others:
         reading = Reading(tally.corpus, context, f"Reading the corpus with {loader.label}…", loaders.renderer)
         counts += count_texts(loader, reading), count_texts(loader, tally.probe.texts)
-    if tally.reading.chats and snapshot.templates:  # What this template leaves out, a later one may write.
+    if tally.reading.rendered:  # What this template leaves out, a later one may write.
         reading = Reading(tally.corpus, context, "Reading the chats' own words…")
         counts += count_texts(first, reading), count_texts(first, (text for _, text in reading.trial))
     return names_in(snapshot, (count_texts(loader, texts) for loader in (first, *others))), names_in(snapshot, counts)

@@ -18,20 +18,19 @@ from ...core.snapshot.snapshot import Snapshot
 from ...core.values import Json
 from ...encoding.context import Context
 from ...operations.unsaved import Unsaved
+from .at_hand import weights_at_hand
 from .parts import Part
 from .row_starts import new_tokens
 from .rows import Rows
 from .rules import tokens_the_model_needs
-from .stored_table import StoredTable, lengths, weights_at_hand
-from .untrained import own_head, untrained_among
+from .stored_table import StoredTable, lengths
+from .untrained import NEAR, own_head, untrained_among
 from .weights import Weights
 
 _NEVER_IN_UTF8 = {0xC0, 0xC1, *range(0xF5, 0x100)}
 # Scores: from which an entry is listed, and from which its row is as good as an unused one.
 LISTED, UNUSED = 0.5, 0.95
 _FEWEST_REFERENCES, _MOST_REFERENCES = 2, 512
-# As a share of an ordinary row's length.
-_ZERO = 0.02
 
 
 class Candidate(NamedTuple):
@@ -84,7 +83,7 @@ def _reference(snapshot: Snapshot, table: StoredTable) -> tuple[str, Rows] | Non
     sample = table.sample()
     for kind, ids in _references(snapshot, table.rows):
         rows = table.values([index for index in ids if index < table.rows][:_MOST_REFERENCES])
-        rows = rows[lengths(rows) > _ZERO * np.nanmedian(lengths(sample))]
+        rows = rows[lengths(rows) > NEAR * np.nanmedian(lengths(sample))]
         if len(rows) >= _FEWEST_REFERENCES:
             # Each is held against the mean of the others, since a few rows are always near their own.
             others = rows.sum(axis=0) - rows
@@ -105,7 +104,7 @@ def score_rows(part: Part, context: Context) -> Scores | None:
         sizes.append(lengths(block))
         distances += [_distances(block, reference[1])] if reference else []
     size = np.concatenate(sizes)
-    is_zero = size < _ZERO * np.nanmedian(size)
+    is_zero = size < NEAR * np.nanmedian(size)
     measure = np.concatenate(distances) if reference else size
     values = np.where(is_zero & ~np.bool_(is_untied), 1, 1 - measure / max(np.nanmedian(measure), 1e-30))
     if reference:
@@ -124,31 +123,40 @@ def part_with_embeddings(weights: Weights) -> Part:
     return weights.of_base.part if weights.of_base and not has_own else weights.part
 
 
-def trained_in_use(unsaved: Unsaved, part: Part) -> set[str]:
+class Suspect(NamedTuple):
+    """A row with a high score, under its token's id and name as edited. A byte is needed, however rare it is."""
+
+    candidate: Candidate
+    stored_name: str
+    is_zero: bool
+    is_byte: bool
+
+
+def suspects_in(unsaved: Unsaved, part: Part, scores: Scores, least: float) -> list[Suspect]:
     """A chat's markers are often trained only in a short last stage, which leaves their rows near the unused ones.
 
-    They count as trained unless the rule `untrained-row` says otherwise.
+    So the tokens of roles and templates count as trained, unless the rule `untrained-row` says otherwise.
     """
-    rows = {
-        name: row for name in tokens_the_model_needs(unsaved.edited) if (row := part.tokenizer.id_of(name)) is not None
-    }
-    return rows.keys() - untrained_among(part, {name: row for name, row in rows.items() if row < (part.rows or 0)})
+    snapshot, id_map, found = unsaved.edited, part.lag.then(unsaved.id_map), []
+    needed = set(tokens_the_model_needs(snapshot))
+    for row in np.flatnonzero(scores.values >= least).tolist():
+        index, stored_name = id_map.follow(row), part.tokenizer.name_of(row)
+        if index is None or index in id_map.restarted or stored_name is None or not (name := snapshot.name_of(index)):
+            continue
+        if name not in needed or untrained_among(part, {name: row}):
+            is_zero, is_byte = bool(scores.is_zero[row]), len(piece_bytes(name, snapshot.is_byte_level)) == 1
+            candidate = Candidate(index, name, float(scores.values[row]))
+            found.append(Suspect(candidate, stored_name, is_zero, is_byte and not is_zero))
+    return found
 
 
 def rank_untrained(unsaved: Unsaved, context: Context) -> Ranking:
-    """The likeliest first. A new token is none, and neither is a single byte, which text needs however rare it is."""
-    weights, snapshot = weights_at_hand(unsaved, context), unsaved.edited
+    """The likeliest first. A new token is none, and neither is a single byte."""
+    weights = weights_at_hand(unsaved, context)
     if (scores := score_rows(part := part_with_embeddings(weights), context)) is None:
         cause = weights.why_no_base if weights.is_adapter else "Its weights have no embeddings that the editor knows."
         raise RefusedError(f"There are no rows to look at. {cause}")
-    rows = [int(row) for row in np.flatnonzero(scores.values >= LISTED)]
-    names = {name: row for row in rows if (name := part.tokenizer.name_of(row)) is not None}
-    started = new_tokens(part, context, [name for name in names if not scores.is_zero[names[name]]])
-    started |= trained_in_use(unsaved, part)
-    id_map, found = part.lag.then(unsaved.id_map), []
-    for name, row in names.items():
-        is_byte = len(piece_bytes(name, snapshot.is_byte_level)) == 1 and not scores.is_zero[row]
-        index = None if is_byte or name in started else id_map.follow(row)
-        if index is not None and index not in id_map.restarted and (content := snapshot.name_of(index)) is not None:
-            found.append(Candidate(index, content, float(scores.values[row])))
+    suspects = [each for each in suspects_in(unsaved, part, scores, LISTED) if not each.is_byte]
+    started = new_tokens(part, context, [each.stored_name for each in suspects if not each.is_zero])
+    found = (each.candidate for each in suspects if each.stored_name not in started)
     return Ranking(sorted(found, key=lambda each: -each.score), scores.method)

@@ -47,14 +47,20 @@ def _path_in(folder: HubFolder, name: str) -> str:
     return inside(folder.address.path, name)
 
 
+def in_cache(weights: Weights, folder: HubFolder) -> Weights | None:
+    """The same weights, if they have been downloaded since they were opened."""
+    cached = read_weights(weights.folder, weights.tokenizer)
+    return cached if cached and _are_whole(cached, folder, weights.tokenizer) else None
+
+
 def read_headers(weights: Weights, folder: HubFolder, progress: Progress, cancel: Cancel) -> Weights:
     """From the cache if it has them all by now. Otherwise they are still `on_hub`."""
     from huggingface_hub import HfApi, errors
 
-    address, cached = folder.address, read_weights(weights.folder, weights.tokenizer)
+    address = folder.address
     if weights.obstacle:
         return weights
-    if cached and _are_whole(cached, folder, weights.tokenizer):
+    if cached := in_cache(weights, folder):
         return cached
 
     def read_index(name: str) -> bytes:

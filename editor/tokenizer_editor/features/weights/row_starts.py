@@ -20,7 +20,7 @@ _BFLOAT16, _FLOAT16, _FLOAT32 = 2.0**-8, 2.0**-11, 1e-5
 _RESIZE_SPREAD = 2e-4
 _MOST_MISSES = 20
 # The search for a row's pieces: how many rows, in how many passes over the table, and how many entries a pass adds.
-_MOST_SOUGHT, _ROUNDS, _SHORTLIST = 64, 4, 32
+_MOST_PURSUED, _ROUNDS, _SHORTLIST = 64, 4, 32
 # It gives up on a row if a pass leaves this much of it. A piece has at least this share, and lies this far from it.
 _UNEXPLAINED, _LEAST_SHARE, _APART = 0.8, 0.03, 0.1
 
@@ -49,7 +49,7 @@ class Starts:
         total = sum(block.sum(axis=0, dtype=np.float64) for block in self._table.blocks(self._context))
         return np.asarray(total / self._table.rows)
 
-    def _is(self, name: str, row: Rows, start: Rows) -> bool:
+    def _is_near(self, name: str, row: Rows, start: Rows) -> bool:
         rest, most = row - start, 2 * NOISE * self._usual
         if not self._is_strict or lengths(rest) > most:
             return bool(lengths(rest) <= most)
@@ -59,25 +59,25 @@ class Starts:
 
     def _is_mean_of(self, name: str, row: Rows, pieces: Sequence[int]) -> bool:
         known = [piece for piece in pieces if piece < self._table.rows]
-        return bool(known) and self._is(name, row, self._table.values(known).mean(axis=0, dtype=np.float64))
+        return bool(known) and self._is_near(name, row, self._table.values(known).mean(axis=0, dtype=np.float64))
 
     def of_tokens(self, rows: Mapping[str, Rows], pieces: Mapping[str, Sequence[int]]) -> set[str]:
         """Those of these added tokens whose rows are zero, the mean of the table, or the mean of some old rows."""
         found = {
             name
             for name, row in rows.items()
-            if self._is(name, row, np.zeros_like(row)) or self._is_mean_of(name, row, pieces.get(name, ()))
+            if self._is_near(name, row, np.zeros_like(row)) or self._is_mean_of(name, row, pieces.get(name, ()))
         }
-        found |= {name for name, row in rows.items() if name not in found and self._is(name, row, self._mean)}
-        left = [name for name in rows if name not in found and np.isfinite(rows[name]).all()][-_MOST_SOUGHT:]
-        for name, ids in self._sought_pieces({name: rows[name] for name in left}).items():
+        found |= {name for name, row in rows.items() if name not in found and self._is_near(name, row, self._mean)}
+        left = [name for name in rows if name not in found and np.isfinite(rows[name]).all()][-_MOST_PURSUED:]
+        for name, ids in self._matching_pursuit({name: rows[name] for name in left}).items():
             # Untrained rows are all alike, so one of them is near the mean of some others.
             gaps = lengths(self._table.values(ids) - rows[name])
             if self._is_mean_of(name, rows[name], ids) and (not gaps.any() or gaps.min() > _APART * self._usual):
                 found.add(name)
         return found
 
-    def _sought_pieces(self, rows: Mapping[str, Rows]) -> dict[str, list[int]]:
+    def _matching_pursuit(self, rows: Mapping[str, Rows]) -> dict[str, list[int]]:
         """For rows that were started like a text, which no file records, by matching pursuit over the entries."""
         rests, pools, found = {name: row - self._mean for name, row in rows.items()}, dict[str, list[int]](), {}
         step = min(_SHORTLIST, self._table.width // (2 * _ROUNDS))
@@ -103,10 +103,10 @@ class Starts:
     def _most_alike(self, rows: list[Rows], most: int) -> list[list[int]]:
         if not rows:
             return []
-        centre, sought, likeness = self._mean.astype(np.float32), np.array(rows, np.float32), []
+        centre, targets, similarity = self._mean.astype(np.float32), np.array(rows, np.float32), []
         for block in self._table.blocks(self._context):
-            likeness.append(sought @ (centred := block - centre).T / np.maximum(lengths(centred), 1e-30))
-        alike = np.nan_to_num(np.concatenate(likeness, axis=1), nan=-np.inf)
+            similarity.append(targets @ (centred := block - centre).T / np.maximum(lengths(centred), 1e-30))
+        alike = np.nan_to_num(np.concatenate(similarity, axis=1), nan=-np.inf)
         alike[:, [index for index in self._snapshot.table.by_id if index < self._table.rows]] = -np.inf
         return [[int(i) for i in np.argsort(-scores)[:most] if np.isfinite(scores[i])] for scores in alike]
 
@@ -119,7 +119,7 @@ class Starts:
             if self._is_mean_of(name, row, pieces):
                 return True
             bound = max(pieces)
-        return self._is(name, row, self._mean)
+        return self._is_near(name, row, self._mean)
 
     def of_last_entries(self) -> list[str]:
         """New base entries come last, so the search ends after a stretch of old ones."""

@@ -1,22 +1,16 @@
 """Reading the values of a stored token table, for the checks that judge its rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.cancel import Cancel
-from ...core.errors import RefusedError, UnreadableError
+from ...core.errors import UnreadableError
 from ...core.formats.weight_names import is_adapter
 from ...core.progress import Bytes
 from ...encoding.context import Context
-from ...operations.unsaved import Unsaved
-from ...storage.source import Source
-from . import on_hub
 from .parts import Part, TokenTable, WeightFile
-from .reading import read_weights
 from .rows import Rows, slabs_of
-from .weights import Weights, weights_in
 
 _SAMPLED_ROWS = 512
 
@@ -72,32 +66,3 @@ class StoredTable:
 
 def lengths(rows: Rows) -> Rows:
     return np.sqrt(np.einsum("...i,...i->...", rows, rows))  # type: ignore[no-any-return]
-
-
-def weights_at_hand(unsaved: Unsaved, context: Context) -> Weights:
-    """With those of a model on the Hub downloaded. Raises where there are none whose rows can be read."""
-    if (weights := weights_in(unsaved)) is None:
-        raise RefusedError(f"{unsaved.source.name} has no weights, so there are no rows to look at.")
-    weights = _downloaded(weights, unsaved.source, context)
-    if weights.base and weights.of_base:
-        base = replace(weights.base, weights=_downloaded(weights.of_base, weights.base.source, context))
-        weights = replace(weights, base=base)
-    # What cannot be resized may still be read.
-    if (obstacle := weights.obstacle) and not (weights.is_unsupported and (weights.part.tables or weights.is_adapter)):
-        raise (
-            RefusedError(f"The rows cannot be read. {obstacle.file}: {obstacle.cause}")
-            if obstacle.kind in ("unsupported", "foreign")
-            else UnreadableError(obstacle.file, obstacle.cause)
-        )
-    return weights
-
-
-def _downloaded(weights: Weights, source: Source, context: Context) -> Weights:
-    if not (weights.on_hub and (hub := source.of_model(weights.tokenizer.place).hub)):
-        return weights
-    cancel = context.cancel or Cancel()
-    listed = on_hub.read_headers(weights, hub, context.progress, cancel)
-    if listed.obstacle:
-        return listed
-    on_hub.download(hub, {name: hub.sizes[name] for name in listed.file_names}, context.progress, cancel)
-    return (read_weights(weights.folder, weights.tokenizer) or listed).with_base_of(weights)

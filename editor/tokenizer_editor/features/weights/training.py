@@ -16,16 +16,20 @@ from ...core.snapshot.snapshot import Snapshot
 from ...core.values import consecutive
 from ...encoding.context import Context
 from ...operations.unsaved import Unsaved
+from .at_hand import weights_at_hand
 from .candidates import part_with_embeddings
 from .effective_rows import EffectiveRows, Row, Side
 from .row_starts import Starts, new_tokens, old_pieces, precision
 from .rows import Rows
-from .stored_table import lengths, weights_at_hand
+from .stored_table import lengths
+from .untrained import untrained_among
 from .weights import Weights
 
-_LONGEST_LIST = 64
+_LONGEST_LIST, _MOST_SPARE = 64, 1024
 # How many old rows are compared, and the cosine above which one is taken for the same row.
 _SAMPLED, _ALIKE = 64, 0.5
+# transformers 5 loads some tables, such as GPT-NeoX's head, under other names than their files have.
+_RENAMED_IN_5 = {"embed_out": "lm_head", "output": "lm_head", "unembed": "lm_head", "tok_embeddings": "embed_tokens"}
 _HEADLESS_TASKS = ("SEQ_CLS", "TOKEN_CLS", "QUESTION_ANS", "FEATURE_EXTRACTION")
 
 
@@ -33,7 +37,6 @@ class Unmoved(NamedTuple):
     """The new tokens whose rows did not move in some `tables`, with their ids."""
 
     tables: str
-    file: str
     ids: Mapping[str, int]
 
 
@@ -48,11 +51,14 @@ class Training:
     unmoved: Sequence[Unmoved]
     cure: str
     is_related: bool
+    file: str
+
+    @property
+    def advice(self) -> str:
+        return lora_advice(self.cure) if self.cure else ""
 
     @property
     def summary(self) -> str:
-        if not self.is_related:
-            return "The old tokens' rows are unlike the start's, so training may have started from another model."
         if not self.new:
             return "No token was new at the start of training."
         left = len({name for each in self.unmoved for name in each.ids})
@@ -60,7 +66,7 @@ class Training:
 
 
 def spelt_ids(ids: Sequence[int]) -> str:
-    """As Python."""
+    """A Python list to paste, with ranges if it is long."""
     if len(ids) <= _LONGEST_LIST:
         return str(sorted(ids))
     runs = (str(first) if end == first + 1 else f"*range({first}, {end})" for first, end in consecutive(set(ids)))
@@ -71,8 +77,14 @@ def lora_option(model: EffectiveRows | None, ids: Sequence[int]) -> str:
     """The argument of LoraConfig that trains these rows alone. A tied head follows its embeddings."""
     is_untied = model and not model.is_tied
     tables = list(filter(None, map(model.base_table, get_args(Side)))) if model and is_untied else []
-    listed = ", ".join(f"{json.dumps(table.module)}: {spelt_ids(ids)}" for table in tables)
+    listed = ", ".join(
+        f"{json.dumps(_RENAMED_IN_5.get(table.module, table.module))}: {spelt_ids(ids)}" for table in tables
+    )
     return f"trainable_token_indices={f'{{{listed}}}' if listed else spelt_ids(ids)}"
+
+
+def lora_advice(option: str) -> str:
+    return f"LoRA trains new rows only with {option} in its LoraConfig, or with the tables in modules_to_save."
 
 
 def _is_same(now: Rows, was: Rows) -> bool:
@@ -112,7 +124,10 @@ class _Comparison:
             raise RefusedError(
                 f"Training did not start from that model: its rows have {old.width:,} values, and these {new.width:,}."
             )
-        started, skipped = new_tokens(part_with_embeddings(start), context), never_trained(self._now)
+        part, skipped = part_with_embeddings(start), never_trained(self._now)
+        # A token that was added in a padded table has a spare row, and no start of its own.
+        added_rows = {each.content: each.id for each in self._then.table.tokens if each.id < (part.rows or 0)}
+        started = new_tokens(part, context).union(untrained_among(part, dict(list(added_rows.items())[-_MOST_SPARE:])))
         self._old_ids = {
             name: index
             for name in (*self._now.base_ids, *self._now.table.by_content)
@@ -156,7 +171,7 @@ class _Comparison:
             found |= {name for name, row in entries if starts.is_entry_start(self._now, name, row)}
         return {name: index for name, index in self.new.items() if name in found}
 
-    def findings(self, file: str) -> list[Unmoved]:
+    def findings(self) -> list[Unmoved]:
         model, embeddings = self.model, self.unmoved("embedding")
         has_head = generates_text(self._now) and model.config.get("task_type") not in _HEADLESS_TASKS
         is_one_table = model.is_tied and not model.has_adapter
@@ -166,7 +181,7 @@ class _Comparison:
             "the embeddings": {name: index for name, index in embeddings.items() if name not in head},
             "the head": {name: index for name, index in head.items() if name not in embeddings},
         }
-        return [Unmoved(tables, file, ids) for tables, ids in groups.items() if ids]
+        return [Unmoved(tables, ids) for tables, ids in groups.items() if ids]
 
 
 def compare_training(trained: Unsaved, start: Unsaved, context: Context) -> Training:
@@ -174,6 +189,6 @@ def compare_training(trained: Unsaved, start: Unsaved, context: Context) -> Trai
     weights = weights_at_hand(trained, context)
     comparison = _Comparison(weights, weights_at_hand(start, context), context)
     file = next((table.file for table in weights.part.tables), weights.files[0].name)
-    unmoved = comparison.findings(file) if comparison.new else []
+    unmoved = comparison.findings() if comparison.new else []
     cure = lora_option(comparison.model, list(comparison.new.values())) if unmoved else ""
-    return Training(list(comparison.new), unmoved, cure, comparison.is_related)
+    return Training(list(comparison.new), unmoved, cure, comparison.is_related, file)

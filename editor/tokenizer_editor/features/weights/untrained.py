@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .rows import Rows
 
 # As a share of an ordinary row's length.
-_NEAR = 0.02
+NEAR = 0.02
 
 
 def untrained_among(part: Part, rows: Mapping[str, int]) -> dict[str, str]:
@@ -60,7 +60,7 @@ def _looks(part: Part, rows: tuple[int, ...]) -> dict[int, str]:
     if (values := _read(part, [*rows, *ordinary, *unused])) is None or not np.isfinite(values).all():
         return {}
     asked, usual, idle = np.split(values.astype(np.float64), [len(rows), len(rows) + len(ordinary)])
-    near, found = _NEAR * np.median(np.linalg.norm(usual, axis=1)), {}
+    near, found = NEAR * np.median(np.linalg.norm(usual, axis=1)), {}
     for row, value in zip(rows, asked, strict=True):
         if np.linalg.norm(value) < near:
             found[row] = "zero"
@@ -71,13 +71,11 @@ def _looks(part: Part, rows: tuple[int, ...]) -> dict[int, str]:
 
 def _read(part: Part, rows: Sequence[int], table: TokenTable | None = None) -> "Rows | None":
     """Of the embeddings by default. None if there is no such table, or if its file has changed since it was opened."""
-    from .rows import slabs_of
+    from .stored_table import StoredTable
 
     if (table := table or next((table for table in part.tables if table.kind == "embedding"), None)) is None:
         return None
-    file = part.file_of(table)
     try:
-        with file.open() as stream:
-            return None if file.has_changed else slabs_of(stream, file.header, table)[0].values(rows)
+        return StoredTable(part.file_of(table), table).values(rows)
     except (OSError, UnreadableError):
         return None

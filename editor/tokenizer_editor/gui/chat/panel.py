@@ -8,8 +8,7 @@ from PySide6.QtCore import Qt
 from ...core.cancel import Cancel
 from ...core.formats.conversations import write_record
 from ...core.schema.conversation import PROMPT, Conversation
-from ...core.schema.jinja_source import DEFAULT
-from ...core.snapshot.template_choice import TOOL_USE, TemplateChoice
+from ...core.snapshot.template_choice import TOOL_USE, TemplateChoice, usual_name
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..live.loaders import LiveLoaders
@@ -60,10 +59,8 @@ class ChatPanel(Page):
 
     def show_record(self, record: Conversation | str, template: str | None) -> None:
         """With the template that a trainer would pick, unless one is named."""
-        has_tools = (
-            isinstance(record, Conversation) and record.has_tools and TOOL_USE in self.document.snapshot.templates
-        )
-        if (choice := TemplateChoice(template or (TOOL_USE if has_tools else DEFAULT))).text_in(self.document.snapshot):
+        snapshot, has_tools = self.document.snapshot, isinstance(record, Conversation) and record.has_tools
+        if (choice := TemplateChoice(template or usual_name(snapshot, has_tools))).text_in(snapshot):
             self.template.choose(choice)
         self.conversation.audited = text = record.strip() if isinstance(record, str) else write_record(record)
         self.conversation.put(text)

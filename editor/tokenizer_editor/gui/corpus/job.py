@@ -8,6 +8,7 @@ from ...core.errors import CancelledError, EditorError, NeedsOptionError, Unread
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...encoding.cutting import load, real_loader
+from ...encoding.datasets import Templates
 from ...encoding.quick import only_tokens_differ
 from ...features.corpus.documents import Documents
 from ...features.corpus.measuring import Measurement, measure
@@ -31,8 +32,8 @@ def fields_of(corpus: Corpus) -> Outcome:
     """Those of its first file. A fault is left for the job that reads it."""
     documents = None
     with suppress(EditorError):
-        next(iter(documents := Documents(corpus.files()[0])), None)
-    return Outcome(documents.offered, documents.in_use) if documents else Outcome()
+        (documents := Documents(corpus.files()[0])).records()
+    return Outcome(documents.file.offered, list(documents.in_use)) if documents else Outcome()
 
 
 def work_out(
@@ -41,7 +42,7 @@ def work_out(
     """The corpus is not read again if the `earlier` measurement of it still holds."""
     outcome = fields_of(corpus)
     try:
-        is_current = earlier is not None and _cut_alike(earlier.tally.snapshot, snapshot)
+        is_current = earlier is not None and _still_holds(earlier, snapshot)
         outcome.measurement = earlier if earlier and is_current else measure(snapshot, corpus, context)
         if not _cut_alike(other, snapshot):
             outcome.comparison = _compared(other, outcome.measurement.tally.probe, context)
@@ -58,6 +59,13 @@ def _way_out(error: EditorError) -> str:
         return " Choose the field above."
     return "\nAudit lists every bad record, and saves the others." * bool(
         isinstance(error, UnreadableError) and error.line
+    )
+
+
+def _still_holds(earlier: Measurement, snapshot: Snapshot) -> bool:
+    then = earlier.tally.snapshot
+    return _cut_alike(then, snapshot) and (
+        not earlier.tally.reading.chats or Templates(then).texts == Templates(snapshot).texts
     )
 
 

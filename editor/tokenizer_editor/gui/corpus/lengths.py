@@ -4,7 +4,6 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from ...core.escapes import visible
-from ...core.phrases import percent
 from ...features.corpus.audit import Audit, TokenTraining
 from ..widgets.basics import GAP, OneLine, column, label_for, row
 from ..widgets.tables import RowsModel, TableView
@@ -71,8 +70,4 @@ class LengthsPane(QWidget):
 
     def _show_loss(self) -> None:
         self.histogram.show_limit(self.box.value())
-        loss = self._audit.loss_at(self.limit) if self._audit and self.limit else None
-        said = (
-            f"cuts {percent(loss.records)} of records, {percent(loss.trained_tokens)} of trained tokens" if loss else ""
-        )
-        self.loss.setText("cuts nothing" if loss and not loss.records else said)
+        self.loss.setText(str(self._audit.loss_at(self.limit)) if self._audit and self.limit else "")

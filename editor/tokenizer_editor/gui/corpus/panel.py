@@ -148,6 +148,8 @@ class CorpusPanel(Page):
         """The corpus is not read for a measurement and an audit at once."""
         is_audit = self.tabs.current is self.audit
         self._summary.setVisible(not is_audit)
+        if not is_audit:
+            self.audit.give_way()
         if self._is_due or (is_audit and self.jobs.is_working):
             self.refresh()
 
@@ -157,15 +159,16 @@ class CorpusPanel(Page):
         self.invalidate()
 
     def show_comparison(self) -> None:
-        self._show_page(_COMPARISON)
-
-    def show_audit(self) -> None:
-        self._show_page(_AUDIT)
-
-    def _show_page(self, index: int) -> None:
-        self.tabs.bar.setCurrentIndex(index)
+        self.tabs.bar.setCurrentIndex(_COMPARISON)
         if self.corpus is None and self.choose.isEnabled():
             self.choose_text()
+
+    def show_audit(self) -> None:
+        self.tabs.bar.setCurrentIndex(_AUDIT)
+
+    def choose_dataset(self) -> None:
+        self.show_audit()
+        self.choose_text()
 
     def refresh(self) -> None:
         if self.corpus is None:
@@ -267,6 +270,7 @@ class CorpusPanel(Page):
         if (corpus := self.corpus) is None:
             self.choose_text(again)
             return
+        self.audit.give_way()
         if is_interrupted := self.jobs.is_working:
             self.jobs.drop()
 

@@ -241,6 +241,10 @@ class LiveDocument(QObject):
 
         return replace(reply, failed=failed) if reply.failed else reply
 
+    def allow_rule(self, rule: str) -> None:
+        """For a harm that the window has just shown not to apply."""
+        self._allowed_in_edits |= {rule}
+
     def allow(self, harm: Harm) -> None:
         if harm.is_edit:
             self._allowed_in_edits |= set(harm.error.allowable)

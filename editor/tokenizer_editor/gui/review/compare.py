@@ -68,6 +68,8 @@ class ComparePanel(JobPage):
         top = row(label("Compare with"), self.against, self.choose, grow=self.against)
         foot = row(self.bring, self.record, self.busy, STRETCH, self.side_by_side, self.measure)
         self.setLayout(column(top, self.summary, self.training, self.table, foot, margin=MARGIN, grow=self.table))
+        if document.weights and document.weights.base:
+            self.offer(document.weights.base, " (its base model)")
 
     @property
     def _opened(self) -> Opened | None:

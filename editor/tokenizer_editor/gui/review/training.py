@@ -10,6 +10,7 @@ from ...checks.compare.lines import DifferenceLine, LineKind
 from ...core.errors import RefusedError
 from ...core.escapes import visible
 from ...encoding.context import Context
+from ...features.weights.at_hand import weights_on_disk
 from ...features.weights.weights import weights_in
 from ...operations.unsaved import Unsaved
 from ...storage.reading import Opened
@@ -66,10 +67,12 @@ class TrainingBar(QWidget):
         self._start, self._asked = start, sides
         self.jobs.drop()
         self._show(None)
-        if all(sides) and any(each and (each.on_hub or (each.of_base and each.of_base.on_hub)) for each in sides):
-            self._offer("Checking which new rows training has moved downloads the weights.")
-        elif all(sides):
+        if not (start and all(sides)):
+            return
+        if weights_on_disk(self._document.unsaved) and weights_on_disk(Unsaved.of(start)):
             self._run(False)
+        else:
+            self._offer("Checking which new rows training has moved downloads the weights.")
 
     def _offer(self, text: str) -> None:
         self.message.say(text, "note")
@@ -95,7 +98,10 @@ class TrainingBar(QWidget):
             for name, index in each.ids.items()
         ]
         self._cure = found.parts[0].cure if found else ""
-        advice = f" With LoRA, give LoraConfig {self._cure}, or name the tables in modules_to_save." * bool(self._cure)
+        advice = f" {found.parts[0].advice}".rstrip() if found else ""
+        advice += " The old tokens' rows are unlike, so this may not be its start." * bool(
+            found and not found.parts[0].is_related
+        )
         is_error = found and any(problem.severity == "error" for problem in found.problems)
         self.message.say(
             found.summary + advice if found else "", "error" if is_error else "warning" if unmoved else "note"

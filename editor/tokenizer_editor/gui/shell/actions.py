@@ -210,7 +210,7 @@ MENUS = (
         _committed("starter", "Start a &chat template…", lambda on: on.workspace.go.to_starters()),
         _committed("import", "&Import list…", lambda on: on.tokens.import_list(), "Ctrl+I"),
         _committed("update", "Update from &table…", lambda on: on.tokens.update_from_table()),
-        _committed("audit", "Audit a &dataset…", lambda on: on.workspace.go.to_corpus().show_audit(),
+        _committed("audit", "Audit a &dataset…", lambda on: on.workspace.go.to_corpus().choose_dataset(),
                    needs=_can("pipeline")),
         Menu("Base &vocabulary", [
             _committed("extend", "&Extend from a corpus…", lambda on: on.workspace.go.to_corpus().open_extend(),

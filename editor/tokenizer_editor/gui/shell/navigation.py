@@ -87,7 +87,7 @@ class Navigation:
         self._show(Tab.CORPUS)
         return self._in.corpus
 
-    def to_record(self, record: Sample | str, template: str | None) -> None:
+    def to_record(self, record: Sample | str, template: str | None, finding: str) -> None:
         """A chat goes to the workbench, as does a record that could not be read. A text goes to the preview."""
         content = record if isinstance(record, str) else record.content
         if isinstance(record, Sample) and isinstance(content, str):
@@ -96,6 +96,7 @@ class Navigation:
         else:
             self._show(Tab.CHAT_TEMPLATE)
             self._in.chat.show_record(content, template)
+        self._in.banner.say(finding, "note")
 
     def to_adding_word(self) -> None:
         self._show(Tab.VOCABULARY)

@@ -51,7 +51,7 @@ class Pages(QWidget):
     mended = Signal(object)
     # A page asks to be shown another.
     id_chosen, tokens_added, measure_requested = Signal(object), Signal(object), Signal()
-    record_chosen = Signal(object, object)
+    record_chosen = Signal(object, object, str)
 
     def __init__(self, opened: Opened, pool: Pool, preferences: Preferences, parent: QWidget) -> None:
         super().__init__(parent)

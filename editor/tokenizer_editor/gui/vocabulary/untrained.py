@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from ...checks.rules.edits import entry_taken_over
+from ...core.phrases import count
 from ...encoding.context import Context
+from ...features.weights.at_hand import weights_on_disk
 from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
 from ..widgets.basics import OneLine, button, checkbox, row
@@ -34,8 +37,11 @@ def _find(unsaved: Unsaved, corpus: "Corpus | None", context: Context) -> Found:
 
     ranking = rank_untrained(unsaved, context)
     scores = {each.content: each.score for each in ranking.candidates}
-    slots = slots_among(scores, unsaved.edited, corpus, context) if corpus else None
-    return Found(ranking.summary, scores, {name: slot.obstacle for name, slot in slots.items()} if slots else None)
+    if not (corpus and scores):
+        return Found(ranking.summary, scores)
+    obstacles = {name: slot.obstacle for name, slot in slots_among(scores, unsaved.edited, corpus, context).items()}
+    free = f"{count(len(scores), 'candidate')}, and {list(obstacles.values()).count(''):,} free in {corpus.name}."
+    return Found(f"{free} {ranking.method}", scores, obstacles)
 
 
 class UntrainedBar(QWidget):
@@ -50,6 +56,7 @@ class UntrainedBar(QWidget):
         self.found = Found("")
         self._document, self._selected = document, ""
         self._corpus: Corpus | None = None
+        self._may_download = False
         self._asked: tuple[object, ...] = ()
         self.switch = checkbox(
             "Untrained", "List the entries whose rows in the model look as if training never saw them."
@@ -62,10 +69,11 @@ class UntrainedBar(QWidget):
         )
         self.take = button(
             "Take over…",
-            lambda: self.slot_chosen.emit(self._selected),
+            self._take,
             "Give a new token the selected free entry's id, so that the model does not grow.",
         )
-        self.setLayout(row(self.summary, self.busy, self.check, self.take, grow=self.summary))
+        self.download = button("Download the weights", self._download)
+        self.setLayout(row(self.summary, self.busy, self.download, self.check, self.take, grow=self.summary))
         self.switch.toggled.connect(self.changed)
         self.hide()
 
@@ -74,7 +82,7 @@ class UntrainedBar(QWidget):
         return self.switch.isChecked() and self._document.weights is not None
 
     def use(self, corpus: "Corpus | None") -> None:
-        self._corpus = corpus
+        self._corpus, self._asked = corpus, ()  # Its files may have changed.
         if self.is_on:
             self.changed.emit()
 
@@ -86,7 +94,11 @@ class UntrainedBar(QWidget):
             return
         self._asked, self.found = asked, Found("Reading the rows…")
         self.jobs.drop()
-        if asked:
+        is_far = bool(asked) and not self._may_download and weights_on_disk(self._document.unsaved) is None
+        self.download.setVisible(is_far)
+        if is_far:
+            self.found = Found("This needs the model's weights, which are still on the Hub.")
+        elif asked:
             work = partial(_find, self._document.unsaved, self._corpus)
             self.jobs.start(self.found.summary, work, self._show, lambda error: self._show(Found(error)))
 
@@ -100,9 +112,17 @@ class UntrainedBar(QWidget):
         self._show(Found("Stopped."))
         self.busy.set_state("stopped")
 
+    def _download(self) -> None:
+        self._may_download = True
+        self._resume()
+
     def _resume(self) -> None:
         self._asked = ()
         self.changed.emit()
+
+    def _take(self) -> None:
+        self._document.allow_rule(entry_taken_over.name)
+        self.slot_chosen.emit(self._selected)
 
     def cell(self, name: str) -> str:
         score, obstacles = self.found.scores.get(name), self.found.obstacles
