@@ -31,7 +31,7 @@ _REFUSED = "What is typed here has been refused. Correct it or revert it first."
 
 class Navigation:
     def __init__(self, pages: Pages) -> None:
-        self._in = pages
+        self._in, self._finding = pages, ""
 
     def _show(self, tab: Tab) -> None:
         self._in.tabs.bar.setCurrentIndex(tab)
@@ -96,7 +96,12 @@ class Navigation:
         else:
             self._show(Tab.CHAT_TEMPLATE)
             self._in.chat.show_record(content, template)
+        self._finding = finding
         self._in.banner.say(finding, "note")
+
+    def forget_finding(self) -> None:
+        if self._in.banner.text() == self._finding:
+            self._in.banner.say("")
 
     def to_adding_word(self) -> None:
         self._show(Tab.VOCABULARY)

@@ -40,6 +40,7 @@ class Workspace(Pages):
         self.tokens_added.connect(self.go.to_tokens)
         self.measure_requested.connect(lambda: self.go.to_corpus().show_comparison())
         self.record_chosen.connect(self.go.to_record)
+        self.tabs.changed.connect(self.go.forget_finding)
         self.document.held_up_by.connect(self.go.to_refused)
         self.document.harm_found.connect(lambda harm: ask_about(harm, self.document, self))
         self.recovery_writer.failed.connect(partial(self.banner.say, level="warning"))

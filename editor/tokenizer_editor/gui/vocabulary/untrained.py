@@ -9,6 +9,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from ...checks.rules.edits import entry_taken_over
+from ...core.errors import UnreadableError
 from ...core.phrases import count
 from ...encoding.context import Context
 from ...features.weights.at_hand import weights_on_disk
@@ -39,7 +40,10 @@ def _find(unsaved: Unsaved, corpus: "Corpus | None", context: Context) -> Found:
     scores = {each.content: each.score for each in ranking.candidates}
     if not (corpus and scores):
         return Found(ranking.summary, scores)
-    obstacles = {name: slot.obstacle for name, slot in slots_among(scores, unsaved.edited, corpus, context).items()}
+    try:
+        obstacles = {name: slot.obstacle for name, slot in slots_among(scores, unsaved.edited, corpus, context).items()}
+    except UnreadableError as error:
+        return Found(f"Your text was not counted. {error}", scores)
     free = f"{count(len(scores), 'candidate')}, and {list(obstacles.values()).count(''):,} free in {corpus.name}."
     return Found(f"{free} {ranking.method}", scores, obstacles)
 
