@@ -46,6 +46,13 @@ class _Symbols(dict):  # type: ignore[type-arg]
         return forms
 
 
+def _by_times(counts: dict[str, int]) -> dict[int, list[str]]:
+    groups = defaultdict(list)
+    for stretch, times in counts.items():
+        groups[times].append(stretch)
+    return groups
+
+
 class Counting:
     """The library encodes a batch on all cores while the one before it is counted.
 
@@ -97,27 +104,29 @@ class Counting:
 
     def _encode_waiting(self, keeps_common: bool) -> None:
         """The common ones will come again, so they may go on waiting."""
-        waiting, self._waiting_characters = (self._starts, self._stretches), 0
+        waiting, self._waiting_characters = list(map(_by_times, (self._starts, self._stretches))), 0
         self._starts, self._stretches = Counter(), Counter()
-        for old, new in zip(waiting, (self._starts, self._stretches)) if keeps_common else ():
-            for stretch, times in old.most_common(_MOST_WAITING // 8):
-                if times > 1 and len(stretch) < _CONTEXT_CHARACTERS:
-                    new[stretch] = old.pop(stretch)
+        for groups, kept in zip(waiting, (self._starts, self._stretches)) if keeps_common else ():
+            for times in sorted(groups.keys() - {1}, reverse=True):
+                size = sum(map(len, groups[times]))
+                if len(kept) + len(groups[times]) > _MOST_WAITING // 4:
+                    break
+                if self._waiting_characters + size < _MOST_WAITING_CHARACTERS // 2:
+                    kept.update(dict.fromkeys(groups.pop(times), times))
+                    self._waiting_characters += size
+        starts = ((start, times) for times, group in waiting[0].items() for start in group)
         batch, size = [], 0
-        for each in chain(waiting[0].items(), self._lines(waiting[1])):
+        for each in chain(starts, self._lines(waiting[1])):
             batch.append(each)
             if (size := size + len(each[0]) + 10) >= _BATCH_CHARACTERS:
                 self._encode(batch)
                 batch, size = [], 0
         self._encode(batch)
 
-    def _lines(self, stretches: dict[str, int]) -> Iterator[tuple[str, int]]:
+    def _lines(self, groups: dict[int, list[str]]) -> Iterator[tuple[str, int]]:
         """Those that are equally common share a line. The anchor that starts each line is taken off at the end."""
-        by_times, endings = defaultdict(list), self._cuts.endings if self._cuts else ()
-        for stretch, times in stretches.items():
-            by_times[times].append(stretch)
-        anchors = 0
-        for times, group in by_times.items():
+        endings, anchors = self._cuts.endings if self._cuts else (), 0
+        for times, group in groups.items():
             # One that ended its text may not be followed by a cut.
             lines = [stretch for stretch in group if stretch[-1:] not in endings]
             group = [stretch for stretch in group if stretch[-1:] in endings] if lines else group

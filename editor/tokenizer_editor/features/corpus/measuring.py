@@ -102,11 +102,12 @@ class Measurement:
         }
 
 
-def measure(snapshot: Snapshot, corpus: Corpus, context: Context) -> Measurement:
+def measure(snapshot: Snapshot, corpus: Corpus, context: Context, keeps_ids: bool = False) -> Measurement:
+    """`keeps_ids` is for a tally that will also serve to compare, or to extend."""
     corpus.check()
     context.progress("Loading the tokenizer…")
     with load(snapshot, context) as loaders:
-        tally = Tally.of(corpus, loaders, context)
+        tally = Tally.of(corpus, loaders, context, keeps_ids)
         suggested = _suggested(tally, real_loader(loaders))
     unknown = sum((Counter(part.unknown) for part in tally.parts), Counter[str]())
     name = snapshot.roles.get("unk_token", "")

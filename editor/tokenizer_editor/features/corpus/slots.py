@@ -25,7 +25,7 @@ class Slot(NamedTuple):
 def slots_among(entries: Collection[str], snapshot: Snapshot, corpus: Corpus, context: Context) -> dict[str, Slot]:
     corpus.check()
     with load(snapshot, context) as loaders:
-        words = Tally.of(corpus, loaders, context).words
+        words = Tally.of(corpus, loaders, context, keeps_ids=False).words
     names, uses = {snapshot.id_of(name): name for name in entries}, Counter[str]()
     for word, times in words.items():
         for index in filter(names.__contains__, ids_in(word)):

@@ -76,11 +76,12 @@ class Tally:
     probe: Probe
 
     @classmethod
-    def of(cls, corpus: Corpus, loaders: Loaders, context: Context) -> Self:
+    def of(cls, corpus: Corpus, loaders: Loaders, context: Context, keeps_ids: bool = True) -> Self:
+        """Without `keeps_ids` it is quicker, but its probe cannot be compared with another."""
         loader = real_loader(loaders)
         assert loader.report
         learning = count_texts(loader, reading := Reading(corpus, context, renderer=loaders.renderer))
-        trial = count_texts(loader, (text for _, text in reading.trial), keeps_ids=True)
+        trial = count_texts(loader, (text for _, text in reading.trial), keeps_ids=keeps_ids)
         probe = Probe(reading.trial, loader.snapshot, trial.ids)
         return cls(corpus, reading, loader.label, loader.report.has_backend, learning, trial, probe)
 

@@ -43,7 +43,7 @@ def work_out(
     outcome = fields_of(corpus)
     try:
         is_current = earlier is not None and _still_holds(earlier, snapshot)
-        outcome.measurement = earlier if earlier and is_current else measure(snapshot, corpus, context)
+        outcome.measurement = earlier if earlier and is_current else measure(snapshot, corpus, context, keeps_ids=True)
         if not _cut_alike(other, snapshot):
             outcome.comparison = _compared(other, outcome.measurement.tally.probe, context)
     except CancelledError:
