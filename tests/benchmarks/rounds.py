@@ -124,7 +124,9 @@ def _round(bench, chosen, number):
             folder = next((each for each in ("bpe", "config") if each in named), "model")
             ours = {"window": in_window.get(name)}
             if job.command:  # diff says with status 1 that it found differences.
-                ours["command"] = run(*_words(job.command, given), statuses=[int(name == "diff")])[0]
+                ours["command"] = run(
+                    *_words(job.command, given), statuses={"diff": [1], "audit": [0, 1]}.get(name, [0])
+                )[0]
             theirs = script(folder.replace("config", "model"), job.script, "out" in named)
             if job.call:
                 ours["call"] = call(job.call, editor(folder))

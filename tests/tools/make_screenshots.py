@@ -63,7 +63,7 @@ def before_and_after_training(user):
     page = user.workspace.corpus.audit
     user.wait(lambda: page.result)
     user.fill(page.lengths.box.lineEdit(), "1024\n")
-    shoot(user, "audit")
+    shoot(user, "audit", user.workspace)
     few, script = write_records(Path("few.jsonl"), healthy(3)), ROOT / "tests" / "sweep" / "training.py"
     subprocess.run([TORCH_PYTHON, script, Path("smol").resolve(), few, '{"smol-lora": {}}'], check=True)
     start(user, Path("smol-lora").resolve())
@@ -71,7 +71,7 @@ def before_and_after_training(user):
     with user.answering(Path("smol").resolve()):
         user.click(user.workspace.compare.choose)
     user.wait(lambda: user.workspace.compare.training.lines)
-    shoot(user, "trained")
+    shoot(user, "trained", user.workspace)
 
 
 def main(user):

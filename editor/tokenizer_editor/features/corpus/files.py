@@ -175,7 +175,8 @@ class CorpusFile:
             if asked and all(field == key or field.startswith(f"{key}.") for field in asked):
                 self.chosen = [field[len(key) + 1 :] for field in asked if field != key]
                 return items
-        if not (fields.keys() - lists.keys()).isdisjoint(asked or (*TEXT_FIELDS, *SHAPE_FIELDS)):
+        own = fields.keys() - lists.keys()
+        if not own.isdisjoint(asked or (*TEXT_FIELDS, *SHAPE_FIELDS)) or (not is_alone and len(fields) > 1):
             return None
         if len(lists) > 1:
             self.offered = list(lists)

@@ -41,8 +41,7 @@ class Starts:
 
     def __init__(self, table: StoredTable, snapshot: Snapshot, context: Context, is_strict: bool = False) -> None:
         self._table, self._snapshot, self._context, self._is_strict = table, snapshot, context, is_strict
-        self._sample = table.sample()
-        self._usual = float(np.nanmedian(lengths(self._sample)))
+        self._usual = float(np.nanmedian(lengths(table.sample())))
 
     @cached
     def _mean(self) -> Rows:

@@ -92,7 +92,7 @@ def _is_same(now: Rows, was: Rows) -> bool:
     if now.shape != was.shape:
         return False
     old = was.astype(np.float64)
-    scale, error = min(float(now @ old / (old @ old or 1)), 1), 2 * max(precision(now), precision(was))
+    scale, error = min(float(now @ old / (old @ old or 1)), 1), 2 * precision(now)
     scales = (1, scale) if scale > 0.5 else (1,)
     return any(bool((np.abs(now - each * old) <= error * np.abs(old) + 1e-7).all()) for each in scales)
 
