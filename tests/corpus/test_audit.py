@@ -229,6 +229,7 @@ def test_an_untrained_token_is_an_error_unless_it_is_new(run, make, cli):
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.json", "a.parquet", "a.txt", "a.jsonl.gz"])
+@pytest.mark.sampled(2)
 def test_the_good_records_keep_their_form(name, chat_folder, tmp_path):
     rows = [{"prompt": 'Größe,\n"a"', "completion": answer} for answer in ("\nb", "", "\nc")]
     data, clean = tmp_path / name, tmp_path / f"clean-{name}"

@@ -119,7 +119,7 @@ def assert_exact(tokenizer, texts, monkeypatch):
 
 
 @pytest.mark.parametrize(("name", "added"), list(itertools.product(PIPELINES, range(len(ADDED)))))
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(5)
 def test_stretches_give_the_ids_of_the_whole_text(name, added, monkeypatch):
     tokenizer = Tokenizer.from_str(trained(name))
     if not added and PIPELINES[name][3] is not None:

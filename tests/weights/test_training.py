@@ -69,7 +69,8 @@ def test_weight_decay_and_rounding_are_no_training_and_new_base_entries_count(tm
     with tokenizer_editor.open(wide_model(tmp_path / "base", EMBEDDING)) as editor:
         editor.extend(write_lines(tmp_path / "a.txt", documents(0)), 30)
         editor.export(start := tmp_path / "start", weights=True)
-    entries = [name for name in snapshot(start).base_ids if snapshot(tmp_path / "base").id_of(name) is None]
+    old = snapshot(tmp_path / "base")
+    entries = [name for name in snapshot(start).base_ids if old.id_of(name) is None]
 
     def decay(tensors, id_of):
         tensors[EMBEDDING] = (tensors[EMBEDDING] * 0.97).astype("float16")

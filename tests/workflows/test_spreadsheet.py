@@ -44,6 +44,7 @@ def test_a_typed_id_shows_what_shifts_and_the_rows_follow(user, model):
     assert user.forecast().summary.text() == "This moves 3 tokens." and last(user) == "<a><b><c>"
     accept(user)
     user.press("Ctrl+S")
+    user.wait(user.dialog().ok.isEnabled)
     user.click(user.dialog().ok)
     read_summary(user)
     assert snapshot(model).id_of("<c>") == first and rows_by_token(model) == rows
