@@ -35,17 +35,13 @@ from ..encoding.chat import Chat, encode_chat
 from ..encoding.context import Context, LatestLoad
 from ..encoding.pool import Pool
 from ..encoding.results import Encoding, Query
-from ..features.corpus.auditing import audit
-from ..features.corpus.cleaning import plan_clean, write_clean
 from ..features.corpus.measuring import measure
 from ..features.corpus.reading import Corpus
-from ..features.corpus.slots import candidates_with_uses
 from ..features.corpus.steps import CorpusOperation
 from ..features.recipes.files import check_recordable
 from ..features.recipes.recording import record_difference, record_history
 from ..features.recipes.replay import ApplyRecipe
 from ..features.serving.llama_loader import serving_by
-from ..features.weights.candidates import rank_untrained
 from ..features.weights.row_plan import Init, RowOptions
 from ..operations.base import Applied, Operation
 from ..operations.settings import ChangeSetting, get_setting
@@ -60,7 +56,6 @@ from .edit_methods import EditMethods
 from .forks import calls_hold_off_forks, holding_off_forks
 from .opening import open_address
 from .python_arguments import PathLike, Paths, as_address, as_addresses, as_list, as_path
-from .training_check import check_training
 
 __all__ = [
     "AddedToken",
@@ -303,6 +298,8 @@ class Editor(EditMethods):
             problems = self._document.check(loaders, self._context).problems
         if start is None:
             return problems
+        from .training_check import check_training  # It imports numpy, which most scripts need not wait for.
+
         unmoved = check_training(self._document.state.unsaved, open_address(as_address(start)), self._context).problems
         return by_severity([*problems, *unmoved])
 
@@ -316,6 +313,9 @@ class Editor(EditMethods):
         clean: PathLike | None = None,
     ) -> dict[str, Any]:
         """What a trainer would make of a dataset, as the `audit` command gives it."""
+        from ..features.corpus.auditing import audit  # These import numpy.
+        from ..features.corpus.cleaning import plan_clean, write_clean
+
         if max_length is not None and not (type(max_length) is int and max_length > 0):
             raise RefusedError(f"max_length must be a whole number above 0, not {max_length!r}.")
         corpus, path = _corpus(data, field), None if clean is None else as_path(clean)
@@ -329,6 +329,9 @@ class Editor(EditMethods):
 
     def untrained(self, text: Paths | None = None, *, field: str | Iterable[str] | None = None) -> list[dict[str, Any]]:
         """The entries whose rows look untrained, as the `untrained` command gives them."""
+        from ..features.corpus.slots import candidates_with_uses  # These import numpy.
+        from ..features.weights.candidates import rank_untrained
+
         unsaved, corpus = self._document.state.unsaved, None if text is None else _corpus(text, field)
         return candidates_with_uses(
             rank_untrained(unsaved, self._context).candidates, unsaved.edited, corpus, self._context
