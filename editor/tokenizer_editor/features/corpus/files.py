@@ -156,7 +156,7 @@ class CorpusFile:
 
     def _items_in(self, value: Any, is_alone: bool) -> list[Any] | None:
         """The records that a value is only a list of. In a file of many values, a list of texts is one document."""
-        if isinstance(value, dict) and not has_shape(value):
+        if isinstance(value, dict):
             value = self._inner_list(value, is_alone)
         if not isinstance(value, list) or is_chat(value):
             return None
@@ -164,7 +164,7 @@ class CorpusFile:
 
     def _inner_list(self, value: dict[str, Any], is_alone: bool) -> list[Any] | None:
         """The list under a key such as “data”, unless the value is a record itself. A field may name that key."""
-        if not (is_alone or isinstance(value.get("data"), list)):
+        if not (is_alone or isinstance(value.get("data"), list)) or has_shape(value):
             return None
         fields: dict[str, Any] = {
             plain_name(".".join(path)): reduce(getitem, path, value) for path in text_fields(value)
