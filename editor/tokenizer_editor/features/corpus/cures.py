@@ -11,7 +11,7 @@ from ...checks.rules.templates import generation_prompt_ignored, template_fails_
 from ...core.errors import LoaderError
 from ...core.snapshot.generation import adds_token
 from ...encoding.loaders import Loaders
-from ..weights.operations import RestartRows
+from ..weights.rules import restart_fix
 from .audit import Audit
 
 # The folder's own rules that find the cause of a check's findings, and have a fix for it.
@@ -32,7 +32,7 @@ def _fixes(check: str, untrained: Sequence[str], loaders: Loaders) -> Iterator[F
     if check == "double-bos" and adds_token(snapshot, "add_bos_token"):
         yield from applicable(snapshot, setting_fix("Stop adding bos when encoding", False, "add_bos_token", False))
     if check == "untrained-token" and (tokens := [name for name in untrained if name in snapshot.table.by_content]):
-        yield Fix("Start the rows from their texts' pieces", False, [RestartRows(tokens=tokens)], True)
+        yield restart_fix(tokens)
 
 
 def cures_for(audit: Audit, untrained: Sequence[str], loaders: Loaders) -> dict[str, Fix]:

@@ -19,10 +19,9 @@ Side = Literal["embedding", "head"]
 
 
 class Row(NamedTuple):
-    """`update` is its share of a LoRA on the table, which starts as zero. `file` is where it was read."""
+    """`update` is its share of a LoRA on the table, which starts as zero."""
 
     values: Rows
-    file: str
     update: Rows | None = None
 
 
@@ -95,11 +94,11 @@ class EffectiveRows:
         found: dict[int, Row] = {}
         if table := self.table(side):
             within = [index for index in ids if index < table.rows]
-            found = {i: Row(values, table.file.name) for i, values in zip(within, table.values(within), strict=True)}
+            found = {i: Row(values) for i, values in zip(within, table.values(within), strict=True)}
         if tokens := self._reaching(side, "tokens"):
             wanted, trained = set(ids), self._trained_ids(tokens)
             pairs = zip(trained, tokens.values(range(len(trained))), strict=True)
-            found |= {i: Row(values, tokens.file.name) for i, values in pairs if type(i) is int and i in wanted}
+            found |= {i: Row(values) for i, values in pairs if type(i) is int and i in wanted}
         if factor := self._reaching(side, "update"):
             updates = factor.values(range(factor.rows))
             updates = updates.T if adapted_tensor(factor.table.tensor.name)[1] else updates

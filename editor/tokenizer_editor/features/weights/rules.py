@@ -165,6 +165,10 @@ def tokens_the_model_needs(snapshot: Snapshot) -> list[str]:
     return [name for name in dict.fromkeys(used) if name not in media]
 
 
+def restart_fix(tokens: list[str]) -> Fix:
+    return Fix("Start the rows from their texts' pieces", False, [RestartRows(tokens=tokens)], True)
+
+
 @disk_rule("warning", "A token in use was never trained")
 def untrained_row(unsaved: Unsaved) -> Iterator[Finding]:
     """A role or the chat template uses a token whose embedding row is zero, or equal to an unused row.
@@ -178,5 +182,5 @@ def untrained_row(unsaved: Unsaved) -> Iterator[Finding]:
             f"{quote_some(found)} {'is' if len(found) == 1 else 'are'} in use but seemingly never trained: "
             f"the embedding row of {quote(first)} is {look}. A new start helps, and still needs training.",
             list(found),
-            [Fix("Start the rows from their texts' pieces", False, [RestartRows(tokens=list(found))], True)],
+            [restart_fix(list(found))],
         )
