@@ -1,4 +1,4 @@
-"""Write classes.json and default_ids.json from the installed transformers: python -m tests.tools.make_class_table
+"""Write classes.json, blanks.json and default_ids.json from transformers: python -m tests.tools.make_class_table
 
 The window never imports transformers, yet must know which class loads a folder and what the code of tokenizers,
 processors and models assumes. TOKENIZER_EDITOR_V4_PYTHON and TOKENIZER_EDITOR_TORCH_PYTHON must both be set.
@@ -14,10 +14,12 @@ from importlib.resources import files
 from pathlib import Path
 
 import transformers
+from tokenizers import processors as post_processors
 from transformers.models.auto import configuration_auto, processing_auto, tokenization_auto
 
 from tests.tools.config_keys import default_ids
 from tests.tools.processor_names import names_in
+from tokenizer_editor.core.schema.pipeline_steps import STAGES
 from tokenizer_editor.core.schema.roles import is_role_key
 
 MODELS = Path(transformers.__file__).parent / "models"
@@ -33,6 +35,23 @@ for name in sorted(dir(transformers), key=len):
 print(json.dumps(found))
 """
 _NOT_A_SETTING = re.compile(r"^_|vocab$|merges|_file$|_spm$|_path$|kwargs|special_tokens|tokenizer|_precompiled")
+# CodeGen's decode only has an option more.
+_CUTTING_METHODS = {
+    *("__call__", "_encode_plus", "decode", "_decode", "_wrap_decode_method_backend_tokenizer", "__setstate__"),
+    *("_build_translation_inputs", "post_process_generation", "update_post_processor"),
+}
+# The ids that their models' configs assume, where the class has other ones for want of a vocabulary.
+_USUAL_ORDER = {
+    **dict.fromkeys(("RobertaTokenizer", "HerbertTokenizer"), ("<s>", "<pad>", "</s>", "<unk>", "<mask>")),
+    "MPNetTokenizer": ("<s>", "<pad>", "</s>", "[UNK]", "<mask>"),
+    "DebertaTokenizer": ("[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"),
+    "DebertaV2Tokenizer": ("[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"),
+    "ReformerTokenizer": ("<unk>", "</s>"),
+}
+_COUNTING = ("T5Tokenizer", "MT5Tokenizer", "PegasusTokenizer")
+# With no vocabulary they build another pipeline than their models have.
+_NO_BLANK = ("Barthez", "Blenderbot", "DPR", "RemBert")
+_PEGASUS = ["<pad>", "</s>", "<mask_1>", "<mask_2>", *(f"<unk_{n}>" for n in range(2, 103)), "<unk>"]
 # Their source has such code for another table than the text's, or fixes the pad id itself.
 _NOT_FROM_PAD = ("evolla", "lxmert", "pp_doclayout_v2")
 
@@ -68,6 +87,30 @@ def default_roles(name):
     return {}
 
 
+def own_code(name):
+    """What the generic class could not do in its place."""
+    if not (ancestry := _ancestry(name)) or name in ("PreTrainedTokenizer", "BloomTokenizer"):
+        return {}
+    own = [vars(each) for each in ancestry if each.__module__.startswith("transformers.models.")]
+    methods = {key for members in own for key, value in members.items() if inspect.isfunction(value)}
+    if transformers.TokenizersBackend not in ancestry or (methods & _CUTTING_METHODS and name != "CodeGenTokenizer"):
+        return {"needs_code": True}
+    marker = post_processors.TemplateProcessing(single="$A:7", pair="$A:7 $B:7")
+    keeps = (
+        built := _built(name, post_processor=marker)
+    ) and b'"type_id":7' in built.backend_tokenizer.post_processor.__getstate__()
+    return {"methods": sorted(key for key in methods if key[0] != "_"), "keeps_post_processor": bool(keeps)}
+
+
+def _built(name, **options):
+    """The class with no vocabulary but its own tokens."""
+    vocab = {"vocab": [(each, 0.0) for each in _PEGASUS]} if name == "PegasusTokenizer" else {}
+    try:
+        return _ancestry(name)[0](**vocab, **options)
+    except (IndexError, ImportError, TypeError, ValueError):
+        return None
+
+
 def _ask(environment, *arguments):
     command = [os.environ[f"TOKENIZER_EDITOR_{environment}_PYTHON"], *arguments]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
@@ -81,10 +124,30 @@ def tokenizers():
             "roles": default_roles(name),
             "settings": own_settings(name),
             "token_types": "token_type_ids" in inputs.get(name, ()),
-            **{key: value for key, value in failures.get(name, {}).items() if value},
+            **{key: value for key, value in (failures.get(name, {}) | own_code(name)).items() if value},
         }
         for name in sorted({*inputs, *in_5} - {"AutoTokenizer"})
     }
+
+
+def blanks():
+    """The tokenizer.json that each class builds with no vocabulary, unless its frame needs more tokens than that."""
+    found = {}
+    for name in tokenizers_in_both():
+        if (name != "CLIPTokenizer" and own_code(name).get("needs_code")) or not (built := _built(name)):
+            continue
+        value = json.loads(built.backend_tokenizer.to_str())
+        order = _USUAL_ORDER.get(type(built).__name__) or sorted(ids := built.get_vocab(), key=ids.get)
+        model = {key: item for key, item in value["model"].items() if key not in ("vocab", "merges", "unk_id")}
+        listed = [] if name in _COUNTING else list(map(str, built.extra_special_tokens))
+        found[name] = {"order": order, "listed": listed, "model": model, **{stage: value[stage] for stage in STAGES}}
+    return found
+
+
+def tokenizers_in_both():
+    fast_in_4 = _ask("V4", "-c", "import json, transformers; print(json.dumps(dir(transformers)))")
+    names = (name.removesuffix("Fast") for name in fast_in_4 if name.endswith("TokenizerFast"))
+    return [name for name in sorted(names) if default_roles(name) and not name.startswith(_NO_BLANK)]
 
 
 def _source(model_type, kind):
@@ -160,6 +223,7 @@ def main():
     blocks = (f'  "{title}": {_by_line(rows, "  ")}' for title, rows in parts.items())
     resources = files("tokenizer_editor_resources")
     (resources / "classes.json").write_text("{\n" + ",\n".join(blocks) + "\n}\n", encoding="utf-8")
+    (resources / "blanks.json").write_text(_by_line(blanks()) + "\n", encoding="utf-8")
     (resources / "default_ids.json").write_text(_by_line(default_ids()) + "\n", encoding="utf-8")
 
 

@@ -33,9 +33,11 @@ from ..core.snapshot.template_choice import template_for
 from ..core.values import ABSENT
 from ..encoding.chat import Chat, encode_chat
 from ..encoding.context import Context, LatestLoad
+from ..encoding.cutting import pipeline_of
 from ..encoding.pool import Pool
 from ..encoding.results import Encoding, Query
 from ..features.corpus.measuring import measure
+from ..features.corpus.new_tokenizer import TrainNew
 from ..features.corpus.reading import Corpus
 from ..features.corpus.steps import CorpusOperation
 from ..features.recipes.files import check_recordable
@@ -103,11 +105,27 @@ def open(
     return Editor(path, python=python, targets=targets, llama_cpp=llama_cpp, allow=allow, part=part, base=base)
 
 
-def new(tokenizer_class: str, *, python: str | None = None) -> "Editor":
-    """A config with that class's usual roles and settings, to edit and export."""
+def new(
+    tokenizer_class: str,
+    text: Paths | None = None,
+    entries: int | None = None,
+    *,
+    field: str | Iterable[str] | None = None,
+    python: str | None = None,
+) -> "Editor":
+    """A config with that class's usual roles and settings, to edit and export.
+
+    With a corpus as `text`, it is a whole tokenizer of that class's kind, trained to so many `entries` in all.
+    """
     if not isinstance(tokenizer_class, str):
         raise RefusedError(f"A class's name must be one string, not {type(tokenizer_class).__name__}.")
-    return Editor(new_config(tokenizer_class), python=python)
+    if (text is None) != (entries is None):
+        raise RefusedError("To train a tokenizer, give both text and entries.")
+    editor = Editor(new_config(tokenizer_class), python=python)
+    if text is not None and entries is not None:
+        with holding_off_forks():
+            editor._apply(TrainNew(text=as_addresses(text), field=as_list(field), entries=entries))  # noqa: SLF001
+    return editor
 
 
 @holding_off_forks()
@@ -230,6 +248,10 @@ class Editor(EditMethods):
     def stop_ids(self) -> list[int]:
         """The ids at which generation stops."""
         return self._snapshot.stops.ids
+
+    def pipeline(self) -> dict[str, Any]:
+        """The normalizer, pre-tokenizer, post-processor and decoder, spelt as in tokenizer.json."""
+        return deepcopy(pipeline_of(self._snapshot, self._context))
 
     def uses(self, token: str) -> list[Use]:
         """Every place that names a token or its id."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from inspect import Parameter, Signature, getdoc, signature
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from typing_extensions import is_typeddict
 
@@ -24,6 +24,8 @@ def _spelt(annotation: Any) -> str:
     origin, inner = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         return _spelt(inner[0])
+    if origin is Literal:
+        return type(inner[0]).__name__
     if origin in (Union, UnionType):
         return " | ".join(map(_spelt, inner))
     if origin:

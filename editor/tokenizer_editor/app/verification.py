@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 
+from ..checks.compare.cuts import Recut
 from ..checks.problem import Problem
 from ..checks.rules import agreement, edits, loading, portability, references
 from ..checks.rules.behaviour import token_kinds
 from ..checks.runner import Findings, by_severity
 from ..checks.whole_vocabulary import has_other_entries, vocabulary_faults
-from ..core.errors import HarmError, LoaderUnavailableError, RefusedError, in_part
+from ..core.errors import HarmError, LoaderError, LoaderUnavailableError, RefusedError, in_part
 from ..core.formats.layouts import Place
 from ..core.schema.id_map import IdMap
 from ..core.snapshot.snapshot import Snapshot
@@ -139,10 +140,12 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
             found = RULES.loader_findings(loaders, context.cancel)
             if has_other_entries(baseline.saved, edited):
                 context.progress("Trying the whole vocabulary…")
-                if faults := " ".join(vocabulary_faults(baseline.saved, loaders, context)):
+                if faults := " ".join(vocabulary_faults(unsaved, loaders, context)):
                     raise RefusedError(f"Nothing was written, because the vocabulary failed its check. {faults}")
                 found = replace(found, coverage=replace(found.coverage, ids=edited.size))
             served = baseline.check_targets(loaders, context)
+        if not any(problem.rule == loading.load_fails.name for problem in found.problems):
+            in_files += _recut_problems(unsaved, context)
         # No target's rule stops a folder's save, so neither does one that could not run.
         found = baseline.label(found, edited, context).joined(
             served if edited.own_runtime else replace(served, crash=None)
@@ -154,6 +157,13 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
         raise _unverified(found.crash)
     context.check_cancelled()
     return replace(found, problems=by_severity([*in_files, *found.problems]))
+
+
+def _recut_problems(unsaved: Unsaved, context: Context) -> list[Problem]:
+    try:
+        return RULES.recut_problems(Recut.of(unsaved, context))
+    except LoaderError as error:
+        raise LoaderUnavailableError(f"The new pipeline fails on ordinary text. {error}") from None
 
 
 def _unverified(cause: str) -> LoaderUnavailableError:

@@ -14,7 +14,7 @@ from ..operations.compound import OfOnePart
 from ..operations.unsaved import Unsaved
 
 Severity = Literal["error", "warning", "note"]
-Given = Literal["snapshot", "unsaved", "edit", "loaders", "training"]
+Given = Literal["snapshot", "unsaved", "edit", "loaders", "training", "recut"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 
@@ -167,6 +167,11 @@ def disk_rule(severity: Severity, title: str) -> Callable[[Callable[[Unsaved], I
 def edit_rule(title: str) -> Callable[[Callable[[Unsaved], Iterable[Finding]]], Rule]:
     """A rule that compares the files with what they were. Only a save runs it, and it blocks."""
     return lambda find: Rule.of(find, title, "warning", "edit", blocks=True)
+
+
+def recut_rule(title: str, blocks: bool = False) -> Callable[[Callable[[Any], Iterable[Finding]]], Rule]:
+    """A rule that is given a `Recut`: what a change of the pipeline does to some texts."""
+    return lambda find: Rule.of(find, title, "warning", "recut", blocks=blocks)
 
 
 def start_rule(severity: Severity, title: str) -> Callable[[Callable[[Any], Iterable[Finding]]], Rule]:

@@ -12,6 +12,7 @@ from ..core.snapshot.snapshot import Snapshot
 from ..encoding.loaders import Loaders
 from ..operations.repairs.base import changes_loaded_ids
 from ..operations.unsaved import Unsaved
+from .compare.cuts import Recut
 from .coverage import Coverage, coverage_of
 from .problem import SEVERITIES, Fix, Given, Problem, Rule
 from .rules import loading
@@ -64,6 +65,10 @@ class Rules(dict[str, Rule]):
     def edit_problems(self, unsaved: Unsaved) -> list[Problem]:
         found = (problem for rule in self.given(["edit"], unsaved.edited, None) for problem in rule.problems(unsaved))
         return [replace(problem, inherited=False) for problem in found]
+
+    def recut_problems(self, recut: Recut | None) -> list[Problem]:
+        rules = self.given(["recut"], recut.unsaved.edited, None) if recut else ()
+        return [replace(problem, inherited=False) for rule in rules for problem in rule.problems(recut)]
 
     def loader_findings(self, loaders: Loaders, cancel: Cancel | None = None, seek_causes: bool = True) -> Findings:
         """The problems that running the tokenizer shows. It raises if a loader cannot run."""

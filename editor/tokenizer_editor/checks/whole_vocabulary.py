@@ -8,6 +8,7 @@ from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from ..encoding.loader import Loader
 from ..encoding.loaders import Loaders
+from ..operations.unsaved import Unsaved
 
 
 def _entries_only_in(one: Snapshot, other: Snapshot) -> list[str]:
@@ -30,9 +31,9 @@ def _misplaced(loader: Loader) -> list[str]:
     return loader.misplaced(["" if name is None or name in special else name for name in names])
 
 
-def vocabulary_faults(saved: Snapshot, loaders: Loaders, context: Context) -> Iterator[str]:
+def vocabulary_faults(unsaved: Unsaved, loaders: Loaders, context: Context) -> Iterator[str]:
     """An entry that a loader had wrong before, as BERT's has a line of whitespace, is not the edit's doing."""
-    edited = loaders.snapshot
+    saved, edited = unsaved.saved, loaders.snapshot
     wrong = {loader.key: _misplaced(loader) for loader in loaders.real}
     if any(wrong.values()):
         with context.load(saved) as original:
@@ -41,6 +42,8 @@ def vocabulary_faults(saved: Snapshot, loaders: Loaders, context: Context) -> It
     # An entry that a repair puts back among the others is as it once was, whether text reaches it or not.
     last_old = max((index for name, index in edited.base_ids.items() if name in saved.base_ids), default=-1)
     can_grow = edited.vocabulary is not None and edited.vocabulary.kind != "Unigram"
+    # A trainer leaves a few entries that are only steps to others.
+    can_grow = can_grow and not unsaved.id_map.is_new_vocabulary
     new = [name for name in _entries_only_in(edited, saved) if edited.base_ids[name] > last_old and can_grow]
     for loader in loaders.real:
         if wrong[loader.key]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from .. import __version__
 from ..core.errors import RefusedError
-from ..features.corpus import DATA_HELP, FIELD_HELP, TEXT_HELP
+from ..features.corpus import DATA_HELP, ENTRIES_HELP, FIELD_HELP, TEXT_HELP
 from ..features.serving.targets import TARGET_HELP, target_named
 
 if TYPE_CHECKING:
@@ -83,6 +83,8 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
     uses = _command("uses", "List every place that names a token or its id.")
     uses.add_argument("token", metavar="TOKEN")
 
+    pipeline = _command("pipeline", "List the steps that cut text and join it again.")
+
     encode = _command("encode", "Tokenize a text with a real loader.")
     encode.add_argument("text", metavar="TEXT", help="the text, or - for standard input")
     encode.add_argument(
@@ -130,7 +132,7 @@ def _reading_parsers() -> dict[str, argparse.ArgumentParser]:
     untrained = _command("untrained", "Rank the entries whose rows look untrained.")
     untrained.add_argument("--text", metavar="FILE", action="append", help="your corpus, to tell which are free slots")
     untrained.add_argument("--field", metavar="NAME", action="append", help=FIELD_HELP)
-    parsers = tokens, uses, encode, chat, check, diff, measure, audit, untrained
+    parsers = tokens, uses, pipeline, encode, chat, check, diff, measure, audit, untrained
     return {parser.get_default("command"): parser for parser in parsers}
 
 
@@ -209,8 +211,12 @@ def command_parsers() -> dict[str, argparse.ArgumentParser]:
     _add_runtimes(apply)
     _add_destination(apply)
     _add_id_map(apply)
-    new = _command("new", "Write a config with a class's usual roles and settings.", path=None)
+    new = _command("new", "Write a config with a class's usual roles or, with --text, train a tokenizer.", path=None)
     new.add_argument("path", metavar="CLASS", help="a tokenizer class, such as BertTokenizer")
+    new.add_argument("--text", metavar="FILE", action="append", help=TEXT_HELP)
+    new.add_argument("--field", metavar="NAME", action="append", help=FIELD_HELP)
+    new.add_argument("--entries", metavar="N", type=int, help=ENTRIES_HELP)
+    new.add_argument("--python", metavar="EXE", help=_PYTHON_HELP)
     new.add_argument("--out", metavar="DIR", required=True, help="a new or empty folder")
     editing = {name: _editing_parser(kind) for name, kind in commands().items()}
     return _reading_parsers() | editing | {"apply": apply, "new": new} | _setting_up_parsers()
@@ -249,7 +255,7 @@ def _unmasked(value: object) -> object:
 def needs_transformers(words: Sequence[str]) -> bool:
     """A guess, made before the words are parsed. A wrong one costs only time."""
     asks_for_help = not {"-h", "--help", "--version"}.isdisjoint(words)
-    loads_nothing = not {"tokens", "uses", "diff", *SETTING_UP}.isdisjoint(words[:1])
+    loads_nothing = not {"tokens", "uses", "pipeline", "diff", *SETTING_UP}.isdisjoint(words[:1])
     without = loads_nothing or ("--loader", "tokenizers") in pairwise(words)
     return not (asks_for_help or without)
 

@@ -12,6 +12,7 @@ from ..core.phrases import count, quote_some
 from ..core.schema.ranges import pattern_of
 from ..encoding.context import Context
 from ..encoding.pool import Pool
+from ..features.corpus.new_tokenizer import TrainNew
 from ..features.corpus.steps import Learnt
 from ..features.recipes.files import check_recordable
 from ..features.recipes.recording import append_edit
@@ -92,11 +93,21 @@ def edit(arguments: Namespace, pool: Pool) -> int:
 
 
 def new(arguments: Namespace, pool: Pool) -> int:
-    document = Document(new_config(arguments.path))
-    report = document.export(typed_path(arguments.out), Context(pool, None, progress))
+    if (arguments.text is None) != (arguments.entries is None) or (arguments.field and not arguments.text):
+        arguments.usage_error("to train a tokenizer, give both --text and --entries.")
+    document, context = Document(new_config(arguments.path)), Context(pool, arguments.python, progress)
+    document.state.source.check_target(target := typed_path(arguments.out))
+    figures = {}
+    if arguments.text:
+        operation = TrainNew(text=arguments.text, field=arguments.field, entries=arguments.entries)
+        applied = document.apply(operation, context)
+        say(*applied.cautions)
+        figures = {"corpus": operation.returned(applied)}
+    report, snapshot = document.export(target, context), document.state.snapshot
     if arguments.json:
-        print_json(report_json(report, "") | {"changed": list(document.state.snapshot.files)})
-    say(f"Wrote {arguments.out}, for {document.state.snapshot.class_name}. Give it a vocabulary with attach.")
+        print_json(report_json(report, "") | {"changed": list(snapshot.files)} | figures)
+    ending = report.proof if arguments.text else "Give it a vocabulary with attach."
+    say(f"Wrote {arguments.out}, for {snapshot.class_name}. {ending}")
     return DONE
 
 

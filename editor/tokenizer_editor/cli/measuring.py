@@ -37,7 +37,7 @@ def _lines(found: Measurement) -> Iterator[str]:
     yield from _token_lines("Added tokens", [value for value in found.added if value.uses])
     if unused := [value.content for value in found.added if not value.uses]:
         yield f"\nAdded tokens that never match: {quote_some(unused)}."
-    yield from _token_lines(f"Suggested tokens, in {found.tally.trial_name}", found.suggested[:_MOST_ROWS])
+    yield from _token_lines(f"Suggested tokens, in {found.tally.reading.trial_name}", found.suggested[:_MOST_ROWS])
 
 
 def _token_lines(title: str, values: Sequence[TokenValue]) -> Iterator[str]:

@@ -43,6 +43,20 @@ def tokens(arguments: Namespace, pool: Pool) -> int:
     return DONE
 
 
+def pipeline(arguments: Namespace, pool: Pool) -> int:
+    from ..core.schema.pipeline_steps import STAGES, options_text, steps_of
+    from ..encoding.context import Context
+    from ..encoding.cutting import pipeline_of
+
+    stages = pipeline_of(open_and_tell(arguments).snapshot, Context(pool, None, progress))
+    if arguments.json:
+        print_json(stages)
+    for stage in () if arguments.json else STAGES:
+        steps = [f"{step.get('type')} {options_text(step)}".rstrip() for step in steps_of(stage, stages[stage])]
+        print_lines([f"{stage}:", *(f"  {step}" for step in steps or ["none"])])
+    return DONE
+
+
 def uses(arguments: Namespace, pool: Pool) -> int:
     from ..operations.uses import find_uses
 

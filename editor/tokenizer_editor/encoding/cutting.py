@@ -1,7 +1,7 @@
 """Loading a tokenizer in order to see how it cuts text."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
 
 from ..core import limits
@@ -9,6 +9,7 @@ from ..core.errors import LoaderError, RefusedError
 from ..core.schema.vocabulary import WORD_END, piece_bytes
 from ..core.snapshot.snapshot import Snapshot
 from ..core.snapshot.template_choice import template_choices
+from ..core.values import Json
 from .context import Context
 from .loader import Loader
 from .loaders import Loaders
@@ -43,13 +44,25 @@ def load(snapshot: Snapshot, context: Context, renders: bool = False) -> Abstrac
     return borrowed or Loaders(snapshot, context.pool, cancel=context.cancel, only=[runtime.key])
 
 
-def ask_library(context: Context, reply: type[T], operation: str, **arguments: Any) -> T:
-    """Of a child that has loaded nothing."""
+@contextmanager
+def library(context: Context, seconds: float = _LIBRARY_SECONDS) -> Iterator[Callable[..., Any]]:
+    """A child that has loaded nothing. It is asked with the reply's type, the operation and its arguments."""
     child = context.pool.take(warm=False)
     try:
-        return child.ask(reply, operation, arguments, _LIBRARY_SECONDS, context.cancel)
+        yield lambda reply, operation, **arguments: child.ask(reply, operation, arguments, seconds, context.cancel)
+    except BaseException:
+        child.close()  # It may be in the middle of a batch.
+        raise
     finally:
         context.pool.give_back(child)
+
+
+def ask_library(
+    context: Context, reply: type[T], operation: str, seconds: float = _LIBRARY_SECONDS, /, **arguments: Any
+) -> T:
+    with library(context, seconds) as ask:
+        answer: T = ask(reply, operation, **arguments)
+        return answer
 
 
 def cut_as_written(snapshot: Snapshot, texts: Sequence[str], context: Context) -> list[str]:
@@ -79,3 +92,20 @@ def real_loader(loaders: Loaders) -> Loader:
         errors = (loader.error for loader in loaders.all if loader.error)
         raise LoaderError(next(errors, "Counting tokens needs a vocabulary."))
     return loaders.real[0]
+
+
+def load_as_written(snapshot: Snapshot, context: Context) -> Loaders:
+    """With the tokenizers library alone, unless there is no tokenizer.json."""
+    runtime = TOKENIZERS if snapshot.tokenizer else TRANSFORMERS
+    return Loaders(snapshot, context.pool, cancel=context.cancel, only=[runtime.key])
+
+
+def pipeline_of(snapshot: Snapshot, context: Context) -> Json:
+    """The stages of tokenizer.json or, where there is none, those that transformers builds."""
+    if snapshot.tokenizer:
+        return snapshot.tokenizer.pipeline
+    snapshot.require("pipeline")
+    if snapshot.vocabulary is None:
+        raise RefusedError("This config has no vocabulary, and so no pipeline. Attach one first.")
+    with load(snapshot, context) as loaders:
+        return require_pipeline(real_loader(loaders)).pipeline()

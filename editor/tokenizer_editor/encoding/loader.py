@@ -14,8 +14,8 @@ from ..core.cancel import Cancel
 from ..core.derived import cached
 from ..core.errors import CancelledError, LoaderError, LoaderUnavailableError
 from ..core.formats import names
-from ..core.formats.tokenizer_json import STAGES
 from ..core.schema.conversation import Conversation
+from ..core.schema.pipeline_steps import STAGES
 from ..core.snapshot.processor import has_processor, loads_second_model, processor_class
 from ..core.snapshot.snapshot import Snapshot
 from . import quick
@@ -229,6 +229,9 @@ class Loader:
         """The ids of each text, as if these added tokens were not there."""
         return self._ask(list[list[int]], "pieces", seconds=len(texts) / 2000, texts=texts, without=without)
 
+    def entry_pieces(self, names: Sequence[str]) -> list[list[int]]:
+        return self._ask(list[list[int]], "entry_pieces", seconds=len(names) / 2000, names=names)
+
     def texts(self, ids: Sequence[Sequence[int]], skip_special: bool = False) -> list[str]:
         return self._ask(list[str], "texts", ids=ids, skip_special=skip_special)
 
@@ -269,6 +272,10 @@ class Loader:
         """The pipeline that it has built, if it is not written in Python."""
         is_built = self.runtime.is_real and self.report and self.report.has_backend
         return self._ask(str, "tokenizer_json") if is_built else None
+
+    def pipeline(self) -> dict[str, Any]:
+        """Its four stages, spelt as in tokenizer.json."""
+        return self._ask(dict[str, Any], "pipeline")
 
     def cutting(self) -> str:
         return self._ask(str, "cutting")
@@ -312,8 +319,7 @@ class Loader:
     @cached
     def library_format(self) -> LibraryFormat:
         """What the tokenizers library of this runtime can read."""
-        written = self.snapshot.tokenizer.value if self.snapshot.tokenizer else {}
-        stages = {stage: written.get(stage) for stage in STAGES if stage != "model"}
+        stages = self.snapshot.tokenizer.pipeline if self.snapshot.tokenizer else dict.fromkeys(STAGES)
         return self._ask(LibraryFormat, "library_format", stages=stages)
 
     def render(

@@ -82,6 +82,10 @@ class Steps:
         self.id_map = self.id_map.then(applied.id_map)
         self._done.append(applied.operation)
 
+    def with_last(self, operation: Operation, recorded: Operation) -> Compound:
+        """These and a resolved one, as the `recorded` step."""
+        return Compound(name=recorded.title, operations=[*self._done, operation], recorded=[recorded])
+
     def as_one(self, title: str, remarks: Sequence[str] = (), summary: str = "") -> Compound:
         return Compound(name=title, operations=self._done, remarks=remarks, summary_line=summary)
 

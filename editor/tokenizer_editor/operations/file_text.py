@@ -18,6 +18,7 @@ from ..core.formats.tokenizer_json import TokenizerFile
 from ..core.formats.vocabulary_files import CountedWordsFile, LanguageVocabulariesFile, MergesFile, SideVocabularyFile
 from ..core.notes import add_note
 from ..core.phrases import count, quote, quote_some
+from ..core.schema.pipeline_steps import STAGES
 from ..core.schema.vocabulary import Merge, merge_names, merge_parts
 from ..core.snapshot.loaded_ids import Ids, all_ids, misloaded
 from ..core.snapshot.snapshot import Snapshot
@@ -25,6 +26,7 @@ from ..core.values import changed_part
 from ..encoding.context import Context
 from .base import Operation
 from .compound import Compound, Steps
+from .pipeline_files import with_stage_obeyed
 from .repairs.base import IdRepair
 from .typed_edits import TypedEdits, entries_in, tokens_in
 from .unsaved import Unsaved
@@ -158,7 +160,19 @@ class _Settle(Operation):
                 f"Loaders number the tokens in the order that they stand in, so {quote(out_of_order[0])} would not get "
                 "its id. To move a token, change its id."
             )
-        return result
+        return _with_stages_obeyed(snapshot, result)
+
+
+def _with_stages_obeyed(before: Snapshot, after: Snapshot) -> Snapshot:
+    """Where no class would obey one, the text still stands, since it may mend the file. The save then judges it."""
+    old, new = (side.tokenizer.pipeline if side.tokenizer else {} for side in (before, after))
+    for stage in STAGES:
+        if old.get(stage) != new.get(stage):
+            try:
+                after = with_stage_obeyed(before, after, stage)
+            except RefusedError as error:
+                add_note(str(error))
+    return after
 
 
 def _with_merges_shared(before: Snapshot, after: Snapshot, typed: File) -> Snapshot:

@@ -45,7 +45,7 @@ def parse_value(text: str) -> Any:
         raise UnreadableError(quote(text), f"this is not a JSON value ({error.cause.rstrip('.')}).{hint}") from None
 
 
-def _as_json(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """A copy, as a file would hold it."""
     try:
         return value if value is ABSENT else parse_value(json.dumps(value))
@@ -66,7 +66,7 @@ class ChangeSetting(Operation):
     key: Annotated[str, Positional("KEY")]
     value: Annotated[
         Any,
-        AfterValidator(_as_json),
+        AfterValidator(as_json),
         Positional("JSON", "the value, as JSON: text goes in double quotes", count="?", read=parse_value),
     ] = ABSENT
     unset: Annotated[bool, Option("delete the key")] = False

@@ -103,12 +103,14 @@ def _keeping_rows(back: IdMap) -> IdMap:
 
 def _stored_map(id_map: IdMap) -> Json:
     parts = {"parts": {name: _stored_map(each) for name, each in id_map.parts.items()}} if id_map.parts else {}
-    return {"moved": [*id_map.moved.items()], "dropped": [*id_map.dropped], "new": [*id_map.new], **parts}
+    whole = {"new_vocabulary": True} if id_map.is_new_vocabulary else {}
+    return {"moved": [*id_map.moved.items()], "dropped": [*id_map.dropped], "new": [*id_map.new], **parts, **whole}
 
 
 def _read_map(stored: Json) -> IdMap:
     parts = {name: _read_map(each) for name, each in dict(stored.get("parts", ())).items()}
-    return IdMap(dict(stored["moved"]), frozenset(stored["dropped"]), frozenset(stored["new"]), parts=parts)
+    ids = dict(stored["moved"]), frozenset(stored["dropped"]), frozenset(stored["new"])
+    return IdMap(*ids, parts=parts, is_new_vocabulary=bool(stored.get("new_vocabulary")))
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,8 @@ def entry_taken_over(unsaved: Unsaved) -> Iterator[Finding]:
     which the model did not learn. Allow it for an entry that `untrained` finds free in your corpus.
     """
     saved, edited, id_map = unsaved.saved, unsaved.edited, unsaved.id_map
+    if id_map.is_new_vocabulary:
+        return
     taken = {name for i in id_map.dropped & id_map.new if (name := saved.name_of(i)) and edited.id_of(name) is None}
     if not (taken and saved.vocabulary and edited.vocabulary) or edited.vocabulary.size != saved.vocabulary.size:
         return
@@ -112,6 +114,7 @@ def edit_misses_loaded_file(unsaved: Unsaved) -> Iterator[Finding]:
 @edit_rule("Text becomes unknown")
 def character_becomes_unknown(unsaved: Unsaved) -> Iterator[Finding]:
     """A character's own entry was removed, so text that holds it is unknown to the tokenizer, or is dropped."""
-    if unsaved.id_map.dropped and (lost := lost_characters(unsaved.saved, unsaved.edited)):
+    is_trimmed = unsaved.id_map.dropped and not unsaved.id_map.is_new_vocabulary
+    if is_trimmed and (lost := lost_characters(unsaved.saved, unsaved.edited)):
         assert unsaved.edited.vocabulary
         yield Finding(unsaved.edited.vocabulary.file, f"Text that holds {quote_some(lost)} could no longer be spelt.")

@@ -7,7 +7,7 @@ from ...core.formats import names
 from ...core.formats.base import BrokenFile
 from ...core.formats.referring import role_of
 from ...core.phrases import quote, quote_some, quote_text
-from ...core.schema.probe_texts import PROBED_TYPES, probe_texts
+from ...core.schema.probe_texts import VARIED_TEXTS, probe_texts
 from ...core.schema.roles import STANDARD_ROLES, role_label
 from ...core.schema.token import FLAGS
 from ...core.schema.vocabulary import piece_text
@@ -26,17 +26,6 @@ from .meanings import fills_media, missing_processor_tokens, wrong_ids
 from .shared import generic_class_fixes, setting_fix
 
 _WRITE_IDS = Fix("Write the ids down in a tokenizer.json", False, [WriteIds()])
-_CUTTING_STAGES = ("normalizer", "pre_tokenizer")
-# Whitespace, digits, case and scripts: where classes part from tokenizer.json.
-VARIED_TEXTS = (
-    "Hello, World! It's 2024.",
-    "Café naïve Zürich",
-    "Dear Ann,\n\nthank you.\tBen",
-    "def f(x):\n    return x ** 2",
-    "Price:   45 euros",
-    " Spaces at both ends ",
-    "你好, мир 🙂",
-)
 
 
 def wrongly_loaded(snapshot: Snapshot, loader: Loader) -> dict[str, int | None]:
@@ -287,8 +276,7 @@ def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator
     """The class rebuilds the pipeline, and splits text otherwise than tokenizer.json says."""
     for loader in _others(loaders):
         assert loaders.as_written and snapshot.tokenizer
-        steps = (step for stage in _CUTTING_STAGES for step in snapshot.tokenizer.steps(stage, *PROBED_TYPES))
-        texts = [*VARIED_TEXTS, *probe_texts(steps)]
+        texts = probe_texts(snapshot.tokenizer.value)
         results = zip(texts, loaders.as_written.ids(texts), loader.ids(texts), strict=True)
         if differing := next(((text, a, b) for text, a, b in results if a != b), None):
             text, (written, real) = differing[0], _parting(snapshot, *differing[1:])

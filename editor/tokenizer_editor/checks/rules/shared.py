@@ -11,8 +11,8 @@ from ...core.snapshot.families.classes import GENERIC_CLASS
 from ...core.snapshot.model_rows import ModelRows
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import AddTokens
-from ...operations.base import Operation
 from ...operations.flags import ChangeFlags
+from ...operations.pipeline_files import UseGenericClass
 from ...operations.repairs.portability import WriteKey
 from ...operations.settings import ChangeSetting
 from ...operations.stopping import StopAt
@@ -58,13 +58,7 @@ def model_fixes(weights: ModelRows | None) -> list[Fix]:
 
 def generic_class_fixes(snapshot: Snapshot) -> list[Fix]:
     """None where the model type would overrule the class anyway, or where its callers need its own methods."""
-    if all(family.is_generic for family in snapshot.families) or snapshot.family.has_own_methods:
+    if all(family.is_generic for family in snapshot.families):
         return []
-    operations: list[Operation] = [ChangeSetting.of("tokenizer_class", GENERIC_CLASS)]
-    if "model_input_names" not in snapshot.settings:
-        # The generic class returns token_type_ids in transformers 4 and not in 5, whatever the old one did.
-        types = snapshot.family_in_4.returns_token_types and not snapshot.architecture.rejects_token_types
-        inputs = ["input_ids", *["token_type_ids"] * types, "attention_mask"]
-        operations.insert(0, ChangeSetting.of("model_input_names", inputs))
-    fixes = applicable(snapshot, Fix(f"Use {GENERIC_CLASS}, which loads tokenizer.json as written", False, operations))
-    return [fix for fix in fixes if fix.operation.apply(snapshot).snapshot.family.is_generic]
+    fix = Fix(f"Use {GENERIC_CLASS}, which loads tokenizer.json as written", False, [UseGenericClass()])
+    return applicable(snapshot, fix)

@@ -32,6 +32,11 @@ class Place:
     outside: Mapping[str, str] = field(default_factory=dict)
     tied: bool = False
 
+    @property
+    def is_of_diffusers(self) -> bool:
+        """Only there does a tokenizer lie apart from its model."""
+        return self.tokenizer != self.model
+
     def path_of(self, name: str) -> str:
         """In the whole folder, of a file of the tokenizer or of the model."""
         is_of_model = self.model is not None and (name in _OF_THE_MODEL or not names.is_member(name))

@@ -8,7 +8,7 @@ from typing import Any, Self
 from ..derived import cached
 from ..errors import RefusedError, UnreadableError
 from ..phrases import quote
-from ..schema.changes import AppendEntries, Change, DropEntries, PlaceEntries, Rename
+from ..schema.changes import AppendEntries, Change, DropEntries, PlaceEntries, Rename, ReplaceEntries
 from ..schema.references import Reference, TokenQuery
 from ..schema.vocabulary import Vocabulary
 from . import names as file_names
@@ -99,7 +99,24 @@ class SentencePieceFile(PiecesFile):
                 return self._with_order([index for index, name in enumerate(self.pieces) if name not in gone])
             case PlaceEntries() if self.name in file_names.SENTENCEPIECE:
                 return self._placed(change)
+            case ReplaceEntries() if self.pieces and self.name in file_names.SENTENCEPIECE:
+                return self._replaced(change)
         return self
+
+    def _replaced(self, change: ReplaceEntries) -> Self:
+        """Its own pieces keep their order, which a class may count on, and the learnt ones follow them."""
+        old, controls = self.parse().pieces, self.control_pieces
+        pieces = {p.piece: p for i, p in enumerate(old) if i in controls or p.piece in change.ids}
+        first = min(map(change.ids.__getitem__, change.learnt), default=0)
+        front = {name for name in pieces if change.ids.get(name, -1) < first}
+        rest = [name for name in islice(change.ids, first, None) if name in change.learnt or name in pieces]
+        model = self._with_order([index for index, name in enumerate(self.pieces) if name in front]).parse()
+        for name in rest:
+            if name in change.learnt:
+                model.pieces.add(piece=name, score=change.learnt[name], type=_NORMAL)
+            else:
+                model.pieces.append(pieces[name])
+        return self._with_other_pieces(model)
 
     def _extended(self, change: AppendEntries) -> Self:
         """BPE joins the pair whose piece has the highest score, so falling scores stand for later merges."""

@@ -16,6 +16,7 @@ from ..schema.changes import (
     MoveIds,
     PlaceEntries,
     Rename,
+    ReplaceEntries,
     SetRole,
     Side,
 )
@@ -179,6 +180,10 @@ class TokenizerFile(JsonFile):
     def undefined_processor_names(self) -> list[str]:
         return post_processor.undefined_names(self.processor)
 
+    @property
+    def pipeline(self) -> Json:
+        return {stage: self.value.get(stage) for stage in STAGES if stage != "model"}
+
     def steps(self, stage: str, *kinds: str) -> list[Json]:
         """A stage's steps of these types, however deep in Sequences."""
         return find_typed(self.value.get(stage), *kinds)
@@ -211,7 +216,7 @@ class TokenizerFile(JsonFile):
         yield from self._defining(query, "model.vocab", self.vocabulary.ids)
 
     def facts_beside(self, other: Self) -> Facts:
-        values = {stage: self.value.get(stage) for stage in STAGES if stage != "model"}
+        values = self.pipeline
         # Old files leave out the options that new ones write as null, false or empty.
         options = {key: item for key, item in self.model.items() if item or type(item) is int}
         values |= {f"model.{key}": item for key, item in options.items() if key not in ("vocab", "merges")}
@@ -278,10 +283,13 @@ class TokenizerFile(JsonFile):
         return self.with_key(["model", "vocab"], in_id_order({**self.vocabulary.ids, **ids}))
 
     def with_merges(self, merges: Sequence[Merge]) -> Self:
-        """In the form that the file has, as pairs or spelt."""
-        pairs, old = [(parts[0], parts[1]) for parts in map(merge_parts, merges)], self.vocabulary.merges
-        is_spelt = bool(old) and isinstance(old[0], str)
-        return self.with_key(["model", "merges"], spelt_merges(pairs, self.name) if is_spelt else pairs)
+        pairs = [(parts[0], parts[1]) for parts in map(merge_parts, merges)]
+        return self.with_key(["model", "merges"], self._in_own_form(pairs))
+
+    def _in_own_form(self, merges: Sequence[tuple[str, str]]) -> list[Merge]:
+        """As pairs or spelt, whichever the file has."""
+        is_spelt = any(isinstance(merge, str) for merge in self.vocabulary.merges[:1])
+        return list(spelt_merges(merges, self.name) if is_spelt else merges)
 
     def with_merges_spelt(self) -> Self:
         """Raises RefusedError for a merge that has no such form."""
@@ -322,6 +330,10 @@ class TokenizerFile(JsonFile):
                 model = with_present(model, {"merges": list(filter(change.keeps, self.vocabulary.merges))})
             case PlaceEntries():
                 model = self._placed_model(change.ids)
+            case ReplaceEntries():
+                model = self._placed_model(change.ids, change.learnt)
+                if "merges" in model:
+                    model["merges"] = self._in_own_form(change.merges)
             case SetRole(role, token, old, _, side):
                 if side and old is not None:
                     processor = post_processor.replaced(processor, side, old, token)
@@ -356,14 +368,13 @@ class TokenizerFile(JsonFile):
 
     def _extended_model(self, change: AppendEntries) -> Json:
         model, old = {**self.model, "vocab": {**self.vocabulary.ids, **change.ids}}, self.vocabulary.merges
-        is_spelt = bool(old) and isinstance(old[0], str)
-        new = spelt_merges(change.merges, self.name) if is_spelt else change.merges
+        new = self._in_own_form(change.merges)
         return {**model, "merges": [*old, *new]} if new else model
 
-    def _placed_model(self, ids: Mapping[str, int]) -> Json:
+    def _placed_model(self, ids: Mapping[str, int], scores: Mapping[str, float] = {}) -> Json:
         if not isinstance(vocab := self.model["vocab"], tuple):
             return {**self.model, "vocab": dict(ids)}
-        pairs, unknown = {pair[0]: pair for pair in vocab}, self.unknown_token
+        pairs, unknown = {pair[0]: pair for pair in (*vocab, *scores.items())}, self.unknown_token
         vocab = tuple(pairs.get(name) or (name, 0.0 if MARKER.fullmatch(name) else _NEVER_CHOSEN) for name in ids)
         return {**self.model, "vocab": vocab, **({"unk_id": ids[unknown]} if unknown else {})}
 

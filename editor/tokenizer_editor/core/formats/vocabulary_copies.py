@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from ..schema.changes import Add, AppendEntries, Change, DropEntries, MoveIds, Release, Rename
+from ..schema.changes import Add, AppendEntries, Change, DropEntries, MoveIds, Release, Rename, ReplaceEntries
 from ..values import Json
 from .json_values import with_present, with_renamed_keys
 
@@ -56,6 +56,8 @@ def _followed(names: Names, change: Change) -> Names:
             return _with_new(names, {token.content: token.id for token in tokens})
         case AppendEntries(ids):
             return _with_new(names, ids)
+        case ReplaceEntries(ids):
+            return {**names, **{index: name for name, index in ids.items()}}
     return names
 
 

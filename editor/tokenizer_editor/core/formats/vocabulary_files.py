@@ -8,7 +8,17 @@ from typing import Self
 from ..derived import cached
 from ..errors import RefusedError
 from ..phrases import quote
-from ..schema.changes import Add, AppendEntries, Change, Drop, DropEntries, DropMerges, PlaceEntries, Rename
+from ..schema.changes import (
+    Add,
+    AppendEntries,
+    Change,
+    Drop,
+    DropEntries,
+    DropMerges,
+    PlaceEntries,
+    Rename,
+    ReplaceEntries,
+)
 from ..schema.references import Reference, TokenQuery
 from ..schema.vocabulary import Merge, Vocabulary, merge_parts
 from ..values import Json
@@ -151,7 +161,7 @@ class VocabJsonFile(_IdFile):
                 return self.with_value({**self.value, **ids})
             case DropEntries():
                 return self.with_value(change.kept_ids(self.value))
-            case PlaceEntries(ids):
+            case PlaceEntries(ids) | ReplaceEntries(ids):
                 return self.with_value(dict(ids))
         return self
 
@@ -198,7 +208,7 @@ class VocabTextFile(LinesFile):
                 return self._with_lines([*self.lines, *map(self._as_line, islice(ids, len(self.lines), None))])
             case DropEntries(gone):
                 return self._with_lines([line for line in self.lines if line not in gone])
-            case PlaceEntries(ids):
+            case PlaceEntries(ids) | ReplaceEntries(ids):
                 known = self.vocabulary.ids
                 return self._with_lines([name if name in known else self._as_line(name) for name in ids])
         return self
@@ -265,6 +275,8 @@ class MergesFile(LinesFile):
         match change:
             case AppendEntries(_, merges):
                 return self._with_lines([*self.lines, *spelt_merges(merges, self.name)])
+            case ReplaceEntries(_, merges):
+                return self.with_merges(merges)
             case DropEntries() | DropMerges():
                 return self._with_lines([line for line in self.lines if line.startswith(_HEADER) or change.keeps(line)])
         return self

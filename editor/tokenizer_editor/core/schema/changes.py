@@ -104,6 +104,18 @@ class PlaceEntries(Change):
 
 
 @dataclass(frozen=True)
+class ReplaceEntries(Change):
+    """`ids` is the whole base vocabulary afterwards, in id order, with all its `merges`.
+
+    Those of its entries that were `learnt` have a score, which for BPE falls with the rank. The others stay.
+    """
+
+    ids: Mapping[str, int]
+    merges: Sequence[tuple[str, str]]
+    learnt: Mapping[str, float]
+
+
+@dataclass(frozen=True)
 class SetRole(Change):
     """`frames` is the side of a sequence at which the post-processor adds this role's token.
 

@@ -11,6 +11,7 @@ class IdMap:
     A renamed token keeps its id. A slot that is taken over is dropped, and is new. The map is false if every id
     keeps its meaning, although some may be `restarted`: they ask for a new row if the next save is with the model.
     For a model of several parts, `parts` has the map of each by its name, this one's too.
+    With `is_new_vocabulary`, the base entries were replaced as a whole, and not added to or trimmed.
     """
 
     moved: Mapping[int, int] = field(default_factory=dict)
@@ -18,6 +19,7 @@ class IdMap:
     new: frozenset[int] = frozenset()
     restarted: frozenset[int] = frozenset()
     parts: Mapping[str, "IdMap"] = field(default_factory=dict)
+    is_new_vocabulary: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.moved or self.dropped or self.new)
@@ -46,7 +48,8 @@ class IdMap:
     def inverse(self) -> "IdMap":
         """The map of the undo. It restarts nothing."""
         parts = {name: each.inverse() for name, each in self.parts.items()}
-        return IdMap({new: old for old, new in self.moved.items()}, self.new, self.dropped, parts=parts)
+        back = {new: old for old, new in self.moved.items()}
+        return IdMap(back, self.new, self.dropped, parts=parts, is_new_vocabulary=self.is_new_vocabulary)
 
     def then(self, later: "IdMap") -> "IdMap":
         """One map for this edit and the `later` one, whose old ids must be this one's new ids. That is not checked.
@@ -58,8 +61,9 @@ class IdMap:
             name: self.parts.get(name, IdMap()).then(later.parts.get(name, IdMap()))
             for name in {**self.parts, **later.parts}
         }
+        is_new = self.is_new_vocabulary or later.is_new_vocabulary
         if not (self and later):
-            return replace(self or later, restarted=restarted, parts=parts)
+            return replace(self or later, restarted=restarted, parts=parts, is_new_vocabulary=is_new)
         back = self.inverse()
         touched = {*self.moved, *map(back.follow, (*later.moved, *later.dropped))}
         ends = {old: later.follow(self.moved.get(old, old)) for old in touched if old is not None}
@@ -71,4 +75,5 @@ class IdMap:
             (self.new - changed).union(later.new, carried),
             restarted,
             parts,
+            is_new,
         )

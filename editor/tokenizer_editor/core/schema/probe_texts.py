@@ -1,10 +1,21 @@
 """Texts on which a step of a pipeline acts, so that a loader which leaves that step out gives other ids."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ..values import Json
+from .pipeline_steps import STAGES, steps_of
 
+# Whitespace, digits, case and scripts: where classes part from tokenizer.json.
+VARIED_TEXTS = (
+    "Hello, World! It's 2024.",
+    "Café naïve Zürich",
+    "Dear Ann,\n\nthank you.\tBen",
+    "def f(x):\n    return x ** 2",
+    "Price:   45 euros",
+    " Spaces at both ends ",
+    "你好, мир 🙂",
+)
 _COMPOSED = "Cafe\u0301 café \u212b"
 _COMPATIBLE = "\ufb01ne \uff21\u2460 x\u00b2"
 _INVISIBLE = "a\u200bb\u00a0c\x07d"
@@ -16,7 +27,6 @@ _BY_TYPE = {
     "Punctuation": ("a...b?! (c), ->",),
     "UnicodeScripts": ("abcмир你好",),
 }
-PROBED_TYPES = (*_BY_TYPE, "Replace", "Split", "CharDelimiterSplit")
 _MOST_TEXTS, _MOST_REPEATS = 200, 64
 
 _ESCAPE = r"\\(?:[pPx]\{[^}]*\}|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.)"
@@ -60,14 +70,26 @@ def regex_examples(pattern: str) -> list[str]:
     return groups[0][1]
 
 
-def _texts_for(step: Json) -> Iterator[str]:
-    yield from _BY_TYPE.get(step["type"], ())
+def _matches(step: Json) -> list[str]:
     pattern = step["pattern"] if isinstance(step.get("pattern"), dict) else {}
     regex = pattern.get("Regex")
-    for found in (pattern.get("String"), step.get("delimiter"), *regex_examples(regex if type(regex) is str else "")):
-        if found and isinstance(found, str):
-            yield from (f"a{found}b", found * 2)
+    found = (pattern.get("String"), step.get("delimiter"), *regex_examples(regex if type(regex) is str else ""))
+    return [each for each in found if each and isinstance(each, str)]
 
 
-def probe_texts(steps: Iterable[Json]) -> list[str]:
-    return list(dict.fromkeys(text for step in steps for text in _texts_for(step)))[:_MOST_TEXTS]
+def _texts_for(step: Json) -> Iterator[str]:
+    yield from _BY_TYPE.get(str(step.get("type")), ())
+    for found in _matches(step):
+        yield from (f"a{found}b", found * 2)
+
+
+def probe_texts(*pipelines: Json) -> list[str]:
+    """The varied texts, and those for the steps that cut text in any of these pipelines."""
+    steps = (step for pipeline in pipelines for stage in STAGES[:2] for step in steps_of(stage, pipeline.get(stage)))
+    return list(dict.fromkeys([*VARIED_TEXTS, *(text for step in steps for text in _texts_for(step))]))[:_MOST_TEXTS]
+
+
+def near_misses(step: Json) -> list[str]:
+    """Long texts that almost match its pattern, on which a regular expression that backtracks never ends."""
+    starts = dict.fromkeys(start for found in _matches(step)[:_MOST_TEXTS] for start in (found, found[0], found[:-1]))
+    return [start * _MOST_REPEATS + "\ue000" for start in (*starts, "a", "1", " ") if start] if starts else []

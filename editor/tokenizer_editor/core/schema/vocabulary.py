@@ -154,6 +154,7 @@ def _byte_alphabet() -> dict[str, int]:
 
 
 _BYTES = _byte_alphabet()
+BYTE_LETTERS = "".join(_BYTES)
 _LETTERS = {byte: letter for letter, byte in _BYTES.items()}
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 

@@ -363,6 +363,17 @@ class Snapshot:
         return self.tokenizer.is_byte_level if self.tokenizer else {names.MERGES, names.VOCAB_JSON} <= self.files.keys()
 
     @property
+    def keeps_no_spaces(self) -> bool:
+        """Its pieces say where a word starts or ends, and not where the spaces were."""
+        marks_ends = self.tokenizer and self.tokenizer.model.get("end_of_word_suffix")
+        return bool(marks_ends or (self.vocabulary and self.vocabulary.kind in ("WordPiece", "WordLevel")))
+
+    @property
+    def unknown_token(self) -> str | None:
+        """What text becomes that the vocabulary cannot spell."""
+        return (self.tokenizer.unknown_token if self.tokenizer else None) or self.roles.get("unk_token")
+
+    @property
     def base_ids(self) -> Mapping[str, int]:
         return self.vocabulary.ids if self.vocabulary else {}
 

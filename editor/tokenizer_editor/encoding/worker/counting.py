@@ -2,29 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, compress, count
 from operator import getitem, ne, not_
 from typing import Any
 
+from .distinct import DistinctCounter
 from .loaded import LibraryTokenizer
 from .protocol import FIRST_SYMBOL, Counted, TokenUse, are_letters
-from .safe_cuts import ANCHOR, safe_cuts
+from .safe_cuts import safe_cuts
 
 _CONTEXT_CHARACTERS = 20
-# How many distinct stretches between spaces, and how many characters in them, wait to be encoded.
-_MOST_WAITING, _MOST_WAITING_CHARACTERS = 400_000, 8_000_000
-_LINE_CHARACTERS, _BATCH_CHARACTERS = 2000, 200_000
 _MOST_WORDS, _MOST_CONTEXTS, _MOST_UNKNOWN = 2_000_000, 100_000, 200
-
-
-def use_all_cores(wanted: bool) -> None:
-    """The library reads this at each call. A child otherwise keeps to one, and leaves the rest to the window."""
-    os.environ["TOKENIZERS_PARALLELISM"] = str(wanted).lower()
 
 
 class _Symbols(dict):  # type: ignore[type-arg]
@@ -46,25 +36,14 @@ class _Symbols(dict):  # type: ignore[type-arg]
         return forms
 
 
-def _by_times(counts: dict[str, int]) -> dict[int, list[str]]:
-    groups = defaultdict(list)
-    for stretch, times in counts.items():
-        groups[times].append(stretch)
-    return groups
-
-
-class Counting:
-    """The library encodes a batch on all cores while the one before it is counted.
-
-    Where that is exact, texts are cut at their spaces, and each distinct stretch is encoded once.
-
-    `unspaced` is a pattern for the scripts that put no spaces between words.
-    """
+class Counting(DistinctCounter):
+    """`unspaced` is a pattern for the scripts that put no spaces between words."""
 
     def __init__(
         self, loaded: LibraryTokenizer, unknown: str | None, unspaced: str, marks_spaces: bool, keeps_ids: bool
     ) -> None:
-        self._loaded, self._backend, self._unspaced = loaded, loaded.backend, re.compile(unspaced)
+        super().__init__(loaded.backend, None if keeps_ids else safe_cuts(loaded))
+        self._loaded, self._unspaced = loaded, re.compile(unspaced)
         self._added = {token_id: token.content for token_id, token in loaded.added_tokens()}
         self._unknown_name, self._unknown_id = unknown, loaded.id_of(unknown) if unknown else None
         self._watched = {*self._added, *([] if self._unknown_id is None else [self._unknown_id])}
@@ -76,85 +55,21 @@ class Counting:
         self._ids: list[list[int]] | None = [] if keeps_ids else None
         self._uses: defaultdict[str, TokenUse] = defaultdict(TokenUse)
         self._examples: dict[str, int] = {}
-        self._thread = ThreadPoolExecutor(1)
-        self._pending: tuple[list[tuple[str, int]], Future[Any]] | None = None
-        self._cuts = None if keeps_ids else safe_cuts(loaded)
-        # The stretches that start a text, and those that follow a space.
-        self._starts, self._stretches = Counter[str](), Counter[str]()
-        self._waiting_characters = 0
         if self._backend:
             # It would trim the offsets of tokens that hold spaces.
             self._post_processor, self._backend.post_processor = self._backend.post_processor, None
-        use_all_cores(True)
 
     def add(self, texts: list[str]) -> None:
         if self._backend is None:
             self._count_tokens(texts)
-        elif not self._cuts:
-            self._encode([(text, 1) for text in texts])
         else:
-            parts, known = list(map(self._cuts.split, texts)), len(self._starts) + len(self._stretches)
-            self._starts.update([each.pop(0) for each in parts])
-            self._stretches.update(chain.from_iterable(parts))
-            waiting = len(self._starts) + len(self._stretches)
-            # An estimate, from the mean length of this batch's stretches.
-            self._waiting_characters += (waiting - known) * sum(map(len, texts)) // (len(texts) + sum(map(len, parts)))
-            if waiting > _MOST_WAITING or self._waiting_characters > _MOST_WAITING_CHARACTERS:
-                self._encode_waiting(keeps_common=True)
-
-    def _encode_waiting(self, keeps_common: bool) -> None:
-        """The common ones will come again, so they may go on waiting."""
-        waiting, self._waiting_characters = list(map(_by_times, (self._starts, self._stretches))), 0
-        self._starts, self._stretches = Counter(), Counter()
-        for groups, kept in zip(waiting, (self._starts, self._stretches)) if keeps_common else ():
-            for times in sorted(groups.keys() - {1}, reverse=True):
-                size = sum(map(len, groups[times]))
-                if len(kept) + len(groups[times]) > _MOST_WAITING // 4:
-                    break
-                if self._waiting_characters + size < _MOST_WAITING_CHARACTERS // 2:
-                    kept.update(dict.fromkeys(groups.pop(times), times))
-                    self._waiting_characters += size
-        starts = ((start, times) for times, group in waiting[0].items() for start in group)
-        batch, size = [], 0
-        for each in chain(starts, self._lines(waiting[1])):
-            batch.append(each)
-            if (size := size + len(each[0]) + 10) >= _BATCH_CHARACTERS:
-                self._encode(batch)
-                batch, size = [], 0
-        self._encode(batch)
-
-    def _lines(self, groups: dict[int, list[str]]) -> Iterator[tuple[str, int]]:
-        """Those that are equally common share a line. The anchor that starts each line is taken off at the end."""
-        endings, anchors = self._cuts.endings if self._cuts else (), 0
-        for times, group in groups.items():
-            # One that ended its text may not be followed by a cut.
-            lines = [stretch for stretch in group if stretch[-1:] not in endings]
-            group = [stretch for stretch in group if stretch[-1:] in endings] if lines else group
-            step = max(_LINE_CHARACTERS * len(group) // (sum(map(len, group)) + 1), 1)
-            lines += (" ".join(group[start : start + step]) for start in range(0, len(group), step))
-            yield from ((f"{ANCHOR} {line}", times) for line in lines)
-            anchors += times * len(lines)
-        yield ANCHOR, -anchors
-
-    def _encode(self, texts: list[tuple[str, int]]) -> None:
-        """Each with how often it counts."""
-        encoding = self._thread.submit(
-            self._backend.encode_batch, [text for text, _ in texts], add_special_tokens=False
-        )
-        earlier, self._pending = self._pending, (texts, encoding)
-        if earlier:
-            self._count_words(*earlier)
+            super().add(texts)
 
     def finish(self) -> Counted:
-        if self._cuts:
-            self._encode_waiting(keeps_common=False)
-        if self._pending:
-            self._count_words(*self._pending)
-            self._weigh_contexts()
+        self._drain()
         if self._backend:
+            self._weigh_contexts()
             self._backend.post_processor = self._post_processor
-        self._thread.shutdown()
-        use_all_cores(False)
         unknown = dict((+self._unknown).most_common(_MOST_UNKNOWN))
         for word in list(compress(self._words, map(not_, self._words.values()))):  # The anchor may be one.
             del self._words[word]
@@ -172,9 +87,9 @@ class Counting:
             elif token_id in self._added:
                 self._uses[self._added[token_id]].uses += times
 
-    def _count_words(self, texts: list[tuple[str, int]], encoding: Future[Any]) -> None:
+    def _count(self, texts: list[tuple[str, int]], encodings: list[Any]) -> None:
         by_times: defaultdict[int, tuple[list[int], list[bool]]] = defaultdict(lambda: ([], []))
-        for (text, times), encoded in zip(texts, encoding.result()):
+        for (text, times), encoded in zip(texts, encodings):
             ids, places = encoded.ids, encoded.word_ids
             all_ids, starts = by_times[times]
             all_ids += ids
@@ -212,6 +127,8 @@ class Counting:
     def _weigh_contexts(self) -> None:
         """A match saves what its surroundings take without the added tokens, less what they take with them."""
         contexts, self._contexts = self._contexts, Counter()
+        if not contexts:
+            return
         texts = ["".join(context[1:]) for context in contexts]
         backends = self._loaded.with_tokens([]).backend, self._backend
         without, within = (map(len, each.encode_batch(texts, add_special_tokens=False)) for each in backends)

@@ -73,11 +73,11 @@ class PackedEncoding:
 
 @dataclass(frozen=True)
 class StageOutput:
-    """What one stage of the pipeline, of some `kind` such as ByteLevel, makes of a text."""
+    """What one stage of the pipeline makes of a text: its `pieces`, and the type and the pieces of each step."""
 
     name: str
-    kind: str
     pieces: list[str]
+    steps: list[tuple[str, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -164,6 +164,27 @@ class Trained:
 
     merges: list[tuple[str, str]]
     uses: list[list[int]]
+
+
+@dataclass(frozen=True)
+class Words:
+    """How often a pipeline gives each word to the model, and how many added tokens it finds between them."""
+
+    counts: dict[str, int]
+    added: int
+
+
+@dataclass(frozen=True)
+class LearntVocabulary:
+    """`entries` are in the order that they are wanted, each a name, a merge's two parts, or a name with its score.
+
+    `tokens` are those that some words take, by how many entries there are. `least` are needed to spell the corpus.
+    """
+
+    entries: list[str | tuple[str, str] | tuple[str, float]]
+    size: int
+    least: int
+    tokens: dict[int, int]
 
 
 class SampleFacts(NamedTuple):

@@ -6,14 +6,14 @@ that is not known here allows no cut.
 
 from __future__ import annotations
 
-import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
 from .loaded import LibraryTokenizer
+from .stages import pipeline_of, steps_in
 
 # A stretch that follows a space is encoded after this word and a space.
 ANCHOR = "a"
@@ -48,13 +48,8 @@ def _candidates() -> str:
     return "".join(chr(code) for block in blocks for code in block if unicodedata.category(chr(code))[0] in "LNPS")
 
 
-def _steps(stage: Any) -> Iterator[dict[str, Any]]:
-    state = stage if isinstance(stage, dict) else stage and json.loads(stage.__getstate__())
-    if state and state["type"] == "Sequence":
-        for step in state.get("normalizers") or state.get("pretokenizers") or ():
-            yield from _steps(step)
-    elif state:
-        yield state
+def _steps(backend: Any, name: str) -> list[dict[str, Any]]:
+    return list(steps_in(name, pipeline_of(backend)[name]))
 
 
 def _is_local(step: dict[str, Any]) -> bool:
@@ -80,7 +75,7 @@ def _cuts_at(step: dict[str, Any], gap: str) -> bool:
 
 def _joining_characters(backend: Any, gap: str) -> set[str] | None:
     """Those that the model may join to a space after them. None stands for any."""
-    for step in _steps(backend.pre_tokenizer):
+    for step in _steps(backend, "pre_tokenizer"):
         if _cuts_at(step, gap):
             return set()
         if step["type"] == "Metaspace" and step["replacement"] == "▁":
@@ -109,7 +104,7 @@ def safe_cuts(loaded: LibraryTokenizer) -> Cuts | None:
 
 def _safe_endings(loaded: LibraryTokenizer) -> str:
     backend = loaded.backend
-    steps = list(_steps(backend.normalizer))
+    steps = _steps(backend, "normalizer")
     normal = backend.normalizer.normalize_str if steps else str
     if getattr(backend.model, "dropout", None) or not all(map(_is_local, steps)):
         return ""

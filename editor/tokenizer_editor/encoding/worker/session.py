@@ -22,6 +22,7 @@ from .protocol import (
     Attempt,
     Counted,
     EncodedSamples,
+    LearntVocabulary,
     LibraryFormat,
     LoadedToken,
     ModelPart,
@@ -31,12 +32,15 @@ from .protocol import (
     StageOutput,
     TokenGroup,
     Trained,
+    Words,
 )
 from .rendering import Renderer, render
 from .samples import SampleEncoder
+from .stages import bare, pipeline_of, trace, try_stages
 from .training import train
+from .vocabulary import learn_vocabulary
+from .words import WordCounting
 
-_STAGE_CHARACTERS = 2000
 _WORTH_COLLECTING_BYTES = 1 << 20
 
 
@@ -222,12 +226,16 @@ class Session:
     def begin_count(self, options: dict[str, Any], **which: Any) -> None:
         self._counting, self._count_failure = Counting(self._chosen(**which), **options), None
 
+    def begin_words(self, **request: Any) -> None:
+        """It goes on as a count does."""
+        self._counting, self._count_failure = WordCounting(**request), None
+
     def count(self, texts: list[str]) -> None:
         if self._count_failure:
             raise self._count_failure
         self._uncounted = texts
 
-    def end_count(self) -> Counted:
+    def end_count(self) -> Counted | Words:
         self.count([])
         counting, self._counting = self._counting, None
         return counting.finish()  # type: ignore[no-any-return]
@@ -235,11 +243,15 @@ class Session:
     def train(self, **request: Any) -> Trained:
         return train(**request)
 
-    def cut_up(self, pre_tokenizer: dict[str, Any], texts: list[str]) -> list[str]:
-        from tokenizers import Tokenizer
+    def learn_vocabulary(self, **request: Any) -> LearntVocabulary:
+        return learn_vocabulary(**request)
 
-        empty = {"model": {"type": "BPE", "vocab": {}, "merges": []}, "pre_tokenizer": pre_tokenizer}
-        cut = Tokenizer.from_str(json.dumps(empty)).pre_tokenizer.pre_tokenize_str
+    def entry_pieces(self, names: list[str]) -> list[list[int]]:
+        """The ids that the model gives the entries of another vocabulary of its kind."""
+        return [[token.id for token in _tokenized(self._exact.backend.model, name)] for name in names]
+
+    def cut_up(self, pre_tokenizer: dict[str, Any], texts: list[str]) -> list[str]:
+        cut = bare({"pre_tokenizer": pre_tokenizer}).pre_tokenizer.pre_tokenize_str
         return [text for text in texts if len(cut(text)) > 1]
 
     def misplaced(self, names: list[str]) -> list[str]:
@@ -249,7 +261,7 @@ class Session:
     def unreached(self, names: list[str]) -> list[str]:
         """Those of these entries that the model does not make of their own text."""
         model = self._exact.backend.model
-        return [name for name in names if not _reaches(model, name)]
+        return [name for name in names if name not in [token.value for token in _tokenized(model, name)]]
 
     def tokenizer_json(self) -> str:
         return str(self._exact.backend.to_str(pretty=True))
@@ -262,39 +274,13 @@ class Session:
         return json.dumps([stages, options, backend.encode_special_tokens, sorted(map(str, self._groups))])
 
     def stages(self, text: str, **which: Any) -> list[StageOutput]:
-        """For the start of the text."""
-        loaded = self._chosen(**which)
-        backend, text = loaded.backend, text[:_STAGE_CHARACTERS]
-        # Added tokens are cut out first, and the stages see only the text between them.
-        plain, added = loaded.encode(text, None, False, False), backend.get_added_tokens_decoder()
-        spans = [
-            span
-            for i, span in zip(plain.ids, plain.offsets)
-            if i in added and added[i].content in text[span[0] : span[1]]
-        ]
-        normal: list[str] = []
-        words: list[str] = []
-        position = 0
-        for start, end in [*spans, (len(text), len(text))]:
-            if between := text[position:start]:
-                normal.append(backend.normalizer.normalize_str(between) if backend.normalizer else between)
-                if backend.pre_tokenizer:
-                    words += [word for word, _ in backend.pre_tokenizer.pre_tokenize_str(normal[-1])]
-                else:
-                    words.append(normal[-1])
-            if end > start:
-                normal.append(text[start:end])
-                words.append(text[start:end])
-            position = end
-        framed = loaded.encode(text, None, True, False)
-        outputs = {
-            "normalizer": normal,
-            "pre_tokenizer": words,
-            "model": plain.tokens,
-            "post_processor": framed.tokens,
-            "decoder": [LibraryTokenizer.decode(loaded, framed.ids, False)],
-        }
-        return [StageOutput(name, _kind(getattr(backend, name), name), output) for name, output in outputs.items()]
+        return trace(self._chosen(**which), text)
+
+    def pipeline(self) -> dict[str, Any]:
+        return pipeline_of(self._exact.backend)
+
+    def try_stages(self, stages: dict[str, Any], texts: list[str]) -> dict[str, Any]:
+        return try_stages(stages, texts)
 
     def render(self, **request: Any) -> Rendered:
         return render(self._auto, **request)
@@ -323,22 +309,13 @@ def _load(kind: str, folder: str) -> LibraryTokenizer:
     return LibraryTokenizer(Tokenizer.from_file(str(Path(folder) / "tokenizer.json")))
 
 
-def _reaches(model: Any, name: str) -> bool:
-    """An entry for the middle of a word is tried beside a character that nothing joins."""
+def _tokenized(model: Any, name: str) -> list[Any]:
+    """An entry for the middle of a word is tried beside a character that nothing joins, whose tokens are left out."""
     prefix, suffix = (getattr(model, key, None) or "" for key in ("continuing_subword_prefix", "end_of_word_suffix"))
     apart = "!" if type(model).__name__ == "WordPiece" else "\U0010ffff"
-    text = apart + name[len(prefix) :] if prefix and name.startswith(prefix) else name
-    text = text[: -len(suffix)] if suffix and name.endswith(suffix) else text + apart * bool(suffix)
-    return name in [token.value for token in model.tokenize(text)]
-
-
-def _kind(stage: Any, name: str) -> str:
-    if stage is None:
-        return "none"
-    if name == "model":
-        return type(stage).__name__
-    state = json.loads(stage.__getstate__())
-    steps = [state]
-    if state["type"] == "Sequence":
-        steps = next((value for value in state.values() if isinstance(value, list)), [])
-    return " → ".join(step["type"] for step in steps) or "none"
+    goes_on, is_cut_off = bool(prefix) and name.startswith(prefix) and name != prefix, not name.endswith(suffix)
+    text = name[len(prefix) * goes_on : len(name) - len(suffix) * (not is_cut_off)]
+    tokens = model.tokenize(apart * goes_on + text + apart * is_cut_off)
+    first = len(model.tokenize(apart)) * goes_on
+    last = len(model.tokenize(apart)) * is_cut_off
+    return list(tokens[first : len(tokens) - last])

@@ -1,4 +1,4 @@
-"""Continuing BPE with the library's own trainer: each old token is one character to it."""
+"""Giving counted words to the library's trainers, and continuing BPE: each old token is one character to it."""
 
 from __future__ import annotations
 
@@ -7,10 +7,24 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from .counting import use_all_cores
+from .distinct import use_all_cores
 from .protocol import Trained
 
 _LINE_CHARACTERS = 20_000
+# Unicode keeps it out of text.
+_BETWEEN_WORDS = "\ufdd0"
+
+
+def train_on_counts(model: Any, trainer: Any, words: dict[str, int]) -> Any:
+    """A tokenizer around the trained model."""
+    from tokenizers import Tokenizer, pre_tokenizers
+
+    tokenizer = Tokenizer(model)
+    tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(_BETWEEN_WORDS)
+    use_all_cores(True)
+    tokenizer.train_from_iterator(_lines(words), trainer)
+    use_all_cores(False)
+    return tokenizer
 
 
 def _lines(words: dict[str, int]) -> Iterator[str]:
@@ -19,7 +33,7 @@ def _lines(words: dict[str, int]) -> Iterator[str]:
     for word, times in words.items():
         while times:
             repeats = min(times, _LINE_CHARACTERS // (len(word) + 1) + 1)
-            line.append(f"{word} " * repeats)
+            line.append((word + _BETWEEN_WORDS) * repeats)
             times, length = times - repeats, length + len(line[-1])
             if length >= _LINE_CHARACTERS:
                 yield "".join(line)
@@ -43,15 +57,13 @@ def _uses(tokenizer: Any, merges: list[tuple[str, str]], words: dict[str, int]) 
 
 def train(words: dict[str, int], alphabet: list[str], most: int, tried_on: list[dict[str, int]]) -> Trained:
     """`alphabet` has the symbols of all these words. Another would be dropped, and its neighbours joined."""
-    from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+    from tokenizers import models, trainers
 
-    tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     trainer = trainers.BpeTrainer(
         vocab_size=len(alphabet) + most, min_frequency=2, initial_alphabet=alphabet, show_progress=False
     )
+    tokenizer = train_on_counts(models.BPE(), trainer, words)
     use_all_cores(True)
-    tokenizer.train_from_iterator(_lines(words), trainer)
     merges = [(left, right) for left, right in json.loads(tokenizer.model.__getstate__())["merges"]]
     uses = [_uses(tokenizer, merges, counts) for counts in tried_on]
     use_all_cores(False)

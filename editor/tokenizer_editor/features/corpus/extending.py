@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Annotated
 
 from pydantic import Field
 
+from ...checks.compare.cuts import BUILT_IN_TEXT
 from ...checks.compare.on_text import TextReport
 from ...core import limits
 from ...core.errors import NeedsOptionError, RefusedError, UnreadableError
@@ -24,7 +24,7 @@ from .sizes import RowCost
 from .steps import CorpusOperation, Learnt
 from .tally import Probe, Tally
 
-_ENGLISH = Corpus([str(files("tokenizer_editor_resources").joinpath("other_text.txt"))])
+_ENGLISH = Corpus([str(BUILT_IN_TEXT)])
 
 
 def nothing_to_learn(keep_ascii: bool) -> RefusedError:
@@ -94,7 +94,9 @@ class Gain:
     @property
     def saving(self) -> str:
         counts = f"{self.trial.tokens_before:,} become {self.trial.tokens_after:,}"
-        return f"Saves {percent(self.trial.share_saved)} of the tokens in {self.study.tally.trial_name}: {counts}."
+        return (
+            f"Saves {percent(self.trial.share_saved)} of the tokens in {self.study.tally.reading.trial_name}: {counts}."
+        )
 
     @property
     def side_effect(self) -> str:

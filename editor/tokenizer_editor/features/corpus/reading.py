@@ -49,6 +49,11 @@ class Corpus:
         labels = (path.name if names[path.name] == 1 else f"{path.parent.name}/{path.name}" for path in found)
         return [CorpusFile(path, self.fields, is_verbatim, name) for path, name in zip(found, labels, strict=True)]
 
+    @property
+    def starts_with_chat(self) -> bool:
+        first = next(iter(Documents(self.files()[0])), None)
+        return bool(first and first.chat)
+
     def check(self) -> None:
         """Raise at once for what its first documents show, before anything slow is loaded."""
         files = self.files()
@@ -93,12 +98,16 @@ class Reading:
     def __iter__(self) -> Iterator[str]:
         return self._split(_TENTH)
 
+    def sparing(self) -> Iterator[str]:
+        """With less held back, for a training whose result is used as it is."""
+        return self._split(_ALL // 32, _MOST_HELD_BYTES // 10)
+
     def sample(self) -> list[tuple[int, str]]:
         """Documents from all over the corpus, where there is nothing to learn from it."""
         deque(self._split(_ALL), 0)
         return self.trial
 
-    def _split(self, share: int) -> Iterator[str]:
+    def _split(self, share: int, most_bytes: int = _MOST_HELD_BYTES) -> Iterator[str]:
         # Those with the lowest checksums so far, the highest on top.
         lowest: list[tuple[int, int, Text]] = []
         size, bound, least, first = 0, _ALL, _ALL, None
@@ -111,7 +120,7 @@ class Reading:
                 size, least = size + len(each.data), min(least, checksum)
             if order + 1 >= _FEWEST_TO_SPLIT and least < share:
                 bound = min(bound, share)
-            while lowest and (size > _MOST_HELD_BYTES or -lowest[0][0] >= bound):
+            while lowest and (size > most_bytes or -lowest[0][0] >= bound):
                 highest, _, released = heapq.heappop(lowest)
                 size, bound = size - len(released.data), min(bound, -highest)
                 yield released.text
@@ -144,6 +153,13 @@ class Reading:
                 self.unrendered += 1
                 self.first_unrendered = self.first_unrendered or f"{file.name}, line {each.line}: {result.error}"
             yield each if result.error else Text(each.line, result.text, result.text.encode())
+
+    @property
+    def trial_name(self) -> str:
+        """What a gain was measured on, inside a sentence."""
+        if self.is_held_back:
+            return count(len(self.trial), "held-back document")
+        return f"{count(len(self.trial), 'document')} (too few to hold any back)"
 
     @property
     def caution(self) -> str:

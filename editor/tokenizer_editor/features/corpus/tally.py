@@ -8,7 +8,6 @@ from typing import NamedTuple, Self
 
 from ...checks.compare.on_text import TextReport, ids_of, in_batches, report_on
 from ...core.derived import cached
-from ...core.phrases import count
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...encoding.cutting import real_loader
@@ -29,15 +28,11 @@ def marks_spaces(snapshot: Snapshot) -> bool:
     return not is_other_kind and "▁" in snapshot.base_ids
 
 
-def unknown_token(snapshot: Snapshot) -> str | None:
-    return (snapshot.tokenizer.unknown_token if snapshot.tokenizer else None) or snapshot.roles.get("unk_token")
-
-
 def count_texts(
     loader: Loader, texts: Iterable[str], snapshot: Snapshot | None = None, keeps_ids: bool = False
 ) -> Counted:
     loaded = loader.snapshot
-    options = {"unknown": unknown_token(loaded), "unspaced": UNSPACED.pattern, "marks_spaces": marks_spaces(loaded)}
+    options = {"unknown": loaded.unknown_token, "unspaced": UNSPACED.pattern, "marks_spaces": marks_spaces(loaded)}
     return loader.count(in_batches(texts), snapshot, keeps_ids=keeps_ids, **options)
 
 
@@ -104,13 +99,6 @@ class Tally:
     @cached
     def tokens(self) -> int:
         return sum(map(mul, map(len, self.words), self.words.values()))
-
-    @property
-    def trial_name(self) -> str:
-        """What a gain was measured on, inside a sentence."""
-        if self.reading.is_held_back:
-            return count(len(self.probe.lines), "held-back document")
-        return f"{count(len(self.probe.lines), 'document')} (too few to hold any back)"
 
 
 def names_in(snapshot: Snapshot, counts: Iterable[Counted]) -> set[str]:

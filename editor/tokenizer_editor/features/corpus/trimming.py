@@ -60,7 +60,7 @@ class Trimming:
             f"Keeps {after.size:,} of {before.size:,} ids. The tokenizer's files go from {old} to {new}.",
             *([self.cost.sentence(-self.removed)] if self.cost else []),
             f"The corpus tokenizes as before. Of new text like it, expect {percent(self.changing / held)} to change: "
-            f"{self.changing:,} of {self.tally.trial_name} use an entry that the rest do not."
+            f"{self.changing:,} of {self.tally.reading.trial_name} use an entry that the rest do not."
             if self.tally.reading.is_held_back
             else "The corpus tokenizes as before. It is too small to hold any back, and most other text will change.",
             *[_OUTPUT_TOO] * (before.architecture.has_text_head or before.architecture.is_encoder_decoder),

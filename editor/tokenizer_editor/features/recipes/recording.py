@@ -17,6 +17,7 @@ from ...core.formats.model_config import ModelConfigFile
 from ...core.formats.referring import ids_in
 from ...core.formats.role_files import LIST
 from ...core.formats.token_keys import spelt
+from ...core.schema.pipeline_steps import STAGES
 from ...core.schema.runs import Run, find_runs
 from ...core.schema.token import make_token, with_loader_defaults
 from ...core.schema.vocabulary import is_reserved
@@ -31,6 +32,7 @@ from ...operations.counting import counting_family
 from ...operations.flags import ChangeFlags, ListTokens
 from ...operations.history import History
 from ...operations.moving import Reorder
+from ...operations.pipeline import SetStage
 from ...operations.ranges import AddRange, range_fields
 from ...operations.removing import RemoveTokens, placeholder
 from ...operations.renaming import RenameTokens
@@ -259,6 +261,13 @@ def _framing(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operat
                 yield ChangeSetting.of(key, adds)
 
 
+def _stages(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
+    old, new = (side.tokenizer.pipeline if start.tokenizer and side.tokenizer else {} for side in (start, goal))
+    for stage in STAGES if new else ():
+        if old[stage] != new[stage] and wanted("setting", f"{names.TOKENIZER}:{stage}"):
+            yield SetStage(stage=stage, value=new[stage], unset=new[stage] is None)
+
+
 def _flags(start: Snapshot, goal: Snapshot, wanted: Wanted) -> Iterator[Operation]:
     flags: dict[str, Json] = {}
     ours = {
@@ -352,4 +361,5 @@ _PROPOSERS = (
     _order,
     _model_ids,
     _stops,
+    _stages,
 )

@@ -1,7 +1,7 @@
 """Which rows stay, move, go or are new, worked out from the id map. It reads no tensor."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self, get_args
 
@@ -73,8 +73,9 @@ class RowPlan:
     `sources` has each id whose row is not its own old one: the id that the row comes from, or None for a new row.
     Those of the new rows that belong to a token are `started`. `given_up` are the old rows of tokens that no
     longer have them, and `lost` those among them that look learnt. `block` is what spare rows pad the model to.
-    `spellings` has, for each new base entry, the old rows that it is built from. `restored` rows are read back from
-    where a save set them aside. No new row may equal one of the `marker_rows`, those of the old added tokens.
+    `spellings` has, for each new base entry, the old rows that it is built from. Those of a new vocabulary are built
+    from none, and are `retrained`: the old model cuts their names. `restored` rows are read back from where a save set
+    them aside. No new row may equal one of the `marker_rows`, those of the old added tokens.
     """
 
     before: int
@@ -89,6 +90,7 @@ class RowPlan:
     spellings: Mapping[int, Sequence[int]] = field(default_factory=dict)
     restored: Mapping[int, StoredRow] = field(default_factory=dict)
     marker_rows: Sequence[int] = ()
+    retrained: Container[int] = ()
 
     def __bool__(self) -> bool:
         return self.before != self.after or bool(self.sources)
@@ -199,11 +201,25 @@ def plan_rows(part: Part, unsaved: Unsaved, options: RowOptions, rows: int | Non
     # How the new rows start.
     started = {i: edited.name_of(i) or "" for i in placed if sources[i] is None and i not in restored}
     unguided = {i: name for i, name in started.items() if options.init == "pieces" and name not in options.like}
-    spellings = _spellings(old, edited, unguided, readable)
+    entries = {i: name for i, name in unguided.items() if name not in edited.table.by_content}
+    retrained = frozenset(entries if part.lag.is_new_vocabulary or unsaved.id_map.is_new_vocabulary else ())
+    spellings = {} if retrained else _spellings(old, edited, entries, readable)
     restored = {index: row for index, row in restored.items() if index in sources}
     markers = [token.id for token in old.table.tokens if token.id not in given_up] if started else []
     return RowPlan(
-        before, after, readable, sources, started, lost, given_up, options, block, spellings, restored, markers
+        before,
+        after,
+        readable,
+        sources,
+        started,
+        lost,
+        given_up,
+        options,
+        block,
+        spellings,
+        restored,
+        markers,
+        retrained,
     )
 
 
@@ -227,14 +243,13 @@ def _restored(
     return found
 
 
-def _spellings(old: Snapshot, edited: Snapshot, started: Mapping[int, str], readable: int) -> dict[int, list[int]]:
+def _spellings(old: Snapshot, edited: Snapshot, entries: Mapping[int, str], readable: int) -> dict[int, list[int]]:
     """A base entry's name, such as “Ġthe” or “##ing”, is no text that a loader could cut up."""
-    vocabulary, rows, new = edited.vocabulary, old.base_ids, set(started.values())
+    vocabulary, rows, new = edited.vocabulary, old.base_ids, set(entries.values())
 
     def has_row(name: str) -> bool:
         return rows.get(name, readable) < readable and name not in new
 
-    entries = {i: name for i, name in started.items() if name not in edited.table.by_content}
     found = {i: spelling(vocabulary, name, has_row) for i, name in entries.items()} if vocabulary else {}
     return {index: [rows[piece] for piece in pieces] for index, pieces in found.items() if pieces}
 

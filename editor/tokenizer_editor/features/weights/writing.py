@@ -63,13 +63,17 @@ def _old_pieces(plan: PartPlan, context: Context) -> Pieces:
     without = [token.content for token in old.table.tokens if token.id >= rows.readable or token.id in own]
     with Loaders(old, context.pool, cancel=context.cancel, only=[TRANSFORMERS.key]) as loaders:
         loader = loaders.working
+        entries = {row: name for row, name in texts.items() if row in rows.retrained}
+        others, found = {row: text for row, text in texts.items() if row not in entries}, {}
         try:
-            found = loader.pieces(list(texts.values()), without) if loader.report and loader.runtime.is_real else []
+            if loader.report and loader.runtime.is_real:
+                found = dict(zip(others, loader.pieces(list(others.values()), without), strict=True))
+                found |= zip(entries, loader.entry_pieces(list(entries.values())) if entries else (), strict=True)
         except LoaderError as error:
             raise RefusedError(f"Nothing was written, because the new rows' pieces are unknown. {error}") from None
     pieces = {
         row: known
-        for row, ids in zip(texts, found, strict=False)
+        for row, ids in found.items()
         if (known := [piece for piece in ids if piece < rows.readable and piece not in own])
     }
     _require_pieces_for_chosen_texts(rows, pieces)

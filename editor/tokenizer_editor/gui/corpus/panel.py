@@ -206,7 +206,7 @@ class CorpusPanel(Page):
         self.select_useless.setEnabled(any(value.is_useless for value in self.added.table.source.rows))
         none_saves = "No word would save tokens as an added token. Extend the vocabulary instead."
         self.suggested.show_rows(found.suggested if found else [], none_saves if found else lacking)
-        self.suggested.hint.setText(f"Tried on {found.tally.trial_name}." if found else "")
+        self.suggested.hint.setText(f"Tried on {found.tally.reading.trial_name}." if found else "")
         self._show_comparison(outcome, lacking)
 
     def _show_fields(self, outcome: Outcome) -> None:

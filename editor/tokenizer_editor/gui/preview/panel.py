@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 from ...core.cancel import Cancel
 from ...core.escapes import visible
 from ...core.phrases import count
+from ...core.schema.pipeline_steps import stage_label
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.results import Query
 from ...encoding.runtimes import ADDED_ONLY, LLAMA_CPP, TOKENIZERS, USERS_PYTHON
@@ -42,7 +43,6 @@ from .pieces import PiecesTable
 from .start_text import start_text
 
 PAIR = 1
-_STAGE_NAMES = {"pre_tokenizer": "pre-tokenizer", "post_processor": "post-processor"}
 
 
 class Neighbour(Enum):
@@ -340,7 +340,8 @@ class PreviewPanel(QWidget):
 
     @staticmethod
     def _stage_cells(stage: StageOutput) -> tuple[str, str]:
-        return f"{_STAGE_NAMES.get(stage.name, stage.name)}\n{stage.kind}", " ".join(map(visible, stage.pieces[:200]))
+        kinds = " → ".join(kind for kind, _ in stage.steps) or "none"
+        return f"{stage_label(stage.name)}\n{kinds}", " ".join(map(visible, stage.pieces))
 
     def _light(self, token: int | None) -> None:
         for editor in (self.text, self.pair):

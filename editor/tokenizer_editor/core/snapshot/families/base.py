@@ -96,6 +96,27 @@ class Family:
         """In transformers 4, unless `model_input_names` says otherwise."""
         return bool(facts_of("tokenizers", self.name).get("token_types"))
 
+    @property
+    def needs_own_code(self) -> bool:
+        """It encodes or decodes in a way of its own, so the generic class cannot take its place."""
+        return self.has_own_methods or bool(facts_of("tokenizers", self.name).get("needs_code"))
+
+    @property
+    def methods(self) -> Sequence[str]:
+        """Those that the generic class lacks, and that encoding and decoding do without."""
+        found: Sequence[str] = facts_of("tokenizers", self.name).get("methods", ())
+        return found
+
+    def keeps_in_5(self, stage: str) -> bool:
+        """Whether transformers 5 takes that stage from tokenizer.json."""
+        keeps_frame = stage == "post_processor" and facts_of("tokenizers", self.name).get("keeps_post_processor")
+        return self.is_generic or bool(keeps_frame)
+
+    def keeps_in_4(self, snapshot: View, stage: str) -> bool:
+        reconverts = self.prefix_space_reconverts and snapshot.settings.get("add_prefix_space") is not None
+        rewritten = {"normalizer": "tokenize_chinese_chars" in self.own_settings, "post_processor": self.framing_flags}
+        return not (reconverts or rewritten.get(stage) or self.needs_own_code)
+
     def failures_in_4(self, snapshot: View) -> list[str]:
         """The settings whose values make transformers 4 raise."""
         facts = facts_of("tokenizers", self.name)

@@ -14,13 +14,13 @@ from ....core.snapshot.generation import generates_text, stop_obstacle
 from ....core.snapshot.snapshot import Snapshot
 from ....operations.adding import AddTokens
 from ....operations.base import Operation
+from ....operations.pipeline_files import WriteTokenizerJson
 from ....operations.repairs.agreement import CopyTokens
 from ....operations.repairs.portability import WriteKey
 from ....operations.roles import AssignRole
 from ...gguf.conversion import Route, converted_eos, route_of, stops_by_name
 from ...gguf.snapshot import llama_cpp_stop_ids
 from ...gguf.stop_names import infill_role_of
-from ..operations import WriteTokenizerJson
 from ..served import Served, llama_cpp_rule
 
 _IN_THE_GGUF = "After conversion, open the GGUF here and make it a stop token there."

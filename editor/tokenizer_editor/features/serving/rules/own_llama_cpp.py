@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from ....checks.problem import Finding
 from ....checks.rules.behaviour import MOST_KINDS, Kind, token_kinds
-from ....checks.rules.loading import VARIED_TEXTS
 from ....checks.rules.sample_chats import plain_chat
 from ....checks.rules.shared import also
 from ....core.formats import names
 from ....core.phrases import count, quote, quote_text
+from ....core.schema.probe_texts import VARIED_TEXTS
 from ....core.snapshot.snapshot import Snapshot
 from ....core.values import shared_start
 from ...gguf.file import GgufFile

@@ -8,7 +8,8 @@ from ....checks.rules.shared import also, flags_fix
 from ....core.formats import names
 from ....core.formats.template_files import KEY, TemplateFile, is_copy
 from ....core.phrases import quote, quote_text
-from ..operations import WriteTemplatesToConfig, WriteTokenizerJson
+from ....operations.pipeline_files import WriteTokenizerJson
+from ..operations import WriteTemplatesToConfig
 from ..served import Served, spelt_ids, target_rule
 from ..targets import TRANSFORMERS_JS
 

@@ -1,0 +1,131 @@
+"""Learning a whole vocabulary from counted words, with the library's trainers."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from typing import Any
+
+from .protocol import LearntVocabulary
+from .training import train_on_counts
+
+# A trainer may learn a name that is taken, or one name twice.
+_MARGIN = 20
+# The share of its pieces that Unigram keeps in each round. With the library's 0.75 it takes longer, and gains nothing.
+_SHRINKING = 0.5
+
+
+class _Learner:
+    """`model` has the options of tokenizer.json's. `room` entries are wanted, and the `taken` names cost none.
+
+    The `tried` words are held back, but for their characters. `also` are characters to have if they cost little, or
+    with `is_byte_level` all that there are.
+    """
+
+    def __init__(
+        self,
+        model: dict[str, Any],
+        words: dict[str, int],
+        tried: dict[str, int],
+        room: int,
+        taken: list[str],
+        also: list[str],
+        is_byte_level: bool,
+    ) -> None:
+        self._kind, self._words, self._tried, self._room, self._taken = model["type"], words, tried, room, set(taken)
+        self._prefix = model.get("continuing_subword_prefix") or ""
+        self._suffix = model.get("end_of_word_suffix") or ""
+        self._falls_back = bool(model.get("byte_fallback")) and "<0xFF>" in taken
+        self._alphabet = self._letters([*words, *tried])
+        more = self._letters([each * times for each in also for times in (1, 3)])
+        if is_byte_level or len(more - self._alphabet) <= room // 10:
+            self._alphabet |= more
+        if self._falls_back:
+            self._drop_rare_letters()
+
+    def _letters(self, words: list[str]) -> set[str]:
+        """Each character, and each marked form in which it stands in these words."""
+        found = set("".join(words))
+        if self._prefix:
+            found.update(self._prefix + each for each in set("".join(word[1:] for word in words)))
+        if self._suffix:
+            found.update(self._prefix * (len(word) > 1) + word[-1] + self._suffix for word in words)
+        return found
+
+    def _drop_rare_letters(self) -> None:
+        """Bytes can spell them, so they get at most half of the room. No entry may reach across one that goes."""
+        if len(self._alphabet) <= (most := max(self._room // 2, 1)):
+            return
+        seen = Counter(dict.fromkeys(self._alphabet, 0))
+        for word, times in self._words.items():
+            for letter in word:
+                seen[letter] += times
+        rare = sorted(seen, key=lambda letter: (letter != "▁", -seen[letter], letter))[most:]
+        self._alphabet.difference_update(rare)
+        words, split = Counter[str](), re.compile(f"[{re.escape(''.join(rare))}]").split
+        for word, times in self._words.items():
+            for part in filter(None, split(word)):
+                words[part] += times
+        self._words = words
+
+    def learn(self, sizes: list[int]) -> LearntVocabulary:
+        letters = sorted(self._alphabet, key=lambda name: (len(name), name))
+        if (least := len(self._alphabet - self._taken)) > self._room:
+            return LearntVocabulary([], 0, least, {})
+        most = self._room + len(self._alphabet & self._taken) + _MARGIN
+        found = self._unigram(letters, most) if self._kind == "Unigram" else self._merged(letters, most)
+        names, ends = set[str](), {least: len(letters)}
+        for end, (name, _) in enumerate(found, 1):
+            names.update([name] * (name not in self._taken))
+            if end >= len(letters) and len(names) <= self._room:
+                ends[len(names)] = end
+        size = max(ends)
+        # A part of a Unigram is far worse than one that was trained to that size.
+        tried = [size, *(each for each in sizes if each in ends and self._kind != "Unigram")]
+        tokens = {each: self._tokens_with(found[: ends[each]]) for each in tried}
+        return LearntVocabulary([entry for _, entry in found[: ends[size]]], size, least, tokens)
+
+    def _merged(self, letters: list[str], most: int) -> list[tuple[str, Any]]:
+        """The library learns WordPiece as BPE too. Numbering the letters first makes it break ties alike each time."""
+        from tokenizers import models, trainers
+
+        marks = {"continuing_subword_prefix": self._prefix, "end_of_word_suffix": self._suffix}
+        given: dict[str, Any] = {key: mark for key, mark in marks.items() if mark}
+        trainer = trainers.BpeTrainer(vocab_size=most, special_tokens=letters, show_progress=False, **given)
+        merges = json.loads(train_on_counts(models.BPE(), trainer, self._words).model.__getstate__())["merges"]
+        named = ((left + right[len(self._prefix) :], (left, right)) for left, right in merges)
+        return [*zip(letters, letters), *((name, pair if self._kind == "BPE" else name) for name, pair in named)]
+
+    def _unigram(self, letters: list[str], most: int) -> list[tuple[str, Any]]:
+        from tokenizers import models, trainers
+
+        trainer = trainers.UnigramTrainer(
+            vocab_size=most, initial_alphabet=letters, shrinking_factor=_SHRINKING, show_progress=False
+        )
+        scores = dict(json.loads(train_on_counts(models.Unigram(), trainer, self._words).model.__getstate__())["vocab"])
+        lowest = min(scores.values(), default=-20.0)
+        longer = sorted(scores.keys() - self._alphabet, key=lambda name: (-scores[name], name))
+        return [(name, (name, float(scores.get(name, lowest)))) for name in (*letters, *longer)]
+
+    def _tokens_with(self, entries: list[tuple[str, Any]]) -> int:
+        from tokenizers import models
+
+        bytes_ = [f"<0x{byte:02X}>" for byte in range(256)] * self._falls_back
+        ids = {name: index for index, name in enumerate(dict.fromkeys(["<unk>", *bytes_, *dict(entries)]))}
+        model: Any
+        if self._kind == "Unigram":
+            scores = dict(entry for _, entry in entries)
+            model = models.Unigram([(name, scores.get(name, -100.0)) for name in ids], 0, self._falls_back)
+        elif self._kind == "WordPiece":
+            model = models.WordPiece(ids, unk_token="<unk>", continuing_subword_prefix=self._prefix)
+        else:
+            marks = {"continuing_subword_prefix": self._prefix, "end_of_word_suffix": self._suffix}
+            merges = [entry for _, entry in entries if isinstance(entry, tuple)]
+            model = models.BPE(ids, merges, unk_token="<unk>", byte_fallback=self._falls_back, **marks)
+        return sum(len(model.tokenize(word)) * times for word, times in self._tried.items())
+
+
+def learn_vocabulary(sizes: list[int], **request: Any) -> LearntVocabulary:
+    """`sizes` are smaller numbers of entries, to try on the held-back words too."""
+    return _Learner(**request).learn(sizes)

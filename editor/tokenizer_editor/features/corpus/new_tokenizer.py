@@ -1,0 +1,69 @@
+"""Training a whole tokenizer of a class's kind: its blank one is retrained."""
+
+from ...core.errors import RefusedError
+from ...core.formats.blank import blank_tokenizer, blanks, kind_of
+from ...core.schema.id_map import IdMap
+from ...core.snapshot.generation import FRAME_SETTINGS
+from ...core.snapshot.snapshot import Snapshot
+from ...encoding.context import Context
+from ...operations.base import Operation
+from ...operations.compound import Restore
+from ...operations.roles import set_framing
+from ...operations.token_store import with_decoder
+from ...operations.unsaved import Unsaved
+from .reading import Corpus
+from .retraining import CountedCorpus, Retrain, Training
+from .steps import Learnt
+
+# The generic class has no kind of its own.
+_IN_THE_PLACE_OF_GENERIC = "GPT2Tokenizer"
+
+
+def _model_class(config: Snapshot) -> str:
+    return _IN_THE_PLACE_OF_GENERIC if config.family.is_generic else config.family.name
+
+
+def trained_kind(config: Snapshot) -> str | None:
+    """Such as “WordPiece”. None for a class that cannot be trained from nothing."""
+    return kind_of(name) if (name := _model_class(config)) in blanks() else None
+
+
+def blank_of(config: Snapshot) -> Snapshot:
+    """A new config, with its class's pipeline and tokens."""
+    if trained_kind(config) is None:
+        raise RefusedError(
+            f"{config.class_name} cuts text with code or tokens of its own, or only one major version of transformers "
+            "can load it, so it is not trained from nothing. Open such a model and retrain it, or take another class."
+        )
+    if config.family.is_generic:
+        for role, name in config.with_setting("tokenizer_class", _model_class(config)).family.default_roles.items():
+            config = config.with_setting(role, name)
+    roles = config.written_roles
+    listed = config.family.generated_list(config.settings) or blanks()[_model_class(config)]["listed"]
+    special = dict.fromkeys(filter(None, [*roles.values(), *listed]))
+    blank = config.with_files(blank_tokenizer(_model_class(config), special, roles.get("unk_token")))
+    blank = with_decoder(blank.with_listed(listed))
+    for flag in FRAME_SETTINGS.keys() & config.family.framing_flags_on:
+        blank = set_framing(blank, flag, True)
+    if config.family.returns_token_types or config.family.is_generic:  # The two majors' defaults differ.
+        types = ["token_type_ids"] * (not config.family.is_generic)
+        blank = blank.with_setting("model_input_names", ["input_ids", *types, "attention_mask"])
+    return blank
+
+
+def count_for_new(config: Snapshot, corpus: Corpus, context: Context) -> CountedCorpus:
+    return CountedCorpus.of(Unsaved.alone(blank_of(config)), corpus, context)
+
+
+def new_tokenizer(training: Training) -> Learnt:
+    """The edit that makes a whole tokenizer of a new config."""
+    title, trained = "Train a tokenizer", training.step.apply(training.counted.snapshot).snapshot
+    step = Restore(name=title, version=trained, ids=IdMap())
+    return Learnt(name=title, operations=[step], remarks=training.sentences, figures=training.as_dict())
+
+
+class TrainNew(Retrain):
+    """Of a new config."""
+
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        return new_tokenizer(count_for_new(unsaved.edited, self.corpus, context).train_fully(self.entries, context))
