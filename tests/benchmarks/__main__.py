@@ -1,9 +1,10 @@
 """Times the editor and its peers in turn: python -m tests.benchmarks [--runs N] [PART...] [jobs [JOB...]]
 
-The parts are commands, recipes, weights, stored, gguf, corpus, trim, large_corpus, window, text_editor, scaling,
-endurance and jobs. A JOB names a row in jobs.py, and limits that part to such rows. It needs Linux, and skeletoken for
-that peer. weights and stored need TOKENIZER_EDITOR_TORCH_PYTHON and 45 GB of disk, and trim skeletoken there. gguf
-needs TOKENIZER_EDITOR_LLAMA_CPP. The corpus parts and jobs need ../shared and apt.
+The parts are commands, recipes, weights, stored, gguf, corpus, trim, large_corpus, counting, auditing, retraining,
+large_retraining, window, text_editor, scaling, endurance and jobs. A JOB names a row in jobs.py, and limits that part
+to such rows. It needs Linux, and skeletoken for that peer. weights and stored need TOKENIZER_EDITOR_TORCH_PYTHON and
+45 GB of disk, and trim skeletoken there. gguf needs TOKENIZER_EDITOR_LLAMA_CPP. The parts on text and jobs need
+../shared and apt.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from tests.benchmarks.bench import LOAD, MODEL, Bench, report
 from tests.benchmarks.corpus import corpus, large_corpus, trim
 from tests.benchmarks.counting import auditing, counting
 from tests.benchmarks.jobs import JOBS, REFUSALS
+from tests.benchmarks.retraining import large_retraining, retraining
 from tests.benchmarks.rounds import jobs
 from tests.benchmarks.synthetic import adapted_llama, pickled_llama, quantised_llama, synthetic_llama
 from tests.real.folders import download
@@ -206,6 +208,8 @@ if __name__ == "__main__":
         large_corpus,
         counting,
         auditing,
+        retraining,
+        large_retraining,
         window,
         text_editor,
         scaling,

@@ -30,7 +30,7 @@ print([tokens, trained])
 """
 
 
-def _prose(source, target, megabytes):
+def prose(source, target, megabytes):
     chance, lines = random.Random(0), source.read_text(encoding="utf-8").splitlines()
     with target.open("w", encoding="utf-8") as stream:
         while stream.tell() < megabytes * 1e6:
@@ -38,7 +38,7 @@ def _prose(source, target, megabytes):
     return target
 
 
-def _dictionary(folder):
+def dictionary(folder):
     """Debian's GCIDE, with an entry a line."""
     subprocess.run(["apt-get", "download", "-qq", "dict-gcide"], cwd=folder, check=True, capture_output=True)
     subprocess.run(["dpkg", "-x", next(folder.glob("dict-gcide*.deb")), folder], check=True)
@@ -72,10 +72,10 @@ def _memory(bench, what, words, files):
 
 def counting(bench):
     texts, smol = fortunes(bench, "en"), model_folder(SMOL, bench.scratch)
-    small, prose = (_prose(texts / "en.train.txt", texts / f"{size}.txt", size) for size in (10, 100))
-    for what, file, most in (("100 MB of prose", prose, 0.5), ("a dictionary", _dictionary(texts), 1.2)):
+    small, large = (prose(texts / "en.train.txt", texts / f"{size}.txt", size) for size in (10, 100))
+    for what, file, most in (("100 MB of prose", large, 0.5), ("a dictionary", dictionary(texts), 1.2)):
         _against(bench, f"measure: {what}", ["measure", smol, "--text", file], ENCODE, ["tokens"], most)
-    _memory(bench, "measure: memory for 100 MB against 10 MB", ["measure", smol, "--text"], [small, prose])
+    _memory(bench, "measure: memory for 100 MB against 10 MB", ["measure", smol, "--text"], [small, large])
 
 
 def auditing(bench):

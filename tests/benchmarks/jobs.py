@@ -75,6 +75,17 @@ JOBS = {
         "t = t.train_new_from_iterator(lines, 256 + N)",
         grows=True,
     ),
+    "retrain": Job(
+        "retrain bpe --text corpus.txt --entries 12000 --out out",
+        "e.retrain('corpus.txt', 12000)",
+        "t = t.train_new_from_iterator(lines, 12000)",
+        grows=True,
+    ),
+    "pipeline": Job("pipeline model", "e.pipeline()"),
+    "stage": Job(
+        'stage model normalizer {"type":"NFC"} --first --out out', "e.stage('normalizer', {'type': 'NFC'}, first=True)"
+    ),
+    "change-pipeline": Job("change-pipeline model split-digits --out out", "e.change_pipeline('split-digits')"),
     "trim": Job("trim model --text corpus.txt --out out", "e.trim('corpus.txt')", None, grows=True),
     "add-words": Job("add-words bpe WORDS --out out", "e.add_words(*words)", grows=True),
     "remove-entries": Job("remove-entries model ing --out out", "e.remove_entries('ing')"),

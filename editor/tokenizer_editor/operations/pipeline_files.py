@@ -126,8 +126,9 @@ def with_stage_obeyed(before: Snapshot, after: Snapshot, stage: Stage) -> Snapsh
     is_kept = is_kept and (after.family.is_generic or after.tokenizer.value.get(stage) is not None)
     if not (is_kept or _is_by_settings(before, after, stage)):
         after = with_generic_class(after, stage)
-    if stage in ("normalizer", "pre_tokenizer") and (models := after.files_of(SentencePieceFile)):
-        add_note(f"{some([model.name for model in models])} cannot follow. Whatever reads it cuts text as before.")
+    if stage != "post_processor" and (models := after.files_of(SentencePieceFile)):
+        stale = some([model.name for model in models])
+        add_note(f"{stale} cannot follow. Whatever reads it, such as llama.cpp's converter, keeps the old pipeline.")
     return _with_settings_in_step(before, after, stage)
 
 

@@ -27,8 +27,10 @@ class Sample(NamedTuple):
 
     @classmethod
     def built_in(cls) -> Self:
-        lines = [each for each in enumerate(BUILT_IN_TEXT.read_text("utf-8").split("\n"), 1) if each[1].strip()]
-        return cls(lines, f"{count(len(lines), 'built-in line')} of English and code")
+        """Every fourth text has two lines, since most real text has newlines."""
+        lines = BUILT_IN_TEXT.read_text("utf-8").splitlines()
+        texts = [(n + 1, "\n".join(lines[n : n + 1 + (n % 5 == 3)])) for n in range(len(lines)) if n % 5 != 4]
+        return cls(texts, f"{count(len(texts), 'built-in text')} of English and code")
 
 
 def is_recut(saved: Snapshot, edited: Snapshot) -> bool:

@@ -176,11 +176,22 @@ class JsonText:
     def _patch(self, old: Any, new: Any, start: int, end: int, margin: str | None, out: BytesIO) -> None:
         alike = type(old) is type(new)
         if old is not new and alike and old and new and isinstance(old, _CONTAINERS):
-            self._patch_members(old, new, start, end, out)
+            (self._replace_members if _is_replaced(old, new) else self._patch_members)(old, new, start, end, out)
         elif old is new or (alike and old == new and repr(old) == repr(new)):
             self._copy(start, end, out)
         else:
             out.write(self._style.dump(new, margin).encode("latin-1"))
+
+    def _replace_members(self, old: Any, new: Any, start: int, end: int, out: BytesIO) -> None:
+        """Laid out like the first old member, without a walk through the others."""
+        text = self.text
+        first, last = _skip(_SPACE, text, start + 1), start + len(text[start : end - 1].rstrip(" \t\r\n"))
+        lead = text[start + 1 : first]
+        is_inline = "\n" not in lead or "\n" not in text[first : _decode(text, first)[1]]
+        members = self._style.members(new, _keys(new), None if is_inline else lead.rpartition("\n")[2])
+        self._copy(start, first, out)
+        out.write(("," + lead if "\n" in lead else self._style.comma).join(members).encode("latin-1"))
+        self._copy(last, end, out)
 
     def _patch_members(self, old: Any, new: Any, start: int, end: int, out: BytesIO) -> None:
         text, style, spans = self.text, self._style, self._members(old, start, end)
@@ -211,6 +222,15 @@ class JsonText:
                 self._copy(member, value_start, out)
                 self._patch(old_values[index], new[key], value_start, value_end, margin, out)
         self._copy(spans[-1], end, out)
+
+
+def _is_replaced(old: Any, new: Any) -> bool:
+    """Whether it is a vocabulary, or its merges, of which little is left and some is new."""
+    values = (each.values() if isinstance(each, dict) else each for each in (old, new))
+    if len(old) < _BATCH or not {*map(type, chain(*values))} <= {int, str, tuple}:
+        return False
+    shared = len(set(new).intersection(old))
+    return shared < min(len(old) // 2, len(new))
 
 
 def _pair_up(old: Any, new: Any) -> list[int | None]:

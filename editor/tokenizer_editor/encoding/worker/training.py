@@ -10,7 +10,7 @@ from typing import Any
 from .distinct import use_all_cores
 from .protocol import Trained
 
-_LINE_CHARACTERS = 20_000
+_LINE_CHARACTERS, _FEW_WORDS = 20_000, 2_000_000
 # Unicode keeps it out of text.
 _BETWEEN_WORDS = "\ufdd0"
 
@@ -21,7 +21,8 @@ def train_on_counts(model: Any, trainer: Any, words: dict[str, int]) -> Any:
 
     tokenizer = Tokenizer(model)
     tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(_BETWEEN_WORDS)
-    use_all_cores(True)
+    # More cores speed up the reading, and slow BPE's merges down.
+    use_all_cores(type(model).__name__ != "BPE" or sum(words.values()) > _FEW_WORDS)
     tokenizer.train_from_iterator(_lines(words), trainer)
     use_all_cores(False)
     return tokenizer

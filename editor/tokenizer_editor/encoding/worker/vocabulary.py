@@ -12,8 +12,8 @@ from .training import train_on_counts
 
 # A trainer may learn a name that is taken, or one name twice.
 _MARGIN = 20
-# The share of its pieces that Unigram keeps in each round. With the library's 0.75 it takes longer, and gains nothing.
-_SHRINKING = 0.5
+# Unigram's rounds. With the library's 0.75 and 2 it takes half as long again, and cuts no better.
+_ROUNDS: dict[str, Any] = {"shrinking_factor": 0.7, "n_sub_iterations": 1}
 
 
 class _Learner:
@@ -100,9 +100,7 @@ class _Learner:
     def _unigram(self, letters: list[str], most: int) -> list[tuple[str, Any]]:
         from tokenizers import models, trainers
 
-        trainer = trainers.UnigramTrainer(
-            vocab_size=most, initial_alphabet=letters, shrinking_factor=_SHRINKING, show_progress=False
-        )
+        trainer = trainers.UnigramTrainer(vocab_size=most, initial_alphabet=letters, show_progress=False, **_ROUNDS)
         scores = dict(json.loads(train_on_counts(models.Unigram(), trainer, self._words).model.__getstate__())["vocab"])
         lowest = min(scores.values(), default=-20.0)
         longer = sorted(scores.keys() - self._alphabet, key=lambda name: (-scores[name], name))

@@ -30,15 +30,19 @@ def _with_words_apart(stages: dict[str, Any]) -> dict[str, Any]:
 
 
 class WordCounting(DistinctCounter):
-    """`stages` are the normalizer and the pre-tokenizer. The `added` tokens are cut out, and are part of no word."""
+    """`stages` are the normalizer and the pre-tokenizer. The `added` tokens are cut out, and are part of no word.
 
-    def __init__(self, stages: dict[str, Any], added: list[dict[str, Any]]) -> None:
+    Text that `is_short` is not worth looking for safe cuts.
+    """
+
+    def __init__(self, stages: dict[str, Any], added: list[dict[str, Any]], is_short: bool) -> None:
         from tokenizers import Tokenizer
 
         tokens = {"added_tokens": [{**token, "id": index} for index, token in enumerate(added, 1)]}
         # No entry that is learnt will join two words, and neither does this one.
         model = {"type": "BPE", "vocab": {"▁": 0}, "merges": []}
-        cuts = safe_cuts(LibraryTokenizer(Tokenizer.from_str(json.dumps({**stages, **tokens, "model": model}))))
+        stand_in = LibraryTokenizer(Tokenizer.from_str(json.dumps({**stages, **tokens, "model": model})))
+        cuts = None if is_short else safe_cuts(stand_in)
         super().__init__(bare({**_with_words_apart(stages), **tokens}), cuts)
         self._words = Counter[str]()
         self._added = 0

@@ -42,7 +42,8 @@ def _count_words(snapshot: Snapshot, texts: Iterable[str], context: Context) -> 
     assert snapshot.tokenizer
     stages = {stage: snapshot.tokenizer.value.get(stage) for stage in ("normalizer", "pre_tokenizer")}
     with library(context) as ask:
-        ask(NoneType, "begin_words", stages=stages, added=[token.as_dict() for token in snapshot.table.tokens])
+        added = [token.as_dict() for token in snapshot.table.tokens]
+        ask(NoneType, "begin_words", stages=stages, added=added, is_short=isinstance(texts, list))
         for batch in in_batches(texts):
             ask(NoneType, "count", texts=batch)
         words: Words = ask(Words, "end_count")
@@ -72,7 +73,7 @@ class CountedCorpus:
             learning = _count_words(snapshot, reading.sparing(), context)
         if not learning.counts:
             raise RefusedError(f"The pipeline leaves no word of {corpus.name} to learn from.")
-        trial = _count_words(snapshot, (text for _, text in reading.trial), context)
+        trial = _count_words(snapshot, [text for _, text in reading.trial], context)
         letters = BYTE_LETTERS if snapshot.is_byte_level else "".join(_count_words(snapshot, [_ASCII], context).counts)
         return cls(snapshot, reading, learning, trial, sorted(set(letters)))
 
