@@ -43,7 +43,7 @@ def corpus(user, given):
     user.tab("Corpus")
     yield
     with user.answering(Path("corpus.txt").resolve()):
-        user.click(user.workspace.corpus.choose)
+        user.click(user.workspace.corpus.text.choose)
     user.wait(user.workspace.corpus.headline.text)
 
 

@@ -24,7 +24,9 @@ def test_every_rule_has_a_case():
         *(rule.name for group in ("An adapter", "After training") for rule in GROUPS[group]),
     }
     assert {rule for rule, _, _ in CASES.values()} | elsewhere == {
-        name for name, rule in RULES.items() if not rule.target and rule.reads != "GGUF" and rule.given != "edit"
+        name
+        for name, rule in RULES.items()
+        if not rule.target and rule.reads != "GGUF" and rule.given not in ("edit", "recut")
     }
 
 

@@ -95,7 +95,7 @@ def trained(name):
 
 def assert_exact(tokenizer, texts, monkeypatch):
     monkeypatch.setenv("TOKENIZERS_PARALLELISM", "false")
-    monkeypatch.setattr(counting, "_MOST_WAITING", 100)
+    monkeypatch.setattr(counting.Counting, "most_waiting", 100)
     monkeypatch.setattr(stretches, "_MOST_KEPT", 100)
     loaded, batches, counts = LibraryTokenizer(tokenizer), [texts[start::4] for start in range(4)], []
     for keeps_ids in (True, False):  # With ids, each text is encoded whole.

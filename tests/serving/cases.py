@@ -68,6 +68,7 @@ _MISSES, _PAST = "llama-cpp-misses-token", "llama-cpp-id-past-vocab-size"
 _FLAG, _RESPELLS = "llama-cpp-loses-flag", "llama-cpp-respells-token"
 _FINGERPRINT = "llama-cpp-fingerprint-may-change"
 _SPACE, _CONVERTED_TOOL = "llama-cpp-adds-space", adding("<tool>", "--special")
+_NO_NORMALIZER = ["stage", "normalizer", "--unset"]
 _RENAMED = ["rename", "<|im_end|>", "<|done|>"]
 
 LLAMA_CPP_CASES = {
@@ -93,6 +94,9 @@ LLAMA_CPP_CASES = {
     "space after a token": Case(_SPACE, "llama", _CONVERTED_TOOL, "a<tool>b", [spacing_every_stretch]),
     "second space after a token": Case(
         _SPACE, "llama", [*_CONVERTED_TOOL, ["set", "legacy", "true"]], "a <tool> b", [spacing_every_stretch]
+    ),
+    "lower case in llama": Case(
+        "llama-cpp-ignores-step", "llama", [["change-pipeline", "lower-case"]], "The Editor", [_NO_NORMALIZER]
     ),
     "no eos": Case("llama-cpp-finds-no-eos", "chat", [without(), with_a_list_of_eos_ids], STOPS),
     "lstrip": Case(_FLAG, "chat", adding("<L>", "--lstrip"), "a <L> b"),
@@ -131,6 +135,9 @@ JS_CASES = {
     "no config": Case("transformers-js-lacks-file", "bert", [without(CONFIG)], "hello world"),
     "jinja alone": Case("transformers-js-misses-template", "chat", [with_template_in_its_own_file], CHAT),
     "jinja differs": Case("transformers-js-misses-template", "chat", [jinja_differs], CHAT),
+    "nmt in js": Case(
+        "transformers-js-lacks-step", "chat", [["stage", "normalizer", '{"type": "Nmt"}']], "hello", [_NO_NORMALIZER]
+    ),
     "single_word in js": Case("transformers-js-ignores-single-word", "chat", adding("zorp", "--single-word"), "zorps"),
 }
 

@@ -24,7 +24,7 @@ def measured(user, folder, path):
     user.open(folder)
     user.tab("Corpus")
     with user.answering(path):
-        user.click((panel := user.workspace.corpus).choose)
+        user.click((panel := user.workspace.corpus).text.choose)
     user.wait(lambda: panel.is_settled)
     return panel
 
@@ -166,9 +166,9 @@ def test_a_field_is_chosen_and_a_costly_word_becomes_an_entry(user, make, tmp_pa
     path = write_lines(tmp_path / "a.jsonl", [json.dumps({"question": "a", "answer": "the qzxqzx"})])
     panel = measured(user, make("codegen2-style"), path)
     assert "Choose the field above" in panel.words.table.empty_text
-    user.pick(panel.field, "answer")
+    user.pick(panel.text.field, "answer")
     user.wait(lambda: panel.is_settled)
-    assert (panel.field.text(), user.column(panel.words.table, 0)[0]) == ("Field: answer", "␣qzxqzx")
+    assert (panel.text.field.text(), user.column(panel.words.table, 0)[0]) == ("Field: answer", "␣qzxqzx")
     user.click_cell(panel.words.table, 0, 0)
     user.click(panel.add_entries)
     user.fill(user.workspace.preview.text, " qzxqzx")
@@ -180,7 +180,7 @@ def test_measuring_stops_and_learning_is_cancelled(user, make, tmp_path, monkeyp
     user.open(make("codegen2-style"))
     user.tab("Corpus")
     with user.answering(write_lines(tmp_path / "a.txt", documents(0))):
-        user.click((panel := user.workspace.corpus).choose)
+        user.click((panel := user.workspace.corpus).text.choose)
     user.wait(lambda: called.is_set() and panel.busy.isVisible())
     user.click(panel.busy.button)
     assert panel.words.table.empty_text == "Stopped."

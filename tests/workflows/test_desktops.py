@@ -109,7 +109,7 @@ def test_diagnostics_have_an_error_that_only_a_tab_showed(user, make, tmp_path):
     user.open(make("bert"))
     user.tab("Corpus")
     with user.answering(corpus):
-        user.click(user.workspace.corpus.choose)
+        user.click(user.workspace.corpus.text.choose)
     user.wait(lambda: user.workspace.corpus.is_settled)
     with user.answering("OK"):
         user.menu("Copy diagnostics")

@@ -152,7 +152,7 @@ def test_a_gguf_is_edited_in_the_tables_and_exported_as_a_new_file(user, tmp_pat
     for title in ("Settings", "Vocabulary", "Corpus", "Compare", "Files", "Changes"):
         user.tab(title)
         user.let_background_finish()
-    assert not user.workspace.corpus.choose.isEnabled()
+    assert not user.workspace.corpus.text.choose.isEnabled()
     assert '+4: "<|done|>" control' in user.workspace.changes.diff.toPlainText()
     user.tool("Save")
     assert user.dialog().input.text() == str(tmp_path / "tiny-edited.gguf")

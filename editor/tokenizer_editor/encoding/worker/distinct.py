@@ -11,8 +11,6 @@ from typing import Any
 
 from .safe_cuts import ANCHOR, Cuts
 
-# How many distinct stretches between spaces, and how many characters in them, wait to be encoded.
-_MOST_WAITING, _MOST_WAITING_CHARACTERS = 400_000, 8_000_000
 _LINE_CHARACTERS, _BATCH_CHARACTERS = 2000, 200_000
 
 
@@ -31,6 +29,9 @@ def _by_times(counts: dict[str, int]) -> dict[int, list[str]]:
 class DistinctCounter:
     """The library encodes a batch on all cores while `_count` takes the one before. With no `cuts`, texts go whole."""
 
+    # How many distinct stretches may wait to be encoded, if they have twenty characters each.
+    most_waiting = 400_000
+
     def __init__(self, backend: Any, cuts: Cuts | None) -> None:
         self._backend, self._cuts = backend, cuts
         self._thread = ThreadPoolExecutor(1)
@@ -44,17 +45,20 @@ class DistinctCounter:
         """Each text with how often it counts, which may be below zero."""
         raise NotImplementedError
 
+    def _split(self, cuts: Cuts, texts: list[str]) -> list[list[str]]:
+        return list(map(cuts.split, texts))
+
     def add(self, texts: list[str]) -> None:
         if not self._cuts:
             self._encode([(text, 1) for text in texts])
         else:
-            parts, known = list(map(self._cuts.split, texts)), len(self._starts) + len(self._stretches)
+            parts, known = self._split(self._cuts, texts), len(self._starts) + len(self._stretches)
             self._starts.update([each.pop(0) for each in parts])
             self._stretches.update(chain.from_iterable(parts))
             waiting = len(self._starts) + len(self._stretches)
             # An estimate, from the mean length of this batch's stretches.
             self._waiting_characters += (waiting - known) * sum(map(len, texts)) // (len(texts) + sum(map(len, parts)))
-            if waiting > _MOST_WAITING or self._waiting_characters > _MOST_WAITING_CHARACTERS:
+            if waiting > self.most_waiting or self._waiting_characters > 20 * self.most_waiting:
                 self._encode_waiting(keeps_common=True)
 
     def _encode_waiting(self, keeps_common: bool) -> None:
@@ -64,9 +68,9 @@ class DistinctCounter:
         for groups, kept in zip(waiting, (self._starts, self._stretches)) if keeps_common else ():
             for times in sorted(groups.keys() - {1}, reverse=True):
                 size = sum(map(len, groups[times]))
-                if len(kept) + len(groups[times]) > _MOST_WAITING // 4:
+                if len(kept) + len(groups[times]) > self.most_waiting // 4:
                     break
-                if self._waiting_characters + size < _MOST_WAITING_CHARACTERS // 2:
+                if self._waiting_characters + size < 10 * self.most_waiting:
                     kept.update(dict.fromkeys(groups.pop(times), times))
                     self._waiting_characters += size
         starts = ((start, times) for times, group in waiting[0].items() for start in group)

@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 from typing import Any
+from zlib import crc32
 
 from .protocol import LearntVocabulary
 from .training import train_on_counts
@@ -14,6 +15,16 @@ from .training import train_on_counts
 _MARGIN = 20
 # Unigram's rounds. With the library's 0.75 and 2 it takes half as long again, and cuts no better.
 _ROUNDS: dict[str, Any] = {"shrinking_factor": 0.7, "n_sub_iterations": 1}
+# A trainer reads each use of a word, and more uses than these teach it next to nothing.
+_WORDS_AN_ENTRY, _LEAST_WORDS = 250, 4_000_000
+
+
+def _thinned(words: dict[str, int], most: int) -> dict[str, int]:
+    """With all counts scaled down alike. A word's checksum rounds its count up or down, so rare words still weigh."""
+    if (total := sum(words.values())) <= most:
+        return words
+    scale = (most << 32) // total
+    return {word: kept for word, times in words.items() if (kept := (times * scale + crc32(word.encode())) >> 32)}
 
 
 class _Learner:
@@ -33,7 +44,7 @@ class _Learner:
         also: list[str],
         is_byte_level: bool,
     ) -> None:
-        self._kind, self._words, self._tried, self._room, self._taken = model["type"], words, tried, room, set(taken)
+        self._kind, self._tried, self._room, self._taken = model["type"], tried, room, set(taken)
         self._prefix = model.get("continuing_subword_prefix") or ""
         self._suffix = model.get("end_of_word_suffix") or ""
         self._falls_back = bool(model.get("byte_fallback")) and "<0xFF>" in taken
@@ -41,6 +52,7 @@ class _Learner:
         more = self._letters([each * times for each in also for times in (1, 3)])
         if is_byte_level or len(more - self._alphabet) <= room // 10:
             self._alphabet |= more
+        self._words = _thinned(words, max(_WORDS_AN_ENTRY * room, _LEAST_WORDS))
         if self._falls_back:
             self._drop_rare_letters()
 

@@ -11,7 +11,7 @@ from typing import Any
 from .distinct import DistinctCounter
 from .loaded import LibraryTokenizer
 from .protocol import Words
-from .safe_cuts import safe_cuts
+from .safe_cuts import Cuts, safe_cuts
 from .stages import bare, pipeline_of, sequence, steps_in
 
 # The trainers take time by the square of a word's length.
@@ -35,6 +35,9 @@ class WordCounting(DistinctCounter):
     Text that `is_short` is not worth looking for safe cuts.
     """
 
+    # A trainer holds every distinct word anyway.
+    most_waiting = 2_000_000
+
     def __init__(self, stages: dict[str, Any], added: list[dict[str, Any]], is_short: bool) -> None:
         from tokenizers import Tokenizer
 
@@ -46,6 +49,13 @@ class WordCounting(DistinctCounter):
         super().__init__(bare({**_with_words_apart(stages), **tokens}), cuts)
         self._words = Counter[str]()
         self._added = 0
+        self._has_spaced_token = any(" " in token["content"].strip(" ") for token in added)
+
+    def _split(self, cuts: Cuts, texts: list[str]) -> list[list[str]]:
+        """A pipeline that allows any cut ends a word at each lone space, and `str.split` finds those far sooner."""
+        if self._has_spaced_token:
+            return super()._split(cuts, texts)
+        return [cuts.split(text) if "  " in text or "\n" in text else text.split(" ") for text in texts]
 
     def _count(self, texts: list[tuple[str, int]], encodings: list[Any]) -> None:
         words = self._words

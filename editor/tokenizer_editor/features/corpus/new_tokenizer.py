@@ -3,6 +3,7 @@
 from ...core.errors import RefusedError
 from ...core.formats.blank import blank_tokenizer, blanks, kind_of
 from ...core.schema.id_map import IdMap
+from ...core.snapshot.families import family_of
 from ...core.snapshot.generation import FRAME_SETTINGS
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
@@ -19,29 +20,34 @@ from .steps import Learnt
 _IN_THE_PLACE_OF_GENERIC = "GPT2Tokenizer"
 
 
-def _model_class(config: Snapshot) -> str:
-    return _IN_THE_PLACE_OF_GENERIC if config.family.is_generic else config.family.name
+def _model_class(class_name: str) -> str:
+    return _IN_THE_PLACE_OF_GENERIC if family_of(class_name).is_generic else class_name
 
 
-def trained_kind(config: Snapshot) -> str | None:
+def trained_kind(class_name: str) -> str | None:
     """Such as “WordPiece”. None for a class that cannot be trained from nothing."""
-    return kind_of(name) if (name := _model_class(config)) in blanks() else None
+    return kind_of(name) if (name := _model_class(class_name)) in blanks() else None
+
+
+def why_not_trained(class_name: str) -> str:
+    return (
+        f"{class_name} cannot be trained from nothing: it needs code or tokens of its own, or the two majors of "
+        "transformers do not load it alike. Open such a model and retrain it, or take another class."
+    )
 
 
 def blank_of(config: Snapshot) -> Snapshot:
     """A new config, with its class's pipeline and tokens."""
-    if trained_kind(config) is None:
-        raise RefusedError(
-            f"{config.class_name} cuts text with code or tokens of its own, or only one major version of transformers "
-            "can load it, so it is not trained from nothing. Open such a model and retrain it, or take another class."
-        )
+    if trained_kind(config.class_name) is None:
+        raise RefusedError(why_not_trained(config.class_name))
+    model_class = _model_class(config.class_name)
     if config.family.is_generic:
-        for role, name in config.with_setting("tokenizer_class", _model_class(config)).family.default_roles.items():
+        for role, name in family_of(model_class).default_roles.items():
             config = config.with_setting(role, name)
     roles = config.written_roles
-    listed = config.family.generated_list(config.settings) or blanks()[_model_class(config)]["listed"]
+    listed = config.family.generated_list(config.settings) or blanks()[model_class]["listed"]
     special = dict.fromkeys(filter(None, [*roles.values(), *listed]))
-    blank = config.with_files(blank_tokenizer(_model_class(config), special, roles.get("unk_token")))
+    blank = config.with_files(blank_tokenizer(model_class, special, roles.get("unk_token")))
     blank = with_decoder(blank.with_listed(listed))
     for flag in FRAME_SETTINGS.keys() & config.family.framing_flags_on:
         blank = set_framing(blank, flag, True)

@@ -2,13 +2,13 @@
 
 import string
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from types import NoneType
 from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
 
 from ...checks.compare.on_text import in_batches
 from ...core import limits
@@ -35,7 +35,8 @@ from .steps import CorpusOperation, Learnt
 
 # Any text may hold these, so a vocabulary gets them although its corpus does not.
 _ASCII = " ".join(string.printable.split()[0]) + "\n.\t."
-_ROUND_SIZES = (500, 1000, 2000, 4000, 8000, 16_000, 24_000, 32_000, 48_000, 64_000, 96_000, 128_000)
+_ROUND_SIZES = (500, 1000, 2000, 4000, 8000, 16_000, 32_000, 64_000, 128_000)
+LARGEST_CHARTED = _ROUND_SIZES[-1]
 
 
 def _count_words(snapshot: Snapshot, texts: Iterable[str], context: Context) -> Words:
@@ -77,11 +78,6 @@ class CountedCorpus:
         letters = BYTE_LETTERS if snapshot.is_byte_level else "".join(_count_words(snapshot, [_ASCII], context).counts)
         return cls(snapshot, reading, learning, trial, sorted(set(letters)))
 
-    @property
-    def is_unigram(self) -> bool:
-        """Then each size needs a training of its own."""
-        return editable_vocabulary(self.snapshot).kind == "Unigram"
-
     def train(self, size: int, context: Context) -> "Training":
         """`size` counts every id. Raises RefusedError if that is too few to spell the corpus."""
         context.progress(f"Learning {count(size, 'entry')}…")
@@ -103,14 +99,6 @@ class CountedCorpus:
             return training
         words = Counter(self.learning.counts) + Counter(self.trial.counts)
         return Training(self, size, self._learn(words, size, context), training.curve)
-
-    def curves(self, context: Context) -> Iterator[Mapping[int, float]]:
-        """Tokens a word by size, up to what the corpus gives. Each has more sizes than the last, if that is slow."""
-        largest = self.train(_ROUND_SIZES[-1], context)
-        yield (curve := dict(largest.curve))
-        fitting = [size for size in _ROUND_SIZES if largest.least < size < largest.size and size not in curve]
-        for size in reversed(fitting):
-            yield (curve := dict(sorted({**curve, **self.train(size, context).curve}.items())))
 
     def _learn(self, words: Mapping[str, int], size: int, context: Context) -> LearntVocabulary:
         assert self.snapshot.tokenizer and self.snapshot.vocabulary
@@ -150,6 +138,11 @@ class Training:
         return self.size - self.found.size + self.found.least
 
     @property
+    def untried_sizes(self) -> list[int]:
+        """The smaller round ones that need a training of their own, as each Unigram does."""
+        return [size for size in _ROUND_SIZES if self.least < size < self.size and size not in self.curve]
+
+    @property
     def step(self) -> SetVocabulary:
         return SetVocabulary(entries=[entry if isinstance(entry, str) else list(entry) for entry in self.found.entries])
 
@@ -172,12 +165,24 @@ class Training:
             "sizes": [{"entries": size, "tokens_per_word": figure} for size, figure in self.curve.items()],
         }
 
-    def edit_of(self, unsaved: Unsaved, context: Context) -> Learnt:
-        remarks = self.sentences
+    @property
+    def edit(self) -> Operation:
+        return _UseTraining(training=self)
+
+
+class _UseTraining(Operation):
+    training: InstanceOf[Training]
+
+    @property
+    def title(self) -> str:
+        return "Retrain the vocabulary"
+
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        training, remarks = self.training, self.training.sentences
         if cost := RowCost.of(unsaved):
-            remarks += [cost.sentence(self.size - unsaved.edited.size), "It needs training on the new vocabulary."]
-        step = self.step.resolve(unsaved, context)
-        return Learnt(name="Retrain the vocabulary", operations=[step], remarks=remarks, figures=self.as_dict())
+            remarks.append(f"{cost.sentence(training.size - unsaved.edited.size)} It needs training on the new ids.")
+        step = training.step.resolve(unsaved, context)
+        return Learnt(name=self.title, operations=[step], remarks=remarks, figures=training.as_dict())
 
 
 class Retrain(CorpusOperation):
@@ -189,6 +194,5 @@ class Retrain(CorpusOperation):
     entries: Annotated[int, Field(gt=0, le=limits.CORPUS_IDS), Option(ENTRIES_HELP, "N", read=int, by_position=True)]
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
-        return (
-            CountedCorpus.of(unsaved, self.corpus, context).train_fully(self.entries, context).edit_of(unsaved, context)
-        )
+        counted = CountedCorpus.of(unsaved, self.corpus, context)
+        return counted.train_fully(self.entries, context).edit.resolve(unsaved, context)

@@ -81,7 +81,7 @@ class AuditPage(Page):
         self.result: Audit | None = None
         self._corpus: Corpus | None = None
         self.headline, self.detail = label(bold=True), OneLine()
-        self.jobs, self.busy = LongJob(self, document, self.detail.setText), BusyBar(self.stop, self.refresh)
+        self.jobs, self.busy = LongJob(self, document.pool, self.detail.setText), BusyBar(self.stop, self.refresh)
         self.jobs.working.connect(self.busy.set_working)
         self._listing = LatestJob(self)
         self.template = Choice("Template")

@@ -28,10 +28,8 @@ from ..widgets.dialog import Dialog
 from ..widgets.keys import Standard, sequences, with_keys
 from ..widgets.tables import RowsModel, TableView
 from .chart import SavingsChart
+from .chooser import CORPUS_FILES
 
-CORPUS_FILES = (
-    "Text (*.txt *.md *.jsonl *.ndjson *.json *.csv *.tsv *.gz *.bz2 *.xz *.zst *.parquet *.arrow);;All files (*)"
-)
 _MOST_OFFERED, _USUAL_COUNT = 32_000, 2000
 _MEASURE_AFTER_MS = 300
 

@@ -1,13 +1,11 @@
-"""The Corpus tab: what the user's own text costs, the audit of a dataset, and the way to extending and trimming."""
+"""The Corpus tab: what the user's own text costs, the audit of a dataset, and the way to a vocabulary that fits."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDialog, QFileDialog, QMenu
+from PySide6.QtWidgets import QDialog
 
 from ...checks.compare.on_text import TextReport
 from ...core.phrases import quote_some
@@ -17,10 +15,11 @@ from ...features.corpus.measuring import Measurement, TokenValue
 from ...features.corpus.reading import Corpus
 from ...features.corpus.trimming import plan_trim
 from ...operations.base import Applied
+from ...operations.entries import editable_vocabulary
 from ...operations.unsaved import Unsaved
 from ...operations.words import AddWords
 from ..live.document import LiveDocument
-from ..widgets.basics import GAP, MARGIN, OneLine, button, column, holding, label, menu_button, menu_text, row
+from ..widgets.basics import GAP, MARGIN, OneLine, button, column, holding, label, row
 from ..widgets.busy import BusyBar
 from ..widgets.long_job import LongJob
 from ..widgets.messages import Notice
@@ -28,8 +27,10 @@ from ..widgets.page import Page
 from ..widgets.tabs import Tabs
 from . import pages
 from .audit_page import AuditPage
-from .extend_dialog import CORPUS_FILES, ExtendDialog, prepare
+from .chooser import CorpusChooser
+from .extend_dialog import ExtendDialog, prepare
 from .job import Outcome, fields_of, work_out
+from .train_dialog import RetrainDialog
 from .trim_dialog import TrimDialog
 
 T = TypeVar("T")
@@ -41,6 +42,11 @@ _INVITATION = (
 )
 
 
+def _retrainable(unsaved: Unsaved, *_: object) -> Unsaved:
+    editable_vocabulary(unsaved.edited)
+    return unsaved
+
+
 class CorpusPanel(Page):
     # The names of added tokens.
     add_requested = Signal(object)
@@ -49,28 +55,25 @@ class CorpusPanel(Page):
 
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
-        self.corpus: Corpus | None = None
         self.measurement: Measurement | None = None
         self._other: Snapshot | None = None
         self._outcome = Outcome()
         # Whether the measurement waits, because the audit is in front.
         self._is_due = False
         self.headline, self.detail = label(bold=True), OneLine()
-        self.jobs, self.busy = LongJob(self, document, self.detail.setText), BusyBar(self.stop, self.refresh)
+        self.jobs, self.busy = LongJob(self, document.pool, self.detail.setText), BusyBar(self.stop, self.refresh)
         self.jobs.working.connect(self.busy.set_working)
         self.jobs.working.connect(self.headline.setDisabled)
-        self.choose = button("Choose text…", self.choose_text, "One or more files. Each may be compressed.")
-        self.folder = button("Folder…", self._choose_folder, "All the shards in a folder and its subfolders.")
-        self.files = OneLine(muted=False)
-        self.field = menu_button("Field", self._fill_fields, "The keys or columns that hold the text.")
-        self.field.setMaximumWidth(220)
+        self.text = CorpusChooser()
+        self.text.chosen.connect(self._use)
         self.extend = button("Extend…", self.open_extend, "Learn new base entries from this text. No id moves.")
         self.trim = button("Trim…", self.open_trim, "Drop the base entries that this text does not need.")
-        for each in (self.choose, self.folder, self.extend, self.trim):
+        self.retrain = button("Retrain…", self.open_retrain, "Learn a whole new base vocabulary from this text.")
+        for each in (self.text, self.extend, self.trim, self.retrain):
             each.setEnabled(document.snapshot.can("pipeline"))
         self._build_pages()
         self.message = Notice(self.tabs)
-        top = row(self.choose, self.folder, self.files, self.field, self.extend, self.trim, grow=self.files)
+        top = row(self.text, self.extend, self.trim, self.retrain, grow=self.text)
         self.setLayout(column(top, self.tabs, margin=MARGIN, grow=self.tabs))
         self._summary = holding(line := row(self.headline, self.detail, self.busy, grow=self.detail))
         line.setContentsMargins(0, GAP, 0, 0)
@@ -105,39 +108,11 @@ class CorpusPanel(Page):
     def is_settled(self) -> bool:
         return self.jobs.is_idle and self.audit.is_settled and self.document.queue.is_idle
 
-    def choose_text(self, then: Callable[[], object] | None = None) -> None:
-        start = str(Path(self.corpus.paths[0]).parent) if self.corpus else ""
-        if paths := QFileDialog.getOpenFileNames(self, "Choose the text", start, CORPUS_FILES)[0]:
-            self._use(Corpus(paths))
-            if then:
-                then()
-
-    def _choose_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder of shards"):
-            self._use(Corpus([folder]))
-
-    def _fill_fields(self, menu: QMenu) -> None:
-        for name in self._outcome.fields:
-            action = menu.addAction(menu_text(name))
-            action.triggered.connect(partial(self._use_fields, [name]))
-        if (
-            others := [name for name in self._outcome.fields if name not in self._outcome.in_use]
-        ) and self._outcome.in_use:
-            more = menu.addMenu("Read another one too")
-            for name in others:
-                more.addAction(menu_text(name)).triggered.connect(
-                    partial(self._use_fields, [*self._outcome.in_use, name])
-                )
-        if self.corpus and self.corpus.fields:
-            menu.addAction("The usual ones").triggered.connect(partial(self._use_fields, []))
-
-    def _use_fields(self, fields: list[str]) -> None:
-        if self.corpus:
-            self._use(replace(self.corpus, fields=fields))
+    @property
+    def corpus(self) -> Corpus | None:
+        return self.text.corpus
 
     def _use(self, corpus: Corpus) -> None:
-        self.corpus = corpus
-        self.files.setText(corpus.name)
         self.message.say("")
         self._show(Outcome())
         self.audit.use(corpus)
@@ -160,15 +135,15 @@ class CorpusPanel(Page):
 
     def show_comparison(self) -> None:
         self.tabs.bar.setCurrentIndex(_COMPARISON)
-        if self.corpus is None and self.choose.isEnabled():
-            self.choose_text()
+        if self.corpus is None and self.text.isEnabled():
+            self.text.choose_text()
 
     def show_audit(self) -> None:
         self.tabs.bar.setCurrentIndex(_AUDIT)
 
     def choose_dataset(self) -> None:
         self.show_audit()
-        self.choose_text()
+        self.text.choose_text()
 
     def refresh(self) -> None:
         if self.corpus is None:
@@ -211,8 +186,7 @@ class CorpusPanel(Page):
 
     def _show_fields(self, outcome: Outcome) -> None:
         self._outcome = outcome
-        self.field.setText(menu_text(f"Field: {', '.join(outcome.in_use)}" if outcome.in_use else "Field"))
-        self.field.setVisible(bool(outcome.fields))
+        self.text.show_fields(outcome.fields, outcome.in_use)
 
     def _show_comparison(self, outcome: Outcome, lacking: str) -> None:
         found, report = outcome.measurement, outcome.comparison
@@ -259,6 +233,12 @@ class CorpusPanel(Page):
     def open_trim(self) -> None:
         self._open("Working out the trim", plan_trim, partial(TrimDialog, self, self.document), self.open_trim)
 
+    def open_retrain(self) -> None:
+        def opened(unsaved: Unsaved) -> QDialog:
+            return RetrainDialog(self, self.document, unsaved, self.corpus)
+
+        self._open("Looking at the vocabulary", _retrainable, opened, self.open_retrain)
+
     def _open(
         self,
         title: str,
@@ -268,7 +248,7 @@ class CorpusPanel(Page):
     ) -> None:
         """The measuring gives way meanwhile, so that the corpus is not read twice at once."""
         if (corpus := self.corpus) is None:
-            self.choose_text(again)
+            self.text.choose_text(again)
             return
         self.audit.give_way()
         if is_interrupted := self.jobs.is_working:

@@ -51,7 +51,7 @@ class TrainingBar(QWidget):
         self._start: Opened | None = None
         self._asked: tuple[object, ...] = ()
         self.message = Message()
-        self.jobs = LongJob(self, document, partial(self.message.say, level="note"))
+        self.jobs = LongJob(self, document.pool, partial(self.message.say, level="note"))
         self.busy = BusyBar(self._stop)
         self.jobs.working.connect(self.busy.set_working)
         self.run = button("Check the rows", partial(self._run, True))

@@ -15,11 +15,15 @@ from ...core.snapshot.snapshot import Snapshot
 from ...core.values import ABSENT
 from ...operations.settings import get_setting
 from ..live.document import LiveDocument
+from ..live.loaders import LiveLoaders
 from ..widgets.basics import MARGIN, STRETCH, LineEdit, button, column, holding, label, row
 from ..widgets.page import Page
 from ..widgets.prompts import ask_text
+from ..widgets.tabs import Tabs
+from .pipeline_page import PipelinePage
 from .rows import PIPELINE_FIELDS, SettingRow, setting_row
 
+_KEYS, _PIPELINE = range(2)
 _ELSEWHERE = (
     "To add bos or eos to every text, tick “starts” or “ends” under Special tokens. The Files tab lists every key of "
     "its header."
@@ -53,7 +57,7 @@ def _sections(snapshot: Snapshot, asked_for: list[str]) -> dict[str, list[str]]:
 
 
 class SettingsPanel(Page):
-    def __init__(self, document: LiveDocument) -> None:
+    def __init__(self, document: LiveDocument, live_loaders: LiveLoaders) -> None:
         super().__init__(document)
         self.rows: dict[str, SettingRow] = {}
         self.sections: dict[str, list[str]] = {}
@@ -71,9 +75,12 @@ class SettingsPanel(Page):
         self.search.setClearButtonEnabled(True)
         self.search.textChanged.connect(self._filter)
         self.search.returnPressed.connect(self._go_to_first)
-        top = row(self.search, self.found, grow=self.search)
-        top.setContentsMargins(MARGIN, MARGIN, MARGIN, 0)
-        self.setLayout(column(top, self._scroller, grow=self._scroller, gap=0))
+        self.tabs, self.pipeline = Tabs("Settings", "Keys", "Pipeline"), PipelinePage(document, live_loaders)
+        self.tabs.header.add(self.search, self.found, grow=self.search)
+        self.tabs.bar.setTabVisible(_PIPELINE, document.snapshot.can("pipeline"))
+        self.setLayout(column(self.tabs))
+        self.tabs.set_pages(self._scroller, self.pipeline)
+        self.search.textEdited.connect(lambda: self.tabs.bar.setCurrentIndex(_KEYS))
 
     def refresh(self) -> None:
         # A key that is cleared keeps its row, to type in again.
@@ -132,6 +139,7 @@ class SettingsPanel(Page):
         return key
 
     def focus_setting(self, key: str) -> None:
+        self.tabs.bar.setCurrentIndex(_KEYS)
         self._asked_for.append(key)
         self.search.clear()
         self.refresh()

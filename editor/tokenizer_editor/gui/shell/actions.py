@@ -217,6 +217,8 @@ MENUS = (
                        needs=_can("resize")),
             _committed("trim", "&Trim to a corpus…", lambda on: on.workspace.go.to_corpus().open_trim(),
                        needs=_can("resize")),
+            _committed("retrain", "&Retrain on a corpus…", lambda on: on.workspace.go.to_corpus().open_retrain(),
+                       needs=_can("resize")),
             _committed("add-word", "Add a &word…", lambda on: on.workspace.go.to_adding_word(), needs=_can("resize")),
         ]),
         None,

@@ -28,7 +28,6 @@ from ..widgets.dialog import Dialog
 from ..widgets.prompts import hub_address, open_with_tables
 from ..widgets.questions import Choices, ask
 from .document_stack import DocumentStack
-from .new_dialog import NewDialog
 from .saving import Saving
 from .workspace import Workspace
 
@@ -44,7 +43,14 @@ class Opening:
         self._stack.load(f"Opening {address}", partial(open_with_tables, address))
 
     def new(self) -> None:
-        NewDialog(self._stack, self._stack.show_document).open()
+        from .new_dialog import NewDialog  # It brings the corpus's readers, which a launch need not wait for.
+
+        NewDialog(self._stack, self._stack.pool, self._show_new).open()
+
+    def _show_new(self, opened: Opened, training: Operation | None) -> None:
+        workspace = self._stack.add_document(opened)
+        if training:
+            workspace.document.apply(training, workspace.banner.reply())
 
     def open_folder(self) -> None:
         if path := QFileDialog.getExistingDirectory(self._stack, "Open a tokenizer folder"):

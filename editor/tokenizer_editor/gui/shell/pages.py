@@ -116,7 +116,12 @@ class Pages(QWidget):
     def settings(self) -> "SettingsPanel":
         from ..settings.panel import SettingsPanel
 
-        return self._added(SettingsPanel(self.document))
+        page = self._added(SettingsPanel(self.document, self.live_loaders))
+        self.preview.text.textChanged.connect(lambda: page.pipeline.follow(self.preview.text.text()))
+        page.pipeline.follow(self.preview.text.text())
+        page.pipeline.corpus_requested.connect(lambda: self.corpus.text.choose_text())
+        page.pipeline.use(self.corpus.corpus if "corpus" in vars(self) else None)
+        return page
 
     @cached_property
     def chat(self) -> "ChatPanel":
@@ -131,7 +136,7 @@ class Pages(QWidget):
     @cached_property
     def vocabulary(self) -> VocabularyPanel:
         page = self._added(VocabularyPanel(self.document))
-        page.untrained.corpus_requested.connect(lambda: self.corpus.choose_text())
+        page.untrained.corpus_requested.connect(lambda: self.corpus.text.choose_text())
         page.untrained.slot_chosen.connect(self.token_actions.add_into)
         page.untrained.use(self.corpus.corpus if "corpus" in vars(self) else None)
         return page
@@ -145,6 +150,7 @@ class Pages(QWidget):
         page.add_requested.connect(self.token_actions.add_named)
         page.remove_requested.connect(self.token_actions.remove_named)
         page.chosen.connect(lambda corpus: self.vocabulary.untrained.use(corpus))
+        page.chosen.connect(lambda corpus: self.settings.pipeline.use(corpus))
         page.audit.record_chosen.connect(self.record_chosen)
         page.audit.starter_requested.connect(partial(self.action_requested.emit, "starter"))
         return page

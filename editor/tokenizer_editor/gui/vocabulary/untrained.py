@@ -66,7 +66,7 @@ class UntrainedBar(QWidget):
             "Untrained", "List the entries whose rows in the model look as if training never saw them."
         )
         self.summary = OneLine(muted=False)
-        self.jobs, self.busy = LongJob(self, document, self.summary.setText), BusyBar(self._stop, self._resume)
+        self.jobs, self.busy = LongJob(self, document.pool, self.summary.setText), BusyBar(self._stop, self._resume)
         self.jobs.working.connect(self.busy.set_working)
         self.check = button(
             "Check on my text…", self.corpus_requested.emit, "An entry is free only if your corpus never uses it."

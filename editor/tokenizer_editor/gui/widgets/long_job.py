@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from ...core.cancel import Cancel
 from ...core.progress import Bytes
 from ...encoding.context import Context
-from ..live.document import LiveDocument
+from ...encoding.pool import Pool
 from ..live.jobs import LatestJob
 
 T = TypeVar("T")
@@ -20,9 +20,9 @@ _POLL_MS = 100
 class LongJob(LatestJob):
     """`tell` gets its progress. A job that is overtaken or dropped is cancelled."""
 
-    def __init__(self, parent: QWidget, document: LiveDocument, tell: Callable[[str], object]) -> None:
+    def __init__(self, parent: QWidget, pool: Pool, tell: Callable[[str], object]) -> None:
         super().__init__(parent)
-        self._document, self._cancel = document, Cancel()
+        self._pool, self._cancel = pool, Cancel()
         # The job's thread writes its progress here, and a timer shows it.
         self._status = [""]
         self._poll = QTimer(self, interval=_POLL_MS)
@@ -46,7 +46,7 @@ class LongJob(LatestJob):
         def progress(message: str, amount: Bytes | None = None) -> None:
             status[0] = f"{message} {amount}" if amount else message
 
-        self.submit(partial(work, Context(self._document.pool, None, progress, cancel)), done, failed)
+        self.submit(partial(work, Context(self._pool, None, progress, cancel)), done, failed)
 
     def _on_working(self, is_working: bool) -> None:
         if is_working:

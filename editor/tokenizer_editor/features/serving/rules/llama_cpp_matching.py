@@ -7,12 +7,44 @@ from ....checks.rules.behaviour import MOST_KINDS, Kind, tells_whitespace_apart,
 from ....checks.rules.sample_chats import plain_chat
 from ....checks.rules.shared import also, flags_fix
 from ....core.phrases import count, quote, quote_text
+from ....core.schema.pipeline_steps import STAGES, stage_label, steps_of
 from ....core.schema.token import AddedToken
 from ....encoding.loader import Loader
 from ...gguf.conversion import Route, is_control, missed_tokens, route_of
 from ..served import Served, llama_cpp_rule, spelt_ids
 
 _LONGEST_OVERLAP = 64
+_OF_BPE_PIECES = ("Prepend", "Metaspace")
+_OF_UNIGRAM_PIECES = ("Precompiled", "Strip", "WhitespaceSplit", "Metaspace")
+# The steps whose work llama.cpp does by itself, for each kind of tokenizer. Qwen's NFC seldom changes a text.
+_BUILT_IN_STEPS = {
+    Route.BYTE_LEVEL: ("NFC",),
+    Route.WORDPIECE: ("BertNormalizer", "NFD", "Lowercase", "StripAccents", "BertPreTokenizer"),
+    **dict.fromkeys((Route.SENTENCEPIECE, Route.TOKENIZER_JSON), _OF_BPE_PIECES),
+    **dict.fromkeys((Route.T5, Route.XLM_ROBERTA), _OF_UNIGRAM_PIECES),
+}
+_OF_SPACES = ({"String": " "}, {"Regex": " {2,}"})
+
+
+@llama_cpp_rule("warning", "llama.cpp will not run a step")
+def llama_cpp_ignores_step(served: Served) -> Iterator[Finding]:
+    """A GGUF stores no pipeline, and llama.cpp runs the usual one for each kind of tokenizer. It knows a byte-level
+    pre-tokenizer by its fingerprint instead.
+    """
+    tokenizer, route = served.snapshot.tokenizer, route_of(served.snapshot)
+    if tokenizer is None or route is None:
+        return
+    for stage in STAGES[: 1 if route is Route.BYTE_LEVEL else 2]:
+        steps = (step for step in steps_of(stage, tokenizer.value.get(stage)) if step.get("pattern") not in _OF_SPACES)
+        for kind in dict.fromkeys(str(step.get("type")) for step in steps):
+            if kind not in _BUILT_IN_STEPS[route]:
+                yield Finding(
+                    tokenizer.name,
+                    f"llama.cpp will not run the {stage_label(stage)}'s step {kind}, so text that it acts on may get "
+                    "other ids there. Prepare the text before it is sent, or send ids.",
+                    key=(stage, kind),
+                    topic=kind,
+                )
 
 
 @llama_cpp_rule("warning", "llama.cpp ignores a token's flag")

@@ -8,12 +8,14 @@ from ....checks.rules.shared import also, flags_fix
 from ....core.formats import names
 from ....core.formats.template_files import KEY, TemplateFile, is_copy
 from ....core.phrases import quote, quote_text
+from ....core.schema.pipeline_steps import stage_label
 from ....operations.pipeline_files import WriteTokenizerJson
 from ..operations import WriteTemplatesToConfig
 from ..served import Served, spelt_ids, target_rule
 from ..targets import TRANSFORMERS_JS
 
 _js_rule = partial(target_rule, TRANSFORMERS_JS, "Measured on transformers.js 4.3.2.")
+_MISSING_STEPS = {"normalizer": ("Nmt", "ByteLevel"), "pre_tokenizer": ("UnicodeScripts", "CharDelimiterSplit")}
 
 
 @_js_rule("error", "transformers.js lacks a file")
@@ -65,3 +67,13 @@ def transformers_js_ignores_single_word(served: Served) -> Iterator[Finding]:
             contents,
             applicable(snapshot, flags_fix("Turn single_word off, before training", contents, single_word=False)),
         )
+
+
+@_js_rule("error", "transformers.js lacks a step")
+def transformers_js_lacks_step(served: Served) -> Iterator[Finding]:
+    """The pipeline has a type of step that transformers.js does not know, so it throws an error on loading."""
+    for stage, kinds in _MISSING_STEPS.items():
+        for kind in kinds:
+            if served.snapshot.tokenizer and served.snapshot.tokenizer.steps(stage, kind):
+                message = f"transformers.js cannot load this folder, because it has no {stage_label(stage)} {kind}."
+                yield Finding(names.TOKENIZER, message, key=kind, topic=kind)
