@@ -14,6 +14,8 @@ class EditMethods:
         """Make words base entries, with the merges that they need. No id moves."""
     def attach_vocabulary(self, path: PathLike) -> None:
         """Give a config the vocabulary of another folder."""
+    def change_pipeline(self, change: str) -> None:
+        """Make one of the usual changes to the pipeline, with the decoder's half."""
     def edit_range(self, pattern: str, first: int | float | str | Decimal, last: int | float | str | Decimal, *, step: int | float | str | Decimal = 1, repeat: bool = False, over: dict[str, str | list[str]] = {}, special: bool | None = None, normalized: bool | None = None, lstrip: bool | None = None, rstrip: bool | None = None, single_word: bool | None = None, new_pattern: str | None = None, new_first: int | float | str | Decimal | None = None, new_last: int | float | str | Decimal | None = None, new_step: int | float | str | Decimal | None = None, new_repeat: bool | None = None, new_over: dict[str, str | list[str]] | None = None, listed: bool | None = None, into: str | None = None, first_id: int | None = None) -> None:
         """Rename, extend or shorten an existing range. A token whose number and counters' values stay keeps its id."""
     def extend(self, text: PathLike | Iterable[PathLike], entries: int, *, field: str | Iterable[str] = (), keep_ascii: bool = False, other: PathLike | None = None) -> dict[str, Any]:
@@ -36,10 +38,14 @@ class EditMethods:
         """Rename a token everywhere, keeping its id. `names` renames several at once, so that they can also change places."""
     def replace(self, old: str, new: str, *tokens: str) -> None:
         """Find and replace in the added tokens' names, keeping their ids. Where the replacement holds the text sought, it is not replaced a second time."""
+    def retrain(self, text: PathLike | Iterable[PathLike], entries: int, *, field: str | Iterable[str] = ()) -> dict[str, Any]:
+        """Learn a new base vocabulary, and keep the pipeline, added tokens, roles and templates. Returns the figures of what it saves and changes."""
     def set_role(self, role: str, token: str | None, *, first_id: int | None = None) -> None:
         """Give a role to a token, which is added if it is new."""
     def set(self, key: str, value: Any, *, renumber: bool = False) -> None:
         """Change a setting. `truncation.stride` and the like change one field. With T5's `extra_ids` or Pegasus's `offset`, the tokens that it counts grow or are cut."""
+    def stage(self, stage: str, value: Any, *, first: bool = False, last: bool = False) -> None:
+        """Replace a stage of the pipeline, or add a step to it. Where the class would drop that, the generic class takes its place. A step that the stage has is not added again."""
     def use_starter(self, format: str, name: str = 'default', *, keep_bos: bool = False, first_id: int | None = None) -> None:
         """Write a chat template in a usual format, add its tokens, and stop generation where its turns end."""
     def stop(self, *tokens: str, unset: bool = False) -> None:

@@ -112,8 +112,14 @@ class _Learner:
     def _unigram(self, letters: list[str], most: int) -> list[tuple[str, Any]]:
         from tokenizers import models, trainers
 
-        trainer = trainers.UnigramTrainer(vocab_size=most, initial_alphabet=letters, show_progress=False, **_ROUNDS)
-        scores = dict(json.loads(train_on_counts(models.Unigram(), trainer, self._words).model.__getstate__())["vocab"])
+        scores: dict[str, float] = {}
+        # Its last round drops the pieces that are hardly used, so near the corpus's limit it has to aim higher.
+        for size in (most, most * 5 // 4, most * 4):
+            trainer = trainers.UnigramTrainer(vocab_size=size, initial_alphabet=letters, show_progress=False, **_ROUNDS)
+            found = json.loads(train_on_counts(models.Unigram(), trainer, self._words).model.__getstate__())["vocab"]
+            scores = max(scores, dict(found), key=len)
+            if len(scores) >= most - _MARGIN or len(found) < size // 2:
+                break
         lowest = min(scores.values(), default=-20.0)
         longer = sorted(scores.keys() - self._alphabet, key=lambda name: (-scores[name], name))
         return [(name, (name, float(scores.get(name, lowest)))) for name in (*letters, *longer)]

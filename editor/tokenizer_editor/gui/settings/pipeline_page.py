@@ -45,7 +45,7 @@ class PipelinePage(Page):
         self._traces, self._effects = LatestJob(self), LongJob(self, document.pool, lambda _: None)
         model = RowsModel[StepRow](("stage", "step", "the preview's text after it"), _cells, mono=(2,))
         self.table = PickTable("Steps", model, ("post-processor", "replacement “▁”, prepend_scheme “always”", None))
-        self.table.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height() + 4)
+        self.table.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height() + 8)
         self.table.setWordWrap(True)
         self.usual = menu_button("Usual changes", self._fill_usual)
         self.add = menu_button("Add a step", self._fill_steps, "It goes after the selected step of its stage.")
