@@ -1,6 +1,7 @@
 """What a change of the pipeline does to some texts: which are cut otherwise, become unknown, or no longer come back."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -46,7 +47,7 @@ def is_recut(saved: Snapshot, edited: Snapshot) -> bool:
 
 
 class _Trip(NamedTuple):
-    """A text's way through a tokenizer and back. `restored` is 2 for exactly, 1 but for the kind of spaces, or 0."""
+    """A text's way through a tokenizer and back. `restored` is 2, or 1 if whitespace was lost, or else 0."""
 
     has_unknown: bool
     decoded: str
@@ -60,7 +61,7 @@ def _trips(loader: Loader, texts: Sequence[str]) -> list[_Trip]:
 
     def grade(one: str, other: str) -> int:
         one, other = (re.sub(r"\s" if snapshot.keeps_no_spaces else r"^\s+|\s+$", "", each) for each in (one, other))
-        return 2 if one == other else int(one.split() == other.split())
+        return 0 if one.split() != other.split() else 1 if Counter(one) - Counter(other) else 2
 
     def restored(text: str, normal: str, back: str, normal_again: str) -> int:
         """A decoder may also undo the normalizer, so its text counts if that is normalized to the same."""

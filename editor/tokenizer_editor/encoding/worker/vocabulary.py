@@ -19,7 +19,7 @@ _ROUNDS: dict[str, Any] = {"shrinking_factor": 0.7, "n_sub_iterations": 1}
 _WORDS_AN_ENTRY, _LEAST_WORDS = 250, 4_000_000
 
 
-def _thinned(words: dict[str, int], most: int) -> dict[str, int]:
+def thinned(words: dict[str, int], most: int) -> dict[str, int]:
     """With all counts scaled down alike. A word's checksum rounds its count up or down, so rare words still weigh."""
     if (total := sum(words.values())) <= most:
         return words
@@ -50,9 +50,9 @@ class _Learner:
         self._falls_back = bool(model.get("byte_fallback")) and "<0xFF>" in taken
         self._alphabet = self._letters([*words, *tried])
         more = self._letters([each * times for each in also for times in (1, 3)])
-        if is_byte_level or len(more - self._alphabet) <= room // 10:
+        if is_byte_level or len(more - self._alphabet) <= room // 4:
             self._alphabet |= more
-        self._words = _thinned(words, max(_WORDS_AN_ENTRY * room, _LEAST_WORDS))
+        self._words = thinned(words, max(_WORDS_AN_ENTRY * room, _LEAST_WORDS))
         if self._falls_back:
             self._drop_rare_letters()
 
