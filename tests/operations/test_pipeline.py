@@ -158,3 +158,11 @@ def test_a_recipe_and_a_difference_both_repeat_it(make, cli, tmp_path):
     for recipe in recipes:
         cli("apply", copy := make("t5-style"), "--recipe", recipe, "--in-place")
         cli("diff", copy, edited)
+
+
+def test_a_setting_that_the_class_put_over_a_step_outlasts_the_class(make, cli, judges):
+    update(folder := make("chat"), CONFIG, add_prefix_space=True)
+    before = judges.ask("v5", folder, ["the"])["ids"][0]
+    assert cli("pipeline", folder, "--json").json["pre_tokenizer"]["add_prefix_space"]
+    cli("stage", folder, "decoder", '{"type": "Fuse"}', "--last", "--in-place")
+    assert judges.ids(folder, "the") == before

@@ -5,8 +5,9 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
 
 from ..core import limits
-from ..core.errors import LoaderError, RefusedError
+from ..core.errors import CancelledError, LoaderError, RefusedError, UnreadableError
 from ..core.schema.vocabulary import WORD_END, piece_bytes
+from ..core.snapshot.in_effect import written_pipeline
 from ..core.snapshot.snapshot import Snapshot
 from ..core.snapshot.template_choice import template_choices
 from ..core.values import Json
@@ -16,6 +17,7 @@ from .loaders import Loaders
 from .runtimes import TOKENIZERS, TRANSFORMERS
 
 T = TypeVar("T")
+NO_PIPELINE = "This config has no vocabulary, and so no pipeline. Attach one first."
 _LIBRARY_SECONDS = 6 * 3600
 
 
@@ -50,7 +52,7 @@ def library(context: Context, seconds: float = _LIBRARY_SECONDS) -> Iterator[Cal
     child = context.pool.take(warm=False)
     try:
         yield lambda reply, operation, **arguments: child.ask(reply, operation, arguments, seconds, context.cancel)
-    except BaseException:
+    except (CancelledError, UnreadableError):
         child.close()  # It may be in the middle of a batch.
         raise
     finally:
@@ -103,9 +105,9 @@ def load_as_written(snapshot: Snapshot, context: Context) -> Loaders:
 def pipeline_of(snapshot: Snapshot, context: Context) -> Json:
     """The stages of tokenizer.json or, where there is none, those that transformers builds."""
     if snapshot.tokenizer:
-        return snapshot.tokenizer.pipeline
+        return written_pipeline(snapshot)
     snapshot.require("pipeline")
     if snapshot.vocabulary is None:
-        raise RefusedError("This config has no vocabulary, and so no pipeline. Attach one first.")
+        raise RefusedError(NO_PIPELINE)
     with load(snapshot, context) as loaders:
         return require_pipeline(real_loader(loaders)).pipeline()

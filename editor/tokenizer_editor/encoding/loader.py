@@ -230,7 +230,7 @@ class Loader:
         return self._ask(list[list[int]], "pieces", seconds=len(texts) / 2000, texts=texts, without=without)
 
     def entry_pieces(self, names: Sequence[str]) -> list[list[int]]:
-        return self._ask(list[list[int]], "entry_pieces", seconds=len(names) / 2000, names=names)
+        return self._ask(list[list[int]], "entry_pieces", seconds=len(names) / 2000, names=names) if names else []
 
     def texts(self, ids: Sequence[Sequence[int]], skip_special: bool = False) -> list[str]:
         return self._ask(list[str], "texts", ids=ids, skip_special=skip_special)

@@ -52,7 +52,8 @@ class Compound(Operation):
     def steps(self) -> Sequence[Operation] | None:
         if self.recorded is not None:
             return self.recorded
-        return [step for operation in self.operations for step in operation.steps() or ()]
+        parts = [operation.steps() for operation in self.operations]
+        return None if None in parts else [step for steps in parts for step in steps or ()]
 
 
 class OfOnePart(Compound):
@@ -82,9 +83,9 @@ class Steps:
         self.id_map = self.id_map.then(applied.id_map)
         self._done.append(applied.operation)
 
-    def with_last(self, operation: Operation, recorded: Operation) -> Compound:
-        """These and a resolved one, as the `recorded` step."""
-        return Compound(name=recorded.title, operations=[*self._done, operation], recorded=[recorded])
+    def recorded_as(self, recorded: Operation, *resolved: Operation) -> Compound:
+        """These, and some that are yet to be applied, as that one step."""
+        return Compound(name=recorded.title, operations=[*self._done, *resolved], recorded=[recorded])
 
     def as_one(self, title: str, remarks: Sequence[str] = (), summary: str = "") -> Compound:
         return Compound(name=title, operations=self._done, remarks=remarks, summary_line=summary)

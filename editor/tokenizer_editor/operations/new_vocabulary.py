@@ -26,6 +26,7 @@ from .entries import editable_vocabulary, names_by_id, note_stale_files
 from .pipeline import WritePipeline
 from .renumbering import with_role_ids_written
 from .token_store import keep_family_rules, released
+from .trimming import LEADING_IDS
 from .unsaved import Unsaved
 
 # A name, the two parts of a merge, or a name and its score.
@@ -47,6 +48,16 @@ class Kept(NamedTuple):
         return self.front + self.back
 
 
+def _fixed_start(snapshot: Snapshot, vocabulary: Vocabulary) -> int:
+    """How many ids at the start must keep their places, whatever they hold.
+
+    Most Unigram classes take the unknown token's id for granted, and RoBERTa counts its positions from pad's.
+    """
+    fixed = [snapshot.unknown_token] * (vocabulary.kind == "Unigram")
+    fixed += [snapshot.roles.get("pad_token")] * bool(snapshot.architecture.counts_positions_from_pad)
+    return max((i + 1 for i in snapshot.ids_of(filter(None, fixed)) if i < LEADING_IDS), default=0)
+
+
 @derived
 def kept_in(snapshot: Snapshot) -> Kept:
     """The added tokens, the bytes to fall back on, and the entries that a file needs by name or by id."""
@@ -54,15 +65,12 @@ def kept_in(snapshot: Snapshot) -> Kept:
     references = references_to(snapshot, vocabulary.ids, are_entries=True)
     kept = {*snapshot.table.by_content, *snapshot.listed, *(each.token for each in references if each.bond != "lists")}
     kept.update(name for name in vocabulary.ids if name[:3] == "<0x" and byte_of(name) is not None)
-    # Most Unigram classes take the unknown token's id for granted, and RoBERTa counts its positions from pad's.
-    fixed = [snapshot.unknown_token] * (vocabulary.kind == "Unigram")
-    fixed += [snapshot.roles.get("pad_token")] * bool(snapshot.architecture.counts_positions_from_pad)
-    ordinary = (
-        i for i, name in enumerate(in_order) if not (name in kept or is_reserved(name) or MARKER.fullmatch(name))
-    )
-    first = next(ordinary, vocabulary.size)
-    kept.update(in_order[: max((i for i in snapshot.ids_of(filter(None, fixed)) if i < max(first, 10)), default=0)])
-    first = next((i for i in range(first, vocabulary.size) if in_order[i] not in kept), vocabulary.size)
+    kept.update(in_order[: _fixed_start(snapshot, vocabulary)])
+
+    def is_ordinary(name: str) -> bool:
+        return not (name in kept or is_reserved(name) or MARKER.fullmatch(name))
+
+    first = next((i for i in range(vocabulary.size) if is_ordinary(in_order[i])), vocabulary.size)
     front, back = ([name for name in part if name in kept] for part in (in_order[:first], in_order[first:]))
     return Kept(front, back, {each.token for each in references} - kept)
 
@@ -82,7 +90,7 @@ class SetVocabulary(Operation):
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
         (steps := Steps(unsaved, context)).take(WritePipeline())
-        return steps.with_last(self, self)
+        return steps.recorded_as(self, self)
 
     def _learnt(self, vocabulary: Vocabulary) -> tuple[dict[str, float], list[tuple[str, str]]]:
         """Each name with its score, and the merges."""

@@ -10,6 +10,7 @@ from ..core.formats import names
 from ..core.notes import add_note
 from ..core.schema.pipeline_steps import STAGES, Stage, completed, stage_label, stage_of, steps_of
 from ..core.schema.probe_texts import near_misses, probe_texts
+from ..core.snapshot.in_effect import with_class_settings_in_steps
 from ..core.snapshot.snapshot import Snapshot
 from ..core.values import Json
 from ..encoding.child import ChildDiedError
@@ -19,12 +20,8 @@ from ..encoding.loader import ENCODE_SECONDS
 from .base import Operation
 from .compound import Compound, Steps
 from .fields import InvalidFieldError, Option, Positional
-from .pipeline_files import (
-    WriteTokenizerJson,
-    with_class_settings_in_steps,
-    with_generic_class,
-    with_stage_obeyed,
-)
+from .pipeline_files import with_generic_class, with_stage_obeyed
+from .repairs.loading import WriteTokenizerJson
 from .settings import as_json, parse_value
 from .token_store import with_ids_written
 from .unsaved import Unsaved
@@ -81,13 +78,13 @@ class SetStage(Operation):
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
         (steps := Steps(unsaved, context)).take(WritePipeline())
-        snapshot = steps.snapshot
+        snapshot = with_class_settings_in_steps(steps.snapshot)
         assert snapshot.tokenizer
         old, new = snapshot.tokenizer.value.get(self.stage), self._new_stage(snapshot)
         as_loaded = _tried(self.stage, old, new, context)
         if new == old and _is_dropped(snapshot, self.stage, as_loaded, context):
-            return steps.with_last(_ObeyStage(stage=self.stage), self)
-        return steps.with_last(self, self)
+            return steps.recorded_as(self, _ObeyStage(stage=self.stage))
+        return steps.recorded_as(self, self)
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         if snapshot.tokenizer is None:
@@ -97,6 +94,23 @@ class SetStage(Operation):
         assert before.tokenizer and after.tokenizer
         is_same = after.tokenizer.pipeline == before.tokenizer.pipeline
         return snapshot if is_same else with_stage_obeyed(before, after, self.stage)
+
+
+class ReplaceShownStage(Operation):
+    """A stage that was built from the `shown` steps. A part of the model that has others must not lose them."""
+
+    shown: list[Json]
+    change: SetStage
+
+    @property
+    def title(self) -> str:
+        return self.change.title
+
+    def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
+        stage = self.change.stage
+        if unsaved.edited.place.name and steps_of(stage, pipeline_of(unsaved.edited, context)[stage]) != self.shown:
+            raise RefusedError(f"Its {stage_label(stage)} has other steps than are shown.")
+        return self.change.resolve(unsaved, context)
 
 
 def _tried(stage: Stage, old: Any, new: Any, context: Context) -> Any:
@@ -140,7 +154,9 @@ class _ObeyStage(Operation):
     stage: Stage
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        return with_stage_obeyed(snapshot, with_generic_class(snapshot, self.stage), self.stage)
+        return with_stage_obeyed(
+            snapshot, with_generic_class(with_class_settings_in_steps(snapshot), self.stage), self.stage
+        )
 
 
 class WritePipeline(Operation):

@@ -24,7 +24,7 @@ from .token_store import keep_family_rules, released
 from .uses import refuse_if_in_use, require_known
 
 # Code often assumes the ids of the special tokens that a vocabulary starts with, such as 101 for [CLS].
-_LEADING_IDS = 256
+LEADING_IDS = 256
 _BLANK = re.compile(r"[\s▁ĠĊĉč]+")
 
 
@@ -43,7 +43,7 @@ def needed_in(snapshot: Snapshot) -> Needed:
     vocabulary = editable_vocabulary(snapshot)
     ids = vocabulary.ids
     named = {*snapshot.table.by_content, *(each.token for each in references_to(snapshot, ids, are_entries=True))}
-    leading = max((i for i in snapshot.ids_of(snapshot.roles.values()) if i < _LEADING_IDS), default=-1)
+    leading = max((i for i in snapshot.ids_of(snapshot.roles.values()) if i < LEADING_IDS), default=-1)
     named.update(vocabulary.names.get(index, "") for index in range(leading))
     return Needed(named & ids.keys(), _spelling_entries(snapshot, vocabulary))
 

@@ -8,7 +8,7 @@ from ..core.errors import RefusedError
 from ..core.formats import names
 from ..core.formats.referring import ReferringFile
 from ..core.formats.role_files import EXTRA, LIST
-from ..core.formats.tokenizer_json import STAGES
+from ..core.formats.tokenizer_json import COMPONENTS
 from ..core.schema.settings import BERT_OPTIONS, PIPELINE_SETTINGS, SETTINGS
 from ..core.snapshot.families.classes import (
     GENERIC_CLASSES,
@@ -63,9 +63,9 @@ def refuse_if_unread(before: Snapshot, after: Snapshot, key: str, value: Any) ->
 def _belongs_elsewhere(snapshot: Snapshot, key: str) -> str | None:
     first = key.partition(".")[0]
     in_model = snapshot.tokenizer.model if snapshot.tokenizer else {}
-    if first in STAGES and first != "model":
+    if first in COMPONENTS and first != "model":
         return "it is a stage of the pipeline, so change it with the command “stage”, or under Settings → Pipeline."
-    if first in (*STAGES, "added_tokens", *_OF_THE_PIPELINE) or (first in in_model and key not in class_settings()):
+    if first in (*COMPONENTS, "added_tokens", *_OF_THE_PIPELINE) or (first in in_model and key not in class_settings()):
         return f"it is a part of {names.TOKENIZER}, which has to be changed in that file."
     if key == "max_len" and "model_max_length" in snapshot.settings:
         return "model_max_length takes its place, so set that."

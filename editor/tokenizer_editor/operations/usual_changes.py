@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Annotated, Literal, NamedTuple, get_args
 
-from ..core.schema.pipeline_steps import Stage, steps_of
+from ..core.schema.pipeline_steps import Stage
+from ..core.snapshot.in_effect import with_class_settings_in_steps
 from ..core.snapshot.snapshot import Snapshot
 from ..core.values import Json
 from ..encoding.context import Context
@@ -14,7 +15,6 @@ from .compound import Compound, Steps
 from .entries import AddEntries
 from .fields import Positional
 from .pipeline import SetStage, WritePipeline
-from .pipeline_files import with_class_settings_in_steps
 from .unsaved import Unsaved
 
 Name = Literal["split-digits", "keep-newlines", "keep-case", "lower-case", "nfc", "nfkc"]
@@ -26,7 +26,7 @@ _DROPPING_NEWLINES = ("Precompiled", "Nmt", "BertNormalizer", "Whitespace", "Whi
 
 def _steps(snapshot: Snapshot, stage: Stage) -> list[Json]:
     assert snapshot.tokenizer
-    return steps_of(stage, snapshot.tokenizer.value.get(stage))
+    return snapshot.tokenizer.all_steps(stage)
 
 
 def _types(steps: list[Json]) -> list[str]:
@@ -143,4 +143,4 @@ class ChangePipeline(Operation):
             return Compound(
                 name=self.title, operations=[], recorded=[self], remarks=["The pipeline does that already."]
             )
-        return steps.as_one(self.title).model_copy(update={"recorded": [self]})
+        return steps.recorded_as(self)

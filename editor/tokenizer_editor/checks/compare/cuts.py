@@ -2,17 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from importlib.resources import files
 from typing import NamedTuple, Self
 
+from ...core.formats.blank import blanks
 from ...core.phrases import count, percent
+from ...core.schema.pipeline_steps import CUTTING_STAGES
 from ...core.schema.probe_texts import probe_texts
 from ...core.schema.settings import BERT_OPTIONS
+from ...core.snapshot.in_effect import with_class_settings_in_steps, written_pipeline
 from ...core.snapshot.snapshot import Snapshot
+from ...core.values import Json
 from ...encoding.context import Context
-from ...encoding.cutting import load_as_written
+from ...encoding.cutting import load_as_written, pipeline_of
 from ...encoding.loader import Loader
 from ...operations.unsaved import Unsaved
 from .on_text import TextReport, ids_of, report_on
@@ -34,24 +39,40 @@ class Sample(NamedTuple):
         return cls(texts, f"{count(len(texts), 'built-in text')} of English and code")
 
 
-def is_recut(saved: Snapshot, edited: Snapshot) -> bool:
-    """Whether the pipeline has been changed. A tokenizer.json that only writes down the class's is no change."""
-    if not (saved.vocabulary and edited.vocabulary and edited.can("pipeline")):
-        return False
+def _text_stages(pipeline: Json) -> Json:
+    """Those that a text goes through and back."""
+    return {stage: pipeline.get(stage) for stage in (*CUTTING_STAGES, "decoder")}
+
+
+def _before_recut(unsaved: Unsaved, context: Context) -> Snapshot | None:
+    """What the edited pipeline is held against. None if it is as it was, or only writes down the class's own."""
+    saved, edited = unsaved.saved, unsaved.edited
+    if not (edited.vocabulary and edited.can("pipeline")):
+        return None
+    if unsaved.id_map.is_new_vocabulary and edited.tokenizer:  # What its corpus lacks is unknown with either pipeline.
+        old = pipeline_of(saved, context) if saved.vocabulary else blanks().get(saved.class_name)
+        saved = edited.with_files(edited.tokenizer.with_present(_text_stages(old))) if old else edited
+        assert saved.tokenizer
+        return saved if _text_stages(saved.tokenizer.pipeline) != _text_stages(written_pipeline(edited)) else None
     if saved.tokenizer and edited.tokenizer:
-        return saved.tokenizer.pipeline | {"post_processor": None} != edited.tokenizer.pipeline | {
-            "post_processor": None
-        }
+        is_changed = _text_stages(written_pipeline(saved)) != _text_stages(written_pipeline(edited))
+        return with_class_settings_in_steps(saved) if is_changed else None
     has_other_options = any(saved.settings.get(key) != edited.settings.get(key) for key in BERT_OPTIONS)
-    return has_other_options or saved.family_in_4 != edited.family_in_4
+    return saved if saved.vocabulary and (has_other_options or saved.family_in_4 != edited.family_in_4) else None
+
+
+class _Restored(IntEnum):
+    NOT = 0
+    WITH_LESS_WHITESPACE = 1
+    WHOLLY = 2
 
 
 class _Trip(NamedTuple):
-    """A text's way through a tokenizer and back. `restored` is 2, or 1 if whitespace was lost, or else 0."""
+    """A text's way through a tokenizer and back."""
 
     has_unknown: bool
     decoded: str
-    restored: int
+    restored: _Restored
 
 
 def _trips(loader: Loader, texts: Sequence[str]) -> list[_Trip]:
@@ -59,15 +80,17 @@ def _trips(loader: Loader, texts: Sequence[str]) -> list[_Trip]:
     unknown = snapshot.id_of(snapshot.unknown_token or "")
     decoded = loader.texts(ids := loader.ids(texts))
 
-    def grade(one: str, other: str) -> int:
+    def grade(one: str, other: str) -> _Restored:
         one, other = (re.sub(r"\s" if snapshot.keeps_no_spaces else r"^\s+|\s+$", "", each) for each in (one, other))
-        return 0 if one.split() != other.split() else 1 if Counter(one) - Counter(other) else 2
+        if one.split() != other.split():
+            return _Restored.NOT
+        return _Restored.WITH_LESS_WHITESPACE if Counter(one) - Counter(other) else _Restored.WHOLLY
 
-    def restored(text: str, normal: str, back: str, normal_again: str) -> int:
+    def restored(text: str, normal: str, back: str, normal_again: str) -> _Restored:
         """A decoder may also undo the normalizer, so its text counts if that is normalized to the same."""
         normal, normal_again = (each.replace("▁", " ") for each in (normal, normal_again))
         is_marked = back.count("▁") > text.count("▁")
-        return 0 if is_marked else max(grade(normal, back), grade(normal, normal_again))
+        return _Restored.NOT if is_marked else max(grade(normal, back), grade(normal, normal_again))
 
     grades = map(restored, texts, loader.normalized(texts), decoded, loader.normalized(decoded))
     return list(map(_Trip, (unknown in each for each in ids), decoded, grades))
@@ -87,17 +110,11 @@ class Recut:
     report: TextReport
 
     @classmethod
-    def of(cls, unsaved: Unsaved, context: Context, sample: Sample | None = None) -> Self | None:
+    def of(cls, unsaved: Unsaved, context: Context, sampling: Callable[[], Sample] = Sample.built_in) -> Self | None:
         """None if the pipeline is as it was saved, or if either side does not load, which has rules of its own."""
-        saved, edited, built_in = unsaved.saved, unsaved.edited, Sample.built_in()
-        if not is_recut(saved, edited):
+        if (saved := _before_recut(unsaved, context)) is None:
             return None
-        if unsaved.id_map.is_new_vocabulary:  # What its corpus lacks is unknown under either pipeline.
-            if saved.tokenizer is None or edited.tokenizer is None:
-                return None
-            old = saved.tokenizer.pipeline | {"post_processor": edited.tokenizer.processor}
-            saved = edited.with_files(edited.tokenizer.with_present(old))
-        sample = sample or built_in
+        edited, sample, built_in = with_class_settings_in_steps(unsaved.edited), sampling(), Sample.built_in()
         lines = [text for _, text in sample.lines]
         pipelines = [side.tokenizer.pipeline for side in (saved, edited) if side.tokenizer]
         texts = [*probe_texts(*pipelines), *(text for _, text in built_in.lines)]

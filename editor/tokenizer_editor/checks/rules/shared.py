@@ -12,7 +12,7 @@ from ...core.snapshot.model_rows import ModelRows
 from ...core.snapshot.snapshot import Snapshot
 from ...operations.adding import AddTokens
 from ...operations.flags import ChangeFlags
-from ...operations.pipeline_files import UseGenericClass
+from ...operations.repairs.loading import UseGenericClass
 from ...operations.repairs.portability import WriteKey
 from ...operations.settings import ChangeSetting
 from ...operations.stopping import StopAt
@@ -57,7 +57,7 @@ def model_fixes(weights: ModelRows | None) -> list[Fix]:
 
 
 def generic_class_fixes(snapshot: Snapshot) -> list[Fix]:
-    """None where the model type would overrule the class anyway, or where its callers need its own methods."""
+    """None where the class is generic already, or has to stay."""
     if all(family.is_generic for family in snapshot.families):
         return []
     fix = Fix(f"Use {GENERIC_CLASS}, which loads tokenizer.json as written", False, [UseGenericClass()])

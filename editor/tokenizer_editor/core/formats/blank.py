@@ -14,12 +14,15 @@ from ..values import Json
 from . import names, post_processor
 from .tokenizer_json import TokenizerFile
 
+# The generic class has no kind of its own, and is given this one's.
+LIKE_GENERIC = "GPT2Tokenizer"
+
 
 @cache
 def blanks() -> Mapping[str, Json]:
     """By class."""
     table: Mapping[str, Json] = json.loads(files("tokenizer_editor_resources").joinpath("blanks.json").read_bytes())
-    return table
+    return {**table, "PreTrainedTokenizerFast": table[LIKE_GENERIC]}
 
 
 def kind_of(class_name: str) -> str:

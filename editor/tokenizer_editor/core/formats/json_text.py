@@ -10,6 +10,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import BytesIO
 from itertools import chain, islice
+from operator import eq
 from typing import Any
 
 from ..derived import cached
@@ -226,8 +227,10 @@ class JsonText:
 
 def _is_replaced(old: Any, new: Any) -> bool:
     """Whether it is a vocabulary, or its merges, of which little is left and some is new."""
+    if len(old) < _BATCH or all(map(eq, islice(old, _BATCH), new)):
+        return False
     values = (each.values() if isinstance(each, dict) else each for each in (old, new))
-    if len(old) < _BATCH or not {*map(type, chain(*values))} <= {int, str, tuple}:
+    if not {*map(type, chain(*values))} <= {int, str, tuple}:
         return False
     shared = len(set(new).intersection(old))
     return shared < min(len(old) // 2, len(new))

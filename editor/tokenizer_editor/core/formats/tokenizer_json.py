@@ -20,6 +20,7 @@ from ..schema.changes import (
     SetRole,
     Side,
 )
+from ..schema.pipeline_steps import STAGES, Stage, steps_of
 from ..schema.references import Reference, TokenQuery
 from ..schema.token import FLAGS, AddedToken
 from ..schema.vocabulary import MARKER, Merge, Vocabulary, merge_parts
@@ -32,8 +33,8 @@ from .token_entries import TOKENIZER_KEYS, TokenEntries
 from .token_keys import Path
 from .vocabulary_files import spelt_merges
 
-STAGES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
-KEYS = ("version", "truncation", "padding", "added_tokens", *STAGES)
+COMPONENTS = (*STAGES[:2], "model", *STAGES[2:])
+KEYS = ("version", "truncation", "padding", "added_tokens", *COMPONENTS)
 # A Unigram score so low that no word is cut there.
 _NEVER_CHOSEN = -100.0
 
@@ -182,7 +183,10 @@ class TokenizerFile(JsonFile):
 
     @property
     def pipeline(self) -> Json:
-        return {stage: self.value.get(stage) for stage in STAGES if stage != "model"}
+        return {stage: self.value.get(stage) for stage in STAGES}
+
+    def all_steps(self, stage: Stage) -> list[Json]:
+        return steps_of(stage, self.value.get(stage))
 
     def steps(self, stage: str, *kinds: str) -> list[Json]:
         """A stage's steps of these types, however deep in Sequences."""
@@ -191,7 +195,7 @@ class TokenizerFile(JsonFile):
     @property
     def step_types(self) -> dict[Path, str]:
         """The type that each step names, by the path of that name."""
-        return {path: name for stage in STAGES for path, name in _types_in(self.value.get(stage), (stage,))}
+        return {path: name for stage in COMPONENTS for path, name in _types_in(self.value.get(stage), (stage,))}
 
     @property
     def has_merges_as_pairs(self) -> bool:

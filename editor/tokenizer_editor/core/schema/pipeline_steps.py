@@ -6,6 +6,7 @@ here is kept as it is.
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
@@ -18,6 +19,7 @@ from ..values import Json
 
 Stage = Literal["normalizer", "pre_tokenizer", "post_processor", "decoder"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
+CUTTING_STAGES = STAGES[:2]
 # Where a Sequence keeps its steps.
 _LISTS = dict(zip(STAGES, ("normalizers", "pretokenizers", "processors", "decoders"), strict=True))
 Behavior = Literal["Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
@@ -299,7 +301,7 @@ def stage_label(stage: str) -> str:
 
 def options_text(step: Json) -> str:
     """A step's options on one line. Switches that are off are left out."""
-    if step.get("type") == "TemplateProcessing":
+    with suppress(AttributeError, KeyError, TypeError):
         return " ".join(map(visible, template_text(step["single"]).split(" ")))
     parts = []
     for key, value in step.items():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..values import Json
-from .pipeline_steps import STAGES, steps_of
+from .pipeline_steps import CUTTING_STAGES, steps_of
 
 # Whitespace, digits, case and scripts: where classes part from tokenizer.json.
 VARIED_TEXTS = (
@@ -85,7 +85,9 @@ def _texts_for(step: Json) -> Iterator[str]:
 
 def probe_texts(*pipelines: Json) -> list[str]:
     """The varied texts, and those for the steps that cut text in any of these pipelines."""
-    steps = (step for pipeline in pipelines for stage in STAGES[:2] for step in steps_of(stage, pipeline.get(stage)))
+    steps = (
+        step for pipeline in pipelines for stage in CUTTING_STAGES for step in steps_of(stage, pipeline.get(stage))
+    )
     return list(dict.fromkeys([*VARIED_TEXTS, *(text for step in steps for text in _texts_for(step))]))[:_MOST_TEXTS]
 
 

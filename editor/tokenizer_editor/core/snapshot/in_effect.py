@@ -1,10 +1,13 @@
-"""The value that a setting has in transformers 5 where the config does not set it."""
+"""What is in effect where the config sets nothing, and where a class puts a setting over tokenizer.json."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..derived import derived
-from ..schema.settings import NO_LIMIT
-from ..values import ABSENT
+from ..formats import names
+from ..schema.pipeline_steps import CUTTING_STAGES, Stage
+from ..schema.settings import BERT_OPTIONS, NO_LIMIT
+from ..values import ABSENT, Json
 from .snapshot import Snapshot
 
 # Those that every class reads, in the order that they are shown.
@@ -49,3 +52,36 @@ def value_when_unset(snapshot: Snapshot, key: str) -> Any:
     if tokenizer and own.get(key) is None and key in ("do_lower_case", "add_prefix_space"):
         return lower_cases(snapshot) if key == "do_lower_case" else adds_prefix_space(snapshot)
     return own.get(key, GENERAL_SETTINGS.get(key, ABSENT))
+
+
+def input_names(snapshot: Snapshot) -> list[str]:
+    """The class's, to write down: the generic one returns token_type_ids in transformers 4 and not in 5."""
+    family = snapshot.family_in_4
+    types = family.returns_token_types and not (family.is_generic or snapshot.architecture.rejects_token_types)
+    return ["input_ids", *["token_type_ids"] * types, "attention_mask"]
+
+
+def step_settings(snapshot: Snapshot, stage: Stage) -> dict[str, str]:
+    """The settings from which the class builds that stage, each with the option of the step that it fills."""
+    step = (snapshot.tokenizer.value.get(stage) if snapshot.tokenizer else None) or {}
+    own = snapshot.family.own_settings
+    if step.get("type") == "BertNormalizer" and step.get("clean_text"):
+        return {key: option for key, option in BERT_OPTIONS.items() if key in own}
+    is_plain = (stage, step.get("type"), step.get("use_regex", True)) == ("pre_tokenizer", "ByteLevel", True)
+    return {"add_prefix_space": "add_prefix_space"} if is_plain and own.get("add_prefix_space") is not None else {}
+
+
+def with_class_settings_in_steps(snapshot: Snapshot, stages: Sequence[Stage] = CUTTING_STAGES) -> Snapshot:
+    """Both majors put these settings over what tokenizer.json says, so they are what the model has had."""
+    for stage in stages:
+        for key, option in step_settings(snapshot, stage).items():
+            value = snapshot.settings.get(key, snapshot.family.own_settings[key])
+            if isinstance(value, bool):
+                snapshot = snapshot.with_key(names.TOKENIZER, [stage, option], value)
+    return snapshot
+
+
+def written_pipeline(snapshot: Snapshot) -> Json:
+    """The stages of tokenizer.json, with the class's settings in them. Empty where there is no such file."""
+    tokenizer = with_class_settings_in_steps(snapshot).tokenizer
+    return tokenizer.pipeline if tokenizer else {}

@@ -28,28 +28,29 @@ def thinned(words: dict[str, int], most: int) -> dict[str, int]:
 
 
 class _Learner:
-    """`model` has the options of tokenizer.json's. `room` entries are wanted, and the `taken` names cost none.
+    """`model` has the options of tokenizer.json's. `room` entries are wanted, and the `kept` names cost none.
 
-    The `tried` words are held back, but for their characters. `also` are characters to have if they cost little, or
-    with `is_byte_level` all that there are.
+    Only characters are taken from the `held_back` words. The `usual_letters` are added if they cost little, and
+    always if it `is_byte_level`.
     """
 
     def __init__(
         self,
         model: dict[str, Any],
         words: dict[str, int],
-        tried: dict[str, int],
+        held_back: dict[str, int],
         room: int,
-        taken: list[str],
-        also: list[str],
+        kept: list[str],
+        usual_letters: list[str],
         is_byte_level: bool,
     ) -> None:
-        self._kind, self._tried, self._room, self._taken = model["type"], tried, room, set(taken)
+        self._kind, self._held_back, self._room, self._kept = model["type"], held_back, room, set(kept)
         self._prefix = model.get("continuing_subword_prefix") or ""
         self._suffix = model.get("end_of_word_suffix") or ""
-        self._falls_back = bool(model.get("byte_fallback")) and "<0xFF>" in taken
-        self._alphabet = self._letters([*words, *tried])
-        more = self._letters([each * times for each in also for times in (1, 3)])
+        self._marks = {key: model[key] for key in ("continuing_subword_prefix", "end_of_word_suffix") if model.get(key)}
+        self._falls_back = bool(model.get("byte_fallback")) and "<0xFF>" in kept
+        self._alphabet = self._letters([*words, *held_back])
+        more = self._letters([each * times for each in usual_letters for times in (1, 3)])
         if is_byte_level or len(more - self._alphabet) <= room // 4:
             self._alphabet |= more
         self._words = thinned(words, max(_WORDS_AN_ENTRY * room, _LEAST_WORDS))
@@ -83,13 +84,13 @@ class _Learner:
 
     def learn(self, sizes: list[int]) -> LearntVocabulary:
         letters = sorted(self._alphabet, key=lambda name: (len(name), name))
-        if (least := len(self._alphabet - self._taken)) > self._room:
+        if (least := len(self._alphabet - self._kept)) > self._room:
             return LearntVocabulary([], 0, least, {})
-        most = self._room + len(self._alphabet & self._taken) + _MARGIN
+        most = self._room + len(self._alphabet & self._kept) + _MARGIN
         found = self._unigram(letters, most) if self._kind == "Unigram" else self._merged(letters, most)
         names, ends = set[str](), {least: len(letters)}
         for end, (name, _) in enumerate(found, 1):
-            names.update([name] * (name not in self._taken))
+            names.update([name] * (name not in self._kept))
             if end >= len(letters) and len(names) <= self._room:
                 ends[len(names)] = end
         size = max(ends)
@@ -102,9 +103,7 @@ class _Learner:
         """The library learns WordPiece as BPE too. Numbering the letters first makes it break ties alike each time."""
         from tokenizers import models, trainers
 
-        marks = {"continuing_subword_prefix": self._prefix, "end_of_word_suffix": self._suffix}
-        given: dict[str, Any] = {key: mark for key, mark in marks.items() if mark}
-        trainer = trainers.BpeTrainer(vocab_size=most, special_tokens=letters, show_progress=False, **given)
+        trainer = trainers.BpeTrainer(vocab_size=most, special_tokens=letters, show_progress=False, **self._marks)
         merges = json.loads(train_on_counts(models.BPE(), trainer, self._words).model.__getstate__())["merges"]
         named = ((left + right[len(self._prefix) :], (left, right)) for left, right in merges)
         return [*zip(letters, letters), *((name, pair if self._kind == "BPE" else name) for name, pair in named)]
@@ -136,10 +135,9 @@ class _Learner:
         elif self._kind == "WordPiece":
             model = models.WordPiece(ids, unk_token="<unk>", continuing_subword_prefix=self._prefix)
         else:
-            marks = {"continuing_subword_prefix": self._prefix, "end_of_word_suffix": self._suffix}
             merges = [entry for _, entry in entries if isinstance(entry, tuple)]
-            model = models.BPE(ids, merges, unk_token="<unk>", byte_fallback=self._falls_back, **marks)
-        return sum(len(model.tokenize(word)) * times for word, times in self._tried.items())
+            model = models.BPE(ids, merges, unk_token="<unk>", byte_fallback=self._falls_back, **self._marks)
+        return sum(len(model.tokenize(word)) * times for word, times in self._held_back.items())
 
 
 def learn_vocabulary(sizes: list[int], **request: Any) -> LearntVocabulary:

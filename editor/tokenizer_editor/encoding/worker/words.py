@@ -16,6 +16,7 @@ from .stages import bare, pipeline_of, sequence, steps_in
 
 # The trainers take time by the square of a word's length.
 _LONGEST_WORD = 250
+_MOST_MARKS = 8
 
 
 def _with_words_apart(stages: dict[str, Any]) -> dict[str, Any]:
@@ -49,13 +50,16 @@ class WordCounting(DistinctCounter):
         super().__init__(bare({**_with_words_apart(stages), **tokens}), cuts)
         self._words = Counter[str]()
         self._added = 0
-        self._has_spaced_token = any(" " in token["content"].strip(" ") for token in added)
+        self._marks = {"  ", "\n", *(token["content"].lstrip(" ")[:1] or "  " for token in added)}
 
     def _split(self, cuts: Cuts, texts: list[str]) -> list[list[str]]:
-        """A pipeline that allows any cut ends a word at each lone space, and `str.split` finds those far sooner."""
-        if self._has_spaced_token:
+        """Away from added tokens and other whitespace, each space ends a word, and `str.split` is far quicker."""
+        if len(self._marks) > _MOST_MARKS:
             return super()._split(cuts, texts)
-        return [cuts.split(text) if "  " in text or "\n" in text else text.split(" ") for text in texts]
+        return [
+            cuts.split(text) if text[:1] == " " or any(map(text.__contains__, self._marks)) else text.split(" ")
+            for text in texts
+        ]
 
     def _count(self, texts: list[tuple[str, int]], encodings: list[Any]) -> None:
         words = self._words

@@ -1,10 +1,11 @@
 """Training a whole tokenizer of a class's kind: its blank one is retrained."""
 
 from ...core.errors import RefusedError
-from ...core.formats.blank import blank_tokenizer, blanks, kind_of
+from ...core.formats.blank import LIKE_GENERIC, blank_tokenizer, blanks, kind_of
 from ...core.schema.id_map import IdMap
 from ...core.snapshot.families import family_of
 from ...core.snapshot.generation import FRAME_SETTINGS
+from ...core.snapshot.in_effect import input_names
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...operations.base import Operation
@@ -16,17 +17,10 @@ from .reading import Corpus
 from .retraining import CountedCorpus, Retrain, Training
 from .steps import Learnt
 
-# The generic class has no kind of its own.
-_IN_THE_PLACE_OF_GENERIC = "GPT2Tokenizer"
-
-
-def _model_class(class_name: str) -> str:
-    return _IN_THE_PLACE_OF_GENERIC if family_of(class_name).is_generic else class_name
-
 
 def trained_kind(class_name: str) -> str | None:
     """Such as “WordPiece”. None for a class that cannot be trained from nothing."""
-    return kind_of(name) if (name := _model_class(class_name)) in blanks() else None
+    return kind_of(class_name) if class_name in blanks() else None
 
 
 def why_not_trained(class_name: str) -> str:
@@ -40,20 +34,18 @@ def blank_of(config: Snapshot) -> Snapshot:
     """A new config, with its class's pipeline and tokens."""
     if trained_kind(config.class_name) is None:
         raise RefusedError(why_not_trained(config.class_name))
-    model_class = _model_class(config.class_name)
     if config.family.is_generic:
-        for role, name in family_of(model_class).default_roles.items():
+        for role, name in family_of(LIKE_GENERIC).default_roles.items():
             config = config.with_setting(role, name)
     roles = config.written_roles
-    listed = config.family.generated_list(config.settings) or blanks()[model_class]["listed"]
+    listed = config.family.generated_list(config.settings) or blanks()[config.class_name]["listed"]
     special = dict.fromkeys(filter(None, [*roles.values(), *listed]))
-    blank = config.with_files(blank_tokenizer(model_class, special, roles.get("unk_token")))
+    blank = config.with_files(blank_tokenizer(config.class_name, special, roles.get("unk_token")))
     blank = with_decoder(blank.with_listed(listed))
     for flag in FRAME_SETTINGS.keys() & config.family.framing_flags_on:
         blank = set_framing(blank, flag, True)
-    if config.family.returns_token_types or config.family.is_generic:  # The two majors' defaults differ.
-        types = ["token_type_ids"] * (not config.family.is_generic)
-        blank = blank.with_setting("model_input_names", ["input_ids", *types, "attention_mask"])
+    if config.family.returns_token_types:  # The two majors' defaults differ.
+        blank = blank.with_setting("model_input_names", input_names(blank))
     return blank
 
 
@@ -64,7 +56,7 @@ def count_for_new(config: Snapshot, corpus: Corpus, context: Context) -> Counted
 def new_tokenizer(training: Training) -> Learnt:
     """The edit that makes a whole tokenizer of a new config."""
     title, trained = "Train a tokenizer", training.step.apply(training.counted.snapshot).snapshot
-    step = Restore(name=title, version=trained, ids=IdMap())
+    step = Restore(name=title, version=trained, ids=IdMap(is_new_vocabulary=True))
     return Learnt(name=title, operations=[step], remarks=training.sentences, figures=training.as_dict())
 
 

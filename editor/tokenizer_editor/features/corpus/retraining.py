@@ -14,7 +14,9 @@ from ...checks.compare.on_text import in_batches
 from ...core import limits
 from ...core.errors import RefusedError
 from ...core.phrases import count, in_a_row
+from ...core.schema.pipeline_steps import CUTTING_STAGES
 from ...core.schema.vocabulary import BYTE_LETTERS
+from ...core.snapshot.in_effect import with_class_settings_in_steps
 from ...core.snapshot.snapshot import Snapshot
 from ...core.snapshot.template_choice import template_choices
 from ...core.values import Json
@@ -26,7 +28,6 @@ from ...operations.entries import editable_vocabulary
 from ...operations.fields import Option
 from ...operations.new_vocabulary import SetVocabulary, kept_in
 from ...operations.pipeline import WritePipeline
-from ...operations.pipeline_files import with_class_settings_in_steps
 from ...operations.unsaved import Unsaved
 from . import ENTRIES_HELP
 from .reading import Corpus, Reading
@@ -39,12 +40,12 @@ _ROUND_SIZES = (500, 1000, 2000, 4000, 8000, 16_000, 32_000, 64_000, 128_000)
 LARGEST_CHARTED = _ROUND_SIZES[-1]
 
 
-def _count_words(snapshot: Snapshot, texts: Iterable[str], context: Context) -> Words:
+def _count_words(snapshot: Snapshot, texts: Iterable[str], context: Context, is_short: bool = True) -> Words:
     assert snapshot.tokenizer
-    stages = {stage: snapshot.tokenizer.value.get(stage) for stage in ("normalizer", "pre_tokenizer")}
+    stages = {stage: snapshot.tokenizer.value.get(stage) for stage in CUTTING_STAGES}
     with library(context) as ask:
         added = [token.as_dict() for token in snapshot.table.tokens]
-        ask(NoneType, "begin_words", stages=stages, added=added, is_short=isinstance(texts, list))
+        ask(NoneType, "begin_words", stages=stages, added=added, is_short=is_short)
         for batch in in_batches(texts):
             ask(NoneType, "count", texts=batch)
         words: Words = ask(Words, "end_count")
@@ -71,7 +72,7 @@ class CountedCorpus:
         renders = template_choices(snapshot) and corpus.starts_with_chat
         with load(snapshot, context, renders=True) if renders else nullcontext() as loaders:
             reading = Reading(corpus, context, renderer=loaders.renderer if loaders else None)
-            learning = _count_words(snapshot, reading.sparing(), context)
+            learning = _count_words(snapshot, reading.sparing(), context, is_short=False)
         if not learning.counts:
             raise RefusedError(f"The pipeline leaves no word of {corpus.name} to learn from.")
         trial = _count_words(snapshot, [text for _, text in reading.trial], context)
@@ -102,15 +103,15 @@ class CountedCorpus:
 
     def _learn(self, words: Mapping[str, int], size: int, context: Context) -> LearntVocabulary:
         assert self.snapshot.tokenizer and self.snapshot.vocabulary
-        taken, model = kept_in(self.snapshot).names, self.snapshot.tokenizer.model
+        kept, model = kept_in(self.snapshot).names, self.snapshot.tokenizer.model
         request: dict[str, Any] = {
             "model": {key: model[key] for key in model.keys() - {"vocab", "merges"}},
             "words": words,
-            "tried": self.trial.counts,
-            "room": size - len(taken),
-            "sizes": [each - len(taken) for each in _ROUND_SIZES],
-            "taken": taken,
-            "also": self.usual_letters,
+            "held_back": self.trial.counts,
+            "room": size - len(kept),
+            "sizes": [each - len(kept) for each in _ROUND_SIZES],
+            "kept": kept,
+            "usual_letters": self.usual_letters,
             "is_byte_level": self.snapshot.is_byte_level,
         }
         request["model"]["type"] = self.snapshot.vocabulary.kind
@@ -149,10 +150,11 @@ class Training:
     @property
     def sentences(self) -> list[str]:
         *smaller, (size, figure) = self.curve.items()
+        ids = count(size, "id") if size == self.size else f"the {count(size, 'id')} that the rest gives"
         others = in_a_row([f"{each:.2f} with {fewer:,}" for fewer, each in smaller[::-1][:4]])
         return [
             *[f"The corpus gives only {count(self.size, 'id')}, not {self.asked:,}."] * (self.size < self.asked),
-            f"With {count(size, 'id')}, a word takes {figure:.2f} tokens in {self.counted.reading.trial_name}."
+            f"With {ids}, a word takes {figure:.2f} tokens in {self.counted.reading.trial_name}."
             + f" It would take {others}." * bool(others),
             *filter(None, [self.counted.reading.caution]),
         ]
@@ -178,7 +180,9 @@ class _UseTraining(Operation):
         return "Retrain the vocabulary"
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
-        training, remarks = self.training, self.training.sentences
+        training, remarks, counted = self.training, self.training.sentences, self.training.counted.snapshot
+        if unsaved.edited.place != counted.place and unsaved.edited.base_ids != counted.base_ids:
+            raise RefusedError("This part has another vocabulary than the one that was retrained.")
         if cost := RowCost.of(unsaved):
             remarks.append(f"{cost.sentence(training.size - unsaved.edited.size)} It needs training on the new ids.")
         step = training.step.resolve(unsaved, context)

@@ -91,6 +91,8 @@ def record_history(history: History) -> Recording:
             effect = record_difference(before, after)
             recorded = effect.steps
             left_out += effect.left_out
+            if after.vocabulary and not before.vocabulary:
+                left_out.append(f"The vocabulary that came with “{step.operation.title}”.")
         steps += recorded
     return Recording(steps, left_out, history.current, history.opened)
 

@@ -50,11 +50,11 @@ def work_out(
         raise
     except EditorError as error:
         last_error.note(error)
-        outcome.error = str(error) + _way_out(error)
+        outcome.error = str(error) + way_out(error)
     return outcome
 
 
-def _way_out(error: EditorError) -> str:
+def way_out(error: EditorError) -> str:
     if isinstance(error, NeedsOptionError):
         return " Choose the field above."
     return "\nAudit lists every bad record, and saves the others." * bool(

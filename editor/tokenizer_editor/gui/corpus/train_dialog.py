@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 
 from ...core import limits
 from ...core.cancel import Cancel
+from ...core.errors import NeedsOptionError, RefusedError
 from ...core.phrases import count
 from ...core.progress import Progress
 from ...core.snapshot.snapshot import Snapshot
@@ -26,7 +27,7 @@ from ..widgets.long_job import LongJob
 from ..widgets.losses import renumbering_caution
 from .chart import SizesChart
 from .chooser import CorpusChooser
-from .job import fields_of
+from .job import fields_of, way_out
 
 _USUAL_SIZE = 32_000
 
@@ -38,6 +39,8 @@ class _TrainingDialog(Dialog):
         super().__init__(parent, title, "Train", 760, 500)
         self._pool = pool
         self._counted: CountedCorpus | None = None
+        # Goes on with the chart, if a training is cancelled or refused.
+        self._resume: Callable[[], object] = lambda: None
         self.text, self.chart = CorpusChooser(), SizesChart()
         self.entries = QSpinBox(minimum=1, maximum=limits.CORPUS_IDS, singleStep=1000, value=size)
         self.entries.setAccessibleName("Ids in all")
@@ -75,11 +78,17 @@ class _TrainingDialog(Dialog):
         self.chart.show_figures({}, 0)
         self.entries.setRange(1, limits.CORPUS_IDS)
         self._fields.submit(partial(fields_of, corpus), lambda found: self.text.show_fields(found.fields, found.in_use))
-        self.jobs.start("Reading the corpus…", partial(self._count, corpus), self._begin_chart, self._fail)
+        self.jobs.start("Reading the corpus…", partial(self._count_or_explain, corpus), self._begin_chart, self._fail)
+
+    def _count_or_explain(self, corpus: Corpus, context: Context) -> CountedCorpus:
+        try:
+            return self._count(corpus, context)
+        except NeedsOptionError as error:
+            raise RefusedError(f"{error}{way_out(error)}") from None
 
     def _fail(self, reason: str) -> None:
         self.status.setText("")
-        self.message.say(reason + " Choose the field above." * ("which field" in reason))
+        self.message.say(reason)
 
     def _begin_chart(self, counted: CountedCorpus) -> None:
         self._counted = counted
@@ -87,7 +96,11 @@ class _TrainingDialog(Dialog):
         self.entries.setFocus()
         self.entries.selectAll()
         self.message.say(counted.reading.caution, "warning")
-        self.jobs.start("Trying sizes…", partial(counted.train, LARGEST_CHARTED), self._show_largest, self._fail)
+        self._try_size(counted, max(LARGEST_CHARTED, self.entries.value()), self._show_largest)
+
+    def _try_size(self, counted: CountedCorpus, size: int, done: Callable[[Training], object]) -> None:
+        self._resume = partial(self.jobs.start, "Trying sizes…", partial(counted.train, size), done, self._fail)
+        self._resume()
 
     def _show_largest(self, largest: Training) -> None:
         is_all = largest.size < largest.asked
@@ -99,9 +112,9 @@ class _TrainingDialog(Dialog):
         self.chart.show_figures({**self.chart.figures, **training.curve}, self.entries.value())
         self._show_choice()
         self.status.setText(offer)
+        self._resume = partial(self.status.setText, offer)
         if untried:
-            done = partial(self._show_sizes, offer, untried[:-1])
-            self.jobs.start("Trying sizes…", partial(training.counted.train, untried[-1]), done, self._fail)
+            self._try_size(training.counted, untried[-1], partial(self._show_sizes, offer, untried[:-1]))
 
     def _show_choice(self) -> None:
         size = self.entries.value()
@@ -125,7 +138,11 @@ class _TrainingDialog(Dialog):
         if counted:
             self.jobs.drop()
             self.status.setText("")
-            self.run("Training", train, self.reply(self._use, closes=False))
+            self.run("Training", train, self.reply(self._use, closes=False).after_failure(self._go_on))
+
+    def _go_on(self, _: object) -> None:
+        if self.isVisible():
+            self._resume()
 
 
 class NewTokenizerDialog(_TrainingDialog):

@@ -1,14 +1,16 @@
 """What the Pipeline page works out off the window's thread."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ...app.all_rules import RULES
-from ...checks.compare.cuts import Recut, Sample, is_recut
+from ...checks.compare.cuts import Recut, Sample
 from ...core.cancel import Cancel
 from ...core.escapes import visible
 from ...core.phrases import count
 from ...core.schema.pipeline_steps import STAGES, Stage, steps_of
+from ...core.snapshot.in_effect import written_pipeline
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import Json
 from ...encoding.context import Context
@@ -39,7 +41,7 @@ class Traced(NamedTuple):
         found = loader.stages(text, snapshot, Cancel())
         pieces = {each.name: [pieces for _, pieces in each.steps] or [each.pieces] for each in found}
         outputs = {name: [" ".join(map(visible, each)) for each in steps] for name, steps in pieces.items()}
-        return cls(snapshot.tokenizer.pipeline if snapshot.tokenizer else loader.pipeline(), outputs)
+        return cls(written_pipeline(snapshot) or loader.pipeline(), outputs)
 
     def rows(self, kind: str) -> list[StepRow]:
         """`kind` is the model's."""
@@ -53,21 +55,32 @@ class Traced(NamedTuple):
         return rows
 
 
+class OwnText:
+    """The user's corpus, which is read once, when a sample is first wanted."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._sample: Sample | None = None
+
+    def sample(self, context: Context) -> Sample:
+        if self._sample is None:
+            lines = Reading(self._corpus, context).sample()
+            lines = lines[:: len(lines) // _MOST_DOCUMENTS + 1]
+            self._sample = Sample(lines, f"{count(len(lines), 'document')} of {self._corpus.name}")
+        return self._sample
+
+
 class Effect(NamedTuple):
-    """What the unsaved changes of the pipeline do. `sample` is of the user's corpus, and is kept for the next time."""
+    """What the unsaved changes of the pipeline do."""
 
     text: str = ""
     is_harmful: bool = False
-    sample: Sample | None = None
 
     @classmethod
-    def of(cls, unsaved: Unsaved, corpus: Corpus | None, sample: Sample | None, context: Context) -> "Effect":
-        if corpus and sample is None and is_recut(unsaved.saved, unsaved.edited):
-            lines = Reading(corpus, context).sample()[:_MOST_DOCUMENTS]
-            sample = Sample(lines, f"{count(len(lines), 'document')} of {corpus.name}")
-        if (recut := Recut.of(unsaved, context, sample)) is None:
-            return cls(sample=sample)
+    def of(cls, unsaved: Unsaved, own: OwnText | None, context: Context) -> "Effect":
+        if (recut := Recut.of(unsaved, context, partial(own.sample, context) if own else Sample.built_in)) is None:
+            return cls()
         problems = RULES.recut_problems(recut)
         if harms := [each.message for each in problems if each.blocks]:
-            return cls("\n".join([*harms, "A save will stop at this."]), True, sample)
-        return cls(next((each.message for each in problems), recut.effect), False, sample)
+            return cls("\n".join([*harms, "A save will stop at this."]), True)
+        return cls(next((each.message for each in problems), recut.effect))

@@ -7,12 +7,13 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShowEvent
 from PySide6.QtWidgets import QMenu
 
-from ...checks.compare.cuts import Sample
 from ...core.schema.pipeline_steps import STAGES, STEP_TYPES, Stage, options_text, stage_label, steps_of
+from ...core.snapshot.in_effect import written_pipeline
 from ...core.values import Json
+from ...encoding.cutting import NO_PIPELINE
 from ...features.corpus.reading import Corpus
 from ...operations.base import Operation
-from ...operations.pipeline import SetStage
+from ...operations.pipeline import ReplaceShownStage, SetStage
 from ...operations.usual_changes import USUAL_CHANGES, ChangePipeline
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
@@ -23,7 +24,7 @@ from ..widgets.long_job import LongJob
 from ..widgets.messages import Notice
 from ..widgets.page import Page
 from ..widgets.tables import PickTable, RowsModel
-from .pipeline_job import Effect, StepRow, Traced
+from .pipeline_job import Effect, OwnText, StepRow, Traced
 from .step_dialog import StepDialog, typed_options
 
 _NO_STEPS = Traced({}, {})
@@ -40,17 +41,24 @@ class PipelinePage(Page):
     def __init__(self, document: LiveDocument, live_loaders: LiveLoaders) -> None:
         super().__init__(document)
         self._live_loaders, self._text, self._traced = live_loaders, "", _NO_STEPS
-        self._corpus: Corpus | None = None
-        self._sample: Sample | None = None
-        self._traces, self._effects = LatestJob(self), LongJob(self, document.pool, lambda _: None)
+        self._own: OwnText | None = None
+        self._traces, self._effects = LatestJob(self), LongJob(self, document.pool, self._tell_of_reading)
         model = RowsModel[StepRow](("stage", "step", "the preview's text after it"), _cells, mono=(2,))
         self.table = PickTable("Steps", model, ("post-processor", "replacement “▁”, prepend_scheme “always”", None))
         self.table.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height() + 8)
         self.table.setWordWrap(True)
         self.usual = menu_button("Usual changes", self._fill_usual)
         self.add = menu_button("Add a step", self._fill_steps, "It goes after the selected step of its stage.")
-        self.edit, self.remove = button("Edit…", self._edit), button("Remove", self._remove)
-        self.up, self.down = (button(text, partial(self._move, by)) for text, by in (("Up", -1), ("Down", 1)))
+        # Each waits for the edit before it, since it starts from the steps that are shown.
+        self.edit, self.remove, self.up, self.down = (
+            button(text, partial(document.when_committed, act))
+            for text, act in (
+                ("Edit…", self._edit),
+                ("Remove", self._remove),
+                ("Up", partial(self._move, -1)),
+                ("Down", partial(self._move, 1)),
+            )
+        )
         for each, keys in (
             (self.edit, [QKeySequence(Qt.Key.Key_F2)]),
             (self.remove, sequences(Standard.Delete)),
@@ -75,7 +83,7 @@ class PipelinePage(Page):
         self._trace()
 
     def use(self, corpus: Corpus | None) -> None:
-        self._corpus, self._sample = corpus, None
+        self._own = OwnText(corpus) if corpus else None
         self.invalidate()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -83,13 +91,12 @@ class PipelinePage(Page):
         self._trace()
 
     def refresh(self) -> None:
-        tokenizer = self.document.snapshot.tokenizer
-        if (stages := tokenizer.pipeline if tokenizer else {}) != self._traced.stages:
+        if (stages := written_pipeline(self.document.snapshot)) != self._traced.stages:
             self._show(Traced(stages, {}))
         self._enable()
         self._trace()
         self.effect.say("")
-        work = partial(Effect.of, self.document.unsaved, self._corpus, self._sample)
+        work = partial(Effect.of, self.document.unsaved, self._own)
         self._effects.start("", work, self._show_effect, self.effect.say)
 
     def _trace(self) -> None:
@@ -98,12 +105,15 @@ class PipelinePage(Page):
         if not self.isVisible():
             return
         if snapshot.vocabulary is None:
-            self._show(_NO_STEPS, "This config has no vocabulary, and so no pipeline. Attach one first.")
+            self._show(_NO_STEPS, NO_PIPELINE)
         elif loaders and (loader := loaders.as_written or loaders.default).report and loader.report.has_backend:
             if loader.can_preview(snapshot):
-                self._traces.submit(partial(Traced.of, loader, snapshot, self._text), self._show, self.message.say)
+                self._traces.submit(partial(Traced.of, loader, snapshot, self._text), self._show, self._fail)
         elif self._live_loaders.is_exact and snapshot.tokenizer is None:
             self._show(_NO_STEPS, f"{snapshot.class_name} has no pipeline here: it is written in Python, or fails.")
+
+    def _fail(self, reason: str) -> None:
+        self._show(Traced(self._traced.stages, {"normalizer": [reason]}), reason)
 
     def _show(self, traced: Traced, empty: str = "Loading…") -> None:
         self._traced, vocabulary, current = traced, self.document.snapshot.vocabulary, self.table.current()
@@ -117,9 +127,12 @@ class PipelinePage(Page):
         rows = [n for n, each in enumerate(self.table.source.rows) if each.stage == stage and each.place <= place]
         self.table.select_rows(rows[-1:])
 
+    def _tell_of_reading(self, progress: str) -> None:
+        if progress:
+            self.effect.say(progress, "note", {"Use the built-in text": partial(self.use, None)})
+
     def _show_effect(self, effect: Effect) -> None:
-        self._sample = effect.sample
-        own_text = {} if self._corpus or effect.is_harmful else {"Try it on my text…": self.corpus_requested.emit}
+        own_text = {} if self._own or effect.is_harmful else {"Try it on my text…": self.corpus_requested.emit}
         self.effect.say(effect.text, "error" if effect.is_harmful else "note", own_text)
 
     def _steps(self, stage: Stage) -> list[Json]:
@@ -150,14 +163,16 @@ class PipelinePage(Page):
                 if name != "Precompiled":  # Only SentencePiece makes one.
                     self._offer(steps, name, kind.__doc__ or "", partial(self._add, stage, {"type": name}))
 
-    @staticmethod
-    def _offer(menu: QMenu, title: str, tip: str, act: Callable[[], object]) -> None:
+    def _offer(self, menu: QMenu, title: str, tip: str, act: Callable[[], object]) -> None:
         menu.setToolTipsVisible(True)
         (action := menu.addAction(title)).setToolTip(tooltip(tip))
-        action.triggered.connect(lambda: act())
+        action.triggered.connect(lambda: self.document.when_committed(act))
 
     def _apply(self, operation: Operation, then: Callable[[], object] = lambda: None) -> None:
         self.document.apply(operation, self.message.reply(lambda _: then()))
+
+    def _replacing(self, stage: Stage, steps: list[Json]) -> Operation:
+        return ReplaceShownStage(shown=self._steps(stage), change=SetStage.of(stage, steps))
 
     def _add(self, stage: Stage, step: Json) -> None:
         steps, chosen = self._steps(stage), self._chosen()
@@ -165,7 +180,7 @@ class PipelinePage(Page):
         self._put(stage, step, steps[:place], steps[place:])
 
     def _edit(self) -> None:
-        if chosen := self._chosen():
+        if (chosen := self._chosen()) and self.edit.isEnabled():
             stage, place, steps = chosen
             self._put(stage, steps[place], steps[:place], steps[place + 1 :])
 
@@ -173,7 +188,7 @@ class PipelinePage(Page):
         """By way of its form, if it has options."""
 
         def edit_for(filled: Json) -> Operation:
-            return SetStage.of(stage, [*before, filled, *after])
+            return self._replacing(stage, [*before, filled, *after])
 
         select = partial(self._select, stage, len(before))
         if typed_options(stage, step):
@@ -184,10 +199,10 @@ class PipelinePage(Page):
     def _remove(self) -> None:
         if chosen := self._chosen():
             stage, place, steps = chosen
-            self._apply(SetStage.of(stage, steps[:place] + steps[place + 1 :]), partial(self._select, stage, place))
+            self._apply(self._replacing(stage, steps[:place] + steps[place + 1 :]), partial(self._select, stage, place))
 
     def _move(self, by: int) -> None:
-        if chosen := self._chosen():
+        if (chosen := self._chosen()) and 0 <= chosen[1] + by < len(chosen[2]):
             stage, place, steps = chosen
             steps.insert(place + by, steps.pop(place))
-            self._apply(SetStage.of(stage, steps), partial(self._select, stage, place + by))
+            self._apply(self._replacing(stage, steps), partial(self._select, stage, place + by))

@@ -150,7 +150,7 @@ class Pages(QWidget):
         page.add_requested.connect(self.token_actions.add_named)
         page.remove_requested.connect(self.token_actions.remove_named)
         page.chosen.connect(lambda corpus: self.vocabulary.untrained.use(corpus))
-        page.chosen.connect(lambda corpus: self.settings.pipeline.use(corpus))
+        page.chosen.connect(lambda corpus: self.settings.pipeline.use(corpus) if "settings" in vars(self) else None)
         page.audit.record_chosen.connect(self.record_chosen)
         page.audit.starter_requested.connect(partial(self.action_requested.emit, "starter"))
         return page

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ....checks.problem import Finding
 from ....core.phrases import count, quote_some
+from ....core.schema.pipeline_steps import CUTTING_STAGES
 from ....core.snapshot.generation import FRAME_SETTINGS
 from ....core.snapshot.snapshot import Snapshot
 from ...gguf.conversion import route_of
@@ -40,7 +41,7 @@ def _changes_to_ids(saved: Snapshot, edited: Snapshot) -> Iterator[str]:
         before, after = ([i for _, i in each.frame[side]] for each in (saved.tokenizer, edited.tokenizer))
         if before != after:
             yield f"changed what {setting} puts at a text's {side}"
-    for stage in ("normalizer", "pre_tokenizer"):
+    for stage in CUTTING_STAGES:
         if saved.tokenizer.value.get(stage) != edited.tokenizer.value.get(stage):
             yield f"changed the {stage}"
 

@@ -7,7 +7,7 @@ from ....checks.rules.behaviour import MOST_KINDS, Kind, tells_whitespace_apart,
 from ....checks.rules.sample_chats import plain_chat
 from ....checks.rules.shared import also, flags_fix
 from ....core.phrases import count, quote, quote_text
-from ....core.schema.pipeline_steps import STAGES, stage_label, steps_of
+from ....core.schema.pipeline_steps import CUTTING_STAGES, stage_label
 from ....core.schema.token import AddedToken
 from ....encoding.loader import Loader
 from ...gguf.conversion import Route, is_control, missed_tokens, route_of
@@ -34,8 +34,8 @@ def llama_cpp_ignores_step(served: Served) -> Iterator[Finding]:
     tokenizer, route = served.snapshot.tokenizer, route_of(served.snapshot)
     if tokenizer is None or route is None:
         return
-    for stage in STAGES[: 1 if route is Route.BYTE_LEVEL else 2]:
-        steps = (step for step in steps_of(stage, tokenizer.value.get(stage)) if step.get("pattern") not in _OF_SPACES)
+    for stage in CUTTING_STAGES[:1] if route is Route.BYTE_LEVEL else CUTTING_STAGES:
+        steps = (step for step in tokenizer.all_steps(stage) if step.get("pattern") not in _OF_SPACES)
         for kind in dict.fromkeys(str(step.get("type")) for step in steps):
             if kind not in _BUILT_IN_STEPS[route]:
                 yield Finding(

@@ -14,8 +14,8 @@ from ....core.snapshot.generation import generates_text, stop_obstacle
 from ....core.snapshot.snapshot import Snapshot
 from ....operations.adding import AddTokens
 from ....operations.base import Operation
-from ....operations.pipeline_files import WriteTokenizerJson
 from ....operations.repairs.agreement import CopyTokens
+from ....operations.repairs.loading import WriteTokenizerJson
 from ....operations.repairs.portability import WriteKey
 from ....operations.roles import AssignRole
 from ...gguf.conversion import Route, converted_eos, route_of, stops_by_name

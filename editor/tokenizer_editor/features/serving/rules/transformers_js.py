@@ -9,7 +9,7 @@ from ....core.formats import names
 from ....core.formats.template_files import KEY, TemplateFile, is_copy
 from ....core.phrases import quote, quote_text
 from ....core.schema.pipeline_steps import stage_label
-from ....operations.pipeline_files import WriteTokenizerJson
+from ....operations.repairs.loading import WriteTokenizerJson
 from ..operations import WriteTemplatesToConfig
 from ..served import Served, spelt_ids, target_rule
 from ..targets import TRANSFORMERS_JS
