@@ -246,7 +246,7 @@ def test_settings_keep_both_files_in_step_and_unknown_keys_whole(make, cli, judg
         ("do_lower_case", "false"),
         ("model_max_length", str(10**30 + 1)),
     ):
-        cli("set", folder, key, value, "--in-place")
+        cli("set", folder, key, value, "--in-place", "--allow", "pipeline-makes-unknown")
     config = read(folder, CONFIG)
     assert (config["max_length"], config["model_max_length"], config["mine"]) == (
         6,

@@ -6,7 +6,7 @@ import pytest
 
 import tokenizer_editor
 from tests.corpus.material import build_kind
-from tests.support import CONFIG, TOKENIZER, contents, editing, read, snapshot, update, write
+from tests.support import CONFIG, TOKENIZER, append, contents, editing, read, snapshot, update, write
 from tokenizer_editor.app.document import Document
 from tokenizer_editor.app.opening import open_address
 from tokenizer_editor.encoding.context import Context
@@ -166,3 +166,29 @@ def test_a_setting_that_the_class_put_over_a_step_outlasts_the_class(make, cli, 
     assert cli("pipeline", folder, "--json").json["pre_tokenizer"]["add_prefix_space"]
     cli("stage", folder, "decoder", '{"type": "Fuse"}', "--last", "--in-place")
     assert judges.ids(folder, "the") == before
+
+
+def test_llamas_prefix_setting_outlasts_its_class(folder_of, cli, judges):
+    update(folder := folder_of("llama"), CONFIG, add_prefix_space=False)
+    before = judges.ask("v5", folder, ["the sea"])["ids"][0]
+    cli("change-pipeline", folder, "nfc", "--in-place")
+    assert judges.ids(folder, "the sea") == before
+
+
+def test_what_the_old_class_cut_otherwise_is_named(folder_of, cli):
+    update(folder := folder_of("llama"), TOKENIZER, normalizer=json.loads(X_TO_E))
+    assert "In “a§b”, it had" in cli("change-pipeline", folder, "split-digits", "--dry-run").err
+
+
+def test_a_special_token_is_kept_from_a_normalizer_that_would_respell_it(make, cli, judges):
+    append(folder := make("chat"), "[PAD]", special=True, normalized=True)
+    cli("change-pipeline", folder, "lower-case", "--in-place")
+    assert decoded(judges, folder, "Hi[PAD]") == "hi[PAD]"
+
+
+def test_a_vocabulary_with_a_whitespace_entry_keeps_it_in_its_new_file(make, cli):
+    with ((folder := make("vocab-txt")) / "vocab.txt").open("a", encoding="utf-8") as lines:
+        lines.write("\u2028\n")
+    before = snapshot(folder).base_ids
+    cli("change-pipeline", folder, "nfc", "--in-place")
+    assert snapshot(folder).tokenizer.vocabulary.ids == before

@@ -12,7 +12,7 @@ from tests.support import CONFIG, contents, read, snapshot
         ("tie_word_embeddings", "false", "read from config.json"),
         ("temperature", "0.5", "read from generation_config.json"),
         ("eos_token_id", "5", "the roles and the stop tokens"),
-        ("normalizer", "null", "a part of tokenizer.json"),
+        ("normalizer", "null", "a stage of the pipeline"),
         ("model_max_lenght", "5", "Did you mean model_max_length?"),
     ],
 )
@@ -24,7 +24,7 @@ def test_a_setting_that_would_change_nothing_is_refused(key, value, cause, make,
 def test_a_setting_of_berts_normalizer_reaches_every_loader(make, cli, judges):
     folder = make("bert")
     assert judges.ids(folder, "Hello") == [2, snapshot(folder).id_of("hello"), 3]
-    cli("set", folder, "do_lower_case", "false", "--in-place")
+    cli("set", folder, "do_lower_case", "false", "--in-place", "--allow", "pipeline-makes-unknown")
     assert judges.ids(folder, "Hello") == [2, 1, 3]
 
 

@@ -74,6 +74,29 @@ def before_and_after_training(user):
     shoot(user, "trained", user.workspace)
 
 
+def cutting_and_training(user, text):
+    start(user, "hf://openai-community/gpt2")
+    user.paste_into(user.workspace.preview.text, "It costs 12345 euros.")
+    user.tab("Settings")
+    user.workspace.settings.show_pipeline()
+    page = user.workspace.settings.pipeline
+    user.wait(page.usual.isEnabled)
+    user.pick(page.usual, "Split digits")
+    user.wait(lambda: page.is_settled)
+    shoot(user, "steps", user.workspace)
+    user.click(user.workspace.preview.sample)
+    user.press("Ctrl+Shift+N")
+    user.type("llama")
+    user.click((classes := user.dialog()).train)
+    with user.answering(text):
+        user.click((dialog := user.dialog()).text.choose)
+    user.wait(lambda: dialog.is_settled)
+    user.fill(dialog.entries.lineEdit(), "8000")
+    shoot(user, "train", dialog)
+    user.click(dialog.cancel)
+    user.click(classes.cancel)
+
+
 def main(user):
     user.window.resize(1280, 700)
     del user.window.preferences.folded["panes"]
@@ -161,6 +184,8 @@ def main(user):
         user.wait(lambda: getattr(user.dialog(), "is_settled", True))
         shoot(user, name, dialog := user.dialog())
         user.click(dialog.cancel)
+
+    cutting_and_training(user, text)
 
     subprocess.run([TORCH_PYTHON, "-c", _STORED_MODELS, SMOL, ROOT / "tests" / "sweep"], check=True)
     for name, token in (("adapter", "<|patient|>"), ("pipeline", "<my-cat>")):

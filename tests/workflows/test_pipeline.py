@@ -13,7 +13,7 @@ def test_steps_are_added_edited_moved_and_removed_beside_the_text(user, make, ju
     user.open(folder := make("chat"))
     user.paste_into(user.workspace.preview.text, "The 12")
     user.tab("Settings")
-    user.workspace.settings.tabs.bar.setCurrentIndex(1)
+    user.workspace.settings.show_pipeline()
     page = user.workspace.settings.pipeline
 
     def shown():
@@ -39,6 +39,7 @@ def test_steps_are_added_edited_moved_and_removed_beside_the_text(user, make, ju
     user.press("Delete")
     shown()
     assert "A save will stop" in page.effect.text()
+    user.select_problem("decoder-loses-text")
     user.press("Ctrl+Z", "Ctrl+S")
     assert judges.ids(folder, "The 12") == judges.ids(folder, "xhe 12") == user.workspace.preview.result.encoding.ids
 
@@ -67,7 +68,7 @@ def test_retraining_is_one_step_of_the_history(user, make, tmp_path):
     user.click(panel.retrain)
     dialog = dialog_of(user, RetrainDialog)
     user.wait(lambda: dialog.is_settled)
-    user.fill(dialog.entries.lineEdit(), f"{(size := dialog.entries.minimum() + 100)}\n")
+    user.fill(dialog.entries.lineEdit(), f"{(size := min(dialog.chart.figures) + 7)}\n")
     user.wait(lambda: user.workspace.document.snapshot.size == size)
     user.press("Ctrl+Z")
     assert user.workspace.document.snapshot.contents() == snapshot(folder).contents()

@@ -41,7 +41,7 @@ from ..storage.source import Source
 from . import all_operations  # noqa: F401  A recipe may name any of them.
 from .all_rules import RULES
 from .save_report import SaveReport
-from .verification import placed, refuse_harm, verify_model, with_part
+from .verification import placed, recut_problems, refuse_harm, verify_model, with_part
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class Document:
     def _check_part(self, unsaved: Unsaved, loaders: Loaders, context: Context) -> Findings:
         baseline = self.state.baselines[unsaved.edited.place.name]
         found = baseline.check_loaders(loaders, context).joined(baseline.check_targets(loaders, context))
-        in_files = baseline.check_files(unsaved, context.cancel)
+        in_files = [*baseline.check_files(unsaved, context.cancel), *recut_problems(unsaved, found, context)]
         return placed(replace(found, problems=by_severity([*in_files, *found.problems])), unsaved.edited.place)
 
     def verify(

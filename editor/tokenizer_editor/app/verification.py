@@ -144,8 +144,7 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
                     raise RefusedError(f"Nothing was written, because the vocabulary failed its check. {faults}")
                 found = replace(found, coverage=replace(found.coverage, ids=edited.size))
             served = baseline.check_targets(loaders, context)
-        if not any(problem.rule == loading.load_fails.name for problem in found.problems):
-            in_files += _recut_problems(unsaved, context)
+        in_files += recut_problems(unsaved, found, context)
         # No target's rule stops a folder's save, so neither does one that could not run.
         found = baseline.label(found, edited, context).joined(
             served if edited.own_runtime else replace(served, crash=None)
@@ -159,7 +158,10 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
     return replace(found, problems=by_severity([*in_files, *found.problems]))
 
 
-def _recut_problems(unsaved: Unsaved, context: Context) -> list[Problem]:
+def recut_problems(unsaved: Unsaved, found: Findings, context: Context) -> list[Problem]:
+    """Of a changed pipeline, unless it was `found` not to load."""
+    if any(problem.rule == loading.load_fails.name for problem in found.problems):
+        return []
     try:
         return RULES.recut_problems(Recut.of(unsaved, context))
     except LoaderError as error:

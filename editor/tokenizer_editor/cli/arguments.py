@@ -223,7 +223,7 @@ def command_parsers() -> dict[str, argparse.ArgumentParser]:
 
 
 def _window_parser(commands: Mapping[str, argparse.ArgumentParser]) -> argparse.ArgumentParser:
-    summary = "\n".join(f"  {name:16}{parser.description}" for name, parser in commands.items())
+    summary = "\n".join(f"  {name:17}{parser.description}" for name, parser in commands.items())
     parser = argparse.ArgumentParser(
         "tokenizer-editor",
         usage="%(prog)s [PATH]\n       %(prog)s COMMAND ...",

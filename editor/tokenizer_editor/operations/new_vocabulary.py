@@ -65,6 +65,8 @@ def kept_in(snapshot: Snapshot) -> Kept:
     references = references_to(snapshot, vocabulary.ids, are_entries=True)
     kept = {*snapshot.table.by_content, *snapshot.listed, *(each.token for each in references if each.bond != "lists")}
     kept.update(name for name in vocabulary.ids if name[:3] == "<0x" and byte_of(name) is not None)
+    models = filter(None, (snapshot.file(name, SentencePieceFile) for name in names.SENTENCEPIECE))
+    kept.update(name for model in models for name in model.given_pieces() if not is_reserved(name))
     kept.update(in_order[: _fixed_start(snapshot, vocabulary)])
 
     def is_ordinary(name: str) -> bool:

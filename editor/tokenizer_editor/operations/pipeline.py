@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from ..core.errors import LoaderError, RefusedError
 from ..core.formats import names
 from ..core.notes import add_note
+from ..core.phrases import quote_some
 from ..core.schema.pipeline_steps import STAGES, Stage, completed, stage_label, stage_of, steps_of
 from ..core.schema.probe_texts import near_misses, probe_texts
 from ..core.snapshot.in_effect import with_class_settings_in_steps
@@ -20,6 +21,7 @@ from ..encoding.loader import ENCODE_SECONDS
 from .base import Operation
 from .compound import Compound, Steps
 from .fields import InvalidFieldError, Option, Positional
+from .flags import ChangeFlags
 from .pipeline_files import with_generic_class, with_stage_obeyed
 from .repairs.loading import WriteTokenizerJson
 from .settings import as_json, parse_value
@@ -27,8 +29,8 @@ from .token_store import with_ids_written
 from .unsaved import Unsaved
 
 
-def _stage_named(text: str) -> str:
-    return text.strip().lower().replace("-", "_").replace("pretok", "pre_tok").replace("postproc", "post_proc")
+def _stage_named(text: object) -> str:
+    return str(text).strip().lower().replace("-", "_").replace("pretok", "pre_tok").replace("postproc", "post_proc")
 
 
 class SetStage(Operation):
@@ -39,7 +41,7 @@ class SetStage(Operation):
 
     op = "stage"
 
-    stage: Annotated[Stage, Positional("STAGE", ", ".join(STAGES), read=_stage_named)]
+    stage: Annotated[Stage, BeforeValidator(_stage_named), Positional("STAGE", ", ".join(STAGES))]
     value: Annotated[
         Any,
         AfterValidator(as_json),
@@ -81,10 +83,12 @@ class SetStage(Operation):
         snapshot = with_class_settings_in_steps(steps.snapshot)
         assert snapshot.tokenizer
         old, new = snapshot.tokenizer.value.get(self.stage), self._new_stage(snapshot)
+        _refuse_second_frame(steps_of(self.stage, old), steps_of(self.stage, new))
         as_loaded = _tried(self.stage, old, new, context)
         if new == old and _is_dropped(snapshot, self.stage, as_loaded, context):
             return steps.recorded_as(self, _ObeyStage(stage=self.stage))
-        return steps.recorded_as(self, self)
+        guards = _guarding_special_tokens(snapshot, old, new, context) if self.stage == "normalizer" else []
+        return steps.recorded_as(self, self, *guards)
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
         if snapshot.tokenizer is None:
@@ -113,6 +117,13 @@ class ReplaceShownStage(Operation):
         return self.change.resolve(unsaved, context)
 
 
+def _refuse_second_frame(old: list[Json], new: list[Json]) -> None:
+    """The library would panic on a pair."""
+    was, now = (sum(str(step.get("type")).endswith("Processing") for step in steps) for steps in (old, new))
+    if now > max(was, 1):
+        raise RefusedError("The post-processor has a step that adds tokens already, and takes only one. Edit that one.")
+
+
 def _tried(stage: Stage, old: Any, new: Any, context: Context) -> Any:
     """Run it in the library, whose regular expressions are not Python's. Returns it as the library writes it."""
     kept = steps_of(stage, old)
@@ -136,6 +147,20 @@ def _tried(stage: Stage, old: Any, new: Any, context: Context) -> Any:
     except LoaderError:  # It is a step of the file's own, such as one of a later version.
         return new
     raise RefusedError(f"tokenizers cannot run this {stage_label(stage)}: {cause}.")
+
+
+def _guarding_special_tokens(snapshot: Snapshot, old: Any, new: Any, context: Context) -> list[Operation]:
+    """A normalized token that is respelt decodes in its new form, which skip_special_tokens then misses."""
+    if not (tokens := [token.content for token in snapshot.table.tokens if token.special and token.normalized]):
+        return []
+    try:
+        were, are = (ask_library(context, list[str], "respelt", normalizer=each, texts=tokens) for each in (old, new))
+    except LoaderError:  # It has a step of a later version.
+        return []
+    if not (tokens := sorted(set(are).difference(were))):
+        return []
+    remark = f"The normalizer would have respelt {quote_some(tokens)}, so normalized is now off there."
+    return [Compound(name="", operations=[ChangeFlags(tokens=tokens, normalized=False)], remarks=[remark])]
 
 
 def _is_dropped(snapshot: Snapshot, stage: Stage, written: Any, context: Context) -> bool:

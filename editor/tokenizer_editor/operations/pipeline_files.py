@@ -9,7 +9,7 @@ from ..core.schema.changes import SetSetting
 from ..core.schema.pipeline_steps import CUTTING_STAGES, Stage, stage_label
 from ..core.schema.settings import BERT_OPTIONS
 from ..core.snapshot.families.classes import GENERIC_CLASS, names_own_class
-from ..core.snapshot.generation import FRAME_SETTINGS, adds_token
+from ..core.snapshot.generation import FRAME_SETTINGS, adds_token, flag_says
 from ..core.snapshot.in_effect import (
     adds_prefix_space,
     lower_cases,
@@ -29,6 +29,16 @@ def _is_by_settings(before: Snapshot, after: Snapshot, stage: Stage) -> bool:
     return all(old.get(key, new[key]) == new[key] for key in new.keys() - options.values())
 
 
+def _is_idle_change(before: Snapshot, after: Snapshot, stage: Stage) -> bool:
+    """ByteLevel has the same options in each stage, and some do nothing there."""
+    idle = {"pre_tokenizer": ["trim_offsets"], "decoder": ["trim_offsets", "add_prefix_space", "use_regex"]}
+    old, new = (
+        [step | dict.fromkeys(idle.get(stage, ())) if step.get("type") == "ByteLevel" else step for step in steps]
+        for steps in (side.tokenizer.all_steps(stage) if side.tokenizer else () for side in (before, after))
+    )
+    return old == new
+
+
 def with_stage_obeyed(before: Snapshot, after: Snapshot, stage: Stage) -> Snapshot:
     """Once a stage has changed in tokenizer.json, see to it that both majors go by that. Raises RefusedError."""
     assert after.tokenizer
@@ -37,7 +47,7 @@ def with_stage_obeyed(before: Snapshot, after: Snapshot, stage: Stage) -> Snapsh
     is_kept = after.family.keeps_in_5(stage) and after.family_in_4.keeps_in_4(after, stage)
     # With no post-processor in the file, a class makes its own.
     is_kept = is_kept and (after.family.is_generic or after.tokenizer.value.get(stage) is not None)
-    if not (is_kept or _is_by_settings(before, after, stage)):
+    if not (is_kept or _is_idle_change(before, after, stage) or _is_by_settings(before, after, stage)):
         old = before.tokenizer.pipeline if before.tokenizer else {}
         untouched = [each for each in CUTTING_STAGES if old.get(each) == after.tokenizer.value.get(each)]
         after = with_generic_class(with_class_settings_in_steps(after, untouched), stage)
@@ -58,6 +68,12 @@ def with_generic_class(snapshot: Snapshot, stage: Stage) -> Snapshot:
         f"The class is now {GENERIC_CLASS}, because {name} builds its own {stage_label(stage)}. Every loader now goes "
         f"by {names.TOKENIZER}." + f" Only the old class had {in_a_row(list(lost))}." * bool(lost)
     )
+    for flag in snapshot.family_in_4.framing_flags if stage != "post_processor" else ():
+        if (was_added := flag_says(snapshot, flag)) != adds_token(result, flag):
+            add_note(
+                f"transformers 4 went by {flag}, which the post-processor contradicts. To keep that in every loader, "
+                f"set {flag} to {str(was_added).lower()} again."
+            )
     return result
 
 

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Annotated, Literal, NamedTuple, get_args
 
+from pydantic import BeforeValidator
+
+from ..core.phrases import count
 from ..core.schema.pipeline_steps import Stage
 from ..core.snapshot.in_effect import with_class_settings_in_steps
 from ..core.snapshot.snapshot import Snapshot
@@ -35,6 +38,9 @@ def _types(steps: list[Json]) -> list[str]:
 
 def _split_digits(snapshot: Snapshot) -> Iterator[Operation]:
     """A step that adds a space does so for each stretch, so the digits are cut after it."""
+    assert snapshot.tokenizer
+    if any(r"\p{N}" in pattern.split("|") for pattern in snapshot.tokenizer.split_patterns):  # As Qwen's does.
+        return
     steps = _steps(snapshot, "pre_tokenizer")
     if "Digits" in _types(steps):
         yield SetStage.of("pre_tokenizer", [_DIGITS if step.get("type") == "Digits" else step for step in steps])
@@ -83,12 +89,16 @@ def _keep_case(snapshot: Snapshot) -> Iterator[Operation]:
     if (steps := [_with_case(step, False) for step in old if step.get("type") != "Lowercase"]) == old:
         return
     yield SetStage.of("normalizer", steps)
+    if any(step.get("strip_accents") or step.get("type") == "StripAccents" for step in steps):
+        yield Compound(name="", operations=[], remarks=["Accents are still stripped, as the vocabulary expects."])
     assert snapshot.vocabulary
     if snapshot.vocabulary.kind == "WordPiece":
         prefix = snapshot.vocabulary.prefix
         letters = [name for name in snapshot.base_ids if len(name.removeprefix(prefix)) == 1]
         capitals = {name[:-1] + capital: None for name in letters if len(capital := name[-1].upper()) == 1}
-        yield AddEntries(entries=[name for name in capitals if snapshot.id_of(name) is None])
+        if missing := [name for name in capitals if snapshot.id_of(name) is None]:
+            said = f"{count(len(missing), 'base entry')} for capitals came too, so that no word becomes unknown."
+            yield Compound(name=said, operations=[AddEntries(entries=list(missing))], remarks=[said])
 
 
 def _compose(form: str, snapshot: Snapshot) -> Iterator[Operation]:
@@ -107,7 +117,9 @@ class UsualChange(NamedTuple):
 
 USUAL_CHANGES: Mapping[Name, UsualChange] = {
     "split-digits": UsualChange("Split digits", "Each digit is a token, which helps arithmetic.", _split_digits),
-    "keep-newlines": UsualChange("Keep newlines", "A newline is a token, and decodes as one.", _keep_newlines),
+    "keep-newlines": UsualChange(
+        "Keep newlines", "A newline is a token. Tabs and indentation stay as they are treated.", _keep_newlines
+    ),
     "keep-case": UsualChange("Stop lower-casing", "WordPiece also gets the capitals that it lacks.", _keep_case),
     "lower-case": UsualChange("Lower-case all text", "Capitals are read as small letters.", _lower_case),
     "nfc": UsualChange(
@@ -119,8 +131,8 @@ USUAL_CHANGES: Mapping[Name, UsualChange] = {
 }
 
 
-def _change_named(text: str) -> str:
-    return text.strip().lower().replace("_", "-").replace(" ", "-")
+def _change_named(text: object) -> str:
+    return str(text).strip().lower().replace("_", "-").replace(" ", "-")
 
 
 class ChangePipeline(Operation):
@@ -128,7 +140,7 @@ class ChangePipeline(Operation):
 
     op = "change-pipeline"
 
-    change: Annotated[Name, Positional("CHANGE", ", ".join(get_args(Name)), read=_change_named)]
+    change: Annotated[Name, BeforeValidator(_change_named), Positional("CHANGE", ", ".join(get_args(Name)))]
 
     @property
     def title(self) -> str:

@@ -17,10 +17,10 @@ from ...core.snapshot.in_effect import with_class_settings_in_steps, written_pip
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import Json
 from ...encoding.context import Context
-from ...encoding.cutting import load_as_written, pipeline_of
+from ...encoding.cutting import load, load_as_written, pipeline_of
 from ...encoding.loader import Loader
 from ...operations.unsaved import Unsaved
-from .on_text import TextReport, ids_of, report_on
+from .on_text import TextReport, ids_of, parting, report_on
 
 BUILT_IN_TEXT = files("tokenizer_editor_resources").joinpath("other_text.txt")
 
@@ -96,11 +96,23 @@ def _trips(loader: Loader, texts: Sequence[str]) -> list[_Trip]:
     return list(map(_Trip, (unknown in each for each in ids), decoded, grades))
 
 
+def _cut_by_class(as_written: Loader, texts: Sequence[str], context: Context) -> tuple[str, str, str] | None:
+    snapshot = as_written.snapshot
+    if snapshot.tokenizer is None or snapshot.family.is_generic:
+        return None
+    marked = [token.content for token in snapshot.table.tokens if token.special]
+    texts = [*(text for name in marked[-1:] for text in (f"The {name} walks", f"{name}Hi")), *texts]
+    with load(snapshot, context) as loaders:
+        results = zip(texts, loaders.real[0].ids(texts), as_written.ids(texts), strict=True) if loaders.real else ()
+        return next(((text, *parting(snapshot, old, new)) for text, old, new in results if old != new), None)
+
+
 @dataclass(frozen=True)
 class Recut:
     """`unknown` are the texts that had no unknown token and now have, and `garbled` those that decode worse.
 
-    Each comes with what it decodes as. `report` is on the `sample`.
+    Each comes with what it decodes as. `report` is on the `sample`. `by_old_class` is a text that the class which
+    gave way did not cut as its own tokenizer.json says, with its pieces and the file's.
     """
 
     unsaved: Unsaved
@@ -108,6 +120,7 @@ class Recut:
     garbled: list[tuple[str, str]]
     sample: Sample
     report: TextReport
+    by_old_class: tuple[str, str, str] | None
 
     @classmethod
     def of(cls, unsaved: Unsaved, context: Context, sampling: Callable[[], Sample] = Sample.built_in) -> Self | None:
@@ -125,10 +138,11 @@ class Recut:
             trips = list(zip(texts, *(_trips(each, texts) for each in loaders), strict=True))
             old_ids, new_ids = (ids_of(lines, each) for each in loaders)
             report = report_on(sample.lines, saved, old_ids, edited, new_ids, by_names=True)
+            by_old_class = _cut_by_class(loaders[0], texts, context) if edited.family != saved.family else None
         known = [(text, was, now) for text, was, now in trips if not was.has_unknown]
         unknown = [(text, now.decoded) for text, _, now in known if now.has_unknown]
         garbled = [(t, now.decoded) for t, was, now in known if now.restored < was.restored and not now.has_unknown]
-        return cls(unsaved, unknown, garbled, sample, report)
+        return cls(unsaved, unknown, garbled, sample, report, by_old_class)
 
     @property
     def effect(self) -> str:

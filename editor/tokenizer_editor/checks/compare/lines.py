@@ -1,6 +1,7 @@
 """A difference as lines to read."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, groupby
@@ -9,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from ...core.escapes import visible
 from ...core.phrases import count, id_phrase, id_spans, quote, some
+from ...core.schema.id_map import IdMap
 from ...core.schema.runs import find_runs
 from ...core.schema.token import FLAGS, make_token
 from ...core.schema.vocabulary import piece_text
@@ -19,6 +21,7 @@ _LONGEST_VALUE = 100
 _MOST_SINGLE_ENTRIES = 10
 _MOST_SPELT_ITEMS = 4
 _MOST_CHANGES = 12
+_OF_A_VOCABULARY = re.compile(r":(?:merges|scores|types)\b")
 LineKind = Literal["renamed", "moved", "removed", "added", "flags", "role", "setting", "not trained"]
 _IF_KEPT: dict[LineKind, str] = {"removed": " (still a base entry)", "added": " (was a base entry)"}
 
@@ -81,18 +84,26 @@ def describe(difference: Difference) -> list[DifferenceLine]:
     return lines
 
 
-def changes_between(before: Snapshot, after: Snapshot) -> list[str]:
+def changes_between(before: Snapshot, after: Snapshot, id_map: IdMap) -> list[str]:
     """A short summary, in which tokens that had the same done to them share a line."""
     if not after.parts:
-        return _changes_in_part(before, after)
+        return _changes_in_part(before, after, id_map)
     pairs = [(before, after), *((before.parts[name], part) for name, part in after.parts.items())]
     return [
-        f"In {new.place.name}: {line}" for old, new in pairs if old is not new for line in _changes_in_part(old, new)
+        f"In {new.place.name}: {line}"
+        for old, new in pairs
+        if old is not new
+        for line in _changes_in_part(old, new, id_map.of_part(new.place.name))
     ]
 
 
-def _changes_in_part(before: Snapshot, after: Snapshot) -> list[str]:
+def _changes_in_part(before: Snapshot, after: Snapshot, id_map: IdMap) -> list[str]:
     lines, said = describe(compare(before, after)), []
+    if id_map.is_new_vocabulary:  # An id that has another entry now was not renamed.
+        old, new = before.base_ids.keys(), after.base_ids.keys()
+        share = f": {len(old & new):,} kept, {len(new - old):,} new and {len(old - new):,} dropped" * bool(old)
+        said.append(f"A new vocabulary of {count(len(new), 'base entry')}{share}")
+        lines = [line for line in lines if not (line.is_of_entries or _OF_A_VOCABULARY.search(line.names[0]))]
     for (kind, is_of_entries), group in groupby(lines, key=lambda line: (line.kind, line.is_of_entries)):
         same = list(group)
         if kind in ("added", "removed") and len(same) > 1:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import tee
 from typing import Any, NamedTuple, TypeVar
 
-from ...core.phrases import count
+from ...core.phrases import count, quote
 from ...core.progress import Progress, quietly
+from ...core.schema.vocabulary import piece_text
 from ...core.snapshot.snapshot import Snapshot
+from ...core.values import shared_start
 from ...encoding.cutting import real_loader
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
@@ -72,6 +74,16 @@ def ids_of(lines: Iterable[str], loader: Loader, progress: Progress = quietly) -
         progress(f"Tokenizing line {done + 1:,}…")
         yield from loader.ids(batch)
         done += len(batch)
+
+
+def parting(snapshot: Snapshot, one: list[int], other: list[int]) -> tuple[str, str]:
+    """The pieces of each side, without what both start and end with."""
+    start = shared_start(one, other)
+    end = shared_start(one[start:][::-1], other[start:][::-1])
+    sides = (ids[start : len(ids) - end][:12] for ids in (one, other))
+    pieces = ([piece_text(snapshot.name_of(i) or str(i), snapshot.is_byte_level) for i in ids] for ids in sides)
+    first, second = (" + ".join(map(quote, each)) or "nothing" for each in pieces)
+    return first, second
 
 
 def compare_on_text(lines: Iterable[tuple[int, str]], a: Loaders, b: Loaders, progress: Progress) -> TextReport:

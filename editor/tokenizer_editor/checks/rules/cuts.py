@@ -1,9 +1,10 @@
-"""Harm from a change of the pipeline. These rules run in a save that has one, and under Settings → Pipeline."""
+"""Harm from a change of the pipeline. These rules run until it is saved."""
 
 from collections.abc import Iterator
 
 from ...core.formats import names
 from ...core.phrases import count, quote_text
+from ...core.snapshot.in_effect import lower_cases
 from ..compare.cuts import Recut
 from ..problem import Finding, recut_rule
 
@@ -20,8 +21,11 @@ def pipeline_makes_unknown(recut: Recut) -> Iterator[Finding]:
     lower-casing. Add the missing entries, or retrain the vocabulary.
     """
     if recut.unknown:
+        keeps_case = lower_cases(recut.unsaved.saved) and not lower_cases(recut.unsaved.edited)
         yield Finding(
-            names.TOKENIZER, f"The vocabulary cannot spell what the pipeline now gives it: {_first_of(recut.unknown)}"
+            names.TOKENIZER,
+            f"The vocabulary cannot spell what the pipeline now gives it: {_first_of(recut.unknown)}"
+            + " In its place, the usual change “Stop lower-casing” (keep-case) adds WordPiece's capitals." * keeps_case,
         )
 
 
@@ -39,3 +43,17 @@ def text_cut_otherwise(recut: Recut) -> Iterator[Finding]:
     """Beside a model, the new pipeline cuts some text otherwise. It does worse on that text until it is trained."""
     if recut.report.changed_lines and (recut.unsaved.weights or recut.unsaved.edited.model_config):
         yield Finding(names.TOKENIZER, f"{recut.effect} The model learnt the old cuts, so train it on the new ones.")
+
+
+@recut_rule("The old class cut text otherwise")
+def old_class_cut_otherwise(recut: Recut) -> Iterator[Finding]:
+    """The generic class took the place of one that did not go by tokenizer.json in transformers 5. That version now
+    cuts such text as tokenizers and transformers 4 did already, which matters if the model was trained with it.
+    """
+    if recut.by_old_class:
+        text, old, new = recut.by_old_class
+        yield Finding(
+            names.CONFIG,
+            f"Without {recut.unsaved.saved.class_name}, transformers 5 also cuts other text as {names.TOKENIZER} "
+            f"always said. In {quote_text(text)}, it had {old} and now has {new}.",
+        )

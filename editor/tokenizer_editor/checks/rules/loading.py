@@ -10,16 +10,16 @@ from ...core.phrases import quote, quote_some, quote_text
 from ...core.schema.probe_texts import VARIED_TEXTS, probe_texts
 from ...core.schema.roles import STANDARD_ROLES, role_label
 from ...core.schema.token import FLAGS
-from ...core.schema.vocabulary import piece_text
 from ...core.snapshot.families.classes import GENERIC_IN_5
 from ...core.snapshot.families.translation import SOURCE
 from ...core.snapshot.snapshot import Snapshot
-from ...core.values import ABSENT, shared_start
+from ...core.values import ABSENT
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
 from ...encoding.worker.protocol import PROCESSOR
 from ...operations.repairs.ids import WriteIds
 from ..causes.cause import Cause, find_cause
+from ..compare.on_text import parting
 from ..problem import Finding, Fix, applicable, loader_rule
 from .library_formats import has_unknown_format
 from .meanings import fills_media, missing_processor_tokens, wrong_ids
@@ -262,15 +262,6 @@ def class_changes_special_tokens(snapshot: Snapshot, loaders: Loaders) -> Iterat
             )
 
 
-def _parting(snapshot: Snapshot, one: list[int], other: list[int]) -> list[str]:
-    """The pieces of each side, without what both start and end with."""
-    start = shared_start(one, other)
-    end = shared_start(one[start:][::-1], other[start:][::-1])
-    sides = (ids[start : len(ids) - end][:12] for ids in (one, other))
-    pieces = ([piece_text(snapshot.name_of(i) or str(i), snapshot.is_byte_level) for i in ids] for ids in sides)
-    return [" + ".join(map(quote, each)) or "nothing" for each in pieces]
-
-
 @loader_rule("warning", "The class splits text differently", blocks=True)
 def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """The class rebuilds the pipeline, and splits text otherwise than tokenizer.json says."""
@@ -279,7 +270,7 @@ def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator
         texts = probe_texts(snapshot.tokenizer.value)
         results = zip(texts, loaders.as_written.ids(texts), loader.ids(texts), strict=True)
         if differing := next(((text, a, b) for text, a, b in results if a != b), None):
-            text, (written, real) = differing[0], _parting(snapshot, *differing[1:])
+            text, (written, real) = differing[0], parting(snapshot, *differing[1:])
             yield Finding(
                 names.CONFIG,
                 f"Training and serving may get different ids, because {snapshot.class_name} sets up a pipeline of "

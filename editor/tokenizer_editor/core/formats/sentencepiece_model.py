@@ -14,7 +14,7 @@ from ..schema.vocabulary import Vocabulary
 from . import names as file_names
 from .base import CarriedFile, Facts, PiecesFile
 
-_NORMAL, _UNKNOWN, _CONTROL, _BYTE = 1, 2, 3, 6
+_NORMAL, _UNKNOWN, _CONTROL, _USER_DEFINED, _BYTE = 1, 2, 3, 4, 6
 _BPE = 2
 
 
@@ -56,6 +56,11 @@ class SentencePieceFile(PiecesFile):
         """With the unknown piece, by their place."""
         pieces = enumerate(self.parse().pieces if self.pieces else ())
         return {index: piece.piece for index, piece in pieces if piece.type in (_UNKNOWN, _CONTROL)}
+
+    def given_pieces(self) -> list[str]:
+        """Those that its trainer was given and did not learn, such as Pegasus's <n>."""
+        pieces = self.parse().pieces if self.pieces else ()
+        return [piece.piece for piece in pieces if piece.type in (_CONTROL, _USER_DEFINED)]
 
     def scores(self) -> Mapping[str, float]:
         return {piece.piece: piece.score for piece in self.parse().pieces}

@@ -133,7 +133,7 @@ class StripNormalizer(Step):
 
 
 class Replace(Step):
-    """Replaces each match of a text or a regular expression."""
+    """Replaces each match of a text or a regular expression. content is plain text, with no groups such as $1."""
 
     pattern: Pattern
     content: str

@@ -73,6 +73,11 @@ def step_settings(snapshot: Snapshot, stage: Stage) -> dict[str, str]:
 
 def with_class_settings_in_steps(snapshot: Snapshot, stages: Sequence[Stage] = CUTTING_STAGES) -> Snapshot:
     """Both majors put these settings over what tokenizer.json says, so they are what the model has had."""
+    family, prefix = snapshot.family, snapshot.settings.get("add_prefix_space")
+    reads_prefix = family.prefix_space_reconverts and "add_prefix_space" in family.own_settings
+    is_whole = set(stages) >= set(CUTTING_STAGES)  # Llama's prefix may be in either.
+    if snapshot.tokenizer and reads_prefix and is_whole and prefix is (not adds_prefix_space(snapshot)):
+        snapshot = snapshot.with_files(snapshot.tokenizer.with_prefix_space(prefix))
     for stage in stages:
         for key, option in step_settings(snapshot, stage).items():
             value = snapshot.settings.get(key, snapshot.family.own_settings[key])

@@ -279,6 +279,11 @@ class Session:
     def pipeline(self) -> dict[str, Any]:
         return pipeline_of(self._exact.backend)
 
+    def respelt(self, normalizer: dict[str, Any] | None, texts: list[str]) -> list[str]:
+        """Those that this normalizer changes."""
+        stage = bare({"normalizer": normalizer}).normalizer
+        return [] if stage is None else [text for text in texts if stage.normalize_str(text) != text]
+
     def try_stages(self, stages: dict[str, Any], texts: list[str]) -> dict[str, Any]:
         return try_stages(stages, texts)
 

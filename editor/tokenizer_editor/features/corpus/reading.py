@@ -96,7 +96,7 @@ class Reading:
         self.is_held_back = False
 
     def __iter__(self) -> Iterator[str]:
-        return self._split(_TENTH)
+        return self._split(_TENTH, _MOST_HELD_BYTES)
 
     def sparing(self) -> Iterator[str]:
         """With less held back, for a training whose result is used as it is."""
@@ -104,10 +104,10 @@ class Reading:
 
     def sample(self) -> list[tuple[int, str]]:
         """Documents from all over the corpus, where there is nothing to learn from it."""
-        deque(self._split(_ALL), 0)
+        deque(self._split(_ALL, _MOST_HELD_BYTES), 0)
         return self.trial
 
-    def _split(self, share: int, most_bytes: int = _MOST_HELD_BYTES) -> Iterator[str]:
+    def _split(self, share: int, most_bytes: int) -> Iterator[str]:
         # Those with the lowest checksums so far, the highest on top.
         lowest: list[tuple[int, int, Text]] = []
         size, bound, least, first = 0, _ALL, _ALL, None

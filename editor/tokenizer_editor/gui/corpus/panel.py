@@ -8,6 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog
 
 from ...checks.compare.on_text import TextReport
+from ...core.errors import RefusedError
 from ...core.phrases import quote_some
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
@@ -42,11 +43,6 @@ _INVITATION = (
 )
 
 
-def _retrainable(unsaved: Unsaved, *_: object) -> Unsaved:
-    editable_vocabulary(unsaved.edited)
-    return unsaved
-
-
 class CorpusPanel(Page):
     # The names of added tokens.
     add_requested = Signal(object)
@@ -68,7 +64,11 @@ class CorpusPanel(Page):
         self.text.chosen.connect(self._use)
         self.extend = button("Extend…", self.open_extend, "Learn new base entries from this text. No id moves.")
         self.trim = button("Trim…", self.open_trim, "Drop the base entries that this text does not need.")
-        self.retrain = button("Retrain…", self.open_retrain, "Learn a whole new base vocabulary from this text.")
+        self.retrain = button(
+            "Retrain…",
+            partial(document.when_committed, self.open_retrain),
+            "Learn a whole new base vocabulary from this text.",
+        )
         for each in (self.text, self.extend, self.trim, self.retrain):
             each.setEnabled(document.snapshot.can("pipeline"))
         self._build_pages()
@@ -234,10 +234,23 @@ class CorpusPanel(Page):
         self._open("Working out the trim", plan_trim, partial(TrimDialog, self, self.document), self.open_trim)
 
     def open_retrain(self) -> None:
-        def opened(unsaved: Unsaved) -> QDialog:
-            return RetrainDialog(self, self.document, unsaved, self.corpus)
+        """Its dialog has the buttons to choose a text, and the tab then goes on with that one."""
+        try:
+            editable_vocabulary(self.document.snapshot)
+        except RefusedError as error:
+            self.message.say(f"{error} To train a tokenizer from nothing, choose File → New.")
+            return
 
-        self._open("Looking at the vocabulary", _retrainable, opened, self.open_retrain)
+        def closed() -> None:
+            if dialog.text.corpus and dialog.text.corpus != self.corpus:
+                self.text.use(dialog.text.corpus)
+            else:
+                self.invalidate()
+
+        self.audit.give_way()
+        self.jobs.drop()
+        (dialog := RetrainDialog(self, self.document, self.corpus)).finished.connect(closed)
+        dialog.open()
 
     def _open(
         self,

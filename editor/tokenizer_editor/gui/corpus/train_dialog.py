@@ -18,7 +18,6 @@ from ...features.corpus.reading import Corpus
 from ...features.corpus.retraining import LARGEST_CHARTED, CountedCorpus, Training
 from ...features.corpus.sizes import RowCost
 from ...operations.base import Operation
-from ...operations.unsaved import Unsaved
 from ..live.document import LiveDocument
 from ..live.jobs import LatestJob
 from ..widgets.basics import OneLine, label, label_for, row
@@ -37,7 +36,7 @@ class _TrainingDialog(Dialog):
 
     def __init__(self, parent: QWidget, pool: Pool, title: str, hint: str, size: int) -> None:
         super().__init__(parent, title, "Train", 760, 500)
-        self._pool = pool
+        self._pool, self._usual_size, self._range = pool, size, (1, limits.CORPUS_IDS)
         self._counted: CountedCorpus | None = None
         # Goes on with the chart, if a training is cancelled or refused.
         self._resume: Callable[[], object] = lambda: None
@@ -46,7 +45,7 @@ class _TrainingDialog(Dialog):
         self.entries.setAccessibleName("Ids in all")
         self.entries.setMinimumWidth(100)
         self.status, self.figure, self.cost = OneLine(), label(wrap=True, bold=True), label(wrap=True)
-        self._fields, self.jobs = LatestJob(self), LongJob(self, pool, self.status.setText)
+        self._fields, self.jobs = LatestJob(self), LongJob(self, pool, self._tell)
         self.jobs.working.connect(self.busy.set_working)
         sizes = row(label_for(self.entries, "&Ids in all"), self.entries, self.status, grow=self.status)
         self.set_body(label(hint, wrap=True), self.text, self.chart, sizes, self.figure, self.cost, grow=self.chart)
@@ -71,12 +70,11 @@ class _TrainingDialog(Dialog):
         return self.jobs.is_idle and self._fields.is_idle and not self.is_waiting
 
     def _read(self, corpus: Corpus) -> None:
-        self._counted = None
+        self._counted, self._range = None, (1, limits.CORPUS_IDS)
         self.ok.setEnabled(False)
         self.message.say("")
         self.figure.setText("")
         self.chart.show_figures({}, 0)
-        self.entries.setRange(1, limits.CORPUS_IDS)
         self._fields.submit(partial(fields_of, corpus), lambda found: self.text.show_fields(found.fields, found.in_use))
         self.jobs.start("Reading the corpus…", partial(self._count_or_explain, corpus), self._begin_chart, self._fail)
 
@@ -85,6 +83,9 @@ class _TrainingDialog(Dialog):
             return self._count(corpus, context)
         except NeedsOptionError as error:
             raise RefusedError(f"{error}{way_out(error)}") from None
+
+    def _tell(self, progress: str) -> None:
+        self.status.setText("Trying sizes for the chart…" if self._counted else progress)
 
     def _fail(self, reason: str) -> None:
         self.status.setText("")
@@ -104,8 +105,10 @@ class _TrainingDialog(Dialog):
 
     def _show_largest(self, largest: Training) -> None:
         is_all = largest.size < largest.asked
-        self.entries.setRange(largest.least, largest.size if is_all else limits.CORPUS_IDS)
-        offer = f"This text needs {largest.least:,}" + f", and gives up to {largest.size:,}" * is_all + "."
+        self._range = largest.least, largest.size if is_all else limits.CORPUS_IDS
+        if self.entries.value() == self._usual_size and not self.entries.lineEdit().isModified():
+            self.entries.setValue(min(self._usual_size, self._range[1]))
+        offer = f"This text needs {count(largest.least, 'id')}" + f", and gives up to {largest.size:,}" * is_all + "."
         self._show_sizes(offer, largest.untried_sizes, largest)
 
     def _show_sizes(self, offer: str, untried: list[int], training: Training) -> None:
@@ -125,7 +128,8 @@ class _TrainingDialog(Dialog):
             tried_on = self._counted.reading.trial_name
             self.figure.setText(f"With {count(size, 'id')}, a word takes {about}{figure:.2f} tokens in {tried_on}.")
         elif self._counted:
-            self.figure.setText("")
+            too_few, too_many = "That is too few for this text.", f"This text gives only {self._range[1]:,}."
+            self.figure.setText(too_few if size < self._range[0] else too_many * (size > self._range[1]))
 
     def apply(self) -> None:
         self.entries.interpretText()
@@ -162,7 +166,8 @@ class NewTokenizerDialog(_TrainingDialog):
 
 
 class RetrainDialog(_TrainingDialog):
-    def __init__(self, parent: QWidget, document: LiveDocument, unsaved: Unsaved, corpus: Corpus | None) -> None:
+    def __init__(self, parent: QWidget, document: LiveDocument, corpus: Corpus | None) -> None:
+        unsaved = document.unsaved
         hint = "A new base vocabulary. The pipeline, added tokens, roles and templates stay."
         super().__init__(parent, document.pool, "Retrain the vocabulary", hint, unsaved.edited.size)
         self._document, self._unsaved, self._row_cost = document, unsaved, RowCost.of(unsaved)

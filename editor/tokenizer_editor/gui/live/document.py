@@ -213,10 +213,11 @@ class LiveDocument(QObject):
         self, title: str, write: Callable[[Context], SaveReport], reply: Reply[Written], is_export: bool = False
     ) -> None:
         def work(context: Context) -> Written:
-            before, report = self._document.state.saved, write(context)
+            before, report = self._document.state.unsaved, write(context)
             # Here, while the window is idle: beside its repaint, a busy thread would make it freeze.
             has_news = is_export or report.advice or report.notices
-            return Written(report, changes_between(before, self._document.state.saved) if has_news else None)
+            saved = self._document.state.saved
+            return Written(report, changes_between(before.saved, saved, before.id_map) if has_news else None)
 
         def submit() -> None:
             asking = self._asking_about_harm(reply, submit, is_edit=False)

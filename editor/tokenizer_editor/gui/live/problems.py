@@ -1,18 +1,20 @@
 """Keeping the list of problems in step with the document."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from ...app.document import State
 from ...checks.baseline import Baseline
+from ...checks.compare.cuts import Recut
 from ...checks.problem import Fix, Problem
 from ...checks.rules.loading import wrongly_loaded
 from ...checks.runner import Findings, by_severity, not_run
 from ...core.cancel import Cancel
-from ...core.errors import RefusedError
+from ...core.errors import LoaderError, RefusedError
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...encoding.loaders import Loaders
@@ -176,10 +178,13 @@ class LiveProblems(QObject):
             return
         self._round.loaders, snapshot = loaders, loaders.snapshot
         context = Context(self._document.pool, loaders.python, cancel=self._cancel)
-        overtaken = self._cancel if is_baseline else self._round.overtaken
+        overtaken, unsaved = self._cancel if is_baseline else self._round.overtaken, self._document.unsaved
 
         def check() -> _Checked:
             problems = baseline.label(baseline.rules.loader_findings(loaders, overtaken), snapshot, context).problems
+            with suppress(LoaderError):  # The other rules tell of that.
+                recut = None if is_baseline else Recut.of(unsaved, replace(context, cancel=overtaken))
+                problems += baseline.rules.recut_problems(recut)
             drift = {
                 name: f"written {snapshot.id_of(name)}, {'not loaded' if i is None else f'loads as {i}'}"
                 for loader in reversed(loaders.real)

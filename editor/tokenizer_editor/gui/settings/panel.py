@@ -20,7 +20,7 @@ from ..widgets.basics import MARGIN, STRETCH, LineEdit, button, column, holding,
 from ..widgets.page import Page
 from ..widgets.prompts import ask_text
 from ..widgets.tabs import Tabs
-from .pipeline_page import PipelinePage
+from .pipeline_page import PipelinePage, is_about_the_pipeline
 from .rows import PIPELINE_FIELDS, SettingRow, setting_row
 
 _KEYS, _PIPELINE = range(2)
@@ -100,7 +100,8 @@ class SettingsPanel(Page):
             heading.setVisible(bool(matching))
             for key in keys:
                 self.rows[key].setVisible(key in matching)
-        self.found.setText(count(total, "setting") if self.search.text() else "")
+        hint = ", but see Pipeline" * (not total and is_about_the_pipeline(self.search.text()))
+        self.found.setText(count(total, "setting") + hint if self.search.text() else "")
 
     def _go_to_first(self) -> None:
         if matching := [key for keys in self.sections.values() for key in self._matching(keys)]:
@@ -137,6 +138,9 @@ class SettingsPanel(Page):
                 "Tokens, roles and chat templates are edited in their own tabs." if key else "Type a name."
             )
         return key
+
+    def show_pipeline(self) -> None:
+        self.tabs.bar.setCurrentIndex(_PIPELINE)
 
     def focus_setting(self, key: str) -> None:
         self.tabs.bar.setCurrentIndex(_KEYS)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...app.all_rules import RULES
 from ...checks.compare.cuts import Recut, Sample
+from ...checks.rules.cuts import text_cut_otherwise
 from ...core.cancel import Cancel
 from ...core.escapes import visible
 from ...core.phrases import count
@@ -83,4 +84,5 @@ class Effect(NamedTuple):
         problems = RULES.recut_problems(recut)
         if harms := [each.message for each in problems if each.blocks]:
             return cls("\n".join([*harms, "A save will stop at this."]), True)
-        return cls(next((each.message for each in problems), recut.effect))
+        is_told = any(each.rule == text_cut_otherwise.name for each in problems)
+        return cls("\n".join([*[recut.effect] * (not is_told), *(each.message for each in problems)]))

@@ -27,7 +27,15 @@ from ..widgets.tables import PickTable, RowsModel
 from .pipeline_job import Effect, OwnText, StepRow, Traced
 from .step_dialog import StepDialog, typed_options
 
+_BUILT_IN = "Use the built-in text"
 _NO_STEPS = Traced({}, {})
+
+
+def is_about_the_pipeline(query: str) -> bool:
+    """Whether a search of the settings names a stage, a step or a usual change."""
+    changes = (f"{each.title} {each.help}" for each in USUAL_CHANGES.values())
+    text = " ".join([*STAGES, *(name for kinds in STEP_TYPES.values() for name in kinds), *changes]).casefold()
+    return all(word in text for word in query.casefold().replace("-", " ").split())
 
 
 def _cells(each: StepRow) -> tuple[str, str, str]:
@@ -37,6 +45,7 @@ def _cells(each: StepRow) -> tuple[str, str, str]:
 
 class PipelinePage(Page):
     corpus_requested = Signal()
+    corpus_tab_requested = Signal()
 
     def __init__(self, document: LiveDocument, live_loaders: LiveLoaders) -> None:
         super().__init__(document)
@@ -97,7 +106,7 @@ class PipelinePage(Page):
         self._trace()
         self.effect.say("")
         work = partial(Effect.of, self.document.unsaved, self._own)
-        self._effects.start("", work, self._show_effect, self.effect.say)
+        self._effects.start("", work, self._show_effect, self._fail_effect)
 
     def _trace(self) -> None:
         snapshot, loaders = self.document.snapshot, self._live_loaders.loaders
@@ -110,7 +119,8 @@ class PipelinePage(Page):
             if loader.can_preview(snapshot):
                 self._traces.submit(partial(Traced.of, loader, snapshot, self._text), self._show, self._fail)
         elif self._live_loaders.is_exact and snapshot.tokenizer is None:
-            self._show(_NO_STEPS, f"{snapshot.class_name} has no pipeline here: it is written in Python, or fails.")
+            cause = "is written in Python, and has no pipeline" if loaders and loaders.real else "does not load"
+            self._show(_NO_STEPS, f"{snapshot.class_name} {cause}.")
 
     def _fail(self, reason: str) -> None:
         self._show(Traced(self._traced.stages, {"normalizer": [reason]}), reason)
@@ -127,9 +137,13 @@ class PipelinePage(Page):
         rows = [n for n, each in enumerate(self.table.source.rows) if each.stage == stage and each.place <= place]
         self.table.select_rows(rows[-1:])
 
+    def _fail_effect(self, reason: str) -> None:
+        offers = {"Choose under Corpus": self.corpus_tab_requested.emit, _BUILT_IN: partial(self.use, None)}
+        self.effect.say(reason, "error", offers if self._own else None)
+
     def _tell_of_reading(self, progress: str) -> None:
         if progress:
-            self.effect.say(progress, "note", {"Use the built-in text": partial(self.use, None)})
+            self.effect.say(progress, "note", {_BUILT_IN: partial(self.use, None)})
 
     def _show_effect(self, effect: Effect) -> None:
         own_text = {} if self._own or effect.is_harmful else {"Try it on my text…": self.corpus_requested.emit}

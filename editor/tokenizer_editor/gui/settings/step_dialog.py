@@ -7,13 +7,13 @@ from pydantic.fields import FieldInfo
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
 
 from ...core.errors import RefusedError
-from ...core.escapes import escape, unescape
+from ...core.escapes import SPACE, escape, unescape
 from ...core.schema.pipeline_steps import STEP_TYPES, Stage, stage_label, template_text, validated_step
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import Json
 from ...operations.base import Operation
 from ..live.document import LiveDocument
-from ..widgets.basics import STRETCH, Choice, LineEdit, holding, label, row
+from ..widgets.basics import STRETCH, Choice, LineEdit, column, holding, label, row
 from ..widgets.dialog import Dialog
 
 _ESCAPES = "A space shows as ␣. Write \\n for a newline, and \\\\ for a backslash."
@@ -45,17 +45,24 @@ def _choice(name: str, choices: dict[Any, str], value: Any) -> Input:
 
 
 def _pattern(value: Any) -> Input:
-    """A regular expression has escapes of its own, and is typed as it is."""
+    """A regular expression has escapes of its own, so only its spaces are shown otherwise."""
     kind, text = next(iter(value.items())) if isinstance(value, dict) and value else ("String", "")
     kinds = _choice("Kind of pattern", _PATTERNS, kind)
-    edit = _line("pattern", str(text) if kind == "Regex" else escape(str(text)), f"In a text: {_ESCAPES}")
+    edit = _line("pattern", str(text).replace(" ", SPACE) if kind == "Regex" else escape(str(text)), _ESCAPES)
 
     def read() -> Json:
         if not edit.text():
             raise RefusedError("Type the pattern.")
-        return {"Regex": edit.text()} if kinds.read() == "Regex" else {"String": unescape(edit.text())}
+        try:
+            return (
+                {"Regex": edit.text().replace(SPACE, " ")}
+                if kinds.read() == "Regex"
+                else {"String": unescape(edit.text())}
+            )
+        except RefusedError as error:
+            raise RefusedError(f"{error} Or choose “{_PATTERNS['Regex']}”.") from None
 
-    (widget := holding(row(kinds.widget, edit, grow=edit))).setFocusProxy(edit)
+    (widget := holding(column(row(kinds.widget, STRETCH), edit))).setFocusProxy(edit)
     return Input(widget, read)
 
 
@@ -96,7 +103,8 @@ class StepDialog(Dialog):
         edit_for: Callable[[Json], Operation],
         done: Callable[[], object],
     ) -> None:
-        super().__init__(parent, f"{step['type']}, in the {stage_label(stage)}", "Apply", 620)
+        width = 1100 if len(str(step.get("pattern"))) > 60 else 620
+        super().__init__(parent, f"{step['type']}, in the {stage_label(stage)}", "Apply", width)
         self._document, self._edit_for, self._is_new = document, edit_for, list(step) == ["type"]
         self._done = done
         try:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 
+from ...app.all_rules import GROUPS
 from ...checks.problem import Problem
 from ...checks.rules.loading import check_not_run
 from ...checks.rules.templates import template_fails_on_tool_call
@@ -174,6 +175,9 @@ class Navigation:
             self._in.action_requested.emit("attach")
         elif problem.rule == check_not_run.name and problem.key in ("server", OWN_LLAMA_CPP):
             self._in.action_requested.emit("serving")
+        elif problem.rule in (rule.name for rule in GROUPS["A changed pipeline"]):
+            self._show(Tab.SETTINGS)
+            self._in.settings.show_pipeline()
         elif problem.text:
             self.to_preview()
             self._in.preview.try_in_llama_cpp(problem.text)

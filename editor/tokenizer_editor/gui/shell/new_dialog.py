@@ -28,7 +28,7 @@ class NewDialog(Dialog):
         super().__init__(parent, "New tokenizer", "Create the config", 820, 440)
         self._pool, self._done = pool, done
         self.train = self.add_button("&Train on text…", self._open_training)
-        self.filter = LineEdit("Class", "Type a class, such as Llama")
+        self.filter = LineEdit("Class", "Type a class or a kind, such as Llama")
         classes = RowsModel[str](("class", "kind"), lambda name: (name, trained_kind(name) or ""))
         classes.muted = (1,)
         self.table = PickTable("Classes", classes, (None, "BPE with byte fallback"), "No class matches.", header=False)
@@ -47,7 +47,11 @@ class NewDialog(Dialog):
 
     def _filter(self) -> None:
         text = self.filter.text().strip().casefold()
-        found = [name for name in class_choices() if text.removesuffix("fast") in name.casefold()]
+        found = [
+            name
+            for name in class_choices()
+            if text.removesuffix("fast") in f"{name} {trained_kind(name) or ''}".casefold()
+        ]
         found.sort(key=lambda name: (not name.casefold().startswith(text), len(name) if text else 0))
         self.table.show_rows(found)
         self.table.select_first()

@@ -120,6 +120,7 @@ class Pages(QWidget):
         self.preview.text.textChanged.connect(lambda: page.pipeline.follow(self.preview.text.text()))
         page.pipeline.follow(self.preview.text.text())
         page.pipeline.corpus_requested.connect(lambda: self.corpus.text.choose_text())
+        page.pipeline.corpus_tab_requested.connect(self.measure_requested)
         page.pipeline.use(self.corpus.corpus if "corpus" in vars(self) else None)
         return page
 

@@ -37,6 +37,9 @@ class WriteTokenizerJson(Repair):
         if self.text is None:
             raise RefusedError(f"transformers builds no {names.TOKENIZER} from these files.")
         result = snapshot.with_config().with_files(parse_file(names.TOKENIZER, self.text.encode())[0])
+        if snapshot.vocabulary and snapshot.vocabulary.file == names.VOCAB_TXT and result.base_ids != snapshot.base_ids:
+            # transformers strips an entry that is whitespace, such as Chinese BERT's U+2028.
+            result = result.with_key(names.TOKENIZER, ["model", "vocab"], dict(snapshot.base_ids))
         return result.apply(Add(snapshot.table.tokens, result.base_ids))
 
     def steps(self) -> Sequence[Operation]:
