@@ -1,8 +1,8 @@
 """Times the editor and its peers in turn: python -m tests.benchmarks [--runs N] [PART...] [jobs [JOB...]]
 
 The parts are commands, recipes, weights, stored, gguf, corpus, trim, large_corpus, counting, auditing, retraining,
-large_retraining, window, text_editor, scaling, endurance and jobs. A JOB names a row in jobs.py, and limits that part
-to such rows. It needs Linux, and skeletoken for that peer. weights and stored need TOKENIZER_EDITOR_TORCH_PYTHON and
+large_retraining, window, steps, text_editor, scaling, endurance and jobs. A JOB names a row in jobs.py, and limits that
+part to such rows. It needs Linux, and skeletoken for that peer. weights and stored need TOKENIZER_EDITOR_TORCH_PYTHON and
 45 GB of disk, and trim skeletoken there. gguf needs TOKENIZER_EDITOR_LLAMA_CPP. The parts on text and jobs need
 ../shared and apt.
 """
@@ -164,6 +164,13 @@ def window(bench):
             report(f"{name}: {what} ({each} ms)", median(times), "s", median(from_str), limit)
 
 
+def steps(bench):
+    runs, from_str = bench.in_turn(partial(bench.window, "steps"), bench.from_str)
+    middle = sorted(runs, key=lambda run: run["step"] / run["load"])[len(runs) // 2]
+    report("from a changed step to the preview", middle["step"], "s", middle["load"], 1.2)
+    report("the longest freeze meanwhile", median(run["freeze"] for run in runs), "s", median(from_str), 0.1)
+
+
 def text_editor(bench):
     """On the same tokenizer.json, indented until it has 30 MB."""
     folder = Path(shutil.copytree(bench.folder, bench.scratch / "indented"))
@@ -211,6 +218,7 @@ if __name__ == "__main__":
         retraining,
         large_retraining,
         window,
+        steps,
         text_editor,
         scaling,
         endurance,

@@ -181,6 +181,31 @@ def stalls(user):
     return found
 
 
+def steps(user):
+    """From a change of a step to the preview, beside a setting whose change takes one plain load."""
+    from tokenizer_editor.gui.live.queue import Reply
+    from tokenizer_editor.operations.pipeline import SetStage
+    from tokenizer_editor.operations.settings import ChangeSetting
+
+    user.tab("Settings")
+    user.workspace.settings.show_pipeline()
+    document, page, watch = user.workspace.document, user.workspace.settings.pipeline, Stalls()
+
+    def timed(operation):
+        spin(lambda: settled(user)() and page.is_settled, 2)
+        started, old = time.perf_counter(), document.snapshot
+        freeze = watch.during(
+            lambda: document.apply(operation, Reply(document)),
+            lambda: (result := user.workspace.preview.result) and result.request.snapshot is not old,
+        )
+        seconds = time.perf_counter() - started
+        return seconds, max(freeze, watch.during(lambda: None, lambda: settled(user)() and page.is_settled))
+
+    first, later = (timed(SetStage(stage="normalizer", value={"type": kind}, last=True)) for kind in ("NFC", "NFKC"))
+    load, _ = timed(ChangeSetting.of("padding_side", "left"))
+    return {"step": later[0], "load": load, "freeze": max(first[1], later[1])}
+
+
 def table_stalls(user):
     """From the command, through the dialog that shows the changes, until the result has been checked."""
     from PySide6.QtWidgets import QApplication, QFileDialog

@@ -192,3 +192,12 @@ def test_a_vocabulary_with_a_whitespace_entry_keeps_it_in_its_new_file(make, cli
     before = snapshot(folder).base_ids
     cli("change-pipeline", folder, "nfc", "--in-place")
     assert snapshot(folder).tokenizer.vocabulary.ids == before
+
+
+def test_a_harmful_step_after_attaching_is_refused_at_once(make):
+    (lone := (folder := make("chat")).with_name("lone")).mkdir()
+    write(lone, CONFIG, read(folder, CONFIG))
+    with tokenizer_editor.open(lone) as editor:
+        editor.attach_vocabulary(folder)
+        with pytest.raises(tokenizer_editor.RefusedError, match="decoder-loses-text"):
+            editor.stage("decoder", None)

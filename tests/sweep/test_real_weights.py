@@ -95,6 +95,25 @@ def test_flan_t5_trimmed_to_a_sentence_pair_still_translates_it(torch_judge, cli
     assert torch_judge("reply", out, question) == answer and read(out, "config.json")["vocab_size"] < 1000
 
 
+def test_flan_t5_that_keeps_newlines_answers_as_before(torch_judge, cli, judges, tmp_path):
+    model, out = "google/flan-t5-small", tmp_path / "out"
+    cli("change-pipeline", f"hf://{model}", "keep-newlines", "--weights", "--out", out)
+    question = "translate English to German: The house is small."
+    assert torch_judge("reply", out, question) == torch_judge("reply", original(model), question)
+    assert judges.ids(out, text := "One\n\ntwo.").count(32100) == 2
+    assert {each["decoded"][0] for each in judges.load(out, [text], whole=True).values()} == {f"{text}</s>"}
+
+
+def test_distilgpt2_with_split_digits_and_a_new_vocabulary_runs(torch_judge, cli, judges, tmp_path):
+    digits, out, texts = tmp_path / "digits", tmp_path / "out", [*documents(0, 1000), "12345 " * 500]
+    cli("change-pipeline", "hf://distilbert/distilgpt2", "split-digits", "--weights", "--out", digits)
+    assert judges.ids(digits, "12345") == [16, 17, 18, 19, 20]
+    text = write_lines(tmp_path / "a.txt", texts)
+    cli("retrain", digits, "--text", text, "--entries", 500, "--weights", "--out", out)
+    assert torch_judge("run", out, texts[0])["ids"] == judges.ids(out, texts[0]) and len(judges.ids(out, "12345")) == 5
+    assert [read(out, "config.json")[key] for key in ("vocab_size", "eos_token_id")] == [500, 499]
+
+
 def test_t5_small_with_150_sentinels_in_its_own_layout_fills_blanks_as_before(torch_judge, cli, tmp_path):
     model, out = "google-t5/t5-small", tmp_path / "out"
     cli("set", f"hf://{model}", "extra_ids", 150, "--renumber", "--weights", "--out", out)

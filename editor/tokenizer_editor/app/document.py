@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from ..checks.compare.cuts import Recut
 from ..checks.compare.file_diffs import changed_files
 from ..checks.problem import Problem
 from ..checks.rules.edits import edit_misses_vocabulary
@@ -106,6 +107,10 @@ class Document:
                 # Now, while attaching the vocabulary still cures it.
                 problems = edit_misses_vocabulary.problems(unsaved.then(applied.snapshot, applied.id_map))
                 refuse_harm([replace(each, inherited=False) for each in problems], unsaved, context, is_edit=True)
+            elif unsaved.edited.vocabulary and not (unsaved.saved.vocabulary or unsaved.id_map.is_new_vocabulary):
+                # The vocabulary was attached, so a save would have no earlier pipeline to hold this one against.
+                step = replace(unsaved, saved=unsaved.edited, edited=applied.snapshot, id_map=applied.id_map)
+                refuse_harm(RULES.recut_problems(Recut.of(step, context)), unsaved, context, is_edit=True)
             context.check_cancelled()
             self.state = replace(self.state, history=self.state.history.after(applied))
             return (

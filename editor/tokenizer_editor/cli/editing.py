@@ -13,7 +13,7 @@ from ..core.schema.ranges import pattern_of
 from ..encoding.context import Context
 from ..encoding.pool import Pool
 from ..features.corpus.new_tokenizer import TrainNew
-from ..features.corpus.steps import Learnt
+from ..features.corpus.steps import CorpusOperation, Learnt
 from ..features.recipes.files import check_recordable
 from ..features.recipes.recording import append_edit
 from ..features.weights.id_readers import require_model_for_trim
@@ -49,6 +49,8 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     if id_map := typed_path(arguments.id_map) if arguments.id_map else None:
         check_id_map_path(id_map)
     _warn_of_folders(arguments)
+    if isinstance(operation, CorpusOperation):
+        pool.warm_up(warm=False)  # The trainer's child starts while the folder is read.
     document = Document(open_and_tell(arguments, with_weights=True))
     # Both would otherwise be found only once a whole corpus has been read.
     if operation.drops_entries:

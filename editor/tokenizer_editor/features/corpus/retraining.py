@@ -66,7 +66,6 @@ class CountedCorpus:
     def of(cls, unsaved: Unsaved, corpus: Corpus, context: Context) -> Self:
         unsaved.edited.require("resize")
         corpus.check()
-        context.pool.warm_up(warm=False)
         snapshot = with_class_settings_in_steps(WritePipeline().perform(unsaved, context).snapshot)
         editable_vocabulary(snapshot)
         renders = template_choices(snapshot) and corpus.starts_with_chat

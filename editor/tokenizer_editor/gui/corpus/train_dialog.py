@@ -154,7 +154,7 @@ class NewTokenizerDialog(_TrainingDialog):
 
     def __init__(self, parent: QWidget, pool: Pool, config: Snapshot, done: Callable[[Operation], object]) -> None:
         kind = trained_kind(name := config.class_name)
-        hint = f"A new {kind} tokenizer, with the pipeline and the special tokens of {name}."
+        hint = f"It gets the kind of {name}, which is {kind}, and its pipeline and special tokens."
         super().__init__(parent, pool, "Train a tokenizer", hint, _USUAL_SIZE)
         self._config, self._done = config, done
 

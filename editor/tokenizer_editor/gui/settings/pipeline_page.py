@@ -138,7 +138,10 @@ class PipelinePage(Page):
         self.table.select_rows(rows[-1:])
 
     def _fail_effect(self, reason: str) -> None:
-        offers = {"Choose under Corpus": self.corpus_tab_requested.emit, _BUILT_IN: partial(self.use, None)}
+        offers: dict[str, Callable[[], object]] = {
+            "Choose under Corpus": self.corpus_tab_requested.emit,
+            _BUILT_IN: partial(self.use, None),
+        }
         self.effect.say(reason, "error", offers if self._own else None)
 
     def _tell_of_reading(self, progress: str) -> None:

@@ -24,11 +24,12 @@ def ask_to_allow(
 
 
 def ask_about(harm: Harm, document: LiveDocument, window: QWidget) -> None:
-    """An edit is only ever in doubt for want of a vocabulary, so attaching one is offered."""
+    """An edit that has no vocabulary is in doubt for want of one, so attaching it is offered."""
     parent = harm.owner.window() if isinstance(harm.owner, QWidget) else window
 
     def attach() -> None:
         attach_vocabulary(parent, document, harm.retry).rejected.connect(harm.give_up)
 
-    verb, cures = ("Edit", {ATTACH: attach}) if harm.is_edit else ("Write", None)
+    verb = "Edit" if harm.is_edit else "Write"
+    cures = {ATTACH: attach} if harm.is_edit and document.snapshot.vocabulary is None else None
     ask_to_allow(parent, str(harm.error), verb, partial(document.allow, harm), cures, harm.give_up)
