@@ -2,8 +2,8 @@
 
 The parts are commands, recipes, weights, stored, gguf, corpus, trim, large_corpus, counting, auditing, retraining,
 large_retraining, window, steps, text_editor, scaling, endurance and jobs. A JOB names a row in jobs.py, and limits that
-part to such rows. It needs Linux, and skeletoken for that peer. weights and stored need TOKENIZER_EDITOR_TORCH_PYTHON and
-45 GB of disk, and trim skeletoken there. gguf needs TOKENIZER_EDITOR_LLAMA_CPP. The parts on text and jobs need
+part to such rows. It needs Linux, and skeletoken for that peer. weights and stored need TOKENIZER_EDITOR_TORCH_PYTHON
+and 45 GB of disk, and trim skeletoken there. gguf needs TOKENIZER_EDITOR_LLAMA_CPP. The parts on text and jobs need
 ../shared and apt.
 """
 

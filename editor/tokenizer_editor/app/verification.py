@@ -144,6 +144,7 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
                     raise RefusedError(f"Nothing was written, because the vocabulary failed its check. {faults}")
                 found = replace(found, coverage=replace(found.coverage, ids=edited.size))
             served = baseline.check_targets(loaders, context)
+        # Once those loaders are released, so that their children need not be started again.
         in_files += recut_problems(unsaved, found, context)
         # No target's rule stops a folder's save, so neither does one that could not run.
         found = baseline.label(found, edited, context).joined(

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from enum import IntEnum
 from importlib.resources import files
@@ -19,6 +20,7 @@ from ...core.values import Json
 from ...encoding.context import Context
 from ...encoding.cutting import load, load_as_written, pipeline_of
 from ...encoding.loader import Loader
+from ...encoding.loaders import Loaders
 from ...operations.unsaved import Unsaved
 from .on_text import TextReport, ids_of, parting, report_on
 
@@ -123,16 +125,30 @@ class Recut:
     by_old_class: tuple[str, str, str] | None
 
     @classmethod
-    def of(cls, unsaved: Unsaved, context: Context, sampling: Callable[[], Sample] = Sample.built_in) -> Self | None:
-        """None if the pipeline is as it was saved, or if either side does not load, which has rules of its own."""
+    def of(
+        cls,
+        unsaved: Unsaved,
+        context: Context,
+        sampling: Callable[[], Sample] = Sample.built_in,
+        loaded: Loaders | None = None,
+    ) -> Self | None:
+        """None if the pipeline is as it was saved, or if either side does not load, which has rules of its own.
+
+        `loaded` may have the edited files already.
+        """
         if (saved := _before_recut(unsaved, context)) is None:
             return None
         edited, sample, built_in = with_class_settings_in_steps(unsaved.edited), sampling(), Sample.built_in()
         lines = [text for _, text in sample.lines]
         pipelines = [side.tokenizer.pipeline for side in (saved, edited) if side.tokenizer]
         texts = [*probe_texts(*pipelines), *(text for _, text in built_in.lines)]
-        with load_as_written(saved, context) as before, load_as_written(edited, context) as after:
-            loaders = [each for each in (*before.real, *after.real) if each.report and each.report.has_backend]
+        ready = loaded.as_written if loaded and loaded.snapshot is edited else None
+        with (
+            load_as_written(saved, context) as before,
+            nullcontext() if ready else load_as_written(edited, context) as after,
+        ):
+            both = (*before.real, *(after.real if after else filter(None, [ready])))
+            loaders = [each for each in both if each.report and each.report.has_backend]
             if len(loaders) != 2:
                 return None
             trips = list(zip(texts, *(_trips(each, texts) for each in loaders), strict=True))

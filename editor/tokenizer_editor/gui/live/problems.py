@@ -183,7 +183,7 @@ class LiveProblems(QObject):
         def check() -> _Checked:
             problems = baseline.label(baseline.rules.loader_findings(loaders, overtaken), snapshot, context).problems
             with suppress(LoaderError):  # The other rules tell of that.
-                recut = None if is_baseline else Recut.of(unsaved, replace(context, cancel=overtaken))
+                recut = None if is_baseline else Recut.of(unsaved, replace(context, cancel=overtaken), loaded=loaders)
                 problems += baseline.rules.recut_problems(recut)
             drift = {
                 name: f"written {snapshot.id_of(name)}, {'not loaded' if i is None else f'loads as {i}'}"
