@@ -124,7 +124,8 @@ def record_difference(start: Snapshot, goal: Snapshot, only: Collection[Subject]
     lines = describe(compare(reached, goal) if only is None else compare(goal, reached))
     lines = [line for line in lines if not (line.kind in ("added", "removed") and refused_names.issuperset(line.names))]
     left = [_as_left_out(line) for line in lines if only is None or not line.subjects.isdisjoint(only)]
-    if goal.tokenizer and reached.vocabulary and not reached.tokenizer and goal.family != start.family:
+    lacks_file = reached.vocabulary and reached.can("pipeline") and not reached.tokenizer
+    if lacks_file and goal.tokenizer and goal.family != start.family:
         left.append(f"The pipeline, since only one side has a {names.TOKENIZER}. Record the edit itself.")
     return Recording(steps, [*refusals, *left], reached, start)
 
