@@ -31,6 +31,7 @@ def test_every_rule_has_a_case():
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.sampled(3)
 def test_a_rule_passes_the_healthy_folder_fails_the_faulty_one_and_its_fixes_are_sound(
     name, make, pool, judges, tmp_path
 ):

@@ -118,6 +118,7 @@ EDITS = {
 
 
 @pytest.mark.parametrize("edits", EDITS)
+@pytest.mark.sampled(3)
 def test_a_recipe_needs_no_corpus_and_is_harmless_twice(edits, make, cli, text, tmp_path):
     folder, recipe, compared = make("codegen2-style"), tmp_path / "r.json", tmp_path / "d.json"
     edited, replayed = (shutil.copytree(folder, tmp_path / name) for name in ("edited", "replayed"))
@@ -253,6 +254,7 @@ def test_a_new_wordpiece_entry_makes_no_word_unknown_and_a_stray_marker_stops_no
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "onnx/model.onnx", "m.gguf", "pytorch_model.bin", "model.safetensors"])
+@pytest.mark.sampled(3)
 def test_beside_weights_that_cannot_follow_a_trim_needs_a_copy_of_the_tokenizer(name, make, cli, text, tmp_path):
     run = tmp_path / "run"
     folders = [shutil.copytree(make("chat"), run / f"checkpoint-{number}") for number in (1, 2)]

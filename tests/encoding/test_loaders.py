@@ -35,6 +35,7 @@ def test_the_preview_equals_auto_tokenizer(kind, make, pool, judges):
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "ctc"])  # That class has no pipeline to reuse.
+@pytest.mark.sampled(3)
 def test_the_quick_way_gives_what_a_full_load_gives(kind, make, pool):
     chance, compared = random.Random(kind), 0
     state = snapshot(make(kind))

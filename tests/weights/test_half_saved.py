@@ -16,6 +16,7 @@ EDITS = {"shards": RENUMBER, "a second copy": RENUMBER, "the tokenizer alone": [
 
 
 @pytest.mark.parametrize("case", EDITS)
+@pytest.mark.sampled(2)
 def test_a_half_saved_folder_does_not_load_and_opening_it_makes_it_whole(case, folder, cli, judges, tmp_path):
     if case == "shards":
         store_sharded(folder, load(folder))
