@@ -1,4 +1,5 @@
 import pytest
+from tokenizers import Tokenizer
 
 from tests.checks.harness import prove_fixes, state_of
 from tests.real.folders import CORPUS, download, fault_builders
@@ -116,9 +117,14 @@ def test_xlm_roberta_without_tokenizer_json_takes_a_rename(cli, judges, tmp_path
 
 def test_t5s_prefix_space_is_turned_off_only_if_allowed_since_its_class_puts_it_back(cli, judges, tmp_path):
     words = ["set", "hf://google-t5/t5-small", "add_prefix_space", "false", "--out", tmp_path / "out"]
-    assert "--allow class-changes-tokenization" in cli(*words, status=1).err
-    cli(*words, "--allow", "class-changes-tokenization")
+    assert "class-changes-tokenization" in cli(*words, status=1).err
+    words += ["--allow", "class-changes-tokenization"]
+    assert "--allow decoder-loses-text" in cli(*words, status=1).err
+    cli(*words, "--allow", "decoder-loses-text")
     assert judges.ask("raw", tmp_path / "out", ["ing"])["ids"] == [[53, 1]]
+    # Its first step drops the spaces, and the prefix was all that marked them.
+    written = Tokenizer.from_file(str(tmp_path / "out" / TOKENIZER))
+    assert written.decode(written.encode("two words").ids) == "twowords"
 
 
 @pytest.mark.corpus

@@ -63,6 +63,15 @@ def _before_recut(unsaved: Unsaved, context: Context) -> Snapshot | None:
     return saved if saved.vocabulary and (has_other_options or saved.family_in_4 != edited.family_in_4) else None
 
 
+def _tried_texts(saved: Snapshot, edited: Snapshot) -> list[str]:
+    """Without those that hold a renamed or removed token, since no step is to blame for what becomes of them."""
+    pipelines = [side.tokenizer.pipeline for side in (saved, edited) if side.tokenizer]
+    texts = [*probe_texts(*pipelines), *(text for _, text in Sample.built_in().lines)]
+    whole = "\0".join(texts)
+    gone = [name for name in saved.table.by_content.keys() - edited.table.by_content.keys() if name in whole]
+    return [text for text in texts if not any(name in text for name in gone)]
+
+
 class _Restored(IntEnum):
     NOT = 0
     WITH_LESS_WHITESPACE = 1
@@ -138,10 +147,9 @@ class Recut:
         """
         if (saved := _before_recut(unsaved, context)) is None:
             return None
-        edited, sample, built_in = with_class_settings_in_steps(unsaved.edited), sampling(), Sample.built_in()
+        edited, sample = with_class_settings_in_steps(unsaved.edited), sampling()
         lines = [text for _, text in sample.lines]
-        pipelines = [side.tokenizer.pipeline for side in (saved, edited) if side.tokenizer]
-        texts = [*probe_texts(*pipelines), *(text for _, text in built_in.lines)]
+        texts = _tried_texts(saved, edited)
         ready = loaded.as_written if loaded and loaded.snapshot is edited else None
         with (
             load_as_written(saved, context) as before,
