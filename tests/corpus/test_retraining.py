@@ -114,6 +114,22 @@ def test_shared_entries_keep_their_rows_and_the_others_start_from_their_pieces(m
         assert contents(folder) == contents(out)
 
 
+@pytest.mark.sampled(2)
+@pytest.mark.parametrize("name", KINDS)
+def test_a_phrase_of_ids_keeps_its_text(name, text, cli, tmp_path):
+    cli("new", name, "--text", text, "--entries", 600, "--out", folder := tmp_path / "model")
+    texts = [UNSEEN[0], "the", "Whoever measures these sentences", *["a 森"] * (name in KINDS[:2])]
+
+    def phrases():
+        cut = Tokenizer.from_file(str(folder / TOKENIZER)).encode
+        ids = [cut(each, add_special_tokens=False).ids for each in texts]
+        return {"bad_words_ids": ids, "force_words_ids": [ids], "sequence_bias": [[ids[0], -2.0]]}
+
+    (folder / "generation_config.json").write_text(json.dumps(before := phrases()))
+    assert "left" not in cli("retrain", folder, "--text", text, "--entries", 1100, "--in-place").err
+    assert read(folder, "generation_config.json") == phrases() != before
+
+
 def test_it_is_one_undo_step_and_stored_padding_follows(make, text):
     with tokenizer_editor.open(make("clap-asm-style")) as editor:
         editor.set_role("pad", (last := editor.tokens[-1]).content)

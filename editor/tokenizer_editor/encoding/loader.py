@@ -229,8 +229,10 @@ class Loader:
         """The ids of each text, as if these added tokens were not there."""
         return self._ask(list[list[int]], "pieces", seconds=len(texts) / 2000, texts=texts, without=without)
 
-    def entry_pieces(self, names: Sequence[str]) -> list[list[int]]:
-        return self._ask(list[list[int]], "entry_pieces", seconds=len(names) / 2000, names=names) if names else []
+    def entry_pieces(self, names: Sequence[str], with_unknown: bool = False) -> list[list[int]]:
+        found = self._ask(list[list[int]], "entry_pieces", seconds=len(names) / 2000, names=names) if names else []
+        unknown = None if with_unknown else self.snapshot.id_of(self.snapshot.unknown_token or "")
+        return [[index for index in ids if index != unknown] for ids in found]
 
     def texts(self, ids: Sequence[Sequence[int]], skip_special: bool = False) -> list[str]:
         return self._ask(list[str], "texts", ids=ids, skip_special=skip_special)

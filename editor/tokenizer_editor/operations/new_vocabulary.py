@@ -23,6 +23,7 @@ from ..encoding.context import Context
 from .base import Operation
 from .compound import Steps
 from .entries import editable_vocabulary, names_by_id, note_stale_files
+from .id_phrases import SetPhrases, cut_anew, phrases_in
 from .pipeline import WritePipeline
 from .renumbering import with_role_ids_written
 from .token_store import keep_family_rules, released
@@ -92,7 +93,10 @@ class SetVocabulary(Operation):
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
         (steps := Steps(unsaved, context)).take(WritePipeline())
-        return steps.recorded_as(self, self)
+        if not (phrases := phrases_in(steps.snapshot)):
+            return steps.recorded_as(self, self)
+        steps.take(SetPhrases(ids={place: [] for place in phrases}))  # Or they would leave with their old entries.
+        return steps.recorded_as(self, self, cut_anew(phrases, self.apply(steps.snapshot).snapshot, context))
 
     def _learnt(self, vocabulary: Vocabulary) -> tuple[dict[str, float], list[tuple[str, str]]]:
         """Each name with its score, and the merges."""

@@ -1,6 +1,6 @@
 """A JSON config that refers to tokens, and follows every edit of them through its list of sites."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from ..derived import cached
@@ -78,6 +78,9 @@ class ReferringFile(JsonFile):
 
     def token_names(self) -> dict[Path, str]:
         return {key: value for key, value, shape in self.members if shape == "name"}
+
+    def with_phrases(self, ids: Mapping[Path, Sequence[int]]) -> Self:
+        return self.with_value(rewritten(self.value, ids))
 
     def _found(self, query: TokenQuery) -> Iterator[tuple[Site, str]]:
         for site in (*self.sites, *self._assumed_sites):

@@ -68,8 +68,7 @@ def _old_pieces(plan: PartPlan, context: Context) -> Pieces:
         try:
             if loader.report and loader.runtime.is_real:
                 found = dict(zip(others, loader.pieces(list(others.values()), without), strict=True))
-                unknown, cut = old.id_of(old.unknown_token or ""), loader.entry_pieces(list(entries.values()))
-                found |= {row: [i for i in ids if i != unknown] for row, ids in zip(entries, cut, strict=True)}
+                found.update(zip(entries, loader.entry_pieces(list(entries.values())), strict=True))
         except LoaderError as error:
             raise RefusedError(f"Nothing was written, because the new rows' pieces are unknown. {error}") from None
     pieces = {
