@@ -81,6 +81,25 @@ def test_weight_decay_and_rounding_are_no_training_and_new_base_entries_count(tm
     }
 
 
+def test_rows_of_a_retrained_vocabulary_are_told_by_the_model_from_before_it(tmp_path):
+    with tokenizer_editor.open(wide_model(tmp_path / "plain", EMBEDDING)) as editor:
+        editor.retrain(write_lines(tmp_path / "a.txt", documents(0, 300, 900)), len(editor.tokens) + 500)
+        editor.export(base := tmp_path / "base", weights=True)
+    store(base, random_tensors({EMBEDDING: (snapshot(base).size, 64)}))
+    with tokenizer_editor.open(base) as editor:
+        editor.retrain(write_lines(tmp_path / "b.txt", documents(1, 300, 900)), len(editor.tokens) + 3000)
+        editor.export(start := tmp_path / "start", weights=True)
+    entries = [name for name in snapshot(start).base_ids if snapshot(base).id_of(name) is None]
+
+    def train(tensors, id_of):
+        tensors[EMBEDDING][id_of(entries[0])] += np.float32(0.05)
+
+    run = trained(start, tmp_path / "run", train)
+    assert unmoved(run, base) == {"the embeddings and the head": ("warning", entries[1:])}
+    with pytest.raises(tokenizer_editor.RefusedError, match="from before it was retrained"):
+        unmoved(run, start)
+
+
 def test_an_adapter_without_tables_moves_no_row(models, cli, tmp_path):
     _, start = models
     adapter = make_adapter(start, tmp_path / "adapter", {"model.layers.0.q_proj.lora_A.weight": (2, 64)})

@@ -19,6 +19,8 @@ _BFLOAT16, _FLOAT16, _FLOAT32 = 2.0**-8, 2.0**-11, 1e-5
 # transformers draws a new row around the mean, with this share of the others' spread at most.
 _RESIZE_SPREAD = 2e-4
 _MOST_MISSES = 20
+# How many entries are tried for a sign of retraining, and how many must show it.
+_SAMPLED_ENTRIES, _LEAST_HALVED = 2000, 2
 # The search for a row's pieces: how many rows, in how many passes over the table, and how many entries a pass adds.
 _MOST_PURSUED, _ROUNDS, _SHORTLIST = 64, 4, 32
 # It gives up on a row if a pass leaves this much of it. A piece has at least this share, and lies this far from it.
@@ -109,9 +111,11 @@ class Starts:
         alike[:, [index for index in self._snapshot.table.by_id if index < self._table.rows]] = -np.inf
         return [[int(i) for i in np.argsort(-scores)[:most] if np.isfinite(scores[i])] for scores in alike]
 
-    def is_entry_start(self, of: Snapshot, name: str, row: Rows) -> bool:
-        """Whether a base entry of the tokenizer `of` has the mean of the older entries that spell it."""
+    def is_entry_start(self, of: Snapshot, name: str, row: Rows, cut: Sequence[int] = ()) -> bool:
+        """Whether a base entry of the tokenizer `of` has the mean of the older entries that spell it, or of `cut`."""
         assert of.vocabulary
+        if self._is_mean_of(name, row, cut):
+            return True
         ids, bound = self._snapshot.base_ids, self._snapshot.base_ids.get(name, self._table.rows)
         # Which entries were older is not recorded, so the latest piece is taken apart in turn.
         while pieces := [ids[each] for each in spelling(of.vocabulary, name, lambda n: ids.get(n, bound) < bound)]:  # noqa: B023
@@ -133,6 +137,32 @@ class Starts:
             elif (misses := misses + 1) >= _MOST_MISSES:
                 break
         return found
+
+    def is_of_new_vocabulary(self) -> bool:
+        """Whether early entries have the mean of their two halves, which only a retrained vocabulary's start gives."""
+        snapshot, vocabulary = self._snapshot, self._snapshot.vocabulary
+        if vocabulary is None:
+            return False
+        ids, half, found = snapshot.base_ids, min(vocabulary.size, self._table.rows) // 2, 0
+        for index in range(0, half, half // _SAMPLED_ENTRIES + 1):
+            name, row = snapshot.name_of(index) or "", self._table.values([index])[0]
+            cuts = ((name[:cut], vocabulary.prefix + name[cut:]) for cut in range(1, len(name)))
+            pairs = ([ids[left], ids[right]] for left, right in cuts if left in ids and right in ids)
+            halves = (self._table.values(pair) for pair in pairs if self._is_mean_of(name, row, pair))
+            # Rows that were never trained are all alike, and extending builds an entry from earlier ones.
+            is_halved = any(lengths(each - row).min() > _APART * self._usual for each in halves)
+            found += is_halved and not self.is_entry_start(snapshot, name, row)
+        return found >= _LEAST_HALVED
+
+
+def old_entry_pieces(old: Snapshot, new: Snapshot, names: Sequence[str], context: Context) -> dict[str, list[int]]:
+    """The ids that `old` gives these entries of `new`, if that vocabulary took its place and did not only add to it."""
+    if not (names and old.base_ids.keys() - new.base_ids.keys()):
+        return {}
+    with load(old, context) as loaders:
+        loader = real_loader(loaders)
+        has_backend = loader.report and loader.report.has_backend
+        return dict(zip(names, loader.entry_pieces(names), strict=True)) if has_backend else {}
 
 
 def old_pieces(snapshot: Snapshot, names: Sequence[str], context: Context) -> dict[str, list[int]]:

@@ -19,7 +19,7 @@ from ...operations.unsaved import Unsaved
 from .at_hand import weights_at_hand
 from .candidates import part_with_embeddings
 from .effective_rows import EffectiveRows, Row, Side
-from .row_starts import Starts, new_tokens, old_pieces, precision
+from .row_starts import Starts, new_tokens, old_entry_pieces, old_pieces, precision
 from .rows import Rows
 from .stored_table import lengths
 from .untrained import untrained_among
@@ -124,6 +124,11 @@ class _Comparison:
             raise RefusedError(
                 f"Training did not start from that model: its rows have {old.width:,} values, and these {new.width:,}."
             )
+        if Starts(old, self._then, context).is_of_new_vocabulary():
+            raise RefusedError(
+                f"The vocabulary of {start.folder.name} was retrained, and its files do not tell which rows were new. "
+                "As the start, name the model from before it was retrained."
+            )
         part, skipped = part_with_embeddings(start), never_trained(self._now)
         # A token that was added in a padded table has a spare row, and no start of its own.
         added_rows = {each.content: each.id for each in self._then.table.tokens if each.id < (part.rows or 0)}
@@ -140,8 +145,10 @@ class _Comparison:
             if (index := self._now.id_of(name)) is not None
         }
         self.new = dict(sorted(self.new.items(), key=lambda item: item[1]))
-        added = [name for name in self.new if name not in self._old_ids and name in self._now.table.by_content]
-        self._pieces = old_pieces(self._then, added, context)
+        lacking_names, added = [name for name in self.new if name not in self._old_ids], self._now.table.by_content
+        self._pieces = old_pieces(self._then, [name for name in lacking_names if name in added], context)
+        entries = [name for name in lacking_names if name not in added]
+        self._pieces |= old_entry_pieces(self._then, self._now, entries, context)
 
     @property
     def is_related(self) -> bool:
@@ -168,7 +175,7 @@ class _Comparison:
             starts, added = Starts(table, self._then, self._context, is_strict=True), self._now.table.by_content
             found |= starts.of_tokens({name: row for name, row in unknown.items() if name in added}, self._pieces)
             entries = ((name, row) for name, row in unknown.items() if name not in added)
-            found |= {name for name, row in entries if starts.is_entry_start(self._now, name, row)}
+            found |= {n for n, row in entries if starts.is_entry_start(self._now, n, row, self._pieces.get(n, ()))}
         return {name: index for name, index in self.new.items() if name in found}
 
     def findings(self) -> list[Unmoved]:
