@@ -33,6 +33,10 @@ _RENAMED_IN_5 = {"embed_out": "lm_head", "output": "lm_head", "unembed": "lm_hea
 _HEADLESS_TASKS = ("SEQ_CLS", "TOKEN_CLS", "QUESTION_ANS", "FEATURE_EXTRACTION")
 
 
+class RetrainedStartError(RefusedError):
+    """It may well be where training started, so its user must hear that nothing was checked."""
+
+
 class Unmoved(NamedTuple):
     """The new tokens whose rows did not move in some `tables`, with their ids."""
 
@@ -125,9 +129,9 @@ class _Comparison:
                 f"Training did not start from that model: its rows have {old.width:,} values, and these {new.width:,}."
             )
         if Starts(old, self._then, context).is_of_new_vocabulary():
-            raise RefusedError(
-                f"The vocabulary of {start.folder.name} was retrained, and its files do not tell which rows were new. "
-                "As the start, name the model from before it was retrained."
+            raise RetrainedStartError(
+                f"Training cannot be checked against {start.folder.name}, whose files do not tell which rows its new "
+                "vocabulary brought. Use the model from before it was retrained."
             )
         part, skipped = part_with_embeddings(start), never_trained(self._now)
         # A token that was added in a padded table has a spare row, and no start of its own.

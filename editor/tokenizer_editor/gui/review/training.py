@@ -29,11 +29,12 @@ NOT_TRAINED: LineKind = "not trained"
 def _check(trained: Unsaved, start: Opened, is_asked_for: bool, context: Context) -> "TrainingCheck | None":
     """Most comparisons are not of a checkpoint with its start, and those are passed over in silence."""
     from ...app.training_check import check_training  # It imports numpy, which a launch need not wait for.
+    from ...features.weights.training import RetrainedStartError
 
     try:
         found = check_training(trained, start, context)
-    except RefusedError:
-        if is_asked_for:
+    except RefusedError as error:
+        if is_asked_for or isinstance(error, RetrainedStartError):
             raise
         return None
     return found if is_asked_for or any(part.is_related and part.new for part in found.parts) else None
