@@ -161,6 +161,10 @@ def layout_output(name, folder, text, variant=None):
 
 def quantise(folder, out, bits):
     """With bitsandbytes, which leaves the embeddings and the head as they are."""
+    # On a CPU with AVX-512 for bfloat16, its 4-bit kernel needs layers whose widths are multiples of 32.
+    wider = tf.AutoConfig.from_pretrained(folder, hidden_size=64, intermediate_size=64, head_dim=32)
+    torch.manual_seed(0)
+    tf.AutoModelForCausalLM.from_config(wider).save_pretrained(folder)
     config = tf.BitsAndBytesConfig(**{f"load_in_{bits}bit": True})
     tf.AutoModelForCausalLM.from_pretrained(folder, quantization_config=config).save_pretrained(out)
     tf.AutoTokenizer.from_pretrained(folder).save_pretrained(out)
