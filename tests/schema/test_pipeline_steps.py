@@ -7,7 +7,8 @@ import tokenizers
 from tokenizers import Tokenizer
 
 from tokenizer_editor.core.errors import RefusedError
-from tokenizer_editor.core.schema.pipeline_steps import STEP_TYPES, completed, stage_of, steps_of, template_text
+from tokenizer_editor.core.schema.pipeline_steps import STEP_TYPES, completed
+from tokenizer_editor.core.schema.stages import stage_of, steps_of, template_text
 
 MODULES = dict(zip(STEP_TYPES, ("normalizers", "pre_tokenizers", "processors", "decoders"), strict=True))
 NOT_STEPS = {"Normalizer", "PreTokenizer", "PostProcessor", "Decoder", "DecodeStream", "Sequence"}

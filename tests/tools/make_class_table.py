@@ -19,8 +19,8 @@ from transformers.models.auto import configuration_auto, processing_auto, tokeni
 
 from tests.tools.config_keys import default_ids
 from tests.tools.processor_names import names_in
-from tokenizer_editor.core.schema.pipeline_steps import STAGES
 from tokenizer_editor.core.schema.roles import is_role_key
+from tokenizer_editor.core.schema.stages import STAGES
 
 MODELS = Path(transformers.__file__).parent / "models"
 _INPUTS_IN_4 = """

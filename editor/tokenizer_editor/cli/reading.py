@@ -44,7 +44,7 @@ def tokens(arguments: Namespace, pool: Pool) -> int:
 
 
 def pipeline(arguments: Namespace, pool: Pool) -> int:
-    from ..core.schema.pipeline_steps import STAGES, options_text, steps_of
+    from ..core.schema.stages import STAGES, options_text, steps_of
     from ..encoding.context import Context
     from ..encoding.cutting import pipeline_of
 

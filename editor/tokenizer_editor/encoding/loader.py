@@ -15,7 +15,7 @@ from ..core.derived import cached
 from ..core.errors import CancelledError, LoaderError, LoaderUnavailableError
 from ..core.formats import names
 from ..core.schema.conversation import Conversation
-from ..core.schema.pipeline_steps import STAGES
+from ..core.schema.stages import STAGES
 from ..core.snapshot.processor import has_processor, loads_second_model, processor_class
 from ..core.snapshot.snapshot import Snapshot
 from . import quick

@@ -18,7 +18,7 @@ from ..core.formats.tokenizer_json import TokenizerFile
 from ..core.formats.vocabulary_files import CountedWordsFile, LanguageVocabulariesFile, MergesFile, SideVocabularyFile
 from ..core.notes import add_note
 from ..core.phrases import count, quote, quote_some
-from ..core.schema.pipeline_steps import STAGES
+from ..core.schema.stages import STAGES
 from ..core.schema.vocabulary import Merge, merge_names, merge_parts
 from ..core.snapshot.loaded_ids import Ids, all_ids, misloaded
 from ..core.snapshot.snapshot import Snapshot

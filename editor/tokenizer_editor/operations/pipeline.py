@@ -9,8 +9,9 @@ from ..core.errors import LoaderError, RefusedError
 from ..core.formats import names
 from ..core.notes import add_note
 from ..core.phrases import quote_some
-from ..core.schema.pipeline_steps import STAGES, Stage, completed, stage_label, stage_of, steps_of
+from ..core.schema.pipeline_steps import completed
 from ..core.schema.probe_texts import near_misses, probe_texts
+from ..core.schema.stages import STAGES, Stage, stage_label, stage_of, steps_of
 from ..core.snapshot.in_effect import with_class_settings_in_steps
 from ..core.snapshot.snapshot import Snapshot
 from ..core.values import Json

@@ -6,8 +6,8 @@ from ..core.formats.sentencepiece_model import SentencePieceFile
 from ..core.notes import add_note
 from ..core.phrases import in_a_row, some
 from ..core.schema.changes import SetSetting
-from ..core.schema.pipeline_steps import CUTTING_STAGES, Stage, stage_label
 from ..core.schema.settings import BERT_OPTIONS
+from ..core.schema.stages import CUTTING_STAGES, Stage, stage_label
 from ..core.snapshot.families.classes import GENERIC_CLASS, names_own_class
 from ..core.snapshot.generation import FRAME_SETTINGS, adds_token, flag_says
 from ..core.snapshot.in_effect import (

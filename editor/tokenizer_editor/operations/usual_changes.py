@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple, get_args
 from pydantic import BeforeValidator
 
 from ..core.phrases import count
-from ..core.schema.pipeline_steps import Stage
+from ..core.schema.stages import Stage
 from ..core.snapshot.in_effect import with_class_settings_in_steps
 from ..core.snapshot.snapshot import Snapshot
 from ..core.values import Json

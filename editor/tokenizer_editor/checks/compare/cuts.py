@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 
 from ...core.formats.blank import blanks
 from ...core.phrases import count, percent
-from ...core.schema.pipeline_steps import CUTTING_STAGES
 from ...core.schema.probe_texts import probe_texts
 from ...core.schema.settings import BERT_OPTIONS
+from ...core.schema.stages import CUTTING_STAGES
 from ...core.snapshot.in_effect import with_class_settings_in_steps, written_pipeline
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import Json

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 from importlib.resources import files
 
-from ..schema.pipeline_steps import STAGES
+from ..schema.stages import STAGES
 from ..schema.token import make_token
 from ..values import Json
 from . import names, post_processor

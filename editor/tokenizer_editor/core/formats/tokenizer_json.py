@@ -20,8 +20,8 @@ from ..schema.changes import (
     SetRole,
     Side,
 )
-from ..schema.pipeline_steps import STAGES, Stage, steps_of
 from ..schema.references import Reference, TokenQuery
+from ..schema.stages import STAGES, Stage, steps_of
 from ..schema.token import FLAGS, AddedToken
 from ..schema.vocabulary import MARKER, Merge, Vocabulary, merge_parts
 from ..values import Json, shared_ends

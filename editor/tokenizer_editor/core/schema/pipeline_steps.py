@@ -1,27 +1,21 @@
-"""The steps of a pipeline: a model for each type that tokenizers has, and a stage as a list of them.
+"""A model for each type of step that tokenizers has, and checking a step against it.
 
 A file's steps stay plain JSON. Only one that is typed or edited goes through its model, so a type that is not known
 here is kept as it is.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from ..errors import RefusedError
-from ..escapes import visible
 from ..phrases import quote
 from ..values import Json
+from .stages import SEQUENCE_KEYS, STAGES, Stage, sequence_steps, stage_label
 
-Stage = Literal["normalizer", "pre_tokenizer", "post_processor", "decoder"]
-STAGES: tuple[Stage, ...] = get_args(Stage)
-CUTTING_STAGES = STAGES[:2]
-# Where a Sequence keeps its steps.
-_LISTS = dict(zip(STAGES, ("normalizers", "pretokenizers", "processors", "decoders"), strict=True))
 Behavior = Literal["Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 Character = Annotated[str, Field(min_length=1, max_length=1)]
 Amount = Annotated[int, Field(ge=0, le=1_000_000)]
@@ -42,14 +36,6 @@ def template_items(text: Any) -> Any:
         for item in filter(None, map(_ITEM.fullmatch, text.split()))
         for type_id in [int(item["type_id"] or 0)]
     ]
-
-
-def template_text(items: Sequence[Json]) -> str:
-    return " ".join(
-        "$" * (kind == "Sequence") + part["id"] + f":{part['type_id']}" * bool(part["type_id"])
-        for item in items
-        for kind, part in item.items()
-    )
 
 
 class _Part(BaseModel):
@@ -295,54 +281,13 @@ STEP_TYPES: Mapping[Stage, Mapping[str, type[Step]]] = {
 }
 
 
-def stage_label(stage: str) -> str:
-    return stage.replace("_", "-")
-
-
-def options_text(step: Json) -> str:
-    """A step's options on one line. Switches that are off are left out."""
-    with suppress(AttributeError, KeyError, TypeError):
-        return " ".join(map(visible, template_text(step["single"]).split(" ")))
-    parts = []
-    for key, value in step.items():
-        if isinstance(value, dict) and len(value) == 1:  # A pattern.
-            ((key, value),) = value.items()
-        if key in ("type", "precompiled_charsmap") or value is False or value is None:
-            continue
-        value = value[0] if isinstance(value, list) and value else value
-        parts.append(key if value is True else f"{key} {f'“{visible(value)}”' if isinstance(value, str) else value}")
-    return ", ".join(parts)
-
-
-def _inner(stage: Stage, step: Any) -> list[Any] | None:
-    """The steps of a Sequence."""
-    steps = step.get(_LISTS[stage]) if isinstance(step, dict) and step.get("type") == "Sequence" else None
-    return steps if isinstance(steps, list) else None
-
-
-def _flattened(stage: Stage, value: Any) -> Iterator[Json]:
-    if (steps := _inner(stage, value)) is not None:
-        yield from (step for each in steps for step in _flattened(stage, each))
-    elif isinstance(value, dict):
-        yield value
-
-
-def steps_of(stage: Stage, value: Any) -> list[Json]:
-    """In the order that they run, out of any Sequences."""
-    return list(_flattened(stage, value))
-
-
-def stage_of(stage: Stage, steps: Sequence[Json]) -> Json | None:
-    return {"type": "Sequence", _LISTS[stage]: list(steps)} if steps[1:] else next(iter(steps), None)
-
-
 def completed(stage: Stage, value: Any, kept: Sequence[Json], id_of: Callable[[str], int | None]) -> Any:
     """A stage with every option written out, as the library needs it. Steps that are among `kept` stay as they are.
 
     Raises RefusedError with the step and the option at fault.
     """
-    if (steps := _inner(stage, value)) is not None:
-        return {"type": "Sequence", _LISTS[stage]: [completed(stage, step, kept, id_of) for step in steps]}
+    if (steps := sequence_steps(stage, value)) is not None:
+        return {"type": "Sequence", SEQUENCE_KEYS[stage]: [completed(stage, step, kept, id_of) for step in steps]}
     if value in kept:
         return kept[kept.index(value)]
     step = validated_step(stage, value)
@@ -352,7 +297,7 @@ def completed(stage: Stage, value: Any, kept: Sequence[Json], id_of: Callable[[s
 def validated_step(stage: Stage, step: Any) -> Json:
     known, name = STEP_TYPES[stage], step.get("type") if isinstance(step, dict) else None
     if name == "Sequence":
-        raise RefusedError(f"A Sequence in the {stage_label(stage)} lists its steps under “{_LISTS[stage]}”.")
+        raise RefusedError(f"A Sequence in the {stage_label(stage)} lists its steps under “{SEQUENCE_KEYS[stage]}”.")
     if not isinstance(name, str):
         raise RefusedError(f'A step is an object with a type, such as {{"type": "{next(iter(known))}"}}.')
     if name not in known:

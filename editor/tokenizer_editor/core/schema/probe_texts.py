@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..values import Json
-from .pipeline_steps import CUTTING_STAGES, steps_of
+from .stages import CUTTING_STAGES, steps_of
 
 # Whitespace, digits, case and scripts: where classes part from tokenizer.json.
 VARIED_TEXTS = (

@@ -5,8 +5,8 @@ from typing import Any
 
 from ..derived import derived
 from ..formats import names
-from ..schema.pipeline_steps import CUTTING_STAGES, Stage
 from ..schema.settings import BERT_OPTIONS, NO_LIMIT
+from ..schema.stages import CUTTING_STAGES, Stage
 from ..values import ABSENT, Json
 from .snapshot import Snapshot
 

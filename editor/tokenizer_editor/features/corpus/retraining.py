@@ -14,7 +14,7 @@ from ...checks.compare.on_text import in_batches
 from ...core import limits
 from ...core.errors import RefusedError
 from ...core.phrases import count, in_a_row
-from ...core.schema.pipeline_steps import CUTTING_STAGES
+from ...core.schema.stages import CUTTING_STAGES
 from ...core.schema.vocabulary import BYTE_LETTERS
 from ...core.snapshot.in_effect import with_class_settings_in_steps
 from ...core.snapshot.snapshot import Snapshot

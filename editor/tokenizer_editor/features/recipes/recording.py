@@ -17,8 +17,8 @@ from ...core.formats.model_config import ModelConfigFile
 from ...core.formats.referring import ids_in
 from ...core.formats.role_files import LIST
 from ...core.formats.token_keys import spelt
-from ...core.schema.pipeline_steps import STAGES
 from ...core.schema.runs import Run, find_runs
+from ...core.schema.stages import STAGES
 from ...core.schema.token import make_token, with_loader_defaults
 from ...core.schema.vocabulary import is_reserved
 from ...core.snapshot.generation import FRAME_SETTINGS, adds_token, stop_tokens

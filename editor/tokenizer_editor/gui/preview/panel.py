@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from ...core.cancel import Cancel
 from ...core.escapes import visible
 from ...core.phrases import count
-from ...core.schema.pipeline_steps import stage_label
+from ...core.schema.stages import stage_label
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.results import Query
 from ...encoding.runtimes import ADDED_ONLY, LLAMA_CPP, TOKENIZERS, USERS_PYTHON

@@ -10,7 +10,7 @@ from ...checks.rules.cuts import text_cut_otherwise
 from ...core.cancel import Cancel
 from ...core.escapes import visible
 from ...core.phrases import count
-from ...core.schema.pipeline_steps import STAGES, Stage, steps_of
+from ...core.schema.stages import STAGES, Stage, steps_of
 from ...core.snapshot.in_effect import written_pipeline
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import Json

@@ -7,7 +7,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShowEvent
 from PySide6.QtWidgets import QMenu
 
-from ...core.schema.pipeline_steps import STAGES, STEP_TYPES, Stage, options_text, stage_label, steps_of
+from ...core.schema.pipeline_steps import STEP_TYPES
+from ...core.schema.stages import STAGES, Stage, options_text, stage_label, steps_of
 from ...core.snapshot.in_effect import written_pipeline
 from ...core.values import Json
 from ...encoding.cutting import NO_PIPELINE

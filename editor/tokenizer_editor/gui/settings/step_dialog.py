@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
 
 from ...core.errors import RefusedError
 from ...core.escapes import SPACE, escape, unescape
-from ...core.schema.pipeline_steps import STEP_TYPES, Stage, stage_label, template_text, validated_step
+from ...core.schema.pipeline_steps import STEP_TYPES, validated_step
+from ...core.schema.stages import Stage, stage_label, template_text
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import Json
 from ...operations.base import Operation

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ....checks.problem import Finding
 from ....core.phrases import count, quote_some
-from ....core.schema.pipeline_steps import CUTTING_STAGES
+from ....core.schema.stages import CUTTING_STAGES
 from ....core.snapshot.generation import FRAME_SETTINGS
 from ....core.snapshot.snapshot import Snapshot
 from ...gguf.conversion import route_of

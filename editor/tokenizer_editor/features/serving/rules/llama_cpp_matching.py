@@ -7,7 +7,7 @@ from ....checks.rules.behaviour import MOST_KINDS, Kind, tells_whitespace_apart,
 from ....checks.rules.sample_chats import plain_chat
 from ....checks.rules.shared import also, flags_fix
 from ....core.phrases import count, quote, quote_text
-from ....core.schema.pipeline_steps import CUTTING_STAGES, stage_label
+from ....core.schema.stages import CUTTING_STAGES, stage_label
 from ....core.schema.token import AddedToken
 from ....encoding.loader import Loader
 from ...gguf.conversion import Route, is_control, missed_tokens, route_of

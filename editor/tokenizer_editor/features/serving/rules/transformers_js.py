@@ -8,7 +8,7 @@ from ....checks.rules.shared import also, flags_fix
 from ....core.formats import names
 from ....core.formats.template_files import KEY, TemplateFile, is_copy
 from ....core.phrases import quote, quote_text
-from ....core.schema.pipeline_steps import stage_label
+from ....core.schema.stages import stage_label
 from ....operations.repairs.loading import WriteTokenizerJson
 from ..operations import WriteTemplatesToConfig
 from ..served import Served, spelt_ids, target_rule
