@@ -48,5 +48,5 @@ def vocabulary_faults(unsaved: Unsaved, loaders: Loaders, context: Context) -> I
     for loader in loaders.real:
         if wrong[loader.key]:
             yield f"{quote_some(wrong[loader.key])} would load with another id in {loader.label}."
-        elif loader.report and loader.report.has_backend and (lost := loader.unreached(new)):
+        elif loader.has_backend and (lost := loader.unreached(new)):
             yield f"No text would reach {quote_some(lost)} in {loader.label}."

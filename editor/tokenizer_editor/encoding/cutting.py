@@ -83,7 +83,7 @@ def text_of(snapshot: Snapshot, pieces: Sequence[str], errors: str = "backslashr
 
 
 def require_pipeline(loader: Loader) -> Loader:
-    if not (loader.report and loader.report.has_backend):
+    if not loader.has_backend:
         raise RefusedError(f"{loader.snapshot.class_name} is written in Python, and cuts text in its own way.")
     return loader
 

@@ -183,11 +183,16 @@ class Loader:
             self._load(child)
         return child
 
+    @property
+    def has_backend(self) -> bool:
+        """It has loaded, and cuts text with a pipeline of the tokenizers library."""
+        return bool(self.report and self.report.has_backend)
+
     def can_preview(self, snapshot: Snapshot) -> bool:
         """Whether it can answer for a later snapshot without loading it."""
         if snapshot is self.snapshot:
             return True
-        return bool(self.report and self.report.has_backend and quick.only_tokens_differ(self.snapshot, snapshot))
+        return self.has_backend and quick.only_tokens_differ(self.snapshot, snapshot)
 
     def refusal_of(self, query: Query) -> str | None:
         """Why this runtime cannot be asked such a thing, whatever the folder."""
@@ -231,7 +236,7 @@ class Loader:
 
     def entry_pieces(self, names: Sequence[str], with_unknown: bool = False) -> list[list[int]]:
         found = self._ask(list[list[int]], "entry_pieces", seconds=len(names) / 2000, names=names) if names else []
-        unknown = None if with_unknown else self.snapshot.id_of(self.snapshot.unknown_token or "")
+        unknown = None if with_unknown else self.snapshot.unknown_id
         return [[index for index in ids if index != unknown] for ids in found]
 
     def texts(self, ids: Sequence[Sequence[int]], skip_special: bool = False) -> list[str]:
@@ -272,7 +277,7 @@ class Loader:
 
     def tokenizer_json(self) -> str | None:
         """The pipeline that it has built, if it is not written in Python."""
-        is_built = self.runtime.is_real and self.report and self.report.has_backend
+        is_built = self.runtime.is_real and self.has_backend
         return self._ask(str, "tokenizer_json") if is_built else None
 
     def pipeline(self) -> dict[str, Any]:

@@ -169,7 +169,7 @@ def _is_dropped(snapshot: Snapshot, stage: Stage, written: Any, context: Context
     if snapshot.family.keeps_in_5(stage):
         return False
     with load(snapshot, context) as loaders:
-        if not (loaders.real and (loader := real_loader(loaders)).report and loader.report.has_backend):
+        if not (loaders.real and (loader := real_loader(loaders)).has_backend):
             return False
         return steps_of(stage, loader.pipeline()[stage]) != steps_of(stage, written)
 

@@ -22,7 +22,7 @@ from ...encoding.cutting import load, load_as_written, pipeline_of
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
 from ...operations.unsaved import Unsaved
-from .on_text import TextReport, ids_of, parting, report_on
+from .on_text import TextReport, first_parting, ids_of, report_on
 
 BUILT_IN_TEXT = files("tokenizer_editor_resources").joinpath("other_text.txt")
 
@@ -87,8 +87,7 @@ class _Trip(NamedTuple):
 
 
 def _trips(loader: Loader, texts: Sequence[str]) -> list[_Trip]:
-    snapshot = loader.snapshot
-    unknown = snapshot.id_of(snapshot.unknown_token or "")
+    snapshot, unknown = loader.snapshot, loader.snapshot.unknown_id
     decoded = loader.texts(ids := loader.ids(texts))
 
     def grade(one: str, other: str) -> _Restored:
@@ -114,8 +113,7 @@ def _cut_by_class(as_written: Loader, texts: Sequence[str], context: Context) ->
     marked = [token.content for token in snapshot.table.tokens if token.special]
     texts = [*(text for name in marked[-1:] for text in (f"The {name} walks", f"{name}Hi")), *texts]
     with load(snapshot, context) as loaders:
-        results = zip(texts, loaders.real[0].ids(texts), as_written.ids(texts), strict=True) if loaders.real else ()
-        return next(((text, *parting(snapshot, old, new)) for text, old, new in results if old != new), None)
+        return first_parting(texts, loaders.real[0], as_written) if loaders.real else None
 
 
 @dataclass(frozen=True)
@@ -156,7 +154,7 @@ class Recut:
             nullcontext() if ready else load_as_written(edited, context) as after,
         ):
             both = (*before.real, *(after.real if after else filter(None, [ready])))
-            loaders = [each for each in both if each.report and each.report.has_backend]
+            loaders = [each for each in both if each.has_backend]
             if len(loaders) != 2:
                 return None
             trips = list(zip(texts, *(_trips(each, texts) for each in loaders), strict=True))

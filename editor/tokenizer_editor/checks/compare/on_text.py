@@ -1,7 +1,7 @@
 """What two tokenizers do to the same text."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import tee
 from typing import Any, NamedTuple, TypeVar
@@ -76,7 +76,7 @@ def ids_of(lines: Iterable[str], loader: Loader, progress: Progress = quietly) -
         done += len(batch)
 
 
-def parting(snapshot: Snapshot, one: list[int], other: list[int]) -> tuple[str, str]:
+def _parting(snapshot: Snapshot, one: list[int], other: list[int]) -> tuple[str, str]:
     """The pieces of each side, without what both start and end with."""
     start = shared_start(one, other)
     end = shared_start(one[start:][::-1], other[start:][::-1])
@@ -84,6 +84,12 @@ def parting(snapshot: Snapshot, one: list[int], other: list[int]) -> tuple[str, 
     pieces = ([piece_text(snapshot.name_of(i) or str(i), snapshot.is_byte_level) for i in ids] for ids in sides)
     first, second = (" + ".join(map(quote, each)) or "nothing" for each in pieces)
     return first, second
+
+
+def first_parting(texts: Sequence[str], one: Loader, other: Loader) -> tuple[str, str, str] | None:
+    """The first text that two loaders of the same files cut otherwise, and each one's pieces where they part."""
+    results = zip(texts, one.ids(texts), other.ids(texts), strict=True)
+    return next(((text, *_parting(one.snapshot, a, b)) for text, a, b in results if a != b), None)
 
 
 def compare_on_text(lines: Iterable[tuple[int, str]], a: Loaders, b: Loaders, progress: Progress) -> TextReport:

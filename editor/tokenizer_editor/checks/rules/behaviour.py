@@ -29,7 +29,7 @@ Kind = list[AddedToken]
 
 def prober(loaders: Loaders) -> Loader | None:
     """The loader whose pipeline is probed."""
-    return next((loader for loader in loaders.real if loader.report and loader.report.has_backend), None)
+    return next((loader for loader in loaders.real if loader.has_backend), None)
 
 
 def tells_whitespace_apart(loader: Loader) -> bool:

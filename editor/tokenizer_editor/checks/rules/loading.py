@@ -19,7 +19,7 @@ from ...encoding.loaders import Loaders
 from ...encoding.worker.protocol import PROCESSOR
 from ...operations.repairs.ids import WriteIds
 from ..causes.cause import Cause, find_cause
-from ..compare.on_text import parting
+from ..compare.on_text import first_parting
 from ..problem import Finding, Fix, applicable, loader_rule
 from .library_formats import has_unknown_format
 from .meanings import fills_media, missing_processor_tokens, wrong_ids
@@ -138,7 +138,7 @@ def check_not_run(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
             f"{snapshot.class_name} needs {loaders.class_lacks}. {ran}.",
             key="code",
         )
-    elif not any(loader.report and loader.report.has_backend for loader in loaders.real):
+    elif not any(loader.has_backend for loader in loaders.real):
         why = (
             f"{snapshot.class_name} is written in Python and has no pipeline to probe"
             if loaders.real
@@ -267,10 +267,8 @@ def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator
     """The class rebuilds the pipeline, and splits text otherwise than tokenizer.json says."""
     for loader in _others(loaders):
         assert loaders.as_written and snapshot.tokenizer
-        texts = probe_texts(snapshot.tokenizer.value)
-        results = zip(texts, loaders.as_written.ids(texts), loader.ids(texts), strict=True)
-        if differing := next(((text, a, b) for text, a, b in results if a != b), None):
-            text, (written, real) = differing[0], parting(snapshot, *differing[1:])
+        if differing := first_parting(probe_texts(snapshot.tokenizer.value), loaders.as_written, loader):
+            text, written, real = differing
             yield Finding(
                 names.CONFIG,
                 f"Training and serving may get different ids, because {snapshot.class_name} sets up a pipeline of "

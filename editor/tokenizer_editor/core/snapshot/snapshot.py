@@ -374,6 +374,10 @@ class Snapshot:
         return (self.tokenizer.unknown_token if self.tokenizer else None) or self.roles.get("unk_token")
 
     @property
+    def unknown_id(self) -> int | None:
+        return self.id_of(name) if (name := self.unknown_token) else None
+
+    @property
     def base_ids(self) -> Mapping[str, int]:
         return self.vocabulary.ids if self.vocabulary else {}
 

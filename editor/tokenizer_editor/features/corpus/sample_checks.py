@@ -108,7 +108,7 @@ class SampleChecks:
         self._snapshot, self._untrained, self._marks = snapshot, rows.untrained, list(map(marks_answers, templates))
         self._stops, self._generates = dict.fromkeys(stops), generates_text(snapshot)
         self._bos = snapshot.id_of(snapshot.roles.get("bos_token") or snapshot.roles.get("cls_token") or "")
-        self.unknown_id = snapshot.id_of(name) if (name := snapshot.unknown_token) else None
+        self.unknown_id = snapshot.unknown_id
         self._controls = ControlTokens(snapshot, " ".join(templates), stops, rows.new)
         self.is_watched: NDArray[np.bool_] = np.zeros(snapshot.size + 1, bool)
         watched = (self._bos, *self._stops, *self._controls.ids, *rows.untrained)

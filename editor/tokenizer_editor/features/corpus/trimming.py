@@ -109,7 +109,7 @@ def _used_beside(tally: Tally, loaders: Loaders, context: Context) -> tuple[set[
     snapshot, texts = tally.snapshot, list(_own_texts(loaders))
     distinct: dict[str, Loader] = {}
     for loader in loaders.real:
-        if loader.report and loader.report.has_backend:
+        if loader.has_backend:
             distinct.setdefault(loader.cutting(), loader)
     first, *others = distinct.values()
     counts: list[Counted] = []

@@ -161,8 +161,7 @@ def old_entry_pieces(old: Snapshot, new: Snapshot, names: Sequence[str], context
         return {}
     with load(old, context) as loaders:
         loader = real_loader(loaders)
-        has_backend = loader.report and loader.report.has_backend
-        return dict(zip(names, loader.entry_pieces(names), strict=True)) if has_backend else {}
+        return dict(zip(names, loader.entry_pieces(names), strict=True)) if loader.has_backend else {}
 
 
 def old_pieces(snapshot: Snapshot, names: Sequence[str], context: Context) -> dict[str, list[int]]:

@@ -116,7 +116,7 @@ def work_out(request: PreviewRequest, cancel: Cancel) -> PreviewResult:
     decoded = encoding.decoded_without_special if request.skip_special else encoding.decoded
     changes = _unexpected(query, encoding, decoded) if len(decoded) <= SHORT_TEXT else []
     decoded = decoded if len(decoded) <= SHORT_TEXT else decoded[:SHORT_TEXT] + "…"
-    has_pipeline = request.wants_stages and loader.runtime.is_real and loader.report and loader.report.has_backend
+    has_pipeline = request.wants_stages and loader.runtime.is_real and loader.has_backend
     return PreviewResult(
         request,
         encoding,

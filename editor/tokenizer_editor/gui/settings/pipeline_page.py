@@ -116,7 +116,7 @@ class PipelinePage(Page):
             return
         if snapshot.vocabulary is None:
             self._show(_NO_STEPS, NO_PIPELINE)
-        elif loaders and (loader := loaders.as_written or loaders.default).report and loader.report.has_backend:
+        elif loaders and (loader := loaders.as_written or loaders.default).has_backend:
             if loader.can_preview(snapshot):
                 self._traces.submit(partial(Traced.of, loader, snapshot, self._text), self._show, self._fail)
         elif self._live_loaders.is_exact and snapshot.tokenizer is None:
