@@ -33,7 +33,8 @@ def phrases_in(snapshot: Snapshot) -> dict[Place, list[str]]:
             for site in sites_in(*member) if member[2] in ("phrases", "biases") else ():
                 if isinstance(site.token, int) and site.path[:-1] != site.key:
                     found.setdefault((file.name, site.path[:-1]), []).append(snapshot.name_of(site.token) or "")
-    return {place: names for place, names in found.items() if all(names) and {*names} - {*snapshot.table.by_content}}
+    added = snapshot.table.by_content.keys()
+    return {place: names for place, names in found.items() if all(names) and not added >= {*names}}
 
 
 def _with_bytes_read(pieces: Sequence[str]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from .loaded import LibraryTokenizer
-from .stages import pipeline_of, steps_in
+from .stages import steps_of
 
 # A stretch that follows a space is encoded after this word and a space.
 ANCHOR = "a"
@@ -48,10 +48,6 @@ def _candidates() -> str:
     return "".join(chr(code) for block in blocks for code in block if unicodedata.category(chr(code))[0] in "LNPS")
 
 
-def _steps(backend: Any, name: str) -> list[dict[str, Any]]:
-    return list(steps_in(name, pipeline_of(backend)[name]))
-
-
 def _is_local(step: dict[str, Any]) -> bool:
     if step["type"] != "Replace":
         return step["type"] in _LOCAL_NORMALIZERS
@@ -75,7 +71,7 @@ def _cuts_at(step: dict[str, Any], gap: str) -> bool:
 
 def _joining_characters(backend: Any, gap: str) -> set[str] | None:
     """Those that the model may join to a space after them. None stands for any."""
-    for step in _steps(backend, "pre_tokenizer"):
+    for step in steps_of(backend, "pre_tokenizer"):
         if _cuts_at(step, gap):
             return set()
         if step["type"] == "Metaspace" and step["replacement"] == "▁":
@@ -104,7 +100,7 @@ def safe_cuts(loaded: LibraryTokenizer) -> Cuts | None:
 
 def _safe_endings(loaded: LibraryTokenizer) -> str:
     backend = loaded.backend
-    steps = _steps(backend, "normalizer")
+    steps = steps_of(backend, "normalizer")
     normal = backend.normalizer.normalize_str if steps else str
     if getattr(backend.model, "dropout", None) or not all(map(_is_local, steps)):
         return ""

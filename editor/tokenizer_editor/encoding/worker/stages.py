@@ -19,16 +19,24 @@ _LISTS = {
 _TRACED_CHARACTERS, _TRACED_PIECES = 2000, 200
 
 
+def _written(stage: Any) -> Any:
+    return None if stage is None else json.loads(stage.__getstate__())
+
+
 def pipeline_of(backend: Any) -> dict[str, Any]:
     """As tokenizer.json would have it."""
-    stages = {name: getattr(backend, name) for name in _LISTS}
-    return {name: None if stage is None else json.loads(stage.__getstate__()) for name, stage in stages.items()}
+    return {name: _written(getattr(backend, name)) for name in _LISTS}
 
 
-def steps_in(name: str, stage: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
+def steps_of(backend: Any, name: str) -> list[dict[str, Any]]:
+    """Those of one stage, out of any Sequences."""
+    return list(_flattened(name, _written(getattr(backend, name))))
+
+
+def _flattened(name: str, stage: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
     if stage and stage["type"] == "Sequence":
         for step in stage[_LISTS[name]]:
-            yield from steps_in(name, step)
+            yield from _flattened(name, step)
     elif stage:
         yield stage
 
@@ -70,14 +78,13 @@ def _stretches(backend: Any, text: str) -> list[tuple[str, bool]]:
 def trace(loaded: LibraryTokenizer, text: str) -> list[StageOutput]:
     """What each stage, and each of its steps, makes of the start of a text."""
     backend, text = loaded.backend, text[:_TRACED_CHARACTERS]
-    pipeline, stretches = pipeline_of(backend), _stretches(backend, text)
+    stretches = _stretches(backend, text)
     plain, framed = loaded.encode(text, None, False, False), loaded.encode(text, None, True, False)
-    if backend.normalizer is not None:
-        normal = [
-            (each if is_token else backend.normalizer.normalize_str(each), is_token) for each, is_token in stretches
-        ]
-    else:
-        normal = stretches
+
+    def normalize(stage: Any) -> list[str]:
+        return [each if is_token or stage is None else stage.normalize_str(each) for each, is_token in stretches]
+
+    normal = list(zip(normalize(backend.normalizer), (is_token for _, is_token in stretches)))
 
     def cut(stage: Any) -> list[str]:
         words = ([(each, 0)] if is_token else stage.pre_tokenize_str(each) for each, is_token in normal)
@@ -88,18 +95,14 @@ def trace(loaded: LibraryTokenizer, text: str) -> list[StageOutput]:
         return [backend.id_to_token(i) or str(i) for i in ids]
 
     def output(name: str, before: list[str], run: Any) -> StageOutput:
-        steps = list(steps_in(name, pipeline[name]))
+        steps = steps_of(backend, name)
         so_far = (getattr(bare({name: sequence(name, steps[:end])}), name) for end in range(1, len(steps) + 1))
         after = [(step["type"], run(stage)[:_TRACED_PIECES]) for step, stage in zip(steps, so_far)]
         return StageOutput(name, after[-1][1] if after else before[:_TRACED_PIECES], after)
 
     pieces = plain.tokens[:_TRACED_PIECES]
     return [
-        output(
-            "normalizer",
-            [each for each, _ in stretches],
-            lambda stage: [each if is_token else stage.normalize_str(each) for each, is_token in stretches],
-        ),
+        output("normalizer", normalize(None), normalize),
         output("pre_tokenizer", [each for each, _ in normal], cut),
         StageOutput("model", pieces, [(type(backend.model).__name__, pieces)]),
         output("post_processor", plain.tokens, frame),

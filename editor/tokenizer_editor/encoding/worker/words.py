@@ -12,7 +12,7 @@ from .distinct import DistinctCounter
 from .loaded import LibraryTokenizer
 from .protocol import Words
 from .safe_cuts import Cuts, safe_cuts
-from .stages import bare, pipeline_of, sequence, steps_in
+from .stages import bare, sequence, steps_of
 
 # The trainers take time by the square of a word's length.
 _LONGEST_WORD = 250
@@ -21,12 +21,13 @@ _MOST_MARKS = 8
 
 def _with_words_apart(stages: dict[str, Any]) -> dict[str, Any]:
     """Llama's pipeline leaves a text whole. Its entries must still not reach across a space or a newline."""
-    if len(words := bare(stages).encode("a a").tokens) > 1:
+    backend = bare(stages)
+    if len(words := backend.encode("a a").tokens) > 1:
         return stages
     gap, newline = ("Ġ", "Ċ") if "Ġ" in "".join(words) else (" ▁", "\\n")
     pattern = f"[{gap}]*[^{gap}{newline}]+|[{gap}]+|[{newline}]+"
     split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
-    steps = [*steps_in("pre_tokenizer", pipeline_of(bare(stages))["pre_tokenizer"]), split]
+    steps = [*steps_of(backend, "pre_tokenizer"), split]
     return {**stages, "pre_tokenizer": sequence("pre_tokenizer", steps)}
 
 
