@@ -107,8 +107,7 @@ class Document:
                 # Now, while attaching the vocabulary still cures it.
                 problems = edit_misses_vocabulary.problems(unsaved.then(applied.snapshot, applied.id_map))
                 refuse_harm([replace(each, inherited=False) for each in problems], unsaved, context, is_edit=True)
-            elif unsaved.edited.vocabulary and not (unsaved.saved.vocabulary or unsaved.id_map.is_new_vocabulary):
-                # The vocabulary was attached, so a save would have no earlier pipeline to hold this one against.
+            elif _has_pipeline_from_elsewhere(unsaved):  # A save would have no earlier one to hold this against.
                 step = replace(unsaved, saved=unsaved.edited, edited=applied.snapshot, id_map=applied.id_map)
                 refuse_harm(RULES.recut_problems(Recut.of(step, context)), unsaved, context, is_edit=True)
             context.check_cancelled()
@@ -261,6 +260,11 @@ class Document:
         baselines = _baselines(Opened(history.current, source, weights=weights))
         saves = [*self.state.saves, *((each, history.saved_steps) for each in rows)]
         self.state = State(history.marked_saved(), source, weights, baselines, saves)
+
+
+def _has_pipeline_from_elsewhere(unsaved: Unsaved) -> bool:
+    is_attached = unsaved.edited.vocabulary and not (unsaved.saved.vocabulary or unsaved.id_map.is_new_vocabulary)
+    return bool(is_attached) or unsaved.id_map.is_adopted
 
 
 def _baselines(opened: Opened) -> dict[str, ServedBaseline]:

@@ -12,6 +12,8 @@ class EditMethods:
         """Append tokens. Flags given for all win over a token's own. A plain word with no flags goes in as it does no harm."""
     def add_words(self, *words: str, without_space: bool = False) -> None:
         """Make words base entries, with the merges that they need. No id moves."""
+    def adopt(self, path: PathLike, *, text: PathLike | Iterable[PathLike] = (), field: str | Iterable[str] = ()) -> dict[str, Any]:
+        """Give the model another tokenizer whole, with its ids, pipeline, roles and templates. A token with the same text keeps its row. The others start from the other model's rows, if it has weights. Returns the figures of what the two have in common."""
     def attach_vocabulary(self, path: PathLike) -> None:
         """Give a config the vocabulary of another folder."""
     def change_pipeline(self, change: str) -> None:
@@ -26,6 +28,8 @@ class EditMethods:
         """Change tokens' flags. A token that stops being special leaves the special list."""
     def set_listed(self, *tokens: str, unset: bool = False) -> None:
         """Put tokens on the list of additional special tokens, which makes them special."""
+    def merge(self, path: PathLike, *, align: bool = False, take: str | Iterable[str] = ()) -> dict[str, Any]:
+        """Add the tokens and base entries that only another tokenizer has. Where the two differ in a flag, a role or a template, this one stays as it is unless you take the other's. Returns the figures of what the two have in common."""
     def move(self, *tokens: str, to: int) -> None:
         """Give added tokens the ids from one on. Those in between shift to make room."""
     def add_range(self, pattern: str, first: int | float | str | Decimal, last: int | float | str | Decimal, *, step: int | float | str | Decimal = 1, repeat: bool = False, over: dict[str, str | list[str]] = {}, special: bool | None = None, normalized: bool | None = None, lstrip: bool | None = None, rstrip: bool | None = None, single_word: bool | None = None, listed: bool = False, into: str | None = None, first_id: int | None = None) -> None:

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import reduce
 
+from ..checks.baseline import Baseline
 from ..checks.compare.cuts import Recut
 from ..checks.problem import Problem
 from ..checks.rules import agreement, edits, loading, portability, references
 from ..checks.rules.behaviour import token_kinds
 from ..checks.runner import Findings, by_severity
 from ..checks.whole_vocabulary import has_other_entries, vocabulary_faults
-from ..core.errors import HarmError, LoaderError, LoaderUnavailableError, RefusedError, in_part
+from ..core.errors import HarmError, LoaderError, LoaderUnavailableError, RefusedError, UnreadableError, in_part
 from ..core.formats.layouts import Place
 from ..core.schema.id_map import IdMap
 from ..core.snapshot.snapshot import Snapshot
@@ -27,6 +28,7 @@ from ..operations.unsaved import Unsaved
 from ..storage.base_model import OWN_BASE, is_of_tokenizer
 from ..storage.space import check_sizes
 from .all_rules import GROUPS, RULES
+from .opening import read_tokenizer
 
 # Beside weights, these mean that a token would read another's row.
 _ABOUT_ROWS = {
@@ -150,13 +152,26 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
         found = baseline.label(found, edited, context).joined(
             served if edited.own_runtime else replace(served, crash=None)
         )
+        problems = _with_adopted_warnings([*in_files, *found.problems], unsaved, context)
     except LoaderUnavailableError as error:
         raise _unverified(str(error)) from None
-    refuse_harm([*in_files, *found.problems], unsaved, context)
+    refuse_harm(problems, unsaved, context)
     if found.crash:
         raise _unverified(found.crash)
     context.check_cancelled()
-    return replace(found, problems=by_severity([*in_files, *found.problems]))
+    return replace(found, problems=by_severity(problems))
+
+
+def _with_adopted_warnings(problems: list[Problem], unsaved: Unsaved, context: Context) -> list[Problem]:
+    """An adopted tokenizer is wanted whole, so a warning that it has in its own folder is inherited too."""
+    doubtful = [each for each in problems if each.blocks and not each.inherited and each.severity == "warning"]
+    for donor in unsaved.id_map.donors if unsaved.id_map.is_adopted and doubtful else ():
+        with suppress(UnreadableError):
+            baseline = Baseline(Unsaved.of(read_tokenizer(donor.address, cancel=context.cancel)), RULES)
+            labelled = baseline.label(Findings(doubtful, []), unsaved.edited, context).problems
+            own = {id(was): now for was, now in zip(doubtful, labelled, strict=True) if now.inherited}
+            problems = [own.get(id(each), each) for each in problems]
+    return problems
 
 
 def recut_problems(unsaved: Unsaved, found: Findings, context: Context) -> list[Problem]:

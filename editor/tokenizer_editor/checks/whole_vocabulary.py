@@ -45,6 +45,8 @@ def vocabulary_faults(unsaved: Unsaved, loaders: Loaders, context: Context) -> I
     # A trainer leaves a few entries that are only steps to others.
     can_grow = can_grow and not unsaved.id_map.is_new_vocabulary
     new = [name for name in _entries_only_in(edited, saved) if edited.base_ids[name] > last_old and can_grow]
+    # Merging keeps all of the other's entries, since its ids and its later entries need them.
+    new = [name for name in new if not any(edited.base_ids[name] in each.names for each in unsaved.id_map.donors)]
     for loader in loaders.real:
         if wrong[loader.key]:
             yield f"{quote_some(wrong[loader.key])} would load with another id in {loader.label}."

@@ -13,13 +13,14 @@ from ..core.schema.ranges import pattern_of
 from ..encoding.context import Context
 from ..encoding.pool import Pool
 from ..features.corpus.new_tokenizer import TrainNew
-from ..features.corpus.steps import CorpusOperation, Learnt
+from ..features.corpus.steps import CorpusOperation
 from ..features.recipes.files import check_recordable
 from ..features.recipes.recording import append_edit
 from ..features.weights.id_readers import require_model_for_trim
 from ..features.weights.model_plan import plan_model
 from ..features.weights.row_plan import RowOptions
 from ..operations.base import Operation
+from ..operations.compound import Reported
 from ..operations.fields import InvalidFieldError, Positional
 from ..storage.id_map_file import check_id_map_path, write_id_map
 from ..storage.members import is_tokenizer_folder
@@ -80,7 +81,8 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     diff = file_diffs(state.saved, result, state.source.flaws) if arguments.dry_run else ""
     try:
         if arguments.json:
-            figures = {"corpus": applied.operation.figures} if isinstance(applied.operation, Learnt) else {}
+            done = applied.operation
+            figures = {done.json_key: done.figures} if isinstance(done, Reported) else {}
             print_json(report_json(report, diff) | figures)
         else:
             print_text(diff)

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 from ..core import limits
 from ..core.errors import CancelledError, LoaderError, RefusedError, UnreadableError
 from ..core.schema.vocabulary import WORD_END, piece_bytes
-from ..core.snapshot.in_effect import written_pipeline
+from ..core.snapshot.in_effect import lower_cases, written_pipeline
 from ..core.snapshot.snapshot import Snapshot
+from ..core.snapshot.spelling import Spelling
 from ..core.snapshot.template_choice import template_choices
 from ..core.values import Json
 from .context import Context
@@ -80,6 +81,21 @@ def text_of(snapshot: Snapshot, pieces: Sequence[str], errors: str = "backslashr
     prefix = snapshot.vocabulary.prefix if snapshot.vocabulary else ""
     names = (piece.removeprefix(prefix).removesuffix(WORD_END) or piece for piece in pieces)
     return b"".join(piece_bytes(name, snapshot.is_byte_level) for name in names).decode(errors=errors)
+
+
+def cut_entries(
+    loader: Loader, names: Sequence[str], spelling: Spelling, with_unknown: bool = False
+) -> list[list[int]]:
+    """The ids that a loader's model gives the entries of another vocabulary, which has this `spelling`."""
+    own = Spelling.of(loader.snapshot)
+    if not loader.has_backend:
+        return loader.ids([spelling.texts(name)[0].decode(errors="ignore") for name in names])
+    spelt = [spelling.respelt(name, own) for name in names]
+    words = [word for each in spelt for word in each]
+    if lower_cases(loader.snapshot) and not own.is_byte_level:
+        words = list(map(str.lower, words))
+    found = iter(loader.entry_pieces(words, with_unknown))
+    return [[index for _ in each for index in next(found)] for each in spelt]
 
 
 def require_pipeline(loader: Loader) -> Loader:

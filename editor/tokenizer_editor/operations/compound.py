@@ -12,6 +12,7 @@ from ..core.schema.id_map import IdMap
 from ..core.schema.vocabulary import is_reserved
 from ..core.snapshot.loaded_ids import all_ids, written_ids
 from ..core.snapshot.snapshot import Snapshot
+from ..core.values import Json
 from ..encoding.context import Context
 from ..storage.backups import Bundle, RowNotes, SetAside
 from .base import Applied, Operation
@@ -54,6 +55,14 @@ class Compound(Operation):
             return self.recorded
         parts = [operation.steps() for operation in self.operations]
         return None if None in parts else [step for steps in parts for step in steps or ()]
+
+
+class Reported(Compound):
+    """The plain edit that other files led to, which is what undo repeats, and the `figures` of what it does."""
+
+    figures: Json
+    # Where a command's JSON has them.
+    json_key: str = "corpus"
 
 
 class OfOnePart(Compound):
@@ -104,25 +113,12 @@ class NoEdit(Operation):
         return ()
 
 
-class Restore(Operation):
-    """Put a stored version in the place of all the files. `ids` lead there, and `set_aside` are rows that it had."""
-
-    mends_ids = True
+class Replace(Operation):
+    """Put another version in the place of all the files. `ids` lead there."""
 
     name: str
     version: InstanceOf[Snapshot]
     ids: InstanceOf[IdMap]
-    set_aside: Sequence[InstanceOf[SetAside]] = ()
-
-    @classmethod
-    def of(cls, name: str, bundle: Bundle, unsaved: Unsaved) -> Self:
-        """The version in a bundle that was made for the saved files."""
-        version = unsaved.source.parse(bundle.over(unsaved.saved.stored_contents()))
-        rows = bundle.rows or RowNotes(_guessed_id_map(unsaved.saved, version))
-        # It may have been made with another part open.
-        there = replace(rows.id_map.of_part(version.place.name), parts=rows.id_map.parts)
-        ids = replace(unsaved.id_map.inverse().then(there), restarted=frozenset(version.ids_of(rows.restarts)))
-        return cls(name=name, version=version, ids=ids, set_aside=rows.set_aside)
 
     @property
     def title(self) -> str:
@@ -136,6 +132,24 @@ class Restore(Operation):
 
     def steps(self) -> None:
         return None
+
+
+class Restore(Replace):
+    """A stored version of all the parts. `set_aside` are rows that it had."""
+
+    mends_ids = True
+
+    set_aside: Sequence[InstanceOf[SetAside]] = ()
+
+    @classmethod
+    def of(cls, name: str, bundle: Bundle, unsaved: Unsaved) -> Self:
+        """The version in a bundle that was made for the saved files."""
+        version = unsaved.source.parse(bundle.over(unsaved.saved.stored_contents()))
+        rows = bundle.rows or RowNotes(_guessed_id_map(unsaved.saved, version))
+        # It may have been made with another part open.
+        there = replace(rows.id_map.of_part(version.place.name), parts=rows.id_map.parts)
+        ids = replace(unsaved.id_map.inverse().then(there), restarted=frozenset(version.ids_of(rows.restarts)))
+        return cls(name=name, version=version, ids=ids, set_aside=rows.set_aside)
 
 
 def _guessed_id_map(before: Snapshot, after: Snapshot) -> IdMap:

@@ -1,6 +1,6 @@
 """Adding base entries after the last id, with the merges that make them."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator, Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -64,6 +64,28 @@ def note_stale_files(snapshot: Snapshot) -> None:
         add_note(f"{some(stale)} cannot follow, and keeps the old vocabulary.")
 
 
+def append_entries(snapshot: Snapshot, new: Collection[str], merges: Sequence[tuple[str, str]]) -> Snapshot:
+    """The names must be new, and the merges are not checked."""
+    vocabulary = extensible_vocabulary(snapshot)
+    new = list(dict.fromkeys([*new, *(loose := _loose_continuations(snapshot, vocabulary))]))
+    # Loaders give the next ids to names that only a role has.
+    implied = implied_tokens(snapshot)
+    result = add(snapshot, named(implied, {"special": True})) if implied else snapshot
+    ids = {name: index for index, name in enumerate([*names_by_id(result), *new])}
+    result = result.apply(AppendEntries(ids, merges if vocabulary.kind == "BPE" else [], result.table.by_content))
+    if result.base_ids != ids:
+        raise RefusedError(f"{snapshot.class_name} would give other ids than these to the entries.")
+    note_stale_files(result := keep_family_rules(snapshot, result))
+    if loose:
+        add_note(f"{quote_some(loose)} was added too, or some words would have become unknown.")
+    if words := [name for name in result.table.by_content if name not in vocabulary.ids and is_reached(result, name)]:
+        add_note(
+            f"{quote_some(words)} had to be copied into the base vocabulary, so longer words may now be cut there."
+        )
+    add_note(f"Added {count(len(new), 'base entry')}, {id_phrase(map(ids.__getitem__, new))}.", True)
+    return result
+
+
 class AddEntries(Operation):
     """Append base entries, each a name or the two parts of its merge. No id moves."""
 
@@ -77,29 +99,9 @@ class AddEntries(Operation):
         return f"Add {count(len(self.entries), 'base entry')}"
 
     def edit(self, snapshot: Snapshot) -> Snapshot:
-        vocabulary = extensible_vocabulary(snapshot)
-        if not (new := dict(self._missing(snapshot, vocabulary))):
+        if not (new := dict(self._missing(snapshot, extensible_vocabulary(snapshot)))):
             return snapshot
-        new |= dict.fromkeys(loose := _loose_continuations(snapshot, vocabulary))
-        # Loaders give the next ids to names that only a role has.
-        implied = implied_tokens(snapshot)
-        result = add(snapshot, named(implied, {"special": True})) if implied else snapshot
-        ids = {name: index for index, name in enumerate([*names_by_id(result), *new])}
-        merges = [merge for merge in new.values() if merge] if vocabulary.kind == "BPE" else []
-        result = result.apply(AppendEntries(ids, merges, result.table.by_content))
-        if result.base_ids != ids:
-            raise RefusedError(f"{snapshot.class_name} would give other ids than these to the entries.")
-        note_stale_files(result := keep_family_rules(snapshot, result))
-        if loose:
-            add_note(f"{quote_some(loose)} was added too, or some words would have become unknown.")
-        if words := [
-            name for name in result.table.by_content if name not in vocabulary.ids and is_reached(result, name)
-        ]:
-            add_note(
-                f"{quote_some(words)} had to be copied into the base vocabulary, so longer words may now be cut there."
-            )
-        add_note(f"Added {count(len(new), 'base entry')}, {id_phrase(map(ids.__getitem__, new))}.", True)
-        return result
+        return append_entries(snapshot, new, [merge for merge in new.values() if merge])
 
     def names_in(self, snapshot: Snapshot) -> list[str]:
         prefix = snapshot.vocabulary.prefix if snapshot.vocabulary else ""

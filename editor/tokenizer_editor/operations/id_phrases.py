@@ -7,8 +7,9 @@ from ..core.formats.referring import ReferringFile
 from ..core.formats.token_keys import Path, sites_in
 from ..core.schema.vocabulary import WORD_END, byte_of, joined
 from ..core.snapshot.snapshot import Snapshot
+from ..core.snapshot.spelling import Spelling
 from ..encoding.context import Context
-from ..encoding.cutting import load_as_written, real_loader
+from ..encoding.cutting import cut_entries, load_as_written, real_loader
 from .base import Operation
 
 # A file's name, and the path of one list in it.
@@ -57,13 +58,14 @@ def _words(snapshot: Snapshot, pieces: Sequence[str], fixed: set[str]) -> list[s
     return words
 
 
-def cut_anew(phrases: Mapping[Place, Sequence[str]], snapshot: Snapshot, context: Context) -> SetPhrases:
-    """With the ids that `snapshot` gives their texts."""
+def cut_anew(phrases: Mapping[Place, Sequence[str]], old: Snapshot, new: Snapshot, context: Context) -> SetPhrases:
+    """The phrases of `old`, with the ids that `new` gives their texts."""
     names = {name for pieces in phrases.values() for name in pieces}
-    fixed = {name for name in names if name in snapshot.table.by_content or byte_of(name) is not None}
-    words = {place: _words(snapshot, pieces, fixed) for place, pieces in phrases.items()}
-    ids = {name: snapshot.ids_of([name]) for name in fixed}
-    others = sorted({word for each in words.values() for word in each} - fixed)
-    with load_as_written(snapshot, context) as loaders:
-        ids.update(zip(others, real_loader(loaders).entry_pieces(others, with_unknown=True), strict=True))
+    fixed = {name for name in names if name in old.table.by_content or byte_of(name) is not None}
+    words = {place: _words(old, pieces, fixed) for place, pieces in phrases.items()}
+    ids = {name: known for name in fixed if (known := new.ids_of([name]))}
+    others = sorted({word for each in words.values() for word in each} - ids.keys())
+    with load_as_written(new, context) as loaders:
+        found = cut_entries(real_loader(loaders), others, Spelling.of(old), with_unknown=True)
+    ids.update(zip(others, found, strict=True))
     return SetPhrases(ids={place: [i for word in each for i in ids[word]] for place, each in words.items()})

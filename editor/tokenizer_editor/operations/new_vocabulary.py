@@ -96,7 +96,8 @@ class SetVocabulary(Operation):
         if not (phrases := phrases_in(steps.snapshot)):
             return steps.recorded_as(self, self)
         steps.take(SetPhrases(ids={place: [] for place in phrases}))  # Or they would leave with their old entries.
-        return steps.recorded_as(self, self, cut_anew(phrases, self.apply(steps.snapshot).snapshot, context))
+        result = self.apply(steps.snapshot).snapshot
+        return steps.recorded_as(self, self, cut_anew(phrases, steps.snapshot, result, context))
 
     def _learnt(self, vocabulary: Vocabulary) -> tuple[dict[str, float], list[tuple[str, str]]]:
         """Each name with its score, and the merges."""

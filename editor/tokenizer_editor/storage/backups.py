@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 
 from ..core.errors import UnreadableError
 from ..core.formats import names
-from ..core.schema.id_map import IdMap
+from ..core.schema.id_map import Donor, IdMap
 from ..core.values import Json
 from .digests import digest
 from .permissions import set_mode
@@ -102,15 +102,28 @@ def _keeping_rows(back: IdMap) -> IdMap:
 
 
 def _stored_map(id_map: IdMap) -> Json:
-    parts = {"parts": {name: _stored_map(each) for name, each in id_map.parts.items()}} if id_map.parts else {}
-    whole = {"new_vocabulary": True} if id_map.is_new_vocabulary else {}
-    return {"moved": [*id_map.moved.items()], "dropped": [*id_map.dropped], "new": [*id_map.new], **parts, **whole}
+    ids = {"moved": [*id_map.moved.items()], "dropped": [*id_map.dropped], "new": [*id_map.new]}
+    optional = {
+        "parts": {name: _stored_map(each) for name, each in id_map.parts.items()},
+        "new_vocabulary": id_map.is_new_vocabulary,
+        "adopted": id_map.is_adopted,
+        "copied": [*id_map.copied.items()],
+        "donors": [vars(donor) | {"names": [*donor.names.items()]} for donor in id_map.donors],
+    }
+    return ids | {key: value for key, value in optional.items() if value}
 
 
 def _read_map(stored: Json) -> IdMap:
-    parts = {name: _read_map(each) for name, each in dict(stored.get("parts", ())).items()}
-    ids = dict(stored["moved"]), frozenset(stored["dropped"]), frozenset(stored["new"])
-    return IdMap(*ids, parts=parts, is_new_vocabulary=bool(stored.get("new_vocabulary")))
+    return IdMap(
+        dict(stored["moved"]),
+        frozenset(stored["dropped"]),
+        frozenset(stored["new"]),
+        parts={name: _read_map(each) for name, each in dict(stored.get("parts", ())).items()},
+        is_new_vocabulary=bool(stored.get("new_vocabulary")),
+        is_adopted=bool(stored.get("adopted")),
+        copied=dict(stored.get("copied", ())),
+        donors=[Donor(**each | {"names": dict(each["names"])}) for each in stored.get("donors", ())],
+    )
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def _text_stages(pipeline: Json) -> Json:
 def _before_recut(unsaved: Unsaved, context: Context) -> Snapshot | None:
     """What the edited pipeline is held against. None if it is as it was, or only writes down the class's own."""
     saved, edited = unsaved.saved, unsaved.edited
-    if not (edited.vocabulary and edited.can("pipeline")):
+    if not (edited.vocabulary and edited.can("pipeline")) or unsaved.id_map.is_adopted:
         return None
     if unsaved.id_map.is_new_vocabulary and edited.tokenizer:  # What its corpus lacks is unknown with either pipeline.
         old = pipeline_of(saved, context) if saved.vocabulary else blanks().get(saved.class_name)

@@ -169,9 +169,9 @@ def byte_pieces(text: str) -> list[str]:
     return [f"<0x{byte:02X}>" for byte in text.encode()]
 
 
-def byte_spelling(text: str) -> str:
+def byte_spelling(text: str | bytes) -> str:
     """As a byte-level vocabulary writes it."""
-    return "".join(map(_LETTERS.__getitem__, text.encode(errors="replace")))
+    return "".join(map(_LETTERS.__getitem__, text.encode(errors="replace") if isinstance(text, str) else text))
 
 
 def piece_bytes(piece: str, byte_level: bool) -> bytes:

@@ -15,13 +15,14 @@ from ...core.values import Json
 from ...encoding.context import Context
 from ...encoding.cutting import load, real_loader, require_pipeline
 from ...operations.base import Operation
+from ...operations.compound import Reported
 from ...operations.entries import extensible_vocabulary
 from ...operations.fields import Option
 from ...operations.unsaved import Unsaved
 from .learning import Candidate, adding, learn
 from .reading import Corpus, Reading
 from .sizes import RowCost
-from .steps import CorpusOperation, Learnt
+from .steps import CorpusOperation
 from .tally import Probe, Tally
 
 _ENGLISH = Corpus([str(BUILT_IN_TEXT)])
@@ -144,4 +145,4 @@ class Extend(CorpusOperation):
             given = count(len(candidates), "new entry")
             short = [f"The corpus gives only {given}, not {self.entries:,}: no other pair is seen twice."]
         step, remarks = adding(candidates), [*short, *gain.sentences, *filter(None, [found.tally.reading.caution])]
-        return Learnt(name=step.title, operations=[step], remarks=remarks, figures=gain.as_dict())
+        return Reported(name=step.title, operations=[step], remarks=remarks, figures=gain.as_dict())

@@ -9,13 +9,12 @@ from ...core.snapshot.in_effect import input_names
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...operations.base import Operation
-from ...operations.compound import Restore
+from ...operations.compound import Reported, Restore
 from ...operations.roles import set_framing
 from ...operations.token_store import with_decoder
 from ...operations.unsaved import Unsaved
 from .reading import Corpus
 from .retraining import CountedCorpus, Retrain, Training
-from .steps import Learnt
 
 
 def trained_kind(class_name: str) -> str | None:
@@ -53,11 +52,11 @@ def count_for_new(config: Snapshot, corpus: Corpus, context: Context) -> Counted
     return CountedCorpus.of(Unsaved.alone(blank_of(config)), corpus, context)
 
 
-def new_tokenizer(training: Training) -> Learnt:
+def new_tokenizer(training: Training) -> Reported:
     """The edit that makes a whole tokenizer of a new config."""
     title, trained = "Train a tokenizer", training.step.apply(training.counted.snapshot).snapshot
     step = Restore(name=title, version=trained, ids=IdMap(is_new_vocabulary=True))
-    return Learnt(name=title, operations=[step], remarks=training.sentences, figures=training.as_dict())
+    return Reported(name=title, operations=[step], remarks=training.sentences, figures=training.as_dict())
 
 
 class TrainNew(Retrain):

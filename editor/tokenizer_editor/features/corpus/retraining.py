@@ -24,6 +24,7 @@ from ...encoding.context import Context
 from ...encoding.cutting import ask_library, library, load
 from ...encoding.worker.protocol import LearntVocabulary, Words
 from ...operations.base import Operation
+from ...operations.compound import Reported
 from ...operations.entries import editable_vocabulary
 from ...operations.fields import Option
 from ...operations.new_vocabulary import SetVocabulary, kept_in
@@ -32,7 +33,7 @@ from ...operations.unsaved import Unsaved
 from . import ENTRIES_HELP
 from .reading import Corpus, Reading
 from .sizes import RowCost
-from .steps import CorpusOperation, Learnt
+from .steps import CorpusOperation
 
 # Any text may hold these, so a vocabulary gets them although its corpus does not.
 _ASCII = " ".join(string.printable.split()[0]) + "\n.\t."
@@ -185,7 +186,7 @@ class _UseTraining(Operation):
         if cost := RowCost.of(unsaved):
             remarks.append(f"{cost.sentence(training.size - unsaved.edited.size)} It needs training on the new ids.")
         step = training.step.resolve(unsaved, context)
-        return Learnt(name=self.title, operations=[step], remarks=remarks, figures=training.as_dict())
+        return Reported(name=self.title, operations=[step], remarks=remarks, figures=training.as_dict())
 
 
 class Retrain(CorpusOperation):

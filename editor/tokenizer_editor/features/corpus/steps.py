@@ -4,9 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from ...core.values import Json
 from ...operations.base import Applied, Operation
-from ...operations.compound import Compound
+from ...operations.compound import Reported
 from ...operations.fields import Option
 from . import FIELD_HELP, TEXT_HELP
 from .reading import Corpus
@@ -19,6 +18,9 @@ def _given(fields: Any) -> Any:
     )
 
 
+Fields = Annotated[list[str], BeforeValidator(_given)]
+
+
 class CorpusOperation(Operation):
     reads_elsewhere = True
     is_repeatable = False
@@ -26,7 +28,7 @@ class CorpusOperation(Operation):
     text: Annotated[
         list[str], Field(min_length=1), Option(TEXT_HELP, "FILE", repeats=True, is_address=True, by_position=True)
     ]
-    field: Annotated[list[str], BeforeValidator(_given), Option(FIELD_HELP, "NAME", repeats=True)] = []
+    field: Annotated[Fields, Option(FIELD_HELP, "NAME", repeats=True)] = []
 
     @property
     def corpus(self) -> Corpus:
@@ -34,11 +36,5 @@ class CorpusOperation(Operation):
 
     def returned(self, applied: Applied) -> dict[str, Any]:
         """The figures of what it saves and changes."""
-        assert isinstance(applied.operation, Learnt)
+        assert isinstance(applied.operation, Reported)
         return dict(applied.operation.figures)
-
-
-class Learnt(Compound):
-    """The plain edit that a corpus led to, which is what undo and a recorded recipe repeat, and its `figures`."""
-
-    figures: Json

@@ -16,12 +16,13 @@ from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
 from ...encoding.worker.protocol import Counted
 from ...operations.base import Operation
+from ...operations.compound import Reported
 from ...operations.entries import editable_vocabulary
 from ...operations.trimming import KeepEntries, needed_in
 from ...operations.unsaved import Unsaved
 from .reading import Corpus, Reading
 from .sizes import RowCost
-from .steps import CorpusOperation, Learnt
+from .steps import CorpusOperation
 from .tally import Tally, count_texts, names_in
 
 _OUTPUT_TOO = "A model that generates can no longer write what is dropped, so the corpus must cover its output too."
@@ -48,7 +49,7 @@ class Trimming:
     @property
     def operation(self) -> Operation:
         title = f"Trim to {self.tally.corpus.name}"
-        return Learnt(name=title, operations=[self.step], remarks=self.sentences, figures=self.as_dict())
+        return Reported(name=title, operations=[self.step], remarks=self.sentences, figures=self.as_dict())
 
     @property
     def sentences(self) -> list[str]:

@@ -10,6 +10,8 @@ from ...encoding.context import Context
 from ...operations.unsaved import Unsaved
 from ...storage.source import HubFolder, Source
 from . import on_hub
+from .parts import stamp_of
+from .safetensors_header import read_header
 from .weights import Weights, weights_in
 
 
@@ -26,6 +28,20 @@ def weights_at_hand(unsaved: Unsaved, context: Context) -> Weights:
             else UnreadableError(obstacle.file, obstacle.cause)
         )
     return weights
+
+
+def tables_at_hand(unsaved: Unsaved, context: Context) -> Weights:
+    """The same, but of a sharded model on the Hub only the files that hold token tables are downloaded."""
+    weights, hub, cancel = weights_in(unsaved), unsaved.source.hub, context.cancel or Cancel()
+    if not (weights and weights.on_hub and hub):
+        return weights_at_hand(unsaved, context)
+    listed = on_hub.read_headers(weights, hub, context.progress, cancel)
+    files = [file for file in listed.files if any(table.file == file.name for table in listed.part.tables)]
+    if not (listed.on_hub and 0 < len(files) < len(listed.files)) or listed.is_adapter:
+        return weights_at_hand(unsaved, context)
+    on_hub.download(hub, {file.name: file.header.file_size for file in files}, context.progress, cancel)
+    files = [file._replace(header=read_header(file.path), stamp=stamp_of(file.path)) for file in files]
+    return replace(listed.with_part(files=files), on_hub=False)
 
 
 def weights_on_disk(unsaved: Unsaved) -> Weights | None:

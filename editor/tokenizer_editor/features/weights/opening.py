@@ -9,9 +9,10 @@ from ...core.errors import UnreadableError
 from ...core.formats import names
 from ...core.progress import Progress, quietly
 from ...core.snapshot.snapshot import Snapshot
+from ...encoding.context import Context
 from ...operations.unsaved import Unsaved
-from ...storage.base_model import find_base
-from ...storage.reading import Opened
+from ...storage.base_model import find_base, with_borrowed_tokenizer
+from ...storage.reading import Opened, lacks_tokenizer, read_address
 from ...storage.source import Source
 from . import lag, on_hub
 from .parts import Obstacle, Part
@@ -31,6 +32,14 @@ def with_weights(opened: Opened, progress: Progress = quietly, cancel: Cancel | 
     elif weights and source.base_address:
         raise UnreadableError(source.name, "this adapter's model is in the same folder, so there is no base to name.")
     return replace(opened, weights=weights, base=None)
+
+
+def open_with_weights(address: str, context: Context) -> Opened:
+    """Another folder than the document's. Raises UnreadableError."""
+    opened = read_address(address, context.progress, context.cancel)
+    if lacks_tokenizer(opened.snapshot):
+        opened = with_borrowed_tokenizer(opened, context.progress, context.cancel)
+    return with_weights(opened, context.progress, context.cancel)
 
 
 def _require_whole_tokenizer(opened: Opened, adapter: Weights) -> None:

@@ -10,14 +10,15 @@ from ...storage.base_model import base_name
 from ...storage.belongings import STALE, LeftOut
 from ...storage.source import Source
 from .model_plan import ModelPlan
+from .new_rows import NewRows
 from .part_plan import PartPlan
 from .parts import TokenTable
 from .row_plan import RowPlan
-from .streaming import Pieces
 from .weights import Weights
 
 _USEFUL_BLOCK = 32
 _STARTS = {"pieces": "the mean of each text's old pieces", "mean": "the table's mean", "zeros": "zeros"}
+_TAKEN, _MAPPED = ", as they are, since it has the same base", ", through a map that was fitted on the shared tokens"
 
 
 def table_json(table: TokenTable) -> Json:
@@ -152,7 +153,7 @@ class ModelReport:
 
     plan: ModelPlan
     # By the name of each part.
-    pieces: Mapping[str, Pieces] = field(default_factory=dict)
+    new_rows: Mapping[str, NewRows] = field(default_factory=dict)
     is_written: bool = False
 
     @property
@@ -186,32 +187,45 @@ class ModelReport:
     def advice(self) -> list[str]:
         plan, rows = self.plan, self.plan.rows
         lines = rows_sentences(plan)
-        if rows.started:
+        trained = (row for each in self._shown.donated if each and each.share_a_base for row in each.rows)
+        if untrained := rows.started.keys() - trained:
             lines.append(
-                f"{count(len(rows.started), 'new row')}, {id_phrase(rows.started)}, still "
-                f"{'needs' if len(rows.started) == 1 else 'need'} training: until then the model is worse at any "
-                f"text that uses {'it' if len(rows.started) == 1 else 'them'}. {self._starts}"
+                f"{count(len(untrained), 'new row')}, {id_phrase(untrained)}, still "
+                f"{'needs' if len(untrained) == 1 else 'need'} training: until then the model is worse at any "
+                f"text that uses {'it' if len(untrained) == 1 else 'them'}. {self._starts}"
             )
+        elif rows.started:
+            lines.append(self._starts)
         return [*lines, *side_effects(plan, self.is_written)]
 
     @property
     def _starts(self) -> str:
-        rows, pieces = self.plan.rows, self.pieces.get(self.plan.shown.name, {})
-        chosen = [name for name in rows.started.values() if name in rows.options.like]
-        without = [name for row, name in rows.started.items() if row in rows.texts and row not in pieces]
-        parts = [f"{quote_some(chosen)} from the text that you gave"] if chosen else []
+        rows, found = self.plan.rows, self._shown
+        parts, left = [], dict(rows.started)
+        for (donor, asked), read in zip(rows.donated, found.donated or [None] * len(rows.donated), strict=True):
+            if ids := read.rows if read else asked:
+                how = "" if read is None else _TAKEN if read.share_a_base else _MAPPED
+                parts.append(f"{len(ids):,} from the rows of {donor.label}{how}")
+                left = {row: left[row] for row in sorted(left.keys() - ids)}
+        chosen = [name for name in left.values() if name in rows.options.like]
+        without = [name for row, name in left.items() if row in rows.texts and row not in found.pieces]
+        parts += [f"{quote_some(chosen)} from the text that you gave"] if chosen else []
         parts += [f"{quote_some(without)} from the table's mean, for want of pieces with rows"] if without else []
         unknown = self._only_unknown
         advice = "a text of your own would be a better start"
         parts += [f"{quote_some(unknown)} from the unknown token, so {advice}"] if unknown else []
-        if len(chosen) + len(without) + len(unknown) < len(rows.started):
+        if len(chosen) + len(without) + len(unknown) < len(left):
             parts.append(f"{'the rest ' if parts else ''}from {_STARTS[rows.options.init]}")
         return f"Started {'; '.join(parts)}."
 
     @property
+    def _shown(self) -> NewRows:
+        return self.new_rows.get(self.plan.shown.name, NewRows())
+
+    @property
     def _only_unknown(self) -> list[str]:
         """Those whose text the old tokenizer could not spell at all."""
-        old, rows, pieces = self.plan.shown.weights.tokenizer, self.plan.rows, self.pieces.get(self.plan.shown.name, {})
+        old, rows, pieces = self.plan.shown.weights.tokenizer, self.plan.rows, self._shown.pieces
         unknown, space = old.id_of(old.roles.get("unk_token", "")), old.id_of("▁")
         found = (rows.started[row] for row, ids in pieces.items() if set(ids) - {space} == {unknown})
         return [name for name in found if name not in rows.options.like]

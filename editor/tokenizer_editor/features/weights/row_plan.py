@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple, Self, get_args
 
 from ...core import limits
@@ -12,11 +13,12 @@ from ...core.formats.model_config import ModelConfigFile
 from ...core.formats.referring import ids_in, role_of
 from ...core.formats.token_keys import spelt
 from ...core.phrases import quote
-from ...core.schema.id_map import IdMap
+from ...core.schema.id_map import Donor, IdMap
 from ...core.schema.merges import spelling
 from ...core.schema.token import check_text
 from ...core.snapshot.references import spare_among
 from ...core.snapshot.snapshot import Snapshot
+from ...core.snapshot.spelling import Spelling, texts_of
 from ...operations.unsaved import Unsaved
 from ...storage.backups import SetAside
 from .parts import Part, TokenTable
@@ -31,13 +33,15 @@ _LARGEST_BLOCK = 128
 class RowOptions:
     """How new rows start. `like` gives tokens a text to start from, and `pad_to` rounds the number of rows up.
 
-    With `changes_base`, a save in place may overwrite an adapter's base, which others may share.
+    With `changes_base`, a save in place may overwrite an adapter's base, which others may share. `uses_donors`
+    puts the rows of a model that the tokens came from before `init`.
     """
 
     init: Init = "pieces"
     like: Mapping[str, str] = field(default_factory=dict)
     pad_to: int | None = None
     changes_base: bool = False
+    uses_donors: bool = True
 
     def __post_init__(self) -> None:
         if self.init not in get_args(Init):
@@ -54,8 +58,9 @@ class RowOptions:
 
     @classmethod
     def given(cls, **options: Any) -> Self:
-        """An option that is None has its default."""
-        return cls(**{name: value for name, value in options.items() if value is not None})
+        """An option that is None has its default. An `init` that is chosen holds for a donor's tokens too."""
+        chosen = {name: value for name, value in options.items() if value is not None}
+        return cls(**chosen, uses_donors="init" not in chosen)
 
 
 class Run(NamedTuple):
@@ -75,7 +80,8 @@ class RowPlan:
     longer have them, and `lost` those among them that look learnt. `block` is what spare rows pad the model to.
     `spellings` has, for each new base entry, the old rows that it is built from. Those of a new vocabulary are built
     from none, and are `retrained`: the old model cuts their names. `restored` rows are read back from where a save set
-    them aside. No new row may equal one of the `marker_rows`, those of the old added tokens.
+    them aside. No new row may equal one of the `marker_rows`, those of the old added tokens. `donated` has each
+    donor whose model has rows, with the started ones that it is asked for.
     """
 
     before: int
@@ -91,6 +97,7 @@ class RowPlan:
     restored: Mapping[int, StoredRow] = field(default_factory=dict)
     marker_rows: Sequence[int] = ()
     retrained: Container[int] = ()
+    donated: Sequence[tuple[Donor, Sequence[int]]] = ()
 
     def __bool__(self) -> bool:
         return self.before != self.after or bool(self.sources)
@@ -195,6 +202,8 @@ def plan_rows(part: Part, unsaved: Unsaved, options: RowOptions, rows: int | Non
     written = edited.architecture.output_rows
     if written and written != old.architecture.output_rows and written >= needed:
         after = written  # An undo or a restored version has brought back an earlier size.
+    elif id_map.donors and (wanted := id_map.donors[-1].vocab_size) and wanted >= needed:
+        after = wanted  # A draft model must have as many logits as the model that it drafts for.
     after = rows or after + -after % (options.pad_to or 1)
     sources = {index: source for index, source in sources.items() if index < after + readable - before}
 
@@ -202,7 +211,7 @@ def plan_rows(part: Part, unsaved: Unsaved, options: RowOptions, rows: int | Non
     started = {i: edited.name_of(i) or "" for i in placed if sources[i] is None and i not in restored}
     unguided = {i: name for i, name in started.items() if options.init == "pieces" and name not in options.like}
     entries = {i: name for i, name in unguided.items() if name not in edited.table.by_content}
-    retrained = frozenset(entries if part.lag.is_new_vocabulary or unsaved.id_map.is_new_vocabulary else ())
+    retrained = frozenset(entries if id_map.is_new_vocabulary else ())
     spellings = {} if retrained else _spellings(old, edited, entries, readable)
     restored = {index: row for index, row in restored.items() if index in sources}
     markers = [token.id for token in old.table.tokens if token.id not in given_up] if started else []
@@ -220,7 +229,18 @@ def plan_rows(part: Part, unsaved: Unsaved, options: RowOptions, rows: int | Non
         restored,
         markers,
         retrained,
+        _donated(id_map.donors if options.uses_donors else (), started.keys() - restarted),
     )
+
+
+def _donated(donors: Sequence[Donor], rows: set[int]) -> list[tuple[Donor, Sequence[int]]]:
+    """The first donor that has a token is the one that brought it."""
+    found: list[tuple[Donor, Sequence[int]]] = []
+    for donor in donors:
+        if donor.has_rows and (own := rows & donor.names.keys()):
+            found.append((donor, sorted(own)))
+            rows = rows - own
+    return found
 
 
 def _rows_needed(snapshot: Snapshot, rows: int | None) -> int:
@@ -269,14 +289,19 @@ def _with_returning_tokens(id_map: IdMap, old: Snapshot, edited: Snapshot) -> Id
     """A token that was removed and then added again gets its own row back."""
     was_at = {now: old.id_of(edited.name_of(now) or "") for now in id_map.new} if id_map.dropped else {}
     back = {was: now for now, was in was_at.items() if was is not None and was in id_map.dropped}
+    if back and id_map.is_adopted:  # In another spelling, the same name may be another text.
+        before, after = (partial(texts_of, side, Spelling.of(side)) for side in (old, edited))
+        names = {was: old.name_of(was) or "" for was in back}
+        back = {was: now for was, now in back.items() if before(names[was]) == after(names[was])}
     moved = {was: now for was, now in {**id_map.moved, **back}.items() if was != now}
-    return IdMap(moved, id_map.dropped.difference(back), id_map.new.difference(back.values()))
+    return replace(id_map, moved=moved, dropped=id_map.dropped.difference(back), new=id_map.new - {*back.values()})
 
 
 def _sources(id_map: IdMap, readable: int, needed: int) -> dict[int, int | None]:
     """A row that a token has left is not left as it was, or the model would have it twice."""
     emptied = dict.fromkeys([*id_map.dropped, *id_map.moved, *id_map.new, *range(readable, needed)])
-    return emptied | {now: was if was < readable else None for was, now in id_map.moved.items()}
+    filled = {now: was for was, now in id_map.moved.items()} | dict(id_map.copied)
+    return emptied | {now: was if was < readable else None for now, was in filled.items()}
 
 
 def _ids_with_texts(edited: Snapshot, options: RowOptions) -> list[int]:

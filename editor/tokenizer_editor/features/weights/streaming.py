@@ -17,6 +17,7 @@ from ...core.derived import cached
 from ...core.errors import RefusedError
 from ...core.phrases import quote
 from ...storage.streams import Meter, Writer, reading, writing
+from .new_rows import NewRows
 from .parts import Part, TokenTable, WeightFile
 from .row_plan import RowPlan
 from .safetensors_header import Header, Tensor, read_header
@@ -24,8 +25,6 @@ from .set_aside import VERSION, tensor_name
 
 if TYPE_CHECKING:
     from .rows import Slab
-
-Pieces = Mapping[int, Sequence[int]]
 
 
 class Output:
@@ -41,7 +40,7 @@ class Output:
         """Write all that is known without the loaders."""
         raise NotImplementedError
 
-    def finish(self, folder: Path, meter: Meter, pieces: Pieces) -> None:
+    def finish(self, folder: Path, meter: Meter, new_rows: NewRows) -> None:
         """Write the rest, and prove it."""
 
 
@@ -76,7 +75,7 @@ class Copied(Output):
         with reading(self.source) as source, writing(folder / self.name, "new", meter) as writer:
             writer.copy(source, 0, os.fstat(source.fileno()).st_size, 0)
 
-    def finish(self, folder: Path, meter: Meter, pieces: Pieces) -> None:
+    def finish(self, folder: Path, meter: Meter, new_rows: NewRows) -> None:
         if self.header:
             _check_with_library(folder / self.name, self.header)
 
@@ -116,11 +115,11 @@ class Resized(Output):
                         if first is not None:
                             writer.copy(source, was.place_of(first), length * was.row_bytes, now.place_of(start))
 
-    def finish(self, folder: Path, meter: Meter, pieces: Pieces) -> None:
+    def finish(self, folder: Path, meter: Meter, new_rows: NewRows) -> None:
         with self.file.open() as source:
             with writing(folder / self.name, "begun", meter) as writer:
                 for table in self.tables:
-                    self._write_new_rows(table, source, writer, meter, pieces)
+                    self._write_new_rows(table, source, writer, meter, new_rows)
             _check_with_library(folder / self.name, self.header)
             written = read_header(folder / self.name)
             with reading(folder / self.name) as result:
@@ -128,19 +127,27 @@ class Resized(Output):
                     self._compare_kept_rows(table, source, result, written, meter)
 
     def _write_new_rows(
-        self, table: TokenTable, source: BinaryIO, writer: Writer, meter: Meter, pieces: Pieces
+        self, table: TokenTable, source: BinaryIO, writer: Writer, meter: Meter, new_rows: NewRows
     ) -> None:
         from .rows import DistinctRows, slabs_of
 
         plan, slabs = self.plan, slabs_of(source, self.header, table)
         restored = self._restore_rows(table, slabs, writer)
         runs = (range(run.start, run.start + run.length) for run in plan.runs(table) if run.source is None)
-        new = [row for run in runs for row in run if row not in restored]
+        new = {row for run in runs for row in run} - restored
         for was, now in zip(slabs_of(source, self.file.header, table), slabs, strict=True):
             plain = was.zeros() if plan.options.init == "zeros" else None
             distinct = DistinctRows(was, plan.marker_rows) if table.has_vectors and plan.started else None
-            for row in new:
-                if known := [piece for piece in pieces.get(row, ()) if piece < table.rows]:
+            left = set(new)
+            for donor in filter(None, new_rows.donated if len(slabs) == 1 else ()):
+                for row, start in donor.for_table(table, was, lambda: meter(0)):
+                    if distinct and not donor.share_a_base:
+                        start = distinct.told_apart(start, plan.started[row])
+                    if row in left:  # A per-layer table may end before it.
+                        left.remove(row)
+                        writer.write(start, now.place_of(row))
+            for row in sorted(left):
+                if known := [piece for piece in new_rows.pieces.get(row, ()) if piece < table.rows]:
                     start = was.mean_of(known)
                 else:
                     start = plain = plain or was.mean(lambda: meter(0))

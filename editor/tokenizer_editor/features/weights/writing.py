@@ -10,12 +10,10 @@ from pathlib import Path
 
 from ...checks.runner import Findings
 from ...core.cancel import Cancel
-from ...core.errors import CancelledError, ChangedOnDiskError, LoaderError, RefusedError
-from ...core.phrases import count, quote, quote_some, size_text
+from ...core.errors import CancelledError, ChangedOnDiskError, RefusedError
+from ...core.phrases import count, quote_some, size_text
 from ...core.progress import Bytes, quietly
 from ...encoding.context import Context
-from ...encoding.loaders import Loaders
-from ...encoding.runtimes import TRANSFORMERS
 from ...encoding.threads import ThreadPool
 from ...operations.unsaved import Unsaved
 from ...storage import backups
@@ -26,10 +24,11 @@ from ...storage.transaction import Streamed
 from . import lag, on_hub
 from .base_edits import rows_of_base
 from .model_plan import ModelPlan, plan_model
+from .new_rows import NewRows, find_new_rows
 from .part_plan import PartPlan
 from .report import ModelReport
-from .row_plan import RowOptions, RowPlan
-from .streaming import Pieces, write_rows
+from .row_plan import RowOptions
+from .streaming import write_rows
 
 # It is given the document as it will be, and an adapter's base if that is written too.
 Verify = Callable[[Unsaved, Unsaved | None, Context], Findings]
@@ -52,43 +51,6 @@ def downloaded_plan(unsaved: Unsaved, options: RowOptions, target: Path, context
     return planned()
 
 
-def _old_pieces(plan: PartPlan, context: Context) -> Pieces:
-    """For each row that starts from a text, the ids that the model has known that text by."""
-    rows, old = plan.rows, plan.weights.tokenizer
-    if not (texts := rows.texts):
-        return rows.spellings
-    # A token that the old tokenizer has too must not start from its own row, or from one that is not there.
-    restarted = {*plan.unsaved.restarted, *rows.options.like}
-    own = {old.id_of(name) for name in restarted}
-    without = [token.content for token in old.table.tokens if token.id >= rows.readable or token.id in own]
-    with Loaders(old, context.pool, cancel=context.cancel, only=[TRANSFORMERS.key]) as loaders:
-        loader = loaders.working
-        entries = {row: name for row, name in texts.items() if row in rows.retrained}
-        others, found = {row: text for row, text in texts.items() if row not in entries}, {}
-        try:
-            if loader.report and loader.runtime.is_real:
-                found = dict(zip(others, loader.pieces(list(others.values()), without), strict=True))
-                found.update(zip(entries, loader.entry_pieces(list(entries.values())), strict=True))
-        except LoaderError as error:
-            raise RefusedError(f"Nothing was written, because the new rows' pieces are unknown. {error}") from None
-    pieces = {
-        row: known
-        for row, ids in found.items()
-        if (known := [piece for piece in ids if piece < rows.readable and piece not in own])
-    }
-    _require_pieces_for_chosen_texts(rows, pieces)
-    return {**rows.spellings, **pieces}
-
-
-def _require_pieces_for_chosen_texts(rows: RowPlan, pieces: Pieces) -> None:
-    for row, name in rows.started.items():
-        if name in rows.options.like and row not in pieces:
-            text = quote(rows.options.like[name])
-            raise RefusedError(
-                f"{quote(name)} cannot start like {text}: the model has no row for a piece of that text."
-            )
-
-
 class ModelWriter:
     """A commit that is given `streamed` has the model's files written and all of the save verified.
 
@@ -101,7 +63,7 @@ class ModelWriter:
         self._stop, self._written = threading.Event(), 0
         self._size = plan.size + (plan.shared_base.files.size if plan.shared_base else 0)
         self._findings: Findings | None = None
-        self._pieces: dict[str, Pieces] = {}
+        self._new_rows: dict[str, NewRows] = {}
         self._is_written = False
         self.notices: list[str] = []
         self.set_aside: list[SetAside] = []
@@ -120,11 +82,11 @@ class ModelWriter:
     @property
     def outcome(self) -> tuple[Findings, ModelReport]:
         assert self._findings
-        return self._findings, ModelReport(self._plan, self._pieces, self._is_written)
+        return self._findings, ModelReport(self._plan, self._new_rows, self._is_written)
 
     def verify(self) -> None:
         """For a dry run, or where there is nothing to write."""
-        self._find_pieces(self._context)
+        self._find_new_rows(self._context, is_dry_run=True)
         self._verify_files(self._context)
 
     def end_lag(self) -> None:
@@ -136,8 +98,11 @@ class ModelWriter:
         """For a restore, once the files have been written."""
         return RowNotes(self._plan.unsaved.id_map.inverse(), set_aside=self.set_aside)
 
-    def _find_pieces(self, context: Context) -> None:
-        self._pieces = {part.name: _old_pieces(part, context) for part in self._plan.all_parts}
+    def _find_new_rows(self, context: Context, is_dry_run: bool = False) -> None:
+        self._new_rows = {
+            each.name: find_new_rows(each.weights.part, each.rows, each.unsaved, context, is_dry_run)
+            for each in self._plan.all_parts
+        }
 
     def _verify_files(self, context: Context) -> None:
         self._findings = self._verify(self._plan.planned, base.planned if (base := self._plan.base) else None, context)
@@ -173,9 +138,9 @@ class ModelWriter:
         with ThreadPool(1, "weights") as thread:
             try:
                 steps = [thread.submit(self._step, output.begin, place, self._meter) for _, output, place in outputs]
-                self._find_pieces(silent)
+                self._find_new_rows(self._context if any(rows.donated for rows in plan.row_plans) else silent)
                 steps += [
-                    thread.submit(self._step, output.finish, place, self._meter, self._pieces.get(name, {}))
+                    thread.submit(self._step, output.finish, place, self._meter, self._new_rows.get(name, NewRows()))
                     for name, output, place in outputs
                 ]
                 steps.append(thread.submit(self._context.progress, "Waiting for the loaders' check…"))

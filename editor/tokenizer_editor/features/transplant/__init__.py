@@ -1,0 +1,1 @@
+"""Giving a model another's tokenizer, and merging two."""
