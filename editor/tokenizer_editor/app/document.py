@@ -42,6 +42,7 @@ from ..storage.source import Source
 from . import all_operations  # noqa: F401  A recipe may name any of them.
 from .all_rules import RULES
 from .save_report import SaveReport
+from .upload import upload_command
 from .verification import placed, recut_problems, refuse_harm, verify_model, with_part
 
 
@@ -219,6 +220,8 @@ class Document:
             if target.suffix.lower() == GgufSource.suffix != source.suffix:
                 notice = f"{target.name} is a folder. The editor does not convert a model: llama.cpp's converter does."
                 report = replace(report, notices=[*report.notices, notice])
+            if not (report.model and report.model.plan.base):  # Such an adapter names its base by a path of this disk.
+                report = replace(report, upload=upload_command(target))
             if then_edit_copy:
                 copy = source.copy_at(target, history.current.stored_contents())
                 self._mark_saved(history, replace(copy, base_address=base), rows=rows)

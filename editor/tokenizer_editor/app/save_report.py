@@ -21,6 +21,8 @@ class SaveReport:
     notices: Sequence[str] = ()
     coverage: Coverage = field(default_factory=Coverage)
     model: ModelReport | None = None
+    # The command that puts an export on the Hub.
+    upload: str = ""
 
     @property
     def verdict(self) -> str:

@@ -26,6 +26,7 @@ from ..features.weights import rules as weights
 from ..features.weights.base_plan import THE_BASE
 from ..operations.unsaved import Unsaved
 from ..storage.base_model import OWN_BASE, is_of_tokenizer
+from ..storage.reading import Opened
 from ..storage.space import check_sizes
 from .all_rules import GROUPS, RULES
 from .opening import read_tokenizer
@@ -142,7 +143,8 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
             found = RULES.loader_findings(loaders, context.cancel)
             if has_other_entries(baseline.saved, edited):
                 context.progress("Trying the whole vocabulary…")
-                if faults := " ".join(vocabulary_faults(unsaved, loaders, context)):
+                donors = (each.snapshot for each in _donors(unsaved, context))
+                if faults := " ".join(vocabulary_faults(unsaved, loaders, context, donors)):
                     raise RefusedError(f"Nothing was written, because the vocabulary failed its check. {faults}")
                 found = replace(found, coverage=replace(found.coverage, ids=edited.size))
             served = baseline.check_targets(loaders, context)
@@ -162,15 +164,20 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
     return replace(found, problems=by_severity(problems))
 
 
+def _donors(unsaved: Unsaved, context: Context) -> Iterator[Opened]:
+    """The tokenizers that were adopted or merged, as far as they can still be read."""
+    for donor in unsaved.id_map.donors:
+        with suppress(UnreadableError):
+            yield read_tokenizer(donor.address, cancel=context.cancel)
+
+
 def _with_adopted_warnings(problems: list[Problem], unsaved: Unsaved, context: Context) -> list[Problem]:
     """An adopted tokenizer is wanted whole, so a warning that it has in its own folder is inherited too."""
     doubtful = [each for each in problems if each.blocks and not each.inherited and each.severity == "warning"]
-    for donor in unsaved.id_map.donors if unsaved.id_map.is_adopted and doubtful else ():
-        with suppress(UnreadableError):
-            baseline = Baseline(Unsaved.of(read_tokenizer(donor.address, cancel=context.cancel)), RULES)
-            labelled = baseline.label(Findings(doubtful, []), unsaved.edited, context).problems
-            own = {id(was): now for was, now in zip(doubtful, labelled, strict=True) if now.inherited}
-            problems = [own.get(id(each), each) for each in problems]
+    for donor in _donors(unsaved, context) if unsaved.id_map.is_adopted and doubtful else ():
+        labelled = Baseline(Unsaved.of(donor), RULES).label(Findings(doubtful, []), unsaved.edited, context).problems
+        own = {id(was): now for was, now in zip(doubtful, labelled, strict=True) if now.inherited}
+        problems = [own.get(id(each), each) for each in problems]
     return problems
 
 

@@ -1,6 +1,7 @@
 """Trying every entry on the real loaders. That is too slow for a rule, and is done once entries have come or gone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from ..core.phrases import quote_some
 from ..core.schema.vocabulary import is_reserved
@@ -31,12 +32,17 @@ def _misplaced(loader: Loader) -> list[str]:
     return loader.misplaced(["" if name is None or name in special else name for name in names])
 
 
-def vocabulary_faults(unsaved: Unsaved, loaders: Loaders, context: Context) -> Iterator[str]:
-    """An entry that a loader had wrong before, as BERT's has a line of whitespace, is not the edit's doing."""
+def vocabulary_faults(
+    unsaved: Unsaved, loaders: Loaders, context: Context, donors: Iterable[Snapshot] = ()
+) -> Iterator[str]:
+    """An entry that a loader had wrong before, here or in the `donors` that it came from, is not the edit's doing.
+
+    Chinese BERT has one that is a line of whitespace.
+    """
     saved, edited = unsaved.saved, loaders.snapshot
     wrong = {loader.key: _misplaced(loader) for loader in loaders.real}
-    if any(wrong.values()):
-        with context.load(saved) as original:
+    for before in chain([saved], donors) if any(wrong.values()) else ():
+        with context.load(before) as original:
             known = {name for loader in original.real for name in _misplaced(loader)}
         wrong = {key: [name for name in names if name not in known] for key, names in wrong.items()}
     # An entry that a repair puts back among the others is as it once was, whether text reaches it or not.

@@ -77,6 +77,8 @@ def edit(arguments: Namespace, pool: Pool) -> int:
     told += [*report.notices, *report.advice]
     if report.advice and state.weights and state.weights.can_follow and not model:
         told.append(GIVE_WEIGHTS)
+    if report.upload:
+        told.append(f"To put it on the Hub: {report.upload}")
     result = report.model.plan.snapshot if report.model else state.snapshot
     diff = file_diffs(state.saved, result, state.source.flaws) if arguments.dry_run else ""
     try:

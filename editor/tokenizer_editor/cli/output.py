@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import shlex
 import sys
 import threading
 from argparse import Namespace
@@ -11,6 +10,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ..app.opening import open_address, read_tokenizer
+from ..app.upload import quoted
 from ..core.errors import (
     EditorError,
     HarmError,
@@ -143,7 +143,7 @@ def way_out(error: EditorError | None) -> str:
     if isinstance(error, PartRefusedError):
         return f"To edit one part alone, give --part {error.parts[0]}."
     if isinstance(error, NeedsBaseError) and error.shared:
-        return f"To change it all the same, give --base {shlex.quote(error.shared)}."
+        return f"To change it all the same, give --base {quoted(error.shared)}."
     if wants_base_named(error):
         return "Name the base with --base PATH, or --base hf://OWNER/NAME."
     if isinstance(error, NeedsRenumberingError):

@@ -67,20 +67,17 @@ class Adopt(WithOther):
         figures = {"tokens": result.size, "shared": len(matching.by_text), "corpus_share": share}
         figures |= {"new": (started := len(id_map.new) - len(id_map.copied)), "dropped": len(id_map.dropped)}
         if result.contents() == old.contents():
-            steps, remarks = [], ["This model has that tokenizer already."]
+            steps, remarks, summary = [], [], "This model has that tokenizer already."
         else:
             ids = replace(id_map, is_new_vocabulary=bool(id_map), is_adopted=True, donors=[donor])
             steps = [Replace(name=title, version=result, ids=ids)]
+            summary = _shares(result, matching, share, corpus)
             remarks = [
-                _shares(result, matching, share, corpus),
                 *_about_rows(old, result, matching, donor, started, unsaved.weights is not None),
                 *(note.text for note in notes if not note.is_routine),
                 *_about_frame(old, result),
             ]
-        recorded = [Adopt(other=other.source.address)]
-        return Reported(
-            name=title, operations=steps, recorded=recorded, remarks=remarks, figures=figures, json_key=self.op
-        )
+        return self.reported(title, steps, Adopt(other=other.source.address), summary, remarks, figures)
 
 
 def _require_fit(unsaved: Unsaved, other: Opened) -> None:

@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple, get_args
 from ...checks.compare.differences import flag_changes, role_changes
 from ...core.errors import RefusedError
 from ...core.formats.template_files import is_copy
-from ...core.phrases import count, quote, quote_some
+from ...core.phrases import quote, quote_some, quote_text
 from ...core.schema.roles import role_label
 from ...core.schema.token import short_flags
 from ...core.snapshot.generation import generates_text, stop_obstacle, stop_tokens
 from ...core.snapshot.snapshot import Snapshot
+from ...core.values import shared_start
 from ...operations.base import Operation
 from ...operations.chat_templates import ChangeTemplate
 from ...operations.flags import ChangeFlags
@@ -43,7 +44,7 @@ def conflicts_between(ours: Snapshot, other: Snapshot) -> list[Conflict]:
         if change.new
     ]
     return found + [
-        Conflict("template", name, _template(ours.templates.get(name)), _template(text))
+        Conflict("template", name, *_partings(ours.templates.get(name), text))
         for name, text in other.templates.items()
         if not is_copy(ours.templates.get(name), text)
     ]
@@ -53,8 +54,11 @@ def _flags(snapshot: Snapshot, name: str) -> str:
     return short_flags(snapshot.table.by_content[name].flags) or "no flag"
 
 
-def _template(text: str | None) -> str:
-    return "none" if text is None else f"{count(len(text), 'character')}: {quote(text)}"
+def _partings(ours: str | None, theirs: str) -> tuple[str, str]:
+    """Two templates from a little before the place where they part."""
+    start = max(shared_start(ours or "", theirs) - 10, 0)
+    one, other = (quote_text("…" * bool(start) + text[start:][:50] + "…") for text in (ours or "", theirs))
+    return "none" if ours is None else one, other
 
 
 def picked(conflicts: Sequence[Conflict], picks: Sequence[str], ours: Snapshot, other: Snapshot) -> list[Conflict]:

@@ -66,20 +66,10 @@ class Merge(WithOther):
             "moved": len(id_map.moved),
             "conflicts": [each._asdict() | {"taken": each in taken} for each in conflicts],
         }
-        remarks = [
-            _summary(len(tokens), len(entries), len(id_map.moved), self.align),
-            *(note.text for note in notes if not note.is_routine),
-            *_about_pipeline(ours, theirs),
-            *_about_conflicts(conflicts, taken),
-        ]
-        return Reported(
-            name=title,
-            operations=steps * (result is not ours),
-            recorded=[self.model_copy(update={"other": other.source.address})],
-            remarks=remarks,
-            figures=figures,
-            json_key=self.op,
-        )
+        summary = [_summary(len(tokens), len(entries), len(id_map.moved), self.align), *_told(conflicts, taken)]
+        remarks = [*(note.text for note in notes if not note.is_routine), *_about_pipeline(ours, theirs)]
+        recorded = self.model_copy(update={"other": other.source.address})
+        return self.reported(title, steps * (result is not ours), recorded, "\n".join(summary), remarks, figures)
 
 
 def _missing_tokens(ours: Snapshot, theirs: Snapshot) -> list[AddedToken]:
@@ -131,7 +121,7 @@ def _about_pipeline(ours: Snapshot, theirs: Snapshot) -> Iterator[str]:
         yield "This one keeps its normalizer and pre-tokenizer. The other's differ, and may cut some text otherwise."
 
 
-def _about_conflicts(conflicts: Sequence[Conflict], taken: Sequence[Conflict]) -> Iterator[str]:
+def _told(conflicts: Sequence[Conflict], taken: Sequence[Conflict]) -> Iterator[str]:
     for each in conflicts[:_MOST_CONFLICTS_TOLD]:
         winner = "The other's was taken" if each in taken else "This one's stays"
         yield f"Conflict {quote(each.key)}: {each.ours} here, {each.theirs} there. {winner}."

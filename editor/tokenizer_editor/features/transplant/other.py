@@ -1,12 +1,13 @@
 """The other tokenizer of an adoption or a merge."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from ...core.errors import RefusedError
 from ...core.phrases import quote_some
 from ...core.schema.id_map import Donor
 from ...core.snapshot.loaded_ids import misloaded
+from ...core.values import Json
 from ...encoding.context import Context
 from ...operations.base import Applied, Operation
 from ...operations.compound import Reported
@@ -28,6 +29,13 @@ class WithOther(Operation):
     def with_opened(self, other: Opened, unsaved: Unsaved, context: Context) -> Reported:
         """As `resolve`, for the window, which has the other open already."""
         raise NotImplementedError
+
+    def reported(
+        self, title: str, steps: Sequence[Operation], step: Operation, summary: str, remarks: list[str], figures: Json
+    ) -> Reported:
+        """`step` stands for them in a recipe."""
+        told: Json = {"summary_line": summary, "remarks": remarks, "figures": figures, "json_key": self.op}
+        return Reported(name=title, operations=steps, recorded=[step], **told)
 
     def returned(self, applied: Applied) -> dict[str, Any]:
         """The figures of what the two have in common."""

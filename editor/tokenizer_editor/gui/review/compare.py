@@ -1,6 +1,8 @@
 """The Compare tab: this tokenizer against its saved state or another one."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 
@@ -21,6 +23,9 @@ from ..widgets.prompts import pick_tokenizer
 from ..widgets.tables import RowsModel, TableView
 from .training import NOT_TRAINED, TrainingBar
 
+if TYPE_CHECKING:
+    from ...features.corpus.reading import Corpus
+
 
 class ComparePanel(JobPage):
     # The snapshot to start from, for a recipe that leads to this one.
@@ -29,10 +34,13 @@ class ComparePanel(JobPage):
     other_changed = Signal(object)
     preview_requested = Signal()
     measure_requested = Signal()
+    corpus_requested = Signal()
+    _corpus_changed = Signal(object)
 
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
         self._others: list[Opened] = []
+        self._corpus: Corpus | None = None
         # The snapshot that the message is about.
         self._told_of: Snapshot | None = None
         self.against = Choice("Compare with", ["the saved state"])
@@ -65,9 +73,12 @@ class ComparePanel(JobPage):
             "Count tokens before and after, and see which documents change, under Corpus.",
         )
         self.measure.setEnabled(document.snapshot.can("pipeline"))
-        top = row(label("Compare with"), self.against, self.choose, grow=self.against)
+        self.adopt = button("Adopt…", self.open_adopt, "Give this model the other side's tokenizer, whole.")
+        self.merge = button("Merge…", self.open_merge, "Add the tokens that only the other side has.")
+        top = row(label("Compare with"), self.against, self.choose, self.adopt, self.merge, grow=self.against)
         foot = row(self.bring, self.record, self.busy, STRETCH, self.side_by_side, self.measure)
         self.setLayout(column(top, self.summary, self.training, self.table, foot, margin=MARGIN, grow=self.table))
+        self._show_transplants()
         if document.weights and document.weights.base:
             self.offer(document.weights.base, " (its base model)")
 
@@ -92,7 +103,43 @@ class ComparePanel(JobPage):
         self.offer(opened)
         self.against.setCurrentIndex(self._others.index(opened) + 1)
 
+    def _show_transplants(self) -> None:
+        for each in (self.adopt, self.merge):
+            each.setVisible(self._opened is not None and self.document.snapshot.can("resize"))
+
+    def use(self, corpus: "Corpus | None") -> None:
+        self._corpus = corpus
+        self._corpus_changed.emit(corpus)
+
+    def _with_other(self, title: str, then: Callable[[Opened], object]) -> None:
+        """Once what has been typed is in. It first asks for the other side, if there is none."""
+
+        def chosen(opened: Opened) -> None:
+            self.compare_with(opened)
+            self.document.when_committed(partial(then, opened))
+
+        if self._opened:
+            chosen(self._opened)
+        else:
+            pick_tokenizer(self, title, chosen)
+
+    def open_adopt(self) -> None:
+        from .transplant import AdoptDialog
+
+        def show(other: Opened) -> None:
+            dialog = AdoptDialog(self, self.document, other, self._corpus, self.corpus_requested.emit)
+            self._corpus_changed.connect(dialog.use)
+            dialog.open()
+
+        self._with_other("The tokenizer to adopt", show)
+
+    def open_merge(self) -> None:
+        from .transplant import MergeDialog
+
+        self._with_other("The tokenizer to merge with", lambda other: MergeDialog(self, self.document, other).open())
+
     def _on_choice(self) -> None:
+        self._show_transplants()
         self.other_changed.emit(self.other)
         self.table.clearSelection()
         self._told_of = None

@@ -1,6 +1,7 @@
 """The dialog that tells what a save changed and left to do."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
@@ -16,6 +17,10 @@ def _section(title: str, lines: Iterable[str]) -> list[str]:
     return [f"{title}\n{body}"] if body else []
 
 
+def _copy(text: str) -> None:
+    QApplication.clipboard().setText(text)
+
+
 class SavedDialog(Dialog):
     """`remaining` are the report's problems that the user has not ignored."""
 
@@ -28,7 +33,7 @@ class SavedDialog(Dialog):
         changes: Sequence[str],
     ) -> None:
         super().__init__(parent, "Saved", None, 760, 460 if report.model else 380)
-        self._head = f"{headline}\n{report.proof}"
+        head = f"{headline}\n{report.proof}"
         files = f"Files: {', '.join(report.changed)}" if report.changed else "No file differs."
         rest = [*report.notices, *_section("For the model", report.advice)]
         rest += _section("Token tables", report.model.table_lines if report.model else ())
@@ -37,9 +42,12 @@ class SavedDialog(Dialog):
         )
         rest += _section("Errors and warnings that remain", problems)
         parts = [*_section("What changed", [*changes, files]), *(rest or ["Nothing is left for you to do."])]
+        parts += [f"To put it on the Hub\n{report.upload}"] * bool(report.upload)
         self.details = QPlainTextEdit("\n\n".join(parts), readOnly=True, tabChangesFocus=True)
         self.details.setAccessibleName("Summary")
-        self.copy = self.add_button("Copy the summary", self._copy)
+        self.copy = self.add_button("Copy the summary", partial(_copy, "\n\n".join([head, *parts]) + "\n"))
+        if report.upload:
+            self.copy_upload = self.add_button("Copy the upload command", partial(_copy, report.upload))
         self.set_body(
             label(headline, wrap=True, bold=True), label(report.proof, wrap=True), self.details, grow=self.details
         )
@@ -48,6 +56,3 @@ class SavedDialog(Dialog):
     def offer(self, text: str, action: Callable[[], object]) -> None:
         """A button that closes the dialog."""
         self.add_button(text, self.finish).clicked.connect(lambda: action())
-
-    def _copy(self) -> None:
-        QApplication.clipboard().setText(f"{self._head}\n\n{self.details.toPlainText()}\n")

@@ -21,6 +21,7 @@ from ...core.snapshot.template_choice import TemplateChoice, template_choices
 from ...features.serving.served import OWN_LLAMA_CPP
 from ...operations.uses import Place
 from ...storage.reading import Opened
+from ..review.compare import ComparePanel
 from .layout import Tab
 from .pages import Pages
 
@@ -131,9 +132,12 @@ class Navigation:
         else:
             self._in.banner.say(stretch.explain(), "note")
 
-    def to_comparison(self, other: Opened) -> None:
+    def to_compare(self) -> ComparePanel:
         self._show(Tab.COMPARE)
-        self._in.compare.compare_with(other)
+        return self._in.compare
+
+    def to_comparison(self, other: Opened) -> None:
+        self.to_compare().compare_with(other)
 
     def to_refused(self, widget: QWidget) -> None:
         # Asking for a page makes it, so the search ends at the first.

@@ -152,6 +152,7 @@ class Pages(QWidget):
         page.remove_requested.connect(self.token_actions.remove_named)
         page.chosen.connect(lambda corpus: self.vocabulary.untrained.use(corpus))
         page.chosen.connect(lambda corpus: self.settings.pipeline.use(corpus) if "settings" in vars(self) else None)
+        page.chosen.connect(lambda corpus: self.compare.use(corpus) if "compare" in vars(self) else None)
         page.audit.record_chosen.connect(self.record_chosen)
         page.audit.starter_requested.connect(partial(self.action_requested.emit, "starter"))
         return page
@@ -163,6 +164,8 @@ class Pages(QWidget):
         page.preview_requested.connect(self._preview_both)
         page.measure_requested.connect(self.measure_requested)
         page.record_requested.connect(self.recipe_actions.record_difference_from)
+        page.corpus_requested.connect(lambda: self.corpus.text.choose_text())
+        page.use(self.corpus.corpus if "corpus" in vars(self) else None)
         return page
 
     @cached_property

@@ -12,7 +12,7 @@ from ...app.document import State
 from ...core import limits
 from ...core.errors import EditorError, NeedsBaseError, RefusedError
 from ...core.paths import typed_path
-from ...core.phrases import size_text
+from ...core.phrases import in_a_row, size_text
 from ...encoding.context import Context
 from ...features.weights.model_plan import ModelPlan, plan_model
 from ...features.weights.need import Need
@@ -115,6 +115,7 @@ class ModelSection(QWidget):
         self._starts_model.refused.connect(self.message.say)
         self.starts = StartsTable("New rows", self._starts_model, ("0000000", None, None))
         self.init = Choice("How new rows start", _INITS.values(), "The pieces are what the model knew the text as.")
+        self._donors: dict[int, str] = {}
         self.init.currentIndexChanged.connect(self._show_init)
         self.pad_to = QSpinBox(minimum=1, maximum=limits.PAD_TO)
         self.pad_to.setAccessibleName("Round the rows up to a multiple of")
@@ -133,9 +134,11 @@ class ModelSection(QWidget):
         if not self.with_model.isChecked():
             return None
         self.starts.setCurrentIndex(QModelIndex())  # That takes in a text which is still being typed.
-        return replace(self._plain_options(), like=dict(self._starts_model.like))
+        model = self._starts_model
+        return replace(self._plain_options(), like=dict(model.like), uses_donors=bool(model.donated))
 
     def _plain_options(self) -> RowOptions:
+        """The plan is always shown with its donors, so that they stay on offer."""
         return RowOptions(
             self._starts_model.init, pad_to=self.pad_to.value(), changes_base=self.changes_base.isChecked()
         )
@@ -145,7 +148,9 @@ class ModelSection(QWidget):
         self._work_out()
 
     def _show_init(self) -> None:
-        self._starts_model.init = list(_INITS)[self.init.currentIndex()]
+        place = self.init.currentIndex() - bool(self._donors)
+        self._starts_model.init = list(_INITS)[max(place, 0)]
+        self._starts_model.donated = self._donors if place < 0 else {}
         self._starts_model.repaint()
 
     def _work_out(self) -> None:
@@ -177,6 +182,7 @@ class ModelSection(QWidget):
         self.summary.setText(summary)
         self.message.say("" if has_room else "There is not enough room on that disk.")
         self.tables.show_rows(plan.tables)
+        self._offer_donors(plan)
         self.starts.show_rows(list(plan.rows.started.items()))
         self.effects.setText("\n".join(side_effects(plan, is_written=False)))
         for table in (self.tables, self.starts):
@@ -184,6 +190,12 @@ class ModelSection(QWidget):
         shown = ((self.tables, plan.tables), (self._new_rows, plan.rows.started), (self.effects, self.effects.text()))
         for widget, content in shown:
             widget.setVisible(bool(content))
+
+    def _offer_donors(self, plan: ModelPlan) -> None:
+        if not self._donors and (donated := [each for rows in plan.row_plans for each in rows.donated]):
+            self._donors = {row: f"its row in {donor.label}" for donor, rows in donated for row in rows}
+            labels = in_a_row(list(dict.fromkeys(donor.label for donor, _ in donated)))
+            self.init.set_items([f"the rows of {labels}", *_INITS.values()])
 
     def _show_refusal(self, error: EditorError) -> None:
         self.plan = None

@@ -27,12 +27,15 @@ class StartsModel(RowsModel[tuple[int, str]]):
         self._snapshot = snapshot
         self.like: dict[str, str] = {}
         self.init: Init = RowOptions.init
+        # What the rows that another model starts are said to start from.
+        self.donated: dict[int, str] = {}
         self.header_tips[_TEXT] = "A marker such as <tool_call> starts better from words, such as “call a function”."
 
     def _cells_of(self, row: tuple[int, str]) -> tuple[str, str, str]:
         token_id, name = row
         text = name if name in self._snapshot.table.by_content else piece_text(name, self._snapshot.is_byte_level)
-        return str(token_id), visible(text), visible(self.like[name]) if name in self.like else _WITHOUT_TEXT[self.init]
+        start = visible(self.like[name]) if name in self.like else self.donated.get(token_id)
+        return str(token_id), visible(text), start or _WITHOUT_TEXT[self.init]
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         return super().flags(index) | (Qt.ItemFlag.ItemIsEditable if index.column() == _TEXT else Qt.ItemFlag(0))
