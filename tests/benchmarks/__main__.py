@@ -1,9 +1,10 @@
 """Times the editor and its peers in turn: python -m tests.benchmarks [--runs N] [PART...] [jobs [JOB...]]
 
 The parts are commands, recipes, weights, stored, gguf, corpus, trim, large_corpus, counting, auditing, retraining,
-large_retraining, window, steps, text_editor, scaling, endurance and jobs. A JOB names a row in jobs.py, and limits that
-part to such rows. It needs Linux, and skeletoken for that peer. weights and stored need TOKENIZER_EDITOR_TORCH_PYTHON
-and 45 GB of disk, and trim skeletoken there. gguf needs TOKENIZER_EDITOR_LLAMA_CPP. The parts on text and jobs need
+large_retraining, adopting, adopted_bits, window, steps, text_editor, scaling, endurance and jobs. A JOB names a row in
+jobs.py, and limits that part to such rows. It needs Linux, and skeletoken for that peer. weights, stored and
+adopted_bits need TOKENIZER_EDITOR_TORCH_PYTHON, the first two 45 GB of disk, and trim skeletoken there. adopting needs
+TOKENIZER_EDITOR_MERGEKIT_PYTHON for its peer, and gguf TOKENIZER_EDITOR_LLAMA_CPP. The parts on text and jobs need
 ../shared and apt.
 """
 
@@ -19,6 +20,7 @@ from statistics import median
 
 from huggingface_hub import hf_hub_download
 
+from tests.benchmarks.adopting import adopted_bits, adopting
 from tests.benchmarks.bench import LOAD, MODEL, Bench, report
 from tests.benchmarks.corpus import corpus, large_corpus, trim
 from tests.benchmarks.counting import auditing, counting
@@ -217,6 +219,8 @@ if __name__ == "__main__":
         auditing,
         retraining,
         large_retraining,
+        adopting,
+        adopted_bits,
         window,
         steps,
         text_editor,

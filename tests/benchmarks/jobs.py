@@ -22,6 +22,7 @@ ADD, CHAT = "t.add_tokens(names)", "t.apply_chat_template(messages)"
 CHATS = "[t.apply_chat_template(json.loads(line)) for line in open('chats.jsonl')]"
 COUNT = "sum(map(len, t(lines, add_special_tokens=False).input_ids))"
 VOCABULARIES = "t.get_vocab().items() ^ A.from_pretrained('other').get_vocab().items()"
+MERGE = "t.add_tokens(list(A.from_pretrained('other').added_tokens_decoder.values()))"
 PROGRAM = "import tokenizer_editor as t; e = t.open('model'); e.add_from('names.txt'); e.export('out')"
 
 
@@ -91,6 +92,8 @@ JOBS = {
     "remove-entries": Job("remove-entries model ing --out out", "e.remove_entries('ing')"),
     "fix": Job("fix model --out out", "e.fix()"),
     "attach": Job("attach config model --out out", "e.attach_vocabulary('model')"),
+    "adopt": Job("adopt bpe model --out out", "e.adopt('model')", "t = A.from_pretrained('model')"),
+    "merge": Job("merge model other --out out", "e.merge('other')", MERGE, grows=True),
     "export": Job("export model --out out", "e.export('out')", SAVE),
     "apply": Job("apply model --recipe recipe.json --out out", "e.apply('recipe.json')", ADD),
     "new": Job("new Bert --out out", "tokenizer_editor.new('Bert').close()", None),

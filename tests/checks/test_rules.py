@@ -119,3 +119,10 @@ def test_the_users_own_environment_checks_the_folder_and_the_export(make, cli):
 
 def test_a_python_that_cannot_run_is_a_usage_error(make, cli, tmp_path):
     assert "could not be started" in cli("check", make("bert"), "--python", tmp_path / "nothing", status=2).err
+
+
+def test_a_problem_that_every_loader_shows_is_listed_once(make, cli):
+    append(folder := make("bert"), "<late>", skip=1)
+    problems = cli("check", folder, "--json", status=1).json["problems"]
+    (message,) = [each["message"] for each in problems if each["rule"] == "loads-with-other-id"]
+    assert message.count("<late>") == 1 and "in transformers 5" in message and " and tokenizers 0" in message

@@ -137,6 +137,37 @@ def reply(folder, prompt, most=30):
     return tokenizer.decode(ids[0 if model.config.is_encoder_decoder else inputs["input_ids"].shape[1] :])
 
 
+def bits_a_byte(folder, texts, start="<|endoftext|>"):
+    """Of each text alone, after a token that both tokenizers have or that has taken over that one's row."""
+    tokenizer, bits = transformers.AutoTokenizer.from_pretrained(folder), 0
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    first = tokenizer.get_vocab().get(start, model.config.eos_token_id)
+    for text in texts:
+        ids = torch.tensor([[first, *tokenizer.encode(text, add_special_tokens=False)]])
+        with torch.no_grad():
+            bits += model(ids, labels=ids).loss.item() * (ids.shape[1] - 1) / np.log(2)
+    return float(bits / sum(len(text.encode()) for text in texts))
+
+
+def drafted(folder, draft, prompt):
+    """The greedy answer with a draft model and no tokenizers to translate, and how many passes `folder` took for it."""
+    tokenizer, passes = transformers.AutoTokenizer.from_pretrained(folder), []
+    model, assistant = (
+        transformers.AutoModelForCausalLM.from_pretrained(each, dtype=torch.float32) for each in (folder, draft)
+    )
+    inputs, options = tokenizer(prompt, return_tensors="pt"), {"max_new_tokens": 30, "do_sample": False}
+    alone = model.generate(**inputs, **options)[0]
+    model.register_forward_hook(lambda *_: passes.append(1))
+    helped = model.generate(**inputs, **options, assistant_model=assistant)[0]
+    tokens = len(helped) - inputs["input_ids"].shape[1]
+    return {
+        "alone": tokenizer.decode(alone),
+        "helped": tokenizer.decode(helped),
+        "tokens": tokens,
+        "passes": len(passes),
+    }
+
+
 def rows_gap(folder, original, index, pieces):
     """How far a new embedding row is from torch's own mean of the old rows, in the model's dtype."""
     old, new = (_load(each).get_input_embeddings().weight for each in (original, folder))
@@ -199,7 +230,7 @@ def sentence_length(folder):
 if __name__ == "__main__":
     torch.set_num_threads(1)
     replies, sys.stdout = sys.stdout, sys.stderr
-    asked = (run, compare, reply, rows_gap, train_adapter, as_pickle, adapter, sentence_length)
+    asked = (run, compare, reply, rows_gap, train_adapter, as_pickle, adapter, sentence_length, bits_a_byte, drafted)
     asked += (tiny_layouts.build_layout, tiny_layouts.layout_output, tiny_layouts.quantise, tiny_layouts.pickles)
     requests = {each.__name__: each for each in (tiny_models.build, rows_by_token, *asked)}
     for line in sys.stdin:

@@ -7,7 +7,7 @@ import pytest
 from huggingface_hub import hf_hub_download, model_info
 
 import tokenizer_editor
-from tests.corpus.material import documents, write_lines
+from tests.corpus.material import ENGLISH, documents, write_lines
 from tests.support import read, snapshot
 
 pytestmark = [pytest.mark.torch, pytest.mark.hub]
@@ -120,3 +120,33 @@ def test_t5_small_with_150_sentinels_in_its_own_layout_fills_blanks_as_before(to
     assert snapshot(out).ids_of(["<extra_id_149>", "<extra_id_0>"]) == [32000, 32149]
     for text in ("The <extra_id_0> walks in <extra_id_1> park.", "Paris is the <extra_id_0> of <extra_id_1>."):
         assert torch_judge("reply", out, text) == torch_judge("reply", original(model), text) != ""
+
+
+def test_distilgpt2_with_smollm2s_tokenizer_drafts_for_it(torch_judge, cli, tmp_path):
+    other, out = "HuggingFaceTB/SmolLM2-135M-Instruct", tmp_path / "out"
+    cli("adopt", "hf://distilbert/distilgpt2", f"hf://{other}", "--weights", "--out", out)
+    found = torch_judge("drafted", original(other), out, "The president of the United States said on")
+    assert found["helped"] == found["alone"] and found["passes"] < found["tokens"]
+    assert read(out, "generation_config.json")["eos_token_id"] == [2, 0, 1]
+    before = torch_judge("bits_a_byte", original("distilbert/distilgpt2"), ENGLISH[:12])
+    assert torch_judge("bits_a_byte", out, ENGLISH[:12]) < 1.07 * before
+
+
+def test_the_untrained_rows_of_pythias_head_do_not_spoil_the_map(torch_judge, cli, tmp_path):
+    model, out = "EleutherAI/pythia-70m", tmp_path / "out"
+    cli("adopt", f"hf://{model}", "hf://distilbert/distilgpt2", "--weights", "--out", out)
+    assert torch_judge("bits_a_byte", out, ENGLISH[:12]) < 1.07 * torch_judge(
+        "bits_a_byte", original(model), ENGLISH[:12]
+    )
+
+
+def test_bert_with_robertas_tokenizer_fills_a_mask(torch_judge, cli, tmp_path):
+    cli(
+        "adopt",
+        "hf://google-bert/bert-base-cased",
+        "hf://FacebookAI/roberta-base",
+        "--weights",
+        "--out",
+        tmp_path / "out",
+    )
+    assert torch_judge("reply", tmp_path / "out", " The capital of France is <mask>.") == " Paris"

@@ -9,6 +9,7 @@ from functools import reduce
 from ..checks.baseline import Baseline
 from ..checks.compare.cuts import Recut
 from ..checks.problem import Problem
+from ..checks.repeats import once_each
 from ..checks.rules import agreement, edits, loading, portability, references
 from ..checks.rules.behaviour import token_kinds
 from ..checks.runner import Findings, by_severity
@@ -151,10 +152,10 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
         # Once those loaders are released, so that their children need not be started again.
         in_files += recut_problems(unsaved, found, context)
         # No target's rule stops a folder's save, so neither does one that could not run.
-        found = baseline.label(found, edited, context).joined(
+        found = baseline.with_loader_origins(found, edited, context).joined(
             served if edited.own_runtime else replace(served, crash=None)
         )
-        problems = _with_adopted_warnings([*in_files, *found.problems], unsaved, context)
+        problems = once_each(_with_adopted_warnings([*in_files, *found.problems], unsaved, context))
     except LoaderUnavailableError as error:
         raise _unverified(str(error)) from None
     refuse_harm(problems, unsaved, context)
@@ -175,7 +176,8 @@ def _with_adopted_warnings(problems: list[Problem], unsaved: Unsaved, context: C
     """An adopted tokenizer is wanted whole, so a warning that it has in its own folder is inherited too."""
     doubtful = [each for each in problems if each.blocks and not each.inherited and each.severity == "warning"]
     for donor in _donors(unsaved, context) if unsaved.id_map.is_adopted and doubtful else ():
-        labelled = Baseline(Unsaved.of(donor), RULES).label(Findings(doubtful, []), unsaved.edited, context).problems
+        baseline = Baseline(Unsaved.of(donor), RULES)
+        labelled = baseline.with_loader_origins(Findings(doubtful, []), unsaved.edited, context).problems
         own = {id(was): now for was, now in zip(doubtful, labelled, strict=True) if now.inherited}
         problems = [own.get(id(each), each) for each in problems]
     return problems

@@ -9,6 +9,7 @@ from ..encoding.context import Context
 from ..encoding.loaders import Loaders
 from ..operations.unsaved import Unsaved
 from .problem import Problem
+from .repeats import once_each
 from .rules import library_formats, loading
 from .runner import Findings, Rules
 
@@ -36,6 +37,11 @@ class Baseline:
         return self.label(self.rules.loader_findings(loaders, context.cancel), loaders.snapshot, context)
 
     def label(self, found: Findings, snapshot: Snapshot, context: Context) -> Findings:
+        """The loaders' findings as they are listed: each old or new, and once."""
+        found = self.with_loader_origins(found, snapshot, context)
+        return replace(found, problems=once_each(found.problems))
+
+    def with_loader_origins(self, found: Findings, snapshot: Snapshot, context: Context) -> Findings:
         """It loads the saved state if nothing else tells whose a problem is."""
         if snapshot is self.saved:
             return self._remember(found, context.python)

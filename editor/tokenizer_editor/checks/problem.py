@@ -81,6 +81,8 @@ class Problem:
     blocks: bool = field(default=False, repr=False)
     # Empty for the open tokenizer.
     part: str = field(default="", repr=False)
+    # What its message calls the loader that it is about, whose key starts its own.
+    loader: str = field(default="", repr=False)
 
     @property
     def fix(self) -> Fix | None:

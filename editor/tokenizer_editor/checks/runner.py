@@ -1,6 +1,6 @@
 """Running the rules."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -92,6 +92,11 @@ class Rules(dict[str, Rule]):
                 decisive += loaders.crashes[len(earlier) :]
         if skipped:
             problems.append(not_run(f"These rules could not run: {', '.join(skipped)}. {cause}"))
+        labels: dict[Hashable, str] = {loader.key: loader.label for loader in loaders.all}
+        problems = [
+            replace(each, loader=labels.get(each.key[0] if isinstance(each.key, tuple) else each.key, ""))
+            for each in problems
+        ]
         coverage = Coverage() if loading.model_file_fails.name in skipped else coverage_of(loaders)
         return Findings(problems, [loader.label for loader in loaders.real], next(iter(decisive), None), coverage)
 

@@ -102,7 +102,14 @@ def _changes_in_part(before: Snapshot, after: Snapshot, id_map: IdMap) -> list[s
     if id_map.is_new_vocabulary:  # An id that has another entry now was not renamed.
         old, new = before.base_ids.keys(), after.base_ids.keys()
         share = f": {len(old & new):,} kept, {len(new - old):,} new and {len(old - new):,} dropped" * bool(old)
-        said.append(f"A new vocabulary of {count(len(new), 'base entry')}{share}")
+        if id_map.is_adopted:  # Its settings all came with it, and its names may be spelt otherwise.
+            kept, came = after.size - (brought := len(id_map.new) - len(id_map.copied)), count(after.size, "token")
+            said.append(
+                f"Another tokenizer, of {came}: {kept:,} kept, {brought:,} new, {len(id_map.dropped):,} dropped"
+            )
+            lines = [line for line in lines if line.kind == "role"]
+        else:
+            said.append(f"A new vocabulary of {count(len(new), 'base entry')}{share}")
         lines = [line for line in lines if not (line.is_of_entries or _OF_A_VOCABULARY.search(line.names[0]))]
     for (kind, is_of_entries), group in groupby(lines, key=lambda line: (line.kind, line.is_of_entries)):
         same = list(group)

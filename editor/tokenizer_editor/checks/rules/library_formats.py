@@ -39,8 +39,7 @@ def has_unknown_format(loader: Loader) -> bool:
 
 
 def _opening(loader: Loader) -> str:
-    library = "it" if loader.runtime.reads_as_written else f"its tokenizers {loader.library_format.version}"
-    return f"{loader.label} cannot load this folder, because {library}"
+    return f"{loader.label} cannot load this folder, because tokenizers {loader.library_format.version}"
 
 
 def _meant_type(loader: Loader, path: Path, name: str) -> str | None:

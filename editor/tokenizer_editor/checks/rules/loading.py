@@ -49,7 +49,7 @@ def _failure(loader: Loader) -> tuple[str, str] | None:
             loader.ids(VARIED_TEXTS, special=True)
     except LoaderError as error:
         loader.require_sound_environment()
-        return "fails on ordinary text", str(error)
+        return "cannot encode ordinary text", str(error)
     return None
 
 
@@ -210,7 +210,7 @@ def loader_adds_token(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]
         strangers = ids.keys() - snapshot.table.by_content.keys() - named
         if contents := sorted((name for name in strangers if snapshot.id_of(name) is None), key=ids.__getitem__):
             first = ids[contents[0]]
-            message = f"{loader.label} adds {quote_some(contents)} at id {first}, which no file has as a token."
+            message = f"No file has {quote_some(contents)} as a token, yet it is id {first} in {loader.label}."
             yield Finding(names.CONFIG, message, contents, key=loader.key)
 
 
@@ -272,7 +272,7 @@ def class_changes_tokenization(snapshot: Snapshot, loaders: Loaders) -> Iterator
             yield Finding(
                 names.CONFIG,
                 f"Training and serving may get different ids, because {snapshot.class_name} sets up a pipeline of "
-                f"its own. In {quote_text(text)}, tokenizer.json has {written} where {loader.label} has {real}.",
+                f"its own. In {quote_text(text)}, tokenizer.json has {written}, but it is {real} in {loader.label}.",
                 fixes=generic_class_fixes(snapshot),
                 key=loader.key,
                 setting="tokenizer_class",

@@ -60,7 +60,8 @@ class Adopt(WithOther):
         with collecting_notes() as notes:
             result, matching, id_map = _adopted(old, other.snapshot, context)
         rows = max(other.snapshot.architecture.output_rows or 0, result.size)
-        donor = donor_of(other, {index: name for name, index in all_ids(other.snapshot).items()}, rows)
+        names = {index: name for name, index in all_ids(other.snapshot).items() if index not in matching.by_role}
+        donor = donor_of(other, names, rows)
         if id_map and unsaved.weights is None:  # No save will see to that.
             result = SetVocabSize(rows=rows).edit(result)
         share = corpus_share(other.snapshot, matching.by_text, corpus, context) if corpus else None

@@ -38,7 +38,7 @@ class _OtherDialog(EditDialog):
     """Nothing is made that has not been shown."""
 
     def __init__(self, parent: QWidget, document: LiveDocument, other: Opened, title: str, accept: str) -> None:
-        super().__init__(parent, document, title, accept, 780, 420)
+        super().__init__(parent, document, title, accept, 780, 360)
         self._other = other
         self._applied: Applied | None = None
         self.summary = label(wrap=True, bold=True)
