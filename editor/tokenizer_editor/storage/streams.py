@@ -17,6 +17,7 @@ BLOCK_BYTES = 4 << 20
 Meter = Callable[[int], None]
 # Progress then tells what is really on disk, and Cancel never waits for gigabytes to get there.
 _SYNC_BYTES = 128 << 20
+_BUFFER_BYTES = 1 << 20
 
 
 def check_file_size(name: str, size: int) -> None:
@@ -58,13 +59,20 @@ class Writer:
 
     def copy(self, source: BinaryIO, start: int, size: int, position: int) -> None:
         source.seek(start)
-        self._stream.seek(position)
+        if position != self._stream.tell():  # A seek empties the buffer, which joins single rows into large writes.
+            self._stream.seek(position)
         while size > 0:
-            block = read_block(Path(source.name).name, source, min(size, BLOCK_BYTES))
+            block = read_block(os.path.basename(source.name), source, min(size, BLOCK_BYTES))  # noqa: PTH119
             self.write(block)
             if len(block) == BLOCK_BYTES:
                 self._release_cache()  # The disk then writes this block while the next is read.
             size -= len(block)
+
+    def prepare(self, start: int, size: int) -> None:
+        """Before many small writes there. Linux would otherwise read each one's page from the disk by itself."""
+        if sys.platform == "linux":
+            for place in range(start, start + size, _BUFFER_BYTES):
+                os.posix_fadvise(self._stream.fileno(), place, _BUFFER_BYTES, os.POSIX_FADV_WILLNEED)
 
     def sync(self) -> None:
         self._stream.flush()
@@ -81,7 +89,7 @@ class Writer:
 @contextmanager
 def writing(path: Path, mode: Literal["new", "begun"], meter: Meter) -> Iterator[Writer]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") if mode == "new" else path.open("r+b") as stream:
+    with path.open("xb", _BUFFER_BYTES) if mode == "new" else path.open("r+b") as stream:
         yield (writer := Writer(stream, meter))
         writer.sync()
 

@@ -19,12 +19,14 @@ from ...core.phrases import quote
 from ...storage.streams import Meter, Writer, reading, writing
 from .new_rows import NewRows
 from .parts import Part, TokenTable, WeightFile
-from .row_plan import RowPlan
+from .row_plan import RowPlan, Run
 from .safetensors_header import Header, Tensor, read_header
 from .set_aside import VERSION, tensor_name
 
 if TYPE_CHECKING:
     from .rows import Slab
+
+_MANY_RUNS = 500
 
 
 class Output:
@@ -94,6 +96,10 @@ class Resized(Output):
         shapes = {table.tensor.name: table.shape_with(self.plan.rows_of(table)) for table in self.tables}
         return self.file.header.with_shapes(shapes)
 
+    @cached
+    def _runs(self) -> dict[str, list[Run]]:
+        return {table.tensor.name: self.plan.runs(table) for table in self.tables}
+
     @property
     def size(self) -> int:
         return self.header.file_size
@@ -109,7 +115,7 @@ class Resized(Output):
                 if (table := tables.get(tensor.name)) is None:
                     writer.copy(source, old.length + tensor.start, tensor.end - tensor.start, places[tensor.name])
                     continue
-                runs = self.plan.runs(table)
+                runs = self._runs[tensor.name]
                 for was, now in zip(slabs_of(source, old, table), slabs_of(source, self.header, table), strict=True):
                     for start, length, first in runs:
                         if first is not None:
@@ -133,11 +139,15 @@ class Resized(Output):
 
         plan, slabs = self.plan, slabs_of(source, self.header, table)
         restored = self._restore_rows(table, slabs, writer)
-        runs = (range(run.start, run.start + run.length) for run in plan.runs(table) if run.source is None)
-        new = {row for run in runs for row in run} - restored
+        runs_of_new = [
+            range(run.start, run.start + run.length) for run in self._runs[table.tensor.name] if run.source is None
+        ]
+        new = {row for run in runs_of_new for row in run} - restored
         for was, now in zip(slabs_of(source, self.file.header, table), slabs, strict=True):
             plain = was.zeros() if plan.options.init == "zeros" else None
             distinct = DistinctRows(was, plan.marker_rows) if table.has_vectors and plan.started else None
+            if len(runs_of_new) > _MANY_RUNS:
+                writer.prepare(now.place_of(0), now.rows * now.row_bytes)
             left = set(new)
             for donor in filter(None, new_rows.donated if len(slabs) == 1 else ()):
                 for row, start in donor.for_table(table, was, lambda: meter(0)):
@@ -180,7 +190,7 @@ class Resized(Output):
     ) -> None:
         from .rows import slabs_of
 
-        kept = [(start, length, first) for start, length, first in self.plan.runs(table) if first is not None]
+        kept = [(start, length, first) for start, length, first in self._runs[table.tensor.name] if first is not None]
         for was, now in zip(slabs_of(source, self.file.header, table), slabs_of(result, written, table), strict=True):
             for start, length, first in kept:
                 for old, new in zip(was.blocks(first, length), now.blocks(start, length), strict=True):
