@@ -97,6 +97,33 @@ def cutting_and_training(user, text):
     user.click(classes.cancel)
 
 
+def adopting_and_merging(user):
+    start(user, "hf://distilbert/distilgpt2")
+    with user.answering(lambda _: user.type(f"hf://{SMOL}\n")):
+        user.menu("Adopt another tokenizer")
+    user.wait(lambda: hasattr(QApplication.activeModalWidget(), "check"))
+    user.wait((dialog := user.dialog()).ok.isEnabled)
+    with user.answering(Path("en.test.txt").resolve()):
+        user.click(dialog.check)
+    user.wait(lambda: "en.test.txt" in dialog.summary.text())
+    shoot(user, "adopt", dialog)
+    user.click(dialog.cancel)
+    with tokenizer_editor.open(f"hf://{SMOL}") as editor:
+        editor.use_starter("chatml")
+        editor.set_role("pad", "<|pad|>")
+        editor.set_flags("<filename>", lstrip=True)
+        editor.export("smol-tools")
+    start(user, f"hf://{SMOL}")
+    with user.answering(Path("smol-tools").resolve()):
+        user.menu("Merge with another")
+    user.wait(lambda: hasattr(QApplication.activeModalWidget(), "align"))
+    user.click_cell((dialog := user.dialog()).table, 1, 0)
+    user.press("Space")
+    user.wait(dialog.ok.isEnabled)
+    shoot(user, "merge", dialog)
+    user.click(dialog.cancel)
+
+
 def main(user):
     user.window.resize(1280, 700)
     del user.window.preferences.folded["panes"]
@@ -197,6 +224,7 @@ def main(user):
         user.click(user.dialog().cancel)
 
     before_and_after_training(user)
+    adopting_and_merging(user)
 
     start(user, "sample:codegen2-style")
     user.add("<think>", "</think>")
