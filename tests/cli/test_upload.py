@@ -6,7 +6,8 @@ import sys
 import pytest
 from huggingface_hub.utils import validate_repo_id
 
-from tokenizer_editor.app.upload import quoted, upload_command
+from tokenizer_editor.app.upload import upload_command
+from tokenizer_editor.core.paths import shell_quoted
 
 AWKWARD = "Ann's “new” $HOME `id` \\' ; 50%.."
 
@@ -24,12 +25,13 @@ def test_each_shell_reads_the_folders_name_as_it_is(shell, tmp_path, monkeypatch
 
 
 def test_the_shells_of_windows(monkeypatch):
-    monkeypatch.setattr("tokenizer_editor.app.upload.sys.platform", "win32")
+    monkeypatch.setattr("tokenizer_editor.core.paths.sys.platform", "win32")
     for name in ("SHELL", "PROMPT"):
         monkeypatch.delenv(name, raising=False)
-    assert quoted("C:\\Ann's $x") == "'C:\\Ann''s $x'"
+    assert shell_quoted("C:\\Ann's $x") == "'C:\\Ann''s $x'"
+    assert shell_quoted("C:\\Ann's model") == '"C:\\Ann\'s model"'
     monkeypatch.setenv("PROMPT", "$P$G")
-    assert quoted("C:\\a %b%") == '"C:\\a "^%"b"^%""'
+    assert shell_quoted("C:\\a %b%") == '"C:\\a "^%"b"^%""'
 
 
 @pytest.mark.parametrize("name", ["模型", "-a--b..c.git", "x" * 200])

@@ -10,11 +10,13 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
+import numpy as np
 import pytest
 
 from tests import weight_files
 from tests.pickle_files import store_pickled
 from tests.support import CONFIG, IS_WINE, TOKENIZER, contents, program, snapshot
+from tests.transplant.pairs import model
 from tests.weights.rows import make_adapter, make_pipeline, rows_by_token, rows_of_pipeline, small_model, without
 from tokenizer_editor.core.errors import UnreadableError
 from tokenizer_editor.storage.hub_address import HubAddress
@@ -212,6 +214,17 @@ def test_weights_are_downloaded_only_to_be_written_and_without_their_copies(hub,
     add("--out", tmp_path / "offline", HF_HUB_OFFLINE="1")
     cli("add", folder, "<new>", "--weights", "--in-place")
     assert contents(tmp_path / "out") == contents(tmp_path / "offline") == contents(folder)
+
+
+def test_of_a_sharded_model_whose_tokenizer_is_adopted_only_the_tables_are_downloaded(hub, cli, tmp_path):
+    ours, other = model(tmp_path / "ours", "bytes"), model(tmp_path / "other", "spaces", 1)
+    weight_files.store_sharded(other, weight_files.load(other) | {"model.norm.weight": np.ones(16, "float32")})
+    hub.commits[FIRST] = contents(other)
+    done = program("adopt", ours, "hf://a/b", "--weights", "--out", tmp_path / "out", env=hub.environment())
+    assert done.returncode == 0, done.stderr
+    assert set(hub.downloaded) & set(weight_files.SHARDS) == {weight_files.SHARDS[0], weight_files.SHARDS[2]}
+    cli("adopt", ours, other, "--weights", "--in-place")
+    assert contents(tmp_path / "out") == contents(ours)
 
 
 def test_weights_that_cannot_follow_are_refused_before_any_download(hub, make, tmp_path):

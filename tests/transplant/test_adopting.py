@@ -6,7 +6,19 @@ import pytest
 
 import tokenizer_editor
 from tests.corpus.material import documents, write_lines
-from tests.support import CHATML, CONFIG, TOKENIZER, append, contents, editing, read, snapshot, update, with_weights
+from tests.support import (
+    CHATML,
+    CONFIG,
+    TOKENIZER,
+    append,
+    contents,
+    editing,
+    read,
+    snapshot,
+    update,
+    with_weights,
+    write,
+)
 from tests.transplant.pairs import ROLES, TEXTS, ids_by_library, model, row_in, rows, text_of, tokenizer, with_model
 from tests.weight_files import BIAS, EMBEDDING, HEAD, SINGLE, load, store
 from tests.weights.rows import make_adapter
@@ -185,7 +197,7 @@ def test_what_cannot_take_another_tokenizer_is_refused(ours, other, make, cli, t
     def refusal(folder, source=other):
         return cli("adopt", folder, source, "--dry-run", status=1).err
 
-    assert "Merge it into its base" in refusal(make_adapter(ours, tmp_path / "lora", {"q.lora_A.weight": (2, 8)}))
+    assert "merge_and_unload" in refusal(make_adapter(ours, tmp_path / "lora", {"q.lora_A.weight": (2, 8)}))
     assert "CTC" in refusal(make("ctc")) and "needs the code of Nllb" in refusal(make("nllb"))
     update(roberta := model(tmp_path / "roberta", "unigram"), "config.json", model_type="roberta")
     assert "counts positions from its pad id" in refusal(roberta)
@@ -235,3 +247,22 @@ def test_an_id_map_keeps_where_rows_come_from_through_edits_and_a_crash():
     assert both.copied == {7: 5, 8: 5} and both.donors[0].names == {0: "x", 7: "y"}
     stored = RowNotes.of(RowNotes(both).as_dict()).id_map
     assert (stored.copied, stored.donors[0], stored.is_adopted) == (both.copied, both.donors[0], True)
+
+
+@pytest.mark.parametrize("has_weights", [True, False])
+def test_a_model_that_has_the_tokens_already_gets_as_many_logits(has_weights, ours, cli, tmp_path):
+    other, size = with_model(shutil.copytree(ours, tmp_path / "padded"), "bytes", 1, spare=12), snapshot(ours).size
+    before = load(ours)[HEAD]
+    if not has_weights:
+        (ours / SINGLE).unlink()
+    cli("adopt", ours, other, *["--weights"] * has_weights, "--in-place")
+    assert read(ours, "config.json")["vocab_size"] == size + 12
+    if has_weights:
+        assert len(load(ours)[HEAD]) == size + 12 and (load(ours)[HEAD][:size] == before).all()
+
+
+def test_a_recipe_cannot_spoil_the_pipeline_that_it_adopts(ours, other, cli, tmp_path):
+    steps = [{"op": "adopt", "other": str(other)}, {"op": "stage", "stage": "decoder", "unset": True}]
+    write(tmp_path, "recipe.json", {"version": 2, "steps": steps})
+    ran = cli("apply", ours, "--recipe", tmp_path / "recipe.json", "--weights", "--dry-run", status=1)
+    assert "decoder-loses-text" in ran.err

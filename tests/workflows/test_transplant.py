@@ -7,6 +7,7 @@ from tests.corpus.material import documents, write_lines
 from tests.support import TOKENIZER, snapshot
 from tests.transplant.pairs import model, row_in, rows
 from tests.transplant.test_merging import differing, tuned  # noqa: F401
+from tests.weights.rows import make_pipeline, rows_of_pipeline
 from tokenizer_editor.app.upload import upload_command
 from tokenizer_editor.gui.weights.section import ModelSection
 
@@ -60,3 +61,23 @@ def test_merging_with_one_conflict_picked(user, differing, tmp_path):  # noqa: F
     state = snapshot(out)
     assert state.roles["eos_token"] == "<b>" and not state.templates
     assert state.id_of("<b>") == snapshot(differing[1]).id_of("<b>")
+
+
+def test_each_tokenizer_of_a_pipeline_is_merged_with_its_counterpart(user, cli, tmp_path):
+    before = rows_of_pipeline(ours := make_pipeline(tmp_path / "ours"))
+    cli("add", ours, "<style>", "--weights", "--init", "zeros", "--out", other := tmp_path / "other")
+    cli("add", other, "<second>", "--part", "tokenizer_2", "--weights", "--init", "zeros", "--in-place")
+    user.open(ours)
+    with user.answering(other):
+        user.menu("Merge with another")
+    user.wait(lambda: hasattr(QApplication.activeModalWidget(), "align"))
+    user.wait((dialog := user.dialog()).ok.isEnabled)
+    user.click(dialog.ok)
+    export(user, out := tmp_path / "out")
+    found = rows_of_pipeline(out)
+    assert found == rows_of_pipeline(other)
+    new = [now.keys() - was.keys() for was, now in zip(before, found, strict=True)]
+    assert new == [
+        {"<style>"},
+        {"<style>", "<second>"},
+    ]

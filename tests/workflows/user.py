@@ -21,6 +21,7 @@ from shiboken6 import isValid
 from tokenizer_editor.gui.live.jobs import LatestJob
 from tokenizer_editor.gui.live.queue import JobQueue
 from tokenizer_editor.gui.review.reports import SavedDialog
+from tokenizer_editor.gui.review.transplant import AdoptDialog, MergeDialog
 from tokenizer_editor.gui.shell.window import Window
 from tokenizer_editor.gui.widgets.tabs import TabHeader
 
@@ -266,7 +267,8 @@ class User:
             dialog = QApplication.activeModalWidget()
             if not isinstance(dialog, QDialog) or dialog in handled or dialog.windowTitle() == "Working":
                 return
-            if isinstance(dialog, SavedDialog) and not waiting:  # It asks nothing, and may come before the block ends.
+            # These do not block, and may come before the block ends.
+            if isinstance(dialog, SavedDialog | AdoptDialog | MergeDialog) and not waiting:
                 return
             handled.append(dialog)
             QTimer.singleShot(0, lambda: respond(dialog))

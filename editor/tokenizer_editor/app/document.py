@@ -1,7 +1,7 @@
 """One open tokenizer, behind the window, the commands and the Python interface. It imports no Qt."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from ..encoding.loaders import Loaders
 from ..features.gguf.source import GgufSource
+from ..features.recipes.replay import Replayed
 from ..features.serving.checking import ServedBaseline
 from ..features.weights.advice import advice
 from ..features.weights.id_readers import require_readers_to_follow
@@ -108,8 +109,7 @@ class Document:
                 # Now, while attaching the vocabulary still cures it.
                 problems = edit_misses_vocabulary.problems(unsaved.then(applied.snapshot, applied.id_map))
                 refuse_harm([replace(each, inherited=False) for each in problems], unsaved, context, is_edit=True)
-            elif _has_pipeline_from_elsewhere(unsaved):  # A save would have no earlier one to hold this against.
-                step = replace(unsaved, saved=unsaved.edited, edited=applied.snapshot, id_map=applied.id_map)
+            for step in _steps_on_pipeline_from_elsewhere(unsaved, applied):
                 refuse_harm(RULES.recut_problems(Recut.of(step, context)), unsaved, context, is_edit=True)
             context.check_cancelled()
             self.state = replace(self.state, history=self.state.history.after(applied))
@@ -268,6 +268,18 @@ class Document:
 def _has_pipeline_from_elsewhere(unsaved: Unsaved) -> bool:
     is_attached = unsaved.edited.vocabulary and not (unsaved.saved.vocabulary or unsaved.id_map.is_new_vocabulary)
     return bool(is_attached) or unsaved.id_map.is_adopted
+
+
+def _steps_on_pipeline_from_elsewhere(unsaved: Unsaved, applied: Applied) -> Iterator[Unsaved]:
+    """A save has no earlier pipeline to hold them against. A recipe may bring one, and change it in a later step."""
+    after = unsaved.then(applied.snapshot, applied.id_map)
+    if _has_pipeline_from_elsewhere(unsaved):
+        yield replace(after, saved=unsaved.edited, id_map=applied.id_map)
+    elif isinstance(applied.operation, Replayed) and _has_pipeline_from_elsewhere(after):
+        for operation in applied.operation.operations:
+            step = operation.apply(unsaved.edited)
+            yield from _steps_on_pipeline_from_elsewhere(unsaved, step)
+            unsaved = unsaved.then(step.snapshot, step.id_map)
 
 
 def _baselines(opened: Opened) -> dict[str, ServedBaseline]:

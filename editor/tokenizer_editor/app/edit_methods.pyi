@@ -13,7 +13,7 @@ class EditMethods:
     def add_words(self, *words: str, without_space: bool = False) -> None:
         """Make words base entries, with the merges that they need. No id moves."""
     def adopt(self, path: PathLike, *, text: PathLike | Iterable[PathLike] = (), field: str | Iterable[str] = ()) -> dict[str, Any]:
-        """Give the model another tokenizer whole, with its ids, pipeline, roles and templates. A token with the same text keeps its row. The others start from the other model's rows, if it has weights. Returns the figures of what the two have in common."""
+        """Give the model another tokenizer whole, with its ids, pipeline, roles and templates. A token with the same text keeps its row. The others start from the other model's rows, if it has weights. Returns tts figures, as the command's JSON has them."""
     def attach_vocabulary(self, path: PathLike) -> None:
         """Give a config the vocabulary of another folder."""
     def change_pipeline(self, change: str) -> None:
@@ -21,7 +21,7 @@ class EditMethods:
     def edit_range(self, pattern: str, first: int | float | str | Decimal, last: int | float | str | Decimal, *, step: int | float | str | Decimal = 1, repeat: bool = False, over: dict[str, str | list[str]] = {}, special: bool | None = None, normalized: bool | None = None, lstrip: bool | None = None, rstrip: bool | None = None, single_word: bool | None = None, new_pattern: str | None = None, new_first: int | float | str | Decimal | None = None, new_last: int | float | str | Decimal | None = None, new_step: int | float | str | Decimal | None = None, new_repeat: bool | None = None, new_over: dict[str, str | list[str]] | None = None, listed: bool | None = None, into: str | None = None, first_id: int | None = None) -> None:
         """Rename, extend or shorten an existing range. A token whose number and counters' values stay keeps its id."""
     def extend(self, text: PathLike | Iterable[PathLike], entries: int, *, field: str | Iterable[str] = (), keep_ascii: bool = False, other: PathLike | None = None) -> dict[str, Any]:
-        """Learn base entries from a corpus. No id moves. Returns the figures of what it saves and changes."""
+        """Learn base entries from a corpus. No id moves. Returns tts figures, as the command's JSON has them."""
     def fix(self, rules: str | Iterable[str] = (), *, skip: str | Iterable[str] = (), targets: str | Iterable[str] = ()) -> list[Problem]:
         """Apply every safe fix, or the named rules' fixes. Returns the problems that it fixed."""
     def set_flags(self, *tokens: str, special: bool | None = None, normalized: bool | None = None, lstrip: bool | None = None, rstrip: bool | None = None, single_word: bool | None = None) -> None:
@@ -29,7 +29,7 @@ class EditMethods:
     def set_listed(self, *tokens: str, unset: bool = False) -> None:
         """Put tokens on the list of additional special tokens, which makes them special."""
     def merge(self, path: PathLike, *, align: bool = False, take: str | Iterable[str] = ()) -> dict[str, Any]:
-        """Add the tokens and base entries that only another tokenizer has. Where the two differ in a flag, a role or a template, this one stays as it is unless you take the other's. Returns the figures of what the two have in common."""
+        """Add the tokens and base entries that only another tokenizer has. Where the two differ in a flag, a role or a template, this one stays as it is unless you take the other's. Returns tts figures, as the command's JSON has them."""
     def move(self, *tokens: str, to: int) -> None:
         """Give added tokens the ids from one on. Those in between shift to make room."""
     def add_range(self, pattern: str, first: int | float | str | Decimal, last: int | float | str | Decimal, *, step: int | float | str | Decimal = 1, repeat: bool = False, over: dict[str, str | list[str]] = {}, special: bool | None = None, normalized: bool | None = None, lstrip: bool | None = None, rstrip: bool | None = None, single_word: bool | None = None, listed: bool = False, into: str | None = None, first_id: int | None = None) -> None:
@@ -43,7 +43,7 @@ class EditMethods:
     def replace(self, old: str, new: str, *tokens: str) -> None:
         """Find and replace in the added tokens' names, keeping their ids. Where the replacement holds the text sought, it is not replaced a second time."""
     def retrain(self, text: PathLike | Iterable[PathLike], entries: int, *, field: str | Iterable[str] = ()) -> dict[str, Any]:
-        """Learn a new base vocabulary, and keep the pipeline, added tokens, roles and templates. Returns the figures of what it saves and changes."""
+        """Learn a new base vocabulary, and keep the pipeline, added tokens, roles and templates. Returns tts figures, as the command's JSON has them."""
     def set_role(self, role: str, token: str | None, *, first_id: int | None = None) -> None:
         """Give a role to a token, which is added if it is new."""
     def set(self, key: str, value: Any, *, renumber: bool = False) -> None:
@@ -59,6 +59,6 @@ class EditMethods:
     def set_template(self, text: str | None, name: str = 'default', *, processor: bool = False) -> None:
         """Write a chat template."""
     def trim(self, text: PathLike | Iterable[PathLike], *, field: str | Iterable[str] = ()) -> dict[str, Any]:
-        """Drop the base entries that a corpus does not need, and renumber. Returns the figures of what it saves and changes."""
+        """Drop the base entries that a corpus does not need, and renumber. Returns tts figures, as the command's JSON has them."""
     def update(self, source: PathLike, *, encoding: str | None = None) -> None:
         """Rename, re-flag, move and add tokens as a table says, such as one that `tokens --csv` wrote. A row with a known id changes that token. A name that another id has is a move, and any other row is added."""

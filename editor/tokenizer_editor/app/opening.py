@@ -5,8 +5,8 @@ from dataclasses import replace
 from ..core.cancel import Cancel
 from ..core.progress import Progress, quietly
 from ..features.gguf.source import open_gguf
-from ..storage.base_model import with_base_named, with_borrowed_tokenizer
-from ..storage.reading import Opened, lacks_tokenizer, read_address
+from ..storage.base_model import with_base_named, with_tokenizer
+from ..storage.reading import Opened, read_address
 
 
 def read_tokenizer(
@@ -24,7 +24,7 @@ def read_tokenizer(
     opened = (None if part else open_gguf(address)) or read_address(address, progress, cancel, like, part)
     if base is not None:
         opened = replace(opened, source=with_base_named(opened.source, opened.snapshot, base))
-    return with_borrowed_tokenizer(opened, progress, cancel) if lacks_tokenizer(opened.snapshot) else opened
+    return with_tokenizer(opened, progress, cancel)
 
 
 def open_address(

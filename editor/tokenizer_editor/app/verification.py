@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import reduce
+from functools import cache, reduce
 
-from ..checks.baseline import Baseline
+from ..checks.baseline import Baseline, is_new_warning
 from ..checks.compare.cuts import Recut
 from ..checks.problem import Problem
 from ..checks.repeats import once_each
@@ -131,6 +131,7 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
     """
     context.progress("Checking the files…")
     check_sizes((edited := unsaved.edited).contents())
+    donors = cache(lambda: list(_donors(unsaved, context)))
     try:
         with _loading(edited, context) as loaded:
             in_files = [*baseline.check_files(unsaved, context.cancel), *RULES.edit_problems(unsaved)]
@@ -144,8 +145,8 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
             found = RULES.loader_findings(loaders, context.cancel)
             if has_other_entries(baseline.saved, edited):
                 context.progress("Trying the whole vocabulary…")
-                donors = (each.snapshot for each in _donors(unsaved, context))
-                if faults := " ".join(vocabulary_faults(unsaved, loaders, context, donors)):
+                theirs = (each.snapshot for each in donors())
+                if faults := " ".join(vocabulary_faults(unsaved, loaders, context, theirs)):
                     raise RefusedError(f"Nothing was written, because the vocabulary failed its check. {faults}")
                 found = replace(found, coverage=replace(found.coverage, ids=edited.size))
             served = baseline.check_targets(loaders, context)
@@ -155,7 +156,10 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
         found = baseline.with_loader_origins(found, edited, context).joined(
             served if edited.own_runtime else replace(served, crash=None)
         )
-        problems = once_each(_with_adopted_warnings([*in_files, *found.problems], unsaved, context))
+        problems = [*in_files, *found.problems]
+        for donor in donors() if unsaved.id_map.is_adopted and any(map(is_new_warning, problems)) else ():
+            problems = Baseline(Unsaved.of(donor), RULES).with_warnings_inherited(problems, edited, context)
+        problems = once_each(problems)
     except LoaderUnavailableError as error:
         raise _unverified(str(error)) from None
     refuse_harm(problems, unsaved, context)
@@ -170,17 +174,6 @@ def _donors(unsaved: Unsaved, context: Context) -> Iterator[Opened]:
     for donor in unsaved.id_map.donors:
         with suppress(UnreadableError):
             yield read_tokenizer(donor.address, cancel=context.cancel)
-
-
-def _with_adopted_warnings(problems: list[Problem], unsaved: Unsaved, context: Context) -> list[Problem]:
-    """An adopted tokenizer is wanted whole, so a warning that it has in its own folder is inherited too."""
-    doubtful = [each for each in problems if each.blocks and not each.inherited and each.severity == "warning"]
-    for donor in _donors(unsaved, context) if unsaved.id_map.is_adopted and doubtful else ():
-        baseline = Baseline(Unsaved.of(donor), RULES)
-        labelled = baseline.with_loader_origins(Findings(doubtful, []), unsaved.edited, context).problems
-        own = {id(was): now for was, now in zip(doubtful, labelled, strict=True) if now.inherited}
-        problems = [own.get(id(each), each) for each in problems]
-    return problems
 
 
 def recut_problems(unsaved: Unsaved, found: Findings, context: Context) -> list[Problem]:

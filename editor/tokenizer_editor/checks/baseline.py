@@ -8,7 +8,7 @@ from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
 from ..encoding.loaders import Loaders
 from ..operations.unsaved import Unsaved
-from .problem import Problem
+from .problem import Problem, key_parts
 from .repeats import once_each
 from .rules import library_formats, loading
 from .runner import Findings, Rules
@@ -57,6 +57,14 @@ class Baseline:
         rests_on_old = any(problem.inherited and problem.blocks for problem in problems)
         return replace(found, problems=problems, crash=found.crash or (old.crash if rests_on_old else None))
 
+    def with_warnings_inherited(
+        self, problems: Sequence[Problem], adopter: Snapshot, context: Context
+    ) -> list[Problem]:
+        """This tokenizer was adopted, and is wanted whole. So a warning that it has in its own folder is old too."""
+        doubtful = Findings(list(filter(is_new_warning, problems)), [])
+        labelled = iter(self.with_loader_origins(doubtful, adopter, context).problems)
+        return [next(labelled) if is_new_warning(each) else each for each in problems]
+
     def with_origins(
         self, problems: Iterable[Problem], snapshot: Snapshot, old_problems: Sequence[Problem]
     ) -> list[Problem]:
@@ -69,7 +77,7 @@ class Baseline:
                 return True  # It splits as it did before there was a tokenizer.json to differ from.
             if subjects is None:
                 # A loader that could not load the folder before hid whatever else was wrong.
-                loader = problem.key[0] if isinstance(problem.key, tuple) else problem.key
+                loader = key_parts(problem.key)[0]
                 had_failed = any((rule.name, loader) in known for rule in _FAILED_LOADS)
                 return self.rules[problem.rule].given == "loaders" and had_failed
             return all(name in subjects or snapshot.id_of(name) in subjects for name in problem.tokens)
@@ -94,6 +102,11 @@ class Baseline:
             return (snapshot.id_of(name) or 0) >= self.saved.size and self.saved.id_of(name) is None
 
         return not problem.blocks and any(map(is_appended, problem.tokens))
+
+
+def is_new_warning(problem: Problem) -> bool:
+    """Of those that stop a save."""
+    return problem.blocks and not problem.inherited and problem.severity == "warning"
 
 
 def subjects_of(problems: Iterable[Problem], snapshot: Snapshot) -> Known:

@@ -42,6 +42,11 @@ class Fix:
         return OfOnePart(name=self.title, operations=self.operations, part=self.part)
 
 
+def key_parts(key: Hashable) -> tuple[Hashable, ...]:
+    """The key of a finding about one loader is that loader's own, or starts with it."""
+    return key if isinstance(key, tuple) else (key,)
+
+
 @dataclass(frozen=True)
 class Finding:
     """What a rule yields. `key` tells apart a rule's findings on the same tokens.

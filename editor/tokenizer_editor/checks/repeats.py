@@ -4,13 +4,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from ..core.phrases import in_a_row
-from .problem import Problem
+from .problem import Problem, key_parts
 
 
 def _identity(place: int, problem: Problem) -> Hashable:
     if not problem.loader:
         return place
-    subject = problem.key[1:] if isinstance(problem.key, tuple) else ()
+    subject = key_parts(problem.key)[1:]
     return problem.rule, subject, problem.file, problem.tokens, problem.severity, problem.inherited
 
 

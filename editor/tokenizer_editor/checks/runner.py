@@ -14,7 +14,7 @@ from ..operations.repairs.base import changes_loaded_ids
 from ..operations.unsaved import Unsaved
 from .compare.cuts import Recut
 from .coverage import Coverage, coverage_of
-from .problem import SEVERITIES, Fix, Given, Problem, Rule
+from .problem import SEVERITIES, Fix, Given, Problem, Rule, key_parts
 from .rules import loading
 
 
@@ -93,10 +93,7 @@ class Rules(dict[str, Rule]):
         if skipped:
             problems.append(not_run(f"These rules could not run: {', '.join(skipped)}. {cause}"))
         labels: dict[Hashable, str] = {loader.key: loader.label for loader in loaders.all}
-        problems = [
-            replace(each, loader=labels.get(each.key[0] if isinstance(each.key, tuple) else each.key, ""))
-            for each in problems
-        ]
+        problems = [replace(each, loader=labels.get(key_parts(each.key)[0], "")) for each in problems]
         coverage = Coverage() if loading.model_file_fails.name in skipped else coverage_of(loaders)
         return Findings(problems, [loader.label for loader in loaders.real], next(iter(decisive), None), coverage)
 

@@ -151,7 +151,7 @@ def _add_id_map(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_destination(parser: argparse.ArgumentParser) -> None:
-    from ..features.weights.row_plan import Init, RowOptions
+    from ..features.weights.row_plan import Init
 
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--out", metavar="DIR", help="write to a new or empty folder; for a GGUF, to a new file")
@@ -161,7 +161,11 @@ def _add_destination(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--allow", metavar="RULE", action="append", type=_rule, help=help_text)
     model = parser.add_argument_group("the model's weights")
     model.add_argument("--weights", action="store_true", help="the model follows: --out becomes a whole model folder")
-    model.add_argument("--init", choices=get_args(Init), help=f"how new rows start (default: {RowOptions.init})")
+    model.add_argument(
+        "--init",
+        choices=get_args(Init),
+        help="how new rows start (default: the other model's rows after adopt or merge, else pieces)",
+    )
     model.add_argument(
         "--like", nargs=2, metavar=("TOKEN", "TEXT"), action="append", help="start this token's row from this text"
     )

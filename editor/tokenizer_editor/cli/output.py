@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ..app.opening import open_address, read_tokenizer
-from ..app.upload import quoted
 from ..core.errors import (
     EditorError,
     HarmError,
@@ -20,6 +19,7 @@ from ..core.errors import (
     PartRefusedError,
     wants_base_named,
 )
+from ..core.paths import shell_quoted
 from ..core.progress import Bytes
 from ..storage.reading import Opened
 from ..storage.source import Source
@@ -143,7 +143,7 @@ def way_out(error: EditorError | None) -> str:
     if isinstance(error, PartRefusedError):
         return f"To edit one part alone, give --part {error.parts[0]}."
     if isinstance(error, NeedsBaseError) and error.shared:
-        return f"To change it all the same, give --base {quoted(error.shared)}."
+        return f"To change it all the same, give --base {shell_quoted(error.shared)}."
     if wants_base_named(error):
         return "Name the base with --base PATH, or --base hf://OWNER/NAME."
     if isinstance(error, NeedsRenumberingError):

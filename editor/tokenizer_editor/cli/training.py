@@ -4,9 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ..app.upload import quoted
 from ..core.escapes import visible
-from ..core.paths import typed_path
+from ..core.paths import shell_quoted, typed_path
 from ..core.phrases import count, id_spans
 from ..encoding.context import Context
 from ..encoding.pool import Pool
@@ -73,7 +72,7 @@ def untrained(arguments: Namespace, pool: Pool) -> int:
         )
     say(ranking.summary)
     if free := [each["content"] for each in rows if each.get("free")]:
-        command = f"add PATH TOKEN {quoted(f'--into={free[0]}')} --weights --allow entry-taken-over"
+        command = f"add PATH TOKEN {shell_quoted(f'--into={free[0]}')} --weights --allow entry-taken-over"
         say(f"Your corpus leaves {len(free):,} free. To give a token the first one's id: {command}")
     elif rows and corpus:
         say("None is free: your corpus or a file uses each, or other entries are merged from it.")

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from ..core import limits
 from ..core.errors import CancelledError, LoaderError, RefusedError, UnreadableError
-from ..core.schema.vocabulary import WORD_END, piece_bytes
 from ..core.snapshot.in_effect import lower_cases, written_pipeline
 from ..core.snapshot.snapshot import Snapshot
 from ..core.snapshot.spelling import Spelling
@@ -76,11 +75,9 @@ def cut_as_written(snapshot: Snapshot, texts: Sequence[str], context: Context) -
     return ask_library(context, list[str], "cut_up", pre_tokenizer=pre_tokenizer, texts=texts) if pre_tokenizer else []
 
 
-def text_of(snapshot: Snapshot, pieces: Sequence[str], errors: str = "backslashreplace") -> str:
+def text_of(snapshot: Snapshot, pieces: Sequence[str]) -> str:
     """Of the pieces of one word. A character may be spread over several."""
-    prefix = snapshot.vocabulary.prefix if snapshot.vocabulary else ""
-    names = (piece.removeprefix(prefix).removesuffix(WORD_END) or piece for piece in pieces)
-    return b"".join(piece_bytes(name, snapshot.is_byte_level) for name in names).decode(errors=errors)
+    return b"".join(map(Spelling.of(snapshot).bare_text, pieces)).decode(errors="backslashreplace")
 
 
 def cut_entries(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import Self
+from typing import Any, Self
 
 from pydantic import InstanceOf
 
@@ -65,6 +65,15 @@ class Reported(Compound):
     json_key: str = "corpus"
 
 
+class Reporting(Operation):
+    """An edit that resolves to a `Reported`."""
+
+    def returned(self, applied: Applied) -> dict[str, Any]:
+        """Its figures, as the command's JSON has them."""
+        assert isinstance(applied.operation, Reported)
+        return dict(applied.operation.figures)
+
+
 class OfOnePart(Compound):
     """Edits that were worked out from one tokenizer's files, and mean nothing in the model's others."""
 
@@ -113,7 +122,7 @@ class NoEdit(Operation):
         return ()
 
 
-class Replace(Operation):
+class UseVersion(Operation):
     """Put another version in the place of all the files. `ids` lead there."""
 
     name: str
@@ -134,7 +143,7 @@ class Replace(Operation):
         return None
 
 
-class Restore(Replace):
+class Restore(UseVersion):
     """A stored version of all the parts. `set_aside` are rows that it had."""
 
     mends_ids = True

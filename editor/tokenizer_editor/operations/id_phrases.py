@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ..core.formats.referring import ReferringFile
 from ..core.formats.token_keys import Path, sites_in
-from ..core.schema.vocabulary import WORD_END, byte_of, joined
+from ..core.schema.vocabulary import byte_of, joined
 from ..core.snapshot.snapshot import Snapshot
 from ..core.snapshot.spelling import Spelling
 from ..encoding.context import Context
@@ -50,10 +50,10 @@ def _with_bytes_read(pieces: Sequence[str]) -> Iterator[str]:
 
 def _words(snapshot: Snapshot, pieces: Sequence[str], fixed: set[str]) -> list[str]:
     """Each stretch that the model cuts at once, spelt as one entry would be."""
-    assert snapshot.vocabulary
-    prefix, words = snapshot.vocabulary.prefix, list[str]()
+    spelling, words = Spelling.of(snapshot), list[str]()
+    prefix, suffix = spelling.prefix, spelling.suffix
     for name in _with_bytes_read(pieces):
-        is_open = words and not (words[-1].endswith(WORD_END) or {words[-1], name} & fixed)
+        is_open = words and not ((suffix and words[-1].endswith(suffix)) or {words[-1], name} & fixed)
         words.append(joined(words.pop(), name, prefix) if is_open and name.startswith(prefix) else name)
     return words
 

@@ -17,7 +17,7 @@ from ..core.snapshot.snapshot import Snapshot
 from . import hub_cache
 from .hub_address import HubAddress
 from .members import is_tokenizer_folder
-from .reading import Opened, is_path, read_address
+from .reading import Opened, is_path, lacks_tokenizer, read_address
 from .source import Source
 
 # Where an export puts a base that had to change.
@@ -117,8 +117,12 @@ def _has_config(folder: Path) -> bool:
     return False
 
 
-def with_borrowed_tokenizer(adapter: Opened, progress: Progress, cancel: Cancel | None) -> Opened:
+def with_tokenizer(opened: Opened, progress: Progress, cancel: Cancel | None) -> Opened:
     """peft saves no tokenizer, so most adapters are used with their base's, or with that of the adapter around them."""
+    return _with_borrowed_tokenizer(opened, progress, cancel) if lacks_tokenizer(opened.snapshot) else opened
+
+
+def _with_borrowed_tokenizer(adapter: Opened, progress: Progress, cancel: Cancel | None) -> Opened:
     snapshot, source = adapter.snapshot, adapter.source
     base = None if (lender := _adapter_around(source)) else find_base(source, snapshot, progress, cancel)
     if (lender := lender or base) is None or lender.snapshot.vocabulary is None:

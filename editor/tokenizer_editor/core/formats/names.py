@@ -93,6 +93,18 @@ _OTHERS = re.compile(
 )
 
 
+_OF_THE_MODEL = {
+    *(MODEL_CONFIG, GENERATION_CONFIG, *PROCESSOR_CONFIGS, TEMPLATE_JSON, SENTENCE_MODULES, SENTENCE_PROMPTS),
+    *(*SENTENCE_CONFIGS, DECISION_CONFIG, DECISION_TEMPLATE, AUDIO_TOKENIZER_CONFIG, "video_processor_config.json"),
+}
+
+
+def is_of_model(name: str) -> bool:
+    """Whether a member stays when the model gets another tokenizer. Most subfolders hold its modules."""
+    is_below = "/" in name and not name.startswith(TEMPLATE_FOLDER)
+    return is_below or name in _OF_THE_MODEL or is_adapter_config(name)
+
+
 def is_member(name: str) -> bool:
     """Whether a relative path names a tokenizer or config file. Weights and outside paths never do."""
     return name in _EDITED or _OTHERS.fullmatch(name) is not None

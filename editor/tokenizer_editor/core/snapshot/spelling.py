@@ -39,12 +39,18 @@ class Spelling(NamedTuple):
             return f"with {mark}" if (mark := self.suffix or self.prefix) else "as whole words"
         return "in bytes, with Ġ" if self.is_byte_level else "with ▁"
 
+    def _bare(self, name: str) -> str:
+        return name.removeprefix(self.prefix).removesuffix(self.suffix) or name
+
+    def bare_text(self, name: str) -> bytes:
+        """Without the marks that tell its place in a word."""
+        return piece_bytes(self._bare(name), self.is_byte_level)
+
     def texts(self, name: str) -> tuple[bytes, ...]:
         """The likeliest first. A word's own piece stands for the space before it too, as it does in most text."""
         if not self.drops_spaces or MARKER.fullmatch(name):
             return (piece_bytes(name, self.is_byte_level),)
-        bare = name.removeprefix(self.prefix).removesuffix(self.suffix) or name
-        text = piece_bytes(bare, self.is_byte_level)
+        bare, text = self._bare(name), self.bare_text(name)
         if not (name.endswith(self.suffix) if self.suffix else bare == name):
             return (text,)
         return (text, b" " + text) if _stands_alone(bare) else (b" " + text,)
@@ -53,7 +59,7 @@ class Spelling(NamedTuple):
         """Whether text hardly ever reaches it while another entry has the same, as with <0x61> beside “a”."""
         if not self.drops_spaces:
             return byte_of(name) is not None
-        bare = name.removeprefix(self.prefix).removesuffix(self.suffix)
+        bare = self._bare(name)
         return _stands_alone(bare) and (bare == name) == bool(self.suffix)
 
     def words(self, text: bytes) -> list[str]:

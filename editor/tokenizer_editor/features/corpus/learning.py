@@ -7,8 +7,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ...core.schema.vocabulary import byte_of, joined, piece_bytes
+from ...core.snapshot.spelling import Spelling
 from ...encoding.context import Context
-from ...encoding.cutting import ask_library, cut_as_written, text_of
+from ...encoding.cutting import ask_library, cut_as_written
 from ...encoding.worker.protocol import FIRST_SYMBOL, Trained, are_letters
 from ...operations.entries import AddEntries, extensible_vocabulary
 from .tally import Tally
@@ -112,7 +113,8 @@ class _Learner:
             found = self._with_characters(found, trained.uses[1])
         first = {each.name: each for each in reversed(found)}
         found = [each for each in found if first[each.name] is each]
-        texts = {each.name: text_of(self._snapshot, [each.name], "ignore") for each in found}
+        bare_text = Spelling.of(self._snapshot).bare_text
+        texts = {each.name: bare_text(each.name).decode(errors="ignore") for each in found}
         cut = set(cut_as_written(self._snapshot, list(texts.values()), self._context))
         return without_struck(found, {name for name, text in texts.items() if text in cut or self._is_unfit(name)})
 

@@ -9,7 +9,7 @@ from ...core.snapshot.in_effect import input_names
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...operations.base import Operation
-from ...operations.compound import Reported, Restore
+from ...operations.compound import Reported, UseVersion
 from ...operations.roles import set_framing
 from ...operations.token_store import with_decoder
 from ...operations.unsaved import Unsaved
@@ -55,7 +55,7 @@ def count_for_new(config: Snapshot, corpus: Corpus, context: Context) -> Counted
 def new_tokenizer(training: Training) -> Reported:
     """The edit that makes a whole tokenizer of a new config."""
     title, trained = "Train a tokenizer", training.step.apply(training.counted.snapshot).snapshot
-    step = Restore(name=title, version=trained, ids=IdMap(is_new_vocabulary=True))
+    step = UseVersion(name=title, version=trained, ids=IdMap(is_new_vocabulary=True))
     return Reported(name=title, operations=[step], remarks=training.sentences, figures=training.as_dict())
 
 

@@ -4,8 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from ...operations.base import Applied, Operation
-from ...operations.compound import Reported
+from ...operations.compound import Reporting
 from ...operations.fields import Option
 from . import FIELD_HELP, TEXT_HELP
 from .reading import Corpus
@@ -21,7 +20,7 @@ def _given(fields: Any) -> Any:
 Fields = Annotated[list[str], BeforeValidator(_given)]
 
 
-class CorpusOperation(Operation):
+class CorpusOperation(Reporting):
     reads_elsewhere = True
     is_repeatable = False
 
@@ -33,8 +32,3 @@ class CorpusOperation(Operation):
     @property
     def corpus(self) -> Corpus:
         return Corpus(self.text, self.field)
-
-    def returned(self, applied: Applied) -> dict[str, Any]:
-        """The figures of what it saves and changes."""
-        assert isinstance(applied.operation, Reported)
-        return dict(applied.operation.figures)

@@ -17,8 +17,8 @@ from ...core.snapshot.loaded_ids import all_ids
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...encoding.cutting import load, real_loader
-from ...operations.compound import Replace, Reported
-from ...operations.fields import Option
+from ...operations.compound import Reported, UseVersion
+from ...operations.fields import InvalidFieldError, Option
 from ...operations.id_phrases import SetPhrases, cut_anew, phrases_in
 from ...operations.pipeline import WritePipeline
 from ...operations.repairs.loading import UseGenericClass
@@ -53,6 +53,8 @@ class Adopt(WithOther):
         return f"Adopt the tokenizer of {self.other}"
 
     def with_opened(self, other: Opened, unsaved: Unsaved, context: Context) -> Reported:
+        if self.field and not self.text:
+            raise InvalidFieldError("text", "a field needs a corpus to read.")
         _require_fit(unsaved, other)
         if corpus := Corpus(self.text, self.field) if self.text else None:
             corpus.check()
@@ -62,7 +64,8 @@ class Adopt(WithOther):
         rows = max(other.snapshot.architecture.output_rows or 0, result.size)
         names = {index: name for name, index in all_ids(other.snapshot).items() if index not in matching.by_role}
         donor = donor_of(other, names, rows)
-        if id_map and unsaved.weights is None:  # No save will see to that.
+        # Where ids change, a save with the model sees to that.
+        if unsaved.weights is None if id_map else other.snapshot.architecture.output_rows:
             result = SetVocabSize(rows=rows).edit(result)
         share = corpus_share(other.snapshot, matching.by_text, corpus, context) if corpus else None
         figures = {"tokens": result.size, "shared": len(matching.by_text), "corpus_share": share}
@@ -71,14 +74,22 @@ class Adopt(WithOther):
             steps, remarks, summary = [], [], "This model has that tokenizer already."
         else:
             ids = replace(id_map, is_new_vocabulary=bool(id_map), is_adopted=True, donors=[donor])
-            steps = [Replace(name=title, version=result, ids=ids)]
+            steps = [UseVersion(name=title, version=result, ids=ids)]
             summary = _shares(result, matching, share, corpus)
             remarks = [
                 *_about_rows(old, result, matching, donor, started, unsaved.weights is not None),
                 *(note.text for note in notes if not note.is_routine),
                 *_about_frame(old, result),
             ]
-        return self.reported(title, steps, Adopt(other=other.source.address), summary, remarks, figures)
+        return Reported(
+            name=title,
+            operations=steps,
+            recorded=[Adopt(other=other.source.address)],
+            summary_line=summary,
+            remarks=remarks,
+            figures=figures,
+            json_key=self.op,
+        )
 
 
 def _require_fit(unsaved: Unsaved, other: Opened) -> None:
@@ -87,7 +98,7 @@ def _require_fit(unsaved: Unsaved, other: Opened) -> None:
     if old.parts or old.place.is_of_diffusers:
         raise RefusedError("This model is made of several parts, which name their tokenizers' classes themselves.")
     if weights and weights.is_adapter:
-        raise RefusedError("An adapter shares its base's tokenizer. Merge it into its base, and open the result.")
+        raise RefusedError("An adapter shares its base's tokenizer. Join them with peft's merge_and_unload() first.")
     if old.architecture.is_ctc:
         raise RefusedError("A CTC model has an output for each letter, which other tokens cannot take over.")
     if names_own_class(new.settings):

@@ -61,7 +61,7 @@ def _partings(ours: str | None, theirs: str) -> tuple[str, str]:
     return "none" if ours is None else one, other
 
 
-def picked(conflicts: Sequence[Conflict], picks: Sequence[str], ours: Snapshot, other: Snapshot) -> list[Conflict]:
+def picked(conflicts: Sequence[Conflict], picks: Sequence[str], other: Snapshot) -> list[Conflict]:
     """Each pick is a conflict's key, or a kind for all of those. One that has been settled already is no mistake."""
     subjects = {
         "flags": other.table.by_content,
@@ -71,7 +71,7 @@ def picked(conflicts: Sequence[Conflict], picks: Sequence[str], ours: Snapshot, 
     wanted = set()
     for pick in picks:
         word, _, name = pick.partition(":")
-        kind = next((each for each in get_args(Kind) if each.rstrip("s") == word.strip().lower().rstrip("s")), None)
+        kind = next((each for each in get_args(Kind) if word.lower() in (each, f"{each}s")), None)
         if kind is None or (name and name not in subjects[kind]):
             known = quote_some(each.key for each in conflicts) or "none"
             raise RefusedError(f"{quote(pick)} names no conflict. These two have {known}.")

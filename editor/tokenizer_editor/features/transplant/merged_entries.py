@@ -51,7 +51,7 @@ def with_entries(ours: Snapshot, other: Snapshot, new: Sequence[str], context: C
         with collecting_notes():
             trial = append_entries(ours, new, merges)
         with load_as_written(trial, context) as loaders:
-            cuts = real_loader(loaders).entry_pieces(waiting) if trial.tokenizer or trial.vocabulary else []
+            cuts = real_loader(loaders).entry_pieces(waiting)
         pairs = {name: ids for name, ids in zip(waiting, cuts, strict=True) if len(ids) == 2}
         merges += [(trial.name_of(left) or "", trial.name_of(right) or "") for left, right in pairs.values()]
         waiting = [name for name, ids in zip(waiting, cuts, strict=True) if len(ids) > 2]

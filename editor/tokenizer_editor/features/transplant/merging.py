@@ -1,6 +1,6 @@
 """Adding to a tokenizer what only another has, and giving both the same ids."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated
 
@@ -14,7 +14,7 @@ from ...core.snapshot.in_effect import written_pipeline
 from ...core.snapshot.loaded_ids import all_ids
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
-from ...operations.compound import Replace, Reported
+from ...operations.compound import Reported, UseVersion
 from ...operations.entries import names_by_id
 from ...operations.fields import Option
 from ...operations.renumbering import renumbered
@@ -49,17 +49,17 @@ class Merge(WithOther):
         require_sound_pair(unsaved, other)
         require_same_kind(ours := unsaved.edited, theirs := other.snapshot)
         conflicts, title = conflicts_between(ours, theirs), f"Merge with {other.source.name}"
-        taken = picked(conflicts, self.take, ours, theirs)
+        taken = dict.fromkeys(picked(conflicts, self.take, theirs))
         entries, markers = missing_entries(ours, theirs)
         tokens = _missing_tokens(ours, theirs)
         with collecting_notes() as notes:
             result = _with_all(ours, theirs, [*entries, *markers * self.align], tokens, bool(entries), context)
             result = _aligned(result, theirs) if self.align else result
-            for operation in taking(taken, result, theirs):
+            for operation in taking(list(taken), result, theirs):
                 result = operation.edit(result)
-        id_map, ids = IdMap.by_name(all_ids(ours), all_ids(result)), all_ids(result)
+        id_map = IdMap.by_name(all_ids(ours), ids := all_ids(result))
         donor = donor_of(other, {ids[name]: name for name in all_ids(theirs) if name in ids})
-        steps = [Replace(name=title, version=result, ids=replace(id_map, donors=[donor] * bool(id_map.new)))]
+        steps = [UseVersion(name=title, version=result, ids=replace(id_map, donors=[donor] * bool(id_map.new)))]
         figures = {
             "tokens": len(tokens),
             "entries": len(entries),
@@ -69,7 +69,15 @@ class Merge(WithOther):
         summary = [_summary(len(tokens), len(entries), len(id_map.moved), self.align), *_told(conflicts, taken)]
         remarks = [*(note.text for note in notes if not note.is_routine), *_about_pipeline(ours, theirs)]
         recorded = self.model_copy(update={"other": other.source.address})
-        return self.reported(title, steps * (result is not ours), recorded, "\n".join(summary), remarks, figures)
+        return Reported(
+            name=title,
+            operations=steps * (result is not ours),
+            recorded=[recorded],
+            summary_line="\n".join(summary),
+            remarks=remarks,
+            figures=figures,
+            json_key=self.op,
+        )
 
 
 def _missing_tokens(ours: Snapshot, theirs: Snapshot) -> list[AddedToken]:
@@ -121,7 +129,7 @@ def _about_pipeline(ours: Snapshot, theirs: Snapshot) -> Iterator[str]:
         yield "This one keeps its normalizer and pre-tokenizer. The other's differ, and may cut some text otherwise."
 
 
-def _told(conflicts: Sequence[Conflict], taken: Sequence[Conflict]) -> Iterator[str]:
+def _told(conflicts: Sequence[Conflict], taken: Container[Conflict]) -> Iterator[str]:
     for each in conflicts[:_MOST_CONFLICTS_TOLD]:
         winner = "The other's was taken" if each in taken else "This one's stays"
         yield f"Conflict {quote(each.key)}: {each.ours} here, {each.theirs} there. {winner}."

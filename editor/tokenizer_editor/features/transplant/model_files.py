@@ -26,22 +26,10 @@ from ...operations.stopping import StopAt
 from ...operations.token_store import released
 from ...operations.token_writing import add
 
-_OF_THE_MODEL = {
-    *(names.MODEL_CONFIG, names.GENERATION_CONFIG, *names.PROCESSOR_CONFIGS, names.TEMPLATE_JSON),
-    *(names.SENTENCE_MODULES, names.SENTENCE_PROMPTS, *names.SENTENCE_CONFIGS),
-    *(names.DECISION_CONFIG, names.DECISION_TEMPLATE, names.AUDIO_TOKENIZER_CONFIG, "video_processor_config.json"),
-}
-
-
-def is_of_model(name: str) -> bool:
-    """Subfolders hold its modules and second tokenizers, and one of them the tokenizer's named templates."""
-    is_below = "/" in name and not name.startswith(names.TEMPLATE_FOLDER)
-    return is_below or name in _OF_THE_MODEL or names.is_adapter_config(name)
-
 
 def tokenizer_alone(snapshot: Snapshot) -> Snapshot:
     """It names its class, which its model's config may have done for it."""
-    alone = Snapshot({name: file for name, file in snapshot.files.items() if not is_of_model(name)})
+    alone = Snapshot({name: file for name, file in snapshot.files.items() if not names.is_of_model(name)})
     if alone.named_class is None:
         return alone.with_setting("tokenizer_class", snapshot.named_class or snapshot.class_name)
     return alone
@@ -62,7 +50,9 @@ def with_needed_tokens(new: Snapshot, old: Snapshot, heirs: Mapping[int, int]) -
     needed = [
         each.token
         for each in references_to(old, gone, are_entries=True)
-        if each.bond == "needs" and is_of_model(each.file) and role_of(each.key.split(".")[-1]) not in STANDARD_ROLES
+        if each.bond == "needs"
+        and names.is_of_model(each.file)
+        and role_of(each.key.split(".")[-1]) not in STANDARD_ROLES
     ]
     wanted = sorted({*needed, *roles.values()}.intersection(gone), key=lambda name: old.id_of(name) or 0)
     if wanted:
@@ -93,7 +83,7 @@ def with_model_files(new: Snapshot, old: Snapshot, id_map: IdMap) -> Snapshot:
     ends = ((token.content, id_map.follow(token.id)) for token in old.table.tokens)
     renames = {name: heir for name, now in ends if now is not None and (heir := new.name_of(now) or name) != name}
     kept = released(old, gone, ReferringFile)
-    followed = replace(old, files={name: file for name, file in kept.files.items() if is_of_model(name)})
+    followed = replace(old, files={name: file for name, file in kept.files.items() if names.is_of_model(name)})
     followed = followed.apply(MoveIds(id_map.moved), Rename(renames, old.table.by_content))
     for file in old.files_of(ReferringFile):
         for key, value in _role_keys(file, old, new, id_map).items():

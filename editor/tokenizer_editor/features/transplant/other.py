@@ -1,46 +1,33 @@
 """The other tokenizer of an adoption or a merge."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated
 
 from ...core.errors import RefusedError
 from ...core.phrases import quote_some
 from ...core.schema.id_map import Donor
 from ...core.snapshot.loaded_ids import misloaded
-from ...core.values import Json
 from ...encoding.context import Context
-from ...operations.base import Applied, Operation
-from ...operations.compound import Reported
+from ...operations.base import Operation
+from ...operations.compound import Reported, Reporting
 from ...operations.fields import Positional
 from ...operations.unsaved import Unsaved
 from ...storage.reading import Opened
-from ..weights.opening import open_with_weights
+from ..weights.opening import counterpart, open_with_weights
 from ..weights.weights import weights_in
 
 
-class WithOther(Operation):
+class WithOther(Reporting):
     reads_elsewhere = can_move_ids = True
 
     other: Annotated[str, Positional("OTHER", "a folder, or hf://OWNER/NAME", is_address=True, keyword="path")]
 
     def resolve(self, unsaved: Unsaved, context: Context) -> Operation:
-        return self.with_opened(open_with_weights(self.other, context), unsaved, context)
+        return self.with_opened(counterpart(open_with_weights(self.other, context), unsaved.edited), unsaved, context)
 
     def with_opened(self, other: Opened, unsaved: Unsaved, context: Context) -> Reported:
         """As `resolve`, for the window, which has the other open already."""
         raise NotImplementedError
-
-    def reported(
-        self, title: str, steps: Sequence[Operation], step: Operation, summary: str, remarks: list[str], figures: Json
-    ) -> Reported:
-        """`step` stands for them in a recipe."""
-        told: Json = {"summary_line": summary, "remarks": remarks, "figures": figures, "json_key": self.op}
-        return Reported(name=title, operations=steps, recorded=[step], **told)
-
-    def returned(self, applied: Applied) -> dict[str, Any]:
-        """The figures of what the two have in common."""
-        assert isinstance(applied.operation, Reported)
-        return dict(applied.operation.figures)
 
 
 def require_sound_pair(unsaved: Unsaved, other: Opened) -> None:

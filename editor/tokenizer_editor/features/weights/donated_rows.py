@@ -11,7 +11,7 @@ from ...encoding.context import Context
 from ...operations.unsaved import Unsaved
 from .at_hand import tables_at_hand, weights_on_disk
 from .effective_rows import EffectiveRows, Side
-from .opening import open_with_weights
+from .opening import counterpart, open_with_weights
 from .parts import Part, TokenTable
 from .row_map import Reader, RowMap, are_alike, blocks_of
 from .row_plan import RowPlan
@@ -95,7 +95,7 @@ def donated_rows(part: Part, plan: RowPlan, context: Context, may_download: bool
     found: list[DonatedRows | None] = []
     for donor, asked in plan.donated:
         try:
-            other = Unsaved.of(open_with_weights(donor.address, context))
+            other = Unsaved.of(counterpart(open_with_weights(donor.address, context), part.tokenizer))
             is_far = not may_download and other.weights and not weights_on_disk(other)
             found.append(None if is_far else DonatedRows(donor, asked, tables_at_hand(other, context), part, plan))
         except (RefusedError, UnreadableError) as error:

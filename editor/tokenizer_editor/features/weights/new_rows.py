@@ -35,7 +35,7 @@ def find_new_rows(part: Part, plan: RowPlan, unsaved: Unsaved, context: Context,
         from .donated_rows import donated_rows  # It imports numpy.
 
         donated = donated_rows(part, plan, context, may_download=not is_dry_run)
-    found = zip(plan.donated, donated, strict=False)
+    found = zip(plan.donated, donated if all(table.takes_donated_rows for table in part.tables) else (), strict=False)
     taken = {row for (_, asked), read in found for row in (read.rows if read else asked)}
     texts = {row: text for row, text in plan.texts.items() if row not in taken}
     pieces = _old_pieces(texts, part.tokenizer, plan, unsaved, context) if texts else {}

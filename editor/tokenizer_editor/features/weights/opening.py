@@ -11,8 +11,8 @@ from ...core.progress import Progress, quietly
 from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...operations.unsaved import Unsaved
-from ...storage.base_model import find_base, with_borrowed_tokenizer
-from ...storage.reading import Opened, lacks_tokenizer, read_address
+from ...storage.base_model import find_base, with_tokenizer
+from ...storage.reading import Opened, read_address
 from ...storage.source import Source
 from . import lag, on_hub
 from .parts import Obstacle, Part
@@ -36,10 +36,16 @@ def with_weights(opened: Opened, progress: Progress = quietly, cancel: Cancel | 
 
 def open_with_weights(address: str, context: Context) -> Opened:
     """Another folder than the document's. Raises UnreadableError."""
-    opened = read_address(address, context.progress, context.cancel)
-    if lacks_tokenizer(opened.snapshot):
-        opened = with_borrowed_tokenizer(opened, context.progress, context.cancel)
-    return with_weights(opened, context.progress, context.cancel)
+    progress, cancel = context.progress, context.cancel
+    return with_weights(with_tokenizer(read_address(address, progress, cancel), progress, cancel), progress, cancel)
+
+
+def counterpart(other: Opened, ours: Snapshot) -> Opened:
+    """Of another model of several parts, the one that has the place of ours."""
+    if (name := ours.place.name) not in other.snapshot.parts:
+        return other
+    part = Unsaved.of(other).of_part(name)
+    return replace(other, snapshot=part.saved, weights=part.weights)
 
 
 def _require_whole_tokenizer(opened: Opened, adapter: Weights) -> None:

@@ -1,5 +1,6 @@
 """A model is a list of parts. A part is a tokenizer with the tensors that read its ids, wherever they lie."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,6 +55,11 @@ class TokenTable(NamedTuple):
     def has_vectors(self) -> bool:
         """Whether a row is what tells one token from another, as a bias or an adapter's update is not."""
         return self.kind in ("embedding", "per layer", "head") and self.axis == 0
+
+    @property
+    def takes_donated_rows(self) -> bool:
+        """Whether any other model's rows can start it. Experts' ids and an adapter's update cannot be mapped."""
+        return self.kind not in ("routing", "adapter") and math.prod(self.tensor.shape[: self.axis]) == 1
 
     def shape_with(self, rows: int) -> tuple[int, ...]:
         return (*self.tensor.shape[: self.axis], rows, *self.tensor.shape[self.axis + 1 :])

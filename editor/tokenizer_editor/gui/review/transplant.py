@@ -16,6 +16,7 @@ from ...features.transplant.adopting import Adopt
 from ...features.transplant.conflicts import Conflict, conflicts_between
 from ...features.transplant.merging import Merge
 from ...features.transplant.other import WithOther
+from ...features.weights.opening import counterpart
 from ...operations.base import Applied
 from ...operations.compound import Reported
 from ...operations.unsaved import Unsaved
@@ -39,7 +40,8 @@ class _OtherDialog(EditDialog):
 
     def __init__(self, parent: QWidget, document: LiveDocument, other: Opened, title: str, accept: str) -> None:
         super().__init__(parent, document, title, accept, 780, 360)
-        self._other = other
+        self._other = counterpart(other, document.snapshot)
+        self._asked: WithOther | None = None
         self._applied: Applied | None = None
         self.summary = label(wrap=True, bold=True)
         self.jobs = LongJob(self, document.pool, self.summary.setText)
@@ -47,7 +49,7 @@ class _OtherDialog(EditDialog):
         self.finished.connect(self.jobs.drop)
 
     def _work_out(self, operation: WithOther) -> None:
-        self._applied = None
+        self._asked, self._applied = operation, None
         self.ok.setEnabled(False)
         work = partial(_worked_out, operation, self._other, self.document.unsaved)
         self.jobs.start("Working it out…", work, self._show, self.refuse)
@@ -58,15 +60,16 @@ class _OtherDialog(EditDialog):
         self.summary.setText(applied.operation.summary_line.partition("\n")[0])
         moving = [renumbering_caution(self.document.weights)] * bool(applied.id_map.moved)
         self.message.say("\n".join([*applied.cautions, *moving]), "warning" if moving else "note")
-        self.ok.setEnabled(applied.snapshot is not self.document.snapshot)
+        self.ok.setEnabled(applied.snapshot is not self.document.snapshot or bool(applied.snapshot.parts))
 
     def refuse(self, reason: str) -> None:
         self.summary.setText("")
         self.message.say(reason)
 
     def apply(self) -> None:
-        if self._applied:
-            self.document.apply(self._applied.operation, self.reply())
+        if self._asked and self._applied:
+            # What was shown holds this part's files, so each other part has to work out its own.
+            self.document.apply(self._asked if self.document.snapshot.parts else self._applied.operation, self.reply())
 
 
 class _Fate(NamedTuple):
@@ -142,15 +145,16 @@ class MergeDialog(_OtherDialog):
         self._model = _ConflictsModel(other.source.name)
         self._model.box_clicked.connect(self._pick)
         self.table = TableView("Conflicts", self._model, ("take the other's", "<|a long name|>     ", None, None))
-        self.table.show_rows(conflicts_between(document.snapshot, other.snapshot), "No flag, role or template differs.")
+        conflicts = conflicts_between(document.snapshot, self._other.snapshot)
+        self.table.show_rows(conflicts, "No flag, role or template differs.")
         self.align = checkbox(
             "&Give the other's tokens the other's ids",
             "This one's own tokens follow them. Two fine-tunes of one base can then be averaged.",
         )
         self.align.toggled.connect(self._refresh)
         hint = label(f"{document.source.name} gets the tokens that only {other.source.name} has.", wrap=True)
-        conflicts = label("Where the two differ, this one stays as it is, unless you tick the row:")
-        self.set_body(hint, self.align, self.summary, conflicts, self.table, grow=self.table)
+        rule = label("Where the two differ, this one stays as it is, unless you tick the row:")
+        self.set_body(hint, self.align, self.summary, rule, self.table, grow=self.table)
         self._refresh()
 
     def _pick(self, row: int, _: int, is_taken: bool) -> None:

@@ -212,7 +212,7 @@ MENUS = (
         _committed("update", "Update from &table…", lambda on: on.tokens.update_from_table()),
         _committed("audit", "Audit a &dataset…", lambda on: on.workspace.go.to_corpus().choose_dataset(),
                    needs=_can("pipeline")),
-        Menu("Base &vocabulary", [
+        Menu("&Vocabulary", [
             _committed("extend", "&Extend from a corpus…", lambda on: on.workspace.go.to_corpus().open_extend(),
                        needs=_can("resize")),
             _committed("trim", "&Trim to a corpus…", lambda on: on.workspace.go.to_corpus().open_trim(),

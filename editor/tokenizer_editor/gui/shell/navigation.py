@@ -20,7 +20,6 @@ from ...core.snapshot.id_space import Stretch
 from ...core.snapshot.template_choice import TemplateChoice, template_choices
 from ...features.serving.served import OWN_LLAMA_CPP
 from ...operations.uses import Place
-from ...storage.reading import Opened
 from ..review.compare import ComparePanel
 from .layout import Tab
 from .pages import Pages
@@ -135,9 +134,6 @@ class Navigation:
     def to_compare(self) -> ComparePanel:
         self._show(Tab.COMPARE)
         return self._in.compare
-
-    def to_comparison(self, other: Opened) -> None:
-        self.to_compare().compare_with(other)
 
     def to_refused(self, widget: QWidget) -> None:
         # Asking for a page makes it, so the search ends at the first.

@@ -180,7 +180,7 @@ class Saving:
             dialog = SavedDialog(self._stack, headline, report, remaining, changes)
             dialog.setWindowTitle("Exported" if original else "Saved")
             if original and not then:  # A document that is about to close has nothing to compare.
-                dialog.offer("Compare with the original", partial(workspace.go.to_comparison, original))
+                dialog.offer("Compare with the original", lambda: workspace.go.to_compare().compare_with(original))
             dialog.finished.connect(lambda: then and then())
             dialog.open()
         elif then:
