@@ -266,3 +266,36 @@ def test_a_recipe_cannot_spoil_the_pipeline_that_it_adopts(ours, other, cli, tmp
     write(tmp_path, "recipe.json", {"version": 2, "steps": steps})
     ran = cli("apply", ours, "--recipe", tmp_path / "recipe.json", "--weights", "--dry-run", status=1)
     assert "decoder-loses-text" in ran.err
+
+
+def test_roles_that_a_class_supplied_are_written_where_another_class_loads(ours, adopt, tmp_path):
+    from transformers import AutoTokenizer
+
+    update(ours, "config.json", model_type="mistral")
+    write(other := tokenizer(tmp_path / "other", "bytes", ROLES["bytes"], documents(1)), CONFIG, {})
+    write(other, "config.json", {"model_type": "gpt2"})
+    assert AutoTokenizer.from_pretrained(adopt(ours, other)).eos_token == "<|endoftext|>"
+
+
+def test_a_model_keeps_its_stop_token_if_the_other_names_none(ours, adopt, tmp_path):
+    other = tokenizer(tmp_path / "other", "spaces", ROLES["spaces"])
+    out = adopt(ours, shutil.copy(other / TOKENIZER, tmp_path))
+    assert read(out, GENERATION)["eos_token_id"] in ([size := snapshot(other).size], size)
+    assert (rows(out)["<|endoftext|>"] == rows(ours)["<|endoftext|>"]).all()
+
+
+def test_the_copy_of_a_suppressed_token_is_suppressed_too(ours, adopt, tmp_path):
+    update(ours, GENERATION, begin_suppress_tokens=[0])
+    found = read(adopt(ours, model(tmp_path / "other", "spaces", 1)), GENERATION)
+    assert sorted(found["begin_suppress_tokens"]) == sorted(found["eos_token_id"]) == [1, 2]
+
+
+def test_a_second_adoption_waits_for_an_undo_and_other_edits_keep_the_size(ours, other, tmp_path):
+    with tokenizer_editor.open(ours) as editor:
+        editor.adopt(other)
+        with pytest.raises(tokenizer_editor.RefusedError, match="Undo that first"):
+            editor.adopt(model(tmp_path / "third", "spaces", 2))
+        editor.add("<a>", "<b>")
+        editor.remove("<b>", renumber=True)
+        editor.export(out := tmp_path / "out", weights=True)
+    assert len(load(out)[HEAD]) == len(load(other)[HEAD])

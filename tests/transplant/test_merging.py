@@ -140,3 +140,18 @@ def test_the_user_picks_the_others_side(differing, tmp_path):
 def test_kinds_that_cannot_be_merged_are_refused(one, other, reason, cli, tmp_path):
     folders = model(tmp_path / "ours", one), model(tmp_path / "other", other, texts=documents(1))
     assert reason in cli("merge", *folders, "--dry-run", status=1).err
+
+
+@pytest.mark.parametrize("padded", [0, 1])
+def test_aligning_gives_the_same_number_of_rows_although_one_was_padded(padded, tuned, cli, tmp_path):
+    cli("export", tuned[padded], "--weights", "--pad-to", 64, "--in-place")
+    cli("merge", *tuned, "--weights", "--in-place")
+    cli("merge", *tuned[::-1], "--align", "--weights", "--in-place")
+    assert load(tuned[0])[HEAD].shape == load(tuned[1])[HEAD].shape
+
+
+def test_a_classifier_of_the_same_base_has_no_row_for_our_head(tuned, cli, tmp_path):
+    ours, other = tuned
+    store(other, {EMBEDDING: load(other)[EMBEDDING]})
+    said = cli("merge", ours, other, "--weights", "--out", out := tmp_path / "out").err
+    assert np.allclose(rows(out, HEAD)["<b>"], row_in(0, b"<b>", HEAD), atol=0.5) and "needs training" in said

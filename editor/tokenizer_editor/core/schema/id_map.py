@@ -21,7 +21,7 @@ class Donor:
         if not (later.moved or later.dropped):
             return self
         names = {now: name for index, name in self.names.items() if (now := later.follow(index)) is not None}
-        return replace(self, names=names, vocab_size=None)
+        return self if names == self.names else replace(self, names=names, vocab_size=None)
 
 
 @dataclass(frozen=True)

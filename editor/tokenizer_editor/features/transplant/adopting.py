@@ -22,17 +22,17 @@ from ...operations.fields import InvalidFieldError, Option
 from ...operations.id_phrases import SetPhrases, cut_anew, phrases_in
 from ...operations.pipeline import WritePipeline
 from ...operations.repairs.loading import UseGenericClass
+from ...operations.token_store import with_defaults_written
 from ...operations.unsaved import Unsaved
 from ...storage.reading import Opened
 from ..corpus import FIELD_HELP
 from ..corpus.reading import Corpus
 from ..corpus.steps import Fields
 from ..corpus.tally import Tally, ids_in
-from ..weights.operations import SetVocabSize
 from ..weights.weights import weights_in
 from .matching import Matching
 from .model_files import tokenizer_alone, with_model_files, with_model_settings, with_needed_tokens, with_stop_ids
-from .other import WithOther, donor_of, require_sound_pair
+from .other import WithOther, donor_of, require_sound_pair, with_rows
 
 _TEXT_HELP = "a corpus, to tell how much of it has shared tokens; repeatable"
 
@@ -64,14 +64,17 @@ class Adopt(WithOther):
         rows = max(other.snapshot.architecture.output_rows or 0, result.size)
         names = {index: name for name, index in all_ids(other.snapshot).items() if index not in matching.by_role}
         donor = donor_of(other, names, rows)
-        # Where ids change, a save with the model sees to that.
-        if unsaved.weights is None if id_map else other.snapshot.architecture.output_rows:
-            result = SetVocabSize(rows=rows).edit(result)
+        result = with_rows(result, rows if id_map else other.snapshot.architecture.output_rows, id_map, unsaved)
         share = corpus_share(other.snapshot, matching.by_text, corpus, context) if corpus else None
         figures = {"tokens": result.size, "shared": len(matching.by_text), "corpus_share": share}
         figures |= {"new": (started := len(id_map.new) - len(id_map.copied)), "dropped": len(id_map.dropped)}
         if result.contents() == old.contents():
             steps, remarks, summary = [], [], "This model has that tokenizer already."
+        elif id_map and unsaved.weights and unsaved.id_map.is_adopted and unsaved.id_map.donors:
+            raise RefusedError(
+                "This model has adopted a tokenizer since it was saved. Undo that first, or the rows that it dropped "
+                "would be lost to this one too."
+            )
         else:
             ids = replace(id_map, is_new_vocabulary=bool(id_map), is_adopted=True, donors=[donor])
             steps = [UseVersion(name=title, version=result, ids=ids)]
@@ -116,8 +119,10 @@ def _adopted(old: Snapshot, other: Snapshot, context: Context) -> tuple[Snapshot
     id_map, phrases = matching.id_map(old, new), phrases_in(old)
     # A phrase would leave its list with any of its old entries.
     emptied = SetPhrases(ids={place: [] for place in phrases}).edit(old)
-    result = _loading_as(other, with_model_files(with_model_settings(new, old), emptied, id_map), context)
-    result = with_stop_ids(result, old, other, matching.sources)
+    result = with_model_files(with_model_settings(new, old), emptied, id_map)
+    if result.family != new.family:  # The class that loads beside this model does not supply the same roles.
+        result = with_model_files(with_model_settings(with_defaults_written(new), old), emptied, id_map)
+    result = with_stop_ids(_loading_as(other, result, context), old, other, matching.sources)
     return cut_anew(phrases, old, result, context).edit(result) if phrases else result, matching, id_map
 
 

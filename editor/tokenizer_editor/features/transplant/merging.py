@@ -24,7 +24,7 @@ from ...operations.unsaved import Unsaved
 from ...storage.reading import Opened
 from .conflicts import Conflict, conflicts_between, picked, taking
 from .merged_entries import missing_entries, require_same_kind, with_entries
-from .other import WithOther, donor_of, require_sound_pair
+from .other import WithOther, donor_of, require_sound_pair, with_rows
 
 _MOST_CONFLICTS_TOLD = 20
 _TAKE_HELP = "settle a conflict the other's way, such as role:eos, or all flags, roles or templates; repeatable"
@@ -58,8 +58,10 @@ class Merge(WithOther):
             for operation in taking(list(taken), result, theirs):
                 result = operation.edit(result)
         id_map = IdMap.by_name(all_ids(ours), ids := all_ids(result))
-        donor = donor_of(other, {ids[name]: name for name in all_ids(theirs) if name in ids})
-        steps = [UseVersion(name=title, version=result, ids=replace(id_map, donors=[donor] * bool(id_map.new)))]
+        rows = theirs.architecture.output_rows if self.align else None
+        result = with_rows(result, rows, id_map, unsaved)
+        donor = donor_of(other, {ids[name]: name for name in all_ids(theirs) if name in ids}, rows)
+        steps = [UseVersion(name=title, version=result, ids=replace(id_map, donors=[donor] * bool(id_map)))]
         figures = {
             "tokens": len(tokens),
             "entries": len(entries),

@@ -40,7 +40,8 @@ def _needed_roles(old: Snapshot) -> list[str]:
     with_ids = {role_of(key[-1]) for key in keys}
     own = [role for role in old.roles if role not in STANDARD_ROLES and (role in with_ids or has_processor(old))]
     needs_pad = old.model_config and (model.is_encoder_decoder or not generates_text(old))
-    return [*own, *["pad_token"] * bool(needs_pad), *["mask_token"] * bool(model.never_generates)]
+    needs = {"eos_token": keys and generates_text(old), "pad_token": needs_pad, "mask_token": model.never_generates}
+    return [*own, *filter(needs.get, needs)]
 
 
 def with_needed_tokens(new: Snapshot, old: Snapshot, heirs: Mapping[int, int]) -> Snapshot:
@@ -86,7 +87,7 @@ def with_model_files(new: Snapshot, old: Snapshot, id_map: IdMap) -> Snapshot:
     followed = replace(old, files={name: file for name, file in kept.files.items() if names.is_of_model(name)})
     followed = followed.apply(MoveIds(id_map.moved), Rename(renames, old.table.by_content))
     for file in old.files_of(ReferringFile):
-        for key, value in _role_keys(file, old, new, id_map).items():
+        for key, value in (_role_keys(file, old, new, id_map) | _lists_with_copies(file, id_map)).items():
             followed = followed.with_key(file.name, key, value)
     if followed.model_config:
         followed = followed.with_files(followed.model_config.with_present({"tokenizer_class": new.named_class}))
@@ -107,6 +108,16 @@ def _role_keys(file: ReferringFile, old: Snapshot, new: Snapshot, id_map: IdMap)
             if ids != ids_in(value) or key not in assumed:
                 found[key] = None if not ids else ids if isinstance(value, list) else ids[0]
     return found | {key: new.roles[key[-1]] for key in file.token_names() if key[-1] in new.roles}
+
+
+def _lists_with_copies(file: ReferringFile, id_map: IdMap) -> dict[tuple[Any, ...], Any]:
+    """A token that is suppressed would be generated all the same, as the copy of its row."""
+    found = {}
+    for key, value, shape in file.members:
+        listed = ids_in(value) if shape == "listed ids" else []
+        if copies := [now for now, was in id_map.copied.items() if was in listed]:
+            found[key] = [*(now for now in map(id_map.follow, listed) if now is not None), *copies]
+    return found
 
 
 def _refuse_moved_fixed_ids(old: Snapshot, new: Snapshot) -> None:

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from ...core.errors import RefusedError
 from ...core.phrases import quote_some
-from ...core.schema.id_map import Donor
+from ...core.schema.id_map import Donor, IdMap
 from ...core.snapshot.loaded_ids import misloaded
+from ...core.snapshot.snapshot import Snapshot
 from ...encoding.context import Context
 from ...operations.base import Operation
 from ...operations.compound import Reported, Reporting
@@ -14,6 +15,7 @@ from ...operations.fields import Positional
 from ...operations.unsaved import Unsaved
 from ...storage.reading import Opened
 from ..weights.opening import counterpart, open_with_weights
+from ..weights.operations import SetVocabSize
 from ..weights.weights import weights_in
 
 
@@ -49,3 +51,9 @@ def donor_of(other: Opened, names: Mapping[int, str], vocab_size: int | None = N
     weights = weights_in(other)
     has_rows = bool(weights and (weights.on_hub or weights.part.tables or (weights.of_base and weights.can_follow)))
     return Donor(other.source.address, other.source.name, names, has_rows, vocab_size)
+
+
+def with_rows(result: Snapshot, rows: int | None, id_map: IdMap, unsaved: Unsaved) -> Snapshot:
+    """With the other's `vocab_size`, if all tokens fit. Where ids change, a save with the model sees to that."""
+    is_wanted = rows and result.size <= rows != result.architecture.output_rows and not (id_map and unsaved.weights)
+    return SetVocabSize(rows=rows).edit(result) if rows and is_wanted else result

@@ -41,6 +41,8 @@ class DonatedRows:
         if our_table and their_table and self._shared:
             own_ids, their_ids = zip(*self._shared, strict=True)
             self.share_a_base = are_alike(our_table.values, own_ids, self._reader("embedding"), their_ids)
+            # A classifier that was made of the same base has no head to give.
+            self.share_a_base &= self._is_tied or not self._model.is_tied
             can_map = len(own_ids) >= _LEAST_SHARED_A_COLUMN * their_table.width
         self.rows = {row: known[row] for row in asked if row in known} if self.share_a_base or can_map else {}
 

@@ -202,8 +202,8 @@ def plan_rows(part: Part, unsaved: Unsaved, options: RowOptions, rows: int | Non
     written = edited.architecture.output_rows
     if written and written != old.architecture.output_rows and written >= needed:
         after = written  # An undo or a restored version has brought back an earlier size.
-    elif id_map.donors and (wanted := id_map.donors[-1].vocab_size) and wanted >= needed:
-        after = wanted  # A draft model must have as many logits as the model that it drafts for.
+    elif (sizes := [each.vocab_size for each in id_map.donors if each.vocab_size]) and sizes[-1] >= needed:
+        after = sizes[-1]  # A draft must have as many logits as the other model, and so must one to average with it.
     after = rows or after + -after % (options.pad_to or 1)
     sources = {index: source for index, source in sources.items() if index < after + readable - before}
 
@@ -294,7 +294,9 @@ def _with_returning_tokens(id_map: IdMap, old: Snapshot, edited: Snapshot) -> Id
         names = {was: old.name_of(was) or "" for was in back}
         back = {was: now for was, now in back.items() if before(names[was]) == after(names[was])}
     moved = {was: now for was, now in {**id_map.moved, **back}.items() if was != now}
-    return replace(id_map, moved=moved, dropped=id_map.dropped.difference(back), new=id_map.new - {*back.values()})
+    new = id_map.new - {*back.values()}
+    copied = {now: was for now, was in id_map.copied.items() if now in new}
+    return replace(id_map, moved=moved, dropped=id_map.dropped.difference(back), new=new, copied=copied)
 
 
 def _sources(id_map: IdMap, readable: int, needed: int) -> dict[int, int | None]:
