@@ -155,3 +155,9 @@ def test_a_classifier_of_the_same_base_has_no_row_for_our_head(tuned, cli, tmp_p
     store(other, {EMBEDDING: load(other)[EMBEDDING]})
     said = cli("merge", ours, other, "--weights", "--out", out := tmp_path / "out").err
     assert np.allclose(rows(out, HEAD)["<b>"], row_in(0, b"<b>", HEAD), atol=0.5) and "needs training" in said
+
+
+def test_rounding_up_is_not_advised_where_the_others_size_is_wanted(tuned, cli):
+    cli("export", tuned[0], "--weights", "--pad-to", 64, "--in-place")
+    assert "Rounding up" not in cli("adopt", *tuned, "--weights", "--dry-run").err
+    assert "neither draft for it" in cli("adopt", *tuned, "--weights", "--pad-to", 64, "--dry-run").err

@@ -9,6 +9,8 @@ from ..core.phrases import in_a_row
 from ..features.weights.report import ModelReport
 from ..features.weights.rules import ids_past_embeddings
 
+_UNVERIFIED = "No loader could verify it. A lone config needs a vocabulary for that, and a GGUF your own llama.cpp."
+
 
 @dataclass(frozen=True)
 class SaveReport:
@@ -27,7 +29,7 @@ class SaveReport:
     @property
     def verdict(self) -> str:
         scope = f", over all {self.coverage.ids:,} ids" if self.coverage.ids else ""
-        return f"Verified with {in_a_row(self.loaders)}{scope}." if self.loaders else "No loader could verify it."
+        return f"Verified with {in_a_row(self.loaders)}{scope}." if self.loaders else _UNVERIFIED
 
     @property
     def proof(self) -> str:

@@ -52,7 +52,8 @@ class Finding:
     """What a rule yields. `key` tells apart a rule's findings on the same tokens.
 
     `topic` tells them apart in a list, where their tokens or their setting do not. `text` is one that
-    llama.cpp tokenizes otherwise, for the preview to show. One that `is_harmless` never stops a save.
+    llama.cpp tokenizes otherwise, for the preview to show. One that `is_harmless` never stops a save. One that
+    `is_foretold` only confirms what another rule has read in the files, and is not listed.
     """
 
     file: str
@@ -65,6 +66,7 @@ class Finding:
     topic: str = ""
     text: str = ""
     is_harmless: bool = False
+    is_foretold: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ class Problem:
     part: str = field(default="", repr=False)
     # What its message calls the loader that it is about, whose key starts its own.
     loader: str = field(default="", repr=False)
+    is_foretold: bool = field(default=False, repr=False)
 
     @property
     def fix(self) -> Fix | None:
@@ -155,8 +158,10 @@ class Rule:
         severity = found.severity or self.severity
         message = f"{found.message} {self.basis}" if self.basis else found.message
         blocks = (self.blocks and not found.is_harmless) or (severity == "error" and not self.target)
-        problem = Problem(self.name, severity, found.file, message, tuple(found.tokens), tuple(found.fixes))
-        return replace(problem, key=found.key, setting=found.setting, topic=found.topic, text=found.text, blocks=blocks)
+        same = {name: getattr(found, name) for name in ("key", "setting", "topic", "text", "is_foretold")}
+        return Problem(
+            self.name, severity, found.file, message, (*found.tokens,), (*found.fixes,), blocks=blocks, **same
+        )
 
 
 def file_rule(

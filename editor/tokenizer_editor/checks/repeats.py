@@ -1,4 +1,4 @@
-"""Listing a problem once, however many loaders show it."""
+"""Listing a problem once, however many loaders and rules show it."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
@@ -29,5 +29,6 @@ def once_each(problems: Iterable[Problem]) -> list[Problem]:
     """Only once they are known to be old or new, which each loader tells for itself."""
     groups: dict[Hashable, list[Problem]] = {}
     for place, problem in enumerate(problems):
-        groups.setdefault(_identity(place, problem), []).append(problem)
+        if not problem.is_foretold:
+            groups.setdefault(_identity(place, problem), []).append(problem)
     return [alike[0] if len(alike) == 1 else _joined(alike) for alike in groups.values()]

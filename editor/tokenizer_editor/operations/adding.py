@@ -242,8 +242,8 @@ def _entries_remark(snapshot: Snapshot, words: Sequence[str], entries: AddEntrie
     shown = ", ".join(map(quote, texts[:_MOST_ENTRIES_NAMED])) + ", …" * (len(texts) > _MOST_ENTRIES_NAMED)
     on_the_way = f", and {count(len(names) - len(texts), 'shorter entry')} on the way" * (len(names) > len(texts))
     return (
-        f"As an added token, {quote_some(words)} would not decode as it is written, so it went into the base "
-        f"vocabulary: {shown}{on_the_way}."
+        f"As an added token, {quote_some(words)} would not decode as written, so the base vocabulary "
+        f"gains {shown}{on_the_way}."
     )
 
 

@@ -64,7 +64,7 @@ def describe(difference: Difference) -> list[DifferenceLine]:
     for moved in difference.moved:
         by_shift.setdefault(moved.new - moved.old, []).append(moved)
     for shift, tokens in by_shift.items():
-        lines += _folded("moved", tokens, f" moved by {shift:+}")
+        lines += _folded("moved", tokens, f" moved by {shift:+,}")
     for kind, if_kept in _IF_KEPT.items():
         items = getattr(difference, kind)
         lines += [*entries[kind], *_folded(kind, [item for item in items if item.content not in difference.kept])]
@@ -116,12 +116,19 @@ def _changes_in_part(before: Snapshot, after: Snapshot, id_map: IdMap) -> list[s
         if kind in ("added", "removed") and len(same) > 1:
             names = [name for line in same for name in line.names]
             ids = id_phrase((after if kind == "added" else before).ids_of(names))
-            shown = ", ".join(line.text for line in same[:8]) + ", …" * (len(same) > 8)
+            texts = (_readable(line, after if kind == "added" else before) for line in same[:8])
+            shown = ", ".join(texts) + ", …" * (len(same) > 8)
             said.append(f"{kind.title()} {count(len(names), 'token')}, {ids}: {shown}")
         else:
             lead = "" if kind == "moved" and not is_of_entries else f"{kind.title()} "  # That text has its own verb.
             said += [lead + line.text + (f" (id {line.ids})" if line.ids else "") for line in same]
     return said[:_MOST_CHANGES] + [f"And {len(said) - _MOST_CHANGES:,} more."] * (len(said) > _MOST_CHANGES)
+
+
+def _readable(line: DifferenceLine, snapshot: Snapshot) -> str:
+    """A base entry as its text, since “ĠÃľbel” looks like a wrong encoding."""
+    is_entry = len(line.names) == 1 and line.names[0] not in snapshot.table.by_content and line.text == line.names[0]
+    return quote(piece_text(line.text, snapshot.is_byte_level)) if is_entry else line.text
 
 
 def _with_entries_summed_up(difference: Difference) -> tuple[Difference, dict[LineKind, list[DifferenceLine]]]:

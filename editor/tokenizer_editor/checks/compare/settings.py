@@ -80,7 +80,8 @@ def stop_changes(a: Snapshot, b: Snapshot) -> list[SettingChange]:
 
 def _stops_named(a: Snapshot, b: Snapshot) -> str:
     def only_in(side: Snapshot, other: Snapshot) -> list[str]:
-        return list(filter(None, map(side.name_of, sorted({*side.stops.ids} - {*other.stops.ids}))))
+        names = map(side.name_of, sorted({*side.stops.ids} - {*other.stops.ids}))
+        return [name for name in names if name and other.id_of(name) not in other.stops.ids]
 
     changes = (("no longer stops at", only_in(a, b)), ("now stops at", only_in(b, a)))
     return " and ".join(f"{change} {quote_some(tokens)}" for change, tokens in changes if tokens)

@@ -1,11 +1,12 @@
 """The table against what each real loader made of the files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...core.errors import LoaderError
 from ...core.formats import names
 from ...core.formats.base import BrokenFile
 from ...core.formats.referring import role_of
+from ...core.formats.role_files import EXTRA
 from ...core.phrases import quote, quote_some, quote_text
 from ...core.schema.probe_texts import VARIED_TEXTS, probe_texts
 from ...core.schema.roles import STANDARD_ROLES, role_label
@@ -16,13 +17,15 @@ from ...core.snapshot.snapshot import Snapshot
 from ...core.values import ABSENT
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
+from ...encoding.runtimes import TRANSFORMERS
 from ...encoding.worker.protocol import PROCESSOR
 from ...operations.repairs.ids import WriteIds
 from ..causes.cause import Cause, find_cause
 from ..compare.on_text import first_parting
-from ..problem import Finding, Fix, applicable, loader_rule
+from ..problem import Finding, Fix, Rule, applicable, loader_rule
 from .library_formats import has_unknown_format
 from .meanings import fills_media, missing_processor_tokens, wrong_ids
+from .portability import class_breaks_transformers_4, list_breaks_transformers_4
 from .shared import generic_class_fixes, setting_fix
 
 _WRITE_IDS = Fix("Write the ids down in a tokenizer.json", False, [WriteIds()])
@@ -53,6 +56,12 @@ def _failure(loader: Loader) -> tuple[str, str] | None:
     return None
 
 
+def _break_transformers_4(snapshot: Snapshot, keys: Sequence[object]) -> bool:
+    """Whether rules that read the files say so of each key. They have the right fix, too."""
+    rules: dict[object, Rule] = {EXTRA: list_breaks_transformers_4, "tokenizer_class": class_breaks_transformers_4}
+    return bool(keys) and all(key in rules and rules[key].problems(snapshot) for key in keys)
+
+
 @loader_rule("error", "The tokenizer does not load")
 def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
     """A loader raises, crashes or runs out of time, on loading the folder or on encoding ordinary text.
@@ -74,9 +83,12 @@ def load_fails(snapshot: Snapshot, loaders: Loaders) -> Iterator[Finding]:
         # The generic class, which transformers 5 picks for some model types, needs a tokenizer.json.
         needs_ids = loader.error and snapshot.computes_ids and snapshot.class_name == GENERIC_IN_5
         fixes = [_WRITE_IDS] if needs_ids else cause.fixes
-        if snapshot.tokenizer and [culprit.key for culprit in cause.culprits] == ["tokenizer_class"]:
+        keys = tuple(culprit.key for culprit in cause.culprits)
+        if snapshot.tokenizer and keys == ("tokenizer_class",):
             fixes = fixes or generic_class_fixes(snapshot)
-        yield Finding(cause.file, cause.message(f"{loader.label} {what}", error), fixes=fixes, key=loader.key)
+        is_foretold = loader.key != TRANSFORMERS.key and _break_transformers_4(snapshot, keys)
+        message = cause.message(f"{loader.label} {what}", error)
+        yield Finding(cause.file, message, fixes=fixes, key=loader.key, is_foretold=is_foretold)
 
 
 @loader_rule("error", "A file of the model does not load", blocks=True)

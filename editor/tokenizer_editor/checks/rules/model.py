@@ -19,7 +19,8 @@ from ...core.snapshot.snapshot import Snapshot
 from ...operations.repairs.agreement import UnifyNames
 from ...operations.repairs.references import ReplaceSplitPattern, WriteTokenIds
 from ...operations.roles import AssignRole
-from ..problem import Finding, Fix, applicable, file_rule
+from ...operations.unsaved import Unsaved
+from ..problem import Finding, Fix, applicable, disk_rule, file_rule
 from .meanings import MEDIA_ROLES, is_unused, meant_token, missing_processor_tokens, single_ids, wrong_ids
 from .row_warnings import warning_of_rows
 from .shared import key_fix, known_vocabulary, setting_fix
@@ -44,19 +45,20 @@ def _id_fix(snapshot: Snapshot, title: str, file: str, path: Path, token: str, a
     return warning_of_rows(snapshot, Fix(title, False, [writing]), token)
 
 
-@file_rule("error", "The pad id has no embedding row")
-def pad_id_past_rows(snapshot: Snapshot) -> Iterator[Finding]:
+@disk_rule("error", "The pad id has no embedding row")
+def pad_id_past_rows(unsaved: Unsaved) -> Iterator[Finding]:
     """`pad_token_id` in config.json is not below `vocab_size`, so the model cannot be built, even to be resized.
 
     It is a warning for a model type that is not known to check this.
     """
-    config = snapshot.model_config
+    snapshot, config = unsaved.edited, unsaved.edited.model_config
+    moved = unsaved.id_map.moved.values() if unsaved.weights else ()  # Those are only ever saved with their rows.
     for path, section, is_other in sections(config.value) if config else ():
         facts = facts_of("model_types", section.get("model_type"))
         # Only the language model's own section falls back on its class's size.
         default = facts.get("rows") if config and path == config.text_sections[0][0] else None
         pad, rows = section.get("pad_token_id"), section.get("vocab_size", default)
-        if is_other or type(pad) is not int or type(rows) is not int or pad < rows:
+        if is_other or type(pad) is not int or type(rows) is not int or pad < rows or pad in moved:
             continue
         key, raises = (*path, "pad_token_id"), facts.get("pads_embedding")
         stand_ins = (snapshot.roles.get(role, "") for role in ("pad_token", "eos_token", "unk_token"))

@@ -36,8 +36,8 @@ class Spelling(NamedTuple):
 
     def __str__(self) -> str:
         if self.drops_spaces:
-            return f"with {mark}" if (mark := self.suffix or self.prefix) else "as whole words"
-        return "in bytes, with Ġ" if self.is_byte_level else "with ▁"
+            return f"with “{mark}”" if (mark := self.suffix or self.prefix) else "of whole words"
+        return "of bytes" if self.is_byte_level else "with “▁” for a space"
 
     def _bare(self, name: str) -> str:
         return name.removeprefix(self.prefix).removesuffix(self.suffix) or name

@@ -17,7 +17,7 @@ _WAYS_OUT = "Adopt the other tokenizer instead, or import only its added tokens,
 
 
 def require_same_kind(ours: Snapshot, other: Snapshot) -> None:
-    one, two = (f"{side.vocabulary.kind}, spelt {Spelling.of(side)}" for side in (ours, other) if side.vocabulary)
+    one, two = (f"{side.vocabulary.kind} {Spelling.of(side)}" for side in (ours, other) if side.vocabulary)
     if one != two:
         raise RefusedError(
             f"These cannot be merged: this vocabulary is {one}, and the other {two}. A tokenizer cuts all text in "

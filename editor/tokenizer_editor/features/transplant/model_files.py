@@ -59,7 +59,7 @@ def with_needed_tokens(new: Snapshot, old: Snapshot, heirs: Mapping[int, int]) -
     if wanted:
         flags = {name: token.flags for name, token in old.table.by_content.items()}
         new = add(new, [NewToken(name, flags.get(name, {"special": True})) for name in wanted])
-        add_note(f"The model relies on {quote_some(wanted)}, which the other lacks, so that goes after its last id.")
+        add_note(f"The model relies on {quote_some(wanted)}. What the other lacks goes after its last id.")
     for role, name in roles.items():
         heir = heirs.get(old.id_of(name) or 0)
         new = set_role(new, role, name if heir is None else new.name_of(heir))
@@ -70,7 +70,8 @@ def with_model_settings(new: Snapshot, old: Snapshot) -> Snapshot:
     """These say what the model can take, although they stand in the tokenizer's config."""
     for key in ("model_max_length", "padding_side"):
         ours, theirs = (side.settings.get(key, value_when_unset(side, key)) for side in (old, new))
-        new = new if ours == theirs or ours is None else new.with_setting(key, ours)
+        if ours != theirs and ours is not None:
+            new = new.with_setting(key, ABSENT if ours == value_when_unset(new, key) else ours)
     key = "model_input_names"
     ours, theirs = (side.settings.get(key) or input_names(side) for side in (old, new))
     is_vague = key not in new.settings and new.family_in_4.is_generic and not old.family_in_4.is_generic

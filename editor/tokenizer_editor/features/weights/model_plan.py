@@ -81,6 +81,12 @@ class ModelPlan:
         return sum(files.size for files in self.files)
 
     @property
+    def set_aside_size(self) -> int:
+        """Of the rows that tokens give up, where a save keeps them."""
+        tables = ((part, table) for part in self.all_parts for table in part.weights.part.tables if table.rows)
+        return sum(len(part.rows.given_up) * (t.tensor.end - t.tensor.start) // t.rows for part, t in tables)
+
+    @property
     def written(self) -> list[str]:
         return [files.path_of(output.name) for files in self.files for output in files.outputs]
 

@@ -71,7 +71,9 @@ def side_effects(plan: ModelPlan, is_written: bool) -> Iterator[str]:
     if pickles:
         yield f"Read without running anything, and written as safetensors: {', '.join(pickles)}."
     block, is_padded = plan.rows.block, plan.rows.options.pad_to not in (None, 1)
-    if block >= _USEFUL_BLOCK and plan.rows.after % block and not is_padded:
+    if (wanted := plan.rows.wanted) and wanted != plan.rows.after:
+        yield f"The other model has {wanted:,} rows, so this one can neither draft for it nor be averaged with it."
+    elif block >= _USEFUL_BLOCK and plan.rows.after % block and not (is_padded or wanted):
         yield f"The rows were a multiple of {block}, as some servers need. Rounding up to {block} keeps that."
     left_out = plan.left_out
     by_reason = {why: ", ".join(name for name in left_out if left_out[name] == why) for why in LeftOut}

@@ -98,6 +98,8 @@ class RowPlan:
     marker_rows: Sequence[int] = ()
     retrained: Container[int] = ()
     donated: Sequence[tuple[Donor, Sequence[int]]] = ()
+    # The other model's, which a draft for it must have, and so must a model to average with it.
+    wanted: int | None = None
 
     def __bool__(self) -> bool:
         return self.before != self.after or bool(self.sources)
@@ -200,10 +202,11 @@ def plan_rows(part: Part, unsaved: Unsaved, options: RowOptions, rows: int | Non
     freed = min(freed, before - 1 - max(_rows_of_no_token(edited, before), default=-1))
     after = max(placed[-1] + 1, needed) if placed and placed[-1] >= before else before - freed // block * block
     written = edited.architecture.output_rows
+    wanted = next((each.vocab_size for each in reversed(id_map.donors) if each.vocab_size), None)
     if written and written != old.architecture.output_rows and written >= needed:
         after = written  # An undo or a restored version has brought back an earlier size.
-    elif (sizes := [each.vocab_size for each in id_map.donors if each.vocab_size]) and sizes[-1] >= needed:
-        after = sizes[-1]  # A draft must have as many logits as the other model, and so must one to average with it.
+    elif wanted and wanted >= needed:
+        after = wanted
     after = rows or after + -after % (options.pad_to or 1)
     sources = {index: source for index, source in sources.items() if index < after + readable - before}
 
@@ -230,6 +233,7 @@ def plan_rows(part: Part, unsaved: Unsaved, options: RowOptions, rows: int | Non
         markers,
         retrained,
         _donated(id_map.donors if options.uses_donors else (), started.keys() - restarted),
+        wanted,
     )
 
 

@@ -205,4 +205,7 @@ class ModelWriter:
         )
         spare = len(rows) - len(plan.given_up)
         kept = [quote_some(plan.given_up.values())] * bool(plan.given_up) + [count(spare, "spare id")] * bool(spare)
-        self.notices.append(f"The old rows of {' and of '.join(kept)} are kept in {path}.")
+        self.notices.append(
+            f"The old rows of {' and of '.join(kept)} are kept in {path}. You can delete those "
+            f"{size_text(path.stat().st_size)} once you will not undo or restore this."
+        )

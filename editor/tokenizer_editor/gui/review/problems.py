@@ -105,7 +105,7 @@ class ProblemsPanel(QWidget):
             self.summary.setText("")
         elif worst:
             text = f"{worst.severity.capitalize()}: {RULES[worst.rule].title}"
-            self.summary.setText(text, None if worst.severity == "note" else "warning")
+            self.summary.setText(text, None if worst.severity == "note" else worst.severity)
         else:
             self.summary.setText(self._live_loaders.error or "No problems found.")
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from ...app.all_rules import RULES
 from ...app.save_report import SaveReport
 from ...checks.problem import Problem
-from ..widgets.basics import label
+from ..widgets.basics import button, label, label_for, row
 from ..widgets.dialog import Dialog
 
 
@@ -42,15 +42,20 @@ class SavedDialog(Dialog):
         )
         rest += _section("Errors and warnings that remain", problems)
         parts = [*_section("What changed", [*changes, files]), *(rest or ["Nothing is left for you to do."])]
-        parts += [f"To put it on the Hub\n{report.upload}"] * bool(report.upload)
         self.details = QPlainTextEdit("\n\n".join(parts), readOnly=True, tabChangesFocus=True)
         self.details.setAccessibleName("Summary")
-        self.copy = self.add_button("Copy the summary", partial(_copy, "\n\n".join([head, *parts]) + "\n"))
+        body: list[QWidget | QLayout] = [
+            label(headline, wrap=True, bold=True),
+            label(report.proof, wrap=True),
+            self.details,
+        ]
         if report.upload:
-            self.copy_upload = self.add_button("Copy the upload command", partial(_copy, report.upload))
-        self.set_body(
-            label(headline, wrap=True, bold=True), label(report.proof, wrap=True), self.details, grow=self.details
-        )
+            parts.append(f"To put it on the Hub\n{report.upload}")
+            command = QLineEdit(report.upload, readOnly=True, cursorPosition=0)
+            self.copy_upload = button("Copy", partial(_copy, report.upload))
+            body.append(row(label_for(command, "To put it on the &Hub"), command, self.copy_upload, grow=command))
+        self.copy = self.add_button("Copy the summary", partial(_copy, "\n\n".join([head, *parts]) + "\n"))
+        self.set_body(*body, grow=self.details)
         self.ok.setFocus()
 
     def offer(self, text: str, action: Callable[[], object]) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from ...checks.compare.lines import DifferenceLine, LineKind
 from ...core.errors import RefusedError
 from ...core.escapes import visible
+from ...core.schema.vocabulary import is_reserved
 from ...encoding.context import Context
 from ...features.weights.at_hand import weights_on_disk
 from ...features.weights.weights import weights_in
@@ -31,6 +32,9 @@ def _check(trained: Unsaved, start: Opened, is_asked_for: bool, context: Context
     from ...app.training_check import check_training  # It imports numpy, which a launch need not wait for.
     from ...features.weights.training import RetrainedStartError
 
+    own = (token.content for token in start.snapshot.table.tokens if not is_reserved(token.content))
+    if not is_asked_for and any(trained.saved.id_of(name) is None for name in own):
+        return None  # Training takes no token away, so it is another fine-tune.
     try:
         found = check_training(trained, start, context)
     except RefusedError as error:

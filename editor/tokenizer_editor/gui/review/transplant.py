@@ -22,7 +22,8 @@ from ...operations.compound import Reported
 from ...operations.unsaved import Unsaved
 from ...storage.reading import Opened
 from ..live.document import LiveDocument
-from ..widgets.basics import STRETCH, button, checkbox, label, row
+from ..widgets.basics import STRETCH, button, checkbox, column, holding, label, row
+from ..widgets.cells import CheckDelegate
 from ..widgets.dialog import EditDialog
 from ..widgets.long_job import LongJob
 from ..widgets.losses import renumbering_caution
@@ -123,12 +124,13 @@ class AdoptDialog(_OtherDialog):
 
 class _ConflictsModel(RowsModel[Conflict]):
     def __init__(self, other: str) -> None:
-        super().__init__(("take the other's", "of", "here", f"in {other}"), self._cells_of, mono=(1,))
+        super().__init__(("take", "what", "of", "here", f"in {other}"), self._cells_of, mono=(2,))
+        self.centred = (0,)
         self.taken: set[Conflict] = set()
 
     @staticmethod
     def _cells_of(conflict: Conflict) -> tuple[str, ...]:
-        return conflict.kind, visible(conflict.name), conflict.ours, conflict.theirs
+        return "", conflict.kind, visible(conflict.name), conflict.ours, conflict.theirs
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         return super().flags(index) | (Qt.ItemFlag.ItemIsUserCheckable if index.column() == 0 else Qt.ItemFlag(0))
@@ -144,7 +146,8 @@ class MergeDialog(_OtherDialog):
         super().__init__(parent, document, other, "Merge two tokenizers", "Merge")
         self._model = _ConflictsModel(other.source.name)
         self._model.box_clicked.connect(self._pick)
-        self.table = TableView("Conflicts", self._model, ("take the other's", "<|a long name|>     ", None, None))
+        self.table = TableView("Conflicts", self._model, ("take", "template", "<|a long name|>     ", None, None))
+        self.table.setItemDelegateForColumn(0, CheckDelegate(self))
         conflicts = conflicts_between(document.snapshot, self._other.snapshot)
         self.table.show_rows(conflicts, "No flag, role or template differs.")
         self.align = checkbox(
@@ -154,8 +157,16 @@ class MergeDialog(_OtherDialog):
         self.align.toggled.connect(self._refresh)
         hint = label(f"{document.source.name} gets the tokens that only {other.source.name} has.", wrap=True)
         rule = label("Where the two differ, this one stays as it is, unless you tick the row:")
-        self.set_body(hint, self.align, self.summary, rule, self.table, grow=self.table)
+        self._choices = holding(column(rule, self.table, grow=self.table))
+        self.set_body(hint, self.align, self.summary, self._choices, grow=self._choices)
         self._refresh()
+
+    def refuse(self, reason: str) -> None:
+        super().refuse(reason)
+        if not (self._model.taken or self.align.isChecked()):  # No choice is to blame, or can help.
+            self._choices.hide()
+            self.align.hide()
+            self.fit_height()
 
     def _pick(self, row: int, _: int, is_taken: bool) -> None:
         """A click in a selected row is meant for all of them."""

@@ -29,7 +29,7 @@ class NewDialog(Dialog):
         self._pool, self._done = pool, done
         self.train = self.add_button("&Train on text…", self._open_training)
         self.filter = LineEdit("Class", "Type a class or a kind, such as Llama")
-        classes = RowsModel[str](("class", "kind"), lambda name: (name, trained_kind(name) or ""))
+        classes = RowsModel[str](("class", "kind"), lambda name: (name, trained_kind(name) or "only a config"))
         classes.muted = (1,)
         self.table = PickTable("Classes", classes, (None, "BPE with byte fallback"), "No class matches.", header=False)
         self.config = TextBox("The config", read_only=True)

@@ -104,6 +104,7 @@ class Window(QMainWindow):
 
     def use_theme(self, scheme: Scheme) -> None:
         self.preferences.theme = scheme
+        self.preferences.save()
         self._follow_system()
 
     def _follow_system(self) -> None:

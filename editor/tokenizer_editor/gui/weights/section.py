@@ -31,7 +31,7 @@ from .base_model import choose_base
 from .starts import StartsModel, StartsTable
 
 _INITS: dict[Init, str] = {"pieces": "the mean of their old pieces", "mean": "the table's mean", "zeros": "zeros"}
-_MOST_ROWS_SHOWN = 5
+_MOST_ROWS_SHOWN, _NOTABLE_SIZE = 5, 10**7
 
 
 class _Forecast(NamedTuple):
@@ -52,6 +52,8 @@ def _forecast(
         return error
     rows = " ".join(rows_sentences(plan)) or "This adapter holds no token table, and stays as it is."
     space = space_sentence(plan)
+    if (kept := plan.set_aside_size) >= _NOTABLE_SIZE:
+        rows += f" Undo keeps the dropped ones, which take {size_text(kept)} in the editor's data folder."
     return _Forecast(plan, f"{rows} {space} {size_text(free)} are free." if space else rows, plan.size <= free)
 
 
@@ -120,9 +122,9 @@ class ModelSection(QWidget):
         self.pad_to = QSpinBox(minimum=1, maximum=limits.PAD_TO)
         self.pad_to.setAccessibleName("Round the rows up to a multiple of")
         self._padding = row(label_for(self.pad_to, "&Round the rows up to a multiple of"), self.pad_to, STRETCH)
-        caution = label("New rows still need training. Until then the model is worse at text that uses them.", True)
+        self._caution = label(wrap=True)
         self._new_rows = holding(
-            column(row(label_for(self.init, "Start &new rows from"), self.init, STRETCH), self.starts, caution)
+            column(row(label_for(self.init, "Start &new rows from"), self.init, STRETCH), self.starts, self._caution)
         )
 
     @property
@@ -152,6 +154,10 @@ class ModelSection(QWidget):
         self._starts_model.init = list(_INITS)[max(place, 0)]
         self._starts_model.donated = self._donors if place < 0 else {}
         self._starts_model.repaint()
+        unless = ", unless they come from a model of the same base" * (place < 0)
+        self._caution.setText(
+            f"New rows still need training{unless}. Until then the model is worse at text that uses them."
+        )
 
     def _work_out(self) -> None:
         is_ticked, is_possible = self.with_model.isChecked(), self.with_model.isEnabled()
@@ -183,6 +189,7 @@ class ModelSection(QWidget):
         self.message.say("" if has_room else "There is not enough room on that disk.")
         self.tables.show_rows(plan.tables)
         self._offer_donors(plan)
+        self._show_init()
         self.starts.show_rows(list(plan.rows.started.items()))
         self.effects.setText("\n".join(side_effects(plan, is_written=False)))
         for table in (self.tables, self.starts):

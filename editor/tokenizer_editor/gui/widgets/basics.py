@@ -127,15 +127,15 @@ class OneLine(QLabel):
         self._is_muted = muted
         self.setText(text)
 
-    def setText(self, text: str, level: Literal["warning"] | None = None) -> None:
-        self._is_warning = level is not None
+    def setText(self, text: str, level: Literal["warning", "error"] | None = None) -> None:
+        self._shade = level or ("muted" if self._is_muted else "text")
         super().setText(text.partition("\n")[0][:1000])
         self.setToolTip(tooltip(text))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         shade, area = theme.colours(), self.contentsRect()
         with QPainter(self) as painter:
-            painter.setPen(QColor(shade.warning if self._is_warning else shade.muted if self._is_muted else shade.text))
+            painter.setPen(QColor(getattr(shade, self._shade)))
             cut = (
                 Qt.TextElideMode.ElideLeft
                 if self.alignment() & Qt.AlignmentFlag.AlignRight

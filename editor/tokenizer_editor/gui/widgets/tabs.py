@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from .basics import STRETCH, column, row
 
@@ -65,5 +65,9 @@ class Tabs(QWidget):
         return page if isinstance(page, QWidget) else page()
 
     def _show_current(self) -> None:
-        self.pages.setCurrentWidget(self.current)
+        self.pages.setCurrentWidget(current := self.current)
+        for page in map(self.pages.widget, range(self.pages.count())):  # A hidden one must not make the window taller.
+            if page:
+                height = QSizePolicy.Policy.Preferred if page is current else QSizePolicy.Policy.Ignored
+                page.setSizePolicy(page.sizePolicy().horizontalPolicy(), height)
         self.changed.emit()
