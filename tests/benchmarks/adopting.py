@@ -29,7 +29,7 @@ MERGEKIT_PYTHON = os.environ.get("TOKENIZER_EDITOR_MERGEKIT_PYTHON")
 
 
 def _whole(bench, name):
-    if not (folder := bench.scratch / "whole" / name).exists():
+    if not (folder := bench.scratch / name.replace("/", "--")).exists():
         shutil.copy(hf_hub_download(name, "model.safetensors"), download(name, folder) / "model.safetensors")
     return folder
 

@@ -126,3 +126,11 @@ def test_a_problem_that_every_loader_shows_is_listed_once(make, cli):
     problems = cli("check", folder, "--json", status=1).json["problems"]
     (message,) = [each["message"] for each in problems if each["rule"] == "loads-with-other-id"]
     assert message.count("<late>") == 1 and "in transformers 5" in message and " and tokenizers 0" in message
+
+
+@pytest.mark.v4
+def test_a_failure_that_the_files_foretell_is_listed_once_with_its_safe_fix(make, cli):
+    update(folder := make("bert"), "tokenizer_config.json", extra_special_tokens=["[MASK]"])
+    problems = cli("check", folder, "--json", "--python", V4_PYTHON, status=1).json["problems"]
+    errors = [(each["rule"], each["fix"]["safe"]) for each in problems if each["severity"] == "error"]
+    assert errors == [("list-breaks-transformers-4", True)]

@@ -52,6 +52,14 @@ def test_two_fine_tunes_end_with_the_same_ids_and_shapes(tuned, cli, tmp_path):
     assert contents(two) == before
 
 
+def test_a_pad_token_that_moves_with_its_row_is_no_problem(tuned):
+    with tokenizer_editor.open(tuned[0]) as editor:
+        editor.set_role("pad", "<a>")
+        editor.save()
+        editor.merge(tuned[1], align=True)
+        assert "pad-id-past-rows" not in [problem.rule for problem in editor.check()]
+
+
 def test_an_adapters_trained_row_is_taken(tuned, cli, tmp_path):
     ours, other = tuned
     shapes = {"model.embed_tokens.token_adapter.trainable_tokens_delta": (1, 16)}
@@ -133,7 +141,7 @@ def test_the_user_picks_the_others_side(differing, tmp_path):
 @pytest.mark.parametrize(
     ("one", "other", "reason"),
     [
-        ("bytes", "spaces", "with Ġ, and the other BPE, spelt with ▁"),
+        ("bytes", "spaces", "BPE of bytes, and the other BPE with “▁”"),
         ("unigram", "unigram", "scores cannot be compared"),
     ],
 )

@@ -1,7 +1,16 @@
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QTextDocumentFragment
-from PySide6.QtWidgets import QAbstractItemView, QComboBox, QHeaderView, QLabel, QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QComboBox,
+    QHeaderView,
+    QLabel,
+    QLineEdit,
+    QPlainTextEdit,
+    QSizePolicy,
+    QSpacerItem,
+)
 
 from tests.support import CONFIG, update
 from tokenizer_editor.gui.shell.preferences import Preferences
@@ -36,6 +45,15 @@ def test_markup_in_a_token_stays_text(user, make):
         user.tab(title)
     with_tokens = [label for label in user.window.findChildren(QLabel) if "<" in label.text()]
     assert with_tokens and all(label.textFormat() == Qt.TextFormat.PlainText for label in with_tokens)
+
+
+def test_a_tab_that_is_not_shown_asks_for_no_height(user, make):
+    user.open(make("chat"))
+    least = user.window.minimumSizeHint().height()
+    user.tab("Files")
+    user.workspace.tabs.current.layout().addItem(QSpacerItem(1, 900, vData=QSizePolicy.Policy.Fixed))
+    user.tab("Added tokens")
+    user.wait(lambda: user.window.minimumSizeHint().height() == least)
 
 
 def test_every_input_has_an_accessible_name_and_the_window_fits_720p(user, make):

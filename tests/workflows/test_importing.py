@@ -140,7 +140,7 @@ def test_each_word_goes_in_as_it_does_no_harm_and_the_banner_lists_the_entries(u
     assert "1 word would not decode as an added token" in dialog.summary.text()
     user.click(dialog.ok)
     said = user.workspace.banner.text()
-    assert "“␣Müller”" in said.partition("went into the base vocabulary:")[2] and "Skipped “the”" in said
+    assert "“␣Müller”" in said.partition("the base vocabulary gains")[2] and "Skipped “the”" in said
     assert {"the", "Müller", "stent"} & set(user.token_ids()) == {"stent"}
     with user.answering("Close"):
         user.press("Ctrl+S")

@@ -53,6 +53,7 @@ def test_merging_with_one_conflict_picked(user, differing, tmp_path):  # noqa: F
         user.menu("Merge with another")
     user.wait(lambda: hasattr(QApplication.activeModalWidget(), "align"))
     user.click((dialog := user.dialog()).align)
+    user.wait(user.workspace.compare.training.isHidden)  # A sibling is not where training started.
     user.click_cell(dialog.table, 1, 0)
     user.press("Space")
     user.wait(dialog.ok.isEnabled)

@@ -94,7 +94,7 @@ def list_breaks_transformers_4(snapshot: Snapshot) -> Iterator[Finding]:
     if file := next((file for file in read if file and isinstance(file.value.get(EXTRA), list)), None):
         yield Finding(
             file.name,
-            f"{EXTRA} is a list, which transformers 4 cannot load. Both versions can read it if it is stored as {LIST}.",
+            f"{EXTRA} is a list, which transformers 4 cannot load. Both versions can read a list stored as {LIST}.",
             fixes=[Fix(f"Store the list as {LIST}", True, [StoreListPortably()])],
         )
 
