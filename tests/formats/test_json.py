@@ -144,3 +144,14 @@ def test_a_long_untouched_member_is_copied_whole():
     text = json.dumps({"a": 1, "vocab": [f"é{number}" for number in range(30_000)]}, ensure_ascii=False)
     parsed = Source(text)
     assert parsed.render(parsed.value | {"a": 2}) == text.replace('"a": 1', '"a": 2')
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("member", [lambda n: f"é{n} b", lambda n: [f"é{n}", "b"]])
+def test_a_vocabulary_that_grows_is_written_as_the_standard_writer_writes_it(member, indent):
+    def written(value):
+        return json.dumps(value, indent=indent, ensure_ascii=False).encode()
+
+    old = {"vocab": {f"é{n}": n for n in range(600)}, "merges": [member(n) for n in range(600)]}
+    new = {"vocab": old["vocab"] | {"x": 600, "y": 601}, "merges": [*old["merges"], member(600), member(601)]}
+    assert JsonText(written(old), old).render(new) == written(new)

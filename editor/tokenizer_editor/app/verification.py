@@ -1,10 +1,9 @@
 """What must hold before anything is written: the real loaders ran, and the edits broke nothing."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache, partial, reduce
 
 from ..checks.baseline import Baseline, is_new_warning
 from ..checks.compare.cuts import Recut
@@ -17,10 +16,7 @@ from ..checks.whole_vocabulary import has_other_entries, vocabulary_faults
 from ..core.errors import HarmError, LoaderError, LoaderUnavailableError, RefusedError, UnreadableError, in_part
 from ..core.formats.layouts import Place
 from ..core.schema.id_map import IdMap
-from ..core.snapshot.snapshot import Snapshot
-from ..encoding.context import NOWHERE, Context
-from ..encoding.loaders import Loaders
-from ..encoding.threads import ThreadPool
+from ..encoding.context import NOWHERE, Context, loading_meanwhile
 from ..features.serving.checking import ServedBaseline
 from ..features.weights import adapter_rules
 from ..features.weights import rules as weights
@@ -49,18 +45,6 @@ _ABOUT_ROWS = {
         edits.edit_misses_vocabulary,
     )
 }
-
-
-@contextmanager
-def _loading(snapshot: Snapshot, context: Context) -> Iterator["Future[Loaders]"]:
-    """The children load while this process reads the rules. They are released when both are done."""
-    threads = ThreadPool(1, "verify")
-    future = threads.submit(context.load, snapshot)
-    threads.shutdown(wait=False)
-    try:
-        yield future
-    finally:
-        future.add_done_callback(lambda done: None if done.exception() else done.result().close())
 
 
 def _cure(problem: Problem) -> str:
@@ -133,7 +117,7 @@ def verify(baseline: ServedBaseline, unsaved: Unsaved, context: Context) -> Find
     check_sizes((edited := unsaved.edited).contents())
     donors = cache(lambda: list(_donors(unsaved, context)))
     try:
-        with _loading(edited, context) as loaded:
+        with loading_meanwhile(partial(context.load, edited)) as loaded:  # The children load while rules are read.
             in_files = [*baseline.check_files(unsaved, context.cancel), *RULES.edit_problems(unsaved)]
             in_files = [each for each in in_files if each.rule != portability.file_encoding.name]  # Writing mends it.
             # The rest wait for the loaders' problems, so that the user is asked about all of them at once.

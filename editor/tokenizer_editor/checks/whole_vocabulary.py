@@ -1,14 +1,14 @@
 """Trying every entry on the real loaders. That is too slow for a rule, and is done once entries have come or gone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain
 
 from ..core.phrases import quote_some
 from ..core.schema.vocabulary import is_reserved
 from ..core.snapshot.snapshot import Snapshot
 from ..encoding.context import Context
-from ..encoding.loader import Loader
 from ..encoding.loaders import Loaders
+from ..encoding.threads import ThreadPool
 from ..operations.unsaved import Unsaved
 
 
@@ -25,11 +25,17 @@ def has_other_entries(saved: Snapshot, edited: Snapshot) -> bool:
     return bool(old and new and old is not new and (old.size != new.size or _entries_only_in(edited, saved)))
 
 
-def _misplaced(loader: Loader) -> list[str]:
-    snapshot = loader.snapshot
-    special = {*snapshot.roles.values(), *snapshot.table.by_content}
-    names = map(snapshot.name_of, range(snapshot.size))
-    return loader.misplaced(["" if name is None or name in special else name for name in names])
+def _misplaced(loaders: Loaders) -> dict[Hashable, list[str]]:
+    """By each loader's key."""
+    snapshot = loaders.snapshot
+    special = {None, *snapshot.roles.values(), *snapshot.table.by_content}
+    names = ["" if name in special else name or "" for name in map(snapshot.name_of, range(snapshot.size))]
+    threads = ThreadPool(len(loaders.all), "entries")
+    try:
+        asked = {loader.key: threads.submit(loader.misplaced, names) for loader in loaders.real}
+        return {key: answer.result() for key, answer in asked.items()}
+    finally:
+        threads.shutdown(wait=False)
 
 
 def vocabulary_faults(
@@ -40,10 +46,10 @@ def vocabulary_faults(
     Chinese BERT has one that is a line of whitespace.
     """
     saved, edited = unsaved.saved, loaders.snapshot
-    wrong = {loader.key: _misplaced(loader) for loader in loaders.real}
+    wrong = _misplaced(loaders)
     for before in chain([saved], donors) if any(wrong.values()) else ():
         with context.load(before) as original:
-            known = {name for loader in original.real for name in _misplaced(loader)}
+            known = set().union(*_misplaced(original).values())
         wrong = {key: [name for name in names if name not in known] for key, names in wrong.items()}
     # An entry that a repair puts back among the others is as it once was, whether text reaches it or not.
     last_old = max((index for name, index in edited.base_ids.items() if name in saved.base_ids), default=-1)

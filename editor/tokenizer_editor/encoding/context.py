@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from ..core.progress import Progress, quietly
 from ..core.snapshot.snapshot import Snapshot
 from .loaders import Loaders, Server
 from .pool import Pool
+from .threads import ThreadPool
 
 
 class Serving(NamedTuple):
@@ -84,3 +86,15 @@ class LatestLoad:
     def close(self) -> None:
         if loaders := self._loaders.pop(os.getpid(), None):
             loaders.close()
+
+
+@contextmanager
+def loading_meanwhile(load: Callable[[], AbstractContextManager[Loaders]]) -> Iterator[Future[Loaders]]:
+    """In another thread. They are released once both the load and the block are done."""
+    threads, held = ThreadPool(1, "meanwhile"), ExitStack()
+    future = threads.submit(lambda: held.enter_context(load()))
+    threads.shutdown(wait=False)
+    try:
+        yield future
+    finally:
+        future.add_done_callback(lambda _: held.close())

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 from importlib.resources import files
 from typing import NamedTuple, Self
 
@@ -17,7 +18,7 @@ from ...core.schema.stages import CUTTING_STAGES
 from ...core.snapshot.in_effect import with_class_settings_in_steps, written_pipeline
 from ...core.snapshot.snapshot import Snapshot
 from ...core.values import Json
-from ...encoding.context import Context
+from ...encoding.context import Context, loading_meanwhile
 from ...encoding.cutting import load, load_as_written, pipeline_of
 from ...encoding.loader import Loader
 from ...encoding.loaders import Loaders
@@ -106,14 +107,10 @@ def _trips(loader: Loader, texts: Sequence[str]) -> list[_Trip]:
     return list(map(_Trip, (unknown in each for each in ids), decoded, grades))
 
 
-def _cut_by_class(as_written: Loader, texts: Sequence[str], context: Context) -> tuple[str, str, str] | None:
-    snapshot = as_written.snapshot
-    if snapshot.tokenizer is None or snapshot.family.is_generic:
-        return None
-    marked = [token.content for token in snapshot.table.tokens if token.special]
+def _cut_by_class(as_written: Loader, with_class: Loaders, texts: Sequence[str]) -> tuple[str, str, str] | None:
+    marked = [token.content for token in as_written.snapshot.table.tokens if token.special]
     texts = [*(text for name in marked[-1:] for text in (f"The {name} walks", f"{name}Hi")), *texts]
-    with load(snapshot, context) as loaders:
-        return first_parting(texts, loaders.real[0], as_written) if loaders.real else None
+    return first_parting(texts, with_class.real[0], as_written) if with_class.real else None
 
 
 @dataclass(frozen=True)
@@ -149,18 +146,20 @@ class Recut:
         lines = [text for _, text in sample.lines]
         texts = _tried_texts(saved, edited)
         ready = loaded.as_written if loaded and loaded.snapshot is edited else None
+        has_old_class = saved.tokenizer and edited.family != saved.family and not saved.family.is_generic
         with (
+            loading_meanwhile(partial(load, saved, context)) if has_old_class else nullcontext() as with_class,
+            nullcontext() if ready else loading_meanwhile(partial(load_as_written, edited, context)) as after,
             load_as_written(saved, context) as before,
-            nullcontext() if ready else load_as_written(edited, context) as after,
         ):
-            both = (*before.real, *(after.real if after else filter(None, [ready])))
+            both = (*before.real, *(after.result().real if after else filter(None, [ready])))
             loaders = [each for each in both if each.has_backend]
             if len(loaders) != 2:
                 return None
             trips = list(zip(texts, *(_trips(each, texts) for each in loaders), strict=True))
             old_ids, new_ids = (ids_of(lines, each) for each in loaders)
             report = report_on(sample.lines, saved, old_ids, edited, new_ids, by_names=True)
-            by_old_class = _cut_by_class(loaders[0], texts, context) if edited.family != saved.family else None
+            by_old_class = _cut_by_class(loaders[0], with_class.result(), texts) if with_class else None
         known = [(text, was, now) for text, was, now in trips if not was.has_unknown]
         unknown = [(text, now.decoded) for text, _, now in known if now.has_unknown]
         garbled = [(t, now.decoded) for t, was, now in known if now.restored < was.restored and not now.has_unknown]

@@ -10,7 +10,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from io import BytesIO
 from itertools import chain, islice
-from operator import eq
+from operator import eq, is_
 from typing import Any
 
 from ..derived import cached
@@ -148,24 +148,27 @@ class JsonText:
     def _members(self, container: Any, start: int, end: int) -> Sequence[int]:
         """For each member in turn: where it starts, where its value starts, and where it ends."""
         if start not in self._spans:
-            text, spans = self.text, array("q")
-            position = _skip(_SPACE, text, start + 1)
-            for remaining in range(len(container) - 1, -1, -1):
-                spans.append(position)
-                if isinstance(container, dict):
-                    position = _skip(_PUNCTUATION, text, _decode(text, position)[1])
-                spans.append(position)
-                if remaining:
-                    position = _decode(text, position)[1]
-                else:
-                    # The last member, usually the whole vocabulary, need not be parsed to find its end.
-                    position = end - 1
-                    while text[position - 1] in " \t\r\n":
-                        position -= 1
-                spans.append(position)
-                position = _skip(_PUNCTUATION, text, position)
-            self._spans[start] = spans
+            self._spans[start] = array("q", self._walk(container, start, end))
         return self._spans[start]
+
+    def _walk(self, container: Any, start: int, end: int) -> Iterator[int]:
+        text = self.text
+        position = _skip(_SPACE, text, start + 1)
+        for remaining in range(len(container) - 1, -1, -1):
+            yield position
+            if isinstance(container, dict):
+                position = _skip(_PUNCTUATION, text, _decode(text, position)[1])
+            yield position
+            # The last member, usually the whole vocabulary, need not be parsed to find its end.
+            position = _decode(text, position)[1] if remaining else self._end_of_last(end)
+            yield position
+            position = _skip(_PUNCTUATION, text, position)
+
+    def _end_of_last(self, end: int) -> int:
+        position = end - 1
+        while self.text[position - 1] in " \t\r\n":
+            position -= 1
+        return position
 
     def _copy(self, start: int, end: int, out: BytesIO) -> None:
         """In pieces: copying a whole vocabulary at once would keep the window's thread waiting for 20 ms."""
@@ -186,7 +189,7 @@ class JsonText:
     def _replace_members(self, old: Any, new: Any, start: int, end: int, out: BytesIO) -> None:
         """Laid out like the first old member, without a walk through the others."""
         text = self.text
-        first, last = _skip(_SPACE, text, start + 1), start + len(text[start : end - 1].rstrip(" \t\r\n"))
+        first, last = _skip(_SPACE, text, start + 1), self._end_of_last(end)
         lead = text[start + 1 : first]
         is_inline = "\n" not in lead or "\n" not in text[first : _decode(text, first)[1]]
         members = self._style.members(new, _keys(new), None if is_inline else lead.rpartition("\n")[2])
@@ -195,7 +198,8 @@ class JsonText:
         self._copy(last, end, out)
 
     def _patch_members(self, old: Any, new: Any, start: int, end: int, out: BytesIO) -> None:
-        text, style, spans = self.text, self._style, self._members(old, start, end)
+        text, style, is_extended = self.text, self._style, _is_extended(old, new)
+        spans = [*islice(self._walk(old, start, end), 4)] if is_extended else self._members(old, start, end)
         lead = text[start + 1 : spans[0]]
         margin = lead.rpartition("\n")[2] if "\n" in lead else None
         comma = text[spans[2] : spans[3]] if len(old) > 1 else "," + lead if "\n" in lead else style.comma
@@ -205,6 +209,12 @@ class JsonText:
         inline = inline and bool(old_values[0]) and text.find("\n", spans[1], spans[2]) < 0
         fresh_margin = None if inline else margin
 
+        if is_extended:  # The old members need no walk.
+            self._copy(start, last := self._end_of_last(end), out)
+            for added in style.members(new, islice(_keys(new), len(old), None), fresh_margin):
+                out.write((comma + added).encode("latin-1"))
+            self._copy(last, end, out)
+            return
         self._copy(start, spans[0], out)
         separator, indexes = comma.encode(), _pair_up(old, new)
         fresh_keys = (key for key, index in zip(_keys(new), indexes, strict=True) if index is None)
@@ -223,6 +233,15 @@ class JsonText:
                 self._copy(member, value_start, out)
                 self._patch(old_values[index], new[key], value_start, value_end, margin, out)
         self._copy(spans[-1], end, out)
+
+
+def _is_extended(old: Any, new: Any) -> bool:
+    """Whether it is a vocabulary, or its merges, that only has more at its end."""
+    if not _BATCH <= len(old) < len(new):
+        return False
+    if not isinstance(old, dict):
+        return all(map(is_, old, new))
+    return {*map(type, chain(old.values(), new.values()))} == {int} and all(map(eq, old.items(), new.items()))
 
 
 def _is_replaced(old: Any, new: Any) -> bool:
