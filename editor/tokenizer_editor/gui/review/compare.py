@@ -40,6 +40,8 @@ class ComparePanel(JobPage):
     def __init__(self, document: LiveDocument) -> None:
         super().__init__(document)
         self._others: list[Opened] = []
+        # Those that were named to adopt or merge, and so are not where training started.
+        self._donors: list[Opened] = []
         self._corpus: Corpus | None = None
         # The snapshot that the message is about.
         self._told_of: Snapshot | None = None
@@ -115,6 +117,8 @@ class ComparePanel(JobPage):
         """Once what has been typed is in. It first asks for the other side, if there is none."""
 
         def chosen(opened: Opened) -> None:
+            self._donors.append(opened)
+            self.training.follow(None)
             self.compare_with(opened)
             self.document.when_committed(partial(then, opened))
 
@@ -151,7 +155,7 @@ class ComparePanel(JobPage):
             self._told_of = None
             self.message.say("")
         self.table.empty_text = "Comparing…"
-        self.training.follow(self._opened)
+        self.training.follow(None if self._opened in self._donors else self._opened)
         self.jobs.submit(lambda: describe(compare(before, after)), partial(self._show, not_compared(before, after)))
 
     def stop(self) -> None:
