@@ -12,7 +12,7 @@ from .stored_table import lengths
 
 # It is given ids, and returns their rows.
 Reader = Callable[[Sequence[int]], Rows]
-_BLOCK, _SAMPLED = 2048, 512
+_BLOCK = _SAMPLED = 512
 # As a share of the mean variance.
 _RIDGE = 0.001
 # In median deviations from the median.
