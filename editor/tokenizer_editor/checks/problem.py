@@ -158,9 +158,19 @@ class Rule:
         severity = found.severity or self.severity
         message = f"{found.message} {self.basis}" if self.basis else found.message
         blocks = (self.blocks and not found.is_harmless) or (severity == "error" and not self.target)
-        same = {name: getattr(found, name) for name in ("key", "setting", "topic", "text", "is_foretold")}
         return Problem(
-            self.name, severity, found.file, message, (*found.tokens,), (*found.fixes,), blocks=blocks, **same
+            self.name,
+            severity,
+            found.file,
+            message,
+            tuple(found.tokens),
+            tuple(found.fixes),
+            key=found.key,
+            setting=found.setting,
+            topic=found.topic,
+            text=found.text,
+            blocks=blocks,
+            is_foretold=found.is_foretold,
         )
 
 
